@@ -1,0 +1,1 @@
+//! Lanework's CPU device.

@@ -1,0 +1,1 @@
+//! Lanework's CUDA device.

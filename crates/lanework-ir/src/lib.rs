@@ -1,0 +1,37 @@
+//! Lanework's intermediate representation: structured SSA in one flat list for each function.
+//!
+//! An instruction defines at most one value, and its position in the list is that value's name. Every
+//! operand points backwards, so a pass is one loop that copies a function into a [`Builder`], with no
+//! recursion however deep the program is.
+//!
+//! **Regions.** [`Op::Block`], [`Op::If`] and [`Op::Loop`] open a region that [`Op::End`] closes; an `If`
+//! always has an [`Op::Else`]. Nothing falls through: the last instruction of each arm, and of the function,
+//! is a terminator ([`Op::is_terminator`]), and none stands anywhere else. A value may be used from its
+//! definition to the end of the arm that defines it. Values leave a region through [`Op::Break`] and are
+//! named by the [`Op::Result`]s directly after its `End`.
+//!
+//! **Meaning.** Arithmetic means what Rust means in a release build; [`eval`] is the definition. No
+//! instruction fails by itself: an [`Op::Check`] before it guards a memory access or a division. A thread
+//! that fails a check records a fault and stops, and from then on no barrier or warp operation waits for it.
+//!
+//! **Kernels.** The entry function of a kernel has no parameters and no results. It reads its arguments from
+//! the memories in [`Module::arguments`].
+
+mod builder;
+mod entity;
+pub mod eval;
+mod function;
+mod memory;
+mod module;
+mod op;
+mod operator;
+mod scalar;
+
+pub use builder::Builder;
+pub use entity::{CheckId, FormatId, FunctionId, MemoryId, SiteId, Value};
+pub use function::{Function, List};
+pub use memory::{Address, Memory, Space};
+pub use module::{Check, CheckKind, FloatMode, Format, FormatPiece, Module, NumberStyle, Site};
+pub use op::Op;
+pub use operator::{Atomic, Axis, Binary, Compare, Math1, Math2, Shuffle, Special, Unary, Vote};
+pub use scalar::{Constant, Type};

@@ -1,0 +1,1 @@
+//! Lanework's math library, written on its IR.

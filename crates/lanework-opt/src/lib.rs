@@ -1,0 +1,1 @@
+//! Lanework's optimisation passes.

@@ -1,0 +1,1 @@
+//! Lanework's planner, which turns a function of one point into kernels.

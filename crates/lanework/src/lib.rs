@@ -1,0 +1,1 @@
+//! GPU programming for stable Rust: a kernel is an ordinary function.
