@@ -1,0 +1,30 @@
+//! What the planner is given: a function of one point.
+
+use lanework_ir::{Module, Type};
+
+/// A traced function of one point.
+///
+/// The entry's parameters are the fields of the inputs, in order, and its results are the fields of the
+/// outputs. [`Module::arguments`] holds its run-time parameters and look-up tables.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PointFunction {
+    /// The code.
+    pub module: Module,
+    /// The arrays that it reads, one element a point.
+    pub inputs: Vec<Port>,
+    /// The arrays that it writes, one element a point.
+    pub outputs: Vec<Port>,
+}
+
+/// An array of structs, with one struct for each point.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Port {
+    /// The name, for reports.
+    pub name: String,
+    /// Bytes in a struct.
+    pub size: u32,
+    /// The alignment of a struct.
+    pub align: u32,
+    /// The byte offset and the type of each scalar.
+    pub fields: Vec<(u32, Type)>,
+}
