@@ -1,0 +1,23 @@
+//! Picks a strategy.
+
+use std::time::Instant;
+
+use crate::{MAX_OPERATIONS, Options, Plan, PlanError, PointFunction, Strategy, Target, size, thread};
+
+/// Plans a function for a device.
+pub fn plan(function: &PointFunction, target: &Target, options: &Options) -> Result<Plan, PlanError> {
+    let operations = size::operations(&function.module);
+    if operations > MAX_OPERATIONS {
+        return Err(PlanError::TooLarge { operations, limit: MAX_OPERATIONS });
+    }
+    let start = Instant::now();
+    options.report("planning", 0, 1);
+    let mut plan = match options.strategy.unwrap_or(Strategy::Thread) {
+        Strategy::Thread => thread::plan(function, target),
+        strategy => return Err(PlanError::Unsuitable { strategy, reason: "it is not available".into() }),
+    };
+    plan.figures.operations = operations;
+    plan.figures.reason = "it is the only plan".into();
+    plan.figures.stages.push(("plan", start.elapsed()));
+    Ok(plan)
+}

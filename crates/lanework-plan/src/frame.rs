@@ -1,0 +1,107 @@
+//! The arguments that every planned kernel has, and the code that reads them.
+
+use lanework_ir::{Address, Axis, Binary, Builder, Memory, MemoryId, Module, Space, Special, Type, Value};
+
+use crate::{Argument, PointFunction, Port};
+
+/// A batch is never longer, so that its blocks fit a grid and its points a `u32`.
+pub(crate) const MAX_BATCH_POINTS: u64 = 1 << 30;
+
+/// The memories that a plan adds to those of the function.
+pub(crate) struct Frame {
+    /// Where each parameter of the function's entry is read from.
+    pub inputs: Vec<Field>,
+    /// Where each of its results is written.
+    pub outputs: Vec<Field>,
+    pub scratch: MemoryId,
+    batch: MemoryId,
+    pub arguments: Vec<Argument>,
+}
+
+/// One scalar of each struct in an array.
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    pub memory: MemoryId,
+    pub stride: u32,
+    pub offset: u32,
+    pub ty: Type,
+}
+
+impl Field {
+    /// Its address for the point with this index in the whole array.
+    pub fn at(self, point: Value) -> Address {
+        Address { memory: self.memory, index: point, stride: self.stride, offset: self.offset }
+    }
+}
+
+impl Frame {
+    /// The frame, and a module that has the function's memories, sites and checks but no code yet.
+    pub fn new(function: &PointFunction) -> (Self, Module) {
+        let source = &function.module;
+        let mut module = Module {
+            functions: Vec::new(),
+            memories: source.memories.clone(),
+            arguments: source.arguments.clone(),
+            sites: source.sites.clone(),
+            checks: source.checks.clone(),
+            formats: source.formats.clone(),
+            ..*source
+        };
+        let inputs = add_ports(&mut module, &function.inputs, false);
+        let outputs = add_ports(&mut module, &function.outputs, true);
+        let scratch = add_argument(&mut module, "scratch", Space::Buffer { writable: true }, 1, 16);
+        let batch = add_argument(&mut module, "batch", Space::Argument, 16, 8);
+        let arguments = (0..source.arguments.len())
+            .map(Argument::Own)
+            .chain((0..function.inputs.len()).map(Argument::Input))
+            .chain((0..function.outputs.len()).map(Argument::Output))
+            .chain([Argument::Scratch, Argument::Batch])
+            .collect();
+        (Self { inputs, outputs, scratch, batch, arguments }, module)
+    }
+
+    /// The index of the batch's first point, and the number of its points; both `U64`.
+    pub fn batch(&self, builder: &mut Builder) -> (Value, Value) {
+        let index = builder.constant(0u32);
+        let mut word =
+            |offset| builder.load(Address { memory: self.batch, index, stride: 16, offset }, Type::U64);
+        (word(0), word(8))
+    }
+
+    /// Starts a kernel with one thread a point: surplus threads return. Gives the thread's position in the
+    /// batch (`U32`) and its point's index in the whole arrays (`U64`).
+    pub fn begin_thread_per_point(&self, builder: &mut Builder, block_threads: u32) -> (Value, Value) {
+        let block = builder.special(Special::BlockIndex(Axis::X));
+        let thread = builder.special(Special::ThreadIndex(Axis::X));
+        let size = builder.constant(block_threads);
+        let start = builder.binary(Binary::Mul, block, size);
+        let position = builder.binary(Binary::Add, start, thread);
+        let wide = builder.cast(position, Type::U64);
+        let (first, count) = self.batch(builder);
+        let surplus = builder.compare(lanework_ir::Compare::Le, count, wide);
+        builder.jump_if(surplus, |builder| {
+            builder.push_listed(&[], lanework_ir::Op::Return);
+        });
+        (position, builder.binary(Binary::Add, first, wide))
+    }
+}
+
+fn add_argument(module: &mut Module, name: &str, space: Space, element_size: u32, align: u32) -> MemoryId {
+    let memory = module.add_memory(Memory { name: name.into(), space, element_size, align });
+    module.arguments.push(memory);
+    memory
+}
+
+fn add_ports(module: &mut Module, ports: &[Port], writable: bool) -> Vec<Field> {
+    let mut fields = Vec::new();
+    for port in ports {
+        let memory = add_argument(module, &port.name, Space::Buffer { writable }, port.size, port.align);
+        fields.extend(port.fields.iter().map(|&(offset, ty)| Field {
+            memory,
+            stride: port.size,
+            offset,
+            ty,
+        }));
+    }
+    fields
+}

@@ -1,0 +1,76 @@
+//! What a user can ask of the planner.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// The ways to place a function's work on threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Strategy {
+    /// One thread a point, with everything inlined.
+    Thread,
+    /// A block shares a few points, and runs many calls of one function at once.
+    Waves,
+    /// One thread a point, in several kernels that pass values through scratch memory.
+    Pieces,
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Thread => "thread",
+            Self::Waves => "waves",
+            Self::Pieces => "pieces",
+        })
+    }
+}
+
+/// Settings of the waves plan. The cost model chooses each one that is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct WaveSettings {
+    /// Points that a block works on at once: a power of two, at most the warp size.
+    pub points: Option<u32>,
+    /// Warps in a block.
+    pub warps: Option<u32>,
+    /// The outputs are finished in this many groups, one after another.
+    pub groups: Option<u32>,
+    /// Rounds of merging tasks that read the same values.
+    pub merges: Option<u32>,
+}
+
+/// How far planning has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// What is being done, in a few words.
+    pub stage: &'static str,
+    /// Steps of this stage that are finished.
+    pub done: usize,
+    /// Steps in this stage.
+    pub total: usize,
+}
+
+/// Choices that are the user's.
+#[derive(Clone)]
+pub struct Options {
+    /// Overrules the cost model.
+    pub strategy: Option<Strategy>,
+    /// Overrules the cost model within the waves plan.
+    pub waves: WaveSettings,
+    /// The most bytes of scratch memory to use at once.
+    pub scratch_budget: u64,
+    /// Called as planning goes on, perhaps from several threads.
+    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { strategy: None, waves: WaveSettings::default(), scratch_budget: 1 << 30, progress: None }
+    }
+}
+
+impl Options {
+    pub(crate) fn report(&self, stage: &'static str, done: usize, total: usize) {
+        if let Some(progress) = &self.progress {
+            progress(Progress { stage, done, total });
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! What the planner gives: kernels, and how to launch them.
+
+use std::time::Duration;
+
+use lanework_ir::Module;
+
+use crate::{Strategy, WaveSettings};
+
+/// A function of one point, as kernels.
+///
+/// To map it over some points, cut them into batches of at most [`Plan::batch_points`]. For each batch launch
+/// every kernel, in order, on one stream.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The kernels, optimised and ready for a back end.
+    pub kernels: Vec<PlannedKernel>,
+    /// What to pass for each of [`Module::arguments`]; the same for every kernel.
+    pub arguments: Vec<Argument>,
+    /// The most points in a batch.
+    pub batch_points: u64,
+    /// Scratch memory is needed for whole groups of this many points.
+    pub scratch_group_points: u64,
+    /// Bytes of scratch memory for each group; may be 0.
+    pub scratch_group_bytes: u64,
+    /// For the report.
+    pub figures: Figures,
+}
+
+impl Plan {
+    /// Bytes of scratch memory for a batch of `points` points.
+    pub fn scratch_bytes(&self, points: u64) -> u64 {
+        points.div_ceil(self.scratch_group_points) * self.scratch_group_bytes
+    }
+}
+
+/// One kernel of a [`Plan`].
+#[derive(Clone, Debug)]
+pub struct PlannedKernel {
+    /// The code.
+    pub module: Module,
+    /// Threads in a block, all along x.
+    pub block_threads: u32,
+    /// Points that a block computes.
+    pub block_points: u32,
+    /// Bytes of dynamic shared memory for a block.
+    pub shared_bytes: u32,
+}
+
+impl PlannedKernel {
+    /// Blocks to launch, along x, for a batch of `points` points.
+    pub fn blocks(&self, points: u64) -> u64 {
+        points.div_ceil(self.block_points.into())
+    }
+}
+
+/// What a launch passes for one argument of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Argument {
+    /// The function's own argument at this position: a run-time parameter or a table.
+    Own(usize),
+    /// The whole buffer of this input, with all batches in it.
+    Input(usize),
+    /// The whole buffer of this output.
+    Output(usize),
+    /// A writable buffer of at least [`Plan::scratch_bytes`] bytes, aligned to 16, with any contents.
+    Scratch,
+    /// By value, two `u64`s: the index of the batch's first point, and the number of its points (not 0).
+    Batch,
+}
+
+/// What the report says about a plan.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Figures {
+    /// The plan.
+    pub strategy: Strategy,
+    /// Why it was chosen, as a sentence without a full stop.
+    pub reason: String,
+    /// Operations for one point as traced, counting every call in full.
+    pub operations: u64,
+    /// Operations for one point after optimisation.
+    pub optimised_operations: u64,
+    /// The most values of one point that are alive at once.
+    pub peak_live_values: u64,
+    /// More, for the waves plan.
+    pub waves: Option<WaveFigures>,
+    /// The time that each stage of planning took.
+    pub stages: Vec<(&'static str, Duration)>,
+}
+
+/// The shape of a waves plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WaveFigures {
+    /// Tasks for one point.
+    pub tasks: u64,
+    /// Distinct shapes of task, each compiled once.
+    pub kinds: u64,
+    /// Sets of tasks of one kind that run together.
+    pub waves: u64,
+    /// Sets of waves with a barrier after them.
+    pub levels: u64,
+    /// The settings, all filled in. Passing them back gives the same plan.
+    pub settings: WaveSettings,
+}
+
+impl Figures {
+    /// The figures that a strategy knows; the planner adds the reason, the traced size and the times.
+    pub(crate) fn new(strategy: Strategy, optimised_operations: u64, peak_live_values: u64) -> Self {
+        Self {
+            strategy,
+            reason: String::new(),
+            operations: 0,
+            optimised_operations,
+            peak_live_values,
+            waves: None,
+            stages: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Measures of a function's size.
+
+use lanework_ir::{Function, Module, Op};
+
+/// The most operations in a function of one point, counting every call in full.
+pub const MAX_OPERATIONS: u64 = 20_000_000;
+
+/// Whether an instruction does work at run time, and is not just a name or a bracket.
+pub(crate) fn is_work(op: Op) -> bool {
+    use Op::*;
+    !matches!(op, Const(_) | Param(_) | Result { .. } | Call(..) | Block | Else(_) | End(_))
+        && !op.is_terminator()
+}
+
+/// The operations of each function, counting every call in full and every loop once.
+pub(crate) fn operations_by_function(module: &Module) -> Vec<u64> {
+    let mut counts: Vec<u64> = Vec::with_capacity(module.functions.len());
+    for function in &module.functions {
+        let each = function.values().map(|value| match function.op(value) {
+            Op::Call(callee, _) => counts[callee.index()],
+            op => is_work(op).into(),
+        });
+        let count = each.fold(0, u64::saturating_add);
+        counts.push(count);
+    }
+    counts
+}
+
+/// The operations of the entry function, counting every call in full and every loop once.
+pub fn operations(module: &Module) -> u64 {
+    operations_by_function(module).pop().unwrap_or(0)
+}
+
+/// The most values alive at once in the order written, and the most 32-bit registers that they fill.
+pub(crate) fn peak_live(function: &Function) -> (u64, u64) {
+    let mut alive = vec![false; function.len()];
+    let (mut values, mut words, mut peak) = (0, 0, (0, 0));
+    let words_of = |value| u64::from(function.ty(value).size().div_ceil(4));
+    for value in function.values().rev() {
+        if alive[value.index()] {
+            values -= 1;
+            words -= words_of(value);
+        }
+        function.for_each_operand(value, |operand| {
+            if function.constant(operand).is_none() && !std::mem::replace(&mut alive[operand.index()], true) {
+                values += 1;
+                words += words_of(operand);
+            }
+        });
+        peak = (values.max(peak.0), words.max(peak.1));
+    }
+    peak
+}
