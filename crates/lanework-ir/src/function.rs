@@ -102,6 +102,11 @@ impl Function {
         &self.listed[list.start as usize..][..list.length as usize]
     }
 
+    /// As [`list`](Self::list), for one that may be another function's.
+    pub(crate) fn try_list(&self, list: List) -> Option<&[Value]> {
+        self.listed.get(list.start as usize..)?.get(..list.length as usize)
+    }
+
     /// The constant that an instruction is, if it is one.
     #[inline]
     pub fn constant(&self, value: Value) -> Option<Constant> {

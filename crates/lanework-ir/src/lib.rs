@@ -26,6 +26,8 @@ mod module;
 mod op;
 mod operator;
 mod scalar;
+mod text;
+mod verify;
 
 pub use builder::Builder;
 pub use entity::{CheckId, FormatId, FunctionId, MemoryId, SiteId, Value};
@@ -35,3 +37,4 @@ pub use module::{Check, CheckKind, FloatMode, Format, FormatPiece, Module, Numbe
 pub use op::Op;
 pub use operator::{Atomic, Axis, Binary, Compare, Math1, Math2, Shuffle, Special, Unary, Vote};
 pub use scalar::{Constant, Type};
+pub use verify::{MAX_CALL_DEPTH, VerifyError, verify, verify_kernel};

@@ -120,6 +120,29 @@ pub enum NumberStyle {
     Binary,
 }
 
+impl NumberStyle {
+    /// Every style.
+    pub const ALL: [Self; 8] = {
+        use NumberStyle::*;
+        [Display, Debug, LowerExp, UpperExp, LowerHex, UpperHex, Octal, Binary]
+    };
+
+    /// The name of the trait.
+    pub const fn name(self) -> &'static str {
+        ["Display", "Debug", "LowerExp", "UpperExp", "LowerHex", "UpperHex", "Octal", "Binary"][self as usize]
+    }
+}
+
+impl Format {
+    /// The types of its values, in order.
+    pub fn value_types(&self) -> impl Iterator<Item = Type> + Clone {
+        self.pieces.iter().filter_map(|piece| match piece {
+            FormatPiece::Text(_) => None,
+            FormatPiece::Value { ty, .. } => Some(*ty),
+        })
+    }
+}
+
 impl Default for Module {
     fn default() -> Self {
         Self {
