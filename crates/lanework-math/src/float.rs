@@ -1,0 +1,113 @@
+//! What the functions need to know of the two float formats.
+
+use lanework_ir::{Binary, Type, Unary};
+
+use crate::expr::{Expr, Operand};
+
+/// A list of constants for each float type.
+pub struct Series {
+    pub f32: &'static [f64],
+    pub f64: &'static [f64],
+}
+
+/// `2^exponent`, within the normal range of `f64`.
+pub fn two_to(exponent: i32) -> f64 {
+    f64::from_bits(((exponent + 1023) as u64) << 52)
+}
+
+impl<'b> Expr<'b> {
+    /// The choice that belongs to this float's type.
+    pub fn by_type<T>(self, for_f32: T, for_f64: T) -> T {
+        if self.ty() == Type::F32 { for_f32 } else { for_f64 }
+    }
+
+    /// The stored bits of the significand.
+    pub fn fraction_bits(self) -> i32 {
+        self.by_type(23, 52)
+    }
+
+    /// The bias of the exponent, which is also the greatest exponent.
+    pub fn bias(self) -> i32 {
+        self.by_type(127, 1023)
+    }
+
+    /// A constant of this float's type.
+    pub fn literal(self, value: f64) -> Self {
+        value.beside(self)
+    }
+
+    pub fn series(self, series: &Series) -> &'static [f64] {
+        self.by_type(series.f32, series.f64)
+    }
+
+    /// The polynomial with these coefficients, by Horner's rule.
+    pub fn polynomial(self, coefficients: &Series) -> Self {
+        let (&highest, rest) = self.series(coefficients).split_last().expect("a fit exists for this type");
+        rest.iter().rev().fold(self.literal(highest), |sum, &coefficient| sum.mul_add(self, coefficient))
+    }
+
+    /// `x³ P(x²)`: what an odd function adds to `x`.
+    pub fn odd_tail(self, coefficients: &Series) -> Self {
+        let square = self * self;
+        square.polynomial(coefficients) * square * self
+    }
+
+    /// The representation, as a signed integer.
+    pub fn bits(self) -> Self {
+        self.bitcast(self.by_type(Type::I32, Type::I64))
+    }
+
+    pub fn sqrt(self) -> Self {
+        self.unary(Unary::Sqrt)
+    }
+
+    pub fn trunc(self) -> Self {
+        self.unary(Unary::Trunc)
+    }
+
+    pub fn recip(self) -> Self {
+        self.literal(1.0) / self
+    }
+
+    pub fn copysign(self, sign: Self) -> Self {
+        self.binary(Binary::CopySign, sign)
+    }
+
+    pub fn is_nan(self) -> Self {
+        self.differs(self)
+    }
+
+    pub fn is_positive_and_finite(self) -> Self {
+        self.above(0.0) & self.below(f64::INFINITY)
+    }
+
+    /// `2^exponent` in this float's type, for an `I32` in the normal range.
+    pub fn power_of_two(self, exponent: Self) -> Self {
+        ((exponent + self.bias()).cast(self.ty().unsigned()) << self.fraction_bits()).bitcast(self.ty())
+    }
+
+    /// `self * 2^exponent`, for up to twice the normal range; it overflows and underflows as it should.
+    pub fn scaled(self, exponent: Self) -> Self {
+        let half = exponent >> 1;
+        self * self.power_of_two(half) * self.power_of_two(exponent - half)
+    }
+
+    /// The integer nearest `self * factor`, as a float and as a wrapped `I32`. Adding a large constant leaves
+    /// it in the low bits, which is cheaper than rounding and converting.
+    pub fn nearest_multiple(self, factor: f64) -> (Self, Self) {
+        let shift = self.literal(1.5 * two_to(self.fraction_bits()));
+        let shifted = self.mul_add(factor, shift);
+        (shifted - shift, shifted.bits().cast(Type::I32) - shift.bits().cast(Type::I32))
+    }
+
+    /// A positive finite float as `significand * 2^exponent`, with `least ≤ significand < 2 * least`.
+    pub fn split(self, least: f64) -> (Self, Self) {
+        let width = self.fraction_bits();
+        let subnormal = self.below(two_to(1 - self.bias()));
+        let bits = self.unless(subnormal, self * two_to(width)).bits();
+        let exponent = (bits - self.literal(least).bits()) >> width;
+        let significand = (bits - (exponent << width)).bitcast(self.ty());
+        let exponent = exponent.cast(Type::I32);
+        (significand, exponent.unless(subnormal, exponent - width))
+    }
+}

@@ -1,0 +1,119 @@
+//! Logarithms and inverse hyperbolic functions. Each writes `x = 2^k (1 + f)`, with `√½ ≤ 1 + f < √2`.
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use lanework_ir::Type;
+
+use crate::{
+    constants,
+    expr::Expr,
+    float::{Series, two_to},
+    pair::Pair,
+};
+
+/// `k` and `f`.
+fn reduce(x: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
+    let (significand, k) = x.split(FRAC_1_SQRT_2);
+    (k, significand - 1.0)
+}
+
+/// `ln(1 + f) - f`.
+fn ln_tail(f: Expr<'_>) -> Expr<'_> {
+    if f.ty() == Type::F32 {
+        return f * f * f.polynomial(&constants::LN);
+    }
+    // A polynomial in `f` would need over twenty terms, so use ln(1 + f) = 2 atanh(s), with one division.
+    let s = f / (f + 2.0);
+    let (square, half_f_squared) = (s * s, f * f * 0.5);
+    s.mul_add(square.mul_add(square.polynomial(&constants::ATANH), half_f_squared), -half_f_squared)
+}
+
+/// `k ln 2 + large + small`.
+fn add_octaves<'b>(k: Expr<'b>, large: Expr<'b>, small: Expr<'b>) -> Expr<'b> {
+    let (k, unit) = (k.cast(large.ty()), Pair::constant(large, &constants::LN_2));
+    k.mul_add(unit.high, large + k.mul_add(unit.low, small))
+}
+
+/// `logarithm` where `x` is positive and finite, and elsewhere what every logarithm gives.
+fn with_special_values<'b>(x: Expr<'b>, logarithm: Expr<'b>) -> Expr<'b> {
+    let special = x.unless(x.below(0.0), f64::NAN).unless(x.equals(0.0), f64::NEG_INFINITY);
+    special.unless(x.is_positive_and_finite(), logarithm)
+}
+
+pub fn ln(x: Expr<'_>) -> Expr<'_> {
+    let (k, f) = reduce(x);
+    with_special_values(x, add_octaves(k, f, ln_tail(f)))
+}
+
+/// `factor * ln(1 + f)`.
+fn ln_times<'b>(f: Expr<'b>, factor: &Series) -> Expr<'b> {
+    let factor = Pair::constant(f, factor);
+    f.mul_add(factor.high, ln_tail(f).mul_add(factor.high, f * factor.low))
+}
+
+pub fn log2(x: Expr<'_>) -> Expr<'_> {
+    let (k, f) = reduce(x);
+    with_special_values(x, k.cast(x.ty()) + ln_times(f, &constants::LOG2_E))
+}
+
+pub fn log10(x: Expr<'_>) -> Expr<'_> {
+    let (k, f) = reduce(x);
+    let (k, unit) = (k.cast(x.ty()), Pair::constant(x, &constants::LOG10_2));
+    with_special_values(x, k.mul_add(unit.high, k.mul_add(unit.low, ln_times(f, &constants::LOG10_E))))
+}
+
+/// `ln(x)`, or `ln(2x)` where `doubled` holds.
+fn ln_of_pair<'b>(x: Pair<'b>, doubled: Expr<'b>) -> Expr<'b> {
+    let (k, f) = reduce(x.high);
+    // The low part adds `low / high`, for which three terms of the series of `1 / (1 + f)` are enough.
+    let low = x.low * f.power_of_two(-k.min(f.bias() - 1));
+    let tail = low.mul_add(f.mul_add(f - 1.0, 1.0), ln_tail(f));
+    with_special_values(x.high, add_octaves(k + doubled.cast(Type::I32), f, tail))
+}
+
+pub fn ln_1p(x: Expr<'_>) -> Expr<'_> {
+    ln_of_pair(Pair::sum(x, x.literal(1.0)), x.constant(false)).copysign(x)
+}
+
+/// `1 + a + b`.
+fn one_plus<'b>(a: Expr<'b>, b: Expr<'b>) -> Pair<'b> {
+    let sum = Pair::sum(a, b);
+    Pair::sum(sum.high, a.literal(1.0)).plus_low(sum.low)
+}
+
+/// `ln(argument)`, where the argument is `x + √(x² ± 1)`: for a large `x` that is `2x`, and may overflow.
+fn ln_of_root_sum<'b>(x: Expr<'b>, argument: Pair<'b>) -> Expr<'b> {
+    let large = x.above(two_to(x.fraction_bits() / 2 + 2));
+    ln_of_pair(Pair { high: argument.high.unless(large, x), low: argument.low.unless(large, 0.0) }, large)
+}
+
+pub fn asinh(x: Expr<'_>) -> Expr<'_> {
+    let size = x.abs();
+    let root_less_one = size * size / (size.mul_add(size, 1.0).sqrt() + 1.0);
+    ln_of_root_sum(size, one_plus(size, root_less_one)).copysign(x)
+}
+
+pub fn acosh(x: Expr<'_>) -> Expr<'_> {
+    ln_of_root_sum(x, Pair::sum(x, x.mul_add(x, -1.0).sqrt())).unless(x.below(1.0), f64::NAN)
+}
+
+pub fn atanh(x: Expr<'_>) -> Expr<'_> {
+    let size = x.abs();
+    let twice = size + size;
+    let ratio = one_plus(twice, twice * size / (-size + 1.0));
+    (ln_of_pair(ratio, x.constant(false)) * 0.5).unless(size.above(1.0), f64::NAN).copysign(x)
+}
+
+/// `ln(x)` of a positive finite `x`, with about ten bits more than the working precision.
+pub fn ln_wide(x: Expr<'_>) -> Pair<'_> {
+    let (k, f) = reduce(x);
+    let inverse = (f + 2.0).recip();
+    let high = f * inverse;
+    let s = Pair { high, low: (-high).mul_add(f, high.mul_add(-2.0, f)) * inverse };
+    let square = s.times(s);
+    let two_thirds = Pair::constant(x, &constants::TWO_THIRDS);
+    let higher_terms = square.high.mul_add(square.high.polynomial(&constants::ATANH_WIDE), two_thirds.low);
+    let factor = Pair::ordered_sum(two_thirds.high, square.low.mul_add(0.4, higher_terms));
+    let series = Pair { high: s.high * 2.0, low: s.low * 2.0 }.plus_smaller(square.times(s).times(factor));
+    Pair::constant(x, &constants::LN_2).times_float(k.cast(x.ty())).plus_smaller(series)
+}

@@ -1,0 +1,34 @@
+//! Sine, cosine and tangent.
+
+use lanework_ir::FunctionId;
+
+use crate::{constants, expr::Expr, pair::Pair, reduction::reduce};
+
+/// Both at once, since either may need either polynomial.
+pub fn sin_cos(x: Expr<'_>, far: FunctionId) -> [Expr<'_>; 2] {
+    let (quadrant, r) = reduce(x.abs(), far);
+    let square = r.high * r.high;
+    let sine = r.high + (square * r.high).mul_add(square.polynomial(&constants::SIN), r.low);
+    let cosine = square.mul_add(square.polynomial(&constants::COS), 1.0);
+    let odd = (quadrant & 1).differs(0);
+    [
+        sine.unless(odd, cosine).negated_if((quadrant & 2).differs(0) ^ x.bits().below(0)),
+        cosine.unless(odd, sine).negated_if(((quadrant + 1) & 2).differs(0)),
+    ]
+}
+
+pub fn tan(x: Expr<'_>, far: FunctionId) -> Expr<'_> {
+    let (quadrant, r) = reduce(x.abs(), far);
+    let square = Pair::product(r.high, r.high);
+    let cube = square.times_float(r.high);
+    let small = cube.low.mul_add(1.0 / 3.0, r.low.mul_add(square.high, r.low));
+    let tangent =
+        Pair::ordered_sum(r.high, cube.high.mul_add(square.high.polynomial(&constants::TAN), small));
+    // In odd quadrants the result is -1 / tangent, corrected for the low part by a step of Newton's method.
+    let inverse = -tangent.high.recip();
+    let miss = inverse.mul_add(tangent.low, inverse.mul_add(tangent.high, 1.0));
+    tangent
+        .high
+        .unless((quadrant & 1).differs(0), inverse.mul_add(miss, inverse))
+        .negated_if(x.bits().below(0))
+}
