@@ -1,5 +1,7 @@
 //! A function: a flat list of instructions.
 
+use std::hash::{Hash, Hasher};
+
 use crate::{Constant, Op, SiteId, Type, Value};
 
 /// A list of operands, stored by its [`Function`].
@@ -10,7 +12,7 @@ pub struct List {
 }
 
 /// Instructions in order, each with the type of its value and its source position.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default)]
 pub struct Function {
     /// The name that the user knows it by. It is any text, and need not be unique.
     pub name: String,
@@ -132,6 +134,35 @@ impl Function {
             Op::Result { of, index } if of == anchor => Some((index as usize, value)),
             _ => None,
         })
+    }
+}
+
+/// Where a list happens to be stored is no part of a function's identity.
+impl Function {
+    fn all_but_ops(&self) -> impl Eq + Hash {
+        (&self.name, &self.params, &self.results, &self.types, &self.sites)
+    }
+
+    fn ops_with_lists(&self) -> impl Iterator<Item = (Op, Option<&[Value]>)> {
+        self.ops.iter().map(|&(mut op)| {
+            let list = op.list_mut().map(std::mem::take);
+            (op, list.and_then(|list| self.try_list(list)))
+        })
+    }
+}
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        self.all_but_ops() == other.all_but_ops() && self.ops_with_lists().eq(other.ops_with_lists())
+    }
+}
+
+impl Eq for Function {}
+
+impl Hash for Function {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.all_but_ops().hash(state);
+        self.ops_with_lists().for_each(|op| op.hash(state));
     }
 }
 

@@ -37,4 +37,5 @@ pub use module::{Check, CheckKind, FloatMode, Format, FormatPiece, Module, Numbe
 pub use op::Op;
 pub use operator::{Atomic, Axis, Binary, Compare, Math1, Math2, Shuffle, Special, Unary, Vote};
 pub use scalar::{Constant, Type};
+pub use text::{MAX_TEXT_BYTES, ParseError};
 pub use verify::{MAX_CALL_DEPTH, VerifyError, verify, verify_kernel};

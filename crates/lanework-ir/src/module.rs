@@ -120,6 +120,14 @@ pub enum NumberStyle {
     Binary,
 }
 
+impl FloatMode {
+    pub(crate) const ALL: [Self; 2] = [Self::Strict, Self::Algebra];
+
+    pub(crate) const fn name(self) -> &'static str {
+        ["strict", "algebra"][self as usize]
+    }
+}
+
 impl NumberStyle {
     /// Every style.
     pub const ALL: [Self; 8] = {

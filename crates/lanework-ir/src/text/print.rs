@@ -4,8 +4,8 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::{MAGIC, VERSION};
 use crate::{
-    Address, Check, CheckId, CheckKind, Constant, FloatMode, Format, FormatId, FormatPiece, Function,
-    FunctionId, List, Memory, MemoryId, Module, Op, Site, SiteId, Space, Special, Type, Value,
+    Address, Check, CheckId, CheckKind, Constant, Format, FormatId, FormatPiece, Function, FunctionId, List,
+    Memory, MemoryId, Module, Op, Site, SiteId, Space, Special, Type, Value,
 };
 
 /// Deeper regions are not indented further, so that the text stays linear in the size of the function.
@@ -26,7 +26,7 @@ prefixes!(Value "v" FunctionId "fn" MemoryId "m" SiteId "@" CheckId "c" FormatId
 impl Display for Module {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "{MAGIC} {VERSION}")?;
-        writeln!(f, "floats {}", if self.float_mode == FloatMode::Strict { "strict" } else { "algebra" })?;
+        writeln!(f, "floats {}", self.float_mode.name())?;
         writeln!(f, "fuse {}", self.fuse)?;
         if let Some([x, y, z]) = self.block_size {
             writeln!(f, "block_size {x} {y} {z}")?;

@@ -1,0 +1,14 @@
+//! The text form and the verifier.
+
+mod fuzz;
+mod text;
+mod verify;
+
+/// A kernel with every kind of declaration and instruction, as it is printed.
+const EVERYTHING: &str = include_str!("everything.lwir");
+
+/// [`EVERYTHING`], with one piece of text changed.
+fn edited(from: &str, to: &str) -> String {
+    assert!(EVERYTHING.contains(from), "{from}");
+    EVERYTHING.replacen(from, to, 1)
+}
