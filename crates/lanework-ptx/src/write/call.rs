@@ -1,0 +1,88 @@
+//! Functions and calls. A function takes its own parameters and then its [`Input`]s; its results come back in
+//! one block of parameter memory, eight bytes to each.
+
+use std::fmt::Write;
+
+use lanework_ir::{FunctionId, Value};
+
+use super::emitter::{Emitter, emit};
+use super::names;
+use super::operand::{Class, untyped};
+use super::unit::Unit;
+
+const RESULT_BYTES: usize = 8;
+
+fn symbol(unit: &Unit<'_>, index: usize) -> String {
+    format!("{}${index}", names::identifier(&unit.module.functions[index].name))
+}
+
+/// Appends a function other than the entry.
+pub(super) fn write_function(unit: &Unit<'_>, index: usize, out: &mut String) {
+    let function = &unit.module.functions[index];
+    out.push_str("\n.func ");
+    if !function.results.is_empty() {
+        _ = write!(out, "(.param .align 8 .b8 $results[{}]) ", function.results.len() * RESULT_BYTES);
+    }
+    let mut emitter = Emitter::new(unit, index);
+    let mut classes: Vec<Class> = function.params.iter().map(|&ty| untyped(ty)).collect();
+    for &input in &unit.inputs[index] {
+        let (class, register) = (input.class(unit.module), emitter.register(input.class(unit.module)));
+        emit!(emitter, "ld.param.{class} {register}, [$in{}]", classes.len());
+        emitter.inputs.insert(input, register);
+        classes.push(class);
+    }
+    let declared =
+        classes.iter().enumerate().map(|(position, class)| format!(".param .{class} $in{position}"));
+    _ = writeln!(out, "{}({})\n{{", symbol(unit, index), declared.collect::<Vec<_>>().join(", "));
+    emitter.finish(out);
+    out.push_str("}\n");
+}
+
+impl Emitter<'_> {
+    pub fn parameter(&mut self, value: Value, index: u32) {
+        self.receive(value, &format!("$in{index}"));
+    }
+
+    fn receive(&mut self, value: Value, from: &str) {
+        let bits = untyped(self.function.ty(value));
+        self.define_through_number(self.get(value), |this, d| emit!(this, "ld.param.{bits} {d}, [{from}]"));
+    }
+
+    pub fn call(&mut self, value: Value, callee: FunctionId, arguments: &[Value]) {
+        let (unit, function) = (self.unit, self.function);
+        let mut passed = Vec::new();
+        for &argument in arguments {
+            passed.push((untyped(function.ty(argument)), self.as_number(self.get(argument))));
+        }
+        for &input in &unit.inputs[callee.index()] {
+            passed.push((input.class(self.module), self.input_for_callee(input)));
+        }
+
+        self.line("\t{");
+        for (position, (class, operand)) in passed.iter().enumerate() {
+            emit!(self, ".param .{class} $out{position}");
+            emit!(self, "st.param.{class} [$out{position}], {operand}");
+        }
+        let names: Vec<_> = (0..passed.len()).map(|position| format!("$out{position}")).collect();
+        let (symbol, names) = (symbol(unit, callee.index()), names.join(", "));
+        match self.module[callee].results.len() {
+            0 => emit!(self, "call {symbol}, ({names})"),
+            count => {
+                emit!(self, ".param .align 8 .b8 $returned[{}]", count * RESULT_BYTES);
+                emit!(self, "call ($returned), {symbol}, ({names})");
+            }
+        }
+        for (index, result) in function.results_of(value) {
+            self.receive(result, &format!("$returned+{}", index * RESULT_BYTES));
+        }
+        self.line("\t}");
+    }
+
+    pub fn return_with(&mut self, results: &[Value]) {
+        for (index, &result) in results.iter().enumerate() {
+            let (bits, a) = (untyped(self.function.ty(result)), self.as_number(self.get(result)));
+            emit!(self, "st.param.{bits} [$results+{}], {a}", index * RESULT_BYTES);
+        }
+        emit!(self, "ret");
+    }
+}

@@ -1,0 +1,152 @@
+//! Loads and stores.
+
+use std::fmt;
+
+use lanework_ir::{Address, MemoryId, Op, Space, Type, Value};
+
+use super::access::{Role, Row, has_short_addresses, split};
+use super::emitter::{Emitter, emit};
+use super::inputs::Input;
+use super::operand::{Class, Operand, Vector, stored};
+
+/// An address operand.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    base: Operand,
+    offset: i32,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.offset {
+            0 => write!(f, "[{}]", self.base),
+            offset => write!(f, "[{}+{offset}]", self.base),
+        }
+    }
+}
+
+impl Emitter<'_> {
+    /// The state space of a memory, as a suffix.
+    pub fn space(&self, memory: MemoryId) -> &'static str {
+        match self.module[memory].space {
+            Space::Argument if self.is_entry => ".param",
+            // A function reaches its kernel's parameters through a generic address.
+            Space::Argument => "",
+            Space::Buffer { .. } | Space::Table(_) => ".global",
+            Space::Shared { .. } | Space::DynamicShared => ".shared",
+            Space::Local { .. } => ".local",
+        }
+    }
+
+    pub fn place(&mut self, address: Address) -> Place {
+        let (row, offset) = split(self.module, self.function, address);
+        let base = self.rows.get(&row).copied().unwrap_or_else(|| self.row(row));
+        match i32::try_from(offset) {
+            Ok(offset) => Place { base, offset },
+            Err(_) if base.class() == Class::B32 => Place { base, offset: offset as i32 },
+            Err(_) => Place {
+                base: self.compute(Class::B64, "add.s64", format_args!("{base}, {offset}")),
+                offset: 0,
+            },
+        }
+    }
+
+    fn row(&mut self, row: Row) -> Operand {
+        let (start, scale) = (self.inputs[&Input::Address(row.memory)], row.scale);
+        let Some(mut index) = row.index.map(|index| self.get(index)) else { return start };
+        let short = has_short_addresses(&self.module[row.memory]);
+        if short && index.class() == Class::B64 {
+            index = self.compute(Class::B32, "cvt.u32.u64", format_args!("{index}"));
+        }
+        let opcode = match index.class() {
+            _ if short => "mad.lo.u32",
+            Class::B32 => "mad.wide.u32",
+            _ => "mad.lo.u64",
+        };
+        let address = self.compute(start.class(), opcode, format_args!("{index}, {scale}, {start}"));
+        self.rows.insert(row, address);
+        address
+    }
+
+    pub fn load(&mut self, value: Value, address: Address) {
+        let (ty, space) = (stored(self.function.ty(value)), self.space(address.memory));
+        let cached =
+            if space == ".global" && self.module[address.memory].is_read_only() { ".nc" } else { "" };
+        match self.accesses.role(value) {
+            None => self.define_through_number(self.get(value), |this, d| {
+                if let Some(parameter) = this.parameter_at(address) {
+                    return emit!(this, "ld.param.{ty} {d}, {parameter}");
+                }
+                let place = this.place(address);
+                emit!(this, "ld{space}{cached}.{ty} {d}, {place}");
+            }),
+            Some(Role::Leads(loads)) => {
+                let place = self.place_of(loads[0]);
+                let registers: Vec<_> = loads.iter().map(|&load| self.get(load)).collect();
+                emit!(self, "ld{space}{cached}.v{}.{ty} {}, {place}", loads.len(), Vector(&registers));
+            }
+            Some(Role::Follows) => {}
+        }
+    }
+
+    /// A fixed part of a kernel's parameter by name, which lets the assembler use it as a constant.
+    fn parameter_at(&self, address: Address) -> Option<String> {
+        let (row, offset) = split(self.module, self.function, address);
+        let size = self.module[address.memory].element_size;
+        let fixed = row.index.is_none() && (0..size.into()).contains(&offset);
+        (fixed && self.space(address.memory) == ".param")
+            .then(|| format!("[{}+{offset}]", Input::Address(address.memory)))
+    }
+
+    pub fn store(&mut self, value: Value, address: Address, operand: Value) {
+        let (ty, space) = (stored(self.function.ty(operand)), self.space(address.memory));
+        match self.accesses.role(value) {
+            None => {
+                let (place, a) = (self.place(address), self.as_number(self.get(operand)));
+                emit!(self, "st{space}.{ty} {place}, {a}");
+            }
+            Some(Role::Leads(stores)) => {
+                let place = self.place_of(stores[0]);
+                let operands: Vec<_> = stores.iter().map(|&store| self.stored_by(store)).collect();
+                emit!(self, "st{space}.v{}.{ty} {place}, {}", stores.len(), Vector(&operands));
+            }
+            Some(Role::Follows) => {}
+        }
+    }
+
+    fn place_of(&mut self, access: Value) -> Place {
+        self.place(self.function.op(access).address().expect("a vector is made of accesses"))
+    }
+
+    /// The value of a store, in a register: the parts of a vector must all be of one kind.
+    fn stored_by(&mut self, store: Value) -> Operand {
+        let Op::Store(_, value) = self.function.op(store) else { unreachable!("stores join only stores") };
+        match self.get(value) {
+            constant @ Operand::Immediate(_) => {
+                let d = self.register(constant.class());
+                self.copy(d, constant);
+                d
+            }
+            register => register,
+        }
+    }
+
+    pub fn length(&mut self, value: Value, id: MemoryId) {
+        let (d, memory) = (self.get(value), &self.module[id]);
+        if let Some(length) = memory.fixed_length() {
+            emit!(self, "mov.u64 {d}, {length}");
+        } else if memory.space != Space::DynamicShared {
+            self.copy(d, self.inputs[&Input::Length(id)]);
+        } else if memory.element_size == 0 {
+            self.copy(d, Operand::zero(Type::U64));
+        } else {
+            let bytes = self.compute(Class::B32, "mov.u32", format_args!("%dynamic_smem_size"));
+            let reserved = self.unit.shared.reserved;
+            if reserved > 0 {
+                emit!(self, "sub.u32 {bytes}, {bytes}, {reserved}");
+            }
+            emit!(self, "div.u32 {bytes}, {bytes}, {}", memory.element_size);
+            emit!(self, "cvt.u64.u32 {d}, {bytes}");
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! IR to PTX text, in one pass over each function.
+//!
+//! The text names the oldest target that is supported, so the driver of any newer GPU compiles it. Register
+//! allocation, scheduling and the removal of what selection leaves unused are the assembler's.
+
+mod access;
+mod arithmetic;
+mod atomic;
+mod call;
+mod control;
+mod convert;
+mod emitter;
+mod entry;
+mod inputs;
+mod memory;
+mod names;
+mod operand;
+mod report;
+mod shared;
+mod unit;
+mod warp;
+
+use lanework_ir::{Module, Space};
+
+use self::unit::Unit;
+
+/// A kernel as PTX.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ptx {
+    /// The whole module.
+    pub text: String,
+    /// The name of its one entry.
+    pub entry: String,
+    /// The shared memory of fixed size that a block needs.
+    pub shared_bytes: u64,
+    /// The dynamic shared memory that each launch must give beyond what the user asks for. Fixed memories of
+    /// over 48 KiB can only live there.
+    pub reserved_shared_bytes: u64,
+    /// The local arrays of a thread. The assembler may keep them in registers, or add spills.
+    pub local_bytes: u64,
+}
+
+/// Why a module cannot be written. Either is a fault of the caller, not of a user's program.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WriteError {
+    /// There is no function.
+    #[error("the module has no entry function")]
+    NoEntry,
+    /// The math library has not run.
+    #[error("`{0}` has no PTX instruction: the module was not optimised")]
+    Unexpanded(&'static str),
+}
+
+/// Writes a valid, optimised kernel, whose parameters follow [`lanework_backend::ParameterLayout`].
+pub fn write(module: &Module) -> Result<Ptx, WriteError> {
+    let unit = Unit::new(module)?;
+    let mut text = String::new();
+    unit.write_declarations(&mut text);
+    for index in (0..unit.entry_index()).filter(|&index| unit.reachable[index]) {
+        call::write_function(&unit, index, &mut text);
+    }
+    let entry = names::identifier(&module.entry().name);
+    entry::write_entry(&unit, &entry, &mut text);
+
+    let locals =
+        unit.memories().map(|id| &module[id]).filter(|memory| matches!(memory.space, Space::Local { .. }));
+    Ok(Ptx {
+        text,
+        entry,
+        shared_bytes: unit.shared.fixed_bytes,
+        reserved_shared_bytes: unit.shared.reserved,
+        local_bytes: locals.map(shared::bytes).fold(0, u64::saturating_add),
+    })
+}

@@ -1,0 +1,103 @@
+//! Faults and prints, by the protocols of [`LaunchContext`](lanework_backend::LaunchContext) and [`prints`].
+
+use std::mem::offset_of;
+
+use lanework_backend::{Cause, FaultRecord, prints};
+use lanework_ir::{Axis, FormatId, Op, Value};
+
+use super::emitter::{Emitter, Label, emit};
+use super::inputs::Input;
+use super::operand::{Class, Operand};
+
+impl Emitter<'_> {
+    /// All that a check costs a thread that passes it: one jump not taken.
+    pub fn check(&mut self, value: Value, ok: Value) {
+        emit!(self, "@!{} bra {}", self.get(ok), Label::of("failed", value));
+        self.checks.push(value);
+    }
+
+    /// After the function's last instruction: a stub for each check, and the report that they share.
+    pub fn failure_paths(&mut self) {
+        if self.checks.is_empty() {
+            return;
+        }
+        let subject = self.register(Class::B32);
+        let words = [self.register(Class::B64), self.register(Class::B64)];
+        for value in std::mem::take(&mut self.checks) {
+            let Op::Check { check, details, .. } = self.function.op(value) else { continue };
+            self.label(Label::of("failed", value));
+            self.locate(value);
+            emit!(self, "mov.u32 {subject}, {}", check.index());
+            for (word, detail) in words.into_iter().zip(details) {
+                self.copy(word, self.get(detail));
+            }
+            emit!(self, "bra $fault");
+        }
+        self.line("$fault:");
+        let tag = self.claim_fault();
+        self.write_record(tag, subject, words);
+        emit!(self, "exit");
+    }
+
+    /// Stops every thread but the first of the launch to fault, and gives the launch's tag.
+    fn claim_fault(&mut self) -> Operand {
+        let (claim, tag) = (self.context(Input::CLAIM), self.context(Input::TAG));
+        let nowhere = self.compute(Class::Predicate, "setp.eq.u64", format_args!("{claim}, 0"));
+        emit!(self, "@{nowhere} trap");
+        let earlier = self.compute(Class::B64, "atom.global.exch.b64", format_args!("[{claim}], {tag}"));
+        let late = self.compute(Class::Predicate, "setp.eq.u64", format_args!("{earlier}, {tag}"));
+        emit!(self, "@{late} exit");
+        tag
+    }
+
+    fn write_record(&mut self, tag: Operand, subject: Operand, details: [Operand; 2]) {
+        let record = self.context(Input::RECORD);
+        emit!(self, "st.global.u32 [{record}+{}], {}", offset_of!(FaultRecord, cause), Cause::Check as u32);
+        emit!(self, "st.global.u32 [{record}+{}], {subject}", offset_of!(FaultRecord, subject));
+        for (field, name) in
+            [(offset_of!(FaultRecord, block), "ctaid"), (offset_of!(FaultRecord, thread), "tid")]
+        {
+            for &axis in Axis::ALL {
+                let position = self.compute(Class::B32, "mov.u32", format_args!("%{name}.{}", axis.name()));
+                emit!(self, "st.global.u32 [{record}+{}], {position}", field + 4 * axis as usize);
+            }
+        }
+        for (index, detail) in details.into_iter().enumerate() {
+            emit!(
+                self,
+                "st.global.u64 [{record}+{}], {detail}",
+                offset_of!(FaultRecord, details) + 8 * index
+            );
+        }
+        emit!(self, "membar.sys");
+        emit!(self, "st.volatile.global.u64 [{record}+{}], {tag}", offset_of!(FaultRecord, tag));
+    }
+
+    pub fn stop_if_faulted(&mut self) {
+        let (claim, tag) = (self.context(Input::CLAIM), self.context(Input::TAG));
+        let holder = self.compute(Class::B64, "mov.u64", format_args!("0"));
+        let stop = self.compute(Class::Predicate, "setp.ne.u64", format_args!("{claim}, 0"));
+        emit!(self, "@{stop} ld.volatile.global.u64 {holder}, [{claim}]");
+        emit!(self, "setp.eq.and.u64 {stop}, {holder}, {tag}, {stop}");
+        emit!(self, "@{stop} exit");
+    }
+
+    pub fn print(&mut self, value: Value, format: FormatId, values: &[Value]) {
+        let (done, length) = (Label::of("printed", value), 1 + values.len());
+        let area = self.context(Input::PRINTS);
+        let skip = self.compute(Class::Predicate, "setp.eq.u64", format_args!("{area}, 0"));
+        emit!(self, "@{skip} bra {done}");
+        let at = self.compute(Class::B64, "atom.global.add.u64", format_args!("[{area}], {length}"));
+        let end = self.compute(Class::B64, "add.u64", format_args!("{at}, {length}"));
+        emit!(self, "setp.gt.u64 {skip}, {end}, {}", prints::CAPACITY);
+        emit!(self, "@{skip} bra {done}");
+        // The words follow the cursor, hence the 8 in each offset.
+        emit!(self, "mad.lo.u64 {at}, {at}, 8, {area}");
+        emit!(self, "st.global.u64 [{at}+8], {}", format.index() + 1);
+        for (index, &value) in values.iter().enumerate() {
+            let word = self.as_word(value);
+            emit!(self, "st.global.b64 [{at}+{}], {word}", 8 + 8 * (1 + index));
+        }
+        self.label(done);
+    }
+}
