@@ -65,25 +65,26 @@ pub fn exp_m1(x: Expr<'_>) -> Expr<'_> {
     (sum * x.power_of_two(n - inner)).copysign(x)
 }
 
-/// The addition formula, `a cosh r + b sinh r`; `weights` gives `a` and `b` from `sinh` and `cosh` of `n ln 2`.
-fn hyperbolic<'b>(x: Expr<'b>, weights: impl FnOnce(Expr<'b>, Expr<'b>) -> [Expr<'b>; 2]) -> Expr<'b> {
+/// `(exp|x| + sign * exp(-|x|)) / 2`, by the addition formula: `a cosh r + b sinh r`.
+fn hyperbolic(x: Expr<'_>, sign: f64) -> Expr<'_> {
     let (n, r) = reduce(x.abs());
     let inner = n.min(SATURATED);
-    let (rising, falling) = (x.power_of_two(inner - 1), x.power_of_two(!inner));
-    let [a, b] = weights(rising - falling, rising + falling);
+    let (rising, falling) = (x.power_of_two(inner - 1), x.power_of_two(-inner - 1) * sign);
+    let (a, b) = (Pair::ordered_sum(rising, falling), rising - falling);
     let whole = r.high + r.low;
     let square = whole * whole;
     let cosh_tail = square * square.polynomial(&constants::COSH);
     let sinh_tail = whole.odd_tail(&constants::SINH) + r.low;
-    (b.mul_add(r.high, a) + a.mul_add(cosh_tail, b * sinh_tail)) * x.power_of_two(n - inner)
+    let sum = b.mul_add(r.high, a.high) + a.high.mul_add(cosh_tail, b.mul_add(sinh_tail, a.low));
+    sum * x.power_of_two(n - inner)
 }
 
 pub fn sinh(x: Expr<'_>) -> Expr<'_> {
-    hyperbolic(x, |sinh, cosh| [sinh, cosh]).copysign(x)
+    hyperbolic(x, -1.0).copysign(x)
 }
 
 pub fn cosh(x: Expr<'_>) -> Expr<'_> {
-    hyperbolic(x, |sinh, cosh| [cosh, sinh])
+    hyperbolic(x, 1.0)
 }
 
 pub fn tanh(x: Expr<'_>) -> Expr<'_> {

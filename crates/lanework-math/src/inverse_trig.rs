@@ -1,11 +1,14 @@
 //! Inverse trigonometric functions. Each is a number of quarter turns plus a multiple of a small angle.
 
+use std::f64::consts::FRAC_PI_4;
+
 use crate::{constants, expr::Expr, pair::Pair};
 
 /// `quarters * π/2 + factor * angle`, for 0, 1 or 2 quarters.
 fn turned<'b>(quarters: Expr<'b>, factor: Expr<'b>, angle: Pair<'b>) -> Expr<'b> {
     let half_pi = Pair::constant(factor, &constants::HALF_PI);
-    factor.mul_add(angle.high, quarters * half_pi.high) + factor.mul_add(angle.low, quarters * half_pi.low)
+    let head = Pair::ordered_sum(quarters * half_pi.high, factor * angle.high);
+    head.high + factor.mul_add(angle.low, quarters.mul_add(half_pi.low, head.low))
 }
 
 /// Whether `size` is above a half; then `acos(size) / 2`, and otherwise `asin(size)`.
@@ -28,7 +31,8 @@ pub fn acos(x: Expr<'_>) -> Expr<'_> {
 }
 
 fn small_arctangent(ratio: Expr<'_>) -> Pair<'_> {
-    Pair { high: ratio, low: ratio.odd_tail(&constants::ATAN) }
+    // The polynomial is at its worst at 1, where users expect π/4 to the last bit.
+    Pair { high: ratio, low: ratio.odd_tail(&constants::ATAN).unless(ratio.equals(1.0), FRAC_PI_4 - 1.0) }
 }
 
 pub fn atan(x: Expr<'_>) -> Expr<'_> {
