@@ -1,0 +1,41 @@
+//! `cargo xtask lint`.
+
+use anyhow::{Result, ensure};
+
+use crate::process::{Run, cargo, command};
+use crate::tools;
+
+/// Runs every check, so that one run shows all that is wrong.
+pub fn run() -> Result<()> {
+    let outcomes = [
+        cargo("fmt").args(["--all", "--check"]).run(),
+        cargo("clippy").args(["--workspace", "--all-targets", "--keep-going", "--", "-D", "warnings"]).run(),
+        cargo("doc").args(["--package", "lanework", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run(),
+        python(),
+    ];
+    let failures: Vec<_> =
+        outcomes.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
+    ensure!(failures.is_empty(), "{}", failures.join("; "));
+    Ok(())
+}
+
+fn python() -> Result<()> {
+    let listed = command("git")
+        .args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py"])
+        .read()?;
+    let files: Vec<_> = listed.split_terminator('\0').collect();
+    if files.is_empty() {
+        return Ok(());
+    }
+    let folder = tools::install(&["ruff==0.14.0", "mypy==1.18.2"], &[])?;
+    let ruff = || command(folder.join("bin/ruff"));
+    ruff().args(["check", "--no-cache"]).args(&files).run()?;
+    ruff().args(["format", "--check", "--no-cache"]).args(&files).run()?;
+    let typed: Vec<_> = files.iter().filter(|file| !file.contains("tests/")).collect();
+    if typed.is_empty() {
+        return Ok(());
+    }
+    let mut mypy = command("python3");
+    mypy.env("PYTHONPATH", &folder).args(["-m", "mypy", "--strict", "--cache-dir"]).arg(folder.join("cache"));
+    mypy.args(typed).run()
+}

@@ -1,0 +1,47 @@
+//! `cargo xtask`: the commands that a developer runs on this workspace.
+
+mod bundle;
+mod lint;
+mod process;
+mod tally;
+mod test;
+mod tools;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use process::{Run, cargo};
+
+const USAGE: &str = "\
+usage: cargo xtask COMMAND
+
+  test [ARGS]     run every test that this machine can; ARGS go to `cargo test`, as in `-p lanework-ir`
+  lint            rustfmt, clippy and rustdoc with warnings denied; ruff and mypy
+  bench [ARGS]    run the benchmarks; `bench --help` has more
+  bundle [PARTS]  pack `tests`, `examples` and `bench` (by default all) for a GPU machine with no Rust";
+
+fn run(arguments: &[String]) -> Result<()> {
+    match arguments.split_first().map(|(command, rest)| (command.as_str(), rest)) {
+        Some(("test", rest)) => test::run(rest),
+        Some(("lint", [])) => lint::run(),
+        Some(("bench", rest)) => {
+            cargo("run").args(["--release", "-p", "lanework-bench", "--"]).args(rest).run()
+        }
+        Some(("bundle", rest)) => bundle::run(rest),
+        Some(("help" | "--help" | "-h", _)) => {
+            println!("{USAGE}");
+            Ok(())
+        }
+        _ => bail!("expected a command\n\n{USAGE}"),
+    }
+}
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let Err(error) = run(&arguments) else { return ExitCode::SUCCESS };
+    if !error.is::<test::Failed>() {
+        eprintln!("error: {error:#}");
+    }
+    ExitCode::FAILURE
+}

@@ -1,0 +1,82 @@
+//! `cargo xtask test`. A test that needs something is `#[ignore = "needs THING"]`; it runs if THING is here.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::process::{Run, cargo, command, watch};
+use crate::tally::Tally;
+use crate::tools;
+
+/// Tests failed, and the last line printed has said so.
+#[derive(Debug)]
+pub struct Failed;
+
+impl fmt::Display for Failed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("tests failed")
+    }
+}
+
+impl std::error::Error for Failed {}
+
+pub fn run(arguments: &[String]) -> Result<()> {
+    let ptxas = tools::ptxas()?;
+    let ptxas = ptxas.as_deref();
+    let (selection, harness) =
+        arguments.split_at(arguments.iter().position(|a| a == "--").unwrap_or(arguments.len()));
+    let mut tally = cargo_test(selection, harness, ptxas)?;
+
+    let mut skipped = BTreeMap::<String, Vec<String>>::new();
+    for (name, reason) in tally.ignored.drain(..) {
+        skipped.entry(reason).or_default().push(name);
+    }
+    let runnable: Vec<_> =
+        skipped.extract_if(.., |reason, _| is_met(reason, ptxas)).flat_map(|(_, names)| names).collect();
+    if !runnable.is_empty() {
+        let mut harness = ["--", "--ignored", "--exact"].map(String::from).to_vec();
+        harness.extend(runnable.iter().cloned());
+        let more = cargo_test(selection, &harness, ptxas)?;
+        tally.passed += more.passed;
+        tally.failed += more.failed.max(runnable.len().saturating_sub(more.passed));
+    }
+
+    for (reason, names) in skipped {
+        println!("skipped {}: {}", names.len(), if reason.is_empty() { "marked `ignore`" } else { &reason });
+        tally.ignored.extend(names.into_iter().map(|name| (name, reason.clone())));
+    }
+    println!("{tally}");
+    if tally.failed == 0 { Ok(()) } else { Err(Failed.into()) }
+}
+
+fn cargo_test(selection: &[String], harness: &[String], ptxas: Option<&Path>) -> Result<Tally> {
+    let mut test = cargo("test");
+    if !selection.iter().any(|argument| argument.starts_with("-p") || argument.starts_with("--package")) {
+        test.arg("--workspace");
+    }
+    test.arg("--no-fail-fast").args(selection).args(harness).envs(ptxas.map(|path| ("LANEWORK_PTXAS", path)));
+    let mut tally = Tally::default();
+    let succeeded = watch(&mut test, |line| {
+        println!("{line}");
+        tally.read(line);
+    })?;
+    // A build that fails, or a test program that crashes, prints no count.
+    tally.failed = tally.failed.max((!succeeded).into());
+    Ok(tally)
+}
+
+fn is_met(reason: &str, ptxas: Option<&Path>) -> bool {
+    let Some(needs) = reason.strip_prefix("needs ") else { return false };
+    let gpus = || {
+        let list = command("nvidia-smi").arg("-L").read().unwrap_or_default();
+        list.lines().filter(|line| line.starts_with("GPU ")).count()
+    };
+    needs.split(" and ").all(|need| match need {
+        "a CUDA device" => gpus() >= 1,
+        "two CUDA devices" => gpus() >= 2,
+        "ptxas" | "nvdisasm" => ptxas.is_some(),
+        program => !program.contains(' ') && command(program).arg("--version").works(),
+    })
+}

@@ -1,0 +1,41 @@
+//! Tools that come as Python wheels. They are installed into `target/tools`, once.
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::process::{Run, command, target};
+
+/// The folder that holds the packages. It is named after them, so a new version is a new folder.
+pub fn install(packages: &[&str], pip_options: &[&str]) -> Result<PathBuf> {
+    let folder = target().join("tools").join(packages.join("+").replace("==", "-"));
+    if !folder.exists() {
+        eprintln!("Fetching {}", packages.join(", "));
+        // An interrupted download must not look like a finished one.
+        let partial = folder.with_added_extension("partial");
+        command("python3")
+            .args(["-m", "pip", "install", "--quiet", "--upgrade", "--only-binary=:all:", "--target"])
+            .arg(&partial)
+            .args(pip_options)
+            .args(packages)
+            .env("PIP_ROOT_USER_ACTION", "ignore")
+            .run()
+            .with_context(|| format!("cannot fetch {}; it takes Python 3 with pip", packages.join(", ")))?;
+        fs::rename(&partial, &folder)?;
+    }
+    Ok(folder)
+}
+
+/// NVIDIA's assembler, with its disassembler beside it. `None` on a system that NVIDIA does not build for.
+pub fn ptxas() -> Result<Option<PathBuf>> {
+    if let Some(path) = std::env::var_os("LANEWORK_PTXAS") {
+        return Ok(Some(path.into()));
+    }
+    if !cfg!(any(target_os = "linux", windows)) {
+        return Ok(None);
+    }
+    let folder = install(&["nvidia-cuda-nvcc==13.0.88", "nvidia-cuda-nvdisasm==13.2.86"], &["--no-deps"])
+        .context("the tests need ptxas; to use your own, set LANEWORK_PTXAS")?;
+    Ok(Some(folder.join("nvidia/cu13/bin/ptxas").with_extension(std::env::consts::EXE_EXTENSION)))
+}
