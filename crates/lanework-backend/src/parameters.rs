@@ -10,7 +10,7 @@ use crate::Address;
 ///
 /// | argument | in the block | parameters of a CUDA entry |
 /// |---|---|---|
-/// | by value | its bytes, at Rust's alignment | one `.align A .b8[N]` |
+/// | by value | its bytes, at Rust's alignment or 16, whichever is less | one `.align A .b8[N]` |
 /// | by value, of size 0 | nothing, and no padding | none |
 /// | buffer | a `u64` address, then a `u64` length in elements | two `.u64` |
 /// | after the last | a [`LaunchContext`] | one `.align 8 .b8[56]` |
@@ -59,7 +59,7 @@ impl ParameterLayout {
             let (kind, size, align) = match memory.space {
                 Space::Buffer { writable } => (ParameterKind::Buffer { writable }, 16, 8),
                 _ if memory.element_size == 0 => (ParameterKind::Value, 0, 1),
-                _ => (ParameterKind::Value, memory.element_size as usize, memory.align.max(1) as usize),
+                _ => (ParameterKind::Value, memory.element_size as usize, memory.align.clamp(1, 16) as usize),
             };
             let offset = end.next_multiple_of(align);
             end = offset + size;
