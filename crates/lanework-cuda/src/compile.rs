@@ -1,0 +1,145 @@
+//! From IR or PTX to machine code, by the driver's own compiler.
+
+use std::ffi::{CString, c_int, c_uint, c_void};
+use std::ptr::{null_mut, without_provenance_mut};
+use std::sync::{Arc, LazyLock};
+
+use lanework_backend::{Cache, Device, DeviceInfo, Error, ParameterLayout, Result};
+use lanework_ir::Module;
+use lanework_ptx::Ptx;
+
+use crate::context::Context;
+use crate::driver::sys::{self, Handle, Status, status};
+use crate::driver::{Driver, call, text_in};
+use crate::{CudaDevice, CudaKernel, CudaModule};
+
+/// The compiler recurses over large functions, and the caller's stack may be small. Untouched pages are free.
+const COMPILER_STACK_BYTES: usize = 256 << 20;
+const LOG_BYTES: usize = 16 << 10;
+
+/// The driver's exact release, where the system tells it. Its compiler changes within one CUDA version.
+static RELEASE: LazyLock<Vec<u8>> =
+    LazyLock::new(|| std::fs::read("/proc/driver/nvidia/version").unwrap_or_default());
+
+pub(crate) fn kernel(device: &CudaDevice, module: &Module, cache: &dyn Cache) -> Result<CudaKernel> {
+    let ptx = lanework_ptx::write(module).map_err(|error| Error::Compile(error.to_string()))?;
+    let parameter_bytes = ParameterLayout::of(module).size();
+    check_limits(device.info(), &ptx, parameter_bytes)?;
+    let loaded = device.load_ptx(&ptx.text, cache)?;
+    let kernel = loaded.kernel(&ptx.entry, parameter_bytes)?;
+    kernel.settle(ptx.reserved_shared_bytes as u32, module.block_size)
+}
+
+fn check_limits(info: &DeviceInfo, ptx: &Ptx, parameter_bytes: usize) -> Result<()> {
+    let needs = [
+        ("shared memory for each block", ptx.shared_bytes, info.limits.shared_bytes),
+        ("local memory for each thread", ptx.local_bytes, info.limits.local_bytes),
+        ("parameters", parameter_bytes as u64, info.limits.parameter_bytes),
+    ];
+    match needs.into_iter().find(|&(_, needed, limit)| needed > limit.into()) {
+        Some((what, needed, limit)) => Err(Error::Limit(format!(
+            "it needs {needed} bytes of {what}, and the {} allows {limit}",
+            info.name
+        ))),
+        None => Ok(()),
+    }
+}
+
+impl CudaDevice {
+    /// Compiles PTX, or finds it compiled in `cache`, and loads it. Calls on several threads run in parallel.
+    pub fn load_ptx(&self, ptx: &str, cache: &dyn Cache) -> Result<Arc<CudaModule>> {
+        let version = self.context.driver.version.to_le_bytes();
+        let key = [
+            b"cubin with lines",
+            &version[..],
+            &RELEASE,
+            self.info().architecture.as_bytes(),
+            ptx.as_bytes(),
+        ];
+        // SAFETY: the cache gives back only intact products of the driver's own compiler.
+        if let Some(Ok(module)) = cache.get(&key).map(|cubin| unsafe { self.load_image(&cubin) }) {
+            return Ok(module);
+        }
+        let cubin = on_large_stack(|| assemble(&self.context, ptx))?;
+        cache.put(&key, &cubin);
+        // SAFETY: the driver has just made it.
+        unsafe { self.load_image(&cubin) }
+    }
+}
+
+pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let builder =
+            std::thread::Builder::new().name("lanework-compile".into()).stack_size(COMPILER_STACK_BYTES);
+        let thread = builder.spawn_scoped(scope, work).map_err(|error| {
+            Error::Compile(format!("no thread could be started for the compiler: {error}"))
+        })?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// Options for the driver's compiler, with a place for its complaints.
+pub(crate) struct Options {
+    pub names: [c_int; 3],
+    pub values: [*mut c_void; 3],
+    log: Vec<u8>,
+}
+
+impl Options {
+    pub const COUNT: c_uint = 3;
+
+    pub fn new() -> Self {
+        let mut log = vec![0; LOG_BYTES];
+        Self {
+            names: [
+                sys::JIT_ERROR_LOG_BUFFER,
+                sys::JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+                sys::JIT_GENERATE_LINE_INFO,
+            ],
+            values: [log.as_mut_ptr().cast(), without_provenance_mut(LOG_BYTES), without_provenance_mut(1)],
+            log,
+        }
+    }
+
+    /// What a status of the compiler or the loader means, with the log.
+    pub fn check(&self, driver: &Driver, function: &'static str, code: Status) -> Result<()> {
+        let cause = match (code, driver.check(function, code)) {
+            (status::UNSUPPORTED_PTX_VERSION, _) => format!(
+                "its PTX version is newer than this driver, which is for CUDA {}; update the driver, or build with \
+                 that toolkit",
+                driver.cuda_version()
+            ),
+            (status::NO_BINARY_FOR_GPU, _) => "it has no code that this GPU can run".to_owned(),
+            (status::JIT_COMPILER_NOT_FOUND, _) => {
+                "the driver's compiler, libnvidia-ptxjitcompiler, is not installed".to_owned()
+            }
+            (_, Err(Error::Driver(_))) => driver.describe(code),
+            (_, other) => return other,
+        };
+        let log = text_in(&self.log);
+        Err(Error::Compile(if log.is_empty() { cause } else { format!("{cause}\n{log}") }))
+    }
+}
+
+/// Goes through the linker, because loading PTX directly takes a lock that lets only one thread compile.
+fn assemble(context: &Context, ptx: &str) -> Result<Vec<u8>> {
+    let text = CString::new(ptx).map_err(|_| Error::Invalid("the PTX has a zero byte in it".into()))?;
+    let (driver, _entered) = (context.driver, context.enter()?);
+    let (mut options, mut link) = (Options::new(), Handle::default());
+    let (mut cubin, mut bytes) = (null_mut(), 0);
+    // SAFETY: the options outlive the link, and the cubin is copied before the link, which owns it, is destroyed.
+    unsafe {
+        let (names, values) = (options.names.as_mut_ptr(), options.values.as_mut_ptr());
+        call!(driver, cuLinkCreate_v2(Options::COUNT, names, values, &mut link))?;
+        let (data, size) = (text.as_ptr().cast(), text.as_bytes_with_nul().len());
+        let add = driver.functions.cuLinkAddData_v2;
+        let mut code = add(link, sys::JIT_INPUT_PTX, data, size, c"PTX".as_ptr(), 0, null_mut(), null_mut());
+        if code == status::SUCCESS {
+            code = (driver.functions.cuLinkComplete)(link, &mut cubin, &mut bytes);
+        }
+        let outcome = options.check(driver, "cuLinkComplete", code);
+        let cubin = outcome.map(|()| std::slice::from_raw_parts(cubin.cast::<u8>(), bytes).to_vec());
+        (driver.functions.cuLinkDestroy)(link);
+        cubin
+    }
+}

@@ -1,0 +1,117 @@
+//! A GPU, in one context.
+
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use lanework_backend::{
+    Address, Cache, Command, Device, DeviceInfo, Event, Graph, HostMemory, Kernel, Result, Stream,
+};
+use lanework_ir::Module;
+
+use crate::context::{Context, call_in};
+use crate::driver::Driver;
+use crate::driver::sys::Handle;
+use crate::event::CudaEvent;
+use crate::graph::CudaGraph;
+use crate::staging::Staging;
+use crate::stream::CudaStream;
+use crate::{info, memory};
+
+/// The [`Device`] of this crate.
+pub struct CudaDevice {
+    pub(crate) context: Arc<Context>,
+    pub(crate) staging: Arc<Staging>,
+    info: DeviceInfo,
+}
+
+impl CudaDevice {
+    /// Opens a GPU in its primary context.
+    pub fn open(ordinal: usize) -> Result<Self> {
+        let driver = Driver::get()?;
+        let device = info::find(driver, ordinal)?;
+        let info = info::of_device(driver, device)?;
+        Ok(Self::new(Context::primary(driver, device)?, info))
+    }
+
+    /// Works in a context that belongs to someone else.
+    ///
+    /// # Safety
+    /// `context` is null, or a `CUcontext` that outlives the device and all that it makes.
+    pub unsafe fn borrow(context: *mut c_void) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let context = unsafe { Context::borrow(Driver::get()?, Handle(context)) }?;
+        let info = info::of_device(context.driver, context.device)?;
+        Ok(Self::new(context, info))
+    }
+
+    fn new(context: Context, info: DeviceInfo) -> Self {
+        let context = Arc::new(context);
+        Self { staging: Arc::new(Staging::new(context.clone())), context, info }
+    }
+
+    /// The `CUcontext`.
+    pub fn raw_context(&self) -> *mut c_void {
+        self.context.handle.0
+    }
+
+    /// Queues work on a stream that belongs to someone else. Null is the context's legacy default stream.
+    ///
+    /// # Safety
+    /// `stream` is a `CUstream` that outlives the result.
+    pub unsafe fn borrow_stream(&self, stream: *mut c_void) -> Result<Arc<dyn Stream>> {
+        // SAFETY: the caller's promise.
+        Ok(Arc::new(unsafe { CudaStream::borrow(self, Handle(stream)) }?))
+    }
+
+    /// Checks, as far as the driver can tell, that kernels of this device may use a range of addresses.
+    pub fn check_range(&self, address: Address, bytes: usize) -> Result<()> {
+        memory::check_range(&self.context, address, bytes)
+    }
+}
+
+impl Device for CudaDevice {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Address> {
+        let mut address = 0;
+        // SAFETY: the pointer is to a local.
+        unsafe { call_in!(self.context, cuMemAlloc_v2(&mut address, bytes)) }?;
+        Ok(address)
+    }
+
+    unsafe fn free(&self, address: Address, _: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.context.release(self.context.driver.functions.cuMemFree_v2, address) }
+    }
+
+    fn allocate_host(&self, bytes: usize) -> Result<HostMemory> {
+        memory::allocate_host(&self.context, bytes)
+    }
+
+    unsafe fn free_host(&self, memory: HostMemory) {
+        // SAFETY: the caller's promise.
+        unsafe { memory::free_host(&self.context, memory) }
+    }
+
+    fn free_bytes(&self) -> Option<u64> {
+        memory::free_bytes(&self.context)
+    }
+
+    fn create_stream(&self, priority: i32) -> Result<Arc<dyn Stream>> {
+        Ok(Arc::new(CudaStream::create(self, priority)?))
+    }
+
+    fn create_event(&self, timed: bool) -> Result<Box<dyn Event>> {
+        Ok(Box::new(CudaEvent::create(&self.context, timed)?))
+    }
+
+    fn compile(&self, module: &Arc<Module>, cache: &dyn Cache) -> Result<Arc<dyn Kernel>> {
+        Ok(Arc::new(crate::compile::kernel(self, module, cache)?))
+    }
+
+    fn create_graph(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Graph>>> {
+        Ok(Some(Box::new(CudaGraph::create(&self.context, commands)?)))
+    }
+}

@@ -1,0 +1,96 @@
+//! Page-locked memory, and what the driver knows about an address.
+
+use std::ffi::{c_int, c_uint, c_void};
+use std::ptr::NonNull;
+
+use lanework_backend::{Address, Error, HostMemory, Result};
+
+use crate::context::{Context, call_in};
+use crate::driver::sys::{self, Handle, pointer_attribute as attribute};
+
+pub(crate) fn allocate_host(context: &Context, bytes: usize) -> Result<HostMemory> {
+    let (mut pointer, flags) =
+        (std::ptr::null_mut(), sys::MEMHOSTALLOC_PORTABLE | sys::MEMHOSTALLOC_DEVICEMAP);
+    // SAFETY: the pointer is to a local.
+    unsafe { call_in!(context, cuMemHostAlloc(&mut pointer, bytes, flags)) }?;
+    let mut memory =
+        HostMemory { pointer: NonNull::new(pointer.cast()).ok_or(Error::OutOfMemory)?, address: 0, bytes };
+    // SAFETY: the memory was just allocated as mapped, and nothing else has it.
+    unsafe {
+        call_in!(context, cuMemHostGetDevicePointer_v2(&mut memory.address, pointer, 0))
+            .inspect_err(|_| free_host(context, memory))?;
+    }
+    Ok(memory)
+}
+
+/// # Safety
+/// `memory` came from [`allocate_host`], and nothing uses it.
+pub(crate) unsafe fn free_host(context: &Context, memory: HostMemory) {
+    // SAFETY: the caller's promise.
+    unsafe { context.release(context.driver.functions.cuMemFreeHost, memory.pointer.as_ptr().cast()) }
+}
+
+pub(crate) fn free_bytes(context: &Context) -> Option<u64> {
+    let (mut free, mut total) = (0, 0);
+    // SAFETY: the pointers are to locals.
+    unsafe { call_in!(context, cuMemGetInfo_v2(&mut free, &mut total)) }.ok().map(|()| free as u64)
+}
+
+/// All zeros for an address that the driver does not know.
+#[derive(Default)]
+struct Allocation {
+    memory_type: c_uint,
+    managed: c_uint,
+    device: c_int,
+    /// Null for memory from a pool or mapped by hand, which every context of its device may use.
+    context: Handle,
+    start: Address,
+    bytes: usize,
+}
+
+fn allocation_at(context: &Context, address: Address) -> Result<Allocation> {
+    let mut found = Allocation::default();
+    let queries: [(c_int, *mut c_void); 6] = [
+        (attribute::MEMORY_TYPE, (&raw mut found.memory_type).cast()),
+        (attribute::IS_MANAGED, (&raw mut found.managed).cast()),
+        (attribute::DEVICE_ORDINAL, (&raw mut found.device).cast()),
+        (attribute::CONTEXT, (&raw mut found.context).cast()),
+        (attribute::RANGE_START_ADDR, (&raw mut found.start).cast()),
+        (attribute::RANGE_SIZE, (&raw mut found.bytes).cast()),
+    ];
+    let (names, places) = (queries.map(|query| query.0), queries.map(|query| query.1));
+    // SAFETY: each place has the type of its attribute.
+    unsafe {
+        call_in!(
+            context,
+            cuPointerGetAttributes(names.len() as c_uint, names.as_ptr(), places.as_ptr(), address)
+        )
+    }?;
+    Ok(found)
+}
+
+/// Whether `pointer` is ordinary host memory, which the GPU cannot reach by itself.
+pub(crate) fn is_pageable(context: &Context, pointer: *const u8) -> Result<bool> {
+    Ok(allocation_at(context, pointer as Address)?.memory_type == 0)
+}
+
+pub(crate) fn check_range(context: &Context, address: Address, bytes: usize) -> Result<()> {
+    let found = allocation_at(context, address)?;
+    let (bound, room) = (found.managed == 0, (found.start + found.bytes as u64).saturating_sub(address));
+    let problem = if address == 0 {
+        "is null".to_owned()
+    } else if found.memory_type == 0 {
+        "is not device memory: it is the host's, or has been freed".to_owned()
+    } else if bound && found.memory_type == sys::MEMORYTYPE_HOST {
+        "is page-locked host memory, not device memory".to_owned()
+    } else if bound && found.device != context.device {
+        format!("is memory of cuda:{}, not of cuda:{}", found.device, context.device)
+    } else if bound && !found.context.0.is_null() && found.context != context.handle {
+        format!("belongs to the context {:p}, not to this device's ({:p})", found.context.0, context.handle.0)
+    } else if found.bytes > 0 && bytes as u64 > room {
+        format!("has {room} bytes before the end of its allocation, and {bytes} were asked for")
+    } else {
+        return Ok(());
+    };
+    Err(Error::Invalid(format!("the pointer {address:#x} {problem}")))
+}

@@ -1,0 +1,130 @@
+//! Machine code that is loaded in a context.
+
+use std::ffi::CString;
+use std::ops::Range;
+use std::sync::Arc;
+
+use lanework_backend::{Device, Error, Limits, Result};
+
+use crate::compile::{Options, on_large_stack};
+use crate::context::{Context, call_in};
+use crate::driver::string;
+use crate::driver::sys::{Handle, status};
+use crate::{CudaDevice, CudaKernel};
+
+/// A loaded cubin or fatbin.
+pub struct CudaModule {
+    pub(crate) context: Arc<Context>,
+    pub(crate) limits: Limits,
+    handle: Handle,
+    /// The driver may read it again when it loads a kernel lazily, and wants it aligned.
+    image: Vec<u64>,
+    image_bytes: usize,
+}
+
+impl CudaDevice {
+    /// Loads a cubin or a fatbin.
+    ///
+    /// # Safety
+    /// `image` is whole: the driver takes no length, and trusts the sizes that the image states.
+    pub unsafe fn load_image(&self, image: &[u8]) -> Result<Arc<CudaModule>> {
+        let mut words = vec![0u64; image.len() / 8 + 1];
+        // SAFETY: the words have room for the image.
+        unsafe { words.as_mut_ptr().cast::<u8>().copy_from_nonoverlapping(image.as_ptr(), image.len()) };
+        let context = &self.context;
+        // A fatbin may hold PTX, which the driver compiles now.
+        let handle = on_large_stack(|| {
+            let (mut options, mut handle, _entered) = (Options::new(), Handle::default(), context.enter()?);
+            let (names, values) = (options.names.as_mut_ptr(), options.values.as_mut_ptr());
+            let load = context.driver.functions.cuModuleLoadDataEx;
+            // SAFETY: the caller vouches for the image, and the other pointers are to locals.
+            let code = unsafe { load(&mut handle, words.as_ptr().cast(), Options::COUNT, names, values) };
+            options.check(context.driver, "cuModuleLoadDataEx", code).map(|()| handle)
+        })?;
+        let (context, limits) = (context.clone(), self.info().limits.clone());
+        Ok(Arc::new(CudaModule { context, limits, handle, image: words, image_bytes: image.len() }))
+    }
+}
+
+impl CudaModule {
+    /// The code as it was loaded.
+    pub fn image(&self) -> &[u8] {
+        // SAFETY: the words hold that many initialised bytes.
+        unsafe { std::slice::from_raw_parts(self.image.as_ptr().cast(), self.image_bytes) }
+    }
+
+    /// The entry of a name, whose parameters fill the first `parameter_bytes` of each launch's block.
+    pub fn kernel(self: &Arc<Self>, name: &str, parameter_bytes: usize) -> Result<CudaKernel> {
+        CudaKernel::new(self.clone(), self.function(name)?, parameter_bytes)
+    }
+
+    fn function(&self, name: &str) -> Result<Handle> {
+        let missing = || Error::Invalid(format!("the module has no entry `{name}`"));
+        let (symbol, mut function) = (CString::new(name).map_err(|_| missing())?, Handle::default());
+        let (driver, _entered) = (self.context.driver, self.context.enter()?);
+        // SAFETY: the module is alive, and the pointers are to locals.
+        match unsafe { (driver.functions.cuModuleGetFunction)(&mut function, self.handle, symbol.as_ptr()) } {
+            status::NOT_FOUND => Err(missing()),
+            code => driver.check("cuModuleGetFunction", code).map(|()| function),
+        }
+    }
+
+    fn too_old(&self) -> Error {
+        Error::Unsupported(format!(
+            "a driver for CUDA {} cannot describe the entries of machine code; load PTX, or update to CUDA 12.4",
+            self.context.driver.cuda_version()
+        ))
+    }
+
+    /// The names of the entries.
+    pub fn entries(&self) -> Result<Vec<String>> {
+        let (driver, _entered) = (self.context.driver, self.context.enter()?);
+        let functions = &driver.functions;
+        let (Some(count_them), Some(list), Some(name_of)) = (
+            functions.cuModuleGetFunctionCount,
+            functions.cuModuleEnumerateFunctions,
+            functions.cuFuncGetName,
+        ) else {
+            return Err(self.too_old());
+        };
+        let mut count = 0;
+        // SAFETY: the module is alive, the list has room for `count`, and each name lives as long as the module.
+        unsafe {
+            driver.check("cuModuleGetFunctionCount", count_them(&mut count, self.handle))?;
+            let mut handles = vec![Handle::default(); count as usize];
+            if count > 0 {
+                driver.check("cuModuleEnumerateFunctions", list(handles.as_mut_ptr(), count, self.handle))?;
+            }
+            let name = |function| {
+                let mut name = std::ptr::null();
+                driver
+                    .check("cuFuncGetName", name_of(&mut name, function))
+                    .map(|()| string(name).unwrap_or_default())
+            };
+            handles.into_iter().map(name).collect()
+        }
+    }
+
+    /// Where each parameter of an entry lies in its block.
+    pub fn parameters(&self, name: &str) -> Result<Vec<Range<usize>>> {
+        let (driver, function, _entered) = (self.context.driver, self.function(name)?, self.context.enter()?);
+        let describe = driver.functions.cuFuncGetParamInfo.ok_or_else(|| self.too_old())?;
+        let mut parameters = Vec::new();
+        loop {
+            let (mut offset, mut size) = (0, 0);
+            // SAFETY: the function is alive, and the pointers are to locals.
+            match unsafe { describe(function, parameters.len(), &mut offset, &mut size) } {
+                status::INVALID_VALUE => return Ok(parameters),
+                code => driver.check("cuFuncGetParamInfo", code)?,
+            }
+            parameters.push(offset..offset + size);
+        }
+    }
+}
+
+impl Drop for CudaModule {
+    fn drop(&mut self) {
+        // SAFETY: the module is ours, and every kernel from it is gone. It cannot fail in a live context.
+        _ = unsafe { call_in!(self.context, cuModuleUnload(self.handle)) };
+    }
+}

@@ -1,0 +1,177 @@
+//! Streams.
+
+use std::any::Any;
+use std::ffi::c_void;
+use std::sync::Arc;
+
+use lanework_backend::{Address, Command, Device, Error, Event, Graph, Launch, Result, Stream};
+
+use crate::context::{Context, call_in};
+use crate::driver::sys::{self, Handle};
+use crate::event::CudaEvent;
+use crate::graph::CudaGraph;
+use crate::staging::Staging;
+use crate::{CudaDevice, CudaKernel, own};
+
+/// The [`Stream`] of this crate.
+pub struct CudaStream {
+    context: Arc<Context>,
+    staging: Arc<Staging>,
+    handle: Handle,
+    owned: bool,
+}
+
+impl CudaStream {
+    pub(crate) fn create(device: &CudaDevice, priority: i32) -> Result<Self> {
+        let (mut handle, mut least, mut greatest) = (Handle::default(), 0, 0);
+        // SAFETY: the pointers are to locals.
+        unsafe {
+            call_in!(device.context, cuCtxGetStreamPriorityRange(&mut least, &mut greatest))?;
+            // For the driver a lower number is more urgent.
+            let priority = priority.saturating_neg().min(least).max(greatest);
+            call_in!(
+                device.context,
+                cuStreamCreateWithPriority(&mut handle, sys::STREAM_NON_BLOCKING, priority)
+            )?;
+        }
+        Ok(Self { context: device.context.clone(), staging: device.staging.clone(), handle, owned: true })
+    }
+
+    /// # Safety
+    /// `handle` is a stream that outlives the result.
+    pub(crate) unsafe fn borrow(device: &CudaDevice, handle: Handle) -> Result<Self> {
+        if handle.0.addr() == sys::STREAM_PER_THREAD {
+            return Err(Error::Invalid(
+                "the per-thread default stream is a different stream on each thread; pass one that you created"
+                    .into(),
+            ));
+        }
+        let mut owner = Handle::default();
+        // SAFETY: the caller vouches for the stream, and the pointer is to a local.
+        unsafe { call_in!(device.context, cuStreamGetCtx(handle, &mut owner)) }?;
+        if owner != device.context.handle {
+            return Err(Error::Invalid(format!(
+                "the stream belongs to the context {:p}, not to this device's ({:p})",
+                owner.0, device.context.handle.0
+            )));
+        }
+        Ok(Self { context: device.context.clone(), staging: device.staging.clone(), handle, owned: false })
+    }
+
+    /// The `CUstream`.
+    pub fn raw(&self) -> *mut c_void {
+        self.handle.0
+    }
+
+    /// # Safety
+    /// As for [`Stream::submit`].
+    #[inline]
+    unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
+        let kernel = own::<CudaKernel>(launch.kernel)?;
+        let launched = kernel.with_node(launch, |node| {
+            let sys::KernelNode { function, grid: [x, y, z], block: [bx, by, bz], shared_bytes, .. } = *node;
+            // SAFETY: the node's pointers last for this call, and the caller vouches for the parameters.
+            unsafe {
+                call_in!(
+                    self.context,
+                    cuLaunchKernel(
+                        function,
+                        x,
+                        y,
+                        z,
+                        bx,
+                        by,
+                        bz,
+                        shared_bytes,
+                        self.handle,
+                        node.parameters,
+                        node.extra
+                    )
+                )
+            }
+        });
+        launched.map_err(|error| kernel.explain(error))
+    }
+}
+
+impl Stream for CudaStream {
+    unsafe fn submit(&self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the caller vouches for every address.
+        unsafe {
+            match *command {
+                Command::Launch(ref launch) => self.launch(launch),
+                Command::Copy { to, from, bytes } => {
+                    call_in!(self.context, cuMemcpyDtoDAsync_v2(to, from, bytes, self.handle))
+                }
+                Command::Zero { to, bytes } => {
+                    call_in!(self.context, cuMemsetD8Async(to, 0, bytes, self.handle))
+                }
+            }
+        }
+    }
+
+    unsafe fn upload(&self, to: Address, from: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for both ranges.
+        unsafe {
+            if self.staging.pays_for(from, bytes)? {
+                return self.staging.upload(self.handle, to, from, bytes);
+            }
+            call_in!(self.context, cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, self.handle))
+        }
+    }
+
+    unsafe fn download(&self, to: *mut u8, from: Address, bytes: usize) -> Result<()> {
+        // SAFETY: the caller vouches for both ranges.
+        unsafe {
+            if self.staging.pays_for(to, bytes)? {
+                return self.staging.download(self.handle, to, from, bytes);
+            }
+            call_in!(self.context, cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.handle))
+        }
+    }
+
+    unsafe fn copy_from_peer(
+        &self,
+        to: Address,
+        source: &dyn Device,
+        from: Address,
+        bytes: usize,
+    ) -> Result<bool> {
+        let Some(source) = (source as &dyn Any).downcast_ref::<CudaDevice>() else { return Ok(false) };
+        let (here, there) = (self.context.handle, source.context.handle);
+        // SAFETY: the caller vouches for both ranges.
+        unsafe { call_in!(self.context, cuMemcpyPeerAsync(to, here, from, there, bytes, self.handle)) }?;
+        Ok(true)
+    }
+
+    unsafe fn replay(&self, graph: &dyn Graph) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { own::<CudaGraph>(graph)?.launch(self.handle) }
+    }
+
+    fn record(&self, event: &dyn Event) -> Result<()> {
+        let event = own::<CudaEvent>(event)?;
+        // SAFETY: the event and the stream are alive.
+        unsafe { call_in!(self.context, cuEventRecord(event.handle, self.handle)) }
+    }
+
+    fn wait(&self, event: &dyn Event) -> Result<()> {
+        let event = own::<CudaEvent>(event)?;
+        // SAFETY: the event and the stream are alive.
+        unsafe { call_in!(self.context, cuStreamWaitEvent(self.handle, event.handle, 0)) }
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream lives as long as `self`.
+        unsafe { call_in!(self.context, cuStreamSynchronize(self.handle)) }
+    }
+}
+
+impl Drop for CudaStream {
+    fn drop(&mut self) {
+        if self.owned {
+            // SAFETY: the stream is ours, and the driver lets its queued work finish.
+            unsafe { self.context.release(self.context.driver.functions.cuStreamDestroy_v2, self.handle) }
+        }
+    }
+}
