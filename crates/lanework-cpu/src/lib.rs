@@ -1,1 +1,25 @@
-//! Lanework's CPU device.
+//! Lanework's CPU device: an interpreter that runs each instruction for up to 256 threads at once.
+//!
+//! 1. `lower` turns a module into a `program`: one list of instructions on registers.
+//! 2. `run` spreads a launch's blocks over a `team` of threads. A block is one or more *gangs*, whose lanes run
+//!    in step under a mask. Gangs take turns at barriers, and in loops that wait.
+//! 3. `lanes` does the arithmetic, with vector instructions chosen at run time, and `memory` the accesses.
+//! 4. `check` watches those for races, when asked to.
+//!
+//! [`open`] gives the device to the run time, and [`Run`] runs a module without it.
+
+mod check;
+mod device;
+mod direct;
+mod host;
+mod kernel;
+mod lanes;
+mod lower;
+mod memory;
+mod program;
+mod run;
+mod team;
+
+pub use device::open;
+pub use direct::{Outcome, Run};
+pub use lanes::WARP_SIZE;

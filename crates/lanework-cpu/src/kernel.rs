@@ -1,0 +1,85 @@
+//! A module that is ready to launch.
+
+use std::sync::Arc;
+
+use lanework_backend::{Error, KernelFacts, Parameter, ParameterLayout, Result};
+use lanework_ir::{Module, Space};
+
+use crate::device::{LOCAL_BYTES, MAX_BLOCK_THREADS, SHARED_BYTES};
+use crate::lanes::MAX_LANES;
+use crate::lanes::isa::Isa;
+use crate::lower::lower;
+use crate::program::Program;
+
+/// Bytes of registers that stay in a first-level cache. Within that, more lanes share each step's overhead.
+const CACHE_BYTES: usize = 32 << 10;
+
+const FEWEST_LANES: usize = 64;
+
+pub(crate) struct Kernel {
+    pub module: Arc<Module>,
+    pub program: Program,
+    /// For each memory, its place in the parameter block.
+    pub parameters: Vec<Option<Parameter>>,
+    pub parameter_bytes: usize,
+    /// The most lanes in a gang.
+    pub lanes: usize,
+    facts: KernelFacts,
+}
+
+impl Kernel {
+    pub fn new(module: &Arc<Module>, isa: Isa) -> Result<Self> {
+        let name = || module.functions.last().map_or("", |entry| &entry.name);
+        // Memory accesses are sound only if they are aligned as the verifier demands.
+        lanework_ir::verify_kernel(module)
+            .map_err(|error| Error::Compile(format!("kernel `{}` is malformed: {error}", name())))?;
+        let bytes_in = |what: &str, most: u32, wanted: fn(&Space) -> bool| {
+            let memories = module.memories.iter().filter(|memory| wanted(&memory.space));
+            let sizes =
+                memories.map(|memory| memory.fixed_length().unwrap_or(0) * u64::from(memory.element_size));
+            let bytes = sizes.fold(0, u64::saturating_add);
+            u32::try_from(bytes).ok().filter(|&bytes| bytes <= most).ok_or_else(|| {
+                Error::Limit(format!(
+                    "kernel `{}` needs {bytes} bytes of {what}, and the limit is {most}",
+                    name()
+                ))
+            })
+        };
+        let shared_bytes = bytes_in("shared memory for each block", SHARED_BYTES, |space| {
+            matches!(space, Space::Shared { .. })
+        })?;
+        let local_bytes = bytes_in("local memory for each thread", LOCAL_BYTES, |space| {
+            matches!(space, Space::Local { .. })
+        })?;
+
+        let layout = ParameterLayout::of(module);
+        let mut parameters = vec![None; module.memories.len()];
+        for (memory, &parameter) in module.arguments.iter().zip(&layout.parameters) {
+            parameters[memory.index()] = Some(parameter);
+        }
+        let program = lower(module, isa);
+        let fitting = (CACHE_BYTES / (8 * program.registers)).next_power_of_two();
+        let lanes = fitting.clamp(FEWEST_LANES, MAX_LANES);
+        let facts = KernelFacts {
+            local_bytes,
+            shared_bytes,
+            max_block_threads: MAX_BLOCK_THREADS,
+            best_block_threads: lanes as u32,
+            ..KernelFacts::default()
+        };
+        Ok(Self {
+            module: Arc::clone(module),
+            program,
+            parameters,
+            parameter_bytes: layout.size(),
+            lanes,
+            facts,
+        })
+    }
+}
+
+impl lanework_backend::Kernel for Kernel {
+    fn facts(&self) -> &KernelFacts {
+        &self.facts
+    }
+}

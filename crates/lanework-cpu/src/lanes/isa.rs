@@ -1,0 +1,99 @@
+//! Vector instructions chosen at run time. Each operation is compiled once for each instruction set.
+
+use super::{Register, Registers};
+
+/// The registers of an operation; those that it does not use are arbitrary.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Operands {
+    pub out: Register,
+    pub inputs: [Register; 3],
+}
+
+/// An operation on all lanes. `apply` must be inlined always, so that it takes its caller's instruction set.
+pub(crate) trait Operation {
+    fn apply(registers: &mut Registers, operands: &Operands);
+}
+
+/// An operation, compiled for an instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Routine(unsafe fn(&mut Registers, &Operands));
+
+impl Routine {
+    #[inline(always)]
+    pub fn run(self, registers: &mut Registers, operands: &Operands) {
+        // SAFETY: only `Isa::compile` makes a routine, and an `Isa` exists only if the processor has it.
+        unsafe { (self.0)(registers, operands) }
+    }
+}
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Isa(Level);
+
+#[derive(Clone, Copy, Debug)]
+enum Level {
+    Baseline,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Isa {
+    /// All that this processor has, from worst to best.
+    pub fn available() -> Vec<Self> {
+        let levels = [
+            (Level::Baseline, true),
+            #[cfg(target_arch = "x86_64")]
+            (Level::Avx2, x86::has_avx2()),
+            #[cfg(target_arch = "x86_64")]
+            (Level::Avx512, x86::has_avx512()),
+        ];
+        levels.into_iter().filter(|&(_, present)| present).map(|(level, _)| Self(level)).collect()
+    }
+
+    pub fn best() -> Self {
+        Self::available().pop().unwrap_or(Self(Level::Baseline))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Level::Baseline => std::env::consts::ARCH,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => "avx512",
+        }
+    }
+
+    pub fn compile<O: Operation>(self) -> Routine {
+        Routine(match self.0 {
+            Level::Baseline => O::apply,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => x86::avx2::<O>,
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => x86::avx512::<O>,
+        })
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use super::{Operands, Operation, Registers};
+
+    macro_rules! level {
+        ($run:ident, $detect:ident: $($feature:tt)*) => {
+            pub fn $detect() -> bool {
+                $(is_x86_feature_detected!($feature))&&*
+            }
+
+            $(#[target_feature(enable = $feature)])*
+            pub fn $run<O: Operation>(registers: &mut Registers, operands: &Operands) {
+                O::apply(registers, operands);
+            }
+        };
+    }
+
+    level!(avx2, has_avx2: "avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt");
+    level!(avx512, has_avx512: "avx512f" "avx512dq" "avx512bw" "avx512vl" "bmi1" "bmi2" "lzcnt" "popcnt");
+}

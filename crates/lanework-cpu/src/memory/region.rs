@@ -1,0 +1,231 @@
+//! Bytes that other threads may be using.
+//!
+//! A kernel's threads may race, and that must give unspecified values and nothing worse. So no reference to
+//! writable memory is ever formed: it is used only through relaxed atomics, or instructions that act as they do.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI8, AtomicI16, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+
+use super::Outside;
+use crate::lanes::Integer;
+
+/// An integer in memory.
+pub(super) trait Stored: Copy {
+    type Lane: Integer;
+
+    fn widen(self) -> Self::Lane;
+
+    /// # Safety
+    /// `at` is aligned and valid, and every concurrent access is atomic. So for the next two.
+    unsafe fn load(at: *mut Self) -> Self;
+    /// # Safety
+    /// See `load`.
+    unsafe fn store(at: *mut Self, value: Self::Lane);
+    /// # Safety
+    /// See `load`.
+    unsafe fn update(at: *mut Self, change: impl Fn(u64) -> Option<u64>) -> u64;
+}
+
+macro_rules! stored {
+    ($($ty:ty, $atomic:ty, $lane:ty;)*) => {$(
+        impl Stored for $ty {
+            type Lane = $lane;
+
+            #[inline(always)]
+            fn widen(self) -> $lane {
+                self as $lane
+            }
+
+            #[inline(always)]
+            unsafe fn load(at: *mut Self) -> Self {
+                // SAFETY: the caller's promise is what `from_ptr` asks.
+                unsafe { <$atomic>::from_ptr(at) }.load(Relaxed)
+            }
+
+            #[inline(always)]
+            unsafe fn store(at: *mut Self, value: $lane) {
+                // SAFETY: as above.
+                unsafe { <$atomic>::from_ptr(at) }.store(value as Self, Relaxed)
+            }
+
+            #[inline(always)]
+            unsafe fn update(at: *mut Self, change: impl Fn(u64) -> Option<u64>) -> u64 {
+                // SAFETY: as above.
+                let cell = unsafe { <$atomic>::from_ptr(at) };
+                let (Ok(old) | Err(old)) =
+                    cell.fetch_update(Relaxed, Relaxed, |old| change(old as u64).map(|new| new as Self));
+                old as u64
+            }
+        }
+    )*};
+}
+
+stored! {
+    i8, AtomicI8, u32;
+    u8, AtomicU8, u32;
+    i16, AtomicI16, u32;
+    u16, AtomicU16, u32;
+    u32, AtomicU32, u32;
+    u64, AtomicU64, u64;
+}
+
+/// A memory of a running kernel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Region {
+    start: *mut u8,
+    bytes: usize,
+    /// From one thread's copy to the next; 0 if all share one.
+    pitch: usize,
+    writable: bool,
+    /// The number of elements.
+    pub length: u64,
+}
+
+// SAFETY: whoever makes a region promises that any thread may use it.
+unsafe impl Send for Region {}
+
+impl Region {
+    /// # Safety
+    /// The bytes stay valid and unchanged for as long as the region is used.
+    pub unsafe fn read_only(start: *const u8, bytes: usize, length: u64) -> Self {
+        Self { start: start.cast_mut(), bytes, pitch: 0, writable: false, length }
+    }
+
+    /// # Safety
+    /// For as long as the region is used, the bytes at `start + thread * pitch` stay valid for each thread of a
+    /// block, are aligned for every access that the kernel makes, and are used only through regions.
+    pub unsafe fn writable(start: *mut u8, bytes: usize, pitch: usize, length: u64) -> Self {
+        Self { start, bytes, pitch, writable: true, length }
+    }
+
+    /// The region for lanes that start at this thread of the block.
+    #[inline(always)]
+    pub fn starting_at(self, thread: usize) -> Self {
+        Self { start: self.start.wrapping_add(thread * self.pitch), ..self }
+    }
+
+    #[inline(always)]
+    pub fn is_per_lane(&self) -> bool {
+        self.pitch != 0
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// The address of `count` values, all inside a lane's bytes.
+    #[inline(always)]
+    fn place<S>(&self, lane: usize, byte: u64, count: usize) -> Result<*mut S, Outside> {
+        let starts = (self.bytes + 1).saturating_sub(count * size_of::<S>());
+        if byte < starts as u64 {
+            Ok(self.start.wrapping_add(lane * self.pitch + byte as usize).cast())
+        } else {
+            Err(Outside)
+        }
+    }
+
+    #[inline(always)]
+    fn place_to_write<S>(&self, lane: usize, byte: u64, count: usize) -> Result<*mut S, Outside> {
+        if self.writable { self.place(lane, byte, count) } else { Err(Outside) }
+    }
+
+    /// # Safety
+    /// `at` came from `place`.
+    #[inline(always)]
+    unsafe fn read_at<S: Stored>(&self, at: *mut S) -> S::Lane {
+        // SAFETY: the value is inside the region, which is either aligned and used atomically, or unchanging.
+        unsafe { if self.writable { S::load(at) } else { at.read_unaligned() } }.widen()
+    }
+
+    #[inline(always)]
+    pub(super) fn read<S: Stored>(&self, lane: usize, byte: u64) -> Result<S::Lane, Outside> {
+        // SAFETY: the address comes from `place`.
+        Ok(unsafe { self.read_at(self.place::<S>(lane, byte, 1)?) })
+    }
+
+    #[inline(always)]
+    pub(super) fn write<S: Stored>(&self, lane: usize, byte: u64, value: S::Lane) -> Result<(), Outside> {
+        // SAFETY: the value is inside a writable region, which is aligned and used atomically.
+        unsafe { S::store(self.place_to_write(lane, byte, 1)?, value) };
+        Ok(())
+    }
+
+    /// Replaces a value by what `change` makes of it, if anything, and gives the old one.
+    #[inline(always)]
+    pub(super) fn update<S: Stored>(
+        &self,
+        lane: usize,
+        byte: u64,
+        change: impl Fn(u64) -> Option<u64>,
+    ) -> Result<u64, Outside> {
+        // SAFETY: as in `write`.
+        Ok(unsafe { S::update(self.place_to_write(lane, byte, 1)?, change) })
+    }
+
+    #[inline(always)]
+    pub(super) fn read_run<S: Stored>(&self, byte: u64, values: &mut [S::Lane]) -> Result<(), Outside> {
+        let from = self.place::<S>(0, byte, values.len())?;
+        // SAFETY: all the values are inside the region, and the slice is not.
+        unsafe {
+            let copied = copy_in_bulk::<S>(from.cast(), values.as_mut_ptr().cast(), values.len());
+            for (index, value) in values.iter_mut().enumerate().skip(copied) {
+                *value = self.read_at(from.add(index));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn write_run<S: Stored>(&self, byte: u64, values: &[S::Lane]) -> Result<(), Outside> {
+        let to = self.place_to_write::<S>(0, byte, values.len())?;
+        // SAFETY: all the values are inside a writable region, and the slice is not.
+        unsafe {
+            let copied = copy_in_bulk::<S>(values.as_ptr().cast(), to.cast(), values.len());
+            for (index, &value) in values.iter().enumerate().skip(copied) {
+                S::store(to.add(index), value);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Copies as many of `count` values as vector instructions can, and gives their number.
+///
+/// # Safety
+/// Both ranges are valid, and do not overlap.
+#[inline(always)]
+unsafe fn copy_in_bulk<S: Stored>(from: *const u8, to: *mut u8, count: usize) -> usize {
+    const STEP: usize = 64;
+    let usable = cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) && !cfg!(miri);
+    let steps =
+        if usable && size_of::<S>() == size_of::<S::Lane>() { count * size_of::<S>() / STEP } else { 0 };
+    for step in 0..steps {
+        let (_from, _to) = (from.wrapping_add(step * STEP), to.wrapping_add(step * STEP));
+        // SAFETY: the bytes are in both ranges. The compiler assumes nothing about races in assembly, and the
+        // processor treats these moves as it does relaxed atomics.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::asm!(
+                "movups {a}, [{from}]", "movups {b}, [{from} + 16]",
+                "movups {c}, [{from} + 32]", "movups {d}, [{from} + 48]",
+                "movups [{to}], {a}", "movups [{to} + 16], {b}",
+                "movups [{to} + 32], {c}", "movups [{to} + 48], {d}",
+                from = in(reg) _from, to = in(reg) _to,
+                a = out(xmm_reg) _, b = out(xmm_reg) _, c = out(xmm_reg) _, d = out(xmm_reg) _,
+                options(nostack, preserves_flags),
+            );
+        }
+        // SAFETY: as above.
+        #[cfg(target_arch = "aarch64")]
+        unsafe {
+            std::arch::asm!(
+                "ldp {a:q}, {b:q}, [{from}]", "ldp {c:q}, {d:q}, [{from}, #32]",
+                "stp {a:q}, {b:q}, [{to}]", "stp {c:q}, {d:q}, [{to}, #32]",
+                from = in(reg) _from, to = in(reg) _to,
+                a = out(vreg) _, b = out(vreg) _, c = out(vreg) _, d = out(vreg) _,
+                options(nostack, preserves_flags),
+            );
+        }
+    }
+    steps * STEP / size_of::<S>()
+}

@@ -1,0 +1,127 @@
+//! A module, lowered to one list of instructions on registers.
+//!
+//! Lanes that part at a branch are parked at their instruction, and the lowest instruction always runs
+//! first. Regions keep their order, callees stand before their callers and a loop jumps back only from its
+//! end, so lanes meet again exactly where a region ends.
+
+use lanework_ir::{
+    Atomic, CheckId, Constant, FormatId, MemoryId, Op, Shuffle, SiteId, Special, Type, Value, Vote,
+};
+
+use crate::lanes::Register;
+use crate::lanes::isa::{Operands, Routine};
+
+/// The position of an instruction.
+pub(crate) type Label = u32;
+
+/// The one register that no value lives in.
+pub(crate) const SPARE: Register = 0;
+
+/// A register with the type of its value.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Typed {
+    pub register: Register,
+    pub ty: Type,
+}
+
+/// Where each lane reads or writes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Access {
+    pub memory: MemoryId,
+    pub index: Typed,
+    pub stride: u32,
+    pub offset: u32,
+    /// The type in memory; never `Bool`.
+    pub ty: Type,
+    pub site: SiteId,
+}
+
+/// How an atomic instruction changes memory.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Update {
+    Apply(Atomic),
+    IfEqualTo(Register),
+}
+
+/// An exchange among the lanes of a warp.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Collective {
+    Shuffle { kind: Shuffle, out: Register, value: Typed, operand: Register },
+    Vote { kind: Vote, out: Register, value: Register },
+}
+
+/// A pure instruction that has no vector routine.
+#[derive(Clone, Debug)]
+pub(crate) struct Evaluation {
+    pub op: Op,
+    pub out: Typed,
+    pub operands: Vec<(Value, Typed)>,
+}
+
+/// One step for all running lanes. Only `Assign` spares the lanes of a register that are not running.
+#[derive(Clone, Debug)]
+pub(crate) enum Instruction {
+    Compute(Routine, Operands),
+    Evaluate(Box<Evaluation>),
+    Constant(Register, Constant),
+    Special(Register, Special),
+    Length(Register, MemoryId),
+    Load(Register, Access),
+    Store(Access, Register),
+    Atomic {
+        out: Register,
+        access: Box<Access>,
+        value: Register,
+        update: Update,
+    },
+    Barrier(SiteId),
+    Fence,
+    Collective(Collective),
+    Check {
+        ok: Register,
+        check: CheckId,
+        details: [Register; 2],
+    },
+    StopIfFaulted,
+    Print(FormatId, Box<[Typed]>),
+    /// Gives the running lanes a value for the label `until`, sparing any that are parked at or before it.
+    Assign {
+        out: Register,
+        from: Typed,
+        until: Label,
+    },
+    /// Parks the lanes for which the condition fails.
+    Branch {
+        condition: Register,
+        otherwise: Label,
+    },
+    /// Parks the running lanes, and resumes the lowest parked ones.
+    Goto(Label),
+    /// Starts the next round of a loop.
+    Repeat(Label),
+    /// Notes the next instruction in `link`, and jumps.
+    Call {
+        target: Label,
+        link: Register,
+    },
+    Return {
+        link: Register,
+    },
+    /// Ends the running threads.
+    Exit(SiteId),
+}
+
+/// A kernel that is ready to run.
+#[derive(Debug)]
+pub(crate) struct Program {
+    pub code: Vec<Instruction>,
+    pub entry: Label,
+    pub registers: usize,
+    /// The copying and the selecting routine for each [`Class`](crate::lanes::Class).
+    pub moves: [(Routine, Routine); 3],
+    /// Whether the length of the code says nothing about the time that it takes.
+    pub repeats: bool,
+    pub has_atomics: bool,
+    /// Whether a thread may wait in a loop for another.
+    pub may_wait: bool,
+}

@@ -1,0 +1,78 @@
+//! What a block tells the checker, and how it reports a fault.
+
+use std::sync::MutexGuard;
+
+use lanework_backend::{Cause, FaultRecord};
+use lanework_ir::SiteId;
+
+use super::Failure;
+use super::gang::Gang;
+use super::step::Block;
+use crate::check::{Checker, Finding, Touch, Use};
+use crate::memory::Transfer;
+use crate::program::{Instruction, Label};
+
+impl<'a> Block<'a> {
+    pub(super) fn fault(&self, thread: usize, cause: Cause, subject: usize, details: [u64; 3]) {
+        let record = FaultRecord {
+            tag: 0,
+            cause: cause as u32,
+            subject: subject as u32,
+            block: self.position,
+            thread: self.threads.each_ref().map(|axis| axis[thread]),
+            details,
+        };
+        self.job.fail(Failure::Fault { block: self.number, record });
+    }
+
+    #[cold]
+    pub(super) fn check_transfer(
+        &mut self,
+        gang: &mut Gang,
+        transfer: &Transfer,
+        usage: Use,
+    ) -> Option<MutexGuard<'a, Checker>> {
+        let (access, mut checker) = (transfer.access, self.job.checker()?);
+        let found = transfer.active.try_for_each(|lane| {
+            let thread = gang.first_thread + lane;
+            let byte = transfer.byte(gang.registers.get(access.index.register, access.index.ty, lane).bits());
+            let touch = Touch { access, byte, usage, block: self.number, thread };
+            let inside = byte < transfer.region.bytes() as u64;
+            let outcome = if inside { checker.touch(&touch, &mut self.clock) } else { Ok(()) };
+            outcome.map_err(|finding| (thread, byte, finding))
+        });
+        if let Err((thread, byte, finding)) = found {
+            let element = byte / u64::from(self.job.module[access.memory].element_size.max(1));
+            let report = |cause, other: SiteId| {
+                let details = [access.site.index() as u64, other.index() as u64, element];
+                self.fault(thread, cause, access.memory.index(), details);
+            };
+            match finding {
+                Finding::Race(other) => report(Cause::Race, other),
+                Finding::Unwritten => report(Cause::UnwrittenRead, SiteId::UNKNOWN),
+                Finding::TooLarge => self.job.fail(Failure::TooLargeToCheck),
+            }
+        }
+        Some(checker)
+    }
+
+    /// All the block's gangs are at a barrier. A thread that returned before it is excused, and one that
+    /// went past it, or waits at another, is not.
+    pub(super) fn check_barrier(&mut self, gangs: &[Gang]) {
+        let Some(mut checker) = self.job.checker() else { return };
+        checker.barrier(&mut self.clock);
+        let (first, barrier) = (&gangs[0], gangs[0].next - 1);
+        let elsewhere = gangs.iter().map(|gang| gang.next - 1).find(|&label| label != barrier);
+        if let Some(other) = elsewhere.or(self.furthest_exit.filter(|&exit| exit > barrier)) {
+            let thread = first.first_thread + first.active.first().unwrap_or(0);
+            self.fault(thread, Cause::DivergentBarrier, 0, [self.site(barrier), self.site(other), 0]);
+        }
+    }
+
+    fn site(&self, label: Label) -> u64 {
+        match self.job.program.code[label as usize] {
+            Instruction::Barrier(site) | Instruction::Exit(site) => site.index() as u64,
+            _ => SiteId::UNKNOWN.index() as u64,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! One thread's part in a launch, and the memory that it keeps for the next.
+
+use std::cell::Cell;
+
+use lanework_ir::{Memory, Space};
+
+use super::schedule::Gangs;
+use super::step::Block;
+use super::{Failure, Job};
+use crate::check::Clock;
+use crate::memory::Region;
+
+/// The most that a thread keeps between launches.
+const KEPT_BYTES: usize = 16 << 20;
+
+#[derive(Default)]
+struct Worker {
+    gangs: Gangs,
+    regions: Vec<Region>,
+    /// The shared and local memories.
+    variables: Vec<u64>,
+    block: [u32; 3],
+    /// Each thread's position in such a block, by axis.
+    threads: [Vec<u32>; 3],
+}
+
+thread_local! {
+    static KEPT: Cell<Option<Box<Worker>>> = const { Cell::new(None) };
+}
+
+/// Runs blocks until none is left.
+///
+/// # Safety
+/// The buffers among the job's parameters are valid.
+pub(super) unsafe fn work(job: &Job) {
+    let mut worker = KEPT.try_with(Cell::take).ok().flatten().unwrap_or_default();
+    worker.number_threads(job.block);
+    // SAFETY: the caller answers for the buffers.
+    match unsafe { worker.find_memories(job) } {
+        Some(()) => worker.run_blocks(job),
+        None => job.fail(Failure::OutOfMemory),
+    }
+    if worker.gangs.bytes() + size_of_val(worker.variables.as_slice()) <= KEPT_BYTES {
+        // On a thread that is ending there is nowhere to keep it, and no need.
+        let _ = KEPT.try_with(|kept| kept.set(Some(worker)));
+    }
+}
+
+/// The elements of a shared or local memory, and how many copies of it a block has.
+fn variable(memory: &Memory, job: &Job) -> Option<(usize, usize)> {
+    match memory.space {
+        Space::Shared { length } => Some((length as usize, 1)),
+        Space::DynamicShared => Some(((job.shared_bytes / memory.element_size.max(1)) as usize, 1)),
+        Space::Local { length } => Some((length as usize, job.block_threads)),
+        _ => None,
+    }
+}
+
+fn words(memory: &Memory, length: usize) -> usize {
+    (length * memory.element_size as usize).div_ceil(8)
+}
+
+impl Worker {
+    fn number_threads(&mut self, block: [u32; 3]) {
+        if std::mem::replace(&mut self.block, block) != block {
+            let [x, y, z] = block;
+            for (positions, (step, size)) in self.threads.iter_mut().zip([(1, x), (x, y), (x * y, z)]) {
+                positions.clear();
+                positions.extend((0..x * y * z).map(|thread| thread / step % size));
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`work`].
+    unsafe fn find_memories(&mut self, job: &Job) -> Option<()> {
+        let memories = &job.module.memories;
+        let needed: usize = (memories.iter())
+            .filter_map(|memory| variable(memory, job).map(|(length, copies)| words(memory, length) * copies))
+            .sum();
+        self.variables.try_reserve(needed.saturating_sub(self.variables.len())).ok()?;
+        self.variables.resize(needed.max(self.variables.len()), 0);
+
+        let mut unused = self.variables.as_mut_ptr();
+        self.regions.clear();
+        for (memory, parameter) in memories.iter().zip(&job.kernel.parameters) {
+            let size = memory.element_size as usize;
+            let fixed = |bytes: &[u8]| {
+                // SAFETY: the job borrows its parameters and its module.
+                unsafe { Region::read_only(bytes.as_ptr(), bytes.len(), memory.fixed_length().unwrap_or(0)) }
+            };
+            self.regions.push(match (&memory.space, parameter, variable(memory, job)) {
+                (_, _, Some((length, copies))) => {
+                    let (start, words) = (unused, words(memory, length));
+                    unused = unused.wrapping_add(words * copies);
+                    let pitch = if copies == 1 { 0 } else { 8 * words };
+                    // SAFETY: these aligned words are this memory's alone, until the next launch.
+                    unsafe { Region::writable(start.cast(), length * size, pitch, length as u64) }
+                }
+                (Space::Table(bytes), ..) => fixed(bytes),
+                (Space::Buffer { writable }, Some(parameter), _) => {
+                    let (address, length) = parameter.buffer(job.parameters);
+                    let (start, bytes) = (address as *mut u8, length as usize * size);
+                    // SAFETY: a buffer is valid and aligned for its element, and one that is only read
+                    // overlaps none that is written.
+                    unsafe {
+                        match writable {
+                            true => Region::writable(start, bytes, 0, length),
+                            false => Region::read_only(start, bytes, length),
+                        }
+                    }
+                }
+                (_, Some(parameter), _) => fixed(&job.parameters[parameter.offset..][..parameter.size]),
+                (_, None, _) => fixed(&[]),
+            });
+        }
+        Some(())
+    }
+
+    fn run_blocks(&mut self, job: &Job) {
+        let [x, y, _] = job.grid.map(u64::from);
+        let Self { gangs, regions, threads, .. } = self;
+        for number in std::iter::from_fn(|| job.take_blocks()).flatten() {
+            let position =
+                if number < x { [number, 0, 0] } else { [number % x, number / x % y, number / x / y] };
+            let position = position.map(|axis| axis as u32);
+            let clock = Clock::default();
+            gangs.run(&mut Block { job, regions, threads, number, position, furthest_exit: None, clock });
+            if let Some(mut checker) = job.checker() {
+                checker.end_block(number);
+            }
+        }
+    }
+}
