@@ -42,3 +42,10 @@ impl<'a> Copier<'a> {
         map[value.index()] = target.push(op, source.try_ty(value), source.site(value));
     }
 }
+
+/// The function with its instructions in another order.
+pub(crate) fn reorder(source: &Function, order: impl IntoIterator<Item = Value>) -> Function {
+    let mut copier = Copier::new(source);
+    order.into_iter().for_each(|value| copier.copy_as(value, source.op(value), |_| true));
+    copier.target
+}

@@ -1,14 +1,109 @@
-//! Lanework's optimisation passes.
+//! Lanework's optimisation passes: IR in, IR out.
+//!
+//! [`optimise`] runs them all, and each also works alone on any valid module. Every pass is iterative, takes
+//! nearly linear time, and gives the same output for the same input.
+//!
+//! A pass keeps what a launch computes, up to the liberties that the module grants with floats
+//! ([`Module::float_mode`], [`Module::fuse`]). A thread that faults reports the same check with the same
+//! details, though it may have made fewer of its earlier writes.
+//!
+//! ```
+//! use lanework_ir::{Binary, Builder, Module, Op, Type, Value};
+//!
+//! let mut builder = Builder::new("axpy", &[Type::F32; 3]);
+//! let [a, x, y] = [0, 1, 2].map(Value::new);
+//! let product = builder.binary(Binary::Mul, a, x);
+//! let sum = builder.binary(Binary::Add, product, y);
+//! let mut module = Module { functions: vec![builder.finish(&[sum])], ..Module::default() };
+//!
+//! lanework_opt::optimise(&mut module);
+//! assert_eq!(module.entry().op(Value::new(3)), Op::Fma(a, x, y));
+//! ```
 
+mod checks;
 mod copy;
 mod dead_code;
+mod division;
+mod floats;
+mod inline;
+mod loops;
+mod order;
+mod ranges;
+mod rewrite;
+mod selects;
+mod simplify;
 mod structure;
 
+pub use checks::{hoist_checks, merge_checks};
 pub use dead_code::{functions_with_effects, remove_dead_code};
+pub use division::divide_by_constants;
+pub use floats::{fuse_multiply_add, regroup_sums};
+pub use inline::{inline, inline_calls};
+pub use loops::hoist_invariants;
+pub use order::{order_for_registers, peak_live};
+pub use ranges::{narrow_integers, remove_proved_checks};
+pub use selects::branches_to_selects;
+pub use simplify::simplify;
 
-use lanework_ir::Module;
+use lanework_ir::{FloatMode, Module, Op};
 
-/// Runs every pass.
+use rewrite::contains;
+use simplify::simplify_as;
+
+/// Runs every pass, and replaces the math functions with their code. The result is ready for a back end.
 pub fn optimise(module: &mut Module) {
+    optimise_arithmetic(module);
+    lower(module);
+}
+
+/// The first half of [`optimise`], and all of it that changes rounding. It leaves one function, in a good order
+/// for registers, in which each math function is still one instruction.
+pub fn optimise_arithmetic(module: &mut Module) {
+    inline_calls(module);
+    simplify(module);
+    remove_dead_code(module);
+    if branches_to_selects(module) {
+        simplify(module);
+        remove_dead_code(module);
+    }
+    if module.float_mode == FloatMode::Algebra {
+        regroup_sums(module);
+    }
+    fuse_multiply_add(module);
+    remove_dead_code(module);
+    order_for_registers(module);
+}
+
+/// The second half of [`optimise`], which keeps every rounding: checks, indices and the math functions.
+pub fn lower(module: &mut Module) {
+    if hoist_invariants(module) {
+        simplify_as(module, FloatMode::Strict);
+    }
+    if remove_proved_checks(module) {
+        tidy(module);
+        if branches_to_selects(module) {
+            hoist_invariants(module);
+            tidy(module);
+        }
+    }
+    if hoist_checks(module) | merge_checks(module) {
+        remove_proved_checks(module);
+        tidy(module);
+    }
+    narrow_integers(module);
+    divide_by_constants(module);
+    if module
+        .functions
+        .iter()
+        .any(|function| contains(function, |op| matches!(op, Op::Math1(..) | Op::Math2(..))))
+    {
+        remove_dead_code(module);
+        lanework_math::expand(module);
+    }
+    tidy(module);
+}
+
+fn tidy(module: &mut Module) {
+    simplify_as(module, FloatMode::Strict);
     remove_dead_code(module);
 }
