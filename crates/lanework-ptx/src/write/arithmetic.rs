@@ -99,7 +99,14 @@ impl Emitter<'_> {
     }
 
     pub fn binary(&mut self, value: Value, operator: Binary, a: Value, b: Value) {
-        let (d, a, b, ty) = (self.get(value), self.get(a), self.get(b), self.function.ty(value));
+        let (d, ty) = (self.get(value), self.function.ty(value));
+        if operator == Binary::Mul
+            && ty == Type::U64
+            && let (Some(a), Some(b)) = (self.half(a), self.half(b))
+        {
+            return emit!(self, "mul.wide.u32 {d}, {a}, {b}");
+        }
+        let (a, b) = (self.get(a), self.get(b));
         let (name, suffix) = (operator.name(), arithmetic(ty));
         match operator {
             Binary::And | Binary::Or | Binary::Xor => emit!(self, "{name}.{} {d}, {a}, {b}", d.class()),
@@ -132,6 +139,15 @@ impl Emitter<'_> {
                 let count = self.shift_count(b, ty);
                 emit!(self, "shr.{suffix} {d}, {a}, {count}");
             }
+        }
+    }
+
+    /// The `u32` that a 64-bit value is known to equal.
+    fn half(&self, value: Value) -> Option<Operand> {
+        match self.function.op(value) {
+            Op::Cast(a) if self.function.ty(a) == Type::U32 => Some(self.get(a)),
+            Op::Const(bits) => u32::try_from(bits).ok().map(|half| Operand::Immediate(half.into())),
+            _ => None,
         }
     }
 

@@ -77,6 +77,10 @@ impl Emitter<'_> {
         let ty = self.function.ty(value);
         let a = self.as_number(self.get(value));
         let a = self.without_sign_extension(a, ty);
-        if ty.size() == 8 { a } else { self.compute(Class::B64, "mov.b64", format_args!("{{{a}, 0}}")) }
+        if ty.size() == 8 {
+            return a;
+        }
+        let bits = self.compute(Class::B32, "mov.b32", format_args!("{a}"));
+        self.compute(Class::B64, "cvt.u64.u32", format_args!("{bits}"))
     }
 }

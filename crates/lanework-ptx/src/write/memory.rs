@@ -58,12 +58,25 @@ impl Emitter<'_> {
         if short && index.class() == Class::B64 {
             index = self.compute(Class::B32, "cvt.u32.u64", format_args!("{index}"));
         }
-        let opcode = match index.class() {
-            _ if short => "mad.lo.u32",
-            Class::B32 => "mad.wide.u32",
-            _ => "mad.lo.u64",
+        let class = start.class();
+        let distance = match index.class() {
+            Class::B32 if !short => self.compute(class, "mul.wide.u32", format_args!("{index}, {scale}")),
+            _ if scale.is_power_of_two() => self.compute(
+                class,
+                if short { "shl.b32" } else { "shl.b64" },
+                format_args!("{index}, {}", scale.ilog2()),
+            ),
+            _ => self.compute(
+                class,
+                if short { "mul.lo.s32" } else { "mul.lo.s64" },
+                format_args!("{index}, {scale}"),
+            ),
         };
-        let address = self.compute(start.class(), opcode, format_args!("{index}, {scale}, {start}"));
+        let address = self.compute(
+            class,
+            if short { "add.s32" } else { "add.s64" },
+            format_args!("{start}, {distance}"),
+        );
         self.rows.insert(row, address);
         address
     }
