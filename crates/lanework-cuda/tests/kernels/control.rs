@@ -70,7 +70,8 @@ pub fn faults() -> Vec<Case> {
     let failing_in_thread_37 = |name| {
         let mut draft = Draft::new(name);
         let (thread, unlucky, limit) = (draft.thread, draft.constant(37u32), draft.constant(1u64 << 40));
-        let (fine, ok) = (draft.constant(true), draft.compare(Compare::Ne, thread, unlucky));
+        let absent = draft.constant(999u32);
+        let [fine, ok] = [absent, unlucky].map(|other| draft.compare(Compare::Ne, thread, other));
         draft.check(fine, [limit, limit]);
         draft.check(ok, [thread, limit]);
         draft
