@@ -1,0 +1,58 @@
+//! The math library, run on the CPU device.
+
+mod accuracy;
+mod expansion;
+mod reference;
+mod run;
+mod samples;
+mod special;
+
+use lanework_ir::{Constant, Math1, Math2, Op, Type, Value, eval};
+
+const FLOATS: [Type; 2] = [Type::F32, Type::F64];
+
+/// Any function of the library. One of one argument ignores the second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Math {
+    One(Math1),
+    Two(Math2),
+}
+
+impl Math {
+    fn all() -> impl Iterator<Item = Self> {
+        Math1::ALL.iter().copied().map(Self::One).chain(Math2::ALL.iter().copied().map(Self::Two))
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::One(function) => function.name(),
+            Self::Two(function) => function.name(),
+        }
+    }
+
+    fn op(self, a: Value, b: Value) -> Op {
+        match self {
+            Self::One(function) => Op::Math1(function, a),
+            Self::Two(function) => Op::Math2(function, a, b),
+        }
+    }
+
+    /// What `libm` gives in `f64`.
+    fn on_host(self, [a, b]: [f64; 2]) -> f64 {
+        match self {
+            // `libm` gives numbers for some negative arguments.
+            Self::One(Math1::Acosh) if a < 1.0 => f64::NAN,
+            Self::One(function) => eval::math1(function, a.into()).to_f64(),
+            Self::Two(function) => eval::math2(function, a.into(), b.into()).to_f64(),
+        }
+    }
+}
+
+fn rounded(ty: Type, x: f64) -> f64 {
+    Constant::float(ty, x).to_f64()
+}
+
+/// Equality that tells the zeros apart, and takes all NaNs as one.
+fn identical(a: f64, b: f64) -> bool {
+    a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan())
+}

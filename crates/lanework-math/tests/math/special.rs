@@ -1,0 +1,105 @@
+//! Zeros, infinities, NaN, the ends of the range, and results that users expect to be exact.
+
+use lanework_ir::{Math1, Math2, Type};
+
+use crate::{FLOATS, Math, accuracy::violation, rounded, run::evaluate};
+
+fn edges(ty: Type) -> Vec<f64> {
+    let of_type = if ty == Type::F32 {
+        let (least, half) = (f32::from_bits(1), 0.5f32.next_down());
+        [
+            least,
+            f32::MIN_POSITIVE,
+            f32::MAX,
+            half,
+            1f32.next_down(),
+            1f32.next_up(),
+            88.72283,
+            89.41598,
+            8_388_609.0,
+        ]
+        .map(f64::from)
+    } else {
+        let (least, half, odd) = (f64::from_bits(1), 0.5f64.next_down(), 2f64.powi(52) + 1.0);
+        [
+            least,
+            f64::MIN_POSITIVE,
+            f64::MAX,
+            half,
+            1f64.next_down(),
+            1f64.next_up(),
+            709.782712,
+            710.47586,
+            odd,
+        ]
+    };
+    let common = [0.0, 0.5, 1.0, 2.0, 2.5, 3.0, 128.0, 1024.0, f64::INFINITY, f64::NAN];
+    of_type.into_iter().chain(common).flat_map(|x| [x, -x]).collect()
+}
+
+#[test]
+fn edge_values_follow_ieee_754() {
+    let mut wrong = Vec::new();
+    for ty in FLOATS {
+        let edges = edges(ty);
+        for function in Math::all() {
+            let seconds = if matches!(function, Math::One(_)) { &[0.0] } else { &edges[..] };
+            let arguments: Vec<_> =
+                edges.iter().flat_map(|&a| seconds.iter().map(move |&b| [a, b])).collect();
+            wrong.extend(violation(function, ty, &arguments));
+        }
+    }
+    assert_eq!(wrong, [""; 0]);
+}
+
+fn assert_exact(function: Math, ty: Type, cases: impl Iterator<Item = ([f64; 2], f64)>) {
+    let representable = |x: f64| x.is_finite() && x != 0.0 && rounded(ty, x) == x;
+    let (arguments, expected): (Vec<_>, Vec<_>) =
+        cases.filter(|&([a, _], result)| representable(a) && representable(result)).unzip();
+    assert!(!expected.is_empty());
+    for ((found, expected), at) in evaluate(function, ty, &arguments).into_iter().zip(expected).zip(arguments)
+    {
+        assert_eq!(found, expected, "{ty} {} at {at:?}", function.name());
+    }
+}
+
+#[test]
+fn whole_powers_roots_and_logarithms_are_exact() {
+    let octaves = || (-1074..1024).map(|n| (f64::from(n), f64::from(n).exp2()));
+    let powers = |base: u32| {
+        (1..53).map_while(move |n| Some((n, u64::from(base).checked_pow(n).filter(|&p| p < 1 << 53)?)))
+    };
+    for ty in FLOATS {
+        assert_exact(Math::One(Math1::Exp2), ty, octaves().map(|(n, power)| ([n, 0.0], power)));
+        assert_exact(Math::One(Math1::Log2), ty, octaves().map(|(n, power)| ([power, 0.0], n)));
+        assert_exact(
+            Math::One(Math1::Log10),
+            ty,
+            powers(10).map(|(n, power)| ([power as f64, 0.0], n.into())),
+        );
+        assert_exact(Math::One(Math1::Cbrt), ty, (-999..999).map(f64::from).map(|x| ([x * x * x, 0.0], x)));
+        assert_exact(
+            Math::Two(Math2::Hypot),
+            ty,
+            (1..99).map(f64::from).map(|x| ([3.0 * x, 4.0 * x], 5.0 * x)),
+        );
+        assert_exact(Math::Two(Math2::Pow), ty, octaves().map(|(n, power)| ([2.0, n], power)));
+        let whole = (2..300)
+            .flat_map(|base| powers(base).map(move |(n, power)| ([base.into(), n.into()], power as f64)));
+        assert_exact(Math::Two(Math2::Pow), ty, whole);
+    }
+}
+
+#[test]
+fn the_usual_ways_to_pi_give_pi() {
+    let ways =
+        [(Math1::Atan, 1.0, 4.0), (Math1::Asin, 1.0, 2.0), (Math1::Acos, 0.0, 2.0), (Math1::Acos, -1.0, 1.0)];
+    for ty in FLOATS {
+        for (function, x, factor) in ways {
+            assert_eq!(
+                evaluate(Math::One(function), ty, &[[x, 0.0]])[0] * factor,
+                rounded(ty, std::f64::consts::PI)
+            );
+        }
+    }
+}
