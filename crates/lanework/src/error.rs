@@ -1,0 +1,118 @@
+//! The one error type.
+
+use std::fmt;
+use std::sync::Arc;
+
+use lanework_backend::Fault;
+
+/// The result of anything in Lanework that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, with a message that names its cause. `Debug` shows the same text as `Display`, so that `unwrap`
+/// and a `main` that returns it print a readable report.
+#[derive(Clone)]
+pub struct Error(Arc<Cause>);
+
+enum Cause {
+    Message(ErrorKind, String),
+    Fault(Box<Fault>),
+}
+
+/// The kinds of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A device, driver or library is absent.
+    Unavailable,
+    /// An argument is wrong. Nothing was queued.
+    InvalidArgument,
+    /// A launch or a function needs more than the device or the compiler allows.
+    Limit,
+    /// Memory ran out. The device is still usable.
+    OutOfMemory,
+    /// The device cannot do this.
+    Unsupported,
+    /// A function could not be traced.
+    Trace,
+    /// Code could not be compiled or loaded.
+    Compile,
+    /// A kernel faulted; [`Error::fault`] has the fields. The device is still usable.
+    Fault,
+    /// Bytes from the device are no valid value of their type.
+    InvalidValue,
+    /// The device's context is dead. Every later call on it gives this same error.
+    DeviceLost,
+    /// The process is a child made by `fork`.
+    Forked,
+    /// The driver or the system failed in some other way.
+    Driver,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Arc::new(Cause::Message(kind, message.into())))
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidArgument, message)
+    }
+
+    pub(crate) fn trace(message: String) -> Self {
+        Self::new(ErrorKind::Trace, message)
+    }
+
+    /// A back end's error, where there is no device yet to add to it; see `Device::explain`.
+    pub(crate) fn backend(error: lanework_backend::Error) -> Self {
+        use lanework_backend::Error::*;
+        let kind = match error {
+            Unavailable(_) => ErrorKind::Unavailable,
+            OutOfMemory => ErrorKind::OutOfMemory,
+            Limit(_) => ErrorKind::Limit,
+            Unsupported(_) => ErrorKind::Unsupported,
+            Invalid(_) => ErrorKind::InvalidArgument,
+            Compile(_) => ErrorKind::Compile,
+            Lost(_) => ErrorKind::DeviceLost,
+            Driver(_) => ErrorKind::Driver,
+        };
+        Self::new(kind, error.to_string())
+    }
+
+    /// What kind of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        match *self.0 {
+            Cause::Message(kind, _) => kind,
+            Cause::Fault(_) => ErrorKind::Fault,
+        }
+    }
+
+    /// The fields of the report, if a kernel faulted.
+    pub fn fault(&self) -> Option<&Fault> {
+        match &*self.0 {
+            Cause::Message(..) => None,
+            Cause::Fault(fault) => Some(fault),
+        }
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self(Arc::new(Cause::Fault(Box::new(fault))))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            Cause::Message(_, message) => f.write_str(message),
+            Cause::Fault(fault) => fault.fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}

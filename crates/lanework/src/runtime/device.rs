@@ -1,0 +1,268 @@
+//! A device, and what its streams share.
+
+use std::fmt::{self, Write as _};
+use std::sync::{Arc, OnceLock, Weak};
+
+use lanework_backend::{self as backend, DeviceInfo, DeviceKind};
+
+use super::launch::KernelState;
+use super::lock::Lock;
+use super::memory::Pool;
+use super::order::{Timeline, Work};
+use super::process::{self, ParentOwned};
+use super::stream::Lane;
+use super::{Buffer, Readable, Stream, Writable};
+use crate::{DeviceValue, Error, ErrorKind, Result};
+
+/// A GPU, or the host's processor. Clones are the same device, and any thread may use one with no set-up.
+///
+/// Work that is given to a device goes to its default stream. [`Device::stream`] makes others.
+///
+/// ```
+/// # use lanework::Device;
+/// let device = Device::best()?;
+/// let numbers = device.upload(&[1.0f32, 2.0, 3.0])?;
+/// assert_eq!(numbers.to_vec()?, [1.0, 2.0, 3.0]);
+/// # Ok::<(), lanework::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Device(pub(super) Arc<ParentOwned<DeviceState>>);
+
+pub(super) struct DeviceState {
+    pub id: u64,
+    backend: Arc<dyn backend::Device>,
+    info: DeviceInfo,
+    pub default: Arc<Timeline>,
+    /// Every timeline. None is dropped before the device is.
+    timelines: Lock<Vec<Arc<Timeline>>>,
+    /// Those whose [`Stream`] has been dropped. They may still have work.
+    pub unowned: Lock<Vec<Arc<Timeline>>>,
+    pub pool: Pool,
+    pub pinned_pool: Pool,
+    /// The kernels that have code here, which must be unloaded while a borrowed context still lives.
+    pub kernels: Lock<Vec<Weak<KernelState>>>,
+    lost: OnceLock<Error>,
+}
+
+impl Device {
+    /// Wraps a device of a back end. When the last handle goes, all its work has run and all its memory is freed.
+    pub(crate) fn from_backend(backend: Arc<dyn backend::Device>) -> Result<Self> {
+        process::watch_for_fork()?;
+        let default = backend.create_stream(0).and_then(|stream| Timeline::new(&backend, stream, Some(0)));
+        let default = default.map_err(Error::backend)?;
+        let device = Self(Arc::new(ParentOwned::new(DeviceState {
+            id: process::unique(),
+            info: backend.info().clone(),
+            timelines: Lock::new(vec![default.clone()]),
+            unowned: Lock::default(),
+            default,
+            pool: Pool::of_device_memory(&backend),
+            pinned_pool: Pool::of_pinned_memory(&backend),
+            kernels: Lock::default(),
+            lost: OnceLock::new(),
+            backend,
+        })));
+        super::profile::follow(Arc::downgrade(&device.0));
+        tracing::info!(target: "lanework", "opened {device}");
+        Ok(device)
+    }
+
+    pub(crate) fn backend(&self) -> &Arc<dyn backend::Device> {
+        &self.0.backend
+    }
+
+    #[inline]
+    pub(crate) fn info(&self) -> &DeviceInfo {
+        &self.0.info
+    }
+
+    /// Its family.
+    pub fn kind(&self) -> DeviceKind {
+        self.info().kind
+    }
+
+    /// Its number in its family.
+    pub fn ordinal(&self) -> usize {
+        self.info().ordinal
+    }
+
+    /// The maker's name for it.
+    pub fn name(&self) -> &str {
+        &self.info().name
+    }
+
+    /// Its instruction set, such as `sm_90`.
+    pub fn architecture(&self) -> &str {
+        &self.info().architecture
+    }
+
+    /// Fails if the back end must not be called. Every public method asks this before it takes a lock.
+    #[inline]
+    pub(crate) fn usable(&self) -> Result<()> {
+        process::refuse_if_forked()?;
+        self.0.lost.get().map_or(Ok(()), |cause| Err(cause.clone()))
+    }
+
+    /// The user's error for a back end's. Call it with no lock held.
+    #[cold]
+    pub(crate) fn explain(&self, error: backend::Error) -> Error {
+        let backend::Error::Lost(cause) = error else { return Error::backend(error) };
+        let lost = self.0.lost.get_or_init(|| Error::new(ErrorKind::DeviceLost, self.obituary(&cause)));
+        lost.clone()
+    }
+
+    fn obituary(&self, cause: &str) -> String {
+        const MOST_LINES: usize = 32;
+        let mut suspects: Vec<(String, usize)> = Vec::new();
+        for entry in self.0.all_timelines().flat_map(|timeline| timeline.in_flight()) {
+            if matches!(entry.work, Work::Launch { .. } | Work::Replay(_)) {
+                let line = entry.to_string();
+                match suspects.iter_mut().find(|(known, _)| *known == line) {
+                    Some((_, count)) => *count += 1,
+                    None => suspects.push((line, 1)),
+                }
+            }
+        }
+        let mut text = format!("{self} on host {} is lost: {cause}\n", process::host_name());
+        text += match suspects.len() {
+            0 => {
+                "No launch of Lanework's was in flight: look at raw launches, and at other users of the context.\n"
+            }
+            _ => "The launches in flight, oldest first on each stream:\n",
+        };
+        for (line, count) in suspects.iter().take(MOST_LINES) {
+            let times = if *count > 1 { format!(" ({count} times)") } else { String::new() };
+            writeln!(text, "  {line}{times}").ok();
+        }
+        if suspects.len() > MOST_LINES {
+            writeln!(text, "  and {} more", suspects.len() - MOST_LINES).ok();
+        }
+        text += "Run the program again with LANEWORK_CHECK=1: foreign PTX is then guarded, and a bad access is \
+                 reported with its line. This process cannot use the device again.";
+        tracing::error!(target: "lanework", "{text}");
+        text
+    }
+
+    /// Runs `attempt`, and once more with the pool's cache given back if memory was short.
+    pub(crate) fn with_room<T>(&self, mut attempt: impl FnMut() -> backend::Result<T>) -> backend::Result<T> {
+        match attempt() {
+            Err(backend::Error::OutOfMemory) => self.0.pool.trim().and_then(|()| attempt()),
+            result => result,
+        }
+    }
+
+    pub(super) fn add_timeline(
+        &self,
+        stream: &Arc<dyn backend::Stream>,
+        priority: Option<i32>,
+    ) -> backend::Result<Arc<Timeline>> {
+        let timeline = self.with_room(|| Timeline::new(self.backend(), stream.clone(), priority))?;
+        self.0.timelines.lock().push(timeline.clone());
+        Ok(timeline)
+    }
+
+    #[inline]
+    pub(super) fn lane(&self) -> Lane<'_> {
+        Lane { device: self, timeline: &self.0.default }
+    }
+
+    /// Makes a stream, whose work may overlap with that of others.
+    pub fn stream(&self) -> Result<Stream> {
+        self.stream_with_priority(0)
+    }
+
+    /// Copies `data` to a new buffer.
+    #[track_caller]
+    pub fn upload<T: DeviceValue>(&self, data: &[T]) -> Result<Buffer<T>> {
+        self.lane().upload(data)
+    }
+
+    /// Makes a buffer of `len` elements whose bytes are all zero.
+    #[track_caller]
+    pub fn zeros<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>> {
+        self.lane().zeros(len)
+    }
+
+    /// Makes a buffer of `len` unspecified values, for a kernel to fill. It is quicker than [`Device::zeros`].
+    #[track_caller]
+    pub fn allocate<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>> {
+        self.lane().allocate(len)
+    }
+
+    /// [`Stream::copy`] on the default stream.
+    #[track_caller]
+    pub fn copy<T: DeviceValue>(&self, from: &impl Readable<T>, to: &mut impl Writable<T>) -> Result<()> {
+        self.lane().copy(from.span(), to.span())
+    }
+
+    /// Waits for the work queued so far on all its streams.
+    ///
+    /// # Errors
+    /// The first fault in a launch that this thread made and has not been told of. Other threads' faults go to
+    /// them, and to whoever reads their results.
+    pub fn synchronize(&self) -> Result<()> {
+        self.usable()?;
+        let mut first = None;
+        for timeline in self.0.all_timelines() {
+            let end = timeline.drain().map_err(|error| self.explain(error))?;
+            first = first.or(timeline.take_unreported(process::thread(), 0..=end));
+        }
+        first.map_or(Ok(()), |incident| Err(incident.report()))
+    }
+}
+
+impl DeviceState {
+    /// Each timeline, with no lock held between them.
+    fn all_timelines(&self) -> impl Iterator<Item = Arc<Timeline>> {
+        (0..).map_while(|index| self.timelines.lock().get(index).cloned())
+    }
+
+    /// Waits for all work, as far as the device still allows.
+    pub fn finish(&self) {
+        for timeline in self.all_timelines() {
+            if timeline.drain().is_err() {
+                timeline.abandon();
+            }
+        }
+    }
+}
+
+impl Drop for DeviceState {
+    fn drop(&mut self) {
+        self.finish();
+        self.all_timelines().for_each(|timeline| timeline.abandon());
+        let kernels = std::mem::take(&mut *self.kernels.lock());
+        kernels.iter().filter_map(Weak::upgrade).for_each(|kernel| kernel.unload(self.id));
+        self.pool.trim().ok();
+        self.pinned_pool.trim().ok();
+    }
+}
+
+impl PartialEq for Device {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Device {}
+
+/// Shows `cuda:0 (NVIDIA H100 80GB HBM3)`.
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&label(self.info()))
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+pub(super) fn label(info: &DeviceInfo) -> String {
+    match info.kind {
+        DeviceKind::Cpu => format!("cpu ({})", info.name),
+        kind => format!("{kind}:{} ({})", info.ordinal, info.name),
+    }
+}

@@ -1,0 +1,174 @@
+//! A kernel, for any device.
+
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use lanework_ir::{Builder, Function, Module, Op, Value};
+
+use super::{CompiledKernel, Loaded};
+use crate::Result;
+use crate::runtime::lock::Lock;
+use crate::runtime::{Device, process, profile};
+
+/// A kernel, as `name::kernel()` gives it. It is traced once, and compiled once for each device, by whichever
+/// thread needs it first. Clones are the same kernel.
+#[derive(Clone)]
+pub struct Kernel(Arc<KernelState>);
+
+pub(in crate::runtime) struct KernelState {
+    /// What is still to be done to get the module.
+    source: Lock<Source>,
+    module: OnceLock<Result<Arc<Module>>>,
+    unchecked: OnceLock<Kernel>,
+    /// Held throughout a compile, so that threads which race compile once.
+    compiling: Lock<()>,
+    loaded: Lock<Vec<(u64, Arc<Loaded>)>>,
+}
+
+enum Source {
+    Trace(fn() -> Result<Module>),
+    Unoptimised(Module),
+    Optimised(Module),
+    WithoutChecks(Arc<Module>),
+}
+
+impl Kernel {
+    fn new(source: Source) -> Self {
+        let (module, unchecked, compiling, loaded) = Default::default();
+        Self(Arc::new(KernelState { source: Lock::new(source), module, unchecked, compiling, loaded }))
+    }
+
+    pub(super) fn lazy(trace: fn() -> Result<Module>) -> Self {
+        Self::new(Source::Trace(trace))
+    }
+
+    /// A kernel from a valid module, whose checks guard all its accesses.
+    pub(crate) fn from_module(module: Module, optimised: bool) -> Self {
+        Self::new(if optimised { Source::Optimised(module) } else { Source::Unoptimised(module) })
+    }
+
+    /// The optimised module.
+    pub(crate) fn module(&self) -> Result<&Arc<Module>> {
+        process::refuse_if_forked()?;
+        if self.0.module.get().is_none() {
+            process::on_threads(1, || self.0.module().is_ok());
+        }
+        self.0.module()
+    }
+
+    /// The name of its function. This traces it, if nothing has yet.
+    pub fn name(&self) -> Result<&str> {
+        Ok(&self.module()?.entry().name)
+    }
+
+    /// Compiles it for `device` and loads it there, if no launch has yet.
+    pub fn compile(&self, device: &Device) -> Result<CompiledKernel> {
+        Ok(CompiledKernel::new(self.loaded(device)?, device))
+    }
+
+    /// The same kernel with no checks.
+    ///
+    /// # Safety
+    /// No launch of the result may index out of bounds, divide an integer by zero, overflow a division or fail
+    /// an `assert!`.
+    pub unsafe fn unchecked(&self) -> Result<&Kernel> {
+        let module = self.module()?;
+        Ok(self.0.unchecked.get_or_init(|| Self::new(Source::WithoutChecks(module.clone()))))
+    }
+
+    #[inline]
+    pub(super) fn loaded(&self, device: &Device) -> Result<Arc<Loaded>> {
+        device.usable()?;
+        match self.0.find(device) {
+            Some(loaded) => Ok(loaded),
+            None => process::on_threads(1, || self.compile_once(device)).swap_remove(0),
+        }
+    }
+
+    #[cold]
+    fn compile_once(&self, device: &Device) -> Result<Arc<Loaded>> {
+        let _compiling = self.0.compiling.lock();
+        if let Some(loaded) = self.0.find(device) {
+            return Ok(loaded);
+        }
+        let loaded = Arc::new(Loaded::compile(self.0.module()?, device)?);
+        self.0.loaded.lock().push((device.0.id, loaded.clone()));
+        let mut kernels = device.0.kernels.lock();
+        if kernels.len() == kernels.capacity() {
+            kernels.retain(|kernel| kernel.strong_count() > 0);
+        }
+        kernels.push(Arc::downgrade(&self.0));
+        Ok(loaded)
+    }
+}
+
+/// Compiles kernels in parallel, and gives them in order.
+pub(crate) fn compile_all(device: &Device, kernels: &[Kernel]) -> Result<Vec<CompiledKernel>> {
+    device.usable()?;
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let mut mine = std::iter::from_fn(|| kernels.get(next.fetch_add(1, Ordering::Relaxed)));
+        mine.try_for_each(|kernel| kernel.compile_once(device).map(drop))
+            .inspect_err(|_| next.store(kernels.len(), Ordering::Relaxed))
+    };
+    process::on_threads(process::cores().min(kernels.len()), work).into_iter().collect::<Result<()>>()?;
+    kernels.iter().map(|kernel| kernel.compile(device)).collect()
+}
+
+impl KernelState {
+    #[inline]
+    fn find(&self, device: &Device) -> Option<Arc<Loaded>> {
+        self.loaded.lock().iter().find(|(id, _)| *id == device.0.id).map(|(_, loaded)| loaded.clone())
+    }
+
+    pub fn unload(&self, device: u64) {
+        self.loaded.lock().retain(|(id, _)| *id != device);
+    }
+
+    fn module(&self) -> Result<&Arc<Module>> {
+        self.module.get_or_init(|| self.source.lock().finish().map(Arc::new)).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Source {
+    fn finish(&mut self) -> Result<Module> {
+        let mut module = match self {
+            Self::Trace(trace) => profile::stage("trace", "", trace)?,
+            Self::Unoptimised(module) => std::mem::take(module),
+            Self::Optimised(module) => return Ok(std::mem::take(module)),
+            // From the optimised code, so that the arithmetic is the same with checks and without.
+            Self::WithoutChecks(checked) => {
+                let mut module = Module::clone(checked);
+                module.functions = checked.functions.iter().map(without_checks).collect();
+                lanework_opt::remove_dead_code(&mut module);
+                return Ok(module);
+            }
+        };
+        let name = module.entry().name.clone();
+        profile::stage("optimise", &name, || lanework_opt::optimise(&mut module));
+        Ok(module)
+    }
+}
+
+fn without_checks(function: &Function) -> Function {
+    let mut builder = Builder::new(function.name.clone(), &function.params);
+    let mut renamed: Vec<Value> = function.values().collect();
+    for value in function.values().skip(function.params.len()) {
+        if !matches!(function.op(value), Op::Check { .. } | Op::StopIfFaulted) {
+            builder.site = function.site(value);
+            let op = builder.import(function, value, |operand| renamed[operand.index()]);
+            renamed[value.index()] = builder.push(op, function.try_ty(value));
+        }
+    }
+    builder.into_function(function.results.clone())
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.module.get() {
+            Some(Ok(module)) => write!(f, "Kernel({})", module.entry().name),
+            _ => f.write_str("Kernel(..)"),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! The run time's one kind of lock.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A mutex that stays usable after a panic, since drops take it and must not panic in turn.
+#[derive(Default)]
+pub(crate) struct Lock<T>(Mutex<T>);
+
+impl<T> Lock<T> {
+    pub const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    #[inline]
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

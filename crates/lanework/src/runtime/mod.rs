@@ -1,0 +1,30 @@
+//! Devices, streams, buffers and launches, written once above the back ends.
+//!
+//! - `order` puts work in order between streams, and carries faults to the results that they spoil.
+//! - `memory` has the pool, the buffers and the copies.
+//! - `launch` compiles kernels and turns calls into launches.
+
+mod cache;
+mod device;
+mod event;
+mod graph;
+mod launch;
+mod lock;
+mod memory;
+mod notifier;
+mod order;
+mod process;
+mod profile;
+mod select;
+mod stream;
+
+pub use cache::DiskCache;
+pub use device::Device;
+pub use event::Event;
+pub use graph::{Graph, Recorder};
+pub use lanework_backend::{DeviceKind, Fault, FaultKind, Frame};
+pub use launch::*;
+pub use memory::*;
+pub use stream::{Queue, Stream};
+
+pub(crate) use order::Mode;
