@@ -1,17 +1,31 @@
 //! GPU programming for stable Rust: a kernel is an ordinary function.
 
-mod device_value;
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
 mod error;
+mod intrinsics;
 mod runtime;
+mod stage;
+mod symbolic;
+mod trace;
+mod value;
 
-pub use device_value::DeviceValue;
 pub use error::{Error, ErrorKind, Result};
+pub use intrinsics::{Atomic, block, grid, warp};
 pub use runtime::{
     Arguments, Buffer, Call, CompiledKernel, Device, DeviceKind, Event, Fault, FaultKind, Frame, Graph,
     Kernel, MemoryUsage, Pinned, Queue, Readable, Recorder, Shape, Stream, Transfer, View, ViewMut, Writable,
 };
+pub use symbolic::{Condition, Number, Real, Table, Val, select};
+pub use trace::branches;
+pub use value::{DeviceValue, Scalar, Staged, Symbolic};
+pub use {num_complex, num_traits};
 
-#[doc(hidden)]
-pub mod __private {
-    pub use crate::runtime::{Argument, DiskCache, KernelCell, by_value, read, write};
+/// What most programs need: `use lanework::prelude::*;`.
+pub mod prelude {
+    pub use crate::{
+        Atomic, Buffer, Device, DeviceValue, Number, Real, Shape, Staged, Table, Val, block, branches, grid,
+        select, warp,
+    };
 }

@@ -1,0 +1,58 @@
+//! What only a kernel can do. Called on the host, each function acts as in a launch of one thread.
+
+mod atomic;
+pub mod block;
+pub mod grid;
+pub mod warp;
+
+use lanework_ir::{Op, Special};
+
+pub use atomic::Atomic;
+
+use crate::Val;
+use crate::trace::{Trace, record};
+use crate::value::Scalar;
+
+/// Gives `action` the trace of the current kernel.
+#[track_caller]
+fn in_kernel<T>(action: impl FnOnce(&mut Trace) -> T) -> T {
+    record(|trace| {
+        if !trace.is_kernel {
+            trace.fail("a function of one point has no grid, block or warp of its own; write a `#[kernel]`");
+        }
+        action(trace)
+    })
+}
+
+#[track_caller]
+fn special<T: Scalar>(special: Special) -> Val<T> {
+    Val::new(in_kernel(|trace| trace.push(Op::Special(special), special.ty())).cast(T::TYPE))
+}
+
+/// A quantity along x, along x and y, and along all three axes.
+macro_rules! per_axis {
+    ($(#[doc = $doc:literal] $x:ident $xy:ident $xyz:ident = $host:literal, $along:expr;)*) => {$(
+        #[doc = concat!($doc, " Along x.")]
+        pub fn $x() -> usize {
+            $host
+        }
+
+        #[doc = concat!($doc, " Along x and y.")]
+        pub fn $xy() -> (usize, usize) {
+            ($host, $host)
+        }
+
+        #[doc = concat!($doc, " Along x, y and z.")]
+        pub fn $xyz() -> (usize, usize, usize) {
+            ($host, $host, $host)
+        }
+
+        staged_twin!(fn $x() -> Val<usize> { $along(Axis::X) });
+        staged_twin!(fn $xy() -> (Val<usize>, Val<usize>) { ($along(Axis::X), $along(Axis::Y)) });
+        staged_twin!(fn $xyz() -> (Val<usize>, Val<usize>, Val<usize>) {
+            ($along(Axis::X), $along(Axis::Y), $along(Axis::Z))
+        });
+    )*};
+}
+
+use per_axis;

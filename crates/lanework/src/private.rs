@@ -1,0 +1,29 @@
+//! What generated code names. None of it is part of the API.
+
+pub use bumpalo::Bump as Arena;
+pub use lanework_ir::{Atomic, NumberStyle, Type};
+pub use num_complex::Complex;
+
+pub use crate::runtime::{Argument, DiskCache, KernelCell, by_value, read, write};
+pub use crate::stage::flow::*;
+pub use crate::stage::format::*;
+pub use crate::stage::lift::*;
+pub use crate::stage::loan::Lender;
+pub use crate::stage::rounds::For;
+pub use crate::stage::sequence::{Span, places};
+pub use crate::stage::storage::{Array, Slice, Stored, held};
+pub use crate::symbolic::tag::{Tag, Variants};
+pub use crate::trace::Node;
+pub use crate::trace::handover::{Callee, begin as calling_path};
+pub use crate::trace::kernel::{Attributes, slice_argument, trace as trace_kernel, value_argument};
+pub use crate::trace::unit::Unit;
+pub use crate::value::{Concrete, HasTwin, Impure, Pure, Purity, Twin, convert};
+
+/// The traits whose methods generated code calls.
+pub mod methods {
+    pub use crate::stage::lift::LeaveAsIs as _;
+    pub use crate::stage::loan::LendValue as _;
+    pub use crate::stage::place::CustomIndex as _;
+    pub use crate::stage::sequence::{IntoSequence as _, Sequence as _};
+    pub use crate::stage::storage::{Access as _, SliceMethods as _, Whole as _};
+}

@@ -1,0 +1,77 @@
+//! `println!`, `assert!` and `panic!`.
+
+use lanework_ir::{CheckKind, Format, FormatPiece, NumberStyle, Op, Type};
+
+use crate::trace::{Node, record};
+use crate::value::leaves;
+use crate::{DeviceValue, Val};
+
+/// The values that a fault carries to the host.
+const FAULT_DETAILS: usize = 2;
+
+/// Text under construction, with the values that go in it.
+#[derive(Default)]
+pub struct Message {
+    format: Format,
+    values: Vec<Node>,
+}
+
+/// A value that device code can print.
+#[diagnostic::on_unimplemented(
+    message = "device code cannot print a `{Self}`",
+    note = "print numbers, or arrays and structs of them"
+)]
+pub trait Printable {
+    /// Appends the value.
+    fn print(&self, message: Message, style: NumberStyle, options: &str) -> Message;
+}
+
+impl<T: DeviceValue> Printable for T {
+    fn print(&self, mut message: Message, style: NumberStyle, options: &str) -> Message {
+        let nodes = leaves(*self);
+        let is_list = nodes.len() != 1;
+        message = message.text(if is_list { "[" } else { "" });
+        for (position, node) in nodes.into_iter().enumerate() {
+            message = message.text(if position > 0 { ", " } else { "" });
+            message.format.pieces.push(FormatPiece::Value { ty: node.ty(), style, options: options.into() });
+            message.values.push(node);
+        }
+        message.text(if is_list { "]" } else { "" })
+    }
+}
+
+impl Message {
+    /// Appends text.
+    pub fn text(mut self, text: &str) -> Self {
+        match self.format.pieces.last_mut() {
+            Some(FormatPiece::Text(last)) => last.push_str(text),
+            _ if text.is_empty() => {}
+            _ => self.format.pieces.push(FormatPiece::Text(text.into())),
+        }
+        self
+    }
+
+    /// Sends it to the host's standard output.
+    #[track_caller]
+    pub fn send(self) {
+        record(|trace| {
+            let format = trace.module.add_format(self.format);
+            trace.push_listed(&self.values, |list| Op::Print(format, list));
+        });
+    }
+
+    /// Faults with it unless `ok` holds. Values past those that a fault carries are shown as `?`.
+    #[track_caller]
+    pub fn assert(mut self, ok: Val<bool>) {
+        let is_value = |piece: &&mut FormatPiece| matches!(piece, FormatPiece::Value { .. });
+        for piece in self.format.pieces.iter_mut().filter(is_value).skip(FAULT_DETAILS) {
+            *piece = FormatPiece::Text("?".into());
+        }
+        let mut details = [Node::of(0u64); FAULT_DETAILS];
+        for (detail, value) in details.iter_mut().zip(self.values) {
+            let bits = if value.ty() == Type::Bool { value } else { value.bitcast(value.ty().unsigned()) };
+            *detail = bits.cast(Type::U64);
+        }
+        record(|trace| trace.check(ok.0, details, || CheckKind::Panic(self.format)));
+    }
+}

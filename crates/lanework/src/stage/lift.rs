@@ -1,0 +1,162 @@
+//! Between plain values and staged ones: literals, constants, casts, comparisons and method calls.
+
+use num_complex::Complex;
+
+use super::storage::Stored;
+use crate::trace::{Node, fail, handover, speculate};
+use crate::value::{Concrete, HasTwin, Numeric, Scalar, assemble, convert, leaves};
+use crate::{DeviceValue, Staged, Val};
+
+/// A literal.
+pub fn literal<T: Scalar>(value: T) -> Val<T> {
+    value.into()
+}
+
+/// The value of a variable before its first assignment.
+pub fn blank<T: DeviceValue>() -> T {
+    T::blank()
+}
+
+/// A blank staged struct, of the type that `witness` would make. It is never called.
+pub fn blank_twin<T: HasTwin<Twin: DeviceValue>>(_witness: impl FnOnce() -> T) -> T::Twin {
+    T::Twin::blank()
+}
+
+/// A value of any type, for a witness.
+pub fn never<T>() -> T {
+    unreachable!("a witness is only type-checked")
+}
+
+/// A value on its way into staged code. `lift` stages plain numbers, and leaves all else as it is.
+pub struct Lift<T>(pub T);
+
+impl<T: Concrete> Lift<T> {
+    /// The staged form.
+    pub fn lift(self) -> Staged<T> {
+        convert(self.0)
+    }
+
+    /// The staged form of a method's result.
+    #[track_caller]
+    pub fn returned(self) -> Staged<T> {
+        handover::end().map_or_else(|| self.lift(), assemble)
+    }
+}
+
+impl<T: Concrete> Lift<&[T]> {
+    /// The staged form.
+    pub fn lift(self) -> Stored<[Staged<T>]> {
+        Stored::from_elements(self.0)
+    }
+}
+
+/// [`Lift`] for what is staged already.
+pub trait LeaveAsIs<T> {
+    /// The value.
+    fn lift(self) -> T;
+
+    /// The method's result.
+    fn returned(self) -> T;
+}
+
+impl<T> LeaveAsIs<T> for Lift<T> {
+    fn lift(self) -> T {
+        self.0
+    }
+
+    #[track_caller]
+    fn returned(self) -> T {
+        if handover::end().is_some() {
+            fail(
+                "this method's result is known only at run time; call it by its path, as `Type::method(value)`",
+            );
+        }
+        self.0
+    }
+}
+
+/// Announces a call of `method` on `receiver`; see [`handover`].
+#[track_caller]
+pub fn calling<T: ?Sized>(_receiver: &T, method: &'static str, arguments: usize) {
+    handover::begin::<T>(method, arguments);
+}
+
+/// As [`calling`], for a receiver that is computed on the spot.
+#[track_caller]
+pub fn calling_on<T>(receiver: T, method: &'static str, arguments: usize) -> T {
+    handover::begin::<T>(method, arguments);
+    receiver
+}
+
+/// A staged value that can be given for a parameter of type `P`.
+#[diagnostic::on_unimplemented(message = "a `{Self}` cannot be given for a parameter of type `{P}`")]
+pub trait Argument<P> {
+    /// The value to pass.
+    fn pass(self) -> P;
+}
+
+impl<T> Argument<T> for T {
+    fn pass(self) -> T {
+        handover::pass(None);
+        self
+    }
+}
+
+/// Passes a staged value for a plain parameter: itself if it is constant, and otherwise a blank.
+pub fn pass_as_plain<P: DeviceValue>(value: Staged<P>) -> P {
+    let nodes = leaves(value);
+    let is_constant = nodes.iter().all(|node| node.constant().is_some());
+    handover::pass((!is_constant).then_some(nodes));
+    if is_constant { convert(value) } else { P::blank() }
+}
+
+macro_rules! plain_arguments {
+    ($([$($generics:tt)*] $staged:ty => $plain:ty;)*) => {$(
+        impl<T: Scalar, $($generics)*> Argument<$plain> for $staged {
+            fn pass(self) -> $plain {
+                pass_as_plain::<$plain>(self)
+            }
+        }
+    )*};
+}
+
+plain_arguments! {
+    [] Val<T> => T;
+    [] Complex<Val<T>> => Complex<T>;
+    [const N: usize] [Val<T>; N] => [T; N];
+}
+
+/// Notes an argument that is passed as it is.
+pub fn passing() {
+    handover::pass(None);
+}
+
+/// The outcome of a comparison, or of a predicate that may answer with a plain `bool`.
+#[track_caller]
+pub fn holds<B: Into<Val<bool>>>(predicate: impl Fn() -> B) -> Val<bool> {
+    Val::new(speculate(|| predicate().into().0))
+}
+
+/// What `as` converts: a number, a `bool` or a plain enum.
+#[diagnostic::on_unimplemented(message = "device code cannot cast a `{Self}`")]
+pub trait Castable {
+    /// The number.
+    fn number(self) -> Node;
+}
+
+impl<T: Scalar> Castable for Val<T> {
+    fn number(self) -> Node {
+        self.0
+    }
+}
+
+/// `value as T`.
+#[track_caller]
+pub fn cast<T: Numeric>(value: impl Castable) -> Val<T> {
+    Val::new(value.number().cast(T::TYPE))
+}
+
+/// [`std::array::from_fn`].
+pub fn array_from_fn<T, const N: usize>(mut element: impl FnMut(Val<usize>) -> T) -> [T; N] {
+    std::array::from_fn(|index| element(index.into()))
+}

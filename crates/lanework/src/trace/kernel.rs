@@ -1,0 +1,85 @@
+//! Traces a `#[kernel]`.
+
+use lanework_ir::{Axis, Binary, Builder, Compare, Module, Op, Space, Special, Type, Value};
+
+use super::{Trace, with};
+use crate::stage::place::Place;
+use crate::stage::storage::{Access, Stored};
+use crate::{DeviceValue, Error, Staged};
+
+/// What the `#[kernel]` attribute says.
+pub struct Attributes {
+    /// The function's name.
+    pub name: &'static str,
+    /// The block size of every launch.
+    pub block: Option<[u32; 3]>,
+    /// Whether multiplications may fuse with additions.
+    pub fuse: bool,
+}
+
+/// Records `body`, which declares the kernel's arguments and calls its staged twin.
+pub fn trace(attributes: Attributes, body: fn()) -> Result<Module, Error> {
+    let Attributes { name, block, fuse } = attributes;
+    let (trace, _) = super::run(Trace::new(name, &[], true), || {
+        body();
+        with(|trace| trace.push_listed(&[], Op::Return))
+    })?;
+    let mut module = Module { block_size: block, fuse, ..trace.finish(Vec::new()) };
+    if !is_cooperative(&module) {
+        stop_surplus_threads(&mut module);
+    }
+    Ok(module)
+}
+
+/// Declares the next argument, passed by value.
+pub fn value_argument<T: DeviceValue>(name: &str) -> Staged<T> {
+    let layout = T::layout();
+    let memory = with(|trace| trace.add_memory(name, Space::Argument, &layout));
+    ().load_from(&Place::<Staged<T>>::in_memory(name, memory, layout))
+}
+
+/// Declares the next argument, a buffer.
+pub fn slice_argument<T: DeviceValue>(name: &str, writable: bool) -> Stored<[Staged<T>]> {
+    let layout = T::layout();
+    let memory = with(|trace| trace.add_memory(name, Space::Buffer { writable }, &layout));
+    Stored::in_memory(Place::whole_memory(name, memory, layout))
+}
+
+/// Whether the threads of a block rely on each other, so that all of them must run.
+fn is_cooperative(module: &Module) -> bool {
+    let entry = module.entry();
+    module.memories.iter().any(|memory| matches!(memory.space, Space::Shared { .. } | Space::DynamicShared))
+        || entry.values().any(|value| matches!(entry.op(value), Op::Barrier | Op::Shuffle(..) | Op::Vote(..)))
+}
+
+/// The position of a thread in the whole launch.
+pub(crate) fn global_index(builder: &mut Builder, axis: Axis) -> Value {
+    let [block, size, thread] =
+        [Special::BlockIndex, Special::BlockSize, Special::ThreadIndex].map(|special| {
+            let narrow = builder.special(special(axis));
+            builder.cast(narrow, Type::U64)
+        });
+    let first = builder.binary(Binary::Mul, block, size);
+    builder.binary(Binary::Add, first, thread)
+}
+
+/// Makes the threads that only fill up the last block return at once.
+fn stop_surplus_threads(module: &mut Module) {
+    let traced = module.functions.pop().expect("a module has an entry function");
+    let mut builder = Builder::new(traced.name.clone(), &[]);
+    let [x, y, z] = [Axis::X, Axis::Y, Axis::Z].map(|axis| {
+        let (index, extent) = (global_index(&mut builder, axis), builder.special(Special::Extent(axis)));
+        builder.compare(Compare::Le, extent, index)
+    });
+    let beyond_plane = builder.binary(Binary::Or, y, z);
+    for is_surplus in [beyond_plane, x] {
+        builder.jump_if(is_surplus, |builder| _ = builder.push_listed(&[], Op::Return));
+    }
+    let mut copies: Vec<Value> = Vec::with_capacity(traced.len());
+    for value in traced.values() {
+        builder.site = traced.site(value);
+        let op = builder.import(&traced, value, |operand| copies[operand.index()]);
+        copies.push(builder.push(op, traced.try_ty(value)));
+    }
+    module.add_function(builder.into_function(Vec::new()));
+}

@@ -1,0 +1,88 @@
+//! Tracing: running a function once with symbolic values, which record IR.
+
+mod fork;
+pub mod handover;
+pub mod kernel;
+mod node;
+pub(crate) mod point;
+mod recorder;
+pub mod unit;
+
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::panic::{self, AssertUnwindSafe, Location};
+
+pub(crate) use fork::decide;
+pub use fork::{branches, speculate};
+pub use node::Node;
+pub(crate) use recorder::Trace;
+
+use crate::Error;
+
+/// A place in the user's source.
+pub(crate) type Source = &'static Location<'static>;
+
+thread_local! {
+    /// A stack, since a traced function may compile another, or steal such work from a thread pool.
+    static TRACES: RefCell<Vec<Trace>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Why a trace stopped. It unwinds to [`run`], as operators have no way to return an error.
+struct Failure(String);
+
+/// Makes `trace` the thread's current one while `body` runs.
+fn run<T>(trace: Trace, body: impl FnOnce() -> T) -> Result<(Trace, T), Error> {
+    TRACES.with_borrow_mut(|traces| traces.push(trace));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(body));
+    let trace = TRACES.with_borrow_mut(Vec::pop).expect("the trace was pushed above");
+    match outcome.map_err(|payload| payload.downcast::<Failure>()) {
+        Ok(value) => Ok((trace, value)),
+        Err(Ok(failure)) => Err(Error::trace(failure.0)),
+        Err(Err(users_panic)) => panic::resume_unwind(users_panic),
+    }
+}
+
+/// Gives `action` the current trace, if there is one.
+#[inline]
+pub(crate) fn try_with<T>(action: impl FnOnce(&mut Trace) -> T) -> Option<T> {
+    TRACES.with_borrow_mut(|traces| traces.last_mut().map(action))
+}
+
+/// Gives `action` the current trace.
+#[inline]
+pub(crate) fn with<T>(action: impl FnOnce(&mut Trace) -> T) -> T {
+    try_with(action).unwrap_or_else(|| {
+        // A thread of the user's own passes this on to the trace that waits for it.
+        let message = "a symbolic value was used outside the thread and the call of `compile` that made it";
+        panic::resume_unwind(Box::new(Failure(message.into())))
+    })
+}
+
+/// Gives `action` the current trace, with new instructions placed at the caller's line.
+#[inline]
+#[track_caller]
+pub(crate) fn record<T>(action: impl FnOnce(&mut Trace) -> T) -> T {
+    let source = Location::caller();
+    with(|trace| {
+        trace.move_to(source);
+        action(trace)
+    })
+}
+
+/// Stops the current trace with an error at the caller's line.
+#[track_caller]
+pub(crate) fn fail(message: impl Display) -> ! {
+    let source = Location::caller();
+    try_with(|trace| {
+        trace.move_to(source);
+        trace.fail(&message)
+    });
+    panic!("{message}")
+}
+
+fn unwind(message: String) -> ! {
+    if cfg!(panic = "abort") {
+        panic!("{message}");
+    }
+    panic::resume_unwind(Box::new(Failure(message)))
+}

@@ -1,0 +1,47 @@
+//! Which type stands for a user's type inside staged code.
+
+use super::DeviceValue;
+
+/// Maps a generic type whose arguments are staged already to its staged form.
+///
+/// Unlike [`Staged`](super::Staged) it leaves the arguments alone, so rustc can still infer them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a value that device code can hold",
+    note = "derive `DeviceValue` for a struct or a plain enum"
+)]
+pub trait HasTwin {
+    /// Whether the type is made of its arguments alone, and so is its own twin.
+    type Purity: Purity;
+    /// The type in staged code.
+    type Twin;
+}
+
+/// See [`HasTwin`].
+pub type Twin<T> = <T as HasTwin>::Twin;
+
+/// A `bool` that chooses between types.
+pub trait Purity {
+    /// `Pure` if both are.
+    type And<Other: Purity>: Purity;
+    /// `Own` if pure.
+    type Pick<Own, Separate>;
+}
+
+/// The type has no number of a fixed type.
+pub enum Pure {}
+
+/// The type has a number of a fixed type.
+pub enum Impure {}
+
+impl Purity for Pure {
+    type And<Other: Purity> = Other;
+    type Pick<Own, Separate> = Own;
+}
+
+impl Purity for Impure {
+    type And<Other: Purity> = Impure;
+    type Pick<Own, Separate> = Separate;
+}
+
+/// A type known to hold plain numbers only, which staged code lifts to its staged form.
+pub trait Concrete: DeviceValue {}
