@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::{MAX_OPERATIONS, Options, Plan, PlanError, PointFunction, Strategy, Target, size, thread};
+use crate::{MAX_OPERATIONS, Options, Plan, PlanError, PointFunction, Strategy, Target, size, thread, waves};
 
 /// Plans a function for a device.
 pub fn plan(function: &PointFunction, target: &Target, options: &Options) -> Result<Plan, PlanError> {
@@ -14,6 +14,11 @@ pub fn plan(function: &PointFunction, target: &Target, options: &Options) -> Res
     options.report("planning", 0, 1);
     let mut plan = match options.strategy.unwrap_or(Strategy::Thread) {
         Strategy::Thread => thread::plan(function, target),
+        Strategy::Waves => waves::Draft::new(function, target, options)?.finish(
+            &function.module.entry().name,
+            target,
+            options,
+        )?,
         strategy => return Err(PlanError::Unsuitable { strategy, reason: "it is not available".into() }),
     };
     plan.figures.operations = operations;

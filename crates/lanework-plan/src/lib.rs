@@ -13,6 +13,7 @@ mod point;
 mod size;
 mod target;
 mod thread;
+mod waves;
 
 pub use choose::plan;
 pub use error::PlanError;

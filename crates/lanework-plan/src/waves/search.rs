@@ -1,0 +1,181 @@
+//! Tries settings against the cost model, and keeps the best.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashSet;
+
+use super::cost::{self, Timeline};
+use super::graph::Library;
+use super::levels::{Levels, depth_first};
+use super::tasks::{Tasks, UNIT};
+use super::wave::{self, Wave};
+use super::{Layout, memory, pairing};
+use crate::{Target, WaveSettings};
+
+/// The most rounds of merging, unless the user asks for more.
+const MERGES: u32 = 2;
+/// No merged task has more instructions.
+const LONGEST_MERGED: f64 = 2400.0;
+/// Instructions of a kernel that stay in the instruction cache.
+const CACHED_CODE: f64 = 7000.0;
+/// More groups are tried only while they save this share of the memory, or the records do not fit.
+const SAVING: f64 = 0.1;
+
+/// Levels, and their waves with every useful degree of merging.
+pub(super) struct Arrangement {
+    pub groups: u32,
+    pub levels: Rc<Levels>,
+    pub spilled: Vec<bool>,
+    /// The peak of units in shared memory, for one point.
+    pub shared_units: u64,
+    /// For each wave, by level: the wave, then the wave merged once, and so on.
+    waves: Vec<Vec<Wave>>,
+}
+
+/// Settings, and what the model makes of them.
+#[derive(Clone)]
+pub(super) struct Candidate {
+    pub arrangement: Rc<Arrangement>,
+    pub layout: Layout,
+    pub merges: u32,
+    pub registers: u32,
+    /// Cycles of a multiprocessor for one point.
+    pub cycles: f64,
+    /// Instructions in the kernel.
+    pub code: f64,
+}
+
+impl Arrangement {
+    fn new(search: &Search<'_>, groups: u32, levels: Rc<Levels>, spilled: Vec<bool>) -> Self {
+        let Search { tasks, library, .. } = *search;
+        let merges = search.settings.merges.unwrap_or(MERGES) as usize;
+        let with_merges = |rows: Vec<u32>| {
+            let length = tasks.kind(rows[0] as usize).work.length;
+            let wave = Wave::new(tasks, library, &rows, levels.level_of[rows[0] as usize], &spilled);
+            let can_grow = |wave: &Wave| 2.0 * length * wave.case.members.len() as f64 <= LONGEST_MERGED;
+            let mut degrees = vec![wave];
+            while let Some(last) = degrees.last().filter(|&last| degrees.len() <= merges && can_grow(last))
+                && let Some(merged) = pairing::merge(last, tasks)
+            {
+                degrees.push(merged);
+            }
+            degrees
+        };
+        let whole = levels.waves(tasks, &search.order);
+        let waves =
+            whole.iter().flat_map(|rows| wave::split(tasks, rows, &spilled)).map(with_merges).collect();
+        let shared_units =
+            levels.peak(|record| if spilled[record] { 0 } else { tasks.records[record].units });
+        Self { groups, levels, spilled, shared_units, waves }
+    }
+
+    /// The waves, by level, each merged only as far as leaves work for half of the warps.
+    pub fn waves(&self, layout: Layout, merges: u32) -> Vec<&Wave> {
+        let enough = layout.rows_per_step() * (layout.warps as usize).div_ceil(2);
+        let degree = |degrees: &[Wave]| degrees[1..].iter().take_while(|wave| wave.rows >= enough).count();
+        self.waves.iter().map(|degrees| &degrees[degree(degrees).min(merges as usize)]).collect()
+    }
+}
+
+pub(super) struct Search<'a> {
+    tasks: &'a Tasks,
+    library: &'a Library,
+    target: &'a Target,
+    settings: WaveSettings,
+    order: Vec<u32>,
+}
+
+fn powers_of_two(up_to: u32) -> impl Iterator<Item = u32> {
+    (0..=up_to.max(1).ilog2()).map(|exponent| 1 << exponent)
+}
+
+fn given_or(given: Option<u32>, all: impl Iterator<Item = u32>) -> Vec<u32> {
+    given.map_or_else(|| all.collect(), |given| vec![given])
+}
+
+impl<'a> Search<'a> {
+    pub fn new(tasks: &'a Tasks, library: &'a Library, target: &'a Target, settings: WaveSettings) -> Self {
+        Self { tasks, library, target, settings, order: depth_first(tasks) }
+    }
+
+    /// The levels for each number of groups that is worth trying.
+    pub fn groupings(&self, max_levels: usize, room: u64) -> Vec<(u32, Rc<Levels>)> {
+        let finals = self.tasks.is_final.iter().filter(|&&is_final| is_final).count();
+        let (mut found, mut least, mut misses) = (Vec::new(), f64::INFINITY, 0);
+        for groups in given_or(self.settings.groups, powers_of_two(finals as u32)) {
+            let levels = Levels::new(self.tasks, &self.order, groups as usize);
+            let peak = levels.peak(|record| self.tasks.records[record].units) as f64;
+            let now_fits = least > room as f64 && peak <= room as f64;
+            if levels.count > max_levels || misses == 2 {
+                break;
+            } else if now_fits || peak < (1.0 - SAVING) * least {
+                found.push((groups, Rc::new(levels)));
+                (least, misses) = (peak, 0);
+            } else {
+                misses += 1;
+            }
+        }
+        found
+    }
+
+    /// Candidates that are likely to fit in `room` units of shared memory, best first.
+    pub fn candidates(&self, groupings: &[(u32, Rc<Levels>)], room: u64) -> Vec<Candidate> {
+        let all_points = given_or(self.settings.points, powers_of_two(self.target.warp_size));
+        let units = |levels: &Levels| levels.peak(|record| self.tasks.records[record].units);
+        let any_fits = groupings.iter().any(|(_, levels)| units(levels) * u64::from(all_points[0]) <= room);
+        let mut candidates = Vec::new();
+        if any_fits {
+            for (groups, levels) in groupings {
+                let fitting = all_points.iter().filter(|&&points| units(levels) * u64::from(points) <= room);
+                let spilled = vec![false; self.tasks.records.len()];
+                let arrangement = Rc::new(Arrangement::new(self, *groups, levels.clone(), spilled));
+                fitting.for_each(|&points| self.try_points(&arrangement, points, &mut candidates));
+            }
+        } else if let Some((groups, levels)) = groupings.last() {
+            for &points in all_points.iter().take(4) {
+                let spilled = memory::spill(self.tasks, levels, room / u64::from(points));
+                let arrangement = Rc::new(Arrangement::new(self, *groups, levels.clone(), spilled));
+                self.try_points(&arrangement, points, &mut candidates);
+            }
+        }
+        candidates.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
+        candidates
+    }
+
+    fn try_points(&self, arrangement: &Rc<Arrangement>, points: u32, candidates: &mut Vec<Candidate>) {
+        let (tasks, target) = (self.tasks, self.target);
+        let most_warps = (target.max_block_threads / target.warp_size).max(1);
+        let all_warps = [1, 2, 4, 8, 12, 16, 24, 32].into_iter().filter(|&warps| warps <= most_warps);
+        let shared_bytes = arrangement.shared_units * u64::from(points * UNIT);
+        for warps in given_or(self.settings.warps, all_warps) {
+            for merges in given_or(self.settings.merges, 0..=MERGES) {
+                let layout = Layout { points, warps, warp_size: target.warp_size };
+                let waves = arrangement.waves(layout, merges);
+                let mut timeline = Timeline::new(layout);
+                waves
+                    .chunk_by(|a, b| a.level == b.level)
+                    .for_each(|level| timeline.add_level(tasks, level, |_| {}));
+                let cases: FxHashSet<_> = waves.iter().map(|wave| &wave.case).collect();
+                let length = |case: &&wave::Case| {
+                    tasks.kinds[case.kind as usize].work.length * case.members.len() as f64
+                };
+                let code: f64 = cases.iter().map(length).sum();
+                let registers = waves.iter().map(|wave| cost::registers(tasks, wave)).max().unwrap_or(1);
+                let cycles = match cost::resident_blocks(target, layout, shared_bytes, registers) {
+                    // The registers would spill.
+                    0 => 3.0 * timeline.cycles(1),
+                    resident => timeline.cycles(resident),
+                };
+                let cycles = cycles * (1.0 + 0.2 * code / CACHED_CODE).max(code / CACHED_CODE).min(3.0);
+                candidates.push(Candidate {
+                    arrangement: arrangement.clone(),
+                    layout,
+                    merges,
+                    registers,
+                    cycles,
+                    code,
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Runs plans on the CPU device, and compares them with the function as it was traced.
+
+mod harness;
+mod random;
+mod waves;
