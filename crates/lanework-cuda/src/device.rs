@@ -67,6 +67,12 @@ impl CudaDevice {
     pub fn check_range(&self, address: Address, bytes: usize) -> Result<()> {
         memory::check_range(&self.context, address, bytes)
     }
+
+    /// Waits for the legacy default stream, which a host's `cudaMemcpy` may still be using after it has returned.
+    pub fn synchronize_default_stream(&self) -> Result<()> {
+        // SAFETY: the null stream always exists.
+        unsafe { call_in!(self.context, cuStreamSynchronize(Handle::default())) }
+    }
 }
 
 impl Device for CudaDevice {

@@ -8,7 +8,7 @@ use lanework_backend::{Error, Kernel, KernelFacts, Launch, Result};
 
 use crate::context::call_in;
 use crate::driver::sys::{self, Handle, KernelNode, function_attribute as attribute};
-use crate::{CudaModule, memory};
+use crate::CudaModule;
 
 /// The block sizes to choose from, best first where they keep equally many threads resident.
 const BLOCK_SIZES: [u32; 4] = [256, 128, 64, 32];
@@ -120,24 +120,6 @@ impl CudaKernel {
             parameters: null_mut(),
             extra: if self.parameter_bytes == 0 { null_mut() } else { extra.as_mut_ptr() },
         })
-    }
-
-    /// A launch allocates only local memory, and that for every thread that the GPU can hold.
-    #[cold]
-    pub(crate) fn explain(&self, error: Error) -> Error {
-        let (limits, each) = (&self.module.limits, u64::from(self.facts.local_bytes));
-        if error != Error::OutOfMemory || each == 0 {
-            return error;
-        }
-        let threads = u64::from(limits.multiprocessors) * u64::from(limits.multiprocessor_threads);
-        let gibibytes = |bytes: u64| bytes as f64 / f64::from(1 << 30);
-        Error::Limit(format!(
-            "it needs {each} bytes ({} KiB) of local memory for each thread, which the driver reserves for all \
-             {threads} threads that the GPU can hold: {:.1} GiB, and {:.1} GiB are free",
-            each.div_ceil(1024),
-            gibibytes(each * threads),
-            gibibytes(memory::free_bytes(&self.module.context).unwrap_or(0)),
-        ))
     }
 }
 

@@ -67,8 +67,7 @@ impl CudaStream {
     /// As for [`Stream::submit`].
     #[inline]
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
-        let kernel = own::<CudaKernel>(launch.kernel)?;
-        let launched = kernel.with_node(launch, |node| {
+        own::<CudaKernel>(launch.kernel)?.with_node(launch, |node| {
             let sys::KernelNode { function, grid: [x, y, z], block: [bx, by, bz], shared_bytes, .. } = *node;
             // SAFETY: the node's pointers last for this call, and the caller vouches for the parameters.
             unsafe {
@@ -89,8 +88,7 @@ impl CudaStream {
                     )
                 )
             }
-        });
-        launched.map_err(|error| kernel.explain(error))
+        })
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Module {
     pub fuse: bool,
     /// The block size of every launch, where it is known beforehand.
     pub block_size: Option<[u32; 3]>,
+    /// How many blocks of that size a multiprocessor should hold at once. A back end limits registers to allow it.
+    pub resident_blocks: Option<u32>,
 }
 
 /// The liberties that passes have with floats.
@@ -163,6 +165,7 @@ impl Default for Module {
             float_mode: FloatMode::Strict,
             fuse: true,
             block_size: None,
+            resident_blocks: None,
         }
     }
 }

@@ -80,17 +80,6 @@ fn cuda_explains_memory_that_does_not_fit() {
     assert_eq!(device.allocate(1 << 50), Err(Error::OutOfMemory));
     let refused = device.compile(&adder(1 << 17), &NoCache).err().unwrap().to_string();
     assert!(refused.contains("1048576 bytes of local memory") && refused.contains("524288"), "{refused}");
-
-    // 480 KiB for every thread that a GPU can hold is more than most have.
-    let (kernel, total) = (device.compile(&adder(60 << 10), &NoCache).unwrap(), device.allocate(8).unwrap());
-    let (stream, parameters) = (device.create_stream(0).unwrap(), parameters(1, total));
-    let launch =
-        Launch { kernel: &*kernel, grid: [1; 3], block: [1; 3], shared_bytes: 0, parameters: &parameters };
-    // SAFETY: the kernel uses only `total`, which is never freed.
-    if let Err(error) = unsafe { stream.submit(&Command::Launch(launch)) } {
-        assert!(error.to_string().contains("(480 KiB) of local memory for each thread"), "{error}");
-    }
-    stream.synchronize().unwrap();
 }
 
 #[test]

@@ -13,6 +13,8 @@ pub fn read(line: &mut Line, module: &mut Module) -> Result<(), Problem> {
         module.fuse = line.word("`true` or `false`", |word| word.parse().ok())?;
     } else if line.eat("block_size") {
         module.block_size = Some([line.number()?, line.number()?, line.number()?]);
+    } else if line.eat("resident_blocks") {
+        module.resident_blocks = Some(line.number()?);
     } else if line.eat("arguments") {
         module.arguments.extend(line.list(|line| line.id("m").map(MemoryId::new))?);
     } else if line.eat("site") {

@@ -31,6 +31,9 @@ impl Display for Module {
         if let Some([x, y, z]) = self.block_size {
             writeln!(f, "block_size {x} {y} {z}")?;
         }
+        if let Some(blocks) = self.resident_blocks {
+            writeln!(f, "resident_blocks {blocks}")?;
+        }
         for (index, site) in self.sites.iter().enumerate().skip(1) {
             write_site(f, SiteId::new(index), site)?;
         }

@@ -28,6 +28,9 @@ pub(super) fn write_entry(unit: &Unit<'_>, name: &str, out: &mut String) {
     _ = writeln!(out, "\t.param .align 8 .b8 {CONTEXT}[{}]\n)", LaunchContext::SIZE);
     if let Some([x, y, z]) = unit.module.block_size {
         _ = writeln!(out, ".reqntid {x}, {y}, {z}");
+        if let Some(blocks @ 1..) = unit.module.resident_blocks {
+            _ = writeln!(out, ".minnctapersm {blocks}");
+        }
     }
     out.push_str("{\n");
     let mut emitter = Emitter::new(unit, unit.entry_index());
