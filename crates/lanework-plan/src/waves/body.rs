@@ -1,36 +1,48 @@
 //! The code of one case: it reads its operands, computes, and writes its records.
 
-use lanework_ir::{Address, Binary, Builder, Compare, Constant, FunctionId, Module, Type, Unary, Value};
+use lanework_ir::{
+    Address, Binary, Builder, Compare, Constant, Function, FunctionId, Module, Op, Type, Unary, Value,
+};
 use rustc_hash::FxHashMap;
 
 use super::graph::{Library, Role};
 use super::kernel::{Row, Thread, scale_and_add, with};
+use super::shapes::Link;
 use super::table::{cell_offsets, cell_size};
-use super::tasks::{Kind, Link, UNIT, stored_type};
-use super::wave::{Case, Column, Sign, Source};
+use super::tasks::{Kind, UNIT, stored_type};
+use super::wave::{Case, Column, Member, Sign, Source};
 
 /// A case, with all that its code is made from.
 pub(super) struct Body<'a> {
     pub case: &'a Case,
     pub kind: &'a Kind,
     pub library: &'a Library,
-    /// The function of each action that is used.
+    /// The function of each action that is not straight.
     pub functions: &'a FxHashMap<u32, FunctionId>,
 }
 
-/// Adds the functions of the kinds' actions to a module.
+/// Adds to a module the functions that the kinds call.
 pub(super) fn add_actions<'a>(
     module: &mut Module,
     library: &Library,
     kinds: impl Iterator<Item = &'a Kind>,
 ) -> FxHashMap<u32, FunctionId> {
     let mut functions = FxHashMap::default();
-    for &action in kinds.flat_map(|kind| &kind.shape.actions) {
-        functions
-            .entry(action)
-            .or_insert_with(|| module.add_function(library.actions[action as usize].function.clone()));
+    for &index in kinds.flat_map(|kind| &kind.shape.actions) {
+        let action = &library.actions[index as usize];
+        if !action.is_straight {
+            functions.entry(index).or_insert_with(|| module.add_function(action.function.clone()));
+        }
     }
     functions
+}
+
+/// An operand that is read when it is first needed, which keeps few registers in use.
+#[derive(Clone, Copy)]
+enum Lazy {
+    Ready(Value),
+    Negated(Value),
+    Outside(Source, Sign, Type),
 }
 
 impl Body<'_> {
@@ -41,27 +53,28 @@ impl Body<'_> {
         for index in &self.kind.shape.actions {
             let action = &self.library.actions[*index as usize];
             let own = links.split_off(..action.operand_types().len()).expect("each operand has a link");
-            for (member, values) in self.case.members.iter().zip(&mut values) {
-                let mut outside = member.reads.iter().zip(&self.kind.outside).skip(first_slot);
+            let operands = |(member, values): (&Member, &Vec<Value>)| {
+                let mut outside = member.reads[first_slot..].iter().zip(&self.kind.outside[first_slot..]);
                 let operand = |link: &Link| match *link {
-                    Link::Inside { value, negated: false } => values[value as usize],
-                    Link::Inside { value, negated: true } => {
-                        access.builder.unary(Unary::Neg, values[value as usize])
-                    }
+                    Link::Inside { value, negated: false } => Lazy::Ready(values[value as usize]),
+                    Link::Inside { value, negated: true } => Lazy::Negated(values[value as usize]),
                     Link::Outside => {
                         let (&(source, sign), &(ty, _)) =
                             outside.next().expect("each outside operand is bound");
-                        access.read(source, sign, ty)
+                        Lazy::Outside(source, sign, ty)
                     }
                 };
-                let mut operands: Vec<_> = own.iter().map(operand).collect();
-                operands.extend((action.role == Role::Port).then_some(thread.point));
-                values.extend(access.builder.call(
-                    self.functions[index],
-                    &operands,
-                    &action.function.results,
-                ));
-            }
+                own.iter()
+                    .map(operand)
+                    .chain((action.role == Role::Port).then_some(Lazy::Ready(thread.point)))
+                    .collect()
+            };
+            let operands = self.case.members.iter().zip(&values).map(operands).collect();
+            let results = match self.functions.get(index) {
+                None => access.interleave(&action.function, operands),
+                Some(&id) => access.in_turn(&action.function, operands, id),
+            };
+            values.iter_mut().zip(results).for_each(|(values, results)| values.extend(results));
             first_slot += own.iter().filter(|&&link| link == Link::Outside).count();
         }
         for (member, values) in self.case.members.iter().zip(&values) {
@@ -108,6 +121,48 @@ impl<'a> Access<'a> {
             wanted,
             loaded: FxHashMap::default(),
         }
+    }
+
+    fn force(&mut self, operand: Lazy) -> Value {
+        match operand {
+            Lazy::Ready(value) => value,
+            Lazy::Negated(value) => self.builder.unary(Unary::Neg, value),
+            Lazy::Outside(source, sign, ty) => self.read(source, sign, ty),
+        }
+    }
+
+    /// Copies straight code once for each list of operands, an instruction at a time, so that what the copies
+    /// share is soon done with. Gives the results of each.
+    fn interleave(&mut self, function: &Function, mut copies: Vec<Vec<Lazy>>) -> Vec<Vec<Value>> {
+        let mut results = Vec::new();
+        for value in function.values().skip(function.params.len()) {
+            self.builder.site = function.site(value);
+            for names in &mut copies {
+                function.for_each_operand(value, |operand| {
+                    names[operand.index()] = Lazy::Ready(self.force(names[operand.index()]));
+                });
+                let rename = |operand: Value| match names[operand.index()] {
+                    Lazy::Ready(value) => value,
+                    _ => unreachable!("every operand was forced"),
+                };
+                if let Op::Return(list) = function.op(value) {
+                    results.push(function.list(list).iter().copied().map(rename).collect());
+                } else {
+                    let op = self.builder.import(function, value, rename);
+                    names.push(Lazy::Ready(self.builder.push(op, function.try_ty(value))));
+                }
+            }
+        }
+        results
+    }
+
+    /// As [`Self::interleave`], for any code.
+    fn in_turn(&mut self, function: &Function, copies: Vec<Vec<Lazy>>, id: FunctionId) -> Vec<Vec<Value>> {
+        let call = |operands: Vec<Lazy>| {
+            let operands: Vec<_> = operands.into_iter().map(|operand| self.force(operand)).collect();
+            self.builder.call(id, &operands, &function.results)
+        };
+        copies.into_iter().map(call).collect()
     }
 
     /// A `U32`, or a `U64` for a cell of 8 bytes.

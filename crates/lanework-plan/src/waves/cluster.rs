@@ -7,7 +7,8 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::graph::{Graph, Library, Lists, Role};
+use super::graph::{Graph, Library, Role};
+use super::lists::Lists;
 
 /// No node joins a task that has this many instructions.
 const HEAVIEST: f64 = 3000.0;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanework_ir::{Binary, Builder, Constant, Function, Module, Type, Unary, Value, eval};
+use lanework_ir::{Binary, Builder, Constant, Function, Module, Op, Type, Unary, Value, eval};
 use rustc_hash::FxHashMap;
 
 use super::work::Work;
@@ -16,6 +16,10 @@ pub(super) struct Action {
     pub work: Work,
     /// Cycles on its longest path.
     pub latency: f64,
+    /// Whether it has no region, call or store, so that copies of it may be interleaved.
+    pub is_straight: bool,
+    /// The results that are the same in every call.
+    pub constant_results: Vec<Option<Constant>>,
 }
 
 impl Action {
@@ -76,7 +80,25 @@ pub(super) struct Library {
 impl Library {
     pub fn add(&mut self, function: Function, role: Role, has_effect: bool, module: &Module) -> u32 {
         let (work, latency) = Work::of(&function, module);
-        self.actions.push(Action { function, role, has_effect, work, latency });
+        let ops = || function.values().map(|value| function.op(value));
+        let is_straight = !ops()
+            .any(|op| op.opens_region() || matches!(op, Op::Call(..) | Op::Store(..) | Op::Unreachable));
+        let mut exits = ops().filter_map(|op| if let Op::Return(list) = op { Some(list) } else { None });
+        let constant_results = match (exits.next(), exits.next()) {
+            (Some(list), None) => {
+                function.list(list).iter().map(|&result| function.constant(result)).collect()
+            }
+            _ => vec![None; function.results.len()],
+        };
+        self.actions.push(Action {
+            function,
+            role,
+            has_effect,
+            work,
+            latency,
+            is_straight,
+            constant_results,
+        });
         self.actions.len() as u32 - 1
     }
 
@@ -201,6 +223,14 @@ impl Graph {
         self.action(node, library).function.results[value - self.results(node).start]
     }
 
+    /// The constant that an operand is, or that its action always gives.
+    pub fn known(&self, operand: Operand, library: &Library) -> Option<Constant> {
+        let Some(value) = operand.value() else { return library.constant(operand) };
+        let node = self.maker(value);
+        let constant = self.action(node, library).constant_results[value - self.results(node).start]?;
+        Some(if operand.is_negated() { eval::unary(Unary::Neg, constant) } else { constant })
+    }
+
     /// How often each value is an operand.
     pub fn use_counts(&self) -> Vec<u32> {
         let mut counts = vec![0; self.value_count()];
@@ -275,50 +305,5 @@ impl<'a> Rewrite<'a> {
     pub fn add(&mut self, a: Operand, b: Operand, ty: Type, library: &mut Library) -> Operand {
         let action = library.helper(Role::Add, ty);
         Operand::of(self.new.push(library, action, &[a, b]).start)
-    }
-}
-
-/// Many lists in one allocation.
-#[derive(Clone)]
-pub(super) struct Lists<T> {
-    starts: Vec<u32>,
-    items: Vec<T>,
-}
-
-impl<T: Copy> Lists<T> {
-    pub fn new() -> Self {
-        Self { starts: vec![0], items: Vec::new() }
-    }
-
-    pub fn push(&mut self, list: impl IntoIterator<Item = T>) {
-        self.items.extend(list);
-        self.starts.push(self.items.len() as u32);
-    }
-
-    pub fn len(&self) -> usize {
-        self.starts.len() - 1
-    }
-}
-
-impl Lists<u32> {
-    /// `count` lists, where each pair (list, item) keeps its order.
-    pub fn gather<I: Iterator<Item = (usize, usize)>>(count: usize, pairs: impl Fn() -> I) -> Self {
-        let mut starts = vec![0u32; count + 1];
-        pairs().for_each(|(list, _)| starts[list + 1] += 1);
-        (0..count).for_each(|list| starts[list + 1] += starts[list]);
-        let (mut next, mut items) = (starts.clone(), vec![0; starts[count] as usize]);
-        pairs().for_each(|(list, item)| {
-            items[next[list] as usize] = item as u32;
-            next[list] += 1;
-        });
-        Self { starts, items }
-    }
-}
-
-impl<T> std::ops::Index<usize> for Lists<T> {
-    type Output = [T];
-
-    fn index(&self, list: usize) -> &[T] {
-        &self.items[self.starts[list] as usize..self.starts[list + 1] as usize]
     }
 }

@@ -73,6 +73,18 @@ pub(super) fn import(module: &Module, frame: &Frame) -> (Library, Graph) {
     (importer.library, graph)
 }
 
+/// A callee with its constants folded, so that its work and its constant results show. `shell` has its memories.
+pub(super) fn tidied(callee: &Function, shell: &mut Module) -> Function {
+    if callee.values().any(|value| matches!(callee.op(value), Op::Call(..))) {
+        return callee.clone();
+    }
+    shell.functions.push(callee.clone());
+    lanework_opt::simplify(shell);
+    lanework_opt::branches_to_selects(shell);
+    lanework_opt::remove_dead_code(shell);
+    shell.functions.pop().expect("the entry is kept")
+}
+
 /// Whether the entry's instructions depend on each other through their operands alone.
 fn can_reorder(module: &Module) -> bool {
     let entry = module.entry();

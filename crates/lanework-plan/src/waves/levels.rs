@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::tasks::{Tasks, partition};
+use super::lists::partition;
+use super::tasks::Tasks;
 
 /// When each task runs.
 pub(super) struct Levels {

@@ -7,9 +7,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::graph::Lists;
 use super::levels::Levels;
-use super::tasks::{Tasks, partition};
+use super::lists::{Lists, partition};
+use super::tasks::Tasks;
 use super::wave::{Column, Wave};
 
 /// Threads whose accesses of one unit shared memory serves at once.

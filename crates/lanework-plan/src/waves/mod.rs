@@ -1,6 +1,7 @@
 //! The waves plan: a block shares a few points, and its threads run many like tasks at once.
 //!
-//! 1. [`import`] makes a graph of the function's calls and loose instructions, and [`numbering`] drops repeats.
+//! 1. [`import`] makes a graph of the function's calls and loose instructions, and [`numbering`] and
+//!    [`hoist`] drop repeated work.
 //! 2. [`sums`] frees the terms of long sums from each other, and [`cluster`] groups the nodes into tasks.
 //! 3. [`tasks`] sorts those into kinds, and their results into records.
 //! 4. [`levels`] orders the tasks. Those of one kind in one level are a [`wave`], whose rows [`pairing`] merges
@@ -13,13 +14,16 @@ mod body;
 mod cluster;
 mod cost;
 mod graph;
+mod hoist;
 mod import;
 mod kernel;
 mod levels;
+mod lists;
 mod memory;
 mod numbering;
 mod pairing;
 mod search;
+mod shapes;
 mod sums;
 mod table;
 mod tasks;
@@ -105,6 +109,7 @@ fn form_tasks(module: &Module, frame: &Frame) -> (Library, Tasks) {
     let algebra = module.float_mode == FloatMode::Algebra;
     let (mut library, mut graph) = import::import(module, frame);
     graph = numbering::without_repeats(&graph, &mut library, algebra);
+    graph = hoist::hoist(graph, &mut library, module);
     if algebra {
         graph = sums::gather(graph, &mut library);
     }
@@ -162,7 +167,10 @@ impl Draft {
     pub fn new(function: &PointFunction, target: &Target, options: &Options) -> Result<Self, PlanError> {
         check_settings(options.waves, target)?;
         let (frame, mut module) = Frame::new(function);
-        module.functions.clone_from(&function.module.functions);
+        let (entry, callees) =
+            function.module.functions.split_last().expect("a module has an entry function");
+        module.functions = callees.iter().map(|callee| import::tidied(callee, &mut module)).collect();
+        module.add_function(entry.clone());
         options.report("finding tasks", 0, 1);
         let (library, tasks) = form_tasks(&module, &frame);
         module.functions.pop();

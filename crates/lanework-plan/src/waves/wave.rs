@@ -4,7 +4,8 @@ use lanework_ir::{Constant, Type};
 use rustc_hash::FxHashMap;
 
 use super::graph::{Library, Operand};
-use super::tasks::{Tasks, UNIT, partition, stored_type};
+use super::lists::partition;
+use super::tasks::{Tasks, UNIT, stored_type};
 
 /// A wave whose tasks read their records in no more ways than this is split, so that each part reads whole units.
 const FIELD_PATTERNS: usize = 3;

@@ -236,3 +236,16 @@ fn impossible_settings_are_refused() {
         assert!(error.to_string().ends_with(cause), "{error}");
     }
 }
+
+#[test]
+fn work_that_calls_have_in_common_is_done_once() {
+    let (mut sketch, x) = Sketch::new(&[F64; 64]);
+    let unit = sketch.unit(&[F64; 4], |b, v| {
+        let power = (0..8).fold(v[..2].to_vec(), |power, _| complex_product(b, &[&power, &v[..2]].concat()));
+        complex_product(b, &[&power, &v[2..]].concat())
+    });
+    let pairs = x.chunks(2).flat_map(|a| x.chunks(2).map(move |b| [a, b].concat()));
+    let outputs: Vec<_> = pairs.flat_map(|pair| sketch.call(unit, &pair)).collect();
+    let figures = check(&sketch.finish(&outputs)).figures;
+    assert!(3 * figures.optimised_operations < figures.operations, "{figures:#?}");
+}
