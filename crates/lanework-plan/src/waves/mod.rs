@@ -238,7 +238,8 @@ impl Draft {
         entry.name = name.into();
         module.add_function(entry);
         module.block_size = Some([layout.threads(), 1, 1]);
-        let _ = cost::resident_blocks(target, layout, shared_bytes, choice.registers);
+        module.resident_blocks =
+            Some(cost::resident_blocks(target, layout, shared_bytes, choice.registers).max(1));
         lanework_opt::optimise(&mut module);
 
         let points = u64::from(layout.points);
