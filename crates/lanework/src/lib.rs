@@ -4,6 +4,7 @@
 #[path = "private.rs"]
 pub mod __private;
 mod error;
+pub mod function;
 mod intrinsics;
 mod runtime;
 mod stage;
@@ -12,6 +13,7 @@ mod trace;
 mod value;
 
 pub use error::{Error, ErrorKind, Result};
+pub use function::{Compiler, FloatMode, Function, Plan, Progress, Report, Separate};
 pub use intrinsics::{Atomic, block, grid, warp};
 pub use runtime::{
     Arguments, Buffer, Call, CompiledKernel, Device, DeviceKind, Event, Fault, FaultKind, Frame, Graph,

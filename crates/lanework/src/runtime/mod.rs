@@ -14,7 +14,7 @@ mod memory;
 mod notifier;
 mod order;
 mod process;
-mod profile;
+pub(crate) mod profile;
 mod select;
 mod stream;
 

@@ -103,14 +103,20 @@ impl Kernel {
     }
 }
 
-/// Compiles kernels in parallel, and gives them in order.
-pub(crate) fn compile_all(device: &Device, kernels: &[Kernel]) -> Result<Vec<CompiledKernel>> {
+/// Compiles kernels in parallel, and gives them in order. `finished` hears how many are done.
+pub(crate) fn compile_all(
+    device: &Device,
+    kernels: &[Kernel],
+    finished: impl Fn(usize) + Sync,
+) -> Result<Vec<CompiledKernel>> {
     device.usable()?;
-    let next = AtomicUsize::new(0);
+    let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let work = || {
         let mut mine = std::iter::from_fn(|| kernels.get(next.fetch_add(1, Ordering::Relaxed)));
-        mine.try_for_each(|kernel| kernel.compile_once(device).map(drop))
-            .inspect_err(|_| next.store(kernels.len(), Ordering::Relaxed))
+        mine.try_for_each(|kernel| {
+            kernel.compile_once(device).map(|_| finished(done.fetch_add(1, Ordering::Relaxed) + 1))
+        })
+        .inspect_err(|_| next.store(kernels.len(), Ordering::Relaxed))
     };
     process::on_threads(process::cores().min(kernels.len()), work).into_iter().collect::<Result<()>>()?;
     kernels.iter().map(|kernel| kernel.compile(device)).collect()

@@ -1,0 +1,271 @@
+//! The options of a function of one point, and the way from its closure to its kernels.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use lanework_plan::{Options, PlanError, PointFunction, Processor, Strategy, Target, WaveSettings};
+
+use super::executable::Executable;
+use super::signature::sealed::Token;
+use super::stored::Entry;
+use super::{Function, Inputs, Outputs, PointFn, search};
+use crate::runtime::profile;
+use crate::{Device, DeviceKind, Error, ErrorKind, Result};
+
+/// A way to place a function's work on threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Plan {
+    /// One thread a point, with everything inlined.
+    Thread,
+    /// A block of threads shares a few points, and runs many calls of one `#[device]` function at once.
+    Waves,
+    /// One thread a point, in several kernels that pass values through scratch memory.
+    Pieces,
+}
+
+impl Plan {
+    /// Every plan.
+    pub const ALL: &[Self] = &[Self::Thread, Self::Waves, Self::Pieces];
+
+    pub(super) fn strategy(self) -> Strategy {
+        match self {
+            Self::Thread => Strategy::Thread,
+            Self::Waves => Strategy::Waves,
+            Self::Pieces => Strategy::Pieces,
+        }
+    }
+
+    pub(super) fn of(strategy: Strategy) -> Self {
+        match strategy {
+            Strategy::Thread => Self::Thread,
+            Strategy::Waves => Self::Waves,
+            Strategy::Pieces => Self::Pieces,
+        }
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.strategy().to_string())
+    }
+}
+
+/// What the compiler may do to a function's float arithmetic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FloatMode {
+    /// `x * 0` and `x + 0` fold where the zero is a constant, signs are normalised, and long sums are regrouped in
+    /// a fixed order. A two-sum stays exact.
+    #[default]
+    Algebra,
+    /// Each operation gives what it gives in Rust, NaN, infinities and signed zero included, unless it is fused.
+    Strict,
+}
+
+/// How far a compile has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// What is being done, in a few words.
+    pub stage: &'static str,
+    /// The steps of this stage that are finished.
+    pub done: usize,
+    /// The steps in this stage.
+    pub total: usize,
+}
+
+/// Options for compiling a function of one point, from [`Device::compiler`].
+///
+/// ```
+/// use lanework::{FloatMode, Plan, prelude::*};
+///
+/// let device = Device::best()?;
+/// let f = device.compiler().plan(Plan::Thread).float_mode(FloatMode::Strict).compile(|x: &Val<f64>| *x * 0.0)?;
+/// assert!(f.map(&device.upload(&[f64::INFINITY])?)?.to_vec()?[0].is_nan());
+/// # Ok::<(), lanework::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use = "options do nothing until `compile` is called"]
+pub struct Compiler {
+    pub(super) device: Device,
+    name: String,
+    float_mode: FloatMode,
+    fuse: bool,
+    pub(super) cache: bool,
+    pub(super) options: Options,
+}
+
+/// The time that each stage has taken.
+pub(super) type Stages = Vec<(&'static str, Duration)>;
+
+impl Compiler {
+    pub(super) fn new(device: &Device) -> Self {
+        let (float_mode, options) = Default::default();
+        Self {
+            device: device.clone(),
+            name: DEFAULT_NAME.into(),
+            float_mode,
+            fuse: true,
+            cache: true,
+            options,
+        }
+    }
+
+    /// Names the function in reports, faults and profiles.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Overrules the automatic choice of plan.
+    pub fn plan(mut self, plan: Plan) -> Self {
+        self.options.strategy = Some(plan.strategy());
+        self
+    }
+
+    /// Overrules the cost model within the waves plan.
+    #[doc(hidden)]
+    pub fn wave_settings(mut self, settings: WaveSettings) -> Self {
+        self.options.waves = settings;
+        self
+    }
+
+    /// Sets the liberties that the compiler has with floats.
+    pub fn float_mode(self, float_mode: FloatMode) -> Self {
+        Self { float_mode, ..self }
+    }
+
+    /// Sets whether a multiplication and an addition may be rounded once, as they are by default.
+    pub fn fuse(self, fuse: bool) -> Self {
+        Self { fuse, ..self }
+    }
+
+    /// Sets the most scratch memory that one call uses; by default 1 GiB. Points go through in batches that fit.
+    pub fn scratch_budget(mut self, bytes: u64) -> Self {
+        self.options.scratch_budget = bytes;
+        self
+    }
+
+    /// Sets whether plans and the results of searches are kept on disk and used again, as they are by default.
+    pub fn cache(self, cache: bool) -> Self {
+        Self { cache, ..self }
+    }
+
+    /// Has `callback` called as the compile goes on, perhaps from several threads at once.
+    pub fn progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.options.progress = Some(Arc::new(move |lanework_plan::Progress { stage, done, total }| {
+            callback(Progress { stage, done, total });
+        }));
+        self
+    }
+
+    /// As [`Device::compile`], with these options.
+    pub fn compile<Form, F: PointFn<Form>>(&self, function: F) -> Result<Function<F::Input, F::Output>> {
+        let (traced, stages) = self.trace(function)?;
+        self.build(&traced, stages).map(Function::new)
+    }
+
+    /// As [`compile`](Self::compile), but times several plans on `sample` and takes the fastest.
+    ///
+    /// The sample should be as large as a usual call. The winner is kept in the cache, so a later search for the
+    /// same function, on the same device and a sample of about that size, gives the same plan at once.
+    #[track_caller]
+    pub fn search<Form, F: PointFn<Form>>(
+        &self,
+        function: F,
+        sample: impl Inputs<F::Input>,
+    ) -> Result<Function<F::Input, F::Output>> {
+        let (traced, stages) = self.trace(function)?;
+        let inputs = sample.operands();
+        let results = F::Output::allocate(&self.device, super::executable::points(&self.name, &inputs)?)?;
+        search::fastest(self, &traced, stages, &inputs, &F::Output::spans(&results)).map(Function::new)
+    }
+
+    fn trace<Form>(&self, function: impl PointFn<Form>) -> Result<(PointFunction, Stages)> {
+        self.device.usable()?;
+        let mut stages = Stages::new();
+        let traced = self.stage("trace", &mut stages, || function.trace(&self.name, Token))?;
+        Ok((with_floats(traced, self.float_mode, self.fuse), stages))
+    }
+
+    pub(super) fn tell(&self, stage: &'static str, done: usize, total: usize) {
+        if let Some(callback) = &self.options.progress {
+            callback(lanework_plan::Progress { stage, done, total });
+        }
+    }
+
+    fn stage<R>(&self, stage: &'static str, stages: &mut Stages, run: impl FnOnce() -> R) -> R {
+        self.tell(stage, 0, 1);
+        let start = Instant::now();
+        let result = profile::stage(stage, &self.name, run);
+        stages.push((stage, start.elapsed()));
+        self.tell(stage, 1, 1);
+        result
+    }
+
+    pub(super) fn target(&self) -> Target {
+        let limits = &self.device.info().limits;
+        Target {
+            processor: if self.device.kind() == DeviceKind::Cpu { Processor::Cpu } else { Processor::Gpu },
+            processors: limits.multiprocessors,
+            warp_size: limits.warp_size,
+            max_block_threads: limits.block_threads,
+            max_shared_bytes: limits.shared_bytes,
+        }
+    }
+
+    /// Plans a traced function, or finds its plan in the cache, and compiles the kernels.
+    pub(super) fn build(&self, function: &PointFunction, mut stages: Stages) -> Result<Executable> {
+        let entry = Entry::for_plan(self, function);
+        let stored = entry
+            .as_ref()
+            .and_then(|entry| self.stage("read cache", &mut stages, || entry.read::<lanework_plan::Plan>()));
+        let cached = stored.is_some();
+        let plan = match stored {
+            Some(plan) => plan,
+            None => {
+                let planning = || lanework_plan::plan(function, &self.target(), &self.options);
+                let plan =
+                    profile::stage("plan", &self.name, planning).map_err(|error| self.refusal(&error))?;
+                stages.extend(&plan.figures.stages);
+                if let Some(entry) = entry {
+                    self.stage("write cache", &mut stages, || entry.write(&plan));
+                }
+                plan
+            }
+        };
+        Executable::compile(self, &self.name, plan, stages, cached)
+    }
+
+    fn refusal(&self, error: &PlanError) -> Error {
+        let unsuitable = matches!(error, PlanError::Unsuitable { .. });
+        let kind = if unsuitable { ErrorKind::Unsupported } else { ErrorKind::Limit };
+        Error::new(kind, format!("cannot compile `{}` for {}: {error}", self.name, self.device))
+    }
+}
+
+impl fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Compiler")
+            .field("name", &self.name)
+            .field("device", &self.device)
+            .finish_non_exhaustive()
+    }
+}
+
+const DEFAULT_NAME: &str = "function";
+
+fn with_floats(mut function: PointFunction, mode: FloatMode, fuse: bool) -> PointFunction {
+    function.module.fuse = fuse;
+    function.module.float_mode = match mode {
+        FloatMode::Algebra => lanework_ir::FloatMode::Algebra,
+        FloatMode::Strict => lanework_ir::FloatMode::Strict,
+    };
+    function
+}
+
+/// What [`Device::compile`] would hand to the planner.
+pub fn trace<Form>(function: impl PointFn<Form>) -> Result<PointFunction> {
+    Ok(with_floats(function.trace(DEFAULT_NAME, Token)?, FloatMode::default(), true))
+}

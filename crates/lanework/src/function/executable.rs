@@ -1,0 +1,140 @@
+//! A plan with its kernels compiled, and its launch in batches.
+
+use std::time::Instant;
+
+use lanework_plan::{self as planner, WaveSettings};
+
+use super::compiler::Stages;
+use super::signature::sealed::Operand;
+use super::{Compiler, Report};
+use crate::runtime::{self, Argument, Mode, Span};
+use crate::{CompiledKernel, Device, Error, Kernel, Queue, Result, Shape};
+
+pub(super) struct Executable {
+    pub device: Device,
+    pub report: Report,
+    /// The settings of a waves plan.
+    pub settings: Option<WaveSettings>,
+    /// The modules have moved from here to `compiled`.
+    plan: planner::Plan,
+    compiled: Vec<CompiledKernel>,
+}
+
+/// The length of the inputs, which must agree.
+pub(super) fn points(name: &str, inputs: &[Operand<'_>]) -> Result<usize> {
+    let mut lengths = inputs.iter().zip(1..).filter_map(|(input, position)| match input {
+        Operand::Points(span) => Some((span.len, position)),
+        _ => None,
+    });
+    let points = lengths.next().map_or(0, |(length, _)| length);
+    match lengths.find(|&(length, _)| length != points) {
+        None => Ok(points),
+        Some((length, position)) => Err(Error::invalid(format!(
+            "the inputs of `{name}` differ in length: argument 1 has {points} points, and argument {position} has \
+             {length}"
+        ))),
+    }
+}
+
+impl Executable {
+    pub fn compile(
+        compiler: &Compiler,
+        name: &str,
+        mut plan: planner::Plan,
+        mut stages: Stages,
+        cached: bool,
+    ) -> Result<Self> {
+        let (device, start) = (compiler.device.clone(), Instant::now());
+        let modules = plan.kernels.iter_mut().map(|kernel| std::mem::take(&mut kernel.module));
+        let kernels: Vec<_> = modules.map(|module| Kernel::from_module(module, true)).collect();
+        compiler.tell("compile", 0, kernels.len());
+        let compiled =
+            runtime::compile_all(&device, &kernels, |done| compiler.tell("compile", done, kernels.len()))?;
+        stages.push(("compile", start.elapsed()));
+
+        let fewest_points = plan.kernels.iter().map(|kernel| kernel.block_points).min().unwrap_or(1);
+        let grid_points = u64::from(device.info().limits.grid[0]) * u64::from(fewest_points);
+        plan.batch_points = plan.batch_points.min(grid_points);
+        let report = Report::new(name, &device, &plan, &compiled, stages, cached);
+        Ok(Self { device, report, settings: plan.figures.waves.map(|waves| waves.settings), plan, compiled })
+    }
+
+    pub fn kernels(&self) -> impl ExactSizeIterator<Item = &CompiledKernel> {
+        self.compiled.iter()
+    }
+
+    pub fn points(&self, inputs: &[Operand<'_>]) -> Result<usize> {
+        points(&self.report.name, inputs)
+    }
+
+    /// Refuses a wrong call before any of it is queued, and gives its number of points.
+    fn validate(&self, queue: &Device, inputs: &[Operand<'_>], results: &[Span<'_>]) -> Result<usize> {
+        self.device.usable()?;
+        let (name, device, points) = (&self.report.name, &self.device, self.points(inputs)?);
+        if queue != device {
+            return Err(Error::invalid(format!(
+                "`{name}` was compiled for {device}, and cannot run on {queue}"
+            )));
+        }
+        for (input, position) in inputs.iter().zip(1..) {
+            if let Operand::Points(span) | Operand::Table(span) = *input {
+                device.owns(span, || format!("argument {position} of `{name}`"))?;
+            }
+        }
+        for (&span, position) in results.iter().zip(1..) {
+            let what = || format!("the buffer for result {position} of `{name}`");
+            device.owns(span, what)?;
+            if span.len != points {
+                let (what, length) = (what(), span.len);
+                return Err(Error::invalid(format!(
+                    "{what} has {length} elements, but there are {points} points"
+                )));
+            }
+        }
+        Ok(points)
+    }
+
+    #[track_caller]
+    pub fn launch(&self, queue: &impl Queue, inputs: &[Operand<'_>], results: &[Span<'_>]) -> Result<()> {
+        let plan = &self.plan;
+        let points = self.validate(queue.device(), inputs, results)? as u64;
+        let scratch_bytes = plan.scratch_bytes(points.min(plan.batch_points));
+        let scratch = runtime::scratch(queue, usize::try_from(scratch_bytes).unwrap_or(usize::MAX))?;
+        let (arrays, own): (Vec<_>, Vec<_>) =
+            inputs.iter().partition(|input| matches!(input, Operand::Points(_)));
+
+        // With no points, one launch of no blocks still passes a fault on from the inputs to the results.
+        let mut first = 0;
+        loop {
+            let count = plan.batch_points.min(points - first);
+            let batch = [first, count].map(u64::to_le_bytes);
+            for (index, (planned, kernel)) in plan.kernels.iter().zip(&self.compiled).enumerate() {
+                // Only the first launch may forget a fault in these buffers: any later one would be this call's.
+                let mode = |later| if first == 0 && index == 0 { Mode::Overwrite } else { later };
+                let arguments = plan.arguments.iter().map(|argument| match *argument {
+                    planner::Argument::Own(index) => own[index].argument(),
+                    planner::Argument::Input(index) => arrays[index].argument(),
+                    planner::Argument::Output(index) => Argument::span(results[index], mode(Mode::Write)),
+                    planner::Argument::Scratch => Argument::span(scratch.span(), mode(Mode::Update)),
+                    planner::Argument::Batch => Argument::bytes(batch.as_flattened()),
+                });
+                let shape = Shape::blocks(planned.blocks(count) as usize, planned.block_threads as usize);
+                let shape = shape.shared_bytes(planned.shared_bytes as usize);
+                kernel.launch_with(queue, shape, &arguments.collect::<Vec<_>>())?;
+            }
+            first += count;
+            if first == points {
+                return Ok(());
+            }
+        }
+    }
+}
+
+impl Operand<'_> {
+    fn argument(&self) -> Argument<'_> {
+        match self {
+            Self::Points(span) | Self::Table(span) => Argument::span(*span, Mode::Read),
+            Self::Parameter(bytes) => Argument::bytes(bytes),
+        }
+    }
+}

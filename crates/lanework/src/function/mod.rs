@@ -1,0 +1,127 @@
+//! Functions of one point: plain Rust that the compiler spreads over a device. Start at [`Device::compile`].
+//!
+//! The traits here only describe which closures can be compiled and what their calls take. They are sealed.
+
+mod compiler;
+mod executable;
+mod report;
+mod search;
+mod signature;
+mod stored;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+#[doc(hidden)]
+pub use compiler::trace;
+pub use compiler::{Compiler, FloatMode, Plan, Progress};
+#[doc(hidden)]
+pub use lanework_plan::WaveSettings;
+pub use report::{Report, Trial, Waves};
+pub use signature::{Destinations, Inputs, Outputs, PointFn, Separate};
+
+use self::executable::Executable;
+use crate::{Device, Queue, Result};
+
+/// A compiled function of one point, from [`Device::compile`]. Clones are the same function.
+///
+/// With one argument, `I` is the type of a point, as in `Function<Point<f64>, f64>`. With several it is a tuple
+/// that has `Buffer<T>` for an input, `Table<T>` for a table and `T` for a parameter. `O` is the type of a result.
+pub struct Function<I, O> {
+    executable: Arc<Executable>,
+    signature: PhantomData<fn(I) -> O>,
+}
+
+impl Device {
+    /// Compiles a function of one point. It runs `function` once, on this thread, with symbolic numbers.
+    ///
+    /// Each argument taken by reference stands for a buffer: one element of an input, or a whole
+    /// [`Table`](crate::Table). Those taken by value come last, and are parameters that each call sets.
+    ///
+    /// ```
+    /// use lanework::prelude::*;
+    ///
+    /// let device = Device::best()?;
+    /// let square = device.compile(|x: &Val<f64>| *x * *x)?;
+    /// let xs = device.upload(&[1.0, 2.0, 3.0])?;
+    /// assert_eq!(square.map(&xs)?.to_vec()?, [1.0, 4.0, 9.0]);
+    ///
+    /// let axpy = device.compile(|x: &Val<f64>, y: &Val<f64>, a: Val<f64>| a * *x + *y)?;
+    /// assert_eq!(axpy.map((&xs, &xs, 10.0))?.to_vec()?, [11.0, 22.0, 33.0]);
+    /// # Ok::<(), lanework::Error>(())
+    /// ```
+    pub fn compile<Form, F: PointFn<Form>>(&self, function: F) -> Result<Function<F::Input, F::Output>> {
+        self.compiler().compile(function)
+    }
+
+    /// Options for compiling a function of one point.
+    pub fn compiler(&self) -> Compiler {
+        Compiler::new(self)
+    }
+}
+
+impl<I, O> Function<I, O> {
+    fn new(executable: Executable) -> Self {
+        Self { executable: Arc::new(executable), signature: PhantomData }
+    }
+
+    /// How it was compiled, and what it needs.
+    pub fn report(&self) -> &Report {
+        &self.executable.report
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.executable.device
+    }
+
+    /// Its kernels, in the order that they run, for inspection.
+    pub fn kernels(&self) -> impl ExactSizeIterator<Item = &crate::CompiledKernel> {
+        self.executable.kernels()
+    }
+}
+
+impl<I, O: Outputs> Function<I, O> {
+    /// Queues the function for every point, on the device's default stream, and gives the results' buffer.
+    ///
+    /// # Errors
+    /// Inputs of different lengths or on another device, or too little memory. A fault goes to whoever reads the
+    /// results.
+    #[track_caller]
+    pub fn map(&self, inputs: impl Inputs<I>) -> Result<O::Buffers> {
+        let inputs = inputs.operands();
+        let results = O::allocate(self.device(), self.executable.points(&inputs)?)?;
+        self.executable.launch(self.device(), &inputs, &O::spans(&results))?;
+        Ok(results)
+    }
+
+    /// As [`map`](Self::map), into memory that has one element for each point.
+    #[track_caller]
+    pub fn map_into(&self, inputs: impl Inputs<I>, results: impl Destinations<O>) -> Result<()> {
+        self.launch(self.device(), inputs, results)
+    }
+
+    /// As [`map_into`](Self::map_into), on any stream of the device, or in a graph.
+    #[track_caller]
+    pub fn launch(
+        &self,
+        queue: &impl Queue,
+        inputs: impl Inputs<I>,
+        results: impl Destinations<O>,
+    ) -> Result<()> {
+        self.executable.launch(queue, &inputs.operands(), &results.spans())
+    }
+}
+
+impl<I, O> Clone for Function<I, O> {
+    fn clone(&self) -> Self {
+        Self { executable: Arc::clone(&self.executable), signature: PhantomData }
+    }
+}
+
+impl<I, O> fmt::Debug for Function<I, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` on {}", self.report().name, self.device())
+    }
+}

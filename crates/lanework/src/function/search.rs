@@ -1,0 +1,167 @@
+//! Times plans against each other.
+
+use std::time::{Duration, Instant};
+
+use lanework_plan::{PointFunction, Processor, Strategy, WaveSettings};
+
+use super::compiler::Stages;
+use super::executable::{self, Executable};
+use super::signature::sealed::Operand;
+use super::stored::Entry;
+use super::{Compiler, Plan, Trial};
+use crate::runtime::Span;
+use crate::{Error, ErrorKind, Result, Stream};
+
+/// Past this many operations in one kernel a GPU's compiler takes minutes, and the kernel spills too much to win.
+const MOST_THREAD_OPERATIONS: u64 = 20_000;
+
+/// A candidate is run again until it has had this long, or this many runs.
+const TIMING: (Duration, usize) = (Duration::from_millis(100), 20);
+
+/// What a search can vary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Choice {
+    pub strategy: Strategy,
+    pub waves: WaveSettings,
+}
+
+struct Search<'a> {
+    compiler: &'a Compiler,
+    function: &'a PointFunction,
+    inputs: &'a [Operand<'a>],
+    results: &'a [Span<'a>],
+    stream: Stream,
+    trials: Vec<Trial>,
+}
+
+#[track_caller]
+pub(super) fn fastest(
+    compiler: &Compiler,
+    function: &PointFunction,
+    mut stages: Stages,
+    inputs: &[Operand<'_>],
+    results: &[Span<'_>],
+) -> Result<Executable> {
+    let name = &function.module.entry().name;
+    let points = executable::points(name, inputs)?;
+    if points == 0 {
+        return Err(Error::invalid(format!(
+            "a search for the best plan of `{name}` needs some points to time"
+        )));
+    }
+    let entry = Entry::for_search(compiler, function, points);
+    if let Some(choice) = entry.as_ref().and_then(Entry::read::<Choice>) {
+        let mut winner = choice.build(compiler, function, stages)?;
+        winner.report.reason = "it won an earlier timed search".into();
+        return Ok(winner);
+    }
+    let (start, stream) = (Instant::now(), compiler.device.stream()?);
+    let mut search = Search { compiler, function, inputs, results, stream, trials: Vec::new() };
+    let mut winner = search.run()?;
+    if let Some(entry) = entry {
+        entry.write(&Choice::of(&winner));
+    }
+    stages.push(("search", start.elapsed()));
+    winner.report.reason = format!("it was the fastest of {} on {points} points", search.trials.len());
+    (winner.report.stages, winner.report.trials) = (stages, search.trials);
+    Ok(winner)
+}
+
+impl Choice {
+    fn of(executable: &Executable) -> Self {
+        Self { strategy: executable.report.plan.strategy(), waves: executable.settings.unwrap_or_default() }
+    }
+
+    fn build(self, compiler: &Compiler, function: &PointFunction, stages: Stages) -> Result<Executable> {
+        compiler.clone().plan(Plan::of(self.strategy)).wave_settings(self.waves).build(function, stages)
+    }
+}
+
+/// Each setting of the waves plan, with the values next to a given one.
+type Dial = (fn(&mut WaveSettings) -> &mut Option<u32>, fn(u32) -> [u32; 2]);
+
+const DIALS: [Dial; 4] = [
+    (|settings| &mut settings.points, halved_and_doubled),
+    (|settings| &mut settings.warps, halved_and_doubled),
+    (|settings| &mut settings.groups, halved_and_doubled),
+    (|settings| &mut settings.merges, |rounds| [rounds.saturating_sub(1), rounds + 1]),
+];
+
+fn halved_and_doubled(value: u32) -> [u32; 2] {
+    [value.div_ceil(2), value.saturating_mul(2)]
+}
+
+impl Search<'_> {
+    /// Times the automatic choice and each other plan, then turns each dial of the waves plan both ways.
+    #[track_caller]
+    fn run(&mut self) -> Result<Executable> {
+        let (compiler, steps) = (self.compiler, Plan::ALL.len() + DIALS.len());
+        compiler.tell("search", 0, steps);
+        let automatic = compiler.build(self.function, Stages::new())?;
+        let too_slow_to_compile = compiler.target().processor == Processor::Gpu
+            && automatic.report.optimised_operations > MOST_THREAD_OPERATIONS;
+        let known = automatic.report.plan;
+        let mut best = vec![(self.time(&automatic)?, automatic)];
+        for (&plan, step) in Plan::ALL.iter().zip(1..) {
+            if compiler.options.strategy.is_none()
+                && plan != known
+                && !(plan == Plan::Thread && too_slow_to_compile)
+            {
+                best.extend(
+                    self.attempt(Choice { strategy: plan.strategy(), waves: compiler.options.waves })?,
+                );
+            }
+            compiler.tell("search", step, steps);
+        }
+        for (dial, step) in DIALS.into_iter().zip(Plan::ALL.len() + 1..) {
+            if let Some(waves) = best.iter_mut().find(|(_, candidate)| candidate.report.plan == Plan::Waves) {
+                self.turn(dial, waves)?;
+            }
+            compiler.tell("search", step, steps);
+        }
+        Ok(best.into_iter().min_by_key(|&(time, _)| time).expect("the automatic choice is a candidate").1)
+    }
+
+    #[track_caller]
+    fn turn(&mut self, (setting, neighbours): Dial, best: &mut (Duration, Executable)) -> Result<()> {
+        let mut choice = Choice::of(&best.1);
+        let Some(current) = *setting(&mut choice.waves) else { return Ok(()) };
+        for value in neighbours(current).into_iter().filter(|&value| value != current) {
+            *setting(&mut choice.waves) = Some(value);
+            if let Some(better) = self.attempt(choice)?.filter(|(time, _)| *time < best.0) {
+                *best = better;
+            }
+        }
+        Ok(())
+    }
+
+    /// Compiles and times a candidate, unless it does not fit the function or the device.
+    #[track_caller]
+    fn attempt(&mut self, choice: Choice) -> Result<Option<(Duration, Executable)>> {
+        let timed = match choice.build(self.compiler, self.function, Stages::new()) {
+            Ok(candidate) => self.time(&candidate).map(|time| Some((time, candidate))),
+            Err(error) => Err(error),
+        };
+        timed.or_else(|error| match error.kind() {
+            ErrorKind::Unsupported | ErrorKind::Limit | ErrorKind::OutOfMemory => Ok(None),
+            _ => Err(error),
+        })
+    }
+
+    #[track_caller]
+    fn time(&mut self, candidate: &Executable) -> Result<Duration> {
+        let (begun, mut best) = (Instant::now(), Duration::MAX);
+        // The first run also pays for loading and allocation, so there is always a second.
+        for run in 0..TIMING.1 {
+            if run >= 2 && begun.elapsed() > TIMING.0 {
+                break;
+            }
+            let start = Instant::now();
+            candidate.launch(&self.stream, self.inputs, self.results)?;
+            self.stream.synchronize()?;
+            best = best.min(start.elapsed());
+        }
+        self.trials.push(Trial { plan: candidate.report.plan, waves: candidate.report.waves, time: best });
+        Ok(best)
+    }
+}
