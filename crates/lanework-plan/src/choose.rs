@@ -14,11 +14,9 @@ pub fn plan(function: &PointFunction, target: &Target, options: &Options) -> Res
     options.report("planning", 0, 1);
     let mut plan = match options.strategy.unwrap_or(Strategy::Thread) {
         Strategy::Thread => thread::plan(function, target),
-        Strategy::Waves => waves::Draft::new(function, target, options)?.finish(
-            &function.module.entry().name,
-            target,
-            options,
-        )?,
+        Strategy::Waves => {
+            waves::Draft::new(function, target, options)?.finish(&function.module.entry().name, options)?
+        }
         strategy => return Err(PlanError::Unsuitable { strategy, reason: "it is not available".into() }),
     };
     plan.figures.operations = operations;

@@ -35,6 +35,8 @@ pub struct WaveSettings {
     pub groups: Option<u32>,
     /// Rounds of merging tasks that read the same values.
     pub merges: Option<u32>,
+    /// The most blocks that a multiprocessor holds at once. With fewer, each thread has more registers.
+    pub blocks: Option<u32>,
 }
 
 /// How far planning has come.

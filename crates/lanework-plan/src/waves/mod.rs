@@ -100,6 +100,7 @@ fn check_settings(settings: WaveSettings, target: &Target) -> Result<(), PlanErr
             format!("a block has 1 to {warps} warps, not {given}")
         }
         WaveSettings { groups: Some(0), .. } => "there must be at least one group".into(),
+        WaveSettings { blocks: Some(0), .. } => "a multiprocessor must hold at least one block".into(),
         _ => return Ok(()),
     };
     Err(unsuitable(reason))
@@ -198,6 +199,7 @@ impl Draft {
             warps: Some(layout.warps),
             groups: Some(arrangement.groups),
             merges: Some(*merges),
+            blocks: Some(self.choice.blocks),
         };
         let waves = WaveFigures {
             tasks: tasks.len() as u64,
@@ -210,7 +212,7 @@ impl Draft {
     }
 
     /// Writes the kernel.
-    pub fn finish(mut self, name: &str, target: &Target, options: &Options) -> Result<Plan, PlanError> {
+    pub fn finish(mut self, name: &str, options: &Options) -> Result<Plan, PlanError> {
         let (choice, orders, mut module) =
             (&self.choice, std::mem::take(&mut self.orders), std::mem::take(&mut self.module));
         let (layout, [shared_bytes, scratch_bytes]) =
@@ -238,8 +240,7 @@ impl Draft {
         entry.name = name.into();
         module.add_function(entry);
         module.block_size = Some([layout.threads(), 1, 1]);
-        module.resident_blocks =
-            Some(cost::resident_blocks(target, layout, shared_bytes, choice.registers).max(1));
+        module.resident_blocks = Some(choice.blocks);
         lanework_opt::optimise(&mut module);
 
         let points = u64::from(layout.points);

@@ -38,7 +38,8 @@ pub(super) struct Candidate {
     pub arrangement: Rc<Arrangement>,
     pub layout: Layout,
     pub merges: u32,
-    pub registers: u32,
+    /// Blocks that a multiprocessor holds at once.
+    pub blocks: u32,
     /// Cycles of a multiprocessor for one point.
     pub cycles: f64,
     /// Instructions in the kernel.
@@ -161,17 +162,17 @@ impl<'a> Search<'a> {
                 };
                 let code: f64 = cases.iter().map(length).sum();
                 let registers = waves.iter().map(|wave| cost::registers(tasks, wave)).max().unwrap_or(1);
-                let cycles = match cost::resident_blocks(target, layout, shared_bytes, registers) {
-                    // The registers would spill.
-                    0 => 3.0 * timeline.cycles(1),
-                    resident => timeline.cycles(resident),
-                };
+                let fitting = |registers| cost::resident_blocks(target, layout, shared_bytes, registers);
+                let blocks =
+                    self.settings.blocks.map_or(fitting(registers), |given| given.min(fitting(32))).max(1);
+                let spills = if blocks > fitting(registers) { 3.0 } else { 1.0 };
+                let cycles = spills * timeline.cycles(blocks);
                 let cycles = cycles * (1.0 + 0.2 * code / CACHED_CODE).max(code / CACHED_CODE).min(3.0);
                 candidates.push(Candidate {
                     arrangement: arrangement.clone(),
                     layout,
                     merges,
-                    registers,
+                    blocks,
                     cycles,
                     code,
                 });

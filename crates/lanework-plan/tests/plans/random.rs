@@ -172,6 +172,7 @@ fn any_waves(rng: &mut Rng) -> Options {
         warps: Some(rng.u32(1..6)),
         groups: Some(rng.u32(1..5)),
         merges: Some(rng.u32(..3)),
+        blocks: None,
     })
 }
 

@@ -198,6 +198,6 @@ structs! {
     PlannedKernel { module, block_threads, block_points, shared_bytes }
     Figures { strategy, reason, operations, optimised_operations, peak_live_values, waves; stages }
     WaveFigures { tasks, kinds, waves, levels, settings }
-    WaveSettings { points, warps, groups, merges }
+    WaveSettings { points, warps, groups, merges, blocks }
     Choice { strategy, waves }
 }
