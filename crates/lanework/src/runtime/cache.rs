@@ -60,10 +60,11 @@ impl DiskCache {
                 )
                 .ok()
         });
-        Self {
-            directory: base.map(|base| base.join(FOLDER)),
-            limit: mebibytes.unwrap_or(DEFAULT_MEBIBYTES).saturating_mul(1 << 20),
-        }
+        Self::under(base, mebibytes.unwrap_or(DEFAULT_MEBIBYTES).saturating_mul(1 << 20))
+    }
+
+    pub(super) fn under(base: Option<PathBuf>, limit: u64) -> Self {
+        Self { directory: base.map(|base| base.join(FOLDER)), limit }
     }
 
     /// Where the entries are, unless the user has no home.

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use lanework_backend::{self as backend, DeviceInfo, DeviceKind};
 
-use super::launch::KernelState;
 use super::lock::Lock;
 use super::memory::Pool;
 use super::order::{Timeline, Work};
@@ -29,7 +28,7 @@ use crate::{DeviceValue, Error, ErrorKind, Result};
 pub struct Device(pub(super) Arc<ParentOwned<DeviceState>>);
 
 pub(super) struct DeviceState {
-    pub id: u64,
+    id: u64,
     backend: Arc<dyn backend::Device>,
     info: DeviceInfo,
     pub default: Arc<Timeline>,
@@ -39,9 +38,14 @@ pub(super) struct DeviceState {
     pub unowned: Lock<Vec<Arc<Timeline>>>,
     pub pool: Pool,
     pub pinned_pool: Pool,
-    /// The kernels that have code here, which must be unloaded while a borrowed context still lives.
-    pub kernels: Lock<Vec<Weak<KernelState>>>,
+    residents: Lock<Vec<Weak<dyn Resident>>>,
     lost: OnceLock<Error>,
+}
+
+/// Something that keeps code on devices. The code must be unloaded while a borrowed context still lives.
+pub(crate) trait Resident: Send + Sync {
+    /// Drops all that it holds of the device that has this [`Device::id`].
+    fn unload(&self, device: u64);
 }
 
 impl Device {
@@ -58,13 +62,28 @@ impl Device {
             default,
             pool: Pool::of_device_memory(&backend),
             pinned_pool: Pool::of_pinned_memory(&backend),
-            kernels: Lock::default(),
+            residents: Lock::default(),
             lost: OnceLock::new(),
             backend,
         })));
         super::profile::follow(Arc::downgrade(&device.0));
         tracing::info!(target: "lanework", "opened {device}");
         Ok(device)
+    }
+
+    /// A number that no other device of this process has or will have.
+    #[inline]
+    pub(crate) fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    /// Has `resident` unloaded when the device closes.
+    pub(crate) fn host(&self, resident: Weak<dyn Resident>) {
+        let mut residents = self.0.residents.lock();
+        if residents.len() == residents.capacity() {
+            residents.retain(|resident| resident.strong_count() > 0);
+        }
+        residents.push(resident);
     }
 
     pub(crate) fn backend(&self) -> &Arc<dyn backend::Device> {
@@ -231,8 +250,8 @@ impl Drop for DeviceState {
     fn drop(&mut self) {
         self.finish();
         self.all_timelines().for_each(|timeline| timeline.abandon());
-        let kernels = std::mem::take(&mut *self.kernels.lock());
-        kernels.iter().filter_map(Weak::upgrade).for_each(|kernel| kernel.unload(self.id));
+        let residents = std::mem::take(&mut *self.residents.lock());
+        residents.iter().filter_map(Weak::upgrade).for_each(|resident| resident.unload(self.id));
         self.pool.trim().ok();
         self.pinned_pool.trim().ok();
     }

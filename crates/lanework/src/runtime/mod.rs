@@ -13,7 +13,7 @@ mod lock;
 mod memory;
 mod notifier;
 mod order;
-mod process;
+pub(crate) mod process;
 pub(crate) mod profile;
 mod select;
 mod stream;
@@ -27,4 +27,6 @@ pub use launch::*;
 pub use memory::*;
 pub use stream::{Queue, Stream};
 
+pub(crate) use device::Resident;
+pub(crate) use lock::Lock;
 pub(crate) use order::Mode;

@@ -19,7 +19,7 @@ use crate::{Error, ErrorKind, Result};
 #[derive(Clone)]
 pub struct CompiledKernel {
     // The code is unloaded before its device can go.
-    pub(super) loaded: Arc<Loaded>,
+    pub(crate) loaded: Arc<Loaded>,
     device: Device,
 }
 
@@ -180,7 +180,7 @@ impl Loaded {
 }
 
 impl CompiledKernel {
-    pub(super) fn new(loaded: Arc<Loaded>, device: &Device) -> Self {
+    pub(crate) fn new(loaded: Arc<Loaded>, device: &Device) -> Self {
         Self { loaded, device: device.clone() }
     }
 

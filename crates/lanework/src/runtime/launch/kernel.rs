@@ -9,14 +9,14 @@ use lanework_ir::{Builder, Function, Module, Op, Value};
 use super::{CompiledKernel, Loaded};
 use crate::Result;
 use crate::runtime::lock::Lock;
-use crate::runtime::{Device, process, profile};
+use crate::runtime::{Device, Resident, process, profile};
 
 /// A kernel, as `name::kernel()` gives it. It is traced once, and compiled once for each device, by whichever
 /// thread needs it first. Clones are the same kernel.
 #[derive(Clone)]
 pub struct Kernel(Arc<KernelState>);
 
-pub(in crate::runtime) struct KernelState {
+struct KernelState {
     /// What is still to be done to get the module.
     source: Lock<Source>,
     module: OnceLock<Result<Arc<Module>>>,
@@ -93,12 +93,8 @@ impl Kernel {
             return Ok(loaded);
         }
         let loaded = Arc::new(Loaded::compile(self.0.module()?, device)?);
-        self.0.loaded.lock().push((device.0.id, loaded.clone()));
-        let mut kernels = device.0.kernels.lock();
-        if kernels.len() == kernels.capacity() {
-            kernels.retain(|kernel| kernel.strong_count() > 0);
-        }
-        kernels.push(Arc::downgrade(&self.0));
+        self.0.loaded.lock().push((device.id(), loaded.clone()));
+        device.host(Arc::<KernelState>::downgrade(&self.0));
         Ok(loaded)
     }
 }
@@ -125,15 +121,17 @@ pub(crate) fn compile_all(
 impl KernelState {
     #[inline]
     fn find(&self, device: &Device) -> Option<Arc<Loaded>> {
-        self.loaded.lock().iter().find(|(id, _)| *id == device.0.id).map(|(_, loaded)| loaded.clone())
-    }
-
-    pub fn unload(&self, device: u64) {
-        self.loaded.lock().retain(|(id, _)| *id != device);
+        self.loaded.lock().iter().find(|(id, _)| *id == device.id()).map(|(_, loaded)| loaded.clone())
     }
 
     fn module(&self) -> Result<&Arc<Module>> {
         self.module.get_or_init(|| self.source.lock().finish().map(Arc::new)).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Resident for KernelState {
+    fn unload(&self, device: u64) {
+        self.loaded.lock().retain(|(id, _)| *id != device);
     }
 }
 

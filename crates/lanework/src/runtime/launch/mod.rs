@@ -18,7 +18,6 @@ pub use kernel::Kernel;
 pub use shape::Shape;
 
 pub(crate) use compiled::{Explain, Loaded, Region};
-pub(super) use kernel::KernelState;
 pub(crate) use kernel::compile_all;
 pub(crate) use pack::Pack;
 pub(super) use pack::PooledSlots;

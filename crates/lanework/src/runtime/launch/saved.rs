@@ -18,6 +18,22 @@ fn checksum(code: &str) -> String {
     format!("sha256 {}", hex(&digest(&lines)))
 }
 
+/// UTF-8, or the UTF-16 that some shells write when output is sent to a file.
+fn decode(bytes: &[u8]) -> String {
+    let unit = match bytes {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        _ => return String::from_utf8_lossy(bytes).into_owned(),
+    };
+    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+}
+
+/// The first line that is not blank, and what follows it.
+fn first_line(text: &str) -> (&str, &str) {
+    let (line, rest) = text.trim_start().split_once('\n').unwrap_or((text.trim_start(), ""));
+    (line.trim_end(), rest)
+}
+
 impl Kernel {
     /// The kernel as text for any device, with a version and a checksum. [`Kernel::load`] and the C interface
     /// read it.
@@ -33,18 +49,17 @@ impl Kernel {
     pub unsafe fn load(saved: &[u8]) -> Result<Self> {
         let foreign =
             || Error::invalid(format!("this is not a saved kernel, which starts with `{HEADING}{VERSION}`"));
-        let text = String::from_utf8_lossy(saved);
-        let text =
-            text.trim_start_matches('\u{feff}').trim_start().strip_prefix(HEADING).ok_or_else(foreign)?;
-        let mut parts = text.trim_end_matches('\0').splitn(3, '\n');
-        let [version, sum, code] = std::array::from_fn(|_| parts.next().unwrap_or_default());
-        if version.trim() != VERSION {
+        let text = decode(saved).replace("\r\n", "\n").replace('\r', "\n");
+        let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
+        let (heading, rest) = first_line(text);
+        let (version, (sum, code)) = (heading.strip_prefix(HEADING).ok_or_else(foreign)?, first_line(rest));
+        if version != VERSION {
             return Err(Error::invalid(format!(
                 "the kernel was saved in version {:.20} of the form, and this Lanework reads version {VERSION}",
-                version.trim()
+                version
             )));
         }
-        if sum.trim() != checksum(code) {
+        if sum != checksum(code) {
             return Err(Error::invalid(
                 "the saved kernel is cut short or changed: its checksum does not match",
             ));

@@ -16,8 +16,12 @@ use crate::{DeviceValue, Error, ErrorKind, Result};
 
 /// Large copies go through page-locked chunks of this size, each filled or emptied by one of several threads,
 /// since one core cannot keep up with the bus.
-const CHUNK: usize = 4 << 20;
+const CHUNK: usize = 2 << 20;
+/// Less than this does not repay starting a thread.
+const BYTES_A_THREAD: usize = 4 * CHUNK;
 const MOST_THREADS: usize = 8;
+/// The most that is held in a temporary vector.
+const BATCH: usize = 32 << 20;
 
 /// A driver puts an upload of up to this size in its queue, and does not wait.
 const SMALL: usize = 64 << 10;
@@ -161,10 +165,10 @@ fn in_chunks(span: Span<'_>, copy: impl Fn(usize, Span<'_>) -> Result<()> + Sync
         }
         copy(offset, span.untyped().part(offset, CHUNK.min(span.bytes - offset)))?;
     };
-    match span.bytes / CHUNK {
+    match span.bytes / BYTES_A_THREAD {
         0 | 1 => work(),
-        chunks => {
-            process::on_threads(chunks.min(MOST_THREADS).min(process::cores()), work).into_iter().collect()
+        threads => {
+            process::on_threads(threads.min(MOST_THREADS).min(process::cores()), work).into_iter().collect()
         }
     }
 }
@@ -186,7 +190,7 @@ impl Lane<'_> {
                 site,
             );
         }
-        let batch = (MOST_THREADS * CHUNK).div_ceil(size_of::<T>());
+        let batch = (BATCH).div_ceil(size_of::<T>());
         let mut batches = data.chunks(batch).enumerate();
         batches.try_for_each(|(i, values)| {
             self.write_bytes(to.part(i * batch, values.len()), &encode(values), site)
@@ -267,8 +271,8 @@ impl Lane<'_> {
         if direct {
             return to.settle(Mode::Read);
         }
-        let mut bytes = vec![0u8; from.bytes.min(MOST_THREADS * CHUNK)];
-        for offset in (0..from.bytes).step_by(MOST_THREADS * CHUNK) {
+        let mut bytes = vec![0u8; from.bytes.min(BATCH)];
+        for offset in (0..from.bytes).step_by(BATCH) {
             bytes.truncate(from.bytes - offset);
             let (from, to) =
                 (from.untyped().part(offset, bytes.len()), to.untyped().part(offset, bytes.len()));

@@ -11,7 +11,7 @@ use super::marks::Marks;
 use super::{Block, Entry, Incident, Slots, Touch, Work};
 use crate::runtime::lock::Lock;
 use crate::runtime::process;
-use crate::runtime::profile::Track;
+use crate::runtime::profile::{Range, Track};
 
 /// The most work that may be queued and not retired; each has a fault record. Drivers queue less than this
 /// themselves, so waiting for the oldest costs nothing.
@@ -118,6 +118,9 @@ impl Timeline {
         touches: &[Touch<&Arc<Block>>],
         queue: impl FnOnce(&dyn Stream, u64) -> Result<()>,
     ) -> Result<()> {
+        // Both may run others' code, so no lock is held.
+        let _range = Range::open(|| entry.work.name().to_owned());
+        tracing::trace!(target: "lanework", stream = self.id, "{entry}");
         let state = &mut *self.lock_when_ordered(touches)?;
         let position = state.queued + 1;
         match &mut state.track {

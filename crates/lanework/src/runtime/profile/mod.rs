@@ -1,12 +1,14 @@
-//! What the run time tells profilers: `LANEWORK_PROFILE`, and `tracing`.
+//! What the run time tells profilers: `LANEWORK_PROFILE`, `tracing` and NVTX.
 
+mod nvtx;
 mod report;
 mod track;
 
 use std::path::PathBuf;
 use std::sync::{OnceLock, Weak};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+pub(super) use nvtx::Range;
 use report::{Lane, Report, Slice};
 pub(super) use track::Track;
 
@@ -56,12 +58,14 @@ extern "C" fn finish() {
 /// Runs one stage of compiling `kernel`, whose name may not be known yet.
 pub(crate) fn stage<R>(stage: &'static str, kernel: &str, run: impl FnOnce() -> R) -> R {
     let _span = tracing::debug_span!(target: "lanework", "stage", stage, kernel).entered();
+    let name = || format!("{stage} {kernel}").trim_end().to_owned();
+    let _range = Range::open(name);
     let (profile, began) = (profile(), Instant::now());
     let result = run();
-    let duration: Duration = began.elapsed();
+    let duration = began.elapsed();
     tracing::debug!(target: "lanework", stage, kernel, ?duration, "finished");
     if let Some(profile) = profile {
-        let name = format!("{stage} {kernel}").trim_end().to_owned();
+        let name = name();
         let (lane, start) = (Lane::Host(process::thread()), began - profile.start);
         profile.report.lock().add(Slice {
             lane,
