@@ -211,9 +211,9 @@ impl<'a> Packer<'a> {
             (ParameterKind::Value, _) => return Err(self.mismatch(formal, format_args!("a buffer"))),
             (ParameterKind::Buffer { writable: false }, _) => Mode::Read,
             (_, Mode::Read) => return Err(self.mismatch(formal, format_args!("one that may only be read"))),
-            // A thread for each element is the usual way to fill a buffer, so it counts as doing so.
-            (_, Mode::Update) if !formal.is_read && self.threads >= length as u64 => Mode::Overwrite,
-            (_, Mode::Update) if !formal.is_read => Mode::Write,
+            (_, Mode::Update) if formal.effect.reads => Mode::Update,
+            (_, Mode::Update) if formal.effect.fills && self.threads >= length as u64 => Mode::Overwrite,
+            (_, Mode::Update) => Mode::Write,
             (_, mode) => mode,
         };
         let place = &mut self.parameters[formal.place.offset..][..16];

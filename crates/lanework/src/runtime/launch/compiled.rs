@@ -7,8 +7,9 @@ use std::sync::Arc;
 use lanework_backend::{
     self as backend, Address, Fault, FaultRecord, Frame, KernelFacts, Parameter, ParameterLayout,
 };
-use lanework_ir::{Module, Op};
+use lanework_ir::Module;
 
+use super::effects::{Effect, effects};
 use crate::runtime::cache::DiskCache;
 use crate::runtime::order::Touch;
 use crate::runtime::process::{self, ParentOwned};
@@ -42,7 +43,7 @@ pub(crate) struct Formal {
     pub place: Parameter,
     pub element_size: usize,
     pub align: u64,
-    pub is_read: bool,
+    pub effect: Effect,
 }
 
 enum Origin {
@@ -82,24 +83,13 @@ impl Loaded {
             ),
         })?;
 
-        let (mut is_read, mut prints) = (vec![false; module.memories.len()], false);
-        for op in
-            module.functions.iter().flat_map(|function| function.values().map(|value| function.op(value)))
-        {
-            match op {
-                Op::Load(at) | Op::Atomic(_, at, _) | Op::CompareExchange(at, ..) => {
-                    is_read[at.memory.index()] = true
-                }
-                Op::Print(..) => prints = true,
-                _ => {}
-            }
-        }
+        let (effects, prints) = effects(module);
         let formals = module.arguments.iter().zip(&layout.parameters).map(|(&memory, &place)| Formal {
             name: module[memory].name.clone(),
             place,
             element_size: module[memory].element_size as usize,
             align: module[memory].align.max(1).into(),
-            is_read: is_read[memory.index()],
+            effect: effects[memory.index()],
         });
         Ok(Self {
             block_size: module.block_size,

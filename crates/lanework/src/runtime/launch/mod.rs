@@ -4,6 +4,7 @@ mod arguments;
 mod call;
 mod cell;
 mod compiled;
+mod effects;
 mod kernel;
 mod pack;
 mod saved;

@@ -90,18 +90,16 @@ impl Log {
         if let Work::Replay(replayed) = &entry.work {
             for (tag, (step, touches)) in (1..).zip(&replayed.steps) {
                 // SAFETY: the replay is not retired yet, so the pool has not let its slots go.
-                if let Some(incident) =
-                    unsafe { step.conclude(touches.iter(), (&replayed.slots, tag), thread) }
-                {
+                let fault = unsafe { step.conclude(touches.iter(), (&replayed.slots, tag), thread) };
+                if let Some(incident) = fault {
                     replayed.faulted.store(true, Ordering::Release);
                     keep(incident);
                 }
             }
-        // SAFETY: the caller's promise.
-        } else if let Some(incident) =
-            unsafe { entry.conclude(self.touches.range(..touches), (slots, position), thread) }
-        {
-            keep(incident);
+        } else {
+            // SAFETY: the caller's promise.
+            let fault = unsafe { entry.conclude(self.touches.range(..touches), (slots, position), thread) };
+            fault.into_iter().for_each(keep);
         }
         self.touches.drain(..touches);
     }

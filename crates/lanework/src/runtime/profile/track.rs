@@ -18,7 +18,13 @@ pub(in crate::runtime) struct Track {
     /// The last event whose time is known. Drivers give differences as `f32`, so each is kept short.
     anchor: (Box<dyn Event>, Duration),
     has_worked: bool,
-    pending: VecDeque<(u64, Slice, [Box<dyn Event>; 2])>,
+    pending: VecDeque<Timed>,
+}
+
+struct Timed {
+    position: u64,
+    slice: Slice,
+    events: [Box<dyn Event>; 2],
 }
 
 impl Track {
@@ -66,14 +72,16 @@ impl Track {
         queue()?;
         // The work is queued now, and must not be reported as failed.
         if stream.record(&*events[1]).is_ok() {
-            self.pending.push_back((position, slice, events));
+            self.pending.push_back(Timed { position, slice, events });
         }
         Ok(())
     }
 
     /// Reports the work up to `position`, which has run.
     pub fn collect(&mut self, position: u64) {
-        while let Some((_, slice, [start, end])) = self.pending.pop_front_if(|(at, ..)| *at <= position) {
+        while let Some(Timed { slice, events: [start, end], .. }) =
+            self.pending.pop_front_if(|timed| timed.position <= position)
+        {
             let (Ok(gap), Ok(duration)) = (start.since(&*self.anchor.0), end.since(&*start)) else {
                 continue;
             };
