@@ -17,7 +17,7 @@ pub fn plan(function: &PointFunction, target: &Target, options: &Options) -> Res
         Strategy::Waves => {
             waves::Draft::new(function, target, options)?.finish(&function.module.entry().name, options)?
         }
-        strategy => return Err(PlanError::Unsuitable { strategy, reason: "it is not available".into() }),
+        Strategy::Pieces => crate::pieces::plan(function, target, options)?,
     };
     plan.figures.operations = operations;
     plan.figures.reason = "it is the only plan".into();

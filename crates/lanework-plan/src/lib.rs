@@ -8,6 +8,7 @@ mod choose;
 mod error;
 mod frame;
 mod options;
+mod pieces;
 mod plan;
 mod point;
 mod size;

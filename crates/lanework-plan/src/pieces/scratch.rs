@@ -1,0 +1,90 @@
+//! Lays out the scratch memory of one block. A value has a row with one entry for each thread, so a warp reads
+//! it in one access; a row is used again once its last reader has run.
+
+use lanework_ir::{MemoryId, Op, Space, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::body::Body;
+use super::recompute::Piece;
+
+/// The type of [`Scratch::progress`].
+pub(super) const PROGRESS: Type = Type::U32;
+
+/// Rows are given by their offsets, in bytes for each thread.
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub rows: FxHashMap<Value, u64>,
+    /// The local arrays that several pieces use: the row of each, and its bytes for one thread.
+    pub arrays: FxHashMap<MemoryId, (u64, u64)>,
+    /// A thread that faults stores nothing more, and later pieces must not compute with what they find. So each
+    /// piece that can fault writes its number to this row when it ends, and later ones look for it.
+    pub progress: u64,
+    /// The pieces that can fault, but for the last.
+    pub fallible: Vec<usize>,
+    thread_bytes: u64,
+    block_threads: u64,
+}
+
+impl Scratch {
+    pub fn new(body: &Body, pieces: &[Piece]) -> Self {
+        let mut scratch = Self { block_threads: body.block_threads().into(), ..Self::default() };
+        scratch.place_effects(body, pieces);
+        let last_readers: FxHashMap<_, _> = pieces
+            .iter()
+            .enumerate()
+            .flat_map(|(number, piece)| piece.loads.iter().map(move |&value| (value, number)))
+            .collect();
+        let size = |value| body.function.ty(value).size();
+        let mut free: FxHashMap<u32, Vec<u64>> = FxHashMap::default();
+        for (number, piece) in pieces.iter().enumerate() {
+            for &value in &piece.stores {
+                let used_before = free.entry(size(value)).or_default().pop();
+                let row = used_before.unwrap_or_else(|| scratch.add_row(size(value).into(), size(value)));
+                scratch.rows.insert(value, row);
+            }
+            // Not before the piece's stores, so that its loads and stores may be in any order.
+            for &value in piece.loads.iter().filter(|value| last_readers[value] == number) {
+                free.entry(size(value)).or_default().push(scratch.rows[&value]);
+            }
+        }
+        scratch
+    }
+
+    fn place_effects(&mut self, body: &Body, pieces: &[Piece]) {
+        let mut first_users = FxHashMap::default();
+        for (number, piece) in pieces.iter().enumerate() {
+            for value in piece.steps.iter().flat_map(|&step| body.instructions(step)) {
+                let op = body.function.op(value);
+                if matches!(op, Op::Check { .. })
+                    && number + 1 < pieces.len()
+                    && self.fallible.last() != Some(&number)
+                {
+                    self.fallible.push(number);
+                }
+                if let Some(id) = op.address().map(|at| at.memory)
+                    && let Space::Local { length } = body.shell[id].space
+                    && *first_users.entry(id).or_insert(number) != number
+                    && !self.arrays.contains_key(&id)
+                {
+                    let bytes =
+                        (u64::from(length) * u64::from(body.shell[id].element_size)).next_multiple_of(8);
+                    let row = self.add_row(bytes, 8);
+                    self.arrays.insert(id, (row, bytes));
+                }
+            }
+        }
+        if !self.fallible.is_empty() {
+            self.progress = self.add_row(PROGRESS.size().into(), PROGRESS.size());
+        }
+    }
+
+    fn add_row(&mut self, bytes: u64, align: u32) -> u64 {
+        let row = self.thread_bytes.next_multiple_of(align.into());
+        self.thread_bytes = row + bytes;
+        row
+    }
+
+    pub fn block_bytes(&self) -> u64 {
+        self.thread_bytes.next_multiple_of(8) * self.block_threads
+    }
+}
