@@ -7,7 +7,7 @@ use lanework_backend::{DeviceInfo, DeviceKind, Error, Limits, Result};
 use crate::driver::sys::device_attribute as attribute;
 use crate::driver::{Driver, call, text_in};
 
-const OLDEST_CAPABILITY: u32 = 75;
+pub(crate) const OLDEST_CAPABILITY: u32 = 75;
 const LOCAL_BYTES: u32 = 512 * 1024;
 /// The first driver that takes parameter blocks of over 4 KiB.
 const LARGE_PARAMETERS_VERSION: u32 = 12_010;

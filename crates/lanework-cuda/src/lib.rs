@@ -14,6 +14,7 @@ mod memory;
 mod module;
 mod staging;
 mod stream;
+pub mod toolkit;
 
 use std::any::Any;
 use std::ffi::c_void;

@@ -3,6 +3,7 @@
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+pub mod cuda;
 mod error;
 pub mod function;
 mod intrinsics;

@@ -1,0 +1,72 @@
+//! Machine code for a named target, and what each of its kernels needs.
+
+use lanework_backend::Result;
+
+use super::tool::Workspace;
+
+/// What one kernel needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Resources {
+    /// The entry's name.
+    pub entry: String,
+    /// 32-bit registers of a thread.
+    pub registers: u32,
+    /// Local bytes of a thread, spills included.
+    pub local_bytes: u32,
+    /// Static shared bytes of a block.
+    pub shared_bytes: u32,
+    /// The module's `__constant__` data.
+    pub constant_bytes: u32,
+}
+
+/// Assembles PTX with `ptxas`, and gives the cubin and its kernels.
+pub fn assemble(ptx: &str, target: &str) -> Result<(Vec<u8>, Vec<Resources>)> {
+    super::capability(target)?;
+    let workspace = Workspace::holding("input.ptx", ptx.as_bytes())?;
+    let report = workspace.run("ptxas", &["-v", "-lineinfo", "-arch", target, "-o", "output.cubin", "input.ptx"])?;
+    Ok((workspace.read("output.cubin")?, from_ptxas(&report.messages)))
+}
+
+/// The number that stands before `unit`, or 0.
+fn before(line: &str, unit: &str) -> u32 {
+    line.split_once(unit).and_then(|(head, _)| head.split_whitespace().next_back()?.parse().ok()).unwrap_or(0)
+}
+
+fn from_ptxas(report: &str) -> Vec<Resources> {
+    let (mut kernels, mut constant_bytes) = (Vec::<Resources>::new(), 0);
+    for line in report.lines() {
+        if line.contains(" bytes gmem") {
+            constant_bytes = before(line, " bytes cmem[3]");
+        } else if let Some((_, rest)) = line.split_once("Compiling entry function '") {
+            let entry = rest.split('\'').next().unwrap_or_default().to_owned();
+            kernels.push(Resources { entry, constant_bytes, ..Resources::default() });
+        } else if let Some(kernel) = kernels.last_mut().filter(|kernel| kernel.registers == 0) {
+            let stack = before(line, " bytes stack frame").max(before(line, " bytes cumulative stack size"));
+            kernel.local_bytes = kernel.local_bytes.max(stack);
+            (kernel.registers, kernel.shared_bytes) = (before(line, " registers"), before(line, " bytes smem"));
+        }
+    }
+    kernels
+}
+
+/// The kernels of a cubin, by `cuobjdump`.
+pub fn resources_in(cubin: &[u8], target: &str) -> Result<Vec<Resources>> {
+    // From sm_90 on, a kernel with shared memory declares the system's share of it too.
+    let system_bytes = if super::capability(target)? >= 90 { 1024 } else { 0 };
+    let report = Workspace::holding("input.cubin", cubin)?.run("cuobjdump", &["-res-usage", "input.cubin"])?.output;
+    let after = |line: &str, key: &str| {
+        line.split_whitespace().find_map(|word| word.strip_prefix(key)?.parse::<u32>().ok()).unwrap_or(0)
+    };
+    let pairs = || report.lines().map(str::trim).zip(report.lines().skip(1));
+    let constant_bytes = pairs().find(|&(head, _)| head == "Common:").map_or(0, |(_, line)| after(line, "CONSTANT[3]:"));
+    let kernel = |(head, line): (&str, &str)| {
+        Some(Resources {
+            entry: head.strip_prefix("Function ")?.strip_suffix(':')?.to_owned(),
+            registers: Some(after(line, "REG:")).filter(|&registers| registers > 0)?,
+            local_bytes: after(line, "STACK:") + after(line, "LOCAL:"),
+            shared_bytes: after(line, "SHARED:").saturating_sub(system_bytes),
+            constant_bytes,
+        })
+    };
+    Ok(pairs().filter_map(kernel).collect())
+}

@@ -1,0 +1,100 @@
+//! Telling machine code from text, and checking that it is whole before the driver, which takes no length, reads it.
+
+use lanework_backend::{Error, Result};
+
+use super::capability;
+use super::tool::Workspace;
+
+const ELF: &[u8] = b"\x7fELF";
+const FATBIN: &[u8] = &0xBA55_ED50u32.to_le_bytes();
+const MACHINE_CUDA: u64 = 190;
+/// Section types that take no room in the file: `SHT_NOBITS`, and CUDA's global, local and shared memory.
+const WITHOUT_CONTENTS: [u64; 4] = [8, 0x7000_0007, 0x7000_0009, 0x7000_000a];
+
+/// A kind of machine code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Code for one architecture, by its number.
+    Cubin(u32),
+    /// Cubins and PTX for several.
+    Fatbin,
+}
+
+/// A little-endian number of `size` bytes.
+fn field(bytes: &[u8], offset: u64, size: usize) -> Option<u64> {
+    let bytes = bytes.get(usize::try_from(offset).ok()?..)?.get(..size)?;
+    Some(bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
+}
+
+/// The end of the last thing that an ELF file's headers point to.
+fn elf_end(bytes: &[u8]) -> Option<u64> {
+    let table_end = |start, sizes| field(bytes, start, 8)?.checked_add(field(bytes, sizes, 2)? * field(bytes, sizes + 2, 2)?);
+    let mut end = table_end(0x20, 0x36)?.max(table_end(0x28, 0x3a)?);
+    for index in 0..field(bytes, 0x3c, 2)? {
+        let header = field(bytes, 0x28, 8)?.checked_add(index * field(bytes, 0x3a, 2)?)?;
+        if !WITHOUT_CONTENTS.contains(&field(bytes, header.checked_add(4)?, 4)?) {
+            end = end.max(field(bytes, header + 0x18, 8)?.checked_add(field(bytes, header + 0x20, 8)?)?);
+        }
+    }
+    Some(end)
+}
+
+/// The kind of machine code that `bytes` are, if they are any.
+pub fn format_of(bytes: &[u8]) -> Result<Option<Format>> {
+    let (format, name, end) = if bytes.starts_with(FATBIN) {
+        let end = field(bytes, 6, 2).zip(field(bytes, 8, 8)).and_then(|(header, rest)| header.checked_add(rest));
+        (Format::Fatbin, "fatbin", end)
+    } else if bytes.starts_with(ELF) {
+        if field(bytes, 0x12, 2).is_some_and(|machine| machine != MACHINE_CUDA) {
+            return Err(Error::Invalid(
+                "this is a program or an object file for the host; `cuobjdump -xelf all` takes the cubins out of one"
+                    .into(),
+            ));
+        }
+        // Version 8 of the ABI moved the architecture up by a byte in the flags.
+        let architecture = field(bytes, if field(bytes, 8, 1) >= Some(8) { 0x31 } else { 0x30 }, 1);
+        (Format::Cubin(architecture.unwrap_or(0) as u32), "cubin", elf_end(bytes))
+    } else {
+        return Ok(None);
+    };
+    match end {
+        Some(end) if end <= bytes.len() as u64 => Ok(Some(format)),
+        _ => Err(Error::Invalid(format!("the {name} is cut short or damaged: it points past its {} bytes", bytes.len()))),
+    }
+}
+
+/// The part of some machine code that a target runs.
+pub enum Unpacked {
+    /// It is ready.
+    Cubin(Vec<u8>),
+    /// It must be assembled.
+    Ptx(String),
+}
+
+/// A cubin runs on later GPUs of its own generation only.
+fn runs_on(built_for: u32, target: u32) -> bool {
+    built_for / 10 == target / 10 && built_for <= target
+}
+
+/// Chooses from a cubin or a fatbin as the driver would for `target`.
+pub fn unpack(image: &[u8], target: &str) -> Result<Unpacked> {
+    let wanted = capability(target)?;
+    let mismatch = |has: String| Error::Compile(format!("it has code for {has}, which {target} cannot run"));
+    if let Some(Format::Cubin(built_for)) = format_of(image)? {
+        let fits = runs_on(built_for, wanted);
+        return if fits { Ok(Unpacked::Cubin(image.to_vec())) } else { Err(mismatch(format!("sm_{built_for}"))) };
+    }
+    let workspace = Workspace::holding("input.fatbin", image)?;
+    workspace.run("cuobjdump", &["-xelf", "all", "-xptx", "all", "input.fatbin"])?;
+    let files = workspace.files()?;
+    let parts = files.iter().filter_map(|file| {
+        let name = file.split('.').find(|word| word.starts_with("sm_"))?;
+        Some((file.ends_with(".cubin"), capability(name).ok()?, name, file))
+    });
+    let usable = |&(is_cubin, built_for, ..): &_| if is_cubin { runs_on(built_for, wanted) } else { built_for <= wanted };
+    match parts.clone().filter(usable).max() {
+        Some((true, _, _, file)) => Ok(Unpacked::Cubin(workspace.read(file)?)),
+        Some((false, _, _, file)) => Ok(Unpacked::Ptx(String::from_utf8_lossy(&workspace.read(file)?).into_owned())),
+        None => Err(mismatch(format!("[{}]", parts.map(|part| part.2).collect::<Vec<_>>().join(", ")))),
+    }
+}

@@ -1,0 +1,29 @@
+//! Working with CUDA itself: raw handles, and contexts, streams and memory that belong to a host program.
+//!
+//! Handles are the driver's own, as untyped pointers, so they suit any crate of bindings.
+
+mod adopt;
+mod inspect;
+mod raw;
+
+use std::any::Any;
+
+use lanework_cuda::CudaDevice;
+pub use lanework_cuda::toolkit::{LocalAccesses, Occupancy, OccupancyLimit};
+
+pub use self::adopt::{adopt_context, adopt_current_context, adopt_stream};
+pub use self::inspect::{Inspection, Target};
+pub use self::raw::{Parameters, context, function, pointer, pointer_mut, stream};
+use crate::{Device, Error, ErrorKind, Result};
+
+/// The back end of a device that is usable, and is a CUDA device.
+pub(crate) fn backend(device: &Device) -> Result<&CudaDevice> {
+    device.usable()?;
+    concrete(&**device.backend(), device)
+}
+
+/// The CUDA type behind an object of `device`.
+pub(crate) fn concrete<'a, T: Any>(object: &'a dyn Any, device: &Device) -> Result<&'a T> {
+    let other = || Error::new(ErrorKind::Unsupported, format!("this needs a CUDA device, and was given {device}"));
+    object.downcast_ref().ok_or_else(other)
+}
