@@ -13,14 +13,12 @@ use crate::driver::Driver;
 use crate::driver::sys::Handle;
 use crate::event::CudaEvent;
 use crate::graph::CudaGraph;
-use crate::staging::Staging;
 use crate::stream::CudaStream;
 use crate::{info, memory};
 
 /// The [`Device`] of this crate.
 pub struct CudaDevice {
     pub(crate) context: Arc<Context>,
-    pub(crate) staging: Arc<Staging>,
     info: DeviceInfo,
 }
 
@@ -30,7 +28,7 @@ impl CudaDevice {
         let driver = Driver::get()?;
         let device = info::find(driver, ordinal)?;
         let info = info::of_device(driver, device)?;
-        Ok(Self::new(Context::primary(driver, device)?, info))
+        Ok(Self { context: Arc::new(Context::primary(driver, device)?), info })
     }
 
     /// Works in a context that belongs to someone else.
@@ -41,12 +39,7 @@ impl CudaDevice {
         // SAFETY: the caller's promise.
         let context = unsafe { Context::borrow(Driver::get()?, Handle(context)) }?;
         let info = info::of_device(context.driver, context.device)?;
-        Ok(Self::new(context, info))
-    }
-
-    fn new(context: Context, info: DeviceInfo) -> Self {
-        let context = Arc::new(context);
-        Self { staging: Arc::new(Staging::new(context.clone())), context, info }
+        Ok(Self { context: Arc::new(context), info })
     }
 
     /// The `CUcontext`.

@@ -12,7 +12,6 @@ mod info;
 mod kernel;
 mod memory;
 mod module;
-mod staging;
 mod stream;
 pub mod toolkit;
 

@@ -69,11 +69,6 @@ fn allocation_at(context: &Context, address: Address) -> Result<Allocation> {
     Ok(found)
 }
 
-/// Whether `pointer` is ordinary host memory, which the GPU cannot reach by itself.
-pub(crate) fn is_pageable(context: &Context, pointer: *const u8) -> Result<bool> {
-    Ok(allocation_at(context, pointer as Address)?.memory_type == 0)
-}
-
 pub(crate) fn check_range(context: &Context, address: Address, bytes: usize) -> Result<()> {
     let found = allocation_at(context, address)?;
     let (bound, room) = (found.managed == 0, (found.start + found.bytes as u64).saturating_sub(address));

@@ -10,13 +10,11 @@ use crate::context::{Context, call_in};
 use crate::driver::sys::{self, Handle};
 use crate::event::CudaEvent;
 use crate::graph::CudaGraph;
-use crate::staging::Staging;
 use crate::{CudaDevice, CudaKernel, own};
 
 /// The [`Stream`] of this crate.
 pub struct CudaStream {
     context: Arc<Context>,
-    staging: Arc<Staging>,
     handle: Handle,
     owned: bool,
 }
@@ -34,7 +32,7 @@ impl CudaStream {
                 cuStreamCreateWithPriority(&mut handle, sys::STREAM_NON_BLOCKING, priority)
             )?;
         }
-        Ok(Self { context: device.context.clone(), staging: device.staging.clone(), handle, owned: true })
+        Ok(Self { context: device.context.clone(), handle, owned: true })
     }
 
     /// # Safety
@@ -55,7 +53,7 @@ impl CudaStream {
                 owner.0, device.context.handle.0
             )));
         }
-        Ok(Self { context: device.context.clone(), staging: device.staging.clone(), handle, owned: false })
+        Ok(Self { context: device.context.clone(), handle, owned: false })
     }
 
     /// The `CUstream`.
@@ -111,9 +109,6 @@ impl Stream for CudaStream {
     unsafe fn upload(&self, to: Address, from: *const u8, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for both ranges.
         unsafe {
-            if self.staging.pays_for(from, bytes)? {
-                return self.staging.upload(self.handle, to, from, bytes);
-            }
             call_in!(self.context, cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, self.handle))
         }
     }
@@ -121,9 +116,6 @@ impl Stream for CudaStream {
     unsafe fn download(&self, to: *mut u8, from: Address, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for both ranges.
         unsafe {
-            if self.staging.pays_for(to, bytes)? {
-                return self.staging.download(self.handle, to, from, bytes);
-            }
             call_in!(self.context, cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.handle))
         }
     }

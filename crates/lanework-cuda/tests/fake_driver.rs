@@ -90,18 +90,6 @@ fn a_stream_sees_another_ones_work_only_after_waiting() {
 }
 
 #[test]
-fn large_copies_do_not_reuse_a_slot_that_is_in_transit() {
-    let (device, context) = device_in_new_context();
-    let [first, second] = [(); 2].map(|()| device.create_stream(0).unwrap());
-    let pattern: Vec<u8> = (0..251).collect();
-    let data = pattern.repeat(140_000);
-    let (a, b) = (upload(&device, &*first, &data), upload(&device, &*second, &data[1..]));
-    assert!(download(&*second, b, data.len() - 1) == data[1..] && download(&*first, a, data.len()) == data);
-    drop((first, second, device));
-    assert_eq!(fake::live_objects(context), 2, "only the two buffers are left");
-}
-
-#[test]
 fn what_is_borrowed_is_checked_and_never_destroyed() {
     let (device, context) = device_in_new_context();
     let (sibling, other_gpu) = (fake::create_context(0), fake::create_context(1));

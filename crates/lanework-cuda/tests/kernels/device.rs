@@ -28,23 +28,6 @@ fn parameters(amount: u64, total: u64) -> Vec<u8> {
 
 #[test]
 #[ignore = "needs a CUDA device"]
-fn cuda_copies_large_ordinary_memory_both_ways() {
-    let device = lanework_cuda::open(0).unwrap();
-    let sent = bytes_of((0..9_000_001).map(|word: u64| word.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
-    let (sent, mut received) = (&sent[3..], vec![0; sent.len() - 3]);
-    let (stream, address) = (device.create_stream(1).unwrap(), device.allocate(sent.len()).unwrap());
-    // SAFETY: all three ranges have one length, and the stream is idle at the end.
-    unsafe {
-        stream.upload(address, sent.as_ptr(), sent.len()).unwrap();
-        stream.download(received.as_mut_ptr(), address, sent.len()).unwrap();
-        stream.synchronize().unwrap();
-        device.free(address, sent.len());
-    }
-    assert!(sent == received);
-}
-
-#[test]
-#[ignore = "needs a CUDA device"]
 fn cuda_replays_a_graph_with_new_arguments() {
     let (device, module) = (lanework_cuda::open(0).unwrap(), adder(1));
     let (kernel, stream) = (device.compile(&module, &NoCache).unwrap(), device.create_stream(0).unwrap());

@@ -1,6 +1,7 @@
 //! What a kernel compiles to, and what it needs.
 
 use std::fmt;
+use std::sync::Arc;
 
 use lanework_backend::{self as backend, Kernel as _};
 use lanework_cuda::CudaKernel;
@@ -52,7 +53,7 @@ pub struct Inspection {
     pub constant_bytes: u32,
     /// The threads in a block, where the kernel fixes them; otherwise a size that suits a large launch.
     pub block_threads: u32,
-    image: Vec<u8>,
+    image: Arc<[u8]>,
 }
 
 impl Kernel {
@@ -84,7 +85,7 @@ impl Kernel {
             Target::Named(target) => {
                 let (cubin, kernels) = toolkit::assemble(&ptx.text, target).map_err(Error::backend)?;
                 let only = kernels.into_iter().next().unwrap_or_default();
-                let mut inspection = Inspection::of_assembled(cubin, only, target, self.module()?.block_size);
+                let mut inspection = Inspection::of_assembled(cubin.into(), only, target, self.module()?.block_size);
                 inspection.shared_bytes = inspection.shared_bytes.saturating_add(ptx.reserved_shared_bytes as u32);
                 Ok(inspection)
             }
@@ -115,11 +116,11 @@ impl Inspection {
             shared_bytes: facts.shared_bytes,
             constant_bytes: facts.constant_bytes,
             block_threads: facts.best_block_threads,
-            image: kernel.module().image().to_vec(),
+            image: kernel.module().image().into(),
         }
     }
 
-    pub(super) fn of_assembled(image: Vec<u8>, kernel: Resources, target: &str, block: Option<[u32; 3]>) -> Self {
+    pub(super) fn of_assembled(image: Arc<[u8]>, kernel: Resources, target: &str, block: Option<[u32; 3]>) -> Self {
         let Resources { entry, registers, local_bytes, shared_bytes, constant_bytes } = kernel;
         let block_threads = block.map_or(USUAL_BLOCK_THREADS, |block| block.into_iter().fold(1, u32::saturating_mul));
         Self { entry, target: target.to_owned(), registers, local_bytes, shared_bytes, constant_bytes, block_threads, image }
