@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use lanework_backend::{Error, Kernel, KernelFacts, Launch, Result};
 
+use crate::CudaModule;
 use crate::context::call_in;
 use crate::driver::sys::{self, Handle, KernelNode, function_attribute as attribute};
-use crate::CudaModule;
 
 /// The block sizes to choose from, best first where they keep equally many threads resident.
 const BLOCK_SIZES: [u32; 4] = [256, 128, 64, 32];

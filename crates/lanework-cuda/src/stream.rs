@@ -108,16 +108,12 @@ impl Stream for CudaStream {
 
     unsafe fn upload(&self, to: Address, from: *const u8, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for both ranges.
-        unsafe {
-            call_in!(self.context, cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, self.handle))
-        }
+        unsafe { call_in!(self.context, cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, self.handle)) }
     }
 
     unsafe fn download(&self, to: *mut u8, from: Address, bytes: usize) -> Result<()> {
         // SAFETY: the caller vouches for both ranges.
-        unsafe {
-            call_in!(self.context, cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.handle))
-        }
+        unsafe { call_in!(self.context, cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.handle)) }
     }
 
     unsafe fn copy_from_peer(

@@ -23,7 +23,8 @@ pub struct Resources {
 pub fn assemble(ptx: &str, target: &str) -> Result<(Vec<u8>, Vec<Resources>)> {
     super::capability(target)?;
     let workspace = Workspace::holding("input.ptx", ptx.as_bytes())?;
-    let report = workspace.run("ptxas", &["-v", "-lineinfo", "-arch", target, "-o", "output.cubin", "input.ptx"])?;
+    let report =
+        workspace.run("ptxas", &["-v", "-lineinfo", "-arch", target, "-o", "output.cubin", "input.ptx"])?;
     Ok((workspace.read("output.cubin")?, from_ptxas(&report.messages)))
 }
 
@@ -43,7 +44,8 @@ fn from_ptxas(report: &str) -> Vec<Resources> {
         } else if let Some(kernel) = kernels.last_mut().filter(|kernel| kernel.registers == 0) {
             let stack = before(line, " bytes stack frame").max(before(line, " bytes cumulative stack size"));
             kernel.local_bytes = kernel.local_bytes.max(stack);
-            (kernel.registers, kernel.shared_bytes) = (before(line, " registers"), before(line, " bytes smem"));
+            (kernel.registers, kernel.shared_bytes) =
+                (before(line, " registers"), before(line, " bytes smem"));
         }
     }
     kernels
@@ -53,12 +55,14 @@ fn from_ptxas(report: &str) -> Vec<Resources> {
 pub fn resources_in(cubin: &[u8], target: &str) -> Result<Vec<Resources>> {
     // From sm_90 on, a kernel with shared memory declares the system's share of it too.
     let system_bytes = if super::capability(target)? >= 90 { 1024 } else { 0 };
-    let report = Workspace::holding("input.cubin", cubin)?.run("cuobjdump", &["-res-usage", "input.cubin"])?.output;
+    let report =
+        Workspace::holding("input.cubin", cubin)?.run("cuobjdump", &["-res-usage", "input.cubin"])?.output;
     let after = |line: &str, key: &str| {
         line.split_whitespace().find_map(|word| word.strip_prefix(key)?.parse::<u32>().ok()).unwrap_or(0)
     };
     let pairs = || report.lines().map(str::trim).zip(report.lines().skip(1));
-    let constant_bytes = pairs().find(|&(head, _)| head == "Common:").map_or(0, |(_, line)| after(line, "CONSTANT[3]:"));
+    let constant_bytes =
+        pairs().find(|&(head, _)| head == "Common:").map_or(0, |(_, line)| after(line, "CONSTANT[3]:"));
     let kernel = |(head, line): (&str, &str)| {
         Some(Resources {
             entry: head.strip_prefix("Function ")?.strip_suffix(':')?.to_owned(),

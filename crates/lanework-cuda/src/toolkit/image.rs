@@ -28,7 +28,9 @@ fn field(bytes: &[u8], offset: u64, size: usize) -> Option<u64> {
 
 /// The end of the last thing that an ELF file's headers point to.
 fn elf_end(bytes: &[u8]) -> Option<u64> {
-    let table_end = |start, sizes| field(bytes, start, 8)?.checked_add(field(bytes, sizes, 2)? * field(bytes, sizes + 2, 2)?);
+    let table_end = |start, sizes| {
+        field(bytes, start, 8)?.checked_add(field(bytes, sizes, 2)? * field(bytes, sizes + 2, 2)?)
+    };
     let mut end = table_end(0x20, 0x36)?.max(table_end(0x28, 0x3a)?);
     for index in 0..field(bytes, 0x3c, 2)? {
         let header = field(bytes, 0x28, 8)?.checked_add(index * field(bytes, 0x3a, 2)?)?;
@@ -42,7 +44,8 @@ fn elf_end(bytes: &[u8]) -> Option<u64> {
 /// The kind of machine code that `bytes` are, if they are any.
 pub fn format_of(bytes: &[u8]) -> Result<Option<Format>> {
     let (format, name, end) = if bytes.starts_with(FATBIN) {
-        let end = field(bytes, 6, 2).zip(field(bytes, 8, 8)).and_then(|(header, rest)| header.checked_add(rest));
+        let end =
+            field(bytes, 6, 2).zip(field(bytes, 8, 8)).and_then(|(header, rest)| header.checked_add(rest));
         (Format::Fatbin, "fatbin", end)
     } else if bytes.starts_with(ELF) {
         if field(bytes, 0x12, 2).is_some_and(|machine| machine != MACHINE_CUDA) {
@@ -59,7 +62,10 @@ pub fn format_of(bytes: &[u8]) -> Result<Option<Format>> {
     };
     match end {
         Some(end) if end <= bytes.len() as u64 => Ok(Some(format)),
-        _ => Err(Error::Invalid(format!("the {name} is cut short or damaged: it points past its {} bytes", bytes.len()))),
+        _ => Err(Error::Invalid(format!(
+            "the {name} is cut short or damaged: it points past its {} bytes",
+            bytes.len()
+        ))),
     }
 }
 
@@ -82,7 +88,11 @@ pub fn unpack(image: &[u8], target: &str) -> Result<Unpacked> {
     let mismatch = |has: String| Error::Compile(format!("it has code for {has}, which {target} cannot run"));
     if let Some(Format::Cubin(built_for)) = format_of(image)? {
         let fits = runs_on(built_for, wanted);
-        return if fits { Ok(Unpacked::Cubin(image.to_vec())) } else { Err(mismatch(format!("sm_{built_for}"))) };
+        return if fits {
+            Ok(Unpacked::Cubin(image.to_vec()))
+        } else {
+            Err(mismatch(format!("sm_{built_for}")))
+        };
     }
     let workspace = Workspace::holding("input.fatbin", image)?;
     workspace.run("cuobjdump", &["-xelf", "all", "-xptx", "all", "input.fatbin"])?;
@@ -91,10 +101,13 @@ pub fn unpack(image: &[u8], target: &str) -> Result<Unpacked> {
         let name = file.split('.').find(|word| word.starts_with("sm_"))?;
         Some((file.ends_with(".cubin"), capability(name).ok()?, name, file))
     });
-    let usable = |&(is_cubin, built_for, ..): &_| if is_cubin { runs_on(built_for, wanted) } else { built_for <= wanted };
-    match parts.clone().filter(usable).max() {
+    let usable =
+        |is_cubin, built_for| if is_cubin { runs_on(built_for, wanted) } else { built_for <= wanted };
+    match parts.clone().filter(|part| usable(part.0, part.1)).max() {
         Some((true, _, _, file)) => Ok(Unpacked::Cubin(workspace.read(file)?)),
-        Some((false, _, _, file)) => Ok(Unpacked::Ptx(String::from_utf8_lossy(&workspace.read(file)?).into_owned())),
+        Some((false, _, _, file)) => {
+            Ok(Unpacked::Ptx(String::from_utf8_lossy(&workspace.read(file)?).into_owned()))
+        }
         None => Err(mismatch(format!("[{}]", parts.map(|part| part.2).collect::<Vec<_>>().join(", ")))),
     }
 }

@@ -1,6 +1,7 @@
 //! Disassembly, and the source lines behind its use of local memory.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use lanework_backend::Result;
 
@@ -23,15 +24,31 @@ pub struct LocalAccesses {
     pub loads: u32,
 }
 
+impl fmt::Display for LocalAccesses {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            0 => f.write_str("an unknown line")?,
+            line => write!(f, "{}:{line}", self.file)?,
+        }
+        write!(f, ": {} stores, {} loads", self.stores, self.loads)
+    }
+}
+
 /// Disassembles `entry` of a cubin with `nvdisasm`.
 pub fn disassemble(cubin: &[u8], entry: &str) -> Result<Listing> {
-    let text = Workspace::holding("input.cubin", cubin)?.run("nvdisasm", &["-c", "-g", "input.cubin"])?.output;
+    let text =
+        Workspace::holding("input.cubin", cubin)?.run("nvdisasm", &["-c", "-g", "input.cubin"])?.output;
     let name = format!(" .text.{entry} ");
     let is_wanted = |section: &&str| {
         let heading = section.lines().next().unwrap_or_default();
         heading.contains(&name) || heading.contains(" .text.") && !section.contains("STO_CUDA_ENTRY")
     };
-    Ok(Listing(text.split("//---------------------").filter(is_wanted).map(|section| format!("//{section}")).collect()))
+    Ok(Listing(
+        text.split("//---------------------")
+            .filter(is_wanted)
+            .map(|section| format!("//{section}"))
+            .collect(),
+    ))
 }
 
 impl Listing {
@@ -39,13 +56,25 @@ impl Listing {
     pub fn local_accesses(&self) -> Vec<LocalAccesses> {
         let (mut counts, mut place) = (BTreeMap::<(&str, u32), [u32; 2]>::new(), ("", 0));
         for line in self.0.lines().map(str::trim) {
-            if let Some((file, rest)) = line.strip_prefix("//## File \"").and_then(|rest| rest.split_once("\", line ")) {
-                place = (file, rest.split_whitespace().next().and_then(|number| number.parse().ok()).unwrap_or(0));
-            } else if let Some(kind) = opcode(line).and_then(|opcode| ["STL", "LDL"].iter().position(|&name| name == opcode)) {
+            if let Some((file, rest)) =
+                line.strip_prefix("//## File \"").and_then(|rest| rest.split_once("\", line "))
+            {
+                place = (
+                    file,
+                    rest.split_whitespace().next().and_then(|number| number.parse().ok()).unwrap_or(0),
+                );
+            } else if let Some(kind) =
+                opcode(line).and_then(|opcode| ["STL", "LDL"].iter().position(|&name| name == opcode))
+            {
                 counts.entry(place).or_default()[kind] += 1;
             }
         }
-        let line = |((file, line), [stores, loads]): ((&str, u32), [u32; 2])| LocalAccesses { file: file.into(), line, stores, loads };
+        let line = |((file, line), [stores, loads]): ((&str, u32), [u32; 2])| LocalAccesses {
+            file: file.into(),
+            line,
+            stores,
+            loads,
+        };
         let mut lines: Vec<_> = counts.into_iter().map(line).collect();
         lines.sort_by_key(|line| std::cmp::Reverse(line.stores + line.loads));
         lines

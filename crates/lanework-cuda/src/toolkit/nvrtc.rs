@@ -27,10 +27,13 @@ struct Nvrtc {
 
 static NVRTC: LazyLock<Option<Nvrtc>> = LazyLock::new(|| {
     let in_toolkit = program_directories().into_iter().find_map(|programs| {
-        let library = ["../lib64", "../lib", "."].iter().find_map(|relative| open_in(&programs.join(relative)))?;
+        let library =
+            ["../lib64", "../lib", "."].iter().find_map(|relative| open_in(&programs.join(relative)))?;
         Some(Nvrtc { library, headers: Some(programs.join("../include")).filter(|headers| headers.is_dir()) })
     });
-    in_toolkit.or_else(|| Some(Nvrtc { library: NAMES.iter().find_map(|name| open(name.as_ref()))?, headers: None }))
+    in_toolkit.or_else(|| {
+        Some(Nvrtc { library: NAMES.iter().find_map(|name| open(name.as_ref()))?, headers: None })
+    })
 });
 
 fn open(path: &Path) -> Option<Library> {
@@ -68,7 +71,12 @@ pub struct Translated {
 
 /// Compiles `source`, which errors and line information call `file`. `expression` names a kernel as C++ would,
 /// such as `norms<float>`, and instantiates it.
-pub fn translate(source: &str, file: &str, options: &[String], expression: Option<&str>) -> Result<Translated> {
+pub fn translate(
+    source: &str,
+    file: &str,
+    options: &[String],
+    expression: Option<&str>,
+) -> Result<Translated> {
     on_large_stack(|| {
         let nvrtc = NVRTC.as_ref().ok_or_else(|| {
             Error::Unavailable(
@@ -78,13 +86,17 @@ pub fn translate(source: &str, file: &str, options: &[String], expression: Optio
             )
         })?;
         let mut all = vec!["-lineinfo".to_owned()];
-        if !options.iter().any(|option| option.starts_with("-arch") || option.starts_with("--gpu-architecture")) {
+        if !options
+            .iter()
+            .any(|option| option.starts_with("-arch") || option.starts_with("--gpu-architecture"))
+        {
             all.push("-arch=compute_75".into());
         }
         all.extend_from_slice(options);
         all.extend(nvrtc.headers.iter().map(|headers| format!("-I{}", headers.display())));
         let all = all.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
-        Program::new(nvrtc, &c_string(source)?, &c_string(file)?)?.compile(&all, expression.map(c_string).transpose()?)
+        Program::new(nvrtc, &c_string(source)?, &c_string(file)?)?
+            .compile(&all, expression.map(c_string).transpose()?)
     })
 }
 
@@ -116,12 +128,11 @@ impl Program {
         // symbol lives as long as the program.
         unsafe {
             let expression = expression.as_ref().map(|expression| expression.as_ptr());
-            let compiled = expression
-                .is_none_or(|name| nvrtc!(nvrtc, nvrtcAddNameExpression(program => Handle, name => *const c_char)))
-                && nvrtc!(nvrtc, nvrtcCompileProgram(
-                    program => Handle, options.len() as c_int => c_int, options.as_ptr() => *const *const c_char
-                ))
-                && nvrtc!(nvrtc, nvrtcGetPTXSize(program => Handle, &mut size => *mut usize));
+            let compiled = expression.is_none_or(
+                |name| nvrtc!(nvrtc, nvrtcAddNameExpression(program => Handle, name => *const c_char)),
+            ) && nvrtc!(nvrtc, nvrtcCompileProgram(
+                program => Handle, options.len() as c_int => c_int, options.as_ptr() => *const *const c_char
+            )) && nvrtc!(nvrtc, nvrtcGetPTXSize(program => Handle, &mut size => *mut usize));
             if !compiled {
                 nvrtc!(nvrtc, nvrtcGetProgramLogSize(program => Handle, &mut size => *mut usize));
                 let mut log = vec![0; size + 1];

@@ -49,7 +49,11 @@ impl fmt::Display for OccupancyLimit {
 impl fmt::Display for Occupancy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { blocks, warps, most_warps, limit } = self;
-        write!(f, "{}% ({warps} of {most_warps} warps, in {blocks} blocks), limited by {limit}", 100 * warps / most_warps)
+        write!(
+            f,
+            "{}% ({warps} of {most_warps} warps, in {blocks} blocks), limited by {limit}",
+            100 * warps / most_warps
+        )
     }
 }
 
@@ -83,7 +87,10 @@ pub fn occupancy(target: &str, registers: u32, threads: u32, shared_bytes: u64) 
     let allowances = [
         (most_warps / warps, OccupancyLimit::Threads),
         (most_blocks, OccupancyLimit::Blocks),
-        (SCHEDULER_REGISTERS / REGISTER_UNIT / warp_registers * SCHEDULERS / warps, OccupancyLimit::Registers),
+        (
+            SCHEDULER_REGISTERS / REGISTER_UNIT / warp_registers * SCHEDULERS / warps,
+            OccupancyLimit::Registers,
+        ),
         ((u64::from(shared_kib) * 1024 / unit / shared_units) as u32, OccupancyLimit::SharedMemory),
     ];
     let (blocks, limit) = allowances.into_iter().min_by_key(|&(blocks, _)| blocks).unwrap_or(allowances[0]);
@@ -107,6 +114,10 @@ mod tests {
         assert_eq!(of("sm_90", 32, 128, 114 << 10), Ok((1, SharedMemory)));
         assert_eq!(of("sm_75", 32, 128, 32 << 10), Ok((2, SharedMemory)));
         assert_eq!(of("sm_86", 32, 128, u64::MAX), Ok((0, SharedMemory)));
-        assert!(of("sm_90", 32, 0, 0).is_err() && of("sm_90 -o x", 32, 32, 0).is_err() && of("sm_70", 32, 32, 0).is_err());
+        assert!(
+            of("sm_90", 32, 0, 0).is_err()
+                && of("sm_90 -o x", 32, 32, 0).is_err()
+                && of("sm_70", 32, 32, 0).is_err()
+        );
     }
 }

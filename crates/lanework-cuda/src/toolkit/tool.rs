@@ -13,9 +13,13 @@ const VARIABLE: &str = "LANEWORK_PTXAS";
 /// Where the toolkit's programs may be, best first.
 pub(super) fn program_directories() -> Vec<PathBuf> {
     let named = env::var_os(VARIABLE).and_then(|path| Some(Path::new(&path).parent()?.to_owned()));
-    let homes = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(env::var_os).map(|home| Path::new(&home).join("bin"));
+    let homes = ["CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .filter_map(env::var_os)
+        .map(|home| Path::new(&home).join("bin"));
     let path = env::var_os("PATH").unwrap_or_default();
-    let all = named.into_iter().chain(homes).chain(env::split_paths(&path)).chain(["/usr/local/cuda/bin".into()]);
+    let all =
+        named.into_iter().chain(homes).chain(env::split_paths(&path)).chain(["/usr/local/cuda/bin".into()]);
     all.filter_map(|directory| std::path::absolute(directory).ok()).collect()
 }
 
@@ -47,7 +51,8 @@ fn failed(what: &str, error: std::io::Error) -> Error {
 impl Workspace {
     pub fn holding(file: &str, contents: &[u8]) -> Result<Self> {
         let directory = tempfile::tempdir().map_err(|error| failed("make a temporary directory", error))?;
-        std::fs::write(directory.path().join(file), contents).map_err(|error| failed("write a temporary file", error))?;
+        std::fs::write(directory.path().join(file), contents)
+            .map_err(|error| failed("write a temporary file", error))?;
         Ok(Self(directory))
     }
 
@@ -59,7 +64,11 @@ impl Workspace {
         let printed = Printed { output: text(&output.stdout), messages: text(&output.stderr) };
         if !output.status.success() {
             let log: Vec<_> = printed.messages.lines().take(50).collect();
-            return Err(Error::Compile(format!("`{program}` failed ({})\n{}", output.status, log.join("\n"))));
+            return Err(Error::Compile(format!(
+                "`{program}` failed ({})\n{}",
+                output.status,
+                log.join("\n")
+            )));
         }
         Ok(printed)
     }
@@ -70,8 +79,10 @@ impl Workspace {
 
     /// The names of its files, in order.
     pub fn files(&self) -> Result<Vec<String>> {
-        let entries = std::fs::read_dir(self.0.path()).map_err(|error| failed("list a temporary directory", error))?;
-        let mut names: Vec<_> = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+        let entries =
+            std::fs::read_dir(self.0.path()).map_err(|error| failed("list a temporary directory", error))?;
+        let mut names: Vec<_> =
+            entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
         names.sort();
         Ok(names)
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use lanework_cuda::CudaDevice;
 
 use super::backend;
-use crate::runtime::watch_for_fork;
+use crate::runtime::process::watch_for_fork;
 use crate::{Buffer, Device, DeviceKind, DeviceValue, Error, Result, Stream};
 
 /// A device that works in a `CUcontext` of someone else's, primary or not.
@@ -80,7 +80,8 @@ impl<T: DeviceValue> Buffer<T> {
     pub unsafe fn adopt(device: &Device, pointer: *mut T, len: usize) -> Result<Self> {
         let name = type_name::<T>();
         let bytes = len.checked_mul(size_of::<T>()).filter(|&bytes| isize::try_from(bytes).is_ok());
-        let bytes = bytes.ok_or_else(|| Error::invalid(format!("no memory holds {len} elements of `{name}`")))?;
+        let bytes =
+            bytes.ok_or_else(|| Error::invalid(format!("no memory holds {len} elements of `{name}`")))?;
         let address = if bytes == 0 { 0 } else { pointer.expose_provenance() as u64 };
         if bytes > 0 {
             if pointer.is_null() {
@@ -88,7 +89,8 @@ impl<T: DeviceValue> Buffer<T> {
             }
             if !pointer.is_aligned() {
                 let align = align_of::<T>();
-                let message = format!("the pointer {address:#x} is not aligned to {align} bytes, as `{name}` needs");
+                let message =
+                    format!("the pointer {address:#x} is not aligned to {align} bytes, as `{name}` needs");
                 return Err(Error::invalid(message));
             }
             if device.kind() != DeviceKind::Cpu {

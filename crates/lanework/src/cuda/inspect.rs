@@ -80,13 +80,19 @@ impl Kernel {
         match target.into() {
             Target::Device(device) => {
                 backend(device)?;
-                Ok(Inspection::of_loaded(concrete(&**self.compile(device)?.backend(), device)?, &ptx.entry, device))
+                Ok(Inspection::of_loaded(
+                    concrete(&**self.compile(device)?.backend(), device)?,
+                    &ptx.entry,
+                    device,
+                ))
             }
             Target::Named(target) => {
                 let (cubin, kernels) = toolkit::assemble(&ptx.text, target).map_err(Error::backend)?;
                 let only = kernels.into_iter().next().unwrap_or_default();
-                let mut inspection = Inspection::of_assembled(cubin.into(), only, target, self.module()?.block_size);
-                inspection.shared_bytes = inspection.shared_bytes.saturating_add(ptx.reserved_shared_bytes as u32);
+                let mut inspection =
+                    Inspection::of_assembled(cubin.into(), only, target, self.module()?.block_size);
+                inspection.shared_bytes =
+                    inspection.shared_bytes.saturating_add(ptx.reserved_shared_bytes as u32);
                 Ok(inspection)
             }
         }
@@ -120,10 +126,25 @@ impl Inspection {
         }
     }
 
-    pub(super) fn of_assembled(image: Arc<[u8]>, kernel: Resources, target: &str, block: Option<[u32; 3]>) -> Self {
+    pub(super) fn of_assembled(
+        image: Arc<[u8]>,
+        kernel: Resources,
+        target: &str,
+        block: Option<[u32; 3]>,
+    ) -> Self {
         let Resources { entry, registers, local_bytes, shared_bytes, constant_bytes } = kernel;
-        let block_threads = block.map_or(USUAL_BLOCK_THREADS, |block| block.into_iter().fold(1, u32::saturating_mul));
-        Self { entry, target: target.to_owned(), registers, local_bytes, shared_bytes, constant_bytes, block_threads, image }
+        let block_threads =
+            block.map_or(USUAL_BLOCK_THREADS, |block| block.into_iter().fold(1, u32::saturating_mul));
+        Self {
+            entry,
+            target: target.to_owned(),
+            registers,
+            local_bytes,
+            shared_bytes,
+            constant_bytes,
+            block_threads,
+            image,
+        }
     }
 
     /// How full the kernel keeps a multiprocessor, in blocks of this size, and what limits that.

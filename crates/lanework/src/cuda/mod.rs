@@ -24,6 +24,7 @@ pub(crate) fn backend(device: &Device) -> Result<&CudaDevice> {
 
 /// The CUDA type behind an object of `device`.
 pub(crate) fn concrete<'a, T: Any>(object: &'a dyn Any, device: &Device) -> Result<&'a T> {
-    let other = || Error::new(ErrorKind::Unsupported, format!("this needs a CUDA device, and was given {device}"));
+    let other =
+        || Error::new(ErrorKind::Unsupported, format!("this needs a CUDA device, and was given {device}"));
     object.downcast_ref().ok_or_else(other)
 }

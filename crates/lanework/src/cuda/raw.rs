@@ -80,17 +80,21 @@ impl Parameters {
             return Err(Error::invalid("the shape has no threads, and the driver takes no empty launch"));
         }
         let code = code(&pack.kernel)?;
-        let (function, shared_bytes) = (code.raw(), pack.geometry.shared_bytes + code.reserved_shared_bytes());
+        let (function, shared_bytes) =
+            (code.raw(), pack.geometry.shared_bytes + code.reserved_shared_bytes());
         let mut offsets = Vec::new();
         for place in pack.kernel.loaded.formals.iter().map(|formal| formal.place) {
             match place.kind {
                 ParameterKind::Value if place.size == 0 => {}
                 ParameterKind::Value => offsets.push(place.offset),
-                ParameterKind::Buffer { .. } => offsets.extend([place.offset, place.offset + size_of::<u64>()]),
+                ParameterKind::Buffer { .. } => {
+                    offsets.extend([place.offset, place.offset + size_of::<u64>()])
+                }
             }
         }
         offsets.push(pack.parameters.len() - LaunchContext::SIZE);
-        let pointers = offsets.into_iter().map(|offset| pack.parameters[offset..].as_ptr().cast_mut().cast()).collect();
+        let pointers =
+            offsets.into_iter().map(|offset| pack.parameters[offset..].as_ptr().cast_mut().cast()).collect();
         Ok(Self { pack, pointers, function, shared_bytes })
     }
 
