@@ -10,7 +10,8 @@ pub struct Fault {
     pub kind: FaultKind,
     /// The kernel's name.
     pub kernel: String,
-    /// The line at fault, then each call that led to it, ending in the kernel.
+    /// The line at fault, then each call that led to it, ending in the kernel. For guarded foreign code: the
+    /// line of the PTX, then the source line that it was compiled from, if the PTX says.
     pub frames: Vec<Frame>,
     /// The block's position in the grid.
     pub block: [u32; 3],
@@ -163,7 +164,11 @@ impl fmt::Display for FaultKind {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "kernel `{}` faulted: {}", self.kernel, self.kind)?;
-        write_chain(f, "at", &self.frames)?;
+        if let (FaultKind::Access { .. }, [in_ptx, in_source]) = (&self.kind, &self.frames[..]) {
+            write!(f, "\n  at {in_ptx}\n    compiled from {in_source}")?;
+        } else {
+            write_chain(f, "at", &self.frames)?;
+        }
         if let FaultKind::Race { other, .. } | FaultKind::DivergentBarrier { other } = &self.kind {
             write_chain(f, "with another thread at", other)?;
         }

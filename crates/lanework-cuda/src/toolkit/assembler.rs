@@ -2,6 +2,7 @@
 
 use lanework_backend::Result;
 
+use super::image::constant_bytes;
 use super::tool::Workspace;
 
 /// What one kernel needs.
@@ -25,7 +26,9 @@ pub fn assemble(ptx: &str, target: &str) -> Result<(Vec<u8>, Vec<Resources>)> {
     let workspace = Workspace::holding("input.ptx", ptx.as_bytes())?;
     let report =
         workspace.run("ptxas", &["-v", "-lineinfo", "-arch", target, "-o", "output.cubin", "input.ptx"])?;
-    Ok((workspace.read("output.cubin")?, from_ptxas(&report.messages)))
+    let cubin = workspace.read("output.cubin")?;
+    let kernels = from_ptxas(&report.messages, constant_bytes(&cubin));
+    Ok((cubin, kernels))
 }
 
 /// The number that stands before `unit`, or 0.
@@ -33,12 +36,10 @@ fn before(line: &str, unit: &str) -> u32 {
     line.split_once(unit).and_then(|(head, _)| head.split_whitespace().next_back()?.parse().ok()).unwrap_or(0)
 }
 
-fn from_ptxas(report: &str) -> Vec<Resources> {
-    let (mut kernels, mut constant_bytes) = (Vec::<Resources>::new(), 0);
+fn from_ptxas(report: &str, constant_bytes: u32) -> Vec<Resources> {
+    let mut kernels = Vec::<Resources>::new();
     for line in report.lines() {
-        if line.contains(" bytes gmem") {
-            constant_bytes = before(line, " bytes cmem[3]");
-        } else if let Some((_, rest)) = line.split_once("Compiling entry function '") {
+        if let Some((_, rest)) = line.split_once("Compiling entry function '") {
             let entry = rest.split('\'').next().unwrap_or_default().to_owned();
             kernels.push(Resources { entry, constant_bytes, ..Resources::default() });
         } else if let Some(kernel) = kernels.last_mut().filter(|kernel| kernel.registers == 0) {
@@ -60,9 +61,7 @@ pub fn resources_in(cubin: &[u8], target: &str) -> Result<Vec<Resources>> {
     let after = |line: &str, key: &str| {
         line.split_whitespace().find_map(|word| word.strip_prefix(key)?.parse::<u32>().ok()).unwrap_or(0)
     };
-    let pairs = || report.lines().map(str::trim).zip(report.lines().skip(1));
-    let constant_bytes =
-        pairs().find(|&(head, _)| head == "Common:").map_or(0, |(_, line)| after(line, "CONSTANT[3]:"));
+    let constant_bytes = constant_bytes(cubin);
     let kernel = |(head, line): (&str, &str)| {
         Some(Resources {
             entry: head.strip_prefix("Function ")?.strip_suffix(':')?.to_owned(),
@@ -72,5 +71,5 @@ pub fn resources_in(cubin: &[u8], target: &str) -> Result<Vec<Resources>> {
             constant_bytes,
         })
     };
-    Ok(pairs().filter_map(kernel).collect())
+    Ok(report.lines().map(str::trim).zip(report.lines().skip(1)).filter_map(kernel).collect())
 }

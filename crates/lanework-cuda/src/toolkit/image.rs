@@ -1,5 +1,7 @@
 //! Telling machine code from text, and checking that it is whole before the driver, which takes no length, reads it.
 
+use std::collections::BTreeSet;
+
 use lanework_backend::{Error, Result};
 
 use super::capability;
@@ -26,19 +28,47 @@ fn field(bytes: &[u8], offset: u64, size: usize) -> Option<u64> {
     Some(bytes.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
 }
 
+/// The header of one section of an ELF file.
+struct Section {
+    /// Where its name starts in the table of names.
+    name: u64,
+    kind: u64,
+    offset: u64,
+    size: u64,
+}
+
+fn section(elf: &[u8], index: u64) -> Option<Section> {
+    let start = field(elf, 0x28, 8)?.checked_add(index * field(elf, 0x3a, 2)?)?;
+    let header = elf.get(usize::try_from(start).ok()?..)?;
+    let [name, kind, offset, size] =
+        [(0, 4), (4, 4), (0x18, 8), (0x20, 8)].map(|(at, size)| field(header, at, size));
+    Some(Section { name: name?, kind: kind?, offset: offset?, size: size? })
+}
+
 /// The end of the last thing that an ELF file's headers point to.
-fn elf_end(bytes: &[u8]) -> Option<u64> {
-    let table_end = |start, sizes| {
-        field(bytes, start, 8)?.checked_add(field(bytes, sizes, 2)? * field(bytes, sizes + 2, 2)?)
-    };
+fn elf_end(elf: &[u8]) -> Option<u64> {
+    let table_end =
+        |start, sizes| field(elf, start, 8)?.checked_add(field(elf, sizes, 2)? * field(elf, sizes + 2, 2)?);
     let mut end = table_end(0x20, 0x36)?.max(table_end(0x28, 0x3a)?);
-    for index in 0..field(bytes, 0x3c, 2)? {
-        let header = field(bytes, 0x28, 8)?.checked_add(index * field(bytes, 0x3a, 2)?)?;
-        if !WITHOUT_CONTENTS.contains(&field(bytes, header.checked_add(4)?, 4)?) {
-            end = end.max(field(bytes, header + 0x18, 8)?.checked_add(field(bytes, header + 0x20, 8)?)?);
+    for index in 0..field(elf, 0x3c, 2)? {
+        let section = section(elf, index)?;
+        if !WITHOUT_CONTENTS.contains(&section.kind) {
+            end = end.max(section.offset.checked_add(section.size)?);
         }
     }
     Some(end)
+}
+
+/// The size of a cubin's `__constant__` data, which `ptxas` leaves out of its report from sm_90 on.
+pub(super) fn constant_bytes(cubin: &[u8]) -> u32 {
+    let find = || {
+        let names = cubin.get(section(cubin, field(cubin, 0x3e, 2)?)?.offset as usize..)?;
+        let mut sections = (0..field(cubin, 0x3c, 2)?).map_while(|index| section(cubin, index));
+        sections.find(|found| {
+            names.get(found.name as usize..).is_some_and(|name| name.starts_with(b".nv.constant3\0"))
+        })
+    };
+    find().map_or(0, |found| found.size as u32)
 }
 
 /// The kind of machine code that `bytes` are, if they are any.
@@ -108,6 +138,13 @@ pub fn unpack(image: &[u8], target: &str) -> Result<Unpacked> {
         Some((false, _, _, file)) => {
             Ok(Unpacked::Ptx(String::from_utf8_lossy(&workspace.read(file)?).into_owned()))
         }
-        None => Err(mismatch(format!("[{}]", parts.map(|part| part.2).collect::<Vec<_>>().join(", ")))),
+        None => {
+            let names: BTreeSet<_> = parts.map(|part| part.2).collect();
+            Err(mismatch(if names.is_empty() {
+                "older GPUs".into()
+            } else {
+                Vec::from_iter(names).join(" and ")
+            }))
+        }
     }
 }

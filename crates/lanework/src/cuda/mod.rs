@@ -1,8 +1,10 @@
-//! Working with CUDA itself: raw handles, and contexts, streams and memory that belong to a host program.
+//! Working with CUDA itself: raw handles, a host program's contexts, streams and memory, kernels written in
+//! PTX or C++, and reports on machine code.
 //!
 //! Handles are the driver's own, as untyped pointers, so they suit any crate of bindings.
 
 mod adopt;
+mod foreign;
 mod inspect;
 mod raw;
 
@@ -12,6 +14,7 @@ use lanework_cuda::CudaDevice;
 pub use lanework_cuda::toolkit::{LocalAccesses, Occupancy, OccupancyLimit};
 
 pub use self::adopt::{adopt_context, adopt_current_context, adopt_stream};
+pub use self::foreign::{Argument, Module};
 pub use self::inspect::{Inspection, Target};
 pub use self::raw::{Parameters, context, function, pointer, pointer_mut, stream};
 use crate::{Device, Error, ErrorKind, Result};

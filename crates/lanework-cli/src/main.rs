@@ -1,0 +1,72 @@
+//! The `lanework` command.
+
+mod cache;
+mod devices;
+mod inspect;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use serde_json::{Value, json};
+
+/// The version of the JSON output. Fields may be added without raising it.
+const JSON_VERSION: u32 = 1;
+
+/// Lists devices, inspects kernels and looks after the compile cache.
+#[derive(Parser)]
+#[command(name = "lanework", version)]
+struct Arguments {
+    /// Print one JSON object, errors included
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the devices, and say why a back end has none
+    Devices,
+    /// Show what the kernels in a file need, or their code
+    Inspect(inspect::Request),
+    /// Show or clear the compile cache
+    Cache {
+        #[arg(value_enum, default_value = "show")]
+        action: cache::Action,
+    },
+}
+
+/// One answer, for people and for programs.
+struct Answer {
+    text: String,
+    json: Value,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let answer = match &arguments.command {
+        Command::Devices => devices::list(),
+        Command::Inspect(request) => request.answer(),
+        Command::Cache { action } => action.apply(),
+    };
+    let (code, Answer { text, mut json }) = match answer {
+        Ok(answer) => (ExitCode::SUCCESS, answer),
+        Err(error) => {
+            eprintln!("lanework: {error:#}");
+            (
+                ExitCode::FAILURE,
+                Answer { text: String::new(), json: json!({ "error": format!("{error:#}") }) },
+            )
+        }
+    };
+    json["version"] = JSON_VERSION.into();
+    let output = if arguments.json { format!("{json:#}\n") } else { text };
+    match std::io::stdout().write_all(output.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            eprintln!("lanework: cannot write the answer: {error}");
+            ExitCode::FAILURE
+        }
+        _ => code,
+    }
+}
