@@ -16,6 +16,7 @@ mod value;
 pub use error::{Error, ErrorKind, Result};
 pub use function::{Compiler, FloatMode, Function, Plan, Progress, Report, Separate};
 pub use intrinsics::{Atomic, block, grid, warp};
+pub use lanework_macros::{DeviceValue, device, kernel, staged};
 pub use runtime::{
     Arguments, Buffer, Call, CompiledKernel, Device, DeviceKind, Event, Fault, FaultKind, Frame, Graph,
     Kernel, MemoryUsage, Pinned, Queue, Readable, Recorder, Shape, Stream, Transfer, View, ViewMut, Writable,
@@ -25,10 +26,21 @@ pub use trace::branches;
 pub use value::{DeviceValue, Scalar, Staged, Symbolic};
 pub use {num_complex, num_traits};
 
+/// In a `#[kernel]` or a `#[device]` function, leaves an expression to plain Rust.
+///
+/// It runs once, while the function is traced, and may call anything. The variables in it hold symbolic values,
+/// so it reaches generic functions that have no attribute. Plain numbers that it gives become constants.
+#[macro_export]
+macro_rules! host {
+    ($expression:expr) => {
+        $expression
+    };
+}
+
 /// What most programs need: `use lanework::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Atomic, Buffer, Device, DeviceValue, Number, Real, Shape, Staged, Table, Val, block, branches, grid,
-        select, warp,
+        Atomic, Buffer, Device, DeviceValue, Number, Real, Shape, Staged, Table, Val, block, branches, device, grid,
+        host, kernel, select, staged, warp,
     };
 }

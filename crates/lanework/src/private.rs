@@ -17,7 +17,7 @@ pub use crate::trace::Node;
 pub use crate::trace::handover::{Callee, begin as calling_path};
 pub use crate::trace::kernel::{Attributes, slice_argument, trace as trace_kernel, value_argument};
 pub use crate::trace::unit::Unit;
-pub use crate::value::{Concrete, HasTwin, Impure, Pure, Purity, Twin, convert};
+pub use crate::value::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, convert};
 
 /// The traits whose methods generated code calls.
 pub mod methods {
@@ -25,5 +25,5 @@ pub mod methods {
     pub use crate::stage::loan::LendValue as _;
     pub use crate::stage::place::CustomIndex as _;
     pub use crate::stage::sequence::{IntoSequence as _, Sequence as _};
-    pub use crate::stage::storage::{Access as _, SliceMethods as _, Whole as _};
+    pub use crate::stage::storage::{Access as _, AsStorage as _, SliceMethods as _, Whole as _};
 }

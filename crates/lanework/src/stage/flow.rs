@@ -19,16 +19,19 @@ const ROUNDS_BETWEEN_FAULT_CHECKS: u32 = 1024;
 /// Traces the body of a staged function, noting where it was called.
 #[track_caller]
 pub fn call<T>(function: &'static str, body: impl FnOnce() -> T) -> T {
-    record(|_| ());
-    call_from_current_site(function, body)
-}
-
-/// As [`call`], where the caller's line is the last one recorded.
-pub fn call_from_current_site<T>(function: &'static str, body: impl FnOnce() -> T) -> T {
+    if !with(|trace| std::mem::take(&mut trace.is_bridging)) {
+        note_caller();
+    }
     with(|trace| trace.enter(function));
     let result = body();
     with(Trace::leave);
     result
+}
+
+/// Makes the caller's line the current one.
+#[track_caller]
+pub fn note_caller() {
+    record(|_| ());
 }
 
 /// The value of a construct that every path jumped out of is `None`; this ends the arm around it.

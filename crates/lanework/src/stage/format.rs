@@ -16,31 +16,19 @@ pub struct Message {
     values: Vec<Node>,
 }
 
-/// A value that device code can print.
-#[diagnostic::on_unimplemented(
-    message = "device code cannot print a `{Self}`",
-    note = "print numbers, or arrays and structs of them"
-)]
-pub trait Printable {
-    /// Appends the value.
-    fn print(&self, message: Message, style: NumberStyle, options: &str) -> Message;
-}
-
-impl<T: DeviceValue> Printable for T {
-    fn print(&self, mut message: Message, style: NumberStyle, options: &str) -> Message {
-        let nodes = leaves(*self);
-        let is_list = nodes.len() != 1;
-        message = message.text(if is_list { "[" } else { "" });
-        for (position, node) in nodes.into_iter().enumerate() {
+impl Message {
+    /// Appends a number, or the list of the numbers in an array or a struct.
+    pub fn value<T: DeviceValue>(self, value: T, style: NumberStyle, options: &str) -> Self {
+        let is_list = T::LEAVES != 1;
+        let mut message = self.text(if is_list { "[" } else { "" });
+        for (position, node) in leaves(value).into_iter().enumerate() {
             message = message.text(if position > 0 { ", " } else { "" });
             message.format.pieces.push(FormatPiece::Value { ty: node.ty(), style, options: options.into() });
             message.values.push(node);
         }
         message.text(if is_list { "]" } else { "" })
     }
-}
 
-impl Message {
     /// Appends text.
     pub fn text(mut self, text: &str) -> Self {
         match self.format.pieces.last_mut() {

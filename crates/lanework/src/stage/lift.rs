@@ -90,31 +90,31 @@ pub fn calling_on<T>(receiver: T, method: &'static str, arguments: usize) -> T {
 
 /// A staged value that can be given for a parameter of type `P`.
 #[diagnostic::on_unimplemented(message = "a `{Self}` cannot be given for a parameter of type `{P}`")]
-pub trait Argument<P> {
-    /// The value to pass.
-    fn pass(self) -> P;
+pub trait PassAs<P> {
+    /// The value to pass at `position`, not counting the receiver.
+    fn pass(self, position: usize) -> P;
 }
 
-impl<T> Argument<T> for T {
-    fn pass(self) -> T {
-        handover::pass(None);
+impl<T> PassAs<T> for T {
+    fn pass(self, position: usize) -> T {
+        handover::pass(position, None);
         self
     }
 }
 
 /// Passes a staged value for a plain parameter: itself if it is constant, and otherwise a blank.
-pub fn pass_as_plain<P: DeviceValue>(value: Staged<P>) -> P {
+pub fn pass_as_plain<P: DeviceValue>(value: Staged<P>, position: usize) -> P {
     let nodes = leaves(value);
     let is_constant = nodes.iter().all(|node| node.constant().is_some());
-    handover::pass((!is_constant).then_some(nodes));
+    handover::pass(position, (!is_constant).then_some(nodes));
     if is_constant { convert(value) } else { P::blank() }
 }
 
 macro_rules! plain_arguments {
     ($([$($generics:tt)*] $staged:ty => $plain:ty;)*) => {$(
-        impl<T: Scalar, $($generics)*> Argument<$plain> for $staged {
-            fn pass(self) -> $plain {
-                pass_as_plain::<$plain>(self)
+        impl<T: Scalar, $($generics)*> PassAs<$plain> for $staged {
+            fn pass(self, position: usize) -> $plain {
+                pass_as_plain::<$plain>(self, position)
             }
         }
     )*};
@@ -124,11 +124,6 @@ plain_arguments! {
     [] Val<T> => T;
     [] Complex<Val<T>> => Complex<T>;
     [const N: usize] [Val<T>; N] => [T; N];
-}
-
-/// Notes an argument that is passed as it is.
-pub fn passing() {
-    handover::pass(None);
 }
 
 /// The outcome of a comparison, or of a predicate that may answer with a plain `bool`.

@@ -16,6 +16,8 @@ pub enum Lender<'a> {
     Shared(&'a dyn Storage),
     /// Behind `&mut`.
     Unique(&'a mut dyn Storage),
+    /// A temporary.
+    Owned(Box<dyn Storage>),
 }
 
 impl Lender<'_> {
@@ -23,6 +25,7 @@ impl Lender<'_> {
         match self {
             Self::Shared(storage) => *storage,
             Self::Unique(storage) => *storage,
+            Self::Owned(storage) => &**storage,
         }
     }
 }

@@ -188,6 +188,11 @@ impl<T: DeviceValue, const N: usize> Place<[T; N]> {
     pub fn at(&self, index: Val<usize>) -> Place<T> {
         self.slice().at(index)
     }
+
+    /// The place of an element that a pattern names.
+    pub fn array_element(&self, position: usize) -> Place<T> {
+        self.slice().at_unchecked(position.into())
+    }
 }
 
 impl<T: DeviceValue> Place<[T]> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lanework_ir::Space;
+use lanework_ir::{Compare, Space};
 
 use super::place::Place;
 use super::sequence::{Sequence, places};
@@ -22,7 +22,7 @@ const MAX_UNROLLED_SCALARS: usize = 256;
     note = "only a `DeviceValue` can; bound a type parameter by `Real`, `Number` or `DeviceValue`",
     note = "for a slice or a reference, change an index instead"
 )]
-pub trait Storage {
+pub trait Storage: AsStorage {
     /// How many scalars it holds.
     fn held(&self) -> usize {
         0
@@ -44,6 +44,25 @@ pub trait Storage {
     /// Whether its length is not part of its type.
     fn is_slice(&self) -> bool {
         false
+    }
+}
+
+/// Finds the variable behind any number of references.
+pub trait AsStorage {
+    /// It, to read.
+    fn storage(&self) -> &dyn Storage;
+
+    /// It, to change.
+    fn storage_mut(&mut self) -> &mut dyn Storage;
+}
+
+impl<S: Storage> AsStorage for S {
+    fn storage(&self) -> &dyn Storage {
+        self
+    }
+
+    fn storage_mut(&mut self) -> &mut dyn Storage {
+        self
     }
 }
 
@@ -163,11 +182,26 @@ impl<T: DeviceValue, const N: usize> Array<T, N> for [T; N] {
     }
 }
 
-/// Starts a place at a variable that holds its own scalars.
+/// What generated code does with a variable that holds its own scalars.
 pub trait Whole: DeviceValue {
     /// The place of all of it.
     fn place_named(&self, name: &str) -> Place<Self> {
         Place::in_variable(name)
+    }
+
+    /// The value, from behind any number of references.
+    fn copy_of_value(&self) -> Self {
+        *self
+    }
+
+    /// Whether the value matches a constant pattern.
+    #[track_caller]
+    fn matches_constant(&self, constant: Self) -> Val<bool> {
+        let mut all = Node::of(true);
+        for (own, other) in leaves(*self).into_iter().zip(leaves(constant)) {
+            all = all.select(own.compare(Compare::Eq, other), Node::of(false));
+        }
+        Val::new(all)
     }
 }
 

@@ -6,6 +6,7 @@ use lanework_ir::{Binary, Math1, Math2, Op, Unary};
 
 use super::Val;
 use crate::trace::Node;
+use crate::trace::handover::Callee;
 use crate::value::{Floating, Scalar};
 
 macro_rules! float_methods {
@@ -58,8 +59,8 @@ impl<T: Floating> Val<T> {
 
     /// As [`f64::powi`]: products for a constant exponent, and otherwise as accurate as `powf`.
     #[track_caller]
-    pub fn powi(self, exponent: impl Into<Val<i32>>) -> Self {
-        let exponent = exponent.into();
+    pub fn powi(self, exponent: i32) -> Self {
+        let exponent: Val<i32> = Callee::claim::<Self>("powi").argument(0, exponent);
         let Some(known) = exponent.constant() else {
             // An `f32` cannot hold the parity of a large exponent.
             let magnitude = self.abs().powf(exponent.cast());

@@ -3,6 +3,7 @@
 use lanework_ir::{Binary, Unary};
 
 use super::Val;
+use crate::trace::handover::Callee;
 use crate::value::Integer;
 
 /// Methods that are one expression, each documented by its namesake on `i32` or `u32`.
@@ -55,7 +56,6 @@ impl<T: Integer> Val<T> {
         i32::wrapping_abs(x) -> Self { x.abs() }
         u32::wrapping_shl(x, n: Val<u32>) -> Self { x << n }
         u32::wrapping_shr(x, n: Val<u32>) -> Self { x >> n }
-        u32::wrapping_pow(x, n: Val<u32>) -> Self { x.pow(n) }
         u32::wrapping_add_signed(x, y: Val<T::Signed>) -> Self { x + y.cast::<T>() }
         i32::wrapping_div(x, y: Self) -> Self { x / x.divisor_without_overflow(y) }
         i32::wrapping_rem(x, y: Self) -> Self { x % x.divisor_without_overflow(y) }
@@ -106,8 +106,13 @@ impl<T: Integer> Val<T> {
 
     /// As [`u32::pow`], wrapping.
     #[track_caller]
-    pub fn pow(self, exponent: impl Into<Val<u32>>) -> Self {
-        let exponent = exponent.into();
+    pub fn pow(self, exponent: u32) -> Self {
+        self.wrapping_pow(Callee::claim::<Self>("pow").argument(0, exponent))
+    }
+
+    /// As [`u32::wrapping_pow`].
+    #[track_caller]
+    pub fn wrapping_pow(self, exponent: Val<u32>) -> Self {
         if let Some(known) = exponent.constant() {
             return self.power_by_squaring(known);
         }

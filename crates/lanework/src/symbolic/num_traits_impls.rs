@@ -5,7 +5,6 @@ use std::num::FpCategory;
 use num_traits::{Float, FloatConst, FromPrimitive, Inv, MulAdd, Num, NumCast, One, ToPrimitive, Zero};
 
 use super::Val;
-use crate::trace::handover::Callee;
 use crate::trace::{decide, fail};
 use crate::value::{Floating, Numeric};
 
@@ -151,7 +150,7 @@ impl<T: Floating> Float for Val<T> {
 
     #[track_caller]
     fn powi(self, exponent: i32) -> Self {
-        self.powi(Callee::claim::<Self>("powi").argument::<i32, Val<i32>>(0, exponent))
+        self.powi(exponent)
     }
 
     #[track_caller]

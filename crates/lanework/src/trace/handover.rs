@@ -15,8 +15,8 @@ pub(crate) struct Handover {
     method: &'static str,
     receiver: &'static str,
     arguments: usize,
-    /// For each argument evaluated so far, its real scalars if a blank was passed.
-    passed: Vec<Option<Vec<Node>>>,
+    /// For each argument evaluated so far: its position, and its real scalars if a blank was passed.
+    passed: Vec<(usize, Option<Vec<Node>>)>,
     claimed: bool,
     result: Option<Vec<Node>>,
 }
@@ -37,15 +37,15 @@ pub fn begin<T: ?Sized>(method: &'static str, arguments: usize) {
 }
 
 /// Notes the next argument; `hidden` has its scalars if the callee gets a blank.
-pub fn pass(hidden: Option<Vec<Node>>) {
-    with(|trace| trace.handovers.last_mut().map(|call| call.passed.push(hidden)));
+pub fn pass(position: usize, hidden: Option<Vec<Node>>) {
+    with(|trace| trace.handovers.last_mut().map(|call| call.passed.push((position, hidden))));
 }
 
 /// Ends the call, and gives the scalars of its result if the callee returned a blank.
 #[track_caller]
 pub fn end() -> Option<Vec<Node>> {
     let call = with(|trace| trace.handovers.pop())?;
-    if !call.claimed && call.passed.iter().any(Option::is_some) {
+    if !call.claimed && call.passed.iter().any(|(_, hidden)| hidden.is_some()) {
         super::fail(format_args!(
             "`{}` takes a plain number, but this one is known only at run time; mark it with `#[device]`",
             call.method
@@ -55,32 +55,39 @@ pub fn end() -> Option<Vec<Node>> {
 }
 
 /// The callee's side of a call.
+#[derive(Default)]
 pub struct Callee {
     /// Whether staged code called it directly.
     is_direct: bool,
-    passed: Vec<Option<Vec<Node>>>,
+    passed: Vec<(usize, Option<Vec<Node>>)>,
 }
 
 impl Callee {
-    /// Claims the pending call, if it is one of `method` on a `T`.
-    pub fn claim<T: ?Sized>(method: &str) -> Self {
-        let passed = try_with(|trace| {
-            let call = trace.handovers.last_mut()?;
-            let is_ours = !call.claimed
+    /// Whether staged code is calling `method` on a `T` right now.
+    pub fn is_awaited<T: ?Sized>(method: &str) -> bool {
+        let is_ours = |call: &Handover| {
+            !call.claimed
                 && call.passed.len() == call.arguments
                 && call.method == method
-                && call.receiver == without_references(type_name::<T>());
-            call.claimed |= is_ours;
-            is_ours.then(|| std::mem::take(&mut call.passed))
-        });
-        let passed = passed.flatten();
-        Self { is_direct: passed.is_some(), passed: passed.unwrap_or_default() }
+                && call.receiver == without_references(type_name::<T>())
+        };
+        try_with(|trace| trace.handovers.last().is_some_and(is_ours)) == Some(true)
+    }
+
+    /// Claims the pending call, if it is one of `method` on a `T`.
+    pub fn claim<T: ?Sized>(method: &str) -> Self {
+        let claim = |call: &mut Handover| {
+            call.claimed = true;
+            Self { is_direct: true, passed: std::mem::take(&mut call.passed) }
+        };
+        let claimed = Self::is_awaited::<T>(method).then(|| with(|trace| trace.handovers.last_mut().map(claim)));
+        claimed.flatten().unwrap_or_default()
     }
 
     /// The staged form of argument `position`, not counting the receiver.
     pub fn argument<Plain: DeviceValue, Staged: DeviceValue>(&self, position: usize, given: Plain) -> Staged {
-        match self.passed.get(position) {
-            Some(Some(nodes)) => assemble(nodes.iter().copied()),
+        match self.passed.iter().find(|(own, _)| *own == position) {
+            Some((_, Some(nodes))) => assemble(nodes.iter().copied()),
             _ => convert(given),
         }
     }

@@ -7,12 +7,15 @@ use crate::stage::place::Place;
 use crate::stage::storage::{Access, Stored};
 use crate::{DeviceValue, Error, Staged};
 
+/// No device has more threads in a block.
+const MAX_BLOCK_SIDE: u64 = 1024;
+
 /// What the `#[kernel]` attribute says.
 pub struct Attributes {
     /// The function's name.
     pub name: &'static str,
     /// The block size of every launch.
-    pub block: Option<[u32; 3]>,
+    pub block: Option<[u64; 3]>,
     /// Whether multiplications may fuse with additions.
     pub fuse: bool,
 }
@@ -20,7 +23,13 @@ pub struct Attributes {
 /// Records `body`, which declares the kernel's arguments and calls its staged twin.
 pub fn trace(attributes: Attributes, body: fn()) -> Result<Module, Error> {
     let Attributes { name, block, fuse } = attributes;
+    let is_possible = |sizes: &[u64; 3]| sizes.iter().all(|size| (1..=MAX_BLOCK_SIDE).contains(size));
+    if let Some(sizes) = block.filter(|sizes| !is_possible(sizes)) {
+        return Err(Error::trace(format!("the block of `{name}` is {sizes:?}; each side must be from 1 to {MAX_BLOCK_SIDE}")));
+    }
+    let block = block.map(|sizes| sizes.map(|size| size as u32));
     let (trace, _) = super::run(Trace::new(name, &[], true), || {
+        with(|trace| trace.is_bridging = true);
         body();
         with(|trace| trace.push_listed(&[], Op::Return))
     })?;

@@ -62,6 +62,8 @@ pub(crate) struct Trace {
     pub loans: usize,
     /// Whether an operation so far lets one thread wait for another.
     pub synchronises: bool,
+    /// Whether generated code makes the next call, so that its line is not the user's.
+    pub is_bridging: bool,
     frames: Vec<Frame>,
     sites: FxHashMap<(usize, Option<SiteId>), SiteId>,
     tables: FxHashMap<(Arc<[u8]>, Layout), MemoryId>,
@@ -79,6 +81,7 @@ impl Trace {
             forks: Vec::new(),
             handovers: Vec::new(),
             loans: 0,
+            is_bridging: false,
             synchronises: false,
             frames: Vec::new(),
             sites: FxHashMap::default(),

@@ -62,9 +62,8 @@ impl Unit {
     /// the scalars of `arguments` become its parameters.
     pub fn begin<Identity>(_identity: Identity, name: &str, arguments: State) -> Self {
         let nodes = gather(arguments);
-        let inline = Self { plan: Plan::Inline, operands: Vec::new() };
         if nodes.iter().all(|node| node.constant().is_some()) || with(|trace| trace.is_in_staged_code()) {
-            return inline;
+            return Self::inline();
         }
         let function = typeid::of::<Identity>();
         let shapes = arguments.iter().map(|argument| argument.shape()).collect();
@@ -95,9 +94,17 @@ impl Unit {
         Self { plan: Plan::Trace(key, Box::new(caller), forks), operands }
     }
 
-    /// Whether the caller must run the staged body.
-    pub fn needs_body(&self) -> bool {
-        !matches!(self.plan, Plan::Reuse(_))
+    /// A call whose body is traced in place.
+    pub fn inline() -> Self {
+        Self { plan: Plan::Inline, operands: Vec::new() }
+    }
+
+    /// Runs the staged body, unless it has been traced before.
+    pub fn run<T>(&self, body: impl FnOnce() -> T) -> Option<T> {
+        (!matches!(self.plan, Plan::Reuse(_))).then(|| {
+            with(|trace| trace.is_bridging = true);
+            body()
+        })
     }
 
     /// Ends the call, given what the body returned and the arguments that it may have changed.
@@ -150,6 +157,8 @@ fn finish_body(trace: &mut Trace, key: Key, caller: Body, outputs: &[Node]) -> R
 }
 
 fn call(trace: &mut Trace, traced: &Traced, operands: &[Node]) -> Vec<Node> {
+    // Plain code does not tell where it calls from.
+    trace.body.builder.site = SiteId::UNKNOWN;
     let of = trace.push_listed(operands, |list| Op::Call(traced.id, list));
     let types: Vec<Type> = trace.module[traced.id].results.clone();
     let mut results = (0..).zip(types);

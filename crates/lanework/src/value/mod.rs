@@ -11,7 +11,7 @@ use lanework_ir::Type;
 
 pub use layout::Layout;
 pub use scalar::{Bitwise, Floating, Integer, Numeric, Scalar};
-pub use twin::{Concrete, HasTwin, Impure, Pure, Purity, Twin};
+pub use twin::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin};
 
 use crate::trace::Node;
 

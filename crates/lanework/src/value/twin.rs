@@ -21,24 +21,31 @@ pub type Twin<T> = <T as HasTwin>::Twin;
 
 /// A `bool` that chooses between types.
 pub trait Purity {
+    /// The `bool`.
+    const IS_PURE: bool;
     /// `Pure` if both are.
     type And<Other: Purity>: Purity;
     /// `Own` if pure.
     type Pick<Own, Separate>;
 }
 
+/// A [`Purity`].
+pub enum Flag<const IS_PURE: bool> {}
+
 /// The type has no number of a fixed type.
-pub enum Pure {}
+pub type Pure = Flag<true>;
 
 /// The type has a number of a fixed type.
-pub enum Impure {}
+pub type Impure = Flag<false>;
 
 impl Purity for Pure {
+    const IS_PURE: bool = true;
     type And<Other: Purity> = Other;
     type Pick<Own, Separate> = Own;
 }
 
 impl Purity for Impure {
+    const IS_PURE: bool = false;
     type And<Other: Purity> = Impure;
     type Pick<Own, Separate> = Separate;
 }

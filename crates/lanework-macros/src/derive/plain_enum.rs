@@ -1,0 +1,93 @@
+//! The derive for an enum without fields.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{DataEnum, DeriveInput, Error};
+
+use crate::tokens::allow_lints;
+use crate::types::staged_name;
+
+pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
+    let (name, visibility, staged, allow) = (&item.ident, &item.vis, staged_name(&item.ident), allow_lints());
+    if let Some(variant) = data.variants.iter().find(|variant| !matches!(variant.fields, syn::Fields::Unit)) {
+        let message = "an enum for a device cannot have fields; use a struct with a plain enum as its tag";
+        return Err(Error::new_spanned(&variant.fields, message));
+    }
+    if data.variants.is_empty() {
+        return Err(Error::new_spanned(name, "an enum without variants has no values; use a unit struct as a marker"));
+    }
+    let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
+    let (tag, link) = (quote!(__rt::Tag<#name>), super::link_concrete(name, &staged));
+    Ok(quote! {
+        #[doc(hidden)]
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #allow
+        #visibility struct #staged(::lanework::__private::Tag<#name>);
+
+        #allow
+        const _: () = {
+            use ::lanework::__private as __rt;
+
+            impl __rt::Variants for #name {
+                const ALL: &'static [Self] = &[#(Self::#variants),*];
+                const SIGNED: bool = #((Self::#variants as i128) < 0)||*;
+
+                #[inline]
+                fn discriminant(self) -> i128 {
+                    self as i128
+                }
+            }
+
+            // SAFETY: such an enum is stored as its discriminant, and only those of its variants are valid.
+            unsafe impl ::lanework::DeviceValue for #name {
+                type Staged = #staged;
+                const SYMBOLIC: bool = false;
+                const PLAIN: bool = false;
+                const LEAVES: usize = <#tag as ::lanework::DeviceValue>::LEAVES;
+
+                #[inline]
+                fn write_bytes(&self, out: &mut [u8]) {
+                    <#tag>::write_variant(*self, out);
+                }
+
+                #[inline]
+                fn is_valid(bytes: &[u8]) -> bool {
+                    <#tag>::is_variant(bytes)
+                }
+
+                fn fields(base: usize, out: &mut ::std::vec::Vec<(u32, __rt::Type)>) {
+                    <#tag as ::lanework::DeviceValue>::fields(base, out);
+                }
+
+                fn blank() -> Self {
+                    <Self as __rt::Variants>::ALL[0]
+                }
+
+                fn visit(&mut self, visit: &mut dyn FnMut(&mut __rt::Node)) {
+                    <#tag>::visit_variant(self, visit);
+                }
+            }
+
+            // SAFETY: it is its one field.
+            unsafe impl ::lanework::DeviceValue for #staged {
+                type Staged = Self;
+                ::lanework::__device_value_items!(Self(__rt::blank()); 0: #tag);
+            }
+
+            impl __rt::HasTwin for #name {
+                type Purity = __rt::Impure;
+                type Twin = #staged;
+            }
+
+            impl __rt::Concrete for #name {}
+
+            impl __rt::Castable for #staged {
+                fn number(self) -> __rt::Node {
+                    self.0.node()
+                }
+            }
+
+            #link
+        };
+    })
+}

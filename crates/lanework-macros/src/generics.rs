@@ -1,0 +1,111 @@
+//! What the bounds of type parameters say.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use syn::{GenericParam, Generics, Type, TypeParamBound, WherePredicate, parse_quote};
+
+use crate::tokens::{any_ident, rewrite};
+
+/// Bounds that make a type a `DeviceValue`.
+const VALUE_BOUNDS: [&str; 3] = ["Real", "Number", "DeviceValue"];
+
+/// Bounds that the staged form of every `DeviceValue` has.
+const UNIVERSAL_BOUNDS: [&str; 6] = ["DeviceValue", "Copy", "Clone", "Send", "Sync", "Sized"];
+
+const CLOSURE_BOUNDS: [&str; 3] = ["Fn", "FnMut", "FnOnce"];
+
+fn is_one_of(bound: &TypeParamBound, names: &[&str]) -> bool {
+    let TypeParamBound::Trait(bound) = bound else { return false };
+    bound.path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
+}
+
+/// Each bound, inline or in the `where` clause, with the type that it bounds.
+fn bounds(generics: &Generics) -> Vec<(Type, &TypeParamBound)> {
+    let inline = generics.type_params().map(|param| (&param.ident, &param.bounds));
+    let mut all: Vec<_> = inline.map(|(name, bounds)| (parse_quote!(#name), bounds)).collect();
+    for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
+        if let WherePredicate::Type(predicate) = predicate {
+            all.push((predicate.bounded_ty.clone(), &predicate.bounds));
+        }
+    }
+    all.into_iter().flat_map(|(ty, bounds): (Type, _)| bounds.iter().map(move |bound| (ty.clone(), bound))).collect()
+}
+
+fn has_bound(generics: &Generics, param: &Ident, names: &[&str]) -> bool {
+    bounds(generics).iter().any(|(ty, bound)| crate::tokens::same(ty, param) && is_one_of(bound, names))
+}
+
+/// Whether `param` is declared to be a `DeviceValue`.
+pub fn is_value(generics: &Generics, param: &Ident) -> bool {
+    has_bound(generics, param, &VALUE_BOUNDS)
+}
+
+pub fn is_closure(generics: &Generics, param: &Ident) -> bool {
+    has_bound(generics, param, &CLOSURE_BOUNDS)
+}
+
+/// Whether `f64` meets every bound of every type parameter.
+pub fn admits_floats(generics: &Generics) -> bool {
+    let admits = |bound| is_one_of(bound, &VALUE_BOUNDS) || is_one_of(bound, &UNIVERSAL_BOUNDS);
+    bounds(generics).into_iter().all(|(_, bound)| admits(bound))
+}
+
+pub fn type_params(generics: &Generics) -> Vec<Ident> {
+    generics.type_params().map(|param| param.ident.clone()).collect()
+}
+
+pub fn add_predicates(generics: &mut Generics, predicates: impl IntoIterator<Item = WherePredicate>) {
+    generics.make_where_clause().predicates.extend(predicates);
+}
+
+/// The generics with `DeviceValue` on those of `params` that are neither values already nor closures.
+pub fn with_value_bounds(generics: &Generics, params: &[Ident]) -> Generics {
+    let lacking = params.iter().filter(|param| !is_value(generics, param) && !is_closure(generics, param));
+    let mut bounded = generics.clone();
+    add_predicates(&mut bounded, lacking.map(|param| parse_quote!(#param: ::lanework::DeviceValue)));
+    bounded
+}
+
+/// `tokens` with `image(param)` for each of `params`.
+pub fn substitute(tokens: &impl ToTokens, params: &[Ident], image: impl Fn(&Ident) -> TokenStream) -> TokenStream {
+    rewrite(tokens.to_token_stream(), &|ident, _| params.contains(ident).then(|| (image(ident), 0)))
+}
+
+pub fn staged(param: &Ident) -> TokenStream {
+    quote!(<#param as ::lanework::DeviceValue>::Staged)
+}
+
+/// The bounds on `params`, restated for their images, leaving out those in `implied`.
+pub fn restate(
+    generics: &Generics,
+    params: &[Ident],
+    image: impl Fn(&Ident) -> TokenStream + Copy,
+    implied: &[&str],
+) -> Vec<WherePredicate> {
+    let is_needed = |(ty, bound): &(Type, &TypeParamBound)| {
+        matches!(bound, TypeParamBound::Trait(_))
+            && !is_one_of(bound, implied)
+            && !is_one_of(bound, &UNIVERSAL_BOUNDS)
+            && any_ident(&quote!(#ty #bound), &|ident| params.contains(ident))
+    };
+    let restated = |(ty, bound): (Type, &TypeParamBound)| {
+        let predicate = substitute(&quote!(#ty: #bound), params, image);
+        parse_quote!(#predicate)
+    };
+    bounds(generics).into_iter().filter(is_needed).map(restated).collect()
+}
+
+/// The bounds that the staged forms of `params` must be asked to meet.
+pub fn staged_bounds(generics: &Generics, params: &[Ident]) -> Vec<WherePredicate> {
+    restate(generics, params, staged, &VALUE_BOUNDS)
+}
+
+/// The type and const parameters as arguments, with `image(param)` for each of `params`.
+pub fn arguments(generics: &Generics, params: &[Ident], image: impl Fn(&Ident) -> TokenStream) -> TokenStream {
+    let names = generics.params.iter().filter_map(|param| match param {
+        GenericParam::Type(param) => Some(&param.ident),
+        GenericParam::Const(param) => Some(&param.ident),
+        GenericParam::Lifetime(_) => None,
+    });
+    substitute(&quote!(#(#names),*), params, image)
+}

@@ -1,0 +1,134 @@
+//! `#[kernel]`: the twin, and the functions that trace and launch it.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use syn::ext::IdentExt;
+use syn::parse::Parser;
+use syn::{Error, Expr, Item, Pat, ReturnType, Type};
+
+use super::twin::{Parameter, Twin};
+use crate::generics::{self, type_params};
+use crate::types::{Types, peel};
+
+/// How one parameter gets from `launch` to the twin.
+struct Argument {
+    name: Ident,
+    host_type: TokenStream,
+    bound: TokenStream,
+    declared: TokenStream,
+}
+
+pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> {
+    let Item::Fn(function) = item else {
+        return Err(Error::new(Span::call_site(), "`#[kernel]` goes on a free function"));
+    };
+    let (signature, visibility) = (&function.sig, &function.vis);
+    if let Some(receiver) = signature.receiver() {
+        return Err(Error::new_spanned(receiver, "a kernel is a free function; pass the value as an argument"));
+    }
+    if let ReturnType::Type(_, result) = &signature.output {
+        return Err(Error::new_spanned(result, "a kernel returns nothing; write its results to a `&mut [T]`"));
+    }
+    let name = signature.ident.unraw().to_string();
+    let (settings, twin) = (settings(attributes)?, Twin::new(signature, &function.block, &Types::default(), name.clone())?);
+    let arguments = twin.parameters.iter().map(argument).collect::<syn::Result<Vec<_>>>()?;
+    let names: Vec<_> = arguments.iter().map(|argument| &argument.name).collect();
+    let host_types: Vec<_> = arguments.iter().map(|argument| &argument.host_type).collect();
+    let declared = arguments.iter().map(|argument| &argument.declared);
+    let bound = arguments.iter().rfold(quote!(()), |rest, Argument { bound, .. }| quote!((#bound, #rest)));
+
+    let params = type_params(&signature.generics);
+    let mut generics = generics::with_value_bounds(&signature.generics, &params);
+    generics::add_predicates(&mut generics, generics::staged_bounds(&signature.generics, &params));
+    let (where_clause, turbofish) = (&generics.where_clause, twin.turbofish());
+    let staged_arguments = generics::arguments(&generics, &params, generics::staged);
+    let (queue, shape) = (Ident::new("queue", Span::mixed_site()), Ident::new("shape", Span::mixed_site()));
+    let definition = twin.define(visibility, &quote::format_ident!("__staged"));
+    let carrier = super::carrier(
+        function,
+        quote! {
+            #definition
+
+            /// The kernel, to compile, inspect or save without launching it.
+            #visibility fn kernel #generics() -> &'static ::lanework::Kernel #where_clause {
+                use ::lanework::__private as __rt;
+                static CELL: __rt::KernelCell = __rt::KernelCell::new();
+                let trace = || {
+                    let attributes = __rt::Attributes { name: #name, #settings };
+                    __rt::trace_kernel(attributes, || Self::__staged::<#staged_arguments>(#(#declared),*))
+                };
+                CELL.kernel(::core::any::Any::type_id(&trace), trace)
+            }
+
+            /// The kernel with its arguments, ready to launch or to record.
+            #[inline]
+            #visibility fn bind #generics(#(#names: #host_types),*) -> ::lanework::Call<impl ::lanework::Arguments> #where_clause {
+                ::lanework::Call::new(Self::kernel #turbofish(), #bound)
+            }
+
+            /// Queues one thread for each point of `shape` on a device or a stream.
+            #[inline]
+            #[track_caller]
+            #visibility fn launch #generics(
+                #queue: &impl ::lanework::Queue,
+                #shape: impl ::core::convert::Into<::lanework::Shape>,
+                #(#names: #host_types),*
+            ) -> ::lanework::Result<()> #where_clause {
+                Self::bind #turbofish(#(#names),*).launch(#queue, #shape)
+            }
+        },
+    );
+    Ok(quote!(#[allow(dead_code)] #function #carrier))
+}
+
+fn argument(parameter: &Parameter) -> syn::Result<Argument> {
+    let name = match &parameter.pattern {
+        Pat::Ident(simple) => simple.ident.clone(),
+        _ => parameter.name.clone(),
+    };
+    let (ty, label) = (&parameter.written, name.unraw().to_string().trim_start_matches("__").to_owned());
+    let (host_type, bound, declared) = match peel(ty) {
+        Type::Reference(reference) => match (peel(&reference.elem), reference.mutability) {
+            (Type::Slice(syn::TypeSlice { elem, .. }), None) => (
+                quote!(&impl ::lanework::Readable<#elem>),
+                quote!(read(#name)),
+                quote!(&__rt::slice_argument::<#elem>(#label, false)),
+            ),
+            (Type::Slice(syn::TypeSlice { elem, .. }), Some(_)) => (
+                quote!(&mut impl ::lanework::Writable<#elem>),
+                quote!(write(#name)),
+                quote!(&mut __rt::slice_argument::<#elem>(#label, true)),
+            ),
+            _ => return Err(Error::new_spanned(ty, "a kernel borrows only slices; take this by value, or as `&[T]` or `&mut [T]`")),
+        },
+        Type::ImplTrait(_) => {
+            return Err(Error::new_spanned(ty, "a kernel cannot take a closure; take a struct that implements a trait of yours"));
+        }
+        _ => (quote!(#ty), quote!(by_value(#name)), quote!(__rt::value_argument::<#ty>(#label))),
+    };
+    Ok(Argument { name, host_type, bound: quote!(::lanework::__private::#bound), declared })
+}
+
+/// The fields of `Attributes` that the attribute's arguments set.
+fn settings(attributes: TokenStream) -> syn::Result<TokenStream> {
+    let (mut block, mut fuse) = (quote!(::core::option::Option::None), quote!(true));
+    let parser = syn::meta::parser(|setting| {
+        if setting.path.is_ident("fuse") {
+            let value: Expr = setting.value()?.parse()?;
+            fuse = quote!(#value);
+        } else if setting.path.is_ident("block") {
+            let sizes: Vec<Expr> = match setting.value()?.parse()? {
+                Expr::Tuple(tuple) if (1..=3).contains(&tuple.elems.len()) => tuple.elems.into_iter().collect(),
+                Expr::Tuple(tuple) => return Err(Error::new_spanned(tuple, "a block has one to three dimensions")),
+                size => vec![size],
+            };
+            let padding = (sizes.len()..3).map(|_| quote!(1));
+            block = quote!(::core::option::Option::Some([#((#sizes) as u64,)* #(#padding),*]));
+        } else {
+            return Err(setting.error("`#[kernel]` takes `block = (x, y, z)` and `fuse = false`"));
+        }
+        Ok(())
+    });
+    parser.parse2(attributes)?;
+    Ok(quote!(block: #block, fuse: #fuse))
+}

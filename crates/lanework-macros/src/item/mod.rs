@@ -1,0 +1,67 @@
+//! The items that the attributes accept, and what is added to each.
+
+mod bridge;
+mod inherent;
+mod kernel;
+mod self_type;
+mod trait_impl;
+mod twin;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Error, Item, ItemFn};
+
+pub use kernel::kernel;
+pub use self_type::sibling_name;
+
+use self::twin::Twin;
+use crate::tokens::allow_lints;
+use crate::types::Types;
+
+pub fn device(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> {
+    if !attributes.is_empty() {
+        return Err(Error::new_spanned(attributes, "`#[device]` takes no arguments"));
+    }
+    match item {
+        Item::Fn(function) => free_function(function),
+        Item::Impl(block) if block.trait_.is_some() => trait_impl::expand(block),
+        Item::Impl(block) => inherent::expand(block),
+        _ => {
+            let message = "`#[device]` goes on a function or an `impl` block; for a type, derive `DeviceValue`";
+            Err(Error::new(proc_macro2::Span::call_site(), message))
+        }
+    }
+}
+
+fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
+    let name = &function.sig.ident;
+    let twin = Twin::new(&function.sig, &function.block, &Types::default(), name.to_string())?;
+    let (mut original, turbofish) = (function.clone(), twin.turbofish());
+    bridge::add_prologue(&mut original.sig, &mut original.block, &twin, None, &quote!(#name::__staged #turbofish))?;
+    let carrier = carrier(function, twin.define(&function.vis, &quote::format_ident!("__staged")));
+    Ok(quote!(#[allow(dead_code)] #original #carrier))
+}
+
+/// A type of the function's name, which `use` brings along with it, to hold its twin.
+fn carrier(function: &ItemFn, items: TokenStream) -> TokenStream {
+    let (visibility, name, allow) = (&function.vis, &function.sig.ident, allow_lints());
+    let doc = format!("What runs [`{name}()`] on a device.");
+    quote! {
+        #[doc = #doc]
+        #allow
+        #visibility enum #name {}
+
+        #allow
+        impl #name {
+            #items
+        }
+    }
+}
+
+/// After an error, what keeps the function's users from reporting it again.
+pub fn stand_in(item: &Item) -> Option<TokenStream> {
+    let Item::Fn(function) = item else { return None };
+    // rustc is silent about all that involves a type which failed to expand.
+    let (visibility, name) = (&function.vis, &function.sig.ident);
+    Some(quote!(#[allow(non_camel_case_types, unused)] #visibility type #name = ::lanework::__unsupported!();))
+}

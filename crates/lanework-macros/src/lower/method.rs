@@ -1,0 +1,158 @@
+//! Method calls. Most run as written, on a staged receiver; see the handover in `lanework`.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprMethodCall, parse_quote_spanned};
+
+use super::place::Located;
+use super::syntax::is_sequence;
+use super::{Lowered, Lowerer, unsupported};
+
+/// Generic code gets a plain `bool` from these, so every way that they can go is explored.
+const PREDICATES: [&str; 9] = [
+    "is_nan", "is_finite", "is_infinite", "is_normal", "is_subnormal", "is_sign_negative", "is_sign_positive", "is_zero",
+    "is_one",
+];
+
+/// `num-complex` branches inside these.
+const BRANCHING: [&str; 14] =
+    ["exp", "exp2", "sqrt", "cbrt", "asin", "acos", "atan", "asinh", "acosh", "atanh", "powf", "powc", "expf", "ln"];
+
+/// Methods of Rust's numbers and arrays that leave their receiver alone.
+const READ_ONLY: [&str; 17] = [
+    "len", "is_empty", "abs", "min", "max", "clamp", "sin", "cos", "floor", "powi", "pow", "mul_add", "map", "clone",
+    "wrapping_add", "wrapping_mul", "to_bits",
+];
+
+const ADAPTERS: [&str; 15] = [
+    "rev", "step_by", "take", "skip", "enumerate", "zip", "map", "copied", "cloned", "fold", "sum", "product", "any", "all",
+    "contains",
+];
+
+impl Lowerer {
+    pub fn method_call(&mut self, call: &ExprMethodCall) -> Lowered {
+        let (method, name, span) = (&call.method, call.method.to_string(), call.method.span());
+        let mut turbofish = call.turbofish.clone();
+        self.types.stage_list(turbofish.iter_mut().flat_map(|list| &mut list.args))?;
+        let callee = quote!(#method #turbofish);
+        match &*name {
+            "iter_mut" => return unsupported(method, "in device code `iter_mut` must stand in the head of a `for`"),
+            "get_mut" | "first_mut" | "last_mut" | "split_at_mut" | "chunks_mut" | "as_mut" | "as_mut_slice" => {
+                return unsupported(method, format!("device code has no `{name}`; index the slice, as `&mut x[a..b]`"));
+            }
+            _ if name.starts_with("checked_") => {
+                return unsupported(method, format!("`{name}` gives an `Option`, which device code lacks; use `overflowing_add` or its like"));
+            }
+            _ if name.starts_with("atomic_") => return self.atomic(call),
+            "into_iter" => return self.expression(&call.receiver).map(|source| quote_spanned!(span=> #source.into_sequence(__arena))),
+            _ if is_sequence(&call.receiver) => return self.adapter(call, &callee),
+            _ if PREDICATES.contains(&&*name) && call.args.is_empty() => {
+                let receiver = self.expression(&call.receiver)?;
+                return Ok(quote_spanned!(span=> (match #receiver { value => __rt::holds(|| value.#callee()) })));
+            }
+            _ if BRANCHING.contains(&&*name) && call.args.len() == usize::from(name.contains("pow") || name == "expf") => {
+                let (receiver, operands) = (self.expression(&call.receiver)?, self.arguments(&call.args)?);
+                let operand = call.args.first().map(|_| quote_spanned!(span=> operand));
+                return Ok(quote_spanned!(span=> (match (#receiver, #operands) {
+                    (value, #operand) => ::lanework::branches(|| value.#callee(#operand))
+                })));
+            }
+            _ => {}
+        }
+        let mut setup = TokenStream::new();
+        let receiver = self.locate_referent(&call.receiver, &mut setup)?;
+        let code = match (&*name, call.args.len()) {
+            ("iter", 0) => {
+                let (slice, place) = self.place_of(receiver, span, &mut setup);
+                let holder = slice.holder();
+                quote_spanned!(span=> #holder.snapshot(#place.slice()).references(__arena))
+            }
+            ("len" | "is_empty", 0) if receiver.direct().is_none() => {
+                let slice = self.borrow(&receiver, false, std::mem::take(&mut setup), span);
+                quote_spanned!(span=> __rt::Lift((#slice).#callee()).lift())
+            }
+            ("swap", 2) | ("fill" | "copy_from_slice", 1) if receiver.is_sequence => return self.slice_method(call),
+            _ => self.call_on(&receiver, call, &callee)?,
+        };
+        let code = self.settle(code, &call.args);
+        Ok(if setup.is_empty() { code } else { quote!(({ #setup #code })) })
+    }
+
+    fn call_on(&mut self, receiver: &Located, call: &ExprMethodCall, callee: &TokenStream) -> Lowered {
+        let (name, span) = (call.method.to_string(), call.method.span());
+        if name == "into" || name == "unwrap" {
+            let value = receiver.read(span);
+            return Ok(quote_spanned!(span=> #value.#callee()));
+        }
+        let (arguments, count) = self.handed_over(&call.args)?;
+        let on_place = |place: &TokenStream| {
+            quote_spanned!(span=> __rt::Lift((__rt::calling(&#place, #name, #count), #place.#callee(#arguments)).1).returned())
+        };
+        Ok(match receiver.direct() {
+            Some((place, true)) if READ_ONLY.contains(&&*name) || !receiver.writable => on_place(place),
+            Some((_, true)) | None if receiver.writable && !READ_ONLY.contains(&&*name) => {
+                self.modify(receiver, call.receiver.span(), on_place)
+            }
+            _ => {
+                let value = receiver.read(call.receiver.span());
+                quote_spanned!(span=> __rt::Lift(__rt::calling_on(#value, #name, #count).#callee(#arguments)).returned())
+            }
+        })
+    }
+
+    fn adapter(&mut self, call: &ExprMethodCall, callee: &TokenStream) -> Lowered {
+        let (method, span) = (&call.method, call.method.span());
+        if !ADAPTERS.iter().any(|adapter| method == adapter) {
+            return unsupported(method, format!("an iterator in device code has no `{method}`; write a `for` loop"));
+        }
+        let (source, mut arguments) = (self.expression(&call.receiver)?, self.arguments(&call.args)?);
+        if method == "zip" {
+            arguments = quote_spanned!(span=> (#arguments).0.into_sequence(__arena));
+        }
+        let callee = if method == "cloned" { quote_spanned!(span=> copied) } else { callee.clone() };
+        Ok(quote_spanned!(span=> #source.#callee(#arguments)))
+    }
+
+    fn atomic(&mut self, call: &ExprMethodCall) -> Lowered {
+        let (span, name, mut setup) = (call.method.span(), call.method.to_string(), TokenStream::new());
+        let target = self.locate_referent(&call.receiver, &mut setup)?;
+        if target.direct().is_some() {
+            let message = "an atomic operation needs an element, as in `counts[k].atomic_add(1)`; pass the slice and the index";
+            return unsupported(&call.receiver, message);
+        }
+        let ((_, place), operands) = (self.place_of(target, span, &mut setup), self.arguments(&call.args)?);
+        let operation = &name["atomic_".len()..];
+        if operation == "compare_exchange" {
+            return Ok(quote_spanned!(span=> ({ #setup #place.compare_exchange(#operands) })));
+        }
+        let mut letters = operation.chars();
+        let variant: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+        let operator = format_ident!("{}", if variant.is_empty() { "_" } else { &variant }, span = span);
+        Ok(quote_spanned!(span=> ({ #setup #place.atomic(__rt::Atomic::#operator, #operands) })))
+    }
+
+    /// `swap`, `fill` and `copy_from_slice`, spelled out with indices.
+    fn slice_method(&mut self, call: &ExprMethodCall) -> Lowered {
+        let (span, receiver, arguments) = (call.method.span(), &call.receiver, &call.args);
+        let (slice, a, b) = (self.fresh("slice", span), self.fresh("operand", span), self.fresh("operand", span));
+        let first = &arguments[0];
+        let spelled: Expr = if let Some(second) = arguments.get(1) {
+            parse_quote_spanned!(span=> {
+                let (#a, #b) = (#first, #second);
+                let #slice = &mut #receiver;
+                (#slice[#a], #slice[#b]) = (#slice[#b], #slice[#a]);
+            })
+        } else if call.method == "fill" {
+            parse_quote_spanned!(span=> { let #a = #first; for #b in #receiver.iter_mut() { *#b = #a; } })
+        } else {
+            parse_quote_spanned!(span=> {
+                let #a = &#first;
+                let #slice = &mut #receiver;
+                assert!(#slice.len() == #a.len(), "cannot copy a slice of {} elements to one of {}", #a.len(), #slice.len());
+                for #b in 0..#slice.len() { #slice[#b] = #a[#b]; }
+            })
+        };
+        self.expression(&spelled)
+    }
+}

@@ -1,0 +1,228 @@
+//! Patterns, reduced to tests and to bindings of fields, since a staged struct has another name.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::{Expr, Member, Pat, PatIdent, RangeLimits, Token, Type};
+
+use super::place::Located;
+use super::variables::{Kind, Referent};
+use super::{Lowered, Lowerer, unsupported};
+use crate::tokens::is_capitalised;
+use crate::types::peel;
+
+/// What a pattern is matched against.
+#[derive(Clone)]
+pub struct Subject {
+    pub place: Located,
+    /// Set if it is matched through a reference: whether that is mutable.
+    pub reference: Option<bool>,
+}
+
+/// A pattern, taken apart.
+#[derive(Default)]
+pub struct Matched {
+    /// Statements that the tests and the bindings need.
+    pub setup: TokenStream,
+    /// `Val<bool>`s that must all hold.
+    tests: Vec<TokenStream>,
+    bindings: Vec<(PatIdent, Subject)>,
+    /// Whether the pattern may fail, so that a capitalised name is a constant and not a new variable.
+    is_refutable: bool,
+}
+
+impl Matched {
+    pub fn test(&self) -> TokenStream {
+        let tests = &self.tests;
+        if tests.is_empty() { quote!(__rt::literal(true)) } else { quote!((#(#tests)&*)) }
+    }
+}
+
+impl Lowerer {
+    /// Evaluates what a `let` or a `match` takes apart.
+    pub fn subject(&mut self, expression: &Expr, setup: &mut TokenStream) -> syn::Result<Subject> {
+        let (span, reference) = (expression.span(), self.known_reference(expression));
+        if reference.is_some() {
+            let place = self.locate_referent(expression, setup)?;
+            return Ok(Subject { place: self.stabilise(place, span, setup), reference });
+        }
+        let (name, value) = (self.fresh("subject", span), self.expression(expression)?);
+        setup.extend(quote!(let #name = #value;));
+        Ok(Subject { place: Located::variable(&name), reference })
+    }
+
+    /// Binds a parameter of a function or a closure, which arrives as `name`.
+    pub fn bind_parameter(&mut self, pattern: &Pat, name: &Ident, written: Option<&Type>) -> Lowered {
+        let reference = match written.map(peel) {
+            Some(Type::Reference(reference)) => Some(reference),
+            _ => None,
+        };
+        let Some(reference) = reference else {
+            let is_array = matches!(written.map(peel), Some(Type::Array(_)));
+            return match pattern {
+                Pat::Ident(simple) if simple.subpat.is_none() => Ok(self.bind_value(simple, &quote!(= #name), is_array)),
+                _ => self.bind(pattern, Subject { place: Located::variable(name), reference: None }),
+            };
+        };
+        let referent = match peel(&reference.elem) {
+            Type::Slice(_) => Referent::Slice,
+            Type::Array(_) => Referent::Array,
+            _ => Referent::Value,
+        };
+        let kind = Kind::Reference { mutable: reference.mutability.is_some(), referent };
+        if let Pat::Ident(simple) = pattern {
+            let declared = self.variables.declare(&simple.ident, kind);
+            return Ok(quote!(let #declared = #name;));
+        }
+        self.variables.declare(name, kind);
+        let mut setup = TokenStream::new();
+        let subject = self.subject(&syn::parse_quote!(#name), &mut setup)?;
+        setup.extend(self.bind(pattern, subject)?);
+        Ok(setup)
+    }
+
+    /// Declares a variable that holds a value; `rest` is its type and initialiser.
+    pub fn bind_value(&mut self, binding: &PatIdent, rest: &TokenStream, is_array: bool) -> TokenStream {
+        let mutability = binding.mutability;
+        let name = self.variables.declare(&binding.ident, Kind::Value { mutable: mutability.is_some(), is_array });
+        quote!(let #mutability #name #rest;)
+    }
+
+    /// Binds a pattern that always matches.
+    pub fn bind(&mut self, pattern: &Pat, subject: Subject) -> Lowered {
+        let mut matched = Matched::default();
+        self.take_apart(pattern, subject, &mut matched)?;
+        let (setup, bindings) = (&matched.setup, self.declare_bindings(&matched));
+        Ok(quote!(#setup #bindings))
+    }
+
+    pub fn declare_bindings(&mut self, matched: &Matched) -> TokenStream {
+        let mut code = TokenStream::new();
+        for (binding, Subject { place, reference }) in &matched.bindings {
+            if let Some(mutable) = *reference {
+                self.variables.declare(&binding.ident, Kind::Alias { place: place.clone(), mutable });
+            } else {
+                let value = place.read(binding.ident.span());
+                code.extend(self.bind_value(binding, &quote!(= #value), place.is_sequence));
+            }
+        }
+        code
+    }
+
+    /// Takes apart a pattern that may fail.
+    pub fn matched(&mut self, pattern: &Pat, subject: Subject) -> syn::Result<Matched> {
+        let mut matched = Matched { is_refutable: true, ..Matched::default() };
+        self.take_apart(pattern, subject, &mut matched)?;
+        Ok(matched)
+    }
+
+    fn take_apart(&mut self, pattern: &Pat, subject: Subject, out: &mut Matched) -> syn::Result<()> {
+        let span = pattern.span();
+        match pattern {
+            Pat::Wild(_) | Pat::Rest(_) => {}
+            Pat::Paren(inner) => self.take_apart(&inner.pat, subject, out)?,
+            Pat::Type(typed) => self.take_apart(&typed.pat, subject, out)?,
+            Pat::Ident(binding) if binding.by_ref.is_some() => {
+                return unsupported(pattern, "device code has no `ref` patterns; borrow the place with `&` or `&mut`");
+            }
+            Pat::Ident(binding) if binding.ident == "None" => return refuse_option(pattern),
+            Pat::Ident(binding) if is_capitalised(&binding.ident) && binding.mutability.is_none() && out.is_refutable => {
+                let name = &binding.ident;
+                self.test_equal(&syn::parse_quote!(#name), &subject, out)?;
+            }
+            Pat::Ident(binding) => {
+                out.bindings.push((binding.clone(), subject.clone()));
+                if let Some((_, inner)) = &binding.subpat {
+                    self.take_apart(inner, subject, out)?;
+                }
+            }
+            Pat::Reference(inner) if subject.reference.is_some() => {
+                self.take_apart(&inner.pat, Subject { reference: None, ..subject }, out)?;
+            }
+            Pat::Reference(inner) => {
+                let (name, pointer) = (self.fresh("subject", span), subject.place.read(span));
+                out.setup.extend(quote_spanned!(span=> let #name = *#pointer;));
+                self.take_apart(&inner.pat, Subject { place: Located::variable(&name), reference: None }, out)?;
+            }
+            Pat::Lit(literal) => self.test_equal(&Expr::Lit(literal.clone()), &subject, out)?,
+            Pat::Path(path) => self.test_equal(&Expr::Path(path.clone()), &subject, out)?,
+            Pat::Range(range) => {
+                let value = subject.place.read(span);
+                let upper = if matches!(range.limits, RangeLimits::Closed(_)) { quote!(>=) } else { quote!(>) };
+                for (bound, relation) in [(&range.start, quote!(<=)), (&range.end, upper)] {
+                    if let Some(bound) = bound.as_deref().map(|bound| self.expression(bound)).transpose()? {
+                        out.tests.push(quote_spanned!(span=> __rt::holds(|| #bound #relation #value.copy_of_value())));
+                    }
+                }
+            }
+            Pat::Or(alternatives) => {
+                let mut tests = Vec::new();
+                for alternative in &alternatives.cases {
+                    let matched = self.matched(alternative, subject.clone())?;
+                    if let Some((binding, _)) = matched.bindings.first() {
+                        return unsupported(binding, "device code cannot bind a name inside `|`; write an arm for each case");
+                    }
+                    tests.push(matched.test());
+                    out.setup.extend(matched.setup);
+                }
+                out.tests.push(quote!((#(#tests)|*)));
+            }
+            Pat::TupleStruct(fields) if ["Some", "Ok", "Err"].iter().any(|name| fields.path.is_ident(name)) => {
+                return refuse_option(pattern);
+            }
+            Pat::Tuple(tuple) => self.take_apart_fields(numbered(&tuple.elems)?, &subject, out)?,
+            Pat::TupleStruct(fields) => self.take_apart_fields(numbered(&fields.elems)?, &subject, out)?,
+            Pat::Struct(fields) => {
+                let named = fields.fields.iter().map(|field| (field.member.clone(), &*field.pat)).collect();
+                self.take_apart_fields(named, &subject, out)?;
+            }
+            Pat::Slice(elements) => {
+                let (array, whole) = self.place_of(subject.place.clone(), span, &mut out.setup);
+                for (position, element) in numbered(&elements.elems)? {
+                    let place = self.fresh("place", span);
+                    out.setup.extend(quote_spanned!(span=> let #place = #whole.array_element(#position);));
+                    self.take_apart(element, Subject { place: array.with_place(&place), ..subject }, out)?;
+                }
+            }
+            _ => return unsupported(pattern, "device code cannot match this pattern; compare with `if`"),
+        }
+        Ok(())
+    }
+
+    fn take_apart_fields(&mut self, fields: Vec<(Member, &Pat)>, subject: &Subject, out: &mut Matched) -> syn::Result<()> {
+        for (member, pattern) in fields {
+            let place = self.field(subject.place.clone(), &member, &mut out.setup);
+            self.take_apart(pattern, Subject { place, reference: subject.reference }, out)?;
+        }
+        Ok(())
+    }
+
+    fn test_equal(&mut self, constant: &Expr, subject: &Subject, out: &mut Matched) -> syn::Result<()> {
+        let span = constant.span();
+        let (value, constant) = (subject.place.read(span), self.expression(constant)?);
+        out.tests.push(quote_spanned!(span=> #value.matches_constant(#constant)));
+        Ok(())
+    }
+}
+
+fn refuse_option<T>(pattern: &Pat) -> syn::Result<T> {
+    unsupported(pattern, "device code has no `Option` or `Result`; keep a `bool` beside the value")
+}
+
+/// The elements of a tuple or slice pattern with their positions, which are unknown after a `..`.
+fn numbered(elements: &Punctuated<Pat, Token![,]>) -> syn::Result<Vec<(Member, &Pat)>> {
+    let is_rest = |pattern: &Pat| match pattern {
+        Pat::Ident(binding) => binding.subpat.as_ref().is_some_and(|(_, inner)| matches!(**inner, Pat::Rest(_))),
+        _ => matches!(pattern, Pat::Rest(_)),
+    };
+    let mut numbered = Vec::new();
+    for (position, pattern) in elements.iter().enumerate() {
+        if !is_rest(pattern) {
+            numbered.push((Member::Unnamed(syn::Index { index: position as u32, span: pattern.span() }), pattern));
+        } else if position + 1 < elements.len() || !matches!(pattern, Pat::Rest(_)) {
+            return unsupported(pattern, "in device code `..` may only end a pattern; write `_` for each element");
+        }
+    }
+    Ok(numbered)
+}

@@ -1,0 +1,277 @@
+//! Place expressions: variables, fields, elements and what references point to.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Expr, ExprRange, Member, RangeLimits, UnOp};
+
+use super::syntax::{peel, single_name};
+use super::variables::{Kind, Referent, Variable};
+use super::{Lowered, Lowerer, unsupported};
+
+/// A place of the user's, as generated code reaches it.
+#[derive(Clone)]
+pub struct Located {
+    /// A Rust expression for the place itself, or for the variable that `place` starts at.
+    holder: TokenStream,
+    /// A variable that holds a `Place`, once the path has an index.
+    place: Option<Ident>,
+    /// The variable that a write changes.
+    root: Option<usize>,
+    origin: Origin,
+    pub writable: bool,
+    /// Whether it is known to be an array or a slice.
+    pub is_sequence: bool,
+    /// The name in fault reports.
+    name: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    /// The holder is a Rust place that may be named again.
+    Variable,
+    /// The holder computes a value, and must be named only once.
+    Computed,
+    /// The holder is a variable that the set-up declares.
+    Temporary,
+}
+
+impl Located {
+    /// A variable of the generated code.
+    pub fn variable(name: &Ident) -> Self {
+        Self::rooted(quote!(#name), Origin::Variable, String::new())
+    }
+
+    fn rooted(holder: TokenStream, origin: Origin, name: String) -> Self {
+        Self { holder, place: None, root: None, origin, writable: false, is_sequence: false, name }
+    }
+
+    /// The place that the variable `place` holds, inside the same holder.
+    pub fn with_place(&self, place: &Ident) -> Self {
+        Self { place: Some(place.clone()), is_sequence: false, ..self.clone() }
+    }
+
+    /// The Rust expression for it, unless it is reached through a `Place`; and whether that may be repeated.
+    pub fn direct(&self) -> Option<(&TokenStream, bool)> {
+        self.place.is_none().then_some((&self.holder, self.origin != Origin::Computed))
+    }
+
+    pub fn holder(&self) -> &TokenStream {
+        &self.holder
+    }
+
+    pub fn read(&self, span: Span) -> TokenStream {
+        let holder = &self.holder;
+        match &self.place {
+            Some(place) => quote_spanned!(span=> #holder.load_from(&#place)),
+            None => holder.clone(),
+        }
+    }
+}
+
+impl Lowerer {
+    /// The place that `expression` names. The statements that compute its indices go to `setup`.
+    pub fn locate(&mut self, expression: &Expr, setup: &mut TokenStream) -> syn::Result<Located> {
+        let span = expression.span();
+        match peel(expression) {
+            Expr::Field(field) => {
+                let base = self.locate_referent(&field.base, setup)?;
+                Ok(self.field(base, &field.member, setup))
+            }
+            Expr::Index(index) => {
+                let base = self.locate_referent(&index.expr, setup)?;
+                let (base, start) = self.place_of(base, span, setup);
+                let step = match peel(&index.index) {
+                    Expr::Range(range) => self.range_step(range, span)?,
+                    single => {
+                        let position = self.expression(single)?;
+                        quote_spanned!(span=> at(#position))
+                    }
+                };
+                let place = self.fresh("place", span);
+                setup.extend(quote_spanned!(span=> let #place = #start.#step;));
+                Ok(Located { is_sequence: matches!(peel(&index.index), Expr::Range(_)), ..base.with_place(&place) })
+            }
+            Expr::Unary(syn::ExprUnary { op: UnOp::Deref(star), expr, .. }) => {
+                if self.known_reference(expr).is_some() {
+                    return self.locate_referent(expr, setup);
+                }
+                let inner = self.locate(expr, setup)?;
+                let pointer = inner.read(span);
+                Ok(Located { holder: quote_spanned!(span=> (#star #pointer)), place: None, ..inner })
+            }
+            other => match single_name(other).and_then(|name| self.variables.find(name)).cloned() {
+                Some(variable) if self.known_reference(other).is_none() => Ok(self.locate_variable(&variable, span, setup)),
+                None if self.is_capture(other) => Ok(Located::rooted(quote!(#other), Origin::Variable, quote!(#other).to_string())),
+                _ => {
+                    let (value, name) = (self.expression(other)?, single_name(other).map(Ident::to_string));
+                    Ok(Located::rooted(quote_spanned!(span=> (#value)), Origin::Computed, name.unwrap_or_default()))
+                }
+            },
+        }
+    }
+
+    /// Whether the expression is known to be a reference, and then whether a mutable one.
+    pub fn known_reference(&self, expression: &Expr) -> Option<bool> {
+        if let Expr::Reference(borrow) = peel(expression) {
+            return Some(borrow.mutability.is_some());
+        }
+        match self.variables.find(single_name(expression)?)?.kind {
+            Kind::Reference { mutable, .. } | Kind::Alias { mutable, .. } => Some(mutable),
+            _ => None,
+        }
+    }
+
+    /// Whether it names a variable from outside `staged!`.
+    pub fn is_capture(&self, expression: &Expr) -> bool {
+        let is_free = |name: &Ident| !crate::tokens::is_capitalised(name) && self.variables.find(name).is_none();
+        self.captures && single_name(expression).is_some_and(is_free)
+    }
+
+    /// As [`locate`](Self::locate), but looks through a reference, as a field access or a method call does.
+    pub fn locate_referent(&mut self, expression: &Expr, setup: &mut TokenStream) -> syn::Result<Located> {
+        if let Expr::Reference(borrow) = peel(expression) {
+            return self.locate_referent(&borrow.expr, setup);
+        }
+        match single_name(expression).and_then(|name| self.variables.find(name)).cloned() {
+            Some(variable) => Ok(self.locate_variable(&variable, expression.span(), setup)),
+            None => self.locate(expression, setup),
+        }
+    }
+
+    fn locate_variable(&mut self, variable: &Variable, span: Span, setup: &mut TokenStream) -> Located {
+        let name = variable.at(span);
+        let whole = Located { root: Some(variable.id), name: variable.written.unraw().to_string(), ..Located::variable(&name) };
+        match variable.kind {
+            Kind::Value { mutable, is_array } => Located { writable: mutable, is_sequence: is_array, ..whole },
+            Kind::Reference { mutable, referent } => {
+                let holder = quote_spanned!(name.span()=> (*#name));
+                let referent_place = Located { holder, writable: mutable, is_sequence: referent != Referent::Value, ..whole };
+                if referent == Referent::Array { self.place_of(referent_place, span, setup).0 } else { referent_place }
+            }
+            Kind::Stored => self.place_of(Located { writable: true, is_sequence: true, ..whole }, span, setup).0,
+            Kind::Alias { ref place, mutable } => Located { writable: mutable, ..place.clone() },
+        }
+    }
+
+    /// The same place in a form that may be named more than once.
+    pub fn stabilise(&mut self, located: Located, span: Span, setup: &mut TokenStream) -> Located {
+        if located.origin != Origin::Computed {
+            return located;
+        }
+        let (temporary, value) = (self.fresh("temporary", span), &located.holder);
+        setup.extend(quote!(let mut #temporary = #value;));
+        Located { holder: quote!(#temporary), origin: Origin::Temporary, ..located }
+    }
+
+    /// The same place, reached through a `Place`, and the variable that holds that.
+    pub fn place_of(&mut self, located: Located, span: Span, setup: &mut TokenStream) -> (Located, Ident) {
+        let mut located = self.stabilise(located, span, setup);
+        let place = located.place.clone().unwrap_or_else(|| {
+            let (place, holder, name) = (self.fresh("place", span), &located.holder, &located.name);
+            setup.extend(quote_spanned!(span=> let #place = #holder.place_named(#name);));
+            place
+        });
+        located.place = Some(place.clone());
+        (located, place)
+    }
+
+    pub fn field(&mut self, base: Located, member: &Member, setup: &mut TokenStream) -> Located {
+        let (span, holder) = (member.span(), &base.holder);
+        let Some(whole) = &base.place else {
+            let name = format!("{}.{}", base.name, quote!(#member));
+            return Located { holder: quote_spanned!(span=> #holder.#member), name, is_sequence: false, ..base };
+        };
+        let place = self.fresh("place", span);
+        setup.extend(quote_spanned!(span=> let #place = #whole.field(|whole| &whole.#member);));
+        base.with_place(&place)
+    }
+
+    fn range_step(&mut self, range: &ExprRange, span: Span) -> Lowered {
+        let mut bound = |bound: &Option<Box<Expr>>, is_inclusive: bool| -> Lowered {
+            let Some(bound) = bound else { return Ok(quote!(::core::option::Option::None)) };
+            let (bound, past) = (self.expression(bound)?, is_inclusive.then(|| quote!(.saturating_add(__rt::literal(1)))));
+            Ok(quote!(::core::option::Option::Some((#bound) #past)))
+        };
+        let (start, end) = (bound(&range.start, false)?, bound(&range.end, matches!(range.limits, RangeLimits::Closed(_)))?);
+        Ok(quote_spanned!(span=> slice().range(#start, #end)))
+    }
+
+    /// Notes that the code may write to `located`.
+    pub fn note_change(&mut self, located: &Located) {
+        if let Some(root) = located.root {
+            self.variables.note_change(root);
+        }
+    }
+
+    /// A statement that writes `value` to `located`.
+    pub fn write(&mut self, located: &Located, value: &TokenStream, span: Span) -> TokenStream {
+        self.note_change(located);
+        let holder = &located.holder;
+        match &located.place {
+            Some(place) => quote_spanned!(span=> #holder.store_to(&#place, #value);),
+            None => quote_spanned!(span=> #holder = #value;),
+        }
+    }
+
+    /// An expression that runs `change` on a Rust place with the value of `located`, and keeps what it changes.
+    pub fn modify(&mut self, located: &Located, span: Span, change: impl FnOnce(&TokenStream) -> TokenStream) -> TokenStream {
+        self.note_change(located);
+        let holder = &located.holder;
+        let Some(place) = &located.place else { return change(holder) };
+        let (old, new, result) = (self.fresh("old", span), self.fresh("new", span), self.fresh("result", span));
+        let (read, changed) = (located.read(span), change(&quote!(#new)));
+        quote_spanned!(span=> {
+            let #old = #read;
+            let mut #new = #old;
+            let #result = #changed;
+            #holder.store_changes(&#place, #old, #new);
+            #result
+        })
+    }
+
+    /// A reference to `located`, whose indices `setup` computes.
+    pub fn borrow(&mut self, located: &Located, mutable: bool, setup: TokenStream, span: Span) -> TokenStream {
+        let (holder, mutability) = (&located.holder, mutable.then(|| quote_spanned!(span=> mut)));
+        if mutable {
+            self.note_change(located);
+        }
+        let lender = match (located.origin, mutable) {
+            (Origin::Temporary, _) => quote!(__rt::Lender::Owned(::std::boxed::Box::new(#holder))),
+            (_, true) => quote!(__rt::Lender::Unique(#holder.storage_mut())),
+            (_, false) => quote!(__rt::Lender::Shared(#holder.storage())),
+        };
+        match &located.place {
+            Some(place) => quote_spanned!(span=> &#mutability *({ #setup #place.lend(#lender) })),
+            None if setup.is_empty() => quote_spanned!(span=> &#mutability #holder),
+            None => quote_spanned!(span=> &#mutability ({ #setup #holder })),
+        }
+    }
+
+    /// `target = value`, where the target may be a tuple or an array of places.
+    pub fn assign(&mut self, target: &Expr, value: &TokenStream) -> Lowered {
+        let (span, mut setup) = (target.span(), TokenStream::new());
+        let (parts, is_tuple) = match peel(target) {
+            Expr::Infer(_) => return Ok(setup),
+            Expr::Tuple(tuple) => (&tuple.elems, true),
+            Expr::Array(array) => (&array.elems, false),
+            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => {
+                return unsupported(target, "device code cannot assign to this pattern; assign each field by itself");
+            }
+            _ if self.known_reference(target).is_some() => {
+                return unsupported(target, "a reference cannot be reassigned in device code; keep an index instead");
+            }
+            _ => {
+                let located = self.locate(target, &mut setup)?;
+                let write = self.write(&located, value, span);
+                return Ok(quote!(#setup #write));
+            }
+        };
+        let part = |(position, part)| {
+            let position = syn::Index::from(position);
+            self.assign(part, &if is_tuple { quote!(#value.#position) } else { quote!(#value[#position]) })
+        };
+        parts.iter().enumerate().map(part).collect()
+    }
+}

@@ -1,0 +1,143 @@
+//! Blocks and `let`.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Block, Expr, ExprCall, Local, Pat, PatIdent, Stmt, Type};
+
+use super::flow::Arm;
+use super::pattern::Subject;
+use super::place::Located;
+use super::syntax::{Indexing, indexing, peel, statement_diverges};
+use super::variables::{Kind, Referent};
+use super::{Lowered, Lowerer, unsupported};
+
+/// The name of the function, if `call` declares shared memory.
+pub fn shared_memory(call: &ExprCall) -> Option<&syn::Ident> {
+    let Expr::Path(path) = peel(&call.func) else { return None };
+    let mut names = path.path.segments.iter().rev().map(|segment| &segment.ident);
+    let name = names.next().filter(|name| *name == "shared" || *name == "dynamic_shared")?;
+    (call.args.is_empty() && names.next().is_none_or(|module| module == "block")).then_some(name)
+}
+
+impl Lowerer {
+    pub fn block(&mut self, block: &Block) -> Lowered {
+        let mark = self.variables.mark();
+        let items = block.stmts.iter().filter(|statement| matches!(statement, Stmt::Item(_)));
+        let mut code = quote!(#(#items)*);
+        for (position, statement) in block.stmts.iter().enumerate() {
+            let later = &block.stmts[position + 1..];
+            let (value, semicolon) = match statement {
+                Stmt::Item(_) => continue,
+                Stmt::Local(local) => (self.local(local, later)?, false),
+                Stmt::Expr(value, semicolon) => (self.expression(value)?, semicolon.is_some() || !later.is_empty()),
+                Stmt::Macro(call) => (self.macro_call(&call.mac)?, call.semi_token.is_some() || !later.is_empty()),
+            };
+            refuse_conditional_compilation(statement)?;
+            code.extend(if semicolon { quote!(let _ = #value;) } else { value });
+            if statement_diverges(statement) {
+                break;
+            }
+        }
+        self.variables.release(mark);
+        Ok(quote_spanned!(block.span()=> { #code }))
+    }
+
+    fn local(&mut self, local: &Local, later: &[Stmt]) -> Lowered {
+        let (pattern, written) = match &local.pat {
+            Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
+            pattern => (pattern, None),
+        };
+        let simple = match pattern {
+            Pat::Ident(binding) if binding.subpat.is_none() && binding.by_ref.is_none() => Some(binding),
+            _ => None,
+        };
+        let Some(init) = &local.init else { return self.deferred(pattern, written) };
+        let mut setup = TokenStream::new();
+        if let Some((_, otherwise)) = &init.diverge {
+            let subject = self.subject(&init.expr, &mut setup)?;
+            let matched = self.matched(pattern, subject)?;
+            let check = self.branch(local.span(), &matched.test(), |_| Ok(Arm::unit()), |this| this.arm(otherwise))?;
+            let (places, bindings) = (&matched.setup, self.declare_bindings(&matched));
+            return Ok(quote!(#setup #places let () = #check; #bindings));
+        }
+        if let Some(binding) = simple
+            && let Some(stored) = self.stored(binding, written, &init.expr, later)?
+        {
+            return Ok(stored);
+        }
+        if self.known_reference(&init.expr).is_some() {
+            let subject = self.subject(&init.expr, &mut setup)?;
+            setup.extend(self.bind(pattern, subject)?);
+            return Ok(setup);
+        }
+        let (value, annotation) = (self.expression(&init.expr)?, self.annotation(written)?);
+        if let Some(binding) = simple {
+            let is_array = matches!(peel(&init.expr), Expr::Array(_) | Expr::Repeat(_)) || matches!(written, Some(Type::Array(_)));
+            return Ok(self.bind_value(binding, &quote!(#annotation = #value), is_array));
+        }
+        let name = self.fresh("subject", pattern.span());
+        let bindings = self.bind(pattern, Subject { place: Located::variable(&name), reference: None })?;
+        Ok(quote!(let #name #annotation = #value; #bindings))
+    }
+
+    fn annotation(&self, written: Option<&Type>) -> syn::Result<Option<TokenStream>> {
+        written.map(|ty| self.types.stage(ty).map(|staged| quote!(: #staged))).transpose()
+    }
+
+    /// `let x;` gets a blank value, so that a branch can save it.
+    fn deferred(&mut self, pattern: &Pat, written: Option<&Type>) -> Lowered {
+        match (pattern, written) {
+            (Pat::Ident(binding), _) => {
+                let (binding, annotation) = (PatIdent { mutability: Some(Default::default()), ..binding.clone() }, self.annotation(written)?);
+                Ok(self.bind_value(&binding, &quote_spanned!(binding.span()=> #annotation = __rt::blank()), false))
+            }
+            (Pat::Tuple(tuple), None) => tuple.elems.iter().map(|element| self.deferred(element, None)).collect(),
+            _ => unsupported(pattern, "device code needs a value here; or declare each variable by itself"),
+        }
+    }
+
+    /// Declares shared memory, or a local array that may have to lie in memory.
+    fn stored(&mut self, binding: &PatIdent, written: Option<&Type>, init: &Expr, later: &[Stmt]) -> syn::Result<Option<TokenStream>> {
+        let (label, span) = (binding.ident.unraw().to_string(), init.span());
+        let (value, is_slice) = match peel(init) {
+            Expr::Call(call) if let Some(function) = shared_memory(call) => {
+                let callee = self.free_function(&call.func)?;
+                (quote_spanned!(span=> #callee(#label)), function == "dynamic_shared")
+            }
+            Expr::Repeat(repeat) if binding.mutability.is_some() => {
+                let unrolls = match indexing(&binding.ident, later) {
+                    Indexing::Fixed => return Ok(None),
+                    counted_or_free => counted_or_free == Indexing::Counted,
+                };
+                let (element, length) = (self.expression(&repeat.expr)?, &repeat.len);
+                (quote_spanned!(span=> __rt::Stored::<[_; #length]>::repeat(#label, #element, #unrolls)), false)
+            }
+            _ => return Ok(None),
+        };
+        let staged = written.map(|ty| self.types.stage(ty)).transpose()?;
+        if is_slice {
+            let name = self.variables.declare(&binding.ident, Kind::Reference { mutable: true, referent: Referent::Slice });
+            let ty = staged.unwrap_or_else(|| syn::parse_quote!(&mut dyn __rt::Slice<_>));
+            return Ok(Some(quote!(let #name: #ty = &mut #value;)));
+        }
+        let (name, ty) = (self.variables.declare(&binding.ident, Kind::Stored), staged.map(|ty| quote!(: __rt::Stored<#ty>)));
+        Ok(Some(quote!(let mut #name #ty = #value;)))
+    }
+}
+
+/// An attribute's macro sees statements before `cfg` has removed any.
+fn refuse_conditional_compilation(statement: &Stmt) -> syn::Result<()> {
+    let attributes = syn::parse::Parser::parse2(
+        |input: syn::parse::ParseStream| {
+            let attributes = syn::Attribute::parse_outer(input)?;
+            input.parse::<TokenStream>().map(|_| attributes)
+        },
+        quote!(#statement),
+    )?;
+    match attributes.iter().find(|attribute| attribute.path().is_ident("cfg")) {
+        Some(attribute) => unsupported(attribute, "device code cannot have `#[cfg]` inside it; write `if cfg!(..)`"),
+        None => Ok(()),
+    }
+}

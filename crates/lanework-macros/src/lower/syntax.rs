@@ -1,0 +1,184 @@
+//! Questions that syntax alone answers.
+
+use syn::visit::{self, Visit};
+use syn::{Block, Expr, Ident, Lifetime, Macro, Pat, Stmt};
+
+use crate::tokens::is_capitalised;
+
+/// The expression inside any parentheses.
+pub fn peel(expression: &Expr) -> &Expr {
+    match expression {
+        Expr::Group(inner) => peel(&inner.expr),
+        Expr::Paren(inner) => peel(&inner.expr),
+        _ => expression,
+    }
+}
+
+/// The one name that an expression is.
+pub fn single_name(expression: &Expr) -> Option<&Ident> {
+    match peel(expression) {
+        Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
+        _ => None,
+    }
+}
+
+pub fn macro_name(call: &Macro) -> String {
+    call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default()
+}
+
+pub fn is_panic(call: &Macro) -> bool {
+    matches!(&*macro_name(call), "panic" | "unreachable" | "todo" | "unimplemented")
+}
+
+/// Whether the expression has the type `!`, so that it has no value to pass on.
+pub fn diverges(expression: &Expr) -> bool {
+    match peel(expression) {
+        Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => true,
+        Expr::Macro(call) => is_panic(&call.mac),
+        Expr::Block(block) => {
+            block_diverges(&block.block) && block.label.as_ref().is_none_or(|label| !breaks(&block.block, Some(&label.name), false))
+        }
+        Expr::If(branch) => {
+            block_diverges(&branch.then_branch) && branch.else_branch.as_ref().is_some_and(|(_, other)| diverges(other))
+        }
+        Expr::Match(choice) => choice.arms.iter().all(|arm| diverges(&arm.body)),
+        Expr::Loop(endless) => !breaks(&endless.body, endless.label.as_ref().map(|label| &label.name), true),
+        _ => false,
+    }
+}
+
+pub fn statement_diverges(statement: &Stmt) -> bool {
+    match statement {
+        Stmt::Expr(expression, _) => diverges(expression),
+        Stmt::Macro(call) => is_panic(&call.mac),
+        _ => false,
+    }
+}
+
+pub fn block_diverges(block: &Block) -> bool {
+    block.stmts.iter().any(statement_diverges)
+}
+
+/// Whether `body` has a `break` out of its own construct.
+fn breaks(body: &Block, label: Option<&Lifetime>, is_loop: bool) -> bool {
+    struct Search<'a> {
+        label: Option<&'a Lifetime>,
+        takes_plain_breaks: bool,
+        found: bool,
+    }
+
+    impl<'ast> Visit<'ast> for Search<'_> {
+        fn visit_expr(&mut self, expression: &'ast Expr) {
+            let outer = self.takes_plain_breaks;
+            match expression {
+                Expr::Break(jump) => self.found |= jump.label.as_ref().map_or(outer, |own| Some(own) == self.label),
+                Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_) => self.takes_plain_breaks = false,
+                _ => {}
+            }
+            visit::visit_expr(self, expression);
+            self.takes_plain_breaks = outer;
+        }
+    }
+
+    let mut search = Search { label, takes_plain_breaks: is_loop, found: false };
+    search.visit_block(body);
+    search.found
+}
+
+/// Whether evaluating it can neither fault nor change anything, so that `&&` need not skip it.
+pub fn is_harmless(expression: &Expr) -> bool {
+    use syn::BinOp::{And, BitAnd, BitOr, Eq, Ge, Gt, Le, Lt, Ne, Or};
+    match peel(expression) {
+        Expr::Lit(_) | Expr::Path(_) => true,
+        Expr::Field(field) => is_harmless(&field.base),
+        Expr::Unary(unary) => is_harmless(&unary.expr),
+        Expr::Cast(cast) => is_harmless(&cast.expr),
+        Expr::MethodCall(call) => call.method == "len" && single_name(&call.receiver).is_some(),
+        Expr::Binary(binary) => {
+            matches!(binary.op, And(_) | Or(_) | BitAnd(_) | BitOr(_) | Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_))
+                && is_harmless(&binary.left)
+                && is_harmless(&binary.right)
+        }
+        _ => false,
+    }
+}
+
+/// Whether the expression is a range or `iter()`, with any adapters.
+pub fn is_sequence(expression: &Expr) -> bool {
+    const ENDS: [&str; 6] = ["sum", "product", "fold", "any", "all", "contains"];
+    match peel(expression) {
+        Expr::Range(_) => true,
+        Expr::MethodCall(call) if call.method == "iter" || call.method == "into_iter" => true,
+        Expr::MethodCall(call) => !ENDS.iter().any(|end| call.method == end) && is_sequence(&call.receiver),
+        _ => false,
+    }
+}
+
+/// How later statements index a local array.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Indexing {
+    /// By literals and constants, or not at all.
+    Fixed,
+    /// Also by the counters of loops with constant bounds, which are likely to be unrolled.
+    Counted,
+    /// By anything.
+    Free,
+}
+
+pub fn indexing(array: &Ident, statements: &[Stmt]) -> Indexing {
+    struct Search<'a> {
+        array: &'a Ident,
+        counters: Vec<&'a Ident>,
+        found: Indexing,
+    }
+
+    impl Search<'_> {
+        fn classify(&self, index: &Expr) -> Indexing {
+            match peel(index) {
+                Expr::Lit(_) => Indexing::Fixed,
+                Expr::Path(path) if path.path.segments.iter().any(|part| is_capitalised(&part.ident)) => Indexing::Fixed,
+                Expr::Path(_) if single_name(index).is_some_and(|name| self.counters.contains(&name)) => Indexing::Counted,
+                Expr::Cast(cast) => self.classify(&cast.expr),
+                Expr::Binary(binary) => self.classify(&binary.left).max(self.classify(&binary.right)),
+                Expr::Range(range) => [&range.start, &range.end].into_iter().flatten().map(|end| self.classify(end)).fold(Indexing::Fixed, Ord::max),
+                Expr::MethodCall(call) if call.method == "rev" => self.classify(&call.receiver),
+                _ => Indexing::Free,
+            }
+        }
+
+        fn starts_at_array(&self, expression: &Expr) -> bool {
+            match peel(expression) {
+                Expr::Index(index) => self.starts_at_array(&index.expr),
+                Expr::Field(field) => self.starts_at_array(&field.base),
+                other => single_name(other) == Some(self.array),
+            }
+        }
+    }
+
+    impl<'a> Visit<'a> for Search<'a> {
+        fn visit_expr(&mut self, expression: &'a Expr) {
+            let counters = self.counters.len();
+            let found = match expression {
+                Expr::Index(index) if self.starts_at_array(&index.expr) => self.classify(&index.index),
+                Expr::Reference(borrow) if single_name(&borrow.expr) == Some(self.array) => Indexing::Counted,
+                Expr::MethodCall(call) if single_name(&call.receiver) == Some(self.array) => {
+                    if call.method == "swap" { Indexing::Free } else { Indexing::Counted }
+                }
+                Expr::ForLoop(rounds) => {
+                    if let (Pat::Ident(counter), true) = (&*rounds.pat, self.classify(&rounds.expr) != Indexing::Free) {
+                        self.counters.push(&counter.ident);
+                    }
+                    Indexing::Fixed
+                }
+                _ => Indexing::Fixed,
+            };
+            self.found = self.found.max(found);
+            visit::visit_expr(self, expression);
+            self.counters.truncate(counters);
+        }
+    }
+
+    let mut search = Search { array, counters: Vec::new(), found: Indexing::Fixed };
+    statements.iter().for_each(|statement| search.visit_stmt(statement));
+    search.found
+}

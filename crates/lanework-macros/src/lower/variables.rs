@@ -1,0 +1,101 @@
+//! The variables in scope, and which of them the code changes.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+
+use super::place::Located;
+
+#[derive(Clone)]
+pub enum Kind {
+    /// Holds its value, or a reference that the macro does not know of.
+    Value { mutable: bool, is_array: bool },
+    /// Holds a reference.
+    Reference { mutable: bool, referent: Referent },
+    /// Holds a `Stored`, whose contents are read and written through places.
+    Stored,
+    /// A reference that exists only in the macro: each use names the place again.
+    Alias { place: Located, mutable: bool },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Referent {
+    Value,
+    Slice,
+    Array,
+}
+
+#[derive(Clone)]
+pub struct Variable {
+    /// Its position among all that the function declares.
+    pub id: usize,
+    pub written: Ident,
+    /// Its name in the twin. No variable shadows another there, so a jump can name any of them.
+    name: Ident,
+    pub kind: Kind,
+}
+
+impl Variable {
+    /// Its name, for a use at `span`.
+    pub fn at(&self, span: Span) -> Ident {
+        let mut name = self.name.clone();
+        name.set_span(self.name.span().located_at(span));
+        name
+    }
+}
+
+#[derive(Default)]
+pub struct Variables {
+    all: Vec<Variable>,
+    in_scope: Vec<usize>,
+    /// The id of a variable, for each time that code may change it.
+    changes: Vec<usize>,
+}
+
+/// A point in the lowering.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    declared: usize,
+    in_scope: usize,
+    changes: usize,
+}
+
+impl Variables {
+    /// Declares a variable, and gives its name in the twin.
+    pub fn declare(&mut self, written: &Ident, kind: Kind) -> Ident {
+        let id = self.all.len();
+        let is_taken = written == "self" || self.find(written).is_some();
+        let name = if is_taken { format_ident!("{written}__{id}", span = written.span()) } else { written.clone() };
+        self.all.push(Variable { id, written: written.clone(), name: name.clone(), kind });
+        self.in_scope.push(id);
+        name
+    }
+
+    pub fn find(&self, written: &Ident) -> Option<&Variable> {
+        self.in_scope.iter().rev().map(|&id| &self.all[id]).find(|variable| variable.written == *written)
+    }
+
+    pub fn note_change(&mut self, id: usize) {
+        self.changes.push(id);
+    }
+
+    pub fn mark(&self) -> Mark {
+        Mark { declared: self.all.len(), in_scope: self.in_scope.len(), changes: self.changes.len() }
+    }
+
+    /// Ends the scope of what was declared since `mark`.
+    pub fn release(&mut self, mark: Mark) {
+        self.in_scope.truncate(mark.in_scope);
+    }
+
+    /// The variables from before `mark` that the code since may change, as a `State`.
+    pub fn changed_since(&self, mark: Mark) -> TokenStream {
+        let mut ids: Vec<_> = self.changes[mark.changes..].iter().filter(|&&id| id < mark.declared).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        let held = ids.into_iter().map(|&id| match &self.all[id] {
+            Variable { name, kind: Kind::Reference { .. } | Kind::Value { mutable: false, .. }, .. } => quote!(#name.storage_mut()),
+            Variable { name, .. } => quote::quote_spanned!(name.span()=> __rt::held(&mut #name)),
+        });
+        quote!(&mut [#(#held),*])
+    }
+}

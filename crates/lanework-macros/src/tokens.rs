@@ -1,0 +1,58 @@
+//! Searching and rewriting token streams.
+
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+
+/// Whether some identifier in `tokens` satisfies `test`.
+pub fn any_ident(tokens: &impl ToTokens, test: &dyn Fn(&Ident) -> bool) -> bool {
+    tokens.to_token_stream().into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => test(&ident),
+        TokenTree::Group(group) => any_ident(&group.stream(), test),
+        _ => false,
+    })
+}
+
+/// Rewrites identifiers. `replace` sees each with the tokens after it, and gives what stands for it and how
+/// many of those it used up.
+pub fn rewrite(tokens: TokenStream, replace: &dyn Fn(&Ident, &[TokenTree]) -> Option<(TokenStream, usize)>) -> TokenStream {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    let (mut rest, mut output) = (&tokens[..], TokenStream::new());
+    while let [token, after @ ..] = rest {
+        rest = after;
+        match token {
+            TokenTree::Ident(ident) if let Some((replacement, used)) = replace(ident, after) => {
+                output.extend(replacement);
+                rest = &after[used..];
+            }
+            TokenTree::Group(group) => {
+                let mut rewritten = Group::new(group.delimiter(), rewrite(group.stream(), replace));
+                rewritten.set_span(group.span());
+                rewritten.to_tokens(&mut output);
+            }
+            _ => token.to_tokens(&mut output),
+        }
+    }
+    output
+}
+
+/// Whether two pieces of syntax are spelled alike.
+pub fn same(a: &impl ToTokens, b: &impl ToTokens) -> bool {
+    a.to_token_stream().to_string() == b.to_token_stream().to_string()
+}
+
+/// Whether a name is spelled like that of a type or a constant.
+pub fn is_capitalised(ident: &Ident) -> bool {
+    ident.to_string().trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+/// Generated code keeps the user's spans, so lints would blame the user for its shape.
+pub fn allow_lints() -> TokenStream {
+    quote! {
+        #[allow(
+            unused, unreachable_code, unreachable_pub, non_camel_case_types, non_snake_case, missing_docs,
+            private_bounds, private_interfaces, redundant_semicolons, irrefutable_let_patterns,
+            break_with_label_and_loop, unused_qualifications, missing_debug_implementations,
+            clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+        )]
+    }
+}
