@@ -28,7 +28,9 @@ fn bounds(generics: &Generics) -> Vec<(Type, &TypeParamBound)> {
             all.push((predicate.bounded_ty.clone(), &predicate.bounds));
         }
     }
-    all.into_iter().flat_map(|(ty, bounds): (Type, _)| bounds.iter().map(move |bound| (ty.clone(), bound))).collect()
+    all.into_iter()
+        .flat_map(|(ty, bounds): (Type, _)| bounds.iter().map(move |bound| (ty.clone(), bound)))
+        .collect()
 }
 
 fn has_bound(generics: &Generics, param: &Ident, names: &[&str]) -> bool {
@@ -67,7 +69,11 @@ pub fn with_value_bounds(generics: &Generics, params: &[Ident]) -> Generics {
 }
 
 /// `tokens` with `image(param)` for each of `params`.
-pub fn substitute(tokens: &impl ToTokens, params: &[Ident], image: impl Fn(&Ident) -> TokenStream) -> TokenStream {
+pub fn substitute(
+    tokens: &impl ToTokens,
+    params: &[Ident],
+    image: impl Fn(&Ident) -> TokenStream,
+) -> TokenStream {
     rewrite(tokens.to_token_stream(), &|ident, _| params.contains(ident).then(|| (image(ident), 0)))
 }
 
@@ -101,7 +107,11 @@ pub fn staged_bounds(generics: &Generics, params: &[Ident]) -> Vec<WherePredicat
 }
 
 /// The type and const parameters as arguments, with `image(param)` for each of `params`.
-pub fn arguments(generics: &Generics, params: &[Ident], image: impl Fn(&Ident) -> TokenStream) -> TokenStream {
+pub fn arguments(
+    generics: &Generics,
+    params: &[Ident],
+    image: impl Fn(&Ident) -> TokenStream,
+) -> TokenStream {
     let names = generics.params.iter().filter_map(|param| match param {
         GenericParam::Type(param) => Some(&param.ident),
         GenericParam::Const(param) => Some(&param.ident),

@@ -14,8 +14,8 @@ use quote::quote;
 /// The expansion, or else the error with the item as written, so that its users still compile.
 fn or_error(expansion: syn::Result<proc_macro2::TokenStream>, item: &syn::Item) -> TokenStream {
     let recover = |error: syn::Error| {
-        let (error, stand_in) = (error.into_compile_error(), item::stand_in(item));
-        quote!(#error #[allow(unused)] #item #stand_in)
+        let error = item::report(item, error);
+        quote!(#error #[allow(unused)] #item)
     };
     expansion.unwrap_or_else(recover).into()
 }

@@ -14,7 +14,10 @@ pub fn any_ident(tokens: &impl ToTokens, test: &dyn Fn(&Ident) -> bool) -> bool 
 
 /// Rewrites identifiers. `replace` sees each with the tokens after it, and gives what stands for it and how
 /// many of those it used up.
-pub fn rewrite(tokens: TokenStream, replace: &dyn Fn(&Ident, &[TokenTree]) -> Option<(TokenStream, usize)>) -> TokenStream {
+pub fn rewrite(
+    tokens: TokenStream,
+    replace: &dyn Fn(&Ident, &[TokenTree]) -> Option<(TokenStream, usize)>,
+) -> TokenStream {
     let tokens: Vec<_> = tokens.into_iter().collect();
     let (mut rest, mut output) = (&tokens[..], TokenStream::new());
     while let [token, after @ ..] = rest {

@@ -94,7 +94,8 @@ impl Types {
     pub fn is_constant(&self, ty: &Type) -> bool {
         type_name(ty).is_some_and(|name| {
             let spelled = name.to_string();
-            self.consts.contains(name) || !self.is_param(name) && spelled.len() > 2 && !spelled.contains(char::is_lowercase)
+            self.consts.contains(name)
+                || !self.is_param(name) && spelled.len() > 2 && !spelled.contains(char::is_lowercase)
         })
     }
 
@@ -125,10 +126,18 @@ impl Types {
             Type::Path(path) if path.qself.is_none() => return self.stage_named(&path.path, ty),
             Type::Path(_) if !self.is_generic(ty) => return Ok(parse_quote!(::lanework::Staged<#ty>)),
             Type::Path(_) | Type::Infer(_) => {}
-            Type::Ptr(_) => return Err(syn::Error::new_spanned(ty, "device code has no raw pointers; use a slice and an index")),
+            Type::Ptr(_) => {
+                return Err(syn::Error::new_spanned(
+                    ty,
+                    "device code has no raw pointers; use a slice and an index",
+                ));
+            }
             _ => {
                 let remedy = "use numbers, arrays, slices, structs, or `impl Fn` for a function";
-                return Err(syn::Error::new_spanned(ty, format!("device code cannot use this type; {remedy}")));
+                return Err(syn::Error::new_spanned(
+                    ty,
+                    format!("device code cannot use this type; {remedy}"),
+                ));
             }
         }
         Ok(staged)
@@ -139,7 +148,9 @@ impl Types {
         if self.is_param(first) || UNSTAGED.iter().any(|unstaged| name == unstaged) {
             return Ok(ty.clone());
         }
-        if let Some((_, remedy)) = REFUSED.iter().find(|(names, _)| names.iter().any(|refused| name == refused)) {
+        if let Some((_, remedy)) =
+            REFUSED.iter().find(|(names, _)| names.iter().any(|refused| name == refused))
+        {
             return Err(syn::Error::new_spanned(ty, format!("device code cannot use `{name}`: {remedy}")));
         }
         Ok(if is_primitive(name) {
@@ -172,7 +183,10 @@ impl Types {
         Ok(path)
     }
 
-    pub fn stage_list<'a>(&self, arguments: impl IntoIterator<Item = &'a mut GenericArgument>) -> syn::Result<()> {
+    pub fn stage_list<'a>(
+        &self,
+        arguments: impl IntoIterator<Item = &'a mut GenericArgument>,
+    ) -> syn::Result<()> {
         for argument in arguments {
             if let GenericArgument::Type(ty) = argument
                 && !self.is_constant(ty)
@@ -187,7 +201,11 @@ impl Types {
     fn stage_bounds<'a>(&self, bounds: impl IntoIterator<Item = &'a mut TypeParamBound>) -> syn::Result<()> {
         for bound in bounds {
             if let TypeParamBound::Trait(bound) = bound
-                && bound.path.segments.iter().any(|segment| matches!(segment.arguments, PathArguments::Parenthesized(_)))
+                && bound
+                    .path
+                    .segments
+                    .iter()
+                    .any(|segment| matches!(segment.arguments, PathArguments::Parenthesized(_)))
             {
                 bound.path = self.stage_arguments(&bound.path)?;
             }

@@ -40,7 +40,7 @@ macro_rules! host {
 /// What most programs need: `use lanework::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Atomic, Buffer, Device, DeviceValue, Number, Real, Shape, Staged, Table, Val, block, branches, device, grid,
-        host, kernel, select, staged, warp,
+        Atomic, Buffer, Device, DeviceValue, Number, Real, Shape, Staged, Table, Val, block, branches,
+        device, grid, host, kernel, select, staged, warp,
     };
 }

@@ -12,7 +12,10 @@ use crate::tokens::any_ident;
 
 pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
     if let Some(lifetime) = item.generics.lifetimes().next() {
-        return Err(Error::new_spanned(lifetime, "a `DeviceValue` cannot borrow; pass each slice as an argument of its own"));
+        return Err(Error::new_spanned(
+            lifetime,
+            "a `DeviceValue` cannot borrow; pass each slice as an argument of its own",
+        ));
     }
     match &item.data {
         Data::Struct(data) => {
@@ -20,12 +23,17 @@ pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
             record::expand(item, &data.fields)
         }
         Data::Enum(data) => {
-            refuse_repr(item, "align", "an enum for a device cannot have `align`; put it in an aligned struct")?;
+            refuse_repr(
+                item,
+                "align",
+                "an enum for a device cannot have `align`; put it in an aligned struct",
+            )?;
             plain_enum::expand(item, data)
         }
-        Data::Union(data) => {
-            Err(Error::new_spanned(data.union_token, "a union cannot be a `DeviceValue`; use `to_bits` and `from_bits`"))
-        }
+        Data::Union(data) => Err(Error::new_spanned(
+            data.union_token,
+            "a union cannot be a `DeviceValue`; use `to_bits` and `from_bits`",
+        )),
     }
 }
 

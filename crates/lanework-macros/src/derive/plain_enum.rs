@@ -14,7 +14,10 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
         return Err(Error::new_spanned(&variant.fields, message));
     }
     if data.variants.is_empty() {
-        return Err(Error::new_spanned(name, "an enum without variants has no values; use a unit struct as a marker"));
+        return Err(Error::new_spanned(
+            name,
+            "an enum without variants has no values; use a unit struct as a marker",
+        ));
     }
     let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
     let (tag, link) = (quote!(__rt::Tag<#name>), super::link_concrete(name, &staged));

@@ -13,7 +13,9 @@ use crate::types::{Types, is_primitive, peel, type_arguments, type_name};
 pub fn of_fields(fields: &Fields, generics: &Generics) -> TokenStream {
     let (types, mut doubts) = (Types::default().with(generics), Vec::new());
     let is_generic = generics.type_params().next().is_some();
-    if !(fields.is_empty() || is_generic) || !fields.iter().all(|field| may_be_pure(&field.ty, &types, &mut doubts)) {
+    if !(fields.is_empty() || is_generic)
+        || !fields.iter().all(|field| may_be_pure(&field.ty, &types, &mut doubts))
+    {
         return quote!(__rt::Impure);
     }
     doubts.into_iter().fold(quote!(__rt::Pure), |others, ty| {
@@ -28,7 +30,9 @@ fn may_be_pure<'a>(ty: &'a Type, types: &Types, doubts: &mut Vec<&'a Type>) -> b
         (Type::Array(array), _) => may_be_pure(&array.elem, types, doubts),
         (Type::Tuple(tuple), _) => tuple.elems.iter().all(|element| may_be_pure(element, types, doubts)),
         (_, Some(name)) if types.is_param(name) || name == "PhantomData" || types.is_constant(ty) => true,
-        (Type::Path(path), Some(name)) if !is_primitive(name) && name != "Complex32" && name != "Complex64" => {
+        (Type::Path(path), Some(name))
+            if !is_primitive(name) && name != "Complex32" && name != "Complex64" =>
+        {
             doubts.extend((name != "Complex").then_some(ty));
             type_arguments(&path.path).all(|argument| may_be_pure(argument, types, doubts))
         }

@@ -87,11 +87,16 @@ impl<'a> Record<'a> {
     fn new(item: &'a DeriveInput, fields: &Fields) -> Self {
         let mut unmarked = fields.clone();
         WithoutMarkers.visit_fields_mut(&mut unmarked);
-        let is_stored = |param: &Ident| unmarked.iter().any(|field| any_ident(&field.ty, &|ident| ident == param));
-        let (stored, markers): (Vec<_>, Vec<_>) = type_params(&item.generics).into_iter().partition(is_stored);
+        let is_stored =
+            |param: &Ident| unmarked.iter().any(|field| any_ident(&field.ty, &|ident| ident == param));
+        let (stored, markers): (Vec<_>, Vec<_>) =
+            type_params(&item.generics).into_iter().partition(is_stored);
         let mut bounded = generics::with_value_bounds(&item.generics, &stored);
         add_predicates(&mut bounded, generics::staged_bounds(&item.generics, &stored));
-        add_predicates(&mut bounded, markers.iter().map(|marker| parse_quote!(#marker: Copy + Send + Sync + 'static)));
+        add_predicates(
+            &mut bounded,
+            markers.iter().map(|marker| parse_quote!(#marker: Copy + Send + Sync + 'static)),
+        );
         Self { item, stored, bounded }
     }
 
@@ -106,8 +111,10 @@ impl<'a> Record<'a> {
 
     fn device_value(&self, name: &Ident, fields: &Fields) -> TokenStream {
         let (impl_generics, type_generics, where_clause) = self.bounded.split_for_impl();
-        let (original, staged_arguments) = (&self.item.ident, arguments(&self.bounded, &self.stored, generics::staged));
-        let (members, types): (Vec<_>, Vec<_>) = fields.members().zip(fields.iter().map(|field| &field.ty)).unzip();
+        let (original, staged_arguments) =
+            (&self.item.ident, arguments(&self.bounded, &self.stored, generics::staged));
+        let (members, types): (Vec<_>, Vec<_>) =
+            fields.members().zip(fields.iter().map(|field| &field.ty)).unzip();
         quote! {
             // SAFETY: the offsets are rustc's, and each field vouches for its own bytes.
             unsafe impl #impl_generics ::lanework::DeviceValue for #name #type_generics #where_clause {
@@ -122,9 +129,15 @@ impl<'a> Record<'a> {
         let plain = |param: &Ident| quote!(<#param as ::lanework::Symbolic>::Plain);
         let (original, plain_arguments) = (&self.item.ident, arguments(&self.bounded, &self.stored, plain));
         let mut generics = self.bounded.clone();
-        add_predicates(&mut generics, self.stored.iter().map(|param| parse_quote!(#param: ::lanework::Symbolic)));
+        add_predicates(
+            &mut generics,
+            self.stored.iter().map(|param| parse_quote!(#param: ::lanework::Symbolic)),
+        );
         add_predicates(&mut generics, generics::restate(&self.item.generics, &self.stored, plain, &[]));
-        add_predicates(&mut generics, [parse_quote!(#original<#plain_arguments>: ::lanework::DeviceValue<Staged = Self>)]);
+        add_predicates(
+            &mut generics,
+            [parse_quote!(#original<#plain_arguments>: ::lanework::DeviceValue<Staged = Self>)],
+        );
         let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
         quote! {
             impl #impl_generics ::lanework::Symbolic for #name #type_generics #where_clause {

@@ -23,26 +23,41 @@ fn is_passed_as_is(twin: &Twin, ty: &Type) -> bool {
     any_ident(ty, &|ident| ident == "impl" || ident == "str" || is_opaque(ident))
 }
 
-fn cross(twin: &Twin, parameter: &Parameter, given: &Ident, position: Option<usize>) -> syn::Result<Crossing> {
+fn cross(
+    twin: &Twin,
+    parameter: &Parameter,
+    given: &Ident,
+    position: Option<usize>,
+) -> syn::Result<Crossing> {
     let (name, staged) = (format_ident!("{}_staged", parameter.name), &parameter.staged);
     let Type::Reference(reference) = peel(&parameter.written) else {
         let value = match position {
             Some(position) => quote!(__callee.argument(#position, #given)),
             None => quote!(__rt::convert(#given)),
         };
-        return Ok(Crossing { before: quote!(let mut #name: #staged = #value;), argument: quote!(#name), after: None });
+        return Ok(Crossing {
+            before: quote!(let mut #name: #staged = #value;),
+            argument: quote!(#name),
+            after: None,
+        });
     };
     let (before, after) = match peel(&reference.elem) {
         Type::Slice(slice) => {
             let element = twin.types.stage(&slice.elem)?;
-            (quote!(let mut #name = __rt::Stored::<[#element]>::from_elements(#given);), quote!(#name.copy_to(#given);))
+            (
+                quote!(let mut #name = __rt::Stored::<[#element]>::from_elements(#given);),
+                quote!(#name.copy_to(#given);),
+            )
         }
         table if type_name(table).is_some_and(|name| name == "Table") => {
             (quote!(let mut #name = ::lanework::Table::clone(#given);), quote!())
         }
         value => {
             let staged = twin.types.stage(value)?;
-            (quote!(let mut #name: #staged = __rt::convert(*#given);), quote!(*#given = __rt::convert(#name);))
+            (
+                quote!(let mut #name: #staged = __rt::convert(*#given);),
+                quote!(*#given = __rt::convert(#name);),
+            )
         }
     };
     let mutability = reference.mutability;
@@ -66,7 +81,11 @@ pub fn call(twin: &Twin, given: &[Ident], is_method: bool, callee: &TokenStream)
     let arguments = crossings.iter().map(|crossing| &crossing.argument);
     let after = crossings.iter().map(|crossing| &crossing.after);
     let (label, method) = (&twin.label, twin.signature.ident.to_string());
-    let claim = if is_method { quote!(__rt::Callee::claim::<Self>(#method)) } else { quote!(__rt::Callee::default()) };
+    let claim = if is_method {
+        quote!(__rt::Callee::claim::<Self>(#method))
+    } else {
+        quote!(__rt::Callee::default())
+    };
     // A closure may capture symbolic values, which a body of its own could not see.
     let unit = if held.len() < crossings.len() {
         quote!(__rt::Unit::inline())
@@ -128,8 +147,12 @@ pub fn add_prologue(
 
 fn closures_need_no_staging(twin: &Twin) -> syn::Result<bool> {
     let (written, staged) = (&twin.signature.generics, twin.types.stage_generics(&twin.signature.generics)?);
-    let is_unchanged = |Parameter { written, staged, .. }: &Parameter| !is_passed_as_is(twin, written) || same(written, staged);
-    Ok(same(written, &staged) && same(&written.where_clause, &staged.where_clause) && twin.parameters.iter().all(is_unchanged))
+    let is_unchanged = |Parameter { written, staged, .. }: &Parameter| {
+        !is_passed_as_is(twin, written) || same(written, staged)
+    };
+    Ok(same(written, &staged)
+        && same(&written.where_clause, &staged.where_clause)
+        && twin.parameters.iter().all(is_unchanged))
 }
 
 /// The name of each parameter. One that is a pattern gets a name, and a `let` that binds the pattern.
@@ -139,7 +162,9 @@ pub fn name_parameters(signature: &mut Signature) -> (Vec<Ident>, Vec<TokenStrea
         names.push(match input {
             syn::FnArg::Receiver(receiver) => receiver.self_token.into(),
             syn::FnArg::Typed(typed) => match &*typed.pat {
-                Pat::Ident(simple) if simple.subpat.is_none() && simple.by_ref.is_none() => simple.ident.clone(),
+                Pat::Ident(simple) if simple.subpat.is_none() && simple.by_ref.is_none() => {
+                    simple.ident.clone()
+                }
                 pattern => {
                     let name = format_ident!("argument_{position}", span = proc_macro2::Span::mixed_site());
                     bindings.push(quote!(let #pattern = #name;));

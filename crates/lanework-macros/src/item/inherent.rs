@@ -12,14 +12,20 @@ use crate::tokens::allow_lints;
 use crate::types::{Types, peel};
 
 pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
-    let Some(Derived { own, staged, own_differs }) = Derived::new(&block.self_ty, &Types::default().with(&block.generics))? else {
-        return Err(Error::new_spanned(&block.self_ty, "`#[device]` needs a type that derives `DeviceValue`"));
+    let Some(Derived { own, staged, own_differs }) =
+        Derived::new(&block.self_ty, &Types::default().with(&block.generics))?
+    else {
+        return Err(Error::new_spanned(
+            &block.self_ty,
+            "`#[device]` needs a type that derives `DeviceValue`",
+        ));
     };
     let (mut original, mut twins, mut methods) = (block.clone(), Vec::new(), Vec::new());
     for item in &mut original.items {
         let ImplItem::Fn(function) = item else { continue };
         let (twin, sibling) = (self_type::twin(function, block)?, sibling_name(&function.sig.ident));
-        let conditions: Vec<_> = function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect();
+        let conditions: Vec<_> =
+            function.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect();
         let (definition, turbofish) = (twin.define(&function.vis, &sibling), twin.turbofish());
         twins.push(quote!(#(#conditions)* #definition));
         if twin.has_receiver() {
@@ -32,7 +38,8 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
     let generics = with_value_bounds(&block.generics, &type_params(&block.generics));
     let (where_clause, allow) = (&generics.where_clause, allow_lints());
     let own_methods = own_differs.then(|| quote!(#(#methods)*));
-    let staged_methods = (!methods.is_empty()).then(|| quote!(#allow impl #generics #staged #where_clause { #(#methods)* }));
+    let staged_methods =
+        (!methods.is_empty()).then(|| quote!(#allow impl #generics #staged #where_clause { #(#methods)* }));
     Ok(quote! {
         #[allow(dead_code)]
         #original

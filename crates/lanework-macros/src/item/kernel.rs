@@ -24,13 +24,20 @@ pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
     };
     let (signature, visibility) = (&function.sig, &function.vis);
     if let Some(receiver) = signature.receiver() {
-        return Err(Error::new_spanned(receiver, "a kernel is a free function; pass the value as an argument"));
+        return Err(Error::new_spanned(
+            receiver,
+            "a kernel is a free function; pass the value as an argument",
+        ));
     }
     if let ReturnType::Type(_, result) = &signature.output {
-        return Err(Error::new_spanned(result, "a kernel returns nothing; write its results to a `&mut [T]`"));
+        return Err(Error::new_spanned(
+            result,
+            "a kernel returns nothing; write its results to a `&mut [T]`",
+        ));
     }
     let name = signature.ident.unraw().to_string();
-    let (settings, twin) = (settings(attributes)?, Twin::new(signature, &function.block, &Types::default(), name.clone())?);
+    let (settings, twin) =
+        (settings(attributes)?, Twin::new(signature, &function.block, &Types::default(), name.clone())?);
     let arguments = twin.parameters.iter().map(argument).collect::<syn::Result<Vec<_>>>()?;
     let names: Vec<_> = arguments.iter().map(|argument| &argument.name).collect();
     let host_types: Vec<_> = arguments.iter().map(|argument| &argument.host_type).collect();
@@ -99,10 +106,18 @@ fn argument(parameter: &Parameter) -> syn::Result<Argument> {
                 quote!(write(#name)),
                 quote!(&mut __rt::slice_argument::<#elem>(#label, true)),
             ),
-            _ => return Err(Error::new_spanned(ty, "a kernel borrows only slices; take this by value, or as `&[T]` or `&mut [T]`")),
+            _ => {
+                return Err(Error::new_spanned(
+                    ty,
+                    "a kernel borrows only slices; take this by value, or as `&[T]` or `&mut [T]`",
+                ));
+            }
         },
         Type::ImplTrait(_) => {
-            return Err(Error::new_spanned(ty, "a kernel cannot take a closure; take a struct that implements a trait of yours"));
+            return Err(Error::new_spanned(
+                ty,
+                "a kernel cannot take a closure; take a struct that implements a trait of yours",
+            ));
         }
         _ => (quote!(#ty), quote!(by_value(#name)), quote!(__rt::value_argument::<#ty>(#label))),
     };
@@ -118,8 +133,12 @@ fn settings(attributes: TokenStream) -> syn::Result<TokenStream> {
             fuse = quote!(#value);
         } else if setting.path.is_ident("block") {
             let sizes: Vec<Expr> = match setting.value()?.parse()? {
-                Expr::Tuple(tuple) if (1..=3).contains(&tuple.elems.len()) => tuple.elems.into_iter().collect(),
-                Expr::Tuple(tuple) => return Err(Error::new_spanned(tuple, "a block has one to three dimensions")),
+                Expr::Tuple(tuple) if (1..=3).contains(&tuple.elems.len()) => {
+                    tuple.elems.into_iter().collect()
+                }
+                Expr::Tuple(tuple) => {
+                    return Err(Error::new_spanned(tuple, "a block has one to three dimensions"));
+                }
                 size => vec![size],
             };
             let padding = (sizes.len()..3).map(|_| quote!(1));

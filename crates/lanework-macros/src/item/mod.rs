@@ -27,7 +27,8 @@ pub fn device(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
         Item::Impl(block) if block.trait_.is_some() => trait_impl::expand(block),
         Item::Impl(block) => inherent::expand(block),
         _ => {
-            let message = "`#[device]` goes on a function or an `impl` block; for a type, derive `DeviceValue`";
+            let message =
+                "`#[device]` goes on a function or an `impl` block; for a type, derive `DeviceValue`";
             Err(Error::new(proc_macro2::Span::call_site(), message))
         }
     }
@@ -37,7 +38,13 @@ fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
     let name = &function.sig.ident;
     let twin = Twin::new(&function.sig, &function.block, &Types::default(), name.to_string())?;
     let (mut original, turbofish) = (function.clone(), twin.turbofish());
-    bridge::add_prologue(&mut original.sig, &mut original.block, &twin, None, &quote!(#name::__staged #turbofish))?;
+    bridge::add_prologue(
+        &mut original.sig,
+        &mut original.block,
+        &twin,
+        None,
+        &quote!(#name::__staged #turbofish),
+    )?;
     let carrier = carrier(function, twin.define(&function.vis, &quote::format_ident!("__staged")));
     Ok(quote!(#[allow(dead_code)] #original #carrier))
 }
@@ -58,10 +65,11 @@ fn carrier(function: &ItemFn, items: TokenStream) -> TokenStream {
     }
 }
 
-/// After an error, what keeps the function's users from reporting it again.
-pub fn stand_in(item: &Item) -> Option<TokenStream> {
-    let Item::Fn(function) = item else { return None };
-    // rustc is silent about all that involves a type which failed to expand.
-    let (visibility, name) = (&function.vis, &function.sig.ident);
-    Some(quote!(#[allow(non_camel_case_types, unused)] #visibility type #name = ::lanework::__unsupported!();))
+/// The error, in a form that keeps the item's users from reporting more.
+pub fn report(item: &Item, error: Error) -> TokenStream {
+    let error = error.into_compile_error();
+    let Item::Fn(ItemFn { vis, sig, .. }) = item else { return error };
+    // It takes the place of the carrier: rustc is silent about all that involves a type which failed to expand.
+    let name = &sig.ident;
+    quote!(#[allow(non_camel_case_types, unused)] #vis type #name = #error;)
 }

@@ -41,7 +41,8 @@ pub fn associated_types(block: &ItemImpl) -> impl Iterator<Item = (&Ident, &Type
 fn with_turbofish(ty: &Type) -> TokenStream {
     let mut ty = peel(ty).clone();
     if let Type::Path(path) = &mut ty
-        && let Some(PathArguments::AngleBracketed(arguments)) = path.path.segments.last_mut().map(|last| &mut last.arguments)
+        && let Some(PathArguments::AngleBracketed(arguments)) =
+            path.path.segments.last_mut().map(|last| &mut last.arguments)
     {
         arguments.colon2_token = Some(Default::default());
     }
@@ -81,13 +82,17 @@ impl Derived {
     /// `None` for a type of Rust or of another crate.
     pub fn new(ty: &Type, types: &Types) -> syn::Result<Option<Self>> {
         let (Type::Path(path), Some(name)) = (peel(ty), type_name(ty)) else { return Ok(None) };
-        if is_primitive(name) || types.is_param(name) || name.to_string().trim_end_matches(char::is_numeric) == "Complex" {
+        if is_primitive(name)
+            || types.is_param(name)
+            || name.to_string().trim_end_matches(char::is_numeric) == "Complex"
+        {
             return Ok(None);
         }
         let own = types.stage_arguments(&path.path)?;
         let mut staged = own.clone();
         staged.segments.last_mut().into_iter().for_each(|last| last.ident = staged_name(name));
-        let own_differs = type_arguments(&path.path).any(|argument| crate::tokens::any_ident(argument, &is_primitive));
+        let own_differs =
+            type_arguments(&path.path).any(|argument| crate::tokens::any_ident(argument, &is_primitive));
         Ok(Some(Self { own, staged, own_differs }))
     }
 }

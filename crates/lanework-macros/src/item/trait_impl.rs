@@ -21,7 +21,8 @@ const PROJECTIONS: [&str; 4] = ["Index", "IndexMut", "Deref", "DerefMut"];
 pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
     let Some((_, written, _)) = &block.trait_ else { unreachable!("the caller saw a trait") };
     let (trait_path, types): (Path, _) = (spell_out(written, block)?, Types::default().with(&block.generics));
-    let projects = trait_path.segments.last().is_some_and(|last| PROJECTIONS.iter().any(|name| last.ident == name));
+    let projects =
+        trait_path.segments.last().is_some_and(|last| PROJECTIONS.iter().any(|name| last.ident == name));
     let (mut original, mut items, mut siblings) = (block.clone(), Vec::new(), Vec::new());
     for item in &mut original.items {
         items.push(item.clone());
@@ -37,13 +38,20 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
         let call = bridge::call(&twin, &given, true, &twin.closure())?;
         staged.attrs.push(parse_quote!(#[track_caller]));
         staged.block = parse_quote!({ ::lanework::__private::note_caller(); #call });
-        bridge::add_prologue(&mut function.sig, &mut function.block, &twin, Some(&block.generics), &twin.closure())?;
+        bridge::add_prologue(
+            &mut function.sig,
+            &mut function.block,
+            &twin,
+            Some(&block.generics),
+            &twin.closure(),
+        )?;
     }
 
     let generics = with_value_bounds(&block.generics, &type_params(&block.generics));
     let (where_clause, allow, mut added) = (&generics.where_clause, allow_lints(), TokenStream::new());
     for mut restage in variants(block, &trait_path, &types, projects)? {
-        let (mut trait_path, mut self_ty, mut items) = (trait_path.clone(), (*block.self_ty).clone(), items.clone());
+        let (mut trait_path, mut self_ty, mut items) =
+            (trait_path.clone(), (*block.self_ty).clone(), items.clone());
         restage.visit_path_mut(&mut trait_path);
         restage.visit_type_mut(&mut self_ty);
         for item in &mut items {
@@ -51,7 +59,8 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
         }
         added.extend(quote!(#allow impl #generics #trait_path for #self_ty #where_clause { #(#items)* }));
     }
-    if let Some(Derived { own, .. }) = Derived::new(&block.self_ty, &types)?.filter(|_| !siblings.is_empty()) {
+    if let Some(Derived { own, .. }) = Derived::new(&block.self_ty, &types)?.filter(|_| !siblings.is_empty())
+    {
         added.extend(quote!(#allow impl #generics #own #where_clause { #(#siblings)* }));
     }
     Ok(quote!(#original #added))
@@ -87,7 +96,8 @@ impl Restage {
                 self.visit_return_type_mut(&mut sig.output);
             }
             ImplItem::Const(constant) => {
-                let (self_ty, trait_path, name) = (&block.self_ty, block.trait_.as_ref().map(|(_, path, _)| path), &constant.ident);
+                let (self_ty, trait_path, name) =
+                    (&block.self_ty, block.trait_.as_ref().map(|(_, path, _)| path), &constant.ident);
                 let trait_path = spell_out::<Path>(&parse_quote!(#trait_path), block)?;
                 constant.expr = parse_quote!(<#self_ty as #trait_path>::#name);
             }
@@ -99,8 +109,13 @@ impl Restage {
 
 /// One rewriting for each staged `impl`. They differ in how they name the user's own type in the header.
 fn variants(block: &ItemImpl, trait_path: &Path, types: &Types, projects: bool) -> syn::Result<Vec<Restage>> {
-    let header: Vec<_> = [&*block.self_ty].into_iter().chain(type_arguments(trait_path)).map(referent).collect();
-    let header: Vec<_> = header.into_iter().filter(|ty| !types.is_constant(ty)).take(if projects { 1 } else { usize::MAX }).collect();
+    let header: Vec<_> =
+        [&*block.self_ty].into_iter().chain(type_arguments(trait_path)).map(referent).collect();
+    let header: Vec<_> = header
+        .into_iter()
+        .filter(|ty| !types.is_constant(ty))
+        .take(if projects { 1 } else { usize::MAX })
+        .collect();
     let mut staged = Vec::new();
     for ty in header.iter().copied().chain(associated_types(block).map(|(_, ty)| ty)) {
         if !crate::tokens::any_ident(ty, &|ident| ident == "Self") {
@@ -111,7 +126,9 @@ fn variants(block: &ItemImpl, trait_path: &Path, types: &Types, projects: bool) 
         let Some(derived) = Derived::new(subject, types)? else { continue };
         let has_concrete_operand = types.is_generic(subject) && header.iter().any(|ty| !types.is_generic(ty));
         let own = (derived.own_differs || has_concrete_operand).then_some(derived.own);
-        let naming = |path: Path| Restage([(spelling(subject), parse_quote!(#path))].into_iter().chain(staged.clone()).collect());
+        let naming = |path: Path| {
+            Restage([(spelling(subject), parse_quote!(#path))].into_iter().chain(staged.clone()).collect())
+        };
         return Ok([derived.staged].into_iter().chain(own).map(naming).collect());
     }
     // The user's own trait for a number. If that is generic, the `impl` as written covers symbolic ones.

@@ -39,7 +39,8 @@ impl Twin {
             let (pattern, written) = match input {
                 FnArg::Typed(typed) => ((*typed.pat).clone(), (*typed.ty).clone()),
                 FnArg::Receiver(receiver) => {
-                    let (mutability, name) = (receiver.mutability.filter(|_| receiver.reference.is_none()), receiver.self_token);
+                    let (mutability, name) =
+                        (receiver.mutability.filter(|_| receiver.reference.is_none()), receiver.self_token);
                     (parse_quote!(#mutability #name), (*receiver.ty).clone())
                 }
             };
@@ -48,14 +49,21 @@ impl Twin {
         }
         let result = match &signature.output {
             ReturnType::Type(_, ty) if matches!(peel(ty), Type::Reference(_)) => {
-                return Err(Error::new_spanned(ty, "a device function cannot return a reference; return the value or its index"));
+                return Err(Error::new_spanned(
+                    ty,
+                    "a device function cannot return a reference; return the value or its index",
+                ));
             }
             ReturnType::Type(_, ty) => types.stage(ty)?,
             ReturnType::Default => parse_quote!(()),
         };
-        let bindings = parameters.iter().map(|parameter| (&parameter.pattern, &parameter.name, &parameter.written));
+        let bindings =
+            parameters.iter().map(|parameter| (&parameter.pattern, &parameter.name, &parameter.written));
         let body = lower::function(&types, bindings, body, &result)?;
-        let generics = generics::with_value_bounds(&types.stage_generics(&signature.generics)?, &type_params(&signature.generics));
+        let generics = generics::with_value_bounds(
+            &types.stage_generics(&signature.generics)?,
+            &type_params(&signature.generics),
+        );
         Ok(Self { label, signature: signature.clone(), types, generics, parameters, result, body })
     }
 
@@ -101,10 +109,16 @@ impl Twin {
 
 fn refuse_qualifiers(signature: &Signature) -> syn::Result<()> {
     if let Some(keyword) = signature.asyncness {
-        return Err(Error::new_spanned(keyword, "device code cannot be `async`; await the launch's event on the host"));
+        return Err(Error::new_spanned(
+            keyword,
+            "device code cannot be `async`; await the launch's event on the host",
+        ));
     }
     if let Some(keyword) = signature.unsafety {
-        return Err(Error::new_spanned(keyword, "device code is always safe; to drop the checks, launch it `unchecked`"));
+        return Err(Error::new_spanned(
+            keyword,
+            "device code is always safe; to drop the checks, launch it `unchecked`",
+        ));
     }
     Ok(())
 }

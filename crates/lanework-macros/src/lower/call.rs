@@ -15,8 +15,23 @@ use crate::types::{is_primitive, type_arguments};
 
 /// Traits and foreign types whose functions work on symbolic values as they are.
 const GENERIC_OWNERS: [&str; 17] = [
-    "Complex", "Default", "From", "Into", "Clone", "Float", "FloatConst", "Real", "Zero", "One", "Add", "Sub", "Mul",
-    "Div", "Neg", "Val", "Table",
+    "Complex",
+    "Default",
+    "From",
+    "Into",
+    "Clone",
+    "Float",
+    "FloatConst",
+    "Real",
+    "Zero",
+    "One",
+    "Add",
+    "Sub",
+    "Mul",
+    "Div",
+    "Neg",
+    "Val",
+    "Table",
 ];
 
 const HEAP_TYPES: [&str; 7] = ["Vec", "Box", "String", "HashMap", "BTreeMap", "Rc", "Arc"];
@@ -41,13 +56,19 @@ impl Lowerer {
     }
 
     /// The arguments of a method, and how many of them go through the handover.
-    pub fn handed_over<'a>(&mut self, arguments: impl IntoIterator<Item = &'a Expr>) -> syn::Result<(TokenStream, usize)> {
+    pub fn handed_over<'a>(
+        &mut self,
+        arguments: impl IntoIterator<Item = &'a Expr>,
+    ) -> syn::Result<(TokenStream, usize)> {
         let (mut code, mut count) = (TokenStream::new(), 0);
         for (position, argument) in arguments.into_iter().enumerate() {
             let value = self.argument(argument)?;
             let is_value = match peel(argument) {
                 Expr::Closure(_) | Expr::Range(_) => false,
-                Expr::Path(path) => single_name(argument).is_some() || path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident)),
+                Expr::Path(path) => {
+                    single_name(argument).is_some()
+                        || path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident))
+                }
                 _ => true,
             };
             if is_value && self.known_reference(argument).is_none() {
@@ -65,7 +86,11 @@ impl Lowerer {
     }
 
     /// Ends the statement around `call` if it borrows mutably, which writes a lent value back.
-    pub fn settle<'a>(&self, call: TokenStream, arguments: impl IntoIterator<Item = &'a Expr>) -> TokenStream {
+    pub fn settle<'a>(
+        &self,
+        call: TokenStream,
+        arguments: impl IntoIterator<Item = &'a Expr>,
+    ) -> TokenStream {
         let lends = arguments.into_iter().any(|argument| self.known_reference(argument) == Some(true));
         if lends { quote!(({ let __result = #call; __result })) } else { call }
     }
@@ -73,13 +98,18 @@ impl Lowerer {
     pub fn call(&mut self, call: &ExprCall) -> Lowered {
         let span = call.func.span();
         if shared_memory(call).is_some() {
-            return unsupported(call, "shared memory must be the whole right side of a `let`: `let mut tile = block::shared::<T>();`");
+            return unsupported(
+                call,
+                "shared memory must be the whole right side of a `let`: `let mut tile = block::shared::<T>();`",
+            );
         }
         let variable = single_name(&call.func).and_then(|name| self.variables.find(name)).cloned();
         let code = match (peel(&call.func), variable) {
             (_, Some(variable)) => {
                 // A closure that changes what it captures must not be called under a run-time condition.
-                if let Kind::Value { mutable: true, .. } | Kind::Reference { mutable: true, .. } = variable.kind {
+                if let Kind::Value { mutable: true, .. } | Kind::Reference { mutable: true, .. } =
+                    variable.kind
+                {
                     self.variables.note_change(variable.id);
                 }
                 let (callee, arguments) = (variable.at(span), self.arguments(&call.args)?);
@@ -97,7 +127,10 @@ impl Lowerer {
     fn path_call(&mut self, path: &ExprPath, call: &ExprCall) -> Lowered {
         let (span, name) = (path.span(), &path.path.segments[path.path.segments.len() - 1].ident);
         if ["Some", "Ok", "Err"].iter().any(|wrapper| name == wrapper) {
-            return unsupported(path, "device code has no `Option` or `Result`; keep a `bool` beside the value");
+            return unsupported(
+                path,
+                "device code has no `Option` or `Result`; keep a `bool` beside the value",
+            );
         }
         if is_capitalised(name) {
             let fields = call.args.iter().enumerate().map(|(position, value)| (position.into(), value));
@@ -106,7 +139,10 @@ impl Lowerer {
         }
         if name == "size_of" || name == "align_of" {
             if type_arguments(&path.path).any(|ty| self.types.is_generic(ty)) {
-                return unsupported(call, "device code cannot measure a generic type; pass its size as an argument");
+                return unsupported(
+                    call,
+                    "device code cannot measure a generic type; pass its size as an argument",
+                );
             }
             return Ok(lift(call));
         }
@@ -116,7 +152,9 @@ impl Lowerer {
             return Ok(quote_spanned!(span=> #callee(#arguments)));
         };
         let ((arguments, count), method) = (self.handed_over(&call.args)?, name.to_string());
-        Ok(quote_spanned!(span=> __rt::Lift({ __rt::calling_path::<#owner>(#method, #count); #callee(#arguments) }).returned()))
+        Ok(
+            quote_spanned!(span=> __rt::Lift({ __rt::calling_path::<#owner>(#method, #count); #callee(#arguments) }).returned()),
+        )
     }
 
     /// The twin of a free function.
@@ -137,7 +175,9 @@ impl Lowerer {
             let as_trait = (!trait_path.is_empty()).then(|| quote!(as #(#trait_path)::*));
             return Ok((quote_spanned!(span=> <#owner #as_trait>::#function), Some(owner)));
         }
-        let [.., owner, _] = segments[..] else { return Ok((self.free_function(&Expr::Path(path.clone()))?, None)) };
+        let [.., owner, _] = segments[..] else {
+            return Ok((self.free_function(&Expr::Path(path.clone()))?, None));
+        };
         let owner_name = &owner.ident;
         let callee = match (&*owner_name.to_string(), &*name.to_string()) {
             _ if self.types.is_param(&segments[0].ident) => {
@@ -155,7 +195,10 @@ impl Lowerer {
                 quote_spanned!(span=> __rt::array_from_fn #arguments)
             }
             (owner, _) if HEAP_TYPES.contains(&owner) => {
-                return unsupported(path, format!("device code cannot use `{owner}`: it has no heap; use an array or a slice"));
+                return unsupported(
+                    path,
+                    format!("device code cannot use `{owner}`: it has no heap; use an array or a slice"),
+                );
             }
             (owner, _) if GENERIC_OWNERS.contains(&owner) => quote!(#staged),
             ("Complex32" | "Complex64", _) => {
@@ -172,7 +215,11 @@ impl Lowerer {
             }
             _ => {
                 let mut sibling = staged.clone();
-                sibling.segments.last_mut().into_iter().for_each(|last| last.ident = crate::item::sibling_name(name));
+                sibling
+                    .segments
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|last| last.ident = crate::item::sibling_name(name));
                 quote!(#sibling)
             }
         };
@@ -183,14 +230,27 @@ impl Lowerer {
         let members = literal.fields.iter().map(|field| &field.member);
         let rest = literal.rest.as_ref().map(|_| quote!(..__rt::never()));
         let fields = literal.fields.iter().map(|field| (field.member.clone(), &field.expr)).collect();
-        self.construct_struct(&literal.path, quote!({ #(#members: __rt::never(),)* #rest }), fields, literal.rest.as_deref())
+        self.construct_struct(
+            &literal.path,
+            quote!({ #(#members: __rt::never(),)* #rest }),
+            fields,
+            literal.rest.as_deref(),
+        )
     }
 
     /// Fills a blank of the staged type, which the literal with `blanks` for its fields leads rustc to.
-    fn construct_struct(&mut self, path: &Path, blanks: TokenStream, fields: Vec<(Member, &Expr)>, base: Option<&Expr>) -> Lowered {
+    fn construct_struct(
+        &mut self,
+        path: &Path,
+        blanks: TokenStream,
+        fields: Vec<(Member, &Expr)>,
+        base: Option<&Expr>,
+    ) -> Lowered {
         let (span, name) = (path.span(), self.fresh("struct", path.span()));
         let witness = match path.segments.last() {
-            Some(last) if any_ident(last, &|name| name == "Complex32" || name == "Complex64") => complex_of_vals(&last.ident),
+            Some(last) if any_ident(last, &|name| name == "Complex32" || name == "Complex64") => {
+                complex_of_vals(&last.ident)
+            }
             _ => quote::ToTokens::into_token_stream(self.types.stage_arguments(path)?),
         };
         let mut code = quote_spanned!(span=> let mut #name = __rt::blank_twin(|| #witness #blanks););

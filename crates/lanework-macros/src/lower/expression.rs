@@ -3,7 +3,10 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprClosure, ExprPath, ExprRange, Lit, Pat, RangeLimits, ReturnType, UnOp};
+use syn::{
+    BinOp, Expr, ExprBinary, ExprCast, ExprClosure, ExprPath, ExprRange, Lit, Pat, RangeLimits, ReturnType,
+    UnOp,
+};
 
 use super::flow::Arm;
 use super::syntax::{diverges, is_harmless, peel, single_name};
@@ -19,7 +22,9 @@ pub fn lift(value: &(impl quote::ToTokens + Spanned)) -> TokenStream {
 /// Whether it is a number as written, with its sign: `-128i8` must not be negated after it is lifted.
 fn is_number(expression: &Expr) -> bool {
     match peel(expression) {
-        Expr::Lit(literal) => matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_)),
+        Expr::Lit(literal) => {
+            matches!(literal.lit, Lit::Int(_) | Lit::Float(_) | Lit::Bool(_) | Lit::Byte(_))
+        }
         Expr::Unary(unary) => !matches!(unary.op, UnOp::Deref(_)) && is_number(&unary.expr),
         _ => false,
     }
@@ -33,7 +38,9 @@ impl Lowerer {
             Expr::Group(_) | Expr::Paren(_) => self.expression(peel(expression)),
             Expr::Lit(literal) if matches!(literal.lit, Lit::Str(_)) => Ok(quote!(#literal)),
             Expr::Path(path) => self.path(expression, path),
-            Expr::Field(_) | Expr::Index(_) | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }) => self.read(expression),
+            Expr::Field(_) | Expr::Index(_) | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }) => {
+                self.read(expression)
+            }
             Expr::Unary(unary) => {
                 let (operator, operand) = (unary.op, self.expression(&unary.expr)?);
                 Ok(quote_spanned!(span=> (#operator #operand)))
@@ -44,9 +51,10 @@ impl Lowerer {
                 let write = self.assign(&assignment.left, &quote!(#name))?;
                 Ok(quote!(({ let #name = #value; #write })))
             }
-            Expr::Reference(borrow) if borrow.mutability.is_some() => {
-                unsupported(borrow, "in device code `&mut` must be an argument, a whole `let` or the head of a `for`")
-            }
+            Expr::Reference(borrow) if borrow.mutability.is_some() => unsupported(
+                borrow,
+                "in device code `&mut` must be an argument, a whole `let` or the head of a `for`",
+            ),
             Expr::Reference(_) => self.argument(expression),
             Expr::Cast(cast) => self.cast(cast),
             Expr::Array(array) => self.list(&array.elems).map(|elements| quote_spanned!(span=> [#elements])),
@@ -69,18 +77,30 @@ impl Lowerer {
             Expr::If(branch) => self.if_else(branch),
             Expr::Match(choice) => self.match_arms(choice),
             Expr::Loop(rounds) => {
-                self.endless_loop(rounds.loop_token.span, &rounds.label, diverges(expression), |this| this.block_arm(&rounds.body))
+                self.endless_loop(rounds.loop_token.span, &rounds.label, diverges(expression), |this| {
+                    this.block_arm(&rounds.body)
+                })
             }
             Expr::While(rounds) => self.while_loop(rounds),
             Expr::ForLoop(rounds) => self.for_loop(rounds),
             Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => self.jump(expression),
-            Expr::Let(_) => unsupported(expression, "device code cannot chain `let` with `&&`; nest two `if`s"),
-            Expr::Try(question) => unsupported(&question.question_token, "device code has no `?`; test a `bool` and `return`"),
-            Expr::Unsafe(block) => {
-                unsupported(&block.unsafe_token, "device code is always safe; to drop the checks, launch it `unchecked`")
+            Expr::Let(_) => {
+                unsupported(expression, "device code cannot chain `let` with `&&`; nest two `if`s")
             }
-            Expr::Lit(_) => unsupported(expression, "device code has no such literal; use a number, or a byte as `b'a'`"),
-            _ => unsupported(expression, "device code cannot evaluate this; compute it on the host, inside `host!(..)`"),
+            Expr::Try(question) => {
+                unsupported(&question.question_token, "device code has no `?`; test a `bool` and `return`")
+            }
+            Expr::Unsafe(block) => unsupported(
+                &block.unsafe_token,
+                "device code is always safe; to drop the checks, launch it `unchecked`",
+            ),
+            Expr::Lit(_) => {
+                unsupported(expression, "device code has no such literal; use a number, or a byte as `b'a'`")
+            }
+            _ => unsupported(
+                expression,
+                "device code cannot evaluate this; compute it on the host, inside `host!(..)`",
+            ),
         }
     }
 
@@ -111,7 +131,9 @@ impl Lowerer {
             };
         }
         match path.path.segments.last() {
-            Some(last) if last.ident == "None" => unsupported(path, "device code has no `Option`; keep a `bool` beside the value"),
+            Some(last) if last.ident == "None" => {
+                unsupported(path, "device code has no `Option`; keep a `bool` beside the value")
+            }
             Some(last) if is_capitalised(&last.ident) || self.is_capture(expression) => Ok(lift(path)),
             _ => self.function_path(path).map(|(callee, _)| callee),
         }
@@ -123,9 +145,14 @@ impl Lowerer {
         if let AddAssign(_) | SubAssign(_) | MulAssign(_) | DivAssign(_) | RemAssign(_) | BitAndAssign(_)
         | BitOrAssign(_) | BitXorAssign(_) | ShlAssign(_) | ShrAssign(_) = operator
         {
-            let (name, value, mut setup) = (self.fresh("value", span), self.expression(&binary.right)?, TokenStream::new());
+            let (name, value, mut setup) =
+                (self.fresh("value", span), self.expression(&binary.right)?, TokenStream::new());
             let target = self.locate(&binary.left, &mut setup)?;
-            let update = self.modify(&target, binary.left.span(), |place| quote_spanned!(span=> #place #operator #name));
+            let update = self.modify(
+                &target,
+                binary.left.span(),
+                |place| quote_spanned!(span=> #place #operator #name),
+            );
             return Ok(quote!(({ let #name = #value; #setup #update })));
         }
         let left = self.expression(&binary.left)?;
@@ -155,22 +182,30 @@ impl Lowerer {
 
     fn range(&mut self, range: &ExprRange) -> Lowered {
         let (Some(start), Some(end)) = (&range.start, &range.end) else {
-            return unsupported(range, "in device code a range needs both ends; for an endless one, write `loop`");
+            return unsupported(
+                range,
+                "in device code a range needs both ends; for an endless one, write `loop`",
+            );
         };
-        let (start, end, inclusive) = (self.expression(start)?, self.expression(end)?, matches!(range.limits, RangeLimits::Closed(_)));
+        let (start, end, inclusive) =
+            (self.expression(start)?, self.expression(end)?, matches!(range.limits, RangeLimits::Closed(_)));
         Ok(quote_spanned!(range.span()=> (__rt::Span { start: #start, end: #end, inclusive: #inclusive })))
     }
 
     /// `is_outermost` is set for the closure of `staged!`, whose signature is symbolic already.
     pub fn closure(&mut self, closure: &ExprClosure, is_outermost: bool) -> Lowered {
         let (mark, mut parameters, mut bindings) = (self.variables.mark(), Vec::new(), TokenStream::new());
-        let stage = |this: &Self, ty: &syn::Type| if is_outermost { Ok(ty.clone()) } else { this.types.stage(ty) };
+        let stage =
+            |this: &Self, ty: &syn::Type| if is_outermost { Ok(ty.clone()) } else { this.types.stage(ty) };
         for input in &closure.inputs {
             let (pattern, written) = match input {
                 Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
                 pattern => (pattern, None),
             };
-            let (name, ty) = (self.fresh("parameter", pattern.span()), written.map(|ty| stage(self, ty)).transpose()?.into_iter());
+            let (name, ty) = (
+                self.fresh("parameter", pattern.span()),
+                written.map(|ty| stage(self, ty)).transpose()?.into_iter(),
+            );
             parameters.push(quote!(#name #(: #ty)*));
             bindings.extend(self.bind_parameter(pattern, &name, written)?);
         }
@@ -183,6 +218,8 @@ impl Lowerer {
         if is_outermost {
             body = quote!(let __arena = &__rt::Arena::new(); #body);
         }
-        Ok(quote_spanned!(closure.or1_token.span=> (#capture |#(#parameters),*| -> #result { #bindings #body })))
+        Ok(
+            quote_spanned!(closure.or1_token.span=> (#capture |#(#parameters),*| -> #result { #bindings #body })),
+        )
     }
 }

@@ -77,7 +77,11 @@ impl Lowerer {
     }
 
     /// Lowers a construct, given the name of its state. `lower` gives code that ends in an `Option` of its value.
-    pub fn construct(&mut self, span: Span, lower: impl FnOnce(&mut Self, &Ident) -> syn::Result<Arm>) -> Lowered {
+    pub fn construct(
+        &mut self,
+        span: Span,
+        lower: impl FnOnce(&mut Self, &Ident) -> syn::Result<Arm>,
+    ) -> Lowered {
         let (index, mark) = (self.states.len(), self.variables.mark());
         self.states.push(TokenStream::new());
         let outer = std::mem::replace(&mut self.outermost_jump, usize::MAX);
@@ -107,7 +111,11 @@ impl Lowerer {
     }
 
     /// Lowers `body` with a target that jumps may leave, and tells whether one does.
-    pub fn with_target<T>(&mut self, target: Target, body: impl FnOnce(&mut Self) -> syn::Result<T>) -> syn::Result<(T, bool)> {
+    pub fn with_target<T>(
+        &mut self,
+        target: Target,
+        body: impl FnOnce(&mut Self) -> syn::Result<T>,
+    ) -> syn::Result<(T, bool)> {
         self.targets.push(target);
         let lowered = body(self)?;
         Ok((lowered, self.targets.pop().is_some_and(|target| target.is_used)))
@@ -118,14 +126,24 @@ impl Lowerer {
         let outer = (std::mem::take(&mut self.targets), self.outermost_jump);
         let (recorder, mut plain) = (self.fresh("function", body.span()), None);
         let scoped = self.construct(body.span(), |this, state| {
-            let target = Target { kind: TargetKind::Function, label: None, recorder: recorder.clone(), state: state.clone(), is_used: false };
+            let target = Target {
+                kind: TargetKind::Function,
+                label: None,
+                recorder: recorder.clone(),
+                state: state.clone(),
+                is_used: false,
+            };
             let lower = |this: &mut Self| {
                 let arm = this.arm(body)?;
                 plain = (this.outermost_jump > 0).then(|| arm.code.clone());
                 Ok(arm)
             };
-            let (Arm { code, .. }, _) = this.with_target(target, |this| this.labelled(lower, |value| quote!(#recorder.leave(#value, #state);)))?;
-            Ok(Arm::value(quote!({ let mut #recorder = __rt::Scope::<#result>::begin(); #code; #recorder.end(#state) })))
+            let (Arm { code, .. }, _) = this.with_target(target, |this| {
+                this.labelled(lower, |value| quote!(#recorder.leave(#value, #state);))
+            })?;
+            Ok(Arm::value(
+                quote!({ let mut #recorder = __rt::Scope::<#result>::begin(); #code; #recorder.end(#state) }),
+            ))
         })?;
         (self.targets, self.outermost_jump) = outer;
         Ok(plain.unwrap_or(scoped))
@@ -134,9 +152,16 @@ impl Lowerer {
     pub fn labelled_block(&mut self, label: &Lifetime, whole: &Expr, block: &Block) -> Lowered {
         let recorder = self.fresh("block", label.span());
         self.construct(label.span(), |this, state| {
-            let target = Target { kind: TargetKind::Block, label: Some(label.clone()), recorder: recorder.clone(), state: state.clone(), is_used: false };
+            let target = Target {
+                kind: TargetKind::Block,
+                label: Some(label.clone()),
+                recorder: recorder.clone(),
+                state: state.clone(),
+                is_used: false,
+            };
             let ending = |value| quote!(#recorder.leave(#value, #state););
-            let (Arm { code, .. }, _) = this.with_target(target, |this| this.labelled(|this| this.block_arm(block), ending))?;
+            let (Arm { code, .. }, _) =
+                this.with_target(target, |this| this.labelled(|this| this.block_arm(block), ending))?;
             let code = quote!({ let mut #recorder = __rt::Scope::begin(); #code; #recorder.end(#state) });
             Ok(Arm { code, diverges: diverges(whole) })
         })
@@ -184,12 +209,15 @@ impl Lowerer {
             let bindings = this.declare_bindings(&matched);
             Ok(first(this)?.after(&bindings))
         };
-        let (places, branch) = (&matched.setup, self.branch(condition.span(), &matched.test(), first, second)?);
+        let (places, branch) =
+            (&matched.setup, self.branch(condition.span(), &matched.test(), first, second)?);
         Ok(quote!(({ #setup #places #branch })))
     }
 
     pub fn if_else(&mut self, branch: &ExprIf) -> Lowered {
-        let otherwise = |this: &mut Self| branch.else_branch.as_ref().map_or(Ok(Arm::unit()), |(_, other)| this.arm(other));
+        let otherwise = |this: &mut Self| {
+            branch.else_branch.as_ref().map_or(Ok(Arm::unit()), |(_, other)| this.arm(other))
+        };
         self.conditional(&branch.cond, |this| this.block_arm(&branch.then_branch), otherwise)
     }
 
@@ -217,9 +245,19 @@ impl Lowerer {
         }
         let mut test = matched.test();
         if let Some((_, guard)) = &arm.guard {
-            test = self.branch(span, &test, |this| with_bindings(this, guard), |_| Ok(Arm::value(quote!(__rt::literal(false)))))?;
+            test = self.branch(
+                span,
+                &test,
+                |this| with_bindings(this, guard),
+                |_| Ok(Arm::value(quote!(__rt::literal(false)))),
+            )?;
         }
-        let code = self.branch(span, &test, |this| with_bindings(this, &arm.body), |this| this.first_matching(rest, subject))?;
+        let code = self.branch(
+            span,
+            &test,
+            |this| with_bindings(this, &arm.body),
+            |this| this.first_matching(rest, subject),
+        )?;
         Ok(Arm { code, diverges: arms.iter().all(|arm| diverges(&arm.body)) }.after(&matched.setup))
     }
 
@@ -232,7 +270,8 @@ impl Lowerer {
             _ => unreachable!("the caller saw a jump"),
         };
         let value = value.map_or(Ok(quote!(())), |value| self.expression(value))?;
-        let is_meant = |target: &Target| label.map_or(target.kind == kind, |label| target.label.as_ref() == Some(label));
+        let is_meant =
+            |target: &Target| label.map_or(target.kind == kind, |label| target.label.as_ref() == Some(label));
         let Some(index) = self.targets.iter().rposition(is_meant) else {
             return unsupported(jump, "this jump has no enclosing loop or label");
         };

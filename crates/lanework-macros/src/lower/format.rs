@@ -12,8 +12,15 @@ use super::flow::Arm;
 use super::syntax::{is_panic, macro_name, peel, single_name};
 use super::{Lowered, Lowerer, unsupported};
 
-const STYLES: [(char, &str); 7] =
-    [('?', "Debug"), ('e', "LowerExp"), ('E', "UpperExp"), ('x', "LowerHex"), ('X', "UpperHex"), ('o', "Octal"), ('b', "Binary")];
+const STYLES: [(char, &str); 7] = [
+    ('?', "Debug"),
+    ('e', "LowerExp"),
+    ('E', "UpperExp"),
+    ('x', "LowerHex"),
+    ('X', "UpperHex"),
+    ('o', "Octal"),
+    ('b', "Binary"),
+];
 
 fn string_literal(expression: &Expr) -> Option<&LitStr> {
     match peel(expression) {
@@ -25,7 +32,8 @@ fn string_literal(expression: &Expr) -> Option<&LitStr> {
 impl Lowerer {
     pub fn macro_call(&mut self, call: &Macro) -> Lowered {
         let (name, span) = (macro_name(call), call.path.span());
-        let arguments = || call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
+        let arguments =
+            || call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
         match &*name {
             "host" => self.on_host(call.parse_body()?),
             "staged" => self.expression(&call.parse_body()?),
@@ -38,10 +46,13 @@ impl Lowerer {
                 })?;
                 let mut arm: Vec<_> = arm.into_iter().collect();
                 arm.pop_if(|last| last.to_string() == ",");
-                self.expression(&syn::parse2(quote_spanned!(span=> match #subject { #(#arm)* => true, _ => false }))?)
+                self.expression(&syn::parse2(
+                    quote_spanned!(span=> match #subject { #(#arm)* => true, _ => false }),
+                )?)
             }
             "print" | "println" => {
-                let (message, end) = (self.message(&arguments()?, "", span)?, if name == "print" { "" } else { "\n" });
+                let (message, end) =
+                    (self.message(&arguments()?, "", span)?, if name == "print" { "" } else { "\n" });
                 Ok(quote_spanned!(span=> #message.text(#end).send()))
             }
             // A kernel means what a release build means.
@@ -61,9 +72,19 @@ impl Lowerer {
                 let abandon = self.abandon_function();
                 Ok(quote_spanned!(span=> ({ #message.assert(__rt::literal(false)); #abandon })))
             }
-            "vec" | "format" => unsupported(&call.path, format!("device code cannot use `{name}!`: it has no heap; use an array")),
-            "eprint" | "eprintln" | "dbg" => unsupported(&call.path, format!("device code has no `{name}!`; use `println!`")),
-            _ => unsupported(&call.path, format!("device code cannot see inside `{name}!`; make it a `#[device]` function, or wrap it in `host!(..)`")),
+            "vec" | "format" => unsupported(
+                &call.path,
+                format!("device code cannot use `{name}!`: it has no heap; use an array"),
+            ),
+            "eprint" | "eprintln" | "dbg" => {
+                unsupported(&call.path, format!("device code has no `{name}!`; use `println!`"))
+            }
+            _ => unsupported(
+                &call.path,
+                format!(
+                    "device code cannot see inside `{name}!`; make it a `#[device]` function, or wrap it in `host!(..)`"
+                ),
+            ),
         }
     }
 
@@ -73,9 +94,13 @@ impl Lowerer {
 
         impl VisitMut for Variables<'_> {
             fn visit_expr_mut(&mut self, expression: &mut Expr) {
-                let subject = if let Expr::Reference(borrow) = &*expression { &borrow.expr } else { &*expression };
-                let is_mutable_borrow = matches!(expression, Expr::Reference(borrow) if borrow.mutability.is_some());
-                if is_mutable_borrow || single_name(subject).is_some_and(|name| self.0.variables.find(name).is_some()) {
+                let subject =
+                    if let Expr::Reference(borrow) = &*expression { &borrow.expr } else { &*expression };
+                let is_mutable_borrow =
+                    matches!(&*expression, Expr::Reference(borrow) if borrow.mutability.is_some());
+                if is_mutable_borrow
+                    || single_name(subject).is_some_and(|name| self.0.variables.find(name).is_some())
+                {
                     match self.0.argument(expression) {
                         Ok(lowered) => *expression = Expr::Verbatim(lowered),
                         Err(error) => self.1 = Err(error),
@@ -116,10 +141,12 @@ impl Lowerer {
                 self.conditional(condition, |_| Ok(Arm::unit()), |this| this.arm(&failure))
             }
             ("assert_eq" | "assert_ne", [left, right, message @ ..]) => {
-                let relation = if name == "assert_eq" { quote_spanned!(span=> ==) } else { quote_spanned!(span=> !=) };
+                let relation =
+                    if name == "assert_eq" { quote_spanned!(span=> ==) } else { quote_spanned!(span=> !=) };
                 let (a, b) = (self.fresh("left", span), self.fresh("right", span));
                 let standard = format!("assertion `left {relation} right` failed: {{:?}} and {{:?}}");
-                let message = if message.is_empty() { quote!(#standard, #a, #b) } else { quote!(#(#message),*) };
+                let message =
+                    if message.is_empty() { quote!(#standard, #a, #b) } else { quote!(#(#message),*) };
                 self.expression(&parse_quote_spanned!(span=> { let (#a, #b) = (#left, #right); assert!(#a #relation #b, #message); }))
             }
             _ => unsupported(call, "this assertion lacks an argument"),
@@ -154,7 +181,8 @@ impl Lowerer {
                 }
             };
             let position = if source.is_empty() { next.next() } else { source.parse().ok() };
-            let known = position.map_or(given.iter().find(|(label, ..)| label.as_ref() == Some(&source)), |at| given.get(at));
+            let known = position
+                .map_or(given.iter().find(|(label, ..)| label.as_ref() == Some(&source)), |at| given.get(at));
             let value = match known {
                 Some((_, name, true)) => {
                     message.extend(quote_spanned!(span=> .text(#name)));
@@ -164,7 +192,9 @@ impl Lowerer {
                 None => self.expression(&LitStr::new(&source, template.span()).parse()?)?,
             };
             let style = format_ident!("{style}");
-            message.extend(quote_spanned!(span=> .value(#value.copy_of_value(), __rt::NumberStyle::#style, #options)));
+            message.extend(
+                quote_spanned!(span=> .value(#value.copy_of_value(), __rt::NumberStyle::#style, #options)),
+            );
         }
         Ok(quote!(({ #setup #message })))
     }
@@ -189,11 +219,18 @@ fn pieces(template: &LitStr) -> syn::Result<Vec<Piece>> {
         let Some((inside, after)) = from_brace[1..].split_once('}') else { break };
         let (source, specification) = inside.split_once(':').unwrap_or((inside, ""));
         if specification.contains(".*") || specification.chars().skip(1).any(|letter| letter == '$') {
-            return Err(Error::new_spanned(template, "in device code a width or a precision must be a number in the format"));
+            return Err(Error::new_spanned(
+                template,
+                "in device code a width or a precision must be a number in the format",
+            ));
         }
-        let styled = STYLES.iter().find_map(|&(letter, style)| Some((specification.strip_suffix(letter)?, style)));
+        let styled =
+            STYLES.iter().find_map(|&(letter, style)| Some((specification.strip_suffix(letter)?, style)));
         let (options, style) = styled.unwrap_or((specification, "Display"));
-        pieces.extend([Piece::Text(before.into()), Piece::Value { source: source.trim().into(), options: options.into(), style }]);
+        pieces.extend([
+            Piece::Text(before.into()),
+            Piece::Value { source: source.trim().into(), options: options.into(), style },
+        ]);
         rest = after;
     }
     pieces.push(Piece::Text(rest.into()));

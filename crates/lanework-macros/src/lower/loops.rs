@@ -15,7 +15,10 @@ use super::{Lowered, Lowerer, unsupported};
 enum Item {
     Value,
     /// The `Place` of an element, which stands for a reference to it.
-    Element { slice: Located, mutable: bool },
+    Element {
+        slice: Located,
+        mutable: bool,
+    },
     Pair(Box<Item>, Box<Item>),
 }
 
@@ -29,7 +32,13 @@ impl Lowerer {
         body: impl FnOnce(&mut Self) -> syn::Result<Arm>,
     ) -> syn::Result<(TokenStream, bool)> {
         let label = label.as_ref().map(|label| label.name.clone());
-        let target = Target { kind: TargetKind::Loop, label, recorder: recorder.clone(), state: state.clone(), is_used: false };
+        let target = Target {
+            kind: TargetKind::Loop,
+            label,
+            recorder: recorder.clone(),
+            state: state.clone(),
+            is_used: false,
+        };
         let ending = |_| quote_spanned!(recorder.span()=> #recorder.proceed(#state););
         let (arm, has_jumps) = self.with_target(target, |this| this.labelled(body, ending))?;
         Ok((arm.code, has_jumps))
@@ -54,7 +63,8 @@ impl Lowerer {
         let span = rounds.while_token.span;
         let stop: Expr = syn::parse_quote_spanned!(span=> break);
         self.endless_loop(span, &rounds.label, false, |this| {
-            let code = this.conditional(&rounds.cond, |this| this.block_arm(&rounds.body), |this| this.arm(&stop))?;
+            let code =
+                this.conditional(&rounds.cond, |this| this.block_arm(&rounds.body), |this| this.arm(&stop))?;
             Ok(Arm { code, diverges: super::syntax::block_diverges(&rounds.body) })
         })
     }
@@ -86,13 +96,16 @@ impl Lowerer {
         if let Expr::MethodCall(call) = peel(expression) {
             let (method, arguments) = (&call.method, &call.args);
             match (&*method.to_string(), arguments.first()) {
-                ("iter" | "iter_mut", None) => return self.elements(&call.receiver, method == "iter_mut", setup),
+                ("iter" | "iter_mut", None) => {
+                    return self.elements(&call.receiver, method == "iter_mut", setup);
+                }
                 ("enumerate", None) => {
                     let (inner, item) = self.sequence(&call.receiver, setup)?;
                     return Ok((quote!(#inner.#method()), Item::Pair(Item::Value.into(), item.into())));
                 }
                 ("zip", Some(other)) => {
-                    let ((left, first), (right, second)) = (self.sequence(&call.receiver, setup)?, self.sequence(other, setup)?);
+                    let ((left, first), (right, second)) =
+                        (self.sequence(&call.receiver, setup)?, self.sequence(other, setup)?);
                     return Ok((quote!(#left.#method(#right)), Item::Pair(first.into(), second.into())));
                 }
                 ("rev" | "step_by" | "skip" | "take", count) => {
@@ -107,7 +120,12 @@ impl Lowerer {
         Ok((quote_spanned!(span=> (#sequence).into_sequence(__arena)), Item::Value))
     }
 
-    fn elements(&mut self, slice: &Expr, mutable: bool, setup: &mut TokenStream) -> syn::Result<(TokenStream, Item)> {
+    fn elements(
+        &mut self,
+        slice: &Expr,
+        mutable: bool,
+        setup: &mut TokenStream,
+    ) -> syn::Result<(TokenStream, Item)> {
         let (span, located) = (slice.span(), self.locate_referent(slice, setup)?);
         let (slice, place) = self.place_of(located, span, setup);
         Ok((quote_spanned!(span=> __rt::places(#place.slice())), Item::Element { slice, mutable }))
@@ -121,11 +139,18 @@ impl Lowerer {
             }
             (Item::Pair(first, second), Pat::Tuple(tuple)) if tuple.elems.len() == 2 => {
                 let (left, right) = (self.fresh("item", name.span()), self.fresh("item", name.span()));
-                let bindings = [self.bind_item(&tuple.elems[0], &left, first)?, self.bind_item(&tuple.elems[1], &right, second)?];
+                let bindings = [
+                    self.bind_item(&tuple.elems[0], &left, first)?,
+                    self.bind_item(&tuple.elems[1], &right, second)?,
+                ];
                 Ok(quote!(let (#left, #right) = #name; #(#bindings)*))
             }
-            (Item::Pair(..), _) => unsupported(pattern, "device code must take this pair apart here: write `(a, b)`"),
-            (Item::Value, _) => self.bind(pattern, Subject { place: Located::variable(name), reference: None }),
+            (Item::Pair(..), _) => {
+                unsupported(pattern, "device code must take this pair apart here: write `(a, b)`")
+            }
+            (Item::Value, _) => {
+                self.bind(pattern, Subject { place: Located::variable(name), reference: None })
+            }
         }
     }
 }

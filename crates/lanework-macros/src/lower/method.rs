@@ -11,22 +11,59 @@ use super::{Lowered, Lowerer, unsupported};
 
 /// Generic code gets a plain `bool` from these, so every way that they can go is explored.
 const PREDICATES: [&str; 9] = [
-    "is_nan", "is_finite", "is_infinite", "is_normal", "is_subnormal", "is_sign_negative", "is_sign_positive", "is_zero",
+    "is_nan",
+    "is_finite",
+    "is_infinite",
+    "is_normal",
+    "is_subnormal",
+    "is_sign_negative",
+    "is_sign_positive",
+    "is_zero",
     "is_one",
 ];
 
 /// `num-complex` branches inside these.
-const BRANCHING: [&str; 14] =
-    ["exp", "exp2", "sqrt", "cbrt", "asin", "acos", "atan", "asinh", "acosh", "atanh", "powf", "powc", "expf", "ln"];
+const BRANCHING: [&str; 14] = [
+    "exp", "exp2", "sqrt", "cbrt", "asin", "acos", "atan", "asinh", "acosh", "atanh", "powf", "powc", "expf",
+    "ln",
+];
 
 /// Methods of Rust's numbers and arrays that leave their receiver alone.
 const READ_ONLY: [&str; 17] = [
-    "len", "is_empty", "abs", "min", "max", "clamp", "sin", "cos", "floor", "powi", "pow", "mul_add", "map", "clone",
-    "wrapping_add", "wrapping_mul", "to_bits",
+    "len",
+    "is_empty",
+    "abs",
+    "min",
+    "max",
+    "clamp",
+    "sin",
+    "cos",
+    "floor",
+    "powi",
+    "pow",
+    "mul_add",
+    "map",
+    "clone",
+    "wrapping_add",
+    "wrapping_mul",
+    "to_bits",
 ];
 
 const ADAPTERS: [&str; 15] = [
-    "rev", "step_by", "take", "skip", "enumerate", "zip", "map", "copied", "cloned", "fold", "sum", "product", "any", "all",
+    "rev",
+    "step_by",
+    "take",
+    "skip",
+    "enumerate",
+    "zip",
+    "map",
+    "copied",
+    "cloned",
+    "fold",
+    "sum",
+    "product",
+    "any",
+    "all",
     "contains",
 ];
 
@@ -37,21 +74,40 @@ impl Lowerer {
         self.types.stage_list(turbofish.iter_mut().flat_map(|list| &mut list.args))?;
         let callee = quote!(#method #turbofish);
         match &*name {
-            "iter_mut" => return unsupported(method, "in device code `iter_mut` must stand in the head of a `for`"),
-            "get_mut" | "first_mut" | "last_mut" | "split_at_mut" | "chunks_mut" | "as_mut" | "as_mut_slice" => {
-                return unsupported(method, format!("device code has no `{name}`; index the slice, as `&mut x[a..b]`"));
+            "iter_mut" => {
+                return unsupported(method, "in device code `iter_mut` must stand in the head of a `for`");
+            }
+            "get_mut" | "first_mut" | "last_mut" | "split_at_mut" | "chunks_mut" | "as_mut"
+            | "as_mut_slice" => {
+                return unsupported(
+                    method,
+                    format!("device code has no `{name}`; index the slice, as `&mut x[a..b]`"),
+                );
             }
             _ if name.starts_with("checked_") => {
-                return unsupported(method, format!("`{name}` gives an `Option`, which device code lacks; use `overflowing_add` or its like"));
+                return unsupported(
+                    method,
+                    format!(
+                        "`{name}` gives an `Option`, which device code lacks; use `overflowing_add` or its like"
+                    ),
+                );
             }
             _ if name.starts_with("atomic_") => return self.atomic(call),
-            "into_iter" => return self.expression(&call.receiver).map(|source| quote_spanned!(span=> #source.into_sequence(__arena))),
+            "into_iter" => {
+                return self
+                    .expression(&call.receiver)
+                    .map(|source| quote_spanned!(span=> #source.into_sequence(__arena)));
+            }
             _ if is_sequence(&call.receiver) => return self.adapter(call, &callee),
             _ if PREDICATES.contains(&&*name) && call.args.is_empty() => {
                 let receiver = self.expression(&call.receiver)?;
-                return Ok(quote_spanned!(span=> (match #receiver { value => __rt::holds(|| value.#callee()) })));
+                return Ok(
+                    quote_spanned!(span=> (match #receiver { value => __rt::holds(|| value.#callee()) })),
+                );
             }
-            _ if BRANCHING.contains(&&*name) && call.args.len() == usize::from(name.contains("pow") || name == "expf") => {
+            _ if BRANCHING.contains(&&*name)
+                && call.args.len() == usize::from(name.contains("pow") || name == "expf") =>
+            {
                 let (receiver, operands) = (self.expression(&call.receiver)?, self.arguments(&call.args)?);
                 let operand = call.args.first().map(|_| quote_spanned!(span=> operand));
                 return Ok(quote_spanned!(span=> (match (#receiver, #operands) {
@@ -72,7 +128,9 @@ impl Lowerer {
                 let slice = self.borrow(&receiver, false, std::mem::take(&mut setup), span);
                 quote_spanned!(span=> __rt::Lift((#slice).#callee()).lift())
             }
-            ("swap", 2) | ("fill" | "copy_from_slice", 1) if receiver.is_sequence => return self.slice_method(call),
+            ("swap", 2) | ("fill" | "copy_from_slice", 1) if receiver.is_sequence => {
+                return self.slice_method(call);
+            }
             _ => self.call_on(&receiver, call, &callee)?,
         };
         let code = self.settle(code, &call.args);
@@ -86,9 +144,7 @@ impl Lowerer {
             return Ok(quote_spanned!(span=> #value.#callee()));
         }
         let (arguments, count) = self.handed_over(&call.args)?;
-        let on_place = |place: &TokenStream| {
-            quote_spanned!(span=> __rt::Lift((__rt::calling(&#place, #name, #count), #place.#callee(#arguments)).1).returned())
-        };
+        let on_place = |place: &TokenStream| quote_spanned!(span=> __rt::Lift((__rt::calling(&#place, #name, #count), #place.#callee(#arguments)).1).returned());
         Ok(match receiver.direct() {
             Some((place, true)) if READ_ONLY.contains(&&*name) || !receiver.writable => on_place(place),
             Some((_, true)) | None if receiver.writable && !READ_ONLY.contains(&&*name) => {
@@ -104,7 +160,10 @@ impl Lowerer {
     fn adapter(&mut self, call: &ExprMethodCall, callee: &TokenStream) -> Lowered {
         let (method, span) = (&call.method, call.method.span());
         if !ADAPTERS.iter().any(|adapter| method == adapter) {
-            return unsupported(method, format!("an iterator in device code has no `{method}`; write a `for` loop"));
+            return unsupported(
+                method,
+                format!("an iterator in device code has no `{method}`; write a `for` loop"),
+            );
         }
         let (source, mut arguments) = (self.expression(&call.receiver)?, self.arguments(&call.args)?);
         if method == "zip" {
@@ -127,7 +186,8 @@ impl Lowerer {
             return Ok(quote_spanned!(span=> ({ #setup #place.compare_exchange(#operands) })));
         }
         let mut letters = operation.chars();
-        let variant: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+        let variant: String =
+            letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
         let operator = format_ident!("{}", if variant.is_empty() { "_" } else { &variant }, span = span);
         Ok(quote_spanned!(span=> ({ #setup #place.atomic(__rt::Atomic::#operator, #operands) })))
     }
@@ -135,7 +195,8 @@ impl Lowerer {
     /// `swap`, `fill` and `copy_from_slice`, spelled out with indices.
     fn slice_method(&mut self, call: &ExprMethodCall) -> Lowered {
         let (span, receiver, arguments) = (call.method.span(), &call.receiver, &call.args);
-        let (slice, a, b) = (self.fresh("slice", span), self.fresh("operand", span), self.fresh("operand", span));
+        let (slice, a, b) =
+            (self.fresh("slice", span), self.fresh("operand", span), self.fresh("operand", span));
         let first = &arguments[0];
         let spelled: Expr = if let Some(second) = arguments.get(1) {
             parse_quote_spanned!(span=> {

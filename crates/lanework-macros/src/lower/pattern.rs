@@ -61,7 +61,9 @@ impl Lowerer {
         let Some(reference) = reference else {
             let is_array = matches!(written.map(peel), Some(Type::Array(_)));
             return match pattern {
-                Pat::Ident(simple) if simple.subpat.is_none() => Ok(self.bind_value(simple, &quote!(= #name), is_array)),
+                Pat::Ident(simple) if simple.subpat.is_none() => {
+                    Ok(self.bind_value(simple, &quote!(= #name), is_array))
+                }
                 _ => self.bind(pattern, Subject { place: Located::variable(name), reference: None }),
             };
         };
@@ -85,7 +87,8 @@ impl Lowerer {
     /// Declares a variable that holds a value; `rest` is its type and initialiser.
     pub fn bind_value(&mut self, binding: &PatIdent, rest: &TokenStream, is_array: bool) -> TokenStream {
         let mutability = binding.mutability;
-        let name = self.variables.declare(&binding.ident, Kind::Value { mutable: mutability.is_some(), is_array });
+        let name =
+            self.variables.declare(&binding.ident, Kind::Value { mutable: mutability.is_some(), is_array });
         quote!(let #mutability #name #rest;)
     }
 
@@ -124,10 +127,15 @@ impl Lowerer {
             Pat::Paren(inner) => self.take_apart(&inner.pat, subject, out)?,
             Pat::Type(typed) => self.take_apart(&typed.pat, subject, out)?,
             Pat::Ident(binding) if binding.by_ref.is_some() => {
-                return unsupported(pattern, "device code has no `ref` patterns; borrow the place with `&` or `&mut`");
+                return unsupported(
+                    pattern,
+                    "device code has no `ref` patterns; borrow the place with `&` or `&mut`",
+                );
             }
             Pat::Ident(binding) if binding.ident == "None" => return refuse_option(pattern),
-            Pat::Ident(binding) if is_capitalised(&binding.ident) && binding.mutability.is_none() && out.is_refutable => {
+            Pat::Ident(binding)
+                if is_capitalised(&binding.ident) && binding.mutability.is_none() && out.is_refutable =>
+            {
                 let name = &binding.ident;
                 self.test_equal(&syn::parse_quote!(#name), &subject, out)?;
             }
@@ -143,16 +151,23 @@ impl Lowerer {
             Pat::Reference(inner) => {
                 let (name, pointer) = (self.fresh("subject", span), subject.place.read(span));
                 out.setup.extend(quote_spanned!(span=> let #name = *#pointer;));
-                self.take_apart(&inner.pat, Subject { place: Located::variable(&name), reference: None }, out)?;
+                self.take_apart(
+                    &inner.pat,
+                    Subject { place: Located::variable(&name), reference: None },
+                    out,
+                )?;
             }
             Pat::Lit(literal) => self.test_equal(&Expr::Lit(literal.clone()), &subject, out)?,
             Pat::Path(path) => self.test_equal(&Expr::Path(path.clone()), &subject, out)?,
             Pat::Range(range) => {
                 let value = subject.place.read(span);
-                let upper = if matches!(range.limits, RangeLimits::Closed(_)) { quote!(>=) } else { quote!(>) };
+                let upper =
+                    if matches!(range.limits, RangeLimits::Closed(_)) { quote!(>=) } else { quote!(>) };
                 for (bound, relation) in [(&range.start, quote!(<=)), (&range.end, upper)] {
                     if let Some(bound) = bound.as_deref().map(|bound| self.expression(bound)).transpose()? {
-                        out.tests.push(quote_spanned!(span=> __rt::holds(|| #bound #relation #value.copy_of_value())));
+                        out.tests.push(
+                            quote_spanned!(span=> __rt::holds(|| #bound #relation #value.copy_of_value())),
+                        );
                     }
                 }
             }
@@ -161,14 +176,19 @@ impl Lowerer {
                 for alternative in &alternatives.cases {
                     let matched = self.matched(alternative, subject.clone())?;
                     if let Some((binding, _)) = matched.bindings.first() {
-                        return unsupported(binding, "device code cannot bind a name inside `|`; write an arm for each case");
+                        return unsupported(
+                            binding,
+                            "device code cannot bind a name inside `|`; write an arm for each case",
+                        );
                     }
                     tests.push(matched.test());
                     out.setup.extend(matched.setup);
                 }
                 out.tests.push(quote!((#(#tests)|*)));
             }
-            Pat::TupleStruct(fields) if ["Some", "Ok", "Err"].iter().any(|name| fields.path.is_ident(name)) => {
+            Pat::TupleStruct(fields)
+                if ["Some", "Ok", "Err"].iter().any(|name| fields.path.is_ident(name)) =>
+            {
                 return refuse_option(pattern);
             }
             Pat::Tuple(tuple) => self.take_apart_fields(numbered(&tuple.elems)?, &subject, out)?,
@@ -190,7 +210,12 @@ impl Lowerer {
         Ok(())
     }
 
-    fn take_apart_fields(&mut self, fields: Vec<(Member, &Pat)>, subject: &Subject, out: &mut Matched) -> syn::Result<()> {
+    fn take_apart_fields(
+        &mut self,
+        fields: Vec<(Member, &Pat)>,
+        subject: &Subject,
+        out: &mut Matched,
+    ) -> syn::Result<()> {
         for (member, pattern) in fields {
             let place = self.field(subject.place.clone(), &member, &mut out.setup);
             self.take_apart(pattern, Subject { place, reference: subject.reference }, out)?;
@@ -213,15 +238,23 @@ fn refuse_option<T>(pattern: &Pat) -> syn::Result<T> {
 /// The elements of a tuple or slice pattern with their positions, which are unknown after a `..`.
 fn numbered(elements: &Punctuated<Pat, Token![,]>) -> syn::Result<Vec<(Member, &Pat)>> {
     let is_rest = |pattern: &Pat| match pattern {
-        Pat::Ident(binding) => binding.subpat.as_ref().is_some_and(|(_, inner)| matches!(**inner, Pat::Rest(_))),
+        Pat::Ident(binding) => {
+            binding.subpat.as_ref().is_some_and(|(_, inner)| matches!(**inner, Pat::Rest(_)))
+        }
         _ => matches!(pattern, Pat::Rest(_)),
     };
     let mut numbered = Vec::new();
     for (position, pattern) in elements.iter().enumerate() {
         if !is_rest(pattern) {
-            numbered.push((Member::Unnamed(syn::Index { index: position as u32, span: pattern.span() }), pattern));
+            numbered.push((
+                Member::Unnamed(syn::Index { index: position as u32, span: pattern.span() }),
+                pattern,
+            ));
         } else if position + 1 < elements.len() || !matches!(pattern, Pat::Rest(_)) {
-            return unsupported(pattern, "in device code `..` may only end a pattern; write `_` for each element");
+            return unsupported(
+                pattern,
+                "in device code `..` may only end a pattern; write `_` for each element",
+            );
         }
     }
     Ok(numbered)

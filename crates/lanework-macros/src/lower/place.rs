@@ -91,7 +91,10 @@ impl Lowerer {
                 };
                 let place = self.fresh("place", span);
                 setup.extend(quote_spanned!(span=> let #place = #start.#step;));
-                Ok(Located { is_sequence: matches!(peel(&index.index), Expr::Range(_)), ..base.with_place(&place) })
+                Ok(Located {
+                    is_sequence: matches!(peel(&index.index), Expr::Range(_)),
+                    ..base.with_place(&place)
+                })
             }
             Expr::Unary(syn::ExprUnary { op: UnOp::Deref(star), expr, .. }) => {
                 if self.known_reference(expr).is_some() {
@@ -102,11 +105,19 @@ impl Lowerer {
                 Ok(Located { holder: quote_spanned!(span=> (#star #pointer)), place: None, ..inner })
             }
             other => match single_name(other).and_then(|name| self.variables.find(name)).cloned() {
-                Some(variable) if self.known_reference(other).is_none() => Ok(self.locate_variable(&variable, span, setup)),
-                None if self.is_capture(other) => Ok(Located::rooted(quote!(#other), Origin::Variable, quote!(#other).to_string())),
+                Some(variable) if self.known_reference(other).is_none() => {
+                    Ok(self.locate_variable(&variable, span, setup))
+                }
+                None if self.is_capture(other) => {
+                    Ok(Located::rooted(quote!(#other), Origin::Variable, quote!(#other).to_string()))
+                }
                 _ => {
                     let (value, name) = (self.expression(other)?, single_name(other).map(Ident::to_string));
-                    Ok(Located::rooted(quote_spanned!(span=> (#value)), Origin::Computed, name.unwrap_or_default()))
+                    Ok(Located::rooted(
+                        quote_spanned!(span=> (#value)),
+                        Origin::Computed,
+                        name.unwrap_or_default(),
+                    ))
                 }
             },
         }
@@ -125,7 +136,8 @@ impl Lowerer {
 
     /// Whether it names a variable from outside `staged!`.
     pub fn is_capture(&self, expression: &Expr) -> bool {
-        let is_free = |name: &Ident| !crate::tokens::is_capitalised(name) && self.variables.find(name).is_none();
+        let is_free =
+            |name: &Ident| !crate::tokens::is_capitalised(name) && self.variables.find(name).is_none();
         self.captures && single_name(expression).is_some_and(is_free)
     }
 
@@ -142,15 +154,28 @@ impl Lowerer {
 
     fn locate_variable(&mut self, variable: &Variable, span: Span, setup: &mut TokenStream) -> Located {
         let name = variable.at(span);
-        let whole = Located { root: Some(variable.id), name: variable.written.unraw().to_string(), ..Located::variable(&name) };
+        let whole = Located {
+            root: Some(variable.id),
+            name: variable.written.unraw().to_string(),
+            ..Located::variable(&name)
+        };
         match variable.kind {
-            Kind::Value { mutable, is_array } => Located { writable: mutable, is_sequence: is_array, ..whole },
+            Kind::Value { mutable, is_array } => {
+                Located { writable: mutable, is_sequence: is_array, ..whole }
+            }
             Kind::Reference { mutable, referent } => {
                 let holder = quote_spanned!(name.span()=> (*#name));
-                let referent_place = Located { holder, writable: mutable, is_sequence: referent != Referent::Value, ..whole };
-                if referent == Referent::Array { self.place_of(referent_place, span, setup).0 } else { referent_place }
+                let referent_place =
+                    Located { holder, writable: mutable, is_sequence: referent != Referent::Value, ..whole };
+                if referent == Referent::Array {
+                    self.place_of(referent_place, span, setup).0
+                } else {
+                    referent_place
+                }
             }
-            Kind::Stored => self.place_of(Located { writable: true, is_sequence: true, ..whole }, span, setup).0,
+            Kind::Stored => {
+                self.place_of(Located { writable: true, is_sequence: true, ..whole }, span, setup).0
+            }
             Kind::Alias { ref place, mutable } => Located { writable: mutable, ..place.clone() },
         }
     }
@@ -181,7 +206,12 @@ impl Lowerer {
         let (span, holder) = (member.span(), &base.holder);
         let Some(whole) = &base.place else {
             let name = format!("{}.{}", base.name, quote!(#member));
-            return Located { holder: quote_spanned!(span=> #holder.#member), name, is_sequence: false, ..base };
+            return Located {
+                holder: quote_spanned!(span=> #holder.#member),
+                name,
+                is_sequence: false,
+                ..base
+            };
         };
         let place = self.fresh("place", span);
         setup.extend(quote_spanned!(span=> let #place = #whole.field(|whole| &whole.#member);));
@@ -191,10 +221,12 @@ impl Lowerer {
     fn range_step(&mut self, range: &ExprRange, span: Span) -> Lowered {
         let mut bound = |bound: &Option<Box<Expr>>, is_inclusive: bool| -> Lowered {
             let Some(bound) = bound else { return Ok(quote!(::core::option::Option::None)) };
-            let (bound, past) = (self.expression(bound)?, is_inclusive.then(|| quote!(.saturating_add(__rt::literal(1)))));
+            let (bound, past) =
+                (self.expression(bound)?, is_inclusive.then(|| quote!(.saturating_add(__rt::literal(1)))));
             Ok(quote!(::core::option::Option::Some((#bound) #past)))
         };
-        let (start, end) = (bound(&range.start, false)?, bound(&range.end, matches!(range.limits, RangeLimits::Closed(_)))?);
+        let (start, end) =
+            (bound(&range.start, false)?, bound(&range.end, matches!(range.limits, RangeLimits::Closed(_)))?);
         Ok(quote_spanned!(span=> slice().range(#start, #end)))
     }
 
@@ -216,11 +248,17 @@ impl Lowerer {
     }
 
     /// An expression that runs `change` on a Rust place with the value of `located`, and keeps what it changes.
-    pub fn modify(&mut self, located: &Located, span: Span, change: impl FnOnce(&TokenStream) -> TokenStream) -> TokenStream {
+    pub fn modify(
+        &mut self,
+        located: &Located,
+        span: Span,
+        change: impl FnOnce(&TokenStream) -> TokenStream,
+    ) -> TokenStream {
         self.note_change(located);
         let holder = &located.holder;
         let Some(place) = &located.place else { return change(holder) };
-        let (old, new, result) = (self.fresh("old", span), self.fresh("new", span), self.fresh("result", span));
+        let (old, new, result) =
+            (self.fresh("old", span), self.fresh("new", span), self.fresh("result", span));
         let (read, changed) = (located.read(span), change(&quote!(#new)));
         quote_spanned!(span=> {
             let #old = #read;
@@ -232,7 +270,13 @@ impl Lowerer {
     }
 
     /// A reference to `located`, whose indices `setup` computes.
-    pub fn borrow(&mut self, located: &Located, mutable: bool, setup: TokenStream, span: Span) -> TokenStream {
+    pub fn borrow(
+        &mut self,
+        located: &Located,
+        mutable: bool,
+        setup: TokenStream,
+        span: Span,
+    ) -> TokenStream {
         let (holder, mutability) = (&located.holder, mutable.then(|| quote_spanned!(span=> mut)));
         if mutable {
             self.note_change(located);
@@ -257,10 +301,16 @@ impl Lowerer {
             Expr::Tuple(tuple) => (&tuple.elems, true),
             Expr::Array(array) => (&array.elems, false),
             Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => {
-                return unsupported(target, "device code cannot assign to this pattern; assign each field by itself");
+                return unsupported(
+                    target,
+                    "device code cannot assign to this pattern; assign each field by itself",
+                );
             }
             _ if self.known_reference(target).is_some() => {
-                return unsupported(target, "a reference cannot be reassigned in device code; keep an index instead");
+                return unsupported(
+                    target,
+                    "a reference cannot be reassigned in device code; keep an index instead",
+                );
             }
             _ => {
                 let located = self.locate(target, &mut setup)?;

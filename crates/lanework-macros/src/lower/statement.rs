@@ -31,8 +31,12 @@ impl Lowerer {
             let (value, semicolon) = match statement {
                 Stmt::Item(_) => continue,
                 Stmt::Local(local) => (self.local(local, later)?, false),
-                Stmt::Expr(value, semicolon) => (self.expression(value)?, semicolon.is_some() || !later.is_empty()),
-                Stmt::Macro(call) => (self.macro_call(&call.mac)?, call.semi_token.is_some() || !later.is_empty()),
+                Stmt::Expr(value, semicolon) => {
+                    (self.expression(value)?, semicolon.is_some() || !later.is_empty())
+                }
+                Stmt::Macro(call) => {
+                    (self.macro_call(&call.mac)?, call.semi_token.is_some() || !later.is_empty())
+                }
             };
             refuse_conditional_compilation(statement)?;
             code.extend(if semicolon { quote!(let _ = #value;) } else { value });
@@ -58,7 +62,8 @@ impl Lowerer {
         if let Some((_, otherwise)) = &init.diverge {
             let subject = self.subject(&init.expr, &mut setup)?;
             let matched = self.matched(pattern, subject)?;
-            let check = self.branch(local.span(), &matched.test(), |_| Ok(Arm::unit()), |this| this.arm(otherwise))?;
+            let check =
+                self.branch(local.span(), &matched.test(), |_| Ok(Arm::unit()), |this| this.arm(otherwise))?;
             let (places, bindings) = (&matched.setup, self.declare_bindings(&matched));
             return Ok(quote!(#setup #places let () = #check; #bindings));
         }
@@ -74,7 +79,8 @@ impl Lowerer {
         }
         let (value, annotation) = (self.expression(&init.expr)?, self.annotation(written)?);
         if let Some(binding) = simple {
-            let is_array = matches!(peel(&init.expr), Expr::Array(_) | Expr::Repeat(_)) || matches!(written, Some(Type::Array(_)));
+            let is_array = matches!(peel(&init.expr), Expr::Array(_) | Expr::Repeat(_))
+                || matches!(written, Some(Type::Array(_)));
             return Ok(self.bind_value(binding, &quote!(#annotation = #value), is_array));
         }
         let name = self.fresh("subject", pattern.span());
@@ -90,16 +96,31 @@ impl Lowerer {
     fn deferred(&mut self, pattern: &Pat, written: Option<&Type>) -> Lowered {
         match (pattern, written) {
             (Pat::Ident(binding), _) => {
-                let (binding, annotation) = (PatIdent { mutability: Some(Default::default()), ..binding.clone() }, self.annotation(written)?);
-                Ok(self.bind_value(&binding, &quote_spanned!(binding.span()=> #annotation = __rt::blank()), false))
+                let (binding, annotation) = (
+                    PatIdent { mutability: Some(Default::default()), ..binding.clone() },
+                    self.annotation(written)?,
+                );
+                Ok(self.bind_value(
+                    &binding,
+                    &quote_spanned!(binding.span()=> #annotation = __rt::blank()),
+                    false,
+                ))
             }
-            (Pat::Tuple(tuple), None) => tuple.elems.iter().map(|element| self.deferred(element, None)).collect(),
+            (Pat::Tuple(tuple), None) => {
+                tuple.elems.iter().map(|element| self.deferred(element, None)).collect()
+            }
             _ => unsupported(pattern, "device code needs a value here; or declare each variable by itself"),
         }
     }
 
     /// Declares shared memory, or a local array that may have to lie in memory.
-    fn stored(&mut self, binding: &PatIdent, written: Option<&Type>, init: &Expr, later: &[Stmt]) -> syn::Result<Option<TokenStream>> {
+    fn stored(
+        &mut self,
+        binding: &PatIdent,
+        written: Option<&Type>,
+        init: &Expr,
+        later: &[Stmt],
+    ) -> syn::Result<Option<TokenStream>> {
         let (label, span) = (binding.ident.unraw().to_string(), init.span());
         let (value, is_slice) = match peel(init) {
             Expr::Call(call) if let Some(function) = shared_memory(call) => {
@@ -112,17 +133,25 @@ impl Lowerer {
                     counted_or_free => counted_or_free == Indexing::Counted,
                 };
                 let (element, length) = (self.expression(&repeat.expr)?, &repeat.len);
-                (quote_spanned!(span=> __rt::Stored::<[_; #length]>::repeat(#label, #element, #unrolls)), false)
+                (
+                    quote_spanned!(span=> __rt::Stored::<[_; #length]>::repeat(#label, #element, #unrolls)),
+                    false,
+                )
             }
             _ => return Ok(None),
         };
         let staged = written.map(|ty| self.types.stage(ty)).transpose()?;
         if is_slice {
-            let name = self.variables.declare(&binding.ident, Kind::Reference { mutable: true, referent: Referent::Slice });
+            let name = self
+                .variables
+                .declare(&binding.ident, Kind::Reference { mutable: true, referent: Referent::Slice });
             let ty = staged.unwrap_or_else(|| syn::parse_quote!(&mut dyn __rt::Slice<_>));
             return Ok(Some(quote!(let #name: #ty = &mut #value;)));
         }
-        let (name, ty) = (self.variables.declare(&binding.ident, Kind::Stored), staged.map(|ty| quote!(: __rt::Stored<#ty>)));
+        let (name, ty) = (
+            self.variables.declare(&binding.ident, Kind::Stored),
+            staged.map(|ty| quote!(: __rt::Stored<#ty>)),
+        );
         Ok(Some(quote!(let mut #name #ty = #value;)))
     }
 }
@@ -137,7 +166,9 @@ fn refuse_conditional_compilation(statement: &Stmt) -> syn::Result<()> {
         quote!(#statement),
     )?;
     match attributes.iter().find(|attribute| attribute.path().is_ident("cfg")) {
-        Some(attribute) => unsupported(attribute, "device code cannot have `#[cfg]` inside it; write `if cfg!(..)`"),
+        Some(attribute) => {
+            unsupported(attribute, "device code cannot have `#[cfg]` inside it; write `if cfg!(..)`")
+        }
         None => Ok(()),
     }
 }

@@ -36,10 +36,12 @@ pub fn diverges(expression: &Expr) -> bool {
         Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => true,
         Expr::Macro(call) => is_panic(&call.mac),
         Expr::Block(block) => {
-            block_diverges(&block.block) && block.label.as_ref().is_none_or(|label| !breaks(&block.block, Some(&label.name), false))
+            block_diverges(&block.block)
+                && block.label.as_ref().is_none_or(|label| !breaks(&block.block, Some(&label.name), false))
         }
         Expr::If(branch) => {
-            block_diverges(&branch.then_branch) && branch.else_branch.as_ref().is_some_and(|(_, other)| diverges(other))
+            block_diverges(&branch.then_branch)
+                && branch.else_branch.as_ref().is_some_and(|(_, other)| diverges(other))
         }
         Expr::Match(choice) => choice.arms.iter().all(|arm| diverges(&arm.body)),
         Expr::Loop(endless) => !breaks(&endless.body, endless.label.as_ref().map(|label| &label.name), true),
@@ -71,7 +73,9 @@ fn breaks(body: &Block, label: Option<&Lifetime>, is_loop: bool) -> bool {
         fn visit_expr(&mut self, expression: &'ast Expr) {
             let outer = self.takes_plain_breaks;
             match expression {
-                Expr::Break(jump) => self.found |= jump.label.as_ref().map_or(outer, |own| Some(own) == self.label),
+                Expr::Break(jump) => {
+                    self.found |= jump.label.as_ref().map_or(outer, |own| Some(own) == self.label)
+                }
                 Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_) => self.takes_plain_breaks = false,
                 _ => {}
             }
@@ -95,8 +99,10 @@ pub fn is_harmless(expression: &Expr) -> bool {
         Expr::Cast(cast) => is_harmless(&cast.expr),
         Expr::MethodCall(call) => call.method == "len" && single_name(&call.receiver).is_some(),
         Expr::Binary(binary) => {
-            matches!(binary.op, And(_) | Or(_) | BitAnd(_) | BitOr(_) | Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_))
-                && is_harmless(&binary.left)
+            matches!(
+                binary.op,
+                And(_) | Or(_) | BitAnd(_) | BitOr(_) | Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_)
+            ) && is_harmless(&binary.left)
                 && is_harmless(&binary.right)
         }
         _ => false,
@@ -136,11 +142,19 @@ pub fn indexing(array: &Ident, statements: &[Stmt]) -> Indexing {
         fn classify(&self, index: &Expr) -> Indexing {
             match peel(index) {
                 Expr::Lit(_) => Indexing::Fixed,
-                Expr::Path(path) if path.path.segments.iter().any(|part| is_capitalised(&part.ident)) => Indexing::Fixed,
-                Expr::Path(_) if single_name(index).is_some_and(|name| self.counters.contains(&name)) => Indexing::Counted,
+                Expr::Path(path) if path.path.segments.iter().any(|part| is_capitalised(&part.ident)) => {
+                    Indexing::Fixed
+                }
+                Expr::Path(_) if single_name(index).is_some_and(|name| self.counters.contains(&name)) => {
+                    Indexing::Counted
+                }
                 Expr::Cast(cast) => self.classify(&cast.expr),
                 Expr::Binary(binary) => self.classify(&binary.left).max(self.classify(&binary.right)),
-                Expr::Range(range) => [&range.start, &range.end].into_iter().flatten().map(|end| self.classify(end)).fold(Indexing::Fixed, Ord::max),
+                Expr::Range(range) => [&range.start, &range.end]
+                    .into_iter()
+                    .flatten()
+                    .map(|end| self.classify(end))
+                    .fold(Indexing::Fixed, Ord::max),
                 Expr::MethodCall(call) if call.method == "rev" => self.classify(&call.receiver),
                 _ => Indexing::Free,
             }
@@ -165,7 +179,9 @@ pub fn indexing(array: &Ident, statements: &[Stmt]) -> Indexing {
                     if call.method == "swap" { Indexing::Free } else { Indexing::Counted }
                 }
                 Expr::ForLoop(rounds) => {
-                    if let (Pat::Ident(counter), true) = (&*rounds.pat, self.classify(&rounds.expr) != Indexing::Free) {
+                    if let (Pat::Ident(counter), true) =
+                        (&*rounds.pat, self.classify(&rounds.expr) != Indexing::Free)
+                    {
                         self.counters.push(&counter.ident);
                     }
                     Indexing::Fixed

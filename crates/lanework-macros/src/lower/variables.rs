@@ -64,7 +64,8 @@ impl Variables {
     pub fn declare(&mut self, written: &Ident, kind: Kind) -> Ident {
         let id = self.all.len();
         let is_taken = written == "self" || self.find(written).is_some();
-        let name = if is_taken { format_ident!("{written}__{id}", span = written.span()) } else { written.clone() };
+        let name =
+            if is_taken { format_ident!("{written}__{id}", span = written.span()) } else { written.clone() };
         self.all.push(Variable { id, written: written.clone(), name: name.clone(), kind });
         self.in_scope.push(id);
         name
@@ -93,7 +94,9 @@ impl Variables {
         ids.sort_unstable();
         ids.dedup();
         let held = ids.into_iter().map(|&id| match &self.all[id] {
-            Variable { name, kind: Kind::Reference { .. } | Kind::Value { mutable: false, .. }, .. } => quote!(#name.storage_mut()),
+            Variable { name, kind: Kind::Reference { .. } | Kind::Value { mutable: false, .. }, .. } => {
+                quote!(#name.storage_mut())
+            }
             Variable { name, .. } => quote::quote_spanned!(name.span()=> __rt::held(&mut #name)),
         });
         quote!(&mut [#(#held),*])

@@ -108,12 +108,15 @@ pub trait Access: Storage {
     /// The value at `place`.
     #[track_caller]
     fn load_from<T: DeviceValue>(&self, place: &Place<T>) -> T {
+        if place.path.memory.is_some() {
+            return assemble(place.path.load(T::LEAVES));
+        }
         let reach = place.path.reach(T::LEAVES);
-        match place.path.memory {
-            Some(_) => assemble(place.path.load(T::LEAVES)),
-            // An element of an empty array, past a check that always fails.
-            None if reach.end > self.held() => T::blank(),
-            None => assemble(place.path.pick(&self.read_held(reach), T::LEAVES)),
+        // An element of an empty array lies past a check that always fails.
+        if reach.end > self.held() {
+            T::blank()
+        } else {
+            assemble(place.path.pick(&self.read_held(reach), T::LEAVES))
         }
     }
 
@@ -148,10 +151,11 @@ fn write<T: DeviceValue>(
     place: &Place<T>,
     scalars: Vec<(usize, Node)>,
 ) {
-    let reach = place.path.reach(T::LEAVES);
     if place.path.memory.is_some() {
-        place.path.store(&scalars);
-    } else if !scalars.is_empty() && reach.end <= storage.held() {
+        return place.path.store(&scalars);
+    }
+    let reach = place.path.reach(T::LEAVES);
+    if !scalars.is_empty() && reach.end <= storage.held() {
         let mut nodes = storage.read_held(reach.clone());
         place.path.put(&mut nodes, &scalars);
         storage.write_held(reach.start, &nodes);

@@ -80,7 +80,8 @@ impl Callee {
             call.claimed = true;
             Self { is_direct: true, passed: std::mem::take(&mut call.passed) }
         };
-        let claimed = Self::is_awaited::<T>(method).then(|| with(|trace| trace.handovers.last_mut().map(claim)));
+        let claimed =
+            Self::is_awaited::<T>(method).then(|| with(|trace| trace.handovers.last_mut().map(claim)));
         claimed.flatten().unwrap_or_default()
     }
 

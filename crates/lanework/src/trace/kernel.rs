@@ -25,7 +25,9 @@ pub fn trace(attributes: Attributes, body: fn()) -> Result<Module, Error> {
     let Attributes { name, block, fuse } = attributes;
     let is_possible = |sizes: &[u64; 3]| sizes.iter().all(|size| (1..=MAX_BLOCK_SIDE).contains(size));
     if let Some(sizes) = block.filter(|sizes| !is_possible(sizes)) {
-        return Err(Error::trace(format!("the block of `{name}` is {sizes:?}; each side must be from 1 to {MAX_BLOCK_SIDE}")));
+        return Err(Error::trace(format!(
+            "the block of `{name}` is {sizes:?}; each side must be from 1 to {MAX_BLOCK_SIDE}"
+        )));
     }
     let block = block.map(|sizes| sizes.map(|size| size as u32));
     let (trace, _) = super::run(Trace::new(name, &[], true), || {

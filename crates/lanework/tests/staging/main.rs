@@ -1,0 +1,37 @@
+//! The attributes and the derive: each way of writing a thing gives what plain Rust gives.
+
+mod generic_code;
+mod places;
+mod structs;
+
+use std::fmt::Debug;
+
+use lanework::prelude::*;
+
+/// Runs a `#[device]` function of one value on the CPU device and on the host, and compares.
+macro_rules! same_as_host {
+    ($function:ident($input:ty) -> $output:ty, $inputs:expr) => {{
+        #[kernel]
+        fn apply(inputs: &[$input], outputs: &mut [$output]) {
+            let i = grid::index();
+            outputs[i] = $function(inputs[i]);
+        }
+        $crate::compare($inputs, $function, |device, inputs, outputs| {
+            apply::launch(device, inputs.len(), inputs, outputs)
+        })
+    }};
+}
+use same_as_host;
+
+fn compare<I: DeviceValue, O: DeviceValue + PartialEq + Debug>(
+    inputs: impl IntoIterator<Item = I>,
+    host: impl Fn(I) -> O,
+    launch: impl Fn(&Device, &Buffer<I>, &mut Buffer<O>) -> lanework::Result<()>,
+) {
+    let device = Device::cpu().unwrap();
+    let inputs: Vec<I> = inputs.into_iter().collect();
+    let expected: Vec<O> = inputs.iter().map(|&input| host(input)).collect();
+    let mut outputs = device.upload(&vec![expected[0]; inputs.len()]).unwrap();
+    launch(&device, &device.upload(&inputs).unwrap(), &mut outputs).unwrap();
+    assert_eq!(outputs.to_vec().unwrap(), expected);
+}
