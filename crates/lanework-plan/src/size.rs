@@ -1,6 +1,6 @@
 //! Measures of a function's size.
 
-use lanework_ir::{Function, Module, Op};
+use lanework_ir::{Module, Op};
 
 /// The most operations in a function of one point, counting every call in full.
 pub const MAX_OPERATIONS: u64 = 20_000_000;
@@ -29,25 +29,4 @@ pub(crate) fn operations_by_function(module: &Module) -> Vec<u64> {
 /// The operations of the entry function, counting every call in full and every loop once.
 pub fn operations(module: &Module) -> u64 {
     operations_by_function(module).pop().unwrap_or(0)
-}
-
-/// The most values alive at once in the order written, and the most 32-bit registers that they fill.
-pub(crate) fn peak_live(function: &Function) -> (u64, u64) {
-    let mut alive = vec![false; function.len()];
-    let (mut values, mut words, mut peak) = (0, 0, (0, 0));
-    let words_of = |value| u64::from(function.ty(value).size().div_ceil(4));
-    for value in function.values().rev() {
-        if alive[value.index()] {
-            values -= 1;
-            words -= words_of(value);
-        }
-        function.for_each_operand(value, |operand| {
-            if function.constant(operand).is_none() && !std::mem::replace(&mut alive[operand.index()], true) {
-                values += 1;
-                words += words_of(operand);
-            }
-        });
-        peak = (values.max(peak.0), words.max(peak.1));
-    }
-    peak
 }

@@ -3,15 +3,31 @@
 use lanework_ir::{Builder, FunctionId};
 
 use crate::frame::{Frame, MAX_BATCH_POINTS};
-use crate::{Figures, Plan, PlannedKernel, PointFunction, Strategy, Target, size};
+use crate::{Figures, Plan, PlanError, PlannedKernel, PointFunction, Processor, Strategy, Target, size};
 
-const BLOCK_THREADS: u32 = 128;
+/// The most operations that a GPU's compiler is given in one kernel: it takes minutes for these.
+const MAX_OPERATIONS: u64 = 40_000;
+/// Optimisation is not expected to shrink a function more than this many times.
+const MAX_SHRINKING: u64 = 25;
 
-pub(crate) fn plan(function: &PointFunction, target: &Target) -> Plan {
+fn check_size(operations: u64, limit: u64, target: &Target) -> Result<(), PlanError> {
+    if target.processor == Processor::Cpu || operations <= limit {
+        return Ok(());
+    }
+    let reason = format!(
+        "it has {operations} operations, and a GPU's compiler takes too long for more than {MAX_OPERATIONS} in one \
+         kernel; leave the choice of plan open"
+    );
+    Err(PlanError::Unsuitable { strategy: Strategy::Thread, reason })
+}
+
+pub(crate) fn plan(function: &PointFunction, target: &Target) -> Result<Plan, PlanError> {
+    check_size(size::operations(&function.module), MAX_SHRINKING * MAX_OPERATIONS, target)?;
     let (frame, mut module) = Frame::new(function);
     module.functions.clone_from(&function.module.functions);
     let body = function.module.entry();
-    let block_threads = BLOCK_THREADS.min(target.max_block_threads);
+    let block_threads =
+        target.max_block_threads.min(if target.processor == Processor::Cpu { 256 } else { 128 });
 
     let mut builder = Builder::new(body.name.clone(), &[]);
     let (_, point) = frame.begin_thread_per_point(&mut builder, block_threads);
@@ -23,14 +39,17 @@ pub(crate) fn plan(function: &PointFunction, target: &Target) -> Plan {
     module.add_function(builder.finish(&[]));
     module.block_size = Some([block_threads, 1, 1]);
 
-    let figures =
-        Figures::new(Strategy::Thread, size::operations(&module), size::peak_live(module.entry()).0);
-    Plan {
+    lanework_opt::optimise_arithmetic(&mut module);
+    let operations = size::operations(&module);
+    check_size(operations, MAX_OPERATIONS, target)?;
+    let figures = Figures::new(Strategy::Thread, operations, lanework_opt::peak_live(module.entry()) as u64);
+    lanework_opt::lower(&mut module);
+    Ok(Plan {
         kernels: vec![PlannedKernel { module, block_threads, block_points: block_threads, shared_bytes: 0 }],
         arguments: frame.arguments,
         batch_points: MAX_BATCH_POINTS,
         scratch_group_points: 1,
         scratch_group_bytes: 0,
         figures,
-    }
+    })
 }

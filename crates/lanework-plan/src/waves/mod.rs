@@ -172,11 +172,14 @@ impl Draft {
             function.module.functions.split_last().expect("a module has an entry function");
         module.functions = callees.iter().map(|callee| import::tidied(callee, &mut module)).collect();
         module.add_function(entry.clone());
-        options.report("finding tasks", 0, 1);
         let (library, tasks) = form_tasks(&module, &frame);
         module.functions.pop();
-        options.report("arranging waves", 0, 1);
         let (choice, orders, placement) = settle(&tasks, &library, target, options.waves)?;
+        let (needed, budget) =
+            (placement.units[1] * u64::from(UNIT), options.scratch_budget.min(MAX_SCRATCH_BYTES));
+        if needed > budget {
+            return Err(PlanError::ScratchBudget { needed, budget });
+        }
         Ok(Self { frame, module, library, tasks, choice, orders, placement })
     }
 
@@ -185,15 +188,21 @@ impl Draft {
         self.choice.cycles
     }
 
-    /// Instructions in the kernel.
-    pub fn code(&self) -> f64 {
-        self.choice.code
+    /// Whether more than `values` values are alive at once, and an operation takes at most `cycles`.
+    pub fn leaves_threads_behind(&self, values: u64, cycles: f64) -> bool {
+        self.peak_live_values() > values && self.cycles() <= cycles * self.operations()
+    }
+
+    fn operations(&self) -> f64 {
+        (0..self.tasks.len()).map(|task| self.tasks.kind(task).work.total()).sum()
+    }
+
+    fn peak_live_values(&self) -> u64 {
+        self.choice.arrangement.levels.peak(|record| self.tasks.records[record].values)
     }
 
     fn figures(&self, waves: &[(&Wave, Vec<u32>)], table: &Table<'_>) -> Figures {
         let Self { tasks, choice: Candidate { arrangement, layout, merges, .. }, .. } = self;
-        let operations: f64 = (0..tasks.len()).map(|task| tasks.kind(task).work.total()).sum();
-        let peak = arrangement.levels.peak(|record| tasks.records[record].values);
         let settings = WaveSettings {
             points: Some(layout.points),
             warps: Some(layout.warps),
@@ -208,7 +217,10 @@ impl Draft {
             levels: table.levels.into(),
             settings,
         };
-        Figures { waves: Some(waves), ..Figures::new(Strategy::Waves, operations as u64, peak) }
+        Figures {
+            waves: Some(waves),
+            ..Figures::new(Strategy::Waves, self.operations() as u64, self.peak_live_values())
+        }
     }
 
     /// Writes the kernel.
@@ -218,14 +230,10 @@ impl Draft {
         let (layout, [shared_bytes, scratch_bytes]) =
             (choice.layout, self.placement.units.map(|units| units * u64::from(UNIT)));
         let budget = options.scratch_budget.min(MAX_SCRATCH_BYTES);
-        if scratch_bytes > budget {
-            return Err(PlanError::ScratchBudget { needed: scratch_bytes, budget });
-        }
         let waves: Vec<_> = choice.arrangement.waves(layout, choice.merges).into_iter().zip(orders).collect();
         if waves.iter().any(|(wave, _)| table::row_units(&wave.case) > table::LONGEST_ROW) {
             return Err(unsuitable("one of its calls has too many arguments".into()));
         }
-        options.report("writing the kernel", 0, 1);
         let table = Table::new(&self.tasks, &waves, &self.placement, layout);
         if table.cases.len() > table::IDLE as usize {
             return Err(unsuitable(format!("it has more than {} kinds of task", table::IDLE)));

@@ -168,8 +168,10 @@ pub(super) fn expand(
         for term in std::mem::take(&mut copy.operands) {
             let task =
                 term.value().map(|value| tasks[copy.new.maker(value)]).filter(|&task| is_term[task as usize]);
-            match task.map(|task| (task, *part_of.entry(task).or_insert(parts.len()))) {
-                Some((task, part)) if part < parts.len() => {
+            let part = task.map(|task| (task, part_of.entry(task).or_insert((parts.len(), 0))));
+            match part {
+                Some((task, &mut (part, ref mut terms))) if part < parts.len() && *terms < ALWAYS => {
+                    *terms += 1;
                     parts[part] = copy.add(parts[part], term, ty, library);
                     tasks.push(task);
                 }

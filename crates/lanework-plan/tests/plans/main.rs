@@ -1,5 +1,6 @@
 //! Runs plans on the CPU device, and compares them with the function as it was traced.
 
+mod choice;
 mod harness;
 mod random;
 mod waves;

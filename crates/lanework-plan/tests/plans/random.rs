@@ -183,7 +183,13 @@ fn all_plans_agree_within_rounding() {
         let (function, tolerance) = (function(seed, mixed), if mixed { 1e-4 } else { 1e-12 });
         let (sample, mut rng) = (sample(&function), Rng::with_seed(seed));
         println!("seed {seed}");
-        for options in [forced(Strategy::Thread), forced(Strategy::Waves), any_waves(&mut rng)] {
+        for options in [
+            forced(Strategy::Thread),
+            forced(Strategy::Pieces),
+            forced(Strategy::Waves),
+            Options::default(),
+            any_waves(&mut rng),
+        ] {
             sample.check(&Target::H100, &options, tolerance);
         }
         sample.check(&small_target(512), &any_waves(&mut rng), tolerance);
@@ -197,7 +203,7 @@ fn strict_functions_give_the_same_bits_in_every_plan() {
         (function.module.float_mode, function.module.fuse) = (FloatMode::Strict, false);
         let (sample, mut rng) = (sample(&function), Rng::with_seed(seed));
         println!("seed {seed}");
-        for options in [forced(Strategy::Thread), any_waves(&mut rng)] {
+        for options in [forced(Strategy::Thread), forced(Strategy::Pieces), any_waves(&mut rng)] {
             sample.check(&small_target(4096), &options, 0.0);
         }
     }

@@ -20,7 +20,7 @@ fn figures(plan: &Plan) -> WaveFigures {
 
 /// How finely [`subsets`] is cut into calls.
 #[derive(Clone, Copy, Debug)]
-enum Units {
+pub enum Units {
     None,
     Products,
     States,
@@ -41,7 +41,7 @@ fn inner_product(b: &mut lanework_ir::Builder, v: &[Value]) -> Vec<Value> {
 
 /// The permanent of a complex matrix, by recursion over the subsets of its columns. With `conjugate` the
 /// function also computes that of the conjugate matrix.
-fn subsets(size: usize, units: Units, conjugate: bool) -> PointFunction {
+pub fn subsets(size: usize, units: Units, conjugate: bool) -> PointFunction {
     let (mut sketch, inputs) = Sketch::new(&vec![F64; 2 * size * size]);
     let product = sketch.unit(&[F64; 4], complex_product);
     let whole: Vec<_> = (1..=size).map(|terms| sketch.unit(&vec![F64; 4 * terms], inner_product)).collect();
