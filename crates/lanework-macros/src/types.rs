@@ -101,6 +101,10 @@ impl Types {
 
     pub fn stage(&self, ty: &Type) -> syn::Result<Type> {
         let mut staged = peel(ty).clone();
+        if matches!(staged, Type::Array(_) | Type::Tuple(_)) && any_ident(ty, &|ident| ident == "mut") {
+            let message = "device code cannot keep `&mut` in a tuple or an array; pass each by itself";
+            return Err(syn::Error::new_spanned(ty, message));
+        }
         match &mut staged {
             Type::Array(array) => *array.elem = self.stage(&array.elem)?,
             Type::Tuple(tuple) => {

@@ -11,7 +11,7 @@ pub use crate::stage::lift::*;
 pub use crate::stage::loan::Lender;
 pub use crate::stage::rounds::For;
 pub use crate::stage::sequence::{Span, places};
-pub use crate::stage::storage::{Array, Slice, Stored, held};
+pub use crate::stage::storage::{Array, Slice, Stored, Untyped, held};
 pub use crate::symbolic::tag::{Tag, Variants};
 pub use crate::trace::Node;
 pub use crate::trace::handover::{Callee, begin as calling_path};
@@ -25,5 +25,7 @@ pub mod methods {
     pub use crate::stage::loan::LendValue as _;
     pub use crate::stage::place::CustomIndex as _;
     pub use crate::stage::sequence::{IntoSequence as _, Sequence as _};
-    pub use crate::stage::storage::{Access as _, AsStorage as _, SliceMethods as _, Whole as _};
+    pub use crate::stage::storage::{
+        Access as _, AsStorage as _, SliceMethods as _, Unchangeable as _, Whole as _,
+    };
 }

@@ -132,7 +132,16 @@ impl Lowerer {
                 "device code has no `Option` or `Result`; keep a `bool` beside the value",
             );
         }
-        if is_capitalised(name) {
+        // `R::PI()` is a function.
+        let is_associated = path.qself.is_some()
+            || path
+                .path
+                .segments
+                .iter()
+                .rev()
+                .skip(1)
+                .any(|owner| is_capitalised(&owner.ident) || is_primitive(&owner.ident));
+        if is_capitalised(name) && !is_associated {
             let fields = call.args.iter().enumerate().map(|(position, value)| (position.into(), value));
             let blanks = call.args.iter().map(|_| quote!(__rt::never()));
             return self.construct_struct(&path.path, quote!((#(#blanks),*)), fields.collect(), None);

@@ -120,7 +120,7 @@ impl Lowerer {
         if let Some(variable) = single_name(expression).and_then(|name| self.variables.find(name)).cloned() {
             return match variable.kind {
                 Kind::Value { .. } => Ok(quote::ToTokens::into_token_stream(variable.at(span))),
-                Kind::Stored => self.read(expression),
+                Kind::Stored | Kind::Untyped => self.read(expression),
                 // Only as an argument may a mutable reference be used to write.
                 Kind::Reference { .. } | Kind::Alias { .. } => {
                     let mut setup = TokenStream::new();

@@ -280,7 +280,10 @@ impl Lowerer {
         let (Target { recorder, state, .. }, arm, span) = (&self.targets[index], &self.arm, jump.span());
         Ok(match jump {
             Expr::Continue(_) => quote_spanned!(span=> ({ #recorder.proceed(#state); break #arm })),
-            _ => quote!(({ let __value = #value; #recorder.leave(__value, #state); break #arm })),
+            _ => {
+                let leave = quote_spanned!(span=> leave);
+                quote!(({ let __value = #value; #recorder.#leave(__value, #state); break #arm }))
+            }
         })
     }
 }

@@ -61,6 +61,12 @@ impl Lowerer {
         let Some(reference) = reference else {
             let is_array = matches!(written.map(peel), Some(Type::Array(_)));
             return match pattern {
+                Pat::Ident(simple)
+                    if simple.subpat.is_none() && simple.mutability.is_none() && written.is_none() =>
+                {
+                    let declared = self.variables.declare(&simple.ident, Kind::Untyped);
+                    Ok(quote!(let mut #declared = #name;))
+                }
                 Pat::Ident(simple) if simple.subpat.is_none() => {
                     Ok(self.bind_value(simple, &quote!(= #name), is_array))
                 }

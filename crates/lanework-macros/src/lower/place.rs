@@ -108,9 +108,12 @@ impl Lowerer {
                 Some(variable) if self.known_reference(other).is_none() => {
                     Ok(self.locate_variable(&variable, span, setup))
                 }
-                None if self.is_capture(other) => {
-                    Ok(Located::rooted(quote!(#other), Origin::Variable, quote!(#other).to_string()))
-                }
+                // A captured variable is in no state, so it must not change.
+                None if self.is_capture(other) => Ok(Located::rooted(
+                    quote_spanned!(span=> (*&#other)),
+                    Origin::Variable,
+                    quote!(#other).to_string(),
+                )),
                 _ => {
                     let (value, name) = (self.expression(other)?, single_name(other).map(Ident::to_string));
                     Ok(Located::rooted(
@@ -172,6 +175,10 @@ impl Lowerer {
                 } else {
                     referent_place
                 }
+            }
+            Kind::Untyped => {
+                self.variables.note_change(variable.id);
+                whole
             }
             Kind::Stored => {
                 self.place_of(Located { writable: true, is_sequence: true, ..whole }, span, setup).0

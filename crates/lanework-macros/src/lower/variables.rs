@@ -7,8 +7,10 @@ use super::place::Located;
 
 #[derive(Clone)]
 pub enum Kind {
-    /// Holds its value, or a reference that the macro does not know of.
+    /// Holds its value, or a shared reference that the macro does not know of.
     Value { mutable: bool, is_array: bool },
+    /// A closure's parameter without a type, which may be a mutable reference.
+    Untyped,
     /// Holds a reference.
     Reference { mutable: bool, referent: Referent },
     /// Holds a `Stored`, whose contents are read and written through places.
@@ -97,6 +99,7 @@ impl Variables {
             Variable { name, kind: Kind::Reference { .. } | Kind::Value { mutable: false, .. }, .. } => {
                 quote!(#name.storage_mut())
             }
+            Variable { name, kind: Kind::Untyped, .. } => quote!(__rt::Untyped(&mut #name).changeable()),
             Variable { name, .. } => quote::quote_spanned!(name.span()=> __rt::held(&mut #name)),
         });
         quote!(&mut [#(#held),*])

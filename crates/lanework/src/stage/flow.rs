@@ -62,9 +62,10 @@ impl<T: DeviceValue> Scope<T> {
     }
 
     /// Leaves with `value`.
+    #[track_caller]
     pub fn leave(&mut self, value: T, state: State) {
         let values = [leaves(value), gather(state)].concat();
-        with(|trace| self.0.exit(trace, &values));
+        record(|trace| self.0.exit(trace, &values));
     }
 
     /// Closes it.
@@ -125,6 +126,7 @@ impl<T: DeviceValue> Branch<T> {
     }
 
     /// Ends an arm with its value.
+    #[track_caller]
     pub fn leave(&mut self, result: T, state: State) {
         match self {
             Self::Decided { value, .. } => *value = Some(result),
@@ -188,6 +190,7 @@ impl<T: DeviceValue> Loop<T> {
     }
 
     /// `break`.
+    #[track_caller]
     pub fn leave(&mut self, value: T, state: State) {
         self.scope.leave(value, state);
     }

@@ -103,11 +103,13 @@ impl<S: Sequence> For<S> {
     }
 
     /// `break`.
+    #[track_caller]
     pub fn leave(&mut self, (): (), state: State) {
         self.exit.as_mut().expect("a loop with a `break` has an exit").leave((), state);
     }
 
     /// Closes it.
+    #[track_caller]
     pub fn end(mut self, state: State) -> Option<()> {
         let is_reached = with(|trace| !trace.body.builder.is_terminated());
         if let Progress::Rolled { ref state_at_test, is_own_exit, .. } = self.progress {

@@ -91,6 +91,26 @@ pub fn held<'a>(variable: &'a mut (impl Storage + 'a)) -> &'a mut dyn Storage {
     variable
 }
 
+/// A variable that is part of a [`State`] only if it turns out to be a mutable reference.
+pub struct Untyped<'a, T>(pub &'a mut T);
+
+impl<'a, S: Storage + ?Sized> Untyped<'a, &mut S> {
+    /// What it points to.
+    pub fn changeable(self) -> &'a mut dyn Storage {
+        (**self.0).storage_mut()
+    }
+}
+
+/// [`Untyped::changeable`] for any other variable.
+pub trait Unchangeable<'a>: Sized {
+    /// Nothing.
+    fn changeable(self) -> &'a mut dyn Storage {
+        Box::leak(Box::new(()))
+    }
+}
+
+impl<'a, T> Unchangeable<'a> for Untyped<'a, T> {}
+
 pub(crate) fn gather(state: State) -> Vec<Node> {
     state.iter().flat_map(|variable| variable.read_held(0..variable.held())).collect()
 }

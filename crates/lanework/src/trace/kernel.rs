@@ -1,6 +1,8 @@
 //! Traces a `#[kernel]`.
 
-use lanework_ir::{Axis, Binary, Builder, Compare, Module, Op, Space, Special, Type, Value};
+use lanework_ir::{
+    Axis, Binary, Builder, Compare, Function, Module, Op, SiteId, Space, Special, Type, Value,
+};
 
 use super::{Trace, with};
 use crate::stage::place::Place;
@@ -36,9 +38,8 @@ pub fn trace(attributes: Attributes, body: fn()) -> Result<Module, Error> {
         with(|trace| trace.push_listed(&[], Op::Return))
     })?;
     let mut module = Module { block_size: block, fuse, ..trace.finish(Vec::new()) };
-    if !is_cooperative(&module) {
-        stop_surplus_threads(&mut module);
-    }
+    let entry = finish_entry(&module);
+    module.functions = vec![entry];
     Ok(module)
 }
 
@@ -75,22 +76,42 @@ pub(crate) fn global_index(builder: &mut Builder, axis: Axis) -> Value {
 }
 
 /// Makes the threads that only fill up the last block return at once.
-fn stop_surplus_threads(module: &mut Module) {
-    let traced = module.functions.pop().expect("a module has an entry function");
-    let mut builder = Builder::new(traced.name.clone(), &[]);
+fn stop_surplus_threads(builder: &mut Builder) {
     let [x, y, z] = [Axis::X, Axis::Y, Axis::Z].map(|axis| {
-        let (index, extent) = (global_index(&mut builder, axis), builder.special(Special::Extent(axis)));
+        let (index, extent) = (global_index(builder, axis), builder.special(Special::Extent(axis)));
         builder.compare(Compare::Le, extent, index)
     });
     let beyond_plane = builder.binary(Binary::Or, y, z);
     for is_surplus in [beyond_plane, x] {
         builder.jump_if(is_surplus, |builder| _ = builder.push_listed(&[], Op::Return));
     }
+}
+
+/// The traced entry, with its guard, and with a `Return` for each `return` that left the body's block.
+fn finish_entry(module: &Module) -> Function {
+    let traced = module.entry();
+    let mut builder = Builder::new(traced.name.clone(), &[]);
+    if !is_cooperative(module) {
+        stop_surplus_threads(&mut builder);
+    }
+    let body = match traced.values().nth_back(1).map(|last| traced.op(last)) {
+        Some(Op::End(opener)) if traced.op(opener) == Op::Block => Some(opener),
+        _ => None,
+    };
     let mut copies: Vec<Value> = Vec::with_capacity(traced.len());
     for value in traced.values() {
-        builder.site = traced.site(value);
-        let op = builder.import(&traced, value, |operand| copies[operand.index()]);
-        copies.push(builder.push(op, traced.try_ty(value)));
+        if traced.site(value) != SiteId::UNKNOWN {
+            builder.site = traced.site(value);
+        }
+        copies.push(match traced.op(value) {
+            Op::Block if Some(value) == body => value,
+            Op::Break(region, _) if Some(region) == body => builder.push_listed(&[], Op::Return),
+            Op::End(region) if Some(region) == body => break,
+            _ => {
+                let op = builder.import(traced, value, |operand| copies[operand.index()]);
+                builder.push(op, traced.try_ty(value))
+            }
+        });
     }
-    module.add_function(builder.into_function(Vec::new()));
+    builder.into_function(Vec::new())
 }

@@ -2,6 +2,8 @@
 
 mod compound;
 mod layout;
+#[cfg(feature = "nalgebra")]
+mod matrix;
 mod scalar;
 mod twin;
 

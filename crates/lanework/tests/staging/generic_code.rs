@@ -20,7 +20,7 @@ fn refusal(staged: impl FnOnce(&Val<f64>) -> Val<f64>) -> String {
 #[device]
 fn grow<R: Real>(mut z: Complex<R>, cap: R, steps: usize, count: &mut R) -> Complex<R> {
     for _ in 0..steps {
-        if cap < z.re || z.im.is_nan() {
+        if cap * R::SQRT_2() < z.re || z.im.is_nan() {
             return z;
         }
         z += z;
@@ -108,7 +108,7 @@ fn unbounded_tracing_is_refused() {
     let endless = |&x: &Val<f64>| {
         branches(|| std::iter::successors(Some(x), |&y| Some(y * 0.5)).find(|&y| y < 1.0).unwrap())
     };
-    assert!(refusal(endless).contains("paths"));
+    assert!(refusal(endless).contains("run-time conditions"));
 }
 
 #[test]

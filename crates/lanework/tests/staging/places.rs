@@ -50,6 +50,27 @@ fn references_reach_the_place_that_they_name() {
 }
 
 #[test]
+fn a_closure_changes_what_an_untyped_parameter_points_to() {
+    #[device]
+    fn twice(cell: &mut u32, change: impl Fn(&mut u32, u32)) {
+        change(cell, 1);
+        change(cell, 2);
+    }
+
+    #[device]
+    fn run(n: u32) -> u32 {
+        let mut cell = 5;
+        twice(&mut cell, |target, round| {
+            if n % 3 == round {
+                bump(target, round);
+            }
+        });
+        cell
+    }
+    same_as_host!(run(u32) -> u32, 0..6);
+}
+
+#[test]
 fn a_large_local_array_lives_in_memory() {
     #[device]
     fn run(n: u32) -> u32 {

@@ -1,0 +1,46 @@
+//! `nalgebra`'s matrices of a fixed size.
+
+use lanework_ir::Type;
+use nalgebra::{ArrayStorage, SMatrix};
+
+use super::{Concrete, DeviceValue, HasTwin, Pure, Symbolic};
+use crate::trace::Node;
+
+// SAFETY: such a matrix is `repr(C)` around its array of columns, and has nothing else.
+unsafe impl<T: DeviceValue, const R: usize, const C: usize> DeviceValue for SMatrix<T, R, C> {
+    type Staged = SMatrix<T::Staged, R, C>;
+    const SYMBOLIC: bool = T::SYMBOLIC;
+    const PLAIN: bool = T::PLAIN;
+    const LEAVES: usize = R * C * T::LEAVES;
+
+    fn write_bytes(&self, out: &mut [u8]) {
+        self.data.0.write_bytes(out);
+    }
+
+    fn is_valid(bytes: &[u8]) -> bool {
+        <[[T; R]; C]>::is_valid(bytes)
+    }
+
+    fn fields(base: usize, out: &mut Vec<(u32, Type)>) {
+        <[[T; R]; C]>::fields(base, out);
+    }
+
+    fn blank() -> Self {
+        Self::from_array_storage(ArrayStorage(DeviceValue::blank()))
+    }
+
+    fn visit(&mut self, visit: &mut dyn FnMut(&mut Node)) {
+        self.data.0.visit(visit);
+    }
+}
+
+impl<T: Symbolic, const R: usize, const C: usize> Symbolic for SMatrix<T, R, C> {
+    type Plain = SMatrix<T::Plain, R, C>;
+}
+
+impl<T: Concrete, const R: usize, const C: usize> Concrete for SMatrix<T, R, C> {}
+
+impl<T, const R: usize, const C: usize> HasTwin for SMatrix<T, R, C> {
+    type Purity = Pure;
+    type Twin = Self;
+}
