@@ -1,5 +1,9 @@
 //! GPU programming for stable Rust: a kernel is an ordinary function.
 
+// The macros' output names this crate, in its own tests too.
+#[cfg(test)]
+extern crate self as lanework;
+
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;

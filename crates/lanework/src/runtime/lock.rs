@@ -13,6 +13,10 @@ impl<T> Lock<T> {
 
     #[inline]
     pub fn lock(&self) -> MutexGuard<'_, T> {
+        #[cfg(test)]
+        if let Some(guard) = super::tests::model::lock(&self.0) {
+            return guard;
+        }
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

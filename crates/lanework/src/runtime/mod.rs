@@ -17,6 +17,8 @@ pub(crate) mod process;
 pub(crate) mod profile;
 mod select;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 pub use cache::DiskCache;
 pub use device::Device;
@@ -30,3 +32,8 @@ pub use stream::{Queue, Stream};
 pub(crate) use device::Resident;
 pub(crate) use lock::Lock;
 pub(crate) use order::Mode;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/runtime.md")]
+#[doc = include_str!("../../../../docs/faults.md")]
+struct Manual;
