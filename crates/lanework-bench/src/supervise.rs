@@ -1,0 +1,190 @@
+//! Runs each job in a process of its own: its caches start cold, its memory is its own, and a crash loses no
+//! other job's rows. A child prints its rows as lines of JSON.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use lanework::Device;
+
+use crate::jobs::{Job, functions};
+use crate::report::{Results, Row, Target, VERSION};
+use crate::{Settings, host};
+
+/// Long enough for a job to compile its baselines, and no more.
+const JOB_LIMIT: Duration = Duration::from_secs(1200);
+
+/// With `if_possible`, a machine with no GPU runs the other jobs.
+pub fn run(mut jobs: Vec<Job>, if_possible: bool, settings: &Settings) -> Result<Results> {
+    let gpu = match Device::cuda(0) {
+        Ok(device) => Some(device.name().to_owned()),
+        Err(error) if if_possible || !jobs.iter().any(|job| job.needs_gpu()) => {
+            if jobs.extract_if(.., |job| job.needs_gpu()).count() > 0 {
+                eprintln!("Only the CPU's jobs run: {error}");
+            }
+            None
+        }
+        Err(error) => return Err(error.into()),
+    };
+    let cache = tempfile::tempdir()?;
+    let host = format!("{}, {} threads", host::processor(), host::threads());
+    let results = Results { version: VERSION, gpu, host, rows: Vec::new(), failures: Vec::new() };
+    let mut supervisor = Supervisor { settings, cache: cache.path(), results };
+    for job in jobs {
+        let start = Instant::now();
+        if let Err(error) = supervisor.run(job) {
+            supervisor.results.failures.push((job.name().into(), format!("{error:#}")));
+        }
+        eprintln!("{:<22}took {:.1} s", job.name(), start.elapsed().as_secs_f64());
+    }
+    Ok(supervisor.results)
+}
+
+struct Supervisor<'a> {
+    settings: &'a Settings,
+    /// Lanework's disk cache, which is empty at first.
+    cache: &'a Path,
+    results: Results,
+}
+
+impl Supervisor<'_> {
+    fn run(&mut self, job: Job) -> Result<()> {
+        match job {
+            Job::Choice => return self.choice(),
+            // The first run fills the cache.
+            Job::Warm => self.spawn(&[job.name()])?.rows(drop)?,
+            _ => {}
+        }
+        self.spawn(&[job.name()])?.rows(|row| self.record(row))?;
+        if let Some(row) = functions::scaling(job.name(), &self.results.rows) {
+            self.record(row);
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, row: Row) {
+        eprintln!("{row}");
+        self.results.rows.push(row);
+    }
+
+    fn spawn(&self, arguments: &[&str]) -> Result<Worker> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg("--child").args(arguments).arg("--baselines").arg(&self.settings.store.folder);
+        command.args(self.settings.store.accepts_stale.then_some("--stale-baselines"));
+        command
+            .env("CUDA_CACHE_DISABLE", "1")
+            .env("LANEWORK_CACHE_DIR", self.cache)
+            .env_remove("LANEWORK_CHECK");
+        Worker::spawn(&mut command)
+    }
+
+    /// Forces every other plan on each function that has run. All compile at once; then each is timed alone.
+    fn choice(&mut self) -> Result<()> {
+        let is_automatic = |row: &&Row| row.name.ends_with("/speed");
+        let automatic: Vec<_> = self.results.rows.iter().filter(is_automatic).cloned().collect();
+        ensure!(!automatic.is_empty(), "it compares the plans of other jobs: name some, as in `arm choice`");
+        let mut workers = Vec::new();
+        for row in &automatic {
+            for plan in functions::PLANS.map(|(name, _)| name) {
+                if row.plan.as_deref() != Some(plan) {
+                    workers.push((row.job(), plan, self.spawn(&[row.job(), plan])?));
+                }
+            }
+        }
+        let deadline = Instant::now() + Duration::from_secs(self.settings.forced_limit);
+        let mut ready = Vec::new();
+        for (job, plan, worker) in workers {
+            match worker.line_by(deadline) {
+                Ok(line) if line == functions::READY => ready.push((job, plan, worker)),
+                Ok(refusal) => eprintln!("{job:<22}{plan} is refused: {refusal}"),
+                Err(RecvTimeoutError::Timeout) => eprintln!("{job:<22}{plan} did not compile in time"),
+                Err(RecvTimeoutError::Disconnected) => self.fail(job, plan, "it failed to compile"),
+            }
+        }
+        let mut forced = Vec::new();
+        for (job, plan, mut worker) in ready {
+            if let Err(error) = worker.proceed().and_then(|()| worker.rows(|row| forced.push(row))) {
+                self.fail(job, plan, &format!("{error:#}"));
+            }
+        }
+        forced.iter().for_each(|row| eprintln!("{row}"));
+        for row in &automatic {
+            self.record(choice_row(row, &forced, self.settings.forced_limit));
+        }
+        Ok(())
+    }
+
+    fn fail(&mut self, job: &str, plan: &str, why: &str) {
+        self.results.failures.push((format!("{job} as {plan}"), why.into()));
+    }
+}
+
+fn choice_row(automatic: &Row, forced: &[Row], limit: u64) -> Row {
+    let job = automatic.job();
+    let row = Row { name: format!("{job}/choice"), baseline: None, ..automatic.clone() };
+    let row = match forced.iter().filter(|other| other.job() == job).max_by(|a, b| a.ours.total_cmp(&b.ours))
+    {
+        Some(best) => row.beside(best.plan.clone().unwrap_or_default(), best.ours),
+        None => row.beside(format!("itself; no other compiles in {limit} s"), automatic.ours),
+    };
+    row.target(Target::RatioAtLeast(0.9))
+}
+
+/// A child process that speaks in lines. It is killed when dropped.
+pub struct Worker {
+    child: Child,
+    lines: Receiver<String>,
+}
+
+impl Worker {
+    pub fn spawn(command: &mut Command) -> Result<Self> {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let output = BufReader::new(child.stdout.take().context("it has no output")?);
+        let (sender, lines) = mpsc::channel();
+        std::thread::spawn(move || {
+            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Ok(Self { child, lines })
+    }
+
+    fn line_by(&self, deadline: Instant) -> Result<String, RecvTimeoutError> {
+        self.lines.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+    }
+
+    fn send(&mut self, line: &str) -> Result<()> {
+        Ok(writeln!(self.child.stdin.as_mut().context("it has no input")?, "{line}")?)
+    }
+
+    fn proceed(&mut self) -> Result<()> {
+        self.send("")
+    }
+
+    pub fn ask(&mut self, question: &str) -> Result<String> {
+        self.send(question)?;
+        self.line_by(Instant::now() + JOB_LIMIT).with_context(|| format!("no answer to `{question}`"))
+    }
+
+    fn rows(mut self, mut visit: impl FnMut(Row)) -> Result<()> {
+        let deadline = Instant::now() + JOB_LIMIT;
+        loop {
+            match self.line_by(deadline) {
+                Ok(line) => visit(serde_json::from_str(&line)?),
+                Err(RecvTimeoutError::Timeout) => bail!("it did not end in {JOB_LIMIT:?}"),
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+        }
+        let status = self.child.wait()?;
+        ensure!(status.success(), "{status}");
+        Ok(())
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
