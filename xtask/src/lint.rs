@@ -9,8 +9,13 @@ use crate::tools;
 pub fn run() -> Result<()> {
     let outcomes = [
         cargo("fmt").args(["--all", "--check"]).run(),
-        cargo("clippy").args(["--workspace", "--all-targets", "--keep-going", "--", "-D", "warnings"]).run(),
-        cargo("doc").args(["--package", "lanework", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run(),
+        cargo("clippy")
+            .args(["--workspace", "--all-targets", "--all-features", "--keep-going", "--", "-D", "warnings"])
+            .run(),
+        cargo("doc")
+            .args(["--package", "lanework", "--all-features", "--no-deps"])
+            .env("RUSTDOCFLAGS", "-D warnings")
+            .run(),
         python(),
     ];
     let failures: Vec<_> =

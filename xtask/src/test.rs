@@ -56,7 +56,10 @@ fn cargo_test(selection: &[String], harness: &[String], ptxas: Option<&Path>) ->
     if !selection.iter().any(|argument| argument.starts_with("-p") || argument.starts_with("--package")) {
         test.arg("--workspace");
     }
-    test.arg("--no-fail-fast").args(selection).args(harness).envs(ptxas.map(|path| ("LANEWORK_PTXAS", path)));
+    test.args(["--all-features", "--no-fail-fast"])
+        .args(selection)
+        .args(harness)
+        .envs(ptxas.map(|path| ("LANEWORK_PTXAS", path)));
     let mut tally = Tally::default();
     let succeeded = watch(&mut test, |line| {
         println!("{line}");

@@ -27,7 +27,7 @@ fn snapshot(checkout: &Path, repository: &Path) {
         ]);
         git
     };
-    run(git().args(["add", "--", "Cargo.toml", "crates", "xtask"]));
+    run(git().args(["add", "--", "Cargo.toml", "crates", "docs", "xtask", "*.md"]));
     if !git().args(["diff", "--cached", "--quiet"]).status().unwrap().success() {
         run(git().args(["commit", "--quiet", "--no-verify", "--message", "Snapshot"]));
     }
