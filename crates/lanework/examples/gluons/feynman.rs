@@ -1,7 +1,6 @@
 //! The colour-ordered Feynman rules for gluons, in Feynman gauge, with metric (+, -, -, -) and g = 1. The
 //! factors of i in the vertices and the propagator cancel, and are left out.
 
-use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 use std::ops::{Add, Mul, Sub};
 
 use lanework::prelude::*;
@@ -24,14 +23,14 @@ pub fn polarisations<R: Real>(k: Momentum<R>) -> [Current<R>; 2] {
     let a = -(side + z).recip();
     let first = FourVector([R::zero(), R::one() + side * x * x * a, side * x * y * a, -side * x]);
     let second = FourVector([R::zero(), x * y * a, side + y * y * a, -y]);
-    let (re, im) = (first * R::of(FRAC_1_SQRT_2), second * R::of(FRAC_1_SQRT_2));
+    let (re, im) = (first * R::FRAC_1_SQRT_2(), second * R::FRAC_1_SQRT_2());
     [re.plus_i_times(im), re.plus_i_times(im * -R::one())]
 }
 
 /// The three-gluon vertex, between neighbouring currents with momenta `p` and `q`.
 #[device]
 pub fn three_vertex<R: Real>(a: Current<R>, p: Momentum<R>, b: Current<R>, q: Momentum<R>) -> Current<R> {
-    let (ab, aq, bp) = (a.dot(b) * R::of(FRAC_1_SQRT_2), a.dot(q) * R::of(SQRT_2), b.dot(p) * R::of(SQRT_2));
+    let (ab, aq, bp) = (a.dot(b) * R::FRAC_1_SQRT_2(), a.dot(q) * R::SQRT_2(), b.dot(p) * R::SQRT_2());
     (p - q).complex_multiple(ab) + b * aq - a * bp
 }
 
