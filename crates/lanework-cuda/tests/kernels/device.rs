@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use lanework_backend::{Command, Device, Error, Launch, LaunchContext, NoCache, ParameterLayout};
 use lanework_cuda::CudaDevice;
+use lanework_cuda::toolkit::occupancy;
 use lanework_ir::{Binary, Module, Space, Type};
 
 use crate::case::{Draft, at, bytes_of};
@@ -97,4 +98,25 @@ fn cuda_gives_the_compilers_reasons() {
         (module.entries().unwrap(), module.parameters("k").unwrap()),
         (vec!["k".into()], vec![0..1, 8..16])
     );
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn cuda_agrees_with_the_model_of_occupancy() {
+    let device = lanework_cuda::open(0).unwrap();
+    for case in
+        crate::operators::every_operator().into_iter().skip(8).chain(crate::memory::large_shared_memory())
+    {
+        let kernel = device.compile(&Arc::new(Module { block_size: None, ..case.module }), &NoCache).unwrap();
+        let facts = kernel.facts();
+        for (threads, dynamic) in [(32, 0), (96, 0), (200, 1), (256, 3000), (64, 4000)] {
+            let shared = u64::from(facts.shared_bytes + dynamic);
+            let model = occupancy(&device.info().architecture, facts.registers, threads, shared).unwrap();
+            assert_eq!(
+                Ok(model.blocks),
+                kernel.resident_blocks(threads, dynamic),
+                "{facts:?} {threads} {dynamic}"
+            );
+        }
+    }
 }

@@ -110,7 +110,10 @@ fn text_as_editors_save_it_reads_like_the_clean_one() {
         problem(b"\x50\xed\x55\xba\x01\0\x10\0\xff\0\0\0\0\0\0\0")
             .starts_with("file: the fatbin is cut short")
     );
-    assert_eq!(problem(b"\x89PNG\0\x01"), "file: this is not PTX, a cubin or a fatbin");
+    assert_eq!(
+        problem(b"\x89PNG\0\x01"),
+        "file: this is not PTX, a cubin or a fatbin: line 1 has a zero byte"
+    );
     assert!(Module::from_bytes("empty", b"").is_err() && Module::from_file("no such file.ptx").is_err());
 }
 

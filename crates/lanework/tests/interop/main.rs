@@ -1,5 +1,6 @@
 //! Adoption, raw access and foreign modules, against the fake driver.
 
+mod adoption;
 mod foreign;
 
 use std::ffi::c_void;

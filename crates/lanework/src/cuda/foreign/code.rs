@@ -56,8 +56,11 @@ fn decode(bytes: &[u8]) -> String {
 
 impl Code {
     fn from_ptx(text: &str) -> Result<Self> {
-        if text.contains('\0') {
-            return Err(Error::invalid("this is not PTX, a cubin or a fatbin"));
+        if let Some((before, _)) = text.split_once('\0') {
+            let line = before.matches('\n').count() + 1;
+            return Err(Error::invalid(format!(
+                "this is not PTX, a cubin or a fatbin: line {line} has a zero byte"
+            )));
         }
         // The assembler refuses anything but ASCII, even in a comment.
         let ascii = |c: char| {
