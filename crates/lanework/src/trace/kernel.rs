@@ -77,14 +77,22 @@ pub(crate) fn global_index(builder: &mut Builder, axis: Axis) -> Value {
 
 /// Makes the threads that only fill up the last block return at once.
 fn stop_surplus_threads(builder: &mut Builder) {
-    let [x, y, z] = [Axis::X, Axis::Y, Axis::Z].map(|axis| {
+    let stop_along = |builder: &mut Builder, axis| {
         let (index, extent) = (global_index(builder, axis), builder.special(Special::Extent(axis)));
-        builder.compare(Compare::Le, extent, index)
-    });
-    let beyond_plane = builder.binary(Binary::Or, y, z);
-    for is_surplus in [beyond_plane, x] {
+        let is_surplus = builder.compare(Compare::Le, extent, index);
         builder.jump_if(is_surplus, |builder| _ = builder.push_listed(&[], Op::Return));
-    }
+    };
+    // Most blocks are one row, which has no surplus along y or z.
+    let [height, depth] = [Axis::Y, Axis::Z].map(|axis| builder.special(Special::BlockSize(axis)));
+    let (sides, one) = (builder.binary(Binary::Or, height, depth), builder.constant(1u32));
+    let has_rows = builder.compare(Compare::Ne, sides, one);
+    let stop_beyond_row = |builder: &mut Builder| {
+        stop_along(builder, Axis::Y);
+        stop_along(builder, Axis::Z);
+        Vec::new()
+    };
+    builder.if_else(has_rows, stop_beyond_row, |_| Vec::new());
+    stop_along(builder, Axis::X);
 }
 
 /// The traced entry, with its guard, and with a `Return` for each `return` that left the body's block.
