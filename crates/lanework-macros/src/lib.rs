@@ -30,7 +30,7 @@ pub fn kernel(attributes: TokenStream, item: TokenStream) -> TokenStream {
     or_error(item::kernel(attributes.into(), &item), &item)
 }
 
-/// Lets kernels call a function, or the functions of an `impl` block, which stay callable on the host.
+/// Lets kernels call a function, or the functions of an `impl` block or a trait, which stay callable on the host.
 ///
 /// Called from a function of one point, it is a unit that the compiler may inline, or run many of at once.
 #[proc_macro_attribute]

@@ -4,6 +4,7 @@ mod bridge;
 mod inherent;
 mod kernel;
 mod self_type;
+mod trait_definition;
 mod trait_impl;
 mod twin;
 
@@ -24,11 +25,11 @@ pub fn device(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
     }
     match item {
         Item::Fn(function) => free_function(function),
+        Item::Trait(definition) => trait_definition::expand(definition),
         Item::Impl(block) if block.trait_.is_some() => trait_impl::expand(block),
         Item::Impl(block) => inherent::expand(block),
         _ => {
-            let message =
-                "`#[device]` goes on a function or an `impl` block; for a type, derive `DeviceValue`";
+            let message = "`#[device]` goes on a function, a trait or an `impl` block; for a type, derive `DeviceValue`";
             Err(Error::new(proc_macro2::Span::call_site(), message))
         }
     }
@@ -69,7 +70,7 @@ fn carrier(function: &ItemFn, items: TokenStream) -> TokenStream {
 pub fn report(item: &Item, error: Error) -> TokenStream {
     let error = error.into_compile_error();
     let Item::Fn(ItemFn { vis, sig, .. }) = item else { return error };
-    // It takes the place of the carrier: rustc is silent about all that involves a type which failed to expand.
+    // It takes the place of the carrier: rustc is silent about all that involves a type that has an error in it.
     let name = &sig.ident;
-    quote!(#[allow(non_camel_case_types, unused)] #vis type #name = #error;)
+    quote!(#[allow(non_camel_case_types, unused)] #vis type #name = [(); #error];)
 }

@@ -59,7 +59,8 @@ impl Twin {
         };
         let bindings =
             parameters.iter().map(|parameter| (&parameter.pattern, &parameter.name, &parameter.written));
-        let body = lower::function(&types, bindings, body, &result)?;
+        // With the error as its body, the twin still serves its callers.
+        let body = lower::function(&types, bindings, body, &result).unwrap_or_else(Error::into_compile_error);
         let generics = generics::with_value_bounds(
             &types.stage_generics(&signature.generics)?,
             &type_params(&signature.generics),

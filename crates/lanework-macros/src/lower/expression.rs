@@ -11,7 +11,7 @@ use syn::{
 use super::flow::Arm;
 use super::syntax::{diverges, is_harmless, peel, single_name};
 use super::variables::Kind;
-use super::{Lowered, Lowerer, unsupported};
+use super::{Arena, Lowered, Lowerer, unsupported};
 use crate::tokens::is_capitalised;
 
 /// Stages a value of the host: plain numbers become constants.
@@ -181,14 +181,11 @@ impl Lowerer {
     }
 
     fn range(&mut self, range: &ExprRange) -> Lowered {
-        let (Some(start), Some(end)) = (&range.start, &range.end) else {
-            return unsupported(
-                range,
-                "in device code a range needs both ends; for an endless one, write `loop`",
-            );
+        let Some(start) = &range.start else {
+            return unsupported(range, "outside an index, a range in device code needs its start");
         };
-        let (start, end, inclusive) =
-            (self.expression(start)?, self.expression(end)?, matches!(range.limits, RangeLimits::Closed(_)));
+        let (start, inclusive) = (self.expression(start)?, matches!(range.limits, RangeLimits::Closed(_)));
+        let end = range.end.as_ref().map_or(Ok(quote!(__rt::greatest())), |end| self.expression(end))?;
         Ok(quote_spanned!(range.span()=> (__rt::Span { start: #start, end: #end, inclusive: #inclusive })))
     }
 
@@ -216,7 +213,7 @@ impl Lowerer {
         let (capture, mut body) = (closure.capture, self.function_body(&closure.body, &quote!(#result))?);
         self.variables.release(mark);
         if is_outermost {
-            body = quote!(let __arena = &__rt::Arena::new(); #body);
+            body = quote!(let #Arena = &__rt::Arena::new(); #body);
         }
         Ok(
             quote_spanned!(closure.or1_token.span=> (#capture |#(#parameters),*| -> #result { #bindings #body })),

@@ -9,7 +9,7 @@ use super::flow::{Arm, Target, TargetKind};
 use super::pattern::Subject;
 use super::place::Located;
 use super::syntax::peel;
-use super::{Lowered, Lowerer, unsupported};
+use super::{Arena, Lowered, Lowerer, unsupported};
 
 /// What a sequence in the head of a `for` yields.
 enum Item {
@@ -117,7 +117,7 @@ impl Lowerer {
             }
         }
         let sequence = self.expression(expression)?;
-        Ok((quote_spanned!(span=> (#sequence).into_sequence(__arena)), Item::Value))
+        Ok((quote_spanned!(span=> (#sequence).into_sequence(#Arena)), Item::Value))
     }
 
     fn elements(

@@ -7,7 +7,7 @@ use syn::{Expr, ExprMethodCall, parse_quote_spanned};
 
 use super::place::Located;
 use super::syntax::is_sequence;
-use super::{Lowered, Lowerer, unsupported};
+use super::{Arena, Lowered, Lowerer, unsupported};
 
 /// Generic code gets a plain `bool` from these, so every way that they can go is explored.
 const PREDICATES: [&str; 9] = [
@@ -96,7 +96,7 @@ impl Lowerer {
             "into_iter" => {
                 return self
                     .expression(&call.receiver)
-                    .map(|source| quote_spanned!(span=> #source.into_sequence(__arena)));
+                    .map(|source| quote_spanned!(span=> #source.into_sequence(#Arena)));
             }
             _ if is_sequence(&call.receiver) => return self.adapter(call, &callee),
             _ if PREDICATES.contains(&&*name) && call.args.is_empty() => {
@@ -122,7 +122,7 @@ impl Lowerer {
             ("iter", 0) => {
                 let (slice, place) = self.place_of(receiver, span, &mut setup);
                 let holder = slice.holder();
-                quote_spanned!(span=> #holder.snapshot(#place.slice()).references(__arena))
+                quote_spanned!(span=> #holder.snapshot(#place.slice()).references(#Arena))
             }
             ("len" | "is_empty", 0) if receiver.direct().is_none() => {
                 let slice = self.borrow(&receiver, false, std::mem::take(&mut setup), span);
@@ -167,7 +167,7 @@ impl Lowerer {
         }
         let (source, mut arguments) = (self.expression(&call.receiver)?, self.arguments(&call.args)?);
         if method == "zip" {
-            arguments = quote_spanned!(span=> (#arguments).0.into_sequence(__arena));
+            arguments = quote_spanned!(span=> (#arguments).0.into_sequence(#Arena));
         }
         let callee = if method == "cloned" { quote_spanned!(span=> copied) } else { callee.clone() };
         Ok(quote_spanned!(span=> #source.#callee(#arguments)))

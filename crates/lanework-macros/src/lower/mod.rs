@@ -23,6 +23,15 @@ use crate::types::Types;
 
 type Lowered = syn::Result<TokenStream>;
 
+/// The variable that holds what an iterator's references point to. It has one hygiene wherever it is spliced.
+struct Arena;
+
+impl quote::ToTokens for Arena {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        tokens.extend(quote!(__arena));
+    }
+}
+
 struct Lowerer {
     types: Types,
     /// Whether an unknown lower-case name is a captured variable, and not a function.
@@ -51,7 +60,7 @@ pub fn function<'a>(
     let bindings = bindings.collect::<Lowered>()?;
     let body = lowerer.function_body(&Expr::Block(syn::parse_quote!(#body)), &quote!(#result))?;
     let body = lowerer.finish(quote!(#bindings #body));
-    Ok(quote!(let __arena = &::lanework::__private::Arena::new(); #body))
+    Ok(quote!(let #Arena = &::lanework::__private::Arena::new(); #body))
 }
 
 /// The expansion of `staged!`.
@@ -61,7 +70,7 @@ pub fn free_expression(expression: &Expr) -> Lowered {
         Expr::Closure(closure) => lowerer.closure(closure, true)?,
         other => {
             let body = lowerer.function_body(other, &quote!(_))?;
-            quote!({ let __arena = &__rt::Arena::new(); #body })
+            quote!({ let #Arena = &__rt::Arena::new(); #body })
         }
     };
     let (lowered, allow) = (lowerer.finish(lowered), allow_lints());

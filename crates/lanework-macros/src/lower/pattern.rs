@@ -205,9 +205,17 @@ impl Lowerer {
             }
             Pat::Slice(elements) => {
                 let (array, whole) = self.place_of(subject.place.clone(), span, &mut out.setup);
-                for (position, element) in numbered(&elements.elems)? {
+                let (front, back) = around_rest(&elements.elems)?;
+                let front =
+                    front.into_iter().enumerate().map(|(at, element)| (quote!(nth_element(#at)), element));
+                let back = back
+                    .into_iter()
+                    .rev()
+                    .enumerate()
+                    .map(|(at, element)| (quote!(nth_element_back(#at)), element));
+                for (step, element) in front.chain(back) {
                     let place = self.fresh("place", span);
-                    out.setup.extend(quote_spanned!(span=> let #place = #whole.array_element(#position);));
+                    out.setup.extend(quote_spanned!(span=> let #place = #whole.#step;));
                     self.take_apart(element, Subject { place: array.with_place(&place), ..subject }, out)?;
                 }
             }
@@ -241,27 +249,26 @@ fn refuse_option<T>(pattern: &Pat) -> syn::Result<T> {
     unsupported(pattern, "device code has no `Option` or `Result`; keep a `bool` beside the value")
 }
 
-/// The elements of a tuple or slice pattern with their positions, which are unknown after a `..`.
-fn numbered(elements: &Punctuated<Pat, Token![,]>) -> syn::Result<Vec<(Member, &Pat)>> {
-    let is_rest = |pattern: &Pat| match pattern {
-        Pat::Ident(binding) => {
-            binding.subpat.as_ref().is_some_and(|(_, inner)| matches!(**inner, Pat::Rest(_)))
-        }
-        _ => matches!(pattern, Pat::Rest(_)),
-    };
-    let mut numbered = Vec::new();
-    for (position, pattern) in elements.iter().enumerate() {
-        if !is_rest(pattern) {
-            numbered.push((
-                Member::Unnamed(syn::Index { index: position as u32, span: pattern.span() }),
-                pattern,
-            ));
-        } else if position + 1 < elements.len() || !matches!(pattern, Pat::Rest(_)) {
-            return unsupported(
-                pattern,
-                "in device code `..` may only end a pattern; write `_` for each element",
-            );
-        }
+/// The elements of a pattern before its `..`, and those after.
+fn around_rest(elements: &Punctuated<Pat, Token![,]>) -> syn::Result<(Vec<&Pat>, Vec<&Pat>)> {
+    let is_rest = |pattern: &Pat| matches!(pattern, Pat::Rest(_));
+    let names_rest = |pattern: &&Pat| matches!(pattern, Pat::Ident(PatIdent { subpat: Some((_, inner)), .. }) if is_rest(inner));
+    if let Some(binding) = elements.iter().find(names_rest) {
+        return unsupported(binding, "device code cannot name the rest of a pattern; index with a range");
     }
-    Ok(numbered)
+    let mut elements = elements.iter();
+    Ok((elements.by_ref().take_while(|element| !is_rest(element)).collect(), elements.collect()))
+}
+
+/// The elements of a tuple pattern with their positions, which are unknown after a `..`.
+fn numbered(elements: &Punctuated<Pat, Token![,]>) -> syn::Result<Vec<(Member, &Pat)>> {
+    let (front, back) = around_rest(elements)?;
+    if let Some(late) = back.first() {
+        return unsupported(
+            late,
+            "in device code `..` may only end a tuple pattern; write `_` for each element",
+        );
+    }
+    let number = |(index, pattern): (u32, &Pat)| Member::Unnamed(syn::Index { index, span: pattern.span() });
+    Ok((0..).zip(front).map(|element| (number(element), element.1)).collect())
 }

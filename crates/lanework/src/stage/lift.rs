@@ -4,12 +4,17 @@ use num_complex::Complex;
 
 use super::storage::Stored;
 use crate::trace::{Node, fail, handover, speculate};
-use crate::value::{Concrete, HasTwin, Numeric, Scalar, assemble, convert, leaves};
+use crate::value::{Concrete, HasTwin, Integer, Numeric, Scalar, assemble, convert, leaves};
 use crate::{DeviceValue, Staged, Val};
 
 /// A literal.
 pub fn literal<T: Scalar>(value: T) -> Val<T> {
     value.into()
+}
+
+/// The end of `start..`.
+pub fn greatest<T: Integer>() -> Val<T> {
+    !Val::least()
 }
 
 /// The value of a variable before its first assignment.

@@ -190,8 +190,13 @@ impl<T: DeviceValue, const N: usize> Place<[T; N]> {
     }
 
     /// The place of an element that a pattern names.
-    pub fn array_element(&self, position: usize) -> Place<T> {
+    pub fn nth_element(&self, position: usize) -> Place<T> {
         self.slice().at_unchecked(position.into())
+    }
+
+    /// As [`nth_element`](Self::nth_element), counted from the end.
+    pub fn nth_element_back(&self, position: usize) -> Place<T> {
+        self.nth_element(N - 1 - position)
     }
 }
 

@@ -97,6 +97,12 @@ fn iterators_visit_what_rusts_visit() {
         for (k, i) in (0..=n).rev().step_by(2).skip(1).take(5).enumerate() {
             hash = hash * 5 + k as i64 * i64::from(i);
         }
+        for i in 2.. {
+            if i * i > n {
+                break;
+            }
+            hash += 1;
+        }
         for small in 250..=255u8 {
             hash += small as i64;
         }
@@ -164,7 +170,7 @@ fn patterns_test_and_bind() {
         let pair = (n % 4, [n, n / 2]);
         let (mut a, mut b);
         (a, b) = (1, 2);
-        if let (1, [_, half @ 3..=9]) = pair {
+        if let (1, [.., half @ 3..=9]) = pair {
             (a, b) = (b, a + half as u16);
         }
         let (0..=2, [whole, _]) = pair else { return PRIMES[n as usize % PRIMES.len()] };

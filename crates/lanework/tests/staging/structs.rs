@@ -122,8 +122,13 @@ fn methods_take_and_give_run_time_values() {
     same_as_host!(run(u8) -> (Particle<f64, Incoming>, i32), 0..12);
 }
 
-trait Potential {
+#[device]
+trait Potential: DeviceValue {
     fn energy(&self, x: f32) -> f32;
+
+    fn floored_energy(&self, x: f32) -> f32 {
+        if self.energy(x) < -3.0 { -3.0 } else { self.energy(x) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, DeviceValue)]
@@ -164,7 +169,7 @@ impl From<u8> for Well {
 
 #[kernel]
 fn energies<P: Potential>(potential: P, xs: &mut [f32]) {
-    xs[grid::index()] = potential.energy(xs[grid::index()]);
+    xs[grid::index()] = potential.floored_energy(xs[grid::index()]);
 }
 
 #[test]
@@ -174,7 +179,7 @@ fn a_kernel_is_generic_over_a_users_trait() {
     energies::launch(&device, 3, Step, &mut xs).unwrap();
     assert_eq!(xs.to_vec().unwrap(), [0.0, 0.5, 3.0]);
     energies::launch(&device, 3, Well { depth: 4.0 }, &mut xs).unwrap();
-    assert_eq!(xs.to_vec().unwrap(), [-4.0, -4.0, 0.0]);
+    assert_eq!(xs.to_vec().unwrap(), [-3.0, -3.0, 0.0]);
 }
 
 #[test]

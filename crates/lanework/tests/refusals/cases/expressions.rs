@@ -35,16 +35,6 @@ fn chosen_reference(first: bool, a: &mut f32, b: &mut f32) {
 }
 
 #[device]
-fn endless() -> u32 {
-    for i in 0.. {
-        if i * i > 50 {
-            return i;
-        }
-    }
-    0
-}
-
-#[device]
 fn lent_atomic(count: &mut u32) {
     count.atomic_add(1);
 }

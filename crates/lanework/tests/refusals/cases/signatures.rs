@@ -40,4 +40,6 @@ struct Borrowing<'a>(&'a [f32]);
 #[repr(C, packed)]
 struct Packed(u8, f64);
 
-fn main() {}
+fn main() -> lanework::Result<()> {
+    returns::launch(&Device::cpu()?, 1, 1.0)
+}

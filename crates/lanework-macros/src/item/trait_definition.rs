@@ -1,0 +1,31 @@
+//! `#[device] trait Name: DeviceValue { .. }`, which stages the bodies of the trait's provided methods.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use syn::{Error, GenericParam, ItemTrait, TraitItem, TraitItemFn, TypeParam};
+
+use super::bridge;
+use super::twin::Twin;
+use crate::generics::is_value;
+use crate::types::Types;
+
+pub fn expand(definition: &ItemTrait) -> syn::Result<TokenStream> {
+    // In a trait, `Self` is one more type parameter.
+    let (this, mut generics) = (Ident::new("Self", Span::call_site()), definition.generics.clone());
+    let bounds = definition.supertraits.clone();
+    generics.params.push(GenericParam::Type(TypeParam { bounds, ..this.clone().into() }));
+    let (types, mut staged) = (Types::default().with(&generics), definition.clone());
+    for item in &mut staged.items {
+        let TraitItem::Fn(TraitItemFn { sig, default: Some(body), .. }) = item else { continue };
+        if !is_value(&generics, &this) {
+            let message = format!(
+                "for its provided methods to run on a device, write `trait {}: DeviceValue`",
+                definition.ident
+            );
+            return Err(Error::new_spanned(&definition.ident, message));
+        }
+        let twin = Twin::new(sig, body, &types, format!("{}::{}", definition.ident, sig.ident))?;
+        bridge::add_prologue(sig, body, &twin, Some(&generics), &twin.closure())?;
+    }
+    Ok(quote!(#staged))
+}
