@@ -1,7 +1,6 @@
 //! GPU programming for stable Rust: a kernel is an ordinary function.
 
 // The macros' output names this crate, in its own tests too.
-#[cfg(test)]
 extern crate self as lanework;
 
 #[doc(hidden)]
@@ -11,6 +10,7 @@ pub mod cuda;
 mod error;
 pub mod function;
 mod intrinsics;
+mod random;
 mod runtime;
 mod stage;
 mod symbolic;
@@ -21,6 +21,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use function::{Compiler, FloatMode, Function, Plan, Progress, Report, Separate};
 pub use intrinsics::{Atomic, block, grid, warp};
 pub use lanework_macros::{DeviceValue, device, kernel, staged};
+pub use random::Philox;
 pub use runtime::{
     Arguments, Buffer, Call, CompiledKernel, Device, DeviceKind, Event, Fault, FaultKind, Frame, Graph,
     Kernel, MemoryUsage, Pinned, Queue, Readable, Recorder, Shape, Stream, Transfer, View, ViewMut, Writable,
