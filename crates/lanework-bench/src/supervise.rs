@@ -38,14 +38,14 @@ pub fn run(mut jobs: Vec<Job>, if_possible: bool, settings: &Settings) -> Result
         if let Err(error) = supervisor.run(job) {
             supervisor.results.failures.push((job.name().into(), format!("{error:#}")));
         }
-        eprintln!("{:<22}took {:.1} s", job.name(), start.elapsed().as_secs_f64());
+        eprintln!("{:<26}took {:.1} s", job.name(), start.elapsed().as_secs_f64());
     }
     Ok(supervisor.results)
 }
 
 struct Supervisor<'a> {
     settings: &'a Settings,
-    /// Lanework's disk cache, which is empty at first.
+    /// Holds a disk cache for each job, since two jobs may use one kernel.
     cache: &'a Path,
     results: Results,
 }
@@ -76,7 +76,7 @@ impl Supervisor<'_> {
         command.args(self.settings.store.accepts_stale.then_some("--stale-baselines"));
         command
             .env("CUDA_CACHE_DISABLE", "1")
-            .env("LANEWORK_CACHE_DIR", self.cache)
+            .env("LANEWORK_CACHE_DIR", self.cache.join(arguments.join("-")))
             .env_remove("LANEWORK_CHECK");
         Worker::spawn(&mut command)
     }
@@ -99,8 +99,8 @@ impl Supervisor<'_> {
         for (job, plan, worker) in workers {
             match worker.line_by(deadline) {
                 Ok(line) if line == functions::READY => ready.push((job, plan, worker)),
-                Ok(refusal) => eprintln!("{job:<22}{plan} is refused: {refusal}"),
-                Err(RecvTimeoutError::Timeout) => eprintln!("{job:<22}{plan} did not compile in time"),
+                Ok(refusal) => eprintln!("{job:<26}{plan} is refused: {refusal}"),
+                Err(RecvTimeoutError::Timeout) => eprintln!("{job:<26}{plan} did not compile in time"),
                 Err(RecvTimeoutError::Disconnected) => self.fail(job, plan, "it failed to compile"),
             }
         }
