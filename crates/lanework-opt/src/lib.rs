@@ -39,7 +39,7 @@ pub use dead_code::{functions_with_effects, remove_dead_code};
 pub use division::divide_by_constants;
 pub use floats::{fuse_multiply_add, regroup_sums};
 pub use inline::{inline, inline_calls};
-pub use loops::hoist_invariants;
+pub use loops::{hoist_invariants, step_indices, unroll_loops};
 pub use order::{order_for_registers, peak_live};
 pub use ranges::{narrow_integers, remove_proved_checks};
 pub use selects::branches_to_selects;
@@ -92,11 +92,15 @@ pub fn lower(module: &mut Module) {
     }
     narrow_integers(module);
     divide_by_constants(module);
-    if module
-        .functions
-        .iter()
-        .any(|function| contains(function, |op| matches!(op, Op::Math1(..) | Op::Math2(..))))
-    {
+    if has(module, |op| matches!(op, Op::Loop(_))) {
+        hoist_invariants(module);
+        tidy(module);
+        if step_indices(module) {
+            remove_dead_code(module);
+        }
+        unroll_loops(module);
+    }
+    if has(module, |op| matches!(op, Op::Math1(..) | Op::Math2(..))) {
         remove_dead_code(module);
         lanework_math::expand(module);
     }
@@ -106,4 +110,8 @@ pub fn lower(module: &mut Module) {
 fn tidy(module: &mut Module) {
     simplify_as(module, FloatMode::Strict);
     remove_dead_code(module);
+}
+
+fn has(module: &Module, wanted: fn(Op) -> bool) -> bool {
+    module.functions.iter().any(|function| contains(function, wanted))
 }

@@ -122,7 +122,7 @@ impl<'a, 'b> Guard<'a, 'b> {
     fn counter(&mut self, current: Value, first: Value, depth: u32) -> Option<Bounds> {
         let (source, test) = (self.rewriter.source, self.test);
         let ty = source.ty(current);
-        let stride = Stride::of(source, self.structure, current)?;
+        let stride = Stride::of(source, self.structure, current, Some(test))?;
         let step = source.constant(stride.amount).map(Constant::integer).filter(|&step| step > 0);
         let gap = self.constant(test.gap.into());
         match (stride.operator, step) {

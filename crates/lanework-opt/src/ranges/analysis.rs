@@ -88,7 +88,7 @@ impl<'a> Analysis<'a> {
         for (index, current) in self.function.results_of(start) {
             let ty = self.function.ty(current);
             let Some(stride) =
-                Stride::of(self.function, &self.structure, current).filter(|_| ty.is_integer())
+                Stride::of(self.function, &self.structure, current, test).filter(|_| ty.is_integer())
             else {
                 continue;
             };

@@ -1,7 +1,7 @@
 //! The walk that simplifies a function. It drops what no thread reaches, and dissolves needless regions.
 //!
-//! Where only one arm of an `If` comes back, that arm's code moves after the `If`. Early exits and loop tests
-//! thus have one shape: an `If` with one arm that leaves and one that is empty.
+//! Where one arm of an `If` never comes back, the other's code moves after the `If`. Early exits and loop
+//! tests thus have one shape: an `If` with one arm that leaves and one that is empty.
 
 use lanework_ir::{Function, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -172,13 +172,21 @@ impl Walk<'_> {
     fn open_branch(&mut self, start: Value, condition: Value, arms: [(Value, Value); 2]) {
         self.rewriter.replace(start, Op::If(condition));
         let mut steps = arms.map(|(first, end)| Step::Code(first, end));
-        if let [only] = self.structure[start].breaks[..]
-            && let Some(arm) = arms.iter().position(|&(_, end)| only == before(end))
-        {
+        if let Some(arm) = self.main_arm(start, arms) {
             self.dissolved.insert(start);
             self.steps.push(std::mem::replace(&mut steps[arm], Step::EmptyArm(start)));
         }
         self.steps.extend([Step::End(start), steps[1], Step::Else, steps[0]]);
+    }
+
+    /// The arm whose code can stand after the `If`, since the other never gets there.
+    fn main_arm(&self, start: Value, arms: [(Value, Value); 2]) -> Option<usize> {
+        let repeats = |end| matches!(self.rewriter.source.op(before(end)), Op::Continue(..));
+        match self.structure[start].breaks[..] {
+            [only] => arms.iter().position(|&(_, end)| only == before(end)),
+            [] => (0..2).max_by_key(|&arm| (repeats(arms[arm].1), arms[arm].1.index() - arms[arm].0.index())),
+            _ => None,
+        }
     }
 
     fn end(&mut self, start: Value) {

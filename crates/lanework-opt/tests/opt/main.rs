@@ -2,6 +2,7 @@
 
 mod algebra;
 mod checks;
+mod loops;
 mod programs;
 mod random;
 mod shapes;

@@ -50,7 +50,9 @@ fn optimising_keeps_results_and_faults() {
 
 #[test]
 fn passes_work_in_any_order() {
-    let passes: [fn(&mut Module); 11] = [
+    let passes: [fn(&mut Module); 13] = [
+        |module| _ = opt::step_indices(module),
+        |module| _ = opt::unroll_loops(module),
         opt::inline_calls,
         opt::simplify,
         opt::remove_dead_code,
