@@ -67,6 +67,17 @@ fn what_is_not_guarded_is_named() {
     );
 }
 
+#[test]
+fn only_a_loop_that_may_wait_for_memory_reports_each_round() {
+    let reports = |tested: &str| {
+        let code = format!(
+            ".entry k {{ again: ld.u32 x, [p]; add.u32 y, x, 1; setp.eq.u32 q, {tested}, 0; @q bra again; }}"
+        );
+        guard(&module(&code), "k", 1).unwrap().text.matches("membar.sys").count()
+    };
+    assert_eq!((reports("i"), reports("y")), (1, 2));
+}
+
 fn every_guarded_entry() -> impl Iterator<Item = (&'static str, String, usize, Guarded)> {
     let entries = SAMPLES
         .into_iter()

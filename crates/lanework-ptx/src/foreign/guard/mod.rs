@@ -15,6 +15,7 @@
 mod access;
 mod body;
 mod code;
+mod course;
 mod survey;
 
 use super::outline::{Function, Outline};

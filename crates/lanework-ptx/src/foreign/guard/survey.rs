@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::access::{self, Checkable};
 use super::body::{Body, Instruction};
 use super::code::Allowed;
+use super::course::Course;
 use super::{Access, Unguarded};
 use crate::foreign::outline::{Function, Outline};
 use crate::foreign::read::ReadError;
@@ -81,6 +82,7 @@ impl<'a> Survey<'a> {
         let (first_edit, first_access) = (self.edits.len(), self.accesses.len());
         self.edits.push((tokens.peek().end(), Edit::Prologue { is_entry: function.is_entry }));
         let mut body = Body::new(tokens)?;
+        let (mut course, mut loop_ends) = (Course::default(), Vec::new());
         while let Some(instruction) = body.next_instruction()? {
             instruction
                 .operands
@@ -88,7 +90,8 @@ impl<'a> Survey<'a> {
                 .flatten()
                 .filter(|token| token.is_name())
                 .for_each(|token| self.uses(token.text));
-            self.control(&instruction, &body);
+            course.add(&instruction);
+            self.control(&instruction, &body, &mut loop_ends);
             match access::of(&instruction, &body) {
                 Ok(Some(access)) if !self.is_elsewhere(access.base, &body) => {
                     let cut = |name: &str| name.chars().take(MAX_NAME_LENGTH).collect();
@@ -113,6 +116,9 @@ impl<'a> Survey<'a> {
             }
         }
         self.edits.push((body.end, Edit::Report));
+        if course.depends_on_memory() {
+            self.edits.extend(loop_ends.into_iter().map(|position| (position, Edit::Report)));
+        }
         body.referenced.into_iter().for_each(|name| self.uses(name));
         if self.accesses.len() == first_access {
             self.edits.truncate(first_edit + usize::from(function.is_entry));
@@ -127,12 +133,12 @@ impl<'a> Survey<'a> {
     }
 
     /// A fault is reported before the thread can end, enter other code or go round a loop.
-    fn control(&mut self, instruction: &Instruction<'a>, body: &Body<'a>) {
+    fn control(&mut self, instruction: &Instruction<'a>, body: &Body<'a>, loop_ends: &mut Vec<usize>) {
         let mut words = instruction.operands.iter().filter_map(|operand| operand.first());
         let target = words.find(|token| token.is_name()).map_or("", |token| token.text);
         match instruction.opcode.text {
             "ret" | "exit" | "trap" | "brx" | "call" => self.edits.push((instruction.start, Edit::Report)),
-            "bra" if body.labels.contains(target) => self.edits.push((instruction.start, Edit::Report)),
+            "bra" if body.labels.contains(target) => loop_ends.push(instruction.start),
             "cvta" => self.has_generic_parameters |= instruction.has(".param"),
             _ => {}
         }
