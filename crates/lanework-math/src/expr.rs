@@ -65,7 +65,7 @@ impl<'b> Expr<'b> {
         self.build(|builder| builder.binary(operator, self.value, other.value))
     }
 
-    fn compare(self, operator: Compare, other: impl Operand<'b>) -> Self {
+    pub fn compare(self, operator: Compare, other: impl Operand<'b>) -> Self {
         let other = other.beside(self);
         self.build(|builder| builder.compare(operator, self.value, other.value))
     }
@@ -96,6 +96,10 @@ impl<'b> Expr<'b> {
 
     pub fn max(self, other: impl Operand<'b>) -> Self {
         self.binary(Binary::Max, other)
+    }
+
+    pub fn mul_high(self, other: Self) -> Self {
+        self.binary(Binary::MulHigh, other)
     }
 
     pub fn abs(self) -> Self {

@@ -16,9 +16,9 @@ pub fn two_to(exponent: i32) -> f64 {
 }
 
 impl<'b> Expr<'b> {
-    /// The choice that belongs to this float's type.
+    /// The choice that belongs to this float's type, or to the float of this integer's size.
     pub fn by_type<T>(self, for_f32: T, for_f64: T) -> T {
-        if self.ty() == Type::F32 { for_f32 } else { for_f64 }
+        if self.ty().size() == 4 { for_f32 } else { for_f64 }
     }
 
     /// The stored bits of the significand.
@@ -31,8 +31,8 @@ impl<'b> Expr<'b> {
         self.by_type(127, 1023)
     }
 
-    /// A constant of this float's type.
-    pub fn literal(self, value: f64) -> Self {
+    /// A constant of the same type.
+    pub fn literal(self, value: impl Operand<'b>) -> Self {
         value.beside(self)
     }
 

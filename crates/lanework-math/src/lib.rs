@@ -3,19 +3,32 @@
 //! [`expand`] replaces every `Math1` and `Math2` instruction by exact arithmetic, so every device gives the
 //! same bits. Each function is written once for `f32` and `f64`, and its `f32` form uses no 64-bit type.
 //! `docs/math.md` has the error bounds.
+//!
+//! [`emulate_f64`] and [`emulate`] compute floats with integers, for devices that lack them or round them loosely.
 
 mod constants;
-mod expand;
+mod emulate;
 mod exponential;
 mod expr;
 mod float;
 mod inverse_trig;
+mod link;
 mod logarithm;
 mod pair;
 mod power;
 mod reduction;
 mod rounding;
 mod routine;
+mod soft;
 mod trig;
 
-pub use expand::expand;
+pub use emulate::{emulate, emulate_f64};
+
+/// Replaces every `Math1` and `Math2` by plain instructions, or by calls of functions that it puts at the front of
+/// the module.
+///
+/// The new arithmetic relies on each rounding, so no later pass may fuse or regroup it. It leaves some unused
+/// instructions for a clean-up to remove.
+pub fn expand(module: &mut lanework_ir::Module) {
+    link::replace(module, |ty| ty, routine::Routine::of);
+}

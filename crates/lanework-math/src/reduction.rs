@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_2_PI;
 
-use lanework_ir::{Address, Binary, FunctionId, Memory, MemoryId, Space, Type};
+use lanework_ir::{Address, FunctionId, Memory, MemoryId, Space, Type};
 
 use crate::{
     constants,
@@ -56,10 +56,9 @@ pub fn reduce_far(size: Expr<'_>, table: MemoryId) -> [Expr<'_>; 3] {
 
     // The table starts with 64 bits before the point, and the last two bits of the integer part matter.
     let [first, second, third] = digits_from(exponent + 62, table, word);
-    let carried = significand.binary(Binary::MulHigh, third);
+    let carried = significand.mul_high(third);
     let middle = significand * second + carried;
-    let top =
-        significand * first + significand.binary(Binary::MulHigh, second) + middle.below(carried).cast(word);
+    let top = significand * first + significand.mul_high(second) + middle.below(carried).cast(word);
 
     // Reading the fraction as signed rounds to the nearest quadrant.
     let quadrant = (((top >> (width - 3)) + 1) >> 1).cast(Type::I32);

@@ -4,14 +4,23 @@ use std::cell::RefCell;
 
 use lanework_ir::{Builder, Function, FunctionId, Math1, Math2, Module, Op, Type, Value};
 
-use crate::{exponential, expr::Expr, inverse_trig, logarithm, power, reduction, rounding, trig};
+use crate::{
+    exponential, expr::Expr, inverse_trig, logarithm, power, reduction, rounding, soft::Operation, trig,
+};
 
-/// A function of the library, in one float type.
+/// A function of the library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Routine {
     /// `Sin` gives the cosine too, as its second result.
     One(Math1, Type),
     Two(Math2, Type),
+    /// An operation on `from` that gives `to`, in integer arithmetic. The two are passed as the types `passed`.
+    Soft {
+        operation: Operation,
+        from: Type,
+        to: Type,
+        passed: [Type; 2],
+    },
 }
 
 impl Routine {
@@ -28,16 +37,24 @@ impl Routine {
     /// Builds it. `far_reduction` supplies the function that [`add_far_reduction`] makes, if it is needed.
     pub fn build(self, far_reduction: impl FnOnce(Type) -> FunctionId) -> Function {
         match self {
-            Self::One(name, ty) => define(name.name(), ty, |[x]| of_one(name, x, || far_reduction(ty))),
-            Self::Two(name, ty) => define(name.name(), ty, |[a, b]| {
-                vec![match name {
-                    Math2::Atan2 => inverse_trig::atan2(a, b),
-                    Math2::Pow => power::powf(a, b),
-                    Math2::Hypot => power::hypot(a, b),
-                    Math2::Rem => rounding::remainder(a, b),
-                }]
-            }),
+            Self::One(name, ty) => define(name.name(), &[ty], |x| of_one(name, x[0], || far_reduction(ty))),
+            Self::Two(name, ty) => define(name.name(), &[ty; 2], |x| vec![of_two(name, x[0], x[1])]),
+            Self::Soft { operation, from, to, passed: [operand, result] } => {
+                let params = vec![operand; operation.arity()];
+                define(&format!("{operation:?}"), &params, |x| {
+                    vec![operation.apply(x, from, to).bitcast(result)]
+                })
+            }
         }
+    }
+}
+
+fn of_two<'b>(name: Math2, a: Expr<'b>, b: Expr<'b>) -> Expr<'b> {
+    match name {
+        Math2::Atan2 => inverse_trig::atan2(a, b),
+        Math2::Pow => power::powf(a, b),
+        Math2::Hypot => power::hypot(a, b),
+        Math2::Rem => rounding::remainder(a, b),
     }
 }
 
@@ -69,16 +86,13 @@ fn of_one(name: Math1, x: Expr<'_>, far_reduction: impl FnOnce() -> FunctionId) 
 /// Appends the reduction of huge angles, which is long and rarely runs, and so is always called.
 pub fn add_far_reduction(module: &mut Module, ty: Type) -> FunctionId {
     let table = module.add_memory(reduction::digit_table(ty));
-    module.add_function(define("reduce_angle", ty, |[size]| reduction::reduce_far(size, table).into()))
+    module.add_function(define("reduce_angle", &[ty], |size| reduction::reduce_far(size[0], table).into()))
 }
 
-fn define<const N: usize>(
-    name: &str,
-    ty: Type,
-    body: impl for<'b> FnOnce([Expr<'b>; N]) -> Vec<Expr<'b>>,
-) -> Function {
-    let builder = RefCell::new(Builder::new(format!("{ty}::{name}"), &[ty; N]));
-    let params = std::array::from_fn(|index| Expr { builder: &builder, value: Value::new(index) });
-    let results: Vec<_> = body(params).iter().map(|result| result.value).collect();
+fn define(name: &str, params: &[Type], body: impl for<'b> FnOnce(&[Expr<'b>]) -> Vec<Expr<'b>>) -> Function {
+    let builder = RefCell::new(Builder::new(format!("{}::{name}", params[0]), params));
+    let params: Vec<_> =
+        (0..params.len()).map(|index| Expr { builder: &builder, value: Value::new(index) }).collect();
+    let results: Vec<_> = body(&params).iter().map(|result| result.value).collect();
     builder.into_inner().finish(&results)
 }

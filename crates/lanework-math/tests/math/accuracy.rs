@@ -25,8 +25,7 @@ pub fn violation(function: Math, ty: Type, arguments: &[[f64; 2]]) -> Option<Str
 }
 
 fn check_samples(ty: Type, usual_count: usize) {
-    let factor = std::env::var("LANEWORK_TEST_SCALE").map_or(1, |text| text.parse().unwrap());
-    let check = |function| violation(function, ty, &samples(function, ty, usual_count * factor));
+    let check = |function| violation(function, ty, &samples(function, ty, usual_count * crate::scale()));
     assert_eq!(Math::all().filter_map(check).collect::<Vec<_>>(), [""; 0]);
 }
 

@@ -1,6 +1,7 @@
 //! The math library, run on the CPU device.
 
 mod accuracy;
+mod emulation;
 mod expansion;
 mod reference;
 mod run;
@@ -46,6 +47,11 @@ impl Math {
             Self::Two(function) => eval::math2(function, a.into(), b.into()).to_f64(),
         }
     }
+}
+
+/// How many times the usual number of samples to take.
+fn scale() -> usize {
+    std::env::var("LANEWORK_TEST_SCALE").map_or(1, |text| text.parse().unwrap())
 }
 
 fn rounded(ty: Type, x: f64) -> f64 {

@@ -1,4 +1,4 @@
-//! Builds and runs kernels of the form `out[i] = f(a[i], b[i])`.
+//! Builds and runs elementwise kernels.
 
 use lanework_cpu::Run;
 use lanework_ir::{
@@ -7,10 +7,12 @@ use lanework_ir::{
 
 use crate::Math;
 
-const BLOCK: usize = 256;
-
-/// The verified kernel, after the library is put in.
-pub fn expanded(ty: Type, body: impl FnOnce(&mut Module, &mut Builder, Value, Value) -> Value) -> Module {
+/// The kernel `out[i] = body(a[i], b[i], c[i])`.
+pub fn kernel(
+    from: Type,
+    to: Type,
+    body: impl FnOnce(&mut Module, &mut Builder, [Value; 3]) -> Value,
+) -> Module {
     let mut module = Module::default();
     let mut builder = Builder::new("apply", &[]);
     let [block, size, thread] = [Special::BlockIndex, Special::BlockSize, Special::ThreadIndex]
@@ -18,7 +20,7 @@ pub fn expanded(ty: Type, body: impl FnOnce(&mut Module, &mut Builder, Value, Va
     let start = builder.binary(Binary::Mul, block, size);
     let index = builder.binary(Binary::Add, start, thread);
     let index = builder.cast(index, Type::U64);
-    let [a, b, out] = [false, false, true].map(|writable| {
+    let [a, b, c, out] = [(from, false), (from, false), (from, false), (to, true)].map(|(ty, writable)| {
         let space = Space::Buffer { writable };
         let memory = module.add_memory(Memory {
             name: "data".into(),
@@ -32,12 +34,17 @@ pub fn expanded(ty: Type, body: impl FnOnce(&mut Module, &mut Builder, Value, Va
     let length = builder.push(Op::Length(out.memory), Some(Type::U64));
     let surplus = builder.compare(Compare::Le, length, index);
     builder.jump_if(surplus, |builder| _ = builder.push_listed(&[], Op::Return));
-    let (a, b) = (builder.load(a, ty), builder.load(b, ty));
-    let result = body(&mut module, &mut builder, a, b);
+    let operands = [a, b, c].map(|at| builder.load(at, from));
+    let result = body(&mut module, &mut builder, operands);
     builder.store(out, result);
     module.add_function(builder.finish(&[]));
+    module
+}
+
+/// A kernel of two floats, after the library is put in.
+pub fn expanded(ty: Type, body: impl FnOnce(&mut Module, &mut Builder, Value, Value) -> Value) -> Module {
+    let mut module = kernel(ty, ty, |module, builder, [a, b, _]| body(module, builder, a, b));
     lanework_math::expand(&mut module);
-    lanework_ir::verify_kernel(&module).unwrap();
     module
 }
 
@@ -46,12 +53,17 @@ pub fn evaluate(function: Math, ty: Type, arguments: &[[f64; 2]]) -> Vec<f64> {
 }
 
 pub fn run(module: &Module, ty: Type, arguments: &[[f64; 2]]) -> Vec<f64> {
-    let size = ty.size() as usize;
-    let bytes = |x: f64| Constant::float(ty, x).bits().to_le_bytes().into_iter().take(size);
-    let mut buffers = [0, 1, 0].map(|which| arguments.iter().flat_map(|pair| bytes(pair[which])).collect());
-    let outcome = Run::new([arguments.len().div_ceil(BLOCK) as u32, 1, 1], [BLOCK as u32, 1, 1])
-        .launch(module, &mut buffers);
-    assert_eq!(outcome.unwrap().fault, None);
+    let operands: Vec<_> =
+        arguments.iter().map(|&[a, b]| [a, b, 0.0].map(|x| Constant::float(ty, x))).collect();
+    launch(module, &operands, ty).into_iter().map(Constant::to_f64).collect()
+}
+
+/// Verifies and runs a [`kernel`].
+pub fn launch(module: &Module, operands: &[[Constant; 3]], to: Type) -> Vec<Constant> {
+    let bytes = |x: Constant| x.bits().to_le_bytes().into_iter().take(x.ty().size() as usize);
+    let [a, b, c] = [0, 1, 2].map(|which| operands.iter().flat_map(|row| bytes(row[which])).collect());
+    let mut buffers = [a, b, c, vec![0; operands.len() * to.size() as usize]];
+    assert_eq!(Run::threads(operands.len() as u32).launch(module, &mut buffers).unwrap().fault, None);
     let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    buffers[2].chunks(size).map(|bytes| Constant::from_bits(ty, bits(bytes)).to_f64()).collect()
+    buffers[3].chunks(to.size() as usize).map(|bytes| Constant::from_bits(to, bits(bytes))).collect()
 }

@@ -1,8 +1,8 @@
-//! The pass that puts the library's routines into a module.
+//! Puts the library's routines into a module.
 
 use std::collections::BTreeMap;
 
-use lanework_ir::{Builder, Function, FunctionId, Module, Op, Value};
+use lanework_ir::{Builder, Function, FunctionId, Module, Op, Type, Value};
 
 use crate::routine::{Routine, add_far_reduction};
 
@@ -16,27 +16,46 @@ enum Linkage {
     Call(FunctionId),
 }
 
-/// Replaces every [`Op::Math1`] and [`Op::Math2`] by plain instructions, or by calls of functions that it puts
-/// at the front of the module.
-///
-/// The new arithmetic relies on each rounding, so no later pass may fuse or regroup it. It leaves some unused
-/// instructions for a clean-up to remove.
-pub fn expand(module: &mut Module) {
+/// Replaces each instruction for which `choose` gives a routine by that result of it, and renames the types.
+pub fn replace(
+    module: &mut Module,
+    retype: fn(Type) -> Type,
+    choose: impl Fn(&Function, Value) -> Option<(Routine, usize)>,
+) {
     let mut uses = BTreeMap::new();
     for function in &module.functions {
-        for (routine, _) in function.values().filter_map(|value| Routine::of(function, value)) {
+        for (routine, _) in function.values().filter_map(|value| choose(function, value)) {
             *uses.entry(routine).or_insert(0) += 1;
         }
-    }
-    if uses.is_empty() {
-        return;
     }
     let originals = std::mem::take(&mut module.functions);
     let routines = link(module, uses);
     let added = module.functions.len();
-    for original in originals {
-        let function = rewrite(&original, &routines, &module.functions[..added]);
+    for mut source in originals {
+        shift_callees(&mut source, added);
+        let mut computed = Computed::default();
+        let function = copy(&source, retype, |builder, value, renamed| {
+            if let Op::Else(region) | Op::End(region) = source.op(value) {
+                computed.forget_since(region);
+            }
+            let (routine, result) = choose(&source, value)?;
+            let mut arguments = Vec::new();
+            source.for_each_operand(value, |operand| arguments.push(renamed[operand.index()]));
+            let compute = |arguments: &[Value]| match &routines[&routine] {
+                Linkage::Inline(body) => inline(builder, body, arguments),
+                Linkage::Call(id) => builder.call(*id, arguments, &module[*id].results),
+            };
+            Some(computed.get_or_insert(value, (routine, arguments), compute)[result])
+        });
         module.add_function(function);
+    }
+}
+
+fn shift_callees(function: &mut Function, by: usize) {
+    for value in function.values() {
+        if let Op::Call(callee, arguments) = function.op(value) {
+            function.set_op(value, Op::Call(FunctionId::new(callee.index() + by), arguments));
+        }
     }
 }
 
@@ -52,34 +71,25 @@ fn link(module: &mut Module, uses: BTreeMap<Routine, usize>) -> BTreeMap<Routine
     uses.into_iter().map(link_one).collect()
 }
 
-fn rewrite(source: &Function, routines: &BTreeMap<Routine, Linkage>, library: &[Function]) -> Function {
-    let mut builder = Builder::new(source.name.clone(), &source.params);
+/// Copies a function. `substitute` sees each instruction with the new names of those before it, and may build
+/// another value in its place.
+pub fn copy(
+    source: &Function,
+    retype: fn(Type) -> Type,
+    mut substitute: impl FnMut(&mut Builder, Value, &[Value]) -> Option<Value>,
+) -> Function {
+    let retyped = |types: &[Type]| types.iter().copied().map(retype).collect::<Vec<_>>();
+    let mut builder = Builder::new(source.name.clone(), &retyped(&source.params));
     let mut renamed: Vec<Value> = source.values().take(source.params.len()).collect();
-    let mut computed = Computed::default();
     for value in source.values().skip(source.params.len()) {
         builder.site = source.site(value);
-        let new = if let Some((routine, result)) = Routine::of(source, value) {
-            let mut arguments = Vec::new();
-            source.for_each_operand(value, |operand| arguments.push(renamed[operand.index()]));
-            let results =
-                computed.get_or_insert(value, (routine, arguments), |arguments| match &routines[&routine] {
-                    Linkage::Inline(body) => inline(&mut builder, body, arguments),
-                    Linkage::Call(id) => builder.call(*id, arguments, &library[id.index()].results),
-                });
-            results[result]
-        } else {
-            if let Op::Else(region) | Op::End(region) = source.op(value) {
-                computed.forget_since(region);
-            }
-            let op = match builder.import(source, value, |operand| renamed[operand.index()]) {
-                Op::Call(callee, list) => Op::Call(FunctionId::new(callee.index() + library.len()), list),
-                op => op,
-            };
-            builder.push(op, source.try_ty(value))
-        };
+        let new = substitute(&mut builder, value, &renamed).unwrap_or_else(|| {
+            let op = builder.import(source, value, |operand| renamed[operand.index()]);
+            builder.push(op, source.try_ty(value).map(retype))
+        });
         renamed.push(new);
     }
-    builder.into_function(source.results.clone())
+    builder.into_function(retyped(&source.results))
 }
 
 /// Copies a routine, whose only `Return` is its last instruction, and gives its results.
