@@ -1,0 +1,19 @@
+//! The kernel language, with rustc as the oracle. Each check runs on the CPU device, on CUDA, and through `ptxas`.
+
+#[macro_use]
+mod harness;
+
+mod atomics;
+mod casts;
+mod control_flow;
+mod edges;
+mod faults;
+mod floats;
+mod functions;
+mod integers;
+mod launches;
+mod locals;
+mod random;
+mod shared_memory;
+mod values;
+mod warps;
