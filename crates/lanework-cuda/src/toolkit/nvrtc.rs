@@ -134,15 +134,15 @@ impl Program {
                 program => Handle, options.len() as c_int => c_int, options.as_ptr() => *const *const c_char
             )) && nvrtc!(nvrtc, nvrtcGetPTXSize(program => Handle, &mut size => *mut usize));
             if !compiled {
-                nvrtc!(nvrtc, nvrtcGetProgramLogSize(program => Handle, &mut size => *mut usize));
+                _ = nvrtc!(nvrtc, nvrtcGetProgramLogSize(program => Handle, &mut size => *mut usize));
                 let mut log = vec![0; size + 1];
-                nvrtc!(nvrtc, nvrtcGetProgramLog(program => Handle, log.as_mut_ptr() => *mut u8));
+                _ = nvrtc!(nvrtc, nvrtcGetProgramLog(program => Handle, log.as_mut_ptr() => *mut u8));
                 return Err(Error::Compile(format!("the CUDA C++ does not compile\n{}", text_in(&log))));
             }
             let mut ptx = vec![0; size + 1];
             nvrtc!(nvrtc, nvrtcGetPTX(program => Handle, ptx.as_mut_ptr() => *mut u8));
             if let Some(name) = expression {
-                nvrtc!(nvrtc, nvrtcGetLoweredName(program => Handle, name => *const c_char, &mut symbol => *mut *const c_char));
+                _ = nvrtc!(nvrtc, nvrtcGetLoweredName(program => Handle, name => *const c_char, &mut symbol => *mut *const c_char));
             }
             Ok(Translated { ptx: text_in(&ptx) + "\n", symbol: string(symbol) })
         }
@@ -152,6 +152,6 @@ impl Program {
 impl Drop for Program {
     fn drop(&mut self) {
         // SAFETY: the signature is that of `nvrtc.h`, and the program is not used again.
-        unsafe { nvrtc!(self.0, nvrtcDestroyProgram(&mut self.1 => *mut Handle)) };
+        _ = unsafe { nvrtc!(self.0, nvrtcDestroyProgram(&mut self.1 => *mut Handle)) };
     }
 }

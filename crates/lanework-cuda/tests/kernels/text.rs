@@ -41,6 +41,26 @@ fn neighbours_become_one_access_only_where_that_is_safe() {
 }
 
 #[test]
+fn the_loads_of_two_tiles_start_before_either_is_stored() {
+    let mut draft = Draft::new("tiles");
+    let (input, tile, thread) =
+        (draft.buffer(false, [0]), draft.memory(Space::Shared { length: 8 }, 8), draft.thread);
+    for offset in [0, 32] {
+        let ok = draft.constant(true);
+        draft.check(ok, [thread, thread]);
+        let value = draft.load(at(input, thread, 8, offset), Type::F64);
+        draft.store(at(tile, thread, 8, offset), value);
+    }
+    let first = draft.load(at(tile, thread, 8, 0), Type::F64);
+    draft.output(1, &[first]);
+    let ptx = text(&draft.into_module());
+    assert!(
+        ptx.rfind("ld.global.nc") < ptx.find("st.shared") && ptx.rfind("st.shared") < ptx.find("ld.shared"),
+        "{ptx}"
+    );
+}
+
+#[test]
 fn a_million_instructions_are_written_on_a_small_stack() {
     let write = || {
         let mut draft = Draft::new("chain");

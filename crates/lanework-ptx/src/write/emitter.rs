@@ -98,7 +98,7 @@ impl<'a> Emitter<'a> {
 
     /// Writes the instructions, and appends the whole body to `out`.
     pub fn finish(mut self, out: &mut String) {
-        for value in self.function.values() {
+        for value in super::order::of(self.module, self.function) {
             self.locate(value);
             self.select(value);
         }

@@ -15,6 +15,7 @@ mod inputs;
 mod memory;
 mod names;
 mod operand;
+mod order;
 mod report;
 mod shared;
 mod unit;
