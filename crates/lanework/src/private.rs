@@ -4,6 +4,7 @@ pub use bumpalo::Bump as Arena;
 pub use lanework_ir::{Atomic, NumberStyle, Type};
 pub use num_complex::Complex;
 
+pub use crate::runtime::refuse_if_forked;
 pub use crate::runtime::{Argument, DiskCache, KernelCell, by_value, read, write};
 pub use crate::stage::flow::*;
 pub use crate::stage::format::*;

@@ -27,6 +27,7 @@ pub use graph::{Graph, Recorder};
 pub use lanework_backend::{DeviceKind, Fault, FaultKind, Frame};
 pub use launch::*;
 pub use memory::*;
+pub use process::refuse_if_forked;
 pub use stream::{Queue, Stream};
 
 pub(crate) use device::Resident;

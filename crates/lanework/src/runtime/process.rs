@@ -16,8 +16,9 @@ pub(crate) fn is_forked() -> bool {
     FORKED.load(Relaxed)
 }
 
+/// The error for such a child, if this is one.
 #[inline]
-pub(crate) fn refuse_if_forked() -> Result<()> {
+pub fn refuse_if_forked() -> Result<()> {
     if is_forked() { Err(forked()) } else { Ok(()) }
 }
 

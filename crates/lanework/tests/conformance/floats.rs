@@ -4,7 +4,7 @@ use lanework::prelude::*;
 
 use crate::{
     edges::{Edges, pairs},
-    harness::Target,
+    harness::{Target, assert_same},
 };
 
 macro_rules! float_checks {
@@ -106,9 +106,14 @@ macro_rules! float_checks {
                     output[grid::index()] = library(x, y);
                 }
                 let inputs: Vec<_> = pairs().collect();
-                let mut output = on.zeros(inputs.len());
-                on.launch(inputs.len(), apply::bind(&on.upload(&inputs), &mut output));
-                for (&(x, y), results) in inputs.iter().zip(output.to_vec().unwrap()) {
+                let [output, on_cpu] = [on, &Target::cpu()].map(|on| {
+                    let mut output = on.zeros(inputs.len());
+                    on.launch(inputs.len(), apply::bind(&on.upload(&inputs), &mut output));
+                    output.to_vec().unwrap()
+                });
+                // Every device gives the same bits.
+                assert_same(&Vec::from_iter(inputs.iter().zip(on_cpu)), &output, |(_, results)| results);
+                for (&(x, y), results) in inputs.iter().zip(output) {
                     for (index, (found, host)) in results.into_iter().zip(library(x, y)).enumerate() {
                         // The host's own error counts too.
                         let close = found.to_bits().abs_diff(host.to_bits()) <= $bits::from(host.is_finite()) * 4;
