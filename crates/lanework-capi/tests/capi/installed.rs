@@ -15,9 +15,12 @@ endforeach()
 fn check(script: &str, programs: usize) {
     let folder = tempfile::tempdir().unwrap();
     let saved = crate::saxpy::kernel().save().unwrap();
-    for (name, text) in
-        [("saxpy.c", include_str!("saxpy.c")), ("CMakeLists.txt", PROJECT), ("valgrind.supp", include_str!("../../../../examples/c_host/valgrind.supp")), ("kernel", &saved)]
-    {
+    for (name, text) in [
+        ("saxpy.c", include_str!("saxpy.c")),
+        ("CMakeLists.txt", PROJECT),
+        ("valgrind.supp", include_str!("../../../../examples/c_host/valgrind.supp")),
+        ("kernel", &saved),
+    ] {
         fs::write(folder.path().join(name), text).unwrap();
     }
     let prefix = folder.path().join("prefix");
