@@ -3,32 +3,34 @@
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
+use lanework::Real;
 
 use super::amplitude::Point;
 use super::dirac::{Momentum, Vector};
 
-/// A photon that flies in a random direction.
-pub fn random_photon(energy: f64, random: &mut Rng) -> Momentum<f64> {
-    let (z, phi) = (2.0 * random.f64() - 1.0, TAU * random.f64());
-    let transverse = (1.0 - z * z).sqrt();
-    Momentum {
-        energy,
-        space: Vector { x: transverse * phi.cos(), y: transverse * phi.sin(), z }.scale(energy),
-    }
+pub fn photon<R: Real>(energy: R, cos_theta: R, phi: R) -> Momentum<R> {
+    let sin_theta = (R::one() - cos_theta * cos_theta).sqrt();
+    let direction = Vector { x: sin_theta * phi.cos(), y: sin_theta * phi.sin(), z: cos_theta };
+    Momentum { energy, space: direction.scale(energy) }
 }
 
-pub fn electron(space: Vector<f64>) -> Momentum<f64> {
-    Momentum { energy: (1.0 + space.dot(space)).sqrt(), space }
+/// A photon that flies in a random direction.
+pub fn random_photon(energy: f64, random: &mut Rng) -> Momentum<f64> {
+    photon(energy, 2.0 * random.f64() - 1.0, TAU * random.f64())
+}
+
+pub fn electron<R: Real>(space: Vector<R>) -> Momentum<R> {
+    Momentum { energy: (R::one() + space.dot(space)).sqrt(), space }
 }
 
 /// The collision that emits a photon along `direction`, which is lightlike.
-pub fn scatter<const N: usize>(
-    electron_in: Momentum<f64>,
-    absorbed: [Momentum<f64>; N],
-    direction: Momentum<f64>,
-) -> Point<f64, N> {
+pub fn scatter<R: Real, const N: usize>(
+    electron_in: Momentum<R>,
+    absorbed: [Momentum<R>; N],
+    direction: Momentum<R>,
+) -> Point<R, N> {
     let total = absorbed.iter().fold(electron_in, |sum, &k| sum + k);
-    let scale = (total.dot(total) - 1.0) / (2.0 * total.dot(direction));
+    let scale = (total.dot(total) - R::one()) / (R::of(2.0) * total.dot(direction));
     let emitted = Momentum { energy: direction.energy * scale, space: direction.space.scale(scale) };
     Point { electron_in, absorbed, electron_out: total + -emitted, emitted }
 }
