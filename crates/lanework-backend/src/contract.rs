@@ -19,6 +19,14 @@ pub trait Device: Any + Send + Sync {
     /// Its name and limits.
     fn info(&self) -> &DeviceInfo;
 
+    /// Whether it has `f64` of its own.
+    fn has_f64(&self) -> bool {
+        true
+    }
+
+    /// Lets later compilations replace `f64` by integer arithmetic, if it has none.
+    fn emulate_f64(&self) {}
+
     /// Allocates `bytes` (never 0), aligned to 256, usable at once on every stream. Each byte has some value.
     /// This may be slow: the run time keeps the pool.
     fn allocate(&self, bytes: usize) -> Result<Address>;

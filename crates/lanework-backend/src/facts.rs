@@ -8,6 +8,12 @@ pub enum DeviceKind {
     Cpu,
     /// An NVIDIA GPU.
     Cuda,
+    /// A GPU that is reached through Metal.
+    Metal,
+    /// A GPU, or a software rasteriser, that is reached through Vulkan.
+    Vulkan,
+    /// A GPU, or a software rasteriser, that is reached through Direct3D 12.
+    Dx12,
 }
 
 impl std::fmt::Display for DeviceKind {
@@ -15,6 +21,9 @@ impl std::fmt::Display for DeviceKind {
         f.write_str(match self {
             Self::Cpu => "cpu",
             Self::Cuda => "cuda",
+            Self::Metal => "metal",
+            Self::Vulkan => "vulkan",
+            Self::Dx12 => "dx12",
         })
     }
 }

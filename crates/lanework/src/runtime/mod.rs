@@ -13,6 +13,7 @@ mod lock;
 mod memory;
 mod notifier;
 mod order;
+mod portable;
 pub(crate) mod process;
 pub(crate) mod profile;
 mod select;

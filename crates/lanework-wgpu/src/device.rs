@@ -1,0 +1,115 @@
+//! The device.
+
+use std::alloc::{Layout, alloc_zeroed, dealloc};
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use lanework_backend::{
+    Address, Cache, Device, DeviceInfo, Error, Event, HostMemory, Kernel, Result, Stream,
+};
+use lanework_ir::Module;
+
+use crate::Options;
+use crate::gpu::Gpu;
+use crate::kernel::WgpuKernel;
+use crate::memory::Memory;
+use crate::queue::Queue;
+use crate::shader::Target;
+use crate::stream::{WgpuEvent, WgpuStream};
+
+/// What a device shares with its streams and events.
+pub struct Context {
+    pub gpu: Arc<Gpu>,
+    pub queue: Arc<Queue>,
+    pub memory: Memory,
+    pub info: DeviceInfo,
+    /// As the device says, before its floats have been checked.
+    pub target: Target,
+    /// The kernel of [`crate::bytes`].
+    pub mover: OnceLock<WgpuKernel>,
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.queue.close();
+    }
+}
+
+pub struct WgpuDevice {
+    pub context: Arc<Context>,
+    target: Target,
+    options: Options,
+    emulate_f64: AtomicBool,
+}
+
+impl WgpuDevice {
+    pub fn new(gpu: Gpu, info: DeviceInfo, target: Target, options: Options) -> Result<Self> {
+        let gpu = Arc::new(gpu);
+        let (queue, memory) = (Queue::start(gpu.clone())?, Memory::new(&gpu));
+        let context = Arc::new(Context { gpu, queue, memory, info, target, mover: OnceLock::new() });
+        let target = crate::self_check::run(&context)?;
+        Ok(Self { context, target, options, emulate_f64: AtomicBool::new(false) })
+    }
+}
+
+fn host_layout(bytes: usize) -> Result<Layout> {
+    Layout::from_size_align(bytes, 256).map_err(|_| Error::OutOfMemory)
+}
+
+impl Device for WgpuDevice {
+    fn info(&self) -> &DeviceInfo {
+        &self.context.info
+    }
+
+    fn has_f64(&self) -> bool {
+        self.target.f64
+    }
+
+    fn emulate_f64(&self) {
+        self.emulate_f64.store(true, Ordering::Relaxed);
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Address> {
+        self.context.memory.allocate(&self.context.gpu, bytes)
+    }
+
+    unsafe fn free(&self, address: Address, _: usize) {
+        if let Some(buffer) = self.context.memory.remove(address) {
+            self.context.queue.destroy(&buffer);
+        }
+    }
+
+    /// Ordinary memory: the queue copies to it whatever a kernel would write there.
+    fn allocate_host(&self, bytes: usize) -> Result<HostMemory> {
+        // SAFETY: the size is never 0.
+        let pointer = NonNull::new(unsafe { alloc_zeroed(host_layout(bytes)?) }).ok_or(Error::OutOfMemory)?;
+        Ok(HostMemory { pointer, address: pointer.as_ptr().expose_provenance() as Address, bytes })
+    }
+
+    unsafe fn free_host(&self, memory: HostMemory) {
+        if let Ok(layout) = host_layout(memory.bytes) {
+            // SAFETY: it was allocated with this layout, and the caller promises that nothing uses it.
+            unsafe { dealloc(memory.pointer.as_ptr(), layout) }
+        }
+    }
+
+    fn create_stream(&self, _: i32) -> Result<Arc<dyn Stream>> {
+        Ok(Arc::new(WgpuStream(self.context.clone())))
+    }
+
+    fn create_event(&self, timed: bool) -> Result<Box<dyn Event>> {
+        Ok(Box::new(WgpuEvent::new(self.context.clone(), timed)))
+    }
+
+    /// The drivers have caches of their own.
+    fn compile(&self, module: &Arc<Module>, _: &dyn Cache) -> Result<Arc<dyn Kernel>> {
+        let emulate_f64 = self.emulate_f64.load(Ordering::Relaxed);
+        let Context { gpu, info, .. } = &*self.context;
+        let kernel = WgpuKernel::new(gpu, module, &Target { emulate_f64, ..self.target }, &info.limits)?;
+        if self.options.apple_limits {
+            crate::metal_source(module, emulate_f64)?;
+        }
+        Ok(Arc::new(kernel))
+    }
+}

@@ -1,0 +1,157 @@
+//! Finds out what a device's floats really do, when it is opened.
+//!
+//! A driver that rewrites arithmetic, as fast math does, is refused. One whose `fma`, division or square root
+//! rounds in its own way, as Vulkan allows, gets exact code in their place.
+
+use std::sync::Arc;
+
+use lanework_backend::{Error, Launch, ParameterLayout, Result};
+use lanework_ir::{
+    Address, Axis, Binary, Builder, Compare, Constant, Function, Memory, Module, Op, Space, Special, Type,
+    Unary, Value, eval,
+};
+
+use crate::device::Context;
+use crate::kernel::WgpuKernel;
+use crate::memory::Place;
+use crate::queue::Destination;
+use crate::shader::{Floats, Target};
+
+const BLOCK: u32 = 64;
+const BLOCKS: u32 = 32;
+
+/// What each result of [`probe`] shows if it is wrong. The first three may be.
+const PROBES: [&str; 7] = [
+    "its fma rounds twice",
+    "its division is not exact",
+    "its square root is not exact",
+    "it loses the error term of a two-sum",
+    "it fuses a multiplication with an addition unasked",
+    "it assumes that no number is NaN",
+    "it ignores the sign of zero",
+];
+
+/// A thread's three operands, then its results, for one type. Each has 8 bytes.
+type Row = [u64; 3 + PROBES.len()];
+
+/// The target of a device, with what has been found.
+pub fn run(context: &Context) -> Result<Target> {
+    let mut target = context.target;
+    let types = &[Type::F32, Type::F64][..1 + usize::from(target.f64)];
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut rows: Vec<Row> = (0..BLOCK * BLOCKS)
+        .flat_map(|thread| types.iter().map(move |&ty| (thread, ty)))
+        .map(|(thread, ty)| operands(thread, ty, &mut random))
+        .collect();
+    launch(context, kernel(types), bytemuck::cast_slice_mut(&mut rows))?;
+    for (index, &ty) in types.iter().enumerate() {
+        target.floats[index] = judge(rows[index..].iter().step_by(types.len()), ty, target.floats[index])?;
+    }
+    Ok(target)
+}
+
+fn operands(thread: u32, ty: Type, random: &mut fastrand::Rng) -> Row {
+    let values = match thread {
+        0 => [1e10, 1e-10, 1.0],
+        1 => [f64::NAN, 1.0, 1.0],
+        2 => [-0.0, 1.0, 1.0],
+        _ => [random.f64() + 0.5, random.f64() + 0.5, -random.f64()],
+    };
+    std::array::from_fn(|index| values.get(index).map_or(0, |&value| Constant::float(ty, value).bits()))
+}
+
+fn probe(b: &mut Builder, [x, y, z]: [Value; 3], ty: Type) -> [Value; PROBES.len()] {
+    let sum = b.binary(Binary::Add, x, y);
+    let taken = b.binary(Binary::Sub, sum, x);
+    let product = b.binary(Binary::Mul, x, z);
+    let is_number = b.compare(Compare::Eq, x, x);
+    let zero = b.constant(Constant::float(ty, 0.0));
+    [
+        b.fma(x, y, z),
+        b.binary(Binary::Div, x, y),
+        b.unary(Unary::Sqrt, x),
+        b.binary(Binary::Sub, y, taken),
+        b.binary(Binary::Add, product, y),
+        b.select(is_number, y, zero),
+        b.binary(Binary::Add, x, zero),
+    ]
+}
+
+fn kernel(types: &[Type]) -> Module {
+    let mut module = Module { block_size: Some([BLOCK, 1, 1]), ..Module::default() };
+    let stride = (types.len() * size_of::<Row>()) as u32;
+    let space = Space::Buffer { writable: true };
+    let memory = module.add_memory(Memory { name: String::new(), space, element_size: stride, align: 8 });
+    module.arguments.push(memory);
+    let mut b = Builder::new("self_check", &[]);
+    let [block, size, thread] = [Special::BlockIndex, Special::BlockSize, Special::ThreadIndex]
+        .map(|special| b.special(special(Axis::X)));
+    let first = b.binary(Binary::Mul, block, size);
+    let index = b.binary(Binary::Add, first, thread);
+    for (row, &ty) in types.iter().enumerate() {
+        let at = |column: usize| Address {
+            memory,
+            index,
+            stride,
+            offset: (row * size_of::<Row>() + 8 * column) as u32,
+        };
+        let operands = [0, 1, 2].map(|column| b.load(at(column), ty));
+        for (column, result) in (3..).zip(probe(&mut b, operands, ty)) {
+            b.store(at(column), result);
+        }
+    }
+    module.add_function(b.finish(&[]));
+    module
+}
+
+fn launch(context: &Context, module: Module, data: &mut [u8]) -> Result<()> {
+    let mut parameters = vec![0; ParameterLayout::of(&module).size()];
+    parameters[..8].copy_from_slice(&(1u64 << 32).to_le_bytes());
+    let kernel = &WgpuKernel::new(&context.gpu, &Arc::new(module), &context.target, &context.info.limits)?;
+    let place = Place::start(context.gpu.buffer_with(data)?);
+    let launch = Launch {
+        kernel,
+        grid: [BLOCKS, 1, 1],
+        block: [BLOCK, 1, 1],
+        shared_bytes: 0,
+        parameters: &parameters,
+    };
+    // SAFETY: the launch has no fault record. The data is borrowed until the wait ends, and after an error nothing
+    // is delivered.
+    let to = unsafe {
+        context.launch(&launch, |_| Ok(place.clone()))?;
+        Destination::new(data.as_mut_ptr())
+    };
+    context.queue.wait(context.queue.add(|batch| batch.download(to, place, data.len() as u32))?)
+}
+
+fn judge<'a>(rows: impl Iterator<Item = &'a Row>, ty: Type, floats: Floats) -> Result<Floats> {
+    let mut builder = Builder::new("", &[ty; 3]);
+    let results = probe(&mut builder, [0, 1, 2].map(Value::new), ty);
+    let mut right = [true; PROBES.len()];
+    for row in rows {
+        let values = evaluate(builder.function(), row);
+        for (index, result) in results.iter().enumerate() {
+            let (expected, found) = (values[result.index()], Constant::from_bits(ty, row[3 + index]));
+            right[index] &= expected == found || expected.to_f64().is_nan() && found.to_f64().is_nan();
+        }
+    }
+    let [exact_fma, exact_division, exact_sqrt, ..] = right;
+    match right.iter().zip(PROBES).skip(3).find(|(right, _)| !**right) {
+        None => Ok(Floats { exact_fma, exact_division, exact_sqrt, ..floats }),
+        Some((_, fault)) => Err(Error::Unsupported(format!(
+            "the driver does not turn fast math off for {ty}: {fault}. Update the driver (Metal needs macOS 15 or \
+             later), or set LANEWORK_DEVICE=cpu"
+        ))),
+    }
+}
+
+fn evaluate(function: &Function, row: &Row) -> Vec<Constant> {
+    let mut values = Vec::<Constant>::with_capacity(function.len());
+    for value in function.values() {
+        let (op, ty) = (function.op(value), function.ty(value));
+        let op = if let Op::Param(index) = op { Op::Const(row[index as usize]) } else { op };
+        values.push(eval::fold(op, ty, |operand| Some(values[operand.index()])).expect("a probe is pure"));
+    }
+    values
+}

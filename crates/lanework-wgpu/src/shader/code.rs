@@ -1,0 +1,336 @@
+//! Builds one function of naga's, with Rust's operators for its expressions.
+
+use std::cell::RefCell;
+use std::ops;
+
+use lanework_ir::Type;
+use naga::{
+    AtomicFunction, BinaryOperator, Block, Expression, GlobalVariable, Handle, Literal, MathFunction, Range,
+    Scalar, Span, Statement, TypeInner, UnaryOperator,
+};
+
+/// A function under construction. Statements go to the innermost open block.
+pub struct Code<'m> {
+    pub module: &'m RefCell<naga::Module>,
+    pub function: RefCell<naga::Function>,
+    blocks: RefCell<Vec<Block>>,
+}
+
+/// An expression, or a pointer to one, of a type that is `Bool` or has 32 or 64 bits.
+#[derive(Clone, Copy)]
+pub struct Expr<'c> {
+    code: &'c Code<'c>,
+    pub handle: Handle<Expression>,
+    pub ty: Type,
+}
+
+/// An expression, or an integer that takes the type of the other operand.
+pub trait Operand<'c> {
+    fn beside(self, code: &'c Code<'c>, ty: Type) -> Expr<'c>;
+}
+
+impl<'c> Operand<'c> for Expr<'c> {
+    fn beside(self, _: &'c Code<'c>, _: Type) -> Expr<'c> {
+        self
+    }
+}
+
+impl<'c> Operand<'c> for u32 {
+    fn beside(self, code: &'c Code<'c>, ty: Type) -> Expr<'c> {
+        code.literal(ty, self.into())
+    }
+}
+
+/// The type that holds a value of the IR. An integer is unsigned, and its spare bits are zero.
+pub fn register(ty: Type) -> Type {
+    match ty {
+        Type::Bool | Type::F32 | Type::F64 => ty,
+        Type::I64 | Type::U64 => Type::U64,
+        _ => Type::U32,
+    }
+}
+
+pub fn scalar(ty: Type) -> Scalar {
+    match ty {
+        Type::Bool => Scalar::BOOL,
+        Type::F32 => Scalar::F32,
+        Type::F64 => Scalar::F64,
+        Type::I32 => Scalar::I32,
+        Type::I64 => Scalar::I64,
+        Type::U64 => Scalar::U64,
+        _ => Scalar::U32,
+    }
+}
+
+pub fn add_type(module: &RefCell<naga::Module>, inner: TypeInner) -> Handle<naga::Type> {
+    module.borrow_mut().types.insert(naga::Type { name: None, inner }, Span::UNDEFINED)
+}
+
+pub fn scalar_type(module: &RefCell<naga::Module>, ty: Type) -> Handle<naga::Type> {
+    add_type(module, TypeInner::Scalar(scalar(ty)))
+}
+
+impl<'c> Code<'c> {
+    pub fn new(module: &'c RefCell<naga::Module>) -> Self {
+        Self { module, function: RefCell::default(), blocks: RefCell::new(vec![Block::new()]) }
+    }
+
+    pub fn finish(&self) -> naga::Function {
+        naga::Function { body: self.close(), ..self.function.take() }
+    }
+
+    pub fn open(&self) {
+        self.blocks.borrow_mut().push(Block::new());
+    }
+
+    pub fn close(&self) -> Block {
+        self.blocks.borrow_mut().pop().expect("a block is open")
+    }
+
+    pub fn push(&self, statement: Statement) {
+        self.blocks.borrow_mut().last_mut().expect("a block is open").push(statement, Span::UNDEFINED);
+    }
+
+    pub fn block(&self, fill: impl FnOnce()) -> Block {
+        self.open();
+        fill();
+        self.close()
+    }
+
+    pub fn when(&self, condition: Expr<'_>, then: impl FnOnce()) {
+        self.push(Statement::If {
+            condition: condition.handle,
+            accept: self.block(then),
+            reject: Block::new(),
+        });
+    }
+
+    pub fn repeat(&self, body: Block) {
+        self.push(Statement::Loop { body, continuing: Block::new(), break_if: None });
+    }
+
+    /// An expression that needs no evaluation, or that the next statement defines.
+    pub fn given(&'c self, expression: Expression, ty: Type) -> Expr<'c> {
+        Expr {
+            code: self,
+            handle: self.function.borrow_mut().expressions.append(expression, Span::UNDEFINED),
+            ty,
+        }
+    }
+
+    /// An expression that is evaluated here.
+    pub fn emit(&'c self, expression: Expression, ty: Type) -> Expr<'c> {
+        let result = self.given(expression, ty);
+        self.push(Statement::Emit(Range::new_from_bounds(result.handle, result.handle)));
+        result
+    }
+
+    pub fn literal(&'c self, ty: Type, bits: u64) -> Expr<'c> {
+        let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
+        let literal = match ty {
+            Type::Bool => Literal::Bool(bits != 0),
+            Type::F32 if bits == 0 || single.is_normal() => Literal::F32(single),
+            Type::F64 if bits == 0 || double.is_normal() => Literal::F64(double),
+            // Text cannot spell the rest, or might lose it.
+            Type::F32 | Type::F64 => return self.literal(ty.unsigned(), bits).bitcast(ty),
+            Type::I32 => Literal::I32(bits as i32),
+            Type::I64 => Literal::I64(bits as i64),
+            Type::U64 => Literal::U64(bits),
+            _ => Literal::U32(bits as u32),
+        };
+        self.given(Expression::Literal(literal), ty)
+    }
+
+    pub fn word(&'c self, value: u32) -> Expr<'c> {
+        self.literal(Type::U32, value.into())
+    }
+
+    /// A pointer to a new variable, which starts as zero when the function does.
+    pub fn variable(&'c self, ty: Type) -> Expr<'c> {
+        let init = Some(self.literal(ty, 0).handle);
+        let variable = naga::LocalVariable { name: None, ty: scalar_type(self.module, ty), init };
+        let handle = self.function.borrow_mut().local_variables.append(variable, Span::UNDEFINED);
+        self.given(Expression::LocalVariable(handle), ty)
+    }
+
+    /// A pointer to a global variable, whose innermost parts have the type `ty`.
+    pub fn global(&'c self, global: Handle<GlobalVariable>, ty: Type) -> Expr<'c> {
+        self.given(Expression::GlobalVariable(global), ty)
+    }
+}
+
+impl<'c> Expr<'c> {
+    /// A literal of the same type.
+    pub fn with_bits(self, bits: u64) -> Self {
+        self.code.literal(self.ty, bits)
+    }
+
+    /// Gives it a variable of its own in shading languages, which would else nest expressions without end.
+    pub fn named(self) -> Self {
+        let function = &mut *self.code.function.borrow_mut();
+        if !function.expressions[self.handle].needs_pre_emit() {
+            // The names differ, since naga searches for a free one.
+            function.named_expressions.insert(self.handle, format!("v{}x", self.handle.index()));
+        }
+        self
+    }
+
+    fn binary(self, op: BinaryOperator, right: impl Operand<'c>, ty: Type) -> Self {
+        let right = right.beside(self.code, self.ty).handle;
+        self.code.emit(Expression::Binary { op, left: self.handle, right }, ty)
+    }
+
+    pub fn eq(self, other: impl Operand<'c>) -> Self {
+        self.binary(BinaryOperator::Equal, other, Type::Bool)
+    }
+
+    /// naga's own `!=` is false for a NaN in SPIR-V.
+    pub fn ne(self, other: impl Operand<'c>) -> Self {
+        !self.eq(other)
+    }
+
+    pub fn lt(self, other: impl Operand<'c>) -> Self {
+        self.binary(BinaryOperator::Less, other, Type::Bool)
+    }
+
+    pub fn le(self, other: impl Operand<'c>) -> Self {
+        self.binary(BinaryOperator::LessEqual, other, Type::Bool)
+    }
+
+    pub fn select(self, accept: Self, reject: impl Operand<'c>) -> Self {
+        let reject = reject.beside(self.code, accept.ty).handle;
+        self.code
+            .emit(Expression::Select { condition: self.handle, accept: accept.handle, reject }, accept.ty)
+    }
+
+    pub fn math(self, fun: MathFunction, rest: &[Self]) -> Self {
+        let [arg1, arg2] = [0, 1].map(|index| rest.get(index).map(|operand| operand.handle));
+        self.code.emit(Expression::Math { fun, arg: self.handle, arg1, arg2, arg3: None }, self.ty)
+    }
+
+    /// The same number as another type.
+    pub fn convert(self, ty: Type) -> Self {
+        if self.ty == ty {
+            self
+        } else {
+            self.code.emit(Expression::As { expr: self.handle, target: scalar(ty) }, ty)
+        }
+    }
+
+    pub fn bitcast(self, ty: Type) -> Self {
+        if self.ty == ty {
+            return self;
+        }
+        self.code.emit(Expression::Bitcast { expr: self.handle, ty: scalar_type(self.code.module, ty) }, ty)
+    }
+
+    /// Its bits, as an unsigned integer.
+    pub fn bits(self) -> Self {
+        if self.ty == Type::Bool {
+            self.select(self.code.word(1), 0)
+        } else {
+            self.bitcast(self.ty.unsigned())
+        }
+    }
+
+    /// The low and the high word of a `U64`.
+    pub fn halves(self) -> [Self; 2] {
+        [self.convert(Type::U32), (self >> 32).convert(Type::U32)]
+    }
+
+    pub fn join([low, high]: [Self; 2]) -> Self {
+        low.convert(Type::U64) | high.convert(Type::U64) << 32
+    }
+
+    pub fn element(self, index: Self) -> Self {
+        self.code.emit(Expression::Access { base: self.handle, index: index.handle }, self.ty)
+    }
+
+    pub fn member(self, index: u32, ty: Type) -> Self {
+        self.code.emit(Expression::AccessIndex { base: self.handle, index }, ty)
+    }
+
+    pub fn load(self) -> Self {
+        self.code.emit(Expression::Load { pointer: self.handle }, self.ty)
+    }
+
+    pub fn store(self, value: impl Operand<'c>) {
+        let value = value.beside(self.code, self.ty).handle;
+        self.code.push(Statement::Store { pointer: self.handle, value });
+    }
+
+    /// Updates an atomic cell, and gives its old value.
+    pub fn update(self, fun: AtomicFunction, value: Self) -> Self {
+        self.atomic(
+            fun,
+            value,
+            Expression::AtomicResult { ty: scalar_type(self.code.module, self.ty), comparison: false },
+        )
+    }
+
+    /// Gives the cell's old value, and whether it was replaced. It may fail for no reason.
+    pub fn try_exchange(self, expected: Self, new: Self) -> (Self, Self) {
+        let predeclared = naga::PredeclaredType::AtomicCompareExchangeWeakResult(scalar(self.ty));
+        let ty = self.code.module.borrow_mut().generate_predeclared_type(predeclared);
+        let fun = AtomicFunction::Exchange { compare: Some(expected.handle) };
+        let result = self.atomic(fun, new, Expression::AtomicResult { ty, comparison: true });
+        (result.member(0, self.ty), result.member(1, Type::Bool))
+    }
+
+    fn atomic(self, fun: AtomicFunction, value: Self, result: Expression) -> Self {
+        let result = self.code.given(result, self.ty);
+        self.code.push(Statement::Atomic {
+            pointer: self.handle,
+            fun,
+            value: value.handle,
+            result: Some(result.handle),
+        });
+        result
+    }
+}
+
+macro_rules! operators {
+    ($($trait:ident $method:ident $operator:ident $(with $right:ident)?;)*) => {$(
+        impl<'c, R: Operand<'c>> ops::$trait<R> for Expr<'c> {
+            type Output = Self;
+
+            fn $method(self, right: R) -> Self {
+                $(let right = right.beside(self.code, Type::$right);)?
+                self.binary(BinaryOperator::$operator, right, self.ty)
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add add Add;
+    Sub sub Subtract;
+    Mul mul Multiply;
+    Div div Divide;
+    Rem rem Modulo;
+    BitAnd bitand And;
+    BitOr bitor InclusiveOr;
+    BitXor bitxor ExclusiveOr;
+    Shl shl ShiftLeft with U32;
+    Shr shr ShiftRight with U32;
+}
+
+impl ops::Not for Expr<'_> {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        let op = if self.ty == Type::Bool { UnaryOperator::LogicalNot } else { UnaryOperator::BitwiseNot };
+        self.code.emit(Expression::Unary { op, expr: self.handle }, self.ty)
+    }
+}
+
+impl ops::Neg for Expr<'_> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        if !self.ty.is_float() {
+            return self.with_bits(0) - self;
+        }
+        self.code.emit(Expression::Unary { op: UnaryOperator::Negate, expr: self.handle }, self.ty)
+    }
+}

@@ -1,0 +1,152 @@
+//! Loads and stores, made of accesses to cells.
+
+use lanework_ir::{Address, MemoryId, Space, Type};
+use naga::AtomicFunction;
+
+use super::code::Expr;
+use super::convert::{from_bits, wrap};
+use super::interface::{Header, Place, header};
+use super::writer::Writer;
+
+/// Where a value lies.
+#[derive(Clone, Copy)]
+pub struct Location<'c> {
+    array: Expr<'c>,
+    index: Expr<'c>,
+    /// The bits below the value, if it is smaller than a cell.
+    pub shift: Option<Expr<'c>>,
+    atomic: bool,
+}
+
+impl<'c> Location<'c> {
+    /// A pointer to the first cell.
+    pub fn cell(&self) -> Expr<'c> {
+        self.array.element(self.index)
+    }
+
+    /// Pointers to both cells of a value that takes two.
+    pub fn halves(&self) -> [Expr<'c>; 2] {
+        [self.cell(), self.array.element(self.index + 1)]
+    }
+
+    pub fn is_split(&self, ty: Type) -> bool {
+        ty.size() > self.array.ty.size()
+    }
+
+    /// The value in a cell's contents.
+    pub fn extract(&self, contents: Expr<'c>, ty: Type) -> Expr<'c> {
+        let bits =
+            self.shift.map_or(contents, |shift| wrap((contents >> shift).convert(Type::U32), ty.unsigned()));
+        from_bits(bits, ty)
+    }
+
+    /// A cell's contents, with the value replaced.
+    pub fn insert(&self, contents: Expr<'c>, value: Expr<'c>, ty: Type) -> Expr<'c> {
+        self.parts(value, ty).map_or_else(|| value.bits(), |(others, own)| contents & others | own)
+    }
+
+    /// The mask of the rest of the cell, and the value in its place.
+    fn parts(&self, value: Expr<'c>, ty: Type) -> Option<(Expr<'c>, Expr<'c>)> {
+        let mask = |shift| !(self.array.with_bits((1 << (8 * ty.size())) - 1) << shift);
+        self.shift.map(|shift| (mask(shift), value.bits().convert(self.array.ty) << shift))
+    }
+}
+
+impl<'c> Writer<'c> {
+    pub fn header_word(&self, word: u32) -> Expr<'c> {
+        self.code.global(self.globals.immediates, Type::U32).member(word, Type::U32).load()
+    }
+
+    pub fn argument_word(&self, word: u32) -> Expr<'c> {
+        match self.globals.arguments {
+            Some(stored) => {
+                self.code.global(stored, Type::U32).element(self.header_word(header::ARGUMENTS) + word).load()
+            }
+            None => self.header_word(Header::WORDS + word),
+        }
+    }
+
+    pub fn length(&self, id: MemoryId) -> Expr<'c> {
+        let memory = &self.module[id];
+        match (self.interface.places[id.index()], memory.element_size) {
+            (Place::Buffer { word, .. }, 0) => Expr::join([1, 2].map(|next| self.argument_word(word + next))),
+            (Place::Buffer { word, .. }, _) => self.argument_word(word + 1).convert(Type::U64),
+            (_, size) if memory.space == Space::DynamicShared => {
+                (self.header_word(header::SHARED_BYTES) / size.max(1)).convert(Type::U64)
+            }
+            _ => self.code.literal(Type::U64, memory.fixed_length().unwrap_or(0)),
+        }
+    }
+
+    /// No pool has 2^32 bytes, so the index of an access that passed its check fits 32 bits.
+    pub fn locate(&self, at: Address, ty: Type) -> Location<'c> {
+        let code = self.code;
+        let pooled = |pool: usize, first_byte| {
+            let facts = self.interface.pools[pool];
+            (code.global(self.globals.pools[pool], facts.cell), first_byte, facts.atomic)
+        };
+        let (array, first_byte, atomic) =
+            match (self.interface.places[at.memory.index()], self.globals.arguments) {
+                (Place::Fixed { pool, byte }, _) => pooled(pool, code.word(byte)),
+                (Place::Buffer { pool: Some(pool), word }, _) => pooled(pool, self.argument_word(word)),
+                (Place::Value { word }, Some(stored)) => {
+                    (code.global(stored, Type::U32), (self.header_word(header::ARGUMENTS) + word) * 4, false)
+                }
+                _ => unreachable!("a memory that is accessed has a place"),
+            };
+        let (index, size) = (self.get(at.index).convert(Type::U32), array.ty.size());
+        if ty.size() >= size {
+            let index = (first_byte >> size.ilog2()) + index * (at.stride / size) + at.offset / size;
+            return Location { array, index, shift: None, atomic };
+        }
+        let byte = first_byte + index * at.stride + at.offset;
+        Location { array, index: byte >> size.ilog2(), shift: Some((byte & (size - 1)) * 8), atomic }
+    }
+
+    pub fn load(&self, at: Address, ty: Type) -> Expr<'c> {
+        if let (Place::Value { word }, None) =
+            (self.interface.places[at.memory.index()], self.globals.arguments)
+        {
+            return self.load_immediate(word, at, ty);
+        }
+        let location = self.locate(at, ty);
+        if location.is_split(ty) {
+            return from_bits(Expr::join(location.halves().map(Expr::load)), ty);
+        }
+        location.extract(location.cell().load(), ty)
+    }
+
+    fn load_immediate(&self, first_word: u32, at: Address, ty: Type) -> Expr<'c> {
+        let index = self.function.constant(at.index).expect("only constants index immediate data").bits();
+        let byte = index.saturating_mul(at.stride.into()).saturating_add(at.offset.into());
+        if byte.saturating_add(ty.size().into()) > self.module[at.memory].element_size.into() {
+            // It stands behind a check that always fails.
+            return self.code.literal(super::code::register(ty), 0);
+        }
+        let word = |next: u32| self.argument_word(first_word + byte as u32 / 4 + next);
+        let bits =
+            if ty.size() == 8 { Expr::join([0, 1].map(word)) } else { word(0) >> (8 * (byte as u32 % 4)) };
+        from_bits(wrap(bits, ty.unsigned()), ty)
+    }
+
+    pub fn store(&self, at: Address, value: Expr<'c>, ty: Type) {
+        let location = self.locate(at, ty);
+        if location.is_split(ty) {
+            location
+                .halves()
+                .into_iter()
+                .zip(value.bits().halves())
+                .for_each(|(cell, half)| cell.store(half));
+            return;
+        }
+        let cell = location.cell();
+        match location.parts(value, ty) {
+            None => cell.store(value.bitcast(cell.ty)),
+            Some((others, own)) if location.atomic => {
+                cell.update(AtomicFunction::And, others | own);
+                cell.update(AtomicFunction::InclusiveOr, own);
+            }
+            Some((others, own)) => cell.store(cell.load() & others | own),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! SPIR-V for Vulkan: naga's, with the marks that keep a driver from rewriting float arithmetic.
+
+use lanework_backend::Result;
+use naga::back::spv;
+use spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op, Op};
+
+use super::{Floats, Shader, Target, rejected};
+
+/// The words before the first instruction.
+const HEADER: usize = 5;
+
+pub fn write(shader: &Shader, target: &Target) -> Result<Vec<u32>> {
+    let options = spv::Options {
+        lang_version: (1, 3),
+        flags: spv::WriterFlags::empty(),
+        fake_missing_bindings: true,
+        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
+        force_loop_bounding: false,
+        ..spv::Options::default()
+    };
+    let words =
+        spv::write_vec(&shader.module, &shader.info, &options, None).map_err(|error| rejected(&error))?;
+    Ok(with_exact_floats(&words, target))
+}
+
+fn instructions(words: &[u32]) -> impl Iterator<Item = (Option<Op>, &[u32])> {
+    let mut rest = &words[HEADER..];
+    std::iter::from_fn(move || {
+        let (instruction, after) = rest.split_at(*rest.first()? as usize >> 16);
+        rest = after;
+        Some((Op::from_u32(instruction[0] & 0xffff), instruction))
+    })
+}
+
+fn encode(op: Op, operands: &[u32]) -> impl Iterator<Item = u32> + use<> {
+    [&[(operands.len() as u32 + 1) << 16 | op as u32], operands].concat().into_iter()
+}
+
+/// Each addition goes after the last instruction of its own kind, where the format wants it.
+fn with_exact_floats(words: &[u32], target: &Target) -> Vec<u32> {
+    let (mut entry, mut widths, mut decorations) = (0, Vec::new(), Vec::new());
+    for (op, words) in instructions(words) {
+        let rounds = match op {
+            Some(Op::ExtInst) => words[4] == GlslStd450Op::Fma as u32,
+            _ => matches!(op, Some(Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FNegate)),
+        };
+        match op {
+            Some(Op::EntryPoint) => entry = words[2],
+            Some(Op::TypeFloat) => widths.push(words[2]),
+            _ if rounds => {
+                decorations.extend(encode(Op::Decorate, &[words[2], Decoration::NoContraction as u32]))
+            }
+            _ => {}
+        }
+    }
+    let (mut capabilities, mut modes) = (Vec::new(), Vec::new());
+    let mut request = |capability: Capability, mode: ExecutionMode, possible: fn(&Floats) -> bool| {
+        let before = modes.len();
+        for &width in widths.iter().filter(|&&width| possible(&target.floats[usize::from(width == 64)])) {
+            modes.extend(encode(Op::ExecutionMode, &[entry, mode as u32, width]));
+        }
+        if modes.len() > before {
+            capabilities.extend(encode(Op::Capability, &[capability as u32]));
+        }
+    };
+    request(Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve, |floats| {
+        floats.can_keep_specials
+    });
+    request(Capability::DenormPreserve, ExecutionMode::DenormPreserve, |floats| floats.can_keep_subnormals);
+    if !capabilities.is_empty() {
+        let name = b"SPV_KHR_float_controls\0\0".as_chunks().0.iter().copied().map(u32::from_le_bytes);
+        capabilities.extend(encode(Op::Extension, &name.collect::<Vec<_>>()));
+    }
+
+    let mut additions =
+        [(Op::Capability, capabilities), (Op::ExecutionMode, modes), (Op::Decorate, decorations)];
+    let (mut exact, mut previous) = (words[..HEADER].to_vec(), None);
+    for (op, words) in instructions(words) {
+        if let Some((_, added)) =
+            additions.iter_mut().find(|(kind, _)| previous == Some(*kind) && op != previous)
+        {
+            exact.append(added);
+        }
+        exact.extend_from_slice(words);
+        previous = op;
+    }
+    exact
+}
