@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::sync::Arc;
 
 use lanework_backend::{Error, Result};
-use lanework_ir::{Atomic, Function, Module, Op, SiteId, Type, Value};
+use lanework_ir::{Atomic, Binary, Function, Module, Op, SiteId, Type, Unary, Value};
 
 use super::Target;
 use super::flow::used_values;
@@ -23,11 +23,41 @@ pub fn prepare(module: &Arc<Module>, target: &Target) -> Result<Arc<Module>> {
     if !target.atomics_64 {
         refuse_wide_atomics(&module)?;
     }
-    if !target.f64 {
+    if !target.f64 && !target.emulate_f64 {
         refuse_f64(&module)?;
     }
+    emulate_floats(&mut module, target);
     module.functions.iter().try_for_each(|function| refuse_deep_nesting(&module, function))?;
     Ok(module)
+}
+
+/// Puts integer arithmetic in the place of what the device lacks, or rounds wrongly.
+fn emulate_floats(module: &mut Arc<Module>, target: &Target) {
+    let is_inexact = |op: Op, ty: Type| {
+        let floats = &target.floats[usize::from(ty == Type::F64)];
+        match op {
+            Op::Fma(..) => !floats.exact_fma,
+            Op::Binary(Binary::Div, ..) => ty.is_float() && !floats.exact_division,
+            Op::Unary(Unary::Sqrt, _) => !floats.exact_sqrt,
+            _ => false,
+        }
+    };
+    let contains = |wanted: &dyn Fn(Op, Type) -> bool| {
+        module
+            .functions
+            .iter()
+            .any(|f| f.values().any(|value| f.try_ty(value).is_some_and(|ty| wanted(f.op(value), ty))))
+    };
+    let (inexact, absent) = (contains(&is_inexact), !target.f64 && contains(&|_, ty| ty == Type::F64));
+    if inexact {
+        lanework_math::emulate(Arc::make_mut(module), is_inexact);
+    }
+    if absent {
+        lanework_math::emulate_f64(Arc::make_mut(module));
+    }
+    if inexact || absent {
+        lanework_opt::remove_dead_code(Arc::make_mut(module));
+    }
 }
 
 fn refuse_f64(module: &Module) -> Result<()> {

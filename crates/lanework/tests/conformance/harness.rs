@@ -4,7 +4,7 @@ use std::{fmt::Debug, panic::Location, process::Command};
 
 use lanework::{Arguments, Call, Error, Kernel, Shape, prelude::*};
 
-/// Makes three tests of each function that takes a [`Target`].
+/// Makes a test for each target of each function that takes a [`Target`].
 macro_rules! conformance {
     ($($check:ident),* $(,)?) => {$(
         mod $check {
@@ -19,6 +19,18 @@ macro_rules! conformance {
             #[ignore = "needs a CUDA device"]
             fn cuda() {
                 super::$check(&Target::cuda());
+            }
+
+            #[test]
+            #[ignore = "needs Metal or Vulkan"]
+            fn wgpu() {
+                super::$check(&Target::named(if cfg!(target_os = "macos") { "metal" } else { "vulkan" }));
+            }
+
+            #[test]
+            #[ignore = "needs Vulkan"]
+            fn as_apple() {
+                super::$check(&Target::named("vulkan-as-apple"));
             }
 
             #[test]
@@ -83,6 +95,13 @@ impl Target {
 
     pub fn cuda() -> Self {
         Self { device: Device::cuda(0).unwrap(), assembles: false }
+    }
+
+    /// With `f64` emulated, if the device has none.
+    pub fn named(name: &str) -> Self {
+        let device = Device::named(name).unwrap();
+        device.emulate_f64();
+        Self { device, assembles: false }
     }
 
     /// Runs on the CPU, and gives each kernel to `ptxas` too.
