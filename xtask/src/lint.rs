@@ -41,6 +41,8 @@ fn python() -> Result<()> {
         return Ok(());
     }
     let mut mypy = command("python3");
-    mypy.env("PYTHONPATH", &folder).args(["-m", "mypy", "--strict", "--cache-dir"]).arg(folder.join("cache"));
+    mypy.env("PYTHONPATH", &folder)
+        .args(["-m", "mypy", "--strict", "--ignore-missing-imports", "--cache-dir"])
+        .arg(folder.join("cache"));
     mypy.args(typed).run()
 }

@@ -25,6 +25,9 @@ impl std::error::Error for Failed {}
 pub fn run(arguments: &[String]) -> Result<()> {
     let ptxas = tools::ptxas()?;
     let ptxas = ptxas.as_deref();
+    let path = tools::search_path(ptxas)?;
+    // SAFETY: this program has one thread.
+    unsafe { std::env::set_var("PATH", path) };
     let (selection, harness) =
         arguments.split_at(arguments.iter().position(|a| a == "--").unwrap_or(arguments.len()));
     let mut tally = cargo_test(selection, harness, ptxas)?;
@@ -79,7 +82,7 @@ fn is_met(reason: &str, ptxas: Option<&Path>) -> bool {
     needs.split(" and ").all(|need| match need {
         "a CUDA device" => gpus() >= 1,
         "two CUDA devices" => gpus() >= 2,
-        "ptxas" | "nvdisasm" => ptxas.is_some(),
+        "ptxas" => ptxas.is_some(),
         program => !program.contains(' ') && command(program).arg("--version").works(),
     })
 }

@@ -1,11 +1,21 @@
 //! Tools that come as Python wheels. They are installed into `target/tools`, once.
 
+use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use crate::process::{Run, command, target};
+
+const CUDA_TOOLS: [&str; 6] = [
+    "nvidia-cuda-nvcc==13.0.88",
+    "nvidia-cuda-nvdisasm==13.2.86",
+    "nvidia-nvvm==13.0.88",
+    "nvidia-cuda-crt==13.0.88",
+    "nvidia-cuda-runtime==13.0.96",
+    "nvidia-cuda-cccl==13.0.85",
+];
 
 /// The folder that holds the packages. It is named after them, so a new version is a new folder.
 pub fn install(packages: &[&str], pip_options: &[&str]) -> Result<PathBuf> {
@@ -27,7 +37,7 @@ pub fn install(packages: &[&str], pip_options: &[&str]) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// NVIDIA's assembler, with its disassembler beside it. `None` on a system that NVIDIA does not build for.
+/// NVIDIA's assembler, with nvcc and nvdisasm beside it. `None` on a system that NVIDIA does not build for.
 pub fn ptxas() -> Result<Option<PathBuf>> {
     if let Some(path) = std::env::var_os("LANEWORK_PTXAS") {
         return Ok(Some(path.into()));
@@ -35,7 +45,20 @@ pub fn ptxas() -> Result<Option<PathBuf>> {
     if !cfg!(any(target_os = "linux", windows)) {
         return Ok(None);
     }
-    let folder = install(&["nvidia-cuda-nvcc==13.0.88", "nvidia-cuda-nvdisasm==13.2.86"], &["--no-deps"])
+    let folder = install(&CUDA_TOOLS, &["--no-deps"])
         .context("the tests need ptxas; to use your own, set LANEWORK_PTXAS")?;
     Ok(Some(folder.join("nvidia/cu13/bin/ptxas").with_extension(std::env::consts::EXE_EXTENSION)))
+}
+
+/// The `PATH` for tests: the user's own, then NVIDIA's tools, and CMake if the system has none.
+pub fn search_path(ptxas: Option<&Path>) -> Result<OsString> {
+    let mut folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    folders.extend(ptxas.and_then(Path::parent).filter(|folder| folder.is_absolute()).map(PathBuf::from));
+    if !command("cmake").arg("--version").works() {
+        match install(&["cmake==3.31.6"], &[]) {
+            Ok(folder) => folders.push(folder.join("cmake/data/bin")),
+            Err(error) => eprintln!("warning: {error:#}"),
+        }
+    }
+    Ok(std::env::join_paths(folders)?)
 }
