@@ -16,7 +16,10 @@ impl Emitter<'_> {
         self.checks.push(value);
     }
 
-    /// After the function's last instruction: a stub for each check, and the report that they share.
+    /// After the function's last instruction: a stub for each check, and the report.
+    ///
+    /// The assembler makes lanes that reach a shared report wait there for the rest of their warp, which never
+    /// comes if it is waiting for them. So where threads wait for each other, each stub has a report of its own.
     pub fn failure_paths(&mut self) {
         if self.checks.is_empty() {
             return;
@@ -27,15 +30,28 @@ impl Emitter<'_> {
             let Op::Check { check, details, .. } = self.function.op(value) else { continue };
             self.label(Label::of("failed", value));
             self.locate(value);
+            if self.unit.threads_wait {
+                self.report(
+                    Operand::Immediate((check.index() as u32).into()),
+                    details.map(|detail| self.get(detail)),
+                );
+                continue;
+            }
             emit!(self, "mov.u32 {subject}, {}", check.index());
             for (word, detail) in words.into_iter().zip(details) {
                 self.copy(word, self.get(detail));
             }
             emit!(self, "bra $fault");
         }
-        self.line("$fault:");
+        if !self.unit.threads_wait {
+            self.line("$fault:");
+            self.report(subject, words);
+        }
+    }
+
+    fn report(&mut self, subject: Operand, details: [Operand; 2]) {
         let tag = self.claim_fault();
-        self.write_record(tag, subject, words);
+        self.write_record(tag, subject, details);
         emit!(self, "exit");
     }
 

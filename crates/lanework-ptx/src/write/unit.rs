@@ -22,6 +22,8 @@ pub(super) struct Unit<'a> {
     /// Whether each function can run.
     pub reachable: Vec<bool>,
     pub shared: SharedLayout,
+    /// Whether a thread may wait for another: at a barrier, in a warp operation or in a loop.
+    pub threads_wait: bool,
     /// The number of each source file, from 1.
     files: FxHashMap<&'a str, usize>,
 }
@@ -59,7 +61,19 @@ impl<'a> Unit<'a> {
             let number = files.len() + 1;
             files.entry(&*site.file).or_insert(number);
         }
-        Ok(Self { module, parameters: ParameterLayout::of(module), inputs, reachable, shared, files })
+        let mut ops =
+            module.functions.iter().flat_map(|function| function.values().map(|value| function.op(value)));
+        let threads_wait =
+            ops.any(|op| matches!(op, Op::Barrier | Op::Shuffle(..) | Op::Vote(..) | Op::StopIfFaulted));
+        Ok(Self {
+            module,
+            parameters: ParameterLayout::of(module),
+            inputs,
+            reachable,
+            shared,
+            threads_wait,
+            files,
+        })
     }
 
     pub fn entry_index(&self) -> usize {
