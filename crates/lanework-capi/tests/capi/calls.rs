@@ -82,8 +82,8 @@ fn threads_share_buffers() {
         for (other, own) in [(a, b), (b, a), (a, b), (b, a)] {
             scope.spawn(move || {
                 // SAFETY: the pointer comes from a reference.
-                let host =
-                    Host { stream: made(|out| unsafe { lanework_stream_create(host.device, out) }), ..host };
+                let stream = made(|out| unsafe { lanework_stream_create(host.device, out) });
+                let host = Host { stream, ..host };
                 for _ in 0..500 {
                     succeeds(host.launch(crate::line(1), &[lanework_input(other), lanework_output(own)]));
                 }

@@ -109,10 +109,10 @@ fn range_loops(on: &Target) {
         for k in (0..=n).rev().step_by(n.max(1) as usize / 4 + 1) {
             sums[4] = sums[4] * 2 + k;
         }
-        let mut end = n;
-        for _ in 0..end {
-            end -= 1;
-            sums[5] += end;
+        // The bound is read once, though the loop changes it.
+        sums[5] = n;
+        for _ in 0..sums[5] {
+            sums[5] -= 2;
         }
         for k in 0..1000 {
             sums[6] += k % (n + 4);

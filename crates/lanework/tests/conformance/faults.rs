@@ -173,7 +173,7 @@ fn paths_not_taken_do_not_fault(on: &Target) {
             if data[k] == 7 {
                 break;
             }
-            if divisor != 0 {
+            if divisor > 1 {
                 found[k + 100] = 1 / divisor;
             }
             found[0] += data[k];
@@ -182,7 +182,7 @@ fn paths_not_taken_do_not_fault(on: &Target) {
     let mut found = on.zeros(1);
     on.launch(1, search::bind(1000, 0, &on.upload(&[1, 2, 7]), &mut found));
     assert_eq!(found.to_vec().unwrap(), [3]);
-    on.launch(1, search::bind(0, 1, &on.zeros(0), &mut on.zeros(0)));
+    on.launch(1, search::bind(0, 2, &on.zeros(0), &mut on.zeros(0)));
     assert_index(&on.fault(1, search::bind(1000, 0, &on.zeros(5), &mut found)), ("data", 5, 5));
 }
 

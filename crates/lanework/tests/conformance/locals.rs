@@ -73,7 +73,8 @@ fn arrays_with_a_run_time_index(on: &Target) {
 }
 
 fn nested_arrays(on: &Target) {
-    same_as_rust!(on, 0..30, |n: usize| -> ([[(u8, f64); 3]; 2], [(u8, f64); 3]) {
+    type Row = [(u8, f64); 3];
+    same_as_rust!(on, 0..30, |n: usize| -> ([Row; 2], Row) {
         let mut grid = [[(1, 0.5); 3]; 2];
         for k in 0..n {
             grid[k % 2][k * k % 3].0 += 2;
