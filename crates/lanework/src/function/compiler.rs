@@ -29,7 +29,7 @@ impl Plan {
     /// Every plan.
     pub const ALL: &[Self] = &[Self::Thread, Self::Waves, Self::Pieces];
 
-    pub(super) fn strategy(self) -> Strategy {
+    pub(crate) fn strategy(self) -> Strategy {
         match self {
             Self::Thread => Strategy::Thread,
             Self::Waves => Strategy::Waves,
@@ -89,7 +89,7 @@ pub struct Progress {
 #[derive(Clone)]
 #[must_use = "options do nothing until `compile` is called"]
 pub struct Compiler {
-    pub(super) device: Device,
+    pub(crate) device: Device,
     name: String,
     float_mode: FloatMode,
     fuse: bool,
@@ -98,7 +98,7 @@ pub struct Compiler {
 }
 
 /// The time that each stage has taken.
-pub(super) type Stages = Vec<(&'static str, Duration)>;
+pub(crate) type Stages = Vec<(&'static str, Duration)>;
 
 impl Compiler {
     pub(super) fn new(device: &Device) -> Self {
@@ -183,9 +183,14 @@ impl Compiler {
     }
 
     fn trace<Form>(&self, function: impl PointFn<Form>) -> Result<(PointFunction, Stages)> {
+        self.trace_with(|name| function.trace(name, Token))
+    }
+
+    /// Runs `trace`, which is given the function's name, and applies the options to what it records.
+    pub(crate) fn trace_with(&self, trace: impl FnOnce(&str) -> Result<PointFunction>) -> Result<(PointFunction, Stages)> {
         self.device.usable()?;
         let mut stages = Stages::new();
-        let traced = self.stage("trace", &mut stages, || function.trace(&self.name, Token))?;
+        let traced = self.stage("trace", &mut stages, || trace(&self.name))?;
         Ok((with_floats(traced, self.float_mode, self.fuse), stages))
     }
 
@@ -216,7 +221,7 @@ impl Compiler {
     }
 
     /// Plans a traced function, or finds its plan in the cache, and compiles the kernels.
-    pub(super) fn build(&self, function: &PointFunction, mut stages: Stages) -> Result<Executable> {
+    pub(crate) fn build(&self, function: &PointFunction, mut stages: Stages) -> Result<Executable> {
         let entry = Entry::for_plan(self, function);
         let stored = entry
             .as_ref()

@@ -10,7 +10,7 @@ use super::{Compiler, Report};
 use crate::runtime::{self, Argument, Mode, Span};
 use crate::{CompiledKernel, Device, Error, Kernel, Queue, Result, Shape};
 
-pub(super) struct Executable {
+pub(crate) struct Executable {
     pub device: Device,
     pub report: Report,
     /// The settings of a waves plan.
@@ -92,6 +92,12 @@ impl Executable {
             }
         }
         Ok(points)
+    }
+
+    /// Launches a function of one input and one result, whose memories are taken as `points` elements each.
+    #[track_caller]
+    pub fn launch_on_arrays(&self, queue: &impl Queue, points: usize, input: Span<'_>, result: Span<'_>) -> Result<()> {
+        self.launch(queue, &[Operand::Points(Span { len: points, ..input })], &[Span { len: points, ..result }])
     }
 
     #[track_caller]

@@ -21,7 +21,9 @@ pub use lanework_plan::WaveSettings;
 pub use report::{Report, Trial, Waves};
 pub use signature::{Destinations, Inputs, Outputs, PointFn, Separate};
 
-use self::executable::Executable;
+pub(crate) use self::compiler::Stages;
+pub(crate) use self::executable::Executable;
+pub(crate) use self::search::Choice;
 use crate::{Device, Queue, Result};
 
 /// A compiled function of one point, from [`Device::compile`]. Clones are the same function.

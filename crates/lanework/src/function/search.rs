@@ -20,7 +20,7 @@ const TIMING: (Duration, usize) = (Duration::from_millis(100), 20);
 
 /// What a search can vary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Choice {
+pub(crate) struct Choice {
     pub strategy: Strategy,
     pub waves: WaveSettings,
 }
@@ -68,11 +68,11 @@ pub(super) fn fastest(
 }
 
 impl Choice {
-    fn of(executable: &Executable) -> Self {
+    pub fn of(executable: &Executable) -> Self {
         Self { strategy: executable.report.plan.strategy(), waves: executable.settings.unwrap_or_default() }
     }
 
-    fn build(self, compiler: &Compiler, function: &PointFunction, stages: Stages) -> Result<Executable> {
+    pub fn build(self, compiler: &Compiler, function: &PointFunction, stages: Stages) -> Result<Executable> {
         compiler.clone().plan(Plan::of(self.strategy)).wave_settings(self.waves).build(function, stages)
     }
 }

@@ -1,0 +1,199 @@
+//! Drawing points, and adding up their weights.
+//!
+//! Points `2j` and `2j + 1` are independent and in one stratum, so the square of their weights' difference is an
+//! unbiased estimate of the variance of their sum. One thread adds a *segment* of a chunk's pairs into a row of its
+//! own, and another then adds the rows of the chunk. No float atomics are used, so the order is fixed.
+
+use super::grid::BINS;
+use crate::prelude::*;
+use crate::random;
+
+pub(super) const SEGMENT_POINTS: usize = 256;
+
+/// The place of a point that a cut has dropped.
+const DROPPED: u32 = u32::MAX;
+
+/// Positions in a batch's counters.
+pub(super) const KEPT: usize = 0;
+pub(super) const NON_FINITE: usize = 1;
+/// The first such point, with its bits inverted so that all counters start at 0.
+pub(super) const FIRST_NON_FINITE: usize = 2;
+pub(super) const COUNTERS: usize = 3;
+
+/// Which points to draw.
+#[derive(Clone, Copy, DeviceValue)]
+pub(super) struct Draw {
+    pub seed: u64,
+    /// The first point's number in the run, and in its iteration.
+    pub in_run: u64,
+    pub in_iteration: u64,
+    /// A cube has 2 to this power points.
+    pub cube_shift: u32,
+    /// An axis has 2 to this power strata, and the first `finer_axes` have twice as many.
+    pub strata_bits: u32,
+    pub finer_axes: usize,
+    /// Bins in a stratum of the other axes.
+    pub stratum_bins: f64,
+}
+
+/// The sizes of a batch.
+#[derive(Clone, Copy, DeviceValue)]
+pub(super) struct Sizes {
+    pub points: usize,
+    pub dimensions: usize,
+    pub integrands: usize,
+    /// Numbers that the function of cuts and observables gives.
+    pub auxiliaries: usize,
+    pub chunk_segments: usize,
+    /// Sums in a row, those of one integrand, and the first of those that train the grid.
+    pub sums: usize,
+    pub integrand_sums: usize,
+    pub training_start: usize,
+}
+
+/// One histogram.
+#[derive(Clone, Copy, DeviceValue)]
+pub(super) struct Bins {
+    pub observable: usize,
+    pub low: f64,
+    pub high: f64,
+    pub per_unit: f64,
+    pub count: usize,
+    /// Its first sum among those of an integrand.
+    pub start: usize,
+}
+
+#[kernel]
+pub(super) fn draw_points(draw: Draw, sizes: Sizes, edges: &[f64], x: &mut [f64], bins: &mut [u32], jacobians: &mut [f64]) {
+    let point = grid::index();
+    let mut cube = (draw.in_iteration + point as u64) >> draw.cube_shift;
+    let mut jacobian = 1.0;
+    for axis in 0..sizes.dimensions {
+        let is_finer = axis < draw.finer_axes;
+        let bits = draw.strata_bits + is_finer as u32;
+        let stratum = cube as u32 & ((1u32 << bits) - 1);
+        cube >>= bits;
+        let uniform = UNIFORM;
+        let position = (stratum as f64 + uniform) * draw.stratum_bins * if is_finer { 0.5 } else { 1.0 };
+        let whole = position.floor().min((BINS - 1) as f64);
+        let bin = whole as u32;
+        let low = edges[axis * (BINS + 1) + bin as usize];
+        let width = edges[axis * (BINS + 1) + bin as usize + 1] - low;
+        x[point * sizes.dimensions + axis] = low + (position - whole) * width;
+        bins[axis * sizes.points + point] = bin;
+        jacobian *= width * BINS as f64;
+    }
+    jacobians[point] = jacobian;
+}
+
+/// Packs the points that pass the cuts, in any order, and notes where each went.
+#[kernel]
+pub(super) fn apply_cuts(sizes: Sizes, auxiliary: &[f64], x: &[f64], kept: &mut [f64], places: &mut [u32], counters: &mut [u32]) {
+    let point = grid::index();
+    if auxiliary[(point + 1) * sizes.auxiliaries - 1] == 0.0 {
+        places[point] = DROPPED;
+        return;
+    }
+    let place = counters[KEPT].atomic_add(1);
+    places[point] = place;
+    for axis in 0..sizes.dimensions {
+        kept[place as usize * sizes.dimensions + axis] = x[point * sizes.dimensions + axis];
+    }
+}
+
+/// Multiplies each value by its point's Jacobian. `places` is empty if there are no cuts.
+#[kernel]
+pub(super) fn weigh_points(sizes: Sizes, values: &[f64], places: &[u32], jacobians: &[f64], weights: &mut [f64], counters: &mut [u32]) {
+    let point = grid::index();
+    let place = if places.is_empty() { point as u32 } else { places[point] };
+    let mut is_sound = true;
+    for integrand in 0..sizes.integrands {
+        let value = if place == DROPPED { 0.0 } else { values[place as usize * sizes.integrands + integrand] };
+        is_sound &= value.is_finite();
+        weights[integrand * sizes.points + point] = if value.is_finite() { value * jacobians[point] } else { 0.0 };
+    }
+    if !is_sound {
+        counters[NON_FINITE].atomic_add(1);
+        counters[FIRST_NON_FINITE].atomic_max(!(point as u32));
+    }
+}
+
+/// The first point of a segment. Its pairs are `2 * chunk_segments` apart, so neighbouring threads read neighbours.
+#[device]
+fn first_point(sizes: Sizes, segment: usize) -> usize {
+    let within = segment & (sizes.chunk_segments - 1);
+    (segment - within) * SEGMENT_POINTS + 2 * within
+}
+
+/// A thread for each segment and integrand.
+#[kernel(fuse = false)]
+pub(super) fn add_totals(sizes: Sizes, weights: &[f64], rows: &mut [f64]) {
+    let (segment, integrand) = grid::index_xy();
+    let mut at = integrand * sizes.points + first_point(sizes, segment);
+    let (mut sum, mut variance) = (0.0, 0.0);
+    for _ in 0..SEGMENT_POINTS / 2 {
+        let (a, b) = (weights[at], weights[at + 1]);
+        sum += a + b;
+        variance += (a - b) * (a - b);
+        at += 2 * sizes.chunk_segments;
+    }
+    let cell = segment * sizes.sums + integrand * sizes.integrand_sums;
+    rows[cell] = sum;
+    rows[cell + 1] = variance;
+}
+
+/// The bin of a value, or `bins.count` if it has none.
+#[device]
+fn bin_of(bins: Bins, value: f64) -> usize {
+    let inside = bins.low <= value && value < bins.high;
+    if inside { (((value - bins.low) * bins.per_unit) as usize).min(bins.count - 1) } else { bins.count }
+}
+
+/// A thread for each segment and integrand.
+#[kernel(fuse = false)]
+pub(super) fn add_histogram(sizes: Sizes, bins: Bins, auxiliary: &[f64], weights: &[f64], rows: &mut [f64]) {
+    let (segment, integrand) = grid::index_xy();
+    let start = segment * sizes.sums + integrand * sizes.integrand_sums + bins.start;
+    let mut point = first_point(sizes, segment);
+    for _ in 0..SEGMENT_POINTS / 2 {
+        let first = bin_of(bins, auxiliary[point * sizes.auxiliaries + bins.observable]);
+        let second = bin_of(bins, auxiliary[(point + 1) * sizes.auxiliaries + bins.observable]);
+        let (a, b) = (weights[integrand * sizes.points + point], weights[integrand * sizes.points + point + 1]);
+        if first < bins.count {
+            let other = if first == second { b } else { 0.0 };
+            rows[start + 2 * first] += a + other;
+            rows[start + 2 * first + 1] += (a - other) * (a - other);
+        }
+        if second < bins.count && second != first {
+            rows[start + 2 * second] += b;
+            rows[start + 2 * second + 1] += b * b;
+        }
+        point += 2 * sizes.chunk_segments;
+    }
+}
+
+/// A thread for each segment and axis.
+#[kernel(fuse = false)]
+pub(super) fn add_training(sizes: Sizes, bins: &[u32], weights: &[f64], rows: &mut [f64]) {
+    let (segment, axis) = grid::index_xy();
+    let start = segment * sizes.sums + sizes.training_start + axis * BINS;
+    let mut point = first_point(sizes, segment);
+    for _ in 0..SEGMENT_POINTS / 2 {
+        let (a, b) = (weights[point], weights[point + 1]);
+        let (first, second) = (bins[axis * sizes.points + point], bins[axis * sizes.points + point + 1]);
+        rows[start + first as usize] += a * a;
+        rows[start + second as usize] += b * b;
+        point += 2 * sizes.chunk_segments;
+    }
+}
+
+/// A thread for each sum and chunk.
+#[kernel]
+pub(super) fn add_rows(sizes: Sizes, rows: &[f64], chunks: &mut [f64]) {
+    let (sum, chunk) = grid::index_xy();
+    let mut total = 0.0;
+    for segment in 0..sizes.chunk_segments {
+        total += rows[(chunk * sizes.chunk_segments + segment) * sizes.sums + sum];
+    }
+    chunks[chunk * sizes.sums + sum] = total;
+}

@@ -1,0 +1,135 @@
+//! Sharing an iteration among processes, and adding their chunks up exactly.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::sampler::Harvest;
+use crate::{Error, ErrorKind, Result};
+
+/// How [`Ranks::all_reduce`] combines numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Combine {
+    /// Adds them; no sum overflows.
+    Sum,
+    /// Takes the greatest.
+    Max,
+}
+
+/// The processes that share an integration.
+pub trait Ranks {
+    /// This one's number.
+    fn rank(&self) -> usize;
+    /// How many there are.
+    fn size(&self) -> usize;
+    /// Replaces each number by its combination over all ranks, each of which makes the same call.
+    fn all_reduce(&self, values: &mut [i64], how: Combine) -> Result<()>;
+    /// Hears of the error with which this rank leaves the integration.
+    fn fail(&self, error: &Error);
+}
+
+pub(super) struct Alone;
+
+impl Ranks for Alone {
+    fn rank(&self) -> usize {
+        0
+    }
+
+    fn size(&self) -> usize {
+        1
+    }
+
+    fn all_reduce(&self, _: &mut [i64], _: Combine) -> Result<()> {
+        Ok(())
+    }
+
+    fn fail(&self, _: &Error) {}
+}
+
+/// Gives every rank the bytes that rank 0 has.
+pub(super) fn broadcast(ranks: &dyn Ranks, bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut words: Vec<i64> = bytes.iter().filter(|_| ranks.rank() == 0).map(|&byte| byte.into()).collect();
+    let mut length = [words.len() as i64];
+    ranks.all_reduce(&mut length, Combine::Max)?;
+    words.resize(length[0] as usize, 0);
+    if !words.is_empty() {
+        ranks.all_reduce(&mut words, Combine::Max)?;
+    }
+    Ok(words.into_iter().map(|word| word as u8).collect())
+}
+
+/// Each rank's points a second; 0 until it has had some.
+pub(super) struct Speeds(Vec<i64>);
+
+impl Speeds {
+    pub fn unknown(ranks: &dyn Ranks) -> Self {
+        Self(vec![0; ranks.size()])
+    }
+
+    /// The chunks of one rank. One that has had none counts as the fastest, so that it is soon measured.
+    pub fn share(&self, rank: usize, chunks: u64) -> Range<u64> {
+        let fastest = self.0.iter().copied().fold(1, i64::max);
+        let before = |end: usize| -> u128 {
+            self.0[..end].iter().map(|&speed| if speed == 0 { fastest } else { speed } as u128).sum()
+        };
+        let total = before(self.0.len());
+        let boundary = |rank| ((before(rank) * u128::from(chunks) + total / 2) / total) as u64;
+        boundary(rank)..boundary(rank + 1)
+    }
+
+    /// Takes in an iteration's speeds. A rank that had no chunk is forgotten: it may have been slow only once.
+    fn update(&mut self, measured: &[i64]) {
+        for (speed, &new) in self.0.iter_mut().zip(measured) {
+            *speed = if *speed == 0 || new == 0 { new } else { speed.midpoint(new) };
+        }
+    }
+}
+
+/// A number is held in two integers of this many bits, scaled to the largest of its kind in any chunk.
+const LIMB: i32 = 40;
+
+/// Adds up the chunks of all ranks, each of `width` sums. Integers add in any order to the same bits.
+pub(super) fn total(
+    ranks: &dyn Ranks,
+    own: &Harvest,
+    width: usize,
+    (points, time): (u64, Duration),
+    speeds: &mut Speeds,
+) -> Result<Harvest> {
+    let mut largest = vec![0; width];
+    for chunk in own.sums.chunks(width) {
+        largest.iter_mut().zip(chunk).for_each(|(bits, sum)| *bits = (sum.abs().to_bits() as i64).max(*bits));
+    }
+    ranks.all_reduce(&mut largest, Combine::Max)?;
+    if largest.iter().any(|&bits| !f64::from_bits(bits as u64).is_finite()) {
+        return Err(out_of_range("large"));
+    }
+    let exponent = |bits: i64| ((bits >> 52) as i32 - 1022).max(-900);
+    let scales: Vec<f64> = largest.into_iter().map(|bits| libm::scalbn(1.0, LIMB - exponent(bits))).collect();
+    let unit = libm::scalbn(1.0, LIMB);
+
+    let mut words = vec![0; 2 * width + 2 + ranks.size()];
+    for chunk in own.sums.chunks(width) {
+        for (([high, low], sum), scale) in words.as_chunks_mut().0.iter_mut().zip(chunk).zip(&scales) {
+            let whole = (sum * scale) as i64;
+            *high += whole;
+            *low += ((sum * scale - whole as f64) * unit) as i64;
+        }
+    }
+    words[2 * width..][..2].copy_from_slice(&[own.evaluations as i64, own.non_finite as i64]);
+    words[2 * width + 2 + ranks.rank()] = (points as f64 / time.as_secs_f64().max(1e-6)).ceil() as i64;
+    ranks.all_reduce(&mut words, Combine::Sum)?;
+
+    let (limbs, counts) = words.split_at(2 * width);
+    speeds.update(&counts[2..]);
+    let sum = |(&[high, low], scale): (&[i64; 2], f64)| ((i128::from(high) << LIMB) + i128::from(low)) as f64 / unit / scale;
+    let sums = limbs.as_chunks().0.iter().zip(scales).map(sum).collect();
+    Ok(Harvest { sums, evaluations: counts[0] as u64, non_finite: counts[1] as u64 })
+}
+
+pub(super) fn out_of_range(how: &str) -> Error {
+    let message = format!(
+        "the integral is too {how} for its variance to fit an f64; scale the integrand so that it is between 1e-120 \
+         and 1e120"
+    );
+    Error::new(ErrorKind::InvalidValue, message)
+}

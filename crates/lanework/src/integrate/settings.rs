@@ -1,0 +1,164 @@
+//! What is asked for, and its limits.
+
+use std::ops::Range;
+
+use super::Estimate;
+use super::grid::BINS;
+use super::schedule::{FEWEST_POINTS, MOST_POINTS};
+use crate::{Error, Result};
+
+const MOST_DIMENSIONS: usize = 1024;
+/// Integrands, times their histograms' bins plus one.
+const MOST_SUMS: usize = 1 << 16;
+const SMALLEST_BUDGET: u64 = 16 * FEWEST_POINTS;
+
+/// How points are drawn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Method {
+    /// Stratified, and more densely along each axis where the first integrand has been large.
+    #[default]
+    Vegas,
+    /// Uniformly and independently.
+    Plain,
+}
+
+/// The bins of a histogram.
+#[derive(Clone, Debug)]
+pub(super) struct Axis {
+    pub range: Range<f64>,
+    pub bins: usize,
+}
+
+/// What decides the points and the sums, and so cannot change during a run.
+#[derive(Clone, Debug)]
+pub(super) struct Settings {
+    pub bounds: Vec<(f64, f64)>,
+    pub method: Method,
+    pub seed: u64,
+    pub iteration_points: u64,
+    pub count_non_finite: bool,
+    pub axes: Vec<Axis>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let (bounds, method, seed, count_non_finite, axes) = Default::default();
+        Self { bounds, method, seed, iteration_points: 1 << 24, count_non_finite, axes }
+    }
+}
+
+fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::invalid(problem())) }
+}
+
+fn is_interval(low: f64, high: f64) -> bool {
+    low < high && (high - low).is_normal()
+}
+
+impl Settings {
+    pub fn validate(&self) -> Result<()> {
+        let dimensions = self.bounds.len();
+        require((1..=MOST_DIMENSIONS).contains(&dimensions), || {
+            format!("an integral has from 1 to {MOST_DIMENSIONS} dimensions, but {dimensions} bounds were given")
+        })?;
+        for (axis, &(low, high)) in self.bounds.iter().enumerate() {
+            require(is_interval(low, high), || {
+                format!(
+                    "the bounds of x[{axis}] are ({low:?}, {high:?}); they must be finite, with the lower one first \
+                     (change variables to reach infinity)"
+                )
+            })?;
+        }
+        let volume: f64 = self.bounds.iter().map(|(low, high)| high - low).product();
+        require(volume.is_normal(), || "the volume of the bounds does not fit an f64; change units".into())?;
+        for (index, Axis { range, bins }) in self.axes.iter().enumerate() {
+            require(is_interval(range.start, range.end) && *bins > 0, || {
+                format!("histogram {index} has {bins} bins over {range:?}; it needs a bin, and a finite, rising range")
+            })?;
+        }
+        require((FEWEST_POINTS..=MOST_POINTS).contains(&self.iteration_points), || {
+            format!("an iteration has from {FEWEST_POINTS} to {MOST_POINTS} points, not {}", self.iteration_points)
+        })
+    }
+
+    /// Each setting's name with its exact value, to tell two runs apart.
+    pub fn described(&self) -> [(&'static str, String); 6] {
+        let axes = self.axes.iter().map(|axis| (axis.range.start, axis.range.end, axis.bins));
+        [
+            ("bounds", format!("{:?}", self.bounds)),
+            ("method", format!("{:?}", self.method)),
+            ("seed", self.seed.to_string()),
+            ("iteration_points", self.iteration_points.to_string()),
+            ("count_non_finite", self.count_non_finite.to_string()),
+            ("histograms", format!("{:?}", axes.collect::<Vec<_>>())),
+        ]
+    }
+}
+
+/// Where each sum of a chunk is. Each integrand has a *cell* for its total and then one for each bin of each
+/// histogram. A cell is two numbers, a sum and its variance. The sums that train the grid follow all cells.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Layout {
+    pub dimensions: usize,
+    pub integrands: usize,
+    /// For one integrand.
+    pub cells: usize,
+    pub trains: bool,
+}
+
+impl Layout {
+    pub fn new(settings: &Settings, integrands: usize) -> Result<Self> {
+        require(integrands > 0, || "the function gives no integrand".into())?;
+        let cells = settings.axes.iter().fold(1usize, |cells, axis| cells.saturating_add(axis.bins));
+        require(cells.saturating_mul(integrands) <= MOST_SUMS, || {
+            format!(
+                "{integrands} integrands with {} bins each are too many: the limit is {MOST_SUMS} totals and bins",
+                cells - 1
+            )
+        })?;
+        let trains = settings.method == Method::Vegas;
+        Ok(Self { dimensions: settings.bounds.len(), integrands, cells, trains })
+    }
+
+    pub fn training_start(&self) -> usize {
+        2 * self.integrands * self.cells
+    }
+
+    pub fn sums(&self) -> usize {
+        self.training_start() + if self.trains { self.dimensions * BINS } else { 0 }
+    }
+}
+
+/// When to stop. A resumed run may have another goal.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Goal {
+    pub relative: Option<f64>,
+    pub absolute: Option<f64>,
+    pub budget: Option<u64>,
+}
+
+impl Goal {
+    pub fn validate(&self) -> Result<()> {
+        for tolerance in [self.relative, self.absolute].into_iter().flatten() {
+            require(tolerance >= 0.0, || format!("a tolerance cannot be {tolerance:?}"))?;
+        }
+        let budget = self.budget();
+        require(budget >= SMALLEST_BUDGET, || format!("the budget must be at least {SMALLEST_BUDGET} points, not {budget}"))
+    }
+
+    pub fn budget(&self) -> u64 {
+        self.budget.unwrap_or(1 << 30)
+    }
+
+    /// The largest ratio of an error to the one allowed. There is none without a tolerance, nor while every value
+    /// has been zero, since the points may just have missed a peak.
+    pub fn shortfall(&self, estimates: &[Estimate]) -> Option<f64> {
+        let (relative, absolute) = match *self {
+            Self { relative: None, absolute: None, budget } => (budget.is_none().then_some(1e-3)?, 0.0),
+            Self { relative, absolute, .. } => (relative.unwrap_or(0.0), absolute.unwrap_or(0.0)),
+        };
+        let seen = estimates.iter().filter(|estimate| estimate.error > 0.0);
+        seen.map(|estimate| estimate.error / absolute.max(relative * estimate.value.abs())).reduce(f64::max)
+    }
+}
