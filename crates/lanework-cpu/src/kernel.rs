@@ -11,10 +11,15 @@ use crate::lanes::isa::Isa;
 use crate::lower::lower;
 use crate::program::Program;
 
-/// Bytes of registers that stay in a first-level cache. Within that, more lanes share each step's overhead.
-const CACHE_BYTES: usize = 32 << 10;
-
-const FEWEST_LANES: usize = 64;
+/// The most lanes in a gang. More of them share each step's overhead, which outweighs even the loss of the
+/// first-level cache, until the registers grow too large for the others.
+fn lanes_for(registers: usize) -> usize {
+    match registers {
+        ..=64 => MAX_LANES,
+        65..=32_768 => 256,
+        _ => 64,
+    }
+}
 
 pub(crate) struct Kernel {
     pub module: Arc<Module>,
@@ -58,8 +63,7 @@ impl Kernel {
             parameters[memory.index()] = Some(parameter);
         }
         let program = lower(module, isa);
-        let fitting = (CACHE_BYTES / (8 * program.registers)).next_power_of_two();
-        let lanes = fitting.clamp(FEWEST_LANES, MAX_LANES);
+        let lanes = lanes_for(program.registers);
         let facts = KernelFacts {
             local_bytes,
             shared_bytes,

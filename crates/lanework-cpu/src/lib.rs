@@ -1,4 +1,4 @@
-//! Lanework's CPU device: an interpreter that runs each instruction for up to 256 threads at once.
+//! Lanework's CPU device: an interpreter that runs each instruction for up to 1,024 threads at once.
 //!
 //! 1. `lower` turns a module into a `program`: one list of instructions on registers.
 //! 2. `run` spreads a launch's blocks over a `team` of threads. A block is one or more *gangs*, whose lanes run

@@ -36,6 +36,14 @@ pub(crate) struct Access {
     pub site: SiteId,
 }
 
+impl Access {
+    /// The byte that an index stands for; past every memory if that overflows.
+    #[inline(always)]
+    pub fn byte(&self, index: u64) -> u64 {
+        index.saturating_mul(self.stride.into()).saturating_add(self.offset.into())
+    }
+}
+
 /// How an atomic instruction changes memory.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Update {

@@ -25,7 +25,12 @@ impl Mask {
     /// The lanes below `count`.
     #[inline]
     pub fn below(count: usize) -> Self {
-        Self(array::from_fn(|word| !u64::MAX.unbounded_shl(count.saturating_sub(word * 64) as u32)))
+        let mut mask = Self::NONE;
+        mask.0[..count / 64].fill(u64::MAX);
+        if let Some(word) = mask.0.get_mut(count / 64) {
+            *word = (1 << (count % 64)) - 1;
+        }
+        mask
     }
 
     #[inline(always)]
@@ -41,11 +46,10 @@ impl Mask {
     /// The number of lanes, if they are the lowest ones.
     #[inline]
     pub fn prefix(self) -> Option<usize> {
-        if self == Self::ALL {
-            return Some(MAX_LANES);
-        }
-        let count = (!self).first()?;
-        (self == Self::below(count)).then_some(count)
+        let Some(word) = self.0.iter().position(|&word| word != u64::MAX) else { return Some(MAX_LANES) };
+        let (last, rest) = (self.0[word], &self.0[word + 1..]);
+        let is_prefix = last & (last + 1) == 0 && rest.iter().fold(0, |any, word| any | word) == 0;
+        is_prefix.then(|| word * 64 + last.trailing_ones() as usize)
     }
 
     #[inline]

@@ -3,12 +3,16 @@
 //! A register remembers whether its value is the same in every lane, or counts up from lane to lane. Index
 //! arithmetic and bounds checks then cost one operation for all lanes, and a load knows that it is a plain copy.
 
+use std::ops::{BitAnd, BitOr};
+
 use lanework_ir::{Constant, Type};
 
 use super::{MAX_LANES, Mask};
 
 /// Lanes in one round of a vector loop.
 const CHUNK: usize = 16;
+
+const _: () = assert!(size_of::<Mask>() <= size_of::<[u64; CHUNK]>());
 
 /// Every lane has been written.
 const FILLED: u8 = 1;
@@ -57,7 +61,9 @@ pub(crate) unsafe trait Lane: Copy + Default {
 }
 
 /// The bits of a lane of class `Word` or `Wide`.
-pub(crate) trait Integer: Lane + Into<u64> + PartialEq + std::ops::BitAnd<Output = Self> {
+pub(crate) trait Integer:
+    Lane + Into<u64> + PartialEq + BitAnd<Output = Self> + BitOr<Output = Self>
+{
     fn truncate(bits: u64) -> Self;
 }
 
@@ -173,13 +179,13 @@ impl Registers {
 
     #[inline(always)]
     pub fn mask(&mut self, register: Register) -> Mask {
-        // SAFETY: a register is at least one aligned cache line, and any bits are a mask.
+        // SAFETY: a register is aligned, has at least the bytes of a mask, and any bits are a mask.
         unsafe { self.start::<Mask>(register).read() }
     }
 
     #[inline(always)]
     pub fn set_mask(&mut self, register: Register, mask: Mask) {
-        // SAFETY: a register is at least one aligned cache line.
+        // SAFETY: a register is aligned, and has at least the bytes of a mask.
         unsafe { self.start::<Mask>(register).write(mask) }
     }
 

@@ -46,19 +46,13 @@ impl Transfer<'_> {
             Bool | I8 | U8 => u8, I16 | U16 => u16, I32 | U32 | F32 => u32, I64 | U64 | F64 => u64)
     }
 
-    /// The byte that an index stands for; past every memory if that overflows.
-    #[inline(always)]
-    pub fn byte(&self, index: u64) -> u64 {
-        index.saturating_mul(self.access.stride.into()).saturating_add(self.access.offset.into())
-    }
-
     /// The first byte and the number of lanes, if the running lanes use neighbouring values.
     #[inline(always)]
     fn run<S: Stored, I: Integer>(&self, registers: &mut Registers) -> Option<(u64, usize)> {
         if self.access.stride as usize != size_of::<S>() || self.region.is_per_lane() {
             return None;
         }
-        Some((self.byte(registers.ramp::<I>(self.access.index.register)?), self.active.prefix()?))
+        Some((self.access.byte(registers.ramp::<I>(self.access.index.register)?), self.active.prefix()?))
     }
 
     fn load_as<S: Stored, I: Integer>(
@@ -68,15 +62,18 @@ impl Transfer<'_> {
     ) -> Result<(), Outside> {
         let (region, index) = (self.region, self.access.index.register);
         if let Some(index) = registers.uniform::<I>(index).filter(|_| !region.is_per_lane()) {
-            registers.set_uniform(out, region.read::<S>(0, self.byte(index.into()))?);
+            registers.set_uniform(out, region.read::<S>(0, self.access.byte(index.into()))?);
             return Ok(());
         }
         if let Some((byte, count)) = self.run::<S, I>(registers) {
             return region.read_run::<S>(byte, &mut registers.write(out)[..count]);
         }
         let (indices, values) = registers.read_and_write::<I, S::Lane>(index, out);
+        if let Some(count) = self.active.prefix() {
+            return region.gather::<S, I>(self.access, &indices[..count], values);
+        }
         self.active.try_for_each(|lane| {
-            values[lane] = region.read::<S>(lane, self.byte(indices[lane].into()))?;
+            values[lane] = region.read::<S>(lane, self.access.byte(indices[lane].into()))?;
             Ok(())
         })
     }
@@ -91,8 +88,12 @@ impl Transfer<'_> {
             return region.write_run::<S>(byte, &registers.read(value)[..count]);
         }
         let (indices, values) = registers.read_both::<I, S::Lane>(self.access.index.register, value);
-        self.active
-            .try_for_each(|lane| region.write::<S>(lane, self.byte(indices[lane].into()), values[lane]))
+        if let Some(count) = self.active.prefix() {
+            return region.scatter::<S, I>(self.access, &indices[..count], values);
+        }
+        self.active.try_for_each(|lane| {
+            region.write::<S>(lane, self.access.byte(indices[lane].into()), values[lane])
+        })
     }
 
     pub fn update(
@@ -104,7 +105,7 @@ impl Transfer<'_> {
     ) -> Result<(), Outside> {
         let Access { ty, index, .. } = *self.access;
         self.active.try_for_each(|lane| {
-            let byte = self.byte(registers.get(index.register, index.ty, lane).bits());
+            let byte = self.access.byte(registers.get(index.register, index.ty, lane).bits());
             let operand = registers.get(value, ty, lane);
             let expected = match update {
                 Update::IfEqualTo(expected) => Some(registers.get(expected, ty, lane)),

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicI8, AtomicI16, AtomicU8, AtomicU16, AtomicU32, Ato
 
 use super::Outside;
 use crate::lanes::Integer;
+use crate::program::Access;
 
 /// An integer in memory.
 pub(super) trait Stored: Copy {
@@ -162,12 +163,62 @@ impl Region {
         Ok(unsafe { S::update(self.place_to_write(lane, byte, 1)?, change) })
     }
 
+    /// The address for each lane's index, if the highest index is inside.
+    #[inline(always)]
+    fn places<S, I: Integer>(
+        &self,
+        access: &Access,
+        indices: &[I],
+    ) -> Result<impl Iterator<Item = *mut S>, Outside> {
+        // No index is above all their bits together, which is quicker to find than the highest.
+        let bits = indices.iter().fold(I::default(), |bits, &index| bits | index);
+        self.place::<S>(0, access.byte(bits.into()), 1).or_else(|_| {
+            self.place::<S>(0, access.byte(indices.iter().map(|&index| index.into()).fold(0, u64::max)), 1)
+        })?;
+        let (start, stride, pitch) =
+            (self.start.wrapping_add(access.offset as usize), access.stride as usize, self.pitch);
+        let place = move |(lane, &index): (usize, &I)| {
+            start.wrapping_add(lane * pitch + index.into() as usize * stride).cast()
+        };
+        Ok(indices.iter().enumerate().map(place))
+    }
+
+    #[inline(always)]
+    pub(super) fn gather<S: Stored, I: Integer>(
+        &self,
+        access: &Access,
+        indices: &[I],
+        values: &mut [S::Lane],
+    ) -> Result<(), Outside> {
+        for (at, value) in self.places::<S, I>(access, indices)?.zip(values) {
+            // SAFETY: `places` gives only addresses that `place` would.
+            *value = unsafe { self.read_at(at) };
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn scatter<S: Stored, I: Integer>(
+        &self,
+        access: &Access,
+        indices: &[I],
+        values: &[S::Lane],
+    ) -> Result<(), Outside> {
+        self.place_to_write::<S>(0, 0, 1)?;
+        for (at, &value) in self.places::<S, I>(access, indices)?.zip(values) {
+            // SAFETY: as in `write`.
+            unsafe { S::store(at, value) };
+        }
+        Ok(())
+    }
+
     #[inline(always)]
     pub(super) fn read_run<S: Stored>(&self, byte: u64, values: &mut [S::Lane]) -> Result<(), Outside> {
         let from = self.place::<S>(0, byte, values.len())?;
         // SAFETY: all the values are inside the region, and the slice is not.
         unsafe {
-            let copied = copy_in_bulk::<S>(from.cast(), values.as_mut_ptr().cast(), values.len());
+            let copied =
+                copy_in_bulk::<S>(from.cast(), values.as_mut_ptr().cast(), values.len(), from.cast());
             for (index, value) in values.iter_mut().enumerate().skip(copied) {
                 *value = self.read_at(from.add(index));
             }
@@ -180,7 +231,7 @@ impl Region {
         let to = self.place_to_write::<S>(0, byte, values.len())?;
         // SAFETY: all the values are inside a writable region, and the slice is not.
         unsafe {
-            let copied = copy_in_bulk::<S>(values.as_ptr().cast(), to.cast(), values.len());
+            let copied = copy_in_bulk::<S>(values.as_ptr().cast(), to.cast(), values.len(), to.cast());
             for (index, &value) in values.iter().enumerate().skip(copied) {
                 S::store(to.add(index), value);
             }
@@ -189,12 +240,13 @@ impl Region {
     }
 }
 
-/// Copies as many of `count` values as vector instructions can, and gives their number.
+/// Copies as many of `count` values as vector instructions can, and gives their number. Meanwhile it fetches
+/// what follows the range at `_stream`, which the next gang is likely to want.
 ///
 /// # Safety
 /// Both ranges are valid, and do not overlap.
 #[inline(always)]
-unsafe fn copy_in_bulk<S: Stored>(from: *const u8, to: *mut u8, count: usize) -> usize {
+unsafe fn copy_in_bulk<S: Stored>(from: *const u8, to: *mut u8, count: usize, _stream: *const u8) -> usize {
     const STEP: usize = 64;
     let usable = cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) && !cfg!(miri);
     let steps =
@@ -210,6 +262,8 @@ unsafe fn copy_in_bulk<S: Stored>(from: *const u8, to: *mut u8, count: usize) ->
                 "movups {c}, [{from} + 32]", "movups {d}, [{from} + 48]",
                 "movups [{to}], {a}", "movups [{to} + 16], {b}",
                 "movups [{to} + 32], {c}", "movups [{to} + 48], {d}",
+                "prefetcht1 [{ahead}]",
+                ahead = in(reg) _stream.wrapping_add((steps + step) * STEP),
                 from = in(reg) _from, to = in(reg) _to,
                 a = out(xmm_reg) _, b = out(xmm_reg) _, c = out(xmm_reg) _, d = out(xmm_reg) _,
                 options(nostack, preserves_flags),

@@ -35,7 +35,7 @@ impl<'a> Block<'a> {
         let (access, mut checker) = (transfer.access, self.job.checker()?);
         let found = transfer.active.try_for_each(|lane| {
             let thread = gang.first_thread + lane;
-            let byte = transfer.byte(gang.registers.get(access.index.register, access.index.ty, lane).bits());
+            let byte = access.byte(gang.registers.get(access.index.register, access.index.ty, lane).bits());
             let touch = Touch { access, byte, usage, block: self.number, thread };
             let inside = byte < transfer.region.bytes() as u64;
             let outcome = if inside { checker.touch(&touch, &mut self.clock) } else { Ok(()) };
