@@ -9,6 +9,7 @@ pub mod __private;
 pub mod cuda;
 mod error;
 pub mod function;
+pub mod integrate;
 mod intrinsics;
 mod random;
 mod runtime;
@@ -19,6 +20,7 @@ mod value;
 
 pub use error::{Error, ErrorKind, Result};
 pub use function::{Compiler, FloatMode, Function, Plan, Progress, Report, Separate};
+pub use integrate::{Integral, Integrator, Method};
 pub use intrinsics::{Atomic, block, grid, warp};
 pub use lanework_macros::{DeviceValue, device, kernel, staged};
 pub use random::Philox;

@@ -187,7 +187,10 @@ impl Compiler {
     }
 
     /// Runs `trace`, which is given the function's name, and applies the options to what it records.
-    pub(crate) fn trace_with(&self, trace: impl FnOnce(&str) -> Result<PointFunction>) -> Result<(PointFunction, Stages)> {
+    pub(crate) fn trace_with(
+        &self,
+        trace: impl FnOnce(&str) -> Result<PointFunction>,
+    ) -> Result<(PointFunction, Stages)> {
         self.device.usable()?;
         let mut stages = Stages::new();
         let traced = self.stage("trace", &mut stages, || trace(&self.name))?;

@@ -96,8 +96,18 @@ impl Executable {
 
     /// Launches a function of one input and one result, whose memories are taken as `points` elements each.
     #[track_caller]
-    pub fn launch_on_arrays(&self, queue: &impl Queue, points: usize, input: Span<'_>, result: Span<'_>) -> Result<()> {
-        self.launch(queue, &[Operand::Points(Span { len: points, ..input })], &[Span { len: points, ..result }])
+    pub fn launch_on_arrays(
+        &self,
+        queue: &impl Queue,
+        points: usize,
+        input: Span<'_>,
+        result: Span<'_>,
+    ) -> Result<()> {
+        self.launch(
+            queue,
+            &[Operand::Points(Span { len: points, ..input })],
+            &[Span { len: points, ..result }],
+        )
     }
 
     #[track_caller]

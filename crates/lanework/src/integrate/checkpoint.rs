@@ -51,7 +51,12 @@ pub(super) fn fingerprint(function: &PointFunction) -> String {
     module.functions.iter_mut().for_each(|function| function.name.clear());
     let text = module.to_string();
     let code = text.lines().filter(|line| !line.starts_with("site "));
-    sha256(&code.flat_map(|line| line.split(' ').filter(|word| !word.starts_with('@')).chain(["\n"])).collect::<Vec<_>>().join(" "))
+    sha256(
+        &code
+            .flat_map(|line| line.split(' ').filter(|word| !word.starts_with('@')).chain(["\n"]))
+            .collect::<Vec<_>>()
+            .join(" "),
+    )
 }
 
 fn words(numbers: &[impl Debug]) -> String {
@@ -61,14 +66,17 @@ fn words(numbers: &[impl Debug]) -> String {
 impl State {
     pub fn to_text(&self, identity: &Identity) -> String {
         let plan = self.plan.as_ref().map_or("none".into(), |(device, Choice { strategy, waves })| {
-            let settings = [waves.points, waves.warps, waves.groups, waves.merges];
+            let settings = [waves.points, waves.warps, waves.groups, waves.merges, waves.blocks];
             let settings = settings.map(|setting| setting.map_or("-".into(), |number| number.to_string()));
             format!("{strategy} {} {device}", settings.join(" "))
         });
         let Self { first_points, iterations, points, evaluations, non_finite, ref totals, .. } = *self;
         let fields = [
             ("plan", plan),
-            ("counts", words(&[first_points, iterations, points, evaluations, non_finite, totals.iterations])),
+            (
+                "counts",
+                words(&[first_points, iterations, points, evaluations, non_finite, totals.iterations]),
+            ),
             ("weight", words(&[totals.weight])),
             ("edges", words(&self.edges)),
             ("cells", words(&totals.cells)),
@@ -83,10 +91,13 @@ impl State {
 
     /// The state in `text`, which must have the identity and the sizes of this one. An error ends a sentence.
     pub fn read_like(&self, text: &str, identity: &Identity) -> Result<Self, String> {
-        let lines: Vec<&str> = text.trim_start_matches('\u{feff}').trim_end().lines().map(str::trim_end).collect();
+        let lines: Vec<&str> =
+            text.trim_start_matches('\u{feff}').trim_end().lines().map(str::trim_end).collect();
         match lines.first().and_then(|line| line.split_once(' ')) {
             Some((MAGIC, VERSION)) => {}
-            Some((MAGIC, version)) => return Err(format!("has version {version:.20}, and this Lanework reads {VERSION}")),
+            Some((MAGIC, version)) => {
+                return Err(format!("has version {version:.20}, and this Lanework reads {VERSION}"));
+            }
             _ => return Err("is not a checkpoint of an integration".into()),
         }
         let damaged = || "is damaged".to_owned();
@@ -97,7 +108,9 @@ impl State {
         for (name, ours) in identity {
             match field(name).ok_or_else(damaged)? {
                 theirs if theirs == ours => {}
-                _ if name.ends_with("function") => return Err(format!("is of another {}", name.replace('_', " "))),
+                _ if name.ends_with("function") => {
+                    return Err(format!("is of another {}", name.replace('_', " ")));
+                }
                 theirs => return Err(format!("has {name} {theirs:.200}, where this run has {ours:.200}")),
             }
         }
@@ -106,7 +119,8 @@ impl State {
 
     fn with_fields<'a>(&self, field: &dyn Fn(&str) -> Option<&'a str>) -> Option<Self> {
         let floats = |name, like: &[f64]| {
-            numbers::<f64>(field(name)?).filter(|all| all.len() == like.len() && all.iter().all(|x| x.is_finite()))
+            numbers::<f64>(field(name)?)
+                .filter(|all| all.len() == like.len() && all.iter().all(|x| x.is_finite()))
         };
         let [first_points, iterations, points, evaluations, non_finite, counted] =
             numbers::<u64>(field("counts")?)?.try_into().ok()?;
@@ -124,7 +138,16 @@ impl State {
         let is_possible = first_points == super::schedule::first_points(first_points.checked_mul(32)?)
             && counted <= iterations
             && [iterations, evaluations, non_finite].iter().all(|&count| count <= points);
-        is_possible.then_some(Self { plan, first_points, iterations, points, evaluations, non_finite, edges, totals })
+        is_possible.then_some(Self {
+            plan,
+            first_points,
+            iterations,
+            points,
+            evaluations,
+            non_finite,
+            edges,
+            totals,
+        })
     }
 }
 
@@ -133,11 +156,15 @@ fn numbers<T: FromStr>(text: &str) -> Option<Vec<T>> {
 }
 
 fn read_plan(text: &str) -> Option<(String, Choice)> {
-    let mut words = text.splitn(6, ' ');
+    let mut words = text.splitn(7, ' ');
     let name = words.next()?;
     let strategy = Plan::ALL.iter().find(|plan| plan.to_string() == name)?.strategy();
-    let [points, warps, groups, merges] = [(); 4].map(|()| words.next().and_then(|word| word.parse().ok()));
-    Some((words.next()?.to_owned(), Choice { strategy, waves: WaveSettings { points, warps, groups, merges } }))
+    let [points, warps, groups, merges, blocks] =
+        [(); 5].map(|()| words.next().and_then(|word| word.parse().ok()));
+    Some((
+        words.next()?.to_owned(),
+        Choice { strategy, waves: WaveSettings { points, warps, groups, merges, blocks } },
+    ))
 }
 
 fn failed(verb: &str, path: &Path, error: &io::Error) -> Error {

@@ -126,7 +126,8 @@ impl Totals {
             *variance += share * share * squares;
         }
         let wholes = cells.iter().step_by(layout.cells);
-        for ([precision, mean, chi2], [sum, squares]) in self.scatter.as_chunks_mut().0.iter_mut().zip(wholes) {
+        for ([precision, mean, chi2], [sum, squares]) in self.scatter.as_chunks_mut().0.iter_mut().zip(wholes)
+        {
             let value = sum / points;
             let variance = with_rounding(value, squares / (points * points));
             if value != 0.0 && value.abs().max(variance.sqrt()) < SMALLEST {
@@ -145,7 +146,9 @@ impl Totals {
     }
 
     pub fn estimates(&self, settings: &Settings, layout: &Layout) -> Vec<Estimate> {
-        let cell = |&[value, variance]: &[f64; 2]| (value / self.weight, with_rounding(value, variance).sqrt() / self.weight);
+        let cell = |&[value, variance]: &[f64; 2]| {
+            (value / self.weight, with_rounding(value, variance).sqrt() / self.weight)
+        };
         let integrands = self.cells.as_chunks().0.chunks(layout.cells).zip(self.scatter.as_chunks().0);
         let estimate = |(cells, &[_, _, chi2]): (&[[f64; 2]], &[f64; 3])| {
             let ((value, error), mut bins) = (cell(&cells[0]), cells[1..].iter().map(cell));

@@ -5,8 +5,8 @@
 //! own, and another then adds the rows of the chunk. No float atomics are used, so the order is fixed.
 
 use super::grid::BINS;
+use crate::Philox;
 use crate::prelude::*;
-use crate::random;
 
 pub(super) const SEGMENT_POINTS: usize = 256;
 
@@ -23,7 +23,7 @@ pub(super) const COUNTERS: usize = 3;
 /// Which points to draw.
 #[derive(Clone, Copy, DeviceValue)]
 pub(super) struct Draw {
-    pub seed: u64,
+    pub random: Philox,
     /// The first point's number in the run, and in its iteration.
     pub in_run: u64,
     pub in_iteration: u64,
@@ -64,17 +64,28 @@ pub(super) struct Bins {
 }
 
 #[kernel]
-pub(super) fn draw_points(draw: Draw, sizes: Sizes, edges: &[f64], x: &mut [f64], bins: &mut [u32], jacobians: &mut [f64]) {
+pub(super) fn draw_points(
+    draw: Draw,
+    sizes: Sizes,
+    edges: &[f64],
+    x: &mut [f64],
+    bins: &mut [u32],
+    jacobians: &mut [f64],
+) {
     let point = grid::index();
     let mut cube = (draw.in_iteration + point as u64) >> draw.cube_shift;
-    let mut jacobian = 1.0;
+    let (mut jacobian, mut pair) = (1.0, [0.0; 2]);
     for axis in 0..sizes.dimensions {
         let is_finer = axis < draw.finer_axes;
         let bits = draw.strata_bits + is_finer as u32;
         let stratum = cube as u32 & ((1u32 << bits) - 1);
         cube >>= bits;
-        let uniform = UNIFORM;
-        let position = (stratum as f64 + uniform) * draw.stratum_bins * if is_finer { 0.5 } else { 1.0 };
+        if axis % 2 == 0 {
+            pair = draw.random.stream((axis / 2) as u64).uniform_pair::<f64>(draw.in_run + point as u64);
+        } else {
+            pair[0] = pair[1];
+        }
+        let position = (stratum as f64 + pair[0]) * draw.stratum_bins * if is_finer { 0.5 } else { 1.0 };
         let whole = position.floor().min((BINS - 1) as f64);
         let bin = whole as u32;
         let low = edges[axis * (BINS + 1) + bin as usize];
@@ -88,7 +99,14 @@ pub(super) fn draw_points(draw: Draw, sizes: Sizes, edges: &[f64], x: &mut [f64]
 
 /// Packs the points that pass the cuts, in any order, and notes where each went.
 #[kernel]
-pub(super) fn apply_cuts(sizes: Sizes, auxiliary: &[f64], x: &[f64], kept: &mut [f64], places: &mut [u32], counters: &mut [u32]) {
+pub(super) fn apply_cuts(
+    sizes: Sizes,
+    auxiliary: &[f64],
+    x: &[f64],
+    kept: &mut [f64],
+    places: &mut [u32],
+    counters: &mut [u32],
+) {
     let point = grid::index();
     if auxiliary[(point + 1) * sizes.auxiliaries - 1] == 0.0 {
         places[point] = DROPPED;
@@ -103,14 +121,23 @@ pub(super) fn apply_cuts(sizes: Sizes, auxiliary: &[f64], x: &[f64], kept: &mut 
 
 /// Multiplies each value by its point's Jacobian. `places` is empty if there are no cuts.
 #[kernel]
-pub(super) fn weigh_points(sizes: Sizes, values: &[f64], places: &[u32], jacobians: &[f64], weights: &mut [f64], counters: &mut [u32]) {
+pub(super) fn weigh_points(
+    sizes: Sizes,
+    values: &[f64],
+    places: &[u32],
+    jacobians: &[f64],
+    weights: &mut [f64],
+    counters: &mut [u32],
+) {
     let point = grid::index();
     let place = if places.is_empty() { point as u32 } else { places[point] };
     let mut is_sound = true;
     for integrand in 0..sizes.integrands {
-        let value = if place == DROPPED { 0.0 } else { values[place as usize * sizes.integrands + integrand] };
+        let value =
+            if place == DROPPED { 0.0 } else { values[place as usize * sizes.integrands + integrand] };
         is_sound &= value.is_finite();
-        weights[integrand * sizes.points + point] = if value.is_finite() { value * jacobians[point] } else { 0.0 };
+        weights[integrand * sizes.points + point] =
+            if value.is_finite() { value * jacobians[point] } else { 0.0 };
     }
     if !is_sound {
         counters[NON_FINITE].atomic_add(1);
@@ -158,7 +185,8 @@ pub(super) fn add_histogram(sizes: Sizes, bins: Bins, auxiliary: &[f64], weights
     for _ in 0..SEGMENT_POINTS / 2 {
         let first = bin_of(bins, auxiliary[point * sizes.auxiliaries + bins.observable]);
         let second = bin_of(bins, auxiliary[(point + 1) * sizes.auxiliaries + bins.observable]);
-        let (a, b) = (weights[integrand * sizes.points + point], weights[integrand * sizes.points + point + 1]);
+        let (a, b) =
+            (weights[integrand * sizes.points + point], weights[integrand * sizes.points + point + 1]);
         if first < bins.count {
             let other = if first == second { b } else { 0.0 };
             rows[start + 2 * first] += a + other;

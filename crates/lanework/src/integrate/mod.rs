@@ -211,6 +211,9 @@ impl<'a> Integrator<'a> {
 
 impl fmt::Debug for Integrator<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Integrator").field("settings", &self.settings).field("goal", &self.goal).finish_non_exhaustive()
+        f.debug_struct("Integrator")
+            .field("settings", &self.settings)
+            .field("goal", &self.goal)
+            .finish_non_exhaustive()
     }
 }

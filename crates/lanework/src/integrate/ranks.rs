@@ -121,7 +121,9 @@ pub(super) fn total(
 
     let (limbs, counts) = words.split_at(2 * width);
     speeds.update(&counts[2..]);
-    let sum = |(&[high, low], scale): (&[i64; 2], f64)| ((i128::from(high) << LIMB) + i128::from(low)) as f64 / unit / scale;
+    let sum = |(&[high, low], scale): (&[i64; 2], f64)| {
+        ((i128::from(high) << LIMB) + i128::from(low)) as f64 / unit / scale
+    };
     let sums = limbs.as_chunks().0.iter().zip(scales).map(sum).collect();
     Ok(Harvest { sums, evaluations: counts[0] as u64, non_finite: counts[1] as u64 })
 }

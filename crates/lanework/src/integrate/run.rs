@@ -54,7 +54,10 @@ pub(super) fn integrate(mut options: Integrator<'_>, traced: Traced) -> Result<I
     }
     run.save()?;
     if integral.iterations == 0 {
-        return Err(Error::invalid(format!("the budget is spent: the checkpoint has {} points already", integral.points)));
+        return Err(Error::invalid(format!(
+            "the budget is spent: the checkpoint has {} points already",
+            integral.points
+        )));
     }
     Ok(integral)
 }
@@ -64,7 +67,8 @@ fn identity(options: &Integrator<'_>, traced: &Traced) -> Identity {
         return Identity::new();
     }
     let auxiliary = traced.auxiliary.as_ref().map_or("none".into(), checkpoint::fingerprint);
-    let functions = [("function", checkpoint::fingerprint(&traced.integrand)), ("cut_or_histogram_function", auxiliary)];
+    let functions =
+        [("function", checkpoint::fingerprint(&traced.integrand)), ("cut_or_histogram_function", auxiliary)];
     options.settings.described().into_iter().chain(functions).collect()
 }
 
@@ -86,7 +90,9 @@ fn first_state(options: &Integrator<'_>, layout: &Layout, identity: &Identity) -
         if !bytes.is_empty() {
             state = state.read_like(&String::from_utf8_lossy(&bytes), identity).map_err(|problem| {
                 let path = path.display();
-                Error::invalid(format!("the checkpoint {path} {problem}; to start afresh, remove it or name another"))
+                Error::invalid(format!(
+                    "the checkpoint {path} {problem}; to start afresh, remove it or name another"
+                ))
             })?;
         }
     }
@@ -98,7 +104,10 @@ fn first_state(options: &Integrator<'_>, layout: &Layout, identity: &Identity) -
     let shared: Identity = identity.iter().cloned().chain([goal]).collect();
     let bytes = ranks::broadcast(ranks, state.to_text(&shared).as_bytes())?;
     state.read_like(&String::from_utf8_lossy(&bytes), &shared).map_err(|problem| {
-        Error::invalid(format!("rank {} cannot share the integration of rank 0, which {problem}", ranks.rank()))
+        Error::invalid(format!(
+            "rank {} cannot share the integration of rank 0, which {problem}",
+            ranks.rank()
+        ))
     })
 }
 
@@ -128,7 +137,8 @@ impl<'a> Run<'a> {
         let mut state = first_state(options, &layout, &identity)?;
         let integrand = compile(compiler, &mut traced, &mut state)?;
         let automatic = compiler.device.compiler().name("cuts and observables");
-        let auxiliary = traced.auxiliary.map(|function| automatic.build(&function, Stages::new())).transpose()?;
+        let auxiliary =
+            traced.auxiliary.map(|function| automatic.build(&function, Stages::new())).transpose()?;
         let stream = compiler.device.stream()?;
         let sampler = Sampler { settings, layout, stream, integrand, auxiliary, has_cuts: traced.has_cuts };
         sampler.compile_kernels()?;
@@ -202,7 +212,9 @@ impl<'a> Run<'a> {
     fn show(&self, integral: &Integral) {
         // An error falls at least as the root of the number of points.
         let needed = |ratio: f64| (integral.points as f64 * (ratio * ratio).max(1.0)) as u64;
-        self.bar.set_length(self.goal.shortfall(&integral.estimates).map_or(u64::MAX, needed).min(self.goal.budget()));
+        self.bar.set_length(
+            self.goal.shortfall(&integral.estimates).map_or(u64::MAX, needed).min(self.goal.budget()),
+        );
         self.bar.set_message(integral.to_string());
     }
 }
@@ -212,5 +224,7 @@ fn progress_bar(is_shown: bool, length: u64, position: u64) -> ProgressBar {
         return ProgressBar::hidden();
     }
     let style = ProgressStyle::with_template("{bar:20} {percent:>3}% {eta:>3}  {wide_msg}");
-    ProgressBar::new(length).with_position(position).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+    ProgressBar::new(length)
+        .with_position(position)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }

@@ -7,7 +7,7 @@ use super::kernels::{self, Bins, COUNTERS, Draw, FIRST_NON_FINITE, KEPT, NON_FIN
 use super::schedule::Iteration;
 use super::settings::{Layout, Settings};
 use crate::function::Executable;
-use crate::{Buffer, DeviceKind, DeviceValue, Error, ErrorKind, Result, Shape, Stream, runtime};
+use crate::{Buffer, DeviceKind, DeviceValue, Error, ErrorKind, Philox, Result, Shape, Stream, runtime};
 
 /// The memory of a batch: on a GPU enough to hide each wait, and on the CPU what a core's cache about holds.
 const GPU_BATCH_BYTES: usize = 1 << 30;
@@ -53,12 +53,19 @@ impl Sampler<'_> {
             (kernels::add_training::kernel(), self.layout.trains),
             (kernels::add_rows::kernel(), true),
         ];
-        let needed: Vec<_> = needed.into_iter().filter(|&(_, is_used)| is_used).map(|(kernel, _)| kernel.clone()).collect();
+        let needed: Vec<_> =
+            needed.into_iter().filter(|&(_, is_used)| is_used).map(|(kernel, _)| kernel.clone()).collect();
         runtime::compile_all(self.stream.device(), &needed, |_| {}).map(drop)
     }
 
     /// `advanced` hears how many of the chunks are done.
-    pub fn run(&self, iteration: &Iteration, edges: &[f64], chunks: Range<u64>, advanced: impl Fn(u64)) -> Result<Harvest> {
+    pub fn run(
+        &self,
+        iteration: &Iteration,
+        edges: &[f64],
+        chunks: Range<u64>,
+        advanced: impl Fn(u64),
+    ) -> Result<Harvest> {
         let (edges, mut harvest) = (self.stream.upload(edges)?, Harvest::default());
         let batch_chunks = (self.batch_points() as u64 / iteration.chunk_points).max(1);
         for first in chunks.clone().step_by(batch_chunks as usize) {
@@ -98,9 +105,10 @@ impl Sampler<'_> {
             integrand_sums: 2 * layout.cells,
             training_start: layout.training_start(),
         };
-        let (in_iteration, strata_bits) = (chunks.start * iteration.chunk_points, iteration.cube_bits / dimensions as u32);
+        let (in_iteration, strata_bits) =
+            (chunks.start * iteration.chunk_points, iteration.cube_bits / dimensions as u32);
         let draw = Draw {
-            seed: self.settings.seed,
+            random: Philox::new(self.settings.seed),
             in_run: iteration.drawn + in_iteration,
             in_iteration,
             cube_shift: iteration.points.ilog2() - iteration.cube_bits,
@@ -108,8 +116,10 @@ impl Sampler<'_> {
             finer_axes: iteration.cube_bits as usize % dimensions,
             stratum_bins: BINS as f64 / f64::from(1 << strata_bits),
         };
-        let (mut x, mut bins) = (stream.allocate(points * dimensions)?, stream.allocate(points * dimensions)?);
-        let (mut jacobians, auxiliary) = (stream.allocate(points)?, stream.allocate(points * sizes.auxiliaries)?);
+        let (mut x, mut bins) =
+            (stream.allocate(points * dimensions)?, stream.allocate(points * dimensions)?);
+        let (mut jacobians, auxiliary) =
+            (stream.allocate(points)?, stream.allocate(points * sizes.auxiliaries)?);
         kernels::draw_points::launch(stream, points, draw, sizes, edges, &mut x, &mut bins, &mut jacobians)?;
         if let Some(function) = &self.auxiliary {
             function.launch_on_arrays(stream, points, x.span(), auxiliary.span())?;
@@ -124,23 +134,45 @@ impl Sampler<'_> {
         let mut packed = stream.allocate::<f64>(places.len() * sizes.dimensions)?;
         let (x, count) = if self.has_cuts {
             let Points { auxiliary, x, .. } = points;
-            kernels::apply_cuts::launch(stream, sizes.points, sizes, auxiliary, x, &mut packed, &mut places, &mut counters)?;
+            kernels::apply_cuts::launch(
+                stream,
+                sizes.points,
+                sizes,
+                auxiliary,
+                x,
+                &mut packed,
+                &mut places,
+                &mut counters,
+            )?;
             (&packed, counters.to_vec()?[KEPT] as usize)
         } else {
             (&points.x, sizes.points)
         };
         let values = stream.allocate::<f64>(sizes.points * sizes.integrands)?;
-        let (x, results) = (x.span().part(0, count * sizes.dimensions), values.span().part(0, count * sizes.integrands));
+        let (x, results) =
+            (x.span().part(0, count * sizes.dimensions), values.span().part(0, count * sizes.integrands));
         self.integrand.launch_on_arrays(stream, count, x, results)?;
 
         let (mut weights, jacobians) = (stream.allocate(values.len())?, &points.jacobians);
-        kernels::weigh_points::launch(stream, sizes.points, sizes, &values, &places, jacobians, &mut weights, &mut counters)?;
+        kernels::weigh_points::launch(
+            stream,
+            sizes.points,
+            sizes,
+            &values,
+            &places,
+            jacobians,
+            &mut weights,
+            &mut counters,
+        )?;
         harvest.sums.extend(self.add_up(points, &weights)?.to_vec()?);
         let counters = counters.to_vec()?;
         if counters[NON_FINITE] > 0 && !self.settings.count_non_finite {
             let point = !counters[FIRST_NON_FINITE] as usize;
             let place = if self.has_cuts { row(&places, point, 1)?[0] as usize } else { point };
-            return Err(not_finite(&row(&points.x, point, sizes.dimensions)?, &row(&values, place, sizes.integrands)?));
+            return Err(not_finite(
+                &row(&points.x, point, sizes.dimensions)?,
+                &row(&values, place, sizes.integrands)?,
+            ));
         }
         harvest.evaluations += count as u64;
         harvest.non_finite += u64::from(counters[NON_FINITE]);
@@ -158,11 +190,26 @@ impl Sampler<'_> {
         for (observable, axis) in self.settings.axes.iter().enumerate() {
             let (Range { start: low, end: high }, count) = (axis.range.clone(), axis.bins);
             let bins = Bins { observable, low, high, per_unit: count as f64 / (high - low), count, start };
-            kernels::add_histogram::launch(stream, threads(sizes.integrands), sizes, bins, &points.auxiliary, weights, &mut rows)?;
+            kernels::add_histogram::launch(
+                stream,
+                threads(sizes.integrands),
+                sizes,
+                bins,
+                &points.auxiliary,
+                weights,
+                &mut rows,
+            )?;
             start += 2 * count;
         }
         if self.layout.trains {
-            kernels::add_training::launch(stream, threads(sizes.dimensions), sizes, &points.bins, weights, &mut rows)?;
+            kernels::add_training::launch(
+                stream,
+                threads(sizes.dimensions),
+                sizes,
+                &points.bins,
+                weights,
+                &mut rows,
+            )?;
         }
         let mut sums = stream.allocate(chunks * sizes.sums)?;
         let threads = Shape::new((sizes.sums, chunks)).block((sizes.sums.min(64), 1));

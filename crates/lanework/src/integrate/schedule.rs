@@ -47,7 +47,8 @@ impl Iteration {
         let due = (first_points << doublings).min(power_of_two_below(settings.iteration_points));
         let points = due.min(power_of_two_below(budget.saturating_sub(drawn)));
         let size = points as f64;
-        let strata_bits = (points.ilog2().saturating_sub(1)).min(MOST_STRATA_BITS * settings.bounds.len() as u32);
+        let strata_bits =
+            (points.ilog2().saturating_sub(1)).min(MOST_STRATA_BITS * settings.bounds.len() as u32);
         (points >= FEWEST_POINTS.max(due / 8)).then(|| Self {
             drawn,
             points,

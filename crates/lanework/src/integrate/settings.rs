@@ -60,7 +60,9 @@ impl Settings {
     pub fn validate(&self) -> Result<()> {
         let dimensions = self.bounds.len();
         require((1..=MOST_DIMENSIONS).contains(&dimensions), || {
-            format!("an integral has from 1 to {MOST_DIMENSIONS} dimensions, but {dimensions} bounds were given")
+            format!(
+                "an integral has from 1 to {MOST_DIMENSIONS} dimensions, but {dimensions} bounds were given"
+            )
         })?;
         for (axis, &(low, high)) in self.bounds.iter().enumerate() {
             require(is_interval(low, high), || {
@@ -74,11 +76,16 @@ impl Settings {
         require(volume.is_normal(), || "the volume of the bounds does not fit an f64; change units".into())?;
         for (index, Axis { range, bins }) in self.axes.iter().enumerate() {
             require(is_interval(range.start, range.end) && *bins > 0, || {
-                format!("histogram {index} has {bins} bins over {range:?}; it needs a bin, and a finite, rising range")
+                format!(
+                    "histogram {index} has {bins} bins over {range:?}; it needs a bin, and a finite, rising range"
+                )
             })?;
         }
         require((FEWEST_POINTS..=MOST_POINTS).contains(&self.iteration_points), || {
-            format!("an iteration has from {FEWEST_POINTS} to {MOST_POINTS} points, not {}", self.iteration_points)
+            format!(
+                "an iteration has from {FEWEST_POINTS} to {MOST_POINTS} points, not {}",
+                self.iteration_points
+            )
         })
     }
 
@@ -144,7 +151,9 @@ impl Goal {
             require(tolerance >= 0.0, || format!("a tolerance cannot be {tolerance:?}"))?;
         }
         let budget = self.budget();
-        require(budget >= SMALLEST_BUDGET, || format!("the budget must be at least {SMALLEST_BUDGET} points, not {budget}"))
+        require(budget >= SMALLEST_BUDGET, || {
+            format!("the budget must be at least {SMALLEST_BUDGET} points, not {budget}")
+        })
     }
 
     pub fn budget(&self) -> u64 {

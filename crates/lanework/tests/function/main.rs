@@ -2,6 +2,7 @@
 
 mod arguments;
 mod cache;
+mod integration;
 mod options;
 mod shapes;
 

@@ -1,0 +1,131 @@
+//! Checkpoints, and runs that several ranks share.
+
+use std::fs;
+use std::path::Path;
+use std::sync::{Barrier, Mutex};
+
+use lanework::integrate::{Combine, Ranks};
+use lanework::prelude::*;
+use lanework::{Error, Integral, Integrator, Plan, Result};
+
+use super::UNIT;
+
+fn options<'a>(path: Option<&Path>) -> Integrator<'a> {
+    let integrator = Device::cpu().unwrap().integrator().budget(1 << 17).histogram(|x| x[0], 0.0..1.0, 3);
+    path.into_iter().fold(integrator, Integrator::checkpoint)
+}
+
+fn run(integrator: Integrator<'_>) -> Result<Integral> {
+    integrator.integrate(|x| crate::mix(x[0], x[1]) / (x[2] + 0.05), &[UNIT; 3])
+}
+
+#[test]
+fn an_interrupted_run_resumes_to_the_same_bits_with_the_same_plan() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, snapshot) = (folder.path().join("run"), folder.path().join("as if killed"));
+    let copy = |so_far: &Integral| {
+        if so_far.iterations == 2 {
+            fs::copy(&path, &snapshot).unwrap();
+        }
+    };
+    let whole = run(options(Some(&path)).compiler(|compiler| compiler.plan(Plan::Waves)).progress(copy))?;
+    let mut heard = Vec::new();
+    let resumed = run(options(Some(&snapshot)).progress(|so_far| heard.push(so_far.iterations)))?;
+    assert_eq!(heard, Vec::from_iter(3..=whole.iterations));
+    assert_eq!(
+        (&resumed.estimates, resumed.points, resumed.report.plan),
+        (&whole.estimates, whole.points, Plan::Waves)
+    );
+
+    assert_eq!(run(options(Some(&path)))?.estimates, whole.estimates);
+    assert!(run(options(Some(&path)).budget(1 << 18))?.error < whole.error);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+    Ok(())
+}
+
+#[test]
+fn a_checkpoint_outlives_a_move_of_the_source_and_a_change_of_line_ends() -> Result<()> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let first = options(Some(file.path())).integrate(|x| x[0].exp(), &[UNIT])?;
+    let text = fs::read_to_string(&file).unwrap();
+    fs::write(&file, format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"))).unwrap();
+    let second = options(Some(file.path())).integrate(|x| x[0].exp(), &[UNIT])?;
+    assert_eq!((second.estimates, second.time.as_nanos()), (first.estimates, 0));
+    Ok(())
+}
+
+#[test]
+fn a_wrong_checkpoint_is_refused_and_left_as_it_is() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run");
+    let resume = || options(Some(&path));
+    run(resume())?;
+    let good = fs::read_to_string(&path).unwrap();
+    let refused = |text: &str, attempt: &dyn Fn() -> Result<Integral>, expected: &str| {
+        fs::write(&path, text).unwrap();
+        let message = attempt().unwrap_err().to_string();
+        assert!(message.contains(expected) && message.contains(path.to_str().unwrap()), "{message}");
+        assert_eq!(fs::read_to_string(&path).unwrap(), text);
+    };
+    let other = |x: &[Val<f64>]| crate::mix(x[0], x[1]) / (x[2] + 0.06);
+    refused(&good, &|| resume().integrate(other, &[UNIT; 3]), "is of another function");
+    refused(&good, &|| run(resume().cut(|x| x[0] < x[1])), "is of another cut or histogram function");
+    refused(&good, &|| run(resume().seed(7)), "has seed 0, where this run has 7");
+    refused(&good.replacen(" 1\n", " 2\n", 1), &|| run(resume()), "has version 2");
+    refused(&good.replacen("counts 4", "counts 2", 1), &|| run(resume()), "is damaged");
+    refused(&good[..good.len() / 2], &|| run(resume()), "is damaged");
+    refused("my thesis\n", &|| run(resume()), "is not a checkpoint");
+
+    let unwritable = run(options(Some(&folder.path().join("absent/run")))).unwrap_err();
+    assert!(unwritable.to_string().starts_with("cannot write the checkpoint"), "{unwritable}");
+    assert!(run(options(Some(folder.path()))).unwrap_err().to_string().ends_with("not a regular file"));
+    Ok(())
+}
+
+/// A thread that plays one rank.
+struct Member<'a>(usize, &'a Barrier, &'a [Mutex<Vec<i64>>]);
+
+impl Ranks for Member<'_> {
+    fn rank(&self) -> usize {
+        self.0
+    }
+
+    fn size(&self) -> usize {
+        self.2.len()
+    }
+
+    fn all_reduce(&self, values: &mut [i64], how: Combine) -> Result<()> {
+        let Self(rank, barrier, offers) = *self;
+        *offers[rank].lock().unwrap() = values.to_vec();
+        barrier.wait();
+        for (index, value) in values.iter_mut().enumerate() {
+            let all = offers.iter().map(|offer| offer.lock().unwrap()[index]);
+            *value = if how == Combine::Sum { all.sum() } else { all.max().unwrap() };
+        }
+        barrier.wait();
+        Ok(())
+    }
+
+    fn fail(&self, _: &Error) {}
+}
+
+#[test]
+fn any_number_of_ranks_gives_the_same_bits() -> Result<()> {
+    let alone = run(options(None))?;
+    for size in [2, 7] {
+        let (barrier, offers) = (Barrier::new(size), Vec::from_iter((0..size).map(|_| Mutex::default())));
+        std::thread::scope(|scope| {
+            for member in (0..size).map(|rank| Member(rank, &barrier, &offers)) {
+                let alone = &alone;
+                scope.spawn(move || {
+                    let shared = run(options(None).ranks(&member)).unwrap();
+                    assert_eq!(
+                        (&shared.estimates, shared.evaluations),
+                        (&alone.estimates, alone.evaluations)
+                    );
+                });
+            }
+        });
+    }
+    Ok(())
+}
