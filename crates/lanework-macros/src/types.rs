@@ -113,15 +113,16 @@ impl Types {
                 }
             }
             Type::Reference(reference) => {
-                let lifetime = reference.lifetime.iter();
+                // No twin returns a reference, so none needs a named lifetime.
+                reference.lifetime = None;
                 *reference.elem = match peel(&reference.elem) {
                     Type::Slice(slice) => {
                         let element = self.stage(&slice.elem)?;
-                        parse_quote!((dyn ::lanework::__private::Slice<#element> #(+ #lifetime)*))
+                        parse_quote!((dyn ::lanework::__private::Slice<#element>))
                     }
                     Type::Array(array) => {
                         let (element, length) = (self.stage(&array.elem)?, &array.len);
-                        parse_quote!((dyn ::lanework::__private::Array<#element, { #length }> #(+ #lifetime)*))
+                        parse_quote!((dyn ::lanework::__private::Array<#element, { #length }>))
                     }
                     other => self.stage(other)?,
                 }

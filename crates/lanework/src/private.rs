@@ -22,7 +22,7 @@ pub use crate::value::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, conv
 
 /// The traits whose methods generated code calls.
 pub mod methods {
-    pub use crate::stage::lift::LeaveAsIs as _;
+    pub use crate::stage::lift::{ComplexAlias as _, LeaveAsIs as _};
     pub use crate::stage::loan::LendValue as _;
     pub use crate::stage::place::CustomIndex as _;
     pub use crate::stage::sequence::{IntoSequence as _, Sequence as _};

@@ -41,10 +41,12 @@ fn may_be_pure<'a>(ty: &'a Type, types: &Types, doubts: &mut Vec<&'a Type>) -> b
 }
 
 fn of_named(ty: &Type, generics: &Generics) -> TokenStream {
-    if !admits_floats(generics) || generics.const_params().next().is_some() {
+    if !admits_floats(generics) {
         return quote!(<#ty as __rt::HasTwin>::Purity);
     }
     // Inside a constant, the private type of a public struct's field does not leak.
     let sample = substitute(ty, &type_params(generics), |_| quote!(f64));
+    let constants: Vec<_> = generics.const_params().map(|param| param.ident.clone()).collect();
+    let sample = substitute(&sample, &constants, |_| quote!({ true as _ }));
     quote!(__rt::Flag<{ <<#sample as __rt::HasTwin>::Purity as __rt::Purity>::IS_PURE }>)
 }

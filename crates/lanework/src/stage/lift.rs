@@ -4,7 +4,7 @@ use num_complex::Complex;
 
 use super::storage::Stored;
 use crate::trace::{Node, fail, handover, speculate};
-use crate::value::{Concrete, HasTwin, Integer, Numeric, Scalar, assemble, convert, leaves};
+use crate::value::{Concrete, Floating, HasTwin, Integer, Numeric, Scalar, assemble, convert, leaves};
 use crate::{DeviceValue, Staged, Val};
 
 /// A literal.
@@ -155,6 +155,31 @@ impl<T: Scalar> Castable for Val<T> {
 pub fn cast<T: Numeric>(value: impl Castable) -> Val<T> {
     Val::new(value.number().cast(T::TYPE))
 }
+
+/// The twins of `Complex`'s constructors, for a call through an alias such as `type C = Complex<f32>`.
+pub trait ComplexAlias<T: Floating> {
+    /// [`Complex::new`].
+    fn __staged_new(re: Val<T>, im: Val<T>) -> Complex<Val<T>> {
+        Complex::new(re, im)
+    }
+
+    /// [`Complex::from_polar`].
+    fn __staged_from_polar(r: Val<T>, theta: Val<T>) -> Complex<Val<T>> {
+        Complex::from_polar(r, theta)
+    }
+
+    /// [`Complex::cis`].
+    fn __staged_cis(phase: Val<T>) -> Complex<Val<T>> {
+        Complex::cis(phase)
+    }
+
+    /// [`Complex::i`].
+    fn __staged_i() -> Complex<Val<T>> {
+        Complex::i()
+    }
+}
+
+impl<T: Floating> ComplexAlias<T> for Complex<T> {}
 
 /// [`std::array::from_fn`].
 pub fn array_from_fn<T, const N: usize>(mut element: impl FnMut(Val<usize>) -> T) -> [T; N] {
