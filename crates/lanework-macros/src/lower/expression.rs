@@ -16,7 +16,7 @@ use crate::tokens::is_capitalised;
 
 /// Stages a value of the host: plain numbers become constants.
 pub fn lift(value: &(impl quote::ToTokens + Spanned)) -> TokenStream {
-    quote_spanned!(value.span()=> __rt::Lift(#value).lift())
+    quote_spanned!(value.span()=> __rt::Lift(#value).lift(#Arena))
 }
 
 /// Whether it is a number as written, with its sign: `-128i8` must not be negated after it is lifted.

@@ -2,8 +2,8 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
+use syn::ExprMethodCall;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprMethodCall, parse_quote_spanned};
 
 use super::place::Located;
 use super::syntax::is_sequence;
@@ -126,10 +126,14 @@ impl Lowerer {
             }
             ("len" | "is_empty", 0) if receiver.direct().is_none() => {
                 let slice = self.borrow(&receiver, false, std::mem::take(&mut setup), span);
-                quote_spanned!(span=> __rt::Lift((#slice).#callee()).lift())
+                quote_spanned!(span=> __rt::Lift((#slice).#callee()).lift(#Arena))
             }
-            ("swap", 2) | ("fill" | "copy_from_slice", 1) if receiver.is_sequence => {
-                return self.slice_method(call);
+            // These reach memory element by element, so the receiver is lent as a place.
+            ("swap", 2) | ("fill" | "copy_from_slice", 1) if receiver.direct().is_none() => {
+                let (operands, slice) =
+                    (self.arguments(&call.args)?, self.borrow(&receiver, true, quote!(), span));
+                let names: Vec<_> = call.args.iter().map(|_| self.fresh("operand", span)).collect();
+                quote_spanned!(span=> match (#operands) { (#(#names,)*) => { (#slice).#callee(#(#names),*); } })
             }
             _ => self.call_on(&receiver, call, &callee)?,
         };
@@ -190,30 +194,5 @@ impl Lowerer {
             letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
         let operator = format_ident!("{}", if variant.is_empty() { "_" } else { &variant }, span = span);
         Ok(quote_spanned!(span=> ({ #setup #place.atomic(__rt::Atomic::#operator, #operands) })))
-    }
-
-    /// `swap`, `fill` and `copy_from_slice`, spelled out with indices.
-    fn slice_method(&mut self, call: &ExprMethodCall) -> Lowered {
-        let (span, receiver, arguments) = (call.method.span(), &call.receiver, &call.args);
-        let (slice, a, b) =
-            (self.fresh("slice", span), self.fresh("operand", span), self.fresh("operand", span));
-        let first = &arguments[0];
-        let spelled: Expr = if let Some(second) = arguments.get(1) {
-            parse_quote_spanned!(span=> {
-                let (#a, #b) = (#first, #second);
-                let #slice = &mut #receiver;
-                (#slice[#a], #slice[#b]) = (#slice[#b], #slice[#a]);
-            })
-        } else if call.method == "fill" {
-            parse_quote_spanned!(span=> { let #a = #first; for #b in #receiver.iter_mut() { *#b = #a; } })
-        } else {
-            parse_quote_spanned!(span=> {
-                let #a = &#first;
-                let #slice = &mut #receiver;
-                assert!(#slice.len() == #a.len(), "cannot copy a slice of {} elements to one of {}", #a.len(), #slice.len());
-                for #b in 0..#slice.len() { #slice[#b] = #a[#b]; }
-            })
-        };
-        self.expression(&spelled)
     }
 }

@@ -59,7 +59,6 @@ impl Lowerer {
             _ => None,
         };
         let Some(reference) = reference else {
-            let is_array = matches!(written.map(peel), Some(Type::Array(_)));
             return match pattern {
                 Pat::Ident(simple)
                     if simple.subpat.is_none() && simple.mutability.is_none() && written.is_none() =>
@@ -68,15 +67,14 @@ impl Lowerer {
                     Ok(quote!(let mut #declared = #name;))
                 }
                 Pat::Ident(simple) if simple.subpat.is_none() => {
-                    Ok(self.bind_value(simple, &quote!(= #name), is_array))
+                    Ok(self.bind_value(simple, &quote!(= #name)))
                 }
                 _ => self.bind(pattern, Subject { place: Located::variable(name), reference: None }),
             };
         };
         let referent = match peel(&reference.elem) {
-            Type::Slice(_) => Referent::Slice,
             Type::Array(_) => Referent::Array,
-            _ => Referent::Value,
+            _ => Referent::Direct,
         };
         let kind = Kind::Reference { mutable: reference.mutability.is_some(), referent };
         if let Pat::Ident(simple) = pattern {
@@ -91,10 +89,9 @@ impl Lowerer {
     }
 
     /// Declares a variable that holds a value; `rest` is its type and initialiser.
-    pub fn bind_value(&mut self, binding: &PatIdent, rest: &TokenStream, is_array: bool) -> TokenStream {
+    pub fn bind_value(&mut self, binding: &PatIdent, rest: &TokenStream) -> TokenStream {
         let mutability = binding.mutability;
-        let name =
-            self.variables.declare(&binding.ident, Kind::Value { mutable: mutability.is_some(), is_array });
+        let name = self.variables.declare(&binding.ident, Kind::Value { mutable: mutability.is_some() });
         quote!(let #mutability #name #rest;)
     }
 
@@ -113,7 +110,7 @@ impl Lowerer {
                 self.variables.declare(&binding.ident, Kind::Alias { place: place.clone(), mutable });
             } else {
                 let value = place.read(binding.ident.span());
-                code.extend(self.bind_value(binding, &quote!(= #value), place.is_sequence));
+                code.extend(self.bind_value(binding, &quote!(= #value)));
             }
         }
         code

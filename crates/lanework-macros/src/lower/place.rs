@@ -21,8 +21,6 @@ pub struct Located {
     root: Option<usize>,
     origin: Origin,
     pub writable: bool,
-    /// Whether it is known to be an array or a slice.
-    pub is_sequence: bool,
     /// The name in fault reports.
     name: String,
 }
@@ -44,12 +42,12 @@ impl Located {
     }
 
     fn rooted(holder: TokenStream, origin: Origin, name: String) -> Self {
-        Self { holder, place: None, root: None, origin, writable: false, is_sequence: false, name }
+        Self { holder, place: None, root: None, origin, writable: false, name }
     }
 
     /// The place that the variable `place` holds, inside the same holder.
     pub fn with_place(&self, place: &Ident) -> Self {
-        Self { place: Some(place.clone()), is_sequence: false, ..self.clone() }
+        Self { place: Some(place.clone()), ..self.clone() }
     }
 
     /// The Rust expression for it, unless it is reached through a `Place`; and whether that may be repeated.
@@ -91,10 +89,7 @@ impl Lowerer {
                 };
                 let place = self.fresh("place", span);
                 setup.extend(quote_spanned!(span=> let #place = #start.#step;));
-                Ok(Located {
-                    is_sequence: matches!(peel(&index.index), Expr::Range(_)),
-                    ..base.with_place(&place)
-                })
+                Ok(base.with_place(&place))
             }
             Expr::Unary(syn::ExprUnary { op: UnOp::Deref(star), expr, .. }) => {
                 if self.known_reference(expr).is_some() {
@@ -163,13 +158,10 @@ impl Lowerer {
             ..Located::variable(&name)
         };
         match variable.kind {
-            Kind::Value { mutable, is_array } => {
-                Located { writable: mutable, is_sequence: is_array, ..whole }
-            }
+            Kind::Value { mutable } => Located { writable: mutable, ..whole },
             Kind::Reference { mutable, referent } => {
                 let holder = quote_spanned!(name.span()=> (*#name));
-                let referent_place =
-                    Located { holder, writable: mutable, is_sequence: referent != Referent::Value, ..whole };
+                let referent_place = Located { holder, writable: mutable, ..whole };
                 if referent == Referent::Array {
                     self.place_of(referent_place, span, setup).0
                 } else {
@@ -180,9 +172,7 @@ impl Lowerer {
                 self.variables.note_change(variable.id);
                 whole
             }
-            Kind::Stored => {
-                self.place_of(Located { writable: true, is_sequence: true, ..whole }, span, setup).0
-            }
+            Kind::Stored => self.place_of(Located { writable: true, ..whole }, span, setup).0,
             Kind::Alias { ref place, mutable } => Located { writable: mutable, ..place.clone() },
         }
     }
@@ -213,12 +203,7 @@ impl Lowerer {
         let (span, holder) = (member.span(), &base.holder);
         let Some(whole) = &base.place else {
             let name = format!("{}.{}", base.name, quote!(#member));
-            return Located {
-                holder: quote_spanned!(span=> #holder.#member),
-                name,
-                is_sequence: false,
-                ..base
-            };
+            return Located { holder: quote_spanned!(span=> #holder.#member), name, ..base };
         };
         let place = self.fresh("place", span);
         setup.extend(quote_spanned!(span=> let #place = #whole.field(|whole| &whole.#member);));

@@ -79,9 +79,7 @@ impl Lowerer {
         }
         let (value, annotation) = (self.expression(&init.expr)?, self.annotation(written)?);
         if let Some(binding) = simple {
-            let is_array = matches!(peel(&init.expr), Expr::Array(_) | Expr::Repeat(_))
-                || matches!(written, Some(Type::Array(_)));
-            return Ok(self.bind_value(binding, &quote!(#annotation = #value), is_array));
+            return Ok(self.bind_value(binding, &quote!(#annotation = #value)));
         }
         let name = self.fresh("subject", pattern.span());
         let bindings = self.bind(pattern, Subject { place: Located::variable(&name), reference: None })?;
@@ -100,11 +98,7 @@ impl Lowerer {
                     PatIdent { mutability: Some(Default::default()), ..binding.clone() },
                     self.annotation(written)?,
                 );
-                Ok(self.bind_value(
-                    &binding,
-                    &quote_spanned!(binding.span()=> #annotation = __rt::blank()),
-                    false,
-                ))
+                Ok(self.bind_value(&binding, &quote_spanned!(binding.span()=> #annotation = __rt::blank())))
             }
             (Pat::Tuple(tuple), None) => {
                 tuple.elems.iter().map(|element| self.deferred(element, None)).collect()
@@ -144,7 +138,7 @@ impl Lowerer {
         if is_slice {
             let name = self
                 .variables
-                .declare(&binding.ident, Kind::Reference { mutable: true, referent: Referent::Slice });
+                .declare(&binding.ident, Kind::Reference { mutable: true, referent: Referent::Direct });
             let ty = staged.unwrap_or_else(|| syn::parse_quote!(&mut dyn __rt::Slice<_>));
             return Ok(Some(quote!(let #name: #ty = &mut #value;)));
         }

@@ -8,7 +8,7 @@ use super::place::Located;
 #[derive(Clone)]
 pub enum Kind {
     /// Holds its value, or a shared reference that the macro does not know of.
-    Value { mutable: bool, is_array: bool },
+    Value { mutable: bool },
     /// A closure's parameter without a type, which may be a mutable reference.
     Untyped,
     /// Holds a reference.
@@ -21,8 +21,9 @@ pub enum Kind {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Referent {
-    Value,
-    Slice,
+    /// A value or a slice, which the reference's own methods reach.
+    Direct,
+    /// An array, which may lie in memory.
     Array,
 }
 

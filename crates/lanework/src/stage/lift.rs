@@ -1,8 +1,9 @@
 //! Between plain values and staged ones: literals, constants, casts, comparisons and method calls.
 
+use bumpalo::Bump;
 use num_complex::Complex;
 
-use super::storage::Stored;
+use super::storage::{ConstantSlice, Slice};
 use crate::trace::{Node, fail, handover, speculate};
 use crate::value::{Concrete, Floating, HasTwin, Integer, Numeric, Scalar, assemble, convert, leaves};
 use crate::{DeviceValue, Staged, Val};
@@ -37,35 +38,35 @@ pub struct Lift<T>(pub T);
 
 impl<T: Concrete> Lift<T> {
     /// The staged form.
-    pub fn lift(self) -> Staged<T> {
+    pub fn lift(self, _: &Bump) -> Staged<T> {
         convert(self.0)
     }
 
     /// The staged form of a method's result.
     #[track_caller]
     pub fn returned(self) -> Staged<T> {
-        handover::end().map_or_else(|| self.lift(), assemble)
+        handover::end().map_or_else(|| convert(self.0), assemble)
     }
 }
 
 impl<T: Concrete> Lift<&[T]> {
     /// The staged form.
-    pub fn lift(self) -> Stored<[Staged<T>]> {
-        Stored::from_elements(self.0)
+    pub fn lift<'a>(self, arena: &'a Bump) -> &'a (dyn Slice<Staged<T>> + 'a) {
+        arena.alloc(ConstantSlice(arena.alloc_slice_copy(self.0)))
     }
 }
 
 /// [`Lift`] for what is staged already.
 pub trait LeaveAsIs<T> {
     /// The value.
-    fn lift(self) -> T;
+    fn lift(self, _: &Bump) -> T;
 
     /// The method's result.
     fn returned(self) -> T;
 }
 
 impl<T> LeaveAsIs<T> for Lift<T> {
-    fn lift(self) -> T {
+    fn lift(self, _: &Bump) -> T {
         self.0
     }
 

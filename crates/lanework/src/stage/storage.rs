@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use lanework_ir::{Compare, Space};
+use lanework_ir::{Compare, NumberStyle, Space};
 
+use super::format::Message;
 use super::place::Place;
+use super::rounds::For;
 use super::sequence::{Sequence, places};
 use crate::trace::{Node, record};
 use crate::value::{assemble, leaves};
@@ -286,8 +288,8 @@ impl<T: DeviceValue, const N: usize> Stored<[T; N]> {
         if N * T::LEAVES <= if unrolls { MAX_UNROLLED_SCALARS } else { MAX_SELECTED_SCALARS } {
             return Self { place: Place::in_variable(name), nodes: leaves(element).repeat(N) };
         }
-        let array = Self::allocate(name, |length| Space::Local { length });
-        places(array.elements()).fold((), |(), place| ().store_to(&place, element));
+        let mut array = Self::allocate(name, |length| Space::Local { length });
+        array.fill(element);
         array
     }
 }
@@ -337,7 +339,32 @@ impl<T: DeviceValue, const N: usize> Slice<T> for Stored<[T; N]> {
     }
 }
 
-/// The methods of slices that need no `mut`.
+/// A slice of the host, such as a `const` one.
+pub(super) struct ConstantSlice<'a, T>(pub &'a [T]);
+
+impl<T: DeviceValue> Storage for ConstantSlice<'_, T> {
+    fn held(&self) -> usize {
+        self.0.len() * T::LEAVES
+    }
+
+    fn read_held(&self, range: Range<usize>) -> Vec<Node> {
+        let touched = &self.0[range.start / T::LEAVES.max(1)..];
+        touched
+            .iter()
+            .flat_map(|&element| leaves(element))
+            .skip(range.start % T::LEAVES.max(1))
+            .take(range.len())
+            .collect()
+    }
+}
+
+impl<T: DeviceValue> Slice<T::Staged> for ConstantSlice<'_, T> {
+    fn elements(&self) -> Place<[T::Staged]> {
+        Place::in_variables(self.0.len())
+    }
+}
+
+/// The methods of slices. On an array they take precedence over Rust's own, which need plain indices.
 pub trait SliceMethods<T: DeviceValue>: Slice<T> {
     /// See [`slice::len`].
     fn len(&self) -> Val<usize> {
@@ -348,6 +375,46 @@ pub trait SliceMethods<T: DeviceValue>: Slice<T> {
     fn is_empty(&self) -> Val<bool> {
         self.len().equals(0.into())
     }
+
+    /// See [`slice::swap`].
+    #[track_caller]
+    fn swap(&mut self, a: Val<usize>, b: Val<usize>) {
+        let (a, b) = (self.elements().at(a), self.elements().at(b));
+        let (first, second) = (self.load_from(&a), self.load_from(&b));
+        self.store_to(&a, second);
+        self.store_to(&b, first);
+    }
+
+    /// See [`slice::fill`].
+    #[track_caller]
+    fn fill(&mut self, value: T) {
+        overwrite(self.elements(), self.storage_mut(), |_| value);
+    }
+
+    /// See [`slice::copy_from_slice`].
+    #[track_caller]
+    fn copy_from_slice(&mut self, source: &dyn Slice<T>) {
+        let length = |message: Message, length| message.value(length, NumberStyle::Display, "");
+        let message = length(Message::default().text("cannot copy a slice of length "), source.len());
+        length(message.text(" to one of length "), self.len()).assert(source.len().equals(self.len()));
+        overwrite(self.elements(), self.storage_mut(), |at| {
+            source.load_from(&source.elements().at_unchecked(at))
+        });
+    }
+}
+
+#[track_caller]
+fn overwrite<T: DeviceValue>(
+    slice: Place<[T]>,
+    storage: &mut dyn Storage,
+    element: impl Fn(Val<usize>) -> T,
+) {
+    let mut rounds = For::begin(places(slice).enumerate(), false);
+    while let Some((position, place)) = rounds.next(&mut [storage]) {
+        storage.store_to(&place, element(position));
+        rounds.proceed(&mut [storage]);
+    }
+    rounds.end(&mut [storage]);
 }
 
 impl<T: DeviceValue, S: Slice<T> + ?Sized> SliceMethods<T> for S {}

@@ -29,8 +29,10 @@ fn reverse<const N: usize>(values: &mut [u32; N]) {
 fn references_reach_the_place_that_they_name() {
     #[device]
     fn run(n: u32) -> [u32; 6] {
-        let mut cells = [1, 2, 3, 4, 5, 6];
-        let k = n as usize % 6;
+        const BONUS: &[u32] = &[10, 20, 30];
+        let (mut cells, k) = ([1, 2, 3, 4, 5, 6], n as usize % 6);
+        cells.swap(k, 2);
+        cells[4] += total(BONUS) + BONUS[k / 2];
         let chosen = &mut cells[k];
         if n.is_multiple_of(2) {
             *chosen += 100;
