@@ -15,7 +15,7 @@ const INSTRUCTIONS_A_CYCLE: f64 = 64.0;
 const THREAD_OPERATIONS: [u64; 2] = [60_000, 12_000];
 /// Values that surely fit a thread's registers.
 const FEW_VALUES: u64 = 96;
-/// With more values alive, one thread a point spends most of its time on memory.
+/// With more values alive, one thread a point spends most of its time on memory, and compiles slowly.
 const MANY_VALUES: u64 = 400;
 /// Then it takes at least this many times as long as its arithmetic.
 const CROWDED_SLOWDOWN: f64 = 4.0;
@@ -132,6 +132,7 @@ impl Planner<'_> {
         if self.operations <= THREAD_OPERATIONS[0]
             && let Ok(Candidate::Whole(plan)) = self.candidate(Strategy::Thread)
             && plan.figures.optimised_operations <= THREAD_OPERATIONS[1]
+            && plan.figures.peak_live_values <= MANY_VALUES
         {
             if plan.figures.peak_live_values <= FEW_VALUES {
                 return Ok((plan, "its values fit the registers of one thread".into()));

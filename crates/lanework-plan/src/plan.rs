@@ -40,16 +40,22 @@ pub struct PlannedKernel {
     pub module: Module,
     /// Threads in a block, all along x.
     pub block_threads: u32,
-    /// Points that a block computes.
+    /// Points that a block computes at a time.
     pub block_points: u32,
     /// Bytes of dynamic shared memory for a block.
     pub shared_bytes: u32,
+    /// If the kernel loops until all points are done: the blocks that the device holds at once.
+    pub full_grid: Option<u32>,
 }
 
 impl PlannedKernel {
     /// Blocks to launch, along x, for a batch of `points` points.
     pub fn blocks(&self, points: u64) -> u64 {
-        points.div_ceil(self.block_points.into())
+        /// Enough rounds for a block to make up for starting it.
+        const ROUNDS: u64 = 8;
+        let groups = points.div_ceil(self.block_points.into());
+        self.full_grid
+            .map_or(groups, |full| groups.div_ceil(ROUNDS).next_multiple_of(full.into()).min(groups))
     }
 }
 

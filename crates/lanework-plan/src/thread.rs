@@ -25,27 +25,36 @@ pub(crate) fn plan(function: &PointFunction, target: &Target) -> Result<Plan, Pl
     check_size(size::operations(&function.module), MAX_SHRINKING * MAX_OPERATIONS, target)?;
     let (frame, mut module) = Frame::new(function);
     module.functions.clone_from(&function.module.functions);
-    let body = function.module.entry();
-    let block_threads =
-        target.max_block_threads.min(if target.processor == Processor::Cpu { 256 } else { 128 });
-
-    let mut builder = Builder::new(body.name.clone(), &[]);
-    let (_, point) = frame.begin_thread_per_point(&mut builder, block_threads);
-    let inputs: Vec<_> = frame.inputs.iter().map(|field| builder.load(field.at(point), field.ty)).collect();
-    let results = builder.call(FunctionId::new(module.functions.len() - 1), &inputs, &body.results);
-    for (field, result) in frame.outputs.iter().zip(results) {
-        builder.store(field.at(point), result);
-    }
-    module.add_function(builder.finish(&[]));
-    module.block_size = Some([block_threads, 1, 1]);
-
+    // Ordered apart from its loads, the code leaves them together at the start, where their waits overlap.
     lanework_opt::optimise_arithmetic(&mut module);
     let operations = size::operations(&module);
     check_size(operations, MAX_OPERATIONS, target)?;
     let figures = Figures::new(Strategy::Thread, operations, lanework_opt::peak_live(module.entry()) as u64);
+
+    let block_threads =
+        target.max_block_threads.min(if target.processor == Processor::Cpu { 256 } else { 128 });
+
+    let mut builder = Builder::new(module.entry().name.clone(), &[]);
+    let (_, point) = frame.begin_thread_per_point(&mut builder, block_threads);
+    let inputs: Vec<_> = frame.inputs.iter().map(|field| builder.load(field.at(point), field.ty)).collect();
+    let results =
+        lanework_opt::inline(&mut builder, &module, FunctionId::new(module.functions.len() - 1), &inputs);
+    for (field, result) in frame.outputs.iter().zip(results) {
+        builder.store(field.at(point), result);
+    }
+    module.functions = vec![builder.finish(&[])];
+    module.block_size = Some([block_threads, 1, 1]);
+    lanework_opt::remove_dead_code(&mut module);
+    lanework_opt::order_for_registers(&mut module);
     lanework_opt::lower(&mut module);
     Ok(Plan {
-        kernels: vec![PlannedKernel { module, block_threads, block_points: block_threads, shared_bytes: 0 }],
+        kernels: vec![PlannedKernel {
+            module,
+            block_threads,
+            block_points: block_threads,
+            shared_bytes: 0,
+            full_grid: None,
+        }],
         arguments: frame.arguments,
         batch_points: MAX_BATCH_POINTS,
         scratch_group_points: 1,

@@ -116,7 +116,7 @@ fn kernels(body: &Body, pieces: &[Piece], scratch: &Scratch, options: &Options) 
         lanework_opt::lower(&mut module);
         options.report("optimising pieces", done.fetch_add(1, Ordering::Relaxed) + 1, pieces.len());
         let block_threads = body.block_threads();
-        PlannedKernel { module, block_threads, block_points: block_threads, shared_bytes: 0 }
+        PlannedKernel { module, block_threads, block_points: block_threads, shared_bytes: 0, full_grid: None }
     };
     pieces.par_iter().enumerate().map(kernel).collect()
 }

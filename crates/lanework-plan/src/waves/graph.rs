@@ -42,6 +42,8 @@ pub(super) enum Role {
     Add,
     /// One float subtraction.
     Subtract,
+    /// One float multiplication.
+    Multiply,
     /// The sum of any number of operands. It has no code, and is gone before kinds are formed.
     Sum,
 }
@@ -128,7 +130,7 @@ impl Library {
         operand.value().map_or(operand, |value| self.signed(renamed[value], operand.is_negated()))
     }
 
-    /// The action of an `Add`, `Subtract` or `Sum` of one type; with any other role, a copy.
+    /// The action of an `Add`, `Subtract`, `Multiply` or `Sum` of one type; with any other role, a copy.
     pub fn helper(&mut self, role: Role, ty: Type) -> u32 {
         if let Some(&action) = self.helpers.get(&(role as u8, ty)) {
             return action;
@@ -136,6 +138,7 @@ impl Library {
         let operator = match role {
             Role::Add => Some(Binary::Add),
             Role::Subtract => Some(Binary::Sub),
+            Role::Multiply => Some(Binary::Mul),
             _ => None,
         };
         let mut builder = Builder::new("", &[ty; 2][..1 + usize::from(operator.is_some())]);

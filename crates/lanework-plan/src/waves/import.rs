@@ -191,6 +191,9 @@ impl Importer<'_> {
             (Op::Binary(Binary::Sub, a, b), Some(ty)) => {
                 (self.library.helper(Role::Subtract, ty), vec![a, b])
             }
+            (Op::Binary(Binary::Mul, a, b), Some(ty)) => {
+                (self.library.helper(Role::Multiply, ty), vec![a, b])
+            }
             _ => self.wrap(value),
         };
         if arguments.is_empty() {

@@ -1,4 +1,4 @@
-//! The kernel: a loop over levels, in which each warp runs its steps from the table.
+//! The kernel: for each group of points a loop over levels, in which each warp runs its steps from the table.
 
 use lanework_ir::{
     Address, Axis, Binary, Builder, Compare, Function, Memory, MemoryId, Module, Op, Space, Special, Type,
@@ -46,12 +46,15 @@ pub(super) fn scale_and_add(builder: &mut Builder, a: Value, b: u32, c: Value) -
     builder.binary(Binary::Add, product, c)
 }
 
+fn row_words(builder: &mut Builder, table: MemoryId, offset: u32, index: Value) -> Vec<Value> {
+    let address = |word: u32| Address { memory: table, index, stride: UNIT, offset: offset + 4 * word };
+    (0..4).map(|word| builder.load(address(word), Type::U32)).collect()
+}
+
 impl Thread {
     /// The four words of a unit of the row that starts at `first`.
     pub fn row_words(&self, builder: &mut Builder, first: Value, unit: u32) -> Vec<Value> {
-        let offset = |word: u32| unit * self.table_pitch * UNIT + 4 * word;
-        let address = |word| Address { memory: self.table, index: first, stride: UNIT, offset: offset(word) };
-        (0..4).map(|word| builder.load(address(word), Type::U32)).collect()
+        row_words(builder, self.table, unit * self.table_pitch * UNIT, first)
     }
 }
 
@@ -90,12 +93,18 @@ pub(super) fn build(
 
     let [warp, row, own_point] = position(b, layout);
     let block = b.special(Special::BlockIndex(Axis::X));
-    let in_batch = scale_and_add(b, block, layout.points, own_point);
-    let in_batch = b.cast(in_batch, Type::U64);
     let (first, count) = frame.batch(b);
+    let count = b.cast(count, Type::U32);
+    let unit = scale_and_add(b, warp, table.warp_units, row);
+    let first_row = [vec![unit], row_words(b, steps, 0, unit)].concat();
+
+    let start = with(b, Binary::Mul, block, layout.points);
+    let (rounds, start) = b.begin_loop(&[start]);
+    let in_batch = b.binary(Binary::Add, start[0], own_point);
     let has_point = b.compare(Compare::Lt, in_batch, count);
     let [none, idle] = [0, IDLE].map(|case| b.constant(case));
     let surplus = b.select(has_point, none, idle);
+    let in_batch = b.cast(in_batch, Type::U64);
     let thread = Thread {
         table: steps,
         table_pitch: layout.rows_per_step() as u32,
@@ -105,22 +114,28 @@ pub(super) fn build(
         point: b.binary(Binary::Add, first, in_batch),
     };
 
-    let unit = scale_and_add(b, warp, table.warp_units, row);
-    let start = [vec![none, unit], thread.row_words(b, unit, 0)].concat();
-    let (levels, state) = b.begin_loop(&start);
+    let (levels, state) = b.begin_loop(&[vec![none], first_row].concat());
     let next = run_level(b, &thread, &state[1..], surplus, bodies);
-    let level = with(b, Binary::Add, state[0], 1);
-    let count = b.constant(table.levels);
-    let is_done = b.compare(Compare::Le, count, level);
-    b.jump_if(is_done, |b| b.break_to(levels, &[]));
     b.push(Op::Barrier, None);
     if !module.checks.is_empty() {
         // A thread that failed a check has left its records unwritten.
         b.push(Op::StopIfFaulted, None);
     }
-    b.continue_to(levels, &[vec![level], next].concat());
-    b.end(&[]);
+    let (level, level_count) = (with(b, Binary::Add, state[0], 1), b.constant(table.levels));
+    repeat_while_below(b, levels, &[vec![level], next].concat(), level_count);
+
+    let blocks = b.special(Special::BlockCount(Axis::X));
+    let next_start = scale_and_add(b, blocks, layout.points, start[0]);
+    repeat_while_below(b, rounds, &[next_start], count);
     builder.finish(&[])
+}
+
+/// Closes a loop that goes on with `next` while the first of those is below `limit`.
+fn repeat_while_below(b: &mut Builder, region: Value, next: &[Value], limit: Value) {
+    let is_done = b.compare(Compare::Le, limit, next[0]);
+    b.jump_if(is_done, |b| b.break_to(region, &[]));
+    b.continue_to(region, next);
+    b.end(&[]);
 }
 
 /// Runs a warp's steps up to the next barrier. `start`, like the result, is a row's unit and its first words.

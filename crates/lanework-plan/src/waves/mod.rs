@@ -22,6 +22,7 @@ mod lists;
 mod memory;
 mod numbering;
 mod pairing;
+mod registers;
 mod search;
 mod shapes;
 mod sums;
@@ -84,6 +85,7 @@ pub(crate) struct Draft {
     /// The order in which threads take the rows of each wave.
     orders: Vec<Vec<u32>>,
     placement: Placement,
+    processors: u32,
 }
 
 fn unsuitable(reason: String) -> PlanError {
@@ -110,6 +112,7 @@ fn form_tasks(module: &Module, frame: &Frame) -> (Library, Tasks) {
     let algebra = module.float_mode == FloatMode::Algebra;
     let (mut library, mut graph) = import::import(module, frame);
     graph = numbering::without_repeats(&graph, &mut library, algebra);
+    graph = numbering::unshare_trivial_products(graph, &mut library);
     graph = hoist::hoist(graph, &mut library, module);
     if algebra {
         graph = sums::gather(graph, &mut library);
@@ -124,6 +127,7 @@ fn form_tasks(module: &Module, frame: &Frame) -> (Library, Tasks) {
 fn settle(
     tasks: &Tasks,
     library: &Library,
+    module: &Module,
     target: &Target,
     settings: WaveSettings,
 ) -> Result<(Candidate, Vec<Vec<u32>>, Placement), PlanError> {
@@ -137,7 +141,7 @@ fn settle(
     if code > max_code {
         return Err(too_long(code));
     }
-    let search = Search::new(tasks, library, target, settings);
+    let search = Search::new(tasks, library, module, target, settings);
     let limit = u64::from(target.max_shared_bytes.min(table::MAX_SHARED_BYTES) / UNIT);
     let mut room = limit;
     loop {
@@ -174,13 +178,13 @@ impl Draft {
         module.add_function(entry.clone());
         let (library, tasks) = form_tasks(&module, &frame);
         module.functions.pop();
-        let (choice, orders, placement) = settle(&tasks, &library, target, options.waves)?;
+        let (choice, orders, placement) = settle(&tasks, &library, &module, target, options.waves)?;
         let (needed, budget) =
             (placement.units[1] * u64::from(UNIT), options.scratch_budget.min(MAX_SCRATCH_BYTES));
         if needed > budget {
             return Err(PlanError::ScratchBudget { needed, budget });
         }
-        Ok(Self { frame, module, library, tasks, choice, orders, placement })
+        Ok(Self { frame, module, library, tasks, choice, orders, placement, processors: target.processors })
     }
 
     /// The model's cycles of a multiprocessor for one point.
@@ -252,10 +256,17 @@ impl Draft {
         lanework_opt::optimise(&mut module);
 
         let points = u64::from(layout.points);
+        let full_grid = Some(self.processors.max(1) * choice.blocks);
         let (block_threads, shared_bytes) = (layout.threads(), shared_bytes as u32);
         Ok(Plan {
             figures: self.figures(&waves, &table),
-            kernels: vec![PlannedKernel { module, block_threads, block_points: layout.points, shared_bytes }],
+            kernels: vec![PlannedKernel {
+                module,
+                block_threads,
+                block_points: layout.points,
+                shared_bytes,
+                full_grid,
+            }],
             arguments: self.frame.arguments,
             batch_points: budget
                 .checked_div(scratch_bytes)

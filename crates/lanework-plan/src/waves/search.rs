@@ -1,12 +1,15 @@
 //! Tries settings against the cost model, and keeps the best.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
+use lanework_ir::Module;
 use rustc_hash::FxHashSet;
 
 use super::cost::{self, Timeline};
 use super::graph::Library;
 use super::levels::{Levels, depth_first};
+use super::registers::Registers;
 use super::tasks::{Tasks, UNIT};
 use super::wave::{self, Wave};
 use super::{Layout, memory, pairing};
@@ -16,8 +19,12 @@ use crate::{Target, WaveSettings};
 const MERGES: u32 = 2;
 /// No merged task has more instructions.
 const LONGEST_MERGED: f64 = 2400.0;
-/// Instructions of a kernel that stay in the instruction cache.
-const CACHED_CODE: f64 = 7000.0;
+/// The registers of this many of the longest cases are measured.
+const MEASURED: usize = 3;
+/// What the shorter ones are given: division and the math functions need about as many.
+const LEAST_REGISTERS: u32 = 56;
+/// With fewer to spare, the vendor's compiler cannot start loads early.
+const SPARE_REGISTERS: u32 = 10;
 /// More groups are tried only while they save this share of the memory, or the records do not fit.
 const SAVING: f64 = 0.1;
 
@@ -84,6 +91,7 @@ pub(super) struct Search<'a> {
     target: &'a Target,
     settings: WaveSettings,
     order: Vec<u32>,
+    registers: RefCell<Registers<'a>>,
 }
 
 fn powers_of_two(up_to: u32) -> impl Iterator<Item = u32> {
@@ -95,8 +103,15 @@ fn given_or(given: Option<u32>, all: impl Iterator<Item = u32>) -> Vec<u32> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(tasks: &'a Tasks, library: &'a Library, target: &'a Target, settings: WaveSettings) -> Self {
-        Self { tasks, library, target, settings, order: depth_first(tasks) }
+    pub fn new(
+        tasks: &'a Tasks,
+        library: &'a Library,
+        module: &Module,
+        target: &'a Target,
+        settings: WaveSettings,
+    ) -> Self {
+        let registers = Registers::new(library, module).into();
+        Self { tasks, library, target, settings, order: depth_first(tasks), registers }
     }
 
     /// The levels for each number of groups that is worth trying.
@@ -132,11 +147,13 @@ impl<'a> Search<'a> {
                 let arrangement = Rc::new(Arrangement::new(self, *groups, levels.clone(), spilled));
                 fitting.for_each(|&points| self.try_points(&arrangement, points, &mut candidates));
             }
-        } else if let Some((groups, levels)) = groupings.last() {
-            for &points in all_points.iter().take(4) {
-                let spilled = memory::spill(self.tasks, levels, room / u64::from(points));
-                let arrangement = Rc::new(Arrangement::new(self, *groups, levels.clone(), spilled));
-                self.try_points(&arrangement, points, &mut candidates);
+        } else {
+            for (groups, levels) in groupings.iter().take(2).chain(groupings.iter().skip(2).last()) {
+                for &points in all_points.iter().take(4) {
+                    let spilled = memory::spill(self.tasks, levels, room / u64::from(points));
+                    let arrangement = Rc::new(Arrangement::new(self, *groups, levels.clone(), spilled));
+                    self.try_points(&arrangement, points, &mut candidates);
+                }
             }
         }
         candidates.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
@@ -144,39 +161,44 @@ impl<'a> Search<'a> {
     }
 
     fn try_points(&self, arrangement: &Rc<Arrangement>, points: u32, candidates: &mut Vec<Candidate>) {
-        let (tasks, target) = (self.tasks, self.target);
-        let most_warps = (target.max_block_threads / target.warp_size).max(1);
-        let all_warps = [1, 2, 4, 8, 12, 16, 24, 32].into_iter().filter(|&warps| warps <= most_warps);
-        let shared_bytes = arrangement.shared_units * u64::from(points * UNIT);
+        let (warp_size, threads) = (self.target.warp_size, self.target.max_block_threads);
+        let all_warps = [1, 2, 3, 4, 5, 6, 8, 12, 16]
+            .into_iter()
+            .filter(|&warps| warps == 1 || warps * warp_size <= threads);
         for warps in given_or(self.settings.warps, all_warps) {
             for merges in given_or(self.settings.merges, 0..=MERGES) {
-                let layout = Layout { points, warps, warp_size: target.warp_size };
-                let waves = arrangement.waves(layout, merges);
-                let mut timeline = Timeline::new(layout);
-                waves
-                    .chunk_by(|a, b| a.level == b.level)
-                    .for_each(|level| timeline.add_level(tasks, level, |_| {}));
-                let cases: FxHashSet<_> = waves.iter().map(|wave| &wave.case).collect();
-                let length = |case: &&wave::Case| {
-                    tasks.kinds[case.kind as usize].work.length * case.members.len() as f64
-                };
-                let code: f64 = cases.iter().map(length).sum();
-                let registers = waves.iter().map(|wave| cost::registers(tasks, wave)).max().unwrap_or(1);
-                let fitting = |registers| cost::resident_blocks(target, layout, shared_bytes, registers);
-                let blocks =
-                    self.settings.blocks.map_or(fitting(registers), |given| given.min(fitting(32))).max(1);
-                let spills = if blocks > fitting(registers) { 3.0 } else { 1.0 };
-                let cycles = spills * timeline.cycles(blocks);
-                let cycles = cycles * (1.0 + 0.2 * code / CACHED_CODE).max(code / CACHED_CODE).min(3.0);
-                candidates.push(Candidate {
-                    arrangement: arrangement.clone(),
-                    layout,
-                    merges,
-                    blocks,
-                    cycles,
-                    code,
-                });
+                candidates.push(self.price(arrangement, Layout { points, warps, warp_size }, merges));
             }
         }
+    }
+
+    fn price(&self, arrangement: &Rc<Arrangement>, layout: Layout, merges: u32) -> Candidate {
+        let waves = arrangement.waves(layout, merges);
+        let mut timeline = Timeline::new(layout);
+        waves
+            .chunk_by(|a, b| a.level == b.level)
+            .for_each(|level| timeline.add_level(self.tasks, level, |_| {}));
+
+        let kind = |case: &wave::Case| &self.tasks.kinds[case.kind as usize];
+        let length = |case: &&wave::Case| kind(case).work.length * case.members.len() as f64;
+        let mut seen = FxHashSet::default();
+        let mut cases: Vec<_> =
+            waves.iter().map(|wave| &wave.case).filter(|&case| seen.insert(case)).collect();
+        cases.sort_by(|a, b| length(b).total_cmp(&length(a)));
+        let code = cases.iter().map(length).sum();
+        let measured =
+            cases.iter().take(MEASURED).map(|&case| self.registers.borrow_mut().of(case, kind(case)));
+        let registers = measured.fold(LEAST_REGISTERS, u32::max);
+
+        let shared_bytes = arrangement.shared_units * u64::from(layout.points * UNIT);
+        let fitting = |registers| cost::resident_blocks(self.target, layout, shared_bytes, registers);
+        let blocks = self.settings.blocks.map_or(fitting(registers), |given| given.min(fitting(32))).max(1);
+        let spilling = match blocks {
+            _ if blocks > fitting(registers) => 3.0,
+            _ if blocks > fitting(registers + SPARE_REGISTERS) => 1.06,
+            _ => 1.0,
+        };
+        let cycles = spilling * timeline.cycles(blocks, code);
+        Candidate { arrangement: arrangement.clone(), layout, merges, blocks, cycles, code }
     }
 }

@@ -7,6 +7,8 @@ use super::lists::{Lists, partition};
 
 /// Tasks of one shape that have constants in more patterns than this read them from memory instead.
 const CONSTANT_PATTERNS: usize = 4;
+/// They also do if each pattern would have fewer tasks than this, on average.
+const TASKS_A_PATTERN: usize = 32;
 
 /// Where a step of a kind gets an operand.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -60,43 +62,38 @@ impl Sorted {
         }
     }
 
+    /// Tasks are compared in a canonical order of their nodes, and run in the order of the first of their shape.
     fn by_shape(graph: &Graph, task_of: &[u32], count: usize) -> Self {
         let members = Lists::gather(count, || graph.nodes().map(|node| (task_of[node] as usize, node)));
         let mut sorted = Self { members, outside: Lists::new(), shapes: Vec::new(), alike: Vec::new() };
-        let mut numbers: FxHashMap<Shape, usize> = FxHashMap::default();
-        let mut local = vec![0; graph.value_count()];
-        let (mut shape, mut outside) = (Shape::default(), Vec::new());
+        let mut known: FxHashMap<Shape, (usize, Vec<usize>)> = FxHashMap::default();
+        let mut reader = Reader::new(graph, task_of);
         for task in 0..count {
-            shape.actions.clear();
-            shape.links.clear();
-            let mut values = 0..;
-            for node in sorted.members[task].iter().map(|&node| node as usize) {
-                shape.actions.push(graph.action_index(node));
-                for &operand in graph.operands(node) {
-                    match operand.value().filter(|&value| task_of[graph.maker(value)] as usize == task) {
-                        Some(value) => {
-                            shape
-                                .links
-                                .push(Link::Inside { value: local[value], negated: operand.is_negated() });
-                        }
-                        None => {
-                            shape.links.push(Link::Outside);
-                            outside.push(operand);
-                        }
-                    }
-                }
-                graph.results(node).zip(&mut values).for_each(|(value, number)| local[value] = number);
-            }
-            sorted.outside.push(outside.drain(..));
-            let number = numbers.get(&shape).copied().unwrap_or_else(|| {
-                numbers.insert(shape.clone(), sorted.shapes.len());
-                sorted.shapes.push(shape.clone());
-                sorted.alike.push(Vec::new());
-                sorted.shapes.len() - 1
+            let nodes = reader.canonical(&sorted.members[task]);
+            let (number, order) = known.entry(reader.read(&nodes).0).or_insert_with(|| {
+                let mut order: Vec<_> = (0..nodes.len()).collect();
+                order.sort_unstable_by_key(|&position| nodes[position]);
+                (sorted.shapes.len(), order)
             });
-            sorted.alike[number].push(task as u32);
+            sorted.members[task]
+                .iter_mut()
+                .zip(&*order)
+                .for_each(|(member, &position)| *member = nodes[position]);
+            let (shape, outside) = reader.read(&sorted.members[task]);
+            sorted.outside.push(outside);
+            if *number == sorted.shapes.len() {
+                sorted.shapes.push(shape);
+                sorted.alike.push(Vec::new());
+            }
+            sorted.alike[*number].push(task as u32);
         }
         sorted
+    }
+
+    /// Whether the tasks of a shape are better kept together than parted by their constants.
+    fn is_too_mixed(&self, shape: usize) -> bool {
+        let patterns = self.by_constants(shape).len();
+        patterns > CONSTANT_PATTERNS || (patterns > 1 && self.alike[shape].len() < patterns * TASKS_A_PATTERN)
     }
 
     /// The tasks of one shape, parted by which of their operands are constants.
@@ -108,6 +105,60 @@ impl Sorted {
     }
 }
 
+/// Reads the shapes of tasks.
+struct Reader<'a> {
+    graph: &'a Graph,
+    task_of: &'a [u32],
+    /// The number of each value within its task.
+    local: Vec<u32>,
+    entered: Vec<bool>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(graph: &'a Graph, task_of: &'a [u32]) -> Self {
+        Self { graph, task_of, local: vec![0; graph.value_count()], entered: vec![false; task_of.len()] }
+    }
+
+    /// The nodes of a task, depth first from the last, which does not depend on when inner ones were traced.
+    fn canonical(&mut self, members: &[u32]) -> Vec<u32> {
+        let mut order = Vec::with_capacity(members.len());
+        let mut pending: Vec<_> = members.iter().map(|&node| node as usize).collect();
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut self.entered[node], true) {
+                order.push(node as u32);
+                pending.extend(
+                    self.graph.sources(node).filter(|&source| self.task_of[source] == self.task_of[node]),
+                );
+            }
+        }
+        order
+    }
+
+    /// The shape of a task whose nodes are in the given order, and its outside operands.
+    fn read(&mut self, nodes: &[u32]) -> (Shape, Vec<Operand>) {
+        let (graph, nodes) = (self.graph, nodes.iter().map(|&node| node as usize));
+        nodes
+            .clone()
+            .flat_map(|node| graph.results(node))
+            .zip(0..)
+            .for_each(|(value, number)| self.local[value] = number);
+        let (mut shape, mut outside) = (Shape::default(), Vec::new());
+        for node in nodes {
+            shape.actions.push(graph.action_index(node));
+            for &operand in graph.operands(node) {
+                let inside =
+                    operand.value().filter(|&value| self.task_of[graph.maker(value)] == self.task_of[node]);
+                shape.links.push(match inside {
+                    Some(value) => Link::Inside { value: self.local[value], negated: operand.is_negated() },
+                    None => Link::Outside,
+                });
+                outside.extend(inside.is_none().then_some(operand));
+            }
+        }
+        (shape, outside)
+    }
+}
+
 /// Gives a task of its own to each constant that stands where tasks of the same shape have a value.
 fn store_constants(
     sorted: &Sorted,
@@ -116,9 +167,7 @@ fn store_constants(
     task_of: &mut Vec<u32>,
 ) -> usize {
     let mut stored = FxHashMap::default();
-    for shape in
-        (0..sorted.shapes.len()).filter(|&shape| sorted.by_constants(shape).len() > CONSTANT_PATTERNS)
-    {
+    for shape in (0..sorted.shapes.len()).filter(|&shape| sorted.is_too_mixed(shape)) {
         let alike = &sorted.alike[shape];
         let has_value: Vec<_> = (0..sorted.outside[alike[0] as usize].len())
             .map(|slot| alike.iter().any(|&task| sorted.outside[task as usize][slot].value().is_some()))

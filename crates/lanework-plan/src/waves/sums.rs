@@ -9,7 +9,11 @@ use super::graph::{Graph, Library, Operand, Rewrite, Role};
 /// A shorter sum is never regrouped, which keeps a two-sum exact.
 const SHORTEST: usize = 8;
 /// A sum this long is cut up even if many others like it could run beside it.
-const ALWAYS: usize = 48;
+const ALWAYS: usize = 512;
+/// This many sums of one length keep a block busy without being cut up.
+const ENOUGH_ALIKE: usize = 32;
+/// The most terms that one task adds to its part of a sum.
+const LONGEST_PART: usize = 48;
 /// Terms that one task of a tree adds; the root takes up to twice as many.
 const FAN_IN: usize = 16;
 
@@ -108,8 +112,9 @@ pub(super) fn gather(graph: Graph, library: &mut Library) -> Graph {
     let roots = || graph.nodes().filter(|&node| terms[node] >= SHORTEST && !is_inner[node]);
     let mut alike: FxHashMap<usize, usize> = FxHashMap::default();
     roots().for_each(|root| *alike.entry(terms[root]).or_default() += 1);
-    let mut chosen =
-        roots().filter(|&root| terms[root] >= ALWAYS || alike[&terms[root]] < terms[root]).peekable();
+    let mut chosen = roots()
+        .filter(|&root| terms[root] >= ALWAYS || alike[&terms[root]] < terms[root].min(ENOUGH_ALIKE))
+        .peekable();
     if chosen.peek().is_none() {
         return graph;
     }
@@ -170,7 +175,7 @@ pub(super) fn expand(
                 term.value().map(|value| tasks[copy.new.maker(value)]).filter(|&task| is_term[task as usize]);
             let part = task.map(|task| (task, part_of.entry(task).or_insert((parts.len(), 0))));
             match part {
-                Some((task, &mut (part, ref mut terms))) if part < parts.len() && *terms < ALWAYS => {
+                Some((task, &mut (part, ref mut terms))) if part < parts.len() && *terms < LONGEST_PART => {
                     *terms += 1;
                     parts[part] = copy.add(parts[part], term, ty, library);
                     tasks.push(task);

@@ -195,7 +195,7 @@ macro_rules! structs {
 
 structs! {
     Plan { kernels, arguments, batch_points, scratch_group_points, scratch_group_bytes, figures }
-    PlannedKernel { module, block_threads, block_points, shared_bytes }
+    PlannedKernel { module, block_threads, block_points, shared_bytes, full_grid }
     Figures { strategy, reason, operations, optimised_operations, peak_live_values, waves; stages }
     WaveFigures { tasks, kinds, waves, levels, settings }
     WaveSettings { points, warps, groups, merges, blocks }
