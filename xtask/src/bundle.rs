@@ -55,13 +55,14 @@ fn tests(folder: &Path) -> Result<()> {
 }
 
 fn examples(folder: &Path) -> Result<()> {
-    let programs = build(cargo("build").args(["--release", "-p", "lanework", "--examples"]))?;
+    let programs =
+        build(cargo("build").args(["--release", "--all-features", "-p", "lanework", "--examples"]))?;
     programs.iter().try_for_each(|program| strip(&program.path, &folder.join(&program.name)))
 }
 
 /// The benchmark program, and the baselines that have been compiled so far.
 fn bench(folder: &Path) -> Result<()> {
-    for program in build(cargo("build").args(["--release", "-p", "lanework-bench"]))? {
+    for program in build(cargo("build").args(["--release", "--all-features", "-p", "lanework-bench"]))? {
         strip(&program.path, &folder.join(&program.name))?;
     }
     let baselines = target().join("baselines");

@@ -26,7 +26,7 @@ fn run(arguments: &[String]) -> Result<()> {
         Some(("test", rest)) => test::run(rest),
         Some(("lint", [])) => lint::run(),
         Some(("bench", rest)) => {
-            cargo("run").args(["--release", "-p", "lanework-bench", "--"]).args(rest).run()
+            cargo("run").args(["--release", "--all-features", "-p", "lanework-bench", "--"]).args(rest).run()
         }
         Some(("bundle", rest)) => bundle::run(rest),
         Some(("help" | "--help" | "-h", _)) => {

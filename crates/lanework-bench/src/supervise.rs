@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use lanework::Device;
 
-use crate::jobs::{Job, functions};
+use crate::jobs::{Job, WARM, functions};
 use crate::report::{Results, Row, Target, VERSION};
 use crate::{Settings, host};
 
@@ -55,7 +55,7 @@ impl Supervisor<'_> {
         match job {
             Job::Choice => return self.choice(),
             // The first run fills the cache.
-            Job::Warm => self.spawn(&[job.name()])?.rows(drop)?,
+            Job::Other(WARM, _) => self.spawn(&[job.name()])?.rows(drop)?,
             _ => {}
         }
         self.spawn(&[job.name()])?.rows(|row| self.record(row))?;

@@ -8,7 +8,7 @@ mod arm {
 }
 
 #[path = "../../lanework/examples/compton"]
-mod compton {
+pub mod compton {
     pub mod amplitude;
     pub mod dirac;
     pub mod kinematics;
@@ -97,6 +97,11 @@ pub static WORKLOADS: [Workload; 9] = [
     workload!("gluons", "6 gluons", None, gluon_point, gluon_value, 24 => 1, 2),
     workload!("arm", "arm of 8 joints", None, arm_point, arm_value, 24 => 128, 2),
 ];
+
+/// The Compton workload with so many photons absorbed, from 1 to 7.
+pub fn compton_with(photons: usize) -> &'static Workload {
+    &WORKLOADS[photons - 1]
+}
 
 fn compton_point<const N: usize>(random: &mut Rng) -> Vec<f64> {
     let absorbed = [(); N].map(|()| random_photon(0.5 + 1.5 * random.f64(), random));

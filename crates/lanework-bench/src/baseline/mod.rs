@@ -3,4 +3,6 @@
 pub mod by_hand;
 pub mod c_source;
 pub mod compton_graph;
+#[cfg(feature = "vulkan")]
+pub mod raw_wgpu;
 pub mod store;

@@ -11,7 +11,7 @@ use super::{emit, rivals};
 use crate::baseline::c_source;
 use crate::baseline::store::{Recipe, Store};
 use crate::report::{Row, Target};
-use crate::workloads::{Sample, WORKLOADS, Workload};
+use crate::workloads::{Sample, Workload, compton_with};
 use crate::{host, measure};
 
 /// A workload's graph, compiled as a C function of one point.
@@ -41,8 +41,7 @@ impl ScalarC {
 }
 
 pub fn compton(store: &Store) -> Result<()> {
-    let workload =
-        WORKLOADS.iter().find(|workload| workload.photons == Some(3)).context("n=3 is a workload")?;
+    let workload = compton_with(3);
     let (device, sample, points) = (Device::cpu()?, Sample::new(workload), host::threads() << 14);
     let inputs = sample.repeated(points);
     let mut function = (workload.compile)(&device, device.compiler())?;
@@ -102,7 +101,7 @@ mod tests {
     fn the_generated_compton_baseline_and_our_printed_graph_agree_with_plain_rust() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store { folder: folder.path().into(), accepts_stale: false };
-        let workload = &WORKLOADS[1];
+        let workload = compton_with(2);
         let sample = Sample::new(workload);
         for module in [compton_graph::squared_amplitude(2), rivals::optimised(workload).unwrap()] {
             let mut values = vec![f64::NAN; sample.inputs.len() / workload.inputs];

@@ -7,7 +7,7 @@ use super::emit;
 use super::rivals::Rivals;
 use crate::baseline::store::Store;
 use crate::report::{Row, Target};
-use crate::workloads::{Compiled, Sample, WORKLOADS, Workload};
+use crate::workloads::{Compiled, Sample, Workload, compton_with};
 use crate::{host, measure};
 
 pub const PLANS: [(&str, Plan); 3] =
@@ -154,8 +154,7 @@ pub fn forced(workload: &'static Workload, name: &str) -> Result<()> {
 
 /// The parent runs this twice, and keeps the second figure.
 pub fn warm_start() -> Result<()> {
-    let workload =
-        WORKLOADS.iter().find(|workload| workload.photons == Some(5)).context("n=5 is a workload")?;
+    let workload = compton_with(5);
     let (device, sample) = (Device::cuda(0)?, Sample::new(workload));
     device.synchronize()?;
     let (_, seconds) = start(workload, &device, &sample)?;

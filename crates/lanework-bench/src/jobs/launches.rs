@@ -13,7 +13,9 @@ use crate::measure::{self, Side};
 use crate::report::{Row, Target};
 use crate::supervise::Worker;
 
-const ELEMENTS: usize = 1024;
+pub const ELEMENTS: usize = 1024;
+/// Every element of `x`, so that each launch adds one to `y`.
+pub const X: f32 = 0.5;
 const THREADS: usize = 8;
 const GRAPH_KERNELS: usize = 1000;
 const ALLOCATION_BYTES: usize = 1 << 20;
@@ -52,7 +54,7 @@ impl Floor {
 }
 
 /// A stream, and the data that its launches work on.
-struct Lane {
+pub struct Lane {
     stream: Stream,
     x: Buffer<f32>,
     y: Buffer<f32>,
@@ -60,9 +62,9 @@ struct Lane {
 }
 
 impl Lane {
-    fn new(device: &Device) -> Result<Self> {
+    pub fn new(device: &Device) -> Result<Self> {
         let stream = device.stream()?;
-        Ok(Self { x: stream.upload(&[0.5; ELEMENTS])?, y: stream.zeros(ELEMENTS)?, stream, launches: 0 })
+        Ok(Self { x: stream.upload(&[X; ELEMENTS])?, y: stream.zeros(ELEMENTS)?, stream, launches: 0 })
     }
 
     fn launch_on(queue: &impl Queue, x: &Buffer<f32>, y: &mut Buffer<f32>) -> Result<(), lanework::Error> {
@@ -74,13 +76,13 @@ impl Lane {
         Ok((0..count).try_for_each(|_| Self::launch_on(&self.stream, &self.x, &mut self.y))?)
     }
 
-    fn launch_and_wait(&mut self, count: usize) -> Result<()> {
+    pub fn launch_and_wait(&mut self, count: usize) -> Result<()> {
         self.launch(count)?;
         Ok(self.stream.synchronize()?)
     }
 
-    /// Each launch adds one, so none can have been lost.
-    fn check(&self) -> Result<()> {
+    /// Fails if a launch was lost.
+    pub fn check(&self) -> Result<()> {
         measure::check("Lanework", &self.y.to_vec()?, &[self.launches as f64], 1, 0.0)
     }
 }

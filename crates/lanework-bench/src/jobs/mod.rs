@@ -6,6 +6,8 @@ mod kernels;
 mod launches;
 mod rivals;
 mod row_norms;
+#[cfg(feature = "vulkan")]
+mod vulkan;
 
 use anyhow::{Context, Result, bail};
 
@@ -15,25 +17,34 @@ use crate::workloads::{WORKLOADS, Workload};
 
 #[derive(Clone, Copy)]
 pub enum Job {
+    /// A function of one point, on the GPU.
     Function(&'static Workload),
-    Warm,
-    Saxpy,
-    Matmul,
-    FirstLaunch,
-    Launches,
-    Transfers,
-    RowNorms,
-    CpuCompton,
-    CpuSaxpy,
+    Other(&'static str, fn(&Store) -> Result<()>),
+    /// The forced plans of the functions that ran before it.
     Choice,
 }
 
+/// The job that is run twice, with one cache.
+pub const WARM: &str = "warm";
+
+const OTHERS: &[Job] = &[
+    Job::Other(WARM, |_| functions::warm_start()),
+    Job::Other("saxpy", kernels::saxpy_on_gpu),
+    Job::Other("matmul", kernels::matmul_on_gpu),
+    Job::Other("first-launch", |_| kernels::first_launch()),
+    Job::Other("launches", launches::launches),
+    Job::Other("transfers", launches::transfers),
+    Job::Other("row-norms", |_| row_norms::compare()),
+    #[cfg(feature = "vulkan")]
+    Job::Other("vulkan", |_| vulkan::compare()),
+    Job::Other("cpu-compton", cpu::compton),
+    Job::Other("cpu-saxpy", |_| cpu::saxpy()),
+    Job::Choice,
+];
+
 /// Every job, in the order in which they run.
 pub fn all() -> impl Iterator<Item = Job> {
-    use Job::*;
-    let others =
-        [Warm, Saxpy, Matmul, FirstLaunch, Launches, Transfers, RowNorms, CpuCompton, CpuSaxpy, Choice];
-    WORKLOADS.iter().map(Function).chain(others)
+    WORKLOADS.iter().map(Job::Function).chain(OTHERS.iter().copied())
 }
 
 /// The jobs that the names stand for; all, if there is no name.
@@ -50,28 +61,20 @@ impl Job {
     pub fn name(self) -> &'static str {
         match self {
             Self::Function(workload) => workload.name,
-            Self::Warm => "warm",
-            Self::Saxpy => "saxpy",
-            Self::Matmul => "matmul",
-            Self::FirstLaunch => "first-launch",
-            Self::Launches => "launches",
-            Self::Transfers => "transfers",
-            Self::RowNorms => "row-norms",
-            Self::CpuCompton => "cpu-compton",
-            Self::CpuSaxpy => "cpu-saxpy",
+            Self::Other(name, _) => name,
             Self::Choice => "choice",
         }
     }
 
     pub fn needs_gpu(self) -> bool {
-        !matches!(self, Self::CpuCompton | Self::CpuSaxpy)
+        !self.name().starts_with("cpu-")
     }
 
     /// The baselines that can be compiled on another machine.
     pub fn recipes(self, architecture: &str) -> Result<Vec<Recipe>> {
         Ok(match self {
             Self::Function(workload) => rivals::recipes(workload, architecture)?,
-            Self::Saxpy | Self::Matmul => vec![kernels::recipe(architecture)],
+            Self::Other("saxpy" | "matmul", _) => vec![kernels::recipe(architecture)],
             _ => Vec::new(),
         })
     }
@@ -84,16 +87,8 @@ pub fn run_as_child(arguments: &[String], store: &Store) -> Result<()> {
     let outcome = match (job, variant) {
         (Job::Function(workload), []) => functions::automatic(workload, store),
         (Job::Function(workload), [plan]) => functions::forced(workload, plan),
-        (Job::Warm, []) => functions::warm_start(),
-        (Job::Saxpy, []) => kernels::saxpy_on_gpu(store),
-        (Job::Matmul, []) => kernels::matmul_on_gpu(store),
-        (Job::FirstLaunch, []) => kernels::first_launch(),
-        (Job::Launches, []) => launches::launches(store),
-        (Job::Transfers, []) => launches::transfers(store),
-        (Job::RowNorms, []) => row_norms::compare(),
-        (Job::RowNorms, [_]) => row_norms::under_sanitizer(),
-        (Job::CpuCompton, []) => cpu::compton(store),
-        (Job::CpuSaxpy, []) => cpu::saxpy(),
+        (Job::Other(_, run), []) => run(store),
+        (Job::Other("row-norms", _), [_]) => row_norms::under_sanitizer(),
         _ => bail!("there is no such variant"),
     };
     outcome.with_context(|| arguments.join(" "))

@@ -17,7 +17,7 @@ fn main() -> Result<(), lanework::Error> {
     let mut random = fastrand::Rng::with_seed(1);
     let states: Vec<State<f64, JOINTS>> = (0..100_000).map(|_| robot::random_state(&mut random)).collect();
 
-    let device = Device::best()?;
+    let device = Device::best_with_f64()?;
     let function = device.compile(|state: &State<Val<f64>, JOINTS>| jacobian(&arm, state))?;
     let jacobians = function.map(&device.upload(&states)?)?.to_vec()?;
 

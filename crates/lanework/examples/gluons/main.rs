@@ -17,7 +17,7 @@ fn main() -> Result<(), lanework::Error> {
     let points: Vec<Point<f64, GLUONS>> =
         (0..100_000).map(|_| kinematics::random_point(&mut random)).collect();
 
-    let device = Device::best()?;
+    let device = Device::best_with_f64()?;
     let function = device.compile(|point: &Point<Val<f64>, GLUONS>| helicity_sum(point))?;
     let values = function.map(&device.upload(&points)?)?.to_vec()?;
 

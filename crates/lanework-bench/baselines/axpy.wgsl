@@ -1,0 +1,11 @@
+// The small kernel of src/jobs/launches.rs.
+
+@group(0) @binding(0) var<storage, read> x: array<f32>;
+@group(0) @binding(1) var<storage, read_write> y: array<f32>;
+
+@compute @workgroup_size(256)
+fn axpy(@builtin(global_invocation_id) id: vec3<u32>) {
+    if id.x < arrayLength(&y) {
+        y[id.x] += 2.0 * x[id.x];
+    }
+}
