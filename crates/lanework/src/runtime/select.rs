@@ -66,6 +66,11 @@ fn best(needs_f64: bool) -> Result<Device> {
 }
 
 impl Device {
+    /// Whether it lasts as long as the process.
+    pub(super) fn stays_open(&self) -> bool {
+        OPENED.lock().iter().any(|(_, opened)| opened == self)
+    }
+
     /// The device that `LANEWORK_DEVICE` names (see [`Device::named`]). If that is not set: the first CUDA
     /// device, else the first GPU of Metal, Vulkan or Direct3D 12, else the CPU. Never a software rasteriser.
     ///

@@ -147,6 +147,9 @@ impl<'a> Packer<'a> {
 
     #[inline]
     pub(super) fn fill(&mut self, arguments: &'a (impl Arguments + ?Sized)) -> Result<()> {
+        // `resize` alone would push the bytes one by one.
+        static ZEROS: [u8; 512] = [0; _];
+        self.parameters.extend_from_slice(&ZEROS[..self.kernel.parameter_bytes.min(ZEROS.len())]);
         self.parameters.resize(self.kernel.parameter_bytes, 0);
         arguments.pack(self)?;
         self.expect_count(self.given)

@@ -36,7 +36,7 @@ impl<A: Arguments> Call<A> {
     #[inline]
     #[track_caller]
     pub fn launch(&self, queue: &impl Queue, shape: impl Into<Shape>) -> Result<()> {
-        launch(&self.kernel.loaded(queue.device())?, queue, shape.into(), &self.arguments)
+        launch(&*self.kernel.loaded(queue.device())?, queue, shape.into(), &self.arguments)
     }
 
     /// The same call with no checks.

@@ -1,5 +1,6 @@
 //! A kernel, for any device.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -24,6 +25,8 @@ struct KernelState {
     /// Held throughout a compile, so that threads which race compile once.
     compiling: Lock<()>,
     loaded: Lock<Vec<(u64, Arc<Loaded>)>>,
+    /// The first entry whose device never closes, so that most launches find it with no lock and no count.
+    lasting: OnceLock<(u64, Arc<Loaded>)>,
 }
 
 enum Source {
@@ -35,8 +38,15 @@ enum Source {
 
 impl Kernel {
     fn new(source: Source) -> Self {
-        let (module, unchecked, compiling, loaded) = Default::default();
-        Self(Arc::new(KernelState { source: Lock::new(source), module, unchecked, compiling, loaded }))
+        let (module, unchecked, compiling, loaded, lasting) = Default::default();
+        Self(Arc::new(KernelState {
+            source: Lock::new(source),
+            module,
+            unchecked,
+            compiling,
+            loaded,
+            lasting,
+        }))
     }
 
     pub(super) fn lazy(trace: fn() -> Result<Module>) -> Self {
@@ -64,7 +74,7 @@ impl Kernel {
 
     /// Compiles it for `device` and loads it there, if no launch has yet.
     pub fn compile(&self, device: &Device) -> Result<CompiledKernel> {
-        Ok(CompiledKernel::new(self.loaded(device)?, device))
+        Ok(CompiledKernel::new(self.loaded(device)?.into_owned(), device))
     }
 
     /// The same kernel with no checks.
@@ -78,12 +88,15 @@ impl Kernel {
     }
 
     #[inline]
-    pub(super) fn loaded(&self, device: &Device) -> Result<Arc<Loaded>> {
+    pub(super) fn loaded(&self, device: &Device) -> Result<Cow<'_, Arc<Loaded>>> {
         device.usable()?;
-        match self.0.find(device) {
-            Some(loaded) => Ok(loaded),
-            None => process::on_threads(1, || self.compile_once(device)).swap_remove(0),
+        if let Some((id, loaded)) = self.0.lasting.get()
+            && *id == device.id()
+        {
+            return Ok(Cow::Borrowed(loaded));
         }
+        let compile = || process::on_threads(1, || self.compile_once(device)).swap_remove(0);
+        self.0.find(device).map_or_else(compile, Ok).map(Cow::Owned)
     }
 
     #[cold]
@@ -94,6 +107,9 @@ impl Kernel {
         }
         let loaded = Arc::new(Loaded::compile(self.0.module()?, device)?);
         self.0.loaded.lock().push((device.id(), loaded.clone()));
+        if device.stays_open() {
+            self.0.lasting.get_or_init(|| (device.id(), loaded.clone()));
+        }
         device.host(Arc::<KernelState>::downgrade(&self.0));
         Ok(loaded)
     }

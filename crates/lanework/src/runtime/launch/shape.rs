@@ -101,7 +101,7 @@ impl Geometry {
         }
         let empty = shape.extent.contains(&0);
         let grid =
-            std::array::from_fn(|axis| if empty { 0 } else { shape.extent[axis].div_ceil(block[axis]) });
+            std::array::from_fn(|axis| if empty { 0 } else { blocks(shape.extent[axis], block[axis]) });
         if let Some(excess) = excess(grid, block, shape.shared_bytes as u64, kernel, limits) {
             let message = format!("kernel `{}` cannot be launched on {device}: {excess}", kernel.name);
             return Err(Error::new(ErrorKind::Limit, message));
@@ -120,6 +120,12 @@ impl Geometry {
     pub fn is_empty(&self) -> bool {
         self.grid[0] == 0
     }
+}
+
+/// The blocks that hold `threads`, which is not 0. A division is a good part of a launch's own cost.
+#[inline]
+fn blocks(threads: u64, size: u64) -> u64 {
+    1 + if size.is_power_of_two() { (threads - 1) >> size.trailing_zeros() } else { (threads - 1) / size }
 }
 
 #[inline]

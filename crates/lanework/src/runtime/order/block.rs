@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use lanework_backend::{self as backend, Address, HostMemory};
 
@@ -23,6 +23,8 @@ pub(crate) struct Block {
     /// Where the host finds it, if it is page-locked host memory.
     pub host: Option<HostMemory>,
     poisoned: AtomicBool,
+    /// The timeline that has all its uses, or 0. Work there needs no look at the history before it is queued.
+    sole_user: AtomicU64,
     history: Lock<History>,
 }
 
@@ -93,12 +95,24 @@ impl Use {
 impl Block {
     pub fn new(address: Address, bytes: usize, host: Option<HostMemory>) -> Arc<Self> {
         let history = History { uses: Vec::with_capacity(4), eager_uses: 0, poison: Vec::new() };
-        Arc::new(Self { address, bytes, host, poisoned: AtomicBool::new(false), history: Lock::new(history) })
+        Arc::new(Self {
+            address,
+            bytes,
+            host,
+            poisoned: AtomicBool::new(false),
+            sole_user: AtomicU64::new(0),
+            history: Lock::new(history),
+        })
     }
 
     /// All of it. An empty block counts as one byte, so that a fault still reaches whoever reads it.
     pub fn whole(&self) -> Range<usize> {
         0..self.bytes.max(1)
+    }
+
+    #[inline]
+    pub(super) fn is_used_only_by(&self, timeline: &Timeline) -> bool {
+        self.sole_user.load(Ordering::Acquire) == timeline.id
     }
 
     /// A use that must end before this access, and that is not `ordered` before it yet.
@@ -149,6 +163,8 @@ impl Block {
         if history.uses.len() > EXACT_USES {
             merge_uses(&mut history.uses, timeline);
         }
+        self.sole_user
+            .store(if history.uses.iter().all(is_ours) { timeline.id } else { 0 }, Ordering::Release);
         let eager = history.eager_uses > 0;
         history.eager_uses -= u32::from(eager);
         eager

@@ -22,7 +22,7 @@ const PACE: u64 = 256;
 
 /// A stream of the back end, and what the host knows of its progress. Positions count from 1.
 pub(crate) struct Timeline {
-    id: u64,
+    pub(super) id: u64,
     device: Arc<dyn Device>,
     /// `None` if the stream is someone else's, who may destroy it once its work is retired.
     pub priority: Option<i32>,
@@ -170,7 +170,8 @@ impl Timeline {
             let obstacle = loop {
                 let Some((touch, rest)) = touches.split_first() else { return Ok(state) };
                 let ordered = |other: &Timeline, at| self.follows(&state.waited, other, at);
-                match touch.block.obstacle(&touch.range, touch.mode, ordered) {
+                let shared = !touch.block.is_used_only_by(self);
+                match shared.then(|| touch.block.obstacle(&touch.range, touch.mode, ordered)).flatten() {
                     Some(obstacle) => break obstacle,
                     None => touches = rest,
                 }

@@ -10,7 +10,9 @@ use crate::{Buffer, Device, FaultKind, Result, Shape};
 on_every_device!(
     the_report_is_whole,
     every_kind_is_reported,
-    loops_and_barriers_end,
+    a_search_past_the_end_stops,
+    a_barrier_does_not_wait_for_a_faulty_thread,
+    a_loop_does_not_wait_for_a_faulty_thread,
     poison_follows_the_data,
     overwriting_lifts_poison,
     poison_stays_in_its_range_and_life,
@@ -122,12 +124,22 @@ fn await_flag(index: usize, flag: &mut [u32]) {
     while flag[0].atomic_add(0) == 0 {}
 }
 
-fn loops_and_barriers_end(device: &Device) -> Result<()> {
+fn a_search_past_the_end_stops(device: &Device) -> Result<()> {
     let mut out = device.zeros(128)?;
     find::launch(device, 8, &device.zeros(4)?, &mut out)?;
     fails(out.to_vec(), Fault, &["index 4", "length is 4"]);
+    Ok(())
+}
+
+fn a_barrier_does_not_wait_for_a_faulty_thread(device: &Device) -> Result<()> {
+    let mut out = device.zeros(128)?;
     meet::launch(device, Shape::blocks(2, 64), &mut out)?;
     fails(out.to_vec(), Fault, &["`meet`", "thread (40, 0, 0)"]);
+    Ok(())
+}
+
+fn a_loop_does_not_wait_for_a_faulty_thread(device: &Device) -> Result<()> {
+    let mut out = device.zeros(128)?;
     await_flag::launch(device, Shape::blocks(2, 64), 7, &mut device.zeros(1)?)?;
     fails(device.synchronize(), Fault, &["`await_flag`", "index 7"]);
     fill::launch(device, 128, 2, &mut out)?;
