@@ -32,10 +32,18 @@ fn find_fills(module: &Module, effects: &mut [Effect]) {
     let mut positional = vec![false; entry.len()];
     // The outermost open region that some threads may skip for any other reason.
     let mut doubtful = None;
+    // For each open region, whether it is an `if` on such a value. A return there is for threads out of range.
+    let mut is_guard = Vec::new();
     for value in entry.values() {
         let op = entry.op(value);
+        if op.opens_region() {
+            is_guard.push(matches!(op, Op::If(condition) if positional[condition.index()]));
+        } else if matches!(op, Op::End(_)) {
+            is_guard.pop();
+        }
+        let in_guard = is_guard.last() == Some(&true);
         match op {
-            Op::If(condition) if positional[condition.index()] => {}
+            Op::If(_) | Op::Return(_) if in_guard => {}
             Op::If(_) | Op::Loop(_) => doubtful = doubtful.or(Some(value)),
             Op::End(opener) if doubtful == Some(opener) => doubtful = None,
             Op::Return(_) if doubtful.is_some() => return,
