@@ -7,6 +7,9 @@ use crate::{Argument, PointFunction, Port};
 /// A batch is never longer, so that its blocks fit a grid and its points a `u32`.
 pub(crate) const MAX_BATCH_POINTS: u64 = 1 << 30;
 
+/// Bytes that a GPU's thread can read at once.
+const WIDEST_ACCESS: u32 = 16;
+
 /// The memories that a plan adds to those of the function.
 pub(crate) struct Frame {
     /// Where each parameter of the function's entry is read from.
@@ -95,7 +98,9 @@ fn add_argument(module: &mut Module, name: &str, space: Space, element_size: u32
 fn add_ports(module: &mut Module, ports: &[Port], writable: bool) -> Vec<Field> {
     let mut fields = Vec::new();
     for port in ports {
-        let memory = add_argument(module, &port.name, Space::Buffer { writable }, port.size, port.align);
+        // Wide accesses matter: a warp's threads are a whole struct apart, so each access touches many cache lines.
+        let align = port.align.max(1 << (port.size | WIDEST_ACCESS).trailing_zeros());
+        let memory = add_argument(module, &port.name, Space::Buffer { writable }, port.size, align);
         fields.extend(port.fields.iter().map(|&(offset, ty)| Field {
             memory,
             stride: port.size,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lanework_ir::Module;
+use lanework_ir::{Module, Op};
 
 use crate::{Strategy, WaveSettings};
 
@@ -27,6 +27,30 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// A kernel's module for inputs and outputs that are aligned only as their scalars are. The plan's own
+    /// modules ask for as much alignment as the size of each struct allows, which every whole allocation has.
+    pub fn loosely_aligned(&self, module: &Module) -> Module {
+        let mut aligns = vec![1; module.memories.len()];
+        for function in &module.functions {
+            for value in function.values() {
+                let (address, accessed) = match function.op(value) {
+                    Op::Load(address) => (address, value),
+                    Op::Store(address, stored) => (address, stored),
+                    _ => continue,
+                };
+                let align = &mut aligns[address.memory.index()];
+                *align = function.ty(accessed).size().max(*align);
+            }
+        }
+        let mut loose = module.clone();
+        for (argument, memory) in self.arguments.iter().zip(&module.arguments) {
+            if matches!(argument, Argument::Input(_) | Argument::Output(_)) {
+                loose.memories[memory.index()].align = aligns[memory.index()];
+            }
+        }
+        loose
+    }
+
     /// Bytes of scratch memory for a batch of `points` points.
     pub fn scratch_bytes(&self, points: u64) -> u64 {
         points.div_ceil(self.scratch_group_points) * self.scratch_group_bytes

@@ -1,5 +1,6 @@
 //! A plan with its kernels compiled, and its launch in batches.
 
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use lanework_plan::{self as planner, WaveSettings};
@@ -15,9 +16,12 @@ pub(crate) struct Executable {
     pub report: Report,
     /// The settings of a waves plan.
     pub settings: Option<WaveSettings>,
-    /// The modules have moved from here to `compiled`.
+    /// The modules have moved from here to `kernels`.
     plan: planner::Plan,
+    kernels: Vec<Kernel>,
     compiled: Vec<CompiledKernel>,
+    /// Compiled when an input or a result first is less aligned than `compiled` asks, as adopted memory may be.
+    loosely_aligned: OnceLock<Vec<CompiledKernel>>,
 }
 
 /// The length of the inputs, which must agree.
@@ -56,7 +60,39 @@ impl Executable {
         let grid_points = u64::from(device.info().limits.grid[0]) * u64::from(fewest_points);
         plan.batch_points = plan.batch_points.min(grid_points);
         let report = Report::new(name, &device, &plan, &compiled, stages, cached);
-        Ok(Self { device, report, settings: plan.figures.waves.map(|waves| waves.settings), plan, compiled })
+        Ok(Self {
+            device,
+            report,
+            settings: plan.figures.waves.map(|waves| waves.settings),
+            plan,
+            kernels,
+            compiled,
+            loosely_aligned: OnceLock::new(),
+        })
+    }
+
+    /// The kernels that suit the addresses of a call.
+    fn kernels_for(&self, arrays: &[&Operand<'_>], results: &[Span<'_>]) -> Result<&[CompiledKernel]> {
+        let Some(first) = self.kernels.first() else { return Ok(&[]) };
+        let module = first.module()?;
+        let suits = self.plan.arguments.iter().zip(&module.arguments).all(|(argument, &memory)| {
+            let span = match *argument {
+                planner::Argument::Input(index) if let Operand::Points(span) = arrays[index] => span,
+                planner::Argument::Output(index) => &results[index],
+                _ => return true,
+            };
+            span.bytes == 0 || span.address().is_multiple_of(module[memory].align.into())
+        });
+        if suits {
+            return Ok(&self.compiled);
+        } else if let Some(compiled) = self.loosely_aligned.get() {
+            return Ok(compiled);
+        }
+        let loosen =
+            |kernel: &Kernel| Ok(Kernel::from_module(self.plan.loosely_aligned(kernel.module()?), true));
+        let kernels = self.kernels.iter().map(loosen).collect::<Result<Vec<_>>>()?;
+        let compiled = runtime::compile_all(&self.device, &kernels, |_| {})?;
+        Ok(self.loosely_aligned.get_or_init(|| compiled))
     }
 
     pub fn kernels(&self) -> impl ExactSizeIterator<Item = &CompiledKernel> {
@@ -118,13 +154,14 @@ impl Executable {
         let scratch = runtime::scratch(queue, usize::try_from(scratch_bytes).unwrap_or(usize::MAX))?;
         let (arrays, own): (Vec<_>, Vec<_>) =
             inputs.iter().partition(|input| matches!(input, Operand::Points(_)));
+        let compiled = self.kernels_for(&arrays, results)?;
 
         // With no points, one launch of no blocks still passes a fault on from the inputs to the results.
         let mut first = 0;
         loop {
             let count = plan.batch_points.min(points - first);
             let batch = [first, count].map(u64::to_le_bytes);
-            for (index, (planned, kernel)) in plan.kernels.iter().zip(&self.compiled).enumerate() {
+            for (index, (planned, kernel)) in plan.kernels.iter().zip(compiled).enumerate() {
                 // Only the first launch may forget a fault in these buffers: any later one would be this call's.
                 let mode = |later| if first == 0 && index == 0 { Mode::Overwrite } else { later };
                 let arguments = plan.arguments.iter().map(|argument| match *argument {

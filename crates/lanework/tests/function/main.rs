@@ -1,10 +1,12 @@
 //! Functions of one point, through the public API, against the same code on the host.
 
+mod alignment;
 mod arguments;
 mod cache;
 mod integration;
 mod options;
 mod shapes;
+mod units;
 
 use lanework::prelude::*;
 
