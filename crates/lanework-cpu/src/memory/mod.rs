@@ -3,6 +3,7 @@
 //! Each access is tested against its memory's bounds here too, so a wrong or missing check in a module cannot
 //! touch anything else.
 
+mod bulk;
 mod region;
 
 use lanework_ir::{Atomic, Constant, Type, eval};

@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI8, AtomicI16, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use super::Outside;
+use super::{Outside, bulk};
 use crate::lanes::Integer;
 use crate::program::Access;
 
@@ -217,8 +217,7 @@ impl Region {
         let from = self.place::<S>(0, byte, values.len())?;
         // SAFETY: all the values are inside the region, and the slice is not.
         unsafe {
-            let copied =
-                copy_in_bulk::<S>(from.cast(), values.as_mut_ptr().cast(), values.len(), from.cast());
+            let copied = bulk::copy::<S>(from.cast(), values.as_mut_ptr().cast(), values.len(), from.cast());
             for (index, value) in values.iter_mut().enumerate().skip(copied) {
                 *value = self.read_at(from.add(index));
             }
@@ -231,55 +230,11 @@ impl Region {
         let to = self.place_to_write::<S>(0, byte, values.len())?;
         // SAFETY: all the values are inside a writable region, and the slice is not.
         unsafe {
-            let copied = copy_in_bulk::<S>(values.as_ptr().cast(), to.cast(), values.len(), to.cast());
+            let copied = bulk::copy::<S>(values.as_ptr().cast(), to.cast(), values.len(), to.cast());
             for (index, &value) in values.iter().enumerate().skip(copied) {
                 S::store(to.add(index), value);
             }
         }
         Ok(())
     }
-}
-
-/// Copies as many of `count` values as vector instructions can, and gives their number. Meanwhile it fetches
-/// what follows the range at `_stream`, which the next gang is likely to want.
-///
-/// # Safety
-/// Both ranges are valid, and do not overlap.
-#[inline(always)]
-unsafe fn copy_in_bulk<S: Stored>(from: *const u8, to: *mut u8, count: usize, _stream: *const u8) -> usize {
-    const STEP: usize = 64;
-    let usable = cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) && !cfg!(miri);
-    let steps =
-        if usable && size_of::<S>() == size_of::<S::Lane>() { count * size_of::<S>() / STEP } else { 0 };
-    for step in 0..steps {
-        let (_from, _to) = (from.wrapping_add(step * STEP), to.wrapping_add(step * STEP));
-        // SAFETY: the bytes are in both ranges. The compiler assumes nothing about races in assembly, and the
-        // processor treats these moves as it does relaxed atomics.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            std::arch::asm!(
-                "movups {a}, [{from}]", "movups {b}, [{from} + 16]",
-                "movups {c}, [{from} + 32]", "movups {d}, [{from} + 48]",
-                "movups [{to}], {a}", "movups [{to} + 16], {b}",
-                "movups [{to} + 32], {c}", "movups [{to} + 48], {d}",
-                "prefetcht1 [{ahead}]",
-                ahead = in(reg) _stream.wrapping_add((steps + step) * STEP),
-                from = in(reg) _from, to = in(reg) _to,
-                a = out(xmm_reg) _, b = out(xmm_reg) _, c = out(xmm_reg) _, d = out(xmm_reg) _,
-                options(nostack, preserves_flags),
-            );
-        }
-        // SAFETY: as above.
-        #[cfg(target_arch = "aarch64")]
-        unsafe {
-            std::arch::asm!(
-                "ldp {a:q}, {b:q}, [{from}]", "ldp {c:q}, {d:q}, [{from}, #32]",
-                "stp {a:q}, {b:q}, [{to}]", "stp {c:q}, {d:q}, [{to}, #32]",
-                from = in(reg) _from, to = in(reg) _to,
-                a = out(vreg) _, b = out(vreg) _, c = out(vreg) _, d = out(vreg) _,
-                options(nostack, preserves_flags),
-            );
-        }
-    }
-    steps * STEP / size_of::<S>()
 }

@@ -1,53 +1,37 @@
-//! The total cross-section of e + γ → e + γ for an electron at rest, in units of Thomson's.
+//! The cross-section of e + γ → e + γ for an electron at rest, in units of Thomson's.
 
-use fastrand::Rng;
-use indicatif::ProgressBar;
+use std::f64::consts::{PI, TAU};
+
 use lanework::prelude::*;
+use lanework::{Integral, Integrator};
 
-use crate::amplitude::{Point, squared_amplitude};
+use crate::amplitude::squared_amplitude;
 use crate::dirac::{Momentum, Vector};
-use crate::kinematics::{electron, random_photon, scatter};
+use crate::kinematics::{electron, photon, scatter};
 
-const BATCH: u64 = 1 << 16;
+const ANGLE_BINS: usize = 40;
 
-pub struct Estimate {
-    pub value: f64,
-    /// One standard deviation.
-    pub error: f64,
+/// dσ/dΩ for a photon of the given energy that leaves in the given direction.
+fn differential<R: Real>(energy: R, cos_theta: R, phi: R) -> R {
+    let zero = R::zero();
+    let at_rest = electron(Vector { x: zero, y: zero, z: zero });
+    let beam = Momentum { energy, space: Vector { x: zero, y: zero, z: energy } };
+    let point = scatter(at_rest, [beam], photon(R::one(), cos_theta, phi));
+    let recoil = point.emitted.energy / energy;
+    R::of(3.0 / (128.0 * PI)) * recoil * recoil * squared_amplitude(&point)
 }
 
-/// 4π dσ/dΩ, whose mean over directions is σ.
-fn weight<R: Real>(point: &Point<R, 1>) -> R {
-    let recoil = point.emitted.energy / point.absorbed[0].energy;
-    R::of(3.0 / 32.0) * recoil * recoil * squared_amplitude(point)
+/// Integrates over the direction of the emitted photon, with a histogram of cos θ.
+pub fn integrate(integrator: Integrator<'_>, energy: f64) -> lanework::Result<Integral> {
+    integrator
+        .histogram(|x| x[0], -1.0..1.0, ANGLE_BINS)
+        .integrate(|x| differential(Val::of(energy), x[0], x[1]), &[(-1.0, 1.0), (0.0, TAU)])
 }
 
-/// Integrates over the direction of the emitted photon by Monte Carlo.
-pub fn integrate(
-    device: &Device,
-    energy: f64,
-    samples: u64,
-    progress: &ProgressBar,
-) -> anyhow::Result<Estimate> {
-    let function = device.compile(|point: &Point<Val<f64>, 1>| weight(point))?;
-    let at_rest = electron(Vector { x: 0.0, y: 0.0, z: 0.0 });
-    let beam = Momentum { energy, space: Vector { x: 0.0, y: 0.0, z: energy } };
-    let mut random = Rng::with_seed(1);
-
-    let (mut sum, mut sum_of_squares) = (0.0, 0.0);
-    for start in (0..samples).step_by(BATCH as usize) {
-        let batch = BATCH.min(samples - start);
-        let points: Vec<_> =
-            (0..batch).map(|_| scatter(at_rest, [beam], random_photon(1.0, &mut random))).collect();
-        for weight in function.map(&device.upload(&points)?)?.to_vec()? {
-            sum += weight;
-            sum_of_squares += weight * weight;
-        }
-        progress.inc(batch);
-    }
-    let count = samples as f64;
-    let mean = sum / count;
-    Ok(Estimate { value: mean, error: ((sum_of_squares / count - mean * mean) / (count - 1.0)).sqrt() })
+/// Klein and Nishina's dσ/d(cos θ), for a photon of energy `w`.
+pub fn klein_nishina_at(w: f64, cos_theta: f64) -> f64 {
+    let recoil = 1.0 / (1.0 + w * (1.0 - cos_theta));
+    0.375 * recoil * recoil * (recoil + 1.0 / recoil - (1.0 - cos_theta * cos_theta))
 }
 
 /// The closed form of Klein and Nishina, for a photon of energy `w`.

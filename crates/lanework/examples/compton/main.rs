@@ -5,6 +5,7 @@ mod cross_section;
 mod dirac;
 mod input;
 mod kinematics;
+mod plot;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -14,17 +15,18 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressBar;
+use lanework::Integral;
 use lanework::prelude::*;
 use lexopt::prelude::*;
 
 use amplitude::{Point, squared_amplitude};
 
 const USAGE: &str = "\
-usage: compton [--energy W] [--samples COUNT]
+usage: compton [--energy W] [--samples COUNT] [--plot FILE]
        compton --photons N --input FILE [--report]
 
-The first form integrates e + γ → e + γ for an electron at rest and a photon of energy W (1), by Monte Carlo.
+The first form integrates e + γ → e + γ for an electron at rest and a photon of energy W (1), by Monte Carlo,
+and draws the angular distribution in FILE (compton.svg).
 
 The second prints the squared amplitude of e + Nγ → e + γ, summed over spins and polarisations, for each row
 of FILE (`-` is standard input). A row has E, px, py, pz of the incoming electron, the N absorbed photons, the
@@ -46,7 +48,7 @@ fn main() -> ExitCode {
 
 fn run() -> Result<()> {
     let (mut photons, mut input, mut report) = (1, None, false);
-    let (mut energy, mut samples) = (None, None);
+    let (mut energy, mut samples, mut plot) = (None, None, None);
     let mut arguments = lexopt::Parser::from_env();
     while let Some(argument) = arguments.next()? {
         match argument {
@@ -55,31 +57,39 @@ fn run() -> Result<()> {
             Long("report") => report = true,
             Long("energy") => energy = Some(arguments.value()?.parse().context("--energy")?),
             Long("samples") => samples = Some(arguments.value()?.parse().context("--samples")?),
+            Long("plot") => plot = Some(PathBuf::from(arguments.value()?)),
             Short('h') | Long("help") => return Ok(writeln!(io::stdout(), "{USAGE}")?),
             _ => bail!("{}\n\n{USAGE}", argument.unexpected()),
         }
     }
     match input {
-        Some(_) if energy.is_some() || samples.is_some() => {
-            bail!("--energy and --samples do not go with --input")
+        Some(_) if energy.is_some() || samples.is_some() || plot.is_some() => {
+            bail!("--energy, --samples and --plot do not go with --input")
         }
         Some(path) => print_amplitudes(&path, photons, report),
         None if photons != 1 || report => bail!("--photons and --report need points: give --input FILE"),
-        None => print_cross_section(energy.unwrap_or(1.0), samples.unwrap_or(1 << 24)),
+        None => print_cross_section(
+            energy.unwrap_or(1.0),
+            samples.unwrap_or(1 << 24),
+            &plot.unwrap_or("compton.svg".into()),
+        ),
     }
 }
 
-fn print_cross_section(energy: f64, samples: u64) -> Result<()> {
+fn print_cross_section(energy: f64, samples: u64, plot: &Path) -> Result<()> {
     ensure!((1e-6..=1e3).contains(&energy), "--energy must be between 1e-6 and 1e3");
-    ensure!(samples >= 2, "--samples must be at least 2");
-    let (device, mut out) = (Device::best()?, io::stdout());
+    let (device, mut out) = (Device::best_with_f64()?, io::stdout());
     writeln!(out, "device         {device}")?;
-    let progress = ProgressBar::new(samples);
-    let estimate = cross_section::integrate(&device, energy, samples, &progress)?;
-    progress.finish_and_clear();
-    writeln!(out, "process        e + γ → e + γ at ω = {energy} m, {samples} points")?;
-    writeln!(out, "cross-section  {:.6} ± {:.6} σ_Thomson", estimate.value, estimate.error)?;
-    Ok(writeln!(out, "Klein-Nishina  {:.6}", cross_section::klein_nishina(energy))?)
+    let integral = cross_section::integrate(device.integrator().budget(samples).progress_bar(true), energy)?;
+    let Integral { value, error, chi2_per_dof, points, .. } = integral;
+    writeln!(out, "process        e + γ → e + γ at ω = {energy} m, {points} points")?;
+    writeln!(out, "cross-section  {value:.9} ± {error:.9} σ_Thomson, χ²/dof {chi2_per_dof:.2}")?;
+    writeln!(out, "Klein-Nishina  {:.9}", cross_section::klein_nishina(energy))?;
+
+    let svg = plot::angular_distribution(&integral.estimates[0].histograms[0], energy)?;
+    std::fs::write(plot, svg)
+        .with_context(|| format!("cannot write {}; choose a place with --plot", plot.display()))?;
+    Ok(writeln!(out, "plot           {}", plot.display())?)
 }
 
 fn print_amplitudes(path: &Path, photons: usize, report: bool) -> Result<()> {
@@ -99,7 +109,7 @@ fn print_amplitudes(path: &Path, photons: usize, report: bool) -> Result<()> {
     };
     let bytes = read(path).with_context(|| format!("cannot read {}", path.display()))?;
     let rows = table::read(&bytes, input::width(photons)).with_context(|| path.display().to_string())?;
-    let device = Device::best()?;
+    let device = Device::best_with_f64()?;
     eprintln!("{} points on {device}", rows.len());
     let values = evaluate(&device, &rows, report).with_context(|| path.display().to_string())?;
     let mut out = BufWriter::new(io::stdout().lock());

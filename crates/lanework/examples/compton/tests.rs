@@ -1,11 +1,10 @@
 use fastrand::Rng;
-use indicatif::ProgressBar;
 use lanework::prelude::*;
 
 use crate::amplitude::{Point, squared_amplitude};
 use crate::dirac::{Momentum, Vector};
 use crate::kinematics::{electron, random_photon, scatter};
-use crate::{cross_section, input, table};
+use crate::{cross_section, input, plot, table};
 
 /// Random points; every third has photons along the z axis, where φ has no meaning.
 fn points<const N: usize>(count: usize) -> Vec<Point<f64, N>> {
@@ -92,8 +91,18 @@ fn computes_amplitudes_and_cross_sections(device: &Device) {
     agrees_with_the_host::<4>(device);
     for (energy, expected) in [(0.1, 0.8413381496), (1.0, 0.4307278419), (10.0, 0.1227597643)] {
         assert!((cross_section::klein_nishina(energy) - expected).abs() < 1e-10);
-        let estimate = cross_section::integrate(device, energy, 100_000, &ProgressBar::hidden()).unwrap();
+        let estimate = cross_section::integrate(device.integrator().budget(100_000), energy).unwrap();
         assert!((estimate.value - expected).abs() < 4.0 * estimate.error && estimate.error < 0.01 * expected);
+        let angles = &estimate.estimates[0].histograms[0];
+        for ((centre, value), error) in angles.centres().zip(&angles.values).zip(&angles.errors) {
+            let step = angles.width() / 1000.0;
+            let at =
+                |index| cross_section::klein_nishina_at(energy, centre + (f64::from(index) + 0.5) * step);
+            let expected = (-500..500).map(at).sum::<f64>() * step;
+            assert!((value - expected).abs() < 5.0 * error, "at {centre}: {value} ± {error}, not {expected}");
+        }
+        let svg = plot::angular_distribution(angles, energy).unwrap();
+        assert!(svg.contains("Klein-Nishina") && svg.matches("<circle").count() == angles.values.len() + 1);
     }
 }
 

@@ -80,11 +80,12 @@ impl Choice {
 /// Each setting of the waves plan, with the values next to a given one.
 type Dial = (fn(&mut WaveSettings) -> &mut Option<u32>, fn(u32) -> [u32; 2]);
 
-const DIALS: [Dial; 4] = [
+const DIALS: [Dial; 5] = [
     (|settings| &mut settings.points, halved_and_doubled),
     (|settings| &mut settings.warps, halved_and_doubled),
     (|settings| &mut settings.groups, halved_and_doubled),
     (|settings| &mut settings.merges, |rounds| [rounds.saturating_sub(1), rounds + 1]),
+    (|settings| &mut settings.blocks, halved_and_doubled),
 ];
 
 fn halved_and_doubled(value: u32) -> [u32; 2] {
