@@ -21,6 +21,11 @@ const UNIFORM: u8 = 2;
 /// Each lane is one more than the last, none has its sign bit set, and the first lane has been written.
 const RAMP: u8 = 4;
 
+/// The lanes, of the size of `T`, are in unchanging memory, and the register holds only their address.
+const fn borrowed<T>() -> u8 {
+    if size_of::<T>() == 8 { 16 } else { 8 }
+}
+
 /// The position of a register in its file.
 pub(crate) type Register = u32;
 
@@ -106,8 +111,8 @@ impl<T: Lane> Source<T> {
     /// The file has not been resized, and this is called at most once for each chunk of a register.
     #[inline(always)]
     unsafe fn take(&mut self) -> [T; CHUNK] {
-        // SAFETY: the chunk lies in the register, which is aligned and initialised.
-        let chunk = unsafe { self.next.read() };
+        // SAFETY: the chunk lies in the register, or in the memory that it borrows.
+        let chunk = unsafe { self.next.read_unaligned() };
         self.next = self.next.wrapping_add(self.step);
         chunk
     }
@@ -134,6 +139,7 @@ impl Registers {
         if self.lines.len() < count * self.pitch {
             self.lines.resize(count * self.pitch, CacheLine([0; 64]));
         }
+        self.shapes.clear();
         self.shapes.resize(count, UNIFORM);
     }
 
@@ -149,7 +155,7 @@ impl Registers {
     }
 
     #[inline(always)]
-    fn width(&self) -> usize {
+    pub fn width(&self) -> usize {
         self.chunks * CHUNK
     }
 
@@ -185,6 +191,8 @@ impl Registers {
 
     #[inline(always)]
     pub fn set_mask(&mut self, register: Register, mask: Mask) {
+        // An earlier value's shape may say that these bytes are an address.
+        self.shapes[register as usize] = UNIFORM;
         // SAFETY: a register is aligned, and has at least the bytes of a mask.
         unsafe { self.start::<Mask>(register).write(mask) }
     }
@@ -228,8 +236,32 @@ impl Registers {
         (shape & (RAMP | UNIFORM) != 0).then(|| [first, first.advance(rise)])
     }
 
+    /// Makes the lanes those at `lanes`, without copying them.
+    ///
+    /// # Safety
+    /// `width()` lanes there stay valid and unchanged while this file, or a copy, is used without being resized.
+    #[inline(always)]
+    pub unsafe fn borrow<T: Integer>(&mut self, register: Register, lanes: *const T) {
+        // SAFETY: a register is aligned, and larger than an address.
+        unsafe { self.start::<*const T>(register).write(lanes) };
+        self.shapes[register as usize] = borrowed::<T>();
+    }
+
+    #[inline(always)]
+    fn lender<T>(&mut self, register: Register) -> Option<*const T> {
+        // SAFETY: with this shape, `borrow` has written an address there.
+        (self.shape(register) == borrowed::<T>()).then(|| unsafe { self.start::<*const T>(register).read() })
+    }
+
     #[inline(never)]
     fn fill<T: Lane>(&mut self, register: Register) {
+        if let Some(lender) = self.lender::<T>(register) {
+            let lanes = self.write::<T>(register);
+            // SAFETY: `borrow` was promised these lanes, which are no register's.
+            return unsafe {
+                lender.cast::<u8>().copy_to_nonoverlapping(lanes.as_mut_ptr().cast(), size_of_val(lanes))
+            };
+        }
         let (shape, first) = (self.shape(register), self.first::<T>(register));
         let lanes = self.storage::<T>(register);
         if shape & RAMP == 0 {
@@ -309,6 +341,9 @@ impl Registers {
     fn source<T: Lane>(&mut self, register: Register) -> (Source<T>, u8) {
         if size_of::<T>() == 0 {
             return (Source { next: std::ptr::dangling(), step: 0 }, UNIFORM);
+        }
+        if let Some(lender) = self.lender::<T>(register) {
+            return (Source { next: lender.cast(), step: 1 }, FILLED);
         }
         if T::COUNTS && self.shape(register) == RAMP {
             self.fill::<T>(register);

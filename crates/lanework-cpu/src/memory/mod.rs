@@ -67,6 +67,11 @@ impl Transfer<'_> {
             return Ok(());
         }
         if let Some((byte, count)) = self.run::<S, I>(registers) {
+            if let Some(lanes) = region.lend::<S>(byte, registers.width()) {
+                // SAFETY: the lanes outlive the launch unchanged, and a gang's file is resized before each use.
+                unsafe { registers.borrow(out, lanes) };
+                return Ok(());
+            }
             return region.read_run::<S>(byte, &mut registers.write(out)[..count]);
         }
         let (indices, values) = registers.read_and_write::<I, S::Lane>(index, out);

@@ -212,6 +212,13 @@ impl Region {
         Ok(())
     }
 
+    /// The address of `count` values, if they are inside, never change, and are just as lanes hold them.
+    #[inline(always)]
+    pub(super) fn lend<S: Stored>(&self, byte: u64, count: usize) -> Option<*const S::Lane> {
+        let is_suitable = !self.writable && size_of::<S>() == size_of::<S::Lane>();
+        Some(self.place::<S>(0, byte, count).ok().filter(|_| is_suitable)?.cast_const().cast())
+    }
+
     #[inline(always)]
     pub(super) fn read_run<S: Stored>(&self, byte: u64, values: &mut [S::Lane]) -> Result<(), Outside> {
         let from = self.place::<S>(0, byte, values.len())?;

@@ -1,7 +1,7 @@
 //! Shapes of launch, callers and limits.
 
 use lanework_cpu::Run;
-use lanework_ir::{Binary, Builder, Module, Type};
+use lanework_ir::{Axis, Binary, Builder, Compare, Module, Special, Type};
 use rayon::prelude::*;
 
 use crate::{add_buffer, blocks, bytes, element, kernel, launch, words};
@@ -64,4 +64,26 @@ fn a_launch_under_a_lock_inside_rayon_runs_none_of_its_jobs() {
 fn a_race_gives_one_of_the_values_written() {
     let got = launch(&blocks(4096, 256), "store m0[t * 4 + 0], b", &[u32::MAX; 256]).1;
     assert!(got.iter().all(|&block| block < 4096));
+}
+
+#[test]
+fn neighbouring_reads_of_a_read_only_buffer_serve_every_kind_of_use() {
+    let mut module = Module::default();
+    let (input, output) = (add_buffer(&mut module, false), add_buffer(&mut module, true));
+    let mut builder = Builder::new("uses", &[]);
+    let thread = builder.special(Special::ThreadIndex(Axis::X));
+    let [x, next] = [0, 8].map(|offset| builder.load(element(input, thread, 8, offset), Type::U64));
+    let rises = builder.compare(Compare::Lt, x, next);
+    let chosen = builder.if_else(rises, |_| vec![x], |builder| vec![builder.binary(Binary::Add, x, next)]);
+    builder.store(element(output, thread, 16, 0), chosen[0]);
+    builder.store(element(output, thread, 16, 8), next);
+    module.add_function(builder.finish(&[]));
+    for threads in [64, 70, 1024] {
+        let data: Vec<u64> = (0..=threads).map(|i| i * i % 11).collect();
+        let mut arguments = [bytes(data.iter().copied()), vec![0; 16 * threads as usize]];
+        blocks(1, threads as u32).launch(&module, &mut arguments).unwrap();
+        let expected =
+            data.array_windows().flat_map(|&[x, next]| [if x < next { x } else { x + next }, next]);
+        assert_eq!(words(&arguments[1]), Vec::from_iter(expected));
+    }
 }
