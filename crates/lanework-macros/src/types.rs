@@ -158,6 +158,10 @@ impl Types {
         {
             return Err(syn::Error::new_spanned(ty, format!("device code cannot use `{name}`: {remedy}")));
         }
+        if name == "NdSlice" {
+            let arguments = self.stage_arguments(path)?.segments.pop().map(|last| last.into_value().arguments);
+            return Ok(parse_quote!(::lanework::__private::StagedArray #arguments));
+        }
         Ok(if is_primitive(name) {
             parse_quote_spanned!(ty.span()=> ::lanework::Val<#ty>)
         } else if self.is_generic(ty) {

@@ -6,6 +6,7 @@ extern crate self as lanework;
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+pub mod array;
 pub mod cuda;
 mod error;
 pub mod function;
@@ -18,6 +19,7 @@ mod symbolic;
 mod trace;
 mod value;
 
+pub use array::{Array, ArrayView, ArrayViewMut, Expression, Lazy, NdSlice, Order};
 pub use error::{Error, ErrorKind, Result};
 pub use function::{Compiler, FloatMode, Function, Plan, Progress, Report, Separate};
 pub use integrate::{Integral, Integrator, Method};
@@ -47,7 +49,7 @@ macro_rules! host {
 /// What most programs need: `use lanework::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Atomic, Buffer, Device, DeviceValue, Number, Real, Shape, Staged, Table, Val, block, branches,
+        Array, Expression, Lazy, NdSlice, Order, Atomic, Buffer, Device, DeviceValue, Number, Real, Shape, Staged, Table, Val, block, branches,
         device, grid, host, kernel, select, staged, warp,
     };
 }

@@ -20,7 +20,7 @@ struct Crossing {
 fn is_passed_as_is(twin: &Twin, ty: &Type) -> bool {
     let generics = &twin.signature.generics;
     let is_opaque = |param: &Ident| type_params(generics).contains(param) && !is_value(generics, param);
-    any_ident(ty, &|ident| ident == "impl" || ident == "str" || is_opaque(ident))
+    any_ident(ty, &|ident| ident == "impl" || ident == "str" || ident == "NdSlice" || is_opaque(ident))
 }
 
 fn cross(
@@ -129,7 +129,8 @@ pub fn add_prologue(
     conditions.extend(outer.map(|_| {
         quote!(::core::mem::size_of::<Self>() == 0 && ::lanework::__private::Callee::is_awaited::<Self>(#method))
     }));
-    if conditions.is_empty() || signature.constness.is_some() || !closures_need_no_staging(twin)? {
+    let takes_array = twin.parameters.iter().any(|parameter| any_ident(&parameter.written, &|name| name == "NdSlice"));
+    if conditions.is_empty() || takes_array || signature.constness.is_some() || !closures_need_no_staging(twin)? {
         return Ok(());
     }
     let (given, bindings) = name_parameters(signature);

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::Parser;
-use syn::{Error, Expr, Item, Pat, ReturnType, Type};
+use syn::{Error, Expr, GenericArgument, Item, Pat, PathArguments, ReturnType, Type};
 
 use super::twin::{Parameter, Twin};
 use crate::generics::{self, type_params};
@@ -106,6 +106,15 @@ fn argument(parameter: &Parameter) -> syn::Result<Argument> {
                 quote!(write(#name)),
                 quote!(&mut __rt::slice_argument::<#elem>(#label, true)),
             ),
+            (array, mutability) if let Some((element, rank)) = nd_slice(array) => {
+                let (memory, is_mutable) = (quote!(::lanework::array::Memory<Element = #element>), mutability.is_some());
+                let (writable, pass) = if is_mutable { (quote!(+ ::lanework::Writable<#element>), quote!(write_array)) } else { (quote!(), quote!(read_array)) };
+                (
+                    quote!(&#mutability ::lanework::array::ArrayBase<impl #memory #writable, #rank>),
+                    quote!(#pass(#name)),
+                    quote!(&#mutability __rt::array_argument::<#element, #rank>(#label, #is_mutable)),
+                )
+            }
             _ => {
                 return Err(Error::new_spanned(
                     ty,
@@ -122,6 +131,14 @@ fn argument(parameter: &Parameter) -> syn::Result<Argument> {
         _ => (quote!(#ty), quote!(by_value(#name)), quote!(__rt::value_argument::<#ty>(#label))),
     };
     Ok(Argument { name, host_type, bound: quote!(::lanework::__private::#bound), declared })
+}
+
+/// The element and the rank of an `NdSlice`.
+fn nd_slice(ty: &Type) -> Option<(&GenericArgument, &GenericArgument)> {
+    let Type::Path(path) = ty else { return None };
+    let last = path.path.segments.last().filter(|last| last.ident == "NdSlice")?;
+    let PathArguments::AngleBracketed(list) = &last.arguments else { return None };
+    list.args.first().zip(list.args.get(1))
 }
 
 /// The fields of `Attributes` that the attribute's arguments set.

@@ -29,6 +29,13 @@ fn string_literal(expression: &Expr) -> Option<&LitStr> {
     }
 }
 
+/// The arguments of a macro as the user spelled them; printing tokens would add spaces.
+fn as_written(call: &Macro) -> String {
+    let source = call.delimiter.span().join().source_text().filter(|text| text.starts_with('(') && !text.contains('$'));
+    let inside = source.map_or_else(|| call.tokens.to_string(), |text| text[1..text.len() - 1].into());
+    inside.split_whitespace().collect::<Vec<_>>().join(" ").trim_end_matches(',').into()
+}
+
 impl Lowerer {
     pub fn macro_call(&mut self, call: &Macro) -> Lowered {
         let (name, span) = (macro_name(call), call.path.span());
@@ -132,7 +139,7 @@ impl Lowerer {
         match (&*name, arguments) {
             ("assert", [condition]) => {
                 let holds = self.expression(condition)?;
-                let text = quote!(::core::concat!("assertion failed: ", ::core::stringify!(#condition)));
+                let text = format!("assertion failed: {}", as_written(call));
                 Ok(quote_spanned!(span=> __rt::Message::default().text(#text).assert(#holds)))
             }
             // The message is evaluated only on failure.

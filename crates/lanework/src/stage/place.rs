@@ -231,7 +231,7 @@ impl<T: DeviceValue> Place<[T]> {
         self.window.length
     }
 
-    fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         if self.path.name.is_empty() { "array".into() } else { self.path.name.to_string() }
     }
 

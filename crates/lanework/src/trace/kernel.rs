@@ -24,6 +24,11 @@ pub struct Attributes {
 
 /// Records `body`, which declares the kernel's arguments and calls its staged twin.
 pub fn trace(attributes: Attributes, body: fn()) -> Result<Module, Error> {
+    trace_onto(Module::default(), attributes, body)
+}
+
+/// As [`trace`], for a kernel that calls the functions of `library`.
+pub(crate) fn trace_onto(library: Module, attributes: Attributes, body: impl FnOnce()) -> Result<Module, Error> {
     let Attributes { name, block, fuse } = attributes;
     let is_possible = |sizes: &[u64; 3]| sizes.iter().all(|size| (1..=MAX_BLOCK_SIDE).contains(size));
     if let Some(sizes) = block.filter(|sizes| !is_possible(sizes)) {
@@ -33,13 +38,14 @@ pub fn trace(attributes: Attributes, body: fn()) -> Result<Module, Error> {
     }
     let block = block.map(|sizes| sizes.map(|size| size as u32));
     let (trace, _) = super::run(Trace::new(name, &[], true), || {
-        with(|trace| trace.is_bridging = true);
+        with(|trace| (trace.module, trace.is_bridging) = (library, true));
         body();
         with(|trace| trace.push_listed(&[], Op::Return))
     })?;
     let mut module = Module { block_size: block, fuse, ..trace.finish(Vec::new()) };
     let entry = finish_entry(&module);
-    module.functions = vec![entry];
+    module.functions.pop();
+    module.add_function(entry);
     Ok(module)
 }
 

@@ -12,6 +12,8 @@ use std::cell::RefCell;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe, Location};
 
+use lanework_ir::Module;
+
 pub(crate) use fork::decide;
 pub use fork::{branches, speculate};
 pub use node::Node;
@@ -40,6 +42,11 @@ fn run<T>(trace: Trace, body: impl FnOnce() -> T) -> Result<(Trace, T), Error> {
         Err(Ok(failure)) => Err(Error::trace(failure.0)),
         Err(Err(users_panic)) => panic::resume_unwind(users_panic),
     }
+}
+
+/// Records the functions that `body` defines, in a module that has no entry yet.
+pub(crate) fn library<T>(body: impl FnOnce() -> T) -> Result<(Module, T), Error> {
+    run(Trace::new("", &[], false), body).map(|(trace, value)| (trace.module, value))
 }
 
 /// Gives `action` the current trace, if there is one.

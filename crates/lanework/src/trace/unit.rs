@@ -127,6 +127,28 @@ impl Unit {
     }
 }
 
+/// Records a function of scalars.
+pub(crate) fn define(name: &str, params: &[Type], body: impl FnOnce(&[Node]) -> Vec<Node>) -> FunctionId {
+    let (caller, params) = with(|trace| {
+        let caller = std::mem::replace(&mut trace.body, Body::new(name, params));
+        (caller, (0..params.len()).map(|index| trace.node(Value::new(index))).collect::<Vec<_>>())
+    });
+    let results = body(&params);
+    with(|trace| close(trace, caller, &results))
+}
+
+/// Calls a function that [`define`] made.
+pub(crate) fn call_defined(id: FunctionId, operands: &[Node]) -> Vec<Node> {
+    with(|trace| call(trace, &Traced { id, outputs: vec![Output::Result; trace.module[id].results.len()] }, operands))
+}
+
+/// Ends the current function, and goes back to `caller`.
+fn close(trace: &mut Trace, caller: Body, results: &[Node]) -> FunctionId {
+    let values = trace.values(results);
+    let function = std::mem::replace(&mut trace.body, caller).builder.finish(&values);
+    trace.module.add_function(function)
+}
+
 /// Floats stay parameters, or each constant would make a new kind of task; a table of constants does not.
 fn fixed_scalars(arguments: State, integers_too: bool) -> Vec<Option<Node>> {
     let mut fixed = Vec::new();
@@ -142,13 +164,11 @@ fn fixed_scalars(arguments: State, integers_too: bool) -> Vec<Option<Node>> {
 
 fn finish_body(trace: &mut Trace, key: Key, caller: Body, outputs: &[Node]) -> Rc<Traced> {
     let results: Vec<_> = outputs.iter().copied().filter(|node| node.constant().is_none()).collect();
-    let values = trace.values(&results);
-    trace.body.builder.site = SiteId::UNKNOWN;
-    let function = std::mem::replace(&mut trace.body, caller).builder.finish(&values);
+    let id = close(trace, caller, &results);
     let source =
         |&node: &Node| if node.constant().is_some() { Output::Constant(node) } else { Output::Result };
     let traced = Rc::new(Traced {
-        id: trace.module.add_function(function),
+        id,
         outputs: outputs.iter().map(source).collect(),
     });
     *trace.units.specialisations.entry(key.function).or_default() += 1;

@@ -94,6 +94,12 @@ impl<T> Buffer<T> {
     }
 }
 
+impl<'a, T> View<'a, T> {
+    pub(crate) fn into_span(self) -> Span<'a> {
+        self.span
+    }
+}
+
 macro_rules! readable {
     ($($memory:ty, $life:lifetime, |$this:ident| $span:expr;)*) => {$(
         impl<'a, T: DeviceValue> $memory {

@@ -1,0 +1,65 @@
+//! The kernel that computes each element by itself.
+
+use super::program::{Code, Program, Template};
+use super::walk::{Walk, Walker};
+use super::{Operand, Source};
+use crate::array::{ArrayView, Order};
+use crate::runtime::Mode;
+use crate::{DeviceValue, Error, Result, grid};
+
+struct Elementwise {
+    output: Option<usize>,
+}
+
+impl Template for Elementwise {
+    fn key(&self) -> (&'static str, [usize; 3]) {
+        ("array_map", [self.output.unwrap_or(usize::MAX), 0, 0])
+    }
+
+    fn block_threads(&self) -> Option<usize> {
+        None
+    }
+
+    fn trace(&self, code: &Code, walker: &Walker) {
+        let at = walker.advance(&walker.origin, 0, grid::index::__staged());
+        let elements: Vec<_> = walker.load_inputs(&at).iter().map(|inputs| code.element(inputs)).collect();
+        if let Some(output) = self.output {
+            elements.iter().enumerate().for_each(|(lane, element)| walker.store(output, at[output], lane, element));
+        }
+    }
+}
+
+impl Source<'_> {
+    /// Writes the elements to `target`, which the caller may write.
+    #[track_caller]
+    pub fn store_into<T: DeviceValue, const N: usize>(mut self, target: &ArrayView<T, N>) -> Result<()> {
+        if !self.stretch(&target.shape()) {
+            let (from, to) = (&self.shape, target.shape());
+            return Err(Error::invalid(format!("values of shape {from:?} cannot be written to an array of shape {to:?}")));
+        }
+        let is_dense = [Order::RowMajor, Order::ColumnMajor].into_iter().any(|order| target.strides.is_dense(order));
+        let fills = is_dense && target.len() == target.memory.len();
+        let mut operand = Operand::of(target);
+        (0..N).filter(|&axis| self.shape[axis] == 1).for_each(|axis| operand.steps[axis] = 0);
+        self.run(Some((operand, if fills { Mode::Overwrite } else { Mode::Write })))
+    }
+
+    /// Computes the elements, for what that writes through look-ups.
+    #[track_caller]
+    pub fn run_for_effect(&self) -> Result<()> {
+        self.run(None)
+    }
+
+    #[track_caller]
+    fn run(&self, target: Option<(Operand, Mode)>) -> Result<()> {
+        let program = Program::trace(self, None)?;
+        if self.shape.contains(&0) {
+            return Ok(());
+        }
+        let mut walk = Walk::new(&program.inputs);
+        let output = target.map(|(operand, mode)| walk.add(operand, mode));
+        walk.set_group(0, &self.shape, 0..self.shape.len(), output);
+        walk.widen(0, self.stream.device());
+        program.launch(&Elementwise { output }, &walk, walk.count(0))
+    }
+}

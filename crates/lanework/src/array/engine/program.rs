@@ -1,0 +1,172 @@
+//! A chain's closures as IR, and the cache of the kernels that are built around them.
+
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use lanework_ir::{Address, Binary, FunctionId, MemoryId, Module, Op, Space, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::walk::{Pattern, Walk, Walker};
+use super::{Combine, Feed, Operand, Source};
+use crate::runtime::{Argument, Mode};
+use crate::trace::{self, Node, unit, with};
+use crate::value::Layout;
+use crate::{Kernel, Result, Shape};
+
+/// Numbers of one chain that become parameters. Any further ones are compiled in.
+const MAX_PARAMETERS: usize = 128;
+
+/// Kernels that are kept; past this the cache starts again.
+const MAX_KERNELS: usize = 1024;
+
+/// The code of a chain.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Code {
+    module: Module,
+    element: FunctionId,
+    combine: Option<FunctionId>,
+}
+
+impl Code {
+    /// One element, from the scalars of the operands.
+    pub fn element(&self, operands: &[Node]) -> Vec<Node> {
+        unit::call_defined(self.element, operands)
+    }
+
+    pub fn combine(&self, a: &[Node], b: &[Node]) -> Vec<Node> {
+        unit::call_defined(self.combine.expect("the program was traced with a `combine`"), &[a, b].concat())
+    }
+
+    /// The types of an element's scalars.
+    pub fn types(&self) -> &[Type] {
+        &self.module[self.element].results
+    }
+}
+
+/// What a template is told beside the code and the pattern of the strides. It is part of the key.
+pub(super) trait Template {
+    /// The name of the kernel, and the numbers that decide its code.
+    fn key(&self) -> (&'static str, [usize; 3]);
+
+    /// Threads in a block, if the code relies on that.
+    fn block_threads(&self) -> Option<usize>;
+
+    /// Records the kernel's body.
+    fn trace(&self, code: &Code, walker: &Walker);
+}
+
+pub(super) struct Program<'a> {
+    source: &'a Source<'a>,
+    pub code: Code,
+    /// The chain's operands, each once.
+    pub inputs: Vec<Operand<'a>>,
+    parameters: Vec<u8>,
+}
+
+type Key = (Code, Pattern, (&'static str, [usize; 3]));
+
+impl<'a> Program<'a> {
+    pub fn trace(source: &'a Source<'a>, combine: Option<Combine>) -> Result<Self> {
+        let (mut inputs, mut types, mut fed) = (Vec::<Operand>::new(), Vec::new(), Vec::new());
+        for operand in &source.operands {
+            let first = inputs.iter().take_while(|input| !input.is_same(operand)).map(Operand::leaves).sum::<usize>();
+            fed.extend(first..first + operand.leaves());
+            if !inputs.iter().any(|input| input.is_same(operand)) {
+                inputs.push(operand.clone());
+                match &operand.memory {
+                    Some((_, layout)) => types.extend(layout.fields.iter().map(|&(_, ty)| ty)),
+                    None => types.push(Type::U64),
+                }
+            }
+        }
+        let (mut module, (numbers, element, combine)) = trace::library(|| {
+            let numbers = declare("numbers", Space::Argument, &Layout { size: 0, align: 8, fields: Vec::new() });
+            let lookups = source.lookups.iter().map(|lookup| {
+                declare(lookup.name, Space::Buffer { writable: lookup.mode != Mode::Read }, &lookup.layout)
+            });
+            let lookups = lookups.collect::<Vec<_>>().into_iter();
+            let element = define("element", &types, |params| {
+                let scalars = fed.iter().map(|&position| params[position]).collect::<Vec<_>>().into_iter();
+                (source.compute)(&mut Feed { scalars, lookups })
+            });
+            let pair = with(|trace| trace.module[element].results.repeat(2));
+            (numbers, element, combine.map(|combine| define("combine", &pair, combine)))
+        })?;
+        let mut parameters = Vec::new();
+        for function in [element].into_iter().chain(combine) {
+            numbers_to_parameters(&mut module, function, numbers, &mut parameters);
+        }
+        Ok(Self { source, code: Code { module, element, combine }, inputs, parameters })
+    }
+
+    /// Launches `threads` threads of the kernel that `template` builds for `walk`.
+    #[track_caller]
+    pub fn launch(&self, template: &dyn Template, walk: &Walk, threads: usize) -> Result<()> {
+        static KERNELS: LazyLock<Mutex<FxHashMap<Key, Kernel>>> = LazyLock::new(Mutex::default);
+        let kernels = || KERNELS.lock().unwrap_or_else(PoisonError::into_inner);
+        let (stream, key) = (&*self.source.stream, (self.code.clone(), walk.pattern(), template.key()));
+        stream.device().usable()?;
+        let cached = kernels().get(&key).cloned();
+        let kernel = match cached {
+            Some(kernel) => kernel,
+            None => {
+                let (kernel, mut kernels) = (build(&key, template)?, kernels());
+                if kernels.len() == MAX_KERNELS {
+                    kernels.clear();
+                }
+                kernels.entry(key).or_insert(kernel).clone()
+            }
+        };
+        let words = walk.words();
+        let mut arguments = vec![Argument::bytes(&self.parameters)];
+        arguments.extend(self.source.lookups.iter().map(|lookup| Argument::span(lookup.span, lookup.mode)));
+        arguments.push(Argument::bytes(&words));
+        arguments.extend(walk.buffers());
+        kernel.compile(stream.device())?.launch_with(stream, Shape::new(threads), &arguments)
+    }
+}
+
+fn build((code, pattern, (name, _)): &Key, template: &dyn Template) -> Result<Kernel> {
+    let block = template.block_threads().map(|threads| [threads as u64, 1, 1]);
+    let attributes = trace::kernel::Attributes { name, block, fuse: true };
+    let module = trace::kernel::trace_onto(code.module.clone(), attributes, || template.trace(code, &Walker::declare(pattern)))?;
+    Ok(Kernel::from_module(module, false))
+}
+
+pub(super) fn declare(name: &str, space: Space, element: &Layout) -> MemoryId {
+    with(|trace| trace.add_memory(name, space, element))
+}
+
+/// A function whose first instruction after its parameters is a zero, for the loads of its numbers.
+fn define(name: &str, params: &[Type], body: impl FnOnce(&[Node]) -> Vec<Node>) -> FunctionId {
+    unit::define(name, params, |params| {
+        with(|trace| trace.body.builder.constant(0u32));
+        body(params)
+    })
+}
+
+/// Makes the constants of a function loads from `numbers`, and appends their values to `bytes`. A closure's
+/// captured numbers cannot be told from its literals, and must not cost a compile each time that they change.
+fn numbers_to_parameters(module: &mut Module, id: FunctionId, numbers: MemoryId, bytes: &mut Vec<u8>) {
+    let function = &mut module.functions[id.index()];
+    let zero = Value::new(function.params.len());
+    // These are much cheaper as constants.
+    let mut is_kept = vec![false; function.len()];
+    for value in function.values() {
+        match function.op(value) {
+            Op::Binary(Binary::Shl | Binary::Shr, _, count) => is_kept[count.index()] = true,
+            op if let Some(address) = op.address() => is_kept[address.index.index()] = true,
+            _ => {}
+        }
+    }
+    for value in function.values().skip(zero.index() + 1) {
+        if let Some(constant) = function.constant(value)
+            && constant.ty() != Type::Bool
+            && !is_kept[value.index()]
+            && bytes.len() < MAX_PARAMETERS * 8
+        {
+            function.set_op(value, Op::Load(Address { memory: numbers, index: zero, stride: 0, offset: bytes.len() as u32 }));
+            bytes.extend(constant.bits().to_le_bytes());
+        }
+    }
+    module.memories[numbers.index()].element_size = bytes.len() as u32;
+}

@@ -1,0 +1,164 @@
+//! The kernel that reduces some axes.
+//!
+//! The terms of each result are dealt out to some lanes of one or several blocks. No lane is left without a term,
+//! so no neutral element is needed. Where several blocks share a result, the same kernel reduces their parts.
+
+use super::program::{Code, Program, Template};
+use super::shared::{Board, block_threads, change_if, stride_loop};
+use super::walk::{Walk, Walker};
+use super::{Combine, Operand, Source};
+use crate::array::Array;
+use crate::runtime::Mode;
+use crate::stage::flow::when;
+use crate::trace::Node;
+use crate::{DeviceValue, Result, Val, block};
+
+/// The group of the axes that stay.
+const KEPT: usize = 0;
+const REDUCED: usize = 1;
+
+/// Loads that a thread has in flight.
+const UNROLL: usize = 4;
+
+/// Terms that a thread combines in a row. It bounds the rounding error of a sum.
+const MAX_TERMS: usize = 64;
+
+/// Blocks that keep a large GPU busy. It is the same for every device, so that the order of a sum is too.
+const ENOUGH_BLOCKS: usize = 1024;
+
+/// Threads side by side where neighbouring results lie side by side in memory.
+const COALESCED_THREADS: usize = 32;
+
+struct Reduce {
+    threads: usize,
+    /// Threads of a block that share a result.
+    lanes: usize,
+    /// Whether neighbours in memory belong to one result.
+    is_along_memory: bool,
+    output: usize,
+}
+
+/// Combines neighbours first.
+fn tree(code: &Code, mut terms: Vec<Vec<Node>>, results: usize) -> Vec<Node> {
+    while terms.len() > results {
+        let later = terms.split_off(terms.len() / 2);
+        terms = terms.iter().zip(&later).map(|(a, b)| code.combine(a, b)).collect();
+    }
+    terms.concat()
+}
+
+impl Template for Reduce {
+    fn key(&self) -> (&'static str, [usize; 3]) {
+        ("array_reduce", [self.threads, self.lanes, self.is_along_memory.into()])
+    }
+
+    fn block_threads(&self) -> Option<usize> {
+        Some(self.threads)
+    }
+
+    fn trace(&self, code: &Code, walker: &Walker) {
+        let (thread, side_by_side) = (block::thread::__staged(), self.threads / self.lanes);
+        let (lane, slot, lane_spacing) = match self.is_along_memory {
+            true => (thread % self.lanes, thread / self.lanes, 1),
+            false => (thread / side_by_side, thread % side_by_side, side_by_side),
+        };
+        let [blocks_across, parts, part_size] = walker.extras[..] else { unreachable!("`reduce_operand` gives three") };
+        let part = (block::index::__staged().cast::<u32>() / blocks_across.cast::<u32>()).cast::<usize>();
+        let result = (block::index::__staged() - part * blocks_across) * side_by_side + slot;
+        // A surplus thread repeats the last result, so that it reaches the barriers with valid values.
+        let start = walker.advance(&walker.origin, KEPT, result.min(walker.count(KEPT) - 1));
+
+        let (results, leaves) = (if self.is_along_memory { 1 } else { walker.width() }, code.types().len());
+        let merge = |a: &[Node], b: &[Node]| -> Vec<Node> {
+            (0..results).flat_map(|result| code.combine(&a[result * leaves..][..leaves], &b[result * leaves..][..leaves])).collect()
+        };
+        let terms = |first: Val<usize>, spacing: Val<usize>, count: usize| {
+            let load = |round: usize| walker.load_inputs(&walker.advance(&start, REDUCED, first + spacing * round));
+            let inputs: Vec<_> = (0..count).flat_map(load).collect();
+            tree(code, inputs.iter().map(|inputs| code.element(inputs)).collect(), results)
+        };
+        let (first, spacing, end) = (part * self.lanes + lane, parts * self.lanes, walker.count(REDUCED));
+        // The state ends with the next term that is due.
+        let state = [terms(first, spacing, 1), vec![(first + spacing).0]].concat();
+        let unrolled = first + spacing..end.saturating_sub(spacing * (UNROLL - 1));
+        let mut total = stride_loop(unrolled, spacing * UNROLL, state, |at, state| {
+            [merge(state, &terms(at, spacing, UNROLL)), vec![(at + spacing * UNROLL).0]].concat()
+        });
+        let due = Val::new(total.remove(results * leaves));
+        total = stride_loop(due..end, spacing, total, |at, total| merge(total, &terms(at, spacing, 1)));
+
+        if self.lanes > 1 {
+            let board = Board::new(code.types().repeat(results), self.threads);
+            board.write(thread, &total);
+            for half in (0..self.lanes.ilog2()).rev().map(|bit| 1usize << bit) {
+                block::barrier::__staged();
+                total = change_if(lane.below(half.into()), total, |own| {
+                    let merged = merge(own, &board.read(thread + half * lane_spacing));
+                    board.write(thread, &merged);
+                    merged
+                });
+            }
+        }
+        when(lane.equals(0.into()) & result.below(walker.count(KEPT)), &mut [], |_| {
+            for index in 0..results {
+                walker.store(self.output, start[self.output] + part * part_size, index, &total[index * leaves..][..leaves]);
+            }
+        });
+    }
+}
+
+impl Source<'_> {
+    /// Reduces the axes whose length in `target` is 1. None of them may be empty.
+    #[track_caller]
+    pub fn reduce_into<T: DeviceValue, const N: usize>(&self, target: &Array<T, N>, combine: Combine) -> Result<()> {
+        if target.is_empty() {
+            return Ok(());
+        }
+        let step = |axis: usize| if target.shape()[axis] == 1 { 0 } else { target.strides()[axis] };
+        self.reduce_operand::<T>(Operand::in_span::<T>(target.memory.span(), 0, (0..N).map(step).collect()), target.len(), combine)
+    }
+
+    /// `target` is dense, has `length` elements, and has the step 0 along each reduced axis.
+    #[track_caller]
+    fn reduce_operand<T: DeviceValue>(&self, target: Operand, length: usize, combine: Combine) -> Result<()> {
+        let program = Program::trace(self, Some(combine))?;
+        let (_, _, parts) = self.plan(&program, &target);
+        let partial = (parts > 1).then(|| self.stream.allocate::<T>(parts * length)).transpose()?;
+        let launch = |output| {
+            let (mut walk, template, _) = self.plan(&program, &output);
+            let across = walk.count(KEPT).div_ceil(template.threads / template.lanes);
+            walk.extras = vec![across, parts, if template.is_along_memory { length } else { length / walk.width() }];
+            (walk, across * parts * template.threads, template)
+        };
+        let Some(partial) = &partial else {
+            let (walk, threads, template) = launch(target.clone());
+            return program.launch(&template, &walk, threads);
+        };
+        let mut operand = Operand::in_span::<T>(partial.span(), 0, target.steps.clone());
+        let (walk, threads, template) = launch(operand.clone());
+        program.launch(&template, &walk, threads)?;
+
+        let kept = self.shape.iter().zip(&target.steps).map(|(&side, &step)| if step == 0 { 1 } else { side });
+        operand.steps.push(length as isize);
+        let target = Operand { steps: [&target.steps[..], &[0]].concat(), ..target.clone() };
+        Source::of(self.stream.clone(), kept.chain([parts]).collect(), operand).reduce_operand::<T>(target, length, combine)
+    }
+
+    /// The walk, the kernel, and the number of blocks that share each result.
+    fn plan<'a>(&self, program: &Program<'a>, target: &Operand<'a>) -> (Walk<'a>, Reduce, usize) {
+        let mut walk = Walk::new(&program.inputs);
+        let (output, leader, axes) = (walk.add(target.clone(), Mode::Overwrite), walk.largest_input(&self.shape), 0..self.shape.len());
+        walk.set_group(KEPT, &self.shape, axes.clone().filter(|&axis| target.steps[axis] != 0), leader);
+        walk.set_group(REDUCED, &self.shape, axes.filter(|&axis| target.steps[axis] == 0), leader);
+        let is_along_memory = walk.spacing(REDUCED, leader) <= walk.spacing(KEPT, leader);
+        walk.widen(if is_along_memory { REDUCED } else { KEPT }, self.stream.device());
+
+        let (results, terms) = (walk.count(KEPT), walk.count(REDUCED));
+        let threads = block_threads(program.code.types(), if is_along_memory { 1 } else { walk.width() });
+        let side_by_side = if is_along_memory { 1 } else { results.next_power_of_two().min(COALESCED_THREADS) };
+        let lanes = (threads / side_by_side).clamp(1, 1 << (terms / UNROLL).max(1).ilog2());
+        let (across, per_lane) = (results.div_ceil(threads / lanes), terms / lanes);
+        let parts = (ENOUGH_BLOCKS / across).min(per_lane / (2 * UNROLL)).max(per_lane.div_ceil(MAX_TERMS));
+        (walk, Reduce { threads, lanes, is_along_memory, output }, parts)
+    }
+}

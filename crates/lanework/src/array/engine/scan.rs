@@ -1,0 +1,131 @@
+//! The kernel that scans.
+//!
+//! A first launch finds the total of each tile, those totals are scanned, and a second launch scans each tile from
+//! the total before it. No block waits for another, so the order of a sum is fixed and any device can run it.
+
+use super::program::{Code, Program, Template};
+use super::shared::{Board, block_threads, change_if};
+use super::walk::{Walk, Walker};
+use super::{Combine, Operand, Source};
+use crate::array::Order;
+use crate::array::strides::dense_steps;
+use crate::runtime::Mode;
+use crate::stage::flow::when;
+use crate::trace::Node;
+use crate::{Buffer, DeviceValue, Result, Val, View, block};
+
+/// Neighbouring elements that one thread scans, unless one access holds more.
+const RUN: usize = 8;
+
+struct Scan {
+    threads: usize,
+    /// The operand that gets the elements; without one, only the tiles' totals are wanted.
+    output: Option<usize>,
+    /// The operand with a total for each tile: to write, or to read once they are scanned.
+    totals: Option<usize>,
+}
+
+impl Scan {
+    fn places_of_thread(width: usize) -> usize {
+        RUN.div_ceil(width)
+    }
+
+    /// Gives each thread the combination of `own` over the threads up to it, in `board` from the slot returned.
+    fn scan_block(&self, code: &Code, board: &Board, mut own: Vec<Node>) -> (Vec<Node>, Val<usize>) {
+        let (thread, mut half) = (block::thread::__staged(), 0);
+        for distance in (0..self.threads.ilog2()).map(|bit| 1usize << bit) {
+            board.write(thread + half, &own);
+            block::barrier::__staged();
+            let has_partner = Val::from(distance).at_most(thread);
+            own = change_if(has_partner, own, |own| code.combine(&board.read(thread + half - distance), own));
+            half = self.threads - half;
+        }
+        board.write(thread + half, &own);
+        block::barrier::__staged();
+        (own, thread + half)
+    }
+}
+
+impl Template for Scan {
+    fn key(&self) -> (&'static str, [usize; 3]) {
+        ("array_scan", [self.threads, self.output.unwrap_or(usize::MAX), self.totals.unwrap_or(usize::MAX)])
+    }
+
+    fn block_threads(&self) -> Option<usize> {
+        Some(self.threads)
+    }
+
+    fn trace(&self, code: &Code, walker: &Walker) {
+        let (thread, count, places) = (block::thread::__staged(), walker.count(0), Self::places_of_thread(walker.width()));
+        // The second launch starts with the tiles that the first left in the cache.
+        let tile = match self.output {
+            Some(_) => block::count::__staged() - 1 - block::index::__staged(),
+            None => block::index::__staged(),
+        };
+        let first = (tile * self.threads + thread) * places;
+        // A place past the end repeats the last, which changes only what is not stored.
+        let offsets: Vec<_> = (0..places).map(|place| walker.advance(&walker.origin, 0, (first + place).min(count - 1))).collect();
+        let inputs: Vec<_> = offsets.iter().flat_map(|at| walker.load_inputs(at)).collect();
+        let mut scanned = vec![code.element(&inputs[0])];
+        for (before, inputs) in inputs[1..].iter().enumerate() {
+            scanned.push(code.combine(&scanned[before], &code.element(inputs)));
+        }
+        let board = Board::new(code.types().to_vec(), 2 * self.threads);
+        let (through_thread, slot) = self.scan_block(code, &board, scanned[scanned.len() - 1].clone());
+        let Some(output) = self.output else {
+            let totals = self.totals.expect("a launch writes elements or totals");
+            return when(thread.equals((self.threads - 1).into()), &mut [], |_| walker.store(totals, tile, 0, &through_thread));
+        };
+
+        let leaves = code.types().len();
+        let prefixed = |prefix: Vec<Node>, all: &[Node]| -> Vec<Node> {
+            (0..scanned.len()).flat_map(|index| code.combine(&prefix, &all[index * leaves..][..leaves])).collect()
+        };
+        let mut all = change_if(thread.differs(0.into()), scanned.concat(), |all| prefixed(board.read(slot - 1), all));
+        if let Some(totals) = self.totals {
+            all = change_if(tile.differs(0.into()), all, |all| prefixed(walker.load(totals, tile - 1, 0), all));
+        }
+        for (place, at) in offsets.iter().enumerate() {
+            when((first + place).below(count), &mut [], |_| {
+                for lane in 0..walker.width() {
+                    walker.store(output, at[output], lane, &all[(place * walker.width() + lane) * leaves..][..leaves]);
+                }
+            });
+        }
+    }
+}
+
+impl Source<'_> {
+    /// Scans in row-major order into a buffer of as many elements, which the caller may write.
+    #[track_caller]
+    pub fn scan_into<T: DeviceValue>(&self, target: View<T>, combine: Combine) -> Result<()> {
+        let program = Program::trace(self, Some(combine))?;
+        if target.is_empty() {
+            return Ok(());
+        }
+        let (threads, axes) = (block_threads(program.code.types(), 2), self.shape.len());
+        let (sums, scanned);
+        // Both launches walk the target, so that they agree on the width, and so on the tiles.
+        let plan = |totals: Option<(_, Mode)>| {
+            let mut walk = Walk::new(&program.inputs);
+            let output = walk.add(Operand::in_span::<T>(target.into_span(), 0, dense_steps(&self.shape, Order::RowMajor)), Mode::Overwrite);
+            let totals = totals.map(|(operand, mode)| walk.add(operand, mode));
+            walk.set_group(0, &self.shape, 0..axes, None);
+            walk.widen(0, self.stream.device());
+            (walk, output, totals)
+        };
+        let (walk, output, _) = plan(None);
+        let tiles = walk.count(0).div_ceil(threads * Scan::places_of_thread(walk.width()));
+        if tiles == 1 {
+            return program.launch(&Scan { threads, output: Some(output), totals: None }, &walk, threads);
+        }
+        (sums, scanned) = (self.stream.allocate::<T>(tiles)?, self.stream.allocate::<T>(tiles)?);
+        let by_tile = |totals| Operand::in_span::<T>(Buffer::span(totals), 0, vec![0; axes]);
+        let (walk, _, totals) = plan(Some((by_tile(&sums), Mode::Overwrite)));
+        program.launch(&Scan { threads, output: None, totals }, &walk, tiles * threads)?;
+        let sums = Source::of(self.stream.clone(), vec![tiles], Operand::in_span::<T>(sums.span(), 0, vec![1]));
+        sums.scan_into(scanned.slice(..)?, combine)?;
+        let (walk, _, totals) = plan(Some((by_tile(&scanned), Mode::Read)));
+        program.launch(&Scan { threads, output: Some(output), totals }, &walk, tiles * threads)
+    }
+}

@@ -1,0 +1,304 @@
+//! The operations on arrays.
+
+use std::ops::{Add, Range};
+
+use num_traits::Zero;
+
+use super::lazy::Made;
+use super::reductions::{Extreme, Over, count_of, single};
+use super::{Array, ArrayBase, ArrayView, Lazy, Memory, Order};
+use crate::{DeviceValue, Number, Real, Result, Staged, Symbolic};
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<M, const N: usize> sealed::Sealed for &ArrayBase<M, N> {}
+impl<T, const N: usize> sealed::Sealed for ArrayView<'_, T, N> {}
+impl<T, const N: usize> sealed::Sealed for Lazy<'_, T, N> {}
+
+/// A borrowed array, a view, or a [`Lazy`] chain of operations on them.
+///
+/// Closures get symbolic elements, such as `Val<f32>`. They may compare them and branch, as inside
+/// [`branches`](crate::branches), and call generic code. The numbers that they capture may change from call to
+/// call with no recompile.
+///
+/// A reduction of the whole waits for its result. One along an axis is queued, and keeps that axis with the
+/// length 1, so that its result broadcasts against its input.
+pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
+    /// The type of an element.
+    type Item: DeviceValue;
+
+    /// It, as the start of a chain.
+    fn lazy(self) -> Lazy<'a, Self::Item, N>;
+
+    /// `function` of each element.
+    fn map<U>(self, function: impl Fn(Staged<Self::Item>) -> U + 'a) -> Lazy<'a, Made<U>, N>
+    where
+        U: DeviceValue<Staged: Symbolic>,
+    {
+        self.lazy().map_as(function)
+    }
+
+    /// `function` of each element and the matching one of `other`. An axis of length 1 is repeated.
+    fn zip<E: Expression<'a, N>, U>(
+        self,
+        other: E,
+        function: impl Fn(Staged<Self::Item>, Staged<E::Item>) -> U + 'a,
+    ) -> Lazy<'a, Made<U>, N>
+    where
+        U: DeviceValue<Staged: Symbolic>,
+    {
+        self.lazy().zip_as(other.lazy(), function)
+    }
+
+    /// Computes the elements into a new array, in the order that the first array of the chain has.
+    #[track_caller]
+    fn eval(self) -> Result<Array<Self::Item, N>> {
+        let lazy = self.lazy();
+        let order = lazy.source.as_ref().map_or(Order::RowMajor, |source| source.order());
+        lazy.eval_as(order)
+    }
+
+    /// Computes the elements into a new array of the given order.
+    #[track_caller]
+    fn eval_as(self, order: Order) -> Result<Array<Self::Item, N>> {
+        let source = self.lazy().source?;
+        let result = Lazy::allocate(&source, |_, side| side, order)?;
+        source.store_into(&result.view())?;
+        Ok(result)
+    }
+
+    /// Combines all elements, in a fixed order that is not theirs: `combine` must be associative and
+    /// commutative. `None` if there is no element.
+    #[track_caller]
+    fn reduce(
+        self,
+        combine: impl Fn(Staged<Self::Item>, Staged<Self::Item>) -> Staged<Self::Item>,
+    ) -> Result<Option<Self::Item>> {
+        single(self.lazy().reduce_over(Over::All, combine)?)
+    }
+
+    /// As [`reduce`](Self::reduce), with `start` combined in once.
+    #[track_caller]
+    fn fold(
+        self,
+        start: Self::Item,
+        combine: impl Fn(Staged<Self::Item>, Staged<Self::Item>) -> Staged<Self::Item>,
+    ) -> Result<Self::Item> {
+        let Some(total) = self.lazy().reduce_over(Over::All, &combine)? else { return Ok(start) };
+        let with_start = total.lazy().map_as(|total| combine(crate::value::convert(start), total)).eval()?;
+        Ok(single(Some(with_start))?.unwrap_or(start))
+    }
+
+    /// As [`reduce`](Self::reduce), along one axis, which must not be empty.
+    #[track_caller]
+    fn reduce_axis(
+        self,
+        axis: usize,
+        combine: impl Fn(Staged<Self::Item>, Staged<Self::Item>) -> Staged<Self::Item>,
+    ) -> Result<Array<Self::Item, N>> {
+        self.lazy().reduce_along(axis, combine)
+    }
+
+    /// The sum, by a tree, so that its error grows only with the logarithm of the length. Integers wrap.
+    #[track_caller]
+    fn sum(self) -> Result<Self::Item>
+    where
+        Self::Item: Zero + DeviceValue<Staged: Add<Output = Staged<Self::Item>>>,
+    {
+        Ok(self.reduce(Add::add)?.unwrap_or_else(Zero::zero))
+    }
+
+    /// The [`sum`](Self::sum) along one axis.
+    #[track_caller]
+    fn sum_axis(self, axis: usize) -> Result<Array<Self::Item, N>>
+    where
+        Self::Item: Zero + DeviceValue<Staged: Add<Output = Staged<Self::Item>>>,
+    {
+        self.lazy().sum_over(Over::Axis(axis))
+    }
+
+    /// The least element; NaN if there is one.
+    #[track_caller]
+    fn min(self) -> Result<Option<Self::Item>>
+    where
+        Self::Item: Number,
+    {
+        self.reduce(|a, b| Extreme::Least.of(a, b))
+    }
+
+    /// The greatest element; NaN if there is one.
+    #[track_caller]
+    fn max(self) -> Result<Option<Self::Item>>
+    where
+        Self::Item: Number,
+    {
+        self.reduce(|a, b| Extreme::Greatest.of(a, b))
+    }
+
+    /// The [`min`](Self::min) along one axis.
+    #[track_caller]
+    fn min_axis(self, axis: usize) -> Result<Array<Self::Item, N>>
+    where
+        Self::Item: Number,
+    {
+        self.reduce_axis(axis, |a, b| Extreme::Least.of(a, b))
+    }
+
+    /// The [`max`](Self::max) along one axis.
+    #[track_caller]
+    fn max_axis(self, axis: usize) -> Result<Array<Self::Item, N>>
+    where
+        Self::Item: Number,
+    {
+        self.reduce_axis(axis, |a, b| Extreme::Greatest.of(a, b))
+    }
+
+    /// The index of the [`min`](Self::min); of several, the first in row-major order.
+    #[track_caller]
+    fn argmin(self) -> Result<Option<[usize; N]>>
+    where
+        Self::Item: Number,
+    {
+        self.lazy().index_of(Extreme::Least)
+    }
+
+    /// The index of the [`max`](Self::max); of several, the first in row-major order.
+    #[track_caller]
+    fn argmax(self) -> Result<Option<[usize; N]>>
+    where
+        Self::Item: Number,
+    {
+        self.lazy().index_of(Extreme::Greatest)
+    }
+
+    /// The [`argmin`](Self::argmin) along one axis.
+    #[track_caller]
+    fn argmin_axis(self, axis: usize) -> Result<Array<usize, N>>
+    where
+        Self::Item: Number,
+    {
+        self.lazy().indices_of(Extreme::Least, axis)
+    }
+
+    /// The [`argmax`](Self::argmax) along one axis.
+    #[track_caller]
+    fn argmax_axis(self, axis: usize) -> Result<Array<usize, N>>
+    where
+        Self::Item: Number,
+    {
+        self.lazy().indices_of(Extreme::Greatest, axis)
+    }
+
+    /// The mean; NaN if there is no element.
+    #[track_caller]
+    fn mean(self) -> Result<Self::Item>
+    where
+        Self::Item: Real,
+    {
+        let lazy = self.lazy();
+        let count = count_of(&lazy, Over::All)?;
+        Ok(lazy.sum()? / Real::of(count as f64))
+    }
+
+    /// The [`mean`](Self::mean) along one axis.
+    #[track_caller]
+    fn mean_axis(self, axis: usize) -> Result<Array<Self::Item, N>>
+    where
+        Self::Item: Real,
+    {
+        self.lazy().average(Over::Axis(axis), 0)
+    }
+
+    /// The squared distances from the mean, summed and divided by their number less `correction`: 0 for a whole
+    /// population, 1 for a sample. It reads the elements twice, so a large mean costs no accuracy.
+    #[track_caller]
+    fn variance(self, correction: usize) -> Result<Self::Item>
+    where
+        Self::Item: Real,
+    {
+        Ok(self.lazy().variance_over(Over::All, correction)?.to_vec()?[0])
+    }
+
+    /// The [`variance`](Self::variance) along one axis.
+    #[track_caller]
+    fn variance_axis(self, axis: usize, correction: usize) -> Result<Array<Self::Item, N>>
+    where
+        Self::Item: Real,
+    {
+        self.lazy().variance_over(Over::Axis(axis), correction)
+    }
+
+    /// How many elements fall in each of `bins` equal parts of `range`. Others, and NaN, are not counted.
+    #[track_caller]
+    fn histogram(self, bins: usize, range: Range<f64>) -> Result<Array<u64, 1>>
+    where
+        Self::Item: Real,
+    {
+        self.lazy().count_in_range(bins, range)
+    }
+
+    /// How many elements equal each number below `bins`. Others are not counted.
+    #[track_caller]
+    fn bincount(self, bins: usize) -> Result<Array<u64, 1>>
+    where
+        Self: Expression<'a, N, Item = usize>,
+    {
+        self.lazy().source?.count_bins(bins)
+    }
+
+    /// Each element combined with all before it, in row-major order. `combine` must be associative.
+    #[track_caller]
+    fn scan(
+        self,
+        combine: impl Fn(Staged<Self::Item>, Staged<Self::Item>) -> Staged<Self::Item>,
+    ) -> Result<Array<Self::Item, N>> {
+        let source = self.lazy().source?;
+        let result = Lazy::allocate(&source, |_, side| side, Order::RowMajor)?;
+        source.scan_into(result.memory.whole(), &super::reductions::untyped(combine))?;
+        Ok(result)
+    }
+
+    /// The [`scan`](Self::scan) that adds.
+    #[track_caller]
+    fn cumulative_sum(self) -> Result<Array<Self::Item, N>>
+    where
+        Self::Item: DeviceValue<Staged: Add<Output = Staged<Self::Item>>>,
+    {
+        self.scan(Add::add)
+    }
+
+    /// The elements for which `keeps` holds, in row-major order. It waits to learn their number.
+    #[track_caller]
+    fn filter<C>(self, keeps: impl Fn(Staged<Self::Item>) -> C) -> Result<Array<Self::Item, 1>>
+    where
+        C: DeviceValue<Staged = crate::Val<bool>>,
+    {
+        self.lazy().compact(&keeps)
+    }
+}
+
+impl<'a, M: Memory, const N: usize> Expression<'a, N> for &'a ArrayBase<M, N> {
+    type Item = M::Element;
+
+    fn lazy(self) -> Lazy<'a, M::Element, N> {
+        Lazy::of_view(self.view())
+    }
+}
+
+impl<'a, T: DeviceValue, const N: usize> Expression<'a, N> for ArrayView<'a, T, N> {
+    type Item = T;
+
+    fn lazy(self) -> Lazy<'a, T, N> {
+        Lazy::of_view(self)
+    }
+}
+
+impl<'a, T: DeviceValue, const N: usize> Expression<'a, N> for Lazy<'a, T, N> {
+    type Item = T;
+
+    fn lazy(self) -> Self {
+        self
+    }
+}

@@ -1,0 +1,138 @@
+//! An array whose elements are not computed yet.
+
+use std::marker::PhantomData;
+use std::rc::Rc;
+
+use super::engine::{Feed, Lookup, Operand, Source, StreamRef};
+use super::strides::{Strides, count, dense_steps};
+use super::{Array, ArrayBase, ArrayView, Expression, Memory, Order};
+use crate::runtime::Mode;
+use crate::stage::flow::when;
+use crate::stage::place::Place;
+use crate::stage::storage::Access;
+use crate::trace::Node;
+use crate::value::{assemble, convert, leaves};
+use crate::{Device, DeviceValue, Result, Staged, Stream, Symbolic, Val, branches};
+
+/// The element type of an array whose elements are made by a closure that returns `U`.
+pub type Made<U> = <Staged<U> as Symbolic>::Plain;
+
+/// A chain of operations on arrays, which runs as one kernel when it is evaluated or reduced; see [`Expression`].
+///
+/// An error in the chain, such as shapes that do not match, is returned at that point.
+#[must_use = "nothing is computed until `eval` or a reduction"]
+#[derive(Clone)]
+pub struct Lazy<'a, T, const N: usize> {
+    pub(super) source: Result<Source<'a>>,
+    element: PhantomData<fn() -> T>,
+}
+
+/// Calls a user's closure, which may branch on what it is given.
+pub(super) fn call_user<U: DeviceValue>(closure: impl Fn() -> U) -> Vec<Node> {
+    leaves(branches(|| convert::<U, Staged<U>>(closure())))
+}
+
+impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
+    pub(super) fn new(source: Result<Source<'a>>) -> Self {
+        Self { source, element: PhantomData }
+    }
+
+    pub(super) fn of_view(view: ArrayView<'a, T, N>) -> Self {
+        Self::new(Ok(Source::of(view.device().into(), view.shape().into(), Operand::of(&view))))
+    }
+
+    /// Runs on `stream`, and not on the device's default one. So does what is made from it.
+    pub fn on(self, stream: &'a Stream) -> Self {
+        Self::new(self.source.map(|source| Source { stream: StreamRef::Given(stream), ..source }))
+    }
+
+    pub(super) fn map_as<Out: DeviceValue, U: DeviceValue>(self, function: impl Fn(Staged<T>) -> U + 'a) -> Lazy<'a, Out, N> {
+        Lazy::new(self.source.map(|source| {
+            let inner = source.compute;
+            let compute = move |feed: &mut Feed| {
+                let element = assemble(inner(feed));
+                call_user(|| function(element))
+            };
+            Source { compute: Rc::new(compute), ..source }
+        }))
+    }
+
+    pub(super) fn zip_as<Out: DeviceValue, Other: DeviceValue, U: DeviceValue>(
+        self,
+        other: Lazy<'a, Other, N>,
+        function: impl Fn(Staged<T>, Staged<Other>) -> U + 'a,
+    ) -> Lazy<'a, Out, N> {
+        let pairs = Lazy::<(T, Other), N>::new(self.source.and_then(|source| source.join(other.source?)));
+        pairs.map_as(move |(left, right)| function(left, right))
+    }
+
+    /// Each element beside `index · steps(shape)`.
+    pub(super) fn with_position(self, steps: impl FnOnce(&[usize]) -> Vec<isize>) -> Lazy<'a, (T, usize), N> {
+        Lazy::new(self.source.and_then(|source| {
+            let positions = Source::of(source.stream.clone(), source.shape.clone(), Operand::position(steps(&source.shape)));
+            source.join(positions)
+        }))
+    }
+
+    /// A new array with the shape of `source` after `resize`, and with unspecified elements.
+    #[track_caller]
+    pub(super) fn allocate(source: &Source, resize: impl Fn(usize, usize) -> usize, order: Order) -> Result<Array<T, N>> {
+        let shape = std::array::from_fn(|axis| resize(axis, source.shape[axis]));
+        Array::from_buffer(source.stream.allocate(count(&shape)?)?, shape, order)
+    }
+}
+
+impl<const N: usize> Lazy<'static, [usize; N], N> {
+    /// The array whose elements are their own indices. It takes no memory.
+    pub fn indices(device: &Device, shape: [usize; N]) -> Self {
+        let origin = Source::of(device.into(), shape.into(), Operand::position(vec![0; N]));
+        let none = Source { operands: Vec::new(), compute: Rc::new(|_| Vec::new()), ..origin.clone() };
+        let along = |axis| Operand::position((0..N).map(|other| isize::from(other == axis)).collect());
+        let add_axis = |source: Source<'static>, axis| source.join(Source { operands: vec![along(axis)], ..origin.clone() });
+        Self::new(count(&shape).and_then(|_| (0..N).try_fold(none, add_axis)))
+    }
+}
+
+impl<const N: usize> Lazy<'static, usize, N> {
+    /// The array whose elements count from 0, in row-major order. It takes no memory.
+    pub fn positions(device: &Device, shape: [usize; N]) -> Self {
+        let positions = |_| Operand::position(dense_steps(&shape, Order::RowMajor));
+        Self::new(count(&shape).map(positions).map(|operand| Source::of(device.into(), shape.into(), operand)))
+    }
+}
+
+impl<M: Memory> ArrayBase<M, 1> {
+    /// The elements at `indices`, in their shape. An index past the end is a fault.
+    pub fn gather<'a, const N: usize>(&'a self, indices: impl Expression<'a, N, Item = usize>) -> Lazy<'a, M::Element, N> {
+        let Strides { shape, steps, offset } = self.strides;
+        let lookup = Lookup { name: "source", span: self.memory.span(), layout: M::Element::layout(), mode: Mode::Read };
+        Lazy::new(indices.lazy().source.map(|source| {
+            source.with_lookup(lookup, move |index, buffer: Place<[Staged<M::Element>]>| {
+                let array = super::in_kernel::StagedArray::<_, 1>::new(buffer, convert((shape, steps, offset)));
+                leaves(array.load_from(&array.at(assemble(index))))
+            })
+        }))
+    }
+}
+
+impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
+    /// See [`Expression::filter`].
+    #[track_caller]
+    pub(super) fn compact<C: DeviceValue>(self, keeps: &impl Fn(Staged<T>) -> C) -> Result<Array<T, 1>> {
+        let stream = self.source.clone()?.stream;
+        let marks = self.clone().map_as::<bool, _>(keeps);
+        let ends = marks.map_as::<usize, _>(Val::cast::<usize>).cumulative_sum()?;
+        let length = ends.memory.slice(ends.len().saturating_sub(1)..)?.to_vec()?.pop().unwrap_or(0);
+        let kept = Array::from_buffer(stream.allocate::<T>(length)?, [length], Order::RowMajor)?;
+        let lookup = Lookup { name: "kept", span: kept.memory.span(), layout: T::layout(), mode: Mode::Overwrite };
+        let marked: Lazy<(T, usize, bool), N> = self.zip_as(ends.lazy(), move |element, end| (element, end, keeps(element)));
+        let scatter = marked.source?.with_lookup(lookup, |nodes, buffer: Place<[Staged<T>]>| {
+            let (element, end, is_kept): (Staged<T>, Val<usize>, Val<bool>) = assemble(nodes);
+            when(is_kept, &mut [], |_| ().store_to(&buffer.at(end - 1), element));
+            Vec::new()
+        });
+        scatter.run_for_effect()?;
+        drop(scatter);
+        Ok(kept)
+    }
+}

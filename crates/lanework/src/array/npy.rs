@@ -1,0 +1,108 @@
+//! NumPy's `.npy` files.
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::path::Path;
+
+use npyz::{NpyFile, NpyHeader, WriterBuilder};
+use num_complex::Complex;
+
+use super::strides::{count, with_rank};
+use super::{Array, ArrayBase, Memory, Order};
+use crate::{Device, DeviceValue, Error, Result};
+
+/// Bytes in a header. NumPy itself refuses more than 10,000.
+const MAX_HEADER_BYTES: usize = 10_000;
+
+/// Brackets inside one another in a header. The parser is recursive, and slow on deep ones.
+const MAX_HEADER_NESTING: usize = 6;
+
+mod sealed {
+    pub trait Sealed: npyz::Deserialize + npyz::AutoSerialize {}
+}
+
+/// What a `.npy` file can hold: `bool`, an integer of a fixed size, a float, or a complex number.
+pub trait NpyElement: DeviceValue + sealed::Sealed {}
+
+macro_rules! elements {
+    ($($element:ty),*) => {$(
+        impl sealed::Sealed for $element {}
+        impl NpyElement for $element {}
+    )*};
+}
+
+elements!(bool, i8, i16, i32, i64, u8, u16, u32, u64, f32, f64, Complex<f32>, Complex<f64>);
+
+fn invalid(message: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, message.into())
+}
+
+/// Refuses what is not a `.npy` file, or has a header that would keep the parser busy.
+fn screen_header(file: &mut (impl Read + Seek)) -> io::Result<()> {
+    let mut start = Vec::new();
+    file.by_ref().take(12 + MAX_HEADER_BYTES as u64).read_to_end(&mut start)?;
+    let (length, text) = match &start[..] {
+        [0x93, b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, text @ ..] => (u32::from_le_bytes([*a, *b, 0, 0]), text),
+        [0x93, b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d, text @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]), text),
+        [b'P', b'K', ..] => return Err(invalid("it is a `.npz` archive; save one array with `numpy.save`")),
+        _ => return Err(invalid("it does not start as a `.npy` file does; save the array with `numpy.save`")),
+    };
+    if length as usize > MAX_HEADER_BYTES {
+        return Err(invalid(format!("its header has {length} bytes, and the limit is {MAX_HEADER_BYTES}")));
+    }
+    let header = text.get(..length as usize).ok_or_else(|| invalid("it ends inside its header"))?;
+    let mut depth = 0usize;
+    for byte in header {
+        depth = (depth + usize::from(b"([{".contains(byte))).saturating_sub(usize::from(b")]}".contains(byte)));
+        if depth > MAX_HEADER_NESTING {
+            return Err(invalid(format!("its header nests more than {MAX_HEADER_NESTING} deep")));
+        }
+    }
+    file.rewind()
+}
+
+fn read<T: NpyElement, const N: usize>(path: &Path) -> io::Result<([usize; N], Order, Vec<T>)> {
+    let mut file = BufReader::new(File::open(path)?);
+    screen_header(&mut file)?;
+    let header = NpyHeader::from_reader(&mut file)?;
+    let present = file.get_ref().metadata()?.len().saturating_sub(file.stream_position()?);
+    let sides: Vec<_> = header.shape().iter().map(|&side| side as usize).collect();
+    let (shape, length) = with_rank(&sides).and_then(|shape| Ok((shape, count(&shape)?))).map_err(|error| invalid(error.to_string()))?;
+    let order = if header.order() == npyz::Order::C { Order::RowMajor } else { Order::ColumnMajor };
+    let (stored, wanted) = (header.dtype().descr(), T::default_dtype().descr());
+    let mismatch = |_| invalid(format!("its elements are {stored}, but {wanted} (`{}`) was asked for", std::any::type_name::<T>()));
+    let elements = NpyFile::with_header(header, file).data::<T>().map_err(mismatch)?;
+    let needed = length as u128 * size_of::<T>() as u128;
+    if u128::from(present) < needed {
+        return Err(invalid(format!("it is cut short: the shape {shape:?} needs {needed} bytes, and {present} follow the header")));
+    }
+    Ok((shape, order, elements.collect::<io::Result<_>>()?))
+}
+
+impl<T: NpyElement, const N: usize> Array<T, N> {
+    /// Reads a `.npy` file of either order and endianness, whose elements are `T` and which has `N` axes.
+    #[track_caller]
+    pub fn read_npy(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let (shape, order, elements) = read(path).map_err(|why| Error::invalid(format!("cannot read {}: {why}", path.display())))?;
+        Self::from_buffer(device.upload(&elements)?, shape, order)
+    }
+}
+
+impl<M: Memory<Element: NpyElement>, const N: usize> ArrayBase<M, N> {
+    /// Writes a `.npy` file. A column-major array stays so.
+    #[track_caller]
+    pub fn write_npy(&self, path: impl AsRef<Path>) -> Result<()> {
+        let (path, (order, elements)) = (path.as_ref(), self.to_vec_in_own_order()?);
+        let order = if order == Order::RowMajor { npyz::Order::C } else { npyz::Order::Fortran };
+        let write = || {
+            let mut file = BufWriter::new(File::create(path)?);
+            let options = npyz::WriteOptions::new().default_dtype().shape(&self.shape().map(|side| side as u64)).order(order);
+            let mut writer = options.writer(&mut file).begin_nd()?;
+            writer.extend(elements)?;
+            writer.finish()?;
+            file.flush()
+        };
+        write().map_err(|why: io::Error| Error::invalid(format!("cannot write {}: {why}", path.display())))
+    }
+}

@@ -1,0 +1,163 @@
+//! The reductions, in terms of the engine's one.
+
+use std::ops::{Add, Range};
+
+use super::lazy::call_user;
+use super::strides::{check_axis, dense_steps};
+use super::{Array, Expression, Lazy, Order};
+use crate::stage::lift::holds;
+use crate::trace::Node;
+use crate::value::assemble;
+use crate::{DeviceValue, Error, Number, Real, Result, Staged, Val, select};
+
+/// The axes that are reduced.
+#[derive(Clone, Copy)]
+pub(super) enum Over {
+    All,
+    Axis(usize),
+}
+
+impl Over {
+    fn has(self, axis: usize) -> bool {
+        !matches!(self, Self::Axis(only) if only != axis)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Extreme {
+    Least,
+    Greatest,
+}
+
+impl Extreme {
+    /// Whether `a` is strictly more extreme. NaN is the most extreme of all.
+    fn beats<T: Number>(self, a: T, b: T) -> Val<bool> {
+        let is_nan = |x: T| holds(|| x.ne(&x));
+        let is_further = holds(|| if matches!(self, Self::Least) { a < b } else { a > b });
+        is_further | (is_nan(a) & !is_nan(b))
+    }
+
+    pub fn of<T: Number>(self, a: T, b: T) -> T {
+        select(self.beats(b, a), b, a)
+    }
+
+    fn of_placed<T: Number>(self, a: (T, Val<usize>), b: (T, Val<usize>)) -> (T, Val<usize>) {
+        select(self.beats(b.0, a.0) | (!self.beats(a.0, b.0) & b.1.below(a.1)), b, a)
+    }
+}
+
+/// `combine` on the scalars of its operands.
+pub(super) fn untyped<S: DeviceValue>(combine: impl Fn(S, S) -> S) -> impl Fn(&[Node]) -> Vec<Node> {
+    move |nodes| {
+        let (a, b) = assemble(nodes.iter().copied());
+        call_user(|| combine(a, b))
+    }
+}
+
+/// The one element of a whole reduction.
+#[track_caller]
+pub(super) fn single<T: DeviceValue, const N: usize>(reduced: Option<Array<T, N>>) -> Result<Option<T>> {
+    let Some(reduced) = reduced else { return Ok(None) };
+    Ok(reduced.to_vec()?.pop())
+}
+
+/// The number of elements that go into each result.
+pub(super) fn count_of<T, const N: usize>(lazy: &Lazy<T, N>, over: Over) -> Result<usize> {
+    let shape = &lazy.source.as_ref().map_err(Error::clone)?.shape;
+    if let Over::Axis(axis) = over {
+        check_axis(shape, axis)?;
+    }
+    Ok((0..N).filter(|&axis| over.has(axis)).map(|axis| shape[axis]).product())
+}
+
+impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
+    #[track_caller]
+    fn allocate_reduced(&self, over: Over) -> Result<Array<T, N>> {
+        let source = self.source.as_ref().map_err(Error::clone)?;
+        Self::allocate(source, |axis, side| if over.has(axis) { 1 } else { side }, source.order())
+    }
+
+    /// `None` if there is nothing to combine.
+    #[track_caller]
+    pub(super) fn reduce_over(self, over: Over, combine: impl Fn(Staged<T>, Staged<T>) -> Staged<T>) -> Result<Option<Array<T, N>>> {
+        if count_of(&self, over)? == 0 {
+            return Ok(None);
+        }
+        let result = self.allocate_reduced(over)?;
+        self.source?.reduce_into(&result, &untyped(combine))?;
+        Ok(Some(result))
+    }
+
+    #[track_caller]
+    pub(super) fn reduce_along(self, axis: usize, combine: impl Fn(Staged<T>, Staged<T>) -> Staged<T>) -> Result<Array<T, N>> {
+        let shape = self.source.as_ref().map_err(Error::clone)?.shape.clone();
+        let empty = || Error::invalid(format!("axis {axis} of the shape {shape:?} has no element to reduce"));
+        self.reduce_over(Over::Axis(axis), combine)?.ok_or_else(empty)
+    }
+
+    #[track_caller]
+    pub(super) fn sum_over(self, over: Over) -> Result<Array<T, N>>
+    where
+        Staged<T>: Add<Output = Staged<T>>,
+    {
+        if let Some(sums) = self.clone().reduce_over(over, Add::add)? {
+            return Ok(sums);
+        }
+        let mut zeros = self.allocate_reduced(over)?;
+        self.source?.stream.zero(&mut zeros.memory)?;
+        Ok(zeros)
+    }
+}
+
+impl<T: Number, const N: usize> Lazy<'_, T, N> {
+    #[track_caller]
+    pub(super) fn index_of(self, extreme: Extreme) -> Result<Option<[usize; N]>> {
+        let shape = self.source.as_ref().map_err(Error::clone)?.shape.clone();
+        let steps = dense_steps(&shape, Order::RowMajor);
+        let found = self.with_position(|_| steps.clone()).reduce(|a, b| extreme.of_placed(a, b))?;
+        Ok(found.map(|(_, position)| std::array::from_fn(|axis| position / steps[axis] as usize % shape[axis])))
+    }
+
+    #[track_caller]
+    pub(super) fn indices_of(self, extreme: Extreme, axis: usize) -> Result<Array<usize, N>> {
+        let stream = self.source.as_ref().map_err(Error::clone)?.stream.clone();
+        let placed = self.with_position(|_| (0..N).map(|other| isize::from(other == axis)).collect());
+        let found = placed.reduce_along(axis, |a, b| extreme.of_placed(a, b))?;
+        found.lazy().on(&stream).map_as(|(_, index)| index).eval()
+    }
+}
+
+impl<T: Real, const N: usize> Lazy<'_, T, N> {
+    /// The sums, each divided by the number of its terms less `correction`.
+    #[track_caller]
+    pub(super) fn average(self, over: Over, correction: usize) -> Result<Array<T, N>> {
+        let divisor = count_of(&self, over)?.checked_sub(correction).filter(|&rest| rest > 0);
+        let divisor = Staged::<T>::of(divisor.map_or(f64::NAN, |divisor| divisor as f64));
+        let stream = self.source.as_ref().map_err(Error::clone)?.stream.clone();
+        self.sum_over(over)?.lazy().on(&stream).map_as(move |sum| sum / divisor).eval()
+    }
+
+    #[track_caller]
+    pub(super) fn variance_over(self, over: Over, correction: usize) -> Result<Array<T, N>> {
+        let mean = self.clone().average(over, 0)?;
+        let squares: Lazy<T, N> = self.zip_as(mean.lazy(), |x, mean| (x - mean) * (x - mean));
+        squares.average(over, correction)
+    }
+
+    #[track_caller]
+    pub(super) fn count_in_range(self, bins: usize, range: Range<f64>) -> Result<Array<u64, 1>> {
+        let (start, end) = (T::of(range.start), T::of(range.end));
+        let scale = T::of(bins as f64) / (end - start);
+        if bins == 0 || !(start < end && (end - start).is_finite() && scale.is_finite()) {
+            return Err(Error::invalid(format!("the range {range:?} cannot be cut into {bins} bins")));
+        }
+        let (start, end, scale): Staged<(T, T, T)> = crate::value::convert((start, end, scale));
+        let bin_of = move |x: Staged<T>| {
+            let position = crate::value::leaves((x - start) * scale)[0];
+            // Rounding may carry an element just under the end into the bin after the last.
+            let bin = Val::<u32>::new(position.cast(lanework_ir::Type::U32)).cast::<usize>().min((bins - 1).into());
+            (holds(|| x >= start) & holds(|| x < end)).choose(bin, bins.into())
+        };
+        self.map_as::<usize, _>(bin_of).bincount(bins)
+    }
+}

@@ -1,0 +1,43 @@
+//! Arrays and their operations, against plain Rust, on each kind of device.
+
+use lanework::prelude::*;
+
+/// Makes a test of each function for the CPU device, and one for CUDA.
+macro_rules! on_every_device {
+    ($($check:ident),* $(,)?) => {
+        mod cpu {$(
+            #[test]
+            fn $check() {
+                super::$check(&lanework::Device::cpu().unwrap()).unwrap();
+            }
+        )*}
+
+        mod cuda {$(
+            #[test]
+            #[ignore = "needs a CUDA device"]
+            fn $check() {
+                super::$check(&lanework::Device::cuda(0).unwrap()).unwrap();
+            }
+        )*}
+    };
+}
+
+mod elementwise;
+#[cfg(all(feature = "npy", feature = "ndarray"))]
+mod files;
+mod reductions;
+mod sequences;
+
+/// Seeded small integers.
+fn random(length: usize, seed: u64) -> Vec<i32> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    (0..length).map(|_| rng.i32(-1000..1000)).collect()
+}
+
+fn vector<T: DeviceValue>(device: &Device, elements: &[T]) -> lanework::Result<Array<T, 1>> {
+    Array::upload(device, [elements.len()], elements)
+}
+
+fn message<T>(result: lanework::Result<T>) -> String {
+    result.err().expect("it is an error").to_string()
+}
