@@ -159,7 +159,8 @@ impl Types {
             return Err(syn::Error::new_spanned(ty, format!("device code cannot use `{name}`: {remedy}")));
         }
         if name == "NdSlice" {
-            let arguments = self.stage_arguments(path)?.segments.pop().map(|last| last.into_value().arguments);
+            let arguments =
+                self.stage_arguments(path)?.segments.pop().map(|last| last.into_value().arguments);
             return Ok(parse_quote!(::lanework::__private::StagedArray #arguments));
         }
         Ok(if is_primitive(name) {

@@ -49,7 +49,7 @@ macro_rules! host {
 /// What most programs need: `use lanework::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        Array, Expression, Lazy, NdSlice, Order, Atomic, Buffer, Device, DeviceValue, Number, Real, Shape, Staged, Table, Val, block, branches,
-        device, grid, host, kernel, select, staged, warp,
+        Array, Atomic, Buffer, Device, DeviceValue, Expression, Lazy, NdSlice, Number, Order, Real, Shape,
+        Staged, Table, Val, block, branches, device, grid, host, kernel, select, staged, warp,
     };
 }

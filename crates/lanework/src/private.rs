@@ -4,9 +4,9 @@ pub use bumpalo::Bump as Arena;
 pub use lanework_ir::{Atomic, NumberStyle, Type};
 pub use num_complex::Complex;
 
+pub use crate::array::in_kernel::{StagedArray, array_argument, read_array, write_array};
 pub use crate::runtime::refuse_if_forked;
 pub use crate::runtime::{Argument, DiskCache, KernelCell, by_value, read, write};
-pub use crate::array::in_kernel::{StagedArray, array_argument, read_array, write_array};
 pub use crate::stage::flow::*;
 pub use crate::stage::format::*;
 pub use crate::stage::lift::*;

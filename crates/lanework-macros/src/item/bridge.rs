@@ -129,8 +129,13 @@ pub fn add_prologue(
     conditions.extend(outer.map(|_| {
         quote!(::core::mem::size_of::<Self>() == 0 && ::lanework::__private::Callee::is_awaited::<Self>(#method))
     }));
-    let takes_array = twin.parameters.iter().any(|parameter| any_ident(&parameter.written, &|name| name == "NdSlice"));
-    if conditions.is_empty() || takes_array || signature.constness.is_some() || !closures_need_no_staging(twin)? {
+    let takes_array =
+        twin.parameters.iter().any(|parameter| any_ident(&parameter.written, &|name| name == "NdSlice"));
+    if conditions.is_empty()
+        || takes_array
+        || signature.constness.is_some()
+        || !closures_need_no_staging(twin)?
+    {
         return Ok(());
     }
     let (given, bindings) = name_parameters(signature);

@@ -107,8 +107,13 @@ fn argument(parameter: &Parameter) -> syn::Result<Argument> {
                 quote!(&mut __rt::slice_argument::<#elem>(#label, true)),
             ),
             (array, mutability) if let Some((element, rank)) = nd_slice(array) => {
-                let (memory, is_mutable) = (quote!(::lanework::array::Memory<Element = #element>), mutability.is_some());
-                let (writable, pass) = if is_mutable { (quote!(+ ::lanework::Writable<#element>), quote!(write_array)) } else { (quote!(), quote!(read_array)) };
+                let (memory, is_mutable) =
+                    (quote!(::lanework::array::Memory<Element = #element>), mutability.is_some());
+                let (writable, pass) = if is_mutable {
+                    (quote!(+ ::lanework::Writable<#element>), quote!(write_array))
+                } else {
+                    (quote!(), quote!(read_array))
+                };
                 (
                     quote!(&#mutability ::lanework::array::ArrayBase<impl #memory #writable, #rank>),
                     quote!(#pass(#name)),

@@ -31,7 +31,12 @@ fn string_literal(expression: &Expr) -> Option<&LitStr> {
 
 /// The arguments of a macro as the user spelled them; printing tokens would add spaces.
 fn as_written(call: &Macro) -> String {
-    let source = call.delimiter.span().join().source_text().filter(|text| text.starts_with('(') && !text.contains('$'));
+    let source = call
+        .delimiter
+        .span()
+        .join()
+        .source_text()
+        .filter(|text| text.starts_with('(') && !text.contains('$'));
     let inside = source.map_or_else(|| call.tokens.to_string(), |text| text[1..text.len() - 1].into());
     inside.split_whitespace().collect::<Vec<_>>().join(" ").trim_end_matches(',').into()
 }

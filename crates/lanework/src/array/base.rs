@@ -52,7 +52,9 @@ pub type ArrayViewMut<'a, T, const N: usize> = ArrayBase<ViewMut<'a, T>, N>;
 pub(super) fn check_fills(shape: &[usize], given: usize) -> Result<()> {
     match count(shape)? {
         needed if needed == given => Ok(()),
-        needed => Err(Error::invalid(format!("the shape {shape:?} has {needed} elements, but {given} were given"))),
+        needed => {
+            Err(Error::invalid(format!("the shape {shape:?} has {needed} elements, but {given} were given")))
+        }
     }
 }
 
@@ -97,7 +99,11 @@ impl<M: Memory, const N: usize> ArrayBase<M, N> {
     #[track_caller]
     pub fn to_vec(&self) -> Result<Vec<M::Element>> {
         if self.strides.is_dense(Order::RowMajor) && !self.is_empty() {
-            return self.memory.whole().slice(self.strides.offset..self.strides.offset + self.len())?.to_vec();
+            return self
+                .memory
+                .whole()
+                .slice(self.strides.offset..self.strides.offset + self.len())?
+                .to_vec();
         }
         self.eval_as(Order::RowMajor)?.memory.to_vec()
     }
@@ -224,6 +230,12 @@ impl<M: Memory + Writable<M::Element>, const N: usize> ArrayBase<M, N> {
 
 impl<M: Memory, const N: usize> fmt::Debug for ArrayBase<M, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} array of shape {:?} on {}", std::any::type_name::<M::Element>(), self.shape(), self.device())
+        write!(
+            f,
+            "{} array of shape {:?} on {}",
+            std::any::type_name::<M::Element>(),
+            self.shape(),
+            self.device()
+        )
     }
 }

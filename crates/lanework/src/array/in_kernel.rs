@@ -56,7 +56,10 @@ impl<T, const N: usize> NdSlice<T, N> {
     #[track_caller]
     fn position(&self, index: [usize; N]) -> usize {
         let Strides { shape, steps, .. } = self.strides;
-        assert!((0..N).all(|axis| index[axis] < shape[axis]), "the index {index:?} is outside the shape {shape:?}");
+        assert!(
+            (0..N).all(|axis| index[axis] < shape[axis]),
+            "the index {index:?} is outside the shape {shape:?}"
+        );
         (0..N).map(|axis| index[axis] * steps[axis] as usize).sum()
     }
 }
@@ -110,9 +113,12 @@ impl<T: DeviceValue, const N: usize> StagedArray<T, N> {
     pub fn at(&self, index: [Val<usize>; N]) -> Place<T> {
         let (shape, steps, mut position) = self.geometry;
         for axis in 0..N {
-            let name = || if N == 1 { self.buffer.name() } else { format!("{}, axis {axis}", self.buffer.name()) };
+            let name =
+                || if N == 1 { self.buffer.name() } else { format!("{}, axis {axis}", self.buffer.name()) };
             let ok = index[axis].below(shape[axis]);
-            record(|trace| trace.check(ok.0, [index[axis].0, shape[axis].0], || CheckKind::Index { name: name() }));
+            record(|trace| {
+                trace.check(ok.0, [index[axis].0, shape[axis].0], || CheckKind::Index { name: name() })
+            });
             position += index[axis] * steps[axis].cast::<usize>();
         }
         // A raw launch may pass any geometry, so the buffer's own length is checked too.
@@ -121,7 +127,10 @@ impl<T: DeviceValue, const N: usize> StagedArray<T, N> {
 }
 
 /// Declares the next two arguments of a kernel, which are one array.
-pub fn array_argument<T: DeviceValue, const N: usize>(name: &str, writable: bool) -> StagedArray<Staged<T>, N> {
+pub fn array_argument<T: DeviceValue, const N: usize>(
+    name: &str,
+    writable: bool,
+) -> StagedArray<Staged<T>, N> {
     let buffer = slice_argument::<T>(name, writable).elements();
     StagedArray::new(buffer, value_argument::<Geometry<N>>(&format!("{name}.geometry")))
 }
@@ -133,7 +142,9 @@ pub fn read_array<M: Memory, const N: usize>(array: &ArrayBase<M, N>) -> impl Ar
 }
 
 /// Passes an array to be written.
-pub fn write_array<M: Memory + Writable<M::Element>, const N: usize>(array: &mut ArrayBase<M, N>) -> impl Arguments {
+pub fn write_array<M: Memory + Writable<M::Element>, const N: usize>(
+    array: &mut ArrayBase<M, N>,
+) -> impl Arguments {
     let Strides { shape, steps, offset } = array.strides;
     (write(&mut array.memory), by_value((shape, steps, offset)))
 }

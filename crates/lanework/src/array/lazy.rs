@@ -46,7 +46,10 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
         Self::new(self.source.map(|source| Source { stream: StreamRef::Given(stream), ..source }))
     }
 
-    pub(super) fn map_as<Out: DeviceValue, U: DeviceValue>(self, function: impl Fn(Staged<T>) -> U + 'a) -> Lazy<'a, Out, N> {
+    pub(super) fn map_as<Out: DeviceValue, U: DeviceValue>(
+        self,
+        function: impl Fn(Staged<T>) -> U + 'a,
+    ) -> Lazy<'a, Out, N> {
         Lazy::new(self.source.map(|source| {
             let inner = source.compute;
             let compute = move |feed: &mut Feed| {
@@ -69,14 +72,22 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
     /// Each element beside `index · steps(shape)`.
     pub(super) fn with_position(self, steps: impl FnOnce(&[usize]) -> Vec<isize>) -> Lazy<'a, (T, usize), N> {
         Lazy::new(self.source.and_then(|source| {
-            let positions = Source::of(source.stream.clone(), source.shape.clone(), Operand::position(steps(&source.shape)));
+            let positions = Source::of(
+                source.stream.clone(),
+                source.shape.clone(),
+                Operand::position(steps(&source.shape)),
+            );
             source.join(positions)
         }))
     }
 
     /// A new array with the shape of `source` after `resize`, and with unspecified elements.
     #[track_caller]
-    pub(super) fn allocate(source: &Source, resize: impl Fn(usize, usize) -> usize, order: Order) -> Result<Array<T, N>> {
+    pub(super) fn allocate(
+        source: &Source,
+        resize: impl Fn(usize, usize) -> usize,
+        order: Order,
+    ) -> Result<Array<T, N>> {
         let shape = std::array::from_fn(|axis| resize(axis, source.shape[axis]));
         Array::from_buffer(source.stream.allocate(count(&shape)?)?, shape, order)
     }
@@ -88,7 +99,9 @@ impl<const N: usize> Lazy<'static, [usize; N], N> {
         let origin = Source::of(device.into(), shape.into(), Operand::position(vec![0; N]));
         let none = Source { operands: Vec::new(), compute: Rc::new(|_| Vec::new()), ..origin.clone() };
         let along = |axis| Operand::position((0..N).map(|other| isize::from(other == axis)).collect());
-        let add_axis = |source: Source<'static>, axis| source.join(Source { operands: vec![along(axis)], ..origin.clone() });
+        let add_axis = |source: Source<'static>, axis| {
+            source.join(Source { operands: vec![along(axis)], ..origin.clone() })
+        };
         Self::new(count(&shape).and_then(|_| (0..N).try_fold(none, add_axis)))
     }
 }
@@ -97,18 +110,29 @@ impl<const N: usize> Lazy<'static, usize, N> {
     /// The array whose elements count from 0, in row-major order. It takes no memory.
     pub fn positions(device: &Device, shape: [usize; N]) -> Self {
         let positions = |_| Operand::position(dense_steps(&shape, Order::RowMajor));
-        Self::new(count(&shape).map(positions).map(|operand| Source::of(device.into(), shape.into(), operand)))
+        Self::new(
+            count(&shape).map(positions).map(|operand| Source::of(device.into(), shape.into(), operand)),
+        )
     }
 }
 
 impl<M: Memory> ArrayBase<M, 1> {
     /// The elements at `indices`, in their shape. An index past the end is a fault.
-    pub fn gather<'a, const N: usize>(&'a self, indices: impl Expression<'a, N, Item = usize>) -> Lazy<'a, M::Element, N> {
+    pub fn gather<'a, const N: usize>(
+        &'a self,
+        indices: impl Expression<'a, N, Item = usize>,
+    ) -> Lazy<'a, M::Element, N> {
         let Strides { shape, steps, offset } = self.strides;
-        let lookup = Lookup { name: "source", span: self.memory.span(), layout: M::Element::layout(), mode: Mode::Read };
+        let lookup = Lookup {
+            name: "source",
+            span: self.memory.span(),
+            layout: M::Element::layout(),
+            mode: Mode::Read,
+        };
         Lazy::new(indices.lazy().source.map(|source| {
             source.with_lookup(lookup, move |index, buffer: Place<[Staged<M::Element>]>| {
-                let array = super::in_kernel::StagedArray::<_, 1>::new(buffer, convert((shape, steps, offset)));
+                let array =
+                    super::in_kernel::StagedArray::<_, 1>::new(buffer, convert((shape, steps, offset)));
                 leaves(array.load_from(&array.at(assemble(index))))
             })
         }))
@@ -124,8 +148,10 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
         let ends = marks.map_as::<usize, _>(Val::cast::<usize>).cumulative_sum()?;
         let length = ends.memory.slice(ends.len().saturating_sub(1)..)?.to_vec()?.pop().unwrap_or(0);
         let kept = Array::from_buffer(stream.allocate::<T>(length)?, [length], Order::RowMajor)?;
-        let lookup = Lookup { name: "kept", span: kept.memory.span(), layout: T::layout(), mode: Mode::Overwrite };
-        let marked: Lazy<(T, usize, bool), N> = self.zip_as(ends.lazy(), move |element, end| (element, end, keeps(element)));
+        let lookup =
+            Lookup { name: "kept", span: kept.memory.span(), layout: T::layout(), mode: Mode::Overwrite };
+        let marked: Lazy<(T, usize, bool), N> =
+            self.zip_as(ends.lazy(), move |element, end| (element, end, keeps(element)));
         let scatter = marked.source?.with_lookup(lookup, |nodes, buffer: Place<[Staged<T>]>| {
             let (element, end, is_kept): (Staged<T>, Val<usize>, Val<bool>) = assemble(nodes);
             when(is_kept, &mut [], |_| ().store_to(&buffer.at(end - 1), element));

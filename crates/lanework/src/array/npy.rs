@@ -37,27 +37,43 @@ fn invalid(message: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, message.into())
 }
 
-/// Refuses what is not a `.npy` file, or has a header that would keep the parser busy.
+/// Refuses what is not a `.npy` file, or has a header that the parser would choke on.
 fn screen_header(file: &mut (impl Read + Seek)) -> io::Result<()> {
     let mut start = Vec::new();
     file.by_ref().take(12 + MAX_HEADER_BYTES as u64).read_to_end(&mut start)?;
     let (length, text) = match &start[..] {
-        [0x93, b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, text @ ..] => (u32::from_le_bytes([*a, *b, 0, 0]), text),
-        [0x93, b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d, text @ ..] => (u32::from_le_bytes([*a, *b, *c, *d]), text),
+        [0x93, b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, text @ ..] => {
+            (u32::from_le_bytes([*a, *b, 0, 0]), text)
+        }
+        [0x93, b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d, text @ ..] => {
+            (u32::from_le_bytes([*a, *b, *c, *d]), text)
+        }
         [b'P', b'K', ..] => return Err(invalid("it is a `.npz` archive; save one array with `numpy.save`")),
-        _ => return Err(invalid("it does not start as a `.npy` file does; save the array with `numpy.save`")),
+        _ => {
+            return Err(invalid("it does not start as a `.npy` file does; save the array with `numpy.save`"));
+        }
     };
     if length as usize > MAX_HEADER_BYTES {
         return Err(invalid(format!("its header has {length} bytes, and the limit is {MAX_HEADER_BYTES}")));
     }
     let header = text.get(..length as usize).ok_or_else(|| invalid("it ends inside its header"))?;
+    // Python's other ways to write a number would get past the check of the sides below.
+    if header.windows(2).any(|pair| pair[0].is_ascii_digit() && b"_xXoObB+-".contains(&pair[1])) {
+        return Err(invalid("its header has a number that is not in plain decimal"));
+    }
     let mut depth = 0usize;
     for byte in header {
-        depth = (depth + usize::from(b"([{".contains(byte))).saturating_sub(usize::from(b")]}".contains(byte)));
+        depth =
+            (depth + usize::from(b"([{".contains(byte))).saturating_sub(usize::from(b")]}".contains(byte)));
         if depth > MAX_HEADER_NESTING {
             return Err(invalid(format!("its header nests more than {MAX_HEADER_NESTING} deep")));
         }
     }
+    // The parser multiplies the sides unchecked. The header's only other number is the size of an element.
+    let numbers = header.split(|byte| !byte.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let sides: Vec<_> =
+        numbers.map(|digits| String::from_utf8_lossy(digits).parse().unwrap_or(usize::MAX)).collect();
+    count(&sides).map_err(|_| invalid("its shape has too many elements"))?;
     file.rewind()
 }
 
@@ -67,14 +83,23 @@ fn read<T: NpyElement, const N: usize>(path: &Path) -> io::Result<([usize; N], O
     let header = NpyHeader::from_reader(&mut file)?;
     let present = file.get_ref().metadata()?.len().saturating_sub(file.stream_position()?);
     let sides: Vec<_> = header.shape().iter().map(|&side| side as usize).collect();
-    let (shape, length) = with_rank(&sides).and_then(|shape| Ok((shape, count(&shape)?))).map_err(|error| invalid(error.to_string()))?;
+    let (shape, length) = with_rank(&sides)
+        .and_then(|shape| Ok((shape, count(&shape)?)))
+        .map_err(|error| invalid(error.to_string()))?;
     let order = if header.order() == npyz::Order::C { Order::RowMajor } else { Order::ColumnMajor };
     let (stored, wanted) = (header.dtype().descr(), T::default_dtype().descr());
-    let mismatch = |_| invalid(format!("its elements are {stored}, but {wanted} (`{}`) was asked for", std::any::type_name::<T>()));
+    let mismatch = |_| {
+        invalid(format!(
+            "its elements are {stored}, but {wanted} (`{}`) was asked for",
+            std::any::type_name::<T>()
+        ))
+    };
     let elements = NpyFile::with_header(header, file).data::<T>().map_err(mismatch)?;
     let needed = length as u128 * size_of::<T>() as u128;
     if u128::from(present) < needed {
-        return Err(invalid(format!("it is cut short: the shape {shape:?} needs {needed} bytes, and {present} follow the header")));
+        return Err(invalid(format!(
+            "it is cut short: the shape {shape:?} needs {needed} bytes, and {present} follow the header"
+        )));
     }
     Ok((shape, order, elements.collect::<io::Result<_>>()?))
 }
@@ -84,7 +109,8 @@ impl<T: NpyElement, const N: usize> Array<T, N> {
     #[track_caller]
     pub fn read_npy(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let (shape, order, elements) = read(path).map_err(|why| Error::invalid(format!("cannot read {}: {why}", path.display())))?;
+        let (shape, order, elements) =
+            read(path).map_err(|why| Error::invalid(format!("cannot read {}: {why}", path.display())))?;
         Self::from_buffer(device.upload(&elements)?, shape, order)
     }
 }
@@ -97,7 +123,10 @@ impl<M: Memory<Element: NpyElement>, const N: usize> ArrayBase<M, N> {
         let order = if order == Order::RowMajor { npyz::Order::C } else { npyz::Order::Fortran };
         let write = || {
             let mut file = BufWriter::new(File::create(path)?);
-            let options = npyz::WriteOptions::new().default_dtype().shape(&self.shape().map(|side| side as u64)).order(order);
+            let options = npyz::WriteOptions::new()
+                .default_dtype()
+                .shape(&self.shape().map(|side| side as u64))
+                .order(order);
             let mut writer = options.writer(&mut file).begin_nd()?;
             writer.extend(elements)?;
             writer.finish()?;

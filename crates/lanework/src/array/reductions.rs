@@ -79,7 +79,11 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
 
     /// `None` if there is nothing to combine.
     #[track_caller]
-    pub(super) fn reduce_over(self, over: Over, combine: impl Fn(Staged<T>, Staged<T>) -> Staged<T>) -> Result<Option<Array<T, N>>> {
+    pub(super) fn reduce_over(
+        self,
+        over: Over,
+        combine: impl Fn(Staged<T>, Staged<T>) -> Staged<T>,
+    ) -> Result<Option<Array<T, N>>> {
         if count_of(&self, over)? == 0 {
             return Ok(None);
         }
@@ -89,7 +93,11 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
     }
 
     #[track_caller]
-    pub(super) fn reduce_along(self, axis: usize, combine: impl Fn(Staged<T>, Staged<T>) -> Staged<T>) -> Result<Array<T, N>> {
+    pub(super) fn reduce_along(
+        self,
+        axis: usize,
+        combine: impl Fn(Staged<T>, Staged<T>) -> Staged<T>,
+    ) -> Result<Array<T, N>> {
         let shape = self.source.as_ref().map_err(Error::clone)?.shape.clone();
         let empty = || Error::invalid(format!("axis {axis} of the shape {shape:?} has no element to reduce"));
         self.reduce_over(Over::Axis(axis), combine)?.ok_or_else(empty)
@@ -115,7 +123,8 @@ impl<T: Number, const N: usize> Lazy<'_, T, N> {
         let shape = self.source.as_ref().map_err(Error::clone)?.shape.clone();
         let steps = dense_steps(&shape, Order::RowMajor);
         let found = self.with_position(|_| steps.clone()).reduce(|a, b| extreme.of_placed(a, b))?;
-        Ok(found.map(|(_, position)| std::array::from_fn(|axis| position / steps[axis] as usize % shape[axis])))
+        Ok(found
+            .map(|(_, position)| std::array::from_fn(|axis| position / steps[axis] as usize % shape[axis])))
     }
 
     #[track_caller]
@@ -155,7 +164,8 @@ impl<T: Real, const N: usize> Lazy<'_, T, N> {
         let bin_of = move |x: Staged<T>| {
             let position = crate::value::leaves((x - start) * scale)[0];
             // Rounding may carry an element just under the end into the bin after the last.
-            let bin = Val::<u32>::new(position.cast(lanework_ir::Type::U32)).cast::<usize>().min((bins - 1).into());
+            let bin =
+                Val::<u32>::new(position.cast(lanework_ir::Type::U32)).cast::<usize>().min((bins - 1).into());
             (holds(|| x >= start) & holds(|| x < end)).choose(bin, bins.into())
         };
         self.map_as::<usize, _>(bin_of).bincount(bins)

@@ -25,8 +25,11 @@ pub(super) struct Strides<const N: usize> {
 
 /// The number of elements of a shape. Its sides that are not 0 must multiply to an `isize`, as strides do.
 pub(super) fn count(shape: &[usize]) -> Result<usize> {
-    let product = shape.iter().try_fold(1isize, |product, &side| product.checked_mul(side.max(1).try_into().ok()?));
-    product.map(|_| shape.iter().product()).ok_or_else(|| Error::invalid(format!("the shape {shape:?} has too many elements")))
+    let product =
+        shape.iter().try_fold(1isize, |product, &side| product.checked_mul(side.max(1).try_into().ok()?));
+    product
+        .map(|_| shape.iter().product())
+        .ok_or_else(|| Error::invalid(format!("the shape {shape:?} has too many elements")))
 }
 
 /// The steps of an array with no gaps, whose shape has passed [`count`].
@@ -39,7 +42,11 @@ pub(super) fn dense_steps(shape: &[usize], order: Order) -> Vec<isize> {
 }
 
 pub(super) fn check_axis(shape: &[usize], axis: usize) -> Result<()> {
-    if axis < shape.len() { Ok(()) } else { Err(Error::invalid(format!("an array of shape {shape:?} has no axis {axis}"))) }
+    if axis < shape.len() {
+        Ok(())
+    } else {
+        Err(Error::invalid(format!("an array of shape {shape:?} has no axis {axis}")))
+    }
 }
 
 impl<const N: usize> Strides<N> {
@@ -79,7 +86,10 @@ impl<const N: usize> Strides<N> {
             Bound::Unbounded => self.shape[axis],
         };
         if start > end || end > self.shape[axis] {
-            return Err(Error::invalid(format!("the range {start}..{end} does not fit axis {axis} of the shape {:?}", self.shape)));
+            return Err(Error::invalid(format!(
+                "the range {start}..{end} does not fit axis {axis} of the shape {:?}",
+                self.shape
+            )));
         }
         self.skip(axis, start);
         self.shape[axis] = end - start;
@@ -101,9 +111,16 @@ impl<const N: usize> Strides<N> {
 
     pub fn permute(self, axes: [usize; N]) -> Result<Self> {
         if !(0..N).all(|axis| axes.contains(&axis)) {
-            return Err(Error::invalid(format!("{axes:?} does not name each axis of the shape {:?} once", self.shape)));
+            return Err(Error::invalid(format!(
+                "{axes:?} does not name each axis of the shape {:?} once",
+                self.shape
+            )));
         }
-        Ok(Self { shape: axes.map(|axis| self.shape[axis]), steps: axes.map(|axis| self.steps[axis]), ..self })
+        Ok(Self {
+            shape: axes.map(|axis| self.shape[axis]),
+            steps: axes.map(|axis| self.steps[axis]),
+            ..self
+        })
     }
 
     pub fn transpose(mut self) -> Self {
@@ -115,7 +132,8 @@ impl<const N: usize> Strides<N> {
     /// By NumPy's rule: the last axes are matched, and one that is absent or of length 1 is repeated.
     pub fn broadcast<const M: usize>(self, shape: [usize; M]) -> Result<Strides<M>> {
         count(&shape)?;
-        let refusal = || Error::invalid(format!("an array of shape {:?} cannot be broadcast to {shape:?}", self.shape));
+        let refusal =
+            || Error::invalid(format!("an array of shape {:?} cannot be broadcast to {shape:?}", self.shape));
         let (added, mut steps) = (M.checked_sub(N).ok_or_else(refusal)?, [0; M]);
         for axis in 0..N {
             if self.shape[axis] == shape[added + axis] {
@@ -130,16 +148,24 @@ impl<const N: usize> Strides<N> {
     /// The same elements, read in row-major order, in another shape.
     pub fn reshape<const M: usize>(self, shape: [usize; M]) -> Result<Strides<M>> {
         let mut reshaped = Strides { offset: self.offset, ..Strides::dense(shape, Order::RowMajor)? };
-        let refusal = |why| Error::invalid(format!("an array of shape {:?} cannot be reshaped to {shape:?}: {why}", self.shape));
+        let refusal = |why| {
+            Error::invalid(format!(
+                "an array of shape {:?} cannot be reshaped to {shape:?}: {why}",
+                self.shape
+            ))
+        };
         if reshaped.len() != self.len() {
             return Err(refusal("the numbers of elements differ"));
         }
-        let long_axes = |shape: &[usize]| (0..shape.len()).filter(|&axis| shape[axis] != 1).collect::<Vec<_>>();
+        let long_axes =
+            |shape: &[usize]| (0..shape.len()).filter(|&axis| shape[axis] != 1).collect::<Vec<_>>();
         let (from, to) = (long_axes(&self.shape), long_axes(&shape));
         if from.iter().map(|&axis| self.shape[axis]).eq(to.iter().map(|&axis| shape[axis])) {
             from.into_iter().zip(to).for_each(|(from, to)| reshaped.steps[to] = self.steps[from]);
         } else if !self.is_dense(Order::RowMajor) {
-            return Err(refusal("its elements are not in row-major order; copy it first with `eval_as(Order::RowMajor)`"));
+            return Err(refusal(
+                "its elements are not in row-major order; copy it first with `eval_as(Order::RowMajor)`",
+            ));
         }
         Ok(reshaped)
     }
@@ -148,5 +174,7 @@ impl<const N: usize> Strides<N> {
 /// A shape from outside, if it has `N` axes.
 #[cfg(any(feature = "ndarray", feature = "npy"))]
 pub(super) fn with_rank<const N: usize>(shape: &[usize]) -> Result<[usize; N]> {
-    shape.try_into().map_err(|_| Error::invalid(format!("the shape {shape:?} has {} axes, but {N} are needed", shape.len())))
+    shape.try_into().map_err(|_| {
+        Error::invalid(format!("the shape {shape:?} has {} axes, but {N} are needed", shape.len()))
+    })
 }

@@ -28,7 +28,11 @@ pub fn trace(attributes: Attributes, body: fn()) -> Result<Module, Error> {
 }
 
 /// As [`trace`], for a kernel that calls the functions of `library`.
-pub(crate) fn trace_onto(library: Module, attributes: Attributes, body: impl FnOnce()) -> Result<Module, Error> {
+pub(crate) fn trace_onto(
+    library: Module,
+    attributes: Attributes,
+    body: impl FnOnce(),
+) -> Result<Module, Error> {
     let Attributes { name, block, fuse } = attributes;
     let is_possible = |sizes: &[u64; 3]| sizes.iter().all(|size| (1..=MAX_BLOCK_SIDE).contains(size));
     if let Some(sizes) = block.filter(|sizes| !is_possible(sizes)) {

@@ -139,7 +139,9 @@ pub(crate) fn define(name: &str, params: &[Type], body: impl FnOnce(&[Node]) -> 
 
 /// Calls a function that [`define`] made.
 pub(crate) fn call_defined(id: FunctionId, operands: &[Node]) -> Vec<Node> {
-    with(|trace| call(trace, &Traced { id, outputs: vec![Output::Result; trace.module[id].results.len()] }, operands))
+    with(|trace| {
+        call(trace, &Traced { id, outputs: vec![Output::Result; trace.module[id].results.len()] }, operands)
+    })
 }
 
 /// Ends the current function, and goes back to `caller`.
@@ -167,10 +169,7 @@ fn finish_body(trace: &mut Trace, key: Key, caller: Body, outputs: &[Node]) -> R
     let id = close(trace, caller, &results);
     let source =
         |&node: &Node| if node.constant().is_some() { Output::Constant(node) } else { Output::Result };
-    let traced = Rc::new(Traced {
-        id,
-        outputs: outputs.iter().map(source).collect(),
-    });
+    let traced = Rc::new(Traced { id, outputs: outputs.iter().map(source).collect() });
     *trace.units.specialisations.entry(key.function).or_default() += 1;
     trace.units.traced.insert(key, traced.clone());
     traced

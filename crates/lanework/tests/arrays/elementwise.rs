@@ -23,7 +23,8 @@ fn a_chain_broadcasts_and_mixes_orders(device: &Device) -> Result<()> {
         let by_columns = Array::from_buffer(device.upload(&b)?, [rows, columns], Order::ColumnMajor)?;
         let row = Array::upload(device, [1, columns], &c)?;
         let result = (2 * -&by_rows + &by_columns * &row - 7 + &by_rows).eval()?;
-        let expected = (0..rows * columns).map(|k| -a[k] + b[k / columns + k % columns * rows] * c[k % columns] - 7);
+        let expected =
+            (0..rows * columns).map(|k| -a[k] + b[k / columns + k % columns * rows] * c[k % columns] - 7);
         assert_eq!((result.shape(), result.to_vec()?), ([rows, columns], expected.collect()));
     }
     let by_columns = Array::<f32, 2>::zeros(device, [4, 3])?.transpose();
@@ -34,7 +35,10 @@ fn a_chain_broadcasts_and_mixes_orders(device: &Device) -> Result<()> {
 fn views_slice_step_and_permute(device: &Device) -> Result<()> {
     let cube = Lazy::positions(device, [2, 3, 4]).eval()?;
     assert_eq!(cube.view().slice(1, 1..)?.step_by(2, -3)?.to_vec()?, [7, 4, 11, 8, 19, 16, 23, 20]);
-    assert_eq!(cube.view().permute([2, 0, 1])?.slice(0, 3..=3)?.reshape([2, 3])?.to_vec()?, [3, 7, 11, 15, 19, 23]);
+    assert_eq!(
+        cube.view().permute([2, 0, 1])?.slice(0, 3..=3)?.reshape([2, 3])?.to_vec()?,
+        [3, 7, 11, 15, 19, 23]
+    );
     assert_eq!(cube.view().reshape([24])?.slice(0, 5..7)?.broadcast([2, 2])?.to_vec()?, [5, 6, 5, 6]);
     assert_eq!(cube.view().slice(2, 4..)?.to_vec()?, []);
     assert_eq!(Lazy::indices(device, [2, 2]).eval()?.to_vec()?, [[0, 0], [0, 1], [1, 0], [1, 1]]);
@@ -59,7 +63,10 @@ fn closures_branch_capture_and_change_the_type(device: &Device) -> Result<()> {
     let (x, stream) = (vector(device, &[-4.0f64, 0.25, 9.0, -1.0])?, device.stream()?);
     for limit in [0.0, 1.0, 2.0, 10.0] {
         let clipped = x.map(|x| if x > limit { Val::from(limit) } else { x * 2.0 }).on(&stream).eval()?;
-        assert_eq!(clipped.to_vec()?, x.to_vec()?.iter().map(|&x| if x > limit { limit } else { x * 2.0 }).collect::<Vec<_>>());
+        assert_eq!(
+            clipped.to_vec()?,
+            x.to_vec()?.iter().map(|&x| if x > limit { limit } else { x * 2.0 }).collect::<Vec<_>>()
+        );
     }
     let roots = x.map(|x| Complex::from(x).sqrt()) * Complex::new(0.0, 1.0);
     assert_eq!(roots.sum()?, Complex::new(-3.0, 3.5));
@@ -69,7 +76,12 @@ fn closures_branch_capture_and_change_the_type(device: &Device) -> Result<()> {
 
 fn shape_errors_give_both_shapes(device: &Device) -> Result<()> {
     let (mut a, b) = (Array::<f32, 2>::zeros(device, [2, 3])?, Array::zeros(device, [4, 3])?);
-    let errors = [message((&a + &b).sum()), message(a.view().broadcast([4, 3])), message(a.view().reshape([4, 3])), message(a.assign(&b))];
+    let errors = [
+        message((&a + &b).sum()),
+        message(a.view().broadcast([4, 3])),
+        message(a.view().reshape([4, 3])),
+        message(a.assign(&b)),
+    ];
     assert!(errors.iter().all(|error| error.contains("[2, 3]") && error.contains("[4, 3]")), "{errors:?}");
     assert!(message(a.sum_axis(2)).contains("has no axis 2"));
     assert!(message(a.view().slice(1, 2..4)).contains("2..4"));
@@ -100,7 +112,8 @@ fn a_kernel_checks_each_axis(device: &Device) -> Result<()> {
 
 fn gather_checks_its_indices(device: &Device) -> Result<()> {
     let source = vector(device, &[10u16, 11, 12, 13, 14])?;
-    let (odd, indices) = (source.view().slice(0, 1..)?.step_by(0, 2)?, Array::upload(device, [2, 2], &[1, 0, 0, 1])?);
+    let (odd, indices) =
+        (source.view().slice(0, 1..)?.step_by(0, 2)?, Array::upload(device, [2, 2], &[1, 0, 0, 1])?);
     assert_eq!((odd.gather(&indices) + source.gather(&indices)).eval()?.to_vec()?, [24, 21, 21, 24]);
     assert!(message(odd.gather(&indices + 1).sum()).contains("index 2"));
     Ok(())

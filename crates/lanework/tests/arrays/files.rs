@@ -7,7 +7,8 @@ use ndarray::{Array2, ShapeBuilder, s};
 use crate::message;
 
 fn npy(header: &str, data: &[u8]) -> Vec<u8> {
-    [b"\x93NUMPY\x01\x00", &(header.len() as u16 + 1).to_le_bytes()[..], header.as_bytes(), b"\n", data].concat()
+    [b"\x93NUMPY\x01\x00", &(header.len() as u16 + 1).to_le_bytes()[..], header.as_bytes(), b"\n", data]
+        .concat()
 }
 
 fn read<const N: usize>(bytes: &[u8]) -> Result<Array<i16, N>> {
@@ -18,8 +19,10 @@ fn read<const N: usize>(bytes: &[u8]) -> Result<Array<i16, N>> {
 
 #[test]
 fn either_order_and_endianness_reads_and_survives_a_round_trip() -> Result<()> {
-    let big_by_columns = npy("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 2), }", &[0, 1, 0, 3, 0, 2, 1, 0]);
-    let little_by_rows = npy("{'descr': '<i2', 'fortran_order': False, 'shape': (2, 2), }", &[1, 0, 2, 0, 3, 0, 0, 1]);
+    let big_by_columns =
+        npy("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 2), }", &[0, 1, 0, 3, 0, 2, 1, 0]);
+    let little_by_rows =
+        npy("{'descr': '<i2', 'fortran_order': False, 'shape': (2, 2), }", &[1, 0, 2, 0, 3, 0, 0, 1]);
     for (bytes, order) in [(big_by_columns, Order::ColumnMajor), (little_by_rows, Order::RowMajor)] {
         let file = tempfile::NamedTempFile::new().unwrap();
         read::<2>(&bytes)?.write_npy(file.path())?;
@@ -31,7 +34,9 @@ fn either_order_and_endianness_reads_and_survives_a_round_trip() -> Result<()> {
 
 #[test]
 fn a_bad_file_says_what_is_wrong() {
-    let with = |descr: &str, shape: &str| npy(&format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}"), &[0; 4]);
+    let with = |descr: &str, shape: &str| {
+        npy(&format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}"), &[0; 4])
+    };
     for (bytes, cause) in [
         (b"1,2,3\n".to_vec(), "does not start as"),
         (b"PK\x03\x04".to_vec(), ".npz"),
@@ -49,7 +54,8 @@ fn a_bad_file_says_what_is_wrong() {
 
 #[test]
 fn ndarray_converts_both_ways() -> Result<()> {
-    let (device, host) = (Device::cpu()?, Array2::from_shape_fn((3, 4).f(), |(row, column)| (10 * row + column) as f32));
+    let (device, host) =
+        (Device::cpu()?, Array2::from_shape_fn((3, 4).f(), |(row, column)| (10 * row + column) as f32));
     for view in [host.view(), host.t(), host.slice(s![..;-1, 1..;2])] {
         assert_eq!(Array::<f32, 2>::from_ndarray(&device, &view)?.to_ndarray::<ndarray::Ix2>()?, view);
     }

@@ -14,7 +14,9 @@ on_every_device! {
 }
 
 fn sums_match_along_every_axis(device: &Device) -> Result<()> {
-    for (seed, shape) in (0..).zip([[1, 1, 1], [3, 5, 7], [4, 300, 8], [2, 1, 40_000], [20_001, 3, 1], [64, 36, 128]]) {
+    for (seed, shape) in
+        (0..).zip([[1, 1, 1], [3, 5, 7], [4, 300, 8], [2, 1, 40_000], [20_001, 3, 1], [64, 36, 128]])
+    {
         let elements = random(shape.iter().product(), seed);
         let array = Array::upload(device, shape, &elements)?;
         assert_eq!(array.sum()?, elements.iter().sum());
@@ -49,7 +51,10 @@ fn ties_and_nan_follow_one_rule(device: &Device) -> Result<()> {
     assert_eq!((with_nan.argmax()?, with_nan.min()?.map(f64::is_nan)), (Some([2]), Some(true)));
     let matrix = Array::from_buffer(device.upload(&[1, 9, 9, 2, 0, 9])?, [2, 3], Order::ColumnMajor)?;
     assert_eq!((matrix.argmax()?, matrix.argmax_axis(1)?.to_vec()?), (Some([0, 1]), vec![1, 0]));
-    assert_eq!((matrix.argmin_axis(0)?.to_vec()?, matrix.min_axis(0)?.to_vec()?), (vec![0, 1, 0], vec![1, 2, 0]));
+    assert_eq!(
+        (matrix.argmin_axis(0)?.to_vec()?, matrix.min_axis(0)?.to_vec()?),
+        (vec![0, 1, 0], vec![1, 2, 0])
+    );
     Ok(())
 }
 
@@ -76,7 +81,9 @@ fn a_long_sum_is_accurate_and_repeatable(device: &Device) -> Result<()> {
 #[ignore = "needs a CUDA device"]
 fn cuda_counts_past_32_bits() -> Result<()> {
     let (device, length) = (Device::cuda(0)?, (1 << 32) + 1);
-    let marks = Lazy::positions(&device, [length]).map(|k| u8::from(k == 1) + 2 * u8::from(k == length - 1)).eval()?;
+    let marks = Lazy::positions(&device, [length])
+        .map(|k| u8::from(k == 1) + 2 * u8::from(k == length - 1))
+        .eval()?;
     assert_eq!(marks.argmax()?, Some([1 << 32]));
     assert_eq!(marks.cumulative_sum()?.view().slice(0, length - 2..)?.to_vec()?, [1, 3]);
     assert_eq!(marks.map(Val::cast::<usize>).bincount(2)?.to_vec()?, [(1 << 32) - 1, 1]);

@@ -13,12 +13,16 @@ fn a_scan_keeps_the_order(device: &Device) -> Result<()> {
     for length in LENGTHS {
         let elements = random(length, 4);
         // Composing maps x -> a x + b is associative, and not commutative.
-        let maps = vector(device, &elements)?.map(|x| (x | 1, x)).scan(|(a, b), (c, d)| (a * c, b * c + d))?;
+        let maps =
+            vector(device, &elements)?.map(|x| (x | 1, x)).scan(|(a, b), (c, d)| (a * c, b * c + d))?;
         let compose = |(a, b): &mut (i32, i32), &x: &i32| {
             (*a, *b) = (a.wrapping_mul(x | 1), b.wrapping_mul(x | 1).wrapping_add(x));
             Some((*a, *b))
         };
-        assert!(maps.to_vec()? == elements.iter().scan((1, 0), compose).collect::<Vec<_>>(), "length {length}");
+        assert!(
+            maps.to_vec()? == elements.iter().scan((1, 0), compose).collect::<Vec<_>>(),
+            "length {length}"
+        );
     }
     let by_columns = Array::from_buffer(device.upload(&[1, 2, 3, 4])?, [2, 2], Order::ColumnMajor)?;
     assert_eq!(by_columns.cumulative_sum()?.to_vec()?, [1, 4, 6, 10]);
@@ -40,7 +44,10 @@ fn histograms_count_each_element_once(device: &Device) -> Result<()> {
     let numbers = vector(device, &elements)?;
     for bins in [1, 64, 8192] {
         let mut expected = vec![0; bins];
-        elements.iter().filter(|&&x| (-512..512).contains(&x)).for_each(|&x| expected[(x + 512) as usize * bins / 1024] += 1);
+        elements
+            .iter()
+            .filter(|&&x| (-512..512).contains(&x))
+            .for_each(|&x| expected[(x + 512) as usize * bins / 1024] += 1);
         assert_eq!(numbers.map(Val::cast::<f32>).histogram(bins, -512.0..512.0)?.to_vec()?, expected);
     }
     let edges = vector(device, &[f64::NAN, 0.0, 0.3f64.next_down(), 0.3, -1e-300])?;

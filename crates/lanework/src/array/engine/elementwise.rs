@@ -24,7 +24,10 @@ impl Template for Elementwise {
         let at = walker.advance(&walker.origin, 0, grid::index::__staged());
         let elements: Vec<_> = walker.load_inputs(&at).iter().map(|inputs| code.element(inputs)).collect();
         if let Some(output) = self.output {
-            elements.iter().enumerate().for_each(|(lane, element)| walker.store(output, at[output], lane, element));
+            elements
+                .iter()
+                .enumerate()
+                .for_each(|(lane, element)| walker.store(output, at[output], lane, element));
         }
     }
 }
@@ -35,9 +38,12 @@ impl Source<'_> {
     pub fn store_into<T: DeviceValue, const N: usize>(mut self, target: &ArrayView<T, N>) -> Result<()> {
         if !self.stretch(&target.shape()) {
             let (from, to) = (&self.shape, target.shape());
-            return Err(Error::invalid(format!("values of shape {from:?} cannot be written to an array of shape {to:?}")));
+            return Err(Error::invalid(format!(
+                "values of shape {from:?} cannot be written to an array of shape {to:?}"
+            )));
         }
-        let is_dense = [Order::RowMajor, Order::ColumnMajor].into_iter().any(|order| target.strides.is_dense(order));
+        let is_dense =
+            [Order::RowMajor, Order::ColumnMajor].into_iter().any(|order| target.strides.is_dense(order));
         let fills = is_dense && target.len() == target.memory.len();
         let mut operand = Operand::of(target);
         (0..N).filter(|&axis| self.shape[axis] == 1).for_each(|axis| operand.steps[axis] = 0);

@@ -90,7 +90,11 @@ impl Source<'_> {
             walk.widen(0, self.stream.device());
             walk.extras = vec![bins];
             let threads = walk.count(0).div_ceil(THREADS * PLACES_OF_THREAD) * THREADS;
-            program.launch(&Histogram { counts: operand, in_shared_memory: bins <= SHARED_BINS }, &walk, threads)?;
+            program.launch(
+                &Histogram { counts: operand, in_shared_memory: bins <= SHARED_BINS },
+                &walk,
+                threads,
+            )?;
         }
         Array::from_buffer(counts, [bins], Order::RowMajor)
     }

@@ -54,7 +54,11 @@ impl<'a> Operand<'a> {
     }
 
     fn is_same(&self, other: &Self) -> bool {
-        let identity = |operand: &Self| operand.memory.clone().map(|(span, layout)| (std::ptr::from_ref(&**span.allocation), span.offset, span.bytes, layout));
+        let identity = |operand: &Self| {
+            operand.memory.clone().map(|(span, layout)| {
+                (std::ptr::from_ref(&**span.allocation), span.offset, span.bytes, layout)
+            })
+        };
         (self.offset, &self.steps) == (other.offset, &other.steps) && identity(self) == identity(other)
     }
 }
@@ -133,11 +137,18 @@ impl<'a> Source<'a> {
 
     /// Each element beside the matching one of `other`.
     pub fn join(mut self, mut other: Self) -> Result<Self> {
-        let shape: Vec<_> = self.shape.iter().zip(&other.shape).map(|(&own, &side)| if own == 1 { side } else { own }).collect();
+        let shape: Vec<_> = self
+            .shape
+            .iter()
+            .zip(&other.shape)
+            .map(|(&own, &side)| if own == 1 { side } else { own })
+            .collect();
         super::strides::count(&shape)?;
         if !other.stretch(&shape) {
             let (left, right) = (&self.shape, &other.shape);
-            return Err(Error::invalid(format!("the shapes {left:?} and {right:?} do not match: each axis must have one length, or the length 1")));
+            return Err(Error::invalid(format!(
+                "the shapes {left:?} and {right:?} do not match: each axis must have one length, or the length 1"
+            )));
         }
         self.stretch(&shape);
         self.operands.extend(other.operands);
@@ -147,7 +158,11 @@ impl<'a> Source<'a> {
     }
 
     /// `function` of each element's scalars and of a whole buffer.
-    pub fn with_lookup<S: DeviceValue>(mut self, lookup: Lookup<'a>, function: impl Fn(Vec<Node>, Place<[S]>) -> Vec<Node> + 'a) -> Self {
+    pub fn with_lookup<S: DeviceValue>(
+        mut self,
+        lookup: Lookup<'a>,
+        function: impl Fn(Vec<Node>, Place<[S]>) -> Vec<Node> + 'a,
+    ) -> Self {
         let (inner, name, layout) = (self.compute, lookup.name, lookup.layout.clone());
         self.lookups.push(lookup);
         let compute = move |feed: &mut Feed| {
@@ -161,7 +176,8 @@ impl<'a> Source<'a> {
     /// The order that is closest to that of the first array with two long axes.
     pub fn order(&self) -> Order {
         let order_of = |operand: &Operand| {
-            let mut steps = operand.steps.iter().zip(&self.shape).filter(|&(&step, &side)| step != 0 && side > 1);
+            let mut steps =
+                operand.steps.iter().zip(&self.shape).filter(|&(&step, &side)| step != 0 && side > 1);
             let (first, last) = (steps.next()?.0.abs(), steps.next_back()?.0.abs());
             Some(if first < last { Order::ColumnMajor } else { Order::RowMajor })
         };

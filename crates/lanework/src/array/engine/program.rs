@@ -68,7 +68,8 @@ impl<'a> Program<'a> {
     pub fn trace(source: &'a Source<'a>, combine: Option<Combine>) -> Result<Self> {
         let (mut inputs, mut types, mut fed) = (Vec::<Operand>::new(), Vec::new(), Vec::new());
         for operand in &source.operands {
-            let first = inputs.iter().take_while(|input| !input.is_same(operand)).map(Operand::leaves).sum::<usize>();
+            let first =
+                inputs.iter().take_while(|input| !input.is_same(operand)).map(Operand::leaves).sum::<usize>();
             fed.extend(first..first + operand.leaves());
             if !inputs.iter().any(|input| input.is_same(operand)) {
                 inputs.push(operand.clone());
@@ -79,7 +80,8 @@ impl<'a> Program<'a> {
             }
         }
         let (mut module, (numbers, element, combine)) = trace::library(|| {
-            let numbers = declare("numbers", Space::Argument, &Layout { size: 0, align: 8, fields: Vec::new() });
+            let numbers =
+                declare("numbers", Space::Argument, &Layout { size: 0, align: 8, fields: Vec::new() });
             let lookups = source.lookups.iter().map(|lookup| {
                 declare(lookup.name, Space::Buffer { writable: lookup.mode != Mode::Read }, &lookup.layout)
             });
@@ -128,7 +130,9 @@ impl<'a> Program<'a> {
 fn build((code, pattern, (name, _)): &Key, template: &dyn Template) -> Result<Kernel> {
     let block = template.block_threads().map(|threads| [threads as u64, 1, 1]);
     let attributes = trace::kernel::Attributes { name, block, fuse: true };
-    let module = trace::kernel::trace_onto(code.module.clone(), attributes, || template.trace(code, &Walker::declare(pattern)))?;
+    let module = trace::kernel::trace_onto(code.module.clone(), attributes, || {
+        template.trace(code, &Walker::declare(pattern))
+    })?;
     Ok(Kernel::from_module(module, false))
 }
 
@@ -164,7 +168,10 @@ fn numbers_to_parameters(module: &mut Module, id: FunctionId, numbers: MemoryId,
             && !is_kept[value.index()]
             && bytes.len() < MAX_PARAMETERS * 8
         {
-            function.set_op(value, Op::Load(Address { memory: numbers, index: zero, stride: 0, offset: bytes.len() as u32 }));
+            function.set_op(
+                value,
+                Op::Load(Address { memory: numbers, index: zero, stride: 0, offset: bytes.len() as u32 }),
+            );
             bytes.extend(constant.bits().to_le_bytes());
         }
     }

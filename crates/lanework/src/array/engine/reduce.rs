@@ -62,7 +62,9 @@ impl Template for Reduce {
             true => (thread % self.lanes, thread / self.lanes, 1),
             false => (thread / side_by_side, thread % side_by_side, side_by_side),
         };
-        let [blocks_across, parts, part_size] = walker.extras[..] else { unreachable!("`reduce_operand` gives three") };
+        let [blocks_across, parts, part_size] = walker.extras[..] else {
+            unreachable!("`reduce_operand` gives three")
+        };
         let part = (block::index::__staged().cast::<u32>() / blocks_across.cast::<u32>()).cast::<usize>();
         let result = (block::index::__staged() - part * blocks_across) * side_by_side + slot;
         // A surplus thread repeats the last result, so that it reaches the barriers with valid values.
@@ -70,10 +72,15 @@ impl Template for Reduce {
 
         let (results, leaves) = (if self.is_along_memory { 1 } else { walker.width() }, code.types().len());
         let merge = |a: &[Node], b: &[Node]| -> Vec<Node> {
-            (0..results).flat_map(|result| code.combine(&a[result * leaves..][..leaves], &b[result * leaves..][..leaves])).collect()
+            (0..results)
+                .flat_map(|result| {
+                    code.combine(&a[result * leaves..][..leaves], &b[result * leaves..][..leaves])
+                })
+                .collect()
         };
         let terms = |first: Val<usize>, spacing: Val<usize>, count: usize| {
-            let load = |round: usize| walker.load_inputs(&walker.advance(&start, REDUCED, first + spacing * round));
+            let load =
+                |round: usize| walker.load_inputs(&walker.advance(&start, REDUCED, first + spacing * round));
             let inputs: Vec<_> = (0..count).flat_map(load).collect();
             tree(code, inputs.iter().map(|inputs| code.element(inputs)).collect(), results)
         };
@@ -101,7 +108,12 @@ impl Template for Reduce {
         }
         when(lane.equals(0.into()) & result.below(walker.count(KEPT)), &mut [], |_| {
             for index in 0..results {
-                walker.store(self.output, start[self.output] + part * part_size, index, &total[index * leaves..][..leaves]);
+                walker.store(
+                    self.output,
+                    start[self.output] + part * part_size,
+                    index,
+                    &total[index * leaves..][..leaves],
+                );
             }
         });
     }
@@ -110,12 +122,20 @@ impl Template for Reduce {
 impl Source<'_> {
     /// Reduces the axes whose length in `target` is 1. None of them may be empty.
     #[track_caller]
-    pub fn reduce_into<T: DeviceValue, const N: usize>(&self, target: &Array<T, N>, combine: Combine) -> Result<()> {
+    pub fn reduce_into<T: DeviceValue, const N: usize>(
+        &self,
+        target: &Array<T, N>,
+        combine: Combine,
+    ) -> Result<()> {
         if target.is_empty() {
             return Ok(());
         }
         let step = |axis: usize| if target.shape()[axis] == 1 { 0 } else { target.strides()[axis] };
-        self.reduce_operand::<T>(Operand::in_span::<T>(target.memory.span(), 0, (0..N).map(step).collect()), target.len(), combine)
+        self.reduce_operand::<T>(
+            Operand::in_span::<T>(target.memory.span(), 0, (0..N).map(step).collect()),
+            target.len(),
+            combine,
+        )
     }
 
     /// `target` is dense, has `length` elements, and has the step 0 along each reduced axis.
@@ -127,7 +147,8 @@ impl Source<'_> {
         let launch = |output| {
             let (mut walk, template, _) = self.plan(&program, &output);
             let across = walk.count(KEPT).div_ceil(template.threads / template.lanes);
-            walk.extras = vec![across, parts, if template.is_along_memory { length } else { length / walk.width() }];
+            walk.extras =
+                vec![across, parts, if template.is_along_memory { length } else { length / walk.width() }];
             (walk, across * parts * template.threads, template)
         };
         let Some(partial) = &partial else {
@@ -138,16 +159,19 @@ impl Source<'_> {
         let (walk, threads, template) = launch(operand.clone());
         program.launch(&template, &walk, threads)?;
 
-        let kept = self.shape.iter().zip(&target.steps).map(|(&side, &step)| if step == 0 { 1 } else { side });
+        let kept =
+            self.shape.iter().zip(&target.steps).map(|(&side, &step)| if step == 0 { 1 } else { side });
         operand.steps.push(length as isize);
         let target = Operand { steps: [&target.steps[..], &[0]].concat(), ..target.clone() };
-        Source::of(self.stream.clone(), kept.chain([parts]).collect(), operand).reduce_operand::<T>(target, length, combine)
+        Source::of(self.stream.clone(), kept.chain([parts]).collect(), operand)
+            .reduce_operand::<T>(target, length, combine)
     }
 
     /// The walk, the kernel, and the number of blocks that share each result.
     fn plan<'a>(&self, program: &Program<'a>, target: &Operand<'a>) -> (Walk<'a>, Reduce, usize) {
         let mut walk = Walk::new(&program.inputs);
-        let (output, leader, axes) = (walk.add(target.clone(), Mode::Overwrite), walk.largest_input(&self.shape), 0..self.shape.len());
+        let (output, leader, axes) =
+            (walk.add(target.clone(), Mode::Overwrite), walk.largest_input(&self.shape), 0..self.shape.len());
         walk.set_group(KEPT, &self.shape, axes.clone().filter(|&axis| target.steps[axis] != 0), leader);
         walk.set_group(REDUCED, &self.shape, axes.filter(|&axis| target.steps[axis] == 0), leader);
         let is_along_memory = walk.spacing(REDUCED, leader) <= walk.spacing(KEPT, leader);
@@ -155,7 +179,8 @@ impl Source<'_> {
 
         let (results, terms) = (walk.count(KEPT), walk.count(REDUCED));
         let threads = block_threads(program.code.types(), if is_along_memory { 1 } else { walk.width() });
-        let side_by_side = if is_along_memory { 1 } else { results.next_power_of_two().min(COALESCED_THREADS) };
+        let side_by_side =
+            if is_along_memory { 1 } else { results.next_power_of_two().min(COALESCED_THREADS) };
         let lanes = (threads / side_by_side).clamp(1, 1 << (terms / UNROLL).max(1).ilog2());
         let (across, per_lane) = (results.div_ceil(threads / lanes), terms / lanes);
         let parts = (ENOUGH_BLOCKS / across).min(per_lane / (2 * UNROLL)).max(per_lane.div_ceil(MAX_TERMS));

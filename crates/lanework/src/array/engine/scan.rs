@@ -56,7 +56,8 @@ impl Template for Scan {
     }
 
     fn trace(&self, code: &Code, walker: &Walker) {
-        let (thread, count, places) = (block::thread::__staged(), walker.count(0), Self::places_of_thread(walker.width()));
+        let (thread, count, places) =
+            (block::thread::__staged(), walker.count(0), Self::places_of_thread(walker.width()));
         // The second launch starts with the tiles that the first left in the cache.
         let tile = match self.output {
             Some(_) => block::count::__staged() - 1 - block::index::__staged(),
@@ -64,7 +65,9 @@ impl Template for Scan {
         };
         let first = (tile * self.threads + thread) * places;
         // A place past the end repeats the last, which changes only what is not stored.
-        let offsets: Vec<_> = (0..places).map(|place| walker.advance(&walker.origin, 0, (first + place).min(count - 1))).collect();
+        let offsets: Vec<_> = (0..places)
+            .map(|place| walker.advance(&walker.origin, 0, (first + place).min(count - 1)))
+            .collect();
         let inputs: Vec<_> = offsets.iter().flat_map(|at| walker.load_inputs(at)).collect();
         let mut scanned = vec![code.element(&inputs[0])];
         for (before, inputs) in inputs[1..].iter().enumerate() {
@@ -74,21 +77,32 @@ impl Template for Scan {
         let (through_thread, slot) = self.scan_block(code, &board, scanned[scanned.len() - 1].clone());
         let Some(output) = self.output else {
             let totals = self.totals.expect("a launch writes elements or totals");
-            return when(thread.equals((self.threads - 1).into()), &mut [], |_| walker.store(totals, tile, 0, &through_thread));
+            return when(thread.equals((self.threads - 1).into()), &mut [], |_| {
+                walker.store(totals, tile, 0, &through_thread)
+            });
         };
 
         let leaves = code.types().len();
         let prefixed = |prefix: Vec<Node>, all: &[Node]| -> Vec<Node> {
-            (0..scanned.len()).flat_map(|index| code.combine(&prefix, &all[index * leaves..][..leaves])).collect()
+            (0..scanned.len())
+                .flat_map(|index| code.combine(&prefix, &all[index * leaves..][..leaves]))
+                .collect()
         };
-        let mut all = change_if(thread.differs(0.into()), scanned.concat(), |all| prefixed(board.read(slot - 1), all));
+        let mut all =
+            change_if(thread.differs(0.into()), scanned.concat(), |all| prefixed(board.read(slot - 1), all));
         if let Some(totals) = self.totals {
-            all = change_if(tile.differs(0.into()), all, |all| prefixed(walker.load(totals, tile - 1, 0), all));
+            all =
+                change_if(tile.differs(0.into()), all, |all| prefixed(walker.load(totals, tile - 1, 0), all));
         }
         for (place, at) in offsets.iter().enumerate() {
             when((first + place).below(count), &mut [], |_| {
                 for lane in 0..walker.width() {
-                    walker.store(output, at[output], lane, &all[(place * walker.width() + lane) * leaves..][..leaves]);
+                    walker.store(
+                        output,
+                        at[output],
+                        lane,
+                        &all[(place * walker.width() + lane) * leaves..][..leaves],
+                    );
                 }
             });
         }
@@ -108,7 +122,10 @@ impl Source<'_> {
         // Both launches walk the target, so that they agree on the width, and so on the tiles.
         let plan = |totals: Option<(_, Mode)>| {
             let mut walk = Walk::new(&program.inputs);
-            let output = walk.add(Operand::in_span::<T>(target.into_span(), 0, dense_steps(&self.shape, Order::RowMajor)), Mode::Overwrite);
+            let output = walk.add(
+                Operand::in_span::<T>(target.into_span(), 0, dense_steps(&self.shape, Order::RowMajor)),
+                Mode::Overwrite,
+            );
             let totals = totals.map(|(operand, mode)| walk.add(operand, mode));
             walk.set_group(0, &self.shape, 0..axes, None);
             walk.widen(0, self.stream.device());
@@ -123,7 +140,8 @@ impl Source<'_> {
         let by_tile = |totals| Operand::in_span::<T>(Buffer::span(totals), 0, vec![0; axes]);
         let (walk, _, totals) = plan(Some((by_tile(&sums), Mode::Overwrite)));
         program.launch(&Scan { threads, output: None, totals }, &walk, tiles * threads)?;
-        let sums = Source::of(self.stream.clone(), vec![tiles], Operand::in_span::<T>(sums.span(), 0, vec![1]));
+        let sums =
+            Source::of(self.stream.clone(), vec![tiles], Operand::in_span::<T>(sums.span(), 0, vec![1]));
         sums.scan_into(scanned.slice(..)?, combine)?;
         let (walk, _, totals) = plan(Some((by_tile(&scanned), Mode::Read)));
         program.launch(&Scan { threads, output: Some(output), totals }, &walk, tiles * threads)

@@ -6,13 +6,13 @@ use lanework_ir::{Address, MemoryId, Op, Space, Type};
 
 use super::program::declare;
 use super::walk::access;
+use crate::Val;
 use crate::stage::flow::when;
 use crate::stage::rounds::For;
 use crate::stage::sequence::{Sequence, Span};
 use crate::stage::storage::Storage;
 use crate::trace::{Node, with};
 use crate::value::Layout;
-use crate::Val;
 
 /// Threads in a block, unless their elements would not fit its shared memory.
 const BLOCK_THREADS: usize = 256;
@@ -44,7 +44,11 @@ impl Storage for Scalars {
 }
 
 /// `if condition { change(scalars) } else { scalars }`.
-pub(super) fn change_if(condition: Val<bool>, scalars: Vec<Node>, change: impl FnOnce(&[Node]) -> Vec<Node>) -> Vec<Node> {
+pub(super) fn change_if(
+    condition: Val<bool>,
+    scalars: Vec<Node>,
+    change: impl FnOnce(&[Node]) -> Vec<Node>,
+) -> Vec<Node> {
     let mut held = Scalars(scalars.clone());
     when(condition, &mut [&mut held], |state| state[0].write_held(0, &change(&scalars)));
     held.0

@@ -48,7 +48,14 @@ pub(super) struct Pattern {
 impl<'a> Walk<'a> {
     pub fn new(inputs: &[Operand<'a>]) -> Self {
         let operands = inputs.iter().map(|input| (input.clone(), Mode::Read)).collect();
-        Self { operands, inputs: inputs.len(), groups: Default::default(), width: 1, is_wide: Vec::new(), extras: Vec::new() }
+        Self {
+            operands,
+            inputs: inputs.len(),
+            groups: Default::default(),
+            width: 1,
+            is_wide: Vec::new(),
+            extras: Vec::new(),
+        }
     }
 
     /// Adds an operand that is not an input of the chain, or makes one writable, and gives its number.
@@ -64,22 +71,35 @@ impl<'a> Walk<'a> {
     /// The operand with the most memory to read, whose order the threads should follow.
     pub fn largest_input(&self, shape: &[usize]) -> Option<usize> {
         let bytes = |operand: &Operand| {
-            let distinct = shape.iter().zip(&operand.steps).filter(|(_, step)| **step != 0).map(|(side, _)| side);
-            distinct.product::<usize>().saturating_mul(operand.memory.as_ref().map_or(0, |(_, layout)| layout.size))
+            let distinct =
+                shape.iter().zip(&operand.steps).filter(|(_, step)| **step != 0).map(|(side, _)| side);
+            distinct
+                .product::<usize>()
+                .saturating_mul(operand.memory.as_ref().map_or(0, |(_, layout)| layout.size))
         };
         (0..self.inputs).rev().max_by_key(|&input| bytes(&self.operands[input].0))
     }
 
     /// Puts `axes` in a group: in the order of `leader`'s memory, or else row-major.
-    pub fn set_group(&mut self, group: usize, shape: &[usize], axes: impl Iterator<Item = usize>, leader: Option<usize>) {
-        let run = |axis: usize| Run { length: shape[axis], steps: self.operands.iter().map(|(operand, _)| operand.steps[axis]).collect() };
+    pub fn set_group(
+        &mut self,
+        group: usize,
+        shape: &[usize],
+        axes: impl Iterator<Item = usize>,
+        leader: Option<usize>,
+    ) {
+        let run = |axis: usize| Run {
+            length: shape[axis],
+            steps: self.operands.iter().map(|(operand, _)| operand.steps[axis]).collect(),
+        };
         let mut runs: Vec<_> = axes.filter(|&axis| shape[axis] != 1).map(run).collect();
         runs.reverse();
         if let Some(leader) = leader {
             runs.sort_by_key(|run| distance(run.steps[leader]));
         }
         runs.dedup_by(|slower, faster| {
-            let follows = |(slow, fast): (&isize, &isize)| fast.checked_mul(faster.length as isize) == Some(*slow);
+            let follows =
+                |(slow, fast): (&isize, &isize)| fast.checked_mul(faster.length as isize) == Some(*slow);
             let merges = slower.steps.iter().zip(&faster.steps).all(follows);
             faster.length *= if merges { slower.length } else { 1 };
             merges
@@ -89,7 +109,9 @@ impl<'a> Walk<'a> {
 
     /// How far apart `operand`'s elements lie along the fastest run of a group.
     pub fn spacing(&self, group: usize, operand: Option<usize>) -> usize {
-        self.groups[group].first().map_or(usize::MAX, |run| operand.map_or(1, |operand| distance(run.steps[operand])))
+        self.groups[group]
+            .first()
+            .map_or(usize::MAX, |run| operand.map_or(1, |operand| distance(run.steps[operand])))
     }
 
     /// The places in a group, each of which is [`width`](Self::width) elements if the group is the widened one.
@@ -105,15 +127,27 @@ impl<'a> Walk<'a> {
     pub fn widen(&mut self, group: usize, device: &Device) {
         let Some(fastest) = self.groups[group].first().cloned() else { return };
         let sizes = self.operands.iter().zip(&fastest.steps).filter(|(_, step)| **step != 0);
-        let largest = sizes.filter_map(|((operand, _), _)| Some(operand.memory.as_ref()?.1.size)).max().unwrap_or(0);
+        let largest =
+            sizes.filter_map(|((operand, _), _)| Some(operand.memory.as_ref()?.1.size)).max().unwrap_or(0);
         let width = (VECTOR_BYTES / largest.max(2).next_power_of_two()).max(1);
         let is_aligned = |(index, (operand, _)): (usize, &(Operand, Mode))| {
             let others = self.groups.iter().flatten().filter(|run| run.steps[index] % width as isize != 0);
-            let starts_aligned = operand.memory.as_ref().is_none_or(|(span, layout)| span.address().is_multiple_of(alignment(layout, width) as u64));
-            fastest.steps[index] == 0 || fastest.steps[index] == 1 && others.count() == 1 && operand.offset.is_multiple_of(width) && starts_aligned
+            let starts_aligned = operand
+                .memory
+                .as_ref()
+                .is_none_or(|(span, layout)| span.address().is_multiple_of(alignment(layout, width) as u64));
+            fastest.steps[index] == 0
+                || fastest.steps[index] == 1
+                    && others.count() == 1
+                    && operand.offset.is_multiple_of(width)
+                    && starts_aligned
         };
         // The CPU device makes its own vectors, out of neighbouring threads.
-        if width == 1 || device.kind() == DeviceKind::Cpu || !fastest.length.is_multiple_of(width) || !self.operands.iter().enumerate().all(is_aligned) {
+        if width == 1
+            || device.kind() == DeviceKind::Cpu
+            || !fastest.length.is_multiple_of(width)
+            || !self.operands.iter().enumerate().all(is_aligned)
+        {
             return;
         }
         (self.width, self.is_wide) = (width, fastest.steps.iter().map(|&step| step == 1).collect());
@@ -125,8 +159,11 @@ impl<'a> Walk<'a> {
     }
 
     pub fn pattern(&self) -> Pattern {
-        let memory = |(operand, mode): &(Operand, Mode)| operand.memory.as_ref().map(|(_, layout)| ((**layout).clone(), *mode != Mode::Read));
-        let known = |run: &Run| run.steps.iter().map(|&step| (step == 0 || step == 1).then_some(step == 1)).collect();
+        let memory = |(operand, mode): &(Operand, Mode)| {
+            operand.memory.as_ref().map(|(_, layout)| ((**layout).clone(), *mode != Mode::Read))
+        };
+        let known =
+            |run: &Run| run.steps.iter().map(|&step| (step == 0 || step == 1).then_some(step == 1)).collect();
         Pattern {
             memories: self.operands.iter().map(memory).collect(),
             inputs: self.inputs,
@@ -140,12 +177,18 @@ impl<'a> Walk<'a> {
     /// The numbers that [`Walker::declare`] reads.
     pub fn words(&self) -> Vec<u8> {
         let offsets = self.operands.iter().map(|(operand, _)| operand.offset);
-        let runs = self.groups.iter().flatten().flat_map(|run| [run.length].into_iter().chain(run.steps.iter().map(|&step| step as usize)));
+        let runs = self
+            .groups
+            .iter()
+            .flatten()
+            .flat_map(|run| [run.length].into_iter().chain(run.steps.iter().map(|&step| step as usize)));
         offsets.chain(runs).chain(self.extras.iter().copied()).flat_map(usize::to_le_bytes).collect()
     }
 
     pub fn buffers(&self) -> impl Iterator<Item = Argument<'a>> {
-        self.operands.iter().filter_map(|(operand, mode)| Some(Argument::span(operand.memory.as_ref()?.0, *mode)))
+        self.operands
+            .iter()
+            .filter_map(|(operand, mode)| Some(Argument::span(operand.memory.as_ref()?.0, *mode)))
     }
 }
 
@@ -178,22 +221,39 @@ impl<'a> Walker<'a> {
     pub fn declare(pattern: &'a Pattern) -> Self {
         let operands = pattern.memories.len();
         let count = operands + pattern.groups.iter().flatten().count() * (1 + operands) + pattern.extras;
-        let memory = declare("geometry", Space::Argument, &Layout { size: 8 * count, align: 8, fields: Vec::new() });
+        let memory =
+            declare("geometry", Space::Argument, &Layout { size: 8 * count, align: 8, fields: Vec::new() });
         let mut offsets = (0..).step_by(8);
         let mut word = || Val::new(access(memory, 0.into(), 0, offsets.next().unwrap_or(0), Type::U64));
         let origin = (0..operands).map(|_| word()).collect();
         let mut run = |known: &Vec<Option<bool>>| {
             let length = word();
-            (length, known.iter().map(|known| known.map(|is_one| usize::from(is_one).into()).unwrap_or(word())).collect())
+            (
+                length,
+                known
+                    .iter()
+                    .map(|known| known.map(|is_one| usize::from(is_one).into()).unwrap_or(word()))
+                    .collect(),
+            )
         };
         let groups = pattern.groups.each_ref().map(|runs| runs.iter().map(&mut run).collect());
         let extras = (0..pattern.extras).map(|_| word()).collect();
         let buffer = |(index, memory): (usize, &Option<(Layout, bool)>)| {
             let (layout, writable) = memory.clone()?;
-            let align = if pattern.is_wide.get(index) == Some(&true) { alignment(&layout, pattern.width) } else { layout.align };
+            let align = if pattern.is_wide.get(index) == Some(&true) {
+                alignment(&layout, pattern.width)
+            } else {
+                layout.align
+            };
             Some(declare(&format!("array {index}"), Space::Buffer { writable }, &Layout { align, ..layout }))
         };
-        Self { pattern, memories: pattern.memories.iter().enumerate().map(buffer).collect(), groups, origin, extras }
+        Self {
+            pattern,
+            memories: pattern.memories.iter().enumerate().map(buffer).collect(),
+            groups,
+            origin,
+            extras,
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -228,7 +288,9 @@ impl<'a> Walker<'a> {
         let (width, lane) = self.lanes(operand, lane);
         let stored = self.memories[operand].zip(self.pattern.memories[operand].as_ref());
         stored.into_iter().flat_map(move |(memory, (layout, _))| {
-            layout.fields.iter().map(move |&(offset, ty)| (memory, width * layout.size, lane * layout.size + offset as usize, ty))
+            layout.fields.iter().map(move |&(offset, ty)| {
+                (memory, width * layout.size, lane * layout.size + offset as usize, ty)
+            })
         })
     }
 
@@ -237,14 +299,19 @@ impl<'a> Walker<'a> {
             let (width, lane) = self.lanes(operand, lane);
             return vec![(at * width + lane).0];
         }
-        self.fields(operand, lane).map(|(memory, stride, offset, ty)| access(memory, at, stride, offset, ty)).collect()
+        self.fields(operand, lane)
+            .map(|(memory, stride, offset, ty)| access(memory, at, stride, offset, ty))
+            .collect()
     }
 
     /// The scalars of all inputs, for each lane.
     pub fn load_inputs(&self, at: &Offsets) -> Vec<Vec<Node>> {
         let mut lanes = vec![Vec::new(); self.width()];
         for (input, &offset) in at.iter().enumerate().take(self.pattern.inputs) {
-            lanes.iter_mut().enumerate().for_each(|(lane, scalars)| scalars.extend(self.load(input, offset, lane)));
+            lanes
+                .iter_mut()
+                .enumerate()
+                .for_each(|(lane, scalars)| scalars.extend(self.load(input, offset, lane)));
         }
         lanes
     }
@@ -252,7 +319,12 @@ impl<'a> Walker<'a> {
     pub fn store(&self, operand: usize, at: Val<usize>, lane: usize, scalars: &[Node]) {
         for ((memory, stride, offset, _), &scalar) in self.fields(operand, lane).zip(scalars) {
             with(|trace| {
-                let address = Address { memory, index: trace.value(at.0), stride: stride as u32, offset: offset as u32 };
+                let address = Address {
+                    memory,
+                    index: trace.value(at.0),
+                    stride: stride as u32,
+                    offset: offset as u32,
+                };
                 let value = trace.value(scalar);
                 trace.push_effect(Op::Store(address, value))
             });
@@ -273,7 +345,8 @@ impl<'a> Walker<'a> {
 /// A load that the host has shown to be within its memory.
 pub(super) fn access(memory: MemoryId, index: Val<usize>, stride: usize, offset: usize, ty: Type) -> Node {
     with(|trace| {
-        let address = Address { memory, index: trace.value(index.0), stride: stride as u32, offset: offset as u32 };
+        let address =
+            Address { memory, index: trace.value(index.0), stride: stride as u32, offset: offset as u32 };
         trace.push(Op::Load(address), ty)
     })
 }
