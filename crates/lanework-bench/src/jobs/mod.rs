@@ -2,6 +2,7 @@
 
 mod cpu;
 pub mod functions;
+mod integrate;
 mod kernels;
 mod launches;
 mod rivals;
@@ -35,6 +36,7 @@ const OTHERS: &[Job] = &[
     Job::Other("launches", launches::launches),
     Job::Other("transfers", launches::transfers),
     Job::Other("row-norms", |_| row_norms::compare()),
+    Job::Other("integrate", |_| integrate::compare()),
     #[cfg(feature = "vulkan")]
     Job::Other("vulkan", |_| vulkan::compare()),
     Job::Other("cpu-compton", cpu::compton),
