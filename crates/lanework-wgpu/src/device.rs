@@ -71,6 +71,9 @@ impl Device for WgpuDevice {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Address> {
+        if bytes as u64 > self.context.info.memory_bytes {
+            return Err(Error::OutOfMemory);
+        }
         self.context.memory.allocate(&self.context.gpu, bytes)
     }
 

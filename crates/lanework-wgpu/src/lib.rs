@@ -18,8 +18,8 @@ mod stream;
 
 pub use adapter::{Adapter, Options, adapters};
 
-/// The most local memory of a thread. No driver tells its own limit.
-const LOCAL_BYTES: u32 = 128 << 10;
+/// The most local memory of a thread. No driver tells its own limit, and NVIDIA's loses the device past it.
+const LOCAL_BYTES: u32 = 32 << 10;
 
 /// The most bytes in a parameter block.
 const PARAMETER_BYTES: u32 = 32 << 10;

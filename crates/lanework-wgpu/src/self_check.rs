@@ -15,39 +15,85 @@ use crate::device::Context;
 use crate::kernel::WgpuKernel;
 use crate::memory::Place;
 use crate::queue::Destination;
-use crate::shader::{Floats, Target};
+use crate::shader::Target;
 
 const BLOCK: u32 = 64;
 const BLOCKS: u32 = 32;
 
-/// What each result of [`probe`] shows if it is wrong. The first three may be.
-const PROBES: [&str; 7] = [
+/// What each result of [`probe`] shows if it is wrong. The first four can be mended.
+const PROBES: [&str; 8] = [
     "its fma rounds twice",
     "its division is not exact",
     "its square root is not exact",
+    "it does not round halves to even",
     "it loses the error term of a two-sum",
     "it fuses a multiplication with an addition unasked",
     "it assumes that no number is NaN",
     "it ignores the sign of zero",
 ];
 
-/// A thread's three operands, then its results, for one type. Each has 8 bytes.
-type Row = [u64; 3 + PROBES.len()];
+/// More than the 65,535 rounds after which old versions of lavapipe leave a loop.
+const ROUNDS: u32 = 70_000;
+
+/// For one thread and type, in 8 bytes each: three operands, the results, and the rounds of a loop.
+type Row = [u64; 4 + PROBES.len()];
+const LOOP: usize = 3 + PROBES.len();
 
 /// The target of a device, with what has been found.
 pub fn run(context: &Context) -> Result<Target> {
     let mut target = context.target;
     let types = &[Type::F32, Type::F64][..1 + usize::from(target.f64)];
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut rows: Vec<Row> = (0..BLOCK * BLOCKS)
-        .flat_map(|thread| types.iter().map(move |&ty| (thread, ty)))
-        .map(|(thread, ty)| operands(thread, ty, &mut random))
-        .collect();
-    launch(context, kernel(types), bytemuck::cast_slice_mut(&mut rows))?;
-    for (index, &ty) in types.iter().enumerate() {
-        target.floats[index] = judge(rows[index..].iter().step_by(types.len()), ty, target.floats[index])?;
+    let found = measure(context, &target, types)?;
+    if found.iter().flatten().all(|&right| right) {
+        return Ok(target);
+    }
+    for (floats, [fma, division, sqrt, ties, ..]) in target.floats.iter_mut().zip(found) {
+        floats.exact_fma &= fma;
+        floats.exact_division &= division;
+        floats.exact_sqrt &= sqrt;
+        floats.exact_ties &= ties;
+    }
+    for (right, ty) in measure(context, &target, types)?.into_iter().zip(types) {
+        if let Some((_, fault)) = right.into_iter().zip(PROBES).find(|(right, _)| !right) {
+            return Err(unfit(&format!("the driver does not turn fast math off for {ty}: {fault}")));
+        }
     }
     Ok(target)
+}
+
+fn unfit(reason: &str) -> Error {
+    Error::Unsupported(format!(
+        "{reason}. Update the driver (Metal needs macOS 15 or later), or set LANEWORK_DEVICE=cpu"
+    ))
+}
+
+/// For each type, which probes give Rust's result.
+fn measure(context: &Context, target: &Target, types: &[Type]) -> Result<Vec<[bool; PROBES.len()]>> {
+    let mut random = fastrand::Rng::with_seed(1);
+    let threads = (0..BLOCK * BLOCKS).flat_map(|thread| types.iter().map(move |&ty| (thread, ty)));
+    let mut rows: Vec<Row> = threads.map(|(thread, ty)| operands(thread, ty, &mut random)).collect();
+    rows[0][LOOP] = ROUNDS.into();
+    launch(context, target, kernel(types), bytemuck::cast_slice_mut(&mut rows))?;
+    if rows[0][LOOP]
+        != (0..ROUNDS).fold(0u32, |state, round| state.wrapping_mul(3).wrapping_add(round)).into()
+    {
+        return Err(unfit("the driver ends long loops early"));
+    }
+    Ok((0..types.len()).map(|index| judge(rows[index..].iter().step_by(types.len()), types[index])).collect())
+}
+
+/// Replaces a number of rounds by what a loop of that many computes.
+fn count(b: &mut Builder, at: Address) {
+    let rounds = b.load(at, Type::U32);
+    let [zero, one, three] = [0u32, 1, 3].map(|number| b.constant(number));
+    let (region, current) = b.begin_loop(&[zero, zero]);
+    let is_over = b.compare(Compare::Eq, current[0], rounds);
+    b.jump_if(is_over, |b| b.break_to(region, &current[1..]));
+    let tripled = b.binary(Binary::Mul, current[1], three);
+    let next = [b.binary(Binary::Add, current[0], one), b.binary(Binary::Add, tripled, current[0])];
+    b.continue_to(region, &next);
+    let state = b.end(&[Type::U32])[0];
+    b.store(at, state);
 }
 
 fn operands(thread: u32, ty: Type, random: &mut fastrand::Rng) -> Row {
@@ -55,7 +101,8 @@ fn operands(thread: u32, ty: Type, random: &mut fastrand::Rng) -> Row {
         0 => [1e10, 1e-10, 1.0],
         1 => [f64::NAN, 1.0, 1.0],
         2 => [-0.0, 1.0, 1.0],
-        _ => [random.f64() + 0.5, random.f64() + 0.5, -random.f64()],
+        3..8 => [f64::from(thread) - 2.5, 1.0, 1.0],
+        _ => [4.0 * random.f64(), random.f64() + 0.5, -random.f64()],
     };
     std::array::from_fn(|index| values.get(index).map_or(0, |&value| Constant::float(ty, value).bits()))
 }
@@ -70,6 +117,7 @@ fn probe(b: &mut Builder, [x, y, z]: [Value; 3], ty: Type) -> [Value; PROBES.len
         b.fma(x, y, z),
         b.binary(Binary::Div, x, y),
         b.unary(Unary::Sqrt, x),
+        b.unary(Unary::RoundTiesEven, x),
         b.binary(Binary::Sub, y, taken),
         b.binary(Binary::Add, product, y),
         b.select(is_number, y, zero),
@@ -100,14 +148,15 @@ fn kernel(types: &[Type]) -> Module {
             b.store(at(column), result);
         }
     }
+    count(&mut b, Address { memory, index, stride, offset: 8 * LOOP as u32 });
     module.add_function(b.finish(&[]));
     module
 }
 
-fn launch(context: &Context, module: Module, data: &mut [u8]) -> Result<()> {
+fn launch(context: &Context, target: &Target, module: Module, data: &mut [u8]) -> Result<()> {
     let mut parameters = vec![0; ParameterLayout::of(&module).size()];
     parameters[..8].copy_from_slice(&(1u64 << 32).to_le_bytes());
-    let kernel = &WgpuKernel::new(&context.gpu, &Arc::new(module), &context.target, &context.info.limits)?;
+    let kernel = &WgpuKernel::new(&context.gpu, &Arc::new(module), target, &context.info.limits)?;
     let place = Place::start(context.gpu.buffer_with(data)?);
     let launch = Launch {
         kernel,
@@ -125,7 +174,7 @@ fn launch(context: &Context, module: Module, data: &mut [u8]) -> Result<()> {
     context.queue.wait(context.queue.add(|batch| batch.download(to, place, data.len() as u32))?)
 }
 
-fn judge<'a>(rows: impl Iterator<Item = &'a Row>, ty: Type, floats: Floats) -> Result<Floats> {
+fn judge<'a>(rows: impl Iterator<Item = &'a Row>, ty: Type) -> [bool; PROBES.len()] {
     let mut builder = Builder::new("", &[ty; 3]);
     let results = probe(&mut builder, [0, 1, 2].map(Value::new), ty);
     let mut right = [true; PROBES.len()];
@@ -136,14 +185,7 @@ fn judge<'a>(rows: impl Iterator<Item = &'a Row>, ty: Type, floats: Floats) -> R
             right[index] &= expected == found || expected.to_f64().is_nan() && found.to_f64().is_nan();
         }
     }
-    let [exact_fma, exact_division, exact_sqrt, ..] = right;
-    match right.iter().zip(PROBES).skip(3).find(|(right, _)| !**right) {
-        None => Ok(Floats { exact_fma, exact_division, exact_sqrt, ..floats }),
-        Some((_, fault)) => Err(Error::Unsupported(format!(
-            "the driver does not turn fast math off for {ty}: {fault}. Update the driver (Metal needs macOS 15 or \
-             later), or set LANEWORK_DEVICE=cpu"
-        ))),
-    }
+    right
 }
 
 fn evaluate(function: &Function, row: &Row) -> Vec<Constant> {

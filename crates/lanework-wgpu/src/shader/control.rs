@@ -142,6 +142,9 @@ impl<'c> Writer<'c> {
         }
         if let Op::Loop(first) = op {
             self.pass(region, first);
+            if self.flow.has_tangled_condition[region.index()] {
+                self.hide_first_values(region);
+            }
         }
         let condition = if let Op::If(condition) = op { Some(self.get(condition)) } else { None };
         self.control.frames.push(Frame { region, condition, first_arm: None });
@@ -156,6 +159,16 @@ impl<'c> Writer<'c> {
         }
         if condition.is_some() {
             code.open();
+        }
+    }
+
+    /// Mesa tries to evaluate a loop's first condition as a tree, which takes exponential time unless it soon
+    /// meets a value that it does not know.
+    fn hide_first_values(&self, region: Value) {
+        for variable in
+            self.function.results_of(region).filter_map(|(_, result)| self.variables[result.index()])
+        {
+            variable.store(self.hidden(variable.load()));
         }
     }
 

@@ -10,6 +10,8 @@ pub struct Flow {
     pub left_from_within: Vec<bool>,
     /// Whether its value is used outside its segment.
     pub outlives_segment: Vec<bool>,
+    /// Whether it opens a loop with a condition that would be huge if written as a tree.
+    pub has_tangled_condition: Vec<bool>,
     pub has_barrier: bool,
 }
 
@@ -29,7 +31,8 @@ impl Flow {
                 start = value.index();
             }
         }
-        Self { synchronises, left_from_within, outlives_segment, has_barrier }
+        let has_tangled_condition = tangled_loops(function);
+        Self { synchronises, left_from_within, outlives_segment, has_tangled_condition, has_barrier }
     }
 }
 
@@ -54,6 +57,29 @@ fn regions(function: &Function) -> (Vec<bool>, Vec<bool>) {
         }
     }
     (synchronises, left_from_within)
+}
+
+fn tangled_loops(function: &Function) -> Vec<bool> {
+    const HUGE: u16 = u16::MAX;
+    let (mut sizes, mut tangled) = (vec![1u16; function.len()], vec![false; function.len()]);
+    let mut loops = Vec::new();
+    for value in function.values() {
+        let mut size = 1u16;
+        match function.op(value) {
+            Op::Loop(_) => loops.push(value),
+            Op::End(region) => _ = loops.pop_if(|innermost| *innermost == region),
+            Op::If(ok) | Op::Check { ok, .. } if sizes[ok.index()] == HUGE => {
+                loops.last().into_iter().for_each(|innermost| tangled[innermost.index()] = true);
+            }
+            Op::Result { of, .. } if matches!(function.op(of), Op::Call(..)) => size = HUGE,
+            op if op.is_pure() => {
+                function.for_each_operand(value, |operand| size = size.saturating_add(sizes[operand.index()]))
+            }
+            _ => {}
+        }
+        sizes[value.index()] = size;
+    }
+    tangled
 }
 
 pub fn loops_over_barrier(function: &Function) -> bool {

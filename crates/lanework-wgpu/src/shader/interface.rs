@@ -275,7 +275,8 @@ impl Interface {
         let within = |needed: u64, limit: u32, owner: &str, space: &str| match u32::try_from(needed) {
             Ok(needed) if needed <= limit => Ok(needed),
             _ => Err(Error::Limit(format!(
-                "{owner} needs {needed} bytes of {space} memory, and the limit is {limit}"
+                "{owner} needs {needed} bytes ({} KiB) of {space} memory, and the limit is {limit}",
+                needed.div_ceil(1024)
             ))),
         };
         self.shared_bytes = within(shared, target.shared_bytes, "a block", "shared")?;

@@ -14,6 +14,7 @@ mod memory;
 pub mod metal;
 mod prepare;
 mod report;
+mod rounding;
 pub mod spirv;
 mod target;
 mod warp;

@@ -36,6 +36,8 @@ fn emulate_floats(module: &mut Arc<Module>, target: &Target) {
     let is_inexact = |op: Op, ty: Type| {
         let floats = &target.floats[usize::from(ty == Type::F64)];
         match op {
+            _ if super::rounding::corrects(target, op, ty) => false,
+            Op::Unary(Unary::RoundTiesEven, _) => !floats.exact_ties,
             Op::Fma(..) => !floats.exact_fma,
             Op::Binary(Binary::Div, ..) => ty.is_float() && !floats.exact_division,
             Op::Unary(Unary::Sqrt, _) => !floats.exact_sqrt,

@@ -2,7 +2,7 @@
 
 use lanework_backend::Result;
 use naga::back::spv;
-use spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op, Op};
+use spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op, Op, StorageClass};
 
 use super::{Floats, Shader, Target, rejected};
 
@@ -81,7 +81,13 @@ fn with_exact_floats(words: &[u32], target: &Target) -> Vec<u32> {
         {
             exact.append(added);
         }
-        exact.extend_from_slice(words);
+        match words {
+            // naga would fill every local array with zeros first.
+            &[_, ty, id, class, _] if op == Some(Op::Variable) && class == StorageClass::Private as u32 => {
+                exact.extend(encode(Op::Variable, &[ty, id, class]));
+            }
+            _ => exact.extend_from_slice(words),
+        }
         previous = op;
     }
     exact

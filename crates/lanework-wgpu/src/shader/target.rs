@@ -42,6 +42,8 @@ pub struct Floats {
     pub exact_division: bool,
     /// Whether its square root rounds correctly.
     pub exact_sqrt: bool,
+    /// Whether it rounds halves to even whole numbers when asked to.
+    pub exact_ties: bool,
 }
 
 impl Floats {
@@ -52,6 +54,7 @@ impl Floats {
         exact_fma: true,
         exact_division: true,
         exact_sqrt: true,
+        exact_ties: true,
     };
 }
 
@@ -70,11 +73,12 @@ impl Target {
         floats: [Floats::NATIVE; 2],
     };
 
-    /// This target, less whatever Apple's GPUs lack.
+    /// This target, less whatever Apple's GPUs lack, or may lack.
     pub fn within_apple_limits(self) -> Self {
         Self {
             f64: false,
             atomics_64: false,
+            floats: [Floats { exact_division: false, exact_sqrt: false, ..self.floats[0] }, self.floats[1]],
             bindings: self.bindings.min(Self::APPLE.bindings),
             shared_bytes: self.shared_bytes.min(Self::APPLE.shared_bytes),
             ..self

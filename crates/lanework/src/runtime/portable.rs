@@ -47,3 +47,22 @@ fn needs(kind: DeviceKind) -> &'static str {
         _ => "the Vulkan loader, and a driver with 64-bit integers",
     }
 }
+
+impl crate::Kernel {
+    /// The source that Apple's GPUs compile, with any `f64` emulated. It needs no device. The text is for people,
+    /// and may change.
+    ///
+    /// # Errors
+    /// The kernel needs what those GPUs lack; or this is not macOS, and the feature `wgpu` is off.
+    pub fn metal(&self) -> crate::Result<String> {
+        let module = self.module()?;
+        #[cfg(any(feature = "wgpu", target_os = "macos"))]
+        let source = lanework_wgpu::metal_source(module, true);
+        #[cfg(not(any(feature = "wgpu", target_os = "macos")))]
+        let source = Err(Error::Unavailable(format!(
+            "cannot write `{}` for Metal: turn on the feature `wgpu` of `lanework`",
+            module.entry().name
+        )));
+        source.map_err(crate::Error::backend)
+    }
+}

@@ -6,6 +6,15 @@ use crate::harness::Target;
 
 const THREADS: usize = 5000;
 
+/// Says whether a kernel with atomics of the type `T` ran, or was rightly refused.
+fn launch<T>(on: &Target, call: lanework::Call<impl lanework::Arguments>) -> bool {
+    if size_of::<T>() == 8 {
+        return on.launch_with_wide_atomics(THREADS, call);
+    }
+    on.launch(THREADS, call);
+    true
+}
+
 macro_rules! atomic_checks {
     (integers: $($of_int:ident $int:ident),*; floats: $($of_float:ident $float:ident),*;) => {
         conformance!($($of_int,)* $($of_float),*);
@@ -24,7 +33,9 @@ macro_rules! atomic_checks {
             let input: Vec<_> = (1..=THREADS as u64).map(|i| i.wrapping_mul(0x9E37_79B9_7F4A_7C15) as $int).collect();
             let start = [1, $int::MAX, $int::MIN, !0, 0, 0];
             let mut totals = on.upload(&start);
-            on.launch(THREADS, combine::bind(&on.upload(&input), &mut totals));
+            if !launch::<$int>(on, combine::bind(&on.upload(&input), &mut totals)) {
+                return;
+            }
             let expected = input.iter().fold(start, |[sum, least, greatest, and, or, xor], &x| {
                 [sum.wrapping_add(x), least.min(x), greatest.max(x), and & (x | 0xFF0), or | (x & !0xFF0), xor ^ x]
             });
@@ -41,7 +52,9 @@ macro_rules! atomic_checks {
                 totals[3].atomic_swap(2.5);
             }
             let mut totals = on.upload(&[0.5, 0.0, $float::NAN, 0.0]);
-            on.launch(THREADS, combine::bind(&mut totals));
+            if !launch::<$float>(on, combine::bind(&mut totals)) {
+                return;
+            }
             let sum: $float = (0..THREADS).map(|i| (i as $float - 100.0) % 4.0).sum();
             assert_eq!(totals.to_vec().unwrap(), [sum + 0.5, -100.0, -1.0, 2.5]);
         })*
@@ -67,7 +80,9 @@ fn old_values(on: &Target) {
         previous[grid::index()] = desk[0].last.atomic_swap(grid::index() as u64 + 1);
     }
     let (mut desk, mut tickets, mut previous) = (on.zeros(1), on.zeros(THREADS), on.zeros(THREADS));
-    on.launch(THREADS, queue::bind(&mut desk, &mut tickets, &mut previous));
+    if !on.launch_with_wide_atomics(THREADS, queue::bind(&mut desk, &mut tickets, &mut previous)) {
+        return;
+    }
     let (mut tickets, mut previous) = (tickets.to_vec().unwrap(), previous.to_vec().unwrap());
     previous.push(desk.to_vec().unwrap()[0].last);
     tickets.sort_unstable();
@@ -88,8 +103,9 @@ fn compare_exchange(on: &Target) {
         }
     }
     let mut product = on.upload(&[1]);
-    on.launch(300, triple::bind(&mut product));
-    assert_eq!(product.to_vec().unwrap(), [3u64.wrapping_pow(300)]);
+    if on.launch_with_wide_atomics(300, triple::bind(&mut product)) {
+        assert_eq!(product.to_vec().unwrap(), [3u64.wrapping_pow(300)]);
+    }
 }
 
 fn histogram_in_shared_memory(on: &Target) {
@@ -117,10 +133,10 @@ fn histogram_in_shared_memory(on: &Target) {
 
 fn the_last_block_sees_all_writes(on: &Target) {
     #[kernel(block = 1)]
-    fn total(parts: &mut [u32], finished: &mut [usize], sum: &mut [u32]) {
+    fn total(parts: &mut [u32], finished: &mut [u32], sum: &mut [u32]) {
         parts[block::index()] = block::index() as u32 + 1;
         grid::fence();
-        if finished[0].atomic_add(1) == block::count() - 1 {
+        if finished[0].atomic_add(1) as usize == block::count() - 1 {
             grid::fence();
             for part in parts.iter() {
                 sum[0] += part;

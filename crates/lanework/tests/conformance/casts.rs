@@ -11,7 +11,7 @@ macro_rules! casts_from {
         conformance!($($check),*);
 
         $(fn $check(on: &Target) {
-            same_as_rust!(on, $from::edges(), |x: $from| -> (Integers, f32, f64) {
+            same_as_rust!(on, $from::operands_on(on), |x: $from| -> (Integers, f32, f64) {
                 let integers = (
                     x as i8, x as i16, x as i32, x as i64, x as isize, x as u8, x as u16, x as u32, x as u64, x as usize,
                 );

@@ -1,7 +1,25 @@
 //! The values at which arithmetic tends to go wrong.
 
+use crate::harness::Target;
+
 pub trait Edges: Copy {
     fn edges() -> Vec<Self>;
+
+    /// Those for which a target's arithmetic must be Rust's.
+    fn edges_on(_: &Target) -> Vec<Self> {
+        Self::edges()
+    }
+
+    /// Those that a target does not take for zero.
+    fn operands_on(_: &Target) -> Vec<Self> {
+        Self::edges()
+    }
+}
+
+/// Every pair of [`Edges::edges_on`].
+pub fn pairs_on<T: Edges>(on: &Target) -> impl Iterator<Item = (T, T)> + use<T> {
+    let edges = T::edges_on(on);
+    edges.clone().into_iter().flat_map(move |a| edges.clone().into_iter().map(move |b| (a, b)))
 }
 
 /// Every pair of edge values.
@@ -44,6 +62,20 @@ macro_rules! float_edges {
                 let large = [1.0 / Self::EPSILON + 1.0, Self::MAX, Self::INFINITY, Self::NAN];
                 let sizes = [&small[..], &usual, &limits, &limits.map(Self::next_down), &large].concat();
                 sizes.into_iter().flat_map(|size| [size, -size]).collect()
+            }
+
+            fn operands_on(on: &Target) -> Vec<Self> {
+                let flushes = on.flushes_subnormals::<f32>();
+                Self::edges().into_iter().filter(|x| !(flushes && x.is_subnormal())).collect()
+            }
+
+            fn edges_on(on: &Target) -> Vec<Self> {
+                let mut edges = Self::edges();
+                if on.flushes_subnormals::<Self>() {
+                    // The rest are subnormal, or lead there in one step.
+                    edges.retain(|x| *x == 0.0 || !x.is_finite() || (1e-20..1e20).contains(&x.abs()));
+                }
+                edges
             }
         }
     )*};

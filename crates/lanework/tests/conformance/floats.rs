@@ -3,7 +3,7 @@
 use lanework::prelude::*;
 
 use crate::{
-    edges::{Edges, pairs},
+    edges::{Edges, pairs_on},
     harness::{Target, assert_same},
 };
 
@@ -15,7 +15,7 @@ macro_rules! float_checks {
             conformance!(operators, exact_methods, classes, nothing_is_simplified_away, fusing, library_functions);
 
             fn operators(on: &Target) {
-                same_as_rust!(on, pairs(), |a: $float, b: $float| -> ([$float; 7], [bool; 6]) {
+                same_as_rust!(on, pairs_on::<$float>(on), |a: $float, b: $float| -> ([$float; 7], [bool; 6]) {
                     let mut c = a;
                     c *= b;
                     c += 1.0;
@@ -27,7 +27,7 @@ macro_rules! float_checks {
             }
 
             fn exact_methods(on: &Target) {
-                same_as_rust!(on, $float::edges(), |a: $float| -> [$float; 14] {
+                same_as_rust!(on, $float::edges_on(on), |a: $float| -> [$float; 14] {
                     [
                         a.abs(),
                         a.sqrt(),
@@ -46,14 +46,14 @@ macro_rules! float_checks {
                     ]
                 });
                 // Rust leaves open which of two zeros `min` and `max` give; adding zero hides that.
-                same_as_rust!(on, pairs(), |a: $float, b: $float| -> [$float; 6] {
+                same_as_rust!(on, pairs_on::<$float>(on), |a: $float, b: $float| -> [$float; 6] {
                     [a.min(b) + 0.0, a.max(b) + 0.0, a.copysign(b), a.mul_add(b, -0.3), a.rem_euclid(b), a.div_euclid(b)]
                 });
                 same_as_rust!(on, -20..20, |n: i32| -> $float { (-2.0 as $float).powi(n) });
             }
 
             fn classes(on: &Target) {
-                same_as_rust!(on, $float::edges(), |a: $float| -> [bool; 8] {
+                same_as_rust!(on, $float::operands_on(on), |a: $float| -> [bool; 8] {
                     [
                         a.is_nan(),
                         a.is_infinite(),
@@ -68,7 +68,7 @@ macro_rules! float_checks {
             }
 
             fn nothing_is_simplified_away(on: &Target) {
-                same_as_rust!(on, pairs(), |a: $float, b: $float| -> ([$float; 10], [bool; 2]) {
+                same_as_rust!(on, pairs_on::<$float>(on), |a: $float, b: $float| -> ([$float; 10], [bool; 2]) {
                     let (same, less) = (a, a < b);
                     let results =
                         [a * 0.0, a + 0.0, 0.0 - a, a - same, a / same, a + b - b, -(a - b), a / 3.0, a / 4.0, a * 3.0 * 5.0];
@@ -105,16 +105,23 @@ macro_rules! float_checks {
                     let (x, y) = input[grid::index()];
                     output[grid::index()] = library(x, y);
                 }
-                let inputs: Vec<_> = pairs().collect();
-                let [output, on_cpu] = [on, &Target::cpu()].map(|on| {
+                let inputs: Vec<_> = pairs_on::<$float>(on).collect();
+                if size_of::<$float>() == 8 && !on.device().has_f64() {
+                    // Emulated, all of them at once take a software rasteriser minutes to compile.
+                    return crate::portable::translates_to_metal(apply::kernel());
+                }
+                let [mut output, mut on_cpu] = [on, &Target::cpu()].map(|on| {
                     let mut output = on.zeros(inputs.len());
                     on.launch(inputs.len(), apply::bind(&on.upload(&inputs), &mut output));
                     output.to_vec().unwrap()
                 });
+                let flushes = on.flushes_subnormals::<$float>();
+                let flush = |x: $float| if flushes && x.is_subnormal() { (0.0 as $float).copysign(x) } else { x };
+                output.iter_mut().chain(&mut on_cpu).for_each(|results| *results = results.map(flush));
                 // Every device gives the same bits.
                 assert_same(&Vec::from_iter(inputs.iter().zip(on_cpu)), &output, |(_, results)| results);
                 for (&(x, y), results) in inputs.iter().zip(output) {
-                    for (index, (found, host)) in results.into_iter().zip(library(x, y)).enumerate() {
+                    for (index, (found, host)) in results.into_iter().zip(library(x, y).map(flush)).enumerate() {
                         // The host's own error counts too.
                         let close = found.to_bits().abs_diff(host.to_bits()) <= $bits::from(host.is_finite()) * 4;
                         assert!(close || found.is_nan() && host.is_nan(), "function {index} of {x:e}, {y:e}: {found:e}, not {host:e}");

@@ -2,7 +2,7 @@
 
 use std::{fmt::Debug, panic::Location, process::Command};
 
-use lanework::{Arguments, Call, Error, Kernel, Shape, prelude::*};
+use lanework::{Arguments, Call, DeviceKind, Error, Kernel, Shape, prelude::*};
 
 /// Makes a test for each target of each function that takes a [`Target`].
 macro_rules! conformance {
@@ -102,6 +102,39 @@ impl Target {
         let device = Device::named(name).unwrap();
         device.emulate_f64();
         Self { device, assembles: false }
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    pub fn is_portable(&self) -> bool {
+        !matches!(self.device.kind(), DeviceKind::Cpu | DeviceKind::Cuda)
+    }
+
+    /// Whether arithmetic takes subnormal numbers for zero, which Vulkan and Metal allow.
+    pub fn flushes_subnormals<R: Real>(&self) -> bool {
+        #[kernel]
+        fn halve<R: Real>(x: &mut [R]) {
+            x[0] *= R::of(0.5);
+        }
+        self.is_portable() && {
+            let mut x = self.upload(&[R::min_positive_value()]);
+            self.launch(1, halve::bind(&mut x));
+            x.to_vec().unwrap()[0] == R::zero()
+        }
+    }
+
+    /// Launches a kernel with 64-bit atomics, and says whether it ran. Under Apple's limits it must be refused.
+    #[track_caller]
+    pub fn launch_with_wide_atomics(&self, shape: impl Into<Shape>, call: Call<impl Arguments>) -> bool {
+        let outcome = self.try_launch(shape, call);
+        if self.device.has_f64() {
+            return outcome.map(|()| true).unwrap();
+        }
+        let error = outcome.unwrap_err().to_string();
+        assert!(error.contains("64-bit atomic operation at ") && error.contains(".rs:"), "{error}");
+        false
     }
 
     /// Runs on the CPU, and gives each kernel to `ptxas` too.

@@ -13,6 +13,7 @@ mod functions;
 mod integers;
 mod launches;
 mod locals;
+mod portable;
 mod random;
 mod shared_memory;
 mod values;

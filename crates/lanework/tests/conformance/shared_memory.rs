@@ -76,7 +76,11 @@ fn dynamic_size(on: &Target) {
     for (length, block) in [(5, 7), (1000, 96), (7500, 1024)] {
         let mut expected: Vec<u64> = (0..3 * length as u64).collect();
         let mut data = on.upload(&expected);
-        on.launch(Shape::from(3 * block).block(block).shared_bytes(length * 8), reverse::bind(&mut data));
+        let shape = Shape::from(3 * block).block(block).shared_bytes(length * 8);
+        if let Err(error) = on.try_launch(shape, reverse::bind(&mut data)) {
+            assert!(on.is_portable() && error.to_string().contains("needs 60000 bytes of shared"), "{error}");
+            continue;
+        }
         expected.chunks_mut(length).for_each(<[u64]>::reverse);
         assert_eq!(data.to_vec().unwrap(), expected);
     }

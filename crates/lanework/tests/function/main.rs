@@ -10,7 +10,7 @@ mod units;
 
 use lanework::prelude::*;
 
-/// Makes a test for the CPU device, and one for CUDA, of each function that takes a device.
+/// Makes a test for the CPU device, one for CUDA and one for Vulkan, of each function that takes a device.
 macro_rules! on_each_device {
     ($($test:ident)*) => {
         mod cpu {
@@ -25,6 +25,14 @@ macro_rules! on_each_device {
             #[ignore = "needs a CUDA device"]
             fn $test() -> lanework::Result<()> {
                 super::$test(&lanework::Device::cuda(0)?)
+            })*
+        }
+
+        mod vulkan {
+            $(#[test]
+            #[ignore = "needs Vulkan"]
+            fn $test() -> lanework::Result<()> {
+                super::$test(&lanework::Device::named("vulkan")?)
             })*
         }
     };

@@ -10,10 +10,11 @@ use naga::{Expression, Handle, MathFunction, Span, Statement, StructMember, Type
 use super::arithmetic::{binary, compare, unary};
 use super::code::{Code, Expr, add_type, register, scalar_type};
 use super::control::Control;
-use super::convert::cast;
+use super::convert::{cast, from_bits};
 use super::flow::Flow;
+use super::interface::header;
 use super::report::Failure;
-use super::{ENTRY, Interface, Program, Target, Variant};
+use super::{ENTRY, Interface, Program, Target, Variant, rounding};
 use globals::Globals;
 pub use globals::Input;
 
@@ -138,6 +139,12 @@ impl<'c> Writer<'c> {
         if self.flow.outlives_segment[value.index()] { known.load() } else { known }
     }
 
+    /// The same value, of which a driver's optimiser knows nothing.
+    pub fn hidden(&self, value: Expr<'c>) -> Expr<'c> {
+        let (bits, never) = (value.bits(), self.header_word(header::BLOCKS).eq(0));
+        from_bits(bits ^ never.bits().convert(bits.ty), value.ty)
+    }
+
     fn handles(&self, list: List) -> Vec<Handle<Expression>> {
         self.function.list(list).iter().map(|&value| self.get(value).handle).collect()
     }
@@ -192,6 +199,10 @@ impl<'c> Writer<'c> {
             Op::Param(index) => self.code.given(Expression::FunctionArgument(index), register(ty)),
             Op::Special(special) => self.special(special),
             Op::Length(memory) => self.length(memory),
+            op @ Op::Unary(_, a) if rounding::corrects(self.target, op, ty) => rounding::sqrt(get(a)),
+            op @ Op::Binary(_, a, b) if rounding::corrects(self.target, op, ty) => {
+                rounding::divide(get(a), get(b))
+            }
             Op::Unary(operator, a) => unary(operator, get(a), function.ty(a)),
             // naga refuses these, and the IR lets them be anything.
             Op::Binary(Binary::Div | Binary::Rem, a, b)
@@ -203,6 +214,13 @@ impl<'c> Writer<'c> {
             Op::Compare(operator, a, b) => compare(operator, get(a), get(b), function.ty(a)),
             Op::Fma(a, b, c) => get(a).math(MathFunction::Fma, &[get(b), get(c)]),
             Op::Select(condition, a, b) => get(condition).select(get(a), get(b)),
+            // Mesa would make one cast of the two, and so round once.
+            Op::Cast(a)
+                if (function.ty(a), ty) == (Type::F64, Type::F32)
+                    && matches!(function.op(a), Op::Cast(_)) =>
+            {
+                self.hidden(get(a)).convert(ty)
+            }
             Op::Cast(a) => cast(get(a), function.ty(a), ty),
             Op::Bitcast(a) => get(a).bitcast(register(ty)),
             Op::Load(at) => self.load(at, ty),

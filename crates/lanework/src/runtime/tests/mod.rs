@@ -1,6 +1,6 @@
 //! Each scenario runs on the CPU, on CUDA, and on a simulated GPU that finds every missing wait.
 
-/// Makes three tests of each `fn(&Device) -> Result<()>`. Each has a device, and so a pool, of its own.
+/// Makes a test for each device of each `fn(&Device) -> Result<()>`. Each has a device, and so a pool, of its own.
 macro_rules! on_every_device {
     ($($scenario:ident),* $(,)?) => {$(
         mod $scenario {
@@ -21,6 +21,14 @@ macro_rules! on_every_device {
             #[ignore = "needs a CUDA device"]
             fn cuda() {
                 watched(|| super::$scenario(&Device::from_backend(lanework_cuda::open(0).unwrap())?));
+            }
+
+            #[test]
+            #[cfg(any(feature = "wgpu", target_os = "macos"))]
+            #[ignore = "needs Metal or Vulkan"]
+            fn wgpu() {
+                let open = || lanework_wgpu::adapters()[0].open(Default::default()).unwrap();
+                watched(move || super::$scenario(&Device::from_backend(open())?));
             }
         }
     )*};
