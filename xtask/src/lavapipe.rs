@@ -34,13 +34,18 @@ pub fn provide(command: &mut Command) {
 
 fn installation() -> Option<&'static Installation> {
     static FOUND: OnceLock<Option<Installation>> = OnceLock::new();
-    let fetch = || fetch().inspect_err(|error| println!("no lavapipe: {error:#}. It needs micromamba; or set {DRIVERS}")).ok();
+    let fetch = || {
+        fetch()
+            .inspect_err(|error| println!("no lavapipe: {error:#}. It needs micromamba; or set {DRIVERS}"))
+            .ok()
+    };
     FOUND.get_or_init(|| cfg!(target_os = "linux").then(fetch)?).as_ref()
 }
 
 fn fetch() -> Result<Installation> {
     let folder = tools::install_from_conda_forge(&PACKAGES)?;
-    let manifest = folder.join("share/vulkan/icd.d").read_dir()?.next().context("lavapipe has no manifest")??.path();
+    let manifest =
+        folder.join("share/vulkan/icd.d").read_dir()?.next().context("lavapipe has no manifest")??.path();
     let inherited = std::env::var_os("LD_LIBRARY_PATH");
     let folders = inherited.iter().flat_map(std::env::split_paths).chain([loader_alone(&folder)?]);
     Ok(Installation { manifest, library_path: std::env::join_paths(folders)? })

@@ -1,6 +1,7 @@
 //! `cargo xtask`: the commands that a developer runs on this workspace.
 
 mod bundle;
+mod lavapipe;
 mod lint;
 mod process;
 mod tally;

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::process::{Run, cargo, command, watch};
 use crate::tally::Tally;
-use crate::tools;
+use crate::{lavapipe, tools};
 
 /// Tests failed, and the last line printed has said so.
 #[derive(Debug)]
@@ -63,6 +63,7 @@ fn cargo_test(selection: &[String], harness: &[String], ptxas: Option<&Path>) ->
         .args(selection)
         .args(harness)
         .envs(ptxas.map(|path| ("LANEWORK_PTXAS", path)));
+    lavapipe::provide(&mut test);
     let mut tally = Tally::default();
     let succeeded = watch(&mut test, |line| {
         println!("{line}");
@@ -80,6 +81,8 @@ fn is_met(reason: &str, ptxas: Option<&Path>) -> bool {
         list.lines().filter(|line| line.starts_with("GPU ")).count()
     };
     needs.split(" and ").all(|need| match need {
+        "Vulkan" => lavapipe::is_available(),
+        "Metal or Vulkan" => cfg!(target_os = "macos") || lavapipe::is_available(),
         "a CUDA device" => gpus() >= 1,
         "two CUDA devices" => gpus() >= 2,
         "ptxas" => ptxas.is_some(),

@@ -1,4 +1,4 @@
-//! Tools that come as Python wheels. They are installed into `target/tools`, once.
+//! Tools that come as Python wheels or from conda-forge. They are installed into `target/tools`, once.
 
 use std::ffi::OsString;
 use std::fs;
@@ -33,6 +33,21 @@ pub fn install(packages: &[&str], pip_options: &[&str]) -> Result<PathBuf> {
             .run()
             .with_context(|| format!("cannot fetch {}; it takes Python 3 with pip", packages.join(", ")))?;
         fs::rename(&partial, &folder)?;
+    }
+    Ok(folder)
+}
+
+/// As [`install`], with `micromamba`.
+pub fn install_from_conda_forge(packages: &[&str]) -> Result<PathBuf> {
+    let folder = target().join("tools").join(packages.join("+").replace('=', "-"));
+    // These packages have their place written into them, so they cannot be moved there once they are whole.
+    let finished = folder.join("finished");
+    if !finished.exists() {
+        eprintln!("Fetching {}", packages.join(", "));
+        fs::remove_dir_all(&folder).ok();
+        let options = ["create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix"];
+        command("micromamba").args(options).arg(&folder).args(packages).run()?;
+        fs::write(finished, "")?;
     }
     Ok(folder)
 }

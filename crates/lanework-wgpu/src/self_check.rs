@@ -25,7 +25,7 @@ const PROBES: [&str; 8] = [
     "its fma rounds twice",
     "its division is not exact",
     "its square root is not exact",
-    "it does not round halves to even",
+    "it rounds to the wrong whole numbers",
     "it loses the error term of a two-sum",
     "it fuses a multiplication with an addition unasked",
     "it assumes that no number is NaN",
@@ -47,11 +47,11 @@ pub fn run(context: &Context) -> Result<Target> {
     if found.iter().flatten().all(|&right| right) {
         return Ok(target);
     }
-    for (floats, [fma, division, sqrt, ties, ..]) in target.floats.iter_mut().zip(found) {
+    for (floats, [fma, division, sqrt, whole, ..]) in target.floats.iter_mut().zip(found) {
         floats.exact_fma &= fma;
         floats.exact_division &= division;
         floats.exact_sqrt &= sqrt;
-        floats.exact_ties &= ties;
+        floats.exact_whole_numbers &= whole;
     }
     for (right, ty) in measure(context, &target, types)?.into_iter().zip(types) {
         if let Some((_, fault)) = right.into_iter().zip(PROBES).find(|(right, _)| !right) {
@@ -101,6 +101,7 @@ fn operands(thread: u32, ty: Type, random: &mut fastrand::Rng) -> Row {
         0 => [1e10, 1e-10, 1.0],
         1 => [f64::NAN, 1.0, 1.0],
         2 => [-0.0, 1.0, 1.0],
+        8..48 => [2f64.powi(thread as i32) + 0.5, 1.0, 1.0],
         3..8 => [f64::from(thread) - 2.5, 1.0, 1.0],
         _ => [4.0 * random.f64(), random.f64() + 0.5, -random.f64()],
     };
@@ -111,13 +112,21 @@ fn probe(b: &mut Builder, [x, y, z]: [Value; 3], ty: Type) -> [Value; PROBES.len
     let sum = b.binary(Binary::Add, x, y);
     let taken = b.binary(Binary::Sub, sum, x);
     let product = b.binary(Binary::Mul, x, z);
+    // Each has another weight, so that errors do not cancel.
+    let whole = [Unary::Floor, Unary::Ceil, Unary::Trunc, Unary::RoundTiesEven].into_iter().fold(
+        x,
+        |sum, rounding| {
+            let (rounded, twice) = (b.unary(rounding, x), b.binary(Binary::Add, sum, sum));
+            b.binary(Binary::Add, twice, rounded)
+        },
+    );
     let is_number = b.compare(Compare::Eq, x, x);
     let zero = b.constant(Constant::float(ty, 0.0));
     [
         b.fma(x, y, z),
         b.binary(Binary::Div, x, y),
         b.unary(Unary::Sqrt, x),
-        b.unary(Unary::RoundTiesEven, x),
+        whole,
         b.binary(Binary::Sub, y, taken),
         b.binary(Binary::Add, product, y),
         b.select(is_number, y, zero),

@@ -37,7 +37,9 @@ fn emulate_floats(module: &mut Arc<Module>, target: &Target) {
         let floats = &target.floats[usize::from(ty == Type::F64)];
         match op {
             _ if super::rounding::corrects(target, op, ty) => false,
-            Op::Unary(Unary::RoundTiesEven, _) => !floats.exact_ties,
+            Op::Unary(Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundTiesEven, _) => {
+                !floats.exact_whole_numbers
+            }
             Op::Fma(..) => !floats.exact_fma,
             Op::Binary(Binary::Div, ..) => ty.is_float() && !floats.exact_division,
             Op::Unary(Unary::Sqrt, _) => !floats.exact_sqrt,

@@ -42,8 +42,8 @@ pub struct Floats {
     pub exact_division: bool,
     /// Whether its square root rounds correctly.
     pub exact_sqrt: bool,
-    /// Whether it rounds halves to even whole numbers when asked to.
-    pub exact_ties: bool,
+    /// Whether it rounds to whole numbers correctly, in each of the four ways.
+    pub exact_whole_numbers: bool,
 }
 
 impl Floats {
@@ -54,7 +54,7 @@ impl Floats {
         exact_fma: true,
         exact_division: true,
         exact_sqrt: true,
-        exact_ties: true,
+        exact_whole_numbers: true,
     };
 }
 
