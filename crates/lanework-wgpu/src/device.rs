@@ -116,3 +116,45 @@ impl Device for WgpuDevice {
         Ok(Arc::new(kernel))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use lanework_backend::Command;
+
+    use super::*;
+
+    fn open() -> (WgpuDevice, Arc<dyn Stream>, Address) {
+        let device = crate::adapters()[0].open_concrete(Options::default()).unwrap();
+        let (stream, address) = (device.create_stream(0).unwrap(), device.allocate(256).unwrap());
+        (device, stream, address)
+    }
+
+    fn zero(stream: &dyn Stream, to: Address, bytes: usize) -> Result<()> {
+        // SAFETY: wgpu checks the range.
+        unsafe { stream.submit(&Command::Zero { to, bytes }) }.and_then(|()| stream.synchronize())
+    }
+
+    #[test]
+    #[ignore = "needs Metal or Vulkan"]
+    fn wgpu_validation_errors_are_errors() {
+        let (device, stream, address) = open();
+        assert!(matches!(zero(&*stream, address + (1 << 32), 4), Err(Error::Invalid(_))));
+        assert_eq!(zero(&*stream, address, 256), Ok(()));
+        let Err(Error::Lost(cause)) = zero(&*stream, address, 512) else { panic!("the range was accepted") };
+        assert!(cause.contains("512"), "{cause}");
+        assert_eq!(device.allocate(256), Err(Error::Lost(cause)));
+    }
+
+    #[test]
+    #[ignore = "needs Metal or Vulkan"]
+    fn a_lost_wgpu_device_is_an_error() {
+        let (device, stream, address) = open();
+        let event = device.create_event(true).unwrap();
+        device.context.gpu.device.destroy();
+        stream.record(&*event).ok();
+        assert!(matches!(zero(&*stream, address, 256), Err(Error::Lost(_))));
+        assert!(matches!(event.is_complete(), Err(Error::Lost(_))));
+        // SAFETY: nothing will run any more.
+        unsafe { device.free(address, 256) };
+    }
+}

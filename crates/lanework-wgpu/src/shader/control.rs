@@ -118,7 +118,7 @@ impl<'c> Writer<'c> {
     }
 
     pub fn barrier(&mut self) {
-        let storage = if self.interface.shares_buffers { Barrier::STORAGE } else { Barrier::empty() };
+        let storage = if self.interface.writes_buffers { Barrier::STORAGE } else { Barrier::empty() };
         self.between_segments(|this| {
             this.code.push(Statement::ControlBarrier(Barrier::WORK_GROUP | storage))
         });

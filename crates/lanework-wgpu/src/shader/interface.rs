@@ -118,7 +118,6 @@ struct Usage {
     /// The sizes of its accesses, or-ed together.
     sizes: u32,
     atomic_sizes: u32,
-    loaded: bool,
     written: bool,
     narrow_stores: bool,
     varying_index: bool,
@@ -141,7 +140,7 @@ pub struct Interface {
     pub(super) places: Vec<Place>,
     pub(super) prints_word: u32,
     /// Whether a barrier must order accesses to buffers too.
-    pub(super) shares_buffers: bool,
+    pub(super) writes_buffers: bool,
     pub(super) has_fence: bool,
 }
 
@@ -157,7 +156,6 @@ impl Usage {
         self.merge(Self {
             sizes: ty.size(),
             atomic_sizes: if atomic { ty.size() } else { 0 },
-            loaded: matches!(op, Op::Load(_)),
             written: !matches!(op, Op::Load(_)),
             narrow_stores: matches!(op, Op::Store(..)) && ty.size() < 4,
             varying_index: function.constant(index).is_none(),
@@ -169,7 +167,6 @@ impl Usage {
     fn merge(&mut self, other: Self) {
         self.sizes |= other.sizes;
         self.atomic_sizes |= other.atomic_sizes;
-        self.loaded |= other.loaded;
         self.written |= other.written;
         self.narrow_stores |= other.narrow_stores;
         self.varying_index |= other.varying_index;
@@ -293,7 +290,7 @@ impl Interface {
             if module[memory].space != Space::Argument {
                 self.places[memory.index()] = Place::Buffer { pool: None, word };
                 buffers.extend((usage.sizes != 0).then_some((memory, parameter, self.sources.len())));
-                self.shares_buffers |= usage.written && (usage.loaded || usage.atomic_sizes != 0);
+                self.writes_buffers |= usage.written;
                 self.sources.push(Source::Buffer { parameter, element_size, overflows: false });
                 self.argument_words += 2 + u32::from(element_size == 0);
             } else if usage.sizes != 0 {

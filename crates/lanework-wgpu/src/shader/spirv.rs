@@ -20,7 +20,7 @@ pub fn write(shader: &Shader, target: &Target) -> Result<Vec<u32>> {
     };
     let words =
         spv::write_vec(&shader.module, &shader.info, &options, None).map_err(|error| rejected(&error))?;
-    Ok(with_exact_floats(&words, target))
+    Ok(amend(&words, target))
 }
 
 fn instructions(words: &[u32]) -> impl Iterator<Item = (Option<Op>, &[u32])> {
@@ -37,7 +37,7 @@ fn encode(op: Op, operands: &[u32]) -> impl Iterator<Item = u32> + use<> {
 }
 
 /// Each addition goes after the last instruction of its own kind, where the format wants it.
-fn with_exact_floats(words: &[u32], target: &Target) -> Vec<u32> {
+fn amend(words: &[u32], target: &Target) -> Vec<u32> {
     let (mut entry, mut widths, mut decorations) = (0, Vec::new(), Vec::new());
     for (op, words) in instructions(words) {
         let rounds = match op {
@@ -85,6 +85,10 @@ fn with_exact_floats(words: &[u32], target: &Target) -> Vec<u32> {
             // naga would fill every local array with zeros first.
             &[_, ty, id, class, _] if op == Some(Op::Variable) && class == StorageClass::Private as u32 => {
                 exact.extend(encode(Op::Variable, &[ty, id, class]));
+            }
+            // A barrier orders memory for its block only; naga would order buffers for the whole device.
+            &[_, scope, _, semantics] if op == Some(Op::ControlBarrier) => {
+                exact.extend(encode(Op::ControlBarrier, &[scope, scope, semantics]));
             }
             _ => exact.extend_from_slice(words),
         }
