@@ -12,6 +12,8 @@ mod error;
 pub mod function;
 pub mod integrate;
 mod intrinsics;
+#[cfg(doctest)]
+mod manual;
 mod random;
 mod runtime;
 mod stage;

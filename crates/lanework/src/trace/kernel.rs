@@ -57,7 +57,10 @@ pub(crate) fn trace_onto(
 pub fn value_argument<T: DeviceValue>(name: &str) -> Staged<T> {
     let layout = T::layout();
     let memory = with(|trace| trace.add_memory(name, Space::Argument, &layout));
-    ().load_from(&Place::<Staged<T>>::in_memory(name, memory, layout))
+    let value = ().load_from(&Place::<Staged<T>>::in_memory(name, memory, layout));
+    // Or this line would pass for the caller of the kernel.
+    with(|trace| trace.body.builder.site = SiteId::UNKNOWN);
+    value
 }
 
 /// Declares the next argument, a buffer.

@@ -186,3 +186,16 @@ fn patterns_test_and_bind() {
     }
     same_as_host!(run(u8) -> u16, 0..40);
 }
+
+#[test]
+fn a_fault_has_only_the_users_lines() {
+    #[kernel]
+    fn pick(index: usize, cells: &mut [u32]) {
+        cells.swap(0, index);
+    }
+    let (device, line) = (Device::cpu().unwrap(), line!() - 2);
+    let mut cells = device.zeros(2).unwrap();
+    let report =
+        pick::launch(&device, 1, 2, &mut cells).and_then(|()| cells.to_vec()).unwrap_err().to_string();
+    assert!(report.contains(&format!("places.rs:{line}:")) && !report.contains("called from"), "{report}");
+}
