@@ -91,7 +91,9 @@ pub(super) fn draw_points(
         let low = edges[axis * (BINS + 1) + bin as usize];
         let width = edges[axis * (BINS + 1) + bin as usize + 1] - low;
         x[point * sizes.dimensions + axis] = low + (position - whole) * width;
-        bins[axis * sizes.points + point] = bin;
+        if !bins.is_empty() {
+            bins[axis * sizes.points + point] = bin;
+        }
         jacobian *= width * BINS as f64;
     }
     jacobians[point] = jacobian;

@@ -35,8 +35,9 @@ pub(super) struct Harvest {
 /// A batch of points, as drawn.
 struct Points {
     sizes: Sizes,
-    x: Buffer<f64>,
+    /// Empty unless the batch trains the grid.
     bins: Buffer<u32>,
+    x: Buffer<f64>,
     jacobians: Buffer<f64>,
     auxiliary: Buffer<f64>,
 }
@@ -116,8 +117,10 @@ impl Sampler<'_> {
             finer_axes: iteration.cube_bits as usize % dimensions,
             stratum_bins: BINS as f64 / f64::from(1 << strata_bits),
         };
-        let (mut x, mut bins) =
-            (stream.allocate(points * dimensions)?, stream.allocate(points * dimensions)?);
+        let (mut x, mut bins) = (
+            stream.allocate(points * dimensions)?,
+            stream.allocate(if iteration.trains { points * dimensions } else { 0 })?,
+        );
         let (mut jacobians, auxiliary) =
             (stream.allocate(points)?, stream.allocate(points * sizes.auxiliaries)?);
         kernels::draw_points::launch(stream, points, draw, sizes, edges, &mut x, &mut bins, &mut jacobians)?;
@@ -201,7 +204,7 @@ impl Sampler<'_> {
             )?;
             start += 2 * count;
         }
-        if self.layout.trains {
+        if !points.bins.is_empty() {
             kernels::add_training::launch(
                 stream,
                 threads(sizes.dimensions),

@@ -10,6 +10,9 @@ const FIRST_POINTS: u64 = 1 << 14;
 /// Iterations of VEGAS that only train the grid.
 const TRAINING_ITERATIONS: u64 = 6;
 
+/// Past this size the grid has mostly settled, and only every fourth iteration pays for training it.
+const SETTLED_POINTS: u64 = 1 << 20;
+
 /// Enough to share among a few dozen ranks, and few enough for the host to add up.
 const CHUNKS: u64 = 256;
 const MOST_CHUNK_POINTS: u64 = 1 << 20;
@@ -25,6 +28,7 @@ pub(super) struct Iteration {
     pub chunk_points: u64,
     /// The box is cut into 2 to this power cubes, each with equally many points, and at least two.
     pub cube_bits: u32,
+    pub trains: bool,
     /// Its weight in the result; 0 if it only trains the grid. Weights from its own errors would bias the result.
     pub weight: f64,
 }
@@ -54,6 +58,7 @@ impl Iteration {
             points,
             chunk_points: (points / CHUNKS).clamp(FEWEST_POINTS, MOST_CHUNK_POINTS),
             cube_bits: if is_vegas { strata_bits } else { 0 },
+            trains: is_vegas && (points <= SETTLED_POINTS || number.is_multiple_of(4)),
             // A larger iteration of VEGAS has finer strata and a better grid too.
             weight: counted.map_or(0.0, |_| if is_vegas { size * size.sqrt() } else { size }),
         })

@@ -37,6 +37,8 @@ fn a_run_stops_at_its_tolerance_or_its_budget(device: &Device) -> Result<()> {
 
     let short = device.integrator().tolerance(1e-12).budget(100_000).integrate(both, &[UNIT; 3])?;
     assert!(!short.converged && (90_000..=100_000).contains(&short.points), "{}", short.points);
+    let long = device.integrator().budget(1 << 23).integrate(|x| x[0] * x[0], &[UNIT])?;
+    assert_covers(long.value, long.error, 1.0 / 3.0);
     let odd = device.integrator().absolute_tolerance(1e-4).integrate(|x| x[0], &[(-1.0, 1.0)])?;
     assert!(odd.converged && odd.value.abs() < 4e-4, "{odd}");
     let constant = device.integrate(|_| Val::<f64>::of(3.0), &[(0.0, 0.1), (1.0, 8.0)])?;
