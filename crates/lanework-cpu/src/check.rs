@@ -89,11 +89,14 @@ struct Watched {
     is_shared: bool,
 }
 
+/// Pages of shadows, by memory and number.
+type Pages = FxHashMap<(MemoryId, u64), Box<[Shadow]>>;
+
 /// The shadows of one launch.
 pub(crate) struct Checker {
     watched: Vec<Option<Watched>>,
     /// The pages of the buffers, under `None`, and of each running block's shared memory.
-    pages: FxHashMap<Option<u64>, FxHashMap<(MemoryId, u64), Box<[Shadow]>>>,
+    pages: FxHashMap<Option<u64>, Pages>,
     page_count: usize,
     /// When each block last passed a fence.
     fences: FxHashMap<u64, u64>,

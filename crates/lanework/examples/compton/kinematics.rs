@@ -15,6 +15,7 @@ pub fn photon<R: Real>(energy: R, cos_theta: R, phi: R) -> Momentum<R> {
 }
 
 /// A photon that flies in a random direction.
+#[allow(dead_code, reason = "only the tests and the benchmarks draw points on the host")]
 pub fn random_photon(energy: f64, random: &mut Rng) -> Momentum<f64> {
     photon(energy, 2.0 * random.f64() - 1.0, TAU * random.f64())
 }

@@ -20,6 +20,9 @@ crate::on_each_device! {
 /// No multiple of any block.
 const POINTS: usize = 301;
 
+/// The numbers in a result, and their tolerance.
+type Comparison<T> = (fn(T) -> Vec<f64>, f64);
+
 /// Checks that each plan gives the numbers that the host does.
 #[track_caller]
 fn agree<I, O>(
@@ -27,7 +30,7 @@ fn agree<I, O>(
     points: &[I::Plain],
     symbolic: impl Fn(&I) -> O,
     on_host: impl Fn(&I::Plain) -> O::Plain,
-    (flatten, tolerance): (fn(O::Plain) -> Vec<f64>, f64),
+    (flatten, tolerance): Comparison<O::Plain>,
 ) -> Result<()>
 where
     I: Symbolic,
