@@ -46,7 +46,8 @@ fn fresh_folder(name: &str) -> Result<PathBuf> {
 fn tests(folder: &Path) -> Result<()> {
     for program in build(cargo("test").args(["--workspace", "--all-features", "--no-run"]))? {
         // A procedural macro's tests need the compiler's libraries to start, and have none for a GPU.
-        let listing = || command(&program.path).args(["--list", "--ignored", "cuda"]).read();
+        let listing =
+            || command(&program.path).args(["--list", "--ignored", "cuda", "wgpu", "vulkan"]).read();
         if program.is_test && !program.is_macro && listing()?.lines().any(|line| line.ends_with(": test")) {
             strip(&program.path, &folder.join(program.path.file_name().context("a program has a name")?))?;
         }
@@ -54,9 +55,9 @@ fn tests(folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Built as the tests are, which shares all their dependencies.
 fn examples(folder: &Path) -> Result<()> {
-    let programs =
-        build(cargo("build").args(["--release", "--all-features", "-p", "lanework", "--examples"]))?;
+    let programs = build(cargo("build").args(["--workspace", "--all-features", "--examples"]))?;
     programs.iter().try_for_each(|program| strip(&program.path, &folder.join(&program.name)))
 }
 

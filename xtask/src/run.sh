@@ -3,8 +3,9 @@
 set -u
 usage() {
   cat >&2 <<USAGE
-usage: run.sh tests [FILTER]         the GPU tests
-       run.sh sanitize [FILTER]      the same under compute-sanitizer
+usage: run.sh tests [FILTER]         the tests for CUDA
+       run.sh vulkan [FILTER]        the tests for Vulkan
+       run.sh sanitize [FILTER]      the tests for CUDA, under compute-sanitizer
        run.sh example NAME [ARGS]
        run.sh bench [ARGS]
 A test program is stopped after LANEWORK_TEST_SECONDS (300).
@@ -20,18 +21,21 @@ if [ ! -d "$programs" ]; then
 fi
 if ptxas=$(command -v ptxas); then export LANEWORK_PTXAS=${LANEWORK_PTXAS:-$ptxas}; fi
 
-# tests FILTER [WRAPPER...]
+# tests DEVICE_PATTERN FILTER [WRAPPER...]
 tests() {
-  local filter=$1 passed=0 failed=0 program names good
-  shift
+  local device=$1 filter=$2 passed=0 failed=0 program names good log impossible='^$'
+  shift 2
+  log=$(mktemp "$programs/log.XXXXXX")
+  [ "$(nvidia-smi -L | grep -c '^GPU')" -ge 2 ] || impossible=two_cuda
   for program in "$programs"/tests/*; do
-    mapfile -t names < <("$program" --list --ignored cuda | sed -n 's/: test$//p' | grep -F -- "$filter")
+    mapfile -t names < <("$program" --list --ignored | sed -n 's/: test$//p' |
+      grep -E "$device" | grep -Ev "$impossible" | grep -F -- "$filter")
     [ ${#names[@]} -gt 0 ] || continue
     echo "== $(basename "$program")"
     timeout -k 5 "${LANEWORK_TEST_SECONDS:-300}" "$@" "$program" --ignored --exact "${names[@]}" 2>&1 |
-      tee "$programs/last.log"
+      tee "$log"
     local status=${PIPESTATUS[0]}
-    good=$(sed -n 's/^test result: [^0-9]*\([0-9]*\) passed.*/\1/p' "$programs/last.log" | tail -n 1)
+    good=$(sed -n 's/^test result: [^0-9]*\([0-9]*\) passed.*/\1/p' "$log" | tail -n 1)
     # A program that crashes or hangs prints no count, and a sanitizer fails one whose tests all passed.
     local bad=$((${#names[@]} - ${good:-0}))
     passed=$((passed + ${good:-0}))
@@ -42,8 +46,9 @@ tests() {
 }
 
 case ${1:-} in
-  tests) tests "${2:-}" ;;
-  sanitize) tests "${2:-}" compute-sanitizer --error-exitcode 1 --report-api-errors no ;;
+  tests) tests cuda "${2:-}" ;;
+  vulkan) tests 'wgpu|vulkan|as_apple' "${2:-}" ;;
+  sanitize) tests cuda "${2:-}" compute-sanitizer --error-exitcode 1 --report-api-errors no ;;
   example) [ $# -ge 2 ] || usage; exec "$programs/examples/$2" "${@:3}" ;;
   bench) exec "$programs/lanework-bench" --baselines "$programs/baselines" "${@:2}" ;;
   *) usage ;;

@@ -8,9 +8,11 @@ use anyhow::{Context, Result};
 
 use crate::process::{Run, command, target};
 
-const CUDA_TOOLS: [&str; 6] = [
+const CUDA_TOOLS: [&str; 8] = [
     "nvidia-cuda-nvcc==13.0.88",
     "nvidia-cuda-nvdisasm==13.2.86",
+    "nvidia-cuda-cuobjdump==13.5.76",
+    "nvidia-cuda-nvrtc==13.0.88",
     "nvidia-nvvm==13.0.88",
     "nvidia-cuda-crt==13.0.88",
     "nvidia-cuda-runtime==13.0.96",
@@ -19,7 +21,7 @@ const CUDA_TOOLS: [&str; 6] = [
 
 /// The folder that holds the packages. It is named after them, so a new version is a new folder.
 pub fn install(packages: &[&str], pip_options: &[&str]) -> Result<PathBuf> {
-    let folder = target().join("tools").join(packages.join("+").replace("==", "-"));
+    let folder = target().join("tools").join(packages.join("+").replace("==", "-").replace("nvidia-", ""));
     if !folder.exists() {
         eprintln!("Fetching {}", packages.join(", "));
         // An interrupted download must not look like a finished one.
@@ -52,7 +54,7 @@ pub fn install_from_conda_forge(packages: &[&str]) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// NVIDIA's assembler, with nvcc and nvdisasm beside it. `None` on a system that NVIDIA does not build for.
+/// NVIDIA's assembler, with the rest of its compiler tools beside it. `None` on a system that NVIDIA does not build for.
 pub fn ptxas() -> Result<Option<PathBuf>> {
     if let Some(path) = std::env::var_os("LANEWORK_PTXAS") {
         return Ok(Some(path.into()));
