@@ -16,7 +16,7 @@ pub fn any_ident(tokens: &impl ToTokens, test: &dyn Fn(&Ident) -> bool) -> bool 
 /// many of those it used up.
 pub fn rewrite(
     tokens: TokenStream,
-    replace: &dyn Fn(&Ident, &[TokenTree]) -> Option<(TokenStream, usize)>,
+    replace: &impl Fn(&Ident, &[TokenTree]) -> Option<(TokenStream, usize)>,
 ) -> TokenStream {
     let tokens: Vec<_> = tokens.into_iter().collect();
     let (mut rest, mut output) = (&tokens[..], TokenStream::new());

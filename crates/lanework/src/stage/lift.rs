@@ -81,7 +81,7 @@ impl<T> LeaveAsIs<T> for Lift<T> {
     }
 }
 
-/// Announces a call of `method` on `receiver`; see [`handover`].
+/// Announces a call of `method` on `receiver`; see `trace::handover`.
 #[track_caller]
 pub fn calling<T: ?Sized>(_receiver: &T, method: &'static str, arguments: usize) {
     handover::begin::<T>(method, arguments);

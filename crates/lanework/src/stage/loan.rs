@@ -105,7 +105,7 @@ impl<T: DeviceValue> LentValue<'_, T> {
     }
 }
 
-/// [`Place::lend`] for what is not an array.
+/// `Place::lend` for what is not an array.
 pub trait LendValue<T: DeviceValue> {
     /// What a reference to the place points to.
     fn lend<'a>(&self, lender: Lender<'a>) -> LentValue<'a, T>;

@@ -88,12 +88,12 @@ impl<T: DeviceValue> Storage for T {
 /// The variables that a construct may change.
 pub type State<'a, 'b> = &'a mut [&'b mut dyn Storage];
 
-/// A variable as a part of a [`State`].
+/// A variable as a part of a `State`.
 pub fn held<'a>(variable: &'a mut (impl Storage + 'a)) -> &'a mut dyn Storage {
     variable
 }
 
-/// A variable that is part of a [`State`] only if it turns out to be a mutable reference.
+/// A variable that is part of a `State` only if it turns out to be a mutable reference.
 pub struct Untyped<'a, T>(pub &'a mut T);
 
 impl<'a, S: Storage + ?Sized> Untyped<'a, &mut S> {
