@@ -67,6 +67,22 @@ impl CudaDevice {
     }
 }
 
+/// Runs `work`, and meanwhile reads the driver's compiler from disk. On a machine that has not used it yet, the
+/// first compile would otherwise spend most of its time on that.
+pub(crate) fn fetch_compiler_during<T>(work: impl FnOnce() -> T) -> T {
+    let fetch = || {
+        let maps = std::fs::read_to_string("/proc/self/maps").ok()?;
+        let driver = maps.lines().find(|line| line.contains("/libcuda.so."))?;
+        let compiler = driver[driver.find('/')?..].replace("/libcuda.so.", "/libnvidia-ptxjitcompiler.so.");
+        let mut file = std::io::BufReader::with_capacity(1 << 20, std::fs::File::open(compiler).ok()?);
+        std::io::copy(&mut file, &mut std::io::sink()).ok()
+    };
+    std::thread::scope(|scope| {
+        _ = std::thread::Builder::new().spawn_scoped(scope, fetch);
+        work()
+    })
+}
+
 pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
     std::thread::scope(|scope| {
         let builder =

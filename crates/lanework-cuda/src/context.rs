@@ -64,6 +64,18 @@ impl Context {
         Ok(entered)
     }
 
+    /// The error for a status of one of the toolkit's libraries, which report a lost context as their own failure.
+    pub fn library_error(&self, function: &str, status: c_int) -> Error {
+        // SAFETY: the pointers are to temporaries.
+        match unsafe { call_in!(self, cuMemGetInfo_v2(&mut 0, &mut 0)) } {
+            Err(lost @ Error::Lost(_)) => lost,
+            _ => Error::Driver(format!(
+                "`{function}` failed with status {status}; check that the library suits this driver, which is for CUDA {}",
+                self.driver.cuda_version()
+            )),
+        }
+    }
+
     /// Destroys an object, for a drop. That fails only if the context is lost, which has destroyed it already.
     ///
     /// # Safety

@@ -1,7 +1,7 @@
 //! A GPU, in one context.
 
 use std::ffi::c_void;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use lanework_backend::{
     Address, Cache, Command, Device, DeviceInfo, Event, Graph, HostMemory, Kernel, Result, Stream,
@@ -14,12 +14,15 @@ use crate::driver::sys::Handle;
 use crate::event::CudaEvent;
 use crate::graph::CudaGraph;
 use crate::stream::CudaStream;
-use crate::{info, memory};
+use crate::{Blas, FftPlan, compile, info, memory};
 
 /// The [`Device`] of this crate.
 pub struct CudaDevice {
     pub(crate) context: Arc<Context>,
     info: DeviceInfo,
+    /// The most recently used is last.
+    pub(crate) fft_plans: Mutex<Vec<Arc<FftPlan>>>,
+    pub(crate) blas: Mutex<Option<Arc<Blas>>>,
 }
 
 impl CudaDevice {
@@ -28,7 +31,7 @@ impl CudaDevice {
         let driver = Driver::get()?;
         let device = info::find(driver, ordinal)?;
         let info = info::of_device(driver, device)?;
-        Ok(Self { context: Arc::new(Context::primary(driver, device)?), info })
+        Ok(Self::new(compile::fetch_compiler_during(|| Context::primary(driver, device))?, info))
     }
 
     /// Works in a context that belongs to someone else.
@@ -39,7 +42,11 @@ impl CudaDevice {
         // SAFETY: the caller's promise.
         let context = unsafe { Context::borrow(Driver::get()?, Handle(context)) }?;
         let info = info::of_device(context.driver, context.device)?;
-        Ok(Self { context: Arc::new(context), info })
+        Ok(Self::new(context, info))
+    }
+
+    fn new(context: Context, info: DeviceInfo) -> Self {
+        Self { context: Arc::new(context), info, fft_plans: Mutex::default(), blas: Mutex::default() }
     }
 
     /// The `CUcontext`.
@@ -107,7 +114,7 @@ impl Device for CudaDevice {
     }
 
     fn compile(&self, module: &Arc<Module>, cache: &dyn Cache) -> Result<Arc<dyn Kernel>> {
-        Ok(Arc::new(crate::compile::kernel(self, module, cache)?))
+        Ok(Arc::new(compile::kernel(self, module, cache)?))
     }
 
     fn create_graph(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Graph>>> {

@@ -2,11 +2,13 @@
 //!
 //! Every call makes its own context current if it is not, and puts the thread's back before it returns.
 
+mod blas;
 mod compile;
 mod context;
 mod device;
 pub mod driver;
 mod event;
+mod fft;
 mod graph;
 mod info;
 mod kernel;
@@ -21,7 +23,9 @@ use std::sync::Arc;
 
 use lanework_backend::{Device, Error, Result};
 
+pub use blas::{Blas, Operand, Product};
 pub use device::CudaDevice;
+pub use fft::{FftKind, FftPlan, FftShape};
 pub use info::{describe, device_count};
 pub use kernel::CudaKernel;
 pub use module::CudaModule;

@@ -9,9 +9,11 @@ pub mod __private;
 pub mod array;
 pub mod cuda;
 mod error;
+pub mod fft;
 pub mod function;
 pub mod integrate;
 mod intrinsics;
+pub mod linalg;
 #[cfg(doctest)]
 mod manual;
 mod random;

@@ -2,6 +2,7 @@
 
 mod assembler;
 mod image;
+pub(crate) mod library;
 mod listing;
 mod nvrtc;
 mod occupancy;

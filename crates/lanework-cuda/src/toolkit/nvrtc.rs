@@ -1,14 +1,12 @@
 //! CUDA C++ to PTX, by NVRTC.
 
 use std::ffi::{CString, c_char, c_int};
-use std::path::{Path, PathBuf};
 use std::ptr::null;
 use std::sync::LazyLock;
 
 use lanework_backend::{Error, Result};
-use libloading::Library;
 
-use super::tool::program_directories;
+use super::library::{Library, invoke, not_installed};
 use crate::compile::on_large_stack;
 use crate::driver::sys::Handle;
 use crate::driver::{string, text_in};
@@ -19,45 +17,21 @@ const NAMES: &[&str] = if cfg!(windows) {
     &["libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"]
 };
 
-/// A loaded NVRTC, and the headers of its toolkit.
-struct Nvrtc {
-    library: Library,
-    headers: Option<PathBuf>,
-}
-
-static NVRTC: LazyLock<Option<Nvrtc>> = LazyLock::new(|| {
-    let in_toolkit = program_directories().into_iter().find_map(|programs| {
-        let library =
-            ["../lib64", "../lib", "."].iter().find_map(|relative| open_in(&programs.join(relative)))?;
-        Some(Nvrtc { library, headers: Some(programs.join("../include")).filter(|headers| headers.is_dir()) })
-    });
-    in_toolkit.or_else(|| {
-        Some(Nvrtc { library: NAMES.iter().find_map(|name| open(name.as_ref()))?, headers: None })
-    })
-});
-
-fn open(path: &Path) -> Option<Library> {
-    // SAFETY: NVRTC's initialisers have no preconditions.
-    unsafe { Library::new(path) }.ok()
-}
-
-fn open_in(directory: &Path) -> Option<Library> {
-    let library = NAMES.iter().find_map(|name| open(&directory.join(name)))?;
+static NVRTC: LazyLock<Option<Library>> = LazyLock::new(|| {
+    let nvrtc = Library::find(NAMES)?;
     // NVRTC asks for its built-ins by name, which fails off the library path unless they are loaded already.
-    for file in std::fs::read_dir(directory).into_iter().flatten().flatten() {
+    for file in nvrtc.directory.iter().flat_map(std::fs::read_dir).flatten().flatten() {
         if file.file_name().to_string_lossy().starts_with("libnvrtc-builtins.so.") {
-            std::mem::forget(open(&file.path()));
+            std::mem::forget(Library::open(&file.path()));
         }
     }
-    Some(library)
-}
+    Some(nvrtc)
+});
 
-/// Calls a function of NVRTC whose parameters have the types of the arguments, and gives whether it succeeded.
+/// Calls a function of NVRTC, and gives whether it succeeded.
 macro_rules! nvrtc {
-    ($nvrtc:expr, $name:ident($($argument:expr => $ty:ty),*)) => {
-        $nvrtc.library
-            .get::<unsafe extern "C" fn($($ty),*) -> c_int>(stringify!($name).as_bytes())
-            .is_ok_and(|function| function($($argument),*) == 0)
+    ($($call:tt)*) => {
+        invoke!($($call)*) == 0
     };
 }
 
@@ -78,13 +52,7 @@ pub fn translate(
     expression: Option<&str>,
 ) -> Result<Translated> {
     on_large_stack(|| {
-        let nvrtc = NVRTC.as_ref().ok_or_else(|| {
-            Error::Unavailable(
-                "CUDA C++ needs NVRTC, which is not installed; it comes with the CUDA toolkit, and with the Python \
-                 wheel `nvidia-cuda-nvrtc`, and is looked for under CUDA_HOME and on the library path"
-                    .into(),
-            )
-        })?;
+        let nvrtc = NVRTC.as_ref().ok_or_else(|| not_installed("CUDA C++", "NVRTC", "nvidia-cuda-nvrtc"))?;
         let mut all = vec!["-lineinfo".to_owned()];
         if !options
             .iter()
@@ -93,7 +61,7 @@ pub fn translate(
             all.push("-arch=compute_75".into());
         }
         all.extend_from_slice(options);
-        all.extend(nvrtc.headers.iter().map(|headers| format!("-I{}", headers.display())));
+        all.extend(nvrtc.directory.iter().map(|directory| format!("-I{}/../include", directory.display())));
         let all = all.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
         Program::new(nvrtc, &c_string(source)?, &c_string(file)?)?
             .compile(&all, expression.map(c_string).transpose()?)
@@ -104,10 +72,10 @@ fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| Error::Invalid("the source or an option has a zero byte in it".into()))
 }
 
-struct Program(&'static Nvrtc, Handle);
+struct Program(&'static Library, Handle);
 
 impl Program {
-    fn new(nvrtc: &'static Nvrtc, source: &CString, file: &CString) -> Result<Self> {
+    fn new(nvrtc: &'static Library, source: &CString, file: &CString) -> Result<Self> {
         let mut handle = Handle::default();
         type Names = *const *const c_char;
         // SAFETY: the signature is that of `nvrtc.h`, and the strings are copied.
@@ -140,7 +108,7 @@ impl Program {
                 return Err(Error::Compile(format!("the CUDA C++ does not compile\n{}", text_in(&log))));
             }
             let mut ptx = vec![0; size + 1];
-            nvrtc!(nvrtc, nvrtcGetPTX(program => Handle, ptx.as_mut_ptr() => *mut u8));
+            _ = nvrtc!(nvrtc, nvrtcGetPTX(program => Handle, ptx.as_mut_ptr() => *mut u8));
             if let Some(name) = expression {
                 _ = nvrtc!(nvrtc, nvrtcGetLoweredName(program => Handle, name => *const c_char, &mut symbol => *mut *const c_char));
             }

@@ -9,6 +9,7 @@ mod device;
 mod event;
 mod graph;
 mod launch;
+mod library;
 mod lock;
 mod memory;
 mod notifier;
@@ -32,6 +33,7 @@ pub use process::refuse_if_forked;
 pub use stream::{Queue, Stream};
 
 pub(crate) use device::Resident;
+pub(crate) use library::LibraryQueue;
 pub(crate) use lock::Lock;
 pub(crate) use order::Mode;
 

@@ -96,6 +96,17 @@ fn a_version_past_the_driver_says_so() {
 }
 
 #[test]
+fn a_target_that_the_gpu_cannot_run_says_so() {
+    let (device, _) = device_in_new_context();
+    let run = |target| {
+        norms(&Module::from_bytes("k.ptx", PTX.replace("sm_75", target)).unwrap(), &device, "row_norms_f32")
+    };
+    assert!(["sm_52", "sm_90", "sm_90a"].into_iter().all(|target| run(target).is_ok()));
+    let error = run("sm_100").unwrap_err().to_string();
+    assert_eq!(error, "k.ptx: it is for sm_100, which cuda:0 (Fake GPU) cannot run; build it for sm_90");
+}
+
+#[test]
 fn text_as_editors_save_it_reads_like_the_clean_one() {
     let utf16: Vec<u8> = format!("\u{feff}{PTX}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let windows = format!("\u{feff}{}", PTX.replace('\n', "\r\n"));

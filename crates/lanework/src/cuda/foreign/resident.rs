@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use lanework_backend as backend;
-use lanework_cuda::CudaModule;
+use lanework_cuda::{CudaModule, toolkit};
 
 use super::arguments::{Argument, Signature};
 use super::code::{Code, Library};
@@ -122,12 +122,13 @@ impl Loader<'_> {
         guarded_for: Option<&[Argument<'_>]>,
     ) -> Result<(CompiledKernel, Signature)> {
         let (code, symbol) = self.library.find(entry)?;
-        let (Code::Ptx { text, .. }, Some(declared)) = (&*code, code.entry(&symbol)) else {
+        let (Code::Ptx { text, program }, Some(declared)) = (&*code, code.entry(&symbol)) else {
             if guarded_for.is_some() {
                 guard::warn(&format!("`{entry}` is not guarded: {}", guard::needs_ptx(&self.library.name)));
             }
             return self.machine_entry(&code, entry);
         };
+        self.check_target(&program.target)?;
         let mut signature = Signature::of_ptx(declared);
         let (module, guard) = match guarded_for {
             Some(arguments) => self
@@ -146,6 +147,19 @@ impl Loader<'_> {
             module.kernel(&symbol, size).and_then(|kernel| kernel.settle(0, declared.required_block));
         let kernel = Arc::new(kernel.map_err(|error| self.explain(error))?);
         Ok((CompiledKernel::foreign(self.device, entry, kernel, declared.required_block, guard), signature))
+    }
+
+    /// PTX runs on later GPUs too, unless its target ends in `a`.
+    fn check_target(&self, target: &str) -> Result<()> {
+        let ours = self.device.architecture();
+        let (Ok(needed), Ok(has)) = (toolkit::capability(target), toolkit::capability(ours)) else {
+            return Ok(());
+        };
+        if needed == has || needed < has && !target.ends_with('a') {
+            return Ok(());
+        }
+        let message = format!("it is for {target}, which {} cannot run; build it for {ours}", self.device);
+        Err(self.library.blame(Error::new(ErrorKind::Compile, message)))
     }
 
     fn machine_entry(&self, code: &Arc<Code>, entry: &str) -> Result<(CompiledKernel, Signature)> {

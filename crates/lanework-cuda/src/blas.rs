@@ -1,0 +1,146 @@
+//! Matrix products by cuBLAS, in the full precision of their elements.
+
+use std::ffi::{c_int, c_void};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+
+use lanework_backend::{Address, Error, Result, Stream};
+
+use crate::compile::on_large_stack;
+use crate::context::Context;
+use crate::driver::sys::Handle;
+use crate::toolkit::library::{Library, invoke, not_installed};
+use crate::{CudaDevice, CudaStream, own};
+
+const NAMES: &[&str] = if cfg!(windows) {
+    &["cublas64_13.dll", "cublas64_12.dll", "cublas64_11.dll"]
+} else {
+    &["libcublas.so.13", "libcublas.so.12", "libcublas.so.11"]
+};
+const ALLOC_FAILED: c_int = 3;
+
+static CUBLAS: LazyLock<Option<Library>> = LazyLock::new(|| Library::find(NAMES));
+
+/// A packed matrix.
+#[derive(Clone, Copy, Debug)]
+pub struct Operand {
+    /// Its first element.
+    pub address: Address,
+    /// Whether it is stored by rows.
+    pub row_major: bool,
+}
+
+/// `result = left × right`, where the result is stored by rows. No length is 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Product {
+    /// The rows of `left`, its columns, and the columns of `right`.
+    pub lengths: [usize; 3],
+    /// The first factor.
+    pub left: Operand,
+    /// The second.
+    pub right: Operand,
+    /// The result's first element.
+    pub result: Address,
+    /// Whether the numbers are `f64`.
+    pub double: bool,
+    /// Whether they are complex.
+    pub complex: bool,
+}
+
+/// A device's handle of cuBLAS.
+pub struct Blas {
+    context: Arc<Context>,
+    library: &'static Library,
+    /// Locked from choosing a stream until the product is queued on it.
+    handle: Mutex<Handle>,
+}
+
+/// 1 or 0, which read as a real or as a complex number.
+#[repr(C, align(16))]
+struct Factor<T>([T; 2]);
+
+fn check(context: &Context, function: &str, status: c_int) -> Result<()> {
+    match status {
+        0 => Ok(()),
+        ALLOC_FAILED => Err(Error::OutOfMemory),
+        _ => Err(context.library_error(function, status)),
+    }
+}
+
+impl CudaDevice {
+    /// Starts cuBLAS on this device, if nothing has yet.
+    pub fn blas(&self) -> Result<Arc<Blas>> {
+        let missing = || not_installed("a matrix product on a CUDA device", "cuBLAS", "nvidia-cublas");
+        let (library, context) = (CUBLAS.as_ref().ok_or_else(missing)?, &self.context);
+        let mut started = self.blas.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(blas) = &*started {
+            return Ok(blas.clone());
+        }
+        let handle = on_large_stack(|| {
+            let (_entered, mut handle) = (context.enter()?, Handle::default());
+            // SAFETY: the signature is that of `cublas_api.h`, and the pointer is to a local.
+            let status = unsafe { invoke!(library, cublasCreate_v2(&mut handle => *mut Handle)) };
+            check(context, "cublasCreate", status).map(|()| handle)
+        })?;
+        Ok(started
+            .insert(Arc::new(Blas { context: context.clone(), library, handle: handle.into() }))
+            .clone())
+    }
+}
+
+impl Blas {
+    /// The work area that each product is lent.
+    pub const WORK_BYTES: usize = 32 << 20;
+
+    /// Queues a product.
+    ///
+    /// # Safety
+    /// The matrices and `work` are of this device and of their sizes, and valid until it has run. The result and
+    /// `work` overlap nothing.
+    pub unsafe fn queue(&self, stream: &dyn Stream, product: &Product, work: Address) -> Result<()> {
+        let Product { lengths, left, right, result, double, complex } = *product;
+        let [Ok(rows), Ok(inner), Ok(columns)] = lengths.map(c_int::try_from) else {
+            return Err(Error::Limit(format!(
+                "the product has the lengths {lengths:?}, and cuBLAS takes at most {}",
+                c_int::MAX
+            )));
+        };
+        // cuBLAS stores by columns, so it is asked for the transpose: rightᵀ × leftᵀ.
+        let (turn_right, right_step) = if right.row_major { (0, columns) } else { (1, inner) };
+        let (turn_left, left_step) = if left.row_major { (0, inner) } else { (1, rows) };
+        let (single, wide, zero) = (Factor([1f32, 0.0]), Factor([1f64, 0.0]), Factor([0f64; 2]));
+        let one: *const c_void = if double { wide.0.as_ptr().cast() } else { single.0.as_ptr().cast() };
+        let gemm = [["cublasSgemm_v2", "cublasCgemm_v2"], ["cublasDgemm_v2", "cublasZgemm_v2"]]
+            [usize::from(double)][usize::from(complex)];
+
+        let (stream, _entered) = (own::<CudaStream>(stream)?.raw(), self.context.enter()?);
+        let (library, handle) = (self.library, self.handle.lock().unwrap_or_else(PoisonError::into_inner));
+        // SAFETY: the signatures are those of `cublas_api.h`, the factors are read before the call returns, and
+        // the caller vouches for the addresses. Setting the stream forgets the work area, so it comes first.
+        unsafe {
+            let status = invoke!(library, cublasSetStream_v2(*handle => Handle, stream => *mut c_void));
+            check(&self.context, "cublasSetStream", status)?;
+            let status = invoke!(library, cublasSetWorkspace_v2(*handle => Handle, work => Address, Self::WORK_BYTES => usize));
+            check(&self.context, "cublasSetWorkspace", status)?;
+            let status = invoke!(library, [gemm](
+                *handle => Handle, turn_right => c_int, turn_left => c_int, columns => c_int, rows => c_int, inner => c_int,
+                one => *const c_void, right.address => Address, right_step => c_int, left.address => Address,
+                left_step => c_int, zero.0.as_ptr() => *const f64, result => Address, columns => c_int
+            ));
+            check(&self.context, gemm, status)
+        }
+    }
+}
+
+impl Drop for Blas {
+    fn drop(&mut self) {
+        // SAFETY: the signature is that of `cublas_api.h`, and the handle is ours.
+        unsafe {
+            if let Ok(destroy) = self.library.symbols.get(b"cublasDestroy_v2") {
+                self.context.release::<Handle>(
+                    *destroy,
+                    *self.handle.get_mut().unwrap_or_else(PoisonError::into_inner),
+                );
+            }
+        }
+    }
+}

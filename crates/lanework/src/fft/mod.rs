@@ -1,0 +1,192 @@
+//! Fourier transforms of whole arrays of one to three axes, of any lengths, in `f32` or `f64`.
+//!
+//! The conventions are NumPy's: the forward transform has `exp(-2πi jk/n)` and no factor, and the inverse divides
+//! by the number of elements. Inputs are left as they are.
+//!
+//! ```
+//! use lanework::{Array, Device, fft};
+//!
+//! let device = Device::cpu()?;
+//! let signal = Array::upload(&device, [4], &[1.0f64, 2.0, 3.0, 4.0])?;
+//! let spectrum = fft::forward_real(&device, &signal)?;
+//! assert_eq!((spectrum.shape(), spectrum.to_vec()?[0].re), ([3], 10.0));
+//! let back = fft::inverse_real(&device, &spectrum, 4)?.to_vec()?;
+//! assert!((back[3] - 4.0).abs() < 1e-14);
+//! # Ok::<(), lanework::Error>(())
+//! ```
+
+mod cufft;
+#[cfg(feature = "rustfft")]
+mod host;
+mod kernels;
+mod portable;
+
+use num_complex::Complex;
+
+use crate::linalg::Element;
+use crate::runtime::LibraryQueue;
+use crate::{Array, Buffer, DeviceKind, DeviceValue, Error, Order, Queue, Real, Result};
+
+/// Which way a transform goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Direction {
+    Forward,
+    Inverse,
+}
+
+/// One transform of a row-major signal.
+struct Transform<'a> {
+    queue: LibraryQueue<'a>,
+    lengths: Vec<usize>,
+    direction: Direction,
+}
+
+impl<'a> Transform<'a> {
+    fn new<T: DeviceValue, const N: usize>(
+        queue: &'a impl Queue,
+        input: &Array<T, N>,
+        shape: [usize; N],
+        direction: Direction,
+    ) -> Result<Self> {
+        const { assert!(N >= 1 && N <= 3, "a Fourier transform takes an array of one to three axes") };
+        let queue = LibraryQueue::new(queue, "fft", &[input.buffer().span()])?;
+        if shape.contains(&0) {
+            return Err(Error::invalid(format!(
+                "a signal of shape {shape:?} is empty, so it has no Fourier transform"
+            )));
+        }
+        Ok(Self { queue, lengths: shape.to_vec(), direction })
+    }
+
+    fn len(&self) -> usize {
+        self.lengths.iter().product()
+    }
+
+    /// The elements in the spectrum of a real signal.
+    fn half_len(&self) -> usize {
+        let last = self.lengths[self.lengths.len() - 1];
+        self.len() / last * (last / 2 + 1)
+    }
+
+    /// What normalises the inverse.
+    fn factor<R: Real>(&self) -> R {
+        R::of(1.0 / self.len() as f64)
+    }
+
+    /// cuFFT refuses a signal of one element.
+    fn uses_cufft(&self) -> bool {
+        self.queue.device().kind() == DeviceKind::Cuda && self.len() > 1
+    }
+
+    /// A row-major copy of an array, unless it is row-major already.
+    #[track_caller]
+    fn by_rows<T: DeviceValue, const N: usize>(&self, array: &Array<T, N>) -> Result<Option<Buffer<T>>> {
+        if array.order() == Order::RowMajor {
+            return Ok(None);
+        }
+        let (from, mut to) = (array.buffer(), self.queue.allocate(array.buffer().len())?);
+        kernels::reverse_axes::launch(
+            &self.queue.launches(),
+            from.len(),
+            from,
+            &mut to,
+            three_axes(&array.shape()),
+        )?;
+        Ok(Some(to))
+    }
+}
+
+/// The lengths, after as many ones as make them three.
+fn three_axes(lengths: &[usize]) -> [usize; 3] {
+    let mut three = [1; 3];
+    three[3 - lengths.len()..].copy_from_slice(lengths);
+    three
+}
+
+#[track_caller]
+fn complex<R: Real + Element, const N: usize>(
+    queue: &impl Queue,
+    input: &Array<Complex<R>, N>,
+    direction: Direction,
+) -> Result<Array<Complex<R>, N>> {
+    let mut transform = Transform::new(queue, input, input.shape(), direction)?;
+    if input.order() != Order::RowMajor {
+        transform.lengths.reverse();
+    }
+    let from = input.buffer();
+    let mut output = if transform.uses_cufft() {
+        cufft::complex(&transform, from)
+    } else {
+        portable::complex(&transform, from)
+    }?;
+    if direction == Direction::Inverse {
+        kernels::scale::launch(queue, output.len(), &mut output, transform.factor::<R>())?;
+    }
+    Array::from_buffer(output, input.shape(), input.order())
+}
+
+/// The spectrum of a complex signal, in the signal's shape and order.
+#[track_caller]
+pub fn forward<R: Real + Element, const N: usize>(
+    queue: &impl Queue,
+    signal: &Array<Complex<R>, N>,
+) -> Result<Array<Complex<R>, N>> {
+    complex(queue, signal, Direction::Forward)
+}
+
+/// The signal whose [`forward`] transform is `spectrum`.
+#[track_caller]
+pub fn inverse<R: Real + Element, const N: usize>(
+    queue: &impl Queue,
+    spectrum: &Array<Complex<R>, N>,
+) -> Result<Array<Complex<R>, N>> {
+    complex(queue, spectrum, Direction::Inverse)
+}
+
+/// The spectrum of a real signal, without the half that mirrors the rest: a last axis of `n` becomes `n / 2 + 1`.
+#[track_caller]
+pub fn forward_real<R: Real + Element, const N: usize>(
+    queue: &impl Queue,
+    signal: &Array<R, N>,
+) -> Result<Array<Complex<R>, N>> {
+    let mut shape = signal.shape();
+    let transform = Transform::new(queue, signal, shape, Direction::Forward)?;
+    let copy = transform.by_rows(signal)?;
+    let from = copy.as_ref().unwrap_or(signal.buffer());
+    let output = if transform.uses_cufft() {
+        cufft::from_real(&transform, from)
+    } else {
+        portable::from_real(&transform, from)
+    }?;
+    shape[N - 1] = shape[N - 1] / 2 + 1;
+    Array::from_buffer(output, shape, Order::RowMajor)
+}
+
+/// The real signal whose [`forward_real`] transform is `spectrum`. `last_length` is that of its last axis, since
+/// an even and an odd one give the same shape.
+///
+/// If no real signal has this spectrum, the result differs between devices.
+#[track_caller]
+pub fn inverse_real<R: Real + Element, const N: usize>(
+    queue: &impl Queue,
+    spectrum: &Array<Complex<R>, N>,
+    last_length: usize,
+) -> Result<Array<R, N>> {
+    let (given, mut shape) = (spectrum.shape(), spectrum.shape());
+    shape[N - 1] = last_length;
+    let transform = Transform::new(queue, spectrum, shape, Direction::Inverse)?;
+    if given[N - 1] != last_length / 2 + 1 {
+        return Err(Error::invalid(format!(
+            "the spectrum of a real signal of shape {shape:?} has {} elements on its last axis, but this one has the shape {given:?}",
+            last_length / 2 + 1
+        )));
+    }
+    let copy = transform.by_rows(spectrum)?;
+    let from = copy.as_ref().unwrap_or(spectrum.buffer());
+    let output = if transform.uses_cufft() {
+        cufft::to_real(&transform, from)
+    } else {
+        portable::to_real(&transform, from)
+    }?;
+    Array::from_buffer(output, shape, Order::RowMajor)
+}

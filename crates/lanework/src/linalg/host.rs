@@ -1,0 +1,81 @@
+//! The matrix product on the CPU device, by `faer`.
+
+use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use faer::traits::ComplexField;
+use faer::{Accum, MatMut, MatRef, Par};
+use num_complex::Complex;
+use num_traits::One;
+
+use super::Product;
+use crate::Result;
+use crate::runtime::process;
+
+/// The rows of the result that a thread takes at a time. It is fixed, so the bits do not depend on the cores.
+const BAND: usize = 128;
+
+impl Product<'_> {
+    #[track_caller]
+    pub(super) fn by_faer(&self) -> Result<()> {
+        let multiply = match (self.double, self.complex) {
+            (false, false) => multiply::<f32>,
+            (false, true) => multiply::<Complex<f32>>,
+            (true, false) => multiply::<f64>,
+            (true, true) => multiply::<Complex<f64>>,
+        };
+        let addresses = self.accesses().map(|(span, _)| span.address() as usize);
+        self.queue.submit(&self.accesses(), |_| {
+            // SAFETY: the device's memory is the host's. The factors are borrowed, and the result is new.
+            unsafe { multiply(addresses, self.lengths, self.strides()) };
+            Ok(())
+        })
+    }
+}
+
+/// # Safety
+/// The addresses are those of two factors that nothing writes meanwhile, and of a result that nothing uses.
+unsafe fn multiply<T: ComplexField + One>(
+    [left, right, result]: [usize; 3],
+    [rows, inner, columns]: [usize; 3],
+    strides: [[usize; 2]; 2],
+) {
+    let ([[left_row, left_column], [right_row, right_column]], next) =
+        (strides.map(|pair| pair.map(|stride| stride as isize)), AtomicUsize::new(0));
+    let work = || {
+        while let first = next.fetch_add(BAND, Ordering::Relaxed)
+            && first < rows
+        {
+            let height = BAND.min(rows - first);
+            // SAFETY: the caller's promise, and each band of the result is taken by one thread.
+            let (band, left, right) = unsafe {
+                (
+                    MatMut::from_raw_parts_mut(
+                        with_exposed_provenance_mut::<T>(result).add(first * columns),
+                        height,
+                        columns,
+                        columns as isize,
+                        1,
+                    ),
+                    MatRef::from_raw_parts(
+                        with_exposed_provenance::<T>(left).add(first * strides[0][0]),
+                        height,
+                        inner,
+                        left_row,
+                        left_column,
+                    ),
+                    MatRef::from_raw_parts(
+                        with_exposed_provenance::<T>(right),
+                        inner,
+                        columns,
+                        right_row,
+                        right_column,
+                    ),
+                )
+            };
+            faer::linalg::matmul::matmul(band, Accum::Replace, left, right, T::one(), Par::Seq);
+        }
+    };
+    // With no threads to start, the work is done on this one.
+    process::on_threads(if rows > BAND { process::cores().min(rows.div_ceil(BAND)) } else { 0 }, work);
+}

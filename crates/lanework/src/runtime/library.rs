@@ -1,0 +1,65 @@
+//! Work that a library outside Lanework does on a stream's behalf.
+
+use std::panic::Location;
+
+use lanework_backend as backend;
+
+use super::stream::{Destination, Lane};
+use super::{Buffer, Device, Mode, Queue, Span};
+use crate::{DeviceValue, Error, ErrorKind, Result};
+
+/// A device's or a stream's own queue. Unlike a graph, it runs what it is given.
+#[derive(Clone, Copy)]
+pub(crate) struct LibraryQueue<'a> {
+    lane: Lane<'a>,
+    operation: &'static str,
+}
+
+impl<'a> LibraryQueue<'a> {
+    /// The queue for an operation whose inputs must be on its device.
+    pub fn new(queue: &'a impl Queue, operation: &'static str, inputs: &[Span<'_>]) -> Result<Self> {
+        let Destination::Lane(lane) = queue.target().0 else {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("`{operation}` cannot be recorded in a graph"),
+            ));
+        };
+        lane.device.usable()?;
+        inputs
+            .iter()
+            .try_for_each(|&input| lane.device.owns(input, || format!("an input of `{operation}`")))?;
+        Ok(Self { lane, operation })
+    }
+
+    pub fn device(self) -> &'a Device {
+        self.lane.device
+    }
+
+    /// Where its launches go.
+    pub fn launches(self) -> impl Queue + 'a {
+        self.lane
+    }
+
+    #[track_caller]
+    pub fn allocate<T: DeviceValue>(self, len: usize) -> Result<Buffer<T>> {
+        self.lane.allocate(len)
+    }
+
+    #[track_caller]
+    pub fn upload<T: DeviceValue>(self, data: &[T]) -> Result<Buffer<T>> {
+        self.lane.upload(data)
+    }
+
+    /// Lets `queue` put work on the stream, behind all that conflicts with `accesses`. Their memory is not reused
+    /// before that work has run, and a fault that spoiled what it reads spoils what it writes.
+    #[track_caller]
+    pub fn submit(
+        self,
+        accesses: &[(Span<'_>, Mode)],
+        queue: impl FnOnce(&dyn backend::Stream) -> backend::Result<()>,
+    ) -> Result<()> {
+        let touches: Vec<_> = accesses.iter().map(|(span, mode)| span.touch(*mode)).collect();
+        let bytes = accesses.iter().map(|(span, _)| span.bytes).sum();
+        self.lane.submit_memory((self.operation, bytes), Location::caller(), &touches, queue)
+    }
+}

@@ -1,0 +1,107 @@
+use std::f64::consts::TAU;
+
+use lanework::linalg::Element;
+use lanework::num_complex::{Complex, Complex64};
+use lanework::prelude::*;
+use lanework::{Array, ErrorKind, Order, fft};
+
+use crate::{array, assert_close, position, random};
+
+on_each_device!(
+    one_axis_of_any_length,
+    several_axes_in_either_order,
+    bad_input_is_refused,
+    faults_pass_through,
+    plans_come_and_go
+);
+
+fn by_definition<const N: usize>(signal: &[Complex64], shape: [usize; N]) -> Vec<Complex64> {
+    let term = |k: usize, j: usize| {
+        let (k, j) = (position(k, shape), position(j, shape));
+        let turns: f64 =
+            (0..N).map(|axis| (k[axis] * j[axis] % shape[axis]) as f64 / shape[axis] as f64).sum();
+        Complex64::cis(-TAU * turns)
+    };
+    (0..signal.len()).map(|k| signal.iter().enumerate().map(|(j, value)| value * term(k, j)).sum()).collect()
+}
+
+fn check<R: Real + Element, const N: usize>(device: &Device, shape: [usize; N], order: Order) {
+    let (signal, tolerance) = (random(shape.iter().product(), 1), 24.0 * R::epsilon().to_f64().unwrap());
+    let what = format!("{} {shape:?} {order:?}", std::any::type_name::<R>());
+    let wide = |z: Complex<R>| Complex64::new(z.re.to_f64().unwrap(), z.im.to_f64().unwrap());
+    let close = |got: &Array<Complex<R>, N>, expected: &[Complex64]| {
+        assert_close(&what, got.to_vec().unwrap().into_iter().map(wide), expected, tolerance);
+    };
+
+    let narrow: Vec<_> = signal.iter().map(|z| Complex::new(R::of(z.re), R::of(z.im))).collect();
+    let spectrum = fft::forward(device, &array(device, shape, order, &narrow)).unwrap();
+    close(&fft::inverse(device, &spectrum).unwrap(), &signal);
+    close(&spectrum, &by_definition(&signal, shape));
+
+    let (real, last) = (signal.iter().map(|z| z.re.into()).collect::<Vec<Complex64>>(), shape[N - 1]);
+    let half: Vec<_> =
+        by_definition(&real, shape).chunks(last).flat_map(|row| &row[..last / 2 + 1]).copied().collect();
+    let parts: Vec<_> = narrow.iter().map(|z| z.re).collect();
+    let spectrum = fft::forward_real(device, &array(device, shape, order, &parts)).unwrap();
+    let spectrum = array(device, spectrum.shape(), order, &spectrum.to_vec().unwrap());
+    let back = fft::inverse_real(device, &spectrum, last).unwrap().to_vec().unwrap();
+    assert_close(&what, back.into_iter().map(|x| x.to_f64().unwrap().into()), &real, tolerance);
+    // After the inverse, which must have left it alone.
+    close(&spectrum, &half);
+}
+
+fn one_axis_of_any_length(device: &Device) {
+    for length in [1, 2, 3, 8, 30, 31, 37, 74, 256, 509] {
+        check::<f32, 1>(device, [length], Order::RowMajor);
+        check::<f64, 1>(device, [length], Order::RowMajor);
+    }
+}
+
+fn several_axes_in_either_order(device: &Device) {
+    for order in [Order::RowMajor, Order::ColumnMajor] {
+        for shape in [[6, 5], [1, 7], [7, 1], [41, 4]] {
+            check::<f64, 2>(device, shape, order);
+        }
+        check::<f32, 3>(device, [3, 37, 4], order);
+        check::<f64, 3>(device, [4, 1, 5], order);
+    }
+}
+
+fn bad_input_is_refused(device: &Device) {
+    let empty = array::<f32, 2>(device, [0, 3], Order::RowMajor, &[]);
+    assert!(fft::forward_real(device, &empty).err().unwrap().to_string().contains("[0, 3] is empty"));
+    let spectrum = array(device, [3], Order::RowMajor, &[Complex::new(1f32, 0.0); 3]);
+    let error = fft::inverse_real(device, &spectrum, 6).err().unwrap().to_string();
+    assert!(error.contains("shape [6] has 4 elements") && error.ends_with("shape [3]"), "{error}");
+    let recorded = device.record(|graph| fft::forward(graph, &spectrum).map(drop));
+    assert_eq!(recorded.err().unwrap().kind(), ErrorKind::Unsupported);
+}
+
+#[kernel]
+fn overrun(values: &mut [f32]) {
+    values[grid::index()] = 1.0;
+}
+
+fn faults_pass_through(device: &Device) {
+    let (first, second) = (device.stream().unwrap(), device.stream().unwrap());
+    let mut values = first.zeros(8).unwrap();
+    overrun::launch(&first, 9, &mut values).unwrap();
+    let spectrum =
+        fft::forward_real(&second, &Array::from_buffer(values, [8], Order::RowMajor).unwrap()).unwrap();
+    assert_eq!(spectrum.to_vec().unwrap_err().fault().unwrap().kernel, "overrun");
+}
+
+/// More lengths than plans are kept, twice over, on a thread with a small stack.
+fn plans_come_and_go(device: &Device) {
+    let (device, signal) = (device.clone(), random(64, 2));
+    let rounds = move || {
+        for length in (40..60).chain(40..60) {
+            let sum = fft::forward(&device, &array(&device, [length], Order::RowMajor, &signal[..length]))
+                .unwrap()
+                .to_vec()
+                .unwrap()[0];
+            assert_close("the sum", [sum], &[signal[..length].iter().sum()], 1e-13);
+        }
+    };
+    std::thread::Builder::new().stack_size(256 << 10).spawn(rounds).unwrap().join().unwrap();
+}

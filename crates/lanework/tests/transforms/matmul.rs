@@ -1,0 +1,55 @@
+use lanework::linalg::{Element, matmul};
+use lanework::num_complex::{Complex, Complex64};
+use lanework::{Device, Order};
+
+use crate::{array, assert_close, random};
+
+on_each_device!(every_element_type_and_order, shapes_must_agree);
+
+fn check<T: Element>(device: &Device, narrow: fn(Complex64) -> T, wide: fn(T) -> Complex64, tolerance: f64) {
+    use Order::{ColumnMajor, RowMajor};
+    for ([rows, inner, columns], left_order, right_order) in [
+        ([1, 1, 1], RowMajor, RowMajor),
+        ([17, 33, 5], RowMajor, RowMajor),
+        ([5, 16, 35], ColumnMajor, RowMajor),
+        ([3, 7, 18], RowMajor, ColumnMajor),
+        ([260, 3, 2], ColumnMajor, ColumnMajor),
+        ([2, 0, 3], RowMajor, ColumnMajor),
+        ([0, 4, 3], RowMajor, RowMajor),
+    ] {
+        let [left, right] = [(rows * inner, 1), (inner * columns, 2)]
+            .map(|(len, seed)| random(len, seed).into_iter().map(narrow).collect::<Vec<_>>());
+        let element = |at: usize| {
+            (0..inner)
+                .map(|k| wide(left[at / columns * inner + k]) * wide(right[k * columns + at % columns]))
+                .sum()
+        };
+        let expected: Vec<Complex64> = (0..rows * columns).map(element).collect();
+        let (left, right) = (
+            array(device, [rows, inner], left_order, &left),
+            array(device, [inner, columns], right_order, &right),
+        );
+        let product = matmul(&device.stream().unwrap(), &left, &right).unwrap();
+        assert_eq!(product.shape(), [rows, columns]);
+        let what = format!("{} {rows} × {inner} × {columns}", std::any::type_name::<T>());
+        assert_close(&what, product.to_vec().unwrap().into_iter().map(wide), &expected, tolerance);
+    }
+}
+
+fn every_element_type_and_order(device: &Device) {
+    check::<f32>(device, |z| z.re as f32, |x| f64::from(x).into(), 1e-6);
+    check::<f64>(device, |z| z.re, Into::into, 2e-15);
+    check(
+        device,
+        |z| Complex::new(z.re as f32, z.im as f32),
+        |z| Complex::new(z.re.into(), z.im.into()),
+        1e-6,
+    );
+    check::<Complex64>(device, |z| z, |z| z, 2e-15);
+}
+
+fn shapes_must_agree(device: &Device) {
+    let wide = array(device, [2, 3], Order::RowMajor, &[0f32; 6]);
+    let error = matmul(device, &wide, &wide).err().unwrap().to_string();
+    assert_eq!(error, "cannot multiply matrices of the shapes [2, 3] and [2, 3]: 3 columns against 2 rows");
+}
