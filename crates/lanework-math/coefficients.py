@@ -40,13 +40,17 @@ def rounded(x: Number, bits: int) -> Number:
 def solve(fit: Fit, terms: int, bits: int | None) -> tuple[list[Number], Number]:
     """The coefficients, rounded to `bits` if given, and their greatest weighted error."""
     middle, radius = (fit.start + fit.end) / 2, (fit.end - fit.start) / 2
-    nodes = [middle + radius * mp.cospi((i + mp.mpf(0.5)) / NODES) for i in range(NODES)]
+    nodes = [
+        middle + radius * mp.cospi((i + mp.mpf(0.5)) / NODES) for i in range(NODES)
+    ]
     rows = mp.matrix([[fit.weight(x) * x**k for k in range(terms)] for x in nodes])
     wanted = mp.matrix([fit.weight(x) * fit.target(x) for x in nodes])
     gram, moments = rows.T * rows, rows.T * wanted
     found = list(mp.lu_solve(gram, moments))
     for k in range(terms if bits else 0):
-        found[k] = rounded(mp.lu_solve(gram[k:, k:], moments[k:, 0])[0], bits or mp.prec)
+        found[k] = rounded(
+            mp.lu_solve(gram[k:, k:], moments[k:, 0])[0], bits or mp.prec
+        )
         moments -= gram[:, k] * found[k]
     return found, mp.norm(rows * mp.matrix(found) - wanted, mp.inf)
 
@@ -166,17 +170,25 @@ def parts(x: Number, count: int, bits: int) -> list[Number]:
     return found
 
 
-def print_series(name: str, doc: str, single: list[Number], double: list[Number]) -> None:
+def print_series(
+    name: str, doc: str, single: list[Number], double: list[Number]
+) -> None:
     def literals(numbers: list[Number]) -> str:
         return ", ".join(repr(float(x)) for x in numbers)
 
     print(f"\n/// {doc}")
-    print(f"pub const {name}: Series = Series {{ f32: &[{literals(single)}], f64: &[{literals(double)}] }};")
+    print(
+        f"pub const {name}: Series = Series {{ f32: &[{literals(single)}], f64: &[{literals(double)}] }};"
+    )
 
 
 def main() -> None:
-    print("//! Written by `coefficients.py`; do not edit. Polynomials list their lowest coefficient first.\n")
-    print('#![expect(clippy::approx_constant, reason = "the first part of a split constant is that constant")]\n')
+    print(
+        "//! Written by `coefficients.py`; do not edit. Polynomials list their lowest coefficient first.\n"
+    )
+    print(
+        '#![expect(clippy::approx_constant, reason = "the first part of a split constant is that constant")]\n'
+    )
     print("use crate::float::Series;")
     for fit in fits():
         print_series(fit.name, fit.doc, polynomial(fit, F32), polynomial(fit, F64))
@@ -188,11 +200,18 @@ def main() -> None:
         ("LOG10_2", "log10(2)", mp.ln2 / mp.ln10, 2),
         ("TWO_THIRDS", "2/3", mp.mpf(2) / 3, 2),
     ]:
-        print_series(name, f"`{text}`, as a sum.", parts(value, count, F32), parts(value, count, F64))
+        print_series(
+            name,
+            f"`{text}`, as a sum.",
+            parts(value, count, F32),
+            parts(value, count, F64),
+        )
     with mp.workprec(1400):
         words = [int(mp.ldexp(2 / mp.pi, 64 * i)) % 2**64 for i in range(20)]
     print("\n/// The digits of `2/π` in base 2^64, from the units down.")
-    print(f"pub const TWO_OVER_PI: [u64; {len(words)}] = [{', '.join(f'{w:#018x}' for w in words)}];")
+    print(
+        f"pub const TWO_OVER_PI: [u64; {len(words)}] = [{', '.join(f'{w:#018x}' for w in words)}];"
+    )
 
 
 if __name__ == "__main__":

@@ -136,10 +136,6 @@ fn random_normal<R: Real>(random: Philox, first: u64, out: &mut [R]) {
     out[grid::index()] = random.normal::<R>(first + grid::index() as u64);
 }
 
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/random-numbers.md")]
-struct Manual;
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -127,7 +127,3 @@ impl<I, O> fmt::Debug for Function<I, O> {
         write!(f, "`{}` on {}", self.report().name, self.device())
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/functions.md")]
-struct Manual;

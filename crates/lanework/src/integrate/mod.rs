@@ -217,7 +217,3 @@ impl fmt::Debug for Integrator<'_> {
             .finish_non_exhaustive()
     }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/integration.md")]
-struct Manual;

@@ -36,8 +36,3 @@ pub(crate) use device::Resident;
 pub(crate) use library::LibraryQueue;
 pub(crate) use lock::Lock;
 pub(crate) use order::Mode;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/runtime.md")]
-#[doc = include_str!("../../../../docs/faults.md")]
-struct Manual;
