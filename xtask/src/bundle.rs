@@ -44,7 +44,9 @@ fn fresh_folder(name: &str) -> Result<PathBuf> {
 
 /// The test programs that have tests for a GPU.
 fn tests(folder: &Path) -> Result<()> {
-    for program in build(cargo("test").args(["--workspace", "--all-features", "--no-run"]))? {
+    for program in
+        build(crate::mpi::provide(cargo("test").args(["--workspace", "--all-features", "--no-run"])))?
+    {
         // A procedural macro's tests need the compiler's libraries to start, and have none for a GPU.
         let listing =
             || command(&program.path).args(["--list", "--ignored", "cuda", "wgpu", "vulkan"]).read();

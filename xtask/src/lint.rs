@@ -3,14 +3,14 @@
 use anyhow::{Result, ensure};
 
 use crate::process::{Run, cargo, command};
-use crate::tools;
+use crate::{mpi, tools};
 
 /// Runs every check, so that one run shows all that is wrong.
 pub fn run() -> Result<()> {
     let outcomes = [
         cargo("fmt").args(["--all", "--check"]).run(),
-        cargo("clippy")
-            .args(["--workspace", "--all-targets", "--all-features", "--keep-going", "--", "-D", "warnings"])
+        mpi::provide(cargo("clippy").arg("--workspace"))
+            .args(["--all-targets", "--all-features", "--keep-going", "--", "-D", "warnings"])
             .run(),
         cargo("doc")
             .args(["--package", "lanework", "--all-features", "--no-deps"])

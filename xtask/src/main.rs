@@ -3,6 +3,7 @@
 mod bundle;
 mod lavapipe;
 mod lint;
+mod mpi;
 mod process;
 mod tally;
 mod test;

@@ -59,8 +59,7 @@ fn cargo_test(selection: &[String], harness: &[String], ptxas: Option<&Path>) ->
     if !selection.iter().any(|argument| argument.starts_with("-p") || argument.starts_with("--package")) {
         test.arg("--workspace");
     }
-    test.args(["--all-features", "--no-fail-fast"])
-        .args(selection)
+    crate::mpi::provide(test.args(["--all-features", "--no-fail-fast"]).args(selection))
         .args(harness)
         .envs(ptxas.map(|path| ("LANEWORK_PTXAS", path)));
     lavapipe::provide(&mut test);

@@ -4,6 +4,7 @@ use std::fmt;
 
 /// What went wrong in a kernel, and where. `Display` gives the whole report.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Fault {
     /// What went wrong.
@@ -27,6 +28,7 @@ pub struct Fault {
 
 /// The kinds of [`Fault`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum FaultKind {
     /// An index was not below the length.
@@ -96,6 +98,7 @@ pub enum FaultKind {
 
 /// A place in source code.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Frame {
     /// The function; empty if unknown.

@@ -49,6 +49,11 @@ impl CudaDevice {
         Self { context: Arc::new(context), info, fft_plans: Mutex::default(), blas: Mutex::default() }
     }
 
+    /// Runs `call` with the context current.
+    pub fn in_context<R>(&self, call: impl FnOnce() -> R) -> Result<R> {
+        self.context.enter().map(|_entered| call())
+    }
+
     /// The `CUcontext`.
     pub fn raw_context(&self) -> *mut c_void {
         self.context.handle.0

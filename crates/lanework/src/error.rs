@@ -16,10 +16,12 @@ pub struct Error(Arc<Cause>);
 enum Cause {
     Message(ErrorKind, String),
     Fault(Box<Fault>),
+    OnRank { rank: usize, whereabouts: String, error: Error },
 }
 
 /// The kinds of [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// A device, driver or library is absent.
@@ -46,10 +48,13 @@ pub enum ErrorKind {
     Forked,
     /// The driver or the system failed in some other way.
     Driver,
+    /// A rank of a cluster panicked, failed with an error of its own, or disagrees with the others.
+    Cluster,
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    #[doc(hidden)]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Arc::new(Cause::Message(kind, message.into())))
     }
 
@@ -77,10 +82,22 @@ impl Error {
         Self::new(kind, error.to_string())
     }
 
+    /// The same failure, as a whole cluster hears of it.
+    #[doc(hidden)]
+    pub fn on_rank(self, rank: usize, whereabouts: String) -> Self {
+        Self(Arc::new(Cause::OnRank { rank, whereabouts, error: self }))
+    }
+
+    /// The rank that failed, if this error was passed round a cluster.
+    pub fn rank(&self) -> Option<usize> {
+        if let Cause::OnRank { rank, .. } = *self.0 { Some(rank) } else { None }
+    }
+
     /// What kind of failure this is.
     pub fn kind(&self) -> ErrorKind {
-        match *self.0 {
-            Cause::Message(kind, _) => kind,
+        match &*self.0 {
+            Cause::Message(kind, _) => *kind,
+            Cause::OnRank { error, .. } => error.kind(),
             Cause::Fault(_) => ErrorKind::Fault,
         }
     }
@@ -90,6 +107,7 @@ impl Error {
         match &*self.0 {
             Cause::Message(..) => None,
             Cause::Fault(fault) => Some(fault),
+            Cause::OnRank { error, .. } => error.fault(),
         }
     }
 }
@@ -105,6 +123,9 @@ impl fmt::Display for Error {
         match &*self.0 {
             Cause::Message(_, message) => f.write_str(message),
             Cause::Fault(fault) => fault.fmt(f),
+            Cause::OnRank { rank, whereabouts, error } => {
+                write!(f, "rank {rank} ({whereabouts}) failed: {error}")
+            }
         }
     }
 }

@@ -5,8 +5,12 @@ pub use lanework_ir::{Atomic, NumberStyle, Type};
 pub use num_complex::Complex;
 
 pub use crate::array::in_kernel::{StagedArray, array_argument, read_array, write_array};
+pub use crate::cuda::in_context;
 pub use crate::runtime::refuse_if_forked;
-pub use crate::runtime::{Argument, DiskCache, KernelCell, by_value, read, write};
+pub use crate::runtime::{
+    Argument, DiskCache, KernelCell, as_bytes, as_bytes_mut, by_value, cuda_count, host_name, read, unfilled,
+    write,
+};
 pub use crate::stage::flow::*;
 pub use crate::stage::format::*;
 pub use crate::stage::lift::*;

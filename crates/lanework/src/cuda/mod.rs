@@ -25,6 +25,12 @@ pub(crate) fn backend(device: &Device) -> Result<&CudaDevice> {
     concrete(&**device.backend(), device)
 }
 
+/// Runs `call` with the context of `device` current, for a library that looks for one.
+#[doc(hidden)]
+pub fn in_context<R>(device: &Device, call: impl FnOnce() -> R) -> Result<R> {
+    backend(device)?.in_context(call).map_err(|error| device.explain(error))
+}
+
 /// The CUDA type behind an object of `device`.
 pub(crate) fn concrete<'a, T: Any>(object: &'a dyn Any, device: &Device) -> Result<&'a T> {
     let other =

@@ -29,7 +29,9 @@ pub use graph::{Graph, Recorder};
 pub use lanework_backend::{DeviceKind, Fault, FaultKind, Frame};
 pub use launch::*;
 pub use memory::*;
+pub use process::host_name;
 pub use process::refuse_if_forked;
+pub use select::cuda_count;
 pub use stream::{Queue, Stream};
 
 pub(crate) use device::Resident;

@@ -93,7 +93,8 @@ pub(crate) fn thread() -> u64 {
     THREAD.get()
 }
 
-pub(crate) fn host_name() -> String {
+/// The machine's name.
+pub fn host_name() -> String {
     gethostname::gethostname().to_string_lossy().into_owned()
 }
 

@@ -45,7 +45,8 @@ impl Choice {
     }
 }
 
-fn cuda_count() -> Result<usize> {
+/// The number of CUDA devices, none of which is opened for this.
+pub fn cuda_count() -> Result<usize> {
     process::watch_for_fork()?;
     match lanework_cuda::device_count() {
         Err(backend::Error::Unavailable(reason)) => {

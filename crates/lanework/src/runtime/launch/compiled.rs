@@ -197,11 +197,6 @@ impl CompiledKernel {
         &self.loaded.facts
     }
 
-    /// The optimised module, unless the code is foreign.
-    pub(crate) fn module(&self) -> Option<&Arc<Module>> {
-        self.loaded.module()
-    }
-
     /// The name of its function.
     pub fn name(&self) -> &str {
         &self.loaded.name

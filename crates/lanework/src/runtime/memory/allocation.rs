@@ -204,9 +204,12 @@ impl Lane<'_> {
     #[inline]
     #[track_caller]
     pub fn allocate<T: DeviceValue>(self, len: usize) -> Result<Buffer<T>> {
-        if !T::PLAIN {
-            return self.zeros(len);
-        }
+        if T::PLAIN { self.unfilled(len) } else { self.zeros(len) }
+    }
+
+    #[inline]
+    #[track_caller]
+    fn unfilled<T: DeviceValue>(self, len: usize) -> Result<Buffer<T>> {
         let (buffer, idle) = self.reserve(len)?;
         if !idle {
             let entry = Entry { work: Work::Renewal, site: Location::caller() };
@@ -248,6 +251,15 @@ impl Device {
         self.usable()?;
         Ok(Buffer::new(Allocation::unowned(self, address, size_of_many::<T>(len)?), len))
     }
+}
+
+/// A buffer whose bytes need not be values of `T`.
+///
+/// # Safety
+/// No kernel reads an element before it has been written.
+#[track_caller]
+pub unsafe fn unfilled<T: DeviceValue>(device: &Device, len: usize) -> Result<Buffer<T>> {
+    device.lane().unfilled(len)
 }
 
 /// Bytes of unspecified value, for work on `queue`.

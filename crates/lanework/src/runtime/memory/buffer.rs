@@ -100,6 +100,19 @@ impl<'a, T> View<'a, T> {
     }
 }
 
+/// The bytes of some memory.
+pub fn as_bytes<T>(memory: &impl Readable<T>) -> View<'_, u8> {
+    View { span: memory.span().untyped(), element: PhantomData }
+}
+
+/// The bytes of some memory, to write.
+///
+/// # Safety
+/// Before a kernel reads them as `T`, they are values of `T` again.
+pub unsafe fn as_bytes_mut<T>(memory: &mut impl Writable<T>) -> ViewMut<'_, u8> {
+    ViewMut { span: Readable::span(&*memory).untyped(), element: PhantomData }
+}
+
 macro_rules! readable {
     ($($memory:ty, $life:lifetime, |$this:ident| $span:expr;)*) => {$(
         impl<'a, T: DeviceValue> $memory {

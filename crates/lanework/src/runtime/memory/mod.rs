@@ -7,7 +7,8 @@ mod pool;
 mod transfer;
 mod usage;
 
-pub use buffer::{Buffer, Readable, View, ViewMut, Writable};
+pub use allocation::unfilled;
+pub use buffer::{Buffer, Readable, View, ViewMut, Writable, as_bytes, as_bytes_mut};
 pub use pinned::{Pinned, Transfer};
 pub use usage::MemoryUsage;
 

@@ -1,0 +1,202 @@
+//! Collective calls on values, and on arrays that each rank has whole.
+
+use std::any::type_name;
+
+use lanework::array::{Array, Order};
+use lanework::{DeviceValue, Result};
+
+use crate::job::caught;
+use crate::link::{Fold, Route, Wait};
+use crate::transport::Transport;
+use crate::{Cluster, invalid};
+
+/// The shape of an array, and whether it is column-major.
+pub(crate) type Form<const N: usize> = ([usize; N], bool);
+
+pub(crate) fn form<T: DeviceValue, const N: usize>(array: &Array<T, N>) -> Form<N> {
+    (array.shape(), array.order() == Order::ColumnMajor && order_matters(&array.shape()))
+}
+
+/// With one long axis, or no element, both orders are the same.
+pub(crate) fn order_matters(shape: &[usize]) -> bool {
+    !shape.contains(&0) && shape.iter().filter(|&&length| length > 1).count() > 1
+}
+
+pub(crate) fn elements(shape: &[usize]) -> usize {
+    shape.iter().fold(1, |count, &length| count.saturating_mul(length))
+}
+
+impl Cluster {
+    /// Gives every rank the values of all, in the order of their ranks. Collective.
+    ///
+    /// Only a [`DeviceValue`] can be sent, so no pointer or handle ever reaches another process:
+    ///
+    /// ```compile_fail,E0277
+    /// lanework_mpi::run(|cluster| Ok(cluster.all_gather(cluster.device().zeros::<f32>(1)?).map(drop)?));
+    /// ```
+    #[track_caller]
+    pub fn all_gather<T: DeviceValue>(&self, value: T) -> Result<Vec<T>> {
+        self.exchange(&format!("an all-gather of `{}`", type_name::<T>()), Ok(value))
+    }
+
+    /// An all-gather for `purpose`, of a value that this rank may have failed to make.
+    #[track_caller]
+    pub(crate) fn exchange<T: DeviceValue>(&self, purpose: &str, value: Result<T>) -> Result<Vec<T>> {
+        let symbolic =
+            || invalid(format!("`{}` is symbolic, and means nothing in another process", type_name::<T>()));
+        let value =
+            self.meet(format_args!("{purpose}"), if T::SYMBOLIC { Err(symbolic()) } else { value })?;
+        let stride = size_of::<T>().next_multiple_of(8).max(8);
+        let mut bytes = vec![0; stride * self.size()];
+        value.write_bytes(&mut bytes[stride * self.rank()..][..size_of::<T>()]);
+        // Every other rank has zeros there.
+        let mut words: Vec<_> = bytes.as_chunks().0.iter().copied().map(i64::from_ne_bytes).collect();
+        self.meetings.link.all_reduce(&mut words, Fold::Sum, Wait::Data);
+        // SAFETY: each part holds a value that a rank of this same build wrote.
+        let read = |part: &[i64]| unsafe { part.as_ptr().cast::<T>().read_unaligned() };
+        Ok(words.chunks(stride / 8).map(read).collect())
+    }
+
+    /// The one rank that has given an array, and that array's form.
+    #[track_caller]
+    pub(crate) fn source<T: DeviceValue, const N: usize>(
+        &self,
+        purpose: &str,
+        array: Option<&Array<T, N>>,
+    ) -> Result<(usize, Form<N>)> {
+        let own =
+            array.map_or(Ok((false, ([0; N], false))), |array| self.check(array).map(|form| (true, form)));
+        let offers = self.exchange(purpose, own)?;
+        let sources: Vec<_> = (0..self.size()).filter(|&rank| offers[rank].0).collect();
+        match sources[..] {
+            [source] => Ok((source, offers[source].1)),
+            _ => Err(invalid(format!(
+                "in {purpose}, exactly one rank must give an array, but the ranks {sources:?} did"
+            ))),
+        }
+    }
+
+    /// The form of an array that can be sent.
+    pub(crate) fn check<T: DeviceValue, const N: usize>(&self, array: &Array<T, N>) -> Result<Form<N>> {
+        if array.device() == self.device() {
+            return Ok(form(array));
+        }
+        Err(invalid(format!(
+            "the array is on {}, but this rank's device is {}",
+            array.device(),
+            self.device()
+        )))
+    }
+
+    #[track_caller]
+    pub(crate) fn allocate<T: DeviceValue, const N: usize>(
+        &self,
+        (shape, by_column): Form<N>,
+    ) -> Result<Array<T, N>> {
+        // SAFETY: the caller fills it before a kernel or the user sees it.
+        let buffer = unsafe { lanework::__private::unfilled(self.device(), elements(&shape)) }?;
+        Array::from_buffer(buffer, shape, if by_column { Order::ColumnMajor } else { Order::RowMajor })
+    }
+
+    /// Gives every rank the array of the one rank that passes `Some`. Collective.
+    #[track_caller]
+    pub fn broadcast<T: DeviceValue, const N: usize>(
+        &self,
+        array: Option<Array<T, N>>,
+    ) -> Result<Array<T, N>> {
+        let purpose = format!("a broadcast of `{}`", type_name::<Array<T, N>>());
+        let (source, form) = self.source(&purpose, array.as_ref())?;
+        let (route, count) = (Route::Broadcast(source), elements(&form.0));
+        let room = match array {
+            Some(array) => Ok(array),
+            None => self.allocate(form),
+        };
+        let (mut array, mut transport) = (self.meet(format_args!("{purpose}"), room)?, self.transport());
+        if self.rank() == source {
+            transport.send(route, count, Some(array.buffer()));
+        } else {
+            transport.receive(route, count, Some(&mut array.buffer_mut()));
+        }
+        self.meet(format_args!("{purpose}"), transport.outcome).map(|()| array)
+    }
+
+    /// Combines the ranks' arrays, which have one shape and order, and gives the result to rank 0. Collective.
+    ///
+    /// `combine`, such as `|a, b| (a + b).eval()`, is associative and keeps the shape. It runs on the devices, in a
+    /// fixed tree with the lower ranks on the left, so a given number of ranks always gives the same bits.
+    #[track_caller]
+    pub fn reduce<T: DeviceValue, const N: usize>(
+        &self,
+        array: Array<T, N>,
+        combine: impl Fn(&Array<T, N>, &Array<T, N>) -> Result<Array<T, N>>,
+    ) -> Result<Option<Array<T, N>>> {
+        let (shape, by_column) = form(&array);
+        let order = if by_column { ", column-major" } else { "" };
+        let purpose = format_args!("a reduction of `{}` of shape {shape:?}{order}", type_name::<T>());
+        let expected = self.meet(purpose, self.check(&array))?;
+        let (mut partial, mut transport) = (Some(array), self.transport());
+        for distance in
+            (0..usize::BITS).map(|level| 1 << level).take_while(|&distance| distance < self.size())
+        {
+            if self.rank() & distance != 0 {
+                let partial = partial.take();
+                transport.send(
+                    Route::To(self.rank() - distance),
+                    elements(&shape),
+                    partial.as_ref().map(Array::buffer),
+                );
+                break;
+            }
+            if self.rank() + distance < self.size() {
+                let right = self.receive(&mut transport, self.rank() + distance, expected);
+                let both = partial.zip(right).map(|(left, right)| caught(|| Ok(combine(&left, &right)?)));
+                partial = both.and_then(|result| {
+                    transport.keep(result.and_then(|array| self.has_form(array, expected)))
+                });
+            }
+        }
+        self.meet(purpose, transport.outcome).map(|()| partial)
+    }
+
+    /// As [`Cluster::reduce`], with the result on every rank. Collective.
+    #[track_caller]
+    pub fn all_reduce<T: DeviceValue, const N: usize>(
+        &self,
+        array: Array<T, N>,
+        combine: impl Fn(&Array<T, N>, &Array<T, N>) -> Result<Array<T, N>>,
+    ) -> Result<Array<T, N>> {
+        self.broadcast(self.reduce(array, combine)?)
+    }
+
+    /// An array from `peer`, or `None` if there was an error.
+    #[track_caller]
+    pub(crate) fn receive<T: DeviceValue, const N: usize>(
+        &self,
+        transport: &mut Transport<'_>,
+        peer: usize,
+        form: Form<N>,
+    ) -> Option<Array<T, N>> {
+        let mut array = transport.keep(self.allocate(form));
+        transport.receive(
+            Route::From(peer),
+            elements(&form.0),
+            array.as_mut().map(Array::buffer_mut).as_mut(),
+        );
+        array.filter(|_| transport.outcome.is_ok())
+    }
+
+    fn has_form<T: DeviceValue, const N: usize>(
+        &self,
+        array: Array<T, N>,
+        expected: Form<N>,
+    ) -> Result<Array<T, N>> {
+        if self.check(&array)? == expected {
+            return Ok(array);
+        }
+        let (shape, order) = (array.shape(), array.order());
+        Err(invalid(format!(
+            "`combine` must keep the shape {:?} and its order, but gave {shape:?}, {order:?}",
+            expected.0
+        )))
+    }
+}
