@@ -7,6 +7,7 @@ use num_traits::Zero;
 use super::lazy::Made;
 use super::reductions::{Extreme, Over, count_of, single};
 use super::{Array, ArrayBase, ArrayView, Lazy, Memory, Order};
+use crate::value::Numeric;
 use crate::{DeviceValue, Number, Real, Result, Staged, Symbolic};
 
 mod sealed {
@@ -267,6 +268,24 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
         Self::Item: DeviceValue<Staged: Add<Output = Staged<Self::Item>>>,
     {
         self.scan(Add::add)
+    }
+
+    /// All elements in rising order. NaNs come last, and -0 before 0.
+    #[track_caller]
+    fn sort(self) -> Result<Array<Self::Item, 1>>
+    where
+        Self::Item: Numeric,
+    {
+        self.lazy().sorted()
+    }
+
+    /// The row-major positions of the elements, in the order of [`sort`](Self::sort). Equal ones keep their order.
+    #[track_caller]
+    fn argsort(self) -> Result<Array<usize, 1>>
+    where
+        Self::Item: Numeric,
+    {
+        self.lazy().sorting_positions()
     }
 
     /// The elements for which `keeps` holds, in row-major order. It waits to learn their number.

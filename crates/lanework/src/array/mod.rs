@@ -20,7 +20,9 @@ mod ndarray;
 #[cfg(feature = "npy")]
 mod npy;
 mod operators;
+mod radix;
 mod reductions;
+mod sort;
 mod strides;
 
 pub use base::{Array, ArrayBase, ArrayView, ArrayViewMut, Memory};
@@ -30,3 +32,7 @@ pub use lazy::Lazy;
 #[cfg(feature = "npy")]
 pub use npy::NpyElement;
 pub use strides::Order;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/arrays.md")]
+struct Manual;

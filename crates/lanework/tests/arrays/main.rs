@@ -27,6 +27,7 @@ mod elementwise;
 mod files;
 mod reductions;
 mod sequences;
+mod sorting;
 
 /// Seeded small integers.
 fn random(length: usize, seed: u64) -> Vec<i32> {
