@@ -13,6 +13,7 @@ pages! {
     kernel_language "docs/kernel-language.md"
     functions "docs/functions.md"
     large_functions "docs/large-functions.md"
+    arrays "docs/arrays.md"
     random_numbers "docs/random-numbers.md"
     fft_and_matmul "docs/fft-and-matmul.md"
     integration "docs/integration.md"

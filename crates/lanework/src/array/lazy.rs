@@ -89,7 +89,7 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
         order: Order,
     ) -> Result<Array<T, N>> {
         let shape = std::array::from_fn(|axis| resize(axis, source.shape[axis]));
-        Array::from_buffer(source.stream.allocate(count(&shape)?)?, shape, order)
+        Array::from_buffer(source.stream.unfilled(count(&shape)?)?, shape, order)
     }
 }
 
@@ -147,7 +147,7 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
         let marks = self.clone().map_as::<bool, _>(keeps);
         let ends = marks.map_as::<usize, _>(Val::cast::<usize>).cumulative_sum()?;
         let length = ends.memory.slice(ends.len().saturating_sub(1)..)?.to_vec()?.pop().unwrap_or(0);
-        let kept = Array::from_buffer(stream.allocate::<T>(length)?, [length], Order::RowMajor)?;
+        let kept = Array::from_buffer(stream.unfilled::<T>(length)?, [length], Order::RowMajor)?;
         let lookup =
             Lookup { name: "kept", span: kept.memory.span(), layout: T::layout(), mode: Mode::Overwrite };
         let marked: Lazy<(T, usize, bool), N> =

@@ -32,7 +32,3 @@ pub use lazy::Lazy;
 #[cfg(feature = "npy")]
 pub use npy::NpyElement;
 pub use strides::Order;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../../docs/arrays.md")]
-struct Manual;

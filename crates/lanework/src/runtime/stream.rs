@@ -201,6 +201,12 @@ impl Stream {
         self.lane().allocate(len)
     }
 
+    /// A buffer of any bytes, of which the caller writes every element.
+    #[track_caller]
+    pub(crate) fn unfilled<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>> {
+        self.lane().unfilled(len)
+    }
+
     /// Queues a copy between buffers of one length. `to` is on this device. `from` may be on another, and the
     /// call then waits for the copy.
     #[track_caller]

@@ -14,6 +14,7 @@ on_every_device! {
     shape_errors_give_both_shapes,
     a_kernel_checks_each_axis,
     gather_checks_its_indices,
+    elements_need_no_zero_value,
 }
 
 fn a_chain_broadcasts_and_mixes_orders(device: &Device) -> Result<()> {
@@ -116,5 +117,16 @@ fn gather_checks_its_indices(device: &Device) -> Result<()> {
         (source.view().slice(0, 1..)?.step_by(0, 2)?, Array::upload(device, [2, 2], &[1, 0, 0, 1])?);
     assert_eq!((odd.gather(&indices) + source.gather(&indices)).eval()?.to_vec()?, [24, 21, 21, 24]);
     assert!(message(odd.gather(&indices + 1).sum()).contains("index 2"));
+    Ok(())
+}
+
+fn elements_need_no_zero_value(device: &Device) -> Result<()> {
+    #[derive(Clone, Copy, Debug, PartialEq, DeviceValue)]
+    enum Spin {
+        Down = -1,
+        Up = 1,
+    }
+    let spins = vector(device, &[Spin::Up, Spin::Down, Spin::Down])?;
+    assert_eq!(spins.view().step_by(0, -2)?.to_vec()?, [Spin::Down, Spin::Up]);
     Ok(())
 }

@@ -143,7 +143,7 @@ impl Source<'_> {
     fn reduce_operand<T: DeviceValue>(&self, target: Operand, length: usize, combine: Combine) -> Result<()> {
         let program = Program::trace(self, Some(combine))?;
         let (_, _, parts) = self.plan(&program, &target);
-        let partial = (parts > 1).then(|| self.stream.allocate::<T>(parts * length)).transpose()?;
+        let partial = (parts > 1).then(|| self.stream.unfilled::<T>(parts * length)).transpose()?;
         let launch = |output| {
             let (mut walk, template, _) = self.plan(&program, &output);
             let across = walk.count(KEPT).div_ceil(template.threads / template.lanes);

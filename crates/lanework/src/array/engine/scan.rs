@@ -136,7 +136,7 @@ impl Source<'_> {
         if tiles == 1 {
             return program.launch(&Scan { threads, output: Some(output), totals: None }, &walk, threads);
         }
-        (sums, scanned) = (self.stream.allocate::<T>(tiles)?, self.stream.allocate::<T>(tiles)?);
+        (sums, scanned) = (self.stream.unfilled::<T>(tiles)?, self.stream.unfilled::<T>(tiles)?);
         let by_tile = |totals| Operand::in_span::<T>(Buffer::span(totals), 0, vec![0; axes]);
         let (walk, _, totals) = plan(Some((by_tile(&sums), Mode::Overwrite)));
         program.launch(&Scan { threads, output: None, totals }, &walk, tiles * threads)?;

@@ -209,7 +209,7 @@ impl Lane<'_> {
 
     #[inline]
     #[track_caller]
-    fn unfilled<T: DeviceValue>(self, len: usize) -> Result<Buffer<T>> {
+    pub fn unfilled<T: DeviceValue>(self, len: usize) -> Result<Buffer<T>> {
         let (buffer, idle) = self.reserve(len)?;
         if !idle {
             let entry = Entry { work: Work::Renewal, site: Location::caller() };
