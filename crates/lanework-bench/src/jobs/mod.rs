@@ -1,5 +1,6 @@
 //! The jobs. Each runs in a process of its own, and gives one or more rows.
 
+mod arrays;
 mod cpu;
 pub mod functions;
 mod integrate;
@@ -36,6 +37,7 @@ const OTHERS: &[Job] = &[
     Job::Other("launches", launches::launches),
     Job::Other("transfers", launches::transfers),
     Job::Other("row-norms", |_| row_norms::compare()),
+    Job::Other("arrays", |_| arrays::compare()),
     Job::Other("integrate", |_| integrate::compare()),
     #[cfg(feature = "vulkan")]
     Job::Other("vulkan", |_| vulkan::compare()),

@@ -2,7 +2,9 @@
 
 use anyhow::{Result, ensure};
 use lanework::prelude::*;
+use rayon::prelude::*;
 
+use super::arrays::{check_sum, vector};
 use super::emit;
 use super::functions::{RATE, load_and_check};
 use super::kernels::{ALPHA, SaxpyData, saxpy};
@@ -43,6 +45,12 @@ pub fn compare() -> Result<()> {
         launch(&mut c)?;
         data.check("saxpy", &c.to_vec()?)?;
         Ok(Box::new(move || launch(&mut c)))
+    })?;
+
+    race("sum", "sum, 2^28 f32", size_of_val(&data.a[..]) as f64 / 1e9, "GB/s", 0.85, &|device| {
+        let array = vector(&device, &data.a)?;
+        check_sum(array.sum()?, data.a.par_iter().copied())?;
+        Ok(Box::new(move || Ok(array.sum().map(drop)?)))
     })?;
 
     let workload = compton_with(4);

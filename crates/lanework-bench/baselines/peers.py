@@ -1,0 +1,147 @@
+"""The array benchmarks in PyTorch and CuPy, each in the ways that a practised user would try.
+
+A line of input is `prepare WORK` or `WORK COUNT`. The first makes the data, checks that all ways agree, and
+answers with the name of the fastest. The second answers with the seconds that COUNT repetitions of it took.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import cupy as cp
+import torch
+
+Ways = dict[str, Callable[[], Any]]
+
+
+def uniform(*shape: int) -> Any:
+    return torch.rand(*shape, device="cuda")
+
+
+def saxpy() -> Ways:
+    a, b = uniform(2**28), uniform(2**28)
+    fused = cp.ElementwiseKernel("T a, T b", "T c", "c = 2.5f * a + b", "saxpy")
+    return {
+        "PyTorch": lambda: torch.add(b, a, alpha=2.5),
+        "CuPy": partial(fused, cp.asarray(a), cp.asarray(b)),
+    }
+
+
+def total() -> Ways:
+    a = uniform(2**28)
+    same = cp.asarray(a)
+    return {"PyTorch": lambda: a.sum().item(), "CuPy": lambda: same.sum().item()}
+
+
+def row_norms(rows: int, columns: int, by_columns: bool) -> Ways:
+    matrix = uniform(columns, rows).T if by_columns else uniform(rows, columns)
+    fused = cp.ReductionKernel("T x", "T y", "x * x", "a + b", "y = a", "0", "norms")
+    return {
+        "PyTorch": lambda: torch.linalg.vector_norm(matrix, dim=1).square_(),
+        "CuPy": partial(fused, cp.asarray(matrix), axis=1),
+    }
+
+
+def five_operations(a: Any, b: Any) -> Any:
+    return (abs(a * b - 0.5) * b + a).sum()
+
+
+def chain() -> Ways:
+    a, b = uniform(2**28), uniform(2**28)
+    same = cp.asarray(a), cp.asarray(b)
+    return {
+        "PyTorch, eager": lambda: five_operations(a, b).item(),
+        "CuPy, eager": lambda: five_operations(*same).item(),
+    }
+
+
+def compiled_chain() -> Ways:
+    a, b = uniform(2**28), uniform(2**28)
+    compiled = torch.compile(five_operations)
+    return {"torch.compile": lambda: compiled(a, b).item()}
+
+
+def scan() -> Ways:
+    a = uniform(2**26)
+    return {"PyTorch": partial(a.cumsum, 0), "CuPy": cp.asarray(a).cumsum}
+
+
+def histogram() -> Ways:
+    a = uniform(2**26)
+    same = cp.asarray(a)
+    return {
+        "PyTorch": partial(torch.histc, a, bins=256, min=0, max=1),
+        "CuPy": lambda: cp.histogram(same, bins=256, range=(0, 1))[0],
+    }
+
+
+def sort() -> Ways:
+    a = uniform(2**26)
+    return {"PyTorch": lambda: a.sort().values, "CuPy": partial(cp.sort, cp.asarray(a))}
+
+
+def convolve(fft: Any, field: Any, weights: Any) -> Any:
+    return fft.ifftn(fft.fftn(field) * weights)
+
+
+def fft_round() -> Ways:
+    field, weights = (torch.view_as_complex(uniform(512, 512, 512, 2)) for _ in "ab")
+    return {
+        "PyTorch": partial(convolve, torch.fft, field, weights),
+        "CuPy": partial(convolve, cp.fft, cp.asarray(field), cp.asarray(weights)),
+    }
+
+
+WORKS: dict[str, Callable[[], Ways]] = {
+    "saxpy": saxpy,
+    "sum": total,
+    "norms-small-rows": partial(row_norms, 4000, 2500, False),
+    "norms-small-columns": partial(row_norms, 4000, 2500, True),
+    "norms-large-rows": partial(row_norms, 40000, 25000, False),
+    "norms-large-columns": partial(row_norms, 40000, 25000, True),
+    "chain": chain,
+    "chain-compiled": compiled_chain,
+    "scan": scan,
+    "histogram": histogram,
+    "sort": sort,
+    "fft": fft_round,
+}
+
+
+def seconds(step: Callable[[], Any], count: int) -> float:
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    for _ in range(count):
+        step()
+    torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def fastest(ways: Ways) -> tuple[str, Callable[[], Any]]:
+    first, *others = (torch.as_tensor(step(), device="cuda") for step in ways.values())
+    for other in others:
+        if not (other - first).abs().max() <= 1e-3 * first.abs().max():
+            sys.exit(f"{' and '.join(ways)} disagree")
+    return min(ways.items(), key=lambda way: min(seconds(way[1], 3) for _ in range(2)))
+
+
+def main() -> None:
+    prepared: dict[str, Callable[[], Any]] = {}
+    # Whatever the libraries print must not pass for an answer.
+    answers, sys.stdout = sys.stdout, sys.stderr
+    for line in sys.stdin:
+        first, second = line.split()
+        if first == "prepare":
+            prepared.clear()
+            torch.cuda.empty_cache()
+            cp.get_default_memory_pool().free_all_blocks()
+            name, prepared[second] = fastest(WORKS[second]())
+            print(name, file=answers, flush=True)
+        else:
+            print(seconds(prepared[first], int(second)), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()
