@@ -30,8 +30,16 @@ impl Peers {
     }
 
     /// Times `ours` in turn with the fastest peer. `plan` is the repetitions in a round and the rounds, if fixed.
-    fn race_as<T>(&mut self, name: &str, work: &str, least: f64, plan: Option<(usize, usize)>, mut ours: impl FnMut() -> lanework::Result<T>) -> Result<()> {
-        let rival = self.worker.ask(&format!("prepare {name}")).context("the baselines need PyTorch and CuPy")?;
+    fn race_as<T>(
+        &mut self,
+        name: &str,
+        work: &str,
+        least: f64,
+        plan: Option<(usize, usize)>,
+        mut ours: impl FnMut() -> lanework::Result<T>,
+    ) -> Result<()> {
+        let rival =
+            self.worker.ask(&format!("prepare {name}")).context("the baselines need PyTorch and CuPy")?;
         let sides: &mut [measure::Side] = &mut [
             &mut |count| measure::repeated(&self.device, count, || Ok(ours().map(drop)?)),
             &mut |count| Ok(self.worker.ask(&format!("{name} {count}"))?.parse()?),
@@ -44,7 +52,13 @@ impl Peers {
         emit(row.beside(rival, seconds[1].recip()).target(Target::RatioAtLeast(least)))
     }
 
-    fn race<T>(&mut self, name: &str, work: &str, least: f64, ours: impl FnMut() -> lanework::Result<T>) -> Result<()> {
+    fn race<T>(
+        &mut self,
+        name: &str,
+        work: &str,
+        least: f64,
+        ours: impl FnMut() -> lanework::Result<T>,
+    ) -> Result<()> {
         self.race_as(name, work, least, None, ours)
     }
 }
@@ -91,11 +105,23 @@ fn row_norms(peers: &mut Peers, size: &str, [rows, columns]: [usize; 2], least: 
     const PERIOD: usize = 1021;
     let elements = random_numbers(rows * columns, PERIOD, 1);
     let buffer = peers.device.upload(&elements)?;
-    for (order, layout, [down, across]) in [(Order::RowMajor, "rows", [columns, 1]), (Order::ColumnMajor, "columns", [1, rows])] {
+    for (order, layout, [down, across]) in
+        [(Order::RowMajor, "rows", [columns, 1]), (Order::ColumnMajor, "columns", [1, rows])]
+    {
         let matrix = lanework::array::ArrayView::from_buffer(buffer.slice(..)?, [rows, columns], order)?;
         let norms = || matrix.map(|x| x * x).sum_axis(1);
-        let norm = |row: usize| (0..columns).map(|column| f64::from(elements[(row * down + column * across) % PERIOD]).powi(2)).sum();
-        measure::check("row norms", &norms()?.to_vec()?, &(0..PERIOD).into_par_iter().map(norm).collect::<Vec<_>>(), 1, 1e-5)?;
+        let norm = |row: usize| {
+            (0..columns)
+                .map(|column| f64::from(elements[(row * down + column * across) % PERIOD]).powi(2))
+                .sum()
+        };
+        measure::check(
+            "row norms",
+            &norms()?.to_vec()?,
+            &(0..PERIOD).into_par_iter().map(norm).collect::<Vec<_>>(),
+            1,
+            1e-5,
+        )?;
         let work = format!("squared row norms, {rows} × {columns} f32, stored by {layout}");
         peers.race(&format!("norms-{size}-{layout}"), &work, least, norms)?;
     }
@@ -112,7 +138,13 @@ fn scan_histogram_and_sort(peers: &mut Peers) -> Result<()> {
         *sum += f64::from(x);
         Some(*sum)
     };
-    measure::check("scan", &array.cumulative_sum()?.to_vec()?, &elements.iter().scan(0.0, add).collect::<Vec<_>>(), 1, 1e-4)?;
+    measure::check(
+        "scan",
+        &array.cumulative_sum()?.to_vec()?,
+        &elements.iter().scan(0.0, add).collect::<Vec<_>>(),
+        1,
+        1e-4,
+    )?;
     peers.race("scan", "scan, 2^26 f32", 0.8, || array.cumulative_sum())?;
 
     let mut counts = [0; BINS];
@@ -120,7 +152,9 @@ fn scan_histogram_and_sort(peers: &mut Peers) -> Result<()> {
     ensure!(array.histogram(BINS, 0.0..1.0)?.to_vec()? == counts, "the histogram is wrong");
     peers.race("histogram", "histogram of 256 bins, 2^26 f32", 0.8, || array.histogram(BINS, 0.0..1.0))?;
 
-    Ok(())
+    elements.par_sort_unstable_by(f32::total_cmp);
+    ensure!(array.sort()?.to_vec()? == elements, "the sorted elements are wrong");
+    peers.race("sort", "sort, 2^26 f32", 0.5, || array.sort())
 }
 
 /// The weights shift the field by one cell along its last axis, which the host can check.
@@ -131,7 +165,10 @@ fn convolutions(peers: &mut Peers) -> Result<()> {
     let parts = random_numbers(2 * SIDE.pow(3), 2 * ROWS * SIDE, 1);
     let field: Vec<_> = parts.par_chunks(2).map(|pair| Complex32::new(pair[0], pair[1])).collect();
     let phases: Vec<_> = (0..SIDE).map(|k| Complex32::cis(-TAU * k as f32 / SIDE as f32)).collect();
-    let (field, weights) = (Array::upload(&device, [SIDE; 3], &field)?, Array::upload(&device, [SIDE; 3], &phases.repeat(SIDE * SIDE))?);
+    let (field, weights) = (
+        Array::upload(&device, [SIDE; 3], &field)?,
+        Array::upload(&device, [SIDE; 3], &phases.repeat(SIDE * SIDE))?,
+    );
     let round = || {
         let product = (&fft::forward(&device, &field)? * &weights).eval()?;
         fft::inverse(&device, &product)

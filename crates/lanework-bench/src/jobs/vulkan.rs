@@ -1,5 +1,8 @@
 //! The same programs on one GPU, through Vulkan and through CUDA.
 
+#[path = "../../../lanework/examples/correlation_length/correlation.rs"]
+mod correlation;
+
 use anyhow::{Result, ensure};
 use lanework::prelude::*;
 use rayon::prelude::*;
@@ -7,12 +10,15 @@ use rayon::prelude::*;
 use super::arrays::{check_sum, vector};
 use super::emit;
 use super::functions::{RATE, load_and_check};
-use super::kernels::{ALPHA, SaxpyData, saxpy};
+use super::kernels::{ALPHA, SaxpyData, random_numbers, saxpy};
 use super::launches::{ELEMENTS, Lane, X};
 use crate::baseline::raw_wgpu::RawWgpu;
 use crate::measure;
 use crate::report::{Row, Target};
 use crate::workloads::{Sample, compton_with};
+
+/// The side of the correlated field.
+const SIDE: usize = 128;
 
 /// One repetition of some work, whose results have been checked.
 type Step = Box<dyn FnMut() -> Result<()>>;
@@ -51,6 +57,22 @@ pub fn compare() -> Result<()> {
         let array = vector(&device, &data.a)?;
         check_sum(array.sum()?, data.a.par_iter().copied())?;
         Ok(Box::new(move || Ok(array.sum().map(drop)?)))
+    })?;
+
+    let cells = SIDE.pow(3);
+    let field: Vec<_> = random_numbers(cells, cells, 1).iter().map(|x| x - 1.5).collect();
+    let lags: Vec<_> = (0..2048).map(|lag| [lag / 256, lag / 16 % 16, lag % 16]).collect();
+    let by_fft =
+        correlation::by_fft(&devices[1].default_stream(), &Array::upload(&devices[1], [SIDE; 3], &field)?)?;
+    let at =
+        |lag: &[u32; 3]| f64::from(by_fft[lag.iter().fold(0, |index, &step| index * SIDE + step as usize)]);
+    let expected: Vec<_> = lags.iter().map(at).collect();
+    let (work, products) = ("direct correlation, 128³ cells, 2,048 lags", (cells * lags.len()) as f64 / 1e9);
+    race("correlation", work, products, "G products/s", 0.7, &|device| {
+        let (field, lags) = (Array::upload(&device, [SIDE; 3], &field)?, lags.clone());
+        let sums = move || correlation::directly(&device.default_stream(), &field, &lags);
+        measure::check("the direct correlation", &sums()?, &expected, expected.len(), 1e-4)?;
+        Ok(Box::new(move || sums().map(drop)))
     })?;
 
     let workload = compton_with(4);
