@@ -38,7 +38,7 @@ pub fn run(mut jobs: Vec<Job>, if_possible: bool, settings: &Settings) -> Result
         if let Err(error) = supervisor.run(job) {
             supervisor.results.failures.push((job.name().into(), format!("{error:#}")));
         }
-        eprintln!("{:<26}took {:.1} s", job.name(), start.elapsed().as_secs_f64());
+        eprintln!("{:<28}took {:.1} s", job.name(), start.elapsed().as_secs_f64());
     }
     Ok(supervisor.results)
 }
@@ -99,8 +99,8 @@ impl Supervisor<'_> {
         for (job, plan, worker) in workers {
             match worker.line_by(deadline) {
                 Ok(line) if line == functions::READY => ready.push((job, plan, worker)),
-                Ok(refusal) => eprintln!("{job:<26}{plan} is refused: {refusal}"),
-                Err(RecvTimeoutError::Timeout) => eprintln!("{job:<26}{plan} did not compile in time"),
+                Ok(refusal) => eprintln!("{job:<28}{plan} is refused: {refusal}"),
+                Err(RecvTimeoutError::Timeout) => eprintln!("{job:<28}{plan} did not compile in time"),
                 Err(RecvTimeoutError::Disconnected) => self.fail(job, plan, "it failed to compile"),
             }
         }

@@ -121,7 +121,7 @@ fn figure(value: f64) -> String {
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cells: Vec<_> = self.cells().into_iter().filter(|cell| !cell.is_empty()).collect();
-        write!(f, "{:<26}{}", self.name, cells.join(" | "))
+        write!(f, "{:<28}{}", self.name, cells.join(" | "))
     }
 }
 
