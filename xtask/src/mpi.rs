@@ -45,7 +45,12 @@ fn find() -> Installation {
     let has_libclang = !cfg!(target_os = "linux")
         || std::env::var_os("LIBCLANG_PATH").is_some()
         || libraries.lines().any(is_libclang);
-    if has_libclang && command("mpicc").arg("-show").works() && command("mpirun").arg("--version").works() {
+    // A fetched one stays in use, since a change of library rebuilds the crate.
+    if !folder().exists()
+        && has_libclang
+        && command("mpicc").arg("-show").works()
+        && command("mpirun").arg("--version").works()
+    {
         return Installation::System;
     }
     fetch().unwrap_or_else(|error| {
@@ -57,8 +62,12 @@ fn find() -> Installation {
     })
 }
 
+fn folder() -> PathBuf {
+    target().join("tools").join(PACKAGES.join("+").replace('=', "-"))
+}
+
 fn fetch() -> Result<Installation> {
-    let folder = target().join("tools").join(PACKAGES.join("+").replace('=', "-"));
+    let folder = folder();
     // The packages have their place written into them, so they cannot be moved there once they are whole.
     let finished = folder.join("finished");
     if !finished.exists() {

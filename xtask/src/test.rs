@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::process::{Run, cargo, command, watch};
+use crate::process::{Run, cargo, command, target, watch};
 use crate::tally::Tally;
 use crate::{lavapipe, tools};
 
@@ -61,6 +61,8 @@ fn cargo_test(selection: &[String], harness: &[String], ptxas: Option<&Path>) ->
     }
     crate::mpi::provide(test.args(["--all-features", "--no-fail-fast"]).args(selection))
         .args(harness)
+        .env("LANEWORK_CACHE_DIR", target().join("test-cache"))
+        .env_remove("LANEWORK_CACHE_MB")
         .envs(ptxas.map(|path| ("LANEWORK_PTXAS", path)));
     lavapipe::provide(&mut test);
     let mut tally = Tally::default();

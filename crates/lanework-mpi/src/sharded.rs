@@ -15,7 +15,7 @@ use crate::{Cluster, invalid};
 /// An array that is cut along one axis, with a *shard* on each rank. Shards may differ in length, or be empty.
 ///
 /// ```
-/// # use lanework::array::Array;
+/// # use lanework::prelude::*;
 /// # fn main() -> std::process::ExitCode {
 /// lanework_mpi::run(|cluster| {
 ///     let whole = (cluster.rank() == 0).then(|| Array::upload(cluster.device(), [4], &[1.0, 2.0, 3.0, 4.0]));

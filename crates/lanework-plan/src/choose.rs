@@ -52,7 +52,7 @@ struct Planner<'a> {
 
 /// A plan, or for waves all of it but the code.
 enum Candidate {
-    Whole(Plan),
+    Whole(Box<Plan>),
     Waves(Box<Draft>),
 }
 
@@ -90,21 +90,21 @@ impl Planner<'_> {
         let Self { function, target, options, .. } = *self;
         Ok(match strategy {
             Strategy::Thread => {
-                Candidate::Whole(self.timed("plan thread", || thread::plan(function, target))?)
+                Candidate::Whole(self.timed("plan thread", || thread::plan(function, target))?.into())
             }
             Strategy::Waves => {
                 Candidate::Waves(self.timed("plan waves", || Draft::new(function, target, options))?.into())
             }
-            Strategy::Pieces => {
-                Candidate::Whole(self.timed("plan pieces", || pieces::plan(function, target, options))?)
-            }
+            Strategy::Pieces => Candidate::Whole(
+                self.timed("plan pieces", || pieces::plan(function, target, options))?.into(),
+            ),
         })
     }
 
     fn finish(&mut self, candidate: Candidate) -> Result<Plan, PlanError> {
         let Self { function, options, .. } = *self;
         match candidate {
-            Candidate::Whole(plan) => Ok(plan),
+            Candidate::Whole(plan) => Ok(*plan),
             Candidate::Waves(draft) => {
                 self.timed("write waves", || draft.finish(&function.module.entry().name, options))
             }
@@ -135,7 +135,7 @@ impl Planner<'_> {
             && plan.figures.peak_live_values <= MANY_VALUES
         {
             if plan.figures.peak_live_values <= FEW_VALUES {
-                return Ok((plan, "its values fit the registers of one thread".into()));
+                return Ok((*plan, "its values fit the registers of one thread".into()));
             }
             candidates.push(Candidate::Whole(plan));
         }

@@ -1,6 +1,7 @@
 //! Each random program gives what plain Rust gives, and faults where plain Rust panics.
 
 #[macro_use]
+#[expect(dead_code, reason = "the conformance suite uses the rest")]
 #[path = "../../lanework/tests/conformance/harness.rs"]
 mod harness;
 

@@ -232,7 +232,7 @@ impl Importer<'_> {
             index.bits().saturating_mul(address.stride.into()).saturating_add(address.offset.into())
         });
         let bytes = memory.fixed_length().map(|length| length * u64::from(memory.element_size));
-        let tested = !place.zip(bytes).is_some_and(|(place, bytes)| place < bytes);
+        let tested = place.zip(bytes).is_none_or(|(place, bytes)| place >= bytes);
         let (shape, index_type) = match place {
             Some(_) => (Address { stride: size, offset: 0, ..address }, Type::U64),
             None => (address, self.entry.ty(address.index)),

@@ -174,7 +174,7 @@ impl Wave {
             let cells = |side: usize| pairs.iter().map(move |pair| cells[pair[side] as usize]);
             renamed[number] = [columns.add(column, cells(0)), columns.add(column, cells(1))];
         }
-        for side in 0..2 {
+        for side in [0, 1] {
             let rename = |column: u32| renamed[column as usize][side];
             let read = |&(source, sign): &(Source, Sign)| {
                 let source = match source {

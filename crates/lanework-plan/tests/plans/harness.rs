@@ -153,6 +153,7 @@ impl<'a> Sample<'a> {
     }
 
     /// The outputs of a plan, run under the race checker.
+    #[expect(clippy::result_large_err, reason = "tests compare the fault itself")]
     pub fn run(&self, plan: &Plan) -> Result<Vec<Constant>, Fault> {
         let points = self.points as u64;
         let supply = |argument: &Argument| match *argument {

@@ -152,7 +152,7 @@ impl<'c> Writer<'c> {
             if let Some(condition) = condition {
                 self.control.skip.store(condition.select(code.word(0), Label::Within(region).number()));
             }
-            return self.between_segments(|_| is_loop.then(|| code.open()).unwrap_or_default());
+            return self.between_segments(|_| if is_loop { code.open() } else { Default::default() });
         }
         if is_loop || self.flow.left_from_within[region.index()] {
             self.open_breakable(Some(region));

@@ -81,13 +81,13 @@ fn amend(words: &[u32], target: &Target) -> Vec<u32> {
         {
             exact.append(added);
         }
-        match words {
+        match *words {
             // naga would fill every local array with zeros first.
-            &[_, ty, id, class, _] if op == Some(Op::Variable) && class == StorageClass::Private as u32 => {
+            [_, ty, id, class, _] if op == Some(Op::Variable) && class == StorageClass::Private as u32 => {
                 exact.extend(encode(Op::Variable, &[ty, id, class]));
             }
             // A barrier orders memory for its block only; naga would order buffers for the whole device.
-            &[_, scope, _, semantics] if op == Some(Op::ControlBarrier) => {
+            [_, scope, _, semantics] if op == Some(Op::ControlBarrier) => {
                 exact.extend(encode(Op::ControlBarrier, &[scope, scope, semantics]));
             }
             _ => exact.extend_from_slice(words),

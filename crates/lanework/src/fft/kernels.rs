@@ -17,7 +17,7 @@ pub fn reverse_axes<T: DeviceValue>(from: &[T], to: &mut [T], lengths: [usize; 3
 #[kernel]
 pub fn scale<R: Real>(values: &mut [Complex<R>], factor: R) {
     let at = grid::index();
-    values[at] = values[at] * factor;
+    values[at] *= factor;
 }
 
 #[kernel]
@@ -91,7 +91,7 @@ pub fn join<R: Real>(
         if exponent >= length {
             exponent -= length;
         }
-        sum = sum + from[source] * power(roots, shift, exponent);
+        sum += from[source] * power(roots, shift, exponent);
     }
     to[at] = sum;
 }
@@ -138,5 +138,5 @@ pub fn chirp_filter<R: Real>(
 #[kernel]
 pub fn multiply_lines<R: Real>(values: &mut [Complex<R>], line: &[Complex<R>], inner: usize) {
     let at = grid::index();
-    values[at] = values[at] * line[at / inner % line.len()];
+    values[at] *= line[at / inner % line.len()];
 }

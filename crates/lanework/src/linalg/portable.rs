@@ -20,7 +20,7 @@ fn matmul<R: Real, const PARTS: usize>(
     let mut left_tile = block::shared::<[[[R; PARTS]; TILE]; TILE]>();
     let mut right_tile = block::shared::<[[[R; PARTS]; TILE]; TILE]>();
     let (x, y) = block::thread_xy();
-    let (tile, across) = (grid::index() / TILE, (columns + TILE - 1) / TILE);
+    let (tile, across) = (grid::index() / TILE, columns.div_ceil(TILE));
     let (row, column) = (tile / across * TILE + y, tile % across * TILE + x);
     let zero = [R::of(0.0); PARTS];
     let (mut sum, mut start) = (zero, 0usize);

@@ -33,6 +33,7 @@ pub fn translates_to_metal(kernel: &Kernel) {
 macro_rules! sum_of_buffers {
     ($($name:ident)*) => {
         #[kernel]
+        #[expect(clippy::too_many_arguments, reason = "their number is what is tested")]
         fn sum_of_buffers($($name: &[u16],)* low: &mut [u8], high: &mut [u8]) {
             let sum = 0 $(+ $name[grid::index()])*;
             low[grid::index()] += sum as u8;
@@ -142,7 +143,7 @@ fn a_loop_with_a_tangled_condition(on: &Target) {
     }
     same_as_rust!(on, 1..9u32, |step: u32| -> u32 {
         let mut x = 1;
-        while eight_times(eight_times(eight_times(eight_times(x)))) % 16 != 0 {
+        while !eight_times(eight_times(eight_times(eight_times(x)))).is_multiple_of(16) {
             x += step;
         }
         x

@@ -5,8 +5,7 @@ use lanework_fake_driver as fake;
 use crate::{device_in_new_context, word};
 
 #[kernel]
-fn scale(small: u8, nothing: (), factor: f64, values: &mut [f64]) {
-    let _ = nothing;
+fn scale(small: u8, _nothing: (), factor: f64, values: &mut [f64]) {
     values[grid::index()] *= factor + small as f64;
 }
 

@@ -14,7 +14,7 @@ fn same_as_host(staged: impl FnOnce(&Val<f64>) -> Val<f64>, host: impl Fn(f64) -
 }
 
 fn refusal(staged: impl FnOnce(&Val<f64>) -> Val<f64>) -> String {
-    Device::cpu().unwrap().compile(staged).err().expect("the trace fails").to_string()
+    Device::cpu().unwrap().compile(staged).expect_err("the trace fails").to_string()
 }
 
 #[device]

@@ -114,7 +114,7 @@ fn iterators_visit_what_rusts_visit() {
             *value -= weight;
         }
         hash += values.iter().zip(weights).fold(0, |sum, (a, b)| sum + a * b) as i64;
-        (hash, values, weights.iter().any(|&weight| weight == 3) && (2..9).contains(&n))
+        (hash, values, weights.iter().any(|&weight| weight > 3) && (2..9).contains(&n))
     }
     same_as_host!(run(i32) -> (i64, [i32; 5], bool), -5..20);
 }
@@ -142,7 +142,7 @@ fn jumps_leave_unrolled_and_rolled_loops() {
         let steps = 'search: {
             let mut steps = 0;
             while x > 1 {
-                x = if x % 2 == 0 { x / 2 } else { 3 * x + 1 };
+                x = if x.is_multiple_of(2) { x / 2 } else { 3 * x + 1 };
                 steps += 1;
                 if steps > 30 {
                     break 'search 99;

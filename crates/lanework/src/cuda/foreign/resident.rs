@@ -214,9 +214,8 @@ impl Loader<'_> {
             Code::Machine(image) => {
                 let gpu = backend(self.device)?;
                 // SAFETY: `Library::from_bytes` checked that the image is whole.
-                self.device
-                    .with_room(|| unsafe { gpu.load_image(image) })
-                    .map_err(|error| self.explain(error))?
+                let load = || unsafe { gpu.load_image(image) };
+                self.device.with_room(load).map_err(|error| self.explain(error))?
             }
         };
         self.device.host(Arc::downgrade(self.residence) as Weak<dyn Resident>);

@@ -201,7 +201,8 @@ fn fill_some(wanted: &[u32], by_branch: &mut [u32], by_index: &mut [u32], by_ret
 }
 
 fn overwriting_lifts_poison(device: &Device) -> Result<()> {
-    let overwrites: [fn(&Device, &mut Buffer<u32>) -> Result<()>; 5] = [
+    type Overwrite = fn(&Device, &mut Buffer<u32>) -> Result<()>;
+    let overwrites: [Overwrite; 5] = [
         |device, buffer| fill_guarded::launch(device, 100, buffer),
         |_, buffer| buffer.write(&[0; 4]),
         |device, buffer| device.stream()?.zero(buffer),
