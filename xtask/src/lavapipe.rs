@@ -18,14 +18,19 @@ struct Installation {
     library_path: std::ffi::OsString,
 }
 
+/// Whether the user has chosen a driver.
+pub fn is_overruled() -> bool {
+    std::env::var_os(DRIVERS).is_some()
+}
+
 /// Whether the tests will find a Vulkan driver.
 pub fn is_available() -> bool {
-    std::env::var_os(DRIVERS).is_some() || installation().is_some()
+    is_overruled() || installation().is_some()
 }
 
 /// Makes a command find lavapipe, unless the user has chosen a driver.
 pub fn provide(command: &mut Command) {
-    if std::env::var_os(DRIVERS).is_none()
+    if !is_overruled()
         && let Some(Installation { manifest, library_path }) = installation()
     {
         command.env(DRIVERS, manifest).env("LD_LIBRARY_PATH", library_path);

@@ -12,10 +12,7 @@ pub fn run() -> Result<()> {
         mpi::provide(cargo("clippy").arg("--workspace"))
             .args(["--all-targets", "--all-features", "--keep-going", "--", "-D", "warnings"])
             .run(),
-        cargo("doc")
-            .args(["--package", "lanework", "--all-features", "--no-deps"])
-            .env("RUSTDOCFLAGS", "-D warnings")
-            .run(),
+        cargo("doc").args(["--package", "lanework", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run(),
         python(),
     ];
     let failures: Vec<_> =

@@ -82,6 +82,7 @@ fn is_met(reason: &str, ptxas: Option<&Path>) -> bool {
         list.lines().filter(|line| line.starts_with("GPU ")).count()
     };
     needs.split(" and ").all(|need| match need {
+        "a Vulkan GPU" => lavapipe::is_overruled(),
         "Vulkan" => lavapipe::is_available(),
         "Metal or Vulkan" => cfg!(target_os = "macos") || lavapipe::is_available(),
         "a CUDA device" => gpus() >= 1,

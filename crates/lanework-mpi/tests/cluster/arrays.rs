@@ -63,7 +63,7 @@ fn every_collective(cluster: &Cluster) -> Outcome {
     let own = || Array::upload(device, [1 << 20], &vec![rank as f64 + 1.0; 1 << 20]);
     let total = cluster.all_reduce(own()?, |a, b| (a + b).eval())?;
     assert!(total.to_vec()? == vec![(size * (size + 1) / 2) as f64; 1 << 20]);
-    let last = cluster.reduce(own()?, |left, right| (&(left - left).eval()? + right).eval())?;
+    let last = cluster.reduce(own()?, |left, right| left.zip(right, |_, right| right).eval())?;
     assert_eq!(last.map(|array| array.to_vec().unwrap()[7]), (rank == 0).then_some(size as f64));
     Ok(())
 }

@@ -13,6 +13,9 @@ use lanework::prelude::*;
 /// Makes a test for the CPU device, one for CUDA and one for Vulkan, of each function that takes a device.
 macro_rules! on_each_device {
     ($($test:ident)*) => {
+        $crate::on_each_device!("needs Vulkan": $($test)*);
+    };
+    ($vulkan:literal: $($test:ident)*) => {
         mod cpu {
             $(#[test]
             fn $test() -> lanework::Result<()> {
@@ -30,7 +33,7 @@ macro_rules! on_each_device {
 
         mod vulkan {
             $(#[test]
-            #[ignore = "needs Vulkan"]
+            #[ignore = $vulkan]
             fn $test() -> lanework::Result<()> {
                 super::$test(&lanework::Device::named("vulkan")?)
             })*

@@ -5,7 +5,9 @@ use lanework::{Plan, Result, Symbolic};
 
 use crate::{arrays, assert_close, lattice, mix, numbers};
 
+// Lavapipe takes minutes to compile functions of this size.
 crate::on_each_device! {
+    "needs a Vulkan GPU":
     single_precision
     both_precisions
     branches_loops_and_tables_inside_calls

@@ -9,7 +9,9 @@ use num_complex::Complex;
 
 use crate::{arrays, assert_close};
 
+// Lavapipe takes minutes to compile functions of this size.
 crate::on_each_device! {
+    "needs a Vulkan GPU":
     units_of_any_size_give_the_same_waves
 }
 
