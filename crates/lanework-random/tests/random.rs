@@ -58,9 +58,13 @@ fn check(
 }
 
 macro_rules! check_programs {
-    ($($name:ident)*) => {
-        conformance!($($name),*);
-
+    // Lavapipe takes ten seconds to compile each.
+    ($a:ident $b:ident $c:ident $($others:ident)*) => {
+        conformance!($a, $b, $c);
+        conformance!("needs a Vulkan GPU", "needs a Vulkan GPU": $($others),*);
+        check_programs!(@define $a $b $c $($others)*);
+    };
+    (@define $($name:ident)*) => {
         $(fn $name(on: &Target) {
             use programs::$name::{apply, program};
             check(on, program, |states, rows| on.try_launch(states.len(), apply::bind(states, rows)));

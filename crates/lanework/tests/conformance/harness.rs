@@ -6,7 +6,10 @@ use lanework::{Arguments, Call, DeviceKind, Error, Kernel, Shape, prelude::*};
 
 /// Makes a test for each target of each function that takes a [`Target`].
 macro_rules! conformance {
-    ($($check:ident),* $(,)?) => {$(
+    ($($check:ident),* $(,)?) => {
+        conformance!("needs Metal or Vulkan", "needs Vulkan": $($check),*);
+    };
+    ($wgpu:literal, $vulkan:literal: $($check:ident),* $(,)?) => {$(
         mod $check {
             use crate::harness::Target;
 
@@ -22,13 +25,13 @@ macro_rules! conformance {
             }
 
             #[test]
-            #[ignore = "needs Metal or Vulkan"]
+            #[ignore = $wgpu]
             fn wgpu() {
                 super::$check(&Target::named(if cfg!(target_os = "macos") { "metal" } else { "vulkan" }));
             }
 
             #[test]
-            #[ignore = "needs Vulkan"]
+            #[ignore = $vulkan]
             fn as_apple() {
                 super::$check(&Target::named("vulkan-as-apple"));
             }
