@@ -27,6 +27,7 @@ mod division;
 mod floats;
 mod inline;
 mod loops;
+mod occupancy;
 mod order;
 mod ranges;
 mod rewrite;
@@ -105,6 +106,7 @@ pub fn lower(module: &mut Module) {
         lanework_math::expand(module);
     }
     tidy(module);
+    occupancy::request_resident_blocks(module);
 }
 
 fn tidy(module: &mut Module) {
