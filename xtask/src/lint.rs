@@ -2,8 +2,11 @@
 
 use anyhow::{Result, ensure};
 
-use crate::process::{Run, cargo, command};
+use crate::process::{Run, cargo, command, root};
 use crate::{mpi, tools};
+
+/// Where `deny.toml` keeps the database of advisories.
+const ADVISORIES: &str = "target/advisories";
 
 /// Runs every check, so that one run shows all that is wrong.
 pub fn run() -> Result<()> {
@@ -14,10 +17,33 @@ pub fn run() -> Result<()> {
             .run(),
         cargo("doc").args(["--package", "lanework", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run(),
         python(),
+        dependencies(),
     ];
     let failures: Vec<_> =
         outcomes.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
     ensure!(failures.is_empty(), "{}", failures.join("; "));
+    Ok(())
+}
+
+/// Licences, sources and security advisories, by the rules in `deny.toml`.
+fn dependencies() -> Result<()> {
+    let program = if command("cargo-deny").arg("--version").works() {
+        "cargo-deny".into()
+    } else {
+        match tools::install_from_conda_forge(&["cargo-deny=0.19"]) {
+            Ok(folder) => folder.join("bin/cargo-deny"),
+            Err(error) => {
+                println!("skipped licences and advisories: {error:#}. They need cargo-deny or micromamba");
+                return Ok(());
+            }
+        }
+    };
+    let check = |what: &[&str]| command(&program).arg("check").arg("--disable-fetch").args(what).run();
+    check(&["licenses", "sources", "bans"])?;
+    if root().join(ADVISORIES).exists() {
+        return check(&["advisories"]);
+    }
+    println!("skipped advisories: {ADVISORIES} is absent. `{} fetch db` downloads it", program.display());
     Ok(())
 }
 

@@ -4,7 +4,9 @@ mod bundle;
 mod lavapipe;
 mod lint;
 mod mpi;
+mod package;
 mod process;
+mod snapshot;
 mod tally;
 mod test;
 mod tools;
@@ -19,7 +21,8 @@ const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
   test [ARGS]     run every test that this machine can; ARGS go to `cargo test`, as in `-p lanework-ir`
-  lint            rustfmt, clippy and rustdoc with warnings denied; ruff and mypy
+  lint            rustfmt, clippy and rustdoc with warnings denied; ruff and mypy; licences and advisories
+  package         pack each published crate into target/package, and build it from there
   bench [ARGS]    run the benchmarks; `bench --help` has more
   bundle [PARTS]  pack `tests`, `examples` and `bench` (by default all) for a GPU machine with no Rust";
 
@@ -27,6 +30,7 @@ fn run(arguments: &[String]) -> Result<()> {
     match arguments.split_first().map(|(command, rest)| (command.as_str(), rest)) {
         Some(("test", rest)) => test::run(rest),
         Some(("lint", [])) => lint::run(),
+        Some(("package", [])) => package::run(),
         Some(("bench", rest)) => {
             cargo("run").args(["--release", "--all-features", "-p", "lanework-bench", "--"]).args(rest).run()
         }

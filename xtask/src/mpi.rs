@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use crate::process::{Run, command, target};
+use crate::process::{Run, command};
+use crate::tools;
 
 const PACKAGES: [&str; 2] = ["openmpi=5", "libclang=18"];
 
@@ -46,7 +47,7 @@ fn find() -> Installation {
         || std::env::var_os("LIBCLANG_PATH").is_some()
         || libraries.lines().any(is_libclang);
     // A fetched one stays in use, since a change of library rebuilds the crate.
-    if !folder().exists()
+    if !tools::conda_folder(&PACKAGES).exists()
         && has_libclang
         && command("mpicc").arg("-show").works()
         && command("mpirun").arg("--version").works()
@@ -62,24 +63,7 @@ fn find() -> Installation {
     })
 }
 
-fn folder() -> PathBuf {
-    target().join("tools").join(PACKAGES.join("+").replace('=', "-"))
-}
-
 fn fetch() -> Result<Installation> {
-    let folder = folder();
-    // The packages have their place written into them, so they cannot be moved there once they are whole.
-    let finished = folder.join("finished");
-    if !finished.exists() {
-        eprintln!("Fetching {}", PACKAGES.join(", "));
-        std::fs::remove_dir_all(&folder).ok();
-        let mut install = command("micromamba");
-        install
-            .args(["create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix"])
-            .arg(&folder)
-            .args(PACKAGES)
-            .run()?;
-        std::fs::write(finished, "")?;
-    }
+    let folder = tools::install_from_conda_forge(&PACKAGES)?;
     Ok(Installation::Fetched(folder, command("cc").arg("-print-file-name=include").read()?))
 }

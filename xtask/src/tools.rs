@@ -39,15 +39,21 @@ pub fn install(packages: &[&str], pip_options: &[&str]) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Where [`install_from_conda_forge`] puts these packages.
+pub fn conda_folder(packages: &[&str]) -> PathBuf {
+    target().join("tools").join(packages.join("+").replace('=', "-"))
+}
+
 /// As [`install`], with `micromamba`.
 pub fn install_from_conda_forge(packages: &[&str]) -> Result<PathBuf> {
-    let folder = target().join("tools").join(packages.join("+").replace('=', "-"));
+    let folder = conda_folder(packages);
     // These packages have their place written into them, so they cannot be moved there once they are whole.
     let finished = folder.join("finished");
     if !finished.exists() {
         eprintln!("Fetching {}", packages.join(", "));
         fs::remove_dir_all(&folder).ok();
-        let options = ["create", "--quiet", "--yes", "--channel", "conda-forge", "--prefix"];
+        let options =
+            ["create", "--quiet", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"];
         command("micromamba").args(options).arg(&folder).args(packages).run()?;
         fs::write(finished, "")?;
     }
@@ -67,7 +73,7 @@ pub fn ptxas() -> Result<Option<PathBuf>> {
     Ok(Some(folder.join("nvidia/cu13/bin/ptxas").with_extension(std::env::consts::EXE_EXTENSION)))
 }
 
-/// The `PATH` for tests: the user's own, then NVIDIA's tools, and CMake if the system has none.
+/// The `PATH` for tests: the user's own, then NVIDIA's tools, and CMake and Julia if the system has none.
 pub fn search_path(ptxas: Option<&Path>) -> Result<OsString> {
     let mut folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
     folders.extend(ptxas.and_then(Path::parent).filter(|folder| folder.is_absolute()).map(PathBuf::from));
@@ -77,5 +83,23 @@ pub fn search_path(ptxas: Option<&Path>) -> Result<OsString> {
             Err(error) => eprintln!("warning: {error:#}"),
         }
     }
+    if cfg!(target_os = "linux") && !command("julia").arg("--version").works() {
+        match julia() {
+            Ok(folder) => folders.push(folder),
+            Err(error) => eprintln!("warning: no Julia: {error:#}"),
+        }
+    }
     Ok(std::env::join_paths(folders)?)
+}
+
+/// A folder with only `julia`, since tests must not find the programs that come with it.
+fn julia() -> Result<PathBuf> {
+    let packages = install_from_conda_forge(&["julia=1.12"])?;
+    let folder = packages.join("alone");
+    #[cfg(unix)]
+    if !folder.join("julia").exists() {
+        fs::create_dir_all(&folder)?;
+        std::os::unix::fs::symlink("../bin/julia", folder.join("julia"))?;
+    }
+    Ok(folder)
 }

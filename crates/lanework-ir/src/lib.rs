@@ -39,3 +39,6 @@ pub use operator::{Atomic, Axis, Binary, Compare, Math1, Math2, Shuffle, Special
 pub use scalar::{Constant, Type};
 pub use text::{MAX_TEXT_BYTES, ParseError};
 pub use verify::{MAX_CALL_DEPTH, VerifyError, verify, verify_kernel};
+
+/// A hash of this crate's sources, for the keys of caches.
+pub const FINGERPRINT: &str = env!("LANEWORK_FINGERPRINT");

@@ -24,6 +24,9 @@ mod trig;
 
 pub use emulate::{emulate, emulate_f64};
 
+/// A hash of this crate's sources, for the keys of caches.
+pub const FINGERPRINT: &str = env!("LANEWORK_FINGERPRINT");
+
 /// Replaces every `Math1` and `Math2` by plain instructions, or by calls of functions that it puts at the front of
 /// the module.
 ///

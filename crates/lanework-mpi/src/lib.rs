@@ -34,5 +34,5 @@ fn invalid(message: String) -> lanework::Error {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/clusters.md")]
+#[doc = include_str!("../docs/clusters.md")]
 struct Manual;

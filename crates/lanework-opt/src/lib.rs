@@ -51,6 +51,9 @@ use lanework_ir::{FloatMode, Module, Op};
 use rewrite::contains;
 use simplify::simplify_as;
 
+/// A hash of this crate's sources, for the keys of caches.
+pub const FINGERPRINT: &str = env!("LANEWORK_FINGERPRINT");
+
 /// Runs every pass, and replaces the math functions with their code. The result is ready for a back end.
 pub fn optimise(module: &mut Module) {
     optimise_arithmetic(module);

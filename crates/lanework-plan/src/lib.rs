@@ -23,3 +23,6 @@ pub use plan::{Argument, Figures, Plan, PlannedKernel, WaveFigures};
 pub use point::{PointFunction, Port};
 pub use size::{MAX_OPERATIONS, operations};
 pub use target::{Processor, Target};
+
+/// A hash of this crate's sources, for the keys of caches.
+pub const FINGERPRINT: &str = env!("LANEWORK_FINGERPRINT");

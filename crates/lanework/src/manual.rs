@@ -2,7 +2,7 @@
 
 macro_rules! pages {
     ($($name:ident $path:literal)*) => {$(
-        #[doc = include_str!(concat!("../../../", $path))]
+        #[doc = include_str!(concat!("../", $path))]
         mod $name {}
     )*};
 }
@@ -20,6 +20,7 @@ pages! {
     runtime "docs/runtime.md"
     faults "docs/faults.md"
     cuda_interop "docs/cuda-interop.md"
+    c_interface "docs/c-interface.md"
     foreign_kernels "docs/foreign-kernels.md"
     inspection "docs/inspection.md"
 }

@@ -15,7 +15,13 @@ use super::Compiler;
 use super::search::Choice;
 use crate::runtime::DiskCache;
 
-const COMPILER: &str = concat!(env!("CARGO_PKG_VERSION"), " ", env!("LANEWORK_COMPILER_FINGERPRINT"));
+const COMPILER: [&str; 5] = [
+    env!("CARGO_PKG_VERSION"),
+    lanework_ir::FINGERPRINT,
+    lanework_math::FINGERPRINT,
+    lanework_opt::FINGERPRINT,
+    lanework_plan::FINGERPRINT,
+];
 
 /// A smaller function is planned about as fast as a file is written.
 const FEWEST_OPERATIONS: u64 = 500;

@@ -1,0 +1,5 @@
+//! Fingerprints this crate.
+
+fn main() -> std::io::Result<()> {
+    lanework_fingerprint::emit()
+}
