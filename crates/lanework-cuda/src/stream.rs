@@ -3,11 +3,12 @@
 use std::any::Any;
 use std::ffi::c_void;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use lanework_backend::{Address, Command, Device, Error, Event, Graph, Launch, Result, Stream};
 
-use crate::context::{Context, call_in};
-use crate::driver::sys::{self, Handle};
+use crate::context::{self, Context, call_in};
+use crate::driver::sys::{self, Handle, Status, status};
 use crate::event::CudaEvent;
 use crate::graph::CudaGraph;
 use crate::{CudaDevice, CudaKernel, own};
@@ -17,6 +18,8 @@ pub struct CudaStream {
     context: Arc<Context>,
     handle: Handle,
     owned: bool,
+    /// Whether a launch fails unless the context is current.
+    needs_context: AtomicBool,
 }
 
 impl CudaStream {
@@ -32,7 +35,7 @@ impl CudaStream {
                 cuStreamCreateWithPriority(&mut handle, sys::STREAM_NON_BLOCKING, priority)
             )?;
         }
-        Ok(Self { context: device.context.clone(), handle, owned: true })
+        Ok(Self { context: device.context.clone(), handle, owned: true, needs_context: false.into() })
     }
 
     /// # Safety
@@ -53,7 +56,9 @@ impl CudaStream {
                 owner.0, device.context.handle.0
             )));
         }
-        Ok(Self { context: device.context.clone(), handle, owned: false })
+        // A default stream's handle stands for that of whichever context is current.
+        let needs_context = (handle.0.addr() < sys::STREAM_PER_THREAD).into();
+        Ok(Self { context: device.context.clone(), handle, owned: false, needs_context })
     }
 
     /// The `CUstream`.
@@ -67,26 +72,32 @@ impl CudaStream {
     unsafe fn launch(&self, launch: &Launch<'_>) -> Result<()> {
         own::<CudaKernel>(launch.kernel)?.with_node(launch, |node| {
             let sys::KernelNode { function, grid: [x, y, z], block: [bx, by, bz], shared_bytes, .. } = *node;
+            let (launch, stream) = (self.context.driver.functions.cuLaunchKernel, self.handle);
             // SAFETY: the node's pointers last for this call, and the caller vouches for the parameters.
-            unsafe {
-                call_in!(
-                    self.context,
-                    cuLaunchKernel(
-                        function,
-                        x,
-                        y,
-                        z,
-                        bx,
-                        by,
-                        bz,
-                        shared_bytes,
-                        self.handle,
-                        node.parameters,
-                        node.extra
-                    )
-                )
-            }
+            let status = self.in_own_context(|| unsafe {
+                launch(function, x, y, z, bx, by, bz, shared_bytes, stream, node.parameters, node.extra)
+            })?;
+            self.context.driver.check("cuLaunchKernel", status)
         })
+    }
+
+    /// Makes a call that names this stream. Threads contend when they push one context, so a thread that has none
+    /// first tries without: a recent driver takes it from the stream, and an older one refuses and does nothing.
+    #[inline]
+    fn in_own_context(&self, call: impl Fn() -> Status) -> Result<Status> {
+        let current = context::current(self.context.driver)?;
+        if current == self.context.handle {
+            return Ok(call());
+        }
+        if current.0.is_null() && !self.needs_context.load(Ordering::Relaxed) {
+            match call() {
+                status::INVALID_CONTEXT | status::INVALID_HANDLE => {
+                    self.needs_context.store(true, Ordering::Relaxed)
+                }
+                status => return Ok(status),
+            }
+        }
+        self.context.enter().map(|_entered| call())
     }
 }
 

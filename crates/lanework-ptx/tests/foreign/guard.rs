@@ -78,6 +78,17 @@ fn only_a_loop_that_may_wait_for_memory_reports_each_round() {
     assert_eq!((reports("i"), reports("y")), (1, 2));
 }
 
+#[test]
+fn a_result_is_cleared_ahead_of_its_load_unless_that_would_change_the_meaning() {
+    let clearing = |load: &str| {
+        let text = guard(&module(&format!(".entry k {{ .reg .b64 x, p; {load} }}")), "k", 1).unwrap().text;
+        let (before, _) = text.split_once("mov.b64 x, 0;").unwrap();
+        before.rsplit(';').next().unwrap().trim().to_owned()
+    };
+    let loads = ["ld.u64 x, [p];", "@!q ld.u64 x, [p];", "ld.u64 x, [x];", "atom.add.u64 x, [p], x;"];
+    assert_eq!(loads.map(clearing), ["", "@!q", "@%lanework_fails", "@%lanework_fails"]);
+}
+
 fn every_guarded_entry() -> impl Iterator<Item = (&'static str, String, usize, Guarded)> {
     let entries = SAMPLES
         .into_iter()

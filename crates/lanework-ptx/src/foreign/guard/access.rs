@@ -1,5 +1,7 @@
 //! Tells what an instruction does to global memory.
 
+use std::collections::HashSet;
+
 use super::body::{Body, Instruction};
 use crate::foreign::tokens::{Token, type_size, vector_length};
 
@@ -14,8 +16,15 @@ pub(super) struct Checkable<'a> {
     pub bytes: u32,
     /// For an asynchronous copy, what says how much of that is read.
     pub portion: Option<Portion>,
-    /// The registers that it sets, with their bits.
-    pub results: Vec<(&'a str, u32)>,
+    pub results: Vec<Output<'a>>,
+}
+
+/// A register that an access sets.
+pub(super) struct Output<'a> {
+    pub register: &'a str,
+    pub bits: u32,
+    /// Whether the access also reads it, as in `ld %rd1, [%rd1]`.
+    pub is_read: bool,
 }
 
 pub(super) enum Portion {
@@ -82,9 +91,11 @@ fn plain<'a>(
     let modifiers = || instruction.modifiers.iter().copied();
     let size = modifiers().find_map(type_size).ok_or("the size of its type is not known")?;
     let access = at(instruction, address, size * modifiers().find_map(vector_length).unwrap_or(1))?;
+    let read: HashSet<_> = instruction.operands[address..].iter().flatten().map(|token| token.text).collect();
     let results = instruction.operands[..address].iter().flatten().filter_map(|token| {
         let storage = body.storage(token.text).filter(|storage| storage.lanes == 1)?;
-        Some((token.text, 8 * type_size(storage.ty)?)).filter(|(_, bits)| (16..=64).contains(bits))
+        let bits = Some(8 * type_size(storage.ty)?).filter(|bits| (16..=64).contains(bits))?;
+        Some(Output { register: token.text, bits, is_read: read.contains(token.text) })
     });
     Ok(Checkable { write: !instruction.opcode.text.starts_with("ld"), results: results.collect(), ..access })
 }

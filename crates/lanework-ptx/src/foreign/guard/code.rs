@@ -5,7 +5,7 @@ use std::mem::offset_of;
 
 use lanework_backend::{Cause, FaultRecord, LaunchContext};
 
-use super::access::{Checkable, Portion};
+use super::access::{Checkable, Output, Portion};
 
 /// A name that every guarded text has.
 pub(super) const MARK: &str = "$lanework_context";
@@ -123,8 +123,15 @@ impl Code<'_> {
             "@%lanework_test mov.u32 %lanework_subject, {subject};",
             "or.pred %lanework_pending, %lanework_pending, %lanework_fails;",
         );
-        for (register, bits) in &access.results {
-            add!(self, "@%lanework_fails mov.b{bits} {register}, 0;");
+        for Output { register, bits, is_read } in &access.results {
+            // Clearing it only on a fault ties each load to the one before, which is three times as slow.
+            match predicate {
+                _ if *is_read => add!(self, "@%lanework_fails"),
+                Some((name, false)) => add!(self, "@{name}"),
+                Some((name, true)) => add!(self, "@!{name}"),
+                None => {}
+            }
+            add!(self, "mov.b{bits} {register}, 0;");
         }
         add!(self, "@%lanework_ok");
     }
