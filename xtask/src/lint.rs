@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::process::{Run, cargo, command, root};
-use crate::{mpi, tools};
+use crate::{mpi, surface, tools};
 
 /// Where `deny.toml` keeps the database of advisories.
 const ADVISORIES: &str = "target/advisories";
@@ -15,7 +15,8 @@ pub fn run() -> Result<()> {
         mpi::provide(cargo("clippy").arg("--workspace"))
             .args(["--all-targets", "--all-features", "--keep-going", "--", "-D", "warnings"])
             .run(),
-        cargo("doc").args(["--package", "lanework", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings").run(),
+        // This runs rustdoc, with warnings denied.
+        surface::run(false),
         python(),
         dependencies(),
     ];

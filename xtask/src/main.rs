@@ -7,6 +7,7 @@ mod mpi;
 mod package;
 mod process;
 mod snapshot;
+mod surface;
 mod tally;
 mod test;
 mod tools;
@@ -21,8 +22,9 @@ const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
   test [ARGS]     run every test that this machine can; ARGS go to `cargo test`, as in `-p lanework-ir`
-  lint            rustfmt, clippy and rustdoc with warnings denied; ruff and mypy; licences and advisories
+  lint            rustfmt, clippy and rustdoc with warnings denied; ruff and mypy; licences; the public surface
   package         pack each published crate into target/package, and build it from there
+  surface         compare the public interfaces with their snapshots in api/; `--write` replaces those
   bench [ARGS]    run the benchmarks; `bench --help` has more
   bundle [PARTS]  pack `tests`, `examples` and `bench` (by default all) for a GPU machine with no Rust";
 
@@ -31,6 +33,8 @@ fn run(arguments: &[String]) -> Result<()> {
         Some(("test", rest)) => test::run(rest),
         Some(("lint", [])) => lint::run(),
         Some(("package", [])) => package::run(),
+        Some(("surface", [])) => surface::run(false),
+        Some(("surface", [flag])) if flag == "--write" => surface::run(true),
         Some(("bench", rest)) => {
             cargo("run").args(["--release", "--all-features", "-p", "lanework-bench", "--"]).args(rest).run()
         }
@@ -44,6 +48,9 @@ fn run(arguments: &[String]) -> Result<()> {
 }
 
 fn main() -> ExitCode {
+    if let Some(code) = surface::as_rustdoc() {
+        return code;
+    }
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let Err(error) = run(&arguments) else { return ExitCode::SUCCESS };
     if !error.is::<test::Failed>() {
