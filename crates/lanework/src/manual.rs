@@ -22,5 +22,6 @@ pages! {
     cuda_interop "docs/cuda-interop.md"
     c_interface "docs/c-interface.md"
     foreign_kernels "docs/foreign-kernels.md"
+    from_cuda "docs/from-cuda.md"
     inspection "docs/inspection.md"
 }
