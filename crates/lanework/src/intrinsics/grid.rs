@@ -17,7 +17,7 @@ fn index_along(axis: Axis) -> Val<usize> {
 
 per_axis! {
     /// The thread's position in the launch.
-    index index_xy index_xyz = 0, index_along;
+    index index_xy index_xyz = 0, |axis| index_along(axis);
     /// The number of threads that the launch asked for.
     size size_xy size_xyz = 1, |axis| special(Special::Extent(axis));
 }

@@ -31,7 +31,12 @@ fn special<T: Scalar>(special: Special) -> Val<T> {
 
 /// A quantity along x, along x and y, and along all three axes.
 macro_rules! per_axis {
-    ($(#[doc = $doc:literal] $x:ident $xy:ident $xyz:ident = $host:literal, $along:expr;)*) => {$(
+    // In place: a closure would lose the caller's line.
+    (@on $name:ident, $axis:ident, $along:expr) => {{
+        let $axis = Axis::$name;
+        $along
+    }};
+    ($(#[doc = $doc:literal] $x:ident $xy:ident $xyz:ident = $host:literal, |$axis:ident| $along:expr;)*) => {$(
         #[doc = concat!($doc, " Along x.")]
         pub fn $x() -> usize {
             $host
@@ -47,10 +52,12 @@ macro_rules! per_axis {
             ($host, $host, $host)
         }
 
-        staged_twin!(fn $x() -> Val<usize> { $along(Axis::X) });
-        staged_twin!(fn $xy() -> (Val<usize>, Val<usize>) { ($along(Axis::X), $along(Axis::Y)) });
+        staged_twin!(fn $x() -> Val<usize> { per_axis!(@on X, $axis, $along) });
+        staged_twin!(fn $xy() -> (Val<usize>, Val<usize>) {
+            (per_axis!(@on X, $axis, $along), per_axis!(@on Y, $axis, $along))
+        });
         staged_twin!(fn $xyz() -> (Val<usize>, Val<usize>, Val<usize>) {
-            ($along(Axis::X), $along(Axis::Y), $along(Axis::Z))
+            (per_axis!(@on X, $axis, $along), per_axis!(@on Y, $axis, $along), per_axis!(@on Z, $axis, $along))
         });
     )*};
 }

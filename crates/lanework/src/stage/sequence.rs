@@ -30,6 +30,7 @@ pub trait Sequence: Sized {
     type Item;
 
     /// The number of items.
+    #[track_caller]
     fn length(&self) -> Val<usize>;
 
     /// The item at a position below the length.
@@ -37,6 +38,7 @@ pub trait Sequence: Sized {
     fn at(&self, position: Val<usize>) -> Self::Item;
 
     /// The counter of a loop that starts at position `first`.
+    #[track_caller]
     fn cursor(&self, first: usize) -> Cursor {
         Cursor { position: Node::of(first), end: self.length().0, step: 1.into() }
     }

@@ -54,6 +54,7 @@ pub(crate) fn trace_onto(
 }
 
 /// Declares the next argument, passed by value.
+#[track_caller]
 pub fn value_argument<T: DeviceValue>(name: &str) -> Staged<T> {
     let layout = T::layout();
     let memory = with(|trace| trace.add_memory(name, Space::Argument, &layout));

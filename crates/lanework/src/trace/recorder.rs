@@ -2,6 +2,7 @@
 
 use std::fmt::{Display, Write};
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -43,6 +44,13 @@ impl Body {
     }
 }
 
+/// Whether it is in the code behind loops, places and intrinsics, whose lines would tell a user nothing.
+fn is_machinery(source: Source) -> bool {
+    let root = Path::new(file!()).ancestors().nth(2).unwrap_or("".as_ref());
+    let within = Path::new(source.file()).strip_prefix(root);
+    within.is_ok_and(|file| file.starts_with("stage") || file.starts_with("intrinsics"))
+}
+
 /// A function of the user's that is being traced.
 #[derive(Clone, Copy)]
 struct Frame {
@@ -65,7 +73,7 @@ pub(crate) struct Trace {
     /// Whether generated code makes the next call, so that its line is not the user's.
     pub is_bridging: bool,
     frames: Vec<Frame>,
-    sites: FxHashMap<(usize, Option<SiteId>), SiteId>,
+    sites: FxHashMap<(usize, Option<SiteId>), Option<SiteId>>,
     tables: FxHashMap<(Arc<[u8]>, Layout), MemoryId>,
 }
 
@@ -98,14 +106,17 @@ impl Trace {
         self.body.builder.function()
     }
 
-    /// Places the next instructions at `source`.
+    /// Places the next instructions at `source`, or leaves them at the user's last line if that is one of ours.
     pub fn move_to(&mut self, source: Source) {
         let Frame { function, caller } = *self.frames.last().unwrap_or(&Frame { function: "", caller: None });
         let key = (std::ptr::from_ref(source).addr(), caller);
-        self.body.builder.site = *self.sites.entry(key).or_insert_with(|| {
-            let (file, line, column) = (source.file().into(), source.line(), source.column());
-            self.module.add_site(Site { file, line, column, function: function.into(), caller })
+        let site = *self.sites.entry(key).or_insert_with(|| {
+            (!is_machinery(source)).then(|| {
+                let (file, line, column) = (source.file().into(), source.line(), source.column());
+                self.module.add_site(Site { file, line, column, function: function.into(), caller })
+            })
         });
+        self.body.builder.site = site.unwrap_or(self.body.builder.site);
     }
 
     /// Whether staged code is running, as opposed to plain code alone.
