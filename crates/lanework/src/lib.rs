@@ -1,4 +1,30 @@
 //! GPU programming for stable Rust: a kernel is an ordinary function.
+//!
+//! ```
+//! use lanework::prelude::*;
+//!
+//! #[kernel]
+//! fn scale(factor: f32, values: &mut [f32]) {
+//!     values[grid::index()] *= factor;
+//! }
+//!
+//! let device = Device::best()?;
+//! let mut values = device.upload(&[1.0, 2.0])?;
+//! scale::launch(&device, values.len(), 3.0, &mut values)?;
+//! assert_eq!(values.to_vec()?, [3.0, 6.0]);
+//! # Ok::<(), lanework::Error>(())
+//! ```
+//!
+//! | to | start at |
+//! |---|---|
+//! | choose a device, and manage its memory and streams | [`Device`] |
+//! | place work on threads yourself | [`kernel`], [`device`], [`grid`], [`block`], [`warp`] |
+//! | run a function of one point, however large | [`Device::compile`], [`Real`] |
+//! | compute with whole arrays | [`Array`], [`Expression`], [`fft`], [`linalg`] |
+//! | integrate | [`Device::integrate`] |
+//! | work beside other CUDA code, or inspect machine code | [`cuda`] |
+//!
+//! What these pages hide, `__private` among it, serves the macros and Lanework's other crates, and may change.
 
 // The macros' output names this crate, in its own tests too.
 extern crate self as lanework;
@@ -20,12 +46,13 @@ mod random;
 mod runtime;
 mod stage;
 mod symbolic;
+mod text;
 mod trace;
 mod value;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Expression, Lazy, NdSlice, Order};
 pub use error::{Error, ErrorKind, Result};
-pub use function::{Compiler, FloatMode, Function, Plan, Progress, Report, Separate};
+pub use function::{Compiler, FloatMode, Function, Plan, Report, Separate};
 pub use integrate::{Integral, Integrator, Method};
 pub use intrinsics::{Atomic, block, grid, warp};
 pub use lanework_macros::{DeviceValue, device, kernel, staged};
@@ -36,7 +63,7 @@ pub use runtime::{
 };
 pub use symbolic::{Condition, Number, Real, Table, Val, select};
 pub use trace::branches;
-pub use value::{DeviceValue, Scalar, Staged, Symbolic};
+pub use value::{DeviceValue, Staged, Symbolic};
 pub use {num_complex, num_traits};
 
 /// In a `#[kernel]` or a `#[device]` function, leaves an expression to plain Rust.
@@ -48,6 +75,13 @@ macro_rules! host {
     ($expression:expr) => {
         $expression
     };
+}
+
+/// The kinds of scalar, as bounds for code that is generic over what a [`Val`] stands for. They are sealed.
+///
+/// Most generic code wants [`Real`] or [`Number`] instead, which plain and symbolic numbers both have.
+pub mod scalar {
+    pub use crate::value::{Bitwise, Floating, Integer, Numeric, Scalar};
 }
 
 /// What most programs need: `use lanework::prelude::*;`.

@@ -4,7 +4,8 @@ mod fuzz;
 mod text;
 mod verify;
 
-/// A kernel with every kind of declaration and instruction, as it is printed.
+/// A kernel with every kind of declaration and instruction, as it is printed. Saved kernels are in this form, so
+/// whatever it holds must stay readable.
 const EVERYTHING: &str = include_str!("everything.lwir");
 
 /// [`EVERYTHING`], with one piece of text changed.

@@ -142,8 +142,8 @@ impl Compiler {
     }
 
     /// Sets the most scratch memory that one call uses; by default 1 GiB. Points go through in batches that fit.
-    pub fn scratch_budget(mut self, bytes: u64) -> Self {
-        self.options.scratch_budget = bytes;
+    pub fn scratch_budget(mut self, bytes: usize) -> Self {
+        self.options.scratch_budget = bytes as u64;
         self
     }
 

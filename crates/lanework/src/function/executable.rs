@@ -95,8 +95,8 @@ impl Executable {
         Ok(self.loosely_aligned.get_or_init(|| compiled))
     }
 
-    pub fn kernels(&self) -> impl ExactSizeIterator<Item = &CompiledKernel> {
-        self.compiled.iter()
+    pub fn kernels(&self) -> impl ExactSizeIterator<Item = &Kernel> {
+        self.kernels.iter()
     }
 
     pub fn points(&self, inputs: &[Operand<'_>]) -> Result<usize> {

@@ -78,8 +78,8 @@ impl<I, O> Function<I, O> {
         &self.executable.device
     }
 
-    /// Its kernels, in the order that they run, for inspection.
-    pub fn kernels(&self) -> impl ExactSizeIterator<Item = &crate::CompiledKernel> {
+    /// Its kernels, in the order that they run, for [inspection](crate::Kernel::inspect).
+    pub fn kernels(&self) -> impl ExactSizeIterator<Item = &crate::Kernel> {
         self.executable.kernels()
     }
 }

@@ -41,9 +41,9 @@ pub struct Report {
     /// Shared memory of a block.
     pub shared_bytes: u32,
     /// Scratch memory for a full batch; a smaller call takes less.
-    pub scratch_bytes: u64,
+    pub scratch_bytes: usize,
     /// The most points in a batch.
-    pub batch_points: u64,
+    pub batch_points: usize,
     /// The name and the time of each stage of the compile. The names may change between versions.
     pub stages: Vec<(&'static str, Duration)>,
     /// Whether the plan came from the cache.
@@ -116,8 +116,8 @@ impl Report {
             registers: most(|facts| facts.registers).unwrap_or(0),
             local_bytes: most(|facts| facts.local_bytes).unwrap_or(0),
             shared_bytes: shared.max().unwrap_or(0),
-            scratch_bytes: plan.scratch_bytes(plan.batch_points),
-            batch_points: plan.batch_points,
+            scratch_bytes: plan.scratch_bytes(plan.batch_points) as usize,
+            batch_points: plan.batch_points as usize,
             stages,
             cached,
             trials: Vec::new(),
@@ -147,7 +147,7 @@ impl fmt::Display for Report {
         }
         row("local memory", format_args!("{} a thread, spills included", Bytes(self.local_bytes.into())))?;
         row("shared memory", format_args!("{} a block", Bytes(self.shared_bytes.into())))?;
-        match self.scratch_bytes {
+        match self.scratch_bytes as u64 {
             0 => row("scratch memory", format_args!("none"))?,
             bytes => {
                 row("scratch memory", format_args!("{} for each {} points", Bytes(bytes), self.batch_points))?

@@ -214,6 +214,12 @@ impl Device {
         self.lane().copy(from.span(), to.span())
     }
 
+    /// [`Stream::zero`] on the default stream.
+    #[track_caller]
+    pub fn zero<T: DeviceValue>(&self, buffer: &mut impl Writable<T>) -> Result<()> {
+        self.default_stream().zero(buffer)
+    }
+
     /// Waits for the work queued so far on all its streams.
     ///
     /// # Errors

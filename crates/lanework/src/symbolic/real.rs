@@ -100,9 +100,10 @@ impl<T: Floating> Real for Val<T> {
     }
 }
 
-/// An integer or a [`Real`]: the bound for a kernel that serves both.
+/// An integer or a [`Real`]: the bound for a kernel that serves both. It is sealed.
 pub trait Number:
-    NumAssign
+    sealed::Sealed
+    + NumAssign
     + NumCast
     + PartialOrd
     + Sum
@@ -115,12 +116,22 @@ pub trait Number:
     type TracedNumber: Number<TracedNumber = Self::TracedNumber>;
 }
 
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<R: Real> sealed::Sealed for R {}
+
 impl<R: Real> Number for R {
     type TracedNumber = R::Traced;
 }
 
 macro_rules! integer_numbers {
     ($($integer:ty)*) => {$(
+        impl sealed::Sealed for $integer {}
+
+        impl sealed::Sealed for Val<$integer> {}
+
         impl Number for $integer {
             type TracedNumber = Val<$integer>;
         }

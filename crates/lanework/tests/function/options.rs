@@ -59,7 +59,7 @@ fn points_go_through_in_batches_that_fit_the_budget(device: &Device) -> Result<(
     let f = compile(1 << 20)?;
     let report = f.report();
     assert!(report.kernels > 1 && (1..=1 << 20).contains(&report.scratch_bytes), "{report}");
-    let points = arrays(2 * report.batch_points as usize + 3);
+    let points = arrays(2 * report.batch_points + 3);
     let expected: Vec<_> = points.iter().map(|x| lattice(x, 60, 30)).collect();
     assert_close(&f.map(&device.upload(&points)?)?.to_vec()?, &expected, 1e-12, report);
 

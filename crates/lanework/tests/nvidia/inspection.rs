@@ -96,3 +96,23 @@ fn cuda_reports_on_the_code_that_it_runs() {
     assert_eq!((found.local_bytes, found.shared_bytes, found.block_threads), (256, 60_000, 128));
     assert!(found.local_accesses().unwrap().iter().any(|at| at.line == INDEXED_LINE));
 }
+
+#[test]
+fn the_kernels_of_a_function_are_shown_too() {
+    let root = Device::cpu().unwrap().compile(|x: &Val<f64>| x.sqrt()).unwrap();
+    let shown: Vec<_> = root.kernels().map(|kernel| kernel.ptx().unwrap().contains("sqrt.rn.f64")).collect();
+    assert_eq!(shown, [true]);
+}
+
+#[test]
+fn line_information_names_the_users_file_alone() {
+    #[kernel]
+    fn strided(step: usize, from: &[f32], to: &mut [f32]) {
+        for (i, x) in from.iter().enumerate().skip(block::thread()).step_by(step).rev() {
+            to[grid::index() + grid::size_xy().1] += warp::sum(x.exp()) * i as f32;
+        }
+    }
+    let ptx = strided::kernel().ptx().unwrap();
+    let files: Vec<_> = ptx.lines().filter(|line| line.contains(".file")).collect();
+    assert!(matches!(files[..], [only] if only.contains("inspection.rs")), "{files:?}");
+}

@@ -9,6 +9,7 @@ use lanework_cuda::toolkit;
 use lanework_ptx::read::{self, Entry, Program};
 
 use crate::runtime::Lock;
+use crate::text::decode;
 use crate::{Error, ErrorKind, Result};
 
 /// The largest module that is read.
@@ -39,19 +40,6 @@ struct Instance {
     expression: String,
     code: Arc<Code>,
     symbol: String,
-}
-
-/// Text as editors and shells save it: UTF-8 or UTF-16, with or without a mark, or from a C string.
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    };
-    text.trim_start_matches('\u{feff}').trim_end_matches('\0').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 impl Code {

@@ -14,14 +14,27 @@ use crate::{DeviceValue, Error, Result};
 /// Launches with more buffers than this use the heap.
 pub(super) const INLINE_BUFFERS: usize = 32;
 
-/// The arguments of a [`Call`](super::Call), as nested pairs that end in `()`.
-pub trait Arguments {
+/// The arguments of a [`Call`](super::Call). It is sealed, and only a bound: write `Call<impl Arguments>`.
+pub trait Arguments: sealed::Sealed {
     #[doc(hidden)]
     fn pack<'a>(&'a self, packer: &mut Packer<'a>) -> Result<()>;
 
     /// Appends the type of each argument that is a value.
     #[doc(hidden)]
     fn types(&self, types: &mut Vec<Option<TypeId>>);
+}
+
+mod sealed {
+    use super::{Argument, ByValue};
+
+    /// A typed call's arguments are nested pairs that end in `()`.
+    pub trait Sealed {}
+
+    impl Sealed for () {}
+    impl<First, Rest> Sealed for (First, Rest) {}
+    impl<T> Sealed for ByValue<T> {}
+    impl Sealed for Argument<'_> {}
+    impl Sealed for [Argument<'_>] {}
 }
 
 /// An argument that is passed by value.

@@ -7,6 +7,7 @@ use lanework_ir::{Module, verify_kernel};
 
 use super::Kernel;
 use crate::runtime::cache::{digest, hex};
+use crate::text::decode;
 use crate::{Error, Result};
 
 const HEADING: &str = "lanework kernel, version ";
@@ -16,16 +17,6 @@ fn checksum(code: &str) -> String {
     let lines: Vec<_> =
         code.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::as_bytes).collect();
     format!("sha256 {}", hex(&digest(&lines)))
-}
-
-/// UTF-8, or the UTF-16 that some shells write when output is sent to a file.
-fn decode(bytes: &[u8]) -> String {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes).into_owned(),
-    };
-    String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
 }
 
 /// The first line that is not blank, and what follows it.
@@ -49,9 +40,8 @@ impl Kernel {
     pub unsafe fn load(saved: &[u8]) -> Result<Self> {
         let foreign =
             || Error::invalid(format!("this is not a saved kernel, which starts with `{HEADING}{VERSION}`"));
-        let text = decode(saved).replace("\r\n", "\n").replace('\r', "\n");
-        let text = text.trim_start_matches('\u{feff}').trim_end_matches('\0');
-        let (heading, rest) = first_line(text);
+        let text = decode(saved);
+        let (heading, rest) = first_line(&text);
         let (version, (sum, code)) = (heading.strip_prefix(HEADING).ok_or_else(foreign)?, first_line(rest));
         if version != VERSION {
             return Err(Error::invalid(format!(

@@ -225,3 +225,24 @@ fn a_saved_kernel_survives_editors_and_nothing_else() -> Result<()> {
     }
     Ok(())
 }
+
+/// Users keep such files, so this one is never written again. Its four threads each add up the square roots of
+/// `[1, 4, 9][key >> shift]` over every fourth key; pairs of those sums, last first, are scaled and added to `sums`.
+#[test]
+fn a_kernel_saved_in_version_1_runs() -> Result<()> {
+    let device = Device::cpu()?;
+    let kernel = load(include_str!("version_1.lwk"))?.compile(&device)?;
+    let factor_and_shift = [0.5f32.to_le_bytes(), 1u32.to_le_bytes()].concat();
+    let run = |keys: &[u8]| {
+        let (keys, mut sums) = (device.upload(keys)?, device.zeros::<f32>(2)?);
+        kernel.launch_with(
+            &device,
+            4,
+            &[Argument::bytes(&factor_and_shift), read(&keys), write(&mut sums)],
+        )?;
+        sums.to_vec()
+    };
+    assert_eq!(run(&[0, 2, 4, 5, 3])?, [3.0, 2.5]);
+    fails(run(&[6]), Fault, &["index 3", "length is 3", "src/main.rs:11"]);
+    Ok(())
+}
