@@ -34,6 +34,7 @@ extern crate self as lanework;
 pub mod __private;
 pub mod array;
 pub mod cuda;
+mod dynamic;
 mod error;
 pub mod fft;
 pub mod function;

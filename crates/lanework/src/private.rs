@@ -25,6 +25,11 @@ pub use crate::trace::kernel::{Attributes, slice_argument, trace as trace_kernel
 pub use crate::trace::unit::Unit;
 pub use crate::value::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, convert};
 
+/// Functions of one point whose types are known only at run time.
+pub mod dynamic {
+    pub use crate::dynamic::*;
+}
+
 /// The traits whose methods generated code calls.
 pub mod methods {
     pub use crate::stage::lift::{ComplexAlias as _, LeaveAsIs as _};

@@ -3,13 +3,18 @@
 use std::sync::OnceLock;
 use std::time::Instant;
 
+use lanework_ir::{MemoryId, Module};
 use lanework_plan::{self as planner, WaveSettings};
+use smallvec::SmallVec;
 
 use super::compiler::Stages;
 use super::signature::sealed::Operand;
 use super::{Compiler, Report};
 use crate::runtime::{self, Argument, Mode, Span};
 use crate::{CompiledKernel, Device, Error, Kernel, Queue, Result, Shape};
+
+/// A list that a usual call keeps off the heap.
+type Few<T> = SmallVec<[T; 8]>;
 
 pub(crate) struct Executable {
     pub device: Device,
@@ -72,15 +77,11 @@ impl Executable {
     }
 
     /// The kernels that suit the addresses of a call.
-    fn kernels_for(&self, arrays: &[&Operand<'_>], results: &[Span<'_>]) -> Result<&[CompiledKernel]> {
+    pub fn kernels_for(&self, inputs: &[Operand<'_>], results: &[Span<'_>]) -> Result<&[CompiledKernel]> {
         let Some(first) = self.kernels.first() else { return Ok(&[]) };
         let module = first.module()?;
-        let suits = self.plan.arguments.iter().zip(&module.arguments).all(|(argument, &memory)| {
-            let span = match *argument {
-                planner::Argument::Input(index) if let Operand::Points(span) = arrays[index] => span,
-                planner::Argument::Output(index) => &results[index],
-                _ => return true,
-            };
+        let spans = inputs.iter().filter_map(Operand::points).chain(results);
+        let suits = self.arrays(module).zip(spans).all(|(memory, span)| {
             span.bytes == 0 || span.address().is_multiple_of(module[memory].align.into())
         });
         if suits {
@@ -88,11 +89,28 @@ impl Executable {
         } else if let Some(compiled) = self.loosely_aligned.get() {
             return Ok(compiled);
         }
-        let loosen =
-            |kernel: &Kernel| Ok(Kernel::from_module(self.plan.loosely_aligned(kernel.module()?), true));
-        let kernels = self.kernels.iter().map(loosen).collect::<Result<Vec<_>>>()?;
-        let compiled = runtime::compile_all(&self.device, &kernels, |_| {})?;
+        let compiled = self.variant(|_, _| {})?;
         Ok(self.loosely_aligned.get_or_init(|| compiled))
+    }
+
+    /// The memory of each input that is an array, and then of each result.
+    fn arrays(&self, module: &Module) -> impl Iterator<Item = MemoryId> {
+        let is_array =
+            |argument| matches!(argument, planner::Argument::Input(_) | planner::Argument::Output(_));
+        let arguments = self.plan.arguments.iter().zip(&module.arguments);
+        arguments.filter(move |(argument, _)| is_array(**argument)).map(|(_, &memory)| memory)
+    }
+
+    /// Compiles the kernels again for loosely aligned arrays, after `change` has seen each with those arrays.
+    pub fn variant(&self, change: impl Fn(&mut Module, &[MemoryId])) -> Result<Vec<CompiledKernel>> {
+        let vary = |kernel: &Kernel| {
+            let mut module = self.plan.loosely_aligned(kernel.module()?);
+            let arrays: Vec<_> = self.arrays(&module).collect();
+            change(&mut module, &arrays);
+            Ok(Kernel::from_module(module, true))
+        };
+        let kernels = self.kernels.iter().map(vary).collect::<Result<Vec<_>>>()?;
+        runtime::compile_all(&self.device, &kernels, |_| {})
     }
 
     pub fn kernels(&self) -> impl ExactSizeIterator<Item = &Kernel> {
@@ -103,10 +121,16 @@ impl Executable {
         points(&self.report.name, inputs)
     }
 
-    /// Refuses a wrong call before any of it is queued, and gives its number of points.
-    fn validate(&self, queue: &Device, inputs: &[Operand<'_>], results: &[Span<'_>]) -> Result<usize> {
+    /// Refuses a wrong call before any of it is queued.
+    pub fn validate(
+        &self,
+        queue: &Device,
+        inputs: &[Operand<'_>],
+        results: &[Span<'_>],
+        points: usize,
+    ) -> Result<()> {
         self.device.usable()?;
-        let (name, device, points) = (&self.report.name, &self.device, self.points(inputs)?);
+        let (name, device) = (&self.report.name, &self.device);
         if queue != device {
             return Err(Error::invalid(format!(
                 "`{name}` was compiled for {device}, and cannot run on {queue}"
@@ -127,7 +151,7 @@ impl Executable {
                 )));
             }
         }
-        Ok(points)
+        Ok(())
     }
 
     /// Launches a function of one input and one result, whose memories are taken as `points` elements each.
@@ -148,13 +172,25 @@ impl Executable {
 
     #[track_caller]
     pub fn launch(&self, queue: &impl Queue, inputs: &[Operand<'_>], results: &[Span<'_>]) -> Result<()> {
-        let plan = &self.plan;
-        let points = self.validate(queue.device(), inputs, results)? as u64;
+        let points = self.points(inputs)?;
+        self.validate(queue.device(), inputs, results, points)?;
+        self.run(queue, self.kernels_for(inputs, results)?, points, (inputs, results), None)
+    }
+
+    /// Queues a call that is valid. The kernels of a [`variant`](Self::variant) may take one argument more.
+    #[track_caller]
+    pub fn run(
+        &self,
+        queue: &impl Queue,
+        compiled: &[CompiledKernel],
+        points: usize,
+        (inputs, results): (&[Operand<'_>], &[Span<'_>]),
+        last: Option<Argument<'_>>,
+    ) -> Result<()> {
+        let (plan, points) = (&self.plan, points as u64);
         let scratch_bytes = plan.scratch_bytes(points.min(plan.batch_points));
         let scratch = runtime::scratch(queue, usize::try_from(scratch_bytes).unwrap_or(usize::MAX))?;
-        let (arrays, own): (Vec<_>, Vec<_>) =
-            inputs.iter().partition(|input| matches!(input, Operand::Points(_)));
-        let compiled = self.kernels_for(&arrays, results)?;
+        let (arrays, own): (Few<_>, Few<_>) = inputs.iter().partition(|input| input.points().is_some());
 
         // With no points, one launch of no blocks still passes a fault on from the inputs to the results.
         let mut first = 0;
@@ -173,7 +209,7 @@ impl Executable {
                 });
                 let shape = Shape::blocks(planned.blocks(count) as usize, planned.block_threads as usize);
                 let shape = shape.shared_bytes(planned.shared_bytes as usize);
-                kernel.launch_with(queue, shape, &arguments.collect::<Vec<_>>())?;
+                kernel.launch_with(queue, shape, &arguments.chain(last).collect::<Few<_>>())?;
             }
             first += count;
             if first == points {
@@ -183,7 +219,11 @@ impl Executable {
     }
 }
 
-impl Operand<'_> {
+impl<'a> Operand<'a> {
+    fn points(&self) -> Option<&Span<'a>> {
+        if let Self::Points(span) = self { Some(span) } else { None }
+    }
+
     fn argument(&self) -> Argument<'_> {
         match self {
             Self::Points(span) | Self::Table(span) => Argument::span(*span, Mode::Read),

@@ -24,6 +24,7 @@ pub use signature::{Destinations, Inputs, Outputs, PointFn, Separate};
 pub(crate) use self::compiler::Stages;
 pub(crate) use self::executable::Executable;
 pub(crate) use self::search::Choice;
+pub(crate) use self::signature::sealed::Operand;
 use crate::{Device, Queue, Result};
 
 /// A compiled function of one point, from [`Device::compile`]. Clones are the same function.

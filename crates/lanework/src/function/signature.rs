@@ -84,7 +84,7 @@ pub(super) mod sealed {
     pub enum Operand<'a> {
         Points(Span<'a>),
         Table(Span<'a>),
-        Parameter(Vec<u8>),
+        Parameter(smallvec::SmallVec<[u8; 32]>),
     }
 
     /// What a closure takes by reference.
@@ -145,7 +145,7 @@ impl<T: DeviceValue, M: Readable<T>> Passed<Table<T>> for &M {
 
 impl<T: DeviceValue> Passed<T> for T {
     fn operand(&self) -> Operand<'_> {
-        let mut bytes = vec![0; size_of::<T>()];
+        let mut bytes = smallvec::smallvec![0; size_of::<T>()];
         self.write_bytes(&mut bytes);
         Operand::Parameter(bytes)
     }

@@ -17,7 +17,7 @@ use lanework_ir::Module;
 pub(crate) use fork::decide;
 pub use fork::{branches, speculate};
 pub use node::Node;
-pub(crate) use recorder::Trace;
+pub(crate) use recorder::{MAX_INSTRUCTIONS, Trace};
 
 use crate::Error;
 

@@ -18,7 +18,7 @@ use super::{Node, Source};
 use crate::value::Layout;
 
 /// Instructions in one traced function. The planner's own limit is lower; this one bounds the tracer's memory.
-const MAX_INSTRUCTIONS: usize = 40_000_000;
+pub(crate) const MAX_INSTRUCTIONS: usize = 40_000_000;
 
 /// `#[device]` calls inside one another.
 const MAX_CALL_DEPTH: usize = 64;

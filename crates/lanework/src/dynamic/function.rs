@@ -1,0 +1,144 @@
+//! A compiled graph, and its launch over untyped memory.
+
+use std::sync::Arc;
+
+use lanework_plan::Port;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Input;
+use super::strided::{Layout, Pattern};
+use crate::function::{self, Executable};
+use crate::runtime::{Argument, Lock, Span};
+use crate::{Buffer, CompiledKernel, Device, Error, Queue, Report, Result};
+
+/// What a call passes for one [`Input`].
+#[derive(Clone, Copy, Debug)]
+pub enum Operand<'a> {
+    /// For [`Input::Points`].
+    Array(&'a Buffer<u8>),
+    /// For [`Input::Parameter`]: the bytes of its struct.
+    Parameter(&'a [u8]),
+}
+
+/// A compiled [`Graph`](super::Graph).
+pub struct Function {
+    executable: Executable,
+    arguments: Vec<(Input, Port)>,
+    results: Vec<Port>,
+    /// The kernels for each pattern of strides so far.
+    strided: Lock<FxHashMap<Pattern, Arc<[CompiledKernel]>>>,
+}
+
+impl Function {
+    pub(super) fn new(executable: Executable, arguments: Vec<(Input, Port)>, results: Vec<Port>) -> Self {
+        Self { executable, arguments, results, strided: Lock::default() }
+    }
+
+    /// How it was compiled, and what it needs.
+    pub fn report(&self) -> &Report {
+        &self.executable.report
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> &Device {
+        &self.executable.device
+    }
+
+    /// The bytes in the struct of each input.
+    pub fn input_sizes(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.arguments.iter().map(|(_, port)| port.size as usize)
+    }
+
+    /// The bytes in the struct of each output.
+    pub fn output_sizes(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.results.iter().map(|port| port.size as usize)
+    }
+
+    /// Queues it for `points` points. Each buffer holds exactly that many structs, and no result overlaps another
+    /// buffer. A fault goes to whoever reads the results.
+    #[track_caller]
+    pub fn launch(
+        &self,
+        queue: &impl Queue,
+        points: usize,
+        inputs: &[Operand<'_>],
+        results: &[&Buffer<u8>],
+    ) -> Result<()> {
+        self.launch_strided(queue, &Layout { shape: &[points], strides: &[] }, inputs, results)
+    }
+
+    /// As [`launch`](Self::launch), for points that form a grid and arrays that may have gaps. Kernels are compiled
+    /// once for each number of axes and set of strided arrays.
+    #[track_caller]
+    pub fn launch_strided(
+        &self,
+        queue: &impl Queue,
+        layout: &Layout<'_>,
+        inputs: &[Operand<'_>],
+        results: &[&Buffer<u8>],
+    ) -> Result<()> {
+        let (executable, points) = (&self.executable, layout.points()?);
+        let operands = self.operands(points, inputs, results.len())?;
+        let results: SmallVec<[_; 8]> =
+            results.iter().map(|result| Span { len: points, ..result.span() }).collect();
+        executable.validate(queue.device(), &operands, &results, points)?;
+
+        let arrays = self.arguments.iter().zip(&operands).filter_map(|((_, port), operand)| match operand {
+            function::Operand::Points(span) => Some((port, span.bytes)),
+            _ => None,
+        });
+        let arrays = arrays.chain(self.results.iter().zip(results.iter().map(|span| span.bytes)));
+        match layout.describe(arrays).map_err(|problem| self.refusal(problem))? {
+            None => executable.run(
+                queue,
+                executable.kernels_for(&operands, &results)?,
+                points,
+                (&operands, &results),
+                None,
+            ),
+            Some((pattern, words)) => {
+                let kernels = self.kernels_for(pattern)?;
+                executable.run(queue, &kernels, points, (&operands, &results), Some(Argument::bytes(&words)))
+            }
+        }
+    }
+
+    fn refusal(&self, problem: String) -> Error {
+        Error::invalid(format!("cannot call `{}`: {problem}", self.report().name))
+    }
+
+    fn operands<'a>(
+        &self,
+        points: usize,
+        inputs: &[Operand<'a>],
+        results: usize,
+    ) -> Result<SmallVec<[function::Operand<'a>; 8]>> {
+        let (expected, given) = ((self.arguments.len(), self.results.len()), inputs.len());
+        if (given, results) != expected {
+            return Err(self.refusal(format!(
+                "it has {} arguments and {} results, but was given {given} and {results}",
+                expected.0, expected.1
+            )));
+        }
+        let convert = |((input, port), operand): (&(Input, Port), &Operand<'a>)| match (input, *operand) {
+            (Input::Points(_), Operand::Array(buffer)) => {
+                Ok(function::Operand::Points(Span { len: points, ..buffer.span() }))
+            }
+            (Input::Parameter(_), Operand::Parameter(bytes)) if bytes.len() == port.size as usize => {
+                Ok(function::Operand::Parameter(bytes.into()))
+            }
+            (Input::Points(_), _) => Err(self.refusal(format!("{} is a buffer, not a value", port.name))),
+            _ => Err(self.refusal(format!("{} is a value of {} bytes", port.name, port.size))),
+        };
+        self.arguments.iter().zip(inputs).map(convert).collect()
+    }
+
+    fn kernels_for(&self, pattern: Pattern) -> Result<Arc<[CompiledKernel]>> {
+        if let Some(kernels) = self.strided.lock().get(&pattern) {
+            return Ok(kernels.clone());
+        }
+        let kernels = self.executable.variant(|module, arrays| pattern.apply(module, arrays))?;
+        Ok(self.strided.lock().entry(pattern).or_insert(kernels.into()).clone())
+    }
+}

@@ -1,0 +1,19 @@
+//! Functions of one point whose types are known only at run time, for the C and Python layers.
+//!
+//! A [`Builder`] records a [`Graph`], which compiles to a [`Function`] through the same planner and cache as a Rust
+//! closure. Every step checks what it is given, so a mistake in the host language is an error and never a panic.
+
+mod builder;
+mod function;
+mod graph;
+mod operation;
+mod strided;
+#[cfg(test)]
+mod tests;
+
+pub use builder::{Builder, Site, Unit, Value};
+pub use function::{Function, Operand};
+pub use graph::{Graph, Input};
+pub use lanework_ir::{Binary, Compare, Constant, Math1, Math2, Type, Unary};
+pub use operation::Operation;
+pub use strided::{Layout, Strides};
