@@ -78,6 +78,12 @@ impl CudaDevice {
         // SAFETY: the null stream always exists.
         unsafe { call_in!(self.context, cuStreamSynchronize(Handle::default())) }
     }
+
+    /// Waits for every stream of the context.
+    pub fn synchronize_context(&self) -> Result<()> {
+        // SAFETY: it takes nothing.
+        unsafe { call_in!(self.context, cuCtxSynchronize()) }
+    }
 }
 
 impl Device for CudaDevice {

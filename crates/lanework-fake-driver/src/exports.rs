@@ -86,6 +86,14 @@ exports! { s;
     cuCtxPushCurrent_v2(context: Handle) => STACK.with_borrow_mut(|stack| stack.push(context));
     cuCtxPopCurrent_v2(context: &mut Handle) => *context = STACK.with_borrow_mut(Vec::pop).ok_or(status::INVALID_CONTEXT)?;
     cuCtxGetDevice(device: &mut c_int) => *device = s.context(s.current()?).device;
+    cuCtxSynchronize() => {
+        let context = s.current()?;
+        let streams: Vec<_> = s.objects.iter().filter_map(|(&handle, object)| match object {
+            (owner, Object::Stream(_) | Object::LegacyStream(_)) if *owner == context => Some(handle),
+            _ => None,
+        }).collect();
+        streams.into_iter().try_for_each(|stream| s.enqueue(stream, []).and_then(|end| s.reach(end)))?
+    };
     cuCtxGetStreamPriorityRange(least: &mut c_int, greatest: &mut c_int) => (*least, *greatest) = (0, -5);
 
     cuMemAlloc_v2(address: &mut u64, bytes: usize) => *address = s.allocate(s.current()?, bytes, false)?;

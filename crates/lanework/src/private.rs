@@ -8,8 +8,8 @@ pub use crate::array::in_kernel::{StagedArray, array_argument, read_array, write
 pub use crate::cuda::in_context;
 pub use crate::runtime::refuse_if_forked;
 pub use crate::runtime::{
-    Argument, DiskCache, KernelCell, as_bytes, as_bytes_mut, by_value, cuda_count, host_name, read, unfilled,
-    write,
+    Argument, DiskCache, KernelCell, alias, as_bytes, as_bytes_mut, by_value, cuda_count, host_name, lend,
+    read, unfilled, write,
 };
 pub use crate::stage::flow::*;
 pub use crate::stage::format::*;

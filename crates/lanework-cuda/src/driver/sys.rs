@@ -184,6 +184,7 @@ functions! {
         cuCtxPushCurrent_v2(Handle);
         cuCtxPopCurrent_v2(*mut Handle);
         cuCtxGetDevice(*mut c_int);
+        cuCtxSynchronize();
         cuCtxGetStreamPriorityRange(*mut c_int, *mut c_int);
         cuMemAlloc_v2(*mut Pointer, usize);
         cuMemFree_v2(Pointer);

@@ -181,6 +181,16 @@ impl Builder {
         self.node(value).map(Node::constant)
     }
 
+    /// Fails unless the value can be used in the function or unit that is open.
+    pub fn check_scope(&mut self, value: Value) -> Result<()> {
+        self.operand(value).map(drop)
+    }
+
+    /// How many results a unit has.
+    pub fn result_count(&self, unit: Unit) -> Result<usize> {
+        self.index(unit.0, self.depths.len(), "unit").map(|index| self.module.functions[index].results.len())
+    }
+
     /// A constant.
     pub fn constant(&mut self, constant: Constant) -> Result<Value> {
         self.advance()?;

@@ -6,6 +6,7 @@
 mod builder;
 mod function;
 mod graph;
+mod interop;
 mod operation;
 mod strided;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod tests;
 pub use builder::{Builder, Site, Unit, Value};
 pub use function::{Function, Operand};
 pub use graph::{Graph, Input};
+pub use interop::{Formal, address, check_range, formals, order_streams, synchronize_context};
 pub use lanework_ir::{Binary, Compare, Constant, Math1, Math2, Type, Unary};
 pub use operation::Operation;
 pub use strided::{Layout, Strides};

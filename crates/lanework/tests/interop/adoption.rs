@@ -100,3 +100,25 @@ fn a_pack_has_the_documented_layout_and_keeps_its_buffers() {
     );
     assert_eq!(scale::kernel().ptx().unwrap().matches("\t.param ").count(), 5);
 }
+
+#[test]
+fn lent_memory_is_ordered_with_its_owners_stream_and_never_waited_for() {
+    use lanework::__private::{dynamic, lend};
+
+    let (device, context) = device_in_new_context();
+    let (memory, theirs) = (fake::allocate(context, 3), fake::create_stream(context));
+    // SAFETY: fake streams and memory are never freed, and the fake device's memory is the host's.
+    unsafe {
+        let ours = cuda::adopt_stream(&device, std::ptr::null_mut()).unwrap();
+        let source = ours.upload(&[1u8, 2, 3]).unwrap();
+        let contents = || (memory as *const [u8; 3]).read_volatile();
+        ours.copy(&source, &mut lend(&device, memory, 3)).unwrap();
+        dynamic::order_streams(&device, std::ptr::null_mut(), theirs).unwrap();
+        assert_ne!(contents(), [1, 2, 3], "nothing has waited yet");
+        cuda::adopt_stream(&device, theirs).unwrap().synchronize().unwrap();
+        assert_eq!(contents(), [1, 2, 3]);
+        ours.zero(&mut lend(&device, memory, 3)).unwrap();
+        dynamic::synchronize_context(&device).unwrap();
+        assert_eq!(contents(), [0; 3]);
+    }
+}

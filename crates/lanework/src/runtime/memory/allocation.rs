@@ -29,6 +29,8 @@ enum Owner {
     },
     /// Someone else, or no one if it is empty.
     Other,
+    /// Someone who keeps it until the work on it has run, so that dropping it need not wait.
+    Lender,
 }
 
 /// Some elements of an allocation.
@@ -155,7 +157,7 @@ impl Drop for Allocation {
                     self.device.explain(error);
                 }
             }
-            Owner::Other => {}
+            Owner::Other | Owner::Lender => {}
         }
     }
 }
@@ -251,6 +253,16 @@ impl Device {
         self.usable()?;
         Ok(Buffer::new(Allocation::unowned(self, address, size_of_many::<T>(len)?), len))
     }
+}
+
+/// Wraps someone else's bytes with no call of the driver. Dropping the buffer does not wait.
+///
+/// # Safety
+/// They are memory of this device, and stay so until the work that is queued on them has run.
+#[inline]
+pub unsafe fn lend(device: &Device, address: Address, bytes: usize) -> Buffer<u8> {
+    let block = Block::new(address, bytes, None);
+    Buffer::new(Arc::new(Allocation { block, owner: Owner::Lender, device: device.clone() }), bytes)
 }
 
 /// A buffer whose bytes need not be values of `T`.

@@ -100,6 +100,12 @@ impl<'a, T> View<'a, T> {
     }
 }
 
+/// A second handle on the same bytes. Work through either is ordered as work through one is.
+#[inline]
+pub fn alias(buffer: &Buffer<u8>) -> Buffer<u8> {
+    Buffer::new(buffer.allocation.clone(), buffer.len)
+}
+
 /// The bytes of some memory.
 pub fn as_bytes<T>(memory: &impl Readable<T>) -> View<'_, u8> {
     View { span: memory.span().untyped(), element: PhantomData }

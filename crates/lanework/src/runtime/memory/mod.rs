@@ -7,8 +7,8 @@ mod pool;
 mod transfer;
 mod usage;
 
-pub use allocation::unfilled;
-pub use buffer::{Buffer, Readable, View, ViewMut, Writable, as_bytes, as_bytes_mut};
+pub use allocation::{lend, unfilled};
+pub use buffer::{Buffer, Readable, View, ViewMut, Writable, alias, as_bytes, as_bytes_mut};
 pub use pinned::{Pinned, Transfer};
 pub use usage::MemoryUsage;
 
