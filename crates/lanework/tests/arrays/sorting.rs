@@ -1,6 +1,7 @@
 //! Sorting, against the standard library's.
 
 use fastrand::Rng;
+use lanework::Result;
 use lanework::prelude::*;
 
 macro_rules! check_types {
@@ -16,21 +17,41 @@ macro_rules! check_types {
     )*};
 }
 
-#[test]
-fn every_kind_of_number_sorts_stably_at_any_length() {
-    let device = Device::best().unwrap();
-    for len in [0usize, 1, 1920, 1921, 30_000] {
-        check_types!(&device, len, i8 u16 i32 u32 i64 usize f32);
-        if device.has_f64() {
-            check_types!(&device, len, f64);
-        }
-    }
+on_every_device! {
+    every_kind_of_number_sorts_stably_at_any_length,
+    a_block_sorts_many_tiles,
+    nans_come_last_and_views_sort_in_row_major_order,
 }
 
 #[test]
-fn nans_come_last_and_views_sort_in_row_major_order() -> lanework::Result<()> {
+#[ignore = "needs Vulkan"]
+fn vulkan_sorts_within_the_limits_of_apple() -> Result<()> {
+    check_types!(&Device::named("vulkan-as-apple")?, 9000, f32 i64);
+    Ok(())
+}
+
+fn every_kind_of_number_sorts_stably_at_any_length(device: &Device) -> Result<()> {
+    for len in [0usize, 1, 4096, 4097, 20_000] {
+        check_types!(device, len, i8 u16 i32 u32 i64 usize f32 f64);
+    }
+    Ok(())
+}
+
+/// The keys are a permutation, from a multiplier that is prime to their number.
+fn a_block_sorts_many_tiles(device: &Device) -> Result<()> {
+    let len = if device.kind() == lanework::DeviceKind::Cpu { 300_007 } else { 50_000_017 };
+    let counting = || Lazy::positions(device, [len]);
+    let keys = counting().map(move |at| (at * 7919 % len).cast::<u32>()).eval()?;
+    let misplaced =
+        |found: &Array<u32, 1>| found.zip(counting(), |key, at| u32::from(key.cast::<usize>() != at)).sum();
+    assert_eq!(misplaced(&keys.sort()?)?, 0);
+    assert_eq!(misplaced(&keys.gather(&keys.argsort()?).eval()?)?, 0);
+    Ok(())
+}
+
+fn nans_come_last_and_views_sort_in_row_major_order(device: &Device) -> Result<()> {
     let elements = [-f32::NAN, 0.0, f32::INFINITY, -0.0, f32::NAN, f32::NEG_INFINITY];
-    let matrix = Array::upload(&Device::best()?, [2, 3], &elements)?;
+    let matrix = Array::upload(device, [2, 3], &elements)?;
     assert_eq!(format!("{:?}", matrix.sort()?.to_vec()?), "[-inf, -0.0, 0.0, inf, NaN, NaN]");
     assert_eq!(matrix.view().transpose().argsort()?.to_vec()?, [5, 1, 2, 4, 0, 3]);
     Ok(())
