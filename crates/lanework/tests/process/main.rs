@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod cache;
+mod checkpoint;
 mod environment;
 #[cfg(unix)]
 mod lifetime;
