@@ -2,15 +2,14 @@
 
 use std::ops::{Add, Range};
 
-use num_traits::Zero;
+use num_traits::{Num, Zero};
 
 use super::lazy::Made;
 use super::reductions::{Extreme, Over, count_of, single};
 use super::{Array, ArrayBase, ArrayView, Lazy, Memory, Order};
-use crate::value::Numeric;
-use crate::{DeviceValue, Number, Real, Result, Staged, Symbolic};
+use crate::{DeviceValue, Number, Real, Result, Scalar, Staged, Symbolic};
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Sealed {}
 }
 
@@ -274,7 +273,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn sort(self) -> Result<Array<Self::Item, 1>>
     where
-        Self::Item: Numeric,
+        Self::Item: Scalar + Num,
     {
         self.lazy().sorted()
     }
@@ -283,7 +282,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn argsort(self) -> Result<Array<usize, 1>>
     where
-        Self::Item: Numeric,
+        Self::Item: Scalar + Num,
     {
         self.lazy().sorting_positions()
     }

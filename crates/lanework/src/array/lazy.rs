@@ -1,5 +1,6 @@
 //! An array whose elements are not computed yet.
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
@@ -27,6 +28,18 @@ pub struct Lazy<'a, T, const N: usize> {
     element: PhantomData<fn() -> T>,
 }
 
+impl<T, const N: usize> fmt::Debug for Lazy<'_, T, N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let element = std::any::type_name::<T>();
+        match &self.source {
+            Ok(Source { shape, stream, .. }) => {
+                write!(f, "lazy {element} array of shape {shape:?} on {}", stream.device())
+            }
+            Err(error) => write!(f, "lazy {element} array with the error: {error}"),
+        }
+    }
+}
+
 /// Calls a user's closure, which may branch on what it is given.
 pub(super) fn call_user<U: DeviceValue>(closure: impl Fn() -> U) -> Vec<Node> {
     leaves(branches(|| convert::<U, Staged<U>>(closure())))
@@ -41,7 +54,8 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
         Self::new(Ok(Source::of(view.device().into(), view.shape().into(), Operand::of(&view))))
     }
 
-    /// Runs on `stream`, and not on the device's default one. So does what is made from it.
+    /// Runs on `stream`, and not on the device's default one. So does what is made from it; of two
+    /// chains that meet, the left one decides.
     pub fn on(self, stream: &'a Stream) -> Self {
         Self::new(self.source.map(|source| Source { stream: StreamRef::Given(stream), ..source }))
     }

@@ -28,7 +28,8 @@ mod strides;
 pub use base::{Array, ArrayBase, ArrayView, ArrayViewMut, Memory};
 pub use expression::Expression;
 pub use in_kernel::NdSlice;
-pub use lazy::Lazy;
+pub use lazy::{Lazy, Made};
 #[cfg(feature = "npy")]
 pub use npy::NpyElement;
+pub use operators::Operand;
 pub use strides::Order;

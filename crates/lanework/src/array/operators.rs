@@ -4,6 +4,7 @@ use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
 use num_complex::Complex;
 
+use super::expression::sealed::Sealed;
 use super::{ArrayBase, ArrayView, Expression, Lazy, Memory};
 use crate::value::convert;
 use crate::{DeviceValue, Staged};
@@ -18,7 +19,7 @@ macro_rules! for_expressions {
 }
 
 /// The right side of an operator whose left side is an array of `T`: another such array, or one `T`.
-pub trait Operand<'a, T: DeviceValue, const N: usize> {
+pub trait Operand<'a, T: DeviceValue, const N: usize>: Sealed {
     /// `operator` of each element of `left` and the matching value of this.
     #[doc(hidden)]
     fn apply(self, left: Lazy<'a, T, N>, operator: fn(Staged<T>, Staged<T>) -> Staged<T>) -> Lazy<'a, T, N>;
@@ -70,6 +71,8 @@ for_expressions!(array_operators!(Rem rem));
 
 macro_rules! numbers {
     ($($number:ty),*) => {$(
+        impl Sealed for $number {}
+
         impl<'a, const N: usize> Operand<'a, $number, N> for $number {
             fn apply(
                 self,
@@ -80,7 +83,7 @@ macro_rules! numbers {
             }
         }
 
-        numbers!(@left $number: Add add Sub sub Mul mul Div div);
+        numbers!(@left $number: Add add Sub sub Mul mul Div div Rem rem);
     )*};
     (@left $number:ty: $($trait:ident $method:ident)*) => {$(
         numbers!(@one $number, $trait $method [M: Memory<Element = $number>,] &'a ArrayBase<M, N>);

@@ -3,6 +3,10 @@
 //! The conventions are NumPy's: the forward transform has `exp(-2πi jk/n)` and no factor, and the inverse divides
 //! by the number of elements. Inputs are left as they are.
 //!
+//! `queue` is a device or a stream. One that records a graph gives
+//! [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported), and a CUDA device without cuFFT
+//! [`ErrorKind::Unavailable`](crate::ErrorKind::Unavailable).
+//!
 //! ```
 //! use lanework::{Array, Device, fft};
 //!

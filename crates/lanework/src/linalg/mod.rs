@@ -60,6 +60,10 @@ struct Product<'a> {
 /// assert_eq!(linalg::matmul(&device, &a, &a)?.to_vec()?, [7.0, 10.0, 15.0, 22.0]);
 /// # Ok::<(), lanework::Error>(())
 /// ```
+///
+/// # Errors
+/// Shapes that do not agree. [`ErrorKind::Unavailable`] on a CUDA device without cuBLAS, and
+/// [`ErrorKind::Unsupported`] if `queue` records a graph.
 #[track_caller]
 pub fn matmul<T: Element>(
     queue: &impl Queue,

@@ -21,7 +21,9 @@ impl<'a> LibraryQueue<'a> {
         let Destination::Lane(lane) = queue.target().0 else {
             return Err(Error::new(
                 ErrorKind::Unsupported,
-                format!("`{operation}` cannot be recorded in a graph"),
+                format!(
+                    "`{operation}` cannot be recorded in a graph; call it on a stream, between the replays"
+                ),
             ));
         };
         lane.device.usable()?;

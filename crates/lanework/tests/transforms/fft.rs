@@ -12,7 +12,7 @@ on_each_device!(
     several_axes_in_either_order,
     bad_input_is_refused,
     faults_pass_through,
-    plans_come_and_go
+    plans_come_and_go_on_many_threads
 );
 
 fn by_definition<const N: usize>(signal: &[Complex64], shape: [usize; N]) -> Vec<Complex64> {
@@ -91,17 +91,23 @@ fn faults_pass_through(device: &Device) {
     assert_eq!(spectrum.to_vec().unwrap_err().fault().unwrap().kernel, "overrun");
 }
 
-/// More lengths than plans are kept, twice over, on a thread with a small stack.
-fn plans_come_and_go(device: &Device) {
-    let (device, signal) = (device.clone(), random(64, 2));
-    let rounds = move || {
-        for length in (40..60).chain(40..60) {
-            let sum = fft::forward(&device, &array(&device, [length], Order::RowMajor, &signal[..length]))
-                .unwrap()
-                .to_vec()
-                .unwrap()[0];
+/// More lengths than plans are kept, so that some threads make and drop plans while others run theirs.
+fn plans_come_and_go_on_many_threads(device: &Device) {
+    let signal = random(128, 2);
+    let threads = if device.kind() == lanework::DeviceKind::Cuda { 8 } else { 2 };
+    let rounds = |first: usize| {
+        let stream = device.stream().unwrap();
+        for length in (first..first + 20).chain(first..first + 20) {
+            let spectrum =
+                fft::forward(&stream, &array(device, [length], Order::RowMajor, &signal[..length]));
+            let sum = spectrum.unwrap().to_vec().unwrap()[0];
             assert_close("the sum", [sum], &[signal[..length].iter().sum()], 1e-13);
         }
     };
-    std::thread::Builder::new().stack_size(256 << 10).spawn(rounds).unwrap().join().unwrap();
+    std::thread::scope(|scope| {
+        for thread in 0..threads {
+            let small_stack = std::thread::Builder::new().stack_size(256 << 10);
+            small_stack.spawn_scoped(scope, move || rounds(40 + 3 * thread)).unwrap();
+        }
+    });
 }

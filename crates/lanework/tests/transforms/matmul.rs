@@ -4,7 +4,7 @@ use lanework::{Device, Order};
 
 use crate::{array, assert_close, random};
 
-on_each_device!(every_element_type_and_order, shapes_must_agree);
+on_each_device!(every_element_type_and_order, bad_input_is_refused);
 
 fn check<T: Element>(device: &Device, narrow: fn(Complex64) -> T, wide: fn(T) -> Complex64, tolerance: f64) {
     use Order::{ColumnMajor, RowMajor};
@@ -48,8 +48,11 @@ fn every_element_type_and_order(device: &Device) {
     check::<Complex64>(device, |z| z, |z| z, 2e-15);
 }
 
-fn shapes_must_agree(device: &Device) {
+fn bad_input_is_refused(device: &Device) {
     let wide = array(device, [2, 3], Order::RowMajor, &[0f32; 6]);
     let error = matmul(device, &wide, &wide).err().unwrap().to_string();
     assert_eq!(error, "cannot multiply matrices of the shapes [2, 3] and [2, 3]: 3 columns against 2 rows");
+    let square = array(device, [2, 2], Order::RowMajor, &[0f32; 4]);
+    let recorded = device.record(|graph| matmul(graph, &square, &square).map(drop)).err().unwrap();
+    assert!(recorded.to_string().starts_with("`matmul` cannot be recorded in a graph"), "{recorded}");
 }
