@@ -16,11 +16,12 @@ use amplitude::{Point, squared_amplitude};
 use dirac::{Momentum, Vector};
 
 const USAGE: &str = "\
-usage: mpirun -n RANKS cluster_compton [--photons N] [--points COUNT] [--checkpoint FILE]
+usage: mpirun -n RANKS cluster_compton [--photons N] [--points COUNT] [--iteration-points COUNT] [--checkpoint FILE]
 
 An electron at rest absorbs N photons (1 to 4; default 1) whose energy is its mass, and emits one. This integrates
 over the direction of that photon. For N = 1 the result is the cross-section in units of Thomson's, which Klein and
-Nishina's formula puts at 0.430728. With --checkpoint, a job that was killed goes on where it stopped.";
+Nishina's formula puts at 0.430728. With --checkpoint, a job that was killed goes on where it stopped.
+The ranks meet after each iteration, so many ranks need larger iterations than the usual 16777216 points.";
 
 fn photon<R: Real>(cos_theta: R, phi: R) -> Momentum<R> {
     let sin_theta = (R::one() - cos_theta * cos_theta).sqrt();
@@ -49,6 +50,7 @@ fn integrate(cluster: &Cluster) -> Outcome {
         match argument {
             Long("photons") => photons = arguments.value()?.parse()?,
             Long("points") => integrator = integrator.budget(arguments.value()?.parse()?),
+            Long("iteration-points") => integrator = integrator.iteration_points(arguments.value()?.parse()?),
             Long("checkpoint") => integrator = integrator.checkpoint(arguments.value()?),
             _ => return Err(format!("{}\n\n{USAGE}", argument.unexpected()).into()),
         }

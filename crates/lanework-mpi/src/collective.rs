@@ -7,6 +7,7 @@ use lanework::{DeviceValue, Result};
 
 use crate::job::caught;
 use crate::link::{Fold, Route, Wait};
+use crate::meeting::function_name;
 use crate::transport::Transport;
 use crate::{Cluster, invalid};
 
@@ -132,7 +133,9 @@ impl Cluster {
     ) -> Result<Option<Array<T, N>>> {
         let (shape, by_column) = form(&array);
         let order = if by_column { ", column-major" } else { "" };
-        let purpose = format_args!("a reduction of `{}` of shape {shape:?}{order}", type_name::<T>());
+        let (element, function) = (type_name::<T>(), function_name(&combine));
+        let purpose =
+            format_args!("a reduction of `{element}` of shape {shape:?}{order} by the function {function}");
         let expected = self.meet(purpose, self.check(&array))?;
         let (mut partial, mut transport) = (Some(array), self.transport());
         for distance in

@@ -1,12 +1,22 @@
 //! Integration over all ranks.
 
-use lanework::integrate::{Combine, Integrator, Ranks};
-use lanework::{Error, Result};
+use lanework::__private::{Combine, Ranks};
+use lanework::integrate::{Integral, Integrands, Integrator};
+use lanework::{Error, Result, Val};
 
 use crate::Cluster;
 use crate::link::{Fold, Wait};
 
 impl Cluster {
+    /// As [`lanework::Device::integrate`], over all ranks. Collective; [`integrator`](Self::integrator) takes options.
+    pub fn integrate<R: Integrands>(
+        &self,
+        function: impl FnOnce(&[Val<f64>]) -> R,
+        bounds: &[(f64, f64)],
+    ) -> Result<Integral> {
+        self.integrator().integrate(function, bounds)
+    }
+
     /// As [`lanework::Device::integrator`], with the points shared among the ranks by their speed. Its `integrate`
     /// is collective, and gives every rank the same result.
     ///

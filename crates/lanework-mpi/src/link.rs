@@ -18,8 +18,9 @@ pub const CHUNK: usize = 64 << 20;
 const ROLL_CALL: Duration = Duration::from_secs(2);
 /// Roll calls are told apart by their tags, of which MPI promises 32,768. An answer has its question's tag plus 1.
 const ROLL_CALL_TAGS: c_int = 32_000;
-/// A wait for other ranks to arrive gives up its core after this long.
-const SPIN: Duration = Duration::from_millis(2);
+/// A wait for other ranks to arrive gives up its core after this long, a nap at a time.
+const SPIN: Duration = Duration::from_millis(20);
+const NAP: Duration = Duration::from_micros(50);
 const HOST_BYTES: usize = 64;
 
 /// How integers from all ranks are combined.
@@ -169,9 +170,7 @@ impl Link {
                     (quiet_since, roll_call) = (Instant::now(), None);
                 }
                 (_, None) if quiet_since.elapsed() > patience => roll_call = Some(self.call_the_roll()),
-                (Wait::Arrival | Wait::LastWords(..), _) if began.elapsed() > SPIN => {
-                    std::thread::sleep(SPIN / 40)
-                }
+                (Wait::Arrival | Wait::LastWords(..), _) if began.elapsed() > SPIN => std::thread::sleep(NAP),
                 _ => std::thread::yield_now(),
             }
         }

@@ -29,6 +29,11 @@ pub fn fingerprint(value: &(impl Hash + ?Sized)) -> u64 {
     FxBuildHasher.hash_one(value)
 }
 
+/// Tells apart any two closures or functions of one build, though not the values that a closure has captured.
+pub fn function_name<F>(_: &F) -> String {
+    format!("`{}` ({:016x})", std::any::type_name::<F>(), fingerprint(&typeid::of::<F>()))
+}
+
 impl Meetings {
     pub fn in_order(&self) -> Result<()> {
         self.failure.get().map_or(Ok(()), |failure| Err(failure.clone()))

@@ -10,6 +10,7 @@ use lanework::prelude::*;
 
 use crate::collective::{Form, elements, order_matters};
 use crate::link::Route;
+use crate::meeting::{fingerprint, function_name};
 use crate::{Cluster, invalid};
 
 /// An array that is cut along one axis, with a *shard* on each rank. Shards may differ in length, or be empty.
@@ -21,7 +22,7 @@ use crate::{Cluster, invalid};
 ///     let whole = (cluster.rank() == 0).then(|| Array::upload(cluster.device(), [4], &[1.0, 2.0, 3.0, 4.0]));
 ///     let numbers = cluster.scatter(whole.transpose()?.as_ref(), 0)?;
 ///     let squares = numbers.map(|shard| (shard * shard).eval())?;
-///     assert_eq!(squares.reduce(|shard| shard.sum(), |a: f64, b| a + b)?, Some(30.0));
+///     assert_eq!(squares.all_reduce(|shard| shard.sum(), |a: f64, b| a + b)?, Some(30.0));
 ///     Ok(())
 /// })
 /// # }
@@ -217,26 +218,32 @@ impl<'c, T: DeviceValue, const N: usize> Sharded<'c, T, N> {
     }
 
     /// Applies `function` to each shard on its own rank, and joins the results along the same axis. Collective.
+    ///
+    /// Ranks that pass different closures get an error before any is called. What a closure captures may differ, and
+    /// so may the target of a function pointer; [`Cluster::agree`] compares values.
     #[track_caller]
     pub fn map<U: DeviceValue, const M: usize>(
         &self,
         function: impl FnOnce(&Array<T, N>) -> Result<Array<U, M>>,
     ) -> Result<Sharded<'c, U, M>> {
+        self.cluster.meet(format_args!("a map by the function {}", function_name(&function)), Ok(()))?;
         self.cluster.join_outcomes(function(&self.local), self.cuts.axis)
     }
 
     /// Reduces each shard that is not empty to a value, and combines those in the order of the ranks. Every rank
     /// gets the result, which is `None` if the array is empty. Collective.
     #[track_caller]
-    pub fn reduce<U: DeviceValue>(
+    pub fn all_reduce<U: DeviceValue>(
         &self,
         of_shard: impl FnOnce(&Array<T, N>) -> Result<U>,
         combine: impl FnMut(U, U) -> U,
     ) -> Result<Option<U>> {
+        let functions = [function_name(&of_shard), function_name(&combine)].join(" and ");
+        let purpose = format!("a reduction of shards to `{}` by the functions {functions}", type_name::<U>());
+        self.cluster.meet(format_args!("{purpose}"), Ok(()))?;
         let is_empty = |rank| self.cuts.elements(rank) == 0;
         let own = if is_empty(self.cluster.rank()) { Ok(U::blank()) } else { of_shard(&self.local) };
-        let values =
-            self.cluster.exchange(&format!("a reduction of shards to `{}`", type_name::<U>()), own)?;
+        let values = self.cluster.exchange(&purpose, own)?;
         Ok(values
             .into_iter()
             .enumerate()
@@ -249,8 +256,7 @@ impl<'c, T: DeviceValue, const N: usize> Sharded<'c, T, N> {
     #[track_caller]
     pub fn gather(&self) -> Result<Option<Array<T, N>>> {
         let Self { cluster, cuts, local } = self;
-        let (name, layout) =
-            (type_name::<T>(), crate::meeting::fingerprint(&(cuts.whole, cuts.axis, &cuts.bounds)));
+        let (name, layout) = (type_name::<T>(), fingerprint(&(cuts.whole, cuts.axis, &cuts.bounds)));
         let purpose =
             format_args!("a gather of `{name}` of shape {:?}, with the cuts {layout:016x}", cuts.whole.0);
         let room =

@@ -54,7 +54,7 @@ mod value;
 pub use array::{Array, ArrayView, ArrayViewMut, Expression, Lazy, NdSlice, Order};
 pub use error::{Error, ErrorKind, Result};
 pub use function::{Compiler, FloatMode, Function, Plan, Report, Separate};
-pub use integrate::{Integral, Integrator, Method};
+pub use integrate::{Integral, Integrator};
 pub use intrinsics::{Atomic, block, grid, warp};
 pub use lanework_macros::{DeviceValue, device, kernel, staged};
 pub use random::Philox;

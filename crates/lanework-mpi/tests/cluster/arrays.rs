@@ -27,7 +27,7 @@ fn there_and_back(cluster: &Cluster, shape: [usize; 3], order: Order, axis: usiz
     assert_eq!((sharded.shape(), sharded.local().to_vec()?), (shape, mine));
     assert!(sharded.range().len().abs_diff(shape[axis] / cluster.size()) <= 1);
 
-    let sum = sharded.reduce(|shard| Ok(shard.to_vec()?.iter().sum::<u32>()), |a, b| a + b)?;
+    let sum = sharded.all_reduce(|shard| Ok(shard.to_vec()?.iter().sum::<u32>()), |a, b| a + b)?;
     assert_eq!(sum, all.iter().copied().reduce(|a, b| a + b));
     let doubled =
         sharded.map(|shard| (shard + shard).eval())?.gather()?.map(|array| array.to_vec()).transpose()?;

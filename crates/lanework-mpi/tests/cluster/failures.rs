@@ -93,6 +93,31 @@ fn different_calls() {
 }
 
 #[test]
+fn different_functions_are_refused_before_any_runs() {
+    let program = program(|cluster| {
+        let own = || Array::upload(cluster.device(), [1], &[1.0f32]);
+        let (sharded, ran) = (cluster.join(own()?, 0)?, || say("ran: it"));
+        match (setting("CASE"), cluster.rank() == 1) {
+            (Some(0), false) => sharded.map(|shard| (shard + 1.0).eval().inspect(|_| ran())).map(drop),
+            (Some(0), true) => sharded.map(|shard| (shard + 2.0).eval().inspect(|_| ran())).map(drop),
+            (Some(1), false) => {
+                sharded.all_reduce(|shard| shard.sum().inspect(|_| ran()), f32::max).map(drop)
+            }
+            (Some(1), true) => {
+                sharded.all_reduce(|shard| shard.mean().inspect(|_| ran()), f32::max).map(drop)
+            }
+            (_, false) => cluster.all_reduce(own()?, |a, b| (a + b).eval().inspect(|_| ran())).map(drop),
+            (_, true) => cluster.all_reduce(own()?, |a, b| (a * b).eval().inspect(|_| ran())).map(drop),
+        }?;
+        Ok(())
+    });
+    for case in 0..3 {
+        let ended = program.with("CASE", case).on(2).failed(&["disagree", "rank 1", "by the function"]);
+        assert!(ended.lines("ran: ").is_empty());
+    }
+}
+
+#[test]
 fn the_job_ends_though_the_others_are_busy() {
     let program = program(|cluster| {
         if cluster.rank() == 1 {

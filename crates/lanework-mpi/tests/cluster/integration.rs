@@ -21,7 +21,7 @@ fn integrating() -> Program {
         let dies = on_this_rank("DIES");
         let integrator = integrator.progress(move |so_far| {
             say(format!("iteration: {}", so_far.iterations));
-            if dies && so_far.iterations == 3 {
+            if dies && Some(so_far.iterations) == setting("AFTER") {
                 // SAFETY: the signal is for this process alone.
                 unsafe { libc::raise(libc::SIGKILL) };
             }
@@ -65,9 +65,12 @@ fn the_bits_do_not_depend_on_the_ranks_on_cuda() {
 fn a_killed_job_resumes_on_other_ranks() {
     let (program, folder) = (integrating(), tempfile::tempdir().unwrap());
     let resumable = program.with("CHECKPOINT", folder.path().join("checkpoint").display());
-    assert!(!resumable.with("DIES", 0).on(2).success);
+    // First the rank that writes the checkpoint is killed, and later another.
+    assert!(!resumable.with("DIES", 0).with("AFTER", 3).on(2).success);
+    let second = resumable.with("DIES", 3).with("AFTER", 6).on(4);
+    assert!(!second.success && second.lines("iteration: ").first() == Some(&"4"), "{second:?}");
     let resumed = resumable.on(3);
-    assert!(!resumed.lines("iteration: ").contains(&"1"), "{resumed:?}");
+    assert!(!resumed.lines("iteration: ").contains(&"4"), "{resumed:?}");
     assert_eq!(result(resumed, 3), result(program.alone(), 1));
 }
 

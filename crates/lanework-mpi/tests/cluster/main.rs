@@ -150,7 +150,8 @@ impl Ended {
     /// Asserts that the job failed, with one report that has each of `words`.
     #[track_caller]
     fn failed(self, words: &[&str]) -> Self {
-        let reports = self.err.lines().filter(|line| line.starts_with("error: ")).count();
+        // The launcher ends its own messages with a NUL, which may land before ours.
+        let reports = self.err.split(['\n', '\0']).filter(|line| line.starts_with("error: ")).count();
         assert!(!self.success && reports == 1, "{}\n{}", self.out, self.err);
         let report = &self.err[self.err.find("error: ").unwrap()..];
         for word in words {

@@ -10,6 +10,14 @@ use crate::prelude::*;
 
 pub(super) const SEGMENT_POINTS: usize = 256;
 
+/// Threads in a block of [`draw_points`], and the axes that it writes at a time.
+const DRAW_THREADS: usize = 128;
+const DRAW_AXES: usize = 8;
+/// Threads in a block of [`add_training`], whose bins fill the shared memory that every device has.
+pub(super) const TRAINING_THREADS: usize = 32;
+/// Loads that a thread which adds has in flight. There are few such threads, so they cannot hide each other's waits.
+const AHEAD: usize = 4;
+
 /// The place of a point that a cut has dropped.
 const DROPPED: u32 = u32::MAX;
 
@@ -63,7 +71,8 @@ pub(super) struct Bins {
     pub start: usize,
 }
 
-#[kernel]
+/// A thread for each point. Coordinates go through shared memory, so that neighbouring threads write neighbours.
+#[kernel(block = 128)]
 pub(super) fn draw_points(
     draw: Draw,
     sizes: Sizes,
@@ -72,29 +81,41 @@ pub(super) fn draw_points(
     bins: &mut [u32],
     jacobians: &mut [f64],
 ) {
-    let point = grid::index();
+    let mut drawn = block::shared::<[[f64; DRAW_AXES + 1]; DRAW_THREADS]>();
+    let (point, thread) = (grid::index(), block::thread());
     let mut cube = (draw.in_iteration + point as u64) >> draw.cube_shift;
     let (mut jacobian, mut pair) = (1.0, [0.0; 2]);
-    for axis in 0..sizes.dimensions {
-        let is_finer = axis < draw.finer_axes;
-        let bits = draw.strata_bits + is_finer as u32;
-        let stratum = cube as u32 & ((1u32 << bits) - 1);
-        cube >>= bits;
-        if axis % 2 == 0 {
-            pair = draw.random.stream((axis / 2) as u64).uniform_pair::<f64>(draw.in_run + point as u64);
-        } else {
-            pair[0] = pair[1];
+    for first in (0..sizes.dimensions).step_by(DRAW_AXES) {
+        for axis in first..sizes.dimensions.min(first + DRAW_AXES) {
+            let is_finer = axis < draw.finer_axes;
+            let bits = draw.strata_bits + is_finer as u32;
+            let stratum = cube as u32 & ((1u32 << bits) - 1);
+            cube >>= bits;
+            if axis % 2 == 0 {
+                pair = draw.random.stream((axis / 2) as u64).uniform_pair::<f64>(draw.in_run + point as u64);
+            } else {
+                pair[0] = pair[1];
+            }
+            let position = (stratum as f64 + pair[0]) * draw.stratum_bins * if is_finer { 0.5 } else { 1.0 };
+            let whole = position.floor().min((BINS - 1) as f64);
+            let bin = whole as u32;
+            let low = edges[axis * (BINS + 1) + bin as usize];
+            let width = edges[axis * (BINS + 1) + bin as usize + 1] - low;
+            drawn[thread][axis % DRAW_AXES] = low + (position - whole) * width;
+            if !bins.is_empty() {
+                bins[axis * sizes.points + point] = bin;
+            }
+            jacobian *= width * BINS as f64;
         }
-        let position = (stratum as f64 + pair[0]) * draw.stratum_bins * if is_finer { 0.5 } else { 1.0 };
-        let whole = position.floor().min((BINS - 1) as f64);
-        let bin = whole as u32;
-        let low = edges[axis * (BINS + 1) + bin as usize];
-        let width = edges[axis * (BINS + 1) + bin as usize + 1] - low;
-        x[point * sizes.dimensions + axis] = low + (position - whole) * width;
-        if !bins.is_empty() {
-            bins[axis * sizes.points + point] = bin;
+        block::barrier();
+        let column = thread % DRAW_AXES;
+        if first + column < sizes.dimensions {
+            for round in 0..DRAW_AXES {
+                let row = (round * DRAW_THREADS + thread) / DRAW_AXES;
+                x[(point - thread + row) * sizes.dimensions + first + column] = drawn[row][column];
+            }
         }
-        jacobian *= width * BINS as f64;
+        block::barrier();
     }
     jacobians[point] = jacobian;
 }
@@ -154,17 +175,29 @@ fn first_point(sizes: Sizes, segment: usize) -> usize {
     (segment - within) * SEGMENT_POINTS + 2 * within
 }
 
+/// The next pairs of a segment, from the one at `first`.
+#[device]
+fn pairs_from<T: Number>(sizes: Sizes, numbers: &[T], first: usize) -> [[T; 2]; AHEAD] {
+    let mut pairs = [[T::zero(); 2]; AHEAD];
+    for step in 0..AHEAD {
+        let at = first + 2 * step * sizes.chunk_segments;
+        pairs[step] = [numbers[at], numbers[at + 1]];
+    }
+    pairs
+}
+
 /// A thread for each segment and integrand.
 #[kernel(fuse = false)]
 pub(super) fn add_totals(sizes: Sizes, weights: &[f64], rows: &mut [f64]) {
     let (segment, integrand) = grid::index_xy();
-    let mut at = integrand * sizes.points + first_point(sizes, segment);
+    let first = integrand * sizes.points + first_point(sizes, segment);
     let (mut sum, mut variance) = (0.0, 0.0);
-    for _ in 0..SEGMENT_POINTS / 2 {
-        let (a, b) = (weights[at], weights[at + 1]);
-        sum += a + b;
-        variance += (a - b) * (a - b);
-        at += 2 * sizes.chunk_segments;
+    for at in (first..first + SEGMENT_POINTS * sizes.chunk_segments).step_by(2 * AHEAD * sizes.chunk_segments)
+    {
+        for [a, b] in pairs_from::<f64>(sizes, weights, at) {
+            sum += a + b;
+            variance += (a - b) * (a - b);
+        }
     }
     let cell = segment * sizes.sums + integrand * sizes.integrand_sums;
     rows[cell] = sum;
@@ -205,25 +238,49 @@ pub(super) fn add_histogram(sizes: Sizes, bins: Bins, auxiliary: &[f64], weights
 /// A thread for each segment and axis.
 #[kernel(fuse = false)]
 pub(super) fn add_training(sizes: Sizes, bins: &[u32], weights: &[f64], rows: &mut [f64]) {
-    let (segment, axis) = grid::index_xy();
+    let mut squares = block::shared::<[[f64; TRAINING_THREADS]; BINS]>();
+    let ((segment, axis), own) = (grid::index_xy(), block::thread());
+    if segment >= grid::size() {
+        return;
+    }
+    for bin in 0..BINS {
+        squares[bin][own] = 0.0;
+    }
+    let first = first_point(sizes, segment);
+    for at in (first..first + SEGMENT_POINTS * sizes.chunk_segments).step_by(2 * AHEAD * sizes.chunk_segments)
+    {
+        let values = pairs_from::<f64>(sizes, weights, at);
+        let places = pairs_from::<u32>(sizes, bins, axis * sizes.points + at);
+        for step in 0..AHEAD {
+            for side in 0..2 {
+                squares[places[step][side] as usize][own] += values[step][side] * values[step][side];
+            }
+        }
+    }
     let start = segment * sizes.sums + sizes.training_start + axis * BINS;
-    let mut point = first_point(sizes, segment);
-    for _ in 0..SEGMENT_POINTS / 2 {
-        let (a, b) = (weights[point], weights[point + 1]);
-        let (first, second) = (bins[axis * sizes.points + point], bins[axis * sizes.points + point + 1]);
-        rows[start + first as usize] += a * a;
-        rows[start + second as usize] += b * b;
-        point += 2 * sizes.chunk_segments;
+    for bin in 0..BINS {
+        rows[start + bin] = squares[bin][own];
     }
 }
 
-/// A thread for each sum and chunk.
+/// A thread for each sum of each chunk, and then one for each counter, so that one copy takes all to the host.
 #[kernel]
-pub(super) fn add_rows(sizes: Sizes, rows: &[f64], chunks: &mut [f64]) {
-    let (sum, chunk) = grid::index_xy();
-    let mut total = 0.0;
-    for segment in 0..sizes.chunk_segments {
-        total += rows[(chunk * sizes.chunk_segments + segment) * sizes.sums + sum];
+pub(super) fn add_rows(sizes: Sizes, rows: &[f64], counters: &[u32], chunks: &mut [f64]) {
+    let first_counter = grid::size() - COUNTERS;
+    if grid::index() >= first_counter {
+        chunks[grid::index()] = counters[grid::index() - first_counter] as f64;
+        return;
     }
-    chunks[chunk * sizes.sums + sum] = total;
+    let (chunk, sum) = (grid::index() / sizes.sums, grid::index() % sizes.sums);
+    let mut total = 0.0;
+    for first in (chunk * sizes.chunk_segments..(chunk + 1) * sizes.chunk_segments).step_by(AHEAD) {
+        let mut terms = [0.0; AHEAD];
+        for step in 0..AHEAD {
+            terms[step] = rows[(first + step) * sizes.sums + sum];
+        }
+        for term in terms {
+            total += term;
+        }
+    }
+    chunks[grid::index()] = total;
 }

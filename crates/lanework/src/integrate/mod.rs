@@ -9,7 +9,7 @@ mod estimate;
 mod grid;
 mod integrand;
 mod kernels;
-mod ranks;
+pub(crate) mod ranks;
 mod run;
 mod sampler;
 mod schedule;
@@ -21,11 +21,10 @@ use std::path::PathBuf;
 
 pub use estimate::{Estimate, Histogram, Integral};
 pub use integrand::Integrands;
-#[doc(hidden)]
-pub use ranks::{Combine, Ranks};
 pub use settings::Method;
 
 use self::integrand::{Auxiliary, Traced};
+use self::ranks::Ranks;
 use self::settings::{Axis, Goal, Settings};
 use crate::{Compiler, Condition, Device, Result, Val, select};
 
@@ -60,6 +59,7 @@ impl Device {
             checkpoint: None,
             progress_bar: false,
             progress: None,
+            interruption: None,
             ranks: &ranks::Alone,
         }
     }
@@ -91,10 +91,12 @@ pub struct Integrator<'a> {
     checkpoint: Option<PathBuf>,
     progress_bar: bool,
     progress: Option<Listener<'a>>,
+    interruption: Option<Interruption<'a>>,
     ranks: &'a dyn Ranks,
 }
 
 type Listener<'a> = Box<dyn FnMut(&Integral) + 'a>;
+type Interruption<'a> = Box<dyn Fn() -> bool + 'a>;
 
 impl<'a> Integrator<'a> {
     /// Sets how points are drawn.
@@ -179,6 +181,12 @@ impl<'a> Integrator<'a> {
     /// Changes the options with which the integrand is compiled, as in `.compiler(|c| c.plan(Plan::Waves))`.
     pub fn compiler(self, change: impl FnOnce(Compiler) -> Compiler) -> Self {
         Self { compiler: change(self.compiler), ..self }
+    }
+
+    /// Ends the run with an error once `is_asked`, which this thread calls after each batch of points, says so.
+    #[doc(hidden)]
+    pub fn interruption(self, is_asked: impl Fn() -> bool + 'a) -> Self {
+        Self { interruption: Some(Box::new(is_asked)), ..self }
     }
 
     /// Shares the work with other processes, which make the same call.

@@ -87,6 +87,14 @@ impl Speeds {
 /// A number is held in two integers of this many bits, scaled to the largest of its kind in any chunk.
 const LIMB: i32 = 40;
 
+/// The nearest integer to a number under 2^51, and what is left. Unlike `as`, this compiles to vector instructions.
+fn split(number: f64) -> (i64, f64) {
+    // Floats of this size are 1 apart, so adding it rounds, and leaves the integer in the low bits.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    let rounded = number + ROUNDER;
+    (rounded.to_bits() as i64 - ROUNDER.to_bits() as i64, number - (rounded - ROUNDER))
+}
+
 /// Adds up the chunks of all ranks, each of `width` sums. Integers add in any order to the same bits.
 pub(super) fn total(
     ranks: &dyn Ranks,
@@ -110,9 +118,9 @@ pub(super) fn total(
     let mut words = vec![0; 2 * width + 2 + ranks.size()];
     for chunk in own.sums.chunks(width) {
         for (([high, low], sum), scale) in words.as_chunks_mut().0.iter_mut().zip(chunk).zip(&scales) {
-            let whole = (sum * scale) as i64;
+            let (whole, rest) = split(sum * scale);
             *high += whole;
-            *low += ((sum * scale - whole as f64) * unit) as i64;
+            *low += split(rest * unit).0;
         }
     }
     words[2 * width..][..2].copy_from_slice(&[own.evaluations as i64, own.non_finite as i64]);

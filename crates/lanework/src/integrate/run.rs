@@ -9,12 +9,12 @@ use super::checkpoint::{self, Identity, State};
 use super::estimate::Totals;
 use super::integrand::Traced;
 use super::ranks::{self, Ranks, Speeds};
-use super::sampler::Sampler;
+use super::sampler::{Harvest, Sampler};
 use super::schedule::{self, Iteration};
 use super::settings::{Goal, Layout};
 use super::{Integral, Integrator, grid};
 use crate::function::{Choice, Executable, Stages};
-use crate::{Compiler, Error, Result};
+use crate::{Buffer, Compiler, Error, Result};
 
 /// A tolerance is not trusted on fewer.
 const FEWEST_ITERATIONS: u64 = 3;
@@ -26,8 +26,13 @@ struct Run<'a> {
     sampler: Sampler<'a>,
     goal: Goal,
     ranks: &'a dyn Ranks,
+    interruption: Option<&'a dyn Fn() -> bool>,
     speeds: Speeds,
+    /// What this rank's chunks gave in the last iteration.
+    own: Harvest,
     state: State,
+    /// The state's edges, on the device.
+    edges: Buffer<f64>,
     identity: Identity,
     /// The checkpoint, if this rank writes one.
     path: Option<&'a Path>,
@@ -143,10 +148,13 @@ impl<'a> Run<'a> {
         let sampler = Sampler { settings, layout, stream, integrand, auxiliary, has_cuts: traced.has_cuts };
         sampler.compile_kernels()?;
         let mut run = Self {
+            edges: sampler.stream.upload(&state.edges)?,
             sampler,
             goal: options.goal,
             ranks: *ranks,
+            interruption: options.interruption.as_deref(),
             speeds: Speeds::unknown(*ranks),
+            own: Harvest::default(),
             bar: progress_bar(options.progress_bar && ranks.rank() == 0, options.goal.budget(), state.points),
             state,
             identity,
@@ -168,15 +176,23 @@ impl<'a> Run<'a> {
         let (start, layout, state) = (Instant::now(), &self.sampler.layout, &mut self.state);
         let chunks = self.speeds.share(self.ranks.rank(), iteration.chunks());
         let count = chunks.end - chunks.start;
-        let advanced = |done: u64| self.bar.set_position(iteration.drawn + done * iteration.points / count);
-        let own = self.sampler.run(iteration, &state.edges, chunks, advanced)?;
+        let advanced = |done: u64| {
+            self.bar.set_position(iteration.drawn + done * iteration.points / count);
+            let is_interrupted = self.interruption.is_some_and(|is_asked| is_asked());
+            if is_interrupted { Err(Error::invalid("the integration was interrupted")) } else { Ok(()) }
+        };
+        self.sampler.run(iteration, &self.edges, chunks, &mut self.own, advanced)?;
         let effort = (count * iteration.chunk_points, start.elapsed());
-        let all = ranks::total(self.ranks, &own, layout.sums(), effort, &mut self.speeds)?;
+        let all =
+            ranks::total(self.ranks, &self.own, layout.sums(iteration.trains), effort, &mut self.speeds)?;
 
         if iteration.weight > 0.0 {
             state.totals.add(iteration, layout, &all.sums)?;
         }
-        grid::refine(&mut state.edges, &all.sums[layout.training_start()..]);
+        if iteration.trains {
+            grid::refine(&mut state.edges, &all.sums[layout.training_start()..]);
+            self.edges.write(&state.edges)?;
+        }
         state.iterations += 1;
         state.points += iteration.points;
         state.evaluations += all.evaluations;

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::grid::BINS;
-use super::kernels::{self, Bins, COUNTERS, Draw, FIRST_NON_FINITE, KEPT, NON_FINITE, SEGMENT_POINTS, Sizes};
+use super::kernels::{
+    self, Bins, COUNTERS, Draw, FIRST_NON_FINITE, KEPT, NON_FINITE, SEGMENT_POINTS, Sizes, TRAINING_THREADS,
+};
 use super::schedule::Iteration;
 use super::settings::{Layout, Settings};
 use crate::function::Executable;
@@ -59,23 +61,26 @@ impl Sampler<'_> {
         runtime::compile_all(self.stream.device(), &needed, |_| {}).map(drop)
     }
 
-    /// `advanced` hears how many of the chunks are done.
+    /// Fills `harvest`, whose memory serves every iteration. `advanced` hears how many of the chunks are
+    /// done, and may end the run.
     pub fn run(
         &self,
         iteration: &Iteration,
-        edges: &[f64],
+        edges: &Buffer<f64>,
         chunks: Range<u64>,
-        advanced: impl Fn(u64),
-    ) -> Result<Harvest> {
-        let (edges, mut harvest) = (self.stream.upload(edges)?, Harvest::default());
+        harvest: &mut Harvest,
+        advanced: impl Fn(u64) -> Result<()>,
+    ) -> Result<()> {
+        harvest.sums.clear();
+        (harvest.evaluations, harvest.non_finite) = (0, 0);
         let batch_chunks = (self.batch_points() as u64 / iteration.chunk_points).max(1);
         for first in chunks.clone().step_by(batch_chunks as usize) {
             let end = chunks.end.min(first + batch_chunks);
-            let points = self.draw(iteration, &edges, first..end)?;
-            self.evaluate(&points, &mut harvest)?;
-            advanced(end - chunks.start);
+            let points = self.draw(iteration, edges, first..end)?;
+            self.evaluate(&points, harvest)?;
+            advanced(end - chunks.start)?;
         }
-        Ok(harvest)
+        Ok(())
     }
 
     fn auxiliaries(&self) -> usize {
@@ -89,8 +94,13 @@ impl Sampler<'_> {
             DeviceKind::Cpu => CORE_BATCH_BYTES * info.limits.multiprocessors as usize,
             _ => GPU_BATCH_BYTES.min((info.memory_bytes / 32) as usize),
         };
-        let fitting = bytes / (8 * (numbers + layout.sums() / SEGMENT_POINTS));
+        let fitting = bytes / (8 * (numbers + layout.sums(layout.trains) / SEGMENT_POINTS));
         1 << fitting.clamp(1, MOST_BATCH_POINTS).ilog2()
+    }
+
+    /// Memory for `each` numbers a point. A rank's batches vary in size, and rounding lets them reuse the pool's blocks.
+    fn room<T: DeviceValue>(&self, points: usize, each: usize) -> Result<Buffer<T>> {
+        self.stream.allocate(points.next_power_of_two() * each)
     }
 
     fn draw(&self, iteration: &Iteration, edges: &Buffer<f64>, chunks: Range<u64>) -> Result<Points> {
@@ -102,7 +112,7 @@ impl Sampler<'_> {
             integrands: layout.integrands,
             auxiliaries: self.auxiliaries(),
             chunk_segments: iteration.chunk_points as usize / SEGMENT_POINTS,
-            sums: layout.sums(),
+            sums: layout.sums(iteration.trains),
             integrand_sums: 2 * layout.cells,
             training_start: layout.training_start(),
         };
@@ -117,15 +127,13 @@ impl Sampler<'_> {
             finer_axes: iteration.cube_bits as usize % dimensions,
             stratum_bins: BINS as f64 / f64::from(1 << strata_bits),
         };
-        let (mut x, mut bins) = (
-            stream.allocate(points * dimensions)?,
-            stream.allocate(if iteration.trains { points * dimensions } else { 0 })?,
-        );
-        let (mut jacobians, auxiliary) =
-            (stream.allocate(points)?, stream.allocate(points * sizes.auxiliaries)?);
+        let (mut x, mut jacobians) = (self.room(points, dimensions)?, self.room(points, 1)?);
+        let mut bins = self.room(points, if iteration.trains { dimensions } else { 0 })?;
+        let auxiliary = self.room(points, sizes.auxiliaries)?;
         kernels::draw_points::launch(stream, points, draw, sizes, edges, &mut x, &mut bins, &mut jacobians)?;
         if let Some(function) = &self.auxiliary {
-            function.launch_on_arrays(stream, points, x.span(), auxiliary.span())?;
+            let results = auxiliary.span().part(0, points * sizes.auxiliaries);
+            function.launch_on_arrays(stream, points, x.span().part(0, points * dimensions), results)?;
         }
         Ok(Points { sizes, x, bins, jacobians, auxiliary })
     }
@@ -133,7 +141,7 @@ impl Sampler<'_> {
     fn evaluate(&self, points: &Points, harvest: &mut Harvest) -> Result<()> {
         let (stream, sizes) = (&self.stream, points.sizes);
         let mut counters = stream.zeros::<u32>(COUNTERS)?;
-        let mut places = stream.allocate::<u32>(if self.has_cuts { sizes.points } else { 0 })?;
+        let mut places = self.room::<u32>(sizes.points, self.has_cuts.into())?;
         let mut packed = stream.allocate::<f64>(places.len() * sizes.dimensions)?;
         let (x, count) = if self.has_cuts {
             let Points { auxiliary, x, .. } = points;
@@ -151,7 +159,7 @@ impl Sampler<'_> {
         } else {
             (&points.x, sizes.points)
         };
-        let values = stream.allocate::<f64>(sizes.points * sizes.integrands)?;
+        let values = self.room::<f64>(sizes.points, sizes.integrands)?;
         let (x, results) =
             (x.span().part(0, count * sizes.dimensions), values.span().part(0, count * sizes.integrands));
         self.integrand.launch_on_arrays(stream, count, x, results)?;
@@ -167,8 +175,8 @@ impl Sampler<'_> {
             &mut weights,
             &mut counters,
         )?;
-        harvest.sums.extend(self.add_up(points, &weights)?.to_vec()?);
-        let counters = counters.to_vec()?;
+        let rows = self.add_segments(points, &weights)?;
+        let counters = self.collect(sizes, &rows, &counters, &mut harvest.sums)?;
         if counters[NON_FINITE] > 0 && !self.settings.count_non_finite {
             let point = !counters[FIRST_NON_FINITE] as usize;
             let place = if self.has_cuts { row(&places, point, 1)?[0] as usize } else { point };
@@ -182,12 +190,15 @@ impl Sampler<'_> {
         Ok(())
     }
 
-    /// The sums of each chunk.
-    fn add_up(&self, points: &Points, weights: &Buffer<f64>) -> Result<Buffer<f64>> {
+    /// A row of sums for each segment.
+    fn add_segments(&self, points: &Points, weights: &Buffer<f64>) -> Result<Buffer<f64>> {
         let (stream, sizes) = (&self.stream, points.sizes);
         let segments = sizes.points / SEGMENT_POINTS;
-        let (chunks, mut rows) = (segments / sizes.chunk_segments, stream.zeros(segments * sizes.sums)?);
-        let threads = |count: usize| Shape::new((segments, count)).block((segments.min(64), 1));
+        let mut rows = self.room(segments, sizes.sums)?;
+        if !self.settings.axes.is_empty() {
+            stream.zero(&mut rows)?;
+        }
+        let threads = |count: usize| Shape::new((segments, count)).block((TRAINING_THREADS, 1));
         kernels::add_totals::launch(stream, threads(sizes.integrands), sizes, weights, &mut rows)?;
         let mut start = 2;
         for (observable, axis) in self.settings.axes.iter().enumerate() {
@@ -214,10 +225,24 @@ impl Sampler<'_> {
                 &mut rows,
             )?;
         }
-        let mut sums = stream.allocate(chunks * sizes.sums)?;
-        let threads = Shape::new((sizes.sums, chunks)).block((sizes.sums.min(64), 1));
-        kernels::add_rows::launch(stream, threads, sizes, &rows, &mut sums)?;
-        Ok(sums)
+        Ok(rows)
+    }
+
+    /// Appends the sums of each chunk to `out`, and gives the counters.
+    fn collect(
+        &self,
+        sizes: Sizes,
+        rows: &Buffer<f64>,
+        counters: &Buffer<u32>,
+        out: &mut Vec<f64>,
+    ) -> Result<Vec<u32>> {
+        let chunks = sizes.points / SEGMENT_POINTS / sizes.chunk_segments;
+        let (count, known) = (chunks * sizes.sums + COUNTERS, out.len());
+        let mut sums = self.room(count, 1)?;
+        kernels::add_rows::launch(&self.stream, count, sizes, rows, counters, &mut sums)?;
+        out.resize(known + count, 0.0);
+        sums.slice(..count)?.read_into(&mut out[known..])?;
+        Ok(out.drain(out.len() - COUNTERS..).map(|counter| counter as u32).collect())
     }
 }
 

@@ -132,8 +132,9 @@ impl Layout {
         2 * self.integrands * self.cells
     }
 
-    pub fn sums(&self) -> usize {
-        self.training_start() + if self.trains { self.dimensions * BINS } else { 0 }
+    /// The sums of a chunk, in an iteration that trains the grid or in one that does not.
+    pub fn sums(&self, trains: bool) -> usize {
+        self.training_start() + if trains { self.dimensions * BINS } else { 0 }
     }
 }
 

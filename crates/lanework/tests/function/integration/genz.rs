@@ -2,8 +2,9 @@
 
 use std::f64::consts::{PI, TAU};
 
+use lanework::Result;
+use lanework::integrate::Method;
 use lanework::prelude::*;
-use lanework::{Method, Result};
 
 #[derive(Clone, Copy, Debug)]
 enum Family {

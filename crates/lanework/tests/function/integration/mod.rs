@@ -3,8 +3,9 @@
 mod genz;
 mod resuming;
 
+use lanework::integrate::Method;
 use lanework::prelude::*;
-use lanework::{ErrorKind, Integrator, Method, Plan, Result};
+use lanework::{ErrorKind, Integrator, Plan, Result};
 
 crate::on_each_device! {
     a_run_stops_at_its_tolerance_or_its_budget

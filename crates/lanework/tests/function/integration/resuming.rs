@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::{Barrier, Mutex};
 
-use lanework::integrate::{Combine, Ranks};
+use lanework::__private::{Combine, Ranks};
 use lanework::prelude::*;
 use lanework::{Error, Integral, Integrator, Plan, Result};
 
@@ -40,6 +40,15 @@ fn an_interrupted_run_resumes_to_the_same_bits_with_the_same_plan() -> Result<()
     assert_eq!(run(options(Some(&path)))?.estimates, whole.estimates);
     assert!(run(options(Some(&path)).budget(1 << 18))?.error < whole.error);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+    Ok(())
+}
+
+#[test]
+fn an_interruption_leaves_a_checkpoint_to_resume_from() -> Result<()> {
+    let (file, batches) = (tempfile::NamedTempFile::new().unwrap(), std::cell::Cell::new(0));
+    let error = run(options(Some(file.path())).interruption(|| batches.replace(batches.get() + 1) == 3));
+    assert_eq!(error.unwrap_err().to_string(), "the integration was interrupted");
+    assert_eq!(run(options(Some(file.path())))?.estimates, run(options(None))?.estimates);
     Ok(())
 }
 
