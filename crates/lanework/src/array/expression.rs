@@ -2,12 +2,13 @@
 
 use std::ops::{Add, Range};
 
-use num_traits::{Num, Zero};
+use num_traits::Zero;
 
 use super::lazy::Made;
 use super::reductions::{Extreme, Over, count_of, single};
 use super::{Array, ArrayBase, ArrayView, Lazy, Memory, Order};
-use crate::{DeviceValue, Number, Real, Result, Scalar, Staged, Symbolic};
+use crate::value::Numeric;
+use crate::{DeviceValue, Number, Real, Result, Staged, Symbolic};
 
 pub(super) mod sealed {
     pub trait Sealed {}
@@ -273,7 +274,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn sort(self) -> Result<Array<Self::Item, 1>>
     where
-        Self::Item: Scalar + Num,
+        Self::Item: Numeric,
     {
         self.lazy().sorted()
     }
@@ -282,7 +283,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn argsort(self) -> Result<Array<usize, 1>>
     where
-        Self::Item: Scalar + Num,
+        Self::Item: Numeric,
     {
         self.lazy().sorting_positions()
     }

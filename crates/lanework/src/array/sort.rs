@@ -5,7 +5,8 @@ use lanework_ir::{Binary, Compare, Constant, Type, Unary};
 use super::radix::{Sorted, sort_narrow, sort_wide};
 use super::{Array, Expression, Lazy, Order};
 use crate::trace::Node;
-use crate::{Buffer, Error, Result, Scalar, Stream, Val};
+use crate::value::Numeric;
+use crate::{Buffer, Error, Result, Stream, Val};
 
 type Sort<Key> = fn(&Stream, Buffer<Key>, Buffer<usize>, u32) -> Result<Sorted<Key>>;
 
@@ -36,14 +37,14 @@ fn from_key(key: Node, ty: Type) -> Node {
     bits.binary(Binary::Xor, flips(ty, has_top_bit(bits).unary(Unary::Not))).bitcast(ty)
 }
 
-impl<T: Scalar, const N: usize> Lazy<'_, T, N> {
+impl<T: Numeric, const N: usize> Lazy<'_, T, N> {
     #[track_caller]
     pub(super) fn sorted(self) -> Result<Array<T, 1>> {
         if T::TYPE.size() == 8 { self.sorted_by(sort_wide) } else { self.sorted_by(sort_narrow) }
     }
 
     #[track_caller]
-    fn sorted_by<Key: Scalar>(self, sort: Sort<Key>) -> Result<Array<T, 1>> {
+    fn sorted_by<Key: Numeric>(self, sort: Sort<Key>) -> Result<Array<T, 1>> {
         let stream = self.source.as_ref().map_err(Error::clone)?.stream.clone();
         let (keys, _) = sort(&stream, self.keys()?, stream.allocate(0)?, T::TYPE.bits())?;
         flat(keys)?.lazy().on(&stream).map_as(|key: Val<Key>| Val::<T>::new(from_key(key.0, T::TYPE))).eval()
@@ -64,7 +65,7 @@ impl<T: Scalar, const N: usize> Lazy<'_, T, N> {
     }
 
     #[track_caller]
-    fn keys<Key: Scalar>(self) -> Result<Buffer<Key>> {
+    fn keys<Key: Numeric>(self) -> Result<Buffer<Key>> {
         Ok(self
             .map_as(|element: Val<T>| Val::<Key>::new(to_key(element.0, Key::TYPE)))
             .eval_as(Order::RowMajor)?
@@ -72,7 +73,7 @@ impl<T: Scalar, const N: usize> Lazy<'_, T, N> {
     }
 }
 
-fn flat<T: Scalar>(buffer: Buffer<T>) -> Result<Array<T, 1>> {
+fn flat<T: Numeric>(buffer: Buffer<T>) -> Result<Array<T, 1>> {
     let len = buffer.len();
     Array::from_buffer(buffer, [len], Order::RowMajor)
 }
