@@ -84,6 +84,12 @@ impl Lowerer {
                     format!("device code has no `{name}`; index the slice, as `&mut x[a..b]`"),
                 );
             }
+            "chunks" | "chunks_exact" | "windows" => {
+                return unsupported(
+                    method,
+                    format!("device code has no `{name}`; loop over positions, and take `&x[a..b]` at each"),
+                );
+            }
             _ if name.starts_with("checked_") => {
                 return unsupported(
                     method,
