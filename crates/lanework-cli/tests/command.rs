@@ -39,12 +39,34 @@ fn directory_with_kernels() -> tempfile::TempDir {
 }
 
 #[test]
-fn devices_lists_the_cpu_and_accounts_for_the_gpu() {
+fn devices_lists_the_cpu_and_accounts_for_each_back_end() {
     let answer = json_of(tempfile::tempdir().unwrap().path(), "devices");
     let [devices, absent] = ["devices", "absent"].map(|key| answer[key].as_array().unwrap());
     assert_eq!(devices.last().unwrap()["id"], "cpu");
-    assert!(absent.iter().chain(devices).any(|entry| entry["id"].as_str().unwrap().starts_with("cuda")));
+    for family in ["cuda", if cfg!(target_os = "macos") { "metal" } else { "vulkan" }] {
+        assert!(absent.iter().chain(devices).any(|entry| entry["id"].as_str().unwrap().starts_with(family)));
+    }
     assert!(absent.iter().all(|entry| entry["reason"].as_str().unwrap().len() > 10));
+}
+
+#[test]
+#[cfg(feature = "wgpu")]
+#[ignore = "needs Vulkan"]
+fn devices_lists_vulkan_under_the_name_that_opens_it() {
+    let answer = json_of(tempfile::tempdir().unwrap().path(), "devices");
+    let listed =
+        answer["devices"].as_array().unwrap().iter().find(|entry| entry["id"] == "vulkan:0").unwrap();
+    let opened = Device::named("vulkan:0").unwrap();
+    assert_eq!((&listed["name"], &listed["has_f64"]), (&json!(opened.name()), &json!(opened.has_f64())));
+}
+
+#[test]
+fn a_saved_kernel_is_known_in_utf_16() {
+    let directory = tempfile::tempdir().unwrap();
+    let text = format!("\u{feff}\r\n{}", double::kernel().save().unwrap());
+    let wide: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    std::fs::write(directory.path().join("wide"), wide).unwrap();
+    assert_eq!(run(directory.path(), "inspect wide --show ir"), (0, double::kernel().ir().unwrap()));
 }
 
 #[test]

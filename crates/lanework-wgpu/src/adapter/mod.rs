@@ -82,6 +82,11 @@ impl Adapter {
         self.ordinal
     }
 
+    /// The maker's name for it.
+    pub fn name(&self) -> &str {
+        &self.info.name
+    }
+
     /// Whether it runs on the host's processor.
     pub fn is_software(&self) -> bool {
         self.info.device_type == DeviceType::Cpu
