@@ -7,17 +7,19 @@ if [ $# -lt 1 ] || [ $# -gt 2 ] || [ -z "$1" ] || [ "${1#-}" != "$1" ]; then
 fi
 crate=$(dirname "$0")
 prefix=$1
-built=${2:-${CARGO_TARGET_DIR:-$crate/../../target}/release}
+built=${2:-${CARGO_TARGET_DIR:-target}/release}
 if [ ! -f "$built/liblanework_capi.so" ]; then
-    echo "$built has no liblanework_capi.so: run 'cargo build --release -p lanework-capi' first" >&2
+    echo "$built has no liblanework_capi.so: run 'cargo build --release -p lanework-capi' here first" >&2
     exit 1
 fi
-version=$(sed -n 's/^version = "\(.*\)"$/\1/p' "$crate/../../Cargo.toml")
+version=$(sed -n 's/^#define LANEWORK_VERSION "\(.*\)"$/\1/p' "$crate/include/lanework.h")
 cmake=$prefix/lib/cmake/Lanework
 
 install -d "$prefix/include" "$prefix/lib/pkgconfig" "$cmake"
 install -m 644 "$crate/include/lanework.h" "$prefix/include"
-install -m 644 "$built/liblanework_capi.a" "$prefix/lib/liblanework.a"
+if [ -f "$built/liblanework_capi.a" ]; then
+    install -m 644 "$built/liblanework_capi.a" "$prefix/lib/liblanework.a"
+fi
 install -m 755 "$built/liblanework_capi.so" "$prefix/lib/liblanework.so.0"
 ln -sf liblanework.so.0 "$prefix/lib/liblanework.so"
 install -m 644 "$crate/package/LaneworkConfig.cmake" "$cmake"

@@ -36,6 +36,13 @@ pub fn run(arguments: &[String]) -> Result<()> {
     for (name, reason) in tally.ignored.drain(..) {
         skipped.entry(reason).or_default().push(name);
     }
+    if skipped.keys().any(|reason| reason.contains("julia")) {
+        match tools::search_path_with_julia() {
+            // SAFETY: this program has one thread.
+            Ok(path) => unsafe { std::env::set_var("PATH", path) },
+            Err(error) => println!("no Julia 1.12: {error:#}. It needs micromamba"),
+        }
+    }
     let runnable: Vec<_> =
         skipped.extract_if(.., |reason, _| is_met(reason, ptxas)).flat_map(|(_, names)| names).collect();
     if !runnable.is_empty() {

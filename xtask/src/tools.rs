@@ -73,7 +73,7 @@ pub fn ptxas() -> Result<Option<PathBuf>> {
     Ok(Some(folder.join("nvidia/cu13/bin/ptxas").with_extension(std::env::consts::EXE_EXTENSION)))
 }
 
-/// The `PATH` for tests: the user's own, then NVIDIA's tools, and CMake and Julia if the system has none.
+/// The `PATH` for tests: the user's own, then NVIDIA's tools, and CMake if the system has none.
 pub fn search_path(ptxas: Option<&Path>) -> Result<OsString> {
     let mut folders: Vec<_> = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
     folders.extend(ptxas.and_then(Path::parent).filter(|folder| folder.is_absolute()).map(PathBuf::from));
@@ -83,23 +83,21 @@ pub fn search_path(ptxas: Option<&Path>) -> Result<OsString> {
             Err(error) => eprintln!("warning: {error:#}"),
         }
     }
-    if cfg!(target_os = "linux") && !command("julia").arg("--version").works() {
-        match julia() {
-            Ok(folder) => folders.push(folder),
-            Err(error) => eprintln!("warning: no Julia: {error:#}"),
-        }
-    }
     Ok(std::env::join_paths(folders)?)
 }
 
-/// A folder with only `julia`, since tests must not find the programs that come with it.
-fn julia() -> Result<PathBuf> {
-    let packages = install_from_conda_forge(&["julia=1.12"])?;
-    let folder = packages.join("alone");
+/// The `PATH`, with a Julia that is new enough. It is large, so only a test that needs it causes a download.
+pub fn search_path_with_julia() -> Result<OsString> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    if command("julia").args(["--startup-file=no", "-e", "exit(VERSION < v\"1.12\")"]).works() {
+        return Ok(path);
+    }
+    // A folder with only `julia`, since tests must not find the programs that come with it.
+    let folder = install_from_conda_forge(&["julia=1.12"])?.join("alone");
     #[cfg(unix)]
     if !folder.join("julia").exists() {
         fs::create_dir_all(&folder)?;
         std::os::unix::fs::symlink("../bin/julia", folder.join("julia"))?;
     }
-    Ok(folder)
+    Ok(std::env::join_paths([folder].into_iter().chain(std::env::split_paths(&path)))?)
 }

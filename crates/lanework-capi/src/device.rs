@@ -1,12 +1,12 @@
 //! Devices and streams.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::c_char;
 
 use lanework::Device;
 
 use crate::{
     DeviceHandle, Status, StreamHandle,
-    pointer::{array, produce},
+    pointer::{produce, string, write_text},
     status::guard,
 };
 
@@ -18,31 +18,26 @@ use crate::{
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lanework_device_open(name: *const c_char, out: *mut DeviceHandle) -> Status {
     // SAFETY: the caller's promise.
-    let name = (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_string_lossy());
+    let name = unsafe { string(name, "name") }.ok();
     let open = || Ok(DeviceHandle::new(name.map_or_else(Device::best, |name| Device::named(&name))?));
     // SAFETY: the caller's promise.
     guard(|| unsafe { produce(out, open) })
 }
 
-/// Writes a description such as "cuda:0 (NVIDIA H100)" as a C string, cut short if it does not fit.
+/// Writes a description such as "cuda:0 (NVIDIA H100)" as a C string, cut short if it does not fit. `needed` gets
+/// the size that would hold all of it.
 ///
 /// # Safety
-/// `text` has room for `size` bytes.
+/// `text` has room for `size` bytes, and `needed` is null or may be written.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lanework_device_describe(
     device: DeviceHandle,
     text: *mut c_char,
     size: usize,
+    needed: *mut usize,
 ) -> Status {
-    guard(|| {
-        let mut description = device.get()?.to_string();
-        description.truncate(description.floor_char_boundary(size.saturating_sub(1)));
-        description.push('\0');
-        let text = array(text, size, "text")?.cast::<u8>().as_ptr();
-        // SAFETY: the caller's promise covers `size` bytes.
-        unsafe { text.copy_from(description.as_ptr(), description.len().min(size)) };
-        Ok(())
-    })
+    // SAFETY: the caller's promise.
+    guard(|| unsafe { write_text(&device.get()?.to_string(), text, size, needed) })
 }
 
 /// Releases the handle. The device lives on while any of its streams, buffers or kernels does.
@@ -64,7 +59,7 @@ pub unsafe extern "C" fn lanework_stream_create(device: DeviceHandle, out: *mut 
 
 /// Waits for the work in the stream, and reports a fault of a kernel that this thread launched there.
 #[unsafe(no_mangle)]
-pub extern "C" fn lanework_stream_wait(stream: StreamHandle) -> Status {
+pub extern "C" fn lanework_stream_synchronize(stream: StreamHandle) -> Status {
     guard(|| Ok(stream.get()?.synchronize()?))
 }
 

@@ -1,14 +1,17 @@
 //! Handles are numbers that are never used twice, so a stale one is an error and never another object.
 
 use std::sync::{
-    Arc, PoisonError, RwLock,
+    Arc, Mutex, PoisonError, RwLock,
     atomic::{AtomicU64, Ordering},
 };
 
-use lanework::{Buffer, CompiledKernel, Device, Stream};
+use lanework::{__private::dynamic, Buffer, CompiledKernel, Device, Stream};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::status::{Failure, Result, Status, guard};
+use crate::{
+    draft::Draft,
+    status::{Failure, Result, Status, guard},
+};
 
 /// A device. A handle of any kind is null when it is all zeros.
 #[repr(C)]
@@ -38,6 +41,22 @@ pub struct BufferHandle {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct KernelHandle {
+    /// Opaque.
+    pub id: u64,
+}
+
+/// A function of one point that is being recorded.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BuilderHandle {
+    /// Opaque.
+    pub id: u64,
+}
+
+/// A function of one point that is compiled for a device.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FunctionHandle {
     /// Opaque.
     pub id: u64,
 }
@@ -107,4 +126,6 @@ registries! {
     // The lock stands in for the borrow checker.
     BUFFERS: BufferHandle => RwLock<Buffer<u8>>, "buffer";
     KERNELS: KernelHandle => CompiledKernel, "kernel";
+    BUILDERS: BuilderHandle => Mutex<Draft>, "builder";
+    FUNCTIONS: FunctionHandle => dynamic::Function, "function";
 }

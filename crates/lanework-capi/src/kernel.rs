@@ -1,24 +1,22 @@
 //! Loading and launching kernels.
 
-use std::{
-    collections::BTreeMap,
-    ffi::c_void,
-    sync::{Arc, RwLock},
-};
+use std::ffi::c_void;
 
-use lanework::{__private as runtime, Buffer, Kernel};
+use lanework::{__private as runtime, Kernel};
 
 use crate::{
-    BufferHandle, DeviceHandle, KernelHandle, Status, StreamHandle,
-    buffer::{exclusive, shared},
+    Argument, DeviceHandle, KernelHandle, Status, StreamHandle,
+    argument::{Borrowed, borrow},
     pointer::{array, non_null, produce},
     status::{Failure, Result, guard},
 };
 
-/// The threads of a launch.
+/// The threads of a launch. Start from `LANEWORK_SHAPE_INIT`: later versions may add fields at the end.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Shape {
+    /// `sizeof(LaneworkShape)`, as the program was compiled.
+    pub struct_size: usize,
     /// How many entries of the two arrays count: 1, 2 or 3.
     pub dimensions: usize,
     /// Threads in the whole launch, not blocks.
@@ -30,8 +28,31 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// # Safety
+    /// `shape` is null, or may be read for as many bytes as its first field says.
+    unsafe fn read(shape: *const Self) -> Result<lanework::Shape> {
+        const MOST_BYTES: usize = 4096;
+        let (shape, known) = (non_null(shape, "shape")?, size_of::<Self>());
+        // SAFETY: the caller's promise.
+        let size = unsafe { shape.cast::<usize>().read() };
+        if !(known..=MOST_BYTES).contains(&size) {
+            return Err(Failure::invalid(format!(
+                "the shape's `struct_size` is {size}, not {known}; start from LANEWORK_SHAPE_INIT"
+            )));
+        }
+        // SAFETY: the caller's promise, and the size covers the fields that this version knows.
+        let (shape, newer) = unsafe {
+            (shape.read(), std::slice::from_raw_parts(shape.add(1).cast::<u8>().as_ptr(), size - known))
+        };
+        if newer.iter().any(|&byte| byte != 0) {
+            let message = "the shape sets fields that this version of the library does not have".into();
+            return Err(Failure { status: Status::Unsupported, message });
+        }
+        shape.checked()
+    }
+
     fn checked(self) -> Result<lanework::Shape> {
-        let Self { dimensions: dimensions @ 1..=3, threads, block, shared_bytes } = self else {
+        let Self { dimensions: dimensions @ 1..=3, threads, block, shared_bytes, .. } = self else {
             return Err(Failure::invalid(format!(
                 "a shape has 1, 2 or 3 dimensions, not {}",
                 self.dimensions
@@ -45,38 +66,6 @@ impl Shape {
         let shape = lanework::Shape::new(padded(threads)).shared_bytes(shared_bytes);
         Ok(if block[..dimensions].iter().all(|&size| size == 0) { shape } else { shape.block(padded(block)) })
     }
-}
-
-const VALUE: u32 = 1;
-const INPUT: u32 = 2;
-const OUTPUT: u32 = 3;
-
-/// An argument of a kernel. Its fields are opaque: `lanework_value`, `lanework_input` and `lanework_output` make one.
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct Argument {
-    kind: u32,
-    data: *const c_void,
-    size: usize,
-    buffer: BufferHandle,
-}
-
-/// An argument that is passed by value: `size` bytes at `data`, which `lanework_launch` copies.
-#[unsafe(no_mangle)]
-pub extern "C" fn lanework_value(data: *const c_void, size: usize) -> Argument {
-    Argument { kind: VALUE, data, size, buffer: BufferHandle::default() }
-}
-
-/// A buffer for a `&[T]` parameter.
-#[unsafe(no_mangle)]
-pub extern "C" fn lanework_input(buffer: BufferHandle) -> Argument {
-    Argument { kind: INPUT, data: std::ptr::null(), size: 0, buffer }
-}
-
-/// A buffer for a `&mut [T]` parameter, which the kernel may read too.
-#[unsafe(no_mangle)]
-pub extern "C" fn lanework_output(buffer: BufferHandle) -> Argument {
-    Argument { kind: OUTPUT, ..lanework_input(buffer) }
 }
 
 /// Compiles for `device` the text that `Kernel::save` wrote in Rust.
@@ -112,7 +101,7 @@ pub extern "C" fn lanework_kernel_release(kernel: KernelHandle) -> Status {
 /// # Safety
 /// `shape` may be read, `arguments` holds `count` of them, and the bytes of each value may be read.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn lanework_launch(
+pub unsafe extern "C" fn lanework_kernel_launch(
     kernel: KernelHandle,
     stream: StreamHandle,
     shape: *const Shape,
@@ -120,60 +109,17 @@ pub unsafe extern "C" fn lanework_launch(
     count: usize,
 ) -> Status {
     guard(|| {
-        let (kernel, stream) = (kernel.get()?, stream.get()?);
-        let (shape, arguments) = (non_null(shape, "shape")?, array(arguments, count, "arguments")?);
         // SAFETY: the caller's promise.
-        let (shape, arguments) = unsafe { (shape.read().checked()?, arguments.as_ref()) };
-
-        let buffers = buffers_of(arguments)?;
-        // Locking in the order of the handles keeps two launches from waiting for each other.
-        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
-        for (&id, (kind, buffer)) in &buffers {
-            if *kind == INPUT {
-                inputs.push((id, shared(buffer)))
-            } else {
-                outputs.push((id, exclusive(buffer)))
-            }
-        }
-        let inputs = inputs.iter().map(|(id, buffer)| (*id, runtime::read(&**buffer)));
-        let outputs = outputs.iter_mut().map(|(id, buffer)| (*id, runtime::write(&mut **buffer)));
-        let borrowed: BTreeMap<_, _> = inputs.chain(outputs).collect();
-
-        let convert = |argument: &Argument| {
-            if argument.kind != VALUE {
-                return Ok(borrowed[&argument.buffer.id]);
-            }
-            let bytes = array(argument.data.cast(), argument.size, "data")?;
-            // SAFETY: the caller's promise.
-            Ok(runtime::Argument::bytes(unsafe { bytes.as_ref() }))
+        let (kernel, stream, shape) = (kernel.get()?, stream.get()?, unsafe { Shape::read(shape) }?);
+        let launch = |arguments: Vec<Borrowed<'_>>| {
+            let arguments = arguments.into_iter().map(|argument| match argument {
+                Borrowed::Value(bytes) => runtime::Argument::bytes(bytes),
+                Borrowed::Input(buffer) => runtime::read(buffer),
+                Borrowed::Output(buffer) => runtime::write(buffer),
+            });
+            Ok(kernel.launch_with(&*stream, shape, &arguments.collect::<Vec<_>>())?)
         };
-        let arguments = arguments.iter().map(convert).collect::<Result<Vec<_>>>()?;
-        Ok(kernel.launch_with(&*stream, shape, &arguments)?)
+        // SAFETY: the caller's promise.
+        unsafe { borrow(arguments, count, launch) }
     })
-}
-
-/// Each distinct buffer by its handle, after the kind of argument that it is.
-type Buffers = BTreeMap<u64, (u32, Arc<RwLock<Buffer<u8>>>)>;
-
-fn buffers_of(arguments: &[Argument]) -> Result<Buffers> {
-    let mut buffers = Buffers::new();
-    for (index, argument) in arguments.iter().enumerate().filter(|(_, argument)| argument.kind != VALUE) {
-        let located = |failure: Failure| Failure {
-            message: format!("argument {index}: {}", failure.message),
-            ..failure
-        };
-        if !matches!(argument.kind, INPUT | OUTPUT) {
-            return Err(located(Failure::invalid(
-                "it was not made by lanework_value, lanework_input or lanework_output",
-            )));
-        }
-        let earlier =
-            buffers.insert(argument.buffer.id, (argument.kind, argument.buffer.get().map_err(located)?));
-        if earlier.is_some_and(|(kind, _)| kind == OUTPUT || argument.kind == OUTPUT) {
-            return Err(located(Failure::invalid(
-                "a buffer that is an output must not be another argument too",
-            )));
-        }
-    }
-    Ok(buffers)
 }

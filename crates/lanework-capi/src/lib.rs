@@ -1,21 +1,30 @@
 //! Lanework's C interface. `include/lanework.h` is generated from this crate, and `docs/c-interface.md` is its manual.
 
+mod argument;
 mod buffer;
+mod builder;
 mod cuda;
 mod device;
+mod draft;
+mod function;
 mod handle;
 mod kernel;
 mod pointer;
 mod status;
+mod value;
 
+pub use argument::*;
 pub use buffer::*;
+pub use builder::*;
 pub use cuda::*;
 pub use device::*;
-pub use handle::{BufferHandle, DeviceHandle, KernelHandle, StreamHandle};
+pub use function::*;
+pub use handle::{BufferHandle, BuilderHandle, DeviceHandle, FunctionHandle, KernelHandle, StreamHandle};
 pub use kernel::*;
 pub use status::{Status, lanework_error_message};
+pub use value::{Type, TypeCode, Unit, Value};
 
-/// The library's version, such as "0.1.0".
+/// The library's version, such as "0.1.0". The header's is `LANEWORK_VERSION`.
 #[unsafe(no_mangle)]
 pub extern "C" fn lanework_version() -> *const std::ffi::c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()

@@ -1,6 +1,10 @@
 //! Pointers from C. Each function refuses a null one by its name.
 
-use std::ptr::NonNull;
+use std::{
+    borrow::Cow,
+    ffi::{CStr, c_char},
+    ptr::NonNull,
+};
 
 use crate::status::{Failure, Result};
 
@@ -17,16 +21,60 @@ pub fn array<T>(pointer: *const T, length: usize, name: &str) -> Result<NonNull<
     Ok(NonNull::slice_from_raw_parts(start, length))
 }
 
-/// Sets `*out` to what `make` gives, or to zeros if that fails.
+/// A C string. What is not UTF-8 in it is replaced.
+///
+/// # Safety
+/// `pointer` is null or a C string, which outlives the result.
+pub unsafe fn string<'a>(pointer: *const c_char, name: &str) -> Result<Cow<'a, str>> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe { CStr::from_ptr(non_null(pointer, name)?.as_ptr()) }.to_string_lossy())
+}
+
+/// Sets `*out` to what `make` gives, or to a null handle if that fails. `out` may be among what `make` reads.
 ///
 /// # Safety
 /// `out` is null or may be written.
-pub unsafe fn produce<T>(out: *mut T, make: impl FnOnce() -> Result<T>) -> Result<()> {
-    let out = non_null(out, "out")?;
+pub unsafe fn produce<T: Default>(out: *mut T, make: impl FnOnce() -> Result<T>) -> Result<()> {
     // SAFETY: the caller's promise.
+    unsafe { produce_all(out, 1, "out", || make().map(|made| [made])) }
+}
+
+/// As [`produce`], for an array.
+///
+/// # Safety
+/// `out` is null or has room for `count` elements.
+pub unsafe fn produce_all<T: Default, Made: IntoIterator<Item = T>>(
+    out: *mut T,
+    count: usize,
+    name: &str,
+    make: impl FnOnce() -> Result<Made>,
+) -> Result<()> {
+    let out = array(out, count, name)?.cast::<T>();
+    let (made, outcome) = make().map_or_else(|failure| (None, Err(failure)), |made| (Some(made), Ok(())));
+    let mut made = made.into_iter().flatten();
+    for index in 0..count {
+        // SAFETY: the caller's promise.
+        unsafe { out.add(index).write(made.next().unwrap_or_default()) };
+    }
+    outcome
+}
+
+/// Writes as much of `whole` as fits as a C string, and the size that all of it needs.
+///
+/// # Safety
+/// `text` is null or has room for `size` bytes, and `needed` is null or may be written.
+pub unsafe fn write_text(whole: &str, text: *mut c_char, size: usize, needed: *mut usize) -> Result<()> {
+    let text = array(text, size, "text")?.cast::<u8>().as_ptr();
+    // SAFETY: the caller's promise; the part and its zero take at most `size` bytes.
     unsafe {
-        out.write_bytes(0, 1);
-        out.write(make()?);
+        if let Some(room) = size.checked_sub(1) {
+            let length = whole.floor_char_boundary(room);
+            text.copy_from(whole.as_ptr(), length);
+            text.add(length).write(0);
+        }
+        if !needed.is_null() {
+            needed.write(whole.len() + 1);
+        }
     }
     Ok(())
 }

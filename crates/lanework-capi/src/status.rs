@@ -9,7 +9,7 @@ use std::{
 use lanework::ErrorKind;
 
 /// The outcome of a call. Later versions may add codes.
-#[repr(C)]
+#[repr(i32)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 #[non_exhaustive]
@@ -24,13 +24,13 @@ pub enum Status {
     Unavailable = 3,
     /// The device cannot do this.
     Unsupported = 4,
-    /// A launch needs more than the device allows.
+    /// A launch needs more than the device allows, or a function is too large.
     Limit = 5,
     /// Memory ran out. The device is still usable.
     OutOfMemory = 6,
-    /// A kernel could not be compiled.
+    /// A kernel or a function could not be compiled.
     Compile = 7,
-    /// A kernel faulted, and the message is its report. The device is still usable.
+    /// A kernel or a function faulted, and the message is its report. The device is still usable.
     Fault = 8,
     /// The device's context is dead.
     DeviceLost = 9,

@@ -36,7 +36,7 @@ fn empty_buffers_and_launches_work() {
     // SAFETY: no byte is read.
     succeeds(unsafe { lanework_buffer_write(a, 0, null(), 0) });
     succeeds(host.saxpy(0, [a, b, c]));
-    succeeds(lanework_stream_wait(host.stream));
+    succeeds(lanework_stream_synchronize(host.stream));
 }
 
 #[test]
@@ -54,16 +54,18 @@ fn the_shape_reaches_the_kernel() {
     }
     let host = Host::open(c"cpu").with(describe::kernel());
     let out = host.upload(&[0.0; 5]);
-    let shape = Shape { dimensions: 2, threads: [10, 7, 0], block: [4, 2, 0], shared_bytes: 48 };
-    succeeds(host.launch(shape, &[lanework_output(out)]));
+    let shape =
+        Shape { dimensions: 2, threads: [10, 7, 0], block: [4, 2, 0], shared_bytes: 48, ..crate::line(0) };
+    succeeds(host.launch(shape, &[lanework_argument_output(out)]));
     assert_holds(out, &[10.0, 7.0, 4.0, 2.0, 48.0]);
 }
 
 #[test]
 fn a_description_is_cut_to_fit() {
-    let mut text = [1u8; 5];
+    let (device, mut text, mut needed) = (Host::open(c"cpu").device, [1u8; 5], 0);
     // SAFETY: the pointer covers more than that size.
-    succeeds(unsafe { lanework_device_describe(Host::open(c"cpu").device, text.as_mut_ptr().cast(), 4) });
+    succeeds(unsafe { lanework_device_describe(device, text.as_mut_ptr().cast(), 4, &mut needed) });
+    assert_eq!(needed, Device::cpu().unwrap().to_string().len() + 1);
     assert_eq!(&text, b"cpu\0\x01");
     // SAFETY: the version is a static C string.
     assert_eq!(unsafe { CStr::from_ptr(lanework_version()) }.to_str(), Ok(env!("CARGO_PKG_VERSION")));
@@ -85,7 +87,10 @@ fn threads_share_buffers() {
                 let stream = made(|out| unsafe { lanework_stream_create(host.device, out) });
                 let host = Host { stream, ..host };
                 for _ in 0..500 {
-                    succeeds(host.launch(crate::line(1), &[lanework_input(other), lanework_output(own)]));
+                    succeeds(host.launch(
+                        crate::line(1),
+                        &[lanework_argument_input(other), lanework_argument_output(own)],
+                    ));
                 }
             });
         }

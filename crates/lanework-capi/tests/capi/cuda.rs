@@ -7,6 +7,12 @@ use crate::{Host, assert_holds, fails, made, succeeds};
 
 #[test]
 #[ignore = "needs a CUDA device"]
+fn a_function_with_a_unit_runs_by_each_plan() {
+    crate::functions::check_each_plan(c"cuda");
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
 fn a_saved_kernel_runs() {
     let host = Host::open(c"cuda");
     let operands = host.operands();

@@ -10,12 +10,12 @@ use crate::{Host, assert_holds, fails, line, message, read, saxpy, succeeds, val
 fn null_stale_and_mistaken_handles() {
     let host = Host::open(c"cpu");
     let [a, b, c] = host.operands();
-    fails(lanework_stream_wait(StreamHandle::default()), InvalidHandle, "the stream handle is null");
-    fails(lanework_stream_wait(StreamHandle { id: a.id }), InvalidHandle, "never named a stream");
+    fails(lanework_stream_synchronize(StreamHandle::default()), InvalidHandle, "the stream handle is null");
+    fails(lanework_stream_synchronize(StreamHandle { id: a.id }), InvalidHandle, "never named a stream");
     succeeds(lanework_buffer_release(b));
     host.upload(&[0.0; 3]);
     fails(lanework_buffer_release(b), InvalidHandle, "was released");
-    fails(host.saxpy(3, [a, b, c]), InvalidHandle, "argument 2: the buffer handle");
+    fails(host.saxpy(3, [a, b, c]), InvalidHandle, "`arguments[2]`: the buffer handle");
     succeeds(lanework_kernel_release(host.kernel));
     fails(host.saxpy(3, [a, a, c]), InvalidHandle, "the kernel handle");
 }
@@ -27,7 +27,11 @@ fn null_pointers() {
     // SAFETY: each pointer is null, which is refused, or comes from a reference.
     unsafe {
         fails(lanework_device_open(null(), null_mut()), InvalidArgument, "`out` is null");
-        fails(lanework_device_describe(host.device, null_mut(), 9), InvalidArgument, "`text` is null");
+        fails(
+            lanework_device_describe(host.device, null_mut(), 9, null_mut()),
+            InvalidArgument,
+            "`text` is null",
+        );
         fails(lanework_buffer_write(a, 0, null(), 4), InvalidArgument, "`data` is null");
         fails(lanework_buffer_read(a, 0, null_mut(), 4), InvalidArgument, "`data` is null");
         fails(
@@ -36,17 +40,22 @@ fn null_pointers() {
             "`saved`",
         );
         fails(
-            lanework_launch(host.kernel, host.stream, null(), null(), 0),
+            lanework_kernel_launch(host.kernel, host.stream, null(), null(), 0),
             InvalidArgument,
             "`shape` is null",
         );
         fails(
-            lanework_launch(host.kernel, host.stream, &line(1), null(), 4),
+            lanework_kernel_launch(host.kernel, host.stream, &line(1), null(), 4),
             InvalidArgument,
             "`arguments` is null",
         );
     }
-    let arguments = [lanework_value(null(), 4), lanework_input(a), lanework_input(b), lanework_output(c)];
+    let arguments = [
+        lanework_argument_value(null(), 4),
+        lanework_argument_input(a),
+        lanework_argument_input(b),
+        lanework_argument_output(c),
+    ];
     fails(host.launch(line(3), &arguments), InvalidArgument, "`data` is null");
 }
 
@@ -79,16 +88,17 @@ fn copies_out_of_range() {
 fn wrong_arguments_queue_nothing() {
     let host = Host::open(c"cpu");
     let [a, b, c] = host.operands();
-    let right = [value(&2f32), lanework_input(a), lanework_input(b), lanework_output(c)];
+    let right =
+        [value(&2f32), lanework_argument_input(a), lanework_argument_input(b), lanework_argument_output(c)];
     // SAFETY: zeros are a valid `Argument`, and what C gives one that is left out of an initialiser.
     let unset = unsafe { std::mem::zeroed() };
     for (index, wrong, cause) in [
         (0, value(&2f64), "`alpha` of kernel `saxpy` is a value of 4 bytes"),
-        (0, lanework_input(a), "was given a buffer"),
+        (0, lanework_argument_input(a), "was given a buffer"),
         (1, value(&0u64), "`a` of kernel `saxpy` is a buffer"),
-        (2, lanework_input(c), "must not be another argument"),
-        (3, lanework_input(c), "may only be read"),
-        (3, unset, "argument 3: it was not made by"),
+        (2, lanework_argument_input(c), "must not be another argument"),
+        (3, lanework_argument_input(c), "may only be read"),
+        (3, unset, "`arguments[3]`: it was not made by"),
     ] {
         let mut arguments = right;
         arguments[index] = wrong;
@@ -106,11 +116,37 @@ fn wrong_arguments_queue_nothing() {
 }
 
 #[test]
+fn a_newer_programs_shape_works_unless_it_sets_newer_fields() {
+    #[repr(C)]
+    struct Newer(Shape, usize);
+
+    let host = Host::open(c"cpu");
+    let [a, b, c] = host.operands();
+    let arguments =
+        [value(&2f32), lanework_argument_input(a), lanework_argument_input(b), lanework_argument_output(c)];
+    let launch = |added| {
+        let shape = Newer(Shape { struct_size: size_of::<Newer>(), ..line(3) }, added);
+        // SAFETY: the pointers come from references, and the shape is as large as it says.
+        unsafe {
+            lanework_kernel_launch(host.kernel, host.stream, (&raw const shape).cast(), arguments.as_ptr(), 4)
+        }
+    };
+    fails(launch(1), Unsupported, "does not have");
+    fails(
+        host.launch(Shape { struct_size: 0, ..line(3) }, &arguments),
+        InvalidArgument,
+        "LANEWORK_SHAPE_INIT",
+    );
+    succeeds(launch(0));
+    assert_holds(c, &[6.0, 9.0, 12.0]);
+}
+
+#[test]
 fn a_fault_is_reported_and_the_device_goes_on() {
     let host = Host::open(c"cpu");
     let operands = host.operands();
     succeeds(host.saxpy(4, operands));
-    fails(lanework_stream_wait(host.stream), Fault, "index 3 is out of bounds for `a`");
+    fails(lanework_stream_synchronize(host.stream), Fault, "index 3 is out of bounds for `a`");
     fails(read(operands[2], 0, &mut [0.0]), Fault, "capi/main.rs:");
     succeeds(host.saxpy(3, operands));
     assert_holds(operands[2], &[6.0, 9.0, 12.0]);

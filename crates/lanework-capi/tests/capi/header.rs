@@ -5,7 +5,9 @@ use std::{env, fs, path::Path};
 #[test]
 fn the_header_is_current() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let config = cbindgen::Config::from_file(folder.join("cbindgen.toml")).unwrap();
+    let mut config = cbindgen::Config::from_file(folder.join("cbindgen.toml")).unwrap();
+    config.after_includes =
+        config.after_includes.map(|text| text.replace("@VERSION@", env!("CARGO_PKG_VERSION")));
     let mut header = Vec::new();
     let builder = cbindgen::Builder::new().with_config(config).with_src(folder.join("src/lib.rs"));
     builder.generate().unwrap().write(&mut header);

@@ -1,8 +1,10 @@
 //! The C interface: called directly, and from C programs that are built against an installed copy.
 
+mod builder;
 mod calls;
 mod cuda;
 mod errors;
+mod functions;
 mod header;
 #[cfg(target_os = "linux")]
 mod installed;
@@ -42,11 +44,17 @@ fn made<H: Default>(make: impl FnOnce(&mut H) -> Status) -> H {
 }
 
 fn line(threads: usize) -> Shape {
-    Shape { dimensions: 1, threads: [threads, 0, 0], ..Shape::default() }
+    Shape {
+        struct_size: size_of::<Shape>(),
+        dimensions: 1,
+        threads: [threads, 0, 0],
+        block: [0; 3],
+        shared_bytes: 0,
+    }
 }
 
 fn value<T>(value: &'static T) -> Argument {
-    lanework_value(std::ptr::from_ref(value).cast(), size_of::<T>())
+    lanework_argument_value(std::ptr::from_ref(value).cast(), size_of::<T>())
 }
 
 /// A device with a stream, and `saxpy` loaded.
@@ -90,11 +98,21 @@ impl Host {
 
     fn launch(self, shape: Shape, arguments: &[Argument]) -> Status {
         // SAFETY: the pointers come from references, and `value` takes only static data.
-        unsafe { lanework_launch(self.kernel, self.stream, &shape, arguments.as_ptr(), arguments.len()) }
+        unsafe {
+            lanework_kernel_launch(self.kernel, self.stream, &shape, arguments.as_ptr(), arguments.len())
+        }
     }
 
     fn saxpy(self, threads: usize, [a, b, c]: [BufferHandle; 3]) -> Status {
-        self.launch(line(threads), &[value(&2f32), lanework_input(a), lanework_input(b), lanework_output(c)])
+        self.launch(
+            line(threads),
+            &[
+                value(&2f32),
+                lanework_argument_input(a),
+                lanework_argument_input(b),
+                lanework_argument_output(c),
+            ],
+        )
     }
 
     fn operands(self) -> [BufferHandle; 3] {

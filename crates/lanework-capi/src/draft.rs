@@ -1,0 +1,119 @@
+//! What a builder's handle stands for: the recorded code, its arguments and results, and its options.
+
+use std::sync::PoisonError;
+
+use lanework::{
+    __private::dynamic::{Builder, Function, Input, Type, Value},
+    Compiler, Device, FloatMode, Plan,
+};
+
+use crate::{
+    BuilderHandle, Status,
+    status::{Failure, Result},
+};
+
+type Setting = Box<dyn Fn(Compiler) -> Compiler + Send>;
+
+pub(crate) struct Draft {
+    pub code: Builder,
+    /// The names of the units that are begun and not ended, outermost first.
+    pub open_units: Vec<String>,
+    inputs: Vec<Input>,
+    outputs: Vec<Vec<Value>>,
+    settings: Vec<Setting>,
+}
+
+impl BuilderHandle {
+    /// Runs `step` with the builder locked.
+    pub(crate) fn edit<T>(self, step: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        step(&mut self.get()?.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// As [`edit`](Self::edit), for a step that compiles nothing: what the tracer refuses is the caller's argument.
+    pub(crate) fn record<T>(self, step: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
+        self.edit(step).map_err(|failure| match failure.status {
+            Status::Compile => Failure::invalid(failure.message),
+            _ => failure,
+        })
+    }
+}
+
+impl Draft {
+    pub fn new() -> Self {
+        let code = Builder::new(&[]);
+        Self { code, open_units: Vec::new(), inputs: Vec::new(), outputs: Vec::new(), settings: Vec::new() }
+    }
+
+    /// Refuses a struct that the whole function cannot take or give here.
+    fn check_port(&self, fields: usize) -> Result<()> {
+        match self.open_units.last() {
+            Some(name) => Err(Failure::invalid(format!("the unit `{name}` was not ended"))),
+            None if fields == 0 => Err(Failure::invalid("`count` is 0, and a struct needs a field")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn add_input(&mut self, kind: fn(usize) -> Input, types: &[Type]) -> Result<Vec<Value>> {
+        self.check_port(types.len())?;
+        let values = types.iter().map(|&ty| self.code.add_parameter(ty)).collect::<lanework::Result<_>>()?;
+        self.inputs.push(kind(types.len()));
+        Ok(values)
+    }
+
+    pub fn add_output(&mut self, values: Vec<Value>) -> Result<()> {
+        self.check_port(values.len())?;
+        // An output cannot be taken back, so one that could never compile is refused now.
+        values.iter().try_for_each(|&value| self.code.check_scope(value))?;
+        self.outputs.push(values);
+        Ok(())
+    }
+
+    pub fn set_option(&mut self, option: &str, value: &str) -> Result<()> {
+        let switches = [("true", true), ("false", false)];
+        let setting = match option {
+            "name" => setting(Compiler::name, value.to_owned()),
+            "plan" => {
+                let plans = [("thread", Plan::Thread), ("waves", Plan::Waves), ("pieces", Plan::Pieces)];
+                setting(Compiler::plan, choose(option, value, &plans)?)
+            }
+            "float_mode" => {
+                let modes = [("algebra", FloatMode::Algebra), ("strict", FloatMode::Strict)];
+                setting(Compiler::float_mode, choose(option, value, &modes)?)
+            }
+            "fuse" => setting(Compiler::fuse, choose(option, value, &switches)?),
+            "cache" => setting(Compiler::cache, choose(option, value, &switches)?),
+            "scratch_budget" => {
+                let refusal = |_| Failure::invalid(format!("`{option}` is a number of bytes, not `{value}`"));
+                setting(Compiler::scratch_budget, value.parse().map_err(refusal)?)
+            }
+            _ => {
+                return Err(Failure::invalid(format!(
+                    "no option is called `{option}`; there are name, plan, float_mode, fuse, cache and scratch_budget"
+                )));
+            }
+        };
+        self.settings.push(setting);
+        Ok(())
+    }
+
+    pub fn compile(&mut self, device: &Device) -> Result<Function> {
+        let graph = self.code.finish(&self.outputs.concat())?;
+        if !self.inputs.iter().any(|input| matches!(input, Input::Points(_))) {
+            return Err(Failure::invalid("the function has no input"));
+        }
+        let compiler = self.settings.iter().fold(device.compiler(), |compiler, setting| setting(compiler));
+        let outputs: Vec<_> = self.outputs.iter().map(Vec::len).collect();
+        Ok(graph.compile(&compiler, &self.inputs, &outputs)?)
+    }
+}
+
+fn setting<T: Clone + Send + 'static>(set: fn(Compiler, T) -> Compiler, value: T) -> Setting {
+    Box::new(move |compiler| set(compiler, value.clone()))
+}
+
+fn choose<T: Copy>(option: &str, value: &str, choices: &[(&str, T)]) -> Result<T> {
+    choices.iter().find(|(name, _)| *name == value).map(|&(_, choice)| choice).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
+        Failure::invalid(format!("`{option}` is one of {}, not `{value}`", names.join(", ")))
+    })
+}

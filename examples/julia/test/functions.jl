@@ -1,0 +1,62 @@
+"Compiles `f` for the arrays' elements, and compares it with Julia."
+function agrees(f, arrays...; options...)
+    found, expected = map(compile(f, device, eltype.(arrays)...; options...), arrays...), map(f, arrays...)
+    rtol = 8eps(float(real(eltype(found))))
+    return typeof(found) == typeof(expected) && all(isapprox.(found, expected; nans = true, rtol))
+end
+
+@testset "real functions" begin
+    xs = [0.125, 0.5, 0.75]
+    @testset "$f" for f in (Lanework.SAME..., first.(Lanework.RENAMED)..., :-, :abs, :inv, :floor, :ceil, :round)
+        @test agrees(getfield(Base, f), f == :acosh ? xs .+ 1 : xs)
+    end
+    @testset "$f" for f in (+, -, *, /, ^, atan, hypot, copysign, rem, min, max, <, <=, >, >=, ==, !=)
+        @test agrees(f, [0.5, 2.0, 3.0, NaN], [1.5, 2.0, -2.0, 1.0])
+    end
+    @test agrees(x -> π * x^2 + x^-3 - 1 // 3, Float32[1.5, 2])
+    @test agrees(x -> ifelse((x > 0) & !(x > 2), fma(x, x, 1), 0.0), [-1.0, 1.5, 3.0])
+    @test agrees((n, x) -> n ÷ 2 + n % 3 + n / 4 + x + ((n > 0) + (x > 0)), Int32[-7, 8], [0.5, -0.5])
+    @test agrees(x -> 1.5, xs)
+end
+
+const propagator = unit((p, mass) -> im / (p^2 - mass^2 + 0.1im))
+amplitude(z, energy) = sum(propagator(k * energy, z) * exp(im * k * z) for k in 1:6) + sqrt(z) * log(z)
+
+@testset "complex numbers and a unit, with the plan `$plan`" for plan in (:thread, :waves, :pieces)
+    zs, energies = [complex(cos(k), 0.3sin(k)) for k in 1:200], collect(range(0.1, 2, 200))
+    f = compile(amplitude, device, ComplexF64, Float64; plan, name = "amplitude")
+    @test all(isapprox.(map(f, zs, energies), amplitude.(zs, energies); rtol = 1e-11))
+    @test occursin("amplitude", report(f)) && occursin(string(plan), report(f))
+end
+
+@testset "complex functions" begin
+    @testset "$f" for f in (abs, angle, conj, exp, inv, log, sqrt, z -> z^3 + z^-2 + 2 / z)
+        @test agrees(f, [0.5 + 2im, -3 + 0.25im, -1 - 1im])
+    end
+    # Neither overflow nor underflow.
+    @test agrees(/, [1e200 + 2e200im, 1e-200im], [3e200 - 1e200im, 1e-200 + 0im])
+end
+
+@testset "a unit is traced once for each value of its plain arguments" begin
+    traced = Int[]
+    power = unit((x, n) -> (push!(traced, n); x^n))
+    f = compile(x -> power(x, 2) + power(x + 1, 2) + unit(y -> power(y, 3) + power(y, 2))(x), device, Float64)
+    @test traced == [2, 3]
+    @test map(f, [2.0]) == [25.0]
+end
+
+struct Particle{R}
+    momentum::NTuple{3,R}
+    mass::R
+end
+
+@testset "structs, tuples, parameters, views and empty arrays" begin
+    f = compile(device, Particle{Float64}, Parameter{Float64}) do particle, scale
+        (energy = scale * sqrt(sum(abs2, particle.momentum) + particle.mass^2), z = particle.momentum[3])
+    end
+    particles = [Particle((0.0, 0.0, 0.0), 1.0), Particle((1.0, 2.0, 2.0), 4.0)]
+    @test map(f, view(particles, 2:-1:1), 2) == [(energy = 10.0, z = 2.0), (energy = 2.0, z = 0.0)]
+    @test map(f, particles, 3)[2].energy == 15
+    @test size(map(f, Matrix{Particle{Float64}}(undef, 0, 3), 1)) == (0, 3)
+    @test startswith(repr(device), "cpu")
+end
