@@ -81,15 +81,16 @@ fn users_cargo(subcommand: &str, folder: &Path) -> Command {
 }
 
 /// Makes a crate of the `compton` example in `folder`, and checks the cross-section that it prints.
-fn run_compton(folder: &Path, lanework: &Path, manifest_end: &str) -> Result<()> {
+fn run_compton(name: &str, folder: &Path, lanework: &Path, manifest_end: &str) -> Result<()> {
     let manifest = format!(
         r#"[package]
-           name = "compton"
+           name = "{name}"
            edition = "2024"
            [dependencies]
            anyhow = "1"
            fastrand = "2"
            lexopt = "0.3"
+           num-complex = "0.4"
            plotters = {{ version = "0.3", default-features = false, features = ["svg_backend", "line_series", "errorbar"] }}
            {manifest_end}"#
     );
@@ -108,15 +109,21 @@ fn run_compton(folder: &Path, lanework: &Path, manifest_end: &str) -> Result<()>
 }
 
 #[test]
-fn compton_runs_from_the_packages() -> Result<()> {
+fn compton_the_c_library_and_the_command_come_from_the_packages() -> Result<()> {
     let unpacked = unpack()?;
     let patches: String = PACKED.iter().map(|name| format!("{name} = {{ path = \"{name}\" }}\n")).collect();
-    let manifest = format!("lanework = \"{VERSION}\"\n[patch.crates-io]\n{patches}");
-    run_compton(unpacked.path(), &unpacked.path().join("lanework"), &manifest)
+    let members = "[workspace]\nmembers = [\"lanework-capi\", \"lanework-cli\"]";
+    let manifest = format!("lanework = \"{VERSION}\"\n{members}\n[patch.crates-io]\n{patches}");
+    run_compton("from-packages", unpacked.path(), &unpacked.path().join("lanework"), &manifest)?;
+    users_cargo("build", unpacked.path()).args(["--package", "lanework-capi"]).run()?;
+    let devices =
+        users_cargo("run", unpacked.path()).args(["--package", "lanework-cli", "devices"]).read()?;
+    assert!(devices.contains("cpu"), "{devices}");
+    Ok(())
 }
 
 #[test]
 fn compton_runs_from_a_git_url() -> Result<()> {
     let manifest = format!("lanework = {{ git = {:?} }}\n", crate::snapshot::git_url()?);
-    run_compton(tempfile::tempdir()?.path(), &root().join("crates/lanework"), &manifest)
+    run_compton("from-git", tempfile::tempdir()?.path(), &root().join("crates/lanework"), &manifest)
 }
