@@ -1,5 +1,6 @@
 //! `cargo xtask bundle`: one archive and one script, for a GPU machine that has no Rust.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,7 +10,9 @@ use serde_json::Value;
 
 use crate::process::{Run, cargo, command, root, target};
 
-pub fn run(parts: &[String]) -> Result<()> {
+pub fn run(arguments: &[String]) -> Result<()> {
+    let (parts, packages) =
+        arguments.split_at(arguments.iter().position(|a| a == "-p").unwrap_or(arguments.len()));
     let all = ["tests", "examples", "bench"].map(String::from);
     if let Some(part) = parts.iter().find(|part| !all.contains(part)) {
         bail!("a bundle has no part `{part}`; its parts are {}", all.join(", "));
@@ -17,7 +20,7 @@ pub fn run(parts: &[String]) -> Result<()> {
     let (contents, bundle) = (fresh_folder("bundle-contents")?, fresh_folder("bundle")?);
     for part in if parts.is_empty() { &all } else { parts } {
         match part.as_str() {
-            "tests" => tests(&contents.join("tests"))?,
+            "tests" => tests(&contents, packages)?,
             "examples" => examples(&contents.join("examples"))?,
             _ => bench(&contents)?,
         }
@@ -42,31 +45,64 @@ fn fresh_folder(name: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// The test programs that have tests for a GPU.
-fn tests(folder: &Path) -> Result<()> {
-    for program in
-        build(crate::mpi::provide(cargo("test").args(["--workspace", "--all-features", "--no-run"])))?
-    {
+/// The test programs that have tests for a GPU, in `tests`. The libraries of their crates go beside them, and the
+/// commands one folder up, which is where Cargo puts them.
+fn tests(folder: &Path, packages: &[String]) -> Result<()> {
+    let mut test = cargo("test");
+    test.args(["--all-features", "--no-run"])
+        .args(packages)
+        .args(packages.is_empty().then_some("--workspace"));
+    let artifacts = build(crate::mpi::provide(&mut test))?;
+    let mut tested = HashSet::new();
+    for artifact in artifacts.iter().filter(|artifact| artifact.is_test) {
         // A procedural macro's tests need the compiler's libraries to start, and have none for a GPU.
-        let listing =
-            || command(&program.path).args(["--list", "--ignored", "cuda", "wgpu", "vulkan"]).read();
-        if program.is_test && !program.is_macro && listing()?.lines().any(|line| line.ends_with(": test")) {
-            strip(&program.path, &folder.join(program.path.file_name().context("a program has a name")?))?;
+        if artifact.kind != "proc-macro" && has_gpu_tests(&artifact.files[0])? {
+            copy_into(&folder.join("tests"), &artifact.files[0])?;
+            tested.insert(&artifact.package);
+        }
+    }
+    for artifact in
+        artifacts.iter().filter(|artifact| !artifact.is_test && tested.contains(&artifact.package))
+    {
+        let is_shared = |file: &&PathBuf| file.extension().is_some_and(|end| end == "so");
+        match artifact.kind.as_str() {
+            "bin" => copy_into(folder, &artifact.files[0])?,
+            "cdylib" => artifact
+                .files
+                .iter()
+                .filter(is_shared)
+                .try_for_each(|file| copy_into(&folder.join("tests"), file))?,
+            _ => {}
         }
     }
     Ok(())
 }
 
+/// Whether an ignored test has a GPU in its name or its reason. `run.sh` chooses its tests in the same way.
+fn has_gpu_tests(program: &Path) -> Result<bool> {
+    let listing = command(program).args(["--list", "--ignored"]).read()?;
+    let names: Vec<_> = listing.lines().filter_map(|line| line.strip_suffix(": test")).collect();
+    if names.is_empty() {
+        return Ok(false);
+    }
+    let reasons = command(program).arg("--exact").args(names).read()?;
+    Ok(["cuda", "CUDA device", "wgpu", "vulkan"].iter().any(|word| reasons.contains(word)))
+}
+
 /// Built as the tests are, which shares all their dependencies.
 fn examples(folder: &Path) -> Result<()> {
     let programs = build(cargo("build").args(["--workspace", "--all-features", "--examples"]))?;
-    programs.iter().try_for_each(|program| strip(&program.path, &folder.join(&program.name)))
+    programs
+        .iter()
+        .filter(|program| program.kind == "example")
+        .try_for_each(|program| copy_into(folder, &program.files[0]))
 }
 
 /// The benchmark program, and the baselines that have been compiled so far.
 fn bench(folder: &Path) -> Result<()> {
-    for program in build(cargo("build").args(["--release", "--all-features", "-p", "lanework-bench"]))? {
-        strip(&program.path, &folder.join(&program.name))?;
+    let artifacts = build(cargo("build").args(["--release", "--all-features", "-p", "lanework-bench"]))?;
+    for program in artifacts.iter().filter(|artifact| artifact.kind == "bin") {
+        copy_into(folder, &program.files[0])?;
     }
     let baselines = target().join("baselines");
     if baselines.exists() {
@@ -75,27 +111,32 @@ fn bench(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-struct Program {
-    name: String,
-    path: PathBuf,
+/// What Cargo made of one target.
+struct Artifact {
+    package: String,
+    kind: String,
+    /// The program alone, if it is one.
+    files: Vec<PathBuf>,
     is_test: bool,
-    is_macro: bool,
 }
 
-fn build(cargo: &mut Command) -> Result<Vec<Program>> {
-    let program = |line: &str| {
+fn build(cargo: &mut Command) -> Result<Vec<Artifact>> {
+    let artifact = |line: &str| {
         let message: Value = serde_json::from_str(line).ok()?;
-        Some(Program {
-            name: message["target"]["name"].as_str()?.into(),
-            path: message["executable"].as_str()?.into(),
+        let files = message["filenames"].as_array()?.iter().filter_map(Value::as_str).map(PathBuf::from);
+        Some(Artifact {
+            package: message["package_id"].as_str()?.into(),
+            kind: message["target"]["kind"][0].as_str()?.into(),
+            files: message["executable"].as_str().map_or_else(|| files.collect(), |path| vec![path.into()]),
             is_test: message["profile"]["test"] == true,
-            is_macro: message["target"]["kind"][0] == "proc-macro",
         })
     };
-    Ok(cargo.arg("--message-format=json-render-diagnostics").read()?.lines().filter_map(program).collect())
+    Ok(cargo.arg("--message-format=json-render-diagnostics").read()?.lines().filter_map(artifact).collect())
 }
 
-fn strip(program: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to.parent().context("a program has a folder")?)?;
-    command("strip").arg("-o").arg(to).arg(program).run()
+/// Copies a program or a library, without the symbols that only a debugger reads.
+fn copy_into(folder: &Path, file: &Path) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    let copy = folder.join(file.file_name().context("a file has a name")?);
+    command("strip").args(["--strip-unneeded", "-o"]).arg(copy).arg(file).run()
 }

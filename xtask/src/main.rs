@@ -26,7 +26,8 @@ usage: cargo xtask COMMAND
   package         pack each published crate into target/package, and build it from there
   surface         compare the public interfaces with their snapshots in api/; `--write` replaces those
   bench [ARGS]    run the benchmarks; `bench --help` has more
-  bundle [PARTS]  pack `tests`, `examples` and `bench` (by default all) for a GPU machine with no Rust";
+  bundle [PARTS]  pack `tests`, `examples` and `bench` (by default all) for a GPU machine with no Rust;
+                  `-p CRATE` at the end takes only that crate's tests";
 
 fn run(arguments: &[String]) -> Result<()> {
     match arguments.split_first().map(|(command, rest)| (command.as_str(), rest)) {

@@ -26,10 +26,14 @@ tests() {
   local device=$1 filter=$2 passed=0 failed=0 program names good log impossible='^$'
   shift 2
   log=$(mktemp "$programs/log.XXXXXX")
-  [ "$(nvidia-smi -L | grep -c '^GPU')" -ge 2 ] || impossible=two_cuda
+  [ "$(nvidia-smi -L | grep -c '^GPU')" -ge 2 ] || impossible='two CUDA devices'
   for program in "$programs"/tests/*; do
-    mapfile -t names < <("$program" --list --ignored | sed -n 's/: test$//p' |
-      grep -E "$device" | grep -Ev "$impossible" | grep -F -- "$filter")
+    [[ $program != *.so ]] || continue
+    mapfile -t names < <("$program" --list --ignored | sed -n 's/: test$//p')
+    [ ${#names[@]} -gt 0 ] || continue
+    # Naming the ignored tests runs none of them, and prints what each needs.
+    mapfile -t names < <("$program" --exact "${names[@]}" | grep -E "$device" | grep -Ev "$impossible" |
+      sed -n 's/^test \([^ ]*\) .*\.\.\. ignored.*/\1/p' | grep -F -- "$filter")
     [ ${#names[@]} -gt 0 ] || continue
     echo "== $(basename "$program")"
     timeout -k 5 "${LANEWORK_TEST_SECONDS:-300}" "$@" "$program" --ignored --exact "${names[@]}" 2>&1 |
@@ -46,9 +50,9 @@ tests() {
 }
 
 case ${1:-} in
-  tests) tests cuda "${2:-}" ;;
+  tests) tests 'cuda|CUDA device' "${2:-}" ;;
   vulkan) tests 'wgpu|vulkan|as_apple' "${2:-}" ;;
-  sanitize) tests cuda "${2:-}" compute-sanitizer --error-exitcode 1 --report-api-errors no ;;
+  sanitize) tests 'cuda|CUDA device' "${2:-}" compute-sanitizer --error-exitcode 1 --report-api-errors no ;;
   example) [ $# -ge 2 ] || usage; exec "$programs/examples/$2" "${@:3}" ;;
   bench) exec "$programs/lanework-bench" --baselines "$programs/baselines" "${@:2}" ;;
   *) usage ;;

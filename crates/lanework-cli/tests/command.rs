@@ -15,7 +15,9 @@ fn double(values: &mut [f32]) {
 
 /// Runs it in `directory`, which holds its cache, and gives its exit code and standard output.
 fn run(directory: &Path, arguments: &str) -> (i32, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_lanework"));
+    // Cargo and the bundle for GPU machines both put the command one folder above this program.
+    let program = std::env::current_exe().unwrap().with_file_name("../lanework");
+    let mut command = Command::new(program);
     command
         .args(arguments.split(' '))
         .current_dir(directory)
