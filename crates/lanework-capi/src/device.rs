@@ -10,8 +10,8 @@ use crate::{
     status::guard,
 };
 
-/// Opens the device called "cpu", "cuda" or "cuda:N". With a null `name`, it opens the one that `LANEWORK_DEVICE`
-/// names, else the first GPU, else the CPU.
+/// Opens the device called "cpu", "cuda", "metal", "vulkan" or "dx12"; ":N" after a GPU's name picks one of
+/// several. With a null `name`, it opens the one that `LANEWORK_DEVICE` names, else the first GPU, else the CPU.
 ///
 /// # Safety
 /// `name` is null or a C string, and `out` may be written.
