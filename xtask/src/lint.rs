@@ -41,10 +41,12 @@ fn dependencies() -> Result<()> {
     };
     let check = |what: &[&str]| command(&program).arg("check").arg("--disable-fetch").args(what).run();
     check(&["licenses", "sources", "bans"])?;
-    if root().join(ADVISORIES).exists() {
+    // A download that fails leaves the folder behind, with no repository in it.
+    let mut databases = root().join(ADVISORIES).read_dir().into_iter().flatten().flatten();
+    if databases.any(|database| database.path().join(".git").exists()) {
         return check(&["advisories"]);
     }
-    println!("skipped advisories: {ADVISORIES} is absent. `{} fetch db` downloads it", program.display());
+    println!("skipped advisories: {ADVISORIES} has no database. `{} fetch db` downloads it", program.display());
     Ok(())
 }
 
