@@ -46,7 +46,10 @@ fn dependencies() -> Result<()> {
     if databases.any(|database| database.path().join(".git").exists()) {
         return check(&["advisories"]);
     }
-    println!("skipped advisories: {ADVISORIES} has no database. `{} fetch db` downloads it", program.display());
+    println!(
+        "skipped advisories: {ADVISORIES} has no database. `{} fetch db` downloads it",
+        program.display()
+    );
     Ok(())
 }
 

@@ -23,7 +23,7 @@ usage: cargo xtask COMMAND
 
   test [ARGS]     run every test that this machine can; ARGS go to `cargo test`, as in `-p lanework-ir`
   lint            rustfmt, clippy and rustdoc with warnings denied; ruff and mypy; licences; the public surface
-  package         pack each published crate into target/package, and build it from there
+  package         pack each published crate, and build it from its package
   surface         compare the public interfaces with their snapshots in api/; `--write` replaces those
   bench [ARGS]    run the benchmarks; `bench --help` has more
   bundle [PARTS]  pack `tests`, `examples` and `bench` (by default all) for a GPU machine with no Rust;

@@ -4,15 +4,22 @@
 mod tests;
 
 use std::process::Command;
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::mpi;
-use crate::process::{Run, cargo};
+use crate::process::{Run, cargo, target};
 
 pub fn run() -> Result<()> {
-    mpi::provide(&mut packing(&published()?)).run()
+    // Cargo unpacks each version once for each target folder, so in a folder that it has seen it would check old code.
+    let folder = target().join("packages");
+    std::fs::remove_dir_all(&folder).ok();
+    let fresh = folder.join(UNIX_EPOCH.elapsed()?.as_secs().to_string());
+    mpi::provide(packing(&published()?).arg("--target-dir").arg(&fresh)).run()?;
+    println!("The packages are in {}", fresh.join("package").display());
+    Ok(())
 }
 
 fn published() -> Result<Vec<String>> {
