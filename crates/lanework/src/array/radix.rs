@@ -124,9 +124,9 @@ macro_rules! radix_sorts {
         }
 
         /// Writes each digit's keys where `ends`, the running sums of the counts, puts them. The last tile is filled
-        /// up with keys that sort last.
+        /// up with keys that sort last. If `MOVES`, the positions go with the keys.
         #[kernel(block = 256)]
-        fn $scatter(
+        fn $scatter<const MOVES: bool>(
             keys: &[$key],
             positions: &[usize],
             (shift, stretch): (u32, usize),
@@ -141,12 +141,15 @@ macro_rules! radix_sorts {
             let run = thread * block::count() + block::index();
             let mut next = if run > 0 { ends[run - 1] } else { 0 };
             for start in (first..keys.len().min(first + stretch)).step_by(TILE) {
-                let length = (keys.len() - start).min(TILE) as u32;
-                let mut mine = [$key::MAX; ITEMS];
+                // Guards compare with constants, or each item's place would take a register for the whole loop.
+                let length = (keys.len() - start).min(TILE) as i32;
+                let (to_read, to_write) = (length - origin(0) as i32, length - thread as i32);
+                let (from, mut mine) = (start + origin(0), [0 as $key; ITEMS]);
                 for item in 0..ITEMS {
-                    if (origin(item) as u32) < length {
-                        mine[item] = keys[start + origin(item)];
-                    }
+                    mine[item] = keys[(from + item * TEAM).min(keys.len() - 1)];
+                }
+                for item in 0..ITEMS {
+                    mine[item] = if ((item * TEAM) as i32) < to_read { mine[item] } else { $key::MAX };
                 }
                 let (ranks, digit_start, count) = rank(&mut cells, mine.map(|key| (key >> shift) as u32 % DIGITS as u32));
                 offsets[thread] = next.wrapping_sub(digit_start as usize);
@@ -159,19 +162,14 @@ macro_rules! radix_sorts {
                         in_order[item] |= ((high[item] as u64) << 32) as $key;
                     }
                 }
+                let origins = if MOVES { exchange(&mut cells, ranks, std::array::from_fn(|item| origin(item) as u32)) } else { [0; ITEMS] };
                 for item in 0..ITEMS {
-                    let (at, key) = (item * THREADS + thread, in_order[item]);
-                    if (at as u32) < length {
-                        sorted[offsets[(key >> shift) as usize % DIGITS].wrapping_add(at)] = key;
-                    }
-                }
-                if !positions.is_empty() {
-                    let origins = exchange(&mut cells, ranks, std::array::from_fn(|item| origin(item) as u32));
-                    for item in 0..ITEMS {
-                        let (at, key) = (item * THREADS + thread, in_order[item]);
-                        if (at as u32) < length {
-                            let position = positions[start + origins[item] as usize];
-                            moved[offsets[(key >> shift) as usize % DIGITS].wrapping_add(at)] = position;
+                    let offset = offsets[(in_order[item] >> shift) as usize % DIGITS];
+                    let to = offset.wrapping_add(thread).wrapping_add(item * THREADS);
+                    if ((item * THREADS) as i32) < to_write {
+                        sorted[to] = in_order[item];
+                        if MOVES {
+                            moved[to] = positions[start + origins[item] as usize];
                         }
                     }
                 }
@@ -195,8 +193,12 @@ macro_rules! radix_sorts {
                 $count::launch(stream, shape, &keys, shift, stretch, &mut counts)?;
                 let counts = Array::from_buffer(counts, [DIGITS * blocks], Order::RowMajor)?;
                 let ends = counts.lazy().on(stream).map(Val::cast::<usize>).cumulative_sum()?;
-                let pass = (shift, stretch);
-                $scatter::launch(stream, shape, &keys, &positions, pass, ends.buffer(), &mut sorted, &mut moved)?;
+                let (pass, ends) = ((shift, stretch), ends.buffer());
+                if positions.is_empty() {
+                    $scatter::launch::<false>(stream, shape, &keys, &positions, pass, ends, &mut sorted, &mut moved)
+                } else {
+                    $scatter::launch::<true>(stream, shape, &keys, &positions, pass, ends, &mut sorted, &mut moved)
+                }?;
                 std::mem::swap(&mut keys, &mut sorted);
                 std::mem::swap(&mut positions, &mut moved);
             }
