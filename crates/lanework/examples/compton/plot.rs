@@ -29,7 +29,9 @@ pub fn angular_distribution(histogram: &Histogram, energy: f64) -> Result<String
         .y_desc(y_title)
         .draw()?;
 
-    let curve = (-500..=500).map(|step| f64::from(step) / 500.0).map(|x| (x, klein_nishina_at(energy, x)));
+    // Points are rounded to pixels, so many would draw stairs. Equal angles put them where the peak is.
+    let angles = (0..=90).map(|step| f64::from(2 * step).to_radians());
+    let curve = angles.map(f64::cos).map(|x| (x, klein_nishina_at(energy, x)));
     chart
         .draw_series(LineSeries::new(curve, FORMULA.stroke_width(2)))?
         .label("Klein-Nishina")

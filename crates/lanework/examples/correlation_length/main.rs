@@ -4,11 +4,12 @@ mod correlation;
 mod field;
 mod plot;
 mod radial;
+mod svg;
 #[cfg(test)]
 mod tests;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::thread;
 
@@ -20,11 +21,11 @@ use field::Field;
 use radial::Analysis;
 
 const USAGE: &str = "\
-usage: correlation_length [--size 256x256] [--length 6] [--fields 3]
-       correlation_length --input FILE.npy [--input FILE.npy ...] [--periodic]
+usage: correlation_length [--size 256x256] [--length 6] [--fields 3] [--plot FILE.svg]
+       correlation_length --input FILE.npy [--input FILE.npy ...] [--periodic] [--plot FILE.svg]
 
 Computes each field's radial correlation function by FFT and by a direct sum, plots it, and ends with the distance,
-in cells, at which it falls to 1/e.
+in cells, at which it falls to 1/e. The plots are text; --plot also draws all fields in one SVG.
 
 The first form makes periodic Gaussian fields of a known length. The second reads 2- or 3-dimensional arrays of
 real numbers; with --periodic their opposite edges are neighbours. LANEWORK_DEVICE chooses the device.";
@@ -67,13 +68,14 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let (mut paths, mut periodic) = (Vec::new(), false);
+    let (mut paths, mut periodic, mut plot) = (Vec::new(), false, None);
     let (mut shape, mut length, mut count) = (None, None, None);
     let mut arguments = lexopt::Parser::from_env();
     while let Some(argument) = arguments.next()? {
         match argument {
             Long("input") => paths.extend(arguments.values()?.map(PathBuf::from)),
             Long("periodic") => periodic = true,
+            Long("plot") => plot = Some(PathBuf::from(arguments.value()?)),
             Long("size") => shape = Some(parse_shape(&arguments.value()?.string()?).context("--size")?),
             Long("length") => length = Some(arguments.value()?.parse().context("--length")?),
             Long("fields") => count = Some(arguments.value()?.parse().context("--fields")?),
@@ -93,7 +95,7 @@ fn run() -> Result<()> {
         );
         paths.into_iter().map(|path| Source::File { path, periodic }).collect()
     };
-    report(&Device::best()?, &sources, &mut io::stdout())
+    report(&Device::best()?, &sources, plot.as_deref(), &mut io::stdout())
 }
 
 fn parse_shape(text: &str) -> Result<[usize; 3]> {
@@ -103,7 +105,7 @@ fn parse_shape(text: &str) -> Result<[usize; 3]> {
 }
 
 /// A field that fails is reported last, and does not keep the others from being printed.
-fn report(device: &Device, sources: &[Source], out: &mut impl Write) -> Result<()> {
+fn report(device: &Device, sources: &[Source], svg_path: Option<&Path>, out: &mut impl Write) -> Result<()> {
     let mut outcomes = Vec::new();
     for batch in sources.chunks(MOST_FIELDS as usize) {
         thread::scope(|scope| {
@@ -113,17 +115,24 @@ fn report(device: &Device, sources: &[Source], out: &mut impl Write) -> Result<(
         });
     }
     writeln!(out, "device: {device}")?;
-    let (mut lengths, mut failures) = (String::new(), Vec::new());
+    let (mut fields, mut failures) = (Vec::new(), Vec::new());
     for (name, outcome) in sources.iter().map(Source::name).zip(outcomes) {
         match outcome {
             Ok(analysis) => {
                 writeln!(out, "\n{name}\n{}", plot::draw(&analysis))?;
-                lengths += &format!("correlation length in cells of {name}: {:.2}\n", analysis.length);
+                fields.push((name, analysis));
             }
             Err(error) => failures.push(format!("{name}: {error:#}")),
         }
     }
-    write!(out, "\n{lengths}")?;
+    if let Some(path) = svg_path.filter(|_| !fields.is_empty()) {
+        let written = std::fs::write(path, svg::draw(&fields)?);
+        failures.extend(written.err().map(|error| format!("cannot write {}: {error}", path.display())));
+    }
+    writeln!(out)?;
+    for (name, analysis) in &fields {
+        writeln!(out, "correlation length in cells of {name}: {:.2}", analysis.length)?;
+    }
     ensure!(failures.is_empty(), "{}", failures.join("\nerror: "));
     Ok(())
 }

@@ -6,7 +6,7 @@ use super::*;
 
 fn output(device: &Device, sources: &[Source]) -> (String, Result<()>) {
     let mut out = Vec::new();
-    let outcome = report(device, sources, &mut out);
+    let outcome = report(device, sources, None, &mut out);
     (String::from_utf8(out).unwrap(), outcome)
 }
 
@@ -64,6 +64,15 @@ fn a_wave_in_a_file_gives_its_bessel_function_and_bad_files_do_not_stop_it() {
         ["is constant", "element 7 is NaN", "absent: "].iter().all(|cause| error.contains(cause)),
         "{error}"
     );
+}
+
+#[test]
+fn the_svg_has_a_dot_for_each_shell_and_keeps_names_as_text() {
+    let source = Source::Made { shape: [1, 64, 64], length: 3.0, seed: 1 };
+    let analysis = source.analyse(&Device::cpu().unwrap()).unwrap();
+    let (shells, label) = (analysis.direct.len(), format!("a&lt;b&gt;.npy: {:.2}", analysis.length));
+    let svg = svg::draw(&[("a<b>.npy".into(), analysis)]).unwrap();
+    assert!(svg.matches("<circle").count() == shells && svg.contains(&label), "{svg}");
 }
 
 #[test]
