@@ -62,6 +62,17 @@ impl Error {
         Self::new(ErrorKind::InvalidArgument, message)
     }
 
+    /// A failure to read or write a user's file: the path's or the content's doing, or else the system's.
+    pub(crate) fn of_file(what: fmt::Arguments<'_>, error: &std::io::Error) -> Self {
+        use std::io::ErrorKind::*;
+        let kind = match error.kind() {
+            NotFound | PermissionDenied | IsADirectory | NotADirectory | InvalidInput | InvalidData
+            | UnexpectedEof => ErrorKind::InvalidArgument,
+            _ => ErrorKind::Driver,
+        };
+        Self::new(kind, format!("{what}: {error}"))
+    }
+
     pub(crate) fn trace(message: String) -> Self {
         Self::new(ErrorKind::Trace, message)
     }

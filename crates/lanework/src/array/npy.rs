@@ -110,7 +110,7 @@ impl<T: NpyElement, const N: usize> Array<T, N> {
     pub fn read_npy(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let (shape, order, elements) =
-            read(path).map_err(|why| Error::invalid(format!("cannot read {}: {why}", path.display())))?;
+            read(path).map_err(|why| Error::of_file(format_args!("cannot read {}", path.display()), &why))?;
         Self::from_buffer(device.upload(&elements)?, shape, order)
     }
 }
@@ -132,6 +132,6 @@ impl<M: Memory<Element: NpyElement>, const N: usize> ArrayBase<M, N> {
             writer.finish()?;
             file.flush()
         };
-        write().map_err(|why: io::Error| Error::invalid(format!("cannot write {}: {why}", path.display())))
+        write().map_err(|why| Error::of_file(format_args!("cannot write {}", path.display()), &why))
     }
 }

@@ -2,6 +2,9 @@
 //!
 //! The file is text: a line with the format's name and version, a line for each field, and the SHA-256 of those.
 //! Numbers are written in the shortest form that reads back exactly.
+//!
+//! A function is known by the hash of its IR. That may change with any release, so the file also has what the
+//! function gave at the run's first points, by which a later release knows it.
 
 use std::fmt::{Debug, Write as _};
 use std::fs::{self, File};
@@ -15,11 +18,14 @@ use sha2::{Digest, Sha256};
 
 use super::estimate::Totals;
 use crate::function::Choice;
-use crate::{Error, ErrorKind, Plan, Result};
+use crate::{Error, Plan, Result};
 
 const MAGIC: &str = "lanework-integration";
 /// It also stands for the schedule, the grid and the random numbers: a change to those is a new version.
 const VERSION: &str = "1";
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
+/// How far two releases' roundings may move the sums of the same function.
+const PROBE_TOLERANCE: f64 = 1e-6;
 /// Several times the largest that the limits on dimensions and bins allow.
 const MOST_BYTES: u64 = 64 << 20;
 
@@ -38,6 +44,10 @@ pub(super) struct State {
     pub non_finite: u64,
     pub edges: Vec<f64>,
     pub totals: Totals,
+    /// The cells of the run's first chunk.
+    pub probe: Vec<f64>,
+    /// Whether it comes from another release, so that its functions have not been compared yet.
+    pub is_from_other_release: bool,
 }
 
 fn sha256(text: &str) -> String {
@@ -72,6 +82,8 @@ impl State {
         });
         let Self { first_points, iterations, points, evaluations, non_finite, ref totals, .. } = *self;
         let fields = [
+            ("release", RELEASE.to_owned()),
+            ("probe", words(&self.probe)),
             ("plan", plan),
             (
                 "counts",
@@ -105,16 +117,26 @@ impl State {
         if field("sha256") != Some(&sha256(&(lines[..lines.len() - 1].join("\n") + "\n"))) {
             return Err(damaged());
         }
+        let is_from_other_release = field("release").ok_or_else(damaged)? != RELEASE;
         for (name, ours) in identity {
             match field(name).ok_or_else(damaged)? {
                 theirs if theirs == ours => {}
+                _ if name.ends_with("function") && is_from_other_release => {}
                 _ if name.ends_with("function") => {
                     return Err(format!("is of another {}", name.replace('_', " ")));
                 }
                 theirs => return Err(format!("has {name} {theirs:.200}, where this run has {ours:.200}")),
             }
         }
-        self.with_fields(&field).ok_or_else(damaged)
+        Ok(Self { is_from_other_release, ..self.with_fields(&field).ok_or_else(damaged)? })
+    }
+
+    /// Whether this run's functions, which gave `probe`, are those of the state.
+    pub fn admits(&self, probe: &[f64]) -> bool {
+        let is_near = |([sum, variance], [other, _]): (&[f64; 2], &[f64; 2])| {
+            (sum - other).abs() <= PROBE_TOLERANCE * (sum.abs() + variance.sqrt())
+        };
+        !self.is_from_other_release || self.probe.as_chunks().0.iter().zip(probe.as_chunks().0).all(is_near)
     }
 
     fn with_fields<'a>(&self, field: &dyn Fn(&str) -> Option<&'a str>) -> Option<Self> {
@@ -147,6 +169,8 @@ impl State {
             non_finite,
             edges,
             totals,
+            probe: numbers(field("probe")?).filter(|probe| probe.len() == self.probe.len())?,
+            is_from_other_release: false,
         })
     }
 }
@@ -168,7 +192,13 @@ fn read_plan(text: &str) -> Option<(String, Choice)> {
 }
 
 fn failed(verb: &str, path: &Path, error: &io::Error) -> Error {
-    Error::new(ErrorKind::Driver, format!("cannot {verb} the checkpoint {}: {error}", path.display()))
+    Error::of_file(format_args!("cannot {verb} the checkpoint {}", path.display()), error)
+}
+
+/// `problem` is an error of [`State::read_like`].
+pub(super) fn refusal(path: &Path, problem: &str) -> Error {
+    let path = path.display();
+    Error::invalid(format!("the checkpoint {path} {problem}; to start afresh, remove it or name another"))
 }
 
 /// The bytes of the file; none if it does not exist.
@@ -176,7 +206,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let read = fs::metadata(path).and_then(|metadata| match metadata.is_file() {
         true => File::open(path)?.take(MOST_BYTES).read_to_end(&mut bytes),
-        false => Err(io::Error::other("it is not a regular file")),
+        false => Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a regular file")),
     });
     match read {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(failed("read", path, &error)),

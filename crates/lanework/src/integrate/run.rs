@@ -88,17 +88,15 @@ fn first_state(options: &Integrator<'_>, layout: &Layout, identity: &Identity) -
         non_finite: 0,
         edges: grid::uniform(&options.settings.bounds),
         totals: Totals::new(layout),
+        probe: vec![0.0; layout.training_start()],
+        is_from_other_release: false,
     };
     let ranks = options.ranks;
     if let Some(path) = options.checkpoint.as_deref().filter(|_| ranks.rank() == 0) {
         let bytes = checkpoint::read(path)?;
         if !bytes.is_empty() {
-            state = state.read_like(&String::from_utf8_lossy(&bytes), identity).map_err(|problem| {
-                let path = path.display();
-                Error::invalid(format!(
-                    "the checkpoint {path} {problem}; to start afresh, remove it or name another"
-                ))
-            })?;
+            let read = state.read_like(&String::from_utf8_lossy(&bytes), identity);
+            state = read.map_err(|problem| checkpoint::refusal(path, &problem))?;
         }
     }
     if ranks.size() == 1 {
@@ -108,12 +106,13 @@ fn first_state(options: &Integrator<'_>, layout: &Layout, identity: &Identity) -
     let goal = ("tolerances_and_budget", format!("{:?}", (relative, absolute, budget)));
     let shared: Identity = identity.iter().cloned().chain([goal]).collect();
     let bytes = ranks::broadcast(ranks, state.to_text(&shared).as_bytes())?;
-    state.read_like(&String::from_utf8_lossy(&bytes), &shared).map_err(|problem| {
+    let common = state.read_like(&String::from_utf8_lossy(&bytes), &shared).map_err(|problem| {
         Error::invalid(format!(
             "rank {} cannot share the integration of rank 0, which {problem}",
             ranks.rank()
         ))
-    })
+    })?;
+    Ok(State { is_from_other_release: state.is_from_other_release, ..common })
 }
 
 /// Compiles with the plan that the run has had so far, since plans round differently.
@@ -162,9 +161,27 @@ impl<'a> Run<'a> {
             saved: Instant::now(),
             time: Duration::ZERO,
         };
+        run.probe()?;
         // A path that cannot be written is found now, not after hours.
         run.save()?;
         Ok(run)
+    }
+
+    /// Notes for the checkpoint what the first chunk gives, and refuses one that has noted something else.
+    fn probe(&mut self) -> Result<()> {
+        let (settings, state) = (self.sampler.settings, &mut self.state);
+        let (Some(path), Some(first)) =
+            (self.path, Iteration::new(settings, state.first_points, 0, 0, u64::MAX))
+        else {
+            return Ok(());
+        };
+        let edges = self.sampler.stream.upload(&grid::uniform(&settings.bounds))?;
+        self.sampler.run(&Iteration { trains: false, ..first }, &edges, 0..1, &mut self.own, |_| Ok(()))?;
+        if !state.admits(&self.own.sums) {
+            return Err(checkpoint::refusal(path, "is of another function, cut or histogram function"));
+        }
+        state.probe.clone_from(&self.own.sums);
+        Ok(())
     }
 
     fn next_iteration(&self) -> Option<Iteration> {

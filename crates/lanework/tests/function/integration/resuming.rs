@@ -63,6 +63,47 @@ fn a_checkpoint_outlives_a_move_of_the_source_and_a_change_of_line_ends() -> Res
     Ok(())
 }
 
+/// Written by release 0.1.0 with a budget of 2^16. Every later release must resume from it.
+const VERSION_1: &str = include_str!("version-1.checkpoint");
+
+fn resume_from(text: &str, budget: u64, slope: f64) -> Result<Integral> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, text).unwrap();
+    let integrator = options(Some(file.path())).budget(budget).cut(|x| x[0] < x[1]);
+    integrator.integrate(|x| [(x[0] * slope).exp(), x[1]], &[UNIT; 2])
+}
+
+#[test]
+fn a_stored_checkpoint_opens_whole_and_goes_on() -> Result<()> {
+    let stored = resume_from(VERSION_1, 1 << 16, 1.0)?;
+    assert_eq!((stored.points, stored.evaluations, stored.iterations), (65_536, 44_497, 8));
+    assert_eq!((stored.value, stored.error), (0.7180947958619553, 0.0005544403100276651));
+    assert_eq!((stored.chi2_per_dof, stored.time.as_nanos()), (1.9504238446892326, 0));
+    assert_eq!(
+        stored.estimates[1].histograms[0].values,
+        [0.16032727757118406, 0.1235506822353903, 0.04943524830241077]
+    );
+    let further = resume_from(VERSION_1, 1 << 18, 1.0)?;
+    assert!(further.error < stored.error / 2.0);
+    super::assert_covers(further.value, further.error, std::f64::consts::E - 2.0);
+    Ok(())
+}
+
+#[test]
+fn another_release_knows_the_function_by_its_values() -> Result<()> {
+    let change = |line: &str| match line.split_once(' ') {
+        Some((name @ ("release" | "function" | "cut_or_histogram_function"), _)) => format!("{name} 0.0.1\n"),
+        Some(("sha256", _)) => String::new(),
+        _ => format!("{line}\n"),
+    };
+    let body: String = VERSION_1.lines().map(change).collect();
+    let text = format!("{body}sha256 {:x}\n", <sha2::Sha256 as sha2::Digest>::digest(&body));
+    assert_eq!(resume_from(&text, 1 << 16, 1.0)?.estimates, resume_from(VERSION_1, 1 << 16, 1.0)?.estimates);
+    let message = resume_from(&text, 1 << 16, 1.001).unwrap_err().to_string();
+    assert!(message.contains("is of another function"), "{message}");
+    Ok(())
+}
+
 #[test]
 fn a_wrong_checkpoint_is_refused_and_left_as_it_is() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
