@@ -63,15 +63,23 @@ impl Field {
             read_as::<bool>(f64::from),
         ];
         // An array is read as one type and rank, so try each until the file fails for another cause.
-        let is_mismatch = |error: &lanework::Error| {
-            ["was asked for", "are needed"].iter().any(|end| error.to_string().ends_with(end))
-        };
-        let mut attempts = readers.iter().flatten().map(|read| read(path));
-        let Some(outcome) = attempts.find(|outcome| !outcome.as_ref().is_err_and(is_mismatch)) else {
-            bail!("it is not an array of 2 or 3 axes that holds `f32`, `f64`, integers or booleans");
-        };
-        let (shape, values) = outcome?;
-        Self::new(&values, three_axes(&shape)?, periodic)
+        let mut found = String::new();
+        for read in readers.iter().flatten() {
+            let error = match read(path) {
+                Ok((shape, values)) => return Self::new(&values, three_axes(&shape)?, periodic),
+                Err(error) => error,
+            };
+            let message = error.to_string();
+            match message.rsplit_once(", but ") {
+                Some((elements, wanted)) if wanted.ends_with("was asked for") => found = elements.into(),
+                Some((shape, wanted)) if wanted.ends_with("are needed") && found.is_empty() => {
+                    found = shape.into()
+                }
+                Some((_, wanted)) if wanted.ends_with("are needed") => {}
+                _ => return Err(error.into()),
+            }
+        }
+        bail!("{found}, but a field has 2 or 3 axes and holds `f32`, `f64`, integers or booleans")
     }
 
     /// Smoothed white noise, whose correlation is `exp(-r² / length²)`.

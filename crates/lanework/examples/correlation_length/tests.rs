@@ -51,7 +51,15 @@ fn a_wave_in_a_file_gives_its_bessel_function_and_bad_files_do_not_stop_it() {
             .unwrap();
         Source::File { path, periodic: false }
     };
+    let (line, complex) = (folder.path().join("line"), folder.path().join("complex"));
+    Array::<f32, 1>::zeros(&device, [9]).unwrap().write_npy(&line).unwrap();
+    Array::<lanework::num_complex::Complex32, 2>::zeros(&device, [3, 3])
+        .unwrap()
+        .write_npy(&complex)
+        .unwrap();
     let sources = [
+        Source::File { path: line, periodic: false },
+        Source::File { path: complex, periodic: false },
         save("constant", |_| 0.1),
         save("wave", |i| 1e9 + (TAU * (i / 120) as f64 / 25.0 + 0.8).sin()),
         save("holed", |i| if i == 7 { f64::NAN } else { i as f64 }),
@@ -61,7 +69,9 @@ fn a_wave_in_a_file_gives_its_bessel_function_and_bad_files_do_not_stop_it() {
     assert!((f64::from(last_lengths(&text, 1)[0]) * TAU / 25.0 / 1.752 - 1.0).abs() < 0.03, "{text}");
     let error = outcome.unwrap_err().to_string();
     assert!(
-        ["is constant", "element 7 is NaN", "absent: "].iter().all(|cause| error.contains(cause)),
+        ["is constant", "element 7 is NaN", "absent: ", "[9] has 1 axes, but a field", "c8', but a field"]
+            .iter()
+            .all(|cause| error.contains(cause)),
         "{error}"
     );
 }

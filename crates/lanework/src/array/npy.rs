@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use npyz::{NpyFile, NpyHeader, WriterBuilder};
@@ -37,11 +37,10 @@ fn invalid(message: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, message.into())
 }
 
-/// Refuses what is not a `.npy` file, or has a header that the parser would choke on.
-fn screen_header(file: &mut (impl Read + Seek)) -> io::Result<()> {
-    let mut start = Vec::new();
-    file.by_ref().take(12 + MAX_HEADER_BYTES as u64).read_to_end(&mut start)?;
-    let (length, text) = match &start[..] {
+/// Refuses what is not a `.npy` file, or has a header that the parser would choke on. It gives where the data begins.
+fn screen_header(start: &mut [u8]) -> io::Result<usize> {
+    let all = start.len();
+    let (length, text) = match start {
         [0x93, b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, text @ ..] => {
             (u32::from_le_bytes([*a, *b, 0, 0]), text)
         }
@@ -56,13 +55,20 @@ fn screen_header(file: &mut (impl Read + Seek)) -> io::Result<()> {
     if length as usize > MAX_HEADER_BYTES {
         return Err(invalid(format!("its header has {length} bytes, and the limit is {MAX_HEADER_BYTES}")));
     }
-    let header = text.get(..length as usize).ok_or_else(|| invalid("it ends inside its header"))?;
+    let end = all - text.len() + length as usize;
+    let header = text.get_mut(..length as usize).ok_or_else(|| invalid("it ends inside its header"))?;
+    // Python 2 wrote a long integer as `40L`.
+    for at in 1..header.len() {
+        if header[at] == b'L' && header[at - 1].is_ascii_digit() {
+            header[at] = b' ';
+        }
+    }
     // Python's other ways to write a number would get past the check of the sides below.
     if header.windows(2).any(|pair| pair[0].is_ascii_digit() && b"_xXoObB+-".contains(&pair[1])) {
         return Err(invalid("its header has a number that is not in plain decimal"));
     }
     let mut depth = 0usize;
-    for byte in header {
+    for byte in &*header {
         depth =
             (depth + usize::from(b"([{".contains(byte))).saturating_sub(usize::from(b")]}".contains(byte)));
         if depth > MAX_HEADER_NESTING {
@@ -74,14 +80,18 @@ fn screen_header(file: &mut (impl Read + Seek)) -> io::Result<()> {
     let sides: Vec<_> =
         numbers.map(|digits| String::from_utf8_lossy(digits).parse().unwrap_or(usize::MAX)).collect();
     count(&sides).map_err(|_| invalid("its shape has too many elements"))?;
-    file.rewind()
+    Ok(end)
 }
 
 fn read<T: NpyElement, const N: usize>(path: &Path) -> io::Result<([usize; N], Order, Vec<T>)> {
-    let mut file = BufReader::new(File::open(path)?);
-    screen_header(&mut file)?;
+    let (mut file, mut start) = (File::open(path)?, Vec::new());
+    (&mut file).take(12 + MAX_HEADER_BYTES as u64).read_to_end(&mut start)?;
+    let (header_bytes, metadata) = (screen_header(&mut start)?, file.metadata()?);
+    // A pipe's length is not known, and one that is cut short fails when it ends.
+    let present =
+        if metadata.is_file() { metadata.len().saturating_sub(header_bytes as u64) } else { u64::MAX };
+    let mut file = BufReader::new(start.as_slice().chain(file));
     let header = NpyHeader::from_reader(&mut file)?;
-    let present = file.get_ref().metadata()?.len().saturating_sub(file.stream_position()?);
     let sides: Vec<_> = header.shape().iter().map(|&side| side as usize).collect();
     let (shape, length) = with_rank(&sides)
         .and_then(|shape| Ok((shape, count(&shape)?)))

@@ -33,6 +33,28 @@ fn either_order_and_endianness_reads_and_survives_a_round_trip() -> Result<()> {
 }
 
 #[test]
+fn a_file_from_python_2_reads() -> Result<()> {
+    let bytes = npy("{'descr': '<i2', 'fortran_order': False, 'shape': (1L, 2L), }", &[7, 0, 8, 0]);
+    assert_eq!(read::<2>(&bytes)?.to_vec()?, [7, 8]);
+    Ok(())
+}
+
+#[test]
+#[cfg(unix)]
+fn a_pipe_reads() -> Result<()> {
+    use std::io::Write;
+    use std::os::fd::AsRawFd;
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer
+        .write_all(&npy("{'descr': '<i2', 'fortran_order': False, 'shape': (2,), }", &[7, 0, 8, 0]))
+        .unwrap();
+    drop(writer);
+    let array = Array::<i16, 1>::read_npy(&Device::cpu()?, format!("/dev/fd/{}", reader.as_raw_fd()))?;
+    assert_eq!(array.to_vec()?, [7, 8]);
+    Ok(())
+}
+
+#[test]
 fn a_bad_file_says_what_is_wrong() {
     let with = |descr: &str, shape: &str| {
         npy(&format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}"), &[0; 4])
