@@ -103,8 +103,8 @@ impl State {
 
     /// The state in `text`, which must have the identity and the sizes of this one. An error ends a sentence.
     pub fn read_like(&self, text: &str, identity: &Identity) -> Result<Self, String> {
-        let lines: Vec<&str> =
-            text.trim_start_matches('\u{feff}').trim_end().lines().map(str::trim_end).collect();
+        let lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim_end);
+        let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
         match lines.first().and_then(|line| line.split_once(' ')) {
             Some((MAGIC, VERSION)) => {}
             Some((MAGIC, version)) => {

@@ -57,9 +57,11 @@ fn a_checkpoint_outlives_a_move_of_the_source_and_a_change_of_line_ends() -> Res
     let file = tempfile::NamedTempFile::new().unwrap();
     let first = options(Some(file.path())).integrate(|x| x[0].exp(), &[UNIT])?;
     let text = fs::read_to_string(&file).unwrap();
-    fs::write(&file, format!("\u{feff}{}\r\n", text.replace('\n', "\r\n"))).unwrap();
-    let second = options(Some(file.path())).integrate(|x| x[0].exp(), &[UNIT])?;
-    assert_eq!((second.estimates, second.time.as_nanos()), (first.estimates, 0));
+    for end in ["\r\n", "\r"] {
+        fs::write(&file, format!("\u{feff}{}{end}", text.replace('\n', end))).unwrap();
+        let second = options(Some(file.path())).integrate(|x| x[0].exp(), &[UNIT])?;
+        assert_eq!((&second.estimates, second.time.as_nanos()), (&first.estimates, 0));
+    }
     Ok(())
 }
 
