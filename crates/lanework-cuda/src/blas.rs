@@ -1,14 +1,14 @@
 //! Matrix products by cuBLAS, in the full precision of their elements.
 
 use std::ffi::{c_int, c_void};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, PoisonError};
 
 use lanework_backend::{Address, Error, Result, Stream};
 
 use crate::compile::on_large_stack;
 use crate::context::Context;
 use crate::driver::sys::Handle;
-use crate::toolkit::library::{Library, invoke, not_installed};
+use crate::toolkit::library::{Library, invoke, not_installed, take_turn};
 use crate::{CudaDevice, CudaStream, own};
 
 const NAMES: &[&str] = if cfg!(windows) {
@@ -18,7 +18,7 @@ const NAMES: &[&str] = if cfg!(windows) {
 };
 const ALLOC_FAILED: c_int = 3;
 
-static CUBLAS: LazyLock<Option<Library>> = LazyLock::new(|| Library::find(NAMES));
+static CUBLAS: LazyLock<Option<Library>> = LazyLock::new(|| Library::find_in_turn(NAMES));
 
 /// A packed matrix.
 #[derive(Clone, Copy, Debug)]
@@ -50,8 +50,7 @@ pub struct Product {
 pub struct Blas {
     context: Arc<Context>,
     library: &'static Library,
-    /// Locked from choosing a stream until the product is queued on it.
-    handle: Mutex<Handle>,
+    handle: Handle,
 }
 
 /// 1 or 0, which read as a real or as a complex number.
@@ -76,14 +75,12 @@ impl CudaDevice {
             return Ok(blas.clone());
         }
         let handle = on_large_stack(|| {
-            let (_entered, mut handle) = (context.enter()?, Handle::default());
+            let (_entered, mut handle, _turn) = (context.enter()?, Handle::default(), take_turn());
             // SAFETY: the signature is that of `cublas_api.h`, and the pointer is to a local.
             let status = unsafe { invoke!(library, cublasCreate_v2(&mut handle => *mut Handle)) };
             check(context, "cublasCreate", status).map(|()| handle)
         })?;
-        Ok(started
-            .insert(Arc::new(Blas { context: context.clone(), library, handle: handle.into() }))
-            .clone())
+        Ok(started.insert(Arc::new(Blas { context: context.clone(), library, handle })).clone())
     }
 }
 
@@ -113,16 +110,16 @@ impl Blas {
             [usize::from(double)][usize::from(complex)];
 
         let (stream, _entered) = (own::<CudaStream>(stream)?.raw(), self.context.enter()?);
-        let (library, handle) = (self.library, self.handle.lock().unwrap_or_else(PoisonError::into_inner));
+        let (library, handle, _turn) = (self.library, self.handle, take_turn());
         // SAFETY: the signatures are those of `cublas_api.h`, the factors are read before the call returns, and
         // the caller vouches for the addresses. Setting the stream forgets the work area, so it comes first.
         unsafe {
-            let status = invoke!(library, cublasSetStream_v2(*handle => Handle, stream => *mut c_void));
+            let status = invoke!(library, cublasSetStream_v2(handle => Handle, stream => *mut c_void));
             check(&self.context, "cublasSetStream", status)?;
-            let status = invoke!(library, cublasSetWorkspace_v2(*handle => Handle, work => Address, Self::WORK_BYTES => usize));
+            let status = invoke!(library, cublasSetWorkspace_v2(handle => Handle, work => Address, Self::WORK_BYTES => usize));
             check(&self.context, "cublasSetWorkspace", status)?;
             let status = invoke!(library, [gemm](
-                *handle => Handle, turn_right => c_int, turn_left => c_int, columns => c_int, rows => c_int, inner => c_int,
+                handle => Handle, turn_right => c_int, turn_left => c_int, columns => c_int, rows => c_int, inner => c_int,
                 one => *const c_void, right.address => Address, right_step => c_int, left.address => Address,
                 left_step => c_int, zero.0.as_ptr() => *const f64, result => Address, columns => c_int
             ));
@@ -133,13 +130,11 @@ impl Blas {
 
 impl Drop for Blas {
     fn drop(&mut self) {
+        let _turn = take_turn();
         // SAFETY: the signature is that of `cublas_api.h`, and the handle is ours.
         unsafe {
             if let Ok(destroy) = self.library.symbols.get(b"cublasDestroy_v2") {
-                self.context.release::<Handle>(
-                    *destroy,
-                    *self.handle.get_mut().unwrap_or_else(PoisonError::into_inner),
-                );
+                self.context.release::<Handle>(*destroy, self.handle);
             }
         }
     }

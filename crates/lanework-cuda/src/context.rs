@@ -64,13 +64,20 @@ impl Context {
         Ok(entered)
     }
 
-    /// The error for a status of one of the toolkit's libraries, which report a lost context as their own failure.
+    /// The error for a status of one of the toolkit's libraries, which report a lost context, and often a lack of
+    /// memory, as their own failure.
     pub fn library_error(&self, function: &str, status: c_int) -> Error {
-        // SAFETY: the pointers are to temporaries.
-        match unsafe { call_in!(self, cuMemGetInfo_v2(&mut 0, &mut 0)) } {
+        /// Room for the code and the tables that such a library loads on the way.
+        const AMPLE_BYTES: usize = 256 << 20;
+        let mut free = 0;
+        // SAFETY: the pointers are to a local and a temporary.
+        match unsafe { call_in!(self, cuMemGetInfo_v2(&mut free, &mut 0)) } {
             Err(lost @ Error::Lost(_)) => lost,
+            Ok(()) if free < AMPLE_BYTES => Error::OutOfMemory,
             _ => Error::Driver(format!(
-                "`{function}` failed with status {status}; check that the library suits this driver, which is for CUDA {}",
+                "`{function}` failed with status {status}, with {} MiB free on the device; it may need more, or may not \
+                 suit this driver, which is for CUDA {}",
+                free >> 20,
                 self.driver.cuda_version()
             )),
         }

@@ -2,13 +2,13 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, PoisonError};
 
 use lanework_backend::{Address, Error, Result, Stream};
 
 use crate::compile::on_large_stack;
 use crate::context::Context;
-use crate::toolkit::library::{Library, invoke, not_installed};
+use crate::toolkit::library::{Library, invoke, not_installed, take_turn};
 use crate::{CudaDevice, CudaStream, own};
 
 const NAMES: &[&str] = if cfg!(windows) {
@@ -20,7 +20,7 @@ const NAMES: &[&str] = if cfg!(windows) {
 const PLANS_KEPT: usize = 16;
 const ALLOC_FAILED: c_int = 2;
 
-static CUFFT: LazyLock<Option<Library>> = LazyLock::new(|| Library::find(NAMES));
+static CUFFT: LazyLock<Option<Library>> = LazyLock::new(|| Library::find_in_turn(NAMES));
 
 /// What a transform takes and gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,8 +49,7 @@ pub struct FftPlan {
     context: Arc<Context>,
     library: &'static Library,
     shape: FftShape,
-    /// Locked from choosing a stream until the run is queued on it.
-    handle: Mutex<c_int>,
+    handle: c_int,
     work_bytes: usize,
 }
 
@@ -85,6 +84,11 @@ impl CudaDevice {
         plans.push(plan.clone());
         Ok(plan)
     }
+
+    /// Drops the plans that are kept, and so frees their tables.
+    pub fn forget_fft_plans(&self) {
+        self.fft_plans.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
 }
 
 fn check(context: &Context, function: &str, status: c_int) -> Result<()> {
@@ -97,27 +101,30 @@ fn check(context: &Context, function: &str, status: c_int) -> Result<()> {
 
 impl FftPlan {
     fn new(context: &Arc<Context>, library: &'static Library, shape: &FftShape) -> Result<Self> {
-        let (_entered, mut handle) = (context.enter()?, 0);
-        let mut lengths: Vec<i64> = shape.lengths.iter().map(|&length| length as i64).collect();
-        // SAFETY: the signatures are those of `cufft.h`, and the pointers are to locals. With no layouts given,
+        let (_entered, mut handle, turn) = (context.enter()?, 0, take_turn());
+        // SAFETY: the signature is that of `cufft.h`, and the pointer is to a local.
+        check(context, "cufftCreate", unsafe { invoke!(library, cufftCreate(&mut handle => *mut c_int)) })?;
+        // A plan that fails is dropped, which takes a turn too.
+        drop(turn);
+        let mut plan =
+            Self { context: context.clone(), library, shape: shape.clone(), handle, work_bytes: 0 };
+        plan.make().map(|()| plan)
+    }
+
+    fn make(&mut self) -> Result<()> {
+        let (library, handle, _turn) = (self.library, self.handle, take_turn());
+        let mut lengths: Vec<i64> = self.shape.lengths.iter().map(|&length| length as i64).collect();
+        // SAFETY: the signatures are those of `cufft.h`, and the pointers outlast the calls. With no layouts given,
         // the data is packed.
         unsafe {
-            check(context, "cufftCreate", invoke!(library, cufftCreate(&mut handle => *mut c_int)))?;
-            let mut plan = Self {
-                context: context.clone(),
-                library,
-                shape: shape.clone(),
-                handle: handle.into(),
-                work_bytes: 0,
-            };
             let status = invoke!(library, cufftSetAutoAllocation(handle => c_int, 0 => c_int));
-            check(context, "cufftSetAutoAllocation", status)?;
+            check(&self.context, "cufftSetAutoAllocation", status)?;
             let status = invoke!(library, cufftMakePlanMany64(
                 handle => c_int, lengths.len() as c_int => c_int, lengths.as_mut_ptr() => *mut i64,
                 null_mut() => *mut i64, 1 => i64, 0 => i64, null_mut() => *mut i64, 1 => i64, 0 => i64,
-                shape.variant().0 => c_int, 1 => i64, &mut plan.work_bytes => *mut usize
+                self.shape.variant().0 => c_int, 1 => i64, &mut self.work_bytes => *mut usize
             ));
-            check(context, "cufftMakePlanMany64", status).map(|()| plan)
+            check(&self.context, "cufftMakePlanMany64", status)
         }
     }
 
@@ -137,24 +144,23 @@ impl FftPlan {
         inverse: bool,
     ) -> Result<()> {
         let (stream, _entered) = (own::<CudaStream>(stream)?.raw(), self.context.enter()?);
-        let (library, run) = (self.library, self.shape.variant().1);
-        let handle = self.handle.lock().unwrap_or_else(PoisonError::into_inner);
+        let (library, handle, run, _turn) = (self.library, self.handle, self.shape.variant().1, take_turn());
         // SAFETY: the signatures are those of `cufft.h`, and the caller vouches for the addresses.
         unsafe {
             check(
                 &self.context,
                 "cufftSetStream",
-                invoke!(library, cufftSetStream(*handle => c_int, stream => *mut c_void)),
+                invoke!(library, cufftSetStream(handle => c_int, stream => *mut c_void)),
             )?;
             if self.work_bytes > 0 {
-                let status = invoke!(library, cufftSetWorkArea(*handle => c_int, work => Address));
+                let status = invoke!(library, cufftSetWorkArea(handle => c_int, work => Address));
                 check(&self.context, "cufftSetWorkArea", status)?;
             }
             let status = if self.shape.kind == FftKind::Complex {
                 let sign = if inverse { 1 } else { -1 };
-                invoke!(library, [run](*handle => c_int, from => Address, to => Address, sign => c_int))
+                invoke!(library, [run](handle => c_int, from => Address, to => Address, sign => c_int))
             } else {
-                invoke!(library, [run](*handle => c_int, from => Address, to => Address))
+                invoke!(library, [run](handle => c_int, from => Address, to => Address))
             };
             check(&self.context, run, status)
         }
@@ -163,7 +169,7 @@ impl FftPlan {
 
 impl Drop for FftPlan {
     fn drop(&mut self) {
-        let handle = *self.handle.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let (handle, _turn) = (self.handle, take_turn());
         if let Ok(_entered) = self.context.enter() {
             // SAFETY: the plan is ours. Freeing its tables waits for the runs that read them.
             _ = unsafe { invoke!(self.library, cufftDestroy(handle => c_int)) };

@@ -20,7 +20,7 @@ fn run<R, T: DeviceValue>(
     let matters = |&(axis, &length): &(usize, &usize)| length > 1 || axis == last && kind != FftKind::Complex;
     let lengths = transform.lengths.iter().enumerate().filter(matters).map(|(_, &length)| length).collect();
     let (gpu, shape) = (cuda::backend(device)?, FftShape { lengths, kind, double: size_of::<R>() == 8 });
-    let plan = device.with_room(|| gpu.fft_plan(&shape)).map_err(|error| device.explain(error))?;
+    let plan = queue.prepare(|| gpu.fft_plan(&shape))?;
 
     let (to, work) = (queue.allocate::<T>(len)?, queue.allocate::<u8>(plan.work_bytes())?);
     let reading = if kind == FftKind::ToReal { Mode::Update } else { Mode::Read };

@@ -118,7 +118,7 @@ impl<'a> Product<'a> {
     fn by_cublas(&self) -> Result<()> {
         let (&Self { queue, lengths, double, complex, .. }, device) = (self, self.queue.device());
         let gpu = cuda::backend(device)?;
-        let blas = device.with_room(|| gpu.blas()).map_err(|error| device.explain(error))?;
+        let blas = queue.prepare(|| gpu.blas())?;
         let [left, right] =
             self.factors.map(|(span, row_major)| Operand { address: span.address(), row_major });
         let product =

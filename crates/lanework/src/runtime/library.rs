@@ -52,6 +52,22 @@ impl<'a> LibraryQueue<'a> {
         self.lane.upload(data)
     }
 
+    /// Has a library make what it keeps on the device outside the pool, once more after a trim if memory is short.
+    pub fn prepare<T>(self, make: impl Fn() -> backend::Result<T>) -> Result<T> {
+        let (device, operation) = (self.device(), self.operation);
+        let outcome = match make() {
+            Err(backend::Error::OutOfMemory) => device.trim().map(|()| make())?,
+            outcome => outcome,
+        };
+        outcome.map_err(|error| match error {
+            backend::Error::OutOfMemory => Error::new(
+                ErrorKind::OutOfMemory,
+                format!("out of memory on {device}: no room for the code and tables of `{operation}`"),
+            ),
+            error => device.explain(error),
+        })
+    }
+
     /// Lets `queue` put work on the stream, behind all that conflicts with `accesses`. Their memory is not reused
     /// before that work has run, and a fault that spoiled what it reads spoils what it writes.
     #[track_caller]

@@ -7,6 +7,7 @@ mod environment;
 #[cfg(unix)]
 mod lifetime;
 mod profile;
+mod transforms;
 
 use std::io::Read;
 use std::process::{Child, Command, Stdio};

@@ -39,9 +39,13 @@ impl Device {
         self.usable().map(|()| self.0.pool.usage())
     }
 
-    /// Gives cached memory, page-locked too, back to the system. It waits for work that still uses any of it.
+    /// Gives cached memory, page-locked too, and the tables of FFT plans back to the system. It waits for work that
+    /// still uses any of it.
     pub fn trim(&self) -> Result<()> {
         self.usable()?;
+        if self.kind() == crate::DeviceKind::Cuda {
+            crate::cuda::backend(self)?.forget_fft_plans();
+        }
         self.0.pool.trim().and(self.0.pinned_pool.trim()).map_err(|error| self.explain(error))
     }
 
