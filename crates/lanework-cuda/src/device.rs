@@ -54,6 +54,13 @@ impl CudaDevice {
         self.context.enter().map(|_entered| call())
     }
 
+    /// What tells this GPU, or this instance of a partitioned one, from every other, in any process.
+    pub fn uuid(&self) -> Result<[u8; 16]> {
+        let mut uuid = [0; 16];
+        // SAFETY: the pointer is to a local of the size of a `CUuuid`.
+        unsafe { call_in!(self.context, cuDeviceGetUuid_v2(&mut uuid, self.context.device)) }.map(|()| uuid)
+    }
+
     /// The `CUcontext`.
     pub fn raw_context(&self) -> *mut c_void {
         self.context.handle.0

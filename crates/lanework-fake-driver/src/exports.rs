@@ -74,6 +74,7 @@ exports! { s;
     cuGetErrorString(code: Status, text: &mut *const c_char) => *text = describe(code).as_ptr();
     cuDeviceGetCount(count: &mut c_int) => *count = DEVICES;
     cuDeviceGet(device: &mut c_int, ordinal: c_int) => *device = ordinal;
+    cuDeviceGetUuid_v2(uuid: &mut [u8; 16], device: c_int) => *uuid = [device as u8 + 1; 16];
     cuDeviceGetName(name: Place, _: c_int, _: c_int) => name.write(*b"Fake GPU\0");
     cuDeviceGetAttribute(value: &mut c_int, attribute: c_int, _: c_int) => *value = of_device(attribute)?;
     cuDeviceTotalMem_v2(bytes: &mut usize, _: c_int) => *bytes = MEMORY_BYTES;

@@ -14,6 +14,7 @@ mod run;
 mod sampler;
 mod schedule;
 mod settings;
+mod shares;
 
 use std::fmt;
 use std::ops::Range;

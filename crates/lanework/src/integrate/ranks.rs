@@ -1,9 +1,9 @@
-//! Sharing an iteration among processes, and adding their chunks up exactly.
+//! The processes that share an integration, and adding their chunks up exactly.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use super::sampler::Harvest;
+use super::shares::Shares;
 use crate::{Error, ErrorKind, Result};
 
 /// How [`Ranks::all_reduce`] combines numbers.
@@ -57,33 +57,6 @@ pub(super) fn broadcast(ranks: &dyn Ranks, bytes: &[u8]) -> Result<Vec<u8>> {
     Ok(words.into_iter().map(|word| word as u8).collect())
 }
 
-/// Each rank's points a second; 0 until it has had some.
-pub(super) struct Speeds(Vec<i64>);
-
-impl Speeds {
-    pub fn unknown(ranks: &dyn Ranks) -> Self {
-        Self(vec![0; ranks.size()])
-    }
-
-    /// The chunks of one rank. One that has had none counts as the fastest, so that it is soon measured.
-    pub fn share(&self, rank: usize, chunks: u64) -> Range<u64> {
-        let fastest = self.0.iter().copied().fold(1, i64::max);
-        let before = |end: usize| -> u128 {
-            self.0[..end].iter().map(|&speed| if speed == 0 { fastest } else { speed } as u128).sum()
-        };
-        let total = before(self.0.len());
-        let boundary = |rank| ((before(rank) * u128::from(chunks) + total / 2) / total) as u64;
-        boundary(rank)..boundary(rank + 1)
-    }
-
-    /// Takes in an iteration's speeds. A rank that had no chunk is forgotten: it may have been slow only once.
-    fn update(&mut self, measured: &[i64]) {
-        for (speed, &new) in self.0.iter_mut().zip(measured) {
-            *speed = if *speed == 0 || new == 0 { new } else { speed.midpoint(new) };
-        }
-    }
-}
-
 /// A number is held in two integers of this many bits, scaled to the largest of its kind in any chunk.
 const LIMB: i32 = 40;
 
@@ -101,7 +74,7 @@ pub(super) fn total(
     own: &Harvest,
     width: usize,
     (points, time): (u64, Duration),
-    speeds: &mut Speeds,
+    shares: &mut Shares,
 ) -> Result<Harvest> {
     let mut largest = vec![0; width];
     for chunk in own.sums.chunks(width) {
@@ -128,7 +101,7 @@ pub(super) fn total(
     ranks.all_reduce(&mut words, Combine::Sum)?;
 
     let (limbs, counts) = words.split_at(2 * width);
-    speeds.update(&counts[2..]);
+    shares.advance(&counts[2..]);
     let sum = |(&[high, low], scale): (&[i64; 2], f64)| {
         ((i128::from(high) << LIMB) + i128::from(low)) as f64 / unit / scale
     };

@@ -8,10 +8,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::checkpoint::{self, Identity, State};
 use super::estimate::Totals;
 use super::integrand::Traced;
-use super::ranks::{self, Ranks, Speeds};
+use super::ranks::{self, Ranks};
 use super::sampler::{Harvest, Sampler};
 use super::schedule::{self, Iteration};
 use super::settings::{Goal, Layout};
+use super::shares::Shares;
 use super::{Integral, Integrator, grid};
 use crate::function::{Choice, Executable, Stages};
 use crate::{Buffer, Compiler, Error, Result};
@@ -27,7 +28,7 @@ struct Run<'a> {
     goal: Goal,
     ranks: &'a dyn Ranks,
     interruption: Option<&'a dyn Fn() -> bool>,
-    speeds: Speeds,
+    shares: Shares,
     /// What this rank's chunks gave in the last iteration.
     own: Harvest,
     state: State,
@@ -152,7 +153,7 @@ impl<'a> Run<'a> {
             goal: options.goal,
             ranks: *ranks,
             interruption: options.interruption.as_deref(),
-            speeds: Speeds::unknown(*ranks),
+            shares: Shares::agree(*ranks, &compiler.device)?,
             own: Harvest::default(),
             bar: progress_bar(options.progress_bar && ranks.rank() == 0, options.goal.budget(), state.points),
             state,
@@ -191,7 +192,7 @@ impl<'a> Run<'a> {
 
     fn iterate(&mut self, iteration: &Iteration) -> Result<()> {
         let (start, layout, state) = (Instant::now(), &self.sampler.layout, &mut self.state);
-        let chunks = self.speeds.share(self.ranks.rank(), iteration.chunks());
+        let chunks = self.shares.of(self.ranks.rank(), iteration.chunks());
         let count = chunks.end - chunks.start;
         let advanced = |done: u64| {
             self.bar.set_position(iteration.drawn + done * iteration.points / count);
@@ -201,7 +202,7 @@ impl<'a> Run<'a> {
         self.sampler.run(iteration, &self.edges, chunks, &mut self.own, advanced)?;
         let effort = (count * iteration.chunk_points, start.elapsed());
         let all =
-            ranks::total(self.ranks, &self.own, layout.sums(iteration.trains), effort, &mut self.speeds)?;
+            ranks::total(self.ranks, &self.own, layout.sums(iteration.trains), effort, &mut self.shares)?;
 
         if iteration.weight > 0.0 {
             state.totals.add(iteration, layout, &all.sums)?;
@@ -212,6 +213,7 @@ impl<'a> Run<'a> {
         }
         state.iterations += 1;
         state.points += iteration.points;
+        self.bar.set_position(state.points);
         state.evaluations += all.evaluations;
         state.non_finite += all.non_finite;
         self.time += start.elapsed();
