@@ -177,13 +177,11 @@ fn first_point(sizes: Sizes, segment: usize) -> usize {
 
 /// The next pairs of a segment, from the one at `first`.
 #[device]
-fn pairs_from<T: Number>(sizes: Sizes, numbers: &[T], first: usize) -> [[T; 2]; AHEAD] {
-    let mut pairs = [[T::zero(); 2]; AHEAD];
-    for step in 0..AHEAD {
+fn pairs_from<T: DeviceValue>(sizes: Sizes, numbers: &[T], first: usize) -> [[T; 2]; AHEAD] {
+    std::array::from_fn(|step| {
         let at = first + 2 * step * sizes.chunk_segments;
-        pairs[step] = [numbers[at], numbers[at + 1]];
-    }
-    pairs
+        [numbers[at], numbers[at + 1]]
+    })
 }
 
 /// A thread for each segment and integrand.
@@ -243,8 +241,8 @@ pub(super) fn add_training(sizes: Sizes, bins: &[u32], weights: &[f64], rows: &m
     if segment >= grid::size() {
         return;
     }
-    for bin in 0..BINS {
-        squares[bin][own] = 0.0;
+    for bin in &mut squares {
+        bin[own] = 0.0;
     }
     let first = first_point(sizes, segment);
     for at in (first..first + SEGMENT_POINTS * sizes.chunk_segments).step_by(2 * AHEAD * sizes.chunk_segments)

@@ -2,7 +2,7 @@
 
 use lanework::prelude::*;
 
-/// Makes a test of each function for the CPU device, and one for CUDA.
+/// Makes a test of each function for the CPU device, and one for each kind of GPU.
 macro_rules! on_every_device {
     ($($check:ident),* $(,)?) => {
         mod cpu {$(
@@ -17,6 +17,14 @@ macro_rules! on_every_device {
             #[ignore = "needs a CUDA device"]
             fn $check() {
                 super::$check(&lanework::Device::cuda(0).unwrap()).unwrap();
+            }
+        )*}
+
+        mod vulkan {$(
+            #[test]
+            #[ignore = "needs a Vulkan GPU"]
+            fn $check() {
+                super::$check(&lanework::Device::named("vulkan").unwrap()).unwrap();
             }
         )*}
     };

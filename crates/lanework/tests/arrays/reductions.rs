@@ -68,7 +68,7 @@ fn moments_survive_a_large_mean(device: &Device) -> Result<()> {
 }
 
 fn a_long_sum_is_accurate_and_repeatable(device: &Device) -> Result<()> {
-    let length = if device.kind() == lanework::DeviceKind::Cpu { 1 << 25 } else { 1_000_000_000 };
+    let length = if device.kind() == lanework::DeviceKind::Cuda { 1_000_000_000 } else { 1 << 25 };
     let tenth = vector(device, &[0.1f32])?;
     let tenths = tenth.view().broadcast([length])?.eval()?;
     let (sum, exact) = (tenths.sum()?, f64::from(0.1f32) * length as f64);

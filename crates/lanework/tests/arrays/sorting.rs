@@ -39,7 +39,7 @@ fn every_kind_of_number_sorts_stably_at_any_length(device: &Device) -> Result<()
 
 /// The keys are a permutation, from a multiplier that is prime to their number.
 fn a_block_sorts_many_tiles(device: &Device) -> Result<()> {
-    let len = if device.kind() == lanework::DeviceKind::Cpu { 300_007 } else { 50_000_017 };
+    let len = if device.kind() == lanework::DeviceKind::Cuda { 50_000_017 } else { 300_007 };
     let counting = || Lazy::positions(device, [len]);
     let keys = counting().map(move |at| (at * 7919 % len).cast::<u32>()).eval()?;
     let misplaced =
