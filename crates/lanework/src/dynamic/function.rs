@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Input;
+use super::direct::Slots;
 use super::strided::{Layout, Pattern};
 use crate::function::{self, Executable};
 use crate::runtime::{Argument, Lock, Span};
@@ -23,7 +24,8 @@ pub enum Operand<'a> {
 
 /// A compiled [`Graph`](super::Graph).
 pub struct Function {
-    executable: Executable,
+    pub(super) executable: Executable,
+    pub(super) slots: Option<Slots>,
     arguments: Vec<(Input, Port)>,
     results: Vec<Port>,
     /// The kernels for each pattern of strides so far.
@@ -32,7 +34,8 @@ pub struct Function {
 
 impl Function {
     pub(super) fn new(executable: Executable, arguments: Vec<(Input, Port)>, results: Vec<Port>) -> Self {
-        Self { executable, arguments, results, strided: Lock::default() }
+        let slots = Slots::new(&executable, &arguments, &results);
+        Self { executable, slots, arguments, results, strided: Lock::default() }
     }
 
     /// How it was compiled, and what it needs.

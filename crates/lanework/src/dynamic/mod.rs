@@ -4,6 +4,7 @@
 //! closure. Every step checks what it is given, so a mistake in the host language is an error and never a panic.
 
 mod builder;
+mod direct;
 mod function;
 mod graph;
 mod interop;
@@ -13,6 +14,7 @@ mod strided;
 mod tests;
 
 pub use builder::{Builder, Site, Unit, Value};
+pub use direct::Direct;
 pub use function::{Function, Operand};
 pub use graph::{Graph, Input};
 pub use interop::{Formal, address, check_range, formals, order_streams, synchronize_context};

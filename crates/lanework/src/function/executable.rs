@@ -117,6 +117,13 @@ impl Executable {
         self.kernels.iter()
     }
 
+    /// The plan and its kernel, if it has only one and needs no scratch.
+    #[inline]
+    pub fn single_kernel(&self) -> Option<(&planner::Plan, &CompiledKernel)> {
+        let [kernel] = &self.compiled[..] else { return None };
+        (self.plan.scratch_group_bytes == 0).then_some((&self.plan, kernel))
+    }
+
     pub fn points(&self, inputs: &[Operand<'_>]) -> Result<usize> {
         points(&self.report.name, inputs)
     }

@@ -1,0 +1,119 @@
+//! The short way to a launch, for a function that is one kernel, over dense arrays. It allocates nothing.
+
+use lanework_plan::{Argument, Port};
+use smallvec::{SmallVec, smallvec};
+
+use super::{Function, Input};
+use crate::function::Executable;
+use crate::runtime::Mode;
+use crate::{Buffer, Queue, Result, Shape};
+
+/// What [`Function::launch_direct`] passes for an input or a result.
+#[derive(Clone, Copy, Debug)]
+pub enum Direct<'a> {
+    /// For [`Input::Parameter`]: the bytes of its struct.
+    Parameter(&'a [u8]),
+    /// An array.
+    Buffer(&'a Buffer<u8>),
+    /// The address of an array that the run time does not track.
+    Lent(u64),
+}
+
+/// The place of an input or a result in the kernel's parameters.
+struct Slot {
+    offset: usize,
+    /// Bytes in the struct.
+    size: usize,
+    align: u64,
+    /// `None` for a parameter.
+    mode: Option<Mode>,
+}
+
+/// Where a direct launch puts what it is given.
+pub(super) struct Slots {
+    slots: Vec<Slot>,
+    batch_offset: usize,
+}
+
+impl Slots {
+    pub fn new(executable: &Executable, arguments: &[(Input, Port)], results: &[Port]) -> Option<Self> {
+        let (plan, kernel) = executable.single_kernel()?;
+        let formal =
+            |wanted| Some(&kernel.loaded.formals[plan.arguments.iter().position(|&it| it == wanted)?]);
+        let (mut own, mut arrays) = ((0..).map(Argument::Own), (0..).map(Argument::Input));
+        let inputs = arguments.iter().map(|(input, port)| match input {
+            Input::Points(_) => (arrays.next(), port, Some(Mode::Read)),
+            Input::Parameter(_) => (own.next(), port, None),
+        });
+        let outputs = (0..)
+            .zip(results)
+            .map(|(index, port)| (Some(Argument::Output(index)), port, Some(Mode::Overwrite)));
+        let slots = inputs.chain(outputs).map(|(argument, port, mode)| {
+            let formal = formal(argument?)?;
+            Some(Slot { offset: formal.place.offset, size: port.size as usize, align: formal.align, mode })
+        });
+        Some(Self {
+            slots: slots.collect::<Option<_>>()?,
+            batch_offset: formal(Argument::Batch)?.place.offset,
+        })
+    }
+}
+
+impl Function {
+    /// As [`launch`](Self::launch), given the inputs and then the results. It says `false`, and queues nothing, if
+    /// the call is wrong or needs more than one plain launch; `launch` then does the work, or names the mistake.
+    ///
+    /// # Safety
+    /// Each [`Direct::Lent`] is memory of the device for `points` structs, until the launch has run.
+    #[inline]
+    #[track_caller]
+    pub unsafe fn launch_direct(
+        &self,
+        queue: &impl Queue,
+        points: usize,
+        given: &[Direct<'_>],
+    ) -> Result<bool> {
+        let (Some(Slots { slots, batch_offset }), Some((plan, kernel))) =
+            (&self.slots, self.executable.single_kernel())
+        else {
+            return Ok(false);
+        };
+        if given.len() != slots.len() || !(1..=plan.batch_points).contains(&(points as u64)) {
+            return Ok(false);
+        }
+        let mut parameters: SmallVec<[u8; 256]> = smallvec![0; kernel.loaded.parameter_bytes];
+        let mut put =
+            |offset: usize, bytes: &[u8]| parameters[offset..][..bytes.len()].copy_from_slice(bytes);
+        let (mut tracked, mut extents) = (SmallVec::<[_; 4]>::new(), SmallVec::<[(u64, u64); 8]>::new());
+        for (slot, given) in slots.iter().zip(given) {
+            let bytes = points * slot.size;
+            let start = match (*given, slot.mode) {
+                (Direct::Parameter(value), None) if value.len() == slot.size => {
+                    put(slot.offset, value);
+                    continue;
+                }
+                (Direct::Buffer(buffer), Some(mode)) if buffer.len() == bytes => {
+                    tracked.push((buffer.span(), mode));
+                    buffer.span().address()
+                }
+                (Direct::Lent(address), Some(_)) => address,
+                _ => return Ok(false),
+            };
+            let end = start + bytes as u64;
+            // The results come last, so each meets every array that it might overlap.
+            let overlaps = |&(from, to): &(u64, u64)| from < end && start < to;
+            if start & (slot.align - 1) != 0 || slot.mode != Some(Mode::Read) && extents.iter().any(overlaps)
+            {
+                return Ok(false);
+            }
+            extents.push((start, end));
+            put(slot.offset, [start, points as u64].map(u64::to_le_bytes).as_flattened());
+        }
+        put(*batch_offset, [0, points as u64].map(u64::to_le_bytes).as_flattened());
+        let planned = &plan.kernels[0];
+        let shape = Shape::blocks(planned.blocks(points as u64) as usize, planned.block_threads as usize);
+        let shape = shape.shared_bytes(planned.shared_bytes as usize);
+        // SAFETY: the parameters have the kernel's layout, each array has `points` structs, and it needs no scratch.
+        unsafe { kernel.launch_packed(queue, shape, &mut parameters, &tracked) }.map(|()| true)
+    }
+}
