@@ -1,0 +1,213 @@
+"""`compile`, and what it gives."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import cache
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal, final
+
+import numpy as np
+
+from . import _libraries, _native, _sympy
+from ._arrays import asarray
+from ._results import Integral, Report, integral_from
+from ._tracer import Shape, Tracer
+from ._value import NUMBERS, where
+
+# Each is an object while the function is traced.
+MOST_POINT_NUMBERS = 2**20
+
+
+def compile(
+    function: Any,
+    /,
+    *,
+    shapes: Sequence[int | Sequence[int]] | None = None,
+    symbols: Sequence[Any] | None = None,
+    device: str | None = None,
+    name: str | None = None,
+    plan: Literal["thread", "waves", "pieces"] | None = None,
+    float_mode: Literal["algebra", "strict"] = "algebra",
+    fuse: bool = True,
+) -> Function:
+    """Makes a `Function` of a Python function of one point, or of a SymPy expression.
+
+    The function runs with symbolic numbers, once for each device and set of types
+    that it is used with, at the first such use.
+
+    Args:
+        shapes: The shape of one point in each argument. By default each is a number.
+        symbols: The arguments of a SymPy expression, in order.
+        device: Such as "cuda:0" or "cpu". Arrays on the host are copied there and
+            back. By default `map` runs where its arrays are, and `integrate` on the
+            best device.
+        name: What reports, faults and profiles call it.
+        plan: Overrules the automatic choice of plan.
+        float_mode: In "algebra", `x * 0` and `x + 0` fold and long sums are regrouped.
+        fuse: Whether a product and a sum may be rounded once.
+    """
+    if _sympy.is_expression(function):
+        function, name = _sympy.as_function(function, symbols), name or "expression"
+    elif not callable(function):
+        kind = type(function).__name__
+        raise TypeError(f"expected a function or a SymPy expression, not {kind}")
+    elif symbols is not None:
+        raise TypeError("only a SymPy expression has `symbols`")
+    name = name or str(getattr(function, "__name__", "function"))
+    points = None if shapes is None else [_point_shape(shape) for shape in shapes]
+    options = _native.Options(name, device, plan, float_mode, fuse)
+    compiled = _native.Mapper.__new__(Function, options, points)
+    compiled._tracer, compiled._name = Tracer(function, points), name
+    compiled._options, compiled._device = options, device
+    return compiled
+
+
+def _point_shape(given: Any) -> Shape:
+    shape = tuple(map(operator.index, given if np.iterable(given) else [given]))
+    if min(shape, default=1) < 1 or math.prod(shape) > MOST_POINT_NUMBERS:
+        raise ValueError(
+            f"a point has from 1 to {MOST_POINT_NUMBERS} numbers, not the shape {shape}"
+        )
+    return shape
+
+
+@final
+class Function(_native.Mapper):
+    """A function of one point, from `compile`. Threads may share it."""
+
+    __slots__ = ("__weakref__", "_device", "_name", "_options", "_tracer")
+    _device: str | None
+    _name: str
+    _options: _native.Options
+    _tracer: Tracer
+
+    def __new__(cls) -> Function:
+        raise TypeError("`lanework.compile` makes a `Function`")
+
+    def __repr__(self) -> str:
+        return f"<lanework.Function {self._name}>"
+
+    if TYPE_CHECKING:
+
+        def map(self, *arguments: Any, out: Any = None) -> Any:
+            """Computes every point of the arrays, which broadcast as in NumPy.
+
+            A number is a parameter. The results are arrays of the first array's
+            library, or else go into `out`, which has their exact shapes and types.
+            """
+
+    def _map_through_copies(self, arguments: tuple[Any, ...], out: Any) -> Any:
+        """For arrays that are on the host, or results that overlap other arrays."""
+        arrays = [it for it in arguments if not isinstance(it, NUMBERS)]
+        staged = tuple(
+            it if isinstance(it, NUMBERS) else asarray(it, device=self._device)
+            for it in arguments
+        )
+        results = self.map(*staged)
+        several = results if isinstance(results, tuple) else (results,)
+        if out is None:
+            home = asarray(arrays[0]).device
+            moved = tuple(
+                _libraries.adopt_beside(_model(arrays[0]), asarray(it, device=home))
+                for it in several
+            )
+            return moved if isinstance(results, tuple) else moved[0]
+        targets = out if isinstance(out, tuple) else (out,)
+        for result, target in zip(several, targets, strict=True):
+            _identity().map(asarray(result, device=asarray(target).device), out=target)
+        return out
+
+    def report(self, *arguments: Any) -> Report:
+        """How it is compiled for such arguments of `map`; by default, the latest."""
+        return Report(**self._report(arguments))
+
+    def integrate(
+        self,
+        bounds: Sequence[tuple[float, float]],
+        /,
+        *,
+        method: Literal["vegas", "plain"] = "vegas",
+        tolerance: float | None = None,
+        absolute_tolerance: float | None = None,
+        budget: int | None = None,
+        seed: int = 0,
+        iteration_points: int | None = None,
+        count_non_finite: bool = False,
+        cut: Callable[..., Any] | None = None,
+        histograms: Sequence[tuple[Callable[..., Any], tuple[float, float], int]] = (),
+        checkpoint: str | PathLike[str] | None = None,
+        progress: Callable[[Integral], object] | None = None,
+    ) -> Integral:
+        """Integrates each number that it returns over a box, by Monte Carlo.
+
+        Ctrl-C stops it, and so does an exception from `progress`.
+
+        Args:
+            bounds: The range of each number of the arguments, in order.
+            tolerance: The relative error at which to stop; 1e-3 if no goal is given.
+            absolute_tolerance: An error that is accepted too, as near zero.
+            budget: The most points to draw; by default 2**30.
+            iteration_points: The most points in an iteration; by default 2**24.
+            count_non_finite: Takes NaN and infinite values as 0, not as an error.
+            cut: A function of the same arguments. Where it is false the integrand is 0.
+            histograms: For each, a function of the same arguments, its range, and the
+                number of bins.
+            checkpoint: A file in which the run is saved, and from which it resumes.
+            progress: Called with the result so far after each iteration.
+        """
+        box = [_interval(pair) for pair in bounds]
+
+        def graph(function: Callable[..., Any], role: str) -> _native.Graph:
+            return Tracer(function, self._tracer.shapes).trace_real(len(box), role)
+
+        def tell(fields: dict[str, Any]) -> None:
+            if progress is not None:
+                progress(integral_from(fields))
+
+        integrand = self._tracer.trace_real(len(box))
+        settings = {
+            "bounds": box,
+            "method": method,
+            "tolerance": tolerance,
+            "absolute_tolerance": absolute_tolerance,
+            "budget": None if budget is None else _count("budget", budget),
+            "seed": _count("seed", seed),
+            "iteration_points": iteration_points
+            and _count("iteration_points", iteration_points),
+            "count_non_finite": bool(count_non_finite),
+            "cut": cut and graph(lambda *x: where(cut(*x), 1.0, 0.0), "a cut"),
+            "histograms": [
+                (graph(of, "an observable"), _interval(span), _count("bins", bins))
+                for of, span, bins in histograms
+            ],
+            "checkpoint": checkpoint,
+            "progress": None if progress is None else tell,
+        }
+        return integral_from(_native.integrate(integrand, self._options, settings))
+
+
+def _model(array: Any) -> Any:
+    """A list stands for one of NumPy's arrays."""
+    is_plain = _libraries.kind_of(type(array)) == _libraries.Kind.OTHER
+    return np.empty(0) if is_plain else array
+
+
+@cache
+def _identity() -> Function:
+    return compile(lambda x: x, name="copy", float_mode="strict")
+
+
+def _interval(pair: Any) -> tuple[float, float]:
+    if np.shape(pair) != (2,):
+        raise ValueError(f"a range is a pair, `(low, high)`, not {pair!r}")
+    return float(pair[0]), float(pair[1])
+
+
+def _count(name: str, number: Any) -> int:
+    """A whole number, which may be written as `1e9`."""
+    if not 0 <= number < 2**64 or number != int(number):
+        raise ValueError(f"`{name}` is a whole number below 2**64, not {number!r}")
+    return int(number)

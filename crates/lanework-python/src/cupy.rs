@@ -1,0 +1,74 @@
+//! CuPy's arrays, read from their attributes: that is quicker than its capsules, and has negative strides right.
+
+use std::sync::{Mutex, PoisonError};
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyWeakrefReference;
+
+use crate::Few;
+use crate::dtype::Dtype;
+use crate::import::{Kind, numbers};
+use crate::place::Place;
+use crate::view::{Description, View};
+
+/// What stays the same for the life of a row-major array. Only its shape can be assigned.
+#[derive(Clone, Copy)]
+pub struct Dense {
+    pub place: &'static Place,
+    pub dtype: Dtype,
+    pub address: u64,
+    elements: usize,
+}
+
+/// A prime, since objects are aligned.
+const SLOTS: usize = 251;
+
+type Remembered = Option<(Py<PyWeakrefReference>, Dense)>;
+
+/// Arrays that were passed lately, each at a slot that its identity decides. Locked only with the GIL held.
+static RECENT: Mutex<[Remembered; SLOTS]> = Mutex::new([const { None }; _]);
+
+/// Its memory. The work on it must be ordered with CuPy's current stream.
+pub fn view(array: &Bound<'_, PyAny>) -> PyResult<View> {
+    let py = array.py();
+    let memory = array.getattr(intern!(py, "data"))?;
+    let place = Place::cuda(py, memory.getattr(intern!(py, "device_id"))?.extract()?)?;
+    let description = Description {
+        address: memory.getattr(intern!(py, "ptr"))?.extract()?,
+        dtype: array.getattr(intern!(py, "dtype"))?.extract()?,
+        shape: numbers(&array.getattr(intern!(py, "shape"))?)?,
+        strides: Some(numbers(&array.getattr(intern!(py, "strides"))?)?),
+        is_writable: true,
+    };
+    // SAFETY: CuPy frees in the order of its current stream, which every launch makes wait.
+    unsafe { View::lent(place, description) }
+}
+
+impl Dense {
+    /// `None` for any object but a row-major array of CuPy's.
+    pub fn of(object: &Bound<'_, PyAny>) -> Option<Self> {
+        let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = object.as_ptr().addr() % SLOTS;
+        if let Some((weak, dense)) = &recent()[slot]
+            && weak.bind(object.py()).upgrade().is_some_and(|alive| alive.is(object))
+        {
+            return Some(*dense);
+        }
+        Kind::of(object).ok().filter(|&kind| kind == Kind::Cupy)?;
+        let view = view(object).ok().filter(View::is_row_major)?;
+        let (address, elements) = (view.address(), view.shape.iter().product());
+        let dense = Self { place: view.place, dtype: view.dtype, address, elements };
+        let weak = PyWeakrefReference::new(object).ok()?.unbind();
+        recent()[slot] = Some((weak, dense));
+        Some(dense)
+    }
+
+    /// The shape that `array`, which this describes, has now.
+    pub fn shape(&self, array: &Bound<'_, PyAny>) -> PyResult<Few<usize>> {
+        match array.getattr(intern!(array.py(), "ndim"))?.extract()? {
+            1usize => Ok(Few::from_elem(self.elements, 1)),
+            _ => numbers(&array.getattr(intern!(array.py(), "shape"))?),
+        }
+    }
+}

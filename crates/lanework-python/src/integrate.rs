@@ -1,0 +1,114 @@
+//! `Function.integrate`.
+
+use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use lanework::integrate::{Estimate, Histogram, Method};
+use lanework::{Integral, Integrator, Real, Val};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::builder::Graph;
+use crate::error::OrRaise;
+use crate::options::{self, Options, choice, fields};
+use crate::place::Place;
+
+/// Taking the GIL may mean waiting for another thread, so signals are looked for no more often than this.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Settings {
+    bounds: Vec<(f64, f64)>,
+    method: String,
+    tolerance: Option<f64>,
+    absolute_tolerance: Option<f64>,
+    budget: Option<u64>,
+    seed: u64,
+    iteration_points: Option<u64>,
+    count_non_finite: bool,
+    /// It gives 1 or 0.
+    cut: Option<Py<Graph>>,
+    histograms: Vec<(Py<Graph>, (f64, f64), usize)>,
+    checkpoint: Option<PathBuf>,
+    progress: Option<Py<PyAny>>,
+}
+
+impl Settings {
+    fn apply<'a>(&'a self, integrator: Integrator<'a>) -> Integrator<'a> {
+        let mut it = integrator.seed(self.seed).count_non_finite(self.count_non_finite);
+        it = self.tolerance.into_iter().fold(it, Integrator::tolerance);
+        it = self.absolute_tolerance.into_iter().fold(it, Integrator::absolute_tolerance);
+        it = self.budget.into_iter().fold(it, Integrator::budget);
+        it = self.iteration_points.into_iter().fold(it, Integrator::iteration_points);
+        it = self.checkpoint.iter().fold(it, Integrator::checkpoint);
+        if let Some(cut) = &self.cut {
+            it = it.cut(|x| cut.get().0.apply(x)[0] > Val::of(0.5));
+        }
+        self.histograms.iter().fold(it, |it, (observable, (low, high), bins)| {
+            it.histogram(|x| observable.get().0.apply(x)[0], *low..*high, *bins)
+        })
+    }
+}
+
+/// Python's part in a run: signal handlers and the user's callback, either of which may raise and so end it.
+struct Interpreter {
+    raised: RefCell<Option<PyErr>>,
+    last_asked: Cell<Instant>,
+}
+
+impl Interpreter {
+    fn run(&self, action: impl FnOnce(Python<'_>) -> PyResult<()>) {
+        if self.raised.borrow().is_none() {
+            self.raised.replace(Python::try_attach(action).and_then(Result::err));
+            self.last_asked.set(Instant::now());
+        }
+    }
+
+    fn has_raised(&self) -> bool {
+        if self.last_asked.get().elapsed() >= SIGNAL_INTERVAL {
+            self.run(|py| py.check_signals());
+        }
+        self.raised.borrow().is_some()
+    }
+}
+
+/// Gives the fields of a `lanework.Integral`.
+#[pyfunction]
+pub fn integrate<'py>(
+    py: Python<'py>,
+    graph: &Graph,
+    options: &Options,
+    settings: Settings,
+) -> PyResult<Bound<'py, PyDict>> {
+    let method = choice("method", &settings.method, &[("vegas", Method::Vegas), ("plain", Method::Plain)])?;
+    let place = Place::named(py, options.device.as_deref())?;
+    let (outcome, raised) = py.detach(|| {
+        let python = Interpreter { raised: RefCell::default(), last_asked: Cell::new(Instant::now()) };
+        let mut integrator = settings.apply(place.device.integrator()).method(method);
+        if let Some(callback) = &settings.progress {
+            integrator = integrator
+                .progress(|so_far| python.run(|py| callback.call1(py, (integral(py, so_far)?,)).map(drop)));
+        }
+        let integrator =
+            integrator.compiler(|compiler| options.apply(compiler)).interruption(|| python.has_raised());
+        (integrator.integrate(|x| graph.0.apply(x), &settings.bounds), python.raised.take())
+    });
+    raised.map_or_else(|| integral(py, &outcome.or_raise(py)?), Err)
+}
+
+fn integral<'py>(py: Python<'py>, integral: &Integral) -> PyResult<Bound<'py, PyDict>> {
+    let histogram =
+        |it: &Histogram| Ok(fields!(py, it; values errors; range = (it.range.start, it.range.end)));
+    let estimate = |it: &Estimate| {
+        let histograms = it.histograms.iter().map(histogram).collect::<PyResult<Vec<_>>>()?;
+        Ok(fields!(py, it; value error chi2_per_dof; histograms = histograms, _text = it.to_string()))
+    };
+    Ok(fields!(py, integral;
+        value error chi2_per_dof converged iterations points evaluations non_finite;
+        estimates = integral.estimates.iter().map(estimate).collect::<PyResult<Vec<_>>>()?,
+        time = integral.time.as_secs_f64(),
+        report = options::report(py, &integral.report)?
+    ))
+}

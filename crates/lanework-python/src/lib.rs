@@ -1,0 +1,50 @@
+//! `lanework._native`: the parts of the Python package that must be quick, or that need the run time.
+//!
+//! Tracing, and all that a user reads the source of, is in `python/lanework`. No lock is held while Python code
+//! runs, and the GIL is released for all that may wait.
+
+mod array;
+mod broadcast;
+mod builder;
+mod cupy;
+mod dtype;
+mod error;
+mod import;
+mod integrate;
+mod kernel;
+mod map;
+mod number;
+mod options;
+mod place;
+mod quick;
+mod view;
+
+use pyo3::prelude::*;
+
+/// A list that a usual call keeps off the heap.
+type Few<T> = smallvec::SmallVec<[T; 4]>;
+
+/// An attribute of one of the package's Python modules, found once.
+macro_rules! from_package {
+    ($py:expr, $module:literal, $name:literal) => {{
+        static FOUND: pyo3::sync::PyOnceLock<pyo3::Py<pyo3::PyAny>> = pyo3::sync::PyOnceLock::new();
+        FOUND.import($py, concat!("lanework.", $module), $name)
+    }};
+}
+use from_package;
+
+#[pymodule(gil_used = true)]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<array::Array>()?;
+    module.add_class::<builder::Builder>()?;
+    module.add_class::<builder::Graph>()?;
+    module.add_class::<kernel::Kernel>()?;
+    module.add_class::<kernel::Module>()?;
+    module.add_class::<map::Mapper>()?;
+    module.add_class::<options::Options>()?;
+    module.add_function(wrap_pyfunction!(array::wrap, module)?)?;
+    module.add_function(wrap_pyfunction!(array::transfer, module)?)?;
+    module.add_function(wrap_pyfunction!(integrate::integrate, module)?)?;
+    module.add_function(wrap_pyfunction!(place::synchronize, module)?)
+}

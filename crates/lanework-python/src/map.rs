@@ -1,0 +1,390 @@
+//! `Function.map`: from the arguments to a launch, with no Python code run once the function is compiled for them.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use lanework::__private::dynamic::{self, Input, Layout, Operand};
+use lanework::__private::refuse_if_forked;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use rustc_hash::FxHashMap;
+
+use crate::array::Array;
+use crate::broadcast::{self, Points};
+use crate::builder::Graph;
+use crate::dtype::Dtype;
+use crate::error::{OrRaise, about, released};
+use crate::import::Imported;
+use crate::number::Argument;
+use crate::options::{self, Options};
+use crate::place::Place;
+use crate::view::{View, as_tuple};
+use crate::{Few, from_package, quick};
+
+/// What decides the code for one argument.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Formal {
+    pub dtype: Dtype,
+    pub is_array: bool,
+    pub is_weak: bool,
+}
+
+/// The address of a [`Place`], and the arguments.
+type Signature = (usize, Few<Formal>);
+
+/// The function as it is compiled for one signature.
+pub struct Variant {
+    pub function: dynamic::Function,
+    pub place: &'static Place,
+    pub formals: Vec<Formal>,
+    pub can_fault: bool,
+    /// Whether a point is a single number in every argument and result.
+    pub is_of_numbers: bool,
+    /// The type of each result, and its shape for one point.
+    pub results: Vec<(Dtype, Vec<usize>)>,
+    returns_tuple: bool,
+}
+
+/// The base of `lanework.Function`, so that `map` costs no Python frame. That class has `_tracer`, whose `trace` is
+/// called with the type and weakness of each argument if they are new, and `_map_through_copies`.
+#[pyclass(frozen, subclass, module = "lanework._native")]
+pub struct Mapper {
+    options: Py<Options>,
+    /// The shape of a point in each argument, unless all are numbers.
+    shapes: Option<Vec<Vec<usize>>>,
+    /// The device that the options name, once it is open.
+    named: OnceLock<&'static Place>,
+    /// Locked only with the GIL held, and never while Python code runs.
+    variants: Mutex<FxHashMap<Signature, Arc<Variant>>>,
+    /// The variant that was used last; locked likewise.
+    latest: Mutex<Option<Arc<Variant>>>,
+}
+
+/// The arguments of a call, checked against each other.
+struct Call<'py> {
+    arguments: Few<Argument<'py>>,
+    place: &'static Place,
+    /// Whether some are on the host, and the function is for another device.
+    needs_upload: bool,
+}
+
+#[pymethods]
+impl Mapper {
+    #[new]
+    fn new(options: Py<Options>, shapes: Option<Vec<Vec<usize>>>) -> Self {
+        Self { options, shapes, named: OnceLock::new(), variants: Mutex::default(), latest: Mutex::default() }
+    }
+
+    /// Computes every point of the arrays, which broadcast as in NumPy.
+    ///
+    /// A number is a parameter, and a new value of it compiles nothing. The results are arrays of the first array's
+    /// library, or else go into `out`, which must have their exact shapes and types. A point that fails raises `Fault`.
+    #[pyo3(signature = (*arguments, out=None))]
+    fn map<'py>(
+        function: &Bound<'py, Self>,
+        arguments: &Bound<'py, PyTuple>,
+        out: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        refuse_if_forked().or_raise(function.py())?;
+        if let (Some(out), Some(variant)) = (out, function.get().latest())
+            && quick::map(&variant, arguments, out)?
+        {
+            return Ok(out.clone());
+        }
+        let results = function.get().map_in_place(function, arguments, out)?;
+        results.map_or_else(|| function.call_method1("_map_through_copies", (arguments, out)), Ok)
+    }
+
+    /// The report of the variant for these arguments, or with none of the latest.
+    #[pyo3(name = "_report")]
+    fn report<'py>(
+        function: &Bound<'py, Self>,
+        arguments: &Bound<'py, PyTuple>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        refuse_if_forked().or_raise(function.py())?;
+        let this = function.get();
+        if arguments.is_empty() {
+            let unused =
+                || PyValueError::new_err("nothing has been mapped yet; pass `report` the arguments of `map`");
+            return options::report(function.py(), this.latest().ok_or_else(unused)?.function.report());
+        }
+        let call = this.call(arguments)?;
+        this.points(function.py(), &call)?;
+        options::report(function.py(), this.variant(function, &call)?.function.report())
+    }
+}
+
+fn nth(index: usize) -> String {
+    format!("argument {}", index + 1)
+}
+
+impl Mapper {
+    fn latest(&self) -> Option<Arc<Variant>> {
+        self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// Gives `None`, having queued nothing, if the call needs a copy of some array.
+    #[inline(never)]
+    fn map_in_place<'py>(
+        &self,
+        function: &Bound<'py, PyAny>,
+        arguments: &Bound<'py, PyTuple>,
+        out: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let py = function.py();
+        let call = self.call(arguments)?;
+        let inputs = self.points(py, &call)?;
+        let (grid, variant) = (broadcast::grid(&inputs)?, self.variant(function, &call)?);
+        let results = match out {
+            Some(out) => variant.destinations(out, &grid, call.place, self.named.get().is_some())?,
+            None if call.needs_upload => Few::new(),
+            None => variant.allocate(py, &call, &grid)?,
+        };
+        let mut arrays: Few<Points<'_>> = inputs.iter().copied().collect();
+        for (result, (_, shape)) in results.iter().zip(&variant.results) {
+            if result.view.place != call.place || arrays.iter().any(|other| other.view.overlaps(&result.view))
+            {
+                return Ok(None);
+            }
+            arrays.push(Points { view: &result.view, inner_axes: shape.len() });
+        }
+        if call.needs_upload {
+            return Ok(None);
+        } else if !grid.contains(&0) {
+            variant.launch(py, &call, &results, broadcast::layout(&grid, &arrays))?;
+        }
+        out.cloned().map_or_else(|| variant.hand_over(py, &call, &results), Ok).map(Some)
+    }
+
+    fn point_shape(&self, index: usize) -> &[usize] {
+        self.shapes.as_ref().map_or(&[], |shapes| &shapes[index])
+    }
+
+    fn named_place(&self, py: Python<'_>) -> PyResult<Option<&'static Place>> {
+        if let (None, Some(name)) = (self.named.get(), &self.options.get().device) {
+            self.named.set(Place::named(py, Some(name))?).ok();
+        }
+        Ok(self.named.get().copied())
+    }
+
+    fn call<'py>(&self, objects: &Bound<'py, PyTuple>) -> PyResult<Call<'py>> {
+        let py = objects.py();
+        if let Some(count) = self.shapes.as_ref().map(Vec::len).filter(|&count| count != objects.len()) {
+            let (name, given) = (&self.options.get().name, objects.len());
+            return Err(PyTypeError::new_err(format!(
+                "`{name}` takes {count} arguments, but was given {given}"
+            )));
+        }
+        let (named, mut arguments) = (self.named_place(py)?, Few::new());
+        let (mut place, mut needs_upload) = (named, false);
+        for (index, object) in objects.iter_borrowed().enumerate() {
+            let argument = Argument::new(&object).map_err(|error| about(py, error, nth(index)))?;
+            if let Some(own) = argument.array().map(|array| array.view.place) {
+                let shared = *place.get_or_insert(own);
+                needs_upload |= own != shared;
+                if own != shared && !(named.is_some() && own.is_cpu()) {
+                    return Err(misplaced(&nth(index), own, shared));
+                }
+            }
+            arguments.push(argument);
+        }
+        Ok(Call { arguments, place: place.map_or_else(|| Place::cpu(py), Ok)?, needs_upload })
+    }
+
+    fn points<'a>(&self, py: Python<'_>, call: &'a Call<'_>) -> PyResult<Few<Points<'a>>> {
+        let points = |(index, argument): (usize, &'a Argument<'_>)| {
+            let found = match (argument, self.point_shape(index)) {
+                (Argument::Array(array), shape) => Points::new(&array.view, shape),
+                (Argument::Number(_), []) => return None,
+                (Argument::Number(_), shape) => Err(PyValueError::new_err(format!(
+                    "a point has the shape {}, and is no number",
+                    as_tuple(shape)
+                ))),
+            };
+            Some(found.map_err(|error| about(py, error, nth(index))))
+        };
+        call.arguments.iter().enumerate().filter_map(points).collect()
+    }
+
+    fn variant(&self, function: &Bound<'_, PyAny>, call: &Call<'_>) -> PyResult<Arc<Variant>> {
+        let formals = call.arguments.iter().map(|argument| match argument {
+            Argument::Number(number) => {
+                Formal { dtype: number.dtype, is_array: false, is_weak: number.is_weak }
+            }
+            Argument::Array(array) => Formal { dtype: array.view.dtype, is_array: true, is_weak: false },
+        });
+        let signature = (std::ptr::from_ref(call.place).addr(), formals.collect());
+        let variants = || self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = variants().get(&signature).cloned();
+        let variant = match known {
+            Some(known) => known,
+            None => {
+                let compiled = Arc::new(self.compile(function, call.place, &signature.1)?);
+                variants().entry(signature).or_insert_with(|| compiled.clone()).clone()
+            }
+        };
+        *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(variant.clone());
+        Ok(variant)
+    }
+
+    #[cold]
+    fn compile(
+        &self,
+        function: &Bound<'_, PyAny>,
+        place: &'static Place,
+        formals: &[Formal],
+    ) -> PyResult<Variant> {
+        let types: Vec<_> = formals.iter().map(|formal| (formal.dtype, formal.is_weak)).collect();
+        let (graph, results, returns_tuple): (Py<Graph>, Vec<(Dtype, Vec<usize>)>, bool) =
+            function.getattr("_tracer")?.call_method1("trace", (types,))?.extract()?;
+        let scalars = |dtype: Dtype, shape: &[usize]| dtype.parts() * shape.iter().product::<usize>();
+        let input = |(index, formal): (usize, &Formal)| match formal.is_array {
+            true => Input::Points(scalars(formal.dtype, self.point_shape(index))),
+            false => Input::Parameter(formal.dtype.parts()),
+        };
+        let inputs: Vec<_> = formals.iter().enumerate().map(input).collect();
+        let outputs: Vec<_> = results.iter().map(|(dtype, shape)| scalars(*dtype, shape)).collect();
+        let (graph, compiler) = (&graph.get().0, self.options.get().apply(place.device.compiler()));
+        let compiled = released(function.py(), || graph.compile(&compiler, &inputs, &outputs))?;
+        let mut shapes = self.shapes.iter().flatten().chain(results.iter().map(|(_, shape)| shape));
+        let is_of_numbers = shapes.all(Vec::is_empty);
+        Ok(Variant {
+            function: compiled,
+            place,
+            formals: formals.into(),
+            is_of_numbers,
+            can_fault: graph.can_fault(),
+            results,
+            returns_tuple,
+        })
+    }
+}
+
+pub fn misplaced(what: &str, own: &Place, shared: &Place) -> PyErr {
+    let (own, shared) = (&own.name, &shared.name);
+    PyValueError::new_err(format!(
+        "{what} is on {own}, but the work is for {shared}; `lanework.asarray(array, device={shared:?})` copies it there"
+    ))
+}
+
+impl<'py> Call<'py> {
+    /// The argument whose library gets the results.
+    fn model(&self) -> Option<&Bound<'py, PyAny>> {
+        self.arguments.iter().find_map(Argument::array).map(|array| &array.object)
+    }
+}
+
+impl Variant {
+    fn shape(grid: &[usize], point: &[usize]) -> Few<usize> {
+        grid.iter().chain(point).copied().collect()
+    }
+
+    fn destinations<'py>(
+        &self,
+        out: &Bound<'py, PyAny>,
+        grid: &[usize],
+        place: &Place,
+        may_download: bool,
+    ) -> PyResult<Few<Imported<'py>>> {
+        let objects =
+            out.cast::<PyTuple>().map_or_else(|_| Few::from_elem(out.clone(), 1), |all| all.iter().collect());
+        if objects.len() != self.results.len() {
+            let (given, count) = (objects.len(), self.results.len());
+            return Err(PyValueError::new_err(format!(
+                "`out` has {given} arrays, but there are {count} results"
+            )));
+        }
+        let check = |(object, (dtype, point)): (&Bound<'py, PyAny>, &(Dtype, Vec<usize>))| {
+            let (array, shape) = (Imported::in_place(object)?, Self::shape(grid, point));
+            let view = &array.view;
+            if view.place != place && !(may_download && view.place.is_cpu()) {
+                return Err(misplaced("the array", view.place, place));
+            } else if view.dtype != *dtype {
+                return Err(PyTypeError::new_err(format!(
+                    "the array has {}, but the result is {dtype}",
+                    view.dtype
+                )));
+            } else if view.shape != shape {
+                let (has, needs) = (as_tuple(&view.shape), as_tuple(&shape));
+                return Err(PyValueError::new_err(format!(
+                    "the array has the shape {has}, but the result has {needs}"
+                )));
+            }
+            view.require_writable().map(|()| array)
+        };
+        objects
+            .iter()
+            .zip(&self.results)
+            .map(check)
+            .collect::<PyResult<_>>()
+            .map_err(|error| about(out.py(), error, "`out`"))
+    }
+
+    /// From the allocator of the arguments' library where it has one, so that its stream rules hold for the results.
+    fn allocate<'py>(
+        &self,
+        py: Python<'py>,
+        call: &Call<'py>,
+        grid: &[usize],
+    ) -> PyResult<Few<Imported<'py>>> {
+        let is_ours = !call.place.is_cpu() && call.model().is_none()
+            || call.model().is_some_and(|model| model.is_exact_instance_of::<Array>());
+        let allocate = |(dtype, point): &(Dtype, Vec<usize>)| {
+            let shape = Self::shape(grid, point);
+            if !is_ours {
+                let arguments = (call.model(), PyTuple::new(py, shape.iter())?, *dtype);
+                let theirs = from_package!(py, "_libraries", "empty_beside")?.call1(arguments)?;
+                if !theirs.is_none() {
+                    return Imported::in_place(&theirs);
+                }
+            }
+            let array = Array::new(View::allocate(py, call.place, *dtype, &shape)?);
+            Ok(Imported::of_array(&Bound::new(py, array)?))
+        };
+        self.results.iter().map(allocate).collect()
+    }
+
+    fn launch(
+        &self,
+        py: Python<'_>,
+        call: &Call<'_>,
+        results: &[Imported<'_>],
+        (shape, strides): (Few<usize>, Vec<Option<dynamic::Strides>>),
+    ) -> PyResult<()> {
+        let inputs = call.arguments.iter().map(|argument| match argument {
+            Argument::Number(number) => Operand::Parameter(number.bytes()),
+            Argument::Array(array) => Operand::Array(&array.view.buffer),
+        });
+        let inputs: Few<_> = inputs.collect();
+        let outputs: Few<_> = results.iter().map(|result| &result.view.buffer).collect();
+        let owners: Few<_> = call
+            .arguments
+            .iter()
+            .filter_map(Argument::array)
+            .chain(results)
+            .map(|array| array.order)
+            .collect();
+        let layout = Layout { shape: &shape, strides: &strides };
+        call.place.run(py, &owners, self.can_fault, |queue| {
+            self.function.launch_strided(queue, &layout, &inputs, &outputs)
+        })
+    }
+
+    fn hand_over<'py>(
+        &self,
+        py: Python<'py>,
+        call: &Call<'py>,
+        results: &[Imported<'py>],
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let convert = |Imported { object, .. }: &Imported<'py>| match call.model() {
+            Some(model) if !model.get_type().is(object.get_type()) => {
+                from_package!(py, "_libraries", "adopt_beside")?.call1((model, object))
+            }
+            _ => Ok(object.clone()),
+        };
+        if !self.returns_tuple {
+            return convert(&results[0]);
+        }
+        Ok(PyTuple::new(py, results.iter().map(convert).collect::<PyResult<Vec<_>>>()?)?.into_any())
+    }
+}

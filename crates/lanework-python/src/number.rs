@@ -1,0 +1,96 @@
+//! The arguments of a call: numbers, which are passed by value, and arrays.
+
+use lanework::__private::dynamic::{Constant, Type};
+use pyo3::exceptions::{PyOverflowError, PyTypeError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt};
+
+use crate::array::Array;
+use crate::dtype::Dtype;
+use crate::import::{Imported, Kind};
+
+/// A number with a type.
+pub struct Number {
+    pub dtype: Dtype,
+    /// Whether it is Python's own `int`, `float` or `complex`, which gives way to the type of what it meets.
+    pub is_weak: bool,
+    bytes: [u8; 16],
+}
+
+#[expect(clippy::large_enum_variant, reason = "a box would put an allocation into every launch")]
+pub enum Argument<'py> {
+    Number(Number),
+    Array(Imported<'py>),
+}
+
+/// A real number as a `ty`. A float never becomes an integer, and an integer must fit.
+pub fn constant(number: &Bound<'_, PyAny>, ty: Type) -> PyResult<Constant> {
+    let py = number.py();
+    if ty.is_float() {
+        return Ok(Constant::float(ty, number.extract()?));
+    } else if ty == Type::Bool {
+        return Ok(number.extract::<bool>()?.into());
+    }
+    let wide = number.extract::<i64>().map(i128::from).or_else(|_| number.extract::<u64>().map(i128::from));
+    match wide.map(|wide| (wide, Constant::from_bits(ty, wide as u64))) {
+        Ok((wide, constant)) if constant.integer() == wide => Ok(constant),
+        Err(error) if error.is_instance_of::<PyTypeError>(py) => Err(error),
+        _ => Err(PyOverflowError::new_err(format!("the integer {number} does not fit {}", Dtype::real(ty)))),
+    }
+}
+
+impl Number {
+    pub fn new(number: &Bound<'_, PyAny>, dtype: Dtype, is_weak: bool) -> PyResult<Self> {
+        let (py, mut bytes) = (number.py(), [0; 16]);
+        let mut put = |offset: usize, part: &Bound<'_, PyAny>| {
+            constant(part, dtype.scalar)
+                .map(|part| bytes[offset..][..8].copy_from_slice(&part.bits().to_le_bytes()))
+        };
+        if dtype.is_complex {
+            put(0, &number.getattr(intern!(py, "real"))?)?;
+            put(dtype.size() / 2, &number.getattr(intern!(py, "imag"))?)?;
+        } else {
+            put(0, number)?;
+        }
+        Ok(Self { dtype, is_weak, bytes })
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes[..self.dtype.size()]
+    }
+
+    /// The bits of a real number.
+    pub fn bits(&self) -> u64 {
+        u64::from_le_bytes(self.bytes.as_chunks().0[0])
+    }
+}
+
+/// The type of one of Python's own numbers, and whether it is weak.
+fn builtin(object: &Bound<'_, PyAny>) -> Option<(Dtype, bool)> {
+    Some(match () {
+        () if object.is_instance_of::<PyFloat>() => (Dtype::real(Type::F64), true),
+        () if object.is_instance_of::<PyBool>() => (Dtype::real(Type::Bool), false),
+        () if object.is_instance_of::<PyInt>() => (Dtype::real(Type::I64), true),
+        () if object.is_instance_of::<PyComplex>() => (Dtype { scalar: Type::F64, is_complex: true }, true),
+        () => return None,
+    })
+}
+
+impl<'py> Argument<'py> {
+    pub fn new(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        if let Ok(array) = object.cast_exact::<Array>() {
+            return Ok(Self::Array(Imported::of_array(array)));
+        }
+        let (dtype, is_weak) = match Kind::of(object)? {
+            Kind::NumpyScalar => (object.getattr(intern!(object.py(), "dtype"))?.extract()?, false),
+            Kind::Other if let Some(found) = builtin(object) => found,
+            kind => return Imported::readable(object, kind).map(Self::Array),
+        };
+        Number::new(object, dtype, is_weak).map(Self::Number)
+    }
+
+    pub fn array(&self) -> Option<&Imported<'py>> {
+        if let Self::Array(array) = self { Some(array) } else { None }
+    }
+}

@@ -1,0 +1,70 @@
+//! The options of a compile, and its report.
+
+use lanework::{Compiler, FloatMode, Plan, Report};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+/// What `lanework.compile` was told.
+#[pyclass(frozen, module = "lanework._native")]
+pub struct Options {
+    pub name: String,
+    pub device: Option<String>,
+    plan: Option<Plan>,
+    float_mode: FloatMode,
+    fuse: bool,
+}
+
+/// The value of an option that is chosen by name.
+pub fn choice<T: Copy>(option: &str, given: &str, choices: &[(impl AsRef<str>, T)]) -> PyResult<T> {
+    choices.iter().find(|(name, _)| name.as_ref() == given).map(|&(_, value)| value).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|(name, _)| format!("{:?}", name.as_ref())).collect();
+        PyValueError::new_err(format!("`{option}` is one of {}, not {given:?}", names.join(", ")))
+    })
+}
+
+#[pymethods]
+impl Options {
+    #[new]
+    fn new(
+        name: String,
+        device: Option<String>,
+        plan: Option<&str>,
+        float_mode: &str,
+        fuse: bool,
+    ) -> PyResult<Self> {
+        let plans: Vec<_> = Plan::ALL.iter().map(|&plan| (plan.to_string(), plan)).collect();
+        let modes = [("algebra", FloatMode::Algebra), ("strict", FloatMode::Strict)];
+        let plan = plan.map(|plan| choice("plan", plan, &plans)).transpose()?;
+        Ok(Self { name, device, plan, float_mode: choice("float_mode", float_mode, &modes)?, fuse })
+    }
+}
+
+impl Options {
+    pub fn apply(&self, compiler: Compiler) -> Compiler {
+        let compiler = compiler.name(&self.name).float_mode(self.float_mode).fuse(self.fuse);
+        self.plan.into_iter().fold(compiler, Compiler::plan)
+    }
+}
+
+/// A dict of the named fields.
+macro_rules! fields {
+    ($py:expr, $source:expr; $($field:ident)*; $($name:ident = $value:expr),*) => {{
+        let fields = pyo3::types::PyDict::new($py);
+        $(fields.set_item(stringify!($field), &$source.$field)?;)*
+        $(fields.set_item(stringify!($name), $value)?;)*
+        fields
+    }};
+}
+pub(crate) use fields;
+
+/// The fields of a `lanework.Report`.
+pub fn report<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyDict>> {
+    Ok(fields!(py, report;
+        name device reason operations optimised_operations peak_live_values kernels
+        registers local_bytes shared_bytes scratch_bytes cached;
+        plan = report.plan.to_string(),
+        compile_time = report.compile_time().as_secs_f64(),
+        _text = report.to_string()
+    ))
+}

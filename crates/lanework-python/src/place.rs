@@ -1,0 +1,163 @@
+//! Devices, each with the one stream that takes all work from Python, and how that is ordered with others' streams.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::{Mutex, PoisonError};
+
+use lanework::__private::{dynamic, refuse_if_forked};
+use lanework::{Device, DeviceKind, Stream, cuda};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+
+use crate::Few;
+use crate::error::{OrRaise, released};
+
+/// A device that is open for the life of the process.
+pub struct Place {
+    pub device: Device,
+    /// On CUDA the legacy default stream, which PyTorch and CuPy use too unless told otherwise.
+    pub queue: Stream,
+    /// Such as `cpu` or `cuda:0`.
+    pub name: String,
+}
+
+/// Locked only with the GIL held, so that a fork never inherits it locked.
+static OPEN: Mutex<Vec<&'static Place>> = Mutex::new(Vec::new());
+
+/// Where the owner of an array queues its own work on it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// On our queue, or on a stream that is always ordered with it.
+    Shared,
+    /// On this `CUstream`.
+    Stream(usize),
+    /// On CuPy's current stream, which a call asks for only once.
+    Cupy,
+    /// The hand-over was ordered, but nothing else is: the owner must not get the array back before our work ends.
+    Unknown,
+}
+
+impl Order {
+    /// 0 and 1 are the legacy stream, and 2 the per-thread one, which the driver orders with it.
+    pub fn of_stream(handle: usize) -> Self {
+        if handle <= 2 { Self::Shared } else { Self::Stream(handle) }
+    }
+}
+
+fn find(wanted: impl Fn(&Device) -> bool) -> Option<&'static Place> {
+    OPEN.lock().unwrap_or_else(PoisonError::into_inner).iter().copied().find(|place| wanted(&place.device))
+}
+
+impl Place {
+    fn open(
+        py: Python<'_>,
+        open: impl Send + FnOnce() -> lanework::Result<Device>,
+    ) -> PyResult<&'static Self> {
+        let device = released(py, open)?;
+        if let Some(place) = find(|open| *open == device) {
+            return Ok(place);
+        }
+        let queue = released(py, || match device.kind() {
+            // SAFETY: the legacy stream lasts as long as its context.
+            DeviceKind::Cuda => unsafe { cuda::adopt_stream(&device, ptr::null_mut()) },
+            _ => Ok(device.default_stream()),
+        })?;
+        // Another thread may have got here first.
+        Ok(find(|open| *open == device).unwrap_or_else(|| {
+            let name = match device.kind() {
+                DeviceKind::Cpu => "cpu".into(),
+                kind => format!("{kind}:{}", device.ordinal()),
+            };
+            let place = Box::leak(Box::new(Self { device, queue, name }));
+            OPEN.lock().unwrap_or_else(PoisonError::into_inner).push(place);
+            place
+        }))
+    }
+
+    /// The device of this name, or the best that has `f64`.
+    pub fn named(py: Python<'_>, name: Option<&str>) -> PyResult<&'static Self> {
+        Self::open(py, || name.map_or_else(Device::best_with_f64, Device::named))
+    }
+
+    pub fn cpu(py: Python<'_>) -> PyResult<&'static Self> {
+        find(|device| device.kind() == DeviceKind::Cpu).map_or_else(|| Self::open(py, Device::cpu), Ok)
+    }
+
+    pub fn cuda(py: Python<'_>, ordinal: usize) -> PyResult<&'static Self> {
+        let known = find(|device| device.kind() == DeviceKind::Cuda && device.ordinal() == ordinal);
+        known.map_or_else(|| Self::open(py, || Device::cuda(ordinal)), Ok)
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.device.kind() == DeviceKind::Cpu
+    }
+
+    pub fn is_cuda(&self) -> bool {
+        self.device.kind() == DeviceKind::Cuda
+    }
+
+    /// Makes `later` wait for what is queued on `earlier`. Each is 0 or from an [`Order::Stream`].
+    pub fn order(&self, earlier: usize, later: usize) -> lanework::Result<()> {
+        let [earlier, later] = [earlier, later].map(ptr::with_exposed_provenance_mut::<c_void>);
+        // SAFETY: a library has just named each as its stream, and both array protocols have it keep that alive.
+        unsafe { dynamic::order_streams(&self.device, earlier, later) }
+    }
+
+    /// The streams of these owners that are not ordered with ours.
+    pub fn streams(&self, py: Python<'_>, owners: &[Order]) -> PyResult<Few<usize>> {
+        static CURRENT_STREAM: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let mut cupys = Order::Shared;
+        if owners.contains(&Order::Cupy) {
+            let current = CURRENT_STREAM
+                .import(py, "cupy.cuda", "get_current_stream")?
+                .call1((self.device.ordinal(),))?;
+            cupys = Order::of_stream(current.getattr(intern!(py, "ptr"))?.extract()?);
+        }
+        let mut streams = Few::new();
+        for owner in owners.iter().chain([&cupys]) {
+            if let Order::Stream(stream) = *owner
+                && !streams.contains(&stream)
+            {
+                streams.push(stream);
+            }
+        }
+        Ok(streams)
+    }
+
+    /// Queues `work` as if on each owner's stream: after what is there, and before what comes. It waits if asked to,
+    /// or if an owner cannot be made to wait instead, and then gives this thread's first fault.
+    pub fn run(
+        &self,
+        py: Python<'_>,
+        owners: &[Order],
+        wait: bool,
+        work: impl Send + FnOnce(&Stream) -> lanework::Result<()>,
+    ) -> PyResult<()> {
+        let (streams, wait) = (self.streams(py, owners)?, wait || owners.contains(&Order::Unknown));
+        released(py, || {
+            streams.iter().try_for_each(|&stream| self.order(stream, 0))?;
+            // Part of the work may be queued even if the rest is refused.
+            let queued = work(&self.queue);
+            let handed_back = match wait {
+                true => self.queue.synchronize(),
+                false => streams.iter().try_for_each(|&stream| self.order(0, stream)),
+            };
+            queued.and(handed_back)
+        })
+    }
+}
+
+impl PartialEq for Place {
+    fn eq(&self, other: &Self) -> bool {
+        ptr::eq(self, other)
+    }
+}
+
+/// Waits for every device that has been used.
+#[pyfunction]
+pub fn synchronize(py: Python<'_>) -> PyResult<()> {
+    refuse_if_forked().or_raise(py)?;
+    let places = OPEN.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    released(py, || places.iter().try_for_each(|place| place.queue.synchronize()))
+}

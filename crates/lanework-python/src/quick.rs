@@ -1,0 +1,97 @@
+//! The call that loops repeat: the types of the last call, `out`, and dense arrays of one shape that are CuPy's or
+//! ours. It reads no more than it must, and leaves every other call, and every refusal, to the general path.
+
+use lanework::__private::dynamic::{Direct, Type};
+use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyTuple};
+use smallvec::SmallVec;
+
+use crate::Few;
+use crate::array::Array;
+use crate::cupy::Dense;
+use crate::dtype::Dtype;
+use crate::map::{Formal, Variant};
+use crate::number::{Argument, Number};
+use crate::place::{Order, Place};
+
+/// What the arrays so far have in common.
+struct Arrays {
+    place: &'static Place,
+    shape: Option<Few<usize>>,
+    owner: Order,
+}
+
+impl Arrays {
+    fn have(&mut self, shape: &[usize]) -> bool {
+        self.shape.get_or_insert_with(|| shape.into())[..] == *shape
+    }
+
+    fn add<'a>(
+        &mut self,
+        object: &'a Bound<'_, PyAny>,
+        dtype: Dtype,
+        is_written: bool,
+    ) -> Option<Direct<'a>> {
+        let Ok(array) = object.cast_exact::<Array>() else { return self.add_cupys(object, dtype) };
+        let view = &array.get().view;
+        let suits = view.place == self.place && view.dtype == dtype && (view.is_writable || !is_written);
+        (suits && view.is_row_major() && self.have(&view.shape)).then_some(Direct::Buffer(&view.buffer))
+    }
+
+    fn add_cupys<'a>(&mut self, array: &Bound<'_, PyAny>, dtype: Dtype) -> Option<Direct<'a>> {
+        let dense = Dense::of(array).filter(|dense| dense.place == self.place && dense.dtype == dtype)?;
+        self.owner = Order::Cupy;
+        self.have(&dense.shape(array).ok()?).then_some(Direct::Lent(dense.address))
+    }
+}
+
+fn number(object: &Bound<'_, PyAny>, formal: Formal) -> Option<Number> {
+    let number = match object.cast_exact::<PyFloat>() {
+        Ok(float) => Number::new(float, Dtype::real(Type::F64), true).ok()?,
+        Err(_) if let Ok(Argument::Number(number)) = Argument::new(object) => number,
+        Err(_) => return None,
+    };
+    (number.dtype == formal.dtype && number.is_weak == formal.is_weak).then_some(number)
+}
+
+/// Says whether it has queued the call.
+pub fn map(variant: &Variant, arguments: &Bound<'_, PyTuple>, out: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let py = out.py();
+    let mut objects: SmallVec<[_; 8]> = arguments.iter().collect();
+    match out.cast_exact::<PyTuple>() {
+        Ok(several) => objects.extend(several),
+        Err(_) => objects.push(out.clone()),
+    }
+    let Variant { formals, results, place, .. } = variant;
+    if !variant.is_of_numbers
+        || arguments.len() != formals.len()
+        || objects.len() != formals.len() + results.len()
+    {
+        return Ok(false);
+    }
+    let parameters = objects.iter().zip(formals).filter(|(_, formal)| !formal.is_array);
+    let Some(numbers) =
+        parameters.map(|(object, &formal)| number(object, formal)).collect::<Option<Few<_>>>()
+    else {
+        return Ok(false);
+    };
+    // With no array among the arguments there is one point, whatever `out` has.
+    let shape = (numbers.len() == formals.len()).then(Few::new);
+    let (mut arrays, mut numbers) = (Arrays { place, shape, owner: Order::Shared }, numbers.iter());
+    let mut given = SmallVec::<[_; 8]>::new();
+    for (index, object) in objects.iter().enumerate() {
+        let direct = match formals.get(index) {
+            Some(formal) if formal.is_array => arrays.add(object, formal.dtype, false),
+            Some(_) => numbers.next().map(|number| Direct::Parameter(number.bytes())),
+            None => arrays.add(object, results[index - formals.len()].0, true),
+        };
+        let Some(direct) = direct else { return Ok(false) };
+        given.push(direct);
+    }
+    let (points, mut is_queued) = (arrays.shape.iter().flatten().product(), false);
+    place.run(py, &[arrays.owner], variant.can_fault, |queue| {
+        // SAFETY: each of CuPy's arrays is on this device with that many points, and its stream waits for ours.
+        unsafe { variant.function.launch_direct(queue, points, &given) }.map(|queued| is_queued = queued)
+    })?;
+    Ok(is_queued)
+}

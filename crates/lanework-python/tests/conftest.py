@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+import textwrap
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import lanework
+
+ROOT = Path(__file__).parents[3]
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+@cache
+def has_cuda():
+    try:
+        lanework.asarray([0], device="cuda")
+    except lanework.Error:
+        return False
+    return True
+
+
+@pytest.fixture
+def cuda():
+    if not has_cuda():
+        pytest.skip("needs a CUDA device")
+    return "cuda:0"
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return "cpu" if request.param == "cpu" else request.getfixturevalue("cuda")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch", reason="needs PyTorch")
+
+
+@pytest.fixture
+def cupy(cuda):
+    return pytest.importorskip("cupy", reason="needs CuPy")
+
+
+@pytest.fixture
+def jax():
+    return pytest.importorskip("jax", reason="needs JAX")
+
+
+@pytest.fixture
+def root():
+    return ROOT
+
+
+@pytest.fixture
+def run_script():
+    """Runs code in a new interpreter, and gives what it prints. A hang is a failure."""
+
+    def run(code, *arguments):
+        command = [sys.executable, "-c", textwrap.dedent(code), *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
