@@ -55,13 +55,13 @@ fn dependencies() -> Result<()> {
 
 fn python() -> Result<()> {
     let listed = command("git")
-        .args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py"])
+        .args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py", "*.pyi"])
         .read()?;
     let files: Vec<_> = listed.split_terminator('\0').collect();
     if files.is_empty() {
         return Ok(());
     }
-    let folder = tools::install(&["ruff==0.14.0", "mypy==1.18.2"], &[])?;
+    let folder = tools::install(&["ruff==0.14.0", "mypy==1.18.2", "numpy==2.4.6"], &[])?;
     let ruff = || command(folder.join("bin/ruff"));
     ruff().args(["check", "--no-cache"]).args(&files).run()?;
     ruff().args(["format", "--check", "--no-cache"]).args(&files).run()?;

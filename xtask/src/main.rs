@@ -6,6 +6,7 @@ mod lint;
 mod mpi;
 mod package;
 mod process;
+mod python;
 mod snapshot;
 mod surface;
 mod tally;

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::process::{Run, cargo, command, target, watch};
 use crate::tally::Tally;
-use crate::{lavapipe, tools};
+use crate::{lavapipe, python, tools};
 
 /// Tests failed, and the last line printed has said so.
 #[derive(Debug)]
@@ -30,7 +30,8 @@ pub fn run(arguments: &[String]) -> Result<()> {
     unsafe { std::env::set_var("PATH", path) };
     let (selection, harness) =
         arguments.split_at(arguments.iter().position(|a| a == "--").unwrap_or(arguments.len()));
-    let mut tally = cargo_test(selection, harness, ptxas)?;
+    let is_python_alone = matches!(selection, [_, package] if package == python::PACKAGE);
+    let mut tally = if is_python_alone { Tally::default() } else { cargo_test(selection, harness, ptxas)? };
 
     let mut skipped = BTreeMap::<String, Vec<String>>::new();
     for (name, reason) in tally.ignored.drain(..) {
@@ -51,6 +52,17 @@ pub fn run(arguments: &[String]) -> Result<()> {
         let more = cargo_test(selection, &harness, ptxas)?;
         tally.passed += more.passed;
         tally.failed += more.failed.max(runnable.len().saturating_sub(more.passed));
+    }
+
+    // Its tests take no filter.
+    if arguments.is_empty() || selection.iter().any(|argument| argument.ends_with(python::PACKAGE)) {
+        let more = python::test().unwrap_or_else(|error| {
+            eprintln!("error: {error:#}");
+            Tally { failed: 1, ..Tally::default() }
+        });
+        tally.passed += more.passed;
+        tally.failed += more.failed;
+        more.ignored.into_iter().for_each(|(name, reason)| skipped.entry(reason).or_default().push(name));
     }
 
     for (reason, names) in skipped {

@@ -1,0 +1,92 @@
+//! The Python package's tests. It is installed as users install it, each time into a fresh environment.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::process::{Run, command, target, watch};
+use crate::tally::Tally;
+use crate::{snapshot, tools};
+
+/// Its crate, as `-p` names it.
+pub const PACKAGE: &str = "lanework-python";
+
+const WHOLE_PROGRAM: &str =
+    "import lanework; print(lanework.compile(lambda x, y: x * y + 1).map([1, 2], [3, 4]))";
+
+/// Installs from a git URL, and then runs the tests on the wheel that this has built.
+pub fn test() -> Result<Tally> {
+    let wheels = target().join("wheels");
+    fs::remove_dir_all(&wheels).ok();
+    let from_git = environment("from-git")?;
+    let mut install = pip_install(&from_git);
+    install.env("CARGO_TARGET_DIR", target()).env("MATURIN_PEP517_ARGS", "--profile dev --locked");
+    install.arg(format!("git+{}", snapshot::git_url()?)).run()?;
+    let printed = python(&from_git).args(["-c", WHOLE_PROGRAM]).read()?;
+    ensure!(printed.trim() == "[4 9]", "the package from git printed {printed:?}");
+
+    let wheel = fs::read_dir(&wheels)?.next().context("maturin left no wheel")??;
+    ensure!(wheel.file_name().to_string_lossy().contains("-abi3-"), "{:?} is not abi3", wheel.file_name());
+    let from_wheel = environment("from-wheel")?;
+    pip_install(&from_wheel).arg(wheel.path()).run()?;
+
+    let mut pytest = python(&from_wheel);
+    pytest.env("PYTHONPATH", tools::install(&["pytest==9.2.0", "sympy==1.14.0"], &[])?).env("COLUMNS", "250");
+    pytest.args(["-m", "pytest", "--verbose", "-p", "no:cacheprovider", "crates/lanework-python/tests"]);
+    let mut tally = Tally::default();
+    let succeeded = watch(&mut pytest, |line| {
+        println!("{line}");
+        count(&mut tally, line);
+    })?;
+    tally.failed = tally.failed.max((!succeeded).into());
+    Ok(tally)
+}
+
+fn environment(name: &str) -> Result<PathBuf> {
+    let folder = target().join("python").join(name);
+    command("python3").args(["-m", "venv", "--clear", "--without-pip"]).arg(&folder).run()?;
+    Ok(folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" }))
+}
+
+fn python(interpreter: &Path) -> Command {
+    let mut python = command(interpreter);
+    python.env_remove("PYTHONPATH").env("LANEWORK_CACHE_DIR", target().join("test-cache"));
+    python
+}
+
+fn pip_install(interpreter: &Path) -> Command {
+    let mut pip = python(Path::new("python3"));
+    pip.args(["-m", "pip", "--python"]).arg(interpreter).args(["install", "--quiet", "--no-compile"]);
+    pip.env("PIP_ROOT_USER_ACTION", "ignore").env("PIP_DISABLE_PIP_VERSION_CHECK", "1");
+    pip
+}
+
+/// Reads a line such as `tests/a.py::test_b[cuda] SKIPPED (needs a CUDA device)   [ 50%]`.
+fn count(tally: &mut Tally, line: &str) {
+    let Some((line, _)) = line.strip_suffix("%]").and_then(|line| line.rsplit_once('[')) else { return };
+    let line = line.trim_end();
+    if let Some((name, reason)) = line.strip_suffix(')').and_then(|line| line.rsplit_once(" SKIPPED (")) {
+        tally.ignored.push((name.into(), reason.into()));
+    }
+    tally.passed += usize::from(line.ends_with(" PASSED"));
+    tally.failed += usize::from(line.ends_with(" FAILED") || line.ends_with(" ERROR"));
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_outcome_is_counted_once() {
+        let output = "\
+            a.py::test_b[x PASSED y] PASSED   [ 25%]\n\
+            a.py::test_c[cuda] SKIPPED (needs a CUDA device) [ 50%]\n\
+            a.py::test_d FAILED [ 75%]\n\
+            a.py::test_e ERROR [100%]\n\
+            FAILED a.py::test_d - assert [1] == [2]";
+        let mut tally = super::Tally::default();
+        output.lines().for_each(|line| super::count(&mut tally, line));
+        assert_eq!(tally.to_string(), "1 passed, 2 failed, 1 skipped");
+        assert_eq!(tally.ignored[0], ("a.py::test_c[cuda]".into(), "needs a CUDA device".into()));
+    }
+}
