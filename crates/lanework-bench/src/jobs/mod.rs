@@ -6,6 +6,7 @@ pub mod functions;
 mod integrate;
 mod kernels;
 mod launches;
+mod python;
 mod rivals;
 mod row_norms;
 #[cfg(feature = "vulkan")]
@@ -39,6 +40,7 @@ const OTHERS: &[Job] = &[
     Job::Other("row-norms", |_| row_norms::compare()),
     Job::Other("arrays", |_| arrays::compare()),
     Job::Other("integrate", |_| integrate::compare()),
+    Job::Other("python", |_| python::compare()),
     #[cfg(feature = "vulkan")]
     Job::Other("vulkan", |_| vulkan::compare()),
     Job::Other("cpu-compton", cpu::compton),

@@ -1,0 +1,167 @@
+"""Lanework's Python package, beside CuPy's `RawKernel` and JAX.
+
+It runs in a folder that has the example `compton.py`, and its points in `inputs`.
+A line of input is `prepare WORK` or `WORK COUNT`. The first compiles, checks the results
+or writes them to `values`, and answers with the seconds that the first call took. The
+second answers with the seconds that COUNT repetitions took.
+"""
+
+import importlib
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import cache, reduce
+from pathlib import Path
+from typing import Any
+
+import cupy as cp
+import numpy as np
+
+import lanework
+
+Step = Callable[[], Any]
+
+PHOTONS = 4
+LENGTH = 1024
+ALPHA, COUNT = np.float32(2.5), np.int64(LENGTH)
+SAXPY = """
+extern "C" __global__ void saxpy(float alpha, const float *a, const float *b, float *c,
+                                 long long n) {
+    long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x;
+    if (i < n) c[i] = alpha * a[i] + b[i];
+}
+"""
+
+compton: Any = importlib.import_module("compton")
+
+
+def seconds(step: Step, count: int) -> float:
+    cp.cuda.runtime.deviceSynchronize()
+    start = time.perf_counter()
+    for _ in range(count):
+        step()
+    cp.cuda.runtime.deviceSynchronize()
+    return time.perf_counter() - start
+
+
+def saxpy(bind: Callable[[Any, Any, Any], Step]) -> tuple[Step, float]:
+    a, b, c = (cp.random.rand(LENGTH, dtype=np.float32) for _ in "abc")
+    step = bind(a, b, c)
+    first = seconds(step, 1)
+    cp.testing.assert_allclose(c, ALPHA * a + b, rtol=1e-6)
+    return step, first
+
+
+def raw_kernel(a: Any, b: Any, c: Any) -> Step:
+    kernel, blocks = cp.RawKernel(SAXPY, "saxpy"), (LENGTH // 256,)
+    return lambda: kernel(blocks, (256,), (ALPHA, a, b, c, COUNT))
+
+
+def mapped(a: Any, b: Any, c: Any) -> Step:
+    function, alpha = lanework.compile(lambda alpha, a, b: alpha * a + b), float(ALPHA)
+    return lambda: function.map(alpha, a, b, out=c)
+
+
+def mapped_own(*arrays: Any) -> Step:
+    return mapped(*map(lanework.asarray, arrays))
+
+
+def mapped_tensors(*arrays: Any) -> Step:
+    return mapped(*map(importlib.import_module("torch").from_dlpack, arrays))
+
+
+def foreign(a: Any, b: Any, c: Any) -> Step:
+    Path("saxpy.cu").write_text(SAXPY)
+    module = lanework.Module.from_file("saxpy.cu")
+    return lambda: module.launch("saxpy", LENGTH, ALPHA, a, b, c, COUNT, wait=False)
+
+
+def points() -> Any:
+    return np.fromfile("inputs").reshape(-1, PHOTONS + 3, 4)
+
+
+def compton_in_lanework() -> tuple[Step, float]:
+    inputs = cp.asarray(points())
+    values = cp.zeros(len(inputs))
+    lanework.asarray(inputs)  # Opens the device, which is no part of a compile.
+    function = lanework.compile(compton.squared_amplitude, shapes=[inputs.shape[1:]])
+
+    def step() -> None:
+        function.map(inputs, out=values)
+
+    first = seconds(step, 1)
+    print(function.report())
+    values.get().tofile("values")
+    return step, first
+
+
+def amplitude_of_arrays(point: Any) -> Any:
+    """The example's recursion as JAX wants it: an axis for each spin and polarisation."""
+    jnp = compton.np
+
+    def along(axis: int, pair: Any) -> Any:
+        shape = [2 if other == axis else 1 for other in range(PHOTONS + 3)]
+        return [jnp.stack(parts).reshape(shape) for parts in zip(*pair)]
+
+    electron_in, *absorbed, electron_out, emitted = point
+    inflows, photons = [*absorbed, -emitted], [*absorbed, emitted]
+    vectors = [along(i, compton.polarisations(k)) for i, k in enumerate(photons)]
+
+    @cache
+    def current(met: frozenset[int]) -> Any:
+        if not met:
+            return along(PHOTONS + 1, compton.spinors(electron_in))
+        line = compton.propagator(sum((inflows[i] for i in met), electron_in))
+        return compton.propagate(line, vertices(met))
+
+    def vertices(met: frozenset[int]) -> Any:
+        terms = (compton.vertex(vectors[i], current(met - {i})) for i in met)
+        return reduce(compton.add, terms)
+
+    outgoing = along(PHOTONS + 2, compton.spinors(electron_out))
+    return compton.overlap(outgoing, vertices(frozenset(range(len(photons))))).sum()
+
+
+def compton_in_jax() -> tuple[Step, float]:
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    jax = importlib.import_module("jax")
+    jax.config.update("jax_enable_x64", True)
+    inputs, compton.np = jax.numpy.asarray(points()), jax.numpy
+    function = jax.jit(jax.vmap(amplitude_of_arrays))
+
+    def step() -> Any:
+        return function(inputs).block_until_ready()
+
+    first = seconds(step, 1)
+    compton.np = np
+    np.asarray(step()).tofile("values")
+    return step, first
+
+
+WORKS: dict[str, Callable[[], tuple[Step, float]]] = {
+    "raw-kernel": lambda: saxpy(raw_kernel),
+    "launch": lambda: saxpy(mapped),
+    "launch-own": lambda: saxpy(mapped_own),
+    "launch-torch": lambda: saxpy(mapped_tensors),
+    "launch-foreign": lambda: saxpy(foreign),
+    "compton": compton_in_lanework,
+    "compton-jax": compton_in_jax,
+}
+
+
+def main() -> None:
+    prepared: dict[str, Step] = {}
+    # Whatever the libraries print must not pass for an answer.
+    answers, sys.stdout = sys.stdout, sys.stderr
+    for line in sys.stdin:
+        first, second = line.split()
+        if first == "prepare":
+            prepared[second], answer = WORKS[second]()
+        else:
+            answer = seconds(prepared[first], int(second))
+        print(answer, file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+//! The Python package, beside CuPy, JAX and Rust. `baselines/python_sides.py` has all that runs in Python.
+
+use std::cell::RefCell;
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use lanework::Device;
+use tempfile::TempDir;
+
+use super::emit;
+use super::functions::{RATE, load_and_check};
+use crate::measure::{self, Side};
+use crate::report::{Row, Target};
+use crate::supervise::Worker;
+use crate::workloads::{Sample, compton_with};
+
+/// An interpreter that waits to be asked.
+struct Python {
+    worker: RefCell<Worker>,
+    folder: TempDir,
+}
+
+impl Python {
+    fn start() -> Result<Self> {
+        let folder = tempfile::tempdir()?;
+        fs::write(folder.path().join("compton.py"), include_str!("../../../../examples/python/compton.py"))?;
+        let mut python = Command::new("python3");
+        python.current_dir(folder.path()).args(["-c", include_str!("../../baselines/python_sides.py")]);
+        Ok(Self { worker: RefCell::new(Worker::spawn(&mut python).context("cannot start python3")?), folder })
+    }
+
+    fn ask(&self, question: &str) -> Result<f64> {
+        let answer = self.worker.borrow_mut().ask(question);
+        Ok(answer.context("python3 needs Lanework's wheel, CuPy, PyTorch and JAX")?.parse()?)
+    }
+
+    /// Gives the seconds of the first call.
+    fn prepare(&self, work: &str) -> Result<f64> {
+        self.ask(&format!("prepare {work}"))
+    }
+
+    fn side(&self, work: &str) -> impl FnMut(usize) -> Result<f64> {
+        move |count| self.ask(&format!("{work} {count}"))
+    }
+
+    /// As [`Python::prepare`], for work that must give the sample's results.
+    fn prepare_checked(&self, work: &str, sample: &Sample) -> Result<f64> {
+        let (seconds, path) = (self.prepare(work)?, self.folder.path().join("values"));
+        let values: Vec<_> = fs::read(&path)?.as_chunks().0.iter().copied().map(f64::from_ne_bytes).collect();
+        fs::remove_file(path)?;
+        sample.check(work, &values).map(|()| seconds)
+    }
+}
+
+pub fn compare() -> Result<()> {
+    let python = Python::start()?;
+    launches(&python)?;
+    compton(&python)
+}
+
+fn launches(python: &Python) -> Result<()> {
+    let target = Some(Target::RatioAtMost(0.8));
+    python.prepare("raw-kernel")?;
+    for (name, work, target) in [
+        ("launch", "a launch by `map`, on CuPy's arrays", target),
+        ("launch-own", "a launch by `map`, on `lanework.Array`s", target),
+        ("launch-torch", "a launch by `map`, on PyTorch's tensors", None),
+        ("launch-foreign", "a launch of CUDA C++, on CuPy's arrays", None),
+    ] {
+        python.prepare(name)?;
+        let sides: &mut [Side] = &mut [&mut python.side(name), &mut python.side("raw-kernel")];
+        let seconds = measure::in_turns(sides, &[5000; 2], 9)?;
+        let row = Row::new(format!("python/{name}"), work, seconds[0] * 1e6, "µs");
+        emit(row.beside("CuPy's `RawKernel`", seconds[1] * 1e6).target(target))?;
+    }
+    Ok(())
+}
+
+fn compton(python: &Python) -> Result<()> {
+    const JAX: &str = "`jax.jit(vmap(f))`";
+    let workload = compton_with(4);
+    let sample = Sample::new(workload);
+    let inputs = sample.repeated(workload.points);
+    let bytes: Vec<_> = inputs.iter().flat_map(|number| number.to_ne_bytes()).collect();
+    fs::write(python.folder.path().join("inputs"), bytes)?;
+    // Before Rust has put anything into the cache.
+    let cold = python.prepare_checked("compton", &sample)?;
+
+    let device = Device::cuda(0)?;
+    let mut in_rust = (workload.compile)(&device, device.compiler())?;
+    eprintln!("{}", in_rust.report());
+    load_and_check(&mut *in_rust, &device, &sample, &inputs)?;
+    let rate = |seconds: f64| workload.points as f64 / seconds / 1e6;
+    let row = |name, seconds| Row::new(name, "Compton n=4, written in Python", rate(seconds), RATE);
+    let rust = &mut |count| measure::repeated(&device, count, || in_rust.run());
+    let seconds = measure::compare(&mut [&mut python.side("compton"), rust])?;
+    let beside_rust = row("python/compton", seconds[0]).beside("written in Rust", rate(seconds[1]));
+    emit(beside_rust.target(Target::RatioAtLeast(0.95)))?;
+
+    let cold_in_jax = python.prepare_checked("compton-jax", &sample)?;
+    let seconds = measure::compare(&mut [&mut python.side("compton"), &mut python.side("compton-jax")])?;
+    emit(row("python/compton-jax", seconds[0]).beside(JAX, rate(seconds[1])))?;
+    emit(Row::new("python/compile", "its first call, caches cold", cold, "s").beside(JAX, cold_in_jax))
+}
