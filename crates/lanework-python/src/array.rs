@@ -222,11 +222,8 @@ pub fn transfer<'py>(array: Bound<'py, Array>, device: &str) -> PyResult<Bound<'
         if from.place.is_cpu() {
             let (data, bytes) = (cuda::pointer(&from.buffer)?, from.buffer.len());
             // SAFETY: the array holds these bytes.
-            return place.queue.upload(if bytes == 0 {
-                &[]
-            } else {
-                unsafe { std::slice::from_raw_parts(data, bytes) }
-            });
+            let host = if bytes == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data, bytes) } };
+            return place.queue.upload(host);
         }
         // Other libraries' work on it is on this stream, where the run time does not see it.
         from.place.queue.synchronize()?;

@@ -32,6 +32,9 @@ pub struct Formal {
 /// The address of a [`Place`], and the arguments.
 type Signature = (usize, Few<Formal>);
 
+/// The type of a result, and its shape for one point.
+type Output = (Dtype, Vec<usize>);
+
 /// The function as it is compiled for one signature.
 pub struct Variant {
     pub function: dynamic::Function,
@@ -40,8 +43,7 @@ pub struct Variant {
     pub can_fault: bool,
     /// Whether a point is a single number in every argument and result.
     pub is_of_numbers: bool,
-    /// The type of each result, and its shape for one point.
-    pub results: Vec<(Dtype, Vec<usize>)>,
+    pub results: Vec<Output>,
     returns_tuple: bool,
 }
 
@@ -235,7 +237,7 @@ impl Mapper {
         formals: &[Formal],
     ) -> PyResult<Variant> {
         let types: Vec<_> = formals.iter().map(|formal| (formal.dtype, formal.is_weak)).collect();
-        let (graph, results, returns_tuple): (Py<Graph>, Vec<(Dtype, Vec<usize>)>, bool) =
+        let (graph, results, returns_tuple): (Py<Graph>, Vec<Output>, bool) =
             function.getattr("_tracer")?.call_method1("trace", (types,))?.extract()?;
         let scalars = |dtype: Dtype, shape: &[usize]| dtype.parts() * shape.iter().product::<usize>();
         let input = |(index, formal): (usize, &Formal)| match formal.is_array {
@@ -294,7 +296,7 @@ impl Variant {
                 "`out` has {given} arrays, but there are {count} results"
             )));
         }
-        let check = |(object, (dtype, point)): (&Bound<'py, PyAny>, &(Dtype, Vec<usize>))| {
+        let check = |(object, (dtype, point)): (&Bound<'py, PyAny>, &Output)| {
             let (array, shape) = (Imported::in_place(object)?, Self::shape(grid, point));
             let view = &array.view;
             if view.place != place && !(may_download && view.place.is_cpu()) {
@@ -329,7 +331,7 @@ impl Variant {
     ) -> PyResult<Few<Imported<'py>>> {
         let is_ours = !call.place.is_cpu() && call.model().is_none()
             || call.model().is_some_and(|model| model.is_exact_instance_of::<Array>());
-        let allocate = |(dtype, point): &(Dtype, Vec<usize>)| {
+        let allocate = |(dtype, point): &Output| {
             let shape = Self::shape(grid, point);
             if !is_ours {
                 let arguments = (call.model(), PyTuple::new(py, shape.iter())?, *dtype);

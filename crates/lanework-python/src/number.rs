@@ -18,7 +18,6 @@ pub struct Number {
     bytes: [u8; 16],
 }
 
-#[expect(clippy::large_enum_variant, reason = "a box would put an allocation into every launch")]
 pub enum Argument<'py> {
     Number(Number),
     Array(Imported<'py>),
