@@ -6,7 +6,9 @@ pub fn declarations(header: &str) -> Vec<String> {
     let (mut declarations, mut open) = (Vec::new(), String::new());
     for line in code.lines().map(str::trim) {
         let is_constant = line.starts_with("LANEWORK_") && line.contains(" = ");
-        if is_constant || line.starts_with("#define") && line.split(' ').count() > 2 {
+        if line.starts_with("#define LANEWORK_VERSION ") {
+            declarations.push("#define LANEWORK_VERSION".to_owned());
+        } else if is_constant || line.starts_with("#define") && line.split(' ').count() > 2 {
             declarations.push(line.trim_end_matches(',').to_owned());
         } else if !["//", "#", "extern \"C\"", "}  //"].iter().any(|start| line.starts_with(start)) {
             open = format!("{open} {line}");

@@ -9,7 +9,10 @@ use std::fs;
 use anyhow::{Context, Result, ensure};
 
 pub use self::rust::as_rustdoc;
-use crate::process::root;
+use crate::process::{Run, command, root};
+
+const C_HEADER: &str = "crates/lanework-capi/include/lanework.h";
+const PYTHON_PACKAGE: &str = "crates/lanework-python/python/lanework";
 
 /// Compares each interface with its snapshot, or with `write` replaces the snapshot.
 pub fn run(write: bool) -> Result<()> {
@@ -43,9 +46,11 @@ fn differences(snapshot: &str, lines: &[String]) -> Vec<String> {
 }
 
 fn interfaces() -> Result<Vec<(&'static str, Vec<String>)>> {
-    let header = fs::read_to_string(root().join("crates/lanework-capi/include/lanework.h"))?;
+    let header = fs::read_to_string(root().join(C_HEADER))?;
     let mut all = rust::crates()?;
     all.push(("c", c::declarations(&header)));
+    let python = command("python3").args(["xtask/src/surface/python.py", PYTHON_PACKAGE]).read()?;
+    all.push(("python", python.lines().map(String::from).collect()));
     Ok(all)
 }
 
