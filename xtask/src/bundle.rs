@@ -91,7 +91,8 @@ fn has_gpu_tests(program: &Path) -> Result<bool> {
 
 /// Built as the tests are, which shares all their dependencies.
 fn examples(folder: &Path) -> Result<()> {
-    let programs = build(cargo("build").args(["--workspace", "--all-features", "--examples"]))?;
+    let programs =
+        build(crate::mpi::provide(cargo("build").args(["--workspace", "--all-features", "--examples"])))?;
     programs
         .iter()
         .filter(|program| program.kind == "example")
