@@ -173,3 +173,33 @@ def test_arrays_of_one_point_act_as_numpys(function):
     points = np.random.default_rng(0).uniform(-1, 1, (20, 3))
     found = lanework.compile(function, shapes=[3]).map(points)
     assert_same(found, np.array([function(point) for point in points]))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda z: np.array([z, 2 * z]).imag,
+        lambda z: np.array([[z, 0], [0, z]]).real,
+        lambda z: np.linalg.norm([z, 1]),
+        lambda z: np.imag([z, z]),
+    ],
+)
+def test_complex_numbers_never_pass_for_real_objects(function):
+    with pytest.raises(TypeError, match="numpy.stack"):
+        lanework.compile(function).map([3 + 4j])
+
+
+def test_stacked_complex_numbers_stay_complex():
+    def function(z):
+        matrix = np.stack([np.stack([z, 0]), np.stack([1, 2 * z])])
+        matrix[0, 1] = z * z
+        return (
+            matrix.imag @ np.stack([z, 1j])
+            + np.linalg.norm(matrix[0])
+            + np.dot(matrix, [z, 1])
+        )
+
+    assert_same(
+        lanework.compile(function).map([3 + 4j]),
+        np.array([function(np.complex128(3 + 4j))]),
+    )

@@ -35,8 +35,7 @@ class Trace:
         frames = []
         frame: FrameType | None = sys._getframe()
         while frame is not None and frame.f_code is not enter.__code__:
-            package = frame.f_globals.get("__name__", "").partition(".")[0]
-            if package not in ("lanework", "numpy", "contextlib"):
+            if _package(frame) not in ("lanework", "numpy", "contextlib"):
                 code = frame.f_code
                 # A path need not be UTF-8.
                 file = code.co_filename.encode(errors="replace").decode()
@@ -47,6 +46,18 @@ class Trace:
             yield
         finally:
             self.builder.move_to([])
+
+
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__", "")).partition(".")[0]
+
+
+def is_called_by_user() -> bool:
+    """Whether the caller's caller, NumPy aside, is outside this package."""
+    frame = sys._getframe(1).f_back
+    while frame is not None and _package(frame) == "numpy":
+        frame = frame.f_back
+    return frame is not None and _package(frame) != "lanework"
 
 
 def enter(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:

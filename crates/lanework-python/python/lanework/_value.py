@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ._trace import Trace
+from ._trace import Trace, is_called_by_user
 
 Dtype = np.dtype[Any]
 Rule = Callable[..., Any]
@@ -133,7 +133,18 @@ class Value:
         """As NumPy's, except that a float outside the range of an integer saturates."""
         return cast(self, np.dtype(dtype))
 
+    def _as_objects(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        # NumPy takes objects to be real in `.real`, `.imag` and `linalg.norm`.
+        if dtype is None or np.dtype(dtype) != object:
+            raise TypeError(
+                "NumPy would take complex symbolic numbers in a list for real ones; "
+                "make an array of them with `numpy.stack`, and a matrix by stacking rows"
+            )
+        return _as_array(self)
+
     def __getattr__(self, name: str) -> Rule:
+        if name == "__array__" and self.dtype.kind == "c" and is_called_by_user():
+            return self._as_objects
         # In an array of objects, a ufunc calls the method that has its name.
         ufunc = vars(np).get(name)
         if not isinstance(ufunc, np.ufunc):
