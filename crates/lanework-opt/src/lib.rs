@@ -20,6 +20,7 @@
 //! assert_eq!(module.entry().op(Value::new(3)), Op::Fma(a, x, y));
 //! ```
 
+pub mod access;
 mod checks;
 mod copy;
 mod dead_code;
@@ -34,6 +35,7 @@ mod rewrite;
 mod selects;
 mod simplify;
 mod structure;
+mod uniform;
 
 pub use checks::{hoist_checks, merge_checks};
 pub use dead_code::{functions_with_effects, remove_dead_code};
@@ -41,10 +43,12 @@ pub use division::divide_by_constants;
 pub use floats::{fuse_multiply_add, regroup_sums};
 pub use inline::{inline, inline_calls};
 pub use loops::{hoist_invariants, step_indices, unroll_loops};
+pub use occupancy::request_resident_blocks;
 pub use order::{order_for_registers, peak_live};
 pub use ranges::{narrow_integers, remove_proved_checks};
 pub use selects::branches_to_selects;
 pub use simplify::simplify;
+pub use uniform::barriers_are_uniform;
 
 use lanework_ir::{FloatMode, Module, Op};
 
@@ -109,7 +113,9 @@ pub fn lower(module: &mut Module) {
         lanework_math::expand(module);
     }
     tidy(module);
-    occupancy::request_resident_blocks(module);
+    if has(module, |op| op == Op::Barrier) {
+        request_resident_blocks(module);
+    }
 }
 
 fn tidy(module: &mut Module) {

@@ -6,26 +6,26 @@ use lanework_ir::{Module, Op, Type};
 
 use crate::peak_live;
 
-/// Threads on one multiprocessor, which leaves each 40 registers.
-const RESIDENT_THREADS: u64 = 1536;
-
-/// Live values that fit those registers, when none is an `f64`.
-const FEW_VALUES: usize = 24;
-
 const BLOCK_THREADS: RangeInclusive<u64> = 128..=512;
 
-/// A block that waits at a barrier needs other blocks to hide the wait. Left to itself, a GPU's compiler spends
+/// Sets [`Module::resident_blocks`] if it is open, the block size is known, and the live values fit the registers
+/// that are then left. A warp that waits needs others to hide the wait, and a GPU's compiler, left to itself, spends
 /// the registers for them on starting loads early.
-pub(crate) fn request_resident_blocks(module: &mut Module) {
+pub fn request_resident_blocks(module: &mut Module) {
     let Some(sides) = module.block_size.filter(|_| module.resident_blocks.is_none()) else { return };
     let (threads, entry) =
         (sides.into_iter().fold(1u64, |all, side| all.saturating_mul(side.into())), module.entry());
-    if BLOCK_THREADS.contains(&threads)
-        && entry.values().any(|value| entry.op(value) == Op::Barrier)
-        && entry.values().all(|value| entry.try_ty(value) != Some(Type::F64))
-        && peak_live(entry) <= FEW_VALUES
-    {
-        module.resident_blocks = Some((RESIDENT_THREADS / threads) as u32);
+    let has_barrier = entry.values().any(|value| entry.op(value) == Op::Barrier);
+    let has_doubles = entry.values().any(|value| entry.try_ty(value) == Some(Type::F64));
+    let (resident_threads, live_values) = match (has_barrier, has_doubles) {
+        // 40 registers a thread, to hide barriers.
+        (true, false) => (1536, 0..=24),
+        // 128 registers a thread, to hide the loads of the inputs.
+        (false, true) => (512, 40..=60),
+        _ => return,
+    };
+    if BLOCK_THREADS.contains(&threads) && live_values.contains(&peak_live(entry)) {
+        module.resident_blocks = Some((resident_threads / threads) as u32);
     }
 }
 
@@ -45,7 +45,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_light_kernel_with_a_barrier_asks() {
+    fn a_light_kernel_asks_only_if_it_has_a_barrier() {
         assert_eq!(requested([16, 16, 1], Op::Barrier), Some(6));
         assert_eq!(requested([16, 16, 1], Op::Fence), None);
         assert_eq!(requested([1024, 1, 1], Op::Barrier), None);

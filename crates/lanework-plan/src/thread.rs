@@ -1,6 +1,6 @@
 //! The thread plan: one thread a point, with everything inlined.
 
-use lanework_ir::{Builder, Function, FunctionId, Type};
+use lanework_ir::{Builder, FunctionId};
 
 use crate::frame::{Frame, MAX_BATCH_POINTS};
 use crate::{Figures, Plan, PlanError, PlannedKernel, PointFunction, Processor, Strategy, Target, size};
@@ -19,14 +19,6 @@ fn check_size(operations: u64, limit: u64, target: &Target) -> Result<(), PlanEr
          kernel; leave the choice of plan open"
     );
     Err(PlanError::Unsuitable { strategy: Strategy::Thread, reason })
-}
-
-/// Asks for four blocks at once if the values fit the 128 registers that this leaves a thread. A compiler
-/// left alone takes a few more, and then too few warps are left to hide the wait for the inputs.
-fn resident_blocks(kernel: &Function) -> Option<u32> {
-    const FITTING_VALUES: std::ops::RangeInclusive<usize> = 40..=60;
-    let has_doubles = kernel.values().any(|value| kernel.try_ty(value) == Some(Type::F64));
-    (has_doubles && FITTING_VALUES.contains(&lanework_opt::peak_live(kernel))).then_some(4)
 }
 
 pub(crate) fn plan(function: &PointFunction, target: &Target) -> Result<Plan, PlanError> {
@@ -54,7 +46,7 @@ pub(crate) fn plan(function: &PointFunction, target: &Target) -> Result<Plan, Pl
     module.block_size = Some([block_threads, 1, 1]);
     lanework_opt::remove_dead_code(&mut module);
     lanework_opt::order_for_registers(&mut module);
-    module.resident_blocks = resident_blocks(module.entry());
+    lanework_opt::request_resident_blocks(&mut module);
     lanework_opt::lower(&mut module);
     Ok(Plan {
         kernels: vec![PlannedKernel {

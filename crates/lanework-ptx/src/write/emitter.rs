@@ -3,9 +3,9 @@
 use std::fmt::{self, Write};
 
 use lanework_ir::{Function, Module, Op, SiteId, Type, Value};
+use lanework_opt::access::{Accesses, Row};
 use rustc_hash::FxHashMap;
 
-use super::access::{Accesses, Row};
 use super::inputs::Input;
 use super::operand::{Class, Operand};
 use super::unit::Unit;

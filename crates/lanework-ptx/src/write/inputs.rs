@@ -6,8 +6,8 @@ use std::mem::offset_of;
 
 use lanework_backend::LaunchContext;
 use lanework_ir::{Axis, MemoryId, Module, Op, Space, Special, Value};
+use lanework_opt::access::has_short_addresses;
 
-use super::access::has_short_addresses;
 use super::emitter::{Emitter, emit};
 use super::operand::{Class, Operand};
 use super::warp::WARP_SIZE;

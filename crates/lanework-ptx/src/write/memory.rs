@@ -3,8 +3,8 @@
 use std::fmt;
 
 use lanework_ir::{Address, MemoryId, Op, Space, Type, Value};
+use lanework_opt::access::{Role, Row, has_short_addresses, split};
 
-use super::access::{Role, Row, has_short_addresses, split};
 use super::emitter::{Emitter, emit};
 use super::inputs::Input;
 use super::operand::{Class, Operand, Vector, stored};

@@ -3,7 +3,6 @@
 //! The text names the oldest target that is supported, so the driver of any newer GPU compiles it. Register
 //! allocation, scheduling and the removal of what selection leaves unused are the assembler's.
 
-mod access;
 mod arithmetic;
 mod atomic;
 mod call;

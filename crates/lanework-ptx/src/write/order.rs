@@ -6,8 +6,7 @@
 //! are spoiled in any case.
 
 use lanework_ir::{Function, Module, Op, Value};
-
-use super::access::has_short_addresses;
+use lanework_opt::access::has_short_addresses;
 
 /// How many instructions a store may be put off for, since it holds registers meanwhile.
 const LONGEST_DELAY: usize = 96;

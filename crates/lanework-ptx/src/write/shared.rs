@@ -1,9 +1,8 @@
 //! Where a kernel's shared memories lie.
 
 use lanework_ir::{Memory, MemoryId, Module, Space};
+use lanework_opt::access::VECTOR_BYTES;
 use rustc_hash::FxHashMap;
-
-use super::access::VECTOR_BYTES;
 
 /// The most shared memory that a kernel may declare with a fixed size.
 const STATIC_LIMIT: u64 = 48 * 1024;

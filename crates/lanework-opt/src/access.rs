@@ -5,7 +5,7 @@ use lanework_ir::{Address, Binary, Function, Memory, MemoryId, Module, Op, Space
 use rustc_hash::FxHashMap;
 
 /// The widest access, in bytes, and the alignment of every memory that the module itself declares.
-pub(super) const VECTOR_BYTES: u32 = 16;
+pub const VECTOR_BYTES: u32 = 16;
 /// How many instructions an access may move to join others; a longer way would hold registers too long.
 const REACH: usize = 256;
 /// How many steps of an index's arithmetic are searched for constants.
@@ -13,19 +13,22 @@ const DEPTH: usize = 8;
 
 /// The address `index * scale` bytes into a memory.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Row {
+pub struct Row {
+    /// The memory.
     pub memory: MemoryId,
+    /// `None` stands for 0.
     pub index: Option<Value>,
+    /// Bytes for each step of the index.
     pub scale: u32,
 }
 
 /// Whether addresses in a memory have 32 bits.
-pub(super) fn has_short_addresses(memory: &Memory) -> bool {
+pub fn has_short_addresses(memory: &Memory) -> bool {
     matches!(memory.space, Space::Shared { .. } | Space::DynamicShared | Space::Local { .. })
 }
 
 /// An address as a row and an offset from it, with the constants of its index moved into those two.
-pub(super) fn split(module: &Module, function: &Function, address: Address) -> (Row, i64) {
+pub fn split(module: &Module, function: &Function, address: Address) -> (Row, i64) {
     let Address { memory, mut index, stride: mut scale, offset } = address;
     let mut offset = i64::from(offset);
     let short = has_short_addresses(&module[memory]);
@@ -100,7 +103,7 @@ fn low_zeros(function: &Function) -> Vec<u8> {
 }
 
 /// What to write for a load or a store.
-pub(super) enum Role {
+pub enum Role {
     /// One instruction for these accesses, in order of address.
     Leads(Vec<Value>),
     /// Nothing: another instruction covers it.
@@ -108,9 +111,10 @@ pub(super) enum Role {
 }
 
 /// The accesses of a function that are part of a vector.
-pub(super) struct Accesses(FxHashMap<Value, Role>);
+pub struct Accesses(FxHashMap<Value, Role>);
 
 impl Accesses {
+    /// Finds them.
     pub fn of(module: &Module, function: &Function) -> Self {
         let mut search = Search {
             module,
@@ -132,6 +136,7 @@ impl Accesses {
         accesses
     }
 
+    /// Takes the role of an access out, if it has one.
     pub fn role(&mut self, access: Value) -> Option<Role> {
         self.0.remove(&access)
     }
