@@ -3,8 +3,8 @@
 use lanework_backend::Fault;
 use lanework_cpu::Run;
 use lanework_ir::{
-    Address, Axis, Binary, Builder, Constant, FloatMode, FunctionId, Memory, Module, Space, Special, Type,
-    Value,
+    Address, Axis, Binary, Builder, Check, CheckId, CheckKind, Compare, Constant, FloatMode, FunctionId,
+    Memory, MemoryId, Module, Op, SiteId, Space, Special, Type, Value,
 };
 use lanework_plan::{Argument, Options, Plan, PointFunction, Port, Strategy, Target, WaveSettings};
 
@@ -12,6 +12,21 @@ use lanework_plan::{Argument, Options, Plan, PointFunction, Port, Strategy, Targ
 pub struct Sketch {
     pub module: Module,
     pub entry: Builder,
+}
+
+/// An argument that holds `f64`s.
+#[derive(Clone, Copy)]
+pub struct Table(MemoryId, CheckId);
+
+impl Table {
+    /// A checked load.
+    pub fn look_up(self, b: &mut Builder, index: Value) -> Value {
+        let Self(memory, check) = self;
+        let length = b.push(Op::Length(memory), Some(Type::U64));
+        let ok = b.compare(Compare::Lt, index, length);
+        b.push(Op::Check { ok, check, details: [index, length] }, None);
+        b.load(Address { memory, index, stride: 8, offset: 0 }, Type::F64)
+    }
 }
 
 fn port(name: &str, types: &[Type]) -> Port {
@@ -29,6 +44,15 @@ impl Sketch {
     pub fn new(inputs: &[Type]) -> (Self, Vec<Value>) {
         let module = Module { float_mode: FloatMode::Algebra, ..Module::default() };
         (Self { module, entry: Builder::new("sketch", inputs) }, (0..inputs.len()).map(Value::new).collect())
+    }
+
+    pub fn table(&mut self) -> Table {
+        let space = Space::Buffer { writable: false };
+        let memory =
+            self.module.add_memory(Memory { name: "table".into(), space, element_size: 8, align: 8 });
+        self.module.arguments.push(memory);
+        let kind = CheckKind::Index { name: "table".into() };
+        Table(memory, self.module.add_check(Check { kind, site: SiteId::UNKNOWN }))
     }
 
     /// Adds a callee.

@@ -1,13 +1,10 @@
 //! Every plan gives the same values on random call graphs.
 
 use fastrand::Rng;
-use lanework_ir::{
-    Address, Binary, Builder, Check, CheckKind, Compare, Constant, FloatMode, FunctionId, Memory, MemoryId,
-    Op, SiteId, Space, Type, Unary, Value,
-};
+use lanework_ir::{Binary, Builder, Compare, Constant, FloatMode, FunctionId, Type, Unary, Value};
 use lanework_plan::{Options, PointFunction, Strategy, Target, WaveSettings};
 
-use crate::harness::{Sample, Sketch, forced, small_target, waves_with};
+use crate::harness::{Sample, Sketch, Table, forced, small_target, waves_with};
 
 const TABLE_LENGTH: u64 = 8;
 
@@ -16,8 +13,7 @@ const TABLE_LENGTH: u64 = 8;
 struct Writer {
     rng: Rng,
     floats: Vec<Type>,
-    table: MemoryId,
-    check: lanework_ir::CheckId,
+    table: Table,
 }
 
 impl Writer {
@@ -59,10 +55,7 @@ impl Writer {
     fn look_up(&mut self, b: &mut Builder, pool: &[Value]) -> Value {
         let (index, length) = (self.pick(b, pool, Type::U64), b.constant(TABLE_LENGTH));
         let index = b.binary(Binary::Rem, index, length);
-        let length = b.push(Op::Length(self.table), Some(Type::U64));
-        let ok = b.compare(Compare::Lt, index, length);
-        b.push(Op::Check { ok, check: self.check, details: [index, length] }, None);
-        b.load(Address { memory: self.table, index, stride: 8, offset: 0 }, Type::F64)
+        self.table.look_up(b, index)
     }
 
     /// Multiplies `x` by `y` up to three times.
@@ -133,13 +126,7 @@ fn function(seed: u64, mixed: bool) -> PointFunction {
     let inputs: Vec<_> =
         [Type::U8, Type::U64, Type::Bool].iter().chain(floats.iter().cycle().take(13)).copied().collect();
     let (mut sketch, inputs) = Sketch::new(&inputs);
-    let space = Space::Buffer { writable: false };
-    let table = sketch.module.add_memory(Memory { name: "table".into(), space, element_size: 8, align: 8 });
-    sketch.module.arguments.push(table);
-    let check = sketch
-        .module
-        .add_check(Check { kind: CheckKind::Index { name: "table".into() }, site: SiteId::UNKNOWN });
-    let mut writer = Writer { rng: Rng::with_seed(seed), floats, table, check };
+    let mut writer = Writer { rng: Rng::with_seed(seed), floats, table: sketch.table() };
 
     let units: Vec<_> = (0..3).map(|_| writer.unit(&mut sketch)).collect();
     let mut layer: Vec<_> =

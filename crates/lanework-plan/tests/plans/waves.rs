@@ -1,9 +1,7 @@
 //! What the waves plan makes of particular shapes of function.
 
 use lanework_backend::FaultKind;
-use lanework_ir::{
-    Address, Binary, Check, CheckKind, Compare, Memory, Op, SiteId, Space, Type, Unary, Value,
-};
+use lanework_ir::{Binary, Op, Type, Unary, Value};
 use lanework_plan::{Options, Plan, PlanError, PointFunction, Strategy, Target, WaveFigures, WaveSettings};
 
 use crate::harness::{Sample, Sketch, forced, small_target, waves_with};
@@ -189,20 +187,8 @@ fn an_early_return_from_the_entry_is_kept() {
 #[test]
 fn a_loose_look_up_past_the_end_is_a_fault() {
     let (mut sketch, indices) = Sketch::new(&[Type::U64; 30]);
-    let space = Space::Buffer { writable: false };
-    let table = sketch.module.add_memory(Memory { name: "table".into(), space, element_size: 8, align: 8 });
-    sketch.module.arguments.push(table);
-    let check = sketch
-        .module
-        .add_check(Check { kind: CheckKind::Index { name: "table".into() }, site: SiteId::UNKNOWN });
-    let b = &mut sketch.entry;
-    let look_up = |&index: &Value| {
-        let length = b.push(Op::Length(table), Some(Type::U64));
-        let ok = b.compare(Compare::Lt, index, length);
-        b.push(Op::Check { ok, check, details: [index, length] }, None);
-        b.load(Address { memory: table, index, stride: 8, offset: 0 }, F64)
-    };
-    let terms: Vec<_> = indices.iter().map(look_up).collect();
+    let table = sketch.table();
+    let terms: Vec<_> = indices.iter().map(|&index| table.look_up(&mut sketch.entry, index)).collect();
     let sum = sketch.sum(terms);
     let function = sketch.finish(&[sum]);
 
