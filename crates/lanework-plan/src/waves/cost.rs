@@ -12,8 +12,8 @@ const REGISTERS: u32 = 65_536;
 const SCHEDULERS: u32 = 4;
 const MAX_RESIDENT_WARPS: u32 = 64;
 const MAX_RESIDENT_BLOCKS: u32 = 32;
-/// Metal and Vulkan give a block no more shared memory than this, and a multiprocessor has a few times as much.
-const PORTABLE_SHARED_BYTES: u32 = 48 << 10;
+/// The least shared memory of a multiprocessor. It is all that an H100 has through Vulkan, whose blocks get less.
+const LEAST_SHARED_BYTES: u64 = 64 << 10;
 /// Shared memory that the system takes from each block.
 const RESERVED_BYTES: u64 = 1024;
 /// Instructions and cycles to fetch a step and jump to its code.
@@ -98,11 +98,18 @@ fn step(tasks: &Tasks, wave: &Wave, rows: usize, layout: Layout) -> Demand {
     }
 }
 
+/// The shared bytes with which two blocks fit a multiprocessor, if it has so little that much cache is left for
+/// scratch memory.
+pub(super) fn room_for_two_blocks(target: &Target) -> Option<u64> {
+    let is_scarce = (LEAST_SHARED_BYTES / 2 + 1..LEAST_SHARED_BYTES - RESERVED_BYTES)
+        .contains(&target.max_shared_bytes.into());
+    is_scarce.then_some(LEAST_SHARED_BYTES / 2 - RESERVED_BYTES)
+}
+
 /// How many blocks a multiprocessor holds.
 pub(super) fn resident_blocks(target: &Target, layout: Layout, shared_bytes: u64, registers: u32) -> u32 {
-    let shares = if target.max_shared_bytes <= PORTABLE_SHARED_BYTES { 3 } else { 1 };
-    let by_memory =
-        shares * (u64::from(target.max_shared_bytes) + RESERVED_BYTES) / (shared_bytes + RESERVED_BYTES);
+    let whole = (u64::from(target.max_shared_bytes) + RESERVED_BYTES).max(LEAST_SHARED_BYTES);
+    let by_memory = whole / (shared_bytes + RESERVED_BYTES);
     let scheduler_warps = REGISTERS / SCHEDULERS / (registers.next_multiple_of(8) * layout.warp_size);
     let by_registers = SCHEDULERS * scheduler_warps / layout.warps;
     (by_memory as u32).min(by_registers).min(MAX_RESIDENT_WARPS / layout.warps).min(MAX_RESIDENT_BLOCKS)

@@ -51,6 +51,8 @@ const MAX_LEVELS: usize = 4096;
 const MAX_CODE: [f64; 2] = [60_000.0, 2_000_000.0];
 /// The most scratch memory that 32-bit indices reach, in steps of 4 bytes.
 const MAX_SCRATCH_BYTES: u64 = 4 << 32;
+/// With this much scratch memory, spilling never leaves a multiprocessor short of blocks.
+const AMPLE_SCRATCH_BYTES: u64 = 64 << 20;
 
 /// How a block's threads are shared out.
 #[derive(Clone, Copy, Debug)]
@@ -129,7 +131,7 @@ fn settle(
     library: &Library,
     module: &Module,
     target: &Target,
-    settings: WaveSettings,
+    options: &Options,
 ) -> Result<(Candidate, Vec<Vec<u32>>, Placement), PlanError> {
     let max_code = MAX_CODE[usize::from(target.processor == Processor::Cpu)];
     let too_long = |code: f64| {
@@ -141,11 +143,12 @@ fn settle(
     if code > max_code {
         return Err(too_long(code));
     }
-    let search = Search::new(tasks, library, module, target, settings);
+    let search = Search::new(tasks, library, module, target, options.waves);
+    let spare_scratch = options.scratch_budget >= AMPLE_SCRATCH_BYTES;
     let limit = u64::from(target.max_shared_bytes.min(table::MAX_SHARED_BYTES) / UNIT);
     let mut room = limit;
     loop {
-        let candidates = search.candidates(&search.groupings(MAX_LEVELS, room), room);
+        let candidates = search.candidates(&search.groupings(MAX_LEVELS, room), room, spare_scratch);
         let shortest = candidates.iter().map(|candidate| candidate.code).reduce(f64::min);
         let Some(choice) = candidates.into_iter().find(|candidate| candidate.code <= max_code) else {
             let too_deep =
@@ -178,7 +181,7 @@ impl Draft {
         module.add_function(entry.clone());
         let (library, tasks) = form_tasks(&module, &frame);
         module.functions.pop();
-        let (choice, orders, placement) = settle(&tasks, &library, &module, target, options.waves)?;
+        let (choice, orders, placement) = settle(&tasks, &library, &module, target, options)?;
         let (needed, budget) =
             (placement.units[1] * u64::from(UNIT), options.scratch_budget.min(MAX_SCRATCH_BYTES));
         if needed > budget {

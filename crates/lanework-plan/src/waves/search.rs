@@ -134,8 +134,14 @@ impl<'a> Search<'a> {
         found
     }
 
-    /// Candidates that are likely to fit in `room` units of shared memory, best first.
-    pub fn candidates(&self, groupings: &[(u32, Rc<Levels>)], room: u64) -> Vec<Candidate> {
+    /// Candidates that are likely to fit in `room` units of shared memory, best first. With `spare_scratch`, some
+    /// spill records though all would fit, to make room for more blocks.
+    pub fn candidates(
+        &self,
+        groupings: &[(u32, Rc<Levels>)],
+        room: u64,
+        spare_scratch: bool,
+    ) -> Vec<Candidate> {
         let all_points = given_or(self.settings.points, powers_of_two(self.target.warp_size));
         let units = |levels: &Levels| levels.peak(|record| self.tasks.records[record].units);
         let any_fits = groupings.iter().any(|(_, levels)| units(levels) * u64::from(all_points[0]) <= room);
@@ -147,17 +153,38 @@ impl<'a> Search<'a> {
                 let arrangement = Rc::new(Arrangement::new(self, *groups, levels.clone(), spilled));
                 fitting.for_each(|&points| self.try_points(&arrangement, points, &mut candidates));
             }
+            if spare_scratch
+                && let Some(half) =
+                    cost::room_for_two_blocks(self.target).map(|bytes| bytes / u64::from(UNIT))
+                && let Some(&points) =
+                    all_points.iter().find(|&&points| units(&groupings[0].1) * u64::from(points) > half)
+            {
+                self.try_spilling(&groupings[0], points, half.min(room), &mut candidates);
+            }
         } else {
-            for (groups, levels) in groupings.iter().take(2).chain(groupings.iter().skip(2).last()) {
+            for grouping in groupings.iter().take(2).chain(groupings.iter().skip(2).last()) {
                 for &points in all_points.iter().take(4) {
-                    let spilled = memory::spill(self.tasks, levels, room / u64::from(points));
-                    let arrangement = Rc::new(Arrangement::new(self, *groups, levels.clone(), spilled));
-                    self.try_points(&arrangement, points, &mut candidates);
+                    self.try_spilling(grouping, points, room, &mut candidates);
                 }
             }
         }
         candidates.sort_by(|a, b| a.cycles.total_cmp(&b.cycles));
         candidates
+    }
+
+    fn try_spilling(
+        &self,
+        (groups, levels): &(u32, Rc<Levels>),
+        points: u32,
+        room: u64,
+        candidates: &mut Vec<Candidate>,
+    ) {
+        let spilled = memory::spill(self.tasks, levels, room / u64::from(points));
+        self.try_points(
+            &Rc::new(Arrangement::new(self, *groups, levels.clone(), spilled)),
+            points,
+            candidates,
+        );
     }
 
     fn try_points(&self, arrangement: &Rc<Arrangement>, points: u32, candidates: &mut Vec<Candidate>) {
