@@ -32,7 +32,7 @@ pub struct Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.queue.close();
+        self.queue.finish();
     }
 }
 

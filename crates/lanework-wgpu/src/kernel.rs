@@ -67,10 +67,18 @@ impl WgpuKernel {
 
     #[inline]
     pub fn pipeline(&self, gpu: &Gpu, block: [u32; 3], shared_bytes: u32) -> Result<ComputePipeline> {
-        let variant = Variant { block, shared_bytes: self.shared_class(shared_bytes) };
-        if let Some((_, pipeline)) = self.pipelines.read().iter().find(|(known, _)| *known == variant) {
+        let (needed, class) = (
+            shared_bytes * u32::from(self.program.interface.has_dynamic_shared()),
+            self.shared_class(shared_bytes),
+        );
+        let pipelines = self.pipelines.read();
+        let suits = |known: &Variant| known.block == block && (needed..=class).contains(&known.shared_bytes);
+        if let Some((_, pipeline)) = pipelines.iter().find(|(known, _)| suits(known)) {
             return Ok(pipeline.clone());
         }
+        // Most kernels only ever have one size, and what it leaves free lets more blocks run at once.
+        let variant = Variant { block, shared_bytes: if pipelines.is_empty() { needed } else { class } };
+        drop(pipelines);
         let pipeline = on_large_stack(|| self.build(gpu, variant))?;
         self.pipelines.write().push((variant, pipeline.clone()));
         Ok(pipeline)
@@ -123,7 +131,7 @@ impl WgpuKernel {
             ..Default::default()
         };
         match target.language {
-            Language::Spirv => finished.spirv = Some(spirv::write(&shader, target)?.into()),
+            Language::Spirv => finished.spirv = Some(spirv::write(&shader, &self.program)?.into()),
             Language::Metal => finished.msl = Some(metal::write(&shader, interface)?.into()),
             Language::Naga => {
                 let source = wgpu::ShaderSource::Naga(Cow::Owned(shader.module));

@@ -195,7 +195,7 @@ impl Adapter {
                 block: [threads; 3],
                 grid: [i32::MAX as u32, u16::MAX.into(), u16::MAX.into()],
                 shared_bytes: target.shared_bytes,
-                multiprocessor_shared_bytes: 2 * target.shared_bytes,
+                multiprocessor_shared_bytes: target.shared_bytes.max(64 << 10),
                 multiprocessor_threads: 2 * threads,
                 block_registers: 0,
                 local_bytes: crate::LOCAL_BYTES,

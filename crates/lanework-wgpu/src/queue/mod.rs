@@ -14,7 +14,8 @@ mod flight;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use lanework_backend::{Error, Result};
 use parking_lot::{Condvar, Mutex};
@@ -26,6 +27,9 @@ use flight::{Readback, Readbacks};
 
 /// How long a command may wait for others to join it.
 const PATIENCE: Duration = Duration::from_micros(200);
+
+/// How long a wait polls for a GPU before it sleeps. A driver is slow to wake a thread.
+const POLLING: Duration = Duration::from_millis(1);
 
 pub struct Queue {
     gpu: Arc<Gpu>,
@@ -40,6 +44,8 @@ pub struct Queue {
     delivering: Mutex<()>,
     delivered: AtomicU64,
     readbacks: Readbacks,
+    polling: Duration,
+    thread: Mutex<Option<JoinHandle<()>>>,
 }
 
 struct Open {
@@ -58,7 +64,9 @@ struct Flight {
 impl Queue {
     pub fn start(gpu: Arc<Gpu>) -> Result<Arc<Self>> {
         let encoder = gpu.attempt(|| Encoder::new(&gpu))?;
+        let is_software = gpu.device.adapter_info().device_type == wgpu::DeviceType::Cpu;
         let queue = Arc::new(Self {
+            polling: if is_software { Duration::ZERO } else { POLLING },
             gpu,
             buffers: encoder.buffers.clone(),
             open: Mutex::new(Open { batch: Batch::default(), number: 1, closed: false }),
@@ -69,19 +77,29 @@ impl Queue {
             delivering: Mutex::default(),
             delivered: AtomicU64::new(0),
             readbacks: Readbacks::default(),
+            thread: Mutex::default(),
         });
         let own = queue.clone();
         let thread =
             std::thread::Builder::new().name("lanework-queue".into()).spawn(move || own.send_when_due());
-        thread.map_err(|error| Error::Driver(format!("cannot start the queue's thread: {error}")))?;
+        let thread =
+            thread.map_err(|error| Error::Driver(format!("cannot start the queue's thread: {error}")))?;
+        *queue.thread.lock() = Some(thread);
         exit::drain_at_exit(&queue);
         Ok(queue)
     }
 
-    /// Ends the queue's thread.
-    pub fn close(&self) {
+    /// Tells the queue's thread to end.
+    fn close(&self) {
         self.open.lock().closed = true;
         self.has_commands.notify_one();
+    }
+
+    /// Waits for that too. Else the thread might be the last to hold the device, and destroy it while the process
+    /// exits and the driver is torn down.
+    pub fn finish(&self) {
+        self.close();
+        self.thread.lock().take().map(JoinHandle::join);
     }
 
     fn send_when_due(&self) {
@@ -149,6 +167,13 @@ impl Queue {
     }
 
     pub fn wait(&self, number: u64) -> Result<()> {
+        let start = Instant::now();
+        while start.elapsed() < self.polling {
+            if self.has_run(number)? {
+                return Ok(());
+            }
+            std::thread::yield_now();
+        }
         self.reach(number, None).map(drop)
     }
 

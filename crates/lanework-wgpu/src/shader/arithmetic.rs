@@ -72,6 +72,9 @@ pub fn compare<'c>(operator: Compare, a: Expr<'c>, b: Expr<'c>, ty: Type) -> Exp
     let ordered = |x: Expr<'c>| match ty {
         Type::Bool => x.bits(),
         _ if ty.is_signed() => signed(x, ty),
+        // NVIDIA's compiler makes a saturating instruction of a comparison and a sum or difference, as in
+        // `max(a, b) - b`, and may then compute only its low half.
+        Type::U64 => x.veiled(),
         _ => x,
     };
     match operator {

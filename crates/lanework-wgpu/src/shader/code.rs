@@ -1,6 +1,6 @@
 //! Builds one function of naga's, with Rust's operators for its expressions.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops;
 
 use lanework_ir::Type;
@@ -14,6 +14,7 @@ pub struct Code<'m> {
     pub module: &'m RefCell<naga::Module>,
     pub function: RefCell<naga::Function>,
     blocks: RefCell<Vec<Block>>,
+    unknown_zero: OnceCell<Handle<Expression>>,
 }
 
 /// An expression, or a pointer to one, of a type that is `Bool` or has 32 or 64 bits.
@@ -72,7 +73,12 @@ pub fn scalar_type(module: &RefCell<naga::Module>, ty: Type) -> Handle<naga::Typ
 
 impl<'c> Code<'c> {
     pub fn new(module: &'c RefCell<naga::Module>) -> Self {
-        Self { module, function: RefCell::default(), blocks: RefCell::new(vec![Block::new()]) }
+        Self {
+            module,
+            function: RefCell::default(),
+            blocks: RefCell::new(vec![Block::new()]),
+            unknown_zero: OnceCell::new(),
+        }
     }
 
     pub fn finish(&self) -> naga::Function {
@@ -145,6 +151,24 @@ impl<'c> Code<'c> {
         self.literal(Type::U32, value.into())
     }
 
+    /// Gives the function a `U32` that is 0 only at run time. Call it before all else.
+    pub fn set_unknown_zero(&self, zero: Expr<'_>) {
+        self.unknown_zero.get_or_init(|| zero.handle);
+    }
+
+    fn unknown_zero(&'c self) -> Expr<'c> {
+        Expr {
+            code: self,
+            handle: *self.unknown_zero.get().expect("a function starts with it"),
+            ty: Type::U32,
+        }
+    }
+
+    /// A constant that a driver's optimiser does not know.
+    pub fn unknown(&'c self, ty: Type, bits: u64) -> Expr<'c> {
+        (self.literal(ty.unsigned(), bits) ^ self.unknown_zero().convert(ty.unsigned())).bitcast(ty)
+    }
+
     /// A pointer to a new variable, which starts as zero when the function does.
     pub fn variable(&'c self, ty: Type) -> Expr<'c> {
         let init = Some(self.literal(ty, 0).handle);
@@ -163,6 +187,27 @@ impl<'c> Expr<'c> {
     /// A literal of the same type.
     pub fn with_bits(self, bits: u64) -> Self {
         self.code.literal(self.ty, bits)
+    }
+
+    /// As [`Code::unknown`], of the same type.
+    pub fn with_unknown_bits(self, bits: u64) -> Self {
+        self.code.unknown(self.ty, bits)
+    }
+
+    pub fn is_literal(self) -> bool {
+        matches!(self.code.function.borrow().expressions[self.handle], Expression::Literal(_))
+    }
+
+    /// The same integer. Unless it is a literal, a driver's optimiser knows nothing of its low 32 bits.
+    pub fn veiled(self) -> Self {
+        if self.is_literal() { self } else { self ^ self.code.unknown_zero().convert(self.ty) }
+    }
+
+    /// The same value, of which a driver's optimiser knows nothing: each bit might depend on any other.
+    pub fn hidden(self) -> Self {
+        let bits = self.bits();
+        let hidden = (bits ^ self.code.unknown_zero().convert(bits.ty)) >> self.code.unknown_zero();
+        if self.ty == Type::Bool { hidden.ne(0) } else { hidden.bitcast(self.ty) }
     }
 
     /// Gives it a variable of its own in shading languages, which would else nest expressions without end.
@@ -329,7 +374,8 @@ impl ops::Neg for Expr<'_> {
 
     fn neg(self) -> Self {
         if !self.ty.is_float() {
-            return self.with_bits(0) - self;
+            // NVIDIA's compiler takes what it sees to be an absolute value for positive, though that of `MIN` is not.
+            return self.with_unknown_bits(0) - self;
         }
         self.code.emit(Expression::Unary { op: UnaryOperator::Negate, expr: self.handle }, self.ty)
     }

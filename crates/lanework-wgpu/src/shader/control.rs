@@ -6,7 +6,8 @@
 //! The same variable keeps a block together. In the IR a barrier does not wait for threads that have returned or
 //! faulted; in a shader every thread must reach every barrier. So all threads pass through each region that
 //! holds a barrier, through both arms of a branch too, and the *segments* of code between barriers run only where
-//! `skip` is 0. Such a loop ends when the block has voted that no thread is left in it.
+//! `skip` is 0. Such a loop ends when the block has voted that no thread is left in it. None of this is needed
+//! where the whole block is known to reach each barrier together.
 
 use lanework_ir::{List, Op, Type, Value};
 use naga::{Barrier, Block, Statement, SwitchCase, SwitchValue};
@@ -119,9 +120,12 @@ impl<'c> Writer<'c> {
 
     pub fn barrier(&mut self) {
         let storage = if self.interface.writes_buffers { Barrier::STORAGE } else { Barrier::empty() };
-        self.between_segments(|this| {
-            this.code.push(Statement::ControlBarrier(Barrier::WORK_GROUP | storage))
-        });
+        let barrier = Statement::ControlBarrier(Barrier::WORK_GROUP | storage);
+        if self.flow.has_segments {
+            self.between_segments(|this| this.code.push(barrier));
+        } else {
+            self.code.push(barrier);
+        }
     }
 
     pub fn fence(&self) {
@@ -168,7 +172,7 @@ impl<'c> Writer<'c> {
         for variable in
             self.function.results_of(region).filter_map(|(_, result)| self.variables[result.index()])
         {
-            variable.store(self.hidden(variable.load()));
+            variable.store(variable.load().hidden());
         }
     }
 
@@ -275,7 +279,7 @@ impl<'c> Writer<'c> {
     }
 
     pub fn end_thread(&mut self) {
-        if self.flow.has_barrier || self.control.frames.is_empty() {
+        if self.flow.has_segments || self.control.frames.is_empty() {
             self.jump_at_end_of_arm(Label::Stop, self.control.frames.is_empty());
         } else {
             self.code.push(Statement::Return { value: None });

@@ -5,17 +5,20 @@ use naga::MathFunction as Math;
 
 use super::code::{Expr, register};
 
-/// Clears the bits of a register that `ty` does not have.
+/// Clears the bits of a register that `ty` does not have. If NVIDIA's compiler knew the mask, it would compute in the
+/// narrow type, for which it lacks some instructions.
 pub fn wrap(a: Expr<'_>, ty: Type) -> Expr<'_> {
-    if ty.is_integer() && ty.size() < 4 { a & ((1 << ty.bits()) - 1) } else { a }
+    if ty.is_integer() && ty.size() < 4 { a & a.with_unknown_bits((1 << ty.bits()) - 1) } else { a }
 }
 
-/// A signed integer of the type `ty`, as an `I32` or `I64`.
+/// A signed integer of the type `ty`, as an `I32` or `I64`. NVIDIA's compiler must not guess its sign: it takes
+/// absolute values and squares for positive, though they may have wrapped.
 pub fn signed(a: Expr<'_>, ty: Type) -> Expr<'_> {
     match ty.size() {
-        8 => a.bitcast(Type::I64),
-        4 => a.bitcast(Type::I32),
-        _ => (a << (32 - ty.bits())).bitcast(Type::I32) >> (32 - ty.bits()),
+        8 if a.is_literal() => a.bitcast(Type::I64),
+        8 => a.hidden().bitcast(Type::I64),
+        4 => a.veiled().bitcast(Type::I32),
+        _ => (a << (32 - ty.bits())).veiled().bitcast(Type::I32) >> (32 - ty.bits()),
     }
 }
 
@@ -55,5 +58,7 @@ fn saturate(a: Expr<'_>, to: Type) -> Expr<'_> {
     // Whatever this gives for a NaN or too large a number is not used.
     let converted = wrap(a.math(Math::Max, &[least]).convert(integer).bits(), to);
     let greatest = converted.with_bits(u64::MAX >> (64 - magnitude));
-    a.lt(float(end)).select(converted, a.eq(a).select(greatest, 0))
+    let saturated = a.lt(float(end)).select(converted, float(end).le(a).select(greatest, 0));
+    // If only the low half is used, NVIDIA's compiler converts to 32 bits, and so saturates there.
+    if to.size() == 8 { saturated.hidden() } else { saturated }
 }

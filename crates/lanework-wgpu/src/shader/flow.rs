@@ -1,10 +1,10 @@
 //! What the shape of a function asks of its shader; [`super::control`] says why.
 
-use lanework_ir::{Function, Op, Value};
+use lanework_ir::{Function, Module, Op, Value};
 
 /// Facts about each instruction.
 pub struct Flow {
-    /// Whether it opens a region that holds a barrier.
+    /// Whether it opens a region that holds a barrier, in a function that has segments.
     pub synchronises: Vec<bool>,
     /// Whether it opens a region that is left from inside another.
     pub left_from_within: Vec<bool>,
@@ -12,31 +12,39 @@ pub struct Flow {
     pub outlives_segment: Vec<bool>,
     /// Whether it opens a loop with a condition that would be huge if written as a tree.
     pub has_tangled_condition: Vec<bool>,
-    pub has_barrier: bool,
+    /// Whether it has a barrier that some threads of a block might not reach with the others.
+    pub has_segments: bool,
 }
 
 impl Flow {
-    pub fn of(function: &Function) -> Self {
-        let (synchronises, left_from_within) = regions(function);
+    pub fn of(module: &Module, function: &Function) -> Self {
+        let has_segments = !lanework_opt::barriers_are_uniform(module, function);
+        let (synchronises, left_from_within) = regions(function, has_segments);
         let mut outlives_segment = vec![false; function.len()];
-        let (mut start, mut has_barrier) = (0, false);
-        for value in function.values() {
+        let mut start = 0;
+        for value in function.values().filter(|_| has_segments) {
             function.for_each_operand(value, |operand| {
                 outlives_segment[operand.index()] |= operand.index() < start
             });
             let op = function.op(value);
             let region = if let Op::Else(region) | Op::End(region) = op { region } else { value };
-            has_barrier |= op == Op::Barrier;
             if op == Op::Barrier || synchronises[region.index()] {
                 start = value.index();
             }
         }
         let has_tangled_condition = tangled_loops(function);
-        Self { synchronises, left_from_within, outlives_segment, has_tangled_condition, has_barrier }
+        Self { synchronises, left_from_within, outlives_segment, has_tangled_condition, has_segments }
+    }
+
+    /// Whether the block must vote to end some loop.
+    pub fn has_votes(&self, function: &Function) -> bool {
+        function
+            .values()
+            .any(|value| self.synchronises[value.index()] && matches!(function.op(value), Op::Loop(_)))
     }
 }
 
-fn regions(function: &Function) -> (Vec<bool>, Vec<bool>) {
+fn regions(function: &Function, has_segments: bool) -> (Vec<bool>, Vec<bool>) {
     let (mut synchronises, mut left_from_within) = (vec![false; function.len()], vec![false; function.len()]);
     let mut open: Vec<Value> = Vec::new();
     for value in function.values() {
@@ -50,7 +58,7 @@ fn regions(function: &Function) -> (Vec<bool>, Vec<bool>) {
                 false
             }
             Op::End(_) => open.pop().is_some_and(|region| synchronises[region.index()]),
-            op => op == Op::Barrier,
+            op => has_segments && op == Op::Barrier,
         };
         if let Some(region) = open.last() {
             synchronises[region.index()] |= holds_barrier;
@@ -80,11 +88,6 @@ fn tangled_loops(function: &Function) -> Vec<bool> {
         sizes[value.index()] = size;
     }
     tangled
-}
-
-pub fn loops_over_barrier(function: &Function) -> bool {
-    let (synchronises, _) = regions(function);
-    function.values().any(|value| synchronises[value.index()] && matches!(function.op(value), Op::Loop(_)))
 }
 
 pub fn used_values(function: &Function) -> Vec<bool> {

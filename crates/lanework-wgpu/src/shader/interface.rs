@@ -9,7 +9,9 @@ use std::mem::offset_of;
 use lanework_backend::{Error, Parameter, ParameterLayout, Result};
 use lanework_ir::{Atomic, Function, MemoryId, Module, Op, Space, Type, Value};
 
-use super::Target;
+use super::flow::Flow;
+use super::vector::Vectors;
+use super::{Language, Target};
 
 /// The first words of every dispatch's immediate data. The argument words follow, if they fit.
 #[derive(Clone, Copy, Default)]
@@ -27,6 +29,8 @@ pub struct Header {
     pub shared_bytes: u32,
     /// The first argument word in [`Binding::Arguments`].
     pub arguments: u32,
+    /// Always 0, which a driver's optimiser cannot know.
+    pub zero: u32,
 }
 
 impl Header {
@@ -49,6 +53,7 @@ pub(super) mod header {
     pub const EXTENT: u32 = offset_of!(Header, extent) as u32 / 4;
     pub const SHARED_BYTES: u32 = offset_of!(Header, shared_bytes) as u32 / 4;
     pub const ARGUMENTS: u32 = offset_of!(Header, arguments) as u32 / 4;
+    pub const ZERO: u32 = offset_of!(Header, zero) as u32 / 4;
 }
 
 /// What a storage binding holds.
@@ -90,6 +95,8 @@ pub(super) struct Pool {
     /// `U32`, `U64`, or `F32` for the device's own atomic addition.
     pub cell: Type,
     pub atomic: bool,
+    /// Whether its cells are the components of vectors; see [`super::vector`].
+    pub has_vectors: bool,
     pub written: bool,
 }
 
@@ -124,6 +131,7 @@ struct Usage {
     adds: bool,
     /// Whether some access is not one that an atomic `f32` has.
     needs_integers: bool,
+    fills_vectors: bool,
 }
 
 /// All that the shader and the host must agree on.
@@ -142,6 +150,7 @@ pub struct Interface {
     /// Whether a barrier must order accesses to buffers too.
     pub(super) writes_buffers: bool,
     pub(super) has_fence: bool,
+    pub(super) has_votes: bool,
 }
 
 /// Shared memory for the votes that keep a block together in a loop with a barrier.
@@ -161,6 +170,7 @@ impl Usage {
             varying_index: function.constant(index).is_none(),
             adds: matches!(op, Op::Atomic(Atomic::Add, ..)),
             needs_integers: ty != Type::F32 || !for_floats,
+            fills_vectors: false,
         });
     }
 
@@ -172,6 +182,7 @@ impl Usage {
         self.varying_index |= other.varying_index;
         self.adds |= other.adds;
         self.needs_integers |= other.needs_integers;
+        self.fills_vectors |= other.fills_vectors;
     }
 
     fn pool(self, home: Home, target: &Target) -> Pool {
@@ -187,7 +198,11 @@ impl Usage {
         };
         // Threads that store parts of one cell must not undo each other's stores.
         let atomic = self.atomic_sizes != 0 || self.narrow_stores && !matches!(home, Home::Local { .. });
-        Pool { home, cell, atomic, written: self.written }
+        // Only SPIR-V promises that a store of one component leaves the others alone.
+        let may_have_vectors = !self.written || target.language == Language::Spirv;
+        let has_vectors =
+            self.fills_vectors && may_have_vectors && !atomic && !matches!(home, Home::Local { .. });
+        Pool { home, cell, atomic, has_vectors, written: self.written }
     }
 }
 
@@ -203,8 +218,13 @@ impl Interface {
                 prints |= matches!(op, Op::Print(..));
                 has_fence |= op == Op::Fence;
             }
+            Vectors::of(module, function)
+                .memories(function)
+                .for_each(|memory| usage[memory.index()].fills_vectors = true);
         }
-        let mut interface = Self { places: vec![Place::Unused; usage.len()], has_fence, ..Self::default() };
+        let has_votes = Flow::of(module, module.entry()).has_votes(module.entry());
+        let mut interface =
+            Self { places: vec![Place::Unused; usage.len()], has_fence, has_votes, ..Self::default() };
         interface.place_own_memories(module, &usage, target)?;
         interface.bindings.extend(faults.then_some(Binding::Records));
         interface.bindings.extend(prints.then_some(Binding::Prints));
@@ -214,6 +234,15 @@ impl Interface {
 
     pub fn binding(&self, wanted: Binding) -> Option<usize> {
         self.bindings.iter().position(|&binding| binding == wanted)
+    }
+
+    pub(super) fn has_vectors(&self, memory: MemoryId) -> bool {
+        match self.places[memory.index()] {
+            Place::Fixed { pool, .. } | Place::Buffer { pool: Some(pool), .. } => {
+                self.pools[pool].has_vectors
+            }
+            _ => false,
+        }
     }
 
     pub fn has_dynamic_shared(&self) -> bool {
@@ -242,8 +271,7 @@ impl Interface {
             .filter(|(_, (memory, _))| matches!(memory.space, Space::Table(_)))
             .for_each(|(_, (_, usage))| of_tables.merge(*usage));
         let tables = if of_tables.sizes == 0 { 0 } else { self.bind(Binding::Tables, of_tables, target) };
-        let mut shared =
-            if super::flow::loops_over_barrier(module.entry()) { VOTE_BYTES.into() } else { 0u64 };
+        let mut shared = if self.has_votes { VOTE_BYTES.into() } else { 0u64 };
         let mut local = 0u64;
         for (index, (memory, &usage)) in used() {
             let bytes = |length: u32| {

@@ -1,6 +1,7 @@
 //! Loads and stores, made of accesses to cells.
 
 use lanework_ir::{Address, MemoryId, Space, Type};
+use lanework_opt::access::VECTOR_BYTES;
 use naga::AtomicFunction;
 
 use super::code::Expr;
@@ -13,20 +14,44 @@ use super::writer::Writer;
 pub struct Location<'c> {
     array: Expr<'c>,
     index: Expr<'c>,
+    /// The cell in the vector at `index`, if the array is one of vectors.
+    component: Option<Component<'c>>,
     /// The bits below the value, if it is smaller than a cell.
     pub shift: Option<Expr<'c>>,
     atomic: bool,
 }
 
+#[derive(Clone, Copy)]
+enum Component<'c> {
+    Known(u32),
+    Computed(Expr<'c>),
+}
+
 impl<'c> Location<'c> {
+    /// A pointer to the vector that holds the value; or to its cell, in an array of cells.
+    pub fn element(&self) -> Expr<'c> {
+        self.array.element(self.index)
+    }
+
     /// A pointer to the first cell.
     pub fn cell(&self) -> Expr<'c> {
-        self.array.element(self.index)
+        match self.component {
+            None => self.element(),
+            Some(Component::Known(component)) => self.element().member(component, self.array.ty),
+            Some(Component::Computed(component)) => self.element().element(component),
+        }
     }
 
     /// Pointers to both cells of a value that takes two.
     pub fn halves(&self) -> [Expr<'c>; 2] {
-        [self.cell(), self.array.element(self.index + 1)]
+        let second = match self.component {
+            None => Self { index: self.index + 1, ..*self },
+            Some(Component::Known(first)) => Self { component: Some(Component::Known(first + 1)), ..*self },
+            Some(Component::Computed(first)) => {
+                Self { component: Some(Component::Computed(first + 1)), ..*self }
+            }
+        };
+        [self.cell(), second.cell()]
     }
 
     pub fn is_split(&self, ty: Type) -> bool {
@@ -95,12 +120,28 @@ impl<'c> Writer<'c> {
                 _ => unreachable!("a memory that is accessed has a place"),
             };
         let (index, size) = (self.get(at.index).convert(Type::U32), array.ty.size());
-        if ty.size() >= size {
-            let index = (first_byte >> size.ilog2()) + index * (at.stride / size) + at.offset / size;
-            return Location { array, index, shift: None, atomic };
+        let in_units =
+            |unit: u32| (first_byte >> unit.ilog2()) + index * (at.stride / unit) + at.offset / unit;
+        let has_vectors = self.interface.has_vectors(at.memory);
+        if has_vectors && ty.size() >= size && at.stride.is_multiple_of(VECTOR_BYTES) {
+            let component = Some(Component::Known(at.offset % VECTOR_BYTES / size));
+            return Location { array, index: in_units(VECTOR_BYTES), component, shift: None, atomic };
         }
-        let byte = first_byte + index * at.stride + at.offset;
-        Location { array, index: byte >> size.ilog2(), shift: Some((byte & (size - 1)) * 8), atomic }
+        let (cell, shift) = if ty.size() >= size {
+            (in_units(size), None)
+        } else {
+            let byte = in_units(1);
+            (byte >> size.ilog2(), Some((byte & (size - 1)) * 8))
+        };
+        let cells = VECTOR_BYTES / size;
+        let component = has_vectors.then(|| Component::Computed(cell & (cells - 1)));
+        Location {
+            array,
+            index: if has_vectors { cell >> cells.ilog2() } else { cell },
+            component,
+            shift,
+            atomic,
+        }
     }
 
     pub fn load(&self, at: Address, ty: Type) -> Expr<'c> {

@@ -17,6 +17,7 @@ mod report;
 mod rounding;
 pub mod spirv;
 mod target;
+mod vector;
 mod warp;
 mod writer;
 

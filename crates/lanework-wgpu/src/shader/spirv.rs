@@ -1,15 +1,19 @@
 //! SPIR-V for Vulkan: naga's, with the marks that keep a driver from rewriting float arithmetic.
 
 use lanework_backend::Result;
+use lanework_ir::Module;
 use naga::back::spv;
-use spirv::{Capability, Decoration, ExecutionMode, GlslStd450Op, Op, StorageClass};
+use spirv::{Capability, Decoration, ExecutionMode, FunctionControl, GlslStd450Op, Op, StorageClass};
 
-use super::{Floats, Shader, Target, rejected};
+use super::{Floats, Program, Shader, Target, rejected};
 
 /// The words before the first instruction.
 const HEADER: usize = 5;
 
-pub fn write(shader: &Shader, target: &Target) -> Result<Vec<u32>> {
+/// Past this many instructions, a driver takes many seconds to compile a kernel with its calls inlined.
+const MOST_INLINED: usize = 10_000;
+
+pub fn write(shader: &Shader, program: &Program) -> Result<Vec<u32>> {
     let options = spv::Options {
         lang_version: (1, 3),
         flags: spv::WriterFlags::empty(),
@@ -20,7 +24,21 @@ pub fn write(shader: &Shader, target: &Target) -> Result<Vec<u32>> {
     };
     let words =
         spv::write_vec(&shader.module, &shader.info, &options, None).map_err(|error| rejected(&error))?;
-    Ok(amend(&words, target))
+    Ok(amend(&words, &program.target, inlined_length(program.module()) > MOST_INLINED))
+}
+
+/// The instructions that inlining would add to the entry function.
+fn inlined_length(module: &Module) -> usize {
+    let (mut lengths, mut added) = (Vec::<usize>::new(), 0);
+    for function in &module.functions {
+        let callees = function.values().filter_map(|value| match function.op(value) {
+            lanework_ir::Op::Call(callee, _) => Some(lengths[callee.index()]),
+            _ => None,
+        });
+        added = callees.fold(0, usize::saturating_add);
+        lengths.push(added.saturating_add(function.len()));
+    }
+    added
 }
 
 fn instructions(words: &[u32]) -> impl Iterator<Item = (Option<Op>, &[u32])> {
@@ -37,8 +55,9 @@ fn encode(op: Op, operands: &[u32]) -> impl Iterator<Item = u32> + use<> {
 }
 
 /// Each addition goes after the last instruction of its own kind, where the format wants it.
-fn amend(words: &[u32], target: &Target) -> Vec<u32> {
+fn amend(words: &[u32], target: &Target, keeps_calls: bool) -> Vec<u32> {
     let (mut entry, mut widths, mut decorations) = (0, Vec::new(), Vec::new());
+    let mut fixed_arrays = Vec::new();
     for (op, words) in instructions(words) {
         let rounds = match op {
             Some(Op::ExtInst) => words[4] == GlslStd450Op::Fma as u32,
@@ -46,6 +65,7 @@ fn amend(words: &[u32], target: &Target) -> Vec<u32> {
         };
         match op {
             Some(Op::EntryPoint) => entry = words[2],
+            Some(Op::TypeArray) => fixed_arrays.push(words[1]),
             Some(Op::TypeFloat) => widths.push(words[2]),
             _ if rounds => {
                 decorations.extend(encode(Op::Decorate, &[words[2], Decoration::NoContraction as u32]))
@@ -85,6 +105,11 @@ fn amend(words: &[u32], target: &Target) -> Vec<u32> {
             // naga would fill every local array with zeros first.
             [_, ty, id, class, _] if op == Some(Op::Variable) && class == StorageClass::Private as u32 => {
                 exact.extend(encode(Op::Variable, &[ty, id, class]));
+            }
+            // These are shared and local arrays, which Vulkan forbids to have a layout.
+            [_, ty, _, _] if op == Some(Op::Decorate) && fixed_arrays.contains(&ty) => {}
+            [_, ty, id, _, signature] if op == Some(Op::Function) && id != entry && keeps_calls => {
+                exact.extend(encode(Op::Function, &[ty, id, FunctionControl::DONT_INLINE.bits(), signature]));
             }
             // A barrier orders memory for its block only; naga would order buffers for the whole device.
             [_, scope, _, semantics] if op == Some(Op::ControlBarrier) => {

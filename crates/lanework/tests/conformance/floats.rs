@@ -106,7 +106,7 @@ macro_rules! float_checks {
                     output[grid::index()] = library(x, y);
                 }
                 let inputs: Vec<_> = pairs_on::<$float>(on).collect();
-                if size_of::<$float>() == 8 && !on.device().has_f64() {
+                if size_of::<$float>() == 8 && !on.device().has_f64() && on.device().name().contains("llvmpipe") {
                     // Emulated, all of them at once take a software rasteriser minutes to compile.
                     return crate::portable::translates_to_metal(apply::kernel());
                 }

@@ -10,6 +10,7 @@ mod edges;
 mod faults;
 mod floats;
 mod functions;
+mod idioms;
 mod integers;
 mod launches;
 mod locals;

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::num::NonZeroU32;
 
 use lanework_ir::Type;
+use lanework_opt::access::VECTOR_BYTES;
 use naga::{
     AddressSpace, ArraySize, BuiltIn, Expression, GlobalVariable, Handle, MemoryDecorations, ResourceBinding,
     Scalar, Span, StorageAccess, StructMember, TypeInner, VectorSize,
@@ -11,8 +12,8 @@ use naga::{
 
 use super::Writer;
 use crate::shader::code::{Expr, add_type, scalar, scalar_type};
-use crate::shader::flow::loops_over_barrier;
 use crate::shader::interface::{Home, Pool, VOTE_BYTES};
+use crate::shader::vector::vector_of;
 use crate::shader::{Binding, Language, Program, Variant};
 
 type Global = Handle<GlobalVariable>;
@@ -50,7 +51,11 @@ fn add_pool(
     program: &Program,
     variant: Variant,
 ) -> Global {
-    let stride = pool.cell.size();
+    let (stride, element) = match pool {
+        Pool { has_vectors: true, .. } => (VECTOR_BYTES, vector_of(pool.cell)),
+        Pool { atomic: true, .. } => (pool.cell.size(), TypeInner::Atomic(scalar(pool.cell))),
+        _ => (pool.cell.size(), TypeInner::Scalar(scalar(pool.cell))),
+    };
     let cells =
         |bytes: u32| ArraySize::Constant(NonZeroU32::new(bytes.div_ceil(stride)).unwrap_or(NonZeroU32::MIN));
     // Every binding is writable, so that two views of one buffer can be bound together. wgpu would notice a
@@ -63,8 +68,7 @@ fn add_pool(
         Home::DynamicShared => (AddressSpace::WorkGroup, cells(variant.shared_bytes)),
         Home::Local { bytes } => (AddressSpace::Private, cells(bytes)),
     };
-    let base =
-        add_type(shader, if pool.atomic { TypeInner::Atomic } else { TypeInner::Scalar }(scalar(pool.cell)));
+    let base = add_type(shader, element);
     let handle = add(shader, name, space, add_type(shader, TypeInner::Array { base, size, stride }));
     if let Home::Bound(binding) = pool.home {
         let global = &mut shader.borrow_mut().global_variables[handle];
@@ -91,7 +95,13 @@ impl Globals {
             TypeInner::Struct { members: (0..words).map(member).collect(), span: 4 * words },
         );
         let of_words = |name, home, written| {
-            add_pool(shader, name, Pool { home, cell: Type::U32, atomic: written, written }, program, variant)
+            add_pool(
+                shader,
+                name,
+                Pool { home, cell: Type::U32, atomic: written, has_vectors: false, written },
+                program,
+                variant,
+            )
         };
         let bound = |name, binding, written| {
             Some(of_words(name, Home::Bound(interface.binding(binding)? as u32), written))
@@ -107,7 +117,7 @@ impl Globals {
             arguments: bound("arguments", Binding::Arguments, false),
             records: bound("records", Binding::Records, true),
             prints: bound("prints", Binding::Prints, true),
-            votes: loops_over_barrier(program.module.entry()).then(votes),
+            votes: interface.has_votes.then(votes),
             inputs: ["thread_index", "group_x", "group_y", "group_z", "lane"]
                 .map(|name| add(shader, name, AddressSpace::Private, word)),
         }

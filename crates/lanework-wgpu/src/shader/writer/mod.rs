@@ -4,16 +4,17 @@ mod globals;
 
 use std::cell::RefCell;
 
-use lanework_ir::{Binary, Function, FunctionId, List, Module, Op, Type, Value};
+use lanework_ir::{Binary, Function, FunctionId, List, Module, Op, Type, Unary, Value};
 use naga::{Expression, Handle, MathFunction, Span, Statement, StructMember, TypeInner};
 
 use super::arithmetic::{binary, compare, unary};
 use super::code::{Code, Expr, add_type, register, scalar_type};
 use super::control::Control;
-use super::convert::{cast, from_bits};
+use super::convert::cast;
 use super::flow::Flow;
 use super::interface::header;
 use super::report::Failure;
+use super::vector::Vectors;
 use super::{ENTRY, Interface, Program, Target, Variant, rounding};
 use globals::Globals;
 pub use globals::Input;
@@ -28,6 +29,7 @@ pub struct Writer<'c> {
     pub globals: &'c Globals,
     pub variant: Variant,
     pub flow: Flow,
+    pub vectors: Vectors,
     pub control: Control<'c>,
     pub failure: Option<Failure<'c>>,
     /// For the results of regions, the variables that jumps store them in.
@@ -53,7 +55,8 @@ pub fn write(program: &Program, variant: Variant) -> naga::Module {
             interface,
             globals: &globals,
             variant,
-            flow: Flow::of(function),
+            flow: Flow::of(module, function),
+            vectors: Vectors::of(module, function),
             control: Control::new(code, function),
             failure: None,
             variables: vec![None; function.len()],
@@ -61,6 +64,7 @@ pub fn write(program: &Program, variant: Variant) -> naga::Module {
             callees: &callees,
             is_entry,
         };
+        code.set_unknown_zero(writer.header_word(header::ZERO).named());
         if is_entry {
             writer.entry()
         } else {
@@ -87,6 +91,15 @@ fn entry_point(function: naga::Function, variant: Variant) -> naga::EntryPoint {
         mesh_info: None,
         task_payload: None,
         incoming_ray_payload: None,
+    }
+}
+
+/// The constant count or factor, if the operation moves bits up by one byte.
+fn up_a_byte(operator: Binary, by: Op, ty: Type) -> Option<u64> {
+    match (operator, by) {
+        (Binary::Shl, Op::Const(count)) if count % u64::from(ty.bits()) == 8 => Some(count),
+        (Binary::Mul, Op::Const(factor @ 256)) if ty.is_integer() => Some(factor),
+        _ => None,
     }
 }
 
@@ -133,16 +146,13 @@ impl<'c> Writer<'c> {
 
     pub fn get(&self, value: Value) -> Expr<'c> {
         if let Some(constant) = self.function.constant(value) {
-            return self.code.literal(register(constant.ty()), constant.bits());
+            // NVIDIA's compiler folds `x + NaN` to something that equals itself.
+            let is_special = constant.ty().is_float() && !constant.to_f64().is_finite();
+            let write = if is_special { Code::unknown } else { Code::literal };
+            return write(self.code, register(constant.ty()), constant.bits());
         }
         let known = self.values[value.index()].expect("an operand comes before its use");
         if self.flow.outlives_segment[value.index()] { known.load() } else { known }
-    }
-
-    /// The same value, of which a driver's optimiser knows nothing.
-    pub fn hidden(&self, value: Expr<'c>) -> Expr<'c> {
-        let (bits, never) = (value.bits(), self.header_word(header::BLOCKS).eq(0));
-        from_bits(bits ^ never.bits().convert(bits.ty), value.ty)
     }
 
     fn handles(&self, list: List) -> Vec<Handle<Expression>> {
@@ -152,6 +162,11 @@ impl<'c> Writer<'c> {
     fn instruction(&mut self, value: Value) {
         match self.function.op(value) {
             Op::Const(_) | Op::Unreachable => {}
+            Op::Load(at) | Op::Store(at, _)
+                if self.interface.has_vectors(at.memory) && self.vectors.covers(value) =>
+            {
+                self.access_vector(value, at)
+            }
             Op::Store(at, stored) => self.store(at, self.get(stored), self.function.ty(stored)),
             Op::Barrier => self.barrier(),
             Op::Fence => self.fence(),
@@ -173,15 +188,17 @@ impl<'c> Writer<'c> {
                     value: self.tuple(&self.function.results).map(|ty| compose(ty).handle),
                 });
             }
-            _ => {
-                let mut result = self.compute(value).named();
-                if self.flow.outlives_segment[value.index()] {
-                    let variable = self.code.variable(result.ty);
-                    variable.store(std::mem::replace(&mut result, variable));
-                }
-                self.values[value.index()] = Some(result);
-            }
+            _ => self.define(value, self.compute(value)),
         }
+    }
+
+    pub fn define(&mut self, value: Value, result: Expr<'c>) {
+        let mut result = result.named();
+        if self.flow.outlives_segment[value.index()] {
+            let variable = self.code.variable(result.ty);
+            variable.store(std::mem::replace(&mut result, variable));
+        }
+        self.values[value.index()] = Some(result);
     }
 
     fn call(&self, callee: FunctionId, arguments: List) -> Option<Expr<'c>> {
@@ -210,16 +227,20 @@ impl<'c> Writer<'c> {
             {
                 get(a)
             }
+            // NVIDIA's compiler would recognise a swap of two bytes, and then leave it out.
+            Op::Binary(operator, a, b) if let Some(bits) = up_a_byte(operator, function.op(b), ty) => {
+                binary(operator, get(a), get(b).with_unknown_bits(bits), ty)
+            }
+            Op::Binary(Binary::Sub, a, b) if ty.is_integer() && function.op(a) == Op::Const(0) => {
+                unary(Unary::Neg, get(b), ty)
+            }
             Op::Binary(operator, a, b) => binary(operator, get(a), get(b), ty),
             Op::Compare(operator, a, b) => compare(operator, get(a), get(b), function.ty(a)),
             Op::Fma(a, b, c) => get(a).math(MathFunction::Fma, &[get(b), get(c)]),
             Op::Select(condition, a, b) => get(condition).select(get(a), get(b)),
             // Mesa would make one cast of the two, and so round once.
-            Op::Cast(a)
-                if (function.ty(a), ty) == (Type::F64, Type::F32)
-                    && matches!(function.op(a), Op::Cast(_)) =>
-            {
-                self.hidden(get(a)).convert(ty)
+            Op::Cast(a) if function.ty(a).is_float() && matches!(function.op(a), Op::Cast(_)) => {
+                cast(get(a).hidden(), function.ty(a), ty)
             }
             Op::Cast(a) => cast(get(a), function.ty(a), ty),
             Op::Bitcast(a) => get(a).bitcast(register(ty)),
