@@ -23,6 +23,9 @@ const UNROLL: usize = 4;
 /// Terms that a thread combines in a row. It bounds the rounding error of a sum.
 const MAX_TERMS: usize = 64;
 
+/// A lane gets through this many terms sooner than a second launch starts.
+const FEW_TERMS: usize = 16;
+
 /// Blocks that keep a large GPU busy. It is the same for every device, so that the order of a sum is too.
 const ENOUGH_BLOCKS: usize = 1024;
 
@@ -183,7 +186,8 @@ impl Source<'_> {
             if is_along_memory { 1 } else { results.next_power_of_two().min(COALESCED_THREADS) };
         let lanes = (threads / side_by_side).clamp(1, 1 << (terms / UNROLL).max(1).ilog2());
         let (across, per_lane) = (results.div_ceil(threads / lanes), terms / lanes);
-        let parts = (ENOUGH_BLOCKS / across).min(per_lane / (2 * UNROLL)).max(per_lane.div_ceil(MAX_TERMS));
+        let worthwhile = if per_lane <= FEW_TERMS { 1 } else { per_lane / (2 * UNROLL) };
+        let parts = (ENOUGH_BLOCKS / across).min(worthwhile).max(per_lane.div_ceil(MAX_TERMS));
         (walk, Reduce { threads, lanes, is_along_memory, output }, parts)
     }
 }
