@@ -143,7 +143,9 @@ impl Device {
             }
         }
         let mut text = format!("{self} on host {} is lost: {cause}\n", process::host_name());
+        let is_portable = !matches!(self.kind(), DeviceKind::Cuda | DeviceKind::Cpu);
         text += match suspects.len() {
+            0 if is_portable => "No launch of Lanework's was in flight.\n",
             0 => {
                 "No launch of Lanework's was in flight: look at raw launches, and at other users of the context.\n"
             }
@@ -156,8 +158,13 @@ impl Device {
         if suspects.len() > MOST_LINES {
             writeln!(text, "  and {} more", suspects.len() - MOST_LINES).ok();
         }
-        text += "Run the program again with LANEWORK_CHECK=1: foreign PTX is then guarded, and a bad access is \
-                 reported with its line. This process cannot use the device again.";
+        text += if is_portable {
+            "The system may end a launch that runs for seconds: split such a launch into shorter ones."
+        } else {
+            "Run the program again with LANEWORK_CHECK=1: foreign PTX is then guarded, and a bad access is \
+             reported with its line."
+        };
+        text += " This process cannot use the device again.";
         tracing::error!(target: "lanework", "{text}");
         text
     }
