@@ -1,5 +1,6 @@
 //! `cargo xtask`: the commands that a developer runs on this workspace.
 
+mod apple;
 mod bundle;
 mod lavapipe;
 mod lint;
@@ -23,7 +24,8 @@ const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
   test [ARGS]     run every test that this machine can; ARGS go to `cargo test`, as in `-p lanework-ir`
-  lint            rustfmt, clippy and rustdoc with warnings denied; ruff and mypy; licences; the public surface
+  lint            rustfmt, clippy and rustdoc with warnings denied; ruff and mypy; licences; the public surface;
+                  a type-check for Apple's processors
   package         pack each published crate, and build it from its package
   surface         compare the public interfaces with their snapshots in api/; `--write` replaces those
   bench [ARGS]    run the benchmarks; `bench --help` has more
