@@ -34,6 +34,8 @@ pub fn provide(command: &mut Command) {
         && let Some(Installation { manifest, library_path }) = installation()
     {
         command.env(DRIVERS, manifest).env("LD_LIBRARY_PATH", library_path);
+        // The tests run each shader briefly, and half of their time would go on optimising it.
+        command.env("GALLIVM_PERF", "nopt");
     }
 }
 

@@ -58,13 +58,16 @@ fn check(
 }
 
 macro_rules! check_programs {
-    // Lavapipe takes ten seconds to compile each.
-    ($a:ident $b:ident $c:ident $($others:ident)*) => {
-        conformance!($a, $b, $c);
-        conformance!("needs a Vulkan GPU", "needs a Vulkan GPU": $($others),*);
-        check_programs!(@define $a $b $c $($others)*);
-    };
-    (@define $($name:ident)*) => {
+    ($($name:ident)*) => {
+        // With `f64` emulated, lavapipe takes many seconds to compile each.
+        conformance!("needs Metal or Vulkan", "needs a Vulkan GPU": $($name),*);
+
+        #[test]
+        #[ignore = "needs Metal or Vulkan"]
+        fn each_has_metal_source_as_apple() {
+            $(assert!(programs::$name::apply::kernel().metal().unwrap().contains("kernel void"));)*
+        }
+
         $(fn $name(on: &Target) {
             use programs::$name::{apply, program};
             check(on, program, |states, rows| on.try_launch(states.len(), apply::bind(states, rows)));

@@ -2,7 +2,7 @@
 
 use lanework::prelude::*;
 
-/// Makes a test of each function for the CPU device, and one for each kind of GPU.
+/// Makes a test of each function for the CPU device, for CUDA, for Vulkan, and for Vulkan under Apple's limits.
 macro_rules! on_every_device {
     ($($check:ident),* $(,)?) => {
         mod cpu {$(
@@ -25,6 +25,16 @@ macro_rules! on_every_device {
             #[ignore = "needs a Vulkan GPU"]
             fn $check() {
                 super::$check(&lanework::Device::named("vulkan").unwrap()).unwrap();
+            }
+        )*}
+
+        mod as_apple {$(
+            #[test]
+            #[ignore = "needs Vulkan"]
+            fn $check() {
+                let device = lanework::Device::named("vulkan-as-apple").unwrap();
+                device.emulate_f64();
+                super::$check(&device).unwrap();
             }
         )*}
     };

@@ -10,7 +10,7 @@ mod units;
 
 use lanework::prelude::*;
 
-/// Makes a test for the CPU device, one for CUDA and one for Vulkan, of each function that takes a device.
+/// Makes a test for the CPU device, one for CUDA and two for Vulkan, of each function that takes a device.
 macro_rules! on_each_device {
     ($($test:ident)*) => {
         $crate::on_each_device!("needs Vulkan": $($test)*);
@@ -36,6 +36,16 @@ macro_rules! on_each_device {
             #[ignore = $vulkan]
             fn $test() -> lanework::Result<()> {
                 super::$test(&lanework::Device::named("vulkan")?)
+            })*
+        }
+
+        mod as_apple {
+            $(#[test]
+            #[ignore = "needs a Vulkan GPU"]
+            fn $test() -> lanework::Result<()> {
+                let device = lanework::Device::named("vulkan-as-apple")?;
+                device.emulate_f64();
+                super::$test(&device)
             })*
         }
     };

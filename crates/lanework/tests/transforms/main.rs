@@ -25,6 +25,14 @@ macro_rules! on_each_device {
             fn vulkan() {
                 super::$check(&Device::named("vulkan").unwrap());
             }
+
+            #[test]
+            #[ignore = "needs a Vulkan GPU"]
+            fn as_apple() {
+                let device = Device::named("vulkan-as-apple").unwrap();
+                device.emulate_f64();
+                super::$check(&device);
+            }
         }
     )*};
 }

@@ -27,7 +27,8 @@ macro_rules! on_every_device {
             #[cfg(any(feature = "wgpu", target_os = "macos"))]
             #[ignore = "needs Metal or Vulkan"]
             fn wgpu() {
-                let open = || lanework_wgpu::adapters()[0].open(Default::default()).unwrap();
+                let options = lanework_wgpu::Options { apple_limits: true };
+                let open = move || lanework_wgpu::adapters()[0].open(options).unwrap();
                 watched(move || super::$scenario(&Device::from_backend(open())?));
             }
         }
