@@ -194,19 +194,24 @@ impl<'c> Expr<'c> {
         self.code.unknown(self.ty, bits)
     }
 
-    pub fn is_literal(self) -> bool {
+    fn is_literal(self) -> bool {
         matches!(self.code.function.borrow().expressions[self.handle], Expression::Literal(_))
     }
 
-    /// The same integer. Unless it is a literal, a driver's optimiser knows nothing of its low 32 bits.
+    /// The same `U32` or `U64`. Unless it is a literal, a driver's optimiser knows none of its bits.
     pub fn veiled(self) -> Self {
-        if self.is_literal() { self } else { self ^ self.code.unknown_zero().convert(self.ty) }
+        let zero = self.code.unknown_zero();
+        match self.ty {
+            _ if self.is_literal() => self,
+            Type::U64 => self ^ Self::join([zero; 2]),
+            _ => self ^ zero,
+        }
     }
 
-    /// The same value, of which a driver's optimiser knows nothing: each bit might depend on any other.
+    /// As [`Expr::veiled`], for any value; and to the optimiser, each bit might depend on the higher ones.
     pub fn hidden(self) -> Self {
         let bits = self.bits();
-        let hidden = (bits ^ self.code.unknown_zero().convert(bits.ty)) >> self.code.unknown_zero();
+        let hidden = bits.veiled() >> self.code.unknown_zero();
         if self.ty == Type::Bool { hidden.ne(0) } else { hidden.bitcast(self.ty) }
     }
 

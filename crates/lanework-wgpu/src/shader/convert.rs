@@ -15,8 +15,7 @@ pub fn wrap(a: Expr<'_>, ty: Type) -> Expr<'_> {
 /// absolute values and squares for positive, though they may have wrapped.
 pub fn signed(a: Expr<'_>, ty: Type) -> Expr<'_> {
     match ty.size() {
-        8 if a.is_literal() => a.bitcast(Type::I64),
-        8 => a.hidden().bitcast(Type::I64),
+        8 => a.veiled().bitcast(Type::I64),
         4 => a.veiled().bitcast(Type::I32),
         _ => (a << (32 - ty.bits())).veiled().bitcast(Type::I32) >> (32 - ty.bits()),
     }

@@ -8,6 +8,8 @@ use crate::harness::Target;
 conformance!(
     saturating_differences,
     saturating_sums,
+    saturation_that_the_high_half_decides,
+    products_with_one_bit,
     swapped_bytes,
     the_sign_of_a_wrapped_result,
     casts_in_two_steps,
@@ -31,6 +33,19 @@ fn saturating_differences(on: &Target) {
 fn saturating_sums(on: &Target) {
     same_as_rust!(on, pairs(), |a: u64, b: u64| -> [u64; 4] {
         [a.saturating_add(2), a.saturating_add(b), (u64::MAX - 2).saturating_sub(b), a / (b | 1)]
+    });
+}
+
+fn saturation_that_the_high_half_decides(on: &Target) {
+    same_as_rust!(on, pairs(), |a: u64, b: u64| -> [u64; 3] {
+        [a.saturating_sub(1 << 32), b.max(0xfaff_ffff_ffff_ffff) - b, a / (b | 1)]
+    });
+}
+
+fn products_with_one_bit(on: &Target) {
+    same_as_rust!(on, pairs(), |a: u64, b: u64| -> [u64; 4] {
+        let swapped = (a & 0xff) << 8 | a >> 8 & 0xff;
+        [a * (swapped & 1), a * (b & 1), (a as u32 * (b as u32 % 2)) as u64, a / (b | 1)]
     });
 }
 

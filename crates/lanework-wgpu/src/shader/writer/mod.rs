@@ -94,13 +94,16 @@ fn entry_point(function: naga::Function, variant: Variant) -> naga::EntryPoint {
     }
 }
 
-/// The constant count or factor, if the operation moves bits up by one byte.
-fn up_a_byte(operator: Binary, by: Op, ty: Type) -> Option<u64> {
-    match (operator, by) {
-        (Binary::Shl, Op::Const(count)) if count % u64::from(ty.bits()) == 8 => Some(count),
-        (Binary::Mul, Op::Const(factor @ 256)) if ty.is_integer() => Some(factor),
-        _ => None,
-    }
+/// Whether a constant operand completes a pattern that NVIDIA's compiler gets wrong: a swap of two bytes, or a
+/// product with the lowest bit of a number.
+fn misleads(operator: Binary, constant: u64, ty: Type) -> bool {
+    ty.is_integer()
+        && match operator {
+            Binary::Shl => constant % u64::from(ty.bits()) == 8,
+            Binary::Mul => constant == 1 << 8,
+            Binary::And => constant == 1,
+            _ => false,
+        }
 }
 
 impl<'c> Writer<'c> {
@@ -227,14 +230,16 @@ impl<'c> Writer<'c> {
             {
                 get(a)
             }
-            // NVIDIA's compiler would recognise a swap of two bytes, and then leave it out.
-            Op::Binary(operator, a, b) if let Some(bits) = up_a_byte(operator, function.op(b), ty) => {
-                binary(operator, get(a), get(b).with_unknown_bits(bits), ty)
-            }
             Op::Binary(Binary::Sub, a, b) if ty.is_integer() && function.op(a) == Op::Const(0) => {
                 unary(Unary::Neg, get(b), ty)
             }
-            Op::Binary(operator, a, b) => binary(operator, get(a), get(b), ty),
+            Op::Binary(operator, a, b) => {
+                let operand = |value| match function.op(value) {
+                    Op::Const(bits) if misleads(operator, bits, ty) => get(value).with_unknown_bits(bits),
+                    _ => get(value),
+                };
+                binary(operator, operand(a), operand(b), ty)
+            }
             Op::Compare(operator, a, b) => compare(operator, get(a), get(b), function.ty(a)),
             Op::Fma(a, b, c) => get(a).math(MathFunction::Fma, &[get(b), get(c)]),
             Op::Select(condition, a, b) => get(condition).select(get(a), get(b)),
