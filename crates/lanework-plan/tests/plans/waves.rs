@@ -91,6 +91,15 @@ fn calls_that_mirror_others_are_dropped() {
 }
 
 #[test]
+fn no_record_spills_for_more_blocks_where_scratch_memory_is_short() {
+    let function = subsets(10, Units::States, false);
+    let (sample, target) = (Sample::new(&function, 9), small_target(48 << 10));
+    sample.check(&target, &forced(Strategy::Waves), 1e-11);
+    let frugal = sample.check(&target, &Options { scratch_budget: 0, ..forced(Strategy::Waves) }, 1e-11);
+    assert_eq!(frugal.scratch_group_bytes, 0);
+}
+
+#[test]
 fn records_go_to_scratch_memory_when_shared_memory_is_short() {
     let function = subsets(9, Units::States, false);
     let sample = Sample::new(&function, 50);
