@@ -243,8 +243,8 @@ impl<'c> Writer<'c> {
             Op::Compare(operator, a, b) => compare(operator, get(a), get(b), function.ty(a)),
             Op::Fma(a, b, c) => get(a).math(MathFunction::Fma, &[get(b), get(c)]),
             Op::Select(condition, a, b) => get(condition).select(get(a), get(b)),
-            // Mesa would make one cast of the two, and so round once.
-            Op::Cast(a) if function.ty(a).is_float() && matches!(function.op(a), Op::Cast(_)) => {
+            // If Mesa found another cast behind this one, it would make one of the two, and so round once.
+            Op::Cast(a) if function.ty(a).is_float() && !matches!(function.op(a), Op::Load(_)) => {
                 cast(get(a).hidden(), function.ty(a), ty)
             }
             Op::Cast(a) => cast(get(a), function.ty(a), ty),
