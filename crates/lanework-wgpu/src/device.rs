@@ -123,6 +123,9 @@ mod tests {
 
     use super::*;
 
+    /// These tests ruin their devices, so each opens and closes its own; see [`crate::Adapter::open`].
+    static ONE_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+
     fn open() -> (WgpuDevice, Arc<dyn Stream>, Address) {
         let device = crate::adapters()[0].open_concrete(Options::default()).unwrap();
         let (stream, address) = (device.create_stream(0).unwrap(), device.allocate(256).unwrap());
@@ -137,6 +140,7 @@ mod tests {
     #[test]
     #[ignore = "needs Metal or Vulkan"]
     fn wgpu_validation_errors_are_errors() {
+        let _alone = ONE_AT_A_TIME.lock();
         let (device, stream, address) = open();
         assert!(matches!(zero(&*stream, address + (1 << 32), 4), Err(Error::Invalid(_))));
         assert_eq!(zero(&*stream, address, 256), Ok(()));
@@ -148,6 +152,7 @@ mod tests {
     #[test]
     #[ignore = "needs Metal or Vulkan"]
     fn a_lost_wgpu_device_is_an_error() {
+        let _alone = ONE_AT_A_TIME.lock();
         let (device, stream, address) = open();
         let event = device.create_event(true).unwrap();
         device.context.gpu.device.destroy();

@@ -6,6 +6,7 @@ mod vulkan;
 use std::sync::{Arc, LazyLock};
 
 use lanework_backend::{Device, DeviceInfo, DeviceKind, Error, Limits, Result};
+use parking_lot::Mutex;
 use wgpu::{Backend, Backends, DeviceType, Features};
 
 use crate::device::WgpuDevice;
@@ -21,7 +22,7 @@ pub struct Adapter {
 }
 
 /// How to open a device.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     /// Hides whatever Apple's GPUs lack, and translates each kernel to Metal source too.
     pub apple_limits: bool,
@@ -97,9 +98,19 @@ impl Adapter {
         self.raw.features().contains(Features::SHADER_F64)
     }
 
-    /// Opens it, and checks that its floats mean what Rust's do.
+    /// Opens it, and checks that its floats mean what Rust's do. Later calls give the same device.
+    ///
+    /// Devices open one at a time and never close, since NVIDIA's driver can hang when threads do either at once.
     pub fn open(&self, options: Options) -> Result<Arc<dyn Device>> {
-        Ok(Arc::new(self.open_concrete(options)?))
+        type Choice = (DeviceKind, usize, Options);
+        static OPENED: Mutex<Vec<(Choice, Arc<dyn Device>)>> = Mutex::new(Vec::new());
+        let (mut opened, wanted) = (OPENED.lock(), (self.kind, self.ordinal, options));
+        if let Some((_, device)) = opened.iter().find(|(choice, _)| *choice == wanted) {
+            return Ok(device.clone());
+        }
+        let device = Arc::new(self.open_concrete(options)?);
+        opened.push((wanted, device.clone()));
+        Ok(device)
     }
 
     pub(crate) fn open_concrete(&self, options: Options) -> Result<WgpuDevice> {
