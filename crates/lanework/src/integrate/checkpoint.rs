@@ -18,6 +18,7 @@ use sha2::{Digest, Sha256};
 
 use super::estimate::Totals;
 use crate::function::Choice;
+use crate::text::decode;
 use crate::{Error, Plan, Result};
 
 const MAGIC: &str = "lanework-integration";
@@ -101,10 +102,10 @@ impl State {
         format!("{text}sha256 {}\n", sha256(&text))
     }
 
-    /// The state in `text`, which must have the identity and the sizes of this one. An error ends a sentence.
-    pub fn read_like(&self, text: &str, identity: &Identity) -> Result<Self, String> {
-        let lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']).map(str::trim_end);
-        let lines: Vec<&str> = lines.filter(|line| !line.is_empty()).collect();
+    /// The state in `saved`, which must have the identity and the sizes of this one. An error ends a sentence.
+    pub fn read_like(&self, saved: &[u8], identity: &Identity) -> Result<Self, String> {
+        let text = decode(saved);
+        let lines: Vec<&str> = text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
         match lines.first().and_then(|line| line.split_once(' ')) {
             Some((MAGIC, VERSION)) => {}
             Some((MAGIC, version)) => {

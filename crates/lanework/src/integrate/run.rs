@@ -96,7 +96,7 @@ fn first_state(options: &Integrator<'_>, layout: &Layout, identity: &Identity) -
     if let Some(path) = options.checkpoint.as_deref().filter(|_| ranks.rank() == 0) {
         let bytes = checkpoint::read(path)?;
         if !bytes.is_empty() {
-            let read = state.read_like(&String::from_utf8_lossy(&bytes), identity);
+            let read = state.read_like(&bytes, identity);
             state = read.map_err(|problem| checkpoint::refusal(path, &problem))?;
         }
     }
@@ -107,7 +107,7 @@ fn first_state(options: &Integrator<'_>, layout: &Layout, identity: &Identity) -
     let goal = ("tolerances_and_budget", format!("{:?}", (relative, absolute, budget)));
     let shared: Identity = identity.iter().cloned().chain([goal]).collect();
     let bytes = ranks::broadcast(ranks, state.to_text(&shared).as_bytes())?;
-    let common = state.read_like(&String::from_utf8_lossy(&bytes), &shared).map_err(|problem| {
+    let common = state.read_like(&bytes, &shared).map_err(|problem| {
         Error::invalid(format!(
             "rank {} cannot share the integration of rank 0, which {problem}",
             ranks.rank()
