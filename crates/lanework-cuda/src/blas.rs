@@ -8,8 +8,8 @@ use lanework_backend::{Address, Error, Result, Stream};
 use crate::compile::on_large_stack;
 use crate::context::Context;
 use crate::driver::sys::Handle;
-use crate::toolkit::library::{Library, invoke, not_installed, take_turn};
-use crate::{CudaDevice, CudaStream, own};
+use crate::toolkit::library::{Library, invoke, not_installed};
+use crate::{CudaDevice, CudaStream, own, turns};
 
 const NAMES: &[&str] = if cfg!(windows) {
     &["cublas64_13.dll", "cublas64_12.dll", "cublas64_11.dll"]
@@ -75,7 +75,7 @@ impl CudaDevice {
             return Ok(blas.clone());
         }
         let handle = on_large_stack(|| {
-            let (_entered, mut handle, _turn) = (context.enter()?, Handle::default(), take_turn());
+            let (_entered, mut handle, _turn) = (context.enter()?, Handle::default(), turns::for_library());
             // SAFETY: the signature is that of `cublas_api.h`, and the pointer is to a local.
             let status = unsafe { invoke!(library, cublasCreate_v2(&mut handle => *mut Handle)) };
             check(context, "cublasCreate", status).map(|()| handle)
@@ -110,7 +110,7 @@ impl Blas {
             [usize::from(double)][usize::from(complex)];
 
         let (stream, _entered) = (own::<CudaStream>(stream)?.raw(), self.context.enter()?);
-        let (library, handle, _turn) = (self.library, self.handle, take_turn());
+        let (library, handle, _turn) = (self.library, self.handle, turns::for_library());
         // SAFETY: the signatures are those of `cublas_api.h`, the factors are read before the call returns, and
         // the caller vouches for the addresses. Setting the stream forgets the work area, so it comes first.
         unsafe {
@@ -130,7 +130,7 @@ impl Blas {
 
 impl Drop for Blas {
     fn drop(&mut self) {
-        let _turn = take_turn();
+        let _turn = turns::for_library();
         // SAFETY: the signature is that of `cublas_api.h`, and the handle is ours.
         unsafe {
             if let Ok(destroy) = self.library.symbols.get(b"cublasDestroy_v2") {

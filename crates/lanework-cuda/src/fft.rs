@@ -8,8 +8,8 @@ use lanework_backend::{Address, Error, Result, Stream};
 
 use crate::compile::on_large_stack;
 use crate::context::Context;
-use crate::toolkit::library::{Library, invoke, not_installed, take_turn};
-use crate::{CudaDevice, CudaStream, own};
+use crate::toolkit::library::{Library, invoke, not_installed};
+use crate::{CudaDevice, CudaStream, own, turns};
 
 const NAMES: &[&str] = if cfg!(windows) {
     &["cufft64_12.dll", "cufft64_11.dll", "cufft64_10.dll"]
@@ -101,7 +101,7 @@ fn check(context: &Context, function: &str, status: c_int) -> Result<()> {
 
 impl FftPlan {
     fn new(context: &Arc<Context>, library: &'static Library, shape: &FftShape) -> Result<Self> {
-        let (_entered, mut handle, turn) = (context.enter()?, 0, take_turn());
+        let (_entered, mut handle, turn) = (context.enter()?, 0, turns::for_library());
         // SAFETY: the signature is that of `cufft.h`, and the pointer is to a local.
         check(context, "cufftCreate", unsafe { invoke!(library, cufftCreate(&mut handle => *mut c_int)) })?;
         // A plan that fails is dropped, which takes a turn too.
@@ -112,7 +112,7 @@ impl FftPlan {
     }
 
     fn make(&mut self) -> Result<()> {
-        let (library, handle, _turn) = (self.library, self.handle, take_turn());
+        let (library, handle, _turn) = (self.library, self.handle, turns::for_library());
         let mut lengths: Vec<i64> = self.shape.lengths.iter().map(|&length| length as i64).collect();
         // SAFETY: the signatures are those of `cufft.h`, and the pointers outlast the calls. With no layouts given,
         // the data is packed.
@@ -144,7 +144,8 @@ impl FftPlan {
         inverse: bool,
     ) -> Result<()> {
         let (stream, _entered) = (own::<CudaStream>(stream)?.raw(), self.context.enter()?);
-        let (library, handle, run, _turn) = (self.library, self.handle, self.shape.variant().1, take_turn());
+        let (library, handle, run, _turn) =
+            (self.library, self.handle, self.shape.variant().1, turns::for_library());
         // SAFETY: the signatures are those of `cufft.h`, and the caller vouches for the addresses.
         unsafe {
             check(
@@ -169,7 +170,7 @@ impl FftPlan {
 
 impl Drop for FftPlan {
     fn drop(&mut self) {
-        let (handle, _turn) = (self.handle, take_turn());
+        let (handle, _turn) = (self.handle, turns::for_library());
         if let Ok(_entered) = self.context.enter() {
             // SAFETY: the plan is ours. Freeing its tables waits for the runs that read them.
             _ = unsafe { invoke!(self.library, cufftDestroy(handle => c_int)) };

@@ -16,6 +16,7 @@ mod memory;
 mod module;
 mod stream;
 pub mod toolkit;
+mod turns;
 
 use std::any::Any;
 use std::ffi::c_void;

@@ -10,7 +10,7 @@ use crate::compile::{Options, on_large_stack};
 use crate::context::{Context, call_in};
 use crate::driver::string;
 use crate::driver::sys::{Handle, status};
-use crate::{CudaDevice, CudaKernel};
+use crate::{CudaDevice, CudaKernel, turns};
 
 /// A loaded cubin or fatbin.
 pub struct CudaModule {
@@ -36,7 +36,7 @@ impl CudaDevice {
         let handle = on_large_stack(|| {
             let (mut options, mut handle, _entered) = (Options::new(), Handle::default(), context.enter()?);
             let (names, values) = (options.names.as_mut_ptr(), options.values.as_mut_ptr());
-            let load = context.driver.functions.cuModuleLoadDataEx;
+            let (load, _turn) = (context.driver.functions.cuModuleLoadDataEx, turns::for_module());
             // SAFETY: the caller vouches for the image, and the other pointers are to locals.
             let code = unsafe { load(&mut handle, words.as_ptr().cast(), Options::COUNT, names, values) };
             options.check(context.driver, "cuModuleLoadDataEx", code).map(|()| handle)
@@ -61,7 +61,7 @@ impl CudaModule {
     fn function(&self, name: &str) -> Result<Handle> {
         let missing = || Error::Invalid(format!("the module has no entry `{name}`"));
         let (symbol, mut function) = (CString::new(name).map_err(|_| missing())?, Handle::default());
-        let (driver, _entered) = (self.context.driver, self.context.enter()?);
+        let (driver, _entered, _turn) = (self.context.driver, self.context.enter()?, turns::for_module());
         // SAFETY: the module is alive, and the pointers are to locals.
         match unsafe { (driver.functions.cuModuleGetFunction)(&mut function, self.handle, symbol.as_ptr()) } {
             status::NOT_FOUND => Err(missing()),
@@ -78,7 +78,7 @@ impl CudaModule {
 
     /// The names of the entries.
     pub fn entries(&self) -> Result<Vec<String>> {
-        let (driver, _entered) = (self.context.driver, self.context.enter()?);
+        let (driver, _entered, _turn) = (self.context.driver, self.context.enter()?, turns::for_module());
         let functions = &driver.functions;
         let (Some(count_them), Some(list), Some(name_of)) = (
             functions.cuModuleGetFunctionCount,
@@ -124,6 +124,7 @@ impl CudaModule {
 
 impl Drop for CudaModule {
     fn drop(&mut self) {
+        let _turn = turns::for_module();
         // SAFETY: the module is ours, and every kernel from it is gone. It cannot fail in a live context.
         _ = unsafe { call_in!(self.context, cuModuleUnload(self.handle)) };
     }

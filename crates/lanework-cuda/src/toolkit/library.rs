@@ -1,11 +1,11 @@
 //! Finding and calling the toolkit's shared libraries.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use lanework_backend::Error;
 
 use super::tool::program_directories;
+use crate::turns;
 
 /// What a call gives if the library lacks the function.
 pub(crate) const NO_SUCH_FUNCTION: i32 = -1;
@@ -24,15 +24,6 @@ macro_rules! invoke {
 }
 pub(crate) use invoke;
 
-/// Held while cuFFT or cuBLAS is loaded or called.
-///
-/// A plan or a handle serves one thread at a time, from choosing a stream until the work is queued on it. One lock for
-/// all also keeps apart the libraries' start-ups, which they do in their first calls, and the making and dropping of plans.
-pub(crate) fn take_turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub(crate) struct Library {
     pub symbols: libloading::Library,
     /// Where it lies, unless the system found it.
@@ -50,9 +41,9 @@ impl Library {
         in_toolkit.or_else(|| names.iter().find_map(|name| Self::open(name.as_ref())))
     }
 
-    /// As [`find`](Self::find), for a library that is called under [`take_turn`].
+    /// As [`find`](Self::find), for a library that is called under [`turns::for_library`].
     pub fn find_in_turn(names: &[&str]) -> Option<Self> {
-        let _turn = take_turn();
+        let _turn = turns::for_library();
         Self::find(names)
     }
 

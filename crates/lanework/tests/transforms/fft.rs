@@ -111,3 +111,25 @@ fn plans_come_and_go_on_many_threads(device: &Device) {
         }
     });
 }
+
+/// Under `compute-sanitizer` the driver deadlocks unless the two take turns.
+#[test]
+#[ignore = "needs a CUDA device"]
+fn modules_come_and_go_while_plans_are_made() {
+    let (device, signal) = (&Device::cuda(0).unwrap(), random(256, 3));
+    std::thread::scope(|scope| {
+        let planner = scope.spawn(|| {
+            for length in 200..230 {
+                let spectrum =
+                    fft::forward(device, &array(device, [length], Order::RowMajor, &signal[..length]));
+                let sum = spectrum.unwrap().to_vec().unwrap()[0];
+                assert_close("the sum", [sum], &[signal[..length].iter().sum()], 1e-13);
+            }
+        });
+        let values = device.upload(&[1f32, 2.0]).unwrap();
+        while !planner.is_finished() {
+            let double = device.compile(|x: &Val<f32>| *x * 2.0).unwrap();
+            assert_eq!(double.map(&values).unwrap().to_vec().unwrap(), [2.0, 4.0]);
+        }
+    });
+}
