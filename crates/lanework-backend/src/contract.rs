@@ -46,6 +46,9 @@ pub trait Device: Any + Send + Sync {
     /// `memory` came from [`Device::allocate_host`], and nothing uses it.
     unsafe fn free_host(&self, memory: HostMemory);
 
+    /// Frees what it keeps on the device for its own use, and can make again.
+    fn trim(&self) {}
+
     /// The bytes that no one has allocated, where the device can tell.
     fn free_bytes(&self) -> Option<u64> {
         None

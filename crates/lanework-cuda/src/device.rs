@@ -1,7 +1,7 @@
 //! A GPU, in one context.
 
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use lanework_backend::{
     Address, Cache, Command, Device, DeviceInfo, Event, Graph, HostMemory, Kernel, Result, Stream,
@@ -117,6 +117,10 @@ impl Device for CudaDevice {
     unsafe fn free_host(&self, memory: HostMemory) {
         // SAFETY: the caller's promise.
         unsafe { memory::free_host(&self.context, memory) }
+    }
+
+    fn trim(&self) {
+        self.fft_plans.lock().unwrap_or_else(PoisonError::into_inner).clear();
     }
 
     fn free_bytes(&self) -> Option<u64> {

@@ -84,11 +84,6 @@ impl CudaDevice {
         plans.push(plan.clone());
         Ok(plan)
     }
-
-    /// Drops the plans that are kept, and so frees their tables.
-    pub fn forget_fft_plans(&self) {
-        self.fft_plans.lock().unwrap_or_else(PoisonError::into_inner).clear();
-    }
 }
 
 fn check(context: &Context, function: &str, status: c_int) -> Result<()> {

@@ -169,10 +169,10 @@ impl Device {
         text
     }
 
-    /// Runs `attempt`, and once more with the pool's cache given back if memory was short.
+    /// Runs `attempt`, and again with room made if memory was short.
     pub(crate) fn with_room<T>(&self, mut attempt: impl FnMut() -> backend::Result<T>) -> backend::Result<T> {
         match attempt() {
-            Err(backend::Error::OutOfMemory) => self.0.pool.trim().and_then(|()| attempt()),
+            Err(backend::Error::OutOfMemory) => self.0.pool.retry_with_room(attempt),
             result => result,
         }
     }

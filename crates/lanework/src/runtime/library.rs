@@ -52,14 +52,10 @@ impl<'a> LibraryQueue<'a> {
         self.lane.upload(data)
     }
 
-    /// Has a library make what it keeps on the device outside the pool, once more after a trim if memory is short.
+    /// Has a library make what it keeps on the device outside the pool.
     pub fn prepare<T>(self, make: impl Fn() -> backend::Result<T>) -> Result<T> {
         let (device, operation) = (self.device(), self.operation);
-        let outcome = match make() {
-            Err(backend::Error::OutOfMemory) => device.trim().map(|()| make())?,
-            outcome => outcome,
-        };
-        outcome.map_err(|error| match error {
+        device.with_room(make).map_err(|error| match error {
             backend::Error::OutOfMemory => Error::new(
                 ErrorKind::OutOfMemory,
                 format!("out of memory on {device}: no room for the code and tables of `{operation}`"),

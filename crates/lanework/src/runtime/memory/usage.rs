@@ -43,9 +43,7 @@ impl Device {
     /// still uses any of it.
     pub fn trim(&self) -> Result<()> {
         self.usable()?;
-        if self.kind() == crate::DeviceKind::Cuda {
-            crate::cuda::backend(self)?.forget_fft_plans();
-        }
+        self.backend().trim();
         self.0.pool.trim().and(self.0.pinned_pool.trim()).map_err(|error| self.explain(error))
     }
 
