@@ -113,6 +113,21 @@ impl Builder {
         op
     }
 
+    /// A copy of `source` in which `edit` replaces each instruction, and may add others before it. It may leave out
+    /// one whose value nothing uses.
+    pub fn edited(source: &Function, mut edit: impl FnMut(&mut Self, Op) -> Option<Op>) -> Function {
+        let mut builder = Self::new(source.name.clone(), &source.params);
+        let mut copies: Vec<Value> = source.values().collect();
+        for value in source.values().skip(source.params.len()) {
+            builder.site = source.site(value);
+            let op = builder.import(source, value, |operand| copies[operand.index()]);
+            if let Some(op) = edit(&mut builder, op) {
+                copies[value.index()] = builder.push(op, source.try_ty(value));
+            }
+        }
+        builder.into_function(source.results.clone())
+    }
+
     /// Appends an instruction unless an equal one is in scope. The caller knows that both give one value, as
     /// two loads of read-only memory do.
     pub fn merge(&mut self, op: Op, ty: Type) -> Value {

@@ -134,19 +134,14 @@ impl Pattern {
 
 impl Rewriter<'_> {
     fn rewrite(&self, function: &ir::Function) -> ir::Function {
-        let mut code = ir::Builder::new(function.name.clone(), &function.params);
-        let mut copies: Vec<_> = function.values().collect();
-        for value in function.values().skip(function.params.len()) {
-            code.site = function.site(value);
-            let mut op = code.import(function, value, |operand| copies[operand.index()]);
+        ir::Builder::edited(function, |code, mut op| {
             if let Op::Load(at) | Op::Store(at, _) = &mut op
                 && let Some(target) = self.targets.iter().find(|target| target.memory == at.memory)
             {
-                *at = self.follow(&mut code, target, *at);
+                *at = self.follow(code, target, *at);
             }
-            copies[value.index()] = code.push(op, function.try_ty(value));
-        }
-        code.into_function(function.results.clone())
+            Some(op)
+        })
     }
 
     fn word(&self, code: &mut ir::Builder, position: usize) -> ir::Value {

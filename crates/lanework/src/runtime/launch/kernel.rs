@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use lanework_ir::{Builder, Function, Module, Op, Value};
+use lanework_ir::{Builder, Function, Module, Op};
 
 use super::{CompiledKernel, Loaded};
 use crate::Result;
@@ -172,16 +172,7 @@ impl Source {
 }
 
 fn without_checks(function: &Function) -> Function {
-    let mut builder = Builder::new(function.name.clone(), &function.params);
-    let mut renamed: Vec<Value> = function.values().collect();
-    for value in function.values().skip(function.params.len()) {
-        if !matches!(function.op(value), Op::Check { .. } | Op::StopIfFaulted) {
-            builder.site = function.site(value);
-            let op = builder.import(function, value, |operand| renamed[operand.index()]);
-            renamed[value.index()] = builder.push(op, function.try_ty(value));
-        }
-    }
-    builder.into_function(function.results.clone())
+    Builder::edited(function, |_, op| (!matches!(op, Op::Check { .. } | Op::StopIfFaulted)).then_some(op))
 }
 
 impl fmt::Debug for Kernel {
