@@ -69,17 +69,11 @@ impl Draft {
     }
 
     pub fn set_option(&mut self, option: &str, value: &str) -> Result<()> {
-        let switches = [("true", true), ("false", false)];
+        let switches = [true, false];
         let setting = match option {
             "name" => setting(Compiler::name, value.to_owned()),
-            "plan" => {
-                let plans = [("thread", Plan::Thread), ("waves", Plan::Waves), ("pieces", Plan::Pieces)];
-                setting(Compiler::plan, choose(option, value, &plans)?)
-            }
-            "float_mode" => {
-                let modes = [("algebra", FloatMode::Algebra), ("strict", FloatMode::Strict)];
-                setting(Compiler::float_mode, choose(option, value, &modes)?)
-            }
+            "plan" => setting(Compiler::plan, choose(option, value, Plan::ALL)?),
+            "float_mode" => setting(Compiler::float_mode, choose(option, value, FloatMode::ALL)?),
             "fuse" => setting(Compiler::fuse, choose(option, value, &switches)?),
             "cache" => setting(Compiler::cache, choose(option, value, &switches)?),
             "scratch_budget" => {
@@ -111,9 +105,9 @@ fn setting<T: Clone + Send + 'static>(set: fn(Compiler, T) -> Compiler, value: T
     Box::new(move |compiler| set(compiler, value.clone()))
 }
 
-fn choose<T: Copy>(option: &str, value: &str, choices: &[(&str, T)]) -> Result<T> {
-    choices.iter().find(|(name, _)| *name == value).map(|&(_, choice)| choice).ok_or_else(|| {
-        let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
+fn choose<T: Copy + ToString>(option: &str, value: &str, choices: &[T]) -> Result<T> {
+    choices.iter().copied().find(|choice| choice.to_string() == value).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(T::to_string).collect();
         Failure::invalid(format!("`{option}` is one of {}, not `{value}`", names.join(", ")))
     })
 }

@@ -23,6 +23,10 @@ pub fn choice<T: Copy>(option: &str, given: &str, choices: &[(impl AsRef<str>, T
     })
 }
 
+fn named<T: Copy + ToString>(values: &[T]) -> Vec<(String, T)> {
+    values.iter().map(|&value| (value.to_string(), value)).collect()
+}
+
 #[pymethods]
 impl Options {
     #[new]
@@ -33,10 +37,9 @@ impl Options {
         float_mode: &str,
         fuse: bool,
     ) -> PyResult<Self> {
-        let plans: Vec<_> = Plan::ALL.iter().map(|&plan| (plan.to_string(), plan)).collect();
-        let modes = [("algebra", FloatMode::Algebra), ("strict", FloatMode::Strict)];
-        let plan = plan.map(|plan| choice("plan", plan, &plans)).transpose()?;
-        Ok(Self { name, device, plan, float_mode: choice("float_mode", float_mode, &modes)?, fuse })
+        let plan = plan.map(|plan| choice("plan", plan, &named(Plan::ALL))).transpose()?;
+        let float_mode = choice("float_mode", float_mode, &named(FloatMode::ALL))?;
+        Ok(Self { name, device, plan, float_mode, fuse })
     }
 }
 

@@ -64,6 +64,20 @@ pub enum FloatMode {
     Strict,
 }
 
+impl FloatMode {
+    /// Every mode.
+    pub const ALL: &[Self] = &[Self::Algebra, Self::Strict];
+}
+
+impl fmt::Display for FloatMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Algebra => "algebra",
+            Self::Strict => "strict",
+        })
+    }
+}
+
 /// How far a compile has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
