@@ -43,7 +43,6 @@ pub use division::divide_by_constants;
 pub use floats::{fuse_multiply_add, regroup_sums};
 pub use inline::{inline, inline_calls};
 pub use loops::{hoist_invariants, step_indices, unroll_loops};
-pub use occupancy::request_resident_blocks;
 pub use order::{order_for_registers, peak_live};
 pub use ranges::{narrow_integers, remove_proved_checks};
 pub use selects::branches_to_selects;
@@ -113,9 +112,7 @@ pub fn lower(module: &mut Module) {
         lanework_math::expand(module);
     }
     tidy(module);
-    if has(module, |op| op == Op::Barrier) {
-        request_resident_blocks(module);
-    }
+    occupancy::request_resident_blocks(module);
 }
 
 fn tidy(module: &mut Module) {

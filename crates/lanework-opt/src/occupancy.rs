@@ -7,25 +7,25 @@ use lanework_ir::{Module, Op, Type};
 use crate::peak_live;
 
 const BLOCK_THREADS: RangeInclusive<u64> = 128..=512;
+/// With this many on a multiprocessor, each has 40 registers.
+const RESIDENT_THREADS: u64 = 1536;
+const MAX_LIVE_VALUES: usize = 24;
 
-/// Sets [`Module::resident_blocks`] if it is open, the block size is known, and the live values fit the registers
-/// that are then left. A warp that waits needs others to hide the wait, and a GPU's compiler, left to itself, spends
-/// the registers for them on starting loads early.
-pub fn request_resident_blocks(module: &mut Module) {
+/// Sets [`Module::resident_blocks`] of a kernel with barriers if it is open, the block size is known, and the live
+/// values fit the registers that are then left. A warp that waits needs others to hide the wait, and a GPU's compiler,
+/// left to itself, spends the registers for them on starting loads early.
+pub(crate) fn request_resident_blocks(module: &mut Module) {
     let Some(sides) = module.block_size.filter(|_| module.resident_blocks.is_none()) else { return };
     let (threads, entry) =
         (sides.into_iter().fold(1u64, |all, side| all.saturating_mul(side.into())), module.entry());
     let has_barrier = entry.values().any(|value| entry.op(value) == Op::Barrier);
-    let has_doubles = entry.values().any(|value| entry.try_ty(value) == Some(Type::F64));
-    let (resident_threads, live_values) = match (has_barrier, has_doubles) {
-        // 40 registers a thread, to hide barriers.
-        (true, false) => (1536, 0..=24),
-        // 128 registers a thread, to hide the loads of the inputs.
-        (false, true) => (512, 40..=60),
-        _ => return,
-    };
-    if BLOCK_THREADS.contains(&threads) && live_values.contains(&peak_live(entry)) {
-        module.resident_blocks = Some((resident_threads / threads) as u32);
+    let has_doubles = || entry.values().any(|value| entry.try_ty(value) == Some(Type::F64));
+    if BLOCK_THREADS.contains(&threads)
+        && has_barrier
+        && !has_doubles()
+        && peak_live(entry) <= MAX_LIVE_VALUES
+    {
+        module.resident_blocks = Some((RESIDENT_THREADS / threads) as u32);
     }
 }
 

@@ -1,14 +1,16 @@
 //! The thread plan: one thread a point, with everything inlined.
 
-use lanework_ir::{Builder, FunctionId};
+use lanework_ir::{Builder, Function, FunctionId, Op};
 
-use crate::frame::{Frame, MAX_BATCH_POINTS};
+use crate::frame::{Field, Frame, MAX_BATCH_POINTS};
 use crate::{Figures, Plan, PlanError, PlannedKernel, PointFunction, Processor, Strategy, Target, size};
 
 /// The most operations that a GPU's compiler is given in one kernel: it takes minutes for these.
 const MAX_OPERATIONS: u64 = 40_000;
 /// Optimisation is not expected to shrink a function more than this many times.
 const MAX_SHRINKING: u64 = 25;
+/// With more inputs, holding them all from the start costs too many registers.
+const MAX_EARLY_INPUTS: usize = 32;
 
 fn check_size(operations: u64, limit: u64, target: &Target) -> Result<(), PlanError> {
     if target.processor == Processor::Cpu || operations <= limit {
@@ -21,11 +23,26 @@ fn check_size(operations: u64, limit: u64, target: &Target) -> Result<(), PlanEr
     Err(PlanError::Unsuitable { strategy: Strategy::Thread, reason })
 }
 
+/// Loads every input where the first is loaded, so that the waits overlap; the later loads then merge with these. A
+/// GPU's compiler does not do it, as it moves no load past a division or a branch.
+fn with_inputs_first(kernel: &Function, inputs: &[Field]) -> Function {
+    let mut unloaded = inputs;
+    Builder::edited(kernel, |builder, op| {
+        if let Op::Load(at) = op
+            && unloaded.iter().any(|field| field.memory == at.memory)
+        {
+            for field in std::mem::take(&mut unloaded) {
+                builder.load(field.at(at.index), field.ty);
+            }
+        }
+        Some(op)
+    })
+}
+
 pub(crate) fn plan(function: &PointFunction, target: &Target) -> Result<Plan, PlanError> {
     check_size(size::operations(&function.module), MAX_SHRINKING * MAX_OPERATIONS, target)?;
     let (frame, mut module) = Frame::new(function);
     module.functions.clone_from(&function.module.functions);
-    // Ordered apart from its loads, the code leaves them together at the start, where their waits overlap.
     lanework_opt::optimise_arithmetic(&mut module);
     let operations = size::operations(&module);
     check_size(operations, MAX_OPERATIONS, target)?;
@@ -46,7 +63,9 @@ pub(crate) fn plan(function: &PointFunction, target: &Target) -> Result<Plan, Pl
     module.block_size = Some([block_threads, 1, 1]);
     lanework_opt::remove_dead_code(&mut module);
     lanework_opt::order_for_registers(&mut module);
-    lanework_opt::request_resident_blocks(&mut module);
+    if target.processor == Processor::Gpu && frame.inputs.len() <= MAX_EARLY_INPUTS {
+        module.functions = vec![with_inputs_first(module.entry(), &frame.inputs)];
+    }
     lanework_opt::lower(&mut module);
     Ok(Plan {
         kernels: vec![PlannedKernel {

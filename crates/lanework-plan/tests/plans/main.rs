@@ -3,4 +3,5 @@
 mod choice;
 mod harness;
 mod random;
+mod thread;
 mod waves;
