@@ -10,7 +10,10 @@ pub enum Error {
     #[error("{0}")]
     Unavailable(String),
     /// An allocation failed, and the device is still usable. The run time frees its cache and tries again.
-    #[error("out of memory")]
+    /// It words the error itself where it knows what the memory was for.
+    #[error(
+        "out of memory: the device has no room for the driver's own needs; other processes may hold its memory"
+    )]
     OutOfMemory,
     /// A kernel needs more than the device has. The text has the limit's name and both numbers.
     #[error("{0}")]

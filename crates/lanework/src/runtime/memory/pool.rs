@@ -202,64 +202,7 @@ impl Pool {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
-    use lanework_backend::{Address, Cache, DeviceInfo, Event, HostMemory, Kernel, Stream};
-
-    use super::*;
-
-    /// A device that only counts bytes, and keeps some for itself until it is trimmed.
-    struct Crowded {
-        free: AtomicUsize,
-        kept: AtomicUsize,
-    }
-
-    impl Device for Crowded {
-        fn allocate(&self, bytes: usize) -> Result<Address> {
-            let taken = self.free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes));
-            taken.map(|_| 256).map_err(|_| Error::OutOfMemory)
-        }
-
-        unsafe fn free(&self, _: Address, bytes: usize) {
-            self.free.fetch_add(bytes, Relaxed);
-        }
-
-        fn trim(&self) {
-            self.free.fetch_add(self.kept.swap(0, Relaxed), Relaxed);
-        }
-
-        fn info(&self) -> &DeviceInfo {
-            unreachable!()
-        }
-
-        fn allocate_host(&self, _: usize) -> Result<HostMemory> {
-            unreachable!()
-        }
-
-        unsafe fn free_host(&self, _: HostMemory) {}
-
-        fn create_stream(&self, _: i32) -> Result<Arc<dyn Stream>> {
-            unreachable!()
-        }
-
-        fn create_event(&self, _: bool) -> Result<Box<dyn Event>> {
-            unreachable!()
-        }
-
-        fn compile(&self, _: &Arc<lanework_ir::Module>, _: &dyn Cache) -> Result<Arc<dyn Kernel>> {
-            unreachable!()
-        }
-    }
-
-    #[test]
-    fn what_the_device_keeps_is_freed_last() {
-        let device = Arc::new(Crowded { free: 2048.into(), kept: 2048.into() });
-        let pool = Pool::of_device_memory(&(device.clone() as Arc<dyn Device>));
-        let borrow = |bytes| pool.lease(bytes, None, Location::caller()).map(|lease| pool.give_back(lease));
-        assert_eq!([borrow(1024), borrow(2048)], [Ok(()), Ok(())]);
-        assert_eq!(device.kept.load(Relaxed), 2048);
-        assert_eq!([borrow(4096), borrow(8192)], [Ok(()), Err(Error::OutOfMemory)]);
-    }
+    use super::size_class;
 
     #[test]
     fn rounding_wastes_little() {

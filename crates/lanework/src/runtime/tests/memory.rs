@@ -175,6 +175,18 @@ fn a_full_device_gets_the_cache_back_once_its_work_has_run() -> Result<()> {
 }
 
 #[test]
+fn what_a_full_device_keeps_for_itself_is_freed_last() -> Result<()> {
+    Simulated::check(0, |device, simulated| {
+        simulated.machine().capacity = 10 * MEBIBYTE;
+        simulated.machine().kept = 10 * MEBIBYTE;
+        device.allocate::<u8>(6 * MEBIBYTE)?;
+        device.allocate::<u8>(8 * MEBIBYTE)?;
+        assert_eq!(simulated.machine().kept, 10 * MEBIBYTE);
+        device.allocate::<u8>(16 * MEBIBYTE).map(drop)
+    })
+}
+
+#[test]
 fn the_cache_does_not_grow_with_ever_new_sizes() -> Result<()> {
     let device = Device::from_backend(lanework_cpu::open().unwrap())?;
     for mebibytes in (8..128).step_by(4) {

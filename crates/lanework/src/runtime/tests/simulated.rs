@@ -35,6 +35,8 @@ pub struct Machine {
     offences: Vec<String>,
     /// Bytes of device memory. A launch needs its local memory to be free.
     pub capacity: usize,
+    /// Further bytes, which the device keeps for itself until it is trimmed.
+    pub kept: usize,
     pub lost: bool,
     /// While this holds, asking about an event makes no progress.
     pub stalled: bool,
@@ -112,6 +114,7 @@ impl Simulated {
             allocated: HashMap::new(),
             offences: Vec::new(),
             capacity: 1 << 30,
+            kept: 0,
             lost: false,
             stalled: false,
             compiles: 0,
@@ -283,6 +286,11 @@ impl backend::Device for Simulated {
             // SAFETY: it was allocated, and no job uses it.
             unsafe { self.cpu.free(address, bytes) }
         }
+    }
+
+    fn trim(&self) {
+        let mut machine = self.machine();
+        machine.capacity += std::mem::take(&mut machine.kept);
     }
 
     fn allocate_host(&self, bytes: usize) -> Result<HostMemory> {
