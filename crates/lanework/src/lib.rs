@@ -33,6 +33,7 @@ extern crate self as lanework;
 #[path = "private.rs"]
 pub mod __private;
 pub mod array;
+mod bins;
 pub mod cuda;
 mod dynamic;
 mod error;

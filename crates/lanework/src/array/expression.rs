@@ -231,7 +231,8 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
         self.lazy().variance_over(Over::Axis(axis), correction)
     }
 
-    /// How many elements fall in each of `bins` equal parts of `range`. Others, and NaN, are not counted.
+    /// How many elements fall in each of `bins` equal parts of `range`. One on an edge is in the bin above. Those
+    /// outside, and NaN, are not counted.
     #[track_caller]
     fn histogram(self, bins: usize, range: Range<f64>) -> Result<Array<u64, 1>>
     where

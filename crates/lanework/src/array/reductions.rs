@@ -5,9 +5,10 @@ use std::ops::{Add, Range};
 use super::lazy::call_user;
 use super::strides::{check_axis, dense_steps};
 use super::{Array, Expression, Lazy, Order};
+use crate::bins::{EqualBins, bin_within};
 use crate::stage::lift::holds;
 use crate::trace::Node;
-use crate::value::assemble;
+use crate::value::{assemble, convert, leaves};
 use crate::{DeviceValue, Error, Number, Real, Result, Staged, Val, select};
 
 /// The axes that are reduced.
@@ -155,18 +156,12 @@ impl<T: Real, const N: usize> Lazy<'_, T, N> {
 
     #[track_caller]
     pub(super) fn count_in_range(self, bins: usize, range: Range<f64>) -> Result<Array<u64, 1>> {
-        let (start, end) = (T::of(range.start), T::of(range.end));
-        let scale = T::of(bins as f64) / (end - start);
-        if bins == 0 || !(start < end && (end - start).is_finite() && scale.is_finite()) {
-            return Err(Error::invalid(format!("the range {range:?} cannot be cut into {bins} bins")));
-        }
-        let (start, end, scale): Staged<(T, T, T)> = crate::value::convert((start, end, scale));
+        let refusal = || Error::invalid(format!("the range {range:?} cannot be cut into {bins} bins"));
+        let parts: Staged<EqualBins<T>> = convert(EqualBins::<T>::new(&range, bins).ok_or_else(refusal)?);
         let bin_of = move |x: Staged<T>| {
-            let position = crate::value::leaves((x - start) * scale)[0];
-            // Rounding may carry an element just under the end into the bin after the last.
-            let bin =
-                Val::<u32>::new(position.cast(lanework_ir::Type::U32)).cast::<usize>().min((bins - 1).into());
-            (holds(|| x >= start) & holds(|| x < end)).choose(bin, bins.into())
+            let bin = Val::<u32>::new(leaves(bin_within(parts, x))[0].cast(lanework_ir::Type::U32));
+            let is_inside = holds(|| x >= parts.low) & holds(|| x < parts.high);
+            is_inside.choose(bin.cast::<usize>().min((bins - 1).into()), bins.into())
         };
         self.map_as::<usize, _>(bin_of).bincount(bins)
     }

@@ -6,6 +6,7 @@
 
 use super::grid::BINS;
 use crate::Philox;
+use crate::bins::{EqualBins, bin_within};
 use crate::prelude::*;
 
 pub(super) const SEGMENT_POINTS: usize = 256;
@@ -63,9 +64,7 @@ pub(super) struct Sizes {
 #[derive(Clone, Copy, DeviceValue)]
 pub(super) struct Bins {
     pub observable: usize,
-    pub low: f64,
-    pub high: f64,
-    pub per_unit: f64,
+    pub parts: EqualBins<f64>,
     pub count: usize,
     /// Its first sum among those of an integrand.
     pub start: usize,
@@ -205,8 +204,8 @@ pub(super) fn add_totals(sizes: Sizes, weights: &[f64], rows: &mut [f64]) {
 /// The bin of a value, or `bins.count` if it has none.
 #[device]
 fn bin_of(bins: Bins, value: f64) -> usize {
-    let inside = bins.low <= value && value < bins.high;
-    if inside { (((value - bins.low) * bins.per_unit) as usize).min(bins.count - 1) } else { bins.count }
+    let inside = bins.parts.low <= value && value < bins.parts.high;
+    if inside { (bin_within(bins.parts, value) as usize).min(bins.count - 1) } else { bins.count }
 }
 
 /// A thread for each segment and integrand.

@@ -202,8 +202,8 @@ impl Sampler<'_> {
         kernels::add_totals::launch(stream, threads(sizes.integrands), sizes, weights, &mut rows)?;
         let mut start = 2;
         for (observable, axis) in self.settings.axes.iter().enumerate() {
-            let (Range { start: low, end: high }, count) = (axis.range.clone(), axis.bins);
-            let bins = Bins { observable, low, high, per_unit: count as f64 / (high - low), count, start };
+            let count = axis.bins;
+            let bins = Bins { observable, parts: axis.parts(observable)?, count, start };
             kernels::add_histogram::launch(
                 stream,
                 threads(sizes.integrands),

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::Estimate;
 use super::grid::BINS;
 use super::schedule::{FEWEST_POINTS, MOST_POINTS};
+use crate::bins::EqualBins;
 use crate::{Error, Result};
 
 const MOST_DIMENSIONS: usize = 1024;
@@ -28,6 +29,18 @@ pub enum Method {
 pub(super) struct Axis {
     pub range: Range<f64>,
     pub bins: usize,
+}
+
+impl Axis {
+    /// Its bins, or an error that calls it histogram `index`.
+    pub fn parts(&self, index: usize) -> Result<EqualBins<f64>> {
+        let Self { range, bins } = self;
+        EqualBins::new(range, *bins).ok_or_else(|| {
+            Error::invalid(format!(
+                "histogram {index} has {bins} bins over {range:?}; it needs a bin, and a finite, rising range"
+            ))
+        })
+    }
 }
 
 /// What decides the points and the sums, and so cannot change during a run.
@@ -67,20 +80,14 @@ impl Settings {
         for (axis, &(low, high)) in self.bounds.iter().enumerate() {
             require(is_interval(low, high), || {
                 format!(
-                    "the bounds of x[{axis}] are ({low:?}, {high:?}); they must be finite, with the lower one first \
-                     (change variables to reach infinity)"
+                    "the bounds of x[{axis}] are ({low:?}, {high:?}); they must be finite, as must their distance, with the \
+                     lower one first (change variables to reach infinity)"
                 )
             })?;
         }
         let volume: f64 = self.bounds.iter().map(|(low, high)| high - low).product();
         require(volume.is_normal(), || "the volume of the bounds does not fit an f64; change units".into())?;
-        for (index, Axis { range, bins }) in self.axes.iter().enumerate() {
-            require(is_interval(range.start, range.end) && *bins > 0, || {
-                format!(
-                    "histogram {index} has {bins} bins over {range:?}; it needs a bin, and a finite, rising range"
-                )
-            })?;
-        }
+        self.axes.iter().enumerate().try_for_each(|(index, axis)| axis.parts(index).map(drop))?;
         require((FEWEST_POINTS..=MOST_POINTS).contains(&self.iteration_points), || {
             format!(
                 "an iteration has from {FEWEST_POINTS} to {MOST_POINTS} points, not {}",

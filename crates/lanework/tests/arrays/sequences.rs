@@ -5,7 +5,12 @@ use lanework::prelude::*;
 
 use crate::{message, random, vector};
 
-on_every_device!(a_scan_keeps_the_order, filter_keeps_the_order, histograms_count_each_element_once);
+on_every_device!(
+    a_scan_keeps_the_order,
+    filter_keeps_the_order,
+    histograms_count_each_element_once,
+    an_element_on_an_edge_is_in_the_bin_above
+);
 
 const LENGTHS: [usize; 7] = [0, 1, 7, 2048, 2049, 70_000, 4_200_000];
 
@@ -53,5 +58,23 @@ fn histograms_count_each_element_once(device: &Device) -> Result<()> {
     let edges = vector(device, &[f64::NAN, 0.0, 0.3f64.next_down(), 0.3, -1e-300])?;
     assert_eq!(edges.histogram(3, 0.0..0.3)?.to_vec()?, [1, 0, 1]);
     assert!(message(edges.histogram(3, 1.0..1.0)).contains("cannot be cut"));
+    Ok(())
+}
+
+fn an_element_on_an_edge_is_in_the_bin_above(device: &Device) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(7);
+    for (bins, width) in [(10, 410), (10, 490), (1000, 65_000)]
+        .into_iter()
+        .chain((0..40).map(|_| (random.usize(1..200), random.usize(1..3000))))
+    {
+        let mut expected = vec![0; bins];
+        (0..width).for_each(|distance| expected[distance * bins / width] += 1);
+        let (numbers, range) = (Lazy::positions(device, [width + 5]), 3.0..(width + 3) as f64);
+        assert_eq!(numbers.clone().map(Val::cast::<f32>).histogram(bins, range.clone())?.to_vec()?, expected);
+        assert_eq!(numbers.map(Val::cast::<f64>).histogram(bins, range)?.to_vec()?, expected);
+    }
+    let huge = vector(device, &[0.2e38f32, 0.9e38, 1.9e38, 2.9e38])?;
+    assert_eq!(huge.histogram(3, 0.0..3e38)?.to_vec()?, [2, 1, 1]);
+    assert!(message(huge.histogram(0, 0.0..1.0)).contains("cannot be cut"));
     Ok(())
 }

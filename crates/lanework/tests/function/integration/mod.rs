@@ -59,6 +59,12 @@ fn histograms_split_each_integral(device: &Device) -> Result<()> {
     assert!((first[0].values.iter().sum::<f64>() - integral.value).abs() < 1e-13);
     assert_covers(second[1].values[0], second[1].errors[0], 7.0 / 24.0);
     assert_eq!(second[1].values[1..], [0.0; 2]);
+
+    // Each value of this observable is the lower edge of a bin.
+    let on_edges =
+        device.integrator().budget(1 << 16).histogram(|x| (x[0] * 10.0).floor() * 49.0, 0.0..490.0, 10);
+    let histogram = &on_edges.integrate(|_| Val::<f64>::of(1.0), &[UNIT])?.estimates[0].histograms[0];
+    assert!(histogram.values.iter().all(|value| (value - 0.1).abs() < 0.01), "{histogram:?}");
     Ok(())
 }
 
