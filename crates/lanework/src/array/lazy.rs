@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::panic::Location;
 use std::rc::Rc;
 
 use super::engine::{Feed, Lookup, Operand, Source, StreamRef};
@@ -11,7 +12,7 @@ use crate::runtime::Mode;
 use crate::stage::flow::when;
 use crate::stage::place::Place;
 use crate::stage::storage::Access;
-use crate::trace::Node;
+use crate::trace::{self, Node};
 use crate::value::{assemble, convert, leaves};
 use crate::{Device, DeviceValue, Result, Staged, Stream, Symbolic, Val, branches};
 
@@ -43,6 +44,16 @@ impl<T, const N: usize> fmt::Debug for Lazy<'_, T, N> {
 /// Calls a user's closure, which may branch on what it is given.
 pub(super) fn call_user<U: DeviceValue>(closure: impl Fn() -> U) -> Vec<Node> {
     leaves(branches(|| convert::<U, Staged<U>>(closure())))
+}
+
+/// `step`, with its faults placed at the line that adds it to the chain, though it is traced later.
+#[track_caller]
+pub(super) fn at_caller<A, B, R>(step: impl Fn(A, B) -> R) -> impl Fn(A, B) -> R {
+    let source = Location::caller();
+    move |a, b| {
+        trace::with(|trace| trace.move_to(source));
+        step(a, b)
+    }
 }
 
 impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
@@ -132,6 +143,7 @@ impl<const N: usize> Lazy<'static, usize, N> {
 
 impl<M: Memory> ArrayBase<M, 1> {
     /// The elements at `indices`, in their shape. An index past the end is a fault.
+    #[track_caller]
     pub fn gather<'a, const N: usize>(
         &'a self,
         indices: impl Expression<'a, N, Item = usize>,
@@ -143,13 +155,11 @@ impl<M: Memory> ArrayBase<M, 1> {
             layout: M::Element::layout(),
             mode: Mode::Read,
         };
-        Lazy::new(indices.lazy().source.map(|source| {
-            source.with_lookup(lookup, move |index, buffer: Place<[Staged<M::Element>]>| {
-                let array =
-                    super::in_kernel::StagedArray::<_, 1>::new(buffer, convert((shape, steps, offset)));
-                leaves(array.load_from(&array.at(assemble(index))))
-            })
-        }))
+        let look_up = at_caller(move |index: Vec<Node>, buffer: Place<[Staged<M::Element>]>| {
+            let array = super::in_kernel::StagedArray::<_, 1>::new(buffer, convert((shape, steps, offset)));
+            leaves(array.load_from(&array.at(assemble(index))))
+        });
+        Lazy::new(indices.lazy().source.map(|source| source.with_lookup(lookup, look_up)))
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 use num_complex::Complex;
 
 use super::expression::sealed::Sealed;
+use super::lazy::at_caller;
 use super::{ArrayBase, ArrayView, Expression, Lazy, Memory};
 use crate::value::convert;
 use crate::{DeviceValue, Staged};
@@ -22,13 +23,17 @@ macro_rules! for_expressions {
 pub trait Operand<'a, T: DeviceValue, const N: usize>: Sealed {
     /// `operator` of each element of `left` and the matching value of this.
     #[doc(hidden)]
-    fn apply(self, left: Lazy<'a, T, N>, operator: fn(Staged<T>, Staged<T>) -> Staged<T>) -> Lazy<'a, T, N>;
+    fn apply(
+        self,
+        left: Lazy<'a, T, N>,
+        operator: impl Fn(Staged<T>, Staged<T>) -> Staged<T> + 'a,
+    ) -> Lazy<'a, T, N>;
 }
 
 macro_rules! array_operand {
     ([$($generics:tt)*] $array:ty;) => {
         impl<'a, T: DeviceValue, $($generics)* const N: usize> Operand<'a, T, N> for $array {
-            fn apply(self, left: Lazy<'a, T, N>, operator: fn(Staged<T>, Staged<T>) -> Staged<T>) -> Lazy<'a, T, N> {
+            fn apply(self, left: Lazy<'a, T, N>, operator: impl Fn(Staged<T>, Staged<T>) -> Staged<T> + 'a) -> Lazy<'a, T, N> {
                 left.zip_as(self.lazy(), operator)
             }
         }
@@ -56,8 +61,9 @@ macro_rules! array_operators {
         {
             type Output = Lazy<'a, T, N>;
 
+            #[track_caller]
             fn $method(self, right: Right) -> Self::Output {
-                right.apply(self.lazy(), $trait::$method)
+                right.apply(self.lazy(), at_caller(|left: Staged<T>, right| left.$method(right)))
             }
         }
     };
@@ -77,7 +83,7 @@ macro_rules! numbers {
             fn apply(
                 self,
                 left: Lazy<'a, Self, N>,
-                operator: fn(Staged<Self>, Staged<Self>) -> Staged<Self>,
+                operator: impl Fn(Staged<Self>, Staged<Self>) -> Staged<Self> + 'a,
             ) -> Lazy<'a, Self, N> {
                 left.map_as(move |element| operator(element, convert(self)))
             }
@@ -94,8 +100,9 @@ macro_rules! numbers {
         impl<'a, $($generics)* const N: usize> $trait<$array> for $number {
             type Output = Lazy<'a, Self, N>;
 
+            #[track_caller]
             fn $method(self, right: $array) -> Self::Output {
-                Operand::apply(self, right.lazy(), |element, number| number.$method(element))
+                Operand::apply(self, right.lazy(), at_caller(|element, number: Staged<Self>| number.$method(element)))
             }
         }
     };

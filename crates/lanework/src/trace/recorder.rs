@@ -44,11 +44,12 @@ impl Body {
     }
 }
 
-/// Whether it is in the code behind loops, places and intrinsics, whose lines would tell a user nothing.
+/// Whether it is in the code behind loops, places, intrinsics and chains, whose lines would tell a user nothing.
 fn is_machinery(source: Source) -> bool {
     let root = Path::new(file!()).ancestors().nth(2).unwrap_or("".as_ref());
     let within = Path::new(source.file()).strip_prefix(root);
-    within.is_ok_and(|file| file.starts_with("stage") || file.starts_with("intrinsics"))
+    let machinery = ["stage", "intrinsics", "array/operators.rs", "array/lazy.rs"];
+    within.is_ok_and(|file| machinery.iter().any(|part| file.starts_with(part)))
 }
 
 /// A function of the user's that is being traced.

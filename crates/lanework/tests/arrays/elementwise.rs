@@ -14,6 +14,7 @@ on_every_device! {
     shape_errors_give_both_shapes,
     a_kernel_checks_each_axis,
     gather_checks_its_indices,
+    a_fault_in_a_chain_names_the_line_of_its_step,
     elements_need_no_zero_value,
 }
 
@@ -117,6 +118,21 @@ fn gather_checks_its_indices(device: &Device) -> Result<()> {
         (source.view().slice(0, 1..)?.step_by(0, 2)?, Array::upload(device, [2, 2], &[1, 0, 0, 1])?);
     assert_eq!((odd.gather(&indices) + source.gather(&indices)).eval()?.to_vec()?, [24, 21, 21, 24]);
     assert!(message(odd.gather(&indices + 1).sum()).contains("index 2"));
+    Ok(())
+}
+
+fn a_fault_in_a_chain_names_the_line_of_its_step(device: &Device) -> Result<()> {
+    let (numbers, zeros) = (vector(device, &[1usize, 2])?, vector(device, &[0usize, 0])?);
+    for (chain, line) in [
+        (&numbers / &zeros, line!()),
+        (&numbers % 0, line!()),
+        (7 / &zeros, line!()),
+        (numbers.zip(&zeros, |a, b| a / b), line!()),
+        (numbers.gather(&numbers), line!()),
+    ] {
+        let text = message((chain + 1).sum());
+        assert!(text.contains(&format!("  at {}:{line}:", file!())), "{text}");
+    }
     Ok(())
 }
 
