@@ -3,9 +3,8 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
-use std::rc::Rc;
 
-use super::engine::{Feed, Lookup, Operand, Source, StreamRef};
+use super::engine::{Lookup, Operand, Source};
 use super::strides::{Strides, count, dense_steps};
 use super::{Array, ArrayBase, ArrayView, Expression, Memory, Order};
 use crate::runtime::Mode;
@@ -68,21 +67,18 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
     /// Runs on `stream`, and not on the device's default one. So does what is made from it; of two
     /// chains that meet, the left one decides.
     pub fn on(self, stream: &'a Stream) -> Self {
-        Self::new(self.source.map(|source| Source { stream: StreamRef::Given(stream), ..source }))
+        Self::new(self.source.map(|source| source.on(stream)))
     }
 
     pub(super) fn map_as<Out: DeviceValue, U: DeviceValue>(
         self,
         function: impl Fn(Staged<T>) -> U + 'a,
     ) -> Lazy<'a, Out, N> {
-        Lazy::new(self.source.map(|source| {
-            let inner = source.compute;
-            let compute = move |feed: &mut Feed| {
-                let element = assemble(inner(feed));
-                call_user(|| function(element))
-            };
-            Source { compute: Rc::new(compute), ..source }
-        }))
+        let on_scalars = move |scalars| {
+            let element = assemble(scalars);
+            call_user(|| function(element))
+        };
+        Lazy::new(self.source.map(|source| source.map(on_scalars)))
     }
 
     pub(super) fn zip_as<Out: DeviceValue, Other: DeviceValue, U: DeviceValue>(
@@ -121,12 +117,10 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
 impl<const N: usize> Lazy<'static, [usize; N], N> {
     /// The array whose elements are their own indices. It takes no memory.
     pub fn indices(device: &Device, shape: [usize; N]) -> Self {
-        let origin = Source::of(device.into(), shape.into(), Operand::position(vec![0; N]));
-        let none = Source { operands: Vec::new(), compute: Rc::new(|_| Vec::new()), ..origin.clone() };
+        let none = Source::empty(device.into(), shape.into());
         let along = |axis| Operand::position((0..N).map(|other| isize::from(other == axis)).collect());
-        let add_axis = |source: Source<'static>, axis| {
-            source.join(Source { operands: vec![along(axis)], ..origin.clone() })
-        };
+        let add_axis =
+            |source: Source<'static>, axis| source.join(Source::of(device.into(), shape.into(), along(axis)));
         Self::new(count(&shape).and_then(|_| (0..N).try_fold(none, add_axis)))
     }
 }

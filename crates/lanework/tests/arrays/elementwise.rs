@@ -14,6 +14,7 @@ on_every_device! {
     shape_errors_give_both_shapes,
     a_kernel_checks_each_axis,
     gather_checks_its_indices,
+    a_step_that_is_used_twice_is_computed_once,
     a_fault_in_a_chain_names_the_line_of_its_step,
     elements_need_no_zero_value,
 }
@@ -134,6 +135,37 @@ fn a_fault_in_a_chain_names_the_line_of_its_step(device: &Device) -> Result<()> 
         assert!(text.contains(&format!("  at {}:{line}:", file!())), "{text}");
     }
     Ok(())
+}
+
+fn a_step_that_is_used_twice_is_computed_once(device: &Device) -> Result<()> {
+    // As a tree, Heron's method would have 2^60 steps.
+    let squares = vector(device, &[4f32, 144.0])?;
+    let roots = (0..60).fold(squares.lazy(), |root, _| (root.clone() + &squares / root) * 0.5);
+    assert!(roots.eval()?.zip(&vector(device, &[2f32, 12.0])?, |a, b| (a - b).abs()).max()? < Some(1e-5));
+
+    // One step, which two others repeat along different axes.
+    let (one, row) = (Array::upload(device, [1, 1], &[7])?, Array::upload(device, [1, 2], &[1, 2])?);
+    let shared = &one + 1;
+    let outer = (shared.clone() + &row) * (shared - row.view().transpose());
+    assert_eq!(outer.eval()?.to_vec()?, [63, 70, 54, 60]);
+    Ok(())
+}
+
+#[test]
+fn long_chains_need_little_stack_and_are_refused_past_their_limits() -> Result<()> {
+    let check = || {
+        let device = &Device::cpu()?;
+        let start = vector(device, &[0u32])?;
+        let count = |steps| (0..steps).fold(start.lazy(), |sum, _| sum + 1).eval()?.to_vec();
+        assert_eq!(count(10_000)?, [10_000]);
+        assert!(message(count(200_000)).contains("more than 10000 steps; call `eval`"));
+        let many = (0..1024).map(|_| vector(device, &[1u32])).collect::<Result<Vec<_>>>()?;
+        assert!(
+            message(many.iter().fold(start.lazy(), |sum, term| sum + term).sum()).contains("1024 arrays")
+        );
+        Ok(())
+    };
+    std::thread::Builder::new().stack_size(256 << 10).spawn(check).unwrap().join().unwrap()
 }
 
 fn elements_need_no_zero_value(device: &Device) -> Result<()> {

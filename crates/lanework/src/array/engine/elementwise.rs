@@ -45,8 +45,7 @@ impl Source<'_> {
         let is_dense =
             [Order::RowMajor, Order::ColumnMajor].into_iter().any(|order| target.strides.is_dense(order));
         let fills = is_dense && target.len() == target.memory.len();
-        let mut operand = Operand::of(target);
-        (0..N).filter(|&axis| self.shape[axis] == 1).for_each(|axis| operand.steps[axis] = 0);
+        let operand = Operand::of(target).ready_to_repeat(&self.shape);
         self.run(Some((operand, if fills { Mode::Overwrite } else { Mode::Write })))
     }
 

@@ -10,13 +10,13 @@ mod program;
 mod reduce;
 mod scan;
 mod shared;
+mod steps;
 mod walk;
 
 use std::ops::Deref;
 use std::rc::Rc;
 
-use lanework_ir::MemoryId;
-
+use self::steps::{Action, Step};
 use super::{ArrayView, Order};
 use crate::runtime::{Mode, Span};
 use crate::stage::place::Place;
@@ -49,6 +49,12 @@ impl<'a> Operand<'a> {
         Self { memory: None, offset: 0, steps }
     }
 
+    /// With no step along an axis of length 1, it serves unchanged where that axis is repeated.
+    fn ready_to_repeat(mut self, shape: &[usize]) -> Self {
+        self.steps.iter_mut().zip(shape).filter(|(_, side)| **side == 1).for_each(|(step, _)| *step = 0);
+        self
+    }
+
     fn leaves(&self) -> usize {
         self.memory.as_ref().map_or(1, |(_, layout)| layout.fields.len())
     }
@@ -64,21 +70,12 @@ impl<'a> Operand<'a> {
 }
 
 /// A buffer that a closure indexes by itself.
-#[derive(Clone)]
 pub(super) struct Lookup<'a> {
     pub name: &'static str,
     pub span: Span<'a>,
     pub layout: Layout,
     pub mode: Mode,
 }
-
-/// What a chain's closures are given, in the order of its operands and look-ups.
-pub(super) struct Feed {
-    scalars: std::vec::IntoIter<Node>,
-    lookups: std::vec::IntoIter<MemoryId>,
-}
-
-type Compute<'a> = Rc<dyn Fn(&mut Feed) -> Vec<Node> + 'a>;
 
 /// The stream that a chain runs on.
 #[derive(Clone)]
@@ -109,34 +106,41 @@ impl Deref for StreamRef<'_> {
 pub(super) struct Source<'a> {
     pub stream: StreamRef<'a>,
     pub shape: Vec<usize>,
-    pub operands: Vec<Operand<'a>>,
-    pub lookups: Vec<Lookup<'a>>,
-    /// Gives the scalars of one element.
-    pub compute: Compute<'a>,
+    last: Rc<Step<'a>>,
 }
 
 impl<'a> Source<'a> {
     /// The elements of one operand.
     pub fn of(stream: StreamRef<'a>, shape: Vec<usize>, operand: Operand<'a>) -> Self {
-        let leaves = operand.leaves();
-        let compute = Rc::new(move |feed: &mut Feed| feed.scalars.by_ref().take(leaves).collect());
-        Self { stream, shape, operands: vec![operand], lookups: Vec::new(), compute }
+        let last = Step::new(Vec::new(), Action::Read(operand.ready_to_repeat(&shape)));
+        Self { stream, shape, last }
+    }
+
+    /// Elements that have no scalars.
+    pub fn empty(stream: StreamRef<'a>, shape: Vec<usize>) -> Self {
+        Self { stream, shape, last: Step::new(Vec::new(), Action::Join) }
+    }
+
+    pub fn on(self, stream: &'a Stream) -> Self {
+        Self { stream: StreamRef::Given(stream), ..self }
     }
 
     /// Repeats each axis of length 1 to fill `shape`, if that is all that differs.
     fn stretch(&mut self, shape: &[usize]) -> bool {
         let fits = self.shape.iter().zip(shape).all(|(own, wanted)| own == wanted || *own == 1);
         if fits {
-            for axis in (0..shape.len()).filter(|&axis| self.shape[axis] == 1) {
-                self.operands.iter_mut().for_each(|operand| operand.steps[axis] = 0);
-            }
             self.shape = shape.into();
         }
         fits
     }
 
+    /// `function` of each element's scalars.
+    pub fn map(self, function: impl Fn(Vec<Node>) -> Vec<Node> + 'a) -> Self {
+        Self { last: Step::new(vec![self.last], Action::Map(Box::new(function))), ..self }
+    }
+
     /// Each element beside the matching one of `other`.
-    pub fn join(mut self, mut other: Self) -> Result<Self> {
+    pub fn join(self, mut other: Self) -> Result<Self> {
         let shape: Vec<_> = self
             .shape
             .iter()
@@ -150,27 +154,19 @@ impl<'a> Source<'a> {
                 "the shapes {left:?} and {right:?} do not match: each axis must have one length, or the length 1"
             )));
         }
-        self.stretch(&shape);
-        self.operands.extend(other.operands);
-        self.lookups.extend(other.lookups);
-        let (left, right) = (self.compute, other.compute);
-        Ok(Self { compute: Rc::new(move |feed| [left(feed), right(feed)].concat()), ..self })
+        Ok(Self { shape, last: Step::new(vec![self.last, other.last], Action::Join), ..self })
     }
 
     /// `function` of each element's scalars and of a whole buffer.
     pub fn with_lookup<S: DeviceValue>(
-        mut self,
+        self,
         lookup: Lookup<'a>,
         function: impl Fn(Vec<Node>, Place<[S]>) -> Vec<Node> + 'a,
     ) -> Self {
-        let (inner, name, layout) = (self.compute, lookup.name, lookup.layout.clone());
-        self.lookups.push(lookup);
-        let compute = move |feed: &mut Feed| {
-            let scalars = inner(feed);
-            let memory = feed.lookups.next().expect("each look-up is declared");
-            function(scalars, Place::whole_memory(name, memory, layout.clone()))
-        };
-        Self { compute: Rc::new(compute), ..self }
+        let (name, layout) = (lookup.name, lookup.layout.clone());
+        let index =
+            move |scalars, memory| function(scalars, Place::whole_memory(name, memory, layout.clone()));
+        Self { last: Step::new(vec![self.last], Action::LookUp(lookup, Box::new(index))), ..self }
     }
 
     /// The order that is closest to that of the first array with two long axes.
@@ -181,6 +177,10 @@ impl<'a> Source<'a> {
             let (first, last) = (steps.next()?.0.abs(), steps.next_back()?.0.abs());
             Some(if first < last { Order::ColumnMajor } else { Order::RowMajor })
         };
-        self.operands.iter().filter(|operand| operand.memory.is_some()).find_map(order_of).unwrap_or_default()
+        let found = self.last.in_order().into_iter().find_map(|(action, _)| match action {
+            Action::Read(operand) if operand.memory.is_some() => order_of(operand),
+            _ => None,
+        });
+        found.unwrap_or_default()
     }
 }

@@ -5,8 +5,9 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use lanework_ir::{Address, Binary, FunctionId, MemoryId, Module, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
+use super::steps::{Reads, trace_steps};
 use super::walk::{Pattern, Walk, Walker};
-use super::{Combine, Feed, Operand, Source};
+use super::{Combine, Lookup, Operand, Source};
 use crate::runtime::{Argument, Mode};
 use crate::trace::{self, Node, unit, with};
 use crate::value::Layout;
@@ -59,6 +60,7 @@ pub(super) struct Program<'a> {
     pub code: Code,
     /// The chain's operands, each once.
     pub inputs: Vec<Operand<'a>>,
+    lookups: Vec<&'a Lookup<'a>>,
     parameters: Vec<u8>,
 }
 
@@ -66,29 +68,17 @@ type Key = (Code, Pattern, (&'static str, [usize; 3]));
 
 impl<'a> Program<'a> {
     pub fn trace(source: &'a Source<'a>, combine: Option<Combine>) -> Result<Self> {
-        let (mut inputs, mut types, mut fed) = (Vec::<Operand>::new(), Vec::new(), Vec::new());
-        for operand in &source.operands {
-            let first =
-                inputs.iter().take_while(|input| !input.is_same(operand)).map(Operand::leaves).sum::<usize>();
-            fed.extend(first..first + operand.leaves());
-            if !inputs.iter().any(|input| input.is_same(operand)) {
-                inputs.push(operand.clone());
-                match &operand.memory {
-                    Some((_, layout)) => types.extend(layout.fields.iter().map(|&(_, ty)| ty)),
-                    None => types.push(Type::U64),
-                }
-            }
-        }
+        let steps = source.last.in_order();
+        let Reads { inputs, types, ranges, lookups } = Reads::of(&steps)?;
         let (mut module, (numbers, element, combine)) = trace::library(|| {
             let numbers =
                 declare("numbers", Space::Argument, &Layout { size: 0, align: 8, fields: Vec::new() });
-            let lookups = source.lookups.iter().map(|lookup| {
+            let memories = lookups.iter().map(|lookup| {
                 declare(lookup.name, Space::Buffer { writable: lookup.mode != Mode::Read }, &lookup.layout)
             });
-            let lookups = lookups.collect::<Vec<_>>().into_iter();
+            let memories = memories.collect();
             let element = define("element", &types, |params| {
-                let scalars = fed.iter().map(|&position| params[position]).collect::<Vec<_>>().into_iter();
-                (source.compute)(&mut Feed { scalars, lookups })
+                trace_steps(&steps, ranges.into_iter().map(|range| params[range].to_vec()), memories)
             });
             let pair = with(|trace| trace.module[element].results.repeat(2));
             (numbers, element, combine.map(|combine| define("combine", &pair, combine)))
@@ -97,7 +87,7 @@ impl<'a> Program<'a> {
         for function in [element].into_iter().chain(combine) {
             numbers_to_parameters(&mut module, function, numbers, &mut parameters);
         }
-        Ok(Self { source, code: Code { module, element, combine }, inputs, parameters })
+        Ok(Self { source, code: Code { module, element, combine }, inputs, lookups, parameters })
     }
 
     /// Launches `threads` threads of the kernel that `template` builds for `walk`.
@@ -120,7 +110,7 @@ impl<'a> Program<'a> {
         };
         let words = walk.words();
         let mut arguments = vec![Argument::bytes(&self.parameters)];
-        arguments.extend(self.source.lookups.iter().map(|lookup| Argument::span(lookup.span, lookup.mode)));
+        arguments.extend(self.lookups.iter().map(|lookup| Argument::span(lookup.span, lookup.mode)));
         arguments.push(Argument::bytes(&words));
         arguments.extend(walk.buffers());
         kernel.compile(stream.device())?.launch_with(stream, Shape::new(threads), &arguments)
