@@ -15,12 +15,12 @@ pub(crate) struct EqualBins<R> {
 }
 
 impl<R: Real> EqualBins<R> {
-    /// `None` unless each bin has a positive width that `R` can hold.
+    /// `None` unless a bin's width and its inverse are positive and normal, as some devices take others for zero.
     pub fn new(range: &Range<f64>, count: usize) -> Option<Self> {
         let shrink = R::of((count as u128).next_power_of_two() as f64).recip();
         let (low, high, count) = (R::of(range.start), R::of(range.end), R::of(count as f64));
         let (per_unit, width) = (count / (high - low), (high - low) * shrink);
-        (per_unit > R::zero() && width.is_normal()).then_some(Self {
+        (low < high && per_unit.is_normal() && width.is_normal()).then_some(Self {
             low,
             high,
             per_unit,

@@ -74,7 +74,7 @@ fn an_element_on_an_edge_is_in_the_bin_above(device: &Device) -> Result<()> {
         assert_eq!(numbers.map(Val::cast::<f64>).histogram(bins, range)?.to_vec()?, expected);
     }
     let huge = vector(device, &[0.2e38f32, 0.9e38, 1.9e38, 2.9e38])?;
-    assert_eq!(huge.histogram(3, 0.0..3e38)?.to_vec()?, [2, 1, 1]);
+    assert_eq!(huge.histogram(6, 0.0..3e38)?.to_vec()?, [1, 1, 0, 1, 0, 1]);
     assert!(message(huge.histogram(0, 0.0..1.0)).contains("cannot be cut"));
     Ok(())
 }
