@@ -16,23 +16,27 @@ pub const PACKAGE: &str = "lanework-python";
 const WHOLE_PROGRAM: &str =
     "import lanework; print(lanework.compile(lambda x, y: x * y + 1).map([1, 2], [3, 4]))";
 
-/// Installs from a git URL, and then runs the tests on the wheel that this has built.
+/// Has pip build the wheel from a git URL, as an install does, and then installs and tests that.
 pub fn test() -> Result<Tally> {
     let wheels = target().join("wheels");
     fs::remove_dir_all(&wheels).ok();
-    let from_git = environment("from-git")?;
-    let mut install = pip_install(&from_git);
-    install.env("CARGO_TARGET_DIR", target()).env("MATURIN_PEP517_ARGS", "--profile dev --locked");
-    install.arg(format!("git+{}", snapshot::git_url()?)).run()?;
-    let printed = python(&from_git).args(["-c", WHOLE_PROGRAM]).read()?;
+    let interpreter = environment()?;
+    let mut build = pip(&interpreter, "wheel");
+    build.env("CARGO_TARGET_DIR", target()).env("MATURIN_PEP517_ARGS", "--profile dev --locked");
+    build
+        .args(["--no-deps", "--wheel-dir"])
+        .arg(&wheels)
+        .arg(format!("git+{}", snapshot::git_url()?))
+        .run()?;
+    let wheel =
+        fs::read_dir(&wheels).ok().and_then(|mut found| found.next()).context("pip left no wheel")??;
+    ensure!(wheel.file_name().to_string_lossy().contains("-abi3-"), "{:?} is not abi3", wheel.file_name());
+
+    pip(&interpreter, "install").arg("--no-compile").arg(wheel.path()).run()?;
+    let printed = python(&interpreter).args(["-c", WHOLE_PROGRAM]).read()?;
     ensure!(printed.trim() == "[4 9]", "the package from git printed {printed:?}");
 
-    let wheel = fs::read_dir(&wheels)?.next().context("maturin left no wheel")??;
-    ensure!(wheel.file_name().to_string_lossy().contains("-abi3-"), "{:?} is not abi3", wheel.file_name());
-    let from_wheel = environment("from-wheel")?;
-    pip_install(&from_wheel).arg(wheel.path()).run()?;
-
-    let mut pytest = python(&from_wheel);
+    let mut pytest = python(&interpreter);
     pytest.env("PYTHONPATH", tools::install(&["pytest==9.2.0", "sympy==1.14.0"], &[])?).env("COLUMNS", "250");
     pytest.args(["-m", "pytest", "--verbose", "-p", "no:cacheprovider", "crates/lanework-python/tests"]);
     let mut tally = Tally::default();
@@ -44,8 +48,8 @@ pub fn test() -> Result<Tally> {
     Ok(tally)
 }
 
-fn environment(name: &str) -> Result<PathBuf> {
-    let folder = target().join("python").join(name);
+fn environment() -> Result<PathBuf> {
+    let folder = target().join("python");
     command("python3").args(["-m", "venv", "--clear", "--without-pip"]).arg(&folder).run()?;
     Ok(folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" }))
 }
@@ -56,9 +60,9 @@ fn python(interpreter: &Path) -> Command {
     python
 }
 
-fn pip_install(interpreter: &Path) -> Command {
+fn pip(interpreter: &Path, subcommand: &str) -> Command {
     let mut pip = python(Path::new("python3"));
-    pip.args(["-m", "pip", "--python"]).arg(interpreter).args(["install", "--quiet", "--no-compile"]);
+    pip.args(["-m", "pip", "--python"]).arg(interpreter).args([subcommand, "--quiet"]);
     pip.env("PIP_ROOT_USER_ACTION", "ignore").env("PIP_DISABLE_PIP_VERSION_CHECK", "1");
     pip
 }
