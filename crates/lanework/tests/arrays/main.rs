@@ -46,6 +46,8 @@ mod files;
 mod reductions;
 mod sequences;
 mod sorting;
+#[cfg(feature = "ndarray")]
+mod views;
 
 /// Seeded small integers.
 fn random(length: usize, seed: u64) -> Vec<i32> {
