@@ -86,9 +86,10 @@ impl Supervisor<'_> {
         let is_automatic = |row: &&Row| row.name.ends_with("/speed");
         let automatic: Vec<_> = self.results.rows.iter().filter(is_automatic).cloned().collect();
         ensure!(!automatic.is_empty(), "it compares the plans of other jobs: name some, as in `arm choice`");
-        let mut workers = Vec::new();
+        let (plans, mut workers) =
+            (Vec::from_iter(lanework::Plan::ALL.iter().map(ToString::to_string)), Vec::new());
         for row in &automatic {
-            for plan in functions::PLANS.map(|(name, _)| name) {
+            for plan in plans.iter().map(String::as_str) {
                 if row.plan.as_deref() != Some(plan) {
                     workers.push((row.job(), plan, self.spawn(&[row.job(), plan])?));
                 }

@@ -1,7 +1,7 @@
 //! Functions of one point on the GPU: throughput, time to the first result, and the forced plans.
 
 use anyhow::{Context, Result};
-use lanework::{Device, Plan, Report};
+use lanework::{Device, Plan};
 
 use super::emit;
 use super::rivals::Rivals;
@@ -9,9 +9,6 @@ use crate::baseline::store::Store;
 use crate::report::{Row, Target};
 use crate::workloads::{Compiled, Sample, Workload, compton_with};
 use crate::{host, measure};
-
-pub const PLANS: [(&str, Plan); 3] =
-    [("thread", Plan::Thread), ("waves", Plan::Waves), ("pieces", Plan::Pieces)];
 
 /// What a child says when its forced plan has compiled.
 pub const READY: &str = "ready";
@@ -41,10 +38,6 @@ fn targets(name: &str) -> Option<Targets> {
         "arm" => Targets { over_nvcc: Some(1.5), ..cold(6.0) },
         _ => return None,
     })
-}
-
-fn plan_name(report: &Report) -> Option<String> {
-    PLANS.iter().find(|(_, plan)| *plan == report.plan).map(|&(name, _)| name.into())
 }
 
 /// Traces, compiles, and runs the sample. Gives the seconds until its results were on the host.
@@ -91,7 +84,7 @@ pub fn automatic(workload: &'static Workload, store: &Store) -> Result<()> {
         ..Row::new(format!("{}/{kind}", workload.name), workload.title, value, unit)
     };
     let rate = |seconds: f64| workload.points as f64 / seconds / 1e6;
-    let speed = |kind| Row { plan: plan_name(&report), ..row(kind, rate(ours), RATE) };
+    let speed = |kind| Row { plan: Some(report.plan.to_string()), ..row(kind, rate(ours), RATE) };
     emit(speed("speed"))?;
     let mut cold = row("cold", cold_seconds, "s").target(Target::AtMost(targets.cold_seconds));
     if let Some((rival, seconds)) = rivals.nvcc.as_ref().zip(nvcc) {
@@ -134,7 +127,7 @@ pub fn scaling(job: &str, rows: &[Row]) -> Option<Row> {
 
 /// Compiles, says so, and waits for a line of input before it times anything.
 pub fn forced(workload: &'static Workload, name: &str) -> Result<()> {
-    let (_, plan) = PLANS.into_iter().find(|plan| plan.0 == name).context("there is no such plan")?;
+    let &plan = Plan::ALL.iter().find(|plan| plan.to_string() == name).context("there is no such plan")?;
     let device = Device::cuda(0)?;
     let mut function = match (workload.compile)(&device, device.compiler().plan(plan)) {
         Ok(function) => function,
