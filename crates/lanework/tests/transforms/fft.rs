@@ -3,7 +3,7 @@ use std::f64::consts::TAU;
 use lanework::linalg::Element;
 use lanework::num_complex::{Complex, Complex64};
 use lanework::prelude::*;
-use lanework::{Array, ErrorKind, Order, fft};
+use lanework::{Array, ErrorKind, Order, Stream, fft};
 
 use crate::{array, assert_close, position, random};
 
@@ -91,6 +91,11 @@ fn faults_pass_through(device: &Device) {
     assert_eq!(spectrum.to_vec().unwrap_err().fault().unwrap().kernel, "overrun");
 }
 
+fn assert_first_is_the_sum(stream: &Stream, signal: &[Complex64]) {
+    let spectrum = fft::forward(stream, &array(stream.device(), [signal.len()], Order::RowMajor, signal));
+    assert_close("the sum", [spectrum.unwrap().to_vec().unwrap()[0]], &[signal.iter().sum()], 1e-13);
+}
+
 /// More lengths than plans are kept, so that some threads make and drop plans while others run theirs.
 fn plans_come_and_go_on_many_threads(device: &Device) {
     let signal = random(128, 2);
@@ -98,10 +103,7 @@ fn plans_come_and_go_on_many_threads(device: &Device) {
     let rounds = |first: usize| {
         let stream = device.stream().unwrap();
         for length in (first..first + 20).chain(first..first + 20) {
-            let spectrum =
-                fft::forward(&stream, &array(device, [length], Order::RowMajor, &signal[..length]));
-            let sum = spectrum.unwrap().to_vec().unwrap()[0];
-            assert_close("the sum", [sum], &[signal[..length].iter().sum()], 1e-13);
+            assert_first_is_the_sum(&stream, &signal[..length]);
         }
     };
     std::thread::scope(|scope| {
@@ -115,16 +117,12 @@ fn plans_come_and_go_on_many_threads(device: &Device) {
 /// Under `compute-sanitizer` the driver deadlocks unless the two take turns.
 #[test]
 #[ignore = "needs a CUDA device"]
-fn modules_come_and_go_while_plans_are_made() {
+fn cuda_modules_come_and_go_while_plans_are_made() {
     let (device, signal) = (&Device::cuda(0).unwrap(), random(256, 3));
     std::thread::scope(|scope| {
         let planner = scope.spawn(|| {
-            for length in 200..230 {
-                let spectrum =
-                    fft::forward(device, &array(device, [length], Order::RowMajor, &signal[..length]));
-                let sum = spectrum.unwrap().to_vec().unwrap()[0];
-                assert_close("the sum", [sum], &[signal[..length].iter().sum()], 1e-13);
-            }
+            (200..230)
+                .for_each(|length| assert_first_is_the_sum(&device.default_stream(), &signal[..length]));
         });
         let values = device.upload(&[1f32, 2.0]).unwrap();
         while !planner.is_finished() {
