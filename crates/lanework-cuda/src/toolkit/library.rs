@@ -64,3 +64,19 @@ pub(crate) fn not_installed(need: &str, library: &str, wheel: &str) -> Error {
          `{wheel}`, and is looked for under CUDA_HOME and on the library path"
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_library_is_not_found_and_its_error_says_where_to_get_it() {
+        assert!(Library::find_in_turn(&["liblanework-absent.so.1"]).is_none());
+        let Error::Unavailable(text) = not_installed("an FFT", "cuFFT", "nvidia-cufft") else {
+            panic!("it is not `Unavailable`")
+        };
+        for part in ["an FFT needs cuFFT", "CUDA toolkit", "wheel `nvidia-cufft`", "CUDA_HOME"] {
+            assert!(text.contains(part), "{text}");
+        }
+    }
+}
