@@ -45,6 +45,35 @@ pub struct DeviceInfo {
     pub synchronous: bool,
     /// What it can run.
     pub limits: Limits,
+    /// How fast it runs that.
+    pub rates: Rates,
+}
+
+/// How fast a device is, for the planner's estimates. They come from its maker, never from a timing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Rates {
+    /// The highest clock of a multiprocessor.
+    pub megahertz: u32,
+    /// Lanes of a multiprocessor that can each start an `f32` instruction in one cycle.
+    pub f32_lanes: u32,
+    /// How many times lower the rate of `f64` instructions is.
+    pub f64_slowdown: u32,
+    /// Gigabytes a second, between the device's memory and all its multiprocessors.
+    pub memory_gigabytes: u32,
+    /// Bytes in the cache that all multiprocessors share.
+    pub l2_bytes: u32,
+}
+
+impl Rates {
+    /// An NVIDIA H100 SXM.
+    pub const H100: Self =
+        Self { megahertz: 1980, f32_lanes: 128, f64_slowdown: 2, memory_gigabytes: 3352, l2_bytes: 50 << 20 };
+    /// A mid-range card made for graphics, or one of Apple's larger GPUs, which emulate `f64` about as slowly.
+    pub const GRAPHICS_CARD: Self =
+        Self { megahertz: 1800, f32_lanes: 128, f64_slowdown: 64, memory_gigabytes: 450, l2_bytes: 8 << 20 };
+    /// A processor whose cores each have two vector units of 256 bits.
+    pub const CPU: Self =
+        Self { megahertz: 3000, f32_lanes: 16, f64_slowdown: 2, memory_gigabytes: 50, l2_bytes: 16 << 20 };
 }
 
 /// What a device can run. The run time checks each launch against these.
@@ -66,6 +95,10 @@ pub struct Limits {
     pub multiprocessor_shared_bytes: u32,
     /// Threads that a multiprocessor holds at a time.
     pub multiprocessor_threads: u32,
+    /// Blocks that a multiprocessor holds at a time.
+    pub multiprocessor_blocks: u32,
+    /// 32-bit registers of a multiprocessor; 0 where they are not known, or no limit.
+    pub multiprocessor_registers: u32,
     /// 32-bit registers of a block; 0 where they are no limit.
     pub block_registers: u32,
     /// Local bytes of a thread.

@@ -27,7 +27,7 @@ pub use contract::{
     Address, Cache, Command, Device, Event, Graph, HostMemory, Kernel, Launch, NoCache, Stream,
 };
 pub use error::{Error, Result};
-pub use facts::{DeviceInfo, DeviceKind, KernelFacts, Limits};
+pub use facts::{DeviceInfo, DeviceKind, KernelFacts, Limits, Rates};
 pub use fault::{Fault, FaultKind, Frame};
 pub use format::render;
 pub use parameters::{LaunchContext, Parameter, ParameterKind, ParameterLayout};

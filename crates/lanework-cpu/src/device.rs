@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use lanework_backend::{
-    self as backend, Address, Cache, Command, DeviceInfo, DeviceKind, Error, HostMemory, Limits, Result,
+    self as backend, Address, Cache, Command, DeviceInfo, DeviceKind, Error, HostMemory, Limits, Rates,
+    Result,
 };
 use lanework_ir::Module;
 
@@ -41,6 +42,8 @@ pub(crate) fn limits() -> Limits {
         shared_bytes: SHARED_BYTES,
         multiprocessor_shared_bytes: SHARED_BYTES,
         multiprocessor_threads: MAX_BLOCK_THREADS,
+        multiprocessor_blocks: MAX_BLOCK_THREADS / WARP_SIZE,
+        multiprocessor_registers: 0,
         block_registers: 0,
         local_bytes: LOCAL_BYTES,
         parameter_bytes: PARAMETER_BYTES,
@@ -56,6 +59,7 @@ fn info() -> DeviceInfo {
         memory_bytes: host::memory_bytes().unwrap_or(isize::MAX as u64),
         synchronous: true,
         limits: limits(),
+        rates: Rates::CPU,
     }
 }
 

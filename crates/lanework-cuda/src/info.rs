@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use lanework_backend::{DeviceInfo, DeviceKind, Error, Limits, Result};
+use lanework_backend::{DeviceInfo, DeviceKind, Error, Limits, Rates, Result};
 
 use crate::driver::sys::device_attribute as attribute;
 use crate::driver::{Driver, call, text_in};
@@ -68,9 +68,22 @@ pub(crate) fn of_device(driver: &Driver, device: c_int) -> Result<DeviceInfo> {
         shared_bytes: get(attribute::MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
         multiprocessor_shared_bytes: get(attribute::MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
         multiprocessor_threads: get(attribute::MAX_THREADS_PER_MULTIPROCESSOR)?,
+        multiprocessor_blocks: get(attribute::MAX_BLOCKS_PER_MULTIPROCESSOR)?,
+        multiprocessor_registers: get(attribute::MAX_REGISTERS_PER_MULTIPROCESSOR)?,
         block_registers: get(attribute::MAX_REGISTERS_PER_BLOCK)?,
         local_bytes: LOCAL_BYTES,
         parameter_bytes: if driver.version >= LARGE_PARAMETERS_VERSION { 32_764 } else { 4096 },
+    };
+    // The clocks are in kilohertz, and the bus moves its width in bits twice in each cycle.
+    let memory_kilobits = 2
+        * u64::from(get(attribute::MEMORY_CLOCK_RATE)?)
+        * u64::from(get(attribute::GLOBAL_MEMORY_BUS_WIDTH)?);
+    let rates = Rates {
+        megahertz: get(attribute::CLOCK_RATE)? / 1000,
+        f32_lanes: if capability <= 80 { 64 } else { 128 },
+        f64_slowdown: get(attribute::SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
+        memory_gigabytes: (memory_kilobits / 8_000_000) as u32,
+        l2_bytes: get(attribute::L2_CACHE_SIZE)?,
     };
     Ok(DeviceInfo {
         kind: DeviceKind::Cuda,
@@ -80,5 +93,6 @@ pub(crate) fn of_device(driver: &Driver, device: c_int) -> Result<DeviceInfo> {
         memory_bytes: memory_bytes as u64,
         synchronous: false,
         limits,
+        rates,
     })
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use lanework_backend::{Address, Cache, Command, Device, Error, Kernel, Launch, NoCache, Stream};
+use lanework_backend::{Address, Cache, Command, Device, Error, Kernel, Launch, NoCache, Rates, Stream};
 use lanework_cuda::{CudaDevice, current_context, ordinal_at};
 use lanework_fake_driver::{self as fake, status};
 use lanework_ir::{Builder, Module};
@@ -205,4 +205,9 @@ fn cached_code_is_used_unless_the_driver_refuses_it() {
     assert_eq!(load(), b".version 6.0");
     replace(b"from another driver");
     assert_eq!(load(), compiled);
+}
+
+#[test]
+fn the_rates_come_from_the_drivers_attributes() {
+    assert_eq!(device_in_new_context().0.info().rates, Rates::H100);
 }

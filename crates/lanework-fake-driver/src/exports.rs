@@ -228,6 +228,13 @@ fn of_device(attribute: c_int) -> Outcome<c_int> {
         (COMPUTE_CAPABILITY_MINOR, 0),
         (MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 228 << 10),
         (MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 227 << 10),
+        (MAX_BLOCKS_PER_MULTIPROCESSOR, 32),
+        (MAX_REGISTERS_PER_MULTIPROCESSOR, 65_536),
+        (CLOCK_RATE, 1_980_000),
+        (MEMORY_CLOCK_RATE, 2_619_000),
+        (GLOBAL_MEMORY_BUS_WIDTH, 5120),
+        (L2_CACHE_SIZE, 50 << 20),
+        (SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 2),
     ];
     blocks
         .chain(grids)

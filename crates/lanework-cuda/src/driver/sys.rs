@@ -62,12 +62,19 @@ pub mod device_attribute {
     pub const MAX_GRID_DIM: [i32; 3] = [5, 6, 7];
     pub const WARP_SIZE: i32 = 10;
     pub const MAX_REGISTERS_PER_BLOCK: i32 = 12;
+    pub const CLOCK_RATE: i32 = 13;
     pub const MULTIPROCESSOR_COUNT: i32 = 16;
+    pub const MEMORY_CLOCK_RATE: i32 = 36;
+    pub const GLOBAL_MEMORY_BUS_WIDTH: i32 = 37;
+    pub const L2_CACHE_SIZE: i32 = 38;
     pub const MAX_THREADS_PER_MULTIPROCESSOR: i32 = 39;
     pub const COMPUTE_CAPABILITY_MAJOR: i32 = 75;
     pub const COMPUTE_CAPABILITY_MINOR: i32 = 76;
     pub const MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: i32 = 81;
+    pub const MAX_REGISTERS_PER_MULTIPROCESSOR: i32 = 82;
+    pub const SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO: i32 = 87;
     pub const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: i32 = 97;
+    pub const MAX_BLOCKS_PER_MULTIPROCESSOR: i32 = 106;
 }
 
 pub mod function_attribute {

@@ -5,7 +5,7 @@ mod vulkan;
 
 use std::sync::{Arc, LazyLock};
 
-use lanework_backend::{Device, DeviceInfo, DeviceKind, Error, Limits, Result};
+use lanework_backend::{Device, DeviceInfo, DeviceKind, Error, Limits, Rates, Result};
 use parking_lot::Mutex;
 use wgpu::{Backend, Backends, DeviceType, Features};
 
@@ -33,6 +33,8 @@ pub struct Options {
 struct Details {
     memory_bytes: Option<u64>,
     multiprocessors: Option<u32>,
+    /// Whether it is a card made for computing, whose `f64` is fast.
+    is_for_computing: bool,
     floats: Option<[Floats; 2]>,
 }
 
@@ -181,7 +183,7 @@ impl Adapter {
     fn describe(&self, target: &Target, details: &Details) -> DeviceInfo {
         let limits = self.raw.limits();
         let threads = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
-        // Only the sizes of grids depend on this, so a guess will do.
+        // Only the sizes of grids and the planner's estimates depend on this, so a guess will do.
         let multiprocessors = details.multiprocessors.unwrap_or_else(|| match self.info.device_type {
             DeviceType::Cpu => std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
             DeviceType::DiscreteGpu => 64,
@@ -208,9 +210,16 @@ impl Adapter {
                 shared_bytes: target.shared_bytes,
                 multiprocessor_shared_bytes: target.shared_bytes.max(64 << 10),
                 multiprocessor_threads: 2 * threads,
+                multiprocessor_blocks: 32,
+                multiprocessor_registers: 0,
                 block_registers: 0,
                 local_bytes: crate::LOCAL_BYTES,
                 parameter_bytes: crate::PARAMETER_BYTES,
+            },
+            rates: match self.info.device_type {
+                DeviceType::Cpu => Rates::CPU,
+                _ if details.is_for_computing => Rates::H100,
+                _ => Rates::GRAPHICS_CARD,
             },
         }
     }

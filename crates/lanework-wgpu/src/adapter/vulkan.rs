@@ -36,6 +36,8 @@ pub fn details(adapter: &wgpu::Adapter) -> Option<Details> {
     Some(Details {
         memory_bytes: heaps.map(|heap| heap.size).max(),
         multiprocessors: Some(nvidia.shader_sm_count).filter(|&count| count != 0),
+        // Since Volta, NVIDIA's cards for graphics hold at most 48 warps.
+        is_for_computing: nvidia.shader_warps_per_sm >= 64,
         floats: Some(floats.map(|(specials, subnormals)| Floats {
             can_keep_specials: specials == vk::TRUE,
             can_keep_subnormals: subnormals == vk::TRUE,

@@ -4,14 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lanework_plan::{Options, PlanError, PointFunction, Processor, Strategy, Target, WaveSettings};
+use lanework_plan::{Options, PlanError, PointFunction, Strategy, Target, WaveSettings};
 
 use super::executable::Executable;
 use super::signature::sealed::Token;
 use super::stored::Entry;
 use super::{Function, Inputs, Outputs, PointFn, search};
 use crate::runtime::profile;
-use crate::{Device, DeviceKind, Error, ErrorKind, Result};
+use crate::{Device, Error, ErrorKind, Result};
 
 /// A way to place a function's work on threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -231,14 +231,7 @@ impl Compiler {
     }
 
     pub(super) fn target(&self) -> Target {
-        let limits = &self.device.info().limits;
-        Target {
-            processor: if self.device.kind() == DeviceKind::Cpu { Processor::Cpu } else { Processor::Gpu },
-            processors: limits.multiprocessors,
-            warp_size: limits.warp_size,
-            max_block_threads: limits.block_threads,
-            max_shared_bytes: limits.shared_bytes,
-        }
+        Target::of(self.device.info())
     }
 
     /// Plans a traced function, or finds its plan in the cache, and compiles the kernels.
