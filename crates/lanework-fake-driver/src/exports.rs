@@ -158,7 +158,7 @@ exports! { s;
     cuLinkDestroy(link: Handle) => s.destroy(link)?;
     cuModuleLoadDataEx(module: &mut Handle, image: Text, _: c_uint, _: Place, _: Place) => {
         *module = s.create(s.current()?, code(&image)?);
-        s.context(s.current()?).loads += 1
+        s.context(s.current()?).loaded.push(image.read())
     };
     cuModuleUnload(module: Handle) => s.destroy(module)?;
     cuModuleGetFunction(function: &mut Handle, module: Handle, name: Text) => {

@@ -92,7 +92,12 @@ pub fn launches(context: *mut c_void) -> Vec<Launch> {
 
 /// How many modules have been loaded in a context.
 pub fn loads(context: *mut c_void) -> usize {
-    state().context(Handle(context)).loads
+    state().context(Handle(context)).loaded.len()
+}
+
+/// The PTX of each module that has been loaded in a context, oldest first.
+pub fn loaded_code(context: *mut c_void) -> Vec<String> {
+    state().context(Handle(context)).loaded.clone()
 }
 
 /// Says what each entry of a name does when it runs.

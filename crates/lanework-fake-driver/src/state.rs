@@ -38,7 +38,7 @@ pub struct State {
 pub struct Context {
     pub device: i32,
     pub launches: Vec<Launch>,
-    pub loads: usize,
+    pub loaded: Vec<String>,
     lost: Option<Status>,
 }
 
