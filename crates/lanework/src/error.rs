@@ -124,6 +124,17 @@ impl Error {
     }
 }
 
+impl From<lanework_stage::Error> for Error {
+    fn from(error: lanework_stage::Error) -> Self {
+        use lanework_stage::Error::*;
+        match error {
+            Invalid(message) => Self::new(ErrorKind::InvalidArgument, message),
+            Limit(message) => Self::new(ErrorKind::Limit, message),
+            Trace(message) => Self::new(ErrorKind::Trace, message),
+        }
+    }
+}
+
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
         Self(Arc::new(Cause::Fault(Box::new(fault))))

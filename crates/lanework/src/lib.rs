@@ -41,32 +41,29 @@ pub mod fft;
 mod files;
 pub mod function;
 pub mod integrate;
-mod intrinsics;
 pub mod linalg;
 #[cfg(doctest)]
 mod manual;
 mod random;
 mod runtime;
-mod stage;
-mod symbolic;
 mod text;
-mod trace;
-mod value;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Expression, Lazy, NdSlice, Order};
 pub use error::{Error, ErrorKind, Result};
 pub use function::{Compiler, FloatMode, Function, Plan, Report, Separate};
 pub use integrate::{Integral, Integrator};
-pub use intrinsics::{Atomic, block, grid, warp};
 pub use lanework_macros::{DeviceValue, device, kernel, staged};
+#[doc(hidden)]
+pub use lanework_stage::__device_value_items;
+pub use lanework_stage::{
+    Atomic, Condition, DeviceValue, Number, Real, Staged, Symbolic, Table, Val, block, branches, grid,
+    select, warp,
+};
 pub use random::Philox;
 pub use runtime::{
     Arguments, Buffer, Call, CompiledKernel, Device, DeviceKind, Event, Fault, FaultKind, Frame, Graph,
     Kernel, MemoryUsage, Pinned, Queue, Readable, Recorder, Shape, Stream, Transfer, View, ViewMut, Writable,
 };
-pub use symbolic::{Condition, Number, Real, Table, Val, select};
-pub use trace::branches;
-pub use value::{DeviceValue, Staged, Symbolic};
 pub use {num_complex, num_traits};
 
 /// In a `#[kernel]` or a `#[device]` function, leaves an expression to plain Rust.
@@ -84,7 +81,7 @@ macro_rules! host {
 ///
 /// Most generic code wants [`Real`] or [`Number`] instead, which plain and symbolic numbers both have.
 pub mod scalar {
-    pub use crate::value::{Bitwise, Floating, Integer, Numeric, Scalar};
+    pub use lanework_stage::value::{Bitwise, Floating, Integer, Numeric, Scalar};
 }
 
 /// What most programs need: `use lanework::prelude::*;`.

@@ -1,7 +1,20 @@
 //! What generated code names. None of it is part of the API.
 
-pub use bumpalo::Bump as Arena;
 pub use lanework_ir::{Atomic, NumberStyle, Type};
+pub use lanework_stage::Arena;
+pub use lanework_stage::entry::kernel::{Attributes, slice_argument, value_argument};
+pub use lanework_stage::handover::{Callee, begin as calling_path, refuse_shadowed};
+pub use lanework_stage::stage::flow::*;
+pub use lanework_stage::stage::format::*;
+pub use lanework_stage::stage::lift::*;
+pub use lanework_stage::stage::loan::Lender;
+pub use lanework_stage::stage::rounds::For;
+pub use lanework_stage::stage::sequence::{Span, places};
+pub use lanework_stage::stage::storage::{Array, Slice, Stored, Untyped, held};
+pub use lanework_stage::stage::unit::Unit;
+pub use lanework_stage::symbolic::tag::{Tag, Variants};
+pub use lanework_stage::trace::Node;
+pub use lanework_stage::value::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, convert};
 pub use num_complex::Complex;
 
 pub use crate::array::in_kernel::{StagedArray, array_argument, read_array, write_array};
@@ -12,19 +25,11 @@ pub use crate::runtime::{
     Argument, DiskCache, KernelCell, alias, as_bytes, as_bytes_mut, by_value, cuda_count, host_name, lend,
     read, unfilled, write,
 };
-pub use crate::stage::flow::*;
-pub use crate::stage::format::*;
-pub use crate::stage::lift::*;
-pub use crate::stage::loan::Lender;
-pub use crate::stage::rounds::For;
-pub use crate::stage::sequence::{Span, places};
-pub use crate::stage::storage::{Array, Slice, Stored, Untyped, held};
-pub use crate::symbolic::tag::{Tag, Variants};
-pub use crate::trace::Node;
-pub use crate::trace::handover::{Callee, begin as calling_path, refuse_shadowed};
-pub use crate::trace::kernel::{Attributes, slice_argument, trace as trace_kernel, value_argument};
-pub use crate::trace::unit::Unit;
-pub use crate::value::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, convert};
+
+/// Records a `#[kernel]`.
+pub fn trace_kernel(attributes: Attributes, body: fn()) -> crate::Result<lanework_ir::Module> {
+    Ok(lanework_stage::entry::kernel::trace(attributes, body)?)
+}
 
 /// Functions of one point whose types are known only at run time.
 pub mod dynamic {
@@ -43,11 +48,11 @@ pub mod known_macros {
 
 /// The traits whose methods generated code calls.
 pub mod methods {
-    pub use crate::stage::lift::{Announce as _, ComplexAlias as _, LeaveAsIs as _};
-    pub use crate::stage::loan::LendValue as _;
-    pub use crate::stage::place::CustomIndex as _;
-    pub use crate::stage::sequence::{IntoSequence as _, Sequence as _};
-    pub use crate::stage::storage::{
+    pub use lanework_stage::stage::lift::{Announce as _, ComplexAlias as _, LeaveAsIs as _};
+    pub use lanework_stage::stage::loan::LendValue as _;
+    pub use lanework_stage::stage::place::CustomIndex as _;
+    pub use lanework_stage::stage::sequence::{IntoSequence as _, Sequence as _};
+    pub use lanework_stage::stage::storage::{
         Access as _, AsStorage as _, SliceMethods as _, Unchangeable as _, Whole as _,
     };
 }

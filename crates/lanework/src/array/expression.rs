@@ -2,12 +2,12 @@
 
 use std::ops::{Add, Range};
 
+use lanework_stage::value::Numeric;
 use num_traits::Zero;
 
 use super::lazy::Made;
 use super::reductions::{Extreme, Over, count_of, single, untyped};
 use super::{Array, ArrayBase, ArrayView, Lazy, Memory, Order};
-use crate::value::Numeric;
 use crate::{DeviceValue, Number, Real, Result, Staged, Symbolic};
 
 pub(super) mod sealed {
@@ -88,7 +88,8 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
         combine: impl Fn(Staged<Self::Item>, Staged<Self::Item>) -> Staged<Self::Item>,
     ) -> Result<Self::Item> {
         let Some(total) = self.lazy().reduce_over(Over::All, &combine)? else { return Ok(start) };
-        let with_start = total.lazy().map_as(|total| combine(crate::value::convert(start), total)).eval()?;
+        let with_start =
+            total.lazy().map_as(|total| combine(lanework_stage::value::convert(start), total)).eval()?;
         Ok(single(Some(with_start))?.unwrap_or(start))
     }
 

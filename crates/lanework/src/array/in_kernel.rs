@@ -3,15 +3,16 @@
 use std::ops::{Index, IndexMut};
 
 use lanework_ir::CheckKind;
+use lanework_stage::entry::kernel::{slice_argument, value_argument};
+use lanework_stage::stage::place::Place;
+use lanework_stage::stage::storage::{Slice, Storage};
+use lanework_stage::trace::record;
+use lanework_stage::value::Compares;
 
 use super::base::check_fills;
 use super::strides::Strides;
 use super::{ArrayBase, Memory, Order};
 use crate::runtime::{Arguments, by_value, read, write};
-use crate::stage::place::Place;
-use crate::stage::storage::{Slice, Storage};
-use crate::trace::kernel::{slice_argument, value_argument};
-use crate::trace::record;
 use crate::{DeviceValue, Result, Staged, Val, Writable};
 
 /// How a kernel sees an array: `&NdSlice<T, N>` is to an array or a view what `&[T]` is to a buffer.

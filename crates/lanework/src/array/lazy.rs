@@ -4,15 +4,16 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
 
+use lanework_stage::stage::flow::when;
+use lanework_stage::stage::place::Place;
+use lanework_stage::stage::storage::Access;
+use lanework_stage::trace::{self, Node};
+use lanework_stage::value::{assemble, convert, leaves};
+
 use super::engine::{Lookup, Operand, Source};
 use super::strides::{Strides, count, dense_steps};
 use super::{Array, ArrayBase, ArrayView, Expression, Memory, Order};
 use crate::runtime::Mode;
-use crate::stage::flow::when;
-use crate::stage::place::Place;
-use crate::stage::storage::Access;
-use crate::trace::{self, Node};
-use crate::value::{assemble, convert, leaves};
 use crate::{Device, DeviceValue, Result, Staged, Stream, Symbolic, Val, branches};
 
 /// The element type of an array whose elements are made by a closure that returns `U`.
@@ -180,3 +181,6 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
         Ok(kept)
     }
 }
+
+/// A fault names the line of the user's that made a step of the chain, and none of this file.
+pub(super) const FILE: &str = file!();

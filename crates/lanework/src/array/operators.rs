@@ -2,12 +2,12 @@
 
 use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 
+use lanework_stage::value::convert;
 use num_complex::Complex;
 
 use super::expression::sealed::Sealed;
 use super::lazy::at_caller;
 use super::{ArrayBase, ArrayView, Expression, Lazy, Memory};
-use crate::value::convert;
 use crate::{DeviceValue, Staged};
 
 /// Calls `$implement` with the generics, type and element of each kind of [`Expression`].
@@ -109,3 +109,6 @@ macro_rules! numbers {
 }
 
 numbers!(f32, f64, Complex<f32>, Complex<f64>, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+
+/// A fault names the line of the user's that made a step of the chain, and none of this file.
+pub(super) const FILE: &str = file!();

@@ -2,13 +2,15 @@
 
 use std::ops::{Add, Range};
 
+use lanework_stage::stage::lift::holds;
+use lanework_stage::trace::Node;
+use lanework_stage::value::Compares;
+use lanework_stage::value::{assemble, convert, leaves};
+
 use super::lazy::call_user;
 use super::strides::{check_axis, dense_steps};
 use super::{Array, Expression, Lazy, Order};
 use crate::bins::{EqualBins, bin_within};
-use crate::stage::lift::holds;
-use crate::trace::Node;
-use crate::value::{assemble, convert, leaves};
 use crate::{DeviceValue, Error, Number, Real, Result, Staged, Val, select};
 
 /// The axes that are reduced.
@@ -175,7 +177,7 @@ impl<T: Real, const N: usize> Lazy<'_, T, N> {
         let bin_of = move |x: Staged<T>| {
             let bin = Val::<u32>::new(leaves(bin_within(parts, x))[0].cast(lanework_ir::Type::U32));
             let is_inside = holds(|| x >= parts.low) & holds(|| x < parts.high);
-            is_inside.choose(bin.cast::<usize>().min((bins - 1).into()), bins.into())
+            select(is_inside, bin.cast::<usize>().min((bins - 1).into()), bins.into())
         };
         self.map_as::<usize, _>(bin_of).bincount(bins)
     }

@@ -1,11 +1,11 @@
 //! Sorting, by way of unsigned keys that are in the order of the elements.
 
 use lanework_ir::{Binary, Compare, Constant, Type, Unary};
+use lanework_stage::trace::Node;
+use lanework_stage::value::Numeric;
 
 use super::radix::{Sorted, sort_narrow, sort_wide};
 use super::{Array, Expression, Lazy, Order};
-use crate::trace::Node;
-use crate::value::Numeric;
 use crate::{Buffer, Error, Result, Stream, Val};
 
 type Sort<Key> = fn(&Stream, Buffer<Key>, Buffer<usize>, u32) -> Result<Sorted<Key>>;

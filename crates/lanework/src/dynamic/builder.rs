@@ -8,12 +8,12 @@ use lanework_ir::{
     FunctionId, MAX_CALL_DEPTH, Memory, MemoryId, Module, Op, SiteId, Space, Type,
 };
 use lanework_plan::MAX_OPERATIONS;
+use lanework_stage::trace::{MAX_INSTRUCTIONS, Node};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::operation::listed;
 use super::{Graph, Operation, guards};
 use crate::runtime::process;
-use crate::trace::{MAX_INSTRUCTIONS, Node};
 use crate::{Error, ErrorKind, Result};
 
 /// Bytes in a look-up table.

@@ -4,11 +4,11 @@ use lanework_ir::{
     self as ir, Address, Check, CheckId, FunctionId, Memory, MemoryId, Module, Op, Site, SiteId, Space, Type,
 };
 use lanework_plan::{PointFunction, Port};
+use lanework_stage::trace::{self, Trace};
+use lanework_stage::value::Layout;
 
 use super::Function;
 use super::operation::listed;
-use crate::trace::{self, Trace};
-use crate::value::Layout;
 use crate::{Compiler, Error, Result, Val};
 
 /// Where the next so many parameters of a [`Graph`] come from. They are laid out as a C struct.

@@ -1,10 +1,10 @@
 //! From a closure's type to what its calls take and give.
 
-use lanework_plan::{PointFunction, Port};
+use lanework_plan::PointFunction;
+use lanework_stage::entry::point::{self, Borrowed, PointTracer};
 
-use self::sealed::{Borrowed, Operand, Passed, Returned};
+use self::sealed::{Operand, Passed, Returned};
 use crate::runtime::Span;
-use crate::trace::point::{self, PointTracer};
 use crate::{Buffer, Device, DeviceValue, Readable, Result, Symbolic, Table, Writable};
 
 /// Results that go to separate buffers. A plain tuple goes to one buffer of tuples.
@@ -74,7 +74,7 @@ pub trait Destinations<O> {
 
 /// No other crate can name these, so none can implement the traits above.
 pub(super) mod sealed {
-    use super::{Outputs, Port, Span};
+    use super::{Outputs, Span};
 
     pub struct Token;
 
@@ -87,14 +87,6 @@ pub(super) mod sealed {
         Parameter(smallvec::SmallVec<[u8; 32]>),
     }
 
-    /// What a closure takes by reference.
-    pub trait Borrowed {
-        /// What stands for it in the function's type.
-        type Marker;
-        fn port(name: &str) -> Option<Port>;
-        fn declare(tracer: Tracer<'_>, name: &str) -> Self;
-    }
-
     /// What a closure returns.
     pub trait Returned {
         type Plain: Outputs;
@@ -104,30 +96,6 @@ pub(super) mod sealed {
     /// One of several things that a call takes.
     pub trait Passed<Marker> {
         fn operand(&self) -> Operand<'_>;
-    }
-}
-
-impl<S: Symbolic> Borrowed for S {
-    type Marker = Buffer<S::Plain>;
-
-    fn port(name: &str) -> Option<Port> {
-        Some(point::port::<S::Plain>(name))
-    }
-
-    fn declare(tracer: sealed::Tracer<'_>, _name: &str) -> Self {
-        tracer.0.input::<S::Plain>()
-    }
-}
-
-impl<T: DeviceValue> Borrowed for Table<T> {
-    type Marker = Self;
-
-    fn port(_name: &str) -> Option<Port> {
-        None
-    }
-
-    fn declare(tracer: sealed::Tracer<'_>, name: &str) -> Self {
-        tracer.0.table(name)
     }
 }
 
@@ -249,21 +217,21 @@ macro_rules! closures {
             $($V: Symbolic,)*
             R: Returned,
         {
-            type Input = closures!(@list [$($B::Marker,)* $($V::Plain,)*]);
+            type Input = closures!(@list [$($B::Marker<Buffer<$B::Element>>,)* $($V::Plain,)*]);
             type Output = R::Plain;
 
             fn trace(self, name: &str, _: sealed::Token) -> Result<PointFunction> {
                 let mut next_name = argument_names();
                 let ports = [A::port(&next_name()), $($B::port(&next_name())),*];
                 let mut next_name = argument_names();
-                point::trace(name, ports.into_iter().flatten().collect(), |tracer| {
+                Ok(point::trace(name, ports.into_iter().flatten().collect(), |tracer| {
                     let results = self(
-                        &<A as Borrowed>::declare(sealed::Tracer(tracer), &next_name()),
-                        $(&$B::declare(sealed::Tracer(tracer), &next_name()),)*
+                        &<A as Borrowed>::declare(tracer, &next_name()),
+                        $(&$B::declare(tracer, &next_name()),)*
                         $(tracer.parameter::<$V::Plain>(&next_name()),)*
                     );
                     results.declare(sealed::Tracer(tracer));
-                })
+                })?)
             }
         }
     };

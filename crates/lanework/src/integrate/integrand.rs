@@ -2,10 +2,10 @@
 
 use lanework_ir::{Binary, Function, Op, Type, Unary, Value};
 use lanework_plan::{PointFunction, Port};
+use lanework_stage::entry::point;
 
 use super::Integrator;
 use crate::function::Stages;
-use crate::trace::point;
 use crate::{Result, Val};
 
 /// What an integrand's closure gives: one symbolic `f64` or `f32`, or an array or `Vec` of several.

@@ -1,6 +1,9 @@
 //! The kernel that counts how often each number occurs.
 
 use lanework_ir::Atomic;
+use lanework_stage::stage::flow::when;
+use lanework_stage::stage::storage::{Access, Slice};
+use lanework_stage::value::Compares;
 
 use super::program::{Code, Program, Template};
 use super::shared::{SHARED_BYTES, stride_loop};
@@ -8,8 +11,6 @@ use super::walk::{Walk, Walker};
 use super::{Operand, Source};
 use crate::array::{Array, Order};
 use crate::runtime::Mode;
-use crate::stage::flow::when;
-use crate::stage::storage::{Access, Slice};
 use crate::{Error, Result, Val, block};
 
 const THREADS: usize = 256;

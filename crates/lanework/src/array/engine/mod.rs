@@ -17,12 +17,13 @@ mod walk;
 use std::ops::Deref;
 use std::rc::Rc;
 
+use lanework_stage::stage::place::Place;
+use lanework_stage::trace::Node;
+use lanework_stage::value::Layout;
+
 use self::steps::{Action, Step};
 use super::{ArrayView, Order};
 use crate::runtime::{Mode, Span};
-use crate::stage::place::Place;
-use crate::trace::Node;
-use crate::value::Layout;
 use crate::{Device, DeviceValue, Error, Result, Stream};
 
 /// A function of the scalars of two elements.

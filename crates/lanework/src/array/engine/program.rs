@@ -3,14 +3,17 @@
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use lanework_ir::{Address, Binary, FunctionId, MemoryId, Module, Op, Space, Type, Value};
+use lanework_stage::entry::kernel::{Attributes, trace_onto};
+use lanework_stage::stage::unit;
+use lanework_stage::trace::{self, Node, with};
+use lanework_stage::value::Layout;
 use rustc_hash::FxHashMap;
 
 use super::steps::{Reads, trace_steps};
 use super::walk::{Pattern, Walk, Walker};
 use super::{Combine, Lookup, Operand, Source};
+use crate::array::{lazy, operators};
 use crate::runtime::{Argument, Mode};
-use crate::trace::{self, Node, unit, with};
-use crate::value::Layout;
 use crate::{Kernel, Result, Shape};
 
 /// Numbers of one chain that become parameters. Any further ones are compiled in.
@@ -84,20 +87,25 @@ impl<'a> Program<'a> {
     ) -> Result<Self> {
         let steps = source.last.in_order();
         let Reads { inputs, types, ranges, lookups } = Reads::of(&steps)?;
-        let (mut module, (numbers, element, combine, check)) = trace::library(|| {
-            let numbers =
-                declare("numbers", Space::Argument, &Layout { size: 0, align: 8, fields: Vec::new() });
-            let memories = lookups.iter().map(|lookup| {
-                declare(lookup.name, Space::Buffer { writable: lookup.mode != Mode::Read }, &lookup.layout)
-            });
-            let memories = memories.collect();
-            let element = define("element", &types, |params| {
-                trace_steps(&steps, ranges.into_iter().map(|range| params[range].to_vec()), memories)
-            });
-            let pair = with(|trace| trace.module[element].results.repeat(2));
-            let combine = combine.map(|combine| define("combine", &pair, combine));
-            (numbers, element, combine, check.map(|check| define("check", &pair, check)))
-        })?;
+        let (mut module, (numbers, element, combine, check)) =
+            trace::library(&[lazy::FILE, operators::FILE], || {
+                let numbers =
+                    declare("numbers", Space::Argument, &Layout { size: 0, align: 8, fields: Vec::new() });
+                let memories = lookups.iter().map(|lookup| {
+                    declare(
+                        lookup.name,
+                        Space::Buffer { writable: lookup.mode != Mode::Read },
+                        &lookup.layout,
+                    )
+                });
+                let memories = memories.collect();
+                let element = define("element", &types, |params| {
+                    trace_steps(&steps, ranges.into_iter().map(|range| params[range].to_vec()), memories)
+                });
+                let pair = with(|trace| trace.module[element].results.repeat(2));
+                let combine = combine.map(|combine| define("combine", &pair, combine));
+                (numbers, element, combine, check.map(|check| define("check", &pair, check)))
+            })?;
         let mut parameters = Vec::new();
         for function in [element].into_iter().chain(combine).chain(check) {
             numbers_to_parameters(&mut module, function, numbers, &mut parameters);
@@ -134,10 +142,9 @@ impl<'a> Program<'a> {
 
 fn build((code, pattern, (name, _)): &Key, template: &dyn Template) -> Result<Kernel> {
     let block = template.block_threads().map(|threads| [threads as u64, 1, 1]);
-    let attributes = trace::kernel::Attributes { name, block, fuse: true };
-    let module = trace::kernel::trace_onto(code.module.clone(), attributes, || {
-        template.trace(code, &Walker::declare(pattern))
-    })?;
+    let attributes = Attributes { name, block, fuse: true };
+    let module =
+        trace_onto(code.module.clone(), attributes, || template.trace(code, &Walker::declare(pattern)))?;
     Ok(Kernel::from_module(module, false))
 }
 

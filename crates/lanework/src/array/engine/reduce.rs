@@ -5,15 +5,17 @@
 
 use std::rc::Rc;
 
+use lanework_stage::stage::flow::when;
+use lanework_stage::trace::Node;
+use lanework_stage::value::Compares;
+use lanework_stage::value::Layout;
+
 use super::program::{Code, Program, Template};
 use super::shared::{Board, block_threads, change_if, stride_loop};
 use super::walk::{Walk, Walker};
 use super::{Combine, Operand, Source};
 use crate::array::Array;
 use crate::runtime::{Mode, Span};
-use crate::stage::flow::when;
-use crate::trace::Node;
-use crate::value::Layout;
 use crate::{DeviceValue, Result, Val, block};
 
 /// The group of the axes that stay.

@@ -3,6 +3,10 @@
 //! A first launch finds the total of each tile, those totals are scanned, and a second launch scans each tile from
 //! the total before it. No block waits for another, so the order of a sum is fixed and any device can run it.
 
+use lanework_stage::stage::flow::when;
+use lanework_stage::trace::Node;
+use lanework_stage::value::Compares;
+
 use super::program::{Code, Program, Template};
 use super::shared::{Board, block_threads, change_if};
 use super::walk::{Walk, Walker};
@@ -10,8 +14,6 @@ use super::{Combine, Operand, Source};
 use crate::array::Order;
 use crate::array::strides::dense_steps;
 use crate::runtime::Mode;
-use crate::stage::flow::when;
-use crate::trace::Node;
 use crate::{Buffer, DeviceValue, Result, Val, View, block};
 
 /// Neighbouring elements that one thread scans, unless one access holds more.

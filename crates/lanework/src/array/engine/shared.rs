@@ -3,16 +3,16 @@
 use std::ops::Range;
 
 use lanework_ir::{Address, MemoryId, Op, Space, Type};
+use lanework_stage::stage::flow::when;
+use lanework_stage::stage::rounds::For;
+use lanework_stage::stage::sequence::{Sequence, Span};
+use lanework_stage::stage::storage::Storage;
+use lanework_stage::trace::{Node, with};
+use lanework_stage::value::Layout;
 
 use super::program::declare;
 use super::walk::access;
 use crate::Val;
-use crate::stage::flow::when;
-use crate::stage::rounds::For;
-use crate::stage::sequence::{Sequence, Span};
-use crate::stage::storage::Storage;
-use crate::trace::{Node, with};
-use crate::value::Layout;
 
 /// Threads in a block, unless their elements would not fit its shared memory.
 const BLOCK_THREADS: usize = 256;

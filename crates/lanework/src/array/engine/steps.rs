@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use lanework_ir::{MemoryId, Type};
+use lanework_stage::trace::Node;
 use rustc_hash::FxHashMap;
 
 use super::{Lookup, Operand};
-use crate::trace::Node;
 use crate::{Error, ErrorKind, Result};
 
 /// A template repeats a chain's code many times, and a GPU's compiler takes too long for more steps.

@@ -5,12 +5,14 @@
 use std::rc::Rc;
 
 use lanework_ir::{Binary, Compare, Constant, Type};
+use lanework_stage::stage::format::Message;
+use lanework_stage::trace::Node;
+use lanework_stage::value::Compares;
+use lanework_stage::value::Layout;
 
 use super::{Combine, Operand, Source};
 use crate::array::Array;
 use crate::array::lazy::at_caller;
-use crate::trace::Node;
-use crate::value::Layout;
 use crate::{DeviceValue, Result, Val, View};
 
 /// The places of the integers among the scalars of a `T`.
@@ -38,9 +40,10 @@ fn add_with_carries(add: Combine, pair: &[Node], integers: &[usize]) -> Vec<Node
 fn without_carries() -> impl Fn(Vec<Node>, &[usize]) -> Vec<Node> {
     let fit = at_caller(|carry: Node, ty: Type| {
         let remedy = if ty.size() < 8 { "i64" } else { "f64" };
-        Val::<i64>::new(carry).equals(0.into()).or_panic(&format!(
+        let message = format!(
             "the sum overflows `{ty}`; convert the elements first, as with `.map(Val::cast::<{remedy}>)`"
-        ));
+        );
+        Message::default().text(&message).assert(Val::<i64>::new(carry).equals(0.into()));
     });
     move |mut sum, integers| {
         let carries = sum.split_off(sum.len() - integers.len());

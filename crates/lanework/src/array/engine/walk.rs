@@ -1,12 +1,12 @@
 //! How a kernel finds the elements of strided arrays: on the host a [`Walk`], and in the kernel a [`Walker`].
 
 use lanework_ir::{Address, Atomic, Binary, MemoryId, Op, Space, Type};
+use lanework_stage::trace::{Node, with};
+use lanework_stage::value::Layout;
 
 use super::Operand;
 use super::program::declare;
 use crate::runtime::{Argument, Mode};
-use crate::trace::{Node, with};
-use crate::value::Layout;
 use crate::{Device, DeviceKind, Val};
 
 /// Bytes in the widest access of a GPU.
@@ -270,7 +270,11 @@ impl<'a> Walker<'a> {
         let (mut offsets, runs) = (from.clone(), &self.groups[group]);
         for (position, (length, steps)) in runs.iter().enumerate() {
             // No run is empty, so the division needs no check.
-            let rest = if position + 1 < runs.len() { index.binary(Binary::Div, *length) } else { 0.into() };
+            let rest = if position + 1 < runs.len() {
+                Val::new(index.0.binary(Binary::Div, length.0))
+            } else {
+                0.into()
+            };
             let along = index - rest * *length;
             offsets.iter_mut().zip(steps).for_each(|(offset, step)| *offset += along * *step);
             index = rest;

@@ -1,0 +1,4 @@
+//! Tracing a whole kernel, or a function of one point.
+
+pub mod kernel;
+pub mod point;

@@ -1,0 +1,171 @@
+//! Carries run-time values through a method's plain parameters and result.
+//!
+//! Staged code calls a method by the name that the user wrote, and that method may have plain types in its
+//! signature: `fn powi(self, n: i32)`. The caller then passes a stand-in and leaves the real value here. A callee
+//! that knows about tracing claims it; if none does, the trace fails, so a stand-in is never computed with.
+//!
+//! Positions count the receiver as 0, so they are the same for `x.powi(n)` and `R::powi(x, n)`.
+
+use std::any::type_name;
+
+use crate::DeviceValue;
+use crate::trace::{Node, fail, try_with, with};
+use crate::value::{assemble, convert, leaves, sample};
+
+/// For each argument evaluated so far: its position, and its real scalars if a stand-in was passed.
+type Passed = Vec<(usize, Option<Vec<Node>>)>;
+
+/// The position that stands for a result.
+const RESULT: usize = 100;
+
+/// A method call of staged code that is under way.
+pub(crate) struct Handover {
+    method: &'static str,
+    receiver: &'static str,
+    /// Whether the host would look among the type's own functions first.
+    prefers_inherent: bool,
+    /// The staged functions that were running, so that nothing inside the callee is taken for it.
+    depth: usize,
+    arguments: usize,
+    passed: Passed,
+    claimed: bool,
+    result: Option<Vec<Node>>,
+}
+
+fn without_references(mut name: &str) -> &str {
+    while let Some(rest) = name.strip_prefix("&mut ").or_else(|| name.strip_prefix('&')) {
+        name = rest;
+    }
+    name
+}
+
+/// Announces a call of `method` on a `T`, whose other arguments are evaluated next.
+#[track_caller]
+pub fn begin<T: ?Sized>(method: &'static str, arguments: usize, prefers_inherent: bool) {
+    let receiver = without_references(type_name::<T>());
+    crate::trace::record(|trace| {
+        trace.handovers.push(Handover {
+            method,
+            receiver,
+            prefers_inherent,
+            depth: trace.depth(),
+            arguments,
+            passed: Vec::new(),
+            claimed: false,
+            result: None,
+        });
+    });
+}
+
+/// Notes the next argument; `hidden` has its scalars if the callee gets a stand-in.
+pub fn pass(position: usize, hidden: Option<Vec<Node>>) {
+    with(|trace| trace.handovers.last_mut().map(|call| call.passed.push((position, hidden))));
+}
+
+/// A function without the attribute may pass a call on to one of the same name that has it, but not change it.
+#[track_caller]
+fn expect_stand_in<Plain: DeviceValue>(given: Plain, position: usize, method: &str) {
+    if leaves(given) != leaves(sample::<Plain>(position)) {
+        lacks_attribute(method);
+    }
+}
+
+#[track_caller]
+fn lacks_attribute(method: &str) -> ! {
+    fail(format_args!(
+        "`{method}` takes a plain number, but this one is known only at run time; mark it with `#[device]`"
+    ))
+}
+
+/// Stops a trace that would call a trait's function where the host calls the type's own.
+#[track_caller]
+pub fn refuse_shadowed(function: &str) -> ! {
+    fail(format_args!(
+        "the type has a `{function}` of its own, which Rust prefers to the trait's; mark that `impl` with \
+         `#[device]`, or name the trait, as `<Type as Trait>::{function}(..)`"
+    ))
+}
+
+/// Ends the call, and gives the scalars of its result if the callee returned a stand-in.
+#[track_caller]
+pub fn end() -> Option<(Vec<Node>, &'static str)> {
+    let call = with(|trace| trace.handovers.pop())?;
+    if !call.claimed && call.passed.iter().any(|(_, hidden)| hidden.is_some()) {
+        lacks_attribute(call.method);
+    }
+    call.result.map(|result| (result, call.method))
+}
+
+/// Ends a call that returned a plain value, and gives its staged form.
+#[track_caller]
+pub fn end_with<Plain: DeviceValue>(returned: Plain) -> Plain::Staged {
+    let Some((result, method)) = end() else { return convert(returned) };
+    expect_stand_in(returned, RESULT, method);
+    assemble(result)
+}
+
+/// The callee's side of a call.
+#[derive(Default)]
+pub struct Callee {
+    /// Its name, if staged code called it directly.
+    called_as: Option<&'static str>,
+    prefers_inherent: bool,
+    passed: Passed,
+}
+
+impl Callee {
+    /// Whether staged code is calling `method` on a `T` right now.
+    pub fn is_awaited<T: ?Sized>(method: &str) -> bool {
+        let is_ours = |call: &Handover, depth| {
+            !call.claimed
+                && call.depth == depth
+                && call.passed.len() == call.arguments
+                && call.method == method
+                && call.receiver == without_references(type_name::<T>())
+        };
+        try_with(|trace| trace.handovers.last().is_some_and(|call| is_ours(call, trace.depth())))
+            == Some(true)
+    }
+
+    /// Claims the pending call, if it is one of `method` on a `T`.
+    pub fn claim<T: ?Sized>(method: &str) -> Self {
+        let claim = |call: &mut Handover| {
+            call.claimed = true;
+            let passed = std::mem::take(&mut call.passed);
+            Self { called_as: Some(call.method), prefers_inherent: call.prefers_inherent, passed }
+        };
+        let claimed =
+            Self::is_awaited::<T>(method).then(|| with(|trace| trace.handovers.last_mut().map(claim)));
+        claimed.flatten().unwrap_or_default()
+    }
+
+    /// For a trait's method; `is_shadowed` if the plain type has a function of that name itself.
+    #[track_caller]
+    pub fn unless_shadowed(self, is_shadowed: bool) -> Self {
+        match self.called_as {
+            Some(method) if is_shadowed && self.prefers_inherent => refuse_shadowed(method),
+            _ => self,
+        }
+    }
+
+    /// The staged form of argument `position`.
+    #[track_caller]
+    pub fn argument<Plain: DeviceValue, Staged: DeviceValue>(&self, position: usize, given: Plain) -> Staged {
+        match (self.called_as, self.passed.iter().find(|(own, _)| *own == position)) {
+            (Some(method), Some((_, Some(nodes)))) => {
+                expect_stand_in(given, position, method);
+                assemble(nodes.iter().copied())
+            }
+            _ => convert(given),
+        }
+    }
+
+    /// What to return for `result`.
+    pub fn answer<Staged: DeviceValue, Plain: DeviceValue>(self, result: Staged) -> Plain {
+        if self.called_as.is_some() && !Plain::SYMBOLIC {
+            with(|trace| trace.handovers.last_mut().map(|call| call.result = Some(leaves(result))));
+            return sample(RESULT);
+        }
+        convert(result)
+    }
+}

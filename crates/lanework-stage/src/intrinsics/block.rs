@@ -1,0 +1,70 @@
+//! The thread's block: threads that share memory and can wait for each other.
+
+use lanework_ir::{Axis, Op, Space, Special};
+
+use super::{in_kernel, per_axis, special};
+use crate::stage::place::Place;
+use crate::stage::storage::Stored;
+use crate::symbolic::staged_twin;
+use crate::{DeviceValue, Val};
+
+per_axis! {
+    /// The thread's position in its block.
+    thread thread_xy thread_xyz = 0, |axis| special(Special::ThreadIndex(axis));
+    /// The block's position in the launch.
+    index index_xy index_xyz = 0, |axis| special(Special::BlockIndex(axis));
+    /// The number of threads in a block.
+    size size_xy size_xyz = 1, |axis| special(Special::BlockSize(axis));
+    /// The number of blocks in the launch.
+    count count_xy count_xyz = 1, |axis| special(Special::BlockCount(axis));
+}
+
+/// Waits for every thread of the block that is still running, and makes their writes visible to each other.
+pub fn barrier() {}
+
+staged_twin!(
+    fn barrier() -> () {
+        in_kernel(|trace| {
+            if trace.loans > 0 {
+                trace.fail(
+                    "a barrier cannot stand in a call that takes `&mut` of one element; pass the whole slice",
+                );
+            }
+            trace.synchronises = true;
+            trace.push_effect(Op::Barrier);
+        })
+    }
+);
+
+/// Memory that the threads of a block share. Its contents are unspecified until written.
+///
+/// It must be the whole right side of a `let`: `let mut tile = block::shared::<[[f32; 16]; 16]>();`.
+pub fn shared<T: DeviceValue>() -> T {
+    T::blank()
+}
+
+staged_twin!(
+    fn shared<T: DeviceValue>(name: &str) -> Stored<T> {
+        in_kernel(|trace| trace.synchronises = true);
+        Stored::allocate(name, |length| Space::Shared { length })
+    }
+);
+
+/// As [`shared`], with as many elements as fit the bytes that the launch gives. A kernel may have one.
+pub fn dynamic_shared<'a, T: DeviceValue>() -> &'a mut [T] {
+    &mut []
+}
+
+staged_twin!(
+    fn dynamic_shared<T: DeviceValue>(name: &str) -> Stored<[T]> {
+        let element = T::layout().packed();
+        let memory = in_kernel(|trace| {
+            if trace.module.memories.iter().any(|memory| memory.space == Space::DynamicShared) {
+                trace.fail("a kernel may call `dynamic_shared` once; pass parts of that slice around");
+            }
+            trace.synchronises = true;
+            trace.add_memory(name, Space::DynamicShared, &element)
+        });
+        Stored::in_memory(Place::whole_memory(name, memory, element))
+    }
+);

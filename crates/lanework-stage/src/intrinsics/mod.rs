@@ -1,0 +1,76 @@
+//! What only a kernel can do. Called on the host, each function acts as in a launch of one thread.
+
+mod atomic;
+pub mod block;
+pub mod grid;
+pub mod warp;
+
+use lanework_ir::{Axis, Binary, Builder, Op, Special, Type, Value};
+
+pub use atomic::Atomic;
+
+use crate::Val;
+use crate::trace::{Trace, record};
+use crate::value::Scalar;
+
+/// Gives `action` the trace of the current kernel.
+#[track_caller]
+fn in_kernel<T>(action: impl FnOnce(&mut Trace) -> T) -> T {
+    record(|trace| {
+        if !trace.is_kernel {
+            trace.fail("a function of one point has no grid, block or warp of its own; write a `#[kernel]`");
+        }
+        action(trace)
+    })
+}
+
+#[track_caller]
+fn special<T: Scalar>(special: Special) -> Val<T> {
+    Val::new(in_kernel(|trace| trace.push(Op::Special(special), special.ty())).cast(T::TYPE))
+}
+
+/// The position of a thread in the whole launch.
+pub(crate) fn global_index(builder: &mut Builder, axis: Axis) -> Value {
+    let [block, size, thread] =
+        [Special::BlockIndex, Special::BlockSize, Special::ThreadIndex].map(|special| {
+            let narrow = builder.special(special(axis));
+            builder.cast(narrow, Type::U64)
+        });
+    let first = builder.binary(Binary::Mul, block, size);
+    builder.binary(Binary::Add, first, thread)
+}
+
+/// A quantity along x, along x and y, and along all three axes.
+macro_rules! per_axis {
+    // In place: a closure would lose the caller's line.
+    (@on $name:ident, $axis:ident, $along:expr) => {{
+        let $axis = Axis::$name;
+        $along
+    }};
+    ($(#[doc = $doc:literal] $x:ident $xy:ident $xyz:ident = $host:literal, |$axis:ident| $along:expr;)*) => {$(
+        #[doc = concat!($doc, " Along x.")]
+        pub fn $x() -> usize {
+            $host
+        }
+
+        #[doc = concat!($doc, " Along x and y.")]
+        pub fn $xy() -> (usize, usize) {
+            ($host, $host)
+        }
+
+        #[doc = concat!($doc, " Along x, y and z.")]
+        pub fn $xyz() -> (usize, usize, usize) {
+            ($host, $host, $host)
+        }
+
+        staged_twin!(fn $x() -> Val<usize> { per_axis!(@on X, $axis, $along) });
+        staged_twin!(fn $xy() -> (Val<usize>, Val<usize>) {
+            (per_axis!(@on X, $axis, $along), per_axis!(@on Y, $axis, $along))
+        });
+        staged_twin!(fn $xyz() -> (Val<usize>, Val<usize>, Val<usize>) {
+            (per_axis!(@on X, $axis, $along), per_axis!(@on Y, $axis, $along), per_axis!(@on Z, $axis, $along))
+        });
+    )*};
+}
+
+use per_axis;

@@ -1,0 +1,35 @@
+//! Lanework's staging: Rust code runs once on symbolic values, and so records itself as IR.
+//!
+//! The modules are layers, and each imports only from those before it:
+//!
+//! | layer | what it holds |
+//! |---|---|
+//! | [`trace`] | the thread's current recording, and its untyped scalars |
+//! | [`value`] | the types that can cross to a device, and [`Val`] |
+//! | [`handover`] | run-time values that pass through a method's plain parameters |
+//! | [`symbolic`] | the operators and methods of [`Val`] |
+//! | [`stage`] | what the attributes' code calls: branches, loops, places, slices, tables and calls |
+//! | `real` | the bounds for generic code |
+//! | `intrinsics` | what only a kernel can do |
+//! | [`entry`] | tracing a whole kernel, or a function of one point |
+//!
+//! Users reach all this through the crate `lanework`.
+
+pub mod entry;
+pub mod handover;
+mod intrinsics;
+mod real;
+pub mod stage;
+pub mod symbolic;
+pub mod trace;
+pub mod value;
+
+pub use bumpalo::Bump as Arena;
+pub use intrinsics::{Atomic, block, grid, warp};
+#[doc(hidden)]
+pub use lanework_ir::Type;
+pub use real::{Number, Real};
+pub use stage::table::Table;
+pub use symbolic::{Condition, branches, select};
+pub use trace::Error;
+pub use value::{DeviceValue, Staged, Symbolic, Val};

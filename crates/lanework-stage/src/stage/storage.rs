@@ -1,0 +1,420 @@
+//! Variables as staged code sees them: the scalars that they hold, and the slices that they are.
+
+use std::ops::Range;
+
+use lanework_ir::{Compare, NumberStyle, Space};
+
+use super::format::Message;
+use super::place::Place;
+use super::rounds::For;
+use super::sequence::{Sequence, places};
+use crate::trace::{Node, record};
+use crate::value::{Compares, assemble, leaves};
+use crate::{DeviceValue, Val};
+
+/// An array of up to this many scalars stays in registers, even if its index is known only at run time.
+const MAX_SELECTED_SCALARS: usize = 16;
+
+/// An array of up to this many scalars stays in registers if unrolling is likely to fix its indices.
+const MAX_UNROLLED_SCALARS: usize = 256;
+
+/// A variable. One that lies in memory holds no scalars itself.
+#[diagnostic::on_unimplemented(
+    message = "a `{Self}` cannot change inside a branch or a loop of device code",
+    note = "only a `DeviceValue` can; bound a type parameter by `Real`, `Number` or `DeviceValue`",
+    note = "for a slice or a reference, change an index instead"
+)]
+pub trait Storage: AsStorage {
+    /// How many scalars it holds.
+    fn held(&self) -> usize {
+        0
+    }
+
+    /// Some of the scalars that it holds.
+    fn read_held(&self, _leaves: Range<usize>) -> Vec<Node> {
+        Vec::new()
+    }
+
+    /// Replaces the scalars that it holds, from position `first` on.
+    fn write_held(&mut self, _first: usize, _nodes: &[Node]) {}
+
+    /// What, beside its type, decides the code of a function that takes it.
+    fn shape(&self) -> usize {
+        self.held()
+    }
+
+    /// Whether its length is not part of its type.
+    fn is_slice(&self) -> bool {
+        false
+    }
+}
+
+/// Finds the variable behind any number of references.
+pub trait AsStorage {
+    /// It, to read.
+    fn storage(&self) -> &dyn Storage;
+
+    /// It, to change.
+    fn storage_mut(&mut self) -> &mut dyn Storage;
+}
+
+impl<S: Storage> AsStorage for S {
+    fn storage(&self) -> &dyn Storage {
+        self
+    }
+
+    fn storage_mut(&mut self) -> &mut dyn Storage {
+        self
+    }
+}
+
+impl<T: DeviceValue> Storage for T {
+    fn held(&self) -> usize {
+        T::LEAVES
+    }
+
+    fn read_held(&self, leaves: Range<usize>) -> Vec<Node> {
+        let mut nodes = Vec::with_capacity(leaves.len());
+        { *self }.visit_range(leaves, &mut |node| nodes.push(*node));
+        nodes
+    }
+
+    fn write_held(&mut self, first: usize, nodes: &[Node]) {
+        let mut next = nodes.iter();
+        self.visit_range(first..first + nodes.len(), &mut |node| *node = *next.next().unwrap_or(node));
+    }
+}
+
+/// The variables that a construct may change.
+pub type State<'a, 'b> = &'a mut [&'b mut dyn Storage];
+
+/// A variable as a part of a `State`.
+pub fn held<'a>(variable: &'a mut (impl Storage + 'a)) -> &'a mut dyn Storage {
+    variable
+}
+
+/// A variable that is part of a `State` only if it turns out to be a mutable reference.
+pub struct Untyped<'a, T>(pub &'a mut T);
+
+impl<'a, S: Storage + ?Sized> Untyped<'a, &mut S> {
+    /// What it points to.
+    pub fn changeable(self) -> &'a mut dyn Storage {
+        (**self.0).storage_mut()
+    }
+}
+
+/// [`Untyped::changeable`] for any other variable.
+pub trait Unchangeable<'a>: Sized {
+    /// Nothing.
+    fn changeable(self) -> &'a mut dyn Storage {
+        Box::leak(Box::new(()))
+    }
+}
+
+impl<'a, T> Unchangeable<'a> for Untyped<'a, T> {}
+
+pub(crate) fn gather(state: State) -> Vec<Node> {
+    state.iter().flat_map(|variable| variable.read_held(0..variable.held())).collect()
+}
+
+pub(crate) fn scatter(state: State, mut nodes: &[Node]) {
+    for variable in state {
+        let (own, rest) = nodes.split_at(variable.held());
+        variable.write_held(0, own);
+        nodes = rest;
+    }
+}
+
+/// Reads and writes the places that start at a variable.
+pub trait Access: Storage {
+    /// The value at `place`.
+    #[track_caller]
+    fn load_from<T: DeviceValue>(&self, place: &Place<T>) -> T {
+        if place.path.memory.is_some() {
+            return assemble(place.path.load(T::LEAVES));
+        }
+        let reach = place.path.reach(T::LEAVES);
+        // An element of an empty array lies past a check that always fails.
+        if reach.end > self.held() {
+            T::blank()
+        } else {
+            assemble(place.path.pick(&self.read_held(reach), T::LEAVES))
+        }
+    }
+
+    /// Writes `value` to `place`.
+    #[track_caller]
+    fn store_to<T: DeviceValue>(&mut self, place: &Place<T>, value: T) {
+        write(self, place, leaves(value).into_iter().enumerate().collect());
+    }
+
+    /// Writes the scalars in which `new` differs from `old`, the value last read from `place`.
+    #[track_caller]
+    fn store_changes<T: DeviceValue>(&mut self, place: &Place<T>, old: T, new: T) {
+        let old = leaves(old);
+        write(
+            self,
+            place,
+            leaves(new).into_iter().enumerate().filter(|&(leaf, node)| node != old[leaf]).collect(),
+        );
+    }
+
+    /// A read-only slice that borrows nothing.
+    fn snapshot<T: DeviceValue>(&self, slice: Place<[T]>) -> Stored<[T]> {
+        Stored { place: slice, nodes: self.read_held(0..self.held()) }
+    }
+}
+
+impl<S: Storage + ?Sized> Access for S {}
+
+#[track_caller]
+fn write<T: DeviceValue>(
+    storage: &mut (impl Storage + ?Sized),
+    place: &Place<T>,
+    scalars: Vec<(usize, Node)>,
+) {
+    if place.path.memory.is_some() {
+        return place.path.store(&scalars);
+    }
+    let reach = place.path.reach(T::LEAVES);
+    if !scalars.is_empty() && reach.end <= storage.held() {
+        let mut nodes = storage.read_held(reach.clone());
+        place.path.put(&mut nodes, &scalars);
+        storage.write_held(reach.start, &nodes);
+    }
+}
+
+/// The staged form of `[T]`.
+pub trait Slice<T>: Storage {
+    /// The place of its elements.
+    fn elements(&self) -> Place<[T]>;
+}
+
+/// The staged form of a `[T; N]` behind a reference, which may lie in memory.
+pub trait Array<T, const N: usize>: Slice<T> {
+    /// The place of the whole array.
+    fn array(&self) -> Place<[T; N]>;
+}
+
+impl<T: DeviceValue, const N: usize> Slice<T> for [T; N] {
+    fn elements(&self) -> Place<[T]> {
+        self.array().slice()
+    }
+}
+
+impl<T: DeviceValue, const N: usize> Array<T, N> for [T; N] {
+    fn array(&self) -> Place<[T; N]> {
+        Place::in_variable("")
+    }
+}
+
+/// What generated code does with a variable that holds its own scalars.
+pub trait Whole: DeviceValue {
+    /// The place of all of it.
+    fn place_named(&self, name: &str) -> Place<Self> {
+        Place::in_variable(name)
+    }
+
+    /// The value, from behind any number of references.
+    fn copy_of_value(&self) -> Self {
+        *self
+    }
+
+    /// Whether the value matches a constant pattern.
+    #[track_caller]
+    fn matches_constant(&self, constant: Self) -> Val<bool> {
+        let mut all = Node::of(true);
+        for (own, other) in leaves(*self).into_iter().zip(leaves(constant)) {
+            all = all.select(own.compare(Compare::Eq, other), Node::of(false));
+        }
+        Val::new(all)
+    }
+}
+
+impl<T: DeviceValue> Whole for T {}
+
+impl<T: DeviceValue> dyn Slice<T> + '_ {
+    /// The place of all of it.
+    pub fn place_named(&self, name: &str) -> Place<[T]> {
+        self.elements().named(name)
+    }
+}
+
+impl<T: DeviceValue, const N: usize> dyn Array<T, N> + '_ {
+    /// The place of all of it.
+    pub fn place_named(&self, name: &str) -> Place<[T; N]> {
+        self.array().named(name)
+    }
+}
+
+/// A variable that may lie in memory: a buffer, shared memory or a local array.
+pub struct Stored<T: ?Sized> {
+    place: Place<T>,
+    nodes: Vec<Node>,
+}
+
+impl<T: ?Sized> Stored<T> {
+    pub(crate) fn in_memory(place: Place<T>) -> Self {
+        Self { place, nodes: Vec::new() }
+    }
+
+    pub(super) fn place(&self) -> &Place<T> {
+        &self.place
+    }
+
+    /// The place of all of it.
+    pub fn place_named(&self, name: &str) -> Place<T> {
+        self.place.clone().named(name)
+    }
+}
+
+impl<T: DeviceValue> Stored<T> {
+    /// A new memory for one `T`, in the space that `space` makes from a number of elements.
+    #[track_caller]
+    pub(crate) fn allocate(name: &str, space: fn(u32) -> Space) -> Self {
+        let cell = T::cell_layout().packed();
+        let memory = record(|trace| match u32::try_from(T::LEAVES / cell.fields.len().max(1)) {
+            Ok(length) => trace.add_memory(name, space(length), &cell),
+            Err(_) => trace.fail(format_args!("`{name}` has more than 2^32 elements")),
+        });
+        Self::in_memory(Place::in_memory(name, memory, cell))
+    }
+}
+
+impl<T: DeviceValue, const N: usize> Stored<[T; N]> {
+    /// `let mut name = [element; N]`; `unrolls` if only constants and counters with constant bounds index it.
+    #[track_caller]
+    pub fn repeat(name: &str, element: T, unrolls: bool) -> Self {
+        if N * T::LEAVES <= if unrolls { MAX_UNROLLED_SCALARS } else { MAX_SELECTED_SCALARS } {
+            return Self { place: Place::in_variable(name), nodes: leaves(element).repeat(N) };
+        }
+        let mut array = Self::allocate(name, |length| Space::Local { length });
+        array.fill(element);
+        array
+    }
+}
+
+impl<T: DeviceValue> Stored<[T]> {
+    /// A slice that holds the staged form of `elements`.
+    pub fn from_elements<Plain: DeviceValue>(elements: &[Plain]) -> Self {
+        let nodes = elements.iter().flat_map(|&element| leaves(element)).collect();
+        Self { place: Place::in_variables(elements.len()), nodes }
+    }
+
+    /// Writes a slice made by [`from_elements`](Self::from_elements) back.
+    pub fn copy_to<Plain: DeviceValue>(&self, elements: &mut [Plain]) {
+        for (element, nodes) in elements.iter_mut().zip(self.nodes.chunks(T::LEAVES.max(1))) {
+            *element = assemble(nodes.iter().copied());
+        }
+    }
+}
+
+impl<T: ?Sized> Storage for Stored<T> {
+    fn held(&self) -> usize {
+        self.nodes.len()
+    }
+
+    fn read_held(&self, leaves: Range<usize>) -> Vec<Node> {
+        self.nodes[leaves].to_vec()
+    }
+
+    fn write_held(&mut self, first: usize, nodes: &[Node]) {
+        self.nodes[first..][..nodes.len()].copy_from_slice(nodes);
+    }
+
+    fn is_slice(&self) -> bool {
+        true
+    }
+}
+
+impl<T: DeviceValue> Slice<T> for Stored<[T]> {
+    fn elements(&self) -> Place<[T]> {
+        self.place.clone()
+    }
+}
+
+impl<T: DeviceValue, const N: usize> Slice<T> for Stored<[T; N]> {
+    fn elements(&self) -> Place<[T]> {
+        self.place.slice()
+    }
+}
+
+/// A slice of the host, such as a `const` one.
+pub(super) struct ConstantSlice<'a, T>(pub &'a [T]);
+
+impl<T: DeviceValue> Storage for ConstantSlice<'_, T> {
+    fn held(&self) -> usize {
+        self.0.len() * T::LEAVES
+    }
+
+    fn read_held(&self, range: Range<usize>) -> Vec<Node> {
+        let touched = &self.0[range.start / T::LEAVES.max(1)..];
+        touched
+            .iter()
+            .flat_map(|&element| leaves(element))
+            .skip(range.start % T::LEAVES.max(1))
+            .take(range.len())
+            .collect()
+    }
+}
+
+impl<T: DeviceValue> Slice<T::Staged> for ConstantSlice<'_, T> {
+    fn elements(&self) -> Place<[T::Staged]> {
+        Place::in_variables(self.0.len())
+    }
+}
+
+/// The methods of slices. On an array they take precedence over Rust's own, which need plain indices.
+pub trait SliceMethods<T: DeviceValue>: Slice<T> {
+    /// See [`slice::len`].
+    fn len(&self) -> Val<usize> {
+        self.elements().length()
+    }
+
+    /// See [`slice::is_empty`].
+    fn is_empty(&self) -> Val<bool> {
+        self.len().equals(0.into())
+    }
+
+    /// See [`slice::swap`].
+    #[track_caller]
+    fn swap(&mut self, a: Val<usize>, b: Val<usize>) {
+        let (a, b) = (self.elements().at(a), self.elements().at(b));
+        let (first, second) = (self.load_from(&a), self.load_from(&b));
+        self.store_to(&a, second);
+        self.store_to(&b, first);
+    }
+
+    /// See [`slice::fill`].
+    #[track_caller]
+    fn fill(&mut self, value: T) {
+        overwrite(self.elements(), self.storage_mut(), |_| value);
+    }
+
+    /// See [`slice::copy_from_slice`].
+    #[track_caller]
+    fn copy_from_slice(&mut self, source: &dyn Slice<T>) {
+        let length = |message: Message, length| message.value(length, NumberStyle::Display, "");
+        let message = length(Message::default().text("cannot copy a slice of length "), source.len());
+        length(message.text(" to one of length "), self.len()).assert(source.len().equals(self.len()));
+        overwrite(self.elements(), self.storage_mut(), |at| {
+            source.load_from(&source.elements().at_unchecked(at))
+        });
+    }
+}
+
+#[track_caller]
+fn overwrite<T: DeviceValue>(
+    slice: Place<[T]>,
+    storage: &mut dyn Storage,
+    element: impl Fn(Val<usize>) -> T,
+) {
+    let mut rounds = For::begin(places(slice).enumerate(), false);
+    while let Some((position, place)) = rounds.next(&mut [storage]) {
+        storage.store_to(&place, element(position));
+        rounds.proceed(&mut [storage]);
+    }
+    rounds.end(&mut [storage]);
+}
+
+impl<T: DeviceValue, S: Slice<T> + ?Sized> SliceMethods<T> for S {}

@@ -1,0 +1,105 @@
+//! Look-up tables.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use lanework_ir::MemoryId;
+
+use crate::Val;
+use crate::stage::place::Place;
+use crate::stage::storage::{Access, Slice, Storage};
+use crate::trace::{fail, with};
+use crate::{DeviceValue, Staged};
+
+/// A read-only array that a function reads at an index known only at run time.
+///
+/// One made by [`Table::new`] is compiled into the function, and can be indexed on the host too. A `#[device]`
+/// function takes a `&Table<T>` and indexes it; other code calls [`get`](Self::get) or
+/// [`Real::lookup`](crate::Real::lookup). An index past the end is a fault.
+#[derive(Clone, Debug)]
+pub struct Table<T>(Contents<T>);
+
+#[derive(Clone, Debug)]
+enum Contents<T> {
+    Fixed { values: Arc<[T]>, bytes: Arc<[u8]> },
+    Argument { name: Arc<str>, trace: u32, memory: MemoryId },
+}
+
+impl<T: DeviceValue> Table<T> {
+    /// A table of `values`.
+    pub fn new(values: impl IntoIterator<Item = T>) -> Self {
+        let values: Arc<[T]> = values.into_iter().collect();
+        let mut bytes = vec![0; size_of_val(&*values)];
+        for (value, out) in values.iter().zip(bytes.chunks_mut(size_of::<T>().max(1))) {
+            value.write_bytes(out);
+        }
+        Self(Contents::Fixed { values, bytes: bytes.into() })
+    }
+
+    /// A buffer that each call supplies, given as its trace and its memory there.
+    pub(crate) fn argument(name: &str, (trace, memory): (u32, MemoryId)) -> Self {
+        Self(Contents::Argument { name: name.into(), trace, memory })
+    }
+
+    /// The entry at `index`.
+    #[track_caller]
+    pub fn get(&self, index: Val<usize>) -> Staged<T> {
+        match (&self.0, index.constant()) {
+            (Contents::Fixed { values, .. }, Some(at)) if at < values.len() => {
+                crate::value::convert(values[at])
+            }
+            _ => self.load_from(&self.elements().at(index)),
+        }
+    }
+
+    /// The number of entries, which for a table that each call supplies is known only at run time.
+    pub fn length(&self) -> Val<usize> {
+        match &self.0 {
+            Contents::Fixed { values, .. } => values.len().into(),
+            Contents::Argument { .. } => self.elements().length(),
+        }
+    }
+
+    /// The table's name and memory in the current trace.
+    fn memory(&self) -> (&str, MemoryId) {
+        with(|current| match &self.0 {
+            _ if T::SYMBOLIC => current.fail("a `Table` holds plain numbers; pass symbolic ones as a slice"),
+            Contents::Fixed { bytes, .. } => ("table", current.table("table", bytes, &T::layout())),
+            Contents::Argument { name, trace, memory } if *trace == current.serial() => (&**name, *memory),
+            Contents::Argument { name, .. } => current
+                .fail(format_args!("the table `{name}` was used outside the call of `compile` that made it")),
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn place_named(&self, _name: &'static str) -> Place<[Staged<T>]> {
+        self.elements()
+    }
+}
+
+impl<T: DeviceValue> Index<usize> for Table<T> {
+    type Output = T;
+
+    #[track_caller]
+    fn index(&self, index: usize) -> &T {
+        match &self.0 {
+            Contents::Fixed { values, .. } => &values[index],
+            Contents::Argument { name, .. } => {
+                fail(format_args!("the table `{name}` is known only at run time; read it with `get`"))
+            }
+        }
+    }
+}
+
+impl<T: DeviceValue> Storage for Table<T> {
+    fn shape(&self) -> usize {
+        self.memory().1.index()
+    }
+}
+
+impl<T: DeviceValue> Slice<Staged<T>> for Table<T> {
+    fn elements(&self) -> Place<[Staged<T>]> {
+        let (name, memory) = self.memory();
+        Place::whole_memory(name, memory, T::layout())
+    }
+}

@@ -1,0 +1,174 @@
+//! The methods of floats.
+
+use std::f64::consts::PI;
+
+use lanework_ir::{Binary, Math1, Math2, Op, Unary};
+
+use super::Val;
+use crate::handover::Callee;
+use crate::trace::Node;
+use crate::value::{Compares, Floating, Scalar};
+
+macro_rules! float_methods {
+    ($($apply:ident $kind:ident { $($method:ident $variant:ident)* })*) => {$($(
+        #[doc = concat!("As [`f64::", stringify!($method), "`].")]
+        #[track_caller]
+        pub fn $method(self) -> Self {
+            self.$apply($kind::$variant)
+        }
+    )*)*};
+}
+
+impl<T: Floating> Val<T> {
+    /// `number`, rounded to `T`.
+    pub(crate) fn rounded(number: f64) -> Self {
+        Val::from(number).cast()
+    }
+
+    #[track_caller]
+    fn math1(self, function: Math1) -> Self {
+        Self::new(Node::apply(T::TYPE, [self.0], |[a]| Op::Math1(function, a)))
+    }
+
+    float_methods! {
+        unary Unary { sqrt Sqrt floor Floor ceil Ceil trunc Trunc round_ties_even RoundTiesEven }
+        math1 Math1 {
+            sin Sin cos Cos tan Tan asin Asin acos Acos atan Atan
+            sinh Sinh cosh Cosh tanh Tanh asinh Asinh acosh Acosh atanh Atanh
+            exp Exp exp2 Exp2 exp_m1 ExpM1 ln Ln log2 Log2 log10 Log10 ln_1p Ln1p cbrt Cbrt round Round
+        }
+    }
+
+    /// As [`f64::atan2`].
+    #[track_caller]
+    pub fn atan2(self, x: Self) -> Self {
+        self.math2(Math2::Atan2, x)
+    }
+
+    /// As [`f64::powf`].
+    #[track_caller]
+    pub fn powf(self, exponent: Self) -> Self {
+        self.math2(Math2::Pow, exponent)
+    }
+
+    /// As [`f64::hypot`].
+    #[track_caller]
+    pub fn hypot(self, other: Self) -> Self {
+        self.math2(Math2::Hypot, other)
+    }
+
+    /// As [`f64::powi`]: products for a constant exponent, and otherwise as accurate as `powf`.
+    #[track_caller]
+    pub fn powi(self, exponent: i32) -> Self {
+        let exponent: Val<i32> = Callee::claim::<Self>("powi").argument(1, exponent);
+        let Some(known) = exponent.constant() else {
+            // An `f32` cannot hold the parity of a large exponent.
+            let magnitude = self.abs().powf(exponent.cast());
+            return (exponent & 1).differs(0.into()).choose(magnitude.copysign(self), magnitude);
+        };
+        let power = self.power_by_squaring(known.unsigned_abs());
+        if known < 0 { power.recip() } else { power }
+    }
+
+    /// As [`f64::log`].
+    #[track_caller]
+    pub fn log(self, base: Self) -> Self {
+        self.ln() / base.ln()
+    }
+
+    /// As [`f64::sin_cos`].
+    #[track_caller]
+    pub fn sin_cos(self) -> (Self, Self) {
+        (self.sin(), self.cos())
+    }
+
+    /// As [`f64::mul_add`].
+    #[track_caller]
+    pub fn mul_add(self, factor: Self, term: Self) -> Self {
+        Self::new(Node::apply(T::TYPE, [self.0, factor.0, term.0], |[a, b, c]| Op::Fma(a, b, c)))
+    }
+
+    /// As [`f64::recip`].
+    #[track_caller]
+    pub fn recip(self) -> Self {
+        Self::whole(1) / self
+    }
+
+    /// As [`f64::fract`].
+    #[track_caller]
+    pub fn fract(self) -> Self {
+        self - self.trunc()
+    }
+
+    /// As [`f64::copysign`].
+    #[track_caller]
+    pub fn copysign(self, sign: Self) -> Self {
+        self.binary(Binary::CopySign, sign)
+    }
+
+    /// As [`f64::to_degrees`].
+    #[track_caller]
+    pub fn to_degrees(self) -> Self {
+        self * Self::rounded(180.0 / PI)
+    }
+
+    /// As [`f64::to_radians`].
+    #[track_caller]
+    pub fn to_radians(self) -> Self {
+        self * (Self::rounded(PI) / Self::whole(180))
+    }
+
+    /// As [`f64::to_bits`].
+    #[track_caller]
+    pub fn to_bits(self) -> Val<T::Bits> {
+        Val::new(self.0.bitcast(<T::Bits as Scalar>::TYPE))
+    }
+
+    /// As [`f64::from_bits`].
+    #[track_caller]
+    pub fn from_bits(bits: Val<T::Bits>) -> Self {
+        Self::new(bits.0.bitcast(T::TYPE))
+    }
+
+    /// As [`f64::is_nan`].
+    #[track_caller]
+    pub fn is_nan(self) -> Val<bool> {
+        self.differs(self)
+    }
+
+    /// As [`f64::is_infinite`].
+    #[track_caller]
+    pub fn is_infinite(self) -> Val<bool> {
+        self.abs().equals(T::infinity().into())
+    }
+
+    /// As [`f64::is_finite`].
+    #[track_caller]
+    pub fn is_finite(self) -> Val<bool> {
+        self.abs().below(T::infinity().into())
+    }
+
+    /// As [`f64::is_normal`].
+    #[track_caller]
+    pub fn is_normal(self) -> Val<bool> {
+        self.is_finite() & Self::from(T::min_positive_value()).at_most(self.abs())
+    }
+
+    /// As [`f64::is_subnormal`].
+    #[track_caller]
+    pub fn is_subnormal(self) -> Val<bool> {
+        self.differs(Self::whole(0)) & self.abs().below(T::min_positive_value().into())
+    }
+
+    /// As [`f64::is_sign_negative`].
+    #[track_caller]
+    pub fn is_sign_negative(self) -> Val<bool> {
+        Val::with_bits(1 << (T::TYPE.bits() - 1)).at_most(self.to_bits())
+    }
+
+    /// As [`f64::is_sign_positive`].
+    #[track_caller]
+    pub fn is_sign_positive(self) -> Val<bool> {
+        !self.is_sign_negative()
+    }
+}

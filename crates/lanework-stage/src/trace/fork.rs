@@ -1,0 +1,147 @@
+//! Plain Rust branches on symbolic values: the code is run once for each path, and the results are merged.
+
+use std::panic::Location;
+
+use lanework_ir::Op;
+
+use super::region::Region;
+use super::{Node, Source, record, try_with, with};
+
+/// Paths through one closure.
+const MAX_PATHS: usize = 1024;
+
+/// Run-time conditions on one path.
+const MAX_DECISIONS: usize = 256;
+
+/// A closure whose paths are being explored, depth first.
+pub(crate) struct Fork {
+    /// The conditions on the current path, and the way taken at each.
+    path: Vec<(Node, bool)>,
+    /// How many of them this run has met.
+    met: usize,
+    /// Whether each condition opens an `If`.
+    guarded: bool,
+    source: Source,
+}
+
+/// The way to take at a branch on `condition`.
+#[track_caller]
+pub(crate) fn decide(condition: Node) -> bool {
+    if let Some(holds) = condition.truth() {
+        return holds;
+    }
+    record(|_| ());
+    decide_at_current_site(condition)
+}
+
+pub(super) fn decide_at_current_site(condition: Node) -> bool {
+    with(|trace| {
+        let Some(fork) = trace.forks.last_mut() else {
+            trace.fail(
+                "plain Rust cannot branch on a value known only at run time; mark the function with \
+                 `#[device]`, choose with `select`, or wrap the code in `branches(|| ..)`",
+            )
+        };
+        if let Some(&(_, taken)) = fork.path[..fork.met].iter().find(|(earlier, _)| *earlier == condition) {
+            return taken;
+        }
+        fork.met += 1;
+        if let Some((replayed, taken)) = fork.path.get_mut(fork.met - 1) {
+            *replayed = condition;
+            return *taken;
+        }
+        fork.path.push((condition, true));
+        let (guarded, source, depth) = (fork.guarded, fork.source, fork.path.len());
+        if depth > MAX_DECISIONS {
+            trace.move_to(source);
+            trace.fail(format_args!(
+                "a path meets more than {MAX_DECISIONS} run-time conditions; \
+                 put a loop whose end depends on the data in a `#[device]` function"
+            ));
+        }
+        if guarded {
+            let condition = trace.value(condition);
+            if depth == 1 {
+                trace.push_effect(Op::Block);
+            }
+            trace.push_effect(Op::If(condition));
+        }
+        true
+    })
+}
+
+/// Runs `run` once for each path. After each, `unwound` is told of every condition on it, deepest first, up to
+/// and including the one whose other way comes next.
+#[track_caller]
+fn explore<S>(
+    state: &mut S,
+    guarded: bool,
+    mut run: impl FnMut(&mut S),
+    mut unwound: impl FnMut(&mut S, Node, bool),
+) {
+    let source = Location::caller();
+    with(|trace| trace.forks.push(Fork { path: Vec::new(), met: 0, guarded, source }));
+    for _ in 0..MAX_PATHS {
+        run(state);
+        let mut fork = with(|trace| trace.forks.pop()).expect("the fork was pushed before the run");
+        if fork.met < fork.path.len() {
+            super::fail("the closure took another way when it was run again; it must have no side effects");
+        }
+        loop {
+            let Some((condition, taken)) = fork.path.pop() else { return };
+            unwound(state, condition, taken);
+            if taken {
+                fork.path.push((condition, false));
+                break;
+            }
+        }
+        with(|trace| trace.forks.push(Fork { met: 0, ..fork }));
+    }
+    super::fail(format_args!("the code has more than {MAX_PATHS} paths; mark it with `#[device]` instead"))
+}
+
+/// Records each path through `code` in an arm of its own, and merges their results.
+#[track_caller]
+pub(crate) fn each_path(code: &dyn Fn() -> Vec<Node>) -> Vec<Node> {
+    let depth = with(|trace| trace.body.builder.open_regions().len());
+    let (mut merge, mut result) = (None, Vec::new());
+    let run = |(): &mut ()| {
+        result = code();
+        // The first condition opens the block that all paths leave; most code meets none.
+        with(|trace| {
+            if let Some(&block) = trace.body.builder.open_regions().get(depth) {
+                merge.get_or_insert_with(|| Region::opened_by(block)).exit(trace, &result);
+            }
+        });
+    };
+    explore(&mut (), true, run, |(), _, first_way| {
+        with(|trace| {
+            trace.close_arm(if first_way { Op::Else } else { Op::End });
+            if !first_way {
+                trace.push_effect(Op::Unreachable);
+            }
+        });
+    });
+    merge.and_then(|merge| with(|trace| merge.end(trace))).unwrap_or(result)
+}
+
+/// As [`branches`](crate::branches), for a comparison: all paths are computed, and the answer is selected.
+#[track_caller]
+pub fn speculate(code: impl Fn() -> Node) -> Node {
+    if try_with(|_| ()).is_none() {
+        return code();
+    }
+    let mut answers = Vec::new();
+    explore(
+        &mut answers,
+        false,
+        |answers| answers.push(code()),
+        |answers, condition, first_way| {
+            if !first_way && let [.., then, otherwise] = answers[..] {
+                answers.truncate(answers.len() - 2);
+                answers.push(condition.select(then, otherwise));
+            }
+        },
+    );
+    answers[0]
+}
