@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use crate::waves::Draft;
 use crate::{
-    MAX_OPERATIONS, Options, Plan, PlanError, PointFunction, Processor, Strategy, Target, pieces, size,
-    thread,
+    MAX_OPERATIONS, Plan, PlanError, PlanOptions, PlannedFunction, PointFunction, Processor, Target, pieces,
+    size, thread,
 };
 
 /// Arithmetic instructions that a multiprocessor does in a cycle.
@@ -25,13 +25,17 @@ const SLOW_TO_COMPILE: u64 = 400_000;
 const SLOW_TO_INLINE: u64 = 1_000_000;
 
 /// Plans a function for a device.
-pub fn plan(function: &PointFunction, target: &Target, options: &Options) -> Result<Plan, PlanError> {
+pub fn plan(
+    function: &PointFunction,
+    target: &Target,
+    options: &PlanOptions,
+) -> Result<PlannedFunction, PlanError> {
     let operations = size::operations(&function.module);
     if operations > MAX_OPERATIONS {
         return Err(PlanError::TooLarge { operations, limit: MAX_OPERATIONS });
     }
     let mut planner = Planner { function, target, options, operations, stages: Vec::new() };
-    let (mut plan, reason) = match (options.strategy, target.processor) {
+    let (mut plan, reason) = match (options.plan, target.processor) {
         (Some(strategy), _) => (planner.forced(strategy)?, "it was asked for".into()),
         (None, Processor::Cpu) => planner.best_on_cpu()?,
         (None, Processor::Gpu) => planner.best_on_gpu()?,
@@ -45,22 +49,22 @@ pub fn plan(function: &PointFunction, target: &Target, options: &Options) -> Res
 struct Planner<'a> {
     function: &'a PointFunction,
     target: &'a Target,
-    options: &'a Options,
+    options: &'a PlanOptions,
     operations: u64,
     stages: Vec<(&'static str, Duration)>,
 }
 
 /// A plan, or for waves all of it but the code.
 enum Candidate {
-    Whole(Box<Plan>),
+    Whole(Box<PlannedFunction>),
     Waves(Box<Draft>),
 }
 
 impl Candidate {
-    fn strategy(&self) -> Strategy {
+    fn strategy(&self) -> Plan {
         match self {
-            Self::Whole(plan) => plan.figures.strategy,
-            Self::Waves(_) => Strategy::Waves,
+            Self::Whole(plan) => plan.figures.plan,
+            Self::Waves(_) => Plan::Waves,
         }
     }
 
@@ -86,22 +90,22 @@ impl Planner<'_> {
         result
     }
 
-    fn candidate(&mut self, strategy: Strategy) -> Result<Candidate, PlanError> {
+    fn candidate(&mut self, strategy: Plan) -> Result<Candidate, PlanError> {
         let Self { function, target, options, .. } = *self;
         Ok(match strategy {
-            Strategy::Thread => {
+            Plan::Thread => {
                 Candidate::Whole(self.timed("plan thread", || thread::plan(function, target))?.into())
             }
-            Strategy::Waves => {
+            Plan::Waves => {
                 Candidate::Waves(self.timed("plan waves", || Draft::new(function, target, options))?.into())
             }
-            Strategy::Pieces => Candidate::Whole(
+            Plan::Pieces => Candidate::Whole(
                 self.timed("plan pieces", || pieces::plan(function, target, options))?.into(),
             ),
         })
     }
 
-    fn finish(&mut self, candidate: Candidate) -> Result<Plan, PlanError> {
+    fn finish(&mut self, candidate: Candidate) -> Result<PlannedFunction, PlanError> {
         let Self { function, options, .. } = *self;
         match candidate {
             Candidate::Whole(plan) => Ok(*plan),
@@ -111,26 +115,26 @@ impl Planner<'_> {
         }
     }
 
-    fn forced(&mut self, strategy: Strategy) -> Result<Plan, PlanError> {
+    fn forced(&mut self, strategy: Plan) -> Result<PlannedFunction, PlanError> {
         let candidate = self.candidate(strategy)?;
         self.finish(candidate)
     }
 
-    fn best_on_cpu(&mut self) -> Result<(Plan, String), PlanError> {
+    fn best_on_cpu(&mut self) -> Result<(PlannedFunction, String), PlanError> {
         if self.operations > SLOW_TO_INLINE
-            && let Ok(Candidate::Waves(draft)) = self.candidate(Strategy::Waves)
+            && let Ok(Candidate::Waves(draft)) = self.candidate(Plan::Waves)
             && draft.leaves_threads_behind(MANY_VALUES, CROWDED_SLOWDOWN / INSTRUCTIONS_A_CYCLE)
         {
             let reason = "it repeats a few kinds of task, and is too large to inline quickly";
             return Ok((self.finish(Candidate::Waves(draft))?, reason.into()));
         }
-        Ok((self.forced(Strategy::Thread)?, "the CPU keeps a thread's values in its cache".into()))
+        Ok((self.forced(Plan::Thread)?, "the CPU keeps a thread's values in its cache".into()))
     }
 
-    fn best_on_gpu(&mut self) -> Result<(Plan, String), PlanError> {
+    fn best_on_gpu(&mut self) -> Result<(PlannedFunction, String), PlanError> {
         let mut candidates = Vec::new();
         if self.operations <= THREAD_OPERATIONS[0]
-            && let Ok(Candidate::Whole(plan)) = self.candidate(Strategy::Thread)
+            && let Ok(Candidate::Whole(plan)) = self.candidate(Plan::Thread)
             && plan.figures.optimised_operations <= THREAD_OPERATIONS[1]
             && plan.figures.peak_live_values <= MANY_VALUES
         {
@@ -142,7 +146,7 @@ impl Planner<'_> {
 
         let slowdown =
             if self.operations > SLOW_TO_COMPILE { 3.0 * CROWDED_SLOWDOWN } else { CROWDED_SLOWDOWN };
-        match self.candidate(Strategy::Waves) {
+        match self.candidate(Plan::Waves) {
             Ok(Candidate::Waves(draft))
                 if draft.leaves_threads_behind(MANY_VALUES, slowdown / INSTRUCTIONS_A_CYCLE) =>
             {
@@ -151,7 +155,7 @@ impl Planner<'_> {
             }
             waves => candidates.extend(waves),
         }
-        match self.candidate(Strategy::Pieces) {
+        match self.candidate(Plan::Pieces) {
             Err(error) if candidates.is_empty() => return Err(error),
             pieces => candidates.extend(pieces),
         }

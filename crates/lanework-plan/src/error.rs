@@ -1,6 +1,6 @@
 //! Why a function has no plan.
 
-use crate::Strategy;
+use crate::Plan;
 
 /// A refusal to plan.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,10 +17,10 @@ pub enum PlanError {
         limit: u64,
     },
     /// The plan that was asked for cannot run this function on this device.
-    #[error("the {strategy} plan cannot run this function: {reason}")]
+    #[error("the {plan} plan cannot run this function: {reason}")]
     Unsuitable {
         /// The plan.
-        strategy: Strategy,
+        plan: Plan,
         /// Why not.
         reason: String,
     },

@@ -2,7 +2,7 @@
 
 use lanework_ir::{Address, Axis, Binary, Builder, Memory, MemoryId, Module, Space, Special, Type, Value};
 
-use crate::{Argument, PointFunction, Port};
+use crate::{PlannedArgument, PointFunction, Port};
 
 /// A batch is never longer, so that its blocks fit a grid and its points a `u32`.
 pub(crate) const MAX_BATCH_POINTS: u64 = 1 << 30;
@@ -18,7 +18,7 @@ pub(crate) struct Frame {
     pub outputs: Vec<Field>,
     pub scratch: MemoryId,
     batch: MemoryId,
-    pub arguments: Vec<Argument>,
+    pub arguments: Vec<PlannedArgument>,
 }
 
 /// One scalar of each struct in an array.
@@ -55,10 +55,10 @@ impl Frame {
         let scratch = add_argument(&mut module, "scratch", Space::Buffer { writable: true }, 1, 16);
         let batch = add_argument(&mut module, "batch", Space::Argument, 16, 8);
         let arguments = (0..source.arguments.len())
-            .map(Argument::Own)
-            .chain((0..function.inputs.len()).map(Argument::Input))
-            .chain((0..function.outputs.len()).map(Argument::Output))
-            .chain([Argument::Scratch, Argument::Batch])
+            .map(PlannedArgument::Own)
+            .chain((0..function.inputs.len()).map(PlannedArgument::Input))
+            .chain((0..function.outputs.len()).map(PlannedArgument::Output))
+            .chain([PlannedArgument::Scratch, PlannedArgument::Batch])
             .collect();
         (Self { inputs, outputs, scratch, batch, arguments }, module)
     }

@@ -1,15 +1,15 @@
 //! Lanework's planner, which turns a function of one point into kernels.
 //!
-//! [`plan`] takes a [`PointFunction`] and gives a [`Plan`]: optimised kernels, and how to launch them over a
-//! batch of points. There are three ways to do so, the [`Strategy`]s. The choice depends on the function, the
-//! [`Target`] and the [`Options`] alone, so one program on one device always gives the same bits.
+//! [`plan`] takes a [`PointFunction`] and gives a [`PlannedFunction`]: optimised kernels, and how to launch them over a
+//! batch of points. There are three ways to do so, the [`Plan`]s. The choice depends on the function, the
+//! [`Target`] and the [`PlanOptions`] alone, so one program on one device always gives the same bits.
 
 mod choose;
 mod error;
 mod frame;
 mod options;
 mod pieces;
-mod plan;
+mod planned;
 mod point;
 mod size;
 mod target;
@@ -18,8 +18,8 @@ mod waves;
 
 pub use choose::plan;
 pub use error::PlanError;
-pub use options::{Options, Progress, Strategy, WaveSettings};
-pub use plan::{Argument, Figures, Plan, PlannedKernel, WaveFigures};
+pub use options::{Plan, PlanOptions, Progress, WaveSettings};
+pub use planned::{Figures, PlannedArgument, PlannedFunction, PlannedKernel, WaveFigures};
 pub use point::{PointFunction, Port};
 pub use size::{MAX_OPERATIONS, operations};
 pub use target::{Processor, Target};

@@ -3,20 +3,28 @@
 use std::fmt;
 use std::sync::Arc;
 
-/// The ways to place a function's work on threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Strategy {
+use serde::{Deserialize, Serialize};
+
+/// A way to place a function's work on threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Plan {
     /// One thread a point, with everything inlined.
     Thread,
-    /// A block shares a few points, and runs many calls of one function at once.
+    /// A block of threads shares a few points, and runs many calls of one `#[device]` function at once.
     Waves,
     /// One thread a point, in several kernels that pass values through scratch memory.
     Pieces,
 }
 
-impl fmt::Display for Strategy {
+impl Plan {
+    /// Every plan.
+    pub const ALL: &[Self] = &[Self::Thread, Self::Waves, Self::Pieces];
+}
+
+impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.pad(match self {
             Self::Thread => "thread",
             Self::Waves => "waves",
             Self::Pieces => "pieces",
@@ -25,7 +33,7 @@ impl fmt::Display for Strategy {
 }
 
 /// Settings of the waves plan. The cost model chooses each one that is `None`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct WaveSettings {
     /// Points that a block works on at once: a power of two, at most the warp size.
     pub points: Option<u32>,
@@ -39,22 +47,23 @@ pub struct WaveSettings {
     pub blocks: Option<u32>,
 }
 
-/// How far planning has come.
+/// How far a compile has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Progress {
     /// What is being done, in a few words.
     pub stage: &'static str,
-    /// Steps of this stage that are finished.
+    /// The steps of this stage that are finished.
     pub done: usize,
-    /// Steps in this stage.
+    /// The steps in this stage.
     pub total: usize,
 }
 
 /// Choices that are the user's.
 #[derive(Clone)]
-pub struct Options {
+pub struct PlanOptions {
     /// Overrules the cost model.
-    pub strategy: Option<Strategy>,
+    pub plan: Option<Plan>,
     /// Overrules the cost model within the waves plan.
     pub waves: WaveSettings,
     /// The most bytes of scratch memory to use at once.
@@ -63,14 +72,15 @@ pub struct Options {
     pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
-impl Default for Options {
+impl Default for PlanOptions {
     fn default() -> Self {
-        Self { strategy: None, waves: WaveSettings::default(), scratch_budget: 1 << 30, progress: None }
+        Self { plan: None, waves: WaveSettings::default(), scratch_budget: 1 << 30, progress: None }
     }
 }
 
-impl Options {
-    pub(crate) fn report(&self, stage: &'static str, done: usize, total: usize) {
+impl PlanOptions {
+    /// Tells whoever follows the progress.
+    pub fn report(&self, stage: &'static str, done: usize, total: usize) {
         if let Some(progress) = &self.progress {
             progress(Progress { stage, done, total });
         }

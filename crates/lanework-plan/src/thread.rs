@@ -3,7 +3,9 @@
 use lanework_ir::{Builder, Function, FunctionId, Op};
 
 use crate::frame::{Field, Frame, MAX_BATCH_POINTS};
-use crate::{Figures, Plan, PlanError, PlannedKernel, PointFunction, Processor, Strategy, Target, size};
+use crate::{
+    Figures, Plan, PlanError, PlannedFunction, PlannedKernel, PointFunction, Processor, Target, size,
+};
 
 /// The most operations that a GPU's compiler is given in one kernel: it takes minutes for these.
 const MAX_OPERATIONS: u64 = 40_000;
@@ -20,7 +22,7 @@ fn check_size(operations: u64, limit: u64, target: &Target) -> Result<(), PlanEr
         "it has {operations} operations, and a GPU's compiler takes too long for more than {MAX_OPERATIONS} in one \
          kernel; leave the choice of plan open"
     );
-    Err(PlanError::Unsuitable { strategy: Strategy::Thread, reason })
+    Err(PlanError::Unsuitable { plan: Plan::Thread, reason })
 }
 
 /// Loads every input where the first is loaded, so that the waits overlap; the later loads then merge with these. A
@@ -39,14 +41,14 @@ fn with_inputs_first(kernel: &Function, inputs: &[Field]) -> Function {
     })
 }
 
-pub(crate) fn plan(function: &PointFunction, target: &Target) -> Result<Plan, PlanError> {
+pub(crate) fn plan(function: &PointFunction, target: &Target) -> Result<PlannedFunction, PlanError> {
     check_size(size::operations(&function.module), MAX_SHRINKING * MAX_OPERATIONS, target)?;
     let (frame, mut module) = Frame::new(function);
     module.functions.clone_from(&function.module.functions);
     lanework_opt::optimise_arithmetic(&mut module);
     let operations = size::operations(&module);
     check_size(operations, MAX_OPERATIONS, target)?;
-    let figures = Figures::new(Strategy::Thread, operations, lanework_opt::peak_live(module.entry()) as u64);
+    let figures = Figures::new(Plan::Thread, operations, lanework_opt::peak_live(module.entry()) as u64);
 
     let block_threads =
         target.max_block_threads.min(if target.processor == Processor::Cpu { 256 } else { 128 });
@@ -67,7 +69,7 @@ pub(crate) fn plan(function: &PointFunction, target: &Target) -> Result<Plan, Pl
         module.functions = vec![with_inputs_first(module.entry(), &frame.inputs)];
     }
     lanework_opt::lower(&mut module);
-    Ok(Plan {
+    Ok(PlannedFunction {
         kernels: vec![PlannedKernel {
             module,
             block_threads,

@@ -23,7 +23,8 @@ use rayon::prelude::*;
 
 use crate::frame::{Frame, MAX_BATCH_POINTS};
 use crate::{
-    Figures, Options, Plan, PlanError, PlannedKernel, PointFunction, Processor, Strategy, Target, size,
+    Figures, Plan, PlanError, PlanOptions, PlannedFunction, PlannedKernel, PointFunction, Processor, Target,
+    size,
 };
 use body::Body;
 use recompute::Piece;
@@ -33,7 +34,11 @@ const BLOCK_THREADS: u32 = 128;
 /// A branch or loop cannot be cut, and a GPU's compiler takes minutes for a longer one.
 const MAX_REGION_INSTRUCTIONS: usize = 50_000;
 
-pub(crate) fn plan(function: &PointFunction, target: &Target, options: &Options) -> Result<Plan, PlanError> {
+pub(crate) fn plan(
+    function: &PointFunction,
+    target: &Target,
+    options: &PlanOptions,
+) -> Result<PlannedFunction, PlanError> {
     let planning = || plan_with(function, target, options, cuts::MAX_PIECE_WORK);
     // A pool of its own, since the global one may be busy with the caller's work, or lost in a fork.
     match rayon::ThreadPoolBuilder::new().build() {
@@ -43,15 +48,15 @@ pub(crate) fn plan(function: &PointFunction, target: &Target, options: &Options)
 }
 
 fn unsuitable(reason: String) -> PlanError {
-    PlanError::Unsuitable { strategy: Strategy::Pieces, reason }
+    PlanError::Unsuitable { plan: Plan::Pieces, reason }
 }
 
 fn plan_with(
     function: &PointFunction,
     target: &Target,
-    options: &Options,
+    options: &PlanOptions,
     max_work: u64,
-) -> Result<Plan, PlanError> {
+) -> Result<PlannedFunction, PlanError> {
     options.report("optimising", 0, 1);
     let optimised = optimised(&function.module);
     let (frame, shell) = Frame::new(function);
@@ -78,12 +83,12 @@ fn plan_with(
     let kernels = kernels(&body, &pieces, &scratch, options);
     let operations = kernels.iter().map(|kernel| size::operations(&kernel.module)).sum();
     let blocks = budget.checked_div(needed).unwrap_or(u64::MAX);
-    Ok(Plan {
+    Ok(PlannedFunction {
         kernels,
         batch_points: blocks.saturating_mul(block_threads.into()).min(MAX_BATCH_POINTS),
         scratch_group_points: block_threads.into(),
         scratch_group_bytes: needed,
-        figures: Figures::new(Strategy::Pieces, operations, lanework_opt::peak_live(body.function) as u64),
+        figures: Figures::new(Plan::Pieces, operations, lanework_opt::peak_live(body.function) as u64),
         arguments: body.frame.arguments,
     })
 }
@@ -106,7 +111,7 @@ fn optimised(source: &Module) -> Module {
     module
 }
 
-fn kernels(body: &Body, pieces: &[Piece], scratch: &Scratch, options: &Options) -> Vec<PlannedKernel> {
+fn kernels(body: &Body, pieces: &[Piece], scratch: &Scratch, options: &PlanOptions) -> Vec<PlannedKernel> {
     let done = AtomicUsize::new(0);
     let kernel = |(number, piece)| {
         let mut module = emit::kernel(body, piece, Some((scratch, number)));

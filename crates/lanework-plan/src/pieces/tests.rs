@@ -8,7 +8,7 @@ use lanework_ir::{
 };
 
 use super::plan_with;
-use crate::{Argument, Options, Plan, PlanError, PointFunction, Port, Strategy, Target};
+use crate::{Plan, PlanError, PlanOptions, PlannedArgument, PlannedFunction, PointFunction, Port, Target};
 
 const TABLE: MemoryId = MemoryId::new(0);
 const LOCAL: MemoryId = MemoryId::new(1);
@@ -109,31 +109,37 @@ fn bytes(values: impl Iterator<Item = f64>) -> Vec<u8> {
 }
 
 /// The outputs, and the number of launches that faulted. Scratch memory starts full of wild indices.
-fn run(plan: &Plan, function: &PointFunction, input: &[u8]) -> (Vec<String>, usize) {
-    let initial = |argument: &Argument| match argument {
-        Argument::Own(_) => bytes((0..TABLE_LENGTH).map(|entry| entry as f64 + 0.25)),
-        Argument::Input(_) => input.to_vec(),
-        Argument::Output(_) => vec![0; POINTS * function.outputs[0].size as usize],
-        Argument::Scratch => vec![0x7e; plan.scratch_bytes(plan.batch_points.min(POINTS as u64)) as usize],
-        Argument::Batch => Vec::new(),
+fn run(plan: &PlannedFunction, function: &PointFunction, input: &[u8]) -> (Vec<String>, usize) {
+    let initial = |argument: &PlannedArgument| match argument {
+        PlannedArgument::Own(_) => bytes((0..TABLE_LENGTH).map(|entry| entry as f64 + 0.25)),
+        PlannedArgument::Input(_) => input.to_vec(),
+        PlannedArgument::Output(_) => vec![0; POINTS * function.outputs[0].size as usize],
+        PlannedArgument::Scratch => {
+            vec![0x7e; plan.scratch_bytes(plan.batch_points.min(POINTS as u64)) as usize]
+        }
+        PlannedArgument::Batch => Vec::new(),
     };
     let mut arguments: Vec<_> = plan.arguments.iter().map(initial).collect();
     let position = |wanted| plan.arguments.iter().position(|&argument| argument == wanted).unwrap();
     let mut faults = 0;
     for first in (0..POINTS as u64).step_by(plan.batch_points as usize) {
         let count = plan.batch_points.min(POINTS as u64 - first);
-        arguments[position(Argument::Batch)] = [first, count].map(u64::to_le_bytes).concat();
+        arguments[position(PlannedArgument::Batch)] = [first, count].map(u64::to_le_bytes).concat();
         for kernel in &plan.kernels {
             let launch = Run::new([kernel.blocks(count) as u32, 1, 1], [kernel.block_threads, 1, 1]);
             faults += usize::from(launch.launch(&kernel.module, &mut arguments).unwrap().fault.is_some());
         }
     }
-    let (words, _) = arguments[position(Argument::Output(0))].as_chunks();
+    let (words, _) = arguments[position(PlannedArgument::Output(0))].as_chunks();
     (words.iter().map(|&word| format!("{:?}", f64::from_le_bytes(word))).collect(), faults)
 }
 
-fn pieces(function: &PointFunction, max_work: u64, scratch_budget: u64) -> Result<Plan, PlanError> {
-    plan_with(function, &Target::H100, &Options { scratch_budget, ..Options::default() }, max_work)
+fn pieces(
+    function: &PointFunction,
+    max_work: u64,
+    scratch_budget: u64,
+) -> Result<PlannedFunction, PlanError> {
+    plan_with(function, &Target::H100, &PlanOptions { scratch_budget, ..PlanOptions::default() }, max_work)
 }
 
 #[test]
@@ -145,7 +151,7 @@ fn random_functions_agree_with_the_thread_plan() {
         let whole = crate::plan(
             &function,
             &Target::H100,
-            &Options { strategy: Some(Strategy::Thread), ..Options::default() },
+            &PlanOptions { plan: Some(Plan::Thread), ..PlanOptions::default() },
         );
         let mut plan = pieces(&function, rng.u64(8..120), 1 << 30).unwrap();
         plan.batch_points = 256;

@@ -41,7 +41,7 @@ use self::tasks::{Tasks, UNIT};
 use self::wave::Wave;
 use crate::frame::{Frame, MAX_BATCH_POINTS};
 use crate::{
-    Figures, Options, Plan, PlanError, PlannedKernel, PointFunction, Processor, Strategy, Target,
+    Figures, Plan, PlanError, PlanOptions, PlannedFunction, PlannedKernel, PointFunction, Processor, Target,
     WaveFigures, WaveSettings,
 };
 
@@ -91,7 +91,7 @@ pub(crate) struct Draft {
 }
 
 fn unsuitable(reason: String) -> PlanError {
-    PlanError::Unsuitable { strategy: Strategy::Waves, reason }
+    PlanError::Unsuitable { plan: Plan::Waves, reason }
 }
 
 fn check_settings(settings: WaveSettings, target: &Target) -> Result<(), PlanError> {
@@ -141,7 +141,7 @@ fn settle(
     library: &Library,
     module: &Module,
     target: &Target,
-    options: &Options,
+    options: &PlanOptions,
 ) -> Result<(Candidate, Vec<Vec<u32>>, Placement), PlanError> {
     let max_code = MAX_CODE[usize::from(target.processor == Processor::Cpu)];
     let too_long = |code: f64| {
@@ -182,7 +182,7 @@ fn settle(
 }
 
 impl Draft {
-    pub fn new(function: &PointFunction, target: &Target, options: &Options) -> Result<Self, PlanError> {
+    pub fn new(function: &PointFunction, target: &Target, options: &PlanOptions) -> Result<Self, PlanError> {
         check_settings(options.waves, target)?;
         let (frame, mut module) = Frame::new(function);
         import::prepare(&function.module.functions, &mut module);
@@ -232,12 +232,12 @@ impl Draft {
         };
         Figures {
             waves: Some(waves),
-            ..Figures::new(Strategy::Waves, self.operations() as u64, self.peak_live_values())
+            ..Figures::new(Plan::Waves, self.operations() as u64, self.peak_live_values())
         }
     }
 
     /// Writes the kernel.
-    pub fn finish(mut self, name: &str, options: &Options) -> Result<Plan, PlanError> {
+    pub fn finish(mut self, name: &str, options: &PlanOptions) -> Result<PlannedFunction, PlanError> {
         let (choice, orders, mut module) =
             (&self.choice, std::mem::take(&mut self.orders), std::mem::take(&mut self.module));
         let (layout, [shared_bytes, scratch_bytes]) =
@@ -268,7 +268,7 @@ impl Draft {
         let points = u64::from(layout.points);
         let full_grid = Some(self.processors.max(1) * choice.blocks);
         let (block_threads, shared_bytes) = (layout.threads(), shared_bytes as u32);
-        Ok(Plan {
+        Ok(PlannedFunction {
             figures: self.figures(&waves, &table),
             kernels: vec![PlannedKernel {
                 module,

@@ -1,15 +1,15 @@
 //! The automatic choice of plan, and the limits of size.
 
 use lanework_ir::{Binary, Type};
-use lanework_plan::{MAX_OPERATIONS, Options, PlanError, PointFunction, Processor, Strategy, Target};
+use lanework_plan::{MAX_OPERATIONS, Plan, PlanError, PlanOptions, PointFunction, Processor, Target};
 
 use crate::harness::{Sample, Sketch, forced};
 use crate::waves::{Units, subsets};
 
 const CPU: Target = Target { processor: Processor::Cpu, processors: 2, ..Target::H100 };
 
-fn choice(function: &PointFunction, target: &Target) -> Strategy {
-    Sample::new(function, 5).check(target, &Options::default(), 1e-9).figures.strategy
+fn choice(function: &PointFunction, target: &Target) -> Plan {
+    Sample::new(function, 5).check(target, &PlanOptions::default(), 1e-9).figures.plan
 }
 
 /// `steps` operations, each on two of the last `reach` values.
@@ -27,26 +27,26 @@ fn tangle(steps: usize, reach: usize) -> PointFunction {
 
 #[test]
 fn a_small_function_gets_one_thread() {
-    assert_eq!(choice(&subsets(4, Units::States, false), &Target::H100), Strategy::Thread);
+    assert_eq!(choice(&subsets(4, Units::States, false), &Target::H100), Plan::Thread);
 }
 
 #[test]
 fn a_large_regular_function_gets_waves_on_a_gpu_only() {
     let function = subsets(11, Units::States, false);
-    assert_eq!(choice(&function, &Target::H100), Strategy::Waves);
-    assert_eq!(choice(&function, &CPU), Strategy::Thread);
+    assert_eq!(choice(&function, &Target::H100), Plan::Waves);
+    assert_eq!(choice(&function, &CPU), Plan::Thread);
 }
 
 #[test]
 fn a_large_function_with_no_pattern_gets_pieces() {
-    assert_eq!(choice(&tangle(30_000, 40), &Target::H100), Strategy::Pieces);
+    assert_eq!(choice(&tangle(30_000, 40), &Target::H100), Plan::Pieces);
 }
 
 #[test]
 fn plans_that_would_compile_for_ever_are_refused() {
     let function = tangle(80_000, 40);
     for (strategy, cause) in
-        [(Strategy::Thread, "more than 40000 in one kernel"), (Strategy::Waves, "more than 4096 deep")]
+        [(Plan::Thread, "more than 40000 in one kernel"), (Plan::Waves, "more than 4096 deep")]
     {
         let error = lanework_plan::plan(&function, &Target::H100, &forced(strategy)).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
@@ -64,7 +64,8 @@ fn a_function_past_the_limit_is_refused_without_being_inlined() {
         });
     }
     let result = sketch.call(unit, &x);
-    let error = lanework_plan::plan(&sketch.finish(&result), &Target::H100, &Options::default()).unwrap_err();
+    let error =
+        lanework_plan::plan(&sketch.finish(&result), &Target::H100, &PlanOptions::default()).unwrap_err();
     assert_eq!(error, PlanError::TooLarge { operations: u64::MAX, limit: MAX_OPERATIONS });
 }
 
@@ -76,7 +77,7 @@ fn a_chain_of_a_million_additions_is_planned_on_a_small_stack() {
         let step = sketch.entry.select(x[0], one, two);
         let sum = sketch.sum(std::iter::repeat_n(step, 1_000_000));
         let function = sketch.finish(&[sum]);
-        let plan = lanework_plan::plan(&function, &Target::H100, &forced(Strategy::Waves)).unwrap();
+        let plan = lanework_plan::plan(&function, &Target::H100, &forced(Plan::Waves)).unwrap();
         for sum in Sample::new(&function, 2).run(&plan).unwrap() {
             assert!([1e6, 2e6].contains(&sum.to_f64()), "{sum}");
         }

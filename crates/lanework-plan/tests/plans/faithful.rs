@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use lanework_ir::{Binary, Builder, Compare, FunctionId, Math1, Math2, Op, Type, Unary, Value};
-use lanework_plan::{PointFunction, Strategy, Target};
+use lanework_plan::{Plan, PointFunction, Target};
 
 use crate::harness::{Sample, Sketch, forced};
 
@@ -155,7 +155,7 @@ fn special(rng: &mut Rng) -> f64 {
 fn check(seed: u64, function: &PointFunction, draw: fn(&mut Rng) -> f64, agree: fn(f64, f64) -> bool) {
     let sample = Sample::drawn(function, 96, draw);
     let expected = sample.expected();
-    for strategy in [Strategy::Thread, Strategy::Waves, Strategy::Pieces] {
+    for strategy in [Plan::Thread, Plan::Waves, Plan::Pieces] {
         let plan = lanework_plan::plan(function, &Target::H100, &forced(strategy)).unwrap();
         for (index, (found, expected)) in sample.run(&plan).unwrap().into_iter().zip(&expected).enumerate() {
             let (found, expected) = (found.to_f64(), expected.to_f64());

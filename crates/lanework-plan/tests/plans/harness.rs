@@ -6,7 +6,9 @@ use lanework_ir::{
     Address, Axis, Binary, Builder, Check, CheckId, CheckKind, Compare, Constant, FloatMode, FunctionId,
     Memory, MemoryId, Module, Op, SiteId, Space, Special, Type, Value,
 };
-use lanework_plan::{Argument, Options, Plan, PointFunction, Port, Strategy, Target, WaveSettings};
+use lanework_plan::{
+    Plan, PlanOptions, PlannedArgument, PlannedFunction, PointFunction, Port, Target, WaveSettings,
+};
 
 /// A function under construction.
 pub struct Sketch {
@@ -85,12 +87,12 @@ impl Sketch {
     }
 }
 
-pub fn forced(strategy: Strategy) -> Options {
-    Options { strategy: Some(strategy), ..Options::default() }
+pub fn forced(plan: Plan) -> PlanOptions {
+    PlanOptions { plan: Some(plan), ..PlanOptions::default() }
 }
 
-pub fn waves_with(waves: WaveSettings) -> Options {
-    Options { waves, ..forced(Strategy::Waves) }
+pub fn waves_with(waves: WaveSettings) -> PlanOptions {
+    PlanOptions { waves, ..forced(Plan::Waves) }
 }
 
 /// A GPU with little shared memory.
@@ -187,32 +189,34 @@ impl<'a> Sample<'a> {
 
     /// The outputs of a plan, run under the race checker.
     #[expect(clippy::result_large_err, reason = "tests compare the fault itself")]
-    pub fn run(&self, plan: &Plan) -> Result<Vec<Constant>, Fault> {
+    pub fn run(&self, plan: &PlannedFunction) -> Result<Vec<Constant>, Fault> {
         let points = self.points as u64;
-        let supply = |argument: &Argument| match *argument {
-            Argument::Own(index) => self.own[index].clone(),
-            Argument::Input(_) => self.input.clone(),
-            Argument::Output(_) => self.blank_output(),
-            Argument::Scratch => vec![0x7f; plan.scratch_bytes(points.min(plan.batch_points)) as usize],
-            Argument::Batch => Vec::new(),
+        let supply = |argument: &PlannedArgument| match *argument {
+            PlannedArgument::Own(index) => self.own[index].clone(),
+            PlannedArgument::Input(_) => self.input.clone(),
+            PlannedArgument::Output(_) => self.blank_output(),
+            PlannedArgument::Scratch => {
+                vec![0x7f; plan.scratch_bytes(points.min(plan.batch_points)) as usize]
+            }
+            PlannedArgument::Batch => Vec::new(),
         };
         let mut arguments: Vec<_> = plan.arguments.iter().map(supply).collect();
         let position = |wanted| plan.arguments.iter().position(|&argument| argument == wanted).unwrap();
         for first in (0..points).step_by(plan.batch_points as usize) {
             let count = plan.batch_points.min(points - first);
-            arguments[position(Argument::Batch)] = [first, count].map(u64::to_le_bytes).concat();
+            arguments[position(PlannedArgument::Batch)] = [first, count].map(u64::to_le_bytes).concat();
             for kernel in &plan.kernels {
                 let run = Run::new([kernel.blocks(count) as u32, 1, 1], [kernel.block_threads, 1, 1]);
                 let run = Run { shared_bytes: kernel.shared_bytes, check: true, ..run };
                 run.launch(&kernel.module, &mut arguments).unwrap().fault.map_or(Ok(()), Err)?;
             }
         }
-        Ok(self.decode(&arguments[position(Argument::Output(0))]))
+        Ok(self.decode(&arguments[position(PlannedArgument::Output(0))]))
     }
 
     /// Plans the function, and checks every output to within `tolerance`, relative for those above 1.
     #[track_caller]
-    pub fn check(&self, target: &Target, options: &Options, tolerance: f64) -> Plan {
+    pub fn check(&self, target: &Target, options: &PlanOptions, tolerance: f64) -> PlannedFunction {
         let plan = lanework_plan::plan(self.function, target, options).unwrap();
         assert!(plan.kernels.iter().all(|kernel| kernel.shared_bytes <= target.max_shared_bytes));
         for (index, (found, expected)) in

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use lanework_ir::{Binary, Builder, Compare, Constant, FloatMode, FunctionId, Type, Unary, Value};
-use lanework_plan::{Options, PointFunction, Strategy, Target, WaveSettings};
+use lanework_plan::{Plan, PlanOptions, PointFunction, Target, WaveSettings};
 
 use crate::harness::{Sample, Sketch, Table, forced, small_target, waves_with};
 
@@ -153,7 +153,7 @@ fn sample(function: &PointFunction) -> Sample<'_> {
     sample
 }
 
-fn any_waves(rng: &mut Rng) -> Options {
+fn any_waves(rng: &mut Rng) -> PlanOptions {
     waves_with(WaveSettings {
         points: Some(1 << rng.u32(..6)),
         warps: Some(rng.u32(1..6)),
@@ -172,10 +172,10 @@ fn all_plans_agree_within_rounding() {
         let (sample, mut rng) = (sample(&function), Rng::with_seed(seed));
         println!("seed {seed}");
         for options in [
-            forced(Strategy::Thread),
-            forced(Strategy::Pieces),
-            forced(Strategy::Waves),
-            Options::default(),
+            forced(Plan::Thread),
+            forced(Plan::Pieces),
+            forced(Plan::Waves),
+            PlanOptions::default(),
             any_waves(&mut rng),
         ] {
             sample.check(&Target::H100, &options, tolerance);
@@ -191,7 +191,7 @@ fn strict_functions_give_the_same_bits_in_every_plan() {
         (function.module.float_mode, function.module.fuse) = (FloatMode::Strict, false);
         let (sample, mut rng) = (sample(&function), Rng::with_seed(seed));
         println!("seed {seed}");
-        for options in [forced(Strategy::Thread), forced(Strategy::Pieces), any_waves(&mut rng)] {
+        for options in [forced(Plan::Thread), forced(Plan::Pieces), any_waves(&mut rng)] {
             sample.check(&small_target(4096), &options, 0.0);
         }
     }
@@ -202,7 +202,7 @@ fn planning_twice_gives_the_same_kernels() {
     for seed in 200..210 {
         let function = function(seed, true);
         let kernels = || {
-            let plan = lanework_plan::plan(&function, &small_target(2048), &forced(Strategy::Waves)).unwrap();
+            let plan = lanework_plan::plan(&function, &small_target(2048), &forced(Plan::Waves)).unwrap();
             plan.kernels.into_iter().map(|kernel| kernel.module).collect::<Vec<_>>()
         };
         assert!(kernels() == kernels());

@@ -1,7 +1,7 @@
 //! The code of the thread plan.
 
 use lanework_ir::{Binary, Op, Type};
-use lanework_plan::{Strategy, Target};
+use lanework_plan::{Plan, Target};
 
 use crate::harness::{Sample, Sketch, forced};
 
@@ -10,7 +10,7 @@ fn late_loads(inputs: usize) -> usize {
     let (mut sketch, x) = Sketch::new(&vec![Type::F64; inputs]);
     let result = x.into_iter().reduce(|quotient, x| sketch.entry.binary(Binary::Div, x, quotient));
     let function = sketch.finish(result.as_slice());
-    let plan = Sample::new(&function, 5).check(&Target::H100, &forced(Strategy::Thread), 0.0);
+    let plan = Sample::new(&function, 5).check(&Target::H100, &forced(Plan::Thread), 0.0);
     let kernel = plan.kernels[0].module.entry();
     let ops = kernel.values().map(|value| kernel.op(value));
     ops.skip_while(|op| !matches!(op, Op::Binary(Binary::Div, ..)))

@@ -2,17 +2,19 @@
 
 use lanework_backend::FaultKind;
 use lanework_ir::{Binary, FloatMode, Op, Type, Unary, Value};
-use lanework_plan::{Options, Plan, PlanError, PointFunction, Strategy, Target, WaveFigures, WaveSettings};
+use lanework_plan::{
+    Plan, PlanError, PlanOptions, PlannedFunction, PointFunction, Target, WaveFigures, WaveSettings,
+};
 
 use crate::harness::{Sample, Sketch, forced, small_target, waves_with};
 
 const F64: Type = Type::F64;
 
-fn check(function: &PointFunction) -> Plan {
-    Sample::new(function, 21).check(&Target::H100, &forced(Strategy::Waves), 1e-11)
+fn check(function: &PointFunction) -> PlannedFunction {
+    Sample::new(function, 21).check(&Target::H100, &forced(Plan::Waves), 1e-11)
 }
 
-fn figures(plan: &Plan) -> WaveFigures {
+fn figures(plan: &PlannedFunction) -> WaveFigures {
     plan.figures.waves.unwrap()
 }
 
@@ -94,8 +96,8 @@ fn calls_that_mirror_others_are_dropped() {
 fn no_record_spills_for_more_blocks_where_scratch_memory_is_short() {
     let function = subsets(10, Units::States, false);
     let (sample, target) = (Sample::new(&function, 9), small_target(48 << 10));
-    sample.check(&target, &forced(Strategy::Waves), 1e-11);
-    let frugal = sample.check(&target, &Options { scratch_budget: 0, ..forced(Strategy::Waves) }, 1e-11);
+    sample.check(&target, &forced(Plan::Waves), 1e-11);
+    let frugal = sample.check(&target, &PlanOptions { scratch_budget: 0, ..forced(Plan::Waves) }, 1e-11);
     assert_eq!(frugal.scratch_group_bytes, 0);
 }
 
@@ -103,10 +105,10 @@ fn no_record_spills_for_more_blocks_where_scratch_memory_is_short() {
 fn records_go_to_scratch_memory_when_shared_memory_is_short() {
     let function = subsets(9, Units::States, false);
     let sample = Sample::new(&function, 50);
-    let plan = sample.check(&small_target(2048), &forced(Strategy::Waves), 1e-11);
+    let plan = sample.check(&small_target(2048), &forced(Plan::Waves), 1e-11);
     assert!(plan.scratch_group_bytes > 0);
 
-    let within = |scratch_budget| Options { scratch_budget, ..forced(Strategy::Waves) };
+    let within = |scratch_budget| PlanOptions { scratch_budget, ..forced(Plan::Waves) };
     let batched = sample.check(&small_target(2048), &within(2 * plan.scratch_group_bytes), 1e-11);
     assert!(
         batched.batch_points < 50
@@ -158,7 +160,7 @@ fn a_long_sum_in_written_order_has_few_kinds_and_its_own_bits() {
     for accumulate in [false, true] {
         let mut function = polynomial(accumulate);
         function.module.fuse = false;
-        let plan = Sample::new(&function, 5).check(&Target::H100, &forced(Strategy::Waves), 0.0);
+        let plan = Sample::new(&function, 5).check(&Target::H100, &forced(Plan::Waves), 0.0);
         let WaveFigures { kinds, tasks, .. } = figures(&plan);
         assert!(kinds <= 100 && tasks >= 1000, "{kinds} kinds, {tasks} tasks");
     }
@@ -216,7 +218,7 @@ fn a_loose_look_up_past_the_end_is_a_fault() {
 
     let mut sample = Sample::new(&function, 9);
     sample.own = vec![1.5f64.to_le_bytes().repeat(8)];
-    let plan = sample.check(&Target::H100, &forced(Strategy::Waves), 0.0);
+    let plan = sample.check(&Target::H100, &forced(Plan::Waves), 0.0);
     sample.own[0].truncate(7 * 8);
     assert!(matches!(sample.run(&plan).unwrap_err().kind, FaultKind::Index { index: 7, length: 7, .. }));
 }

@@ -1,6 +1,6 @@
 //! The short way to a launch, for a function that is one kernel, over dense arrays. It allocates nothing.
 
-use lanework_plan::{Argument, Port};
+use lanework_plan::{PlannedArgument, Port};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Function, Input};
@@ -40,21 +40,21 @@ impl Slots {
         let (plan, kernel) = executable.single_kernel()?;
         let formal =
             |wanted| Some(&kernel.loaded.formals[plan.arguments.iter().position(|&it| it == wanted)?]);
-        let (mut own, mut arrays) = ((0..).map(Argument::Own), (0..).map(Argument::Input));
+        let (mut own, mut arrays) = ((0..).map(PlannedArgument::Own), (0..).map(PlannedArgument::Input));
         let inputs = arguments.iter().map(|(input, port)| match input {
             Input::Points(_) => (arrays.next(), port, Some(Mode::Read)),
             Input::Parameter(_) => (own.next(), port, None),
         });
         let outputs = (0..)
             .zip(results)
-            .map(|(index, port)| (Some(Argument::Output(index)), port, Some(Mode::Overwrite)));
+            .map(|(index, port)| (Some(PlannedArgument::Output(index)), port, Some(Mode::Overwrite)));
         let slots = inputs.chain(outputs).map(|(argument, port, mode)| {
             let formal = formal(argument?)?;
             Some(Slot { offset: formal.place.offset, size: port.size as usize, align: formal.align, mode })
         });
         Some(Self {
             slots: slots.collect::<Option<_>>()?,
-            batch_offset: formal(Argument::Batch)?.place.offset,
+            batch_offset: formal(PlannedArgument::Batch)?.place.offset,
         })
     }
 }

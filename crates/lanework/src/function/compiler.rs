@@ -4,53 +4,16 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use lanework_plan::{Options, PlanError, PointFunction, Strategy, Target, WaveSettings};
+use lanework_plan::{
+    Plan, PlanError, PlanOptions, PlannedFunction, PointFunction, Progress, Target, WaveSettings,
+};
 
 use super::executable::Executable;
 use super::signature::sealed::Token;
-use super::stored::Entry;
+use super::stored::CacheEntry;
 use super::{Function, Inputs, Outputs, PointFn, search};
 use crate::runtime::profile;
 use crate::{Device, Error, ErrorKind, Result};
-
-/// A way to place a function's work on threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Plan {
-    /// One thread a point, with everything inlined.
-    Thread,
-    /// A block of threads shares a few points, and runs many calls of one `#[device]` function at once.
-    Waves,
-    /// One thread a point, in several kernels that pass values through scratch memory.
-    Pieces,
-}
-
-impl Plan {
-    /// Every plan.
-    pub const ALL: &[Self] = &[Self::Thread, Self::Waves, Self::Pieces];
-
-    pub(crate) fn strategy(self) -> Strategy {
-        match self {
-            Self::Thread => Strategy::Thread,
-            Self::Waves => Strategy::Waves,
-            Self::Pieces => Strategy::Pieces,
-        }
-    }
-
-    pub(super) fn of(strategy: Strategy) -> Self {
-        match strategy {
-            Strategy::Thread => Self::Thread,
-            Strategy::Waves => Self::Waves,
-            Strategy::Pieces => Self::Pieces,
-        }
-    }
-}
-
-impl fmt::Display for Plan {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.strategy().to_string())
-    }
-}
 
 /// What the compiler may do to a function's float arithmetic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -82,18 +45,6 @@ impl fmt::Display for FloatMode {
     }
 }
 
-/// How far a compile has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Progress {
-    /// What is being done, in a few words.
-    pub stage: &'static str,
-    /// The steps of this stage that are finished.
-    pub done: usize,
-    /// The steps in this stage.
-    pub total: usize,
-}
-
 /// Options for compiling a function of one point, from [`Device::compiler`].
 ///
 /// ```
@@ -112,7 +63,7 @@ pub struct Compiler {
     float_mode: FloatMode,
     fuse: bool,
     pub(super) cache: bool,
-    pub(super) options: Options,
+    pub(super) options: PlanOptions,
 }
 
 /// The time that each stage has taken.
@@ -138,7 +89,7 @@ impl Compiler {
 
     /// Overrules the automatic choice of plan.
     pub fn plan(mut self, plan: Plan) -> Self {
-        self.options.strategy = Some(plan.strategy());
+        self.options.plan = Some(plan);
         self
     }
 
@@ -172,9 +123,7 @@ impl Compiler {
 
     /// Has `callback` called as the compile goes on, perhaps from several threads at once.
     pub fn progress(mut self, callback: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        self.options.progress = Some(Arc::new(move |lanework_plan::Progress { stage, done, total }| {
-            callback(Progress { stage, done, total });
-        }));
+        self.options.progress = Some(Arc::new(callback));
         self
     }
 
@@ -216,9 +165,7 @@ impl Compiler {
     }
 
     pub(crate) fn tell(&self, stage: &'static str, done: usize, total: usize) {
-        if let Some(callback) = &self.options.progress {
-            callback(lanework_plan::Progress { stage, done, total });
-        }
+        self.options.report(stage, done, total);
     }
 
     fn stage<R>(&self, stage: &'static str, stages: &mut Stages, run: impl FnOnce() -> R) -> R {
@@ -239,10 +186,10 @@ impl Compiler {
         if lanework_backend::interruption::is_watched() {
             return self.build_apart(function, stages);
         }
-        let entry = Entry::for_plan(self, function);
+        let entry = CacheEntry::for_plan(self, function);
         let stored = entry
             .as_ref()
-            .and_then(|entry| self.stage("read cache", &mut stages, || entry.read::<lanework_plan::Plan>()));
+            .and_then(|entry| self.stage("read cache", &mut stages, || entry.read::<PlannedFunction>()));
         let cached = stored.is_some();
         let plan = match stored {
             Some(plan) => plan,

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use lanework_ir::{MemoryId, Module};
-use lanework_plan::{self as planner, WaveSettings};
+use lanework_plan::{PlannedArgument, PlannedFunction, WaveSettings};
 use smallvec::SmallVec;
 
 use super::compiler::Stages;
@@ -23,7 +23,7 @@ pub(crate) struct Executable {
     /// The settings of a waves plan.
     pub settings: Option<WaveSettings>,
     /// The modules have moved from here to `kernels`.
-    plan: planner::Plan,
+    plan: PlannedFunction,
     kernels: Vec<Kernel>,
     compiled: Vec<CompiledKernel>,
     /// Compiled when an input or a result first is less aligned than `compiled` asks, as adopted memory may be.
@@ -50,7 +50,7 @@ impl Executable {
     pub fn compile(
         compiler: &Compiler,
         name: &str,
-        mut plan: planner::Plan,
+        mut plan: PlannedFunction,
         mut stages: Stages,
         cached: bool,
     ) -> Result<Self> {
@@ -96,8 +96,7 @@ impl Executable {
 
     /// The memory of each input that is an array, and then of each result.
     fn arrays(&self, module: &Module) -> impl Iterator<Item = MemoryId> {
-        let is_array =
-            |argument| matches!(argument, planner::Argument::Input(_) | planner::Argument::Output(_));
+        let is_array = |argument| matches!(argument, PlannedArgument::Input(_) | PlannedArgument::Output(_));
         let arguments = self.plan.arguments.iter().zip(&module.arguments);
         arguments.filter(move |(argument, _)| is_array(**argument)).map(|(_, &memory)| memory)
     }
@@ -121,7 +120,7 @@ impl Executable {
 
     /// The plan and its kernel, if it has only one and needs no scratch.
     #[inline]
-    pub fn single_kernel(&self) -> Option<(&planner::Plan, &CompiledKernel)> {
+    pub fn single_kernel(&self) -> Option<(&PlannedFunction, &CompiledKernel)> {
         let [kernel] = &self.compiled[..] else { return None };
         (self.plan.scratch_group_bytes == 0).then_some((&self.plan, kernel))
     }
@@ -209,11 +208,11 @@ impl Executable {
                 // Only the first launch may forget a fault in these buffers: any later one would be this call's.
                 let mode = |later| if first == 0 && index == 0 { Mode::Overwrite } else { later };
                 let arguments = plan.arguments.iter().map(|argument| match *argument {
-                    planner::Argument::Own(index) => own[index].argument(),
-                    planner::Argument::Input(index) => arrays[index].argument(),
-                    planner::Argument::Output(index) => Argument::span(results[index], mode(Mode::Write)),
-                    planner::Argument::Scratch => Argument::span(scratch.span(), mode(Mode::Update)),
-                    planner::Argument::Batch => Argument::bytes(batch.as_flattened()),
+                    PlannedArgument::Own(index) => own[index].argument(),
+                    PlannedArgument::Input(index) => arrays[index].argument(),
+                    PlannedArgument::Output(index) => Argument::span(results[index], mode(Mode::Write)),
+                    PlannedArgument::Scratch => Argument::span(scratch.span(), mode(Mode::Update)),
+                    PlannedArgument::Batch => Argument::bytes(batch.as_flattened()),
                 });
                 let shape = Shape::blocks(planned.blocks(count) as usize, planned.block_threads as usize);
                 let shape = shape.shared_bytes(planned.shared_bytes as usize);

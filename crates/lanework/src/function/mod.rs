@@ -15,15 +15,16 @@ use std::sync::Arc;
 
 #[doc(hidden)]
 pub use compiler::trace;
-pub use compiler::{Compiler, FloatMode, Plan, Progress};
+pub use compiler::{Compiler, FloatMode};
 #[doc(hidden)]
 pub use lanework_plan::WaveSettings;
+pub use lanework_plan::{Plan, Progress};
 pub use report::{Report, Trial, Waves};
 pub use signature::{Destinations, Inputs, Outputs, PointFn, Separate};
 
 pub(crate) use self::compiler::Stages;
 pub(crate) use self::executable::Executable;
-pub(crate) use self::search::Choice;
+pub(crate) use self::search::PlanChoice;
 pub(crate) use self::signature::sealed::Operand;
 use crate::{Device, Queue, Result};
 

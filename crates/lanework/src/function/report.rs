@@ -4,8 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 use lanework_backend::KernelFacts;
+use lanework_plan::{Plan, PlannedFunction};
 
-use super::Plan;
 use super::compiler::Stages;
 use crate::runtime::Bytes;
 use crate::{CompiledKernel, Device};
@@ -86,7 +86,7 @@ impl Report {
     pub(super) fn new(
         name: &str,
         device: &Device,
-        plan: &lanework_plan::Plan,
+        plan: &PlannedFunction,
         compiled: &[CompiledKernel],
         stages: Stages,
         cached: bool,
@@ -99,7 +99,7 @@ impl Report {
         Self {
             name: name.to_owned(),
             device: device.to_string(),
-            plan: Plan::of(figures.strategy),
+            plan: figures.plan,
             reason: figures.reason.clone(),
             operations: figures.operations,
             optimised_operations: figures.optimised_operations,

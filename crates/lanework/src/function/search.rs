@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use lanework_plan::{PointFunction, Processor, Strategy, WaveSettings};
+use lanework_plan::{Plan, PointFunction, Processor, WaveSettings};
+use serde::{Deserialize, Serialize};
 
 use super::compiler::Stages;
 use super::executable::{self, Executable};
 use super::signature::sealed::Operand;
-use super::stored::Entry;
-use super::{Compiler, Plan, Trial};
+use super::stored::CacheEntry;
+use super::{Compiler, Trial};
 use crate::runtime::Span;
 use crate::{Error, ErrorKind, Result, Stream};
 
@@ -19,13 +20,13 @@ const MOST_THREAD_OPERATIONS: u64 = 20_000;
 const TIMING: (Duration, usize) = (Duration::from_millis(100), 20);
 
 /// What a search can vary.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Choice {
-    pub strategy: Strategy,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct PlanChoice {
+    pub plan: Plan,
     pub waves: WaveSettings,
 }
 
-struct Search<'a> {
+struct TimedSearch<'a> {
     compiler: &'a Compiler,
     function: &'a PointFunction,
     inputs: &'a [Operand<'a>],
@@ -49,18 +50,18 @@ pub(super) fn fastest(
             "a search for the best plan of `{name}` needs some points to time"
         )));
     }
-    let entry = Entry::for_search(compiler, function, points);
-    if let Some(choice) = entry.as_ref().and_then(Entry::read::<Choice>) {
+    let entry = CacheEntry::for_search(compiler, function, points);
+    if let Some(choice) = entry.as_ref().and_then(CacheEntry::read::<PlanChoice>) {
         let mut winner = choice.build(compiler, function, stages)?;
         winner.report.reason = "it won an earlier timed search".into();
         return Ok(winner);
     }
     let _timed_at_once = crate::runtime::pause_recording();
     let (start, stream) = (Instant::now(), compiler.device.stream()?);
-    let mut search = Search { compiler, function, inputs, results, stream, trials: Vec::new() };
+    let mut search = TimedSearch { compiler, function, inputs, results, stream, trials: Vec::new() };
     let mut winner = search.run()?;
     if let Some(entry) = entry {
-        entry.write(&Choice::of(&winner));
+        entry.write(&PlanChoice::of(&winner));
     }
     stages.push(("search", start.elapsed()));
     winner.report.reason = format!("it was the fastest of {} on {points} points", search.trials.len());
@@ -68,13 +69,13 @@ pub(super) fn fastest(
     Ok(winner)
 }
 
-impl Choice {
+impl PlanChoice {
     pub fn of(executable: &Executable) -> Self {
-        Self { strategy: executable.report.plan.strategy(), waves: executable.settings.unwrap_or_default() }
+        Self { plan: executable.report.plan, waves: executable.settings.unwrap_or_default() }
     }
 
     pub fn build(self, compiler: &Compiler, function: &PointFunction, stages: Stages) -> Result<Executable> {
-        compiler.clone().plan(Plan::of(self.strategy)).wave_settings(self.waves).build(function, stages)
+        compiler.clone().plan(self.plan).wave_settings(self.waves).build(function, stages)
     }
 }
 
@@ -93,7 +94,7 @@ fn halved_and_doubled(value: u32) -> [u32; 2] {
     [value.div_ceil(2), value.saturating_mul(2)]
 }
 
-impl Search<'_> {
+impl TimedSearch<'_> {
     /// Times the automatic choice and each other plan, then turns each dial of the waves plan both ways.
     #[track_caller]
     fn run(&mut self) -> Result<Executable> {
@@ -105,13 +106,11 @@ impl Search<'_> {
         let known = automatic.report.plan;
         let mut best = vec![(self.time(&automatic)?, automatic)];
         for (&plan, step) in Plan::ALL.iter().zip(1..) {
-            if compiler.options.strategy.is_none()
+            if compiler.options.plan.is_none()
                 && plan != known
                 && !(plan == Plan::Thread && too_slow_to_compile)
             {
-                best.extend(
-                    self.attempt(Choice { strategy: plan.strategy(), waves: compiler.options.waves })?,
-                );
+                best.extend(self.attempt(PlanChoice { plan, waves: compiler.options.waves })?);
             }
             compiler.tell("search", step, steps);
         }
@@ -126,7 +125,7 @@ impl Search<'_> {
 
     #[track_caller]
     fn turn(&mut self, (setting, neighbours): Dial, best: &mut (Duration, Executable)) -> Result<()> {
-        let mut choice = Choice::of(&best.1);
+        let mut choice = PlanChoice::of(&best.1);
         let Some(current) = *setting(&mut choice.waves) else { return Ok(()) };
         for value in neighbours(current).into_iter().filter(|&value| value != current) {
             *setting(&mut choice.waves) = Some(value);
@@ -139,7 +138,7 @@ impl Search<'_> {
 
     /// Compiles and times a candidate, unless it does not fit the function or the device.
     #[track_caller]
-    fn attempt(&mut self, choice: Choice) -> Result<Option<(Duration, Executable)>> {
+    fn attempt(&mut self, choice: PlanChoice) -> Result<Option<(Duration, Executable)>> {
         let timed = match choice.build(self.compiler, self.function, Stages::new()) {
             Ok(candidate) => self.time(&candidate).map(|time| Some((time, candidate))),
             Err(error) => Err(error),

@@ -1,18 +1,16 @@
 //! Plans, and the results of searches, in the compile cache.
 //!
-//! The key holds the compiler's own identity, so the form needs no version: it is numbers and texts in a fixed order.
+//! The key holds the compiler's own identity, so the form needs no version.
 
 use std::hash::{Hash, Hasher};
 
 use lanework_backend::Cache;
-use lanework_plan::{
-    Argument, Figures, MAX_OPERATIONS, Options, Plan, PlannedKernel, PointFunction, Strategy, WaveFigures,
-    WaveSettings,
-};
+use lanework_plan::{MAX_OPERATIONS, PlanOptions, PointFunction};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
 use super::Compiler;
-use super::search::Choice;
 use crate::runtime::DiskCache;
 
 const COMPILER: [&str; 5] = [
@@ -27,12 +25,12 @@ const COMPILER: [&str; 5] = [
 const FEWEST_OPERATIONS: u64 = 500;
 
 /// One place in the cache.
-pub(super) struct Entry {
+pub(super) struct CacheEntry {
     cache: DiskCache,
     key: [u8; 32],
 }
 
-impl Entry {
+impl CacheEntry {
     pub fn for_plan(compiler: &Compiler, function: &PointFunction) -> Option<Self> {
         Self::new(compiler, function, FEWEST_OPERATIONS, "plan")
     }
@@ -47,20 +45,21 @@ impl Entry {
         if !compiler.cache || cache.limit() == 0 || !(fewest..=MAX_OPERATIONS).contains(&operations) {
             return None;
         }
-        let Options { strategy, waves, scratch_budget, progress: _ } = compiler.options;
+        let PlanOptions { plan, waves, scratch_budget, progress: _ } = compiler.options;
         let mut hasher = KeyHasher::default();
-        (COMPILER, purpose, compiler.target(), strategy, waves, scratch_budget, function).hash(&mut hasher);
+        (COMPILER, purpose, compiler.target(), plan, waves, scratch_budget, function).hash(&mut hasher);
         Some(Self { cache, key: hasher.key() })
     }
 
-    pub fn read<T: Stored>(&self) -> Option<T> {
-        T::read(&mut self.cache.get(&[&self.key])?.as_slice())
+    /// An entry that cannot be read is a miss.
+    pub fn read<T: DeserializeOwned>(&self) -> Option<T> {
+        postcard::from_bytes(&self.cache.get(&[&self.key])?).ok()
     }
 
-    pub fn write(&self, value: &impl Stored) {
-        let mut bytes = Vec::new();
-        value.write(&mut bytes);
-        self.cache.put(&[&self.key], &bytes);
+    pub fn write(&self, value: &impl Serialize) {
+        if let Ok(bytes) = postcard::to_allocvec(value) {
+            self.cache.put(&[&self.key], &bytes);
+        }
     }
 }
 
@@ -88,122 +87,6 @@ impl Hasher for KeyHasher {
     }
 
     fn finish(&self) -> u64 {
-        u64::read(&mut self.key().as_slice()).unwrap_or(0)
+        u64::from_le_bytes(self.key().as_chunks().0[0])
     }
-}
-
-pub(super) trait Stored: Sized {
-    fn write(&self, out: &mut Vec<u8>);
-    fn read(bytes: &mut &[u8]) -> Option<Self>;
-}
-
-impl Stored for u64 {
-    fn write(&self, out: &mut Vec<u8>) {
-        out.extend(self.to_le_bytes());
-    }
-
-    fn read(bytes: &mut &[u8]) -> Option<Self> {
-        Some(Self::from_le_bytes(bytes.split_off(..8)?.try_into().ok()?))
-    }
-}
-
-impl Stored for String {
-    fn write(&self, out: &mut Vec<u8>) {
-        self.len().write(out);
-        out.extend(self.as_bytes());
-    }
-
-    fn read(bytes: &mut &[u8]) -> Option<Self> {
-        let length = usize::read(bytes)?;
-        Some(str::from_utf8(bytes.split_off(..length)?).ok()?.to_owned())
-    }
-}
-
-fn write_all<T: Stored>(items: &[T], out: &mut Vec<u8>) {
-    items.len().write(out);
-    items.iter().for_each(|item| item.write(out));
-}
-
-impl<T: Stored> Stored for Vec<T> {
-    fn write(&self, out: &mut Vec<u8>) {
-        write_all(self, out);
-    }
-
-    fn read(bytes: &mut &[u8]) -> Option<Self> {
-        (0..u64::read(bytes)?).map(|_| T::read(bytes)).collect()
-    }
-}
-
-impl<T: Stored> Stored for Option<T> {
-    fn write(&self, out: &mut Vec<u8>) {
-        write_all(self.as_slice(), out);
-    }
-
-    fn read(bytes: &mut &[u8]) -> Option<Self> {
-        Some(Vec::read(bytes)?.pop())
-    }
-}
-
-/// Stores a type as another.
-macro_rules! through {
-    ($($ty:ty as $other:ty, |$this:ident| $write:expr, |$that:ident| $read:expr;)*) => {$(
-        impl Stored for $ty {
-            fn write(&self, out: &mut Vec<u8>) {
-                let $this = self;
-                <$other>::write(&$write, out);
-            }
-
-            fn read(bytes: &mut &[u8]) -> Option<Self> {
-                let $that = <$other>::read(bytes)?;
-                $read
-            }
-        }
-    )*};
-}
-
-through! {
-    u32 as u64, |number| u64::from(*number), |wide| wide.try_into().ok();
-    usize as u64, |number| *number as u64, |wide| wide.try_into().ok();
-    lanework_ir::Module as String, |module| module.to_string(), |text| text.parse().ok();
-    Strategy as String, |strategy| strategy.to_string(), |name| {
-        super::Plan::ALL.iter().map(|plan| plan.strategy()).find(|strategy| strategy.to_string() == name)
-    };
-    Argument as Vec<usize>, |argument| match *argument {
-        Argument::Own(index) => vec![0, index],
-        Argument::Input(index) => vec![1, index],
-        Argument::Output(index) => vec![2, index],
-        Argument::Scratch => vec![3],
-        Argument::Batch => vec![4],
-    }, |numbers| match numbers[..] {
-        [0, index] => Some(Argument::Own(index)),
-        [1, index] => Some(Argument::Input(index)),
-        [2, index] => Some(Argument::Output(index)),
-        [3] => Some(Argument::Scratch),
-        [4] => Some(Argument::Batch),
-        _ => None,
-    };
-}
-
-/// Stores a struct as its fields. Those after a `;` are left out, and read back empty.
-macro_rules! structs {
-    ($($ty:ident { $($field:ident),* $(; $skipped:ident)? })*) => {$(
-        impl Stored for $ty {
-            fn write(&self, out: &mut Vec<u8>) {
-                $(self.$field.write(out);)*
-            }
-
-            fn read(bytes: &mut &[u8]) -> Option<Self> {
-                Some(Self { $($field: Stored::read(bytes)?,)* $($skipped: Default::default())? })
-            }
-        }
-    )*};
-}
-
-structs! {
-    Plan { kernels, arguments, batch_points, scratch_group_points, scratch_group_bytes, figures }
-    PlannedKernel { module, block_threads, block_points, shared_bytes, full_grid }
-    Figures { strategy, reason, operations, optimised_operations, peak_live_values, waves; stages }
-    WaveFigures { tasks, kinds, waves, levels, settings }
-    WaveSettings { points, warps, groups, merges, blocks }
-    Choice { strategy, waves }
 }

@@ -16,7 +16,7 @@ use super::settings::{Goal, Method, Verdict};
 use super::shares::Shares;
 use super::strata::Strata;
 use super::{Integral, Integrator, grid};
-use crate::function::{Choice, Executable, Stages};
+use crate::function::{Executable, PlanChoice, Stages};
 use crate::{Compiler, Error, Result};
 
 /// Once iterations have their full size, the checkpoint is written no more often than this.
@@ -141,7 +141,7 @@ fn compile(compiler: &Compiler, traced: &mut Traced, state: &mut State) -> Resul
         }
     }
     let executable = compiler.build(function, stages)?;
-    state.plan = Some((device, Choice::of(&executable)));
+    state.plan = Some((device, PlanChoice::of(&executable)));
     Ok(executable)
 }
 

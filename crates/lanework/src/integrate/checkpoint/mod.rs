@@ -23,7 +23,7 @@ use super::schedule::{self, FEWEST_POINTS, Schedule, Stage};
 use super::settings::Settings;
 use super::strata::Strata;
 use crate::Plan;
-use crate::function::Choice;
+use crate::function::PlanChoice;
 
 const MAGIC: &str = "lanework-integration";
 /// It also stands for the grid, the strata and the random numbers: a change to those is a new version.
@@ -37,7 +37,7 @@ pub(super) type Identity = Vec<(&'static str, String)>;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct State {
     /// The plan, and the kind of device that it was made for.
-    pub plan: Option<(String, Choice)>,
+    pub plan: Option<(String, PlanChoice)>,
     pub schedule: Schedule,
     pub iterations: u64,
     pub points: u64,
@@ -89,10 +89,10 @@ fn words(numbers: &[impl Debug]) -> String {
 
 impl State {
     pub fn to_text(&self, identity: &Identity) -> String {
-        let plan = self.plan.as_ref().map_or("none".into(), |(device, Choice { strategy, waves })| {
+        let plan = self.plan.as_ref().map_or("none".into(), |(device, PlanChoice { plan, waves })| {
             let settings = [waves.points, waves.warps, waves.groups, waves.merges, waves.blocks];
             let settings = settings.map(|setting| setting.map_or("-".into(), |number| number.to_string()));
-            format!("{strategy} {} {device}", settings.join(" "))
+            format!("{plan} {} {device}", settings.join(" "))
         });
         let Self { schedule, iterations, points, evaluations, non_finite, ref totals, .. } = *self;
         let stage = match schedule.stage {
@@ -247,14 +247,14 @@ fn numbers<T: FromStr>(text: &str) -> Option<Vec<T>> {
     text.split(' ').map(|word| word.parse().ok()).collect()
 }
 
-fn read_plan(text: &str) -> Option<(String, Choice)> {
+fn read_plan(text: &str) -> Option<(String, PlanChoice)> {
     let mut words = text.splitn(7, ' ');
     let name = words.next()?;
-    let strategy = Plan::ALL.iter().find(|plan| plan.to_string() == name)?.strategy();
+    let &plan = Plan::ALL.iter().find(|plan| plan.to_string() == name)?;
     let [points, warps, groups, merges, blocks] =
         [(); 5].map(|()| words.next().and_then(|word| word.parse().ok()));
     Some((
         words.next()?.to_owned(),
-        Choice { strategy, waves: WaveSettings { points, warps, groups, merges, blocks } },
+        PlanChoice { plan, waves: WaveSettings { points, warps, groups, merges, blocks } },
     ))
 }

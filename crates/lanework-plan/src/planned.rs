@@ -3,19 +3,20 @@
 use std::time::Duration;
 
 use lanework_ir::{Module, Op};
+use serde::{Deserialize, Serialize};
 
-use crate::{Strategy, WaveSettings};
+use crate::{Plan, WaveSettings};
 
 /// A function of one point, as kernels.
 ///
-/// To map it over some points, cut them into batches of at most [`Plan::batch_points`]. For each batch launch
+/// To map it over some points, cut them into batches of at most [`PlannedFunction::batch_points`]. For each batch launch
 /// every kernel, in order, on one stream.
-#[derive(Clone, Debug)]
-pub struct Plan {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlannedFunction {
     /// The kernels, optimised and ready for a back end.
     pub kernels: Vec<PlannedKernel>,
     /// What to pass for each of [`Module::arguments`]; the same for every kernel.
-    pub arguments: Vec<Argument>,
+    pub arguments: Vec<PlannedArgument>,
     /// The most points in a batch.
     pub batch_points: u64,
     /// Scratch memory is needed for whole groups of this many points.
@@ -26,7 +27,7 @@ pub struct Plan {
     pub figures: Figures,
 }
 
-impl Plan {
+impl PlannedFunction {
     /// A kernel's module for inputs and outputs that are aligned only as their scalars are. The plan's own
     /// modules ask for as much alignment as the size of each struct allows, which every whole allocation has.
     pub fn loosely_aligned(&self, module: &Module) -> Module {
@@ -44,7 +45,7 @@ impl Plan {
         }
         let mut loose = module.clone();
         for (argument, memory) in self.arguments.iter().zip(&module.arguments) {
-            if matches!(argument, Argument::Input(_) | Argument::Output(_)) {
+            if matches!(argument, PlannedArgument::Input(_) | PlannedArgument::Output(_)) {
                 loose.memories[memory.index()].align = aligns[memory.index()];
             }
         }
@@ -57,10 +58,11 @@ impl Plan {
     }
 }
 
-/// One kernel of a [`Plan`].
-#[derive(Clone, Debug)]
+/// One kernel of a [`PlannedFunction`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlannedKernel {
     /// The code.
+    #[serde(with = "as_text")]
     pub module: Module,
     /// Threads in a block, all along x.
     pub block_threads: u32,
@@ -84,25 +86,25 @@ impl PlannedKernel {
 }
 
 /// What a launch passes for one argument of a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Argument {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum PlannedArgument {
     /// The function's own argument at this position: a run-time parameter or a table.
     Own(usize),
     /// The whole buffer of this input, with all batches in it.
     Input(usize),
     /// The whole buffer of this output.
     Output(usize),
-    /// A writable buffer of at least [`Plan::scratch_bytes`] bytes, aligned to 16, with any contents.
+    /// A writable buffer of at least [`PlannedFunction::scratch_bytes`] bytes, aligned to 16, with any contents.
     Scratch,
     /// By value, two `u64`s: the index of the batch's first point, and the number of its points (not 0).
     Batch,
 }
 
 /// What the report says about a plan.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Figures {
     /// The plan.
-    pub strategy: Strategy,
+    pub plan: Plan,
     /// Why it was chosen, as a sentence without a full stop.
     pub reason: String,
     /// Operations for one point as traced, counting every call in full.
@@ -114,11 +116,12 @@ pub struct Figures {
     /// More, for the waves plan.
     pub waves: Option<WaveFigures>,
     /// The time that each stage of planning took.
+    #[serde(skip)]
     pub stages: Vec<(&'static str, Duration)>,
 }
 
 /// The shape of a waves plan.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WaveFigures {
     /// Tasks for one point.
     pub tasks: u64,
@@ -133,10 +136,10 @@ pub struct WaveFigures {
 }
 
 impl Figures {
-    /// The figures that a strategy knows; the planner adds the reason, the traced size and the times.
-    pub(crate) fn new(strategy: Strategy, optimised_operations: u64, peak_live_values: u64) -> Self {
+    /// The figures that a plan knows; the planner adds the reason, the traced size and the times.
+    pub(crate) fn new(plan: Plan, optimised_operations: u64, peak_live_values: u64) -> Self {
         Self {
-            strategy,
+            plan,
             reason: String::new(),
             operations: 0,
             optimised_operations,
@@ -144,5 +147,19 @@ impl Figures {
             waves: None,
             stages: Vec::new(),
         }
+    }
+}
+
+/// Stores a module as its text, whose parser checks it.
+mod as_text {
+    use lanework_ir::Module;
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(module: &Module, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_str(&module.to_string())
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(stored: D) -> Result<Module, D::Error> {
+        String::deserialize(stored)?.parse().map_err(de::Error::custom)
     }
 }
