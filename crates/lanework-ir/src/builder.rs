@@ -81,8 +81,16 @@ impl Builder {
                 let folded = eval::fold(op, ty, |operand| self.function.constant(operand));
                 return self.merge(folded.map_or(op, |constant| Op::Const(constant.bits())), ty);
             }
-            (Op::Else(_) | Op::End(_), _) => self.close_arm(),
             _ => {}
+        }
+        self.push_verbatim(op, ty)
+    }
+
+    /// Appends an instruction as it is. Nothing will merge with it.
+    #[inline]
+    pub(crate) fn push_verbatim(&mut self, op: Op, ty: Option<Type>) -> Value {
+        if matches!(op, Op::Else(_) | Op::End(_)) {
+            self.close_arm();
         }
         let value = self.function.push(op, ty, self.site);
         if op.opens_region() {
@@ -111,21 +119,6 @@ impl Builder {
             *list = self.function.push_list(source.list(*list).iter().map(|&operand| map(operand)));
         }
         op
-    }
-
-    /// A copy of `source` in which `edit` replaces each instruction, and may add others before it. It may leave out
-    /// one whose value nothing uses.
-    pub fn edited(source: &Function, mut edit: impl FnMut(&mut Self, Op) -> Option<Op>) -> Function {
-        let mut builder = Self::new(source.name.clone(), &source.params);
-        let mut copies: Vec<Value> = source.values().collect();
-        for value in source.values().skip(source.params.len()) {
-            builder.site = source.site(value);
-            let op = builder.import(source, value, |operand| copies[operand.index()]);
-            if let Some(op) = edit(&mut builder, op) {
-                copies[value.index()] = builder.push(op, source.try_ty(value));
-            }
-        }
-        builder.into_function(source.results.clone())
     }
 
     /// Appends an instruction unless an equal one is in scope. The caller knows that both give one value, as

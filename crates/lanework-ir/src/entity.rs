@@ -1,11 +1,22 @@
-//! Typed 32-bit indices.
+//! Typed 32-bit indices, and the dense side tables in which a pass keeps its facts about them.
 
+#[doc(hidden)]
+pub use cranelift_entity::entity_impl;
+pub use cranelift_entity::packed_option::PackedOption;
+pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+
+/// Declares types that index a [`PrimaryMap`], a [`SecondaryMap`] or an [`EntitySet`], and fit a [`PackedOption`].
+#[macro_export]
 macro_rules! entities {
-    ($($(#[$doc:meta])* $name:ident)*) => {$(
+    ($($(#[$doc:meta])* $visibility:vis struct $name:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub struct $name(u32);
+        $visibility struct $name(u32);
 
+        $crate::entity_impl!($name);
+
+        // Unlike those of `EntityRef`, these work in constants, and need no import.
+        #[allow(dead_code, reason = "a private type may use only one")]
         impl $name {
             /// The entity at a position of its table.
             #[inline]
@@ -25,17 +36,17 @@ macro_rules! entities {
 
 entities! {
     /// An instruction, and the value that it defines.
-    Value
+    pub struct Value;
     /// An entry of [`Module::functions`](crate::Module::functions).
-    FunctionId
+    pub struct FunctionId;
     /// An entry of [`Module::memories`](crate::Module::memories).
-    MemoryId
+    pub struct MemoryId;
     /// An entry of [`Module::sites`](crate::Module::sites).
-    SiteId
+    pub struct SiteId;
     /// An entry of [`Module::checks`](crate::Module::checks).
-    CheckId
+    pub struct CheckId;
     /// An entry of [`Module::formats`](crate::Module::formats).
-    FormatId
+    pub struct FormatId;
 }
 
 impl SiteId {

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::{Constant, Op, SiteId, Type, Value};
+use crate::{Constant, FunctionId, Op, SecondaryMap, SiteId, Type, Value};
 
 /// A list of operands, stored by its [`Function`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -68,6 +68,23 @@ impl Function {
         (0..self.len()).map(Value::new)
     }
 
+    /// The `Param` instructions, in order.
+    pub fn parameters(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
+        (0..self.params.len()).map(Value::new)
+    }
+
+    /// The callee of each call, in order.
+    pub fn callees(&self) -> impl Iterator<Item = FunctionId> {
+        self.ops.iter().filter_map(|op| if let Op::Call(callee, _) = *op { Some(callee) } else { None })
+    }
+
+    /// A side table that has `initial` for every instruction.
+    pub fn table<T: Clone>(&self, initial: T) -> SecondaryMap<Value, T> {
+        let mut table = SecondaryMap::with_default(initial);
+        table.resize(self.len());
+        table
+    }
+
     /// What an instruction does.
     #[inline]
     pub fn op(&self, value: Value) -> Op {
@@ -78,6 +95,10 @@ impl Function {
     #[inline]
     pub fn set_op(&mut self, value: Value, op: Op) {
         self.ops[value.index()] = op;
+    }
+
+    pub(crate) fn ops_and_sites_mut(&mut self) -> impl Iterator<Item = (&mut Op, &mut SiteId)> {
+        self.ops.iter_mut().zip(&mut self.sites)
     }
 
     /// The type of an instruction's value, if it defines one.

@@ -1,8 +1,9 @@
 //! Lanework's intermediate representation: structured SSA in one flat list for each function.
 //!
 //! An instruction defines at most one value, and its position in the list is that value's name. Every
-//! operand points backwards, so a pass is one loop that copies a function into a [`Builder`], with no
-//! recursion however deep the program is.
+//! operand points backwards, so a pass is one loop that copies a function through a [`Rewriter`], with
+//! no recursion however deep the program is. It keeps its facts in side tables ([`Function::table`]). Code moves
+//! between functions by [`Builder::inline`], and between modules by [`Module::link`].
 //!
 //! **Regions.** [`Op::Block`], [`Op::If`] and [`Op::Loop`] open a region that [`Op::End`] closes; an `If`
 //! always has an [`Op::Else`]. Nothing falls through: the last instruction of each arm, and of the function,
@@ -20,24 +21,31 @@
 mod builder;
 mod entity;
 pub mod eval;
+mod float;
 mod function;
+mod inline;
+mod link;
 mod math2;
 mod memory;
 mod module;
 mod op;
 mod operator;
+mod rewrite;
 mod scalar;
 mod text;
 mod verify;
 
 pub use builder::Builder;
-pub use entity::{CheckId, FormatId, FunctionId, MemoryId, SiteId, Value};
+pub use entity::*;
+pub use float::FloatFormat;
 pub use function::{Function, List};
+pub use link::Links;
 pub use math2::{ComplexFunction, Math2, Part};
 pub use memory::{Address, Memory, Space};
 pub use module::{Check, CheckKind, FloatMode, Format, FormatPiece, Module, NumberStyle, Site};
 pub use op::Op;
 pub use operator::{Atomic, Axis, Binary, Compare, Math1, Shuffle, Special, Unary, Vote};
+pub use rewrite::Rewriter;
 pub use scalar::{Constant, Type};
 pub use text::{MAX_TEXT_BYTES, ParseError};
 pub use verify::{MAX_CALL_DEPTH, VerifyError, verify, verify_kernel};

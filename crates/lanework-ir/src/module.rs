@@ -177,6 +177,16 @@ impl Module {
     pub fn entry(&self) -> &Function {
         self.functions.last().expect("a module has an entry function")
     }
+
+    /// Every function, each after those that it calls.
+    pub fn function_ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + ExactSizeIterator + use<> {
+        (0..self.functions.len()).map(FunctionId::new)
+    }
+
+    /// Every memory.
+    pub fn memory_ids(&self) -> impl DoubleEndedIterator<Item = MemoryId> + ExactSizeIterator + use<> {
+        (0..self.memories.len()).map(MemoryId::new)
+    }
 }
 
 macro_rules! tables {
@@ -195,6 +205,13 @@ macro_rules! tables {
             #[inline]
             fn index(&self, id: $id) -> &$item {
                 &self.$table[id.index()]
+            }
+        }
+
+        impl std::ops::IndexMut<$id> for Module {
+            #[inline]
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$table[id.index()]
             }
         }
     )*};

@@ -1,5 +1,7 @@
 //! Scalar types and their constants.
 
+use crate::FloatFormat;
+
 /// The type of a value. `usize` is `U64` and `isize` is `I64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[expect(missing_docs, reason = "each is the Rust type of its name")]
@@ -39,9 +41,21 @@ impl Type {
         if matches!(self, Self::Bool) { 1 } else { self.size() * 8 }
     }
 
-    /// Whether this is `F32` or `F64`.
+    /// The format, if this is a float.
+    #[inline]
+    pub const fn float_format(self) -> Option<FloatFormat> {
+        use Type::*;
+        match self {
+            F32 => Some(FloatFormat::F32),
+            F64 => Some(FloatFormat::F64),
+            Bool | I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64 => None,
+        }
+    }
+
+    /// Whether this is a float.
+    #[inline]
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F64)
+        self.float_format().is_some()
     }
 
     /// Whether this is a signed integer.
@@ -93,8 +107,10 @@ impl Constant {
     /// `value`, rounded to the float type `ty`.
     #[inline]
     pub fn float(ty: Type, value: f64) -> Self {
-        debug_assert!(ty.is_float());
-        if ty == Type::F32 { (value as f32).into() } else { value.into() }
+        match FloatFormat::of(ty) {
+            FloatFormat::F32 => (value as f32).into(),
+            FloatFormat::F64 => value.into(),
+        }
     }
 
     /// The type.
@@ -119,10 +135,10 @@ impl Constant {
     /// The value of a float, exactly; or of an integer, rounded.
     #[inline]
     pub const fn to_f64(self) -> f64 {
-        match self.ty {
-            Type::F32 => f32::from_bits(self.bits as u32) as f64,
-            Type::F64 => f64::from_bits(self.bits),
-            _ => self.integer() as f64,
+        match self.ty.float_format() {
+            Some(FloatFormat::F32) => f32::from_bits(self.bits as u32) as f64,
+            Some(FloatFormat::F64) => f64::from_bits(self.bits),
+            None => self.integer() as f64,
         }
     }
 }

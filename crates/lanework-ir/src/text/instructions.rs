@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use super::line::{find, shown};
 use super::{Line, Problem};
 use crate::{
-    Address, Atomic, Axis, Binary, CheckId, Compare, Constant, FormatId, Function, FunctionId, List, Math1,
-    Math2, MemoryId, Op, Shuffle, SiteId, Special, Type, Unary, Value, Vote,
+    Address, Atomic, Axis, Binary, CheckId, Compare, Constant, FloatFormat, FormatId, Function, FunctionId,
+    List, Math1, Math2, MemoryId, Op, Shuffle, SiteId, Special, Type, Unary, Value, Vote,
 };
 
 /// A function that is being read.
@@ -148,17 +148,19 @@ impl<'a> Body<'a> {
 
 /// A literal of the type, or its bits in hexadecimal.
 fn constant(line: &mut Line, ty: Type) -> Result<Constant, Problem> {
-    line.word(&format!("a constant that fits {ty}"), |word| match (word.strip_prefix("0x"), ty) {
-        (Some(digits), _) => {
-            let bits = u64::from_str_radix(digits, 16).ok()?;
-            Some(Constant::from_bits(ty, bits)).filter(|constant| constant.bits() == bits)
-        }
-        (None, Type::Bool) => word.parse::<bool>().ok().map(Constant::from),
-        (None, Type::F32) => word.parse::<f32>().ok().map(Constant::from),
-        (None, Type::F64) => word.parse::<f64>().ok().map(Constant::from),
-        (None, _) => {
-            let integer: i128 = word.parse().ok()?;
-            Some(Constant::from_bits(ty, integer as u64)).filter(|constant| constant.integer() == integer)
+    line.word(&format!("a constant that fits {ty}"), |word| {
+        match (word.strip_prefix("0x"), ty.float_format()) {
+            (Some(digits), _) => {
+                let bits = u64::from_str_radix(digits, 16).ok()?;
+                Some(Constant::from_bits(ty, bits)).filter(|constant| constant.bits() == bits)
+            }
+            (None, None) if ty == Type::Bool => word.parse::<bool>().ok().map(Constant::from),
+            (None, Some(FloatFormat::F32)) => word.parse::<f32>().ok().map(Constant::from),
+            (None, Some(FloatFormat::F64)) => word.parse::<f64>().ok().map(Constant::from),
+            (None, None) => {
+                let integer: i128 = word.parse().ok()?;
+                Some(Constant::from_bits(ty, integer as u64)).filter(|constant| constant.integer() == integer)
+            }
         }
     })
 }

@@ -4,8 +4,8 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::{MAGIC, VERSION};
 use crate::{
-    Address, Check, CheckId, CheckKind, Constant, Format, FormatId, FormatPiece, Function, FunctionId, List,
-    Memory, MemoryId, Module, Op, Site, SiteId, Space, Special, Type, Value,
+    Address, Check, CheckId, CheckKind, Constant, FloatFormat, Format, FormatId, FormatPiece, Function,
+    FunctionId, List, Memory, MemoryId, Module, Op, Site, SiteId, Space, Special, Type, Value,
 };
 
 /// Deeper regions are not indented further, so that the text stays linear in the size of the function.
@@ -214,12 +214,12 @@ impl Display for Special {
 /// The shortest decimal that reads back exactly; a NaN is shown as its bits, which keeps its payload.
 impl Display for Constant {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self.ty() {
-            Type::F32 | Type::F64 if self.to_f64().is_nan() => write!(f, "{:#x}", self.bits()),
-            Type::F32 => write!(f, "{:?}", f32::from_bits(self.bits() as u32)),
-            Type::F64 => write!(f, "{:?}", self.to_f64()),
-            Type::Bool => write!(f, "{}", self.bits() != 0),
-            _ => write!(f, "{}", self.integer()),
+        match self.ty().float_format() {
+            Some(_) if self.to_f64().is_nan() => write!(f, "{:#x}", self.bits()),
+            Some(FloatFormat::F32) => write!(f, "{:?}", f32::from_bits(self.bits() as u32)),
+            Some(FloatFormat::F64) => write!(f, "{:?}", self.to_f64()),
+            None if self.ty() == Type::Bool => write!(f, "{}", self.bits() != 0),
+            None => write!(f, "{}", self.integer()),
         }
     }
 }

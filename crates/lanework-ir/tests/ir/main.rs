@@ -1,6 +1,7 @@
-//! The text form and the verifier.
+//! The text form, the verifier, and the ways to copy code.
 
 mod fuzz;
+mod rewrite;
 mod text;
 mod verify;
 
