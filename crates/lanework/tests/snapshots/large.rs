@@ -48,7 +48,7 @@ fn compton_as_planned() {
 #[test]
 fn compton_under_each_plan() {
     for &plan in Plan::ALL {
-        expect_compton::<3>(&format!("_{plan}"), compiler().plan(plan));
+        expect_compton::<2>(&format!("_{plan}"), compiler().plan(plan));
     }
 }
 
