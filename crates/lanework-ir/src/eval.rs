@@ -1,6 +1,6 @@
 //! What each pure instruction computes.
 
-use crate::{Binary, Compare, Constant, Math1, Math2, Op, Type, Unary, Value};
+use crate::{Binary, Compare, Constant, Host, Math, Op, Type, Unary, Value};
 
 /// Applies an expression to floats in their own precision.
 macro_rules! on_floats {
@@ -25,8 +25,7 @@ pub fn fold(op: Op, ty: Type, known: impl Fn(Value) -> Option<Constant>) -> Opti
         Op::Unary(operator, a) => unary(operator, known(a)?),
         Op::Binary(operator, a, b) => binary(operator, known(a)?, known(b)?),
         Op::Compare(operator, a, b) => compare(operator, known(a)?, known(b)?).into(),
-        Op::Math1(function, a) => math1(function, known(a)?),
-        Op::Math2(function, a, b) => math2(function, known(a)?, known(b)?)?,
+        Op::Math(function, operands) => math(function, |position| known(operands[position]))?,
         Op::Fma(a, b, c) => fma(known(a)?, known(b)?, known(c)?),
         Op::Select(condition, a, b) => known(if known(condition)?.bits() != 0 { a } else { b })?,
         Op::Cast(a) => cast(known(a)?, ty),
@@ -129,43 +128,13 @@ pub fn cast(a: Constant, to: Type) -> Constant {
     }
 }
 
-/// See [`Math1`]. `libm` gives the same bits on every host, so folded code does too.
-pub fn math1(function: Math1, a: Constant) -> Constant {
-    let function = match function {
-        Math1::Sin => libm::sin,
-        Math1::Cos => libm::cos,
-        Math1::Tan => libm::tan,
-        Math1::Asin => libm::asin,
-        Math1::Acos => libm::acos,
-        Math1::Atan => libm::atan,
-        Math1::Sinh => libm::sinh,
-        Math1::Cosh => libm::cosh,
-        Math1::Tanh => libm::tanh,
-        Math1::Asinh => libm::asinh,
-        // `libm` gives numbers for some negative arguments.
-        Math1::Acosh => |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) },
-        Math1::Atanh => libm::atanh,
-        Math1::Exp => libm::exp,
-        Math1::Exp2 => libm::exp2,
-        Math1::ExpM1 => libm::expm1,
-        Math1::Ln => libm::log,
-        Math1::Log2 => libm::log2,
-        Math1::Log10 => libm::log10,
-        Math1::Ln1p => libm::log1p,
-        Math1::Cbrt => libm::cbrt,
-        Math1::Round => libm::round,
+/// See [`Math`]. A function whose row has no [`Host`] is left to the math library, which alone defines it.
+pub fn math(function: Math, operand: impl Fn(usize) -> Option<Constant>) -> Option<Constant> {
+    let first = operand(0)?;
+    let result = match function.row().host {
+        Host::ByRoutine => return None,
+        Host::One(host) => host(first.to_f64()),
+        Host::Two(host) => host(first.to_f64(), operand(1)?.to_f64()),
     };
-    Constant::float(a.ty(), function(a.to_f64()))
-}
-
-/// See [`Math2`] and [`math1`]. A complex function is left to the math library, which alone defines it.
-pub fn math2(function: Math2, a: Constant, b: Constant) -> Option<Constant> {
-    let function = match function {
-        Math2::Atan2 => libm::atan2,
-        Math2::Pow => libm::pow,
-        Math2::Hypot => libm::hypot,
-        Math2::Rem => libm::fmod,
-        Math2::Complex(..) => return None,
-    };
-    Some(Constant::float(a.ty(), function(a.to_f64(), b.to_f64())))
+    Some(Constant::float(first.ty(), result))
 }

@@ -86,7 +86,7 @@ impl Linker<'_> {
             Print(format, _) => *format = self.format(*format),
             Call(callee, _) => *callee = self.links.functions[*callee].expect("callees are linked first"),
             Const(_) | Param(_) | Special(_) | Barrier | Fence | StopIfFaulted => {}
-            Unary(_, _) | Binary(_, _, _) | Compare(_, _, _) | Math1(_, _) | Math2(_, _, _) => {}
+            Unary(_, _) | Binary(_, _, _) | Compare(_, _, _) | Math(_, _) => {}
             Fma(_, _, _) | Select(_, _, _) | Cast(_) | Bitcast(_) | Shuffle(_, _, _) | Vote(_, _) => {}
             Result { of: _, index: _ } | Block | If(_) | Else(_) | Loop(_) | End(_) => {}
             Break(_, _) | Continue(_, _) | Return(_) | Unreachable => {}

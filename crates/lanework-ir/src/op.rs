@@ -1,8 +1,8 @@
 //! Instructions.
 
 use crate::{
-    Address, Atomic, Binary, CheckId, Compare, FormatId, FunctionId, List, Math1, Math2, MemoryId, Shuffle,
-    Special, Unary, Value, Vote,
+    Address, Atomic, Binary, CheckId, Compare, FormatId, FunctionId, List, Math, MemoryId, Shuffle, Special,
+    Unary, Value, Vote,
 };
 
 /// What an instruction does. The type of its value is kept beside it, by the [`Function`](crate::Function).
@@ -22,10 +22,8 @@ pub enum Op {
     Binary(Binary, Value, Value),
     /// A comparison, which gives a `Bool`.
     Compare(Compare, Value, Value),
-    /// A library function of one float.
-    Math1(Math1, Value),
-    /// A library function of two floats.
-    Math2(Math2, Value, Value),
+    /// A library function. [`Math::of`] makes it, and fills the places past its operands.
+    Math(Math, [Value; Math::MAX_ARITY]),
     /// `a * b + c` of floats, rounded once.
     Fma(Value, Value, Value),
     /// `if condition { a } else { b }`.
@@ -109,8 +107,7 @@ impl Op {
                 | Unary(..)
                 | Binary(..)
                 | Compare(..)
-                | Math1(..)
-                | Math2(..)
+                | Math(..)
                 | Fma(..)
                 | Select(..)
                 | Cast(_)
@@ -168,11 +165,10 @@ impl Op {
     pub fn for_each_fixed_operand(&mut self, mut visit: impl FnMut(&mut Value)) {
         use Op::*;
         match self {
-            Unary(_, a) | Math1(_, a) | Cast(a) | Bitcast(a) | Vote(_, a) | If(a) => visit(a),
+            Unary(_, a) | Cast(a) | Bitcast(a) | Vote(_, a) | If(a) => visit(a),
+            Math(function, operands) => operands[..function.arity()].iter_mut().for_each(visit),
             Load(at) => visit(&mut at.index),
-            Binary(_, a, b) | Compare(_, a, b) | Math2(_, a, b) | Shuffle(_, a, b) => {
-                [a, b].into_iter().for_each(visit)
-            }
+            Binary(_, a, b) | Compare(_, a, b) | Shuffle(_, a, b) => [a, b].into_iter().for_each(visit),
             Store(at, a) | Atomic(_, at, a) => [&mut at.index, a].into_iter().for_each(visit),
             Fma(a, b, c) | Select(a, b, c) | Check { ok: a, details: [b, c], .. } => {
                 [a, b, c].into_iter().for_each(visit)

@@ -95,33 +95,6 @@ operators! {
         Le = "le",
     }
 
-    /// A function of one float, as in Rust's standard library. The math library replaces it before a back end
-    /// sees it.
-    Math1 {
-        Sin = "sin",
-        Cos = "cos",
-        Tan = "tan",
-        Asin = "asin",
-        Acos = "acos",
-        Atan = "atan",
-        Sinh = "sinh",
-        Cosh = "cosh",
-        Tanh = "tanh",
-        Asinh = "asinh",
-        Acosh = "acosh",
-        Atanh = "atanh",
-        Exp = "exp",
-        Exp2 = "exp2",
-        ExpM1 = "exp_m1",
-        Ln = "ln",
-        Log2 = "log2",
-        Log10 = "log10",
-        Ln1p = "ln_1p",
-        Cbrt = "cbrt",
-        /// Ties go away from zero.
-        Round = "round",
-    }
-
     /// An indivisible update of a 32- or 64-bit value, which gives the old one. It is relaxed: it orders no
     /// other access.
     Atomic {

@@ -2,13 +2,21 @@
 
 use std::cell::RefCell;
 
-use lanework_ir::{Binary, Builder, Compare, Constant, Type, Unary, Value};
+use lanework_ir::{Binary, Builder, Compare, Constant, FunctionId, Type, Unary, Value};
 
 /// A value of the function being built.
 #[derive(Clone, Copy)]
 pub struct Expr<'b> {
     pub builder: &'b RefCell<Builder>,
     pub value: Value,
+    /// Supplies the reduction of huge angles. Code that goes into a caller's own function has none.
+    pub far_reduction: Option<&'b dyn Fn() -> FunctionId>,
+}
+
+impl<'b> From<Expr<'b>> for Vec<Expr<'b>> {
+    fn from(only: Expr<'b>) -> Self {
+        vec![only]
+    }
 }
 
 /// An [`Expr`], or a literal that takes the type of the operand beside it.

@@ -1,8 +1,8 @@
 //! Lanework's math library, written on its IR.
 //!
-//! [`expand`] replaces every `Math1` and `Math2` instruction by exact arithmetic, so every device gives the
+//! [`expand`] replaces every `Math` instruction by exact arithmetic, so every device gives the
 //! same bits. Each function is written once for `f32` and `f64`, and its `f32` form uses no 64-bit type.
-//! `docs/math.md` has the error bounds.
+//! `docs/math.md` has the error bounds, and [`lanework_ir::math_table`] names each function's routine.
 //!
 //! [`ComplexArithmetic`] records the complex operations that are not single instructions.
 //!
@@ -11,6 +11,7 @@
 mod complex;
 mod constants;
 mod emulate;
+mod evaluate;
 mod exponential;
 mod expr;
 mod float;
@@ -27,11 +28,12 @@ mod trig;
 
 pub use complex::ComplexArithmetic;
 pub use emulate::{emulate, emulate_f64};
+pub use evaluate::{evaluate, interpret};
 
 /// A hash of this crate's sources, for the keys of caches.
 pub const FINGERPRINT: &str = env!("LANEWORK_FINGERPRINT");
 
-/// Replaces every `Math1` and `Math2` by plain instructions, or by calls of functions that it puts at the front of
+/// Replaces every `Math` by plain instructions, or by calls of functions that it puts at the front of
 /// the module.
 ///
 /// The new arithmetic relies on each rounding, so no later pass may fuse or regroup it. It leaves some unused

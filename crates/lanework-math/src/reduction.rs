@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_2_PI;
 
-use lanework_ir::{Address, FunctionId, Memory, MemoryId, Space, Type};
+use lanework_ir::{Address, Memory, MemoryId, Space, Type};
 
 use crate::{
     constants,
@@ -11,8 +11,8 @@ use crate::{
     pair::Pair,
 };
 
-/// The quadrant, of which only the low two bits count, and `r`. `far` is [`reduce_far`] for this type.
-pub fn reduce(size: Expr<'_>, far: FunctionId) -> (Expr<'_>, Pair<'_>) {
+/// The quadrant, of which only the low two bits count, and `r`.
+pub fn reduce(size: Expr<'_>) -> (Expr<'_>, Pair<'_>) {
     // Cody and Waite's method: subtract the multiple of π/2 in three parts.
     let half_pi = size.series(&constants::HALF_PI);
     let (multiple, quadrant) = size.nearest_multiple(FRAC_2_PI);
@@ -22,6 +22,7 @@ pub fn reduce(size: Expr<'_>, far: FunctionId) -> (Expr<'_>, Pair<'_>) {
 
     let beyond = size.above(two_to(size.by_type(17, 40)));
     let [quadrant, high, low] = unless_rarely([quadrant, r.high, r.low], beyond, || {
+        let far = size.far_reduction.expect("only a routine reduces angles")();
         let types = [Type::I32, size.ty(), size.ty()];
         let results = size.builder.borrow_mut().call(far, &[size.value], &types);
         std::array::from_fn(|index| size.sibling(results[index]))

@@ -1,12 +1,10 @@
 //! Sine, cosine and tangent.
 
-use lanework_ir::FunctionId;
-
 use crate::{constants, expr::Expr, pair::Pair, reduction::reduce};
 
 /// Both at once, since either may need either polynomial.
-pub fn sin_cos(x: Expr<'_>, far: FunctionId) -> [Expr<'_>; 2] {
-    let (quadrant, r) = reduce(x.abs(), far);
+pub fn sin_cos(x: Expr<'_>) -> [Expr<'_>; 2] {
+    let (quadrant, r) = reduce(x.abs());
     let square = r.high * r.high;
     let sine = r.high + (square * r.high).mul_add(square.polynomial(&constants::SIN), r.low);
     let cosine = square.mul_add(square.polynomial(&constants::COS), 1.0);
@@ -17,8 +15,8 @@ pub fn sin_cos(x: Expr<'_>, far: FunctionId) -> [Expr<'_>; 2] {
     ]
 }
 
-pub fn tan(x: Expr<'_>, far: FunctionId) -> Expr<'_> {
-    let (quadrant, r) = reduce(x.abs(), far);
+pub fn tan(x: Expr<'_>) -> Expr<'_> {
+    let (quadrant, r) = reduce(x.abs());
     let square = Pair::product(r.high, r.high);
     let cube = square.times_float(r.high);
     let small = cube.low.mul_add(1.0 / 3.0, r.low.mul_add(square.high, r.low));

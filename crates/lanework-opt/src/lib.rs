@@ -123,7 +123,7 @@ pub fn lower(module: &mut Module) {
         }
         unroll_loops(module);
     }
-    if has(module, |op| matches!(op, Op::Math1(..) | Op::Math2(..))) {
+    if has(module, |op| matches!(op, Op::Math(..))) {
         remove_dead_code(module);
         lanework_math::expand(module);
     }

@@ -26,10 +26,7 @@ fn cost(module: &Module, function: &Function, value: Value) -> Option<u32> {
     match function.op(value) {
         Op::Const(_) | Op::Result { .. } | Op::Block | Op::Else(_) | Op::End(_) | Op::Unreachable => Some(0),
         Op::Break(..) | Op::Length(_) | Op::Special(_) | Op::Unary(Unary::Neg | Unary::Not, _) => Some(0),
-        Op::Binary(Binary::Div | Binary::Rem, ..)
-        | Op::Unary(Unary::Sqrt, _)
-        | Op::Math1(..)
-        | Op::Math2(..) => None,
+        Op::Binary(Binary::Div | Binary::Rem, ..) | Op::Unary(Unary::Sqrt, _) | Op::Math(..) => None,
         op if op.is_pure() || matches!(op, Op::If(_)) || reads_argument(module, function, op) => Some(1),
         _ => None,
     }

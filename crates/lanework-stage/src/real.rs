@@ -3,11 +3,33 @@
 use std::fmt::Debug;
 use std::iter::{Product, Sum};
 
+use lanework_ir::{Math, math_table};
 use num_traits::{Float, FloatConst, NumAssign, NumCast};
 
 use crate::handover::Callee;
-use crate::value::{DeviceValue, Floating, convert};
+use crate::value::{DeviceValue, Floating, Scalar, convert};
 use crate::{Table, Val};
+
+/// The library's functions that `Float` lacks.
+macro_rules! own_methods {
+    (
+        real {$(
+            $(#[$doc:meta])* $method:ident $variant:ident $name:ident($first:ident $(, $rest:ident)*)
+            => $routine:path { $($fields:tt)* }
+        )*}
+        complex $complex:tt
+    ) => {
+        $(own_methods!($method $(#[$doc])* $variant $name $($rest)*);)*
+    };
+    (own $(#[$doc:meta])* $variant:ident $name:ident $($rest:ident)*) => {
+        $(#[$doc])*
+        #[track_caller]
+        fn $name(self $(, $rest: Self)*) -> Self {
+            Self::apply_math(Math::$variant, [self $(, $rest)*])
+        }
+    };
+    ($method:ident $($row:tt)*) => {};
+}
 
 /// A real number: `f32`, `f64`, or their symbolic forms `Val<f32>` and `Val<f64>`.
 ///
@@ -59,6 +81,15 @@ pub trait Real:
     fn of_symbolic(x: Val<f64>) -> Self {
         Self::of(convert(x))
     }
+
+    math_table!(own_methods);
+
+    /// A function of the library. To compute it on a user's number as a float would lose what else that holds,
+    /// such as a derivative, so such a call does not compile.
+    #[doc(hidden)]
+    fn apply_math<const N: usize>(_: Math, _: [Self; N]) -> Self {
+        const { panic!("this number's `impl Real` lacks a math function that is called on it") }
+    }
 }
 
 macro_rules! plain_reals {
@@ -69,6 +100,10 @@ macro_rules! plain_reals {
             #[inline]
             fn of(x: f64) -> Self {
                 x as $float
+            }
+
+            fn apply_math<const N: usize>(function: Math, operands: [Self; N]) -> Self {
+                lanework_math::evaluate(function, &operands.map(Scalar::to_constant)).to_f64() as $float
             }
         }
     )*};
@@ -102,6 +137,11 @@ impl<T: Floating> Real for Val<T> {
     #[track_caller]
     fn of_symbolic(x: Val<f64>) -> Self {
         x.cast()
+    }
+
+    #[track_caller]
+    fn apply_math<const N: usize>(function: Math, operands: [Self; N]) -> Self {
+        Self::math(function, operands)
     }
 }
 

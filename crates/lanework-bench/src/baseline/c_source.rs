@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anyhow::{Result, bail, ensure};
-use lanework_ir::{Binary, Compare, Function, FunctionId, Math1, Module, Op, Type, Unary, Value};
+use lanework_ir::{Binary, Compare, Function, FunctionId, Math, Module, Op, Type, Unary, Value};
 
 /// Threads in a block of a kernel that spills to shared memory, which must be known when it is compiled.
 pub const SPILLING_BLOCK: usize = 128;
@@ -176,7 +176,7 @@ pub fn expression(function: &Function, value: Value) -> Result<String> {
         Op::Unary(Unary::Not, a) => format!("!{a}"),
         Op::Unary(Unary::Abs, a) => format!("fabs({a})"),
         Op::Unary(Unary::Sqrt, a) => format!("sqrt({a})"),
-        Op::Math1(name @ (Math1::Sin | Math1::Cos), a) => format!("{}({a})", name.name()),
+        Op::Math(name @ (Math::Sin | Math::Cos), [a, ..]) => format!("{}({a})", name.name()),
         Op::Binary(Binary::Add, a, b) => format!("{a} + {b}"),
         Op::Binary(Binary::Sub, a, b) => format!("{a} - {b}"),
         Op::Binary(Binary::Mul, a, b) => format!("{a} * {b}"),

@@ -2,7 +2,7 @@
 
 use lanework_cpu::Run;
 use lanework_ir::{
-    Axis, Binary, Builder, Compare, Constant, Math1, Math2, Module, Op, Special, Type, Unary, Value, eval,
+    Axis, Binary, Builder, Compare, Constant, Math, Module, Op, Special, Type, Unary, Value, eval,
 };
 
 use crate::{add_buffer, blocks, bytes, element, words};
@@ -38,7 +38,7 @@ fn instructions(ty: Type, [a, b, c, count, flag]: [Value; 5], negated: [Value; 2
         Type::F32 | Type::F64 => {
             let [minus_a, minus_c] = negated;
             all.extend([a, minus_a].into_iter().flat_map(|a| [c, minus_c].map(|c| (Op::Fma(a, b, c), ty))));
-            all.extend([(Op::Math1(Math1::Sin, a), ty), (Op::Math2(Math2::Pow, a, b), ty)]);
+            all.extend([(Math::Sin.of(&[a]), ty), (Math::Pow.of(&[a, b]), ty)]);
             (&[Neg, Abs, Sqrt, Floor, Ceil, Trunc, RoundTiesEven], &[Add, Sub, Mul, Div, Min, Max, CopySign])
         }
         _ => {

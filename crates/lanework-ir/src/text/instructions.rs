@@ -6,7 +6,7 @@ use super::line::{find, shown};
 use super::{Line, Problem};
 use crate::{
     Address, Atomic, Axis, Binary, CheckId, Compare, Constant, FloatFormat, FormatId, Function, FunctionId,
-    List, Math1, Math2, MemoryId, Op, Shuffle, SiteId, Special, Type, Unary, Value, Vote,
+    List, Math, MemoryId, Op, Shuffle, SiteId, Special, Type, Unary, Value, Vote,
 };
 
 /// A function that is being read.
@@ -108,14 +108,15 @@ impl<'a> Body<'a> {
             _ if let Some(operator) = find(Compare::ALL, Compare::name, name) => {
                 Op::Compare(operator, self.value(line)?, self.next(line)?)
             }
-            _ if let Some(function) = Math2::all().find(|function| function.name() == name) => {
-                Op::Math2(function, self.value(line)?, self.next(line)?)
-            }
             _ if let Some(operator) = find(Unary::ALL, Unary::name, name) => {
                 Op::Unary(operator, self.value(line)?)
             }
-            _ if let Some(function) = find(Math1::ALL, Math1::name, name) => {
-                Op::Math1(function, self.value(line)?)
+            _ if let Some(function) = find(Math::ALL, Math::name, name) => {
+                let mut operands = [self.value(line)?; Math::MAX_ARITY];
+                for operand in &mut operands[1..function.arity()] {
+                    *operand = self.next(line)?;
+                }
+                function.of(&operands)
             }
             _ => return Err(format!("{} is not an operation", shown(name))),
         })

@@ -160,8 +160,10 @@ fn write_op(f: &mut Formatter<'_>, function: &Function, value: Value) -> fmt::Re
         Op::Unary(operator, a) => write!(f, "{} {a}", operator.name()),
         Op::Binary(operator, a, b) => write!(f, "{} {a}, {b}", operator.name()),
         Op::Compare(operator, a, b) => write!(f, "{} {a}, {b}", operator.name()),
-        Op::Math1(operator, a) => write!(f, "{} {a}", operator.name()),
-        Op::Math2(operator, a, b) => write!(f, "{} {a}, {b}", operator.name()),
+        Op::Math(operator, operands) => {
+            write!(f, "{} {}", operator.name(), operands[0])?;
+            operands[1..operator.arity()].iter().try_for_each(|operand| write!(f, ", {operand}"))
+        }
         Op::Fma(a, b, c) => write!(f, "fma {a}, {b}, {c}"),
         Op::Select(condition, a, b) => write!(f, "select {condition}, {a}, {b}"),
         Op::Cast(a) => write!(f, "cast {a}"),

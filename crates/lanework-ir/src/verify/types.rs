@@ -42,8 +42,9 @@ impl Rules<'_> {
                 binary(operator, ty(a))?
             }
             Op::Compare(_, a, b) => self.is(b, ty(a)).map(|_| Type::Bool)?,
-            Op::Math1(_, a) => float(ty(a))?,
-            Op::Math2(_, a, b) => float(self.is(b, ty(a))?)?,
+            Op::Math(function, operands @ [a, ..]) => float(
+                operands[..function.arity()].iter().try_fold(ty(a), |ty, &operand| self.is(operand, ty))?,
+            )?,
             Op::Fma(a, b, c) => float(self.is(c, self.is(b, ty(a))?)?)?,
             Op::Select(condition, a, b) => self.is(condition, Type::Bool).and(self.is(b, ty(a)))?,
             Op::Cast(_) => taken(stated()?, stated()? != Type::Bool)?,

@@ -1,4 +1,4 @@
-use lanework_ir::{Builder, Constant, Function, Math2, Module, Op, SiteId, Type, Value, verify};
+use lanework_ir::{Builder, Constant, Function, Math, Module, Op, SiteId, Type, Value, verify};
 
 use crate::{EVERYTHING, edited};
 
@@ -36,10 +36,10 @@ fn constants_keep_every_bit() {
 }
 
 #[test]
-fn each_function_of_two_floats_has_a_name_of_its_own() {
-    let mut builder = Builder::new("functions", &[Type::F32; 2]);
-    for function in Math2::all() {
-        builder.push(Op::Math2(function, Value::new(0), Value::new(1)), Some(Type::F32));
+fn each_math_function_has_a_name_of_its_own() {
+    let mut builder = Builder::new("functions", &[Type::F32; Math::MAX_ARITY]);
+    for function in Math::ALL {
+        builder.push(function.of(&[0, 1, 2, 3].map(Value::new)), Some(Type::F32));
     }
     assert_round_trip(&module_of(builder.finish(&[])));
 }

@@ -41,7 +41,7 @@ impl ComplexArithmetic {
     /// Appends pure instructions, and gives both parts of the result. The operands are floats of one type.
     pub fn record(self, builder: &mut Builder, operands: &[Value]) -> [Value; 2] {
         let lent = RefCell::new(std::mem::replace(builder, Builder::new("", &[])));
-        let part = |index: usize| Expr { builder: &lent, value: operands[index] };
+        let part = |index: usize| Expr { builder: &lent, value: operands[index], far_reduction: None };
         let operand = |index: usize| Complex { re: part(2 * index), im: part(2 * index + 1) };
         let result = match self {
             Self::Div => quotient::divide(operand(0), operand(1)),

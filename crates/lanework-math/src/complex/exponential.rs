@@ -1,7 +1,5 @@
 //! Exponentials and hyperbolic functions: one of the real part, times a sine or cosine of the imaginary part.
 
-use lanework_ir::FunctionId;
-
 use super::number::{Complex, signed_like};
 use crate::{
     constants,
@@ -12,8 +10,8 @@ use crate::{
 };
 
 /// `cos(angle) + i sin(angle)`.
-fn cis(angle: Expr<'_>, far: FunctionId) -> Complex<'_> {
-    let [im, re] = sin_cos(angle, far);
+fn cis(angle: Expr<'_>) -> Complex<'_> {
+    let [im, re] = sin_cos(angle);
     Complex { re, im }
 }
 
@@ -26,25 +24,25 @@ fn from_polar<'b>(z: Complex<'b>, modulus: Unbounded<'b>, direction: Complex<'b>
     Complex { re, im: im.unless(z.im.equals(0.0), z.im) }.unless(aimless, limit)
 }
 
-pub fn exp(z: Complex<'_>, far: FunctionId) -> Complex<'_> {
-    from_polar(z, Unbounded::exp(z.re), cis(z.im, far))
+pub fn exp(z: Complex<'_>) -> Complex<'_> {
+    from_polar(z, Unbounded::exp(z.re), cis(z.im))
 }
 
-pub fn exp2(z: Complex<'_>, far: FunctionId) -> Complex<'_> {
+pub fn exp2(z: Complex<'_>) -> Complex<'_> {
     let angle = Pair::constant(z.im, &constants::LN_2).times_float(z.im);
-    from_polar(z, Unbounded::exp2(z.re), cis(angle.high, far).times(cis(angle.low, far)))
+    from_polar(z, Unbounded::exp2(z.re), cis(angle.high).times(cis(angle.low)))
 }
 
-pub fn exp_m1(z: Complex<'_>, far: FunctionId) -> Complex<'_> {
-    let direction @ Complex { re: cos, im: sin } = cis(z.im, far);
+pub fn exp_m1(z: Complex<'_>) -> Complex<'_> {
+    let direction @ Complex { re: cos, im: sin } = cis(z.im);
     let whole = from_polar(z, Unbounded::exp(z.re), direction);
     let versine = (-cos + 1.0).unless(cos.above(0.5), sin * sin / (cos + 1.0));
     let near_zero = real::exp_m1(z.re).mul_add(cos, -versine);
     Complex { re: (whole.re - 1.0).unless(z.re.abs().below(1.0), near_zero), ..whole }
 }
 
-pub fn sinh(z: Complex<'_>, far: FunctionId) -> Complex<'_> {
-    let ([sinh, cosh], direction) = (Unbounded::sinh_cosh(z.re), cis(z.im, far));
+pub fn sinh(z: Complex<'_>) -> Complex<'_> {
+    let ([sinh, cosh], direction) = (Unbounded::sinh_cosh(z.re), cis(z.im));
     let re = sinh.times(direction.re).negated_if(z.re.bits().below(0));
     let without_angle = z.re.literal(f64::NAN).unless(z.re.equals(0.0), z.re);
     Complex {
@@ -53,8 +51,8 @@ pub fn sinh(z: Complex<'_>, far: FunctionId) -> Complex<'_> {
     }
 }
 
-pub fn cosh(z: Complex<'_>, far: FunctionId) -> Complex<'_> {
-    let ([sinh, cosh], direction) = (Unbounded::sinh_cosh(z.re), cis(z.im, far));
+pub fn cosh(z: Complex<'_>) -> Complex<'_> {
+    let ([sinh, cosh], direction) = (Unbounded::sinh_cosh(z.re), cis(z.im));
     let im = sinh.times(direction.im).negated_if(z.re.bits().below(0));
     let no_angle = !z.im.is_finite();
     Complex {
@@ -64,9 +62,9 @@ pub fn cosh(z: Complex<'_>, far: FunctionId) -> Complex<'_> {
 }
 
 /// `(sinh x cosh x + i sin y cos y) / (sinh² x + cos² y)`, in which nothing cancels.
-pub fn tanh(z: Complex<'_>, far: FunctionId) -> Complex<'_> {
+pub fn tanh(z: Complex<'_>) -> Complex<'_> {
     let [Unbounded { value: sinh, octaves }, Unbounded { value: cosh, .. }] = Unbounded::sinh_cosh(z.re);
-    let Complex { re: cos, im: sin } = cis(z.im, far);
+    let Complex { re: cos, im: sin } = cis(z.im);
     let divisor = sinh.mul_add(sinh, cos * cos);
 
     // Away from the imaginary axis the distance from 1 is computed, so that rounding cannot overshoot.
@@ -80,4 +78,17 @@ pub fn tanh(z: Complex<'_>, far: FunctionId) -> Complex<'_> {
     let aimless = z.re.is_infinite() & !z.im.is_finite();
     let result = Complex { re, im: im.unless(z.im.equals(0.0), z.im) }.unless(aimless, limit);
     Complex { re: result.re.copysign(z.re), ..result }
+}
+
+/// An odd function and its hyperbolic twin are mirror images in the diagonal.
+pub fn sin(z: Complex<'_>) -> Complex<'_> {
+    sinh(z.swapped()).swapped()
+}
+
+pub fn cos(z: Complex<'_>) -> Complex<'_> {
+    cosh(Complex { re: -z.im, im: z.re })
+}
+
+pub fn tan(z: Complex<'_>) -> Complex<'_> {
+    tanh(z.swapped()).swapped()
 }

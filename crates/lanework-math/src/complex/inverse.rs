@@ -10,7 +10,7 @@ use crate::{
     expr::{Expr, unless_rarely},
     float::two_to,
     inverse_trig::atan2,
-    logarithm::{asinh, ln, ln_1p},
+    logarithm::{self as real, ln, ln_1p},
     power::hypot,
 };
 
@@ -29,7 +29,7 @@ impl<'b> Arc<'b> {
         let Complex { re: x, im: y } = z.map(|part| part.abs() * part.literal(1.0).unless(huge, 0.25));
         let [below, above] = [-x, x].map(|x| sqrt(Complex { re: x + 1.0, im: y }));
         let side = below.re.mul_add(above.re, below.im * above.im);
-        let height = asinh(below.re.mul_add(above.im, below.im * above.re));
+        let height = real::asinh(below.re.mul_add(above.im, below.im * above.re));
         // The roots halve `y`, which would cost a subnormal one a digit.
         let tiny = (x + y).below(two_to(-x.fraction_bits()));
         Self {
@@ -73,4 +73,12 @@ pub fn atanh(z: Complex<'_>) -> Complex<'_> {
         [ln(y).mul_add(-0.5, 0.5 * LN_2).unless(far, inverse), im.unless(far & defined, FRAC_PI_2)]
     });
     Complex { re: signed_like(re.unless(x.equals(0.0), 0.0), z.re), im: im.copysign(z.im) }
+}
+
+pub fn asinh(z: Complex<'_>) -> Complex<'_> {
+    asin(z.swapped()).swapped()
+}
+
+pub fn atan(z: Complex<'_>) -> Complex<'_> {
+    atanh(z.swapped()).swapped()
 }

@@ -11,42 +11,26 @@ mod root;
 
 pub use arithmetic::ComplexArithmetic;
 
-use lanework_ir::{ComplexFunction, FunctionId};
+use lanework_ir::{ComplexFunction, math_table};
 
 use crate::expr::Expr;
 use number::Complex;
 
-/// Both parts of a function of `re + i im`. `far` supplies the reduction of huge angles, if it is needed.
-pub fn routine<'b>(
-    function: ComplexFunction,
-    re: Expr<'b>,
-    im: Expr<'b>,
-    far: impl FnOnce() -> FunctionId,
-) -> [Expr<'b>; 2] {
-    let z = Complex { re, im };
-    let result = match function {
-        ComplexFunction::Sqrt => root::sqrt(z),
-        ComplexFunction::Sign => root::sign(z),
-        ComplexFunction::Exp => exponential::exp(z, far()),
-        ComplexFunction::Exp2 => exponential::exp2(z, far()),
-        ComplexFunction::ExpM1 => exponential::exp_m1(z, far()),
-        ComplexFunction::Ln => logarithm::ln(z),
-        ComplexFunction::Log2 => logarithm::log2(z),
-        ComplexFunction::Log10 => logarithm::log10(z),
-        ComplexFunction::Ln1p => logarithm::ln_1p(z),
-        ComplexFunction::Sinh => exponential::sinh(z, far()),
-        ComplexFunction::Cosh => exponential::cosh(z, far()),
-        ComplexFunction::Tanh => exponential::tanh(z, far()),
-        ComplexFunction::Asin => inverse::asin(z),
-        ComplexFunction::Acos => inverse::acos(z),
-        ComplexFunction::Acosh => inverse::acosh(z),
-        ComplexFunction::Atanh => inverse::atanh(z),
-        ComplexFunction::Cos => exponential::cosh(Complex { re: -im, im: re }, far()),
-        // An odd function and its hyperbolic twin are mirror images in the diagonal.
-        ComplexFunction::Sin => exponential::sinh(z.swapped(), far()).swapped(),
-        ComplexFunction::Tan => exponential::tanh(z.swapped(), far()).swapped(),
-        ComplexFunction::Asinh => inverse::asin(z.swapped()).swapped(),
-        ComplexFunction::Atan => inverse::atanh(z.swapped()).swapped(),
+macro_rules! dispatch {
+    (
+        real $real:tt
+        complex {$($(#[$doc:meta])* $variant:ident $name:ident($($z:ident),+) => $routine:path { $($fields:tt)* })*}
+    ) => {
+        /// Both parts of a function of the numbers that have these parts.
+        pub fn apply<'b>(function: ComplexFunction, parts: &[Expr<'b>]) -> [Expr<'b>; 2] {
+            let operands: Vec<_> = parts.chunks(2).map(|z| Complex { re: z[0], im: z[1] }).collect();
+            let result = match (function, &operands[..]) {
+                $((ComplexFunction::$variant, &[$($z),+]) => $routine($($z),+),)*
+                _ => unreachable!("{function:?} does not take {} floats", parts.len()),
+            };
+            [result.re, result.im]
+        }
     };
-    [result.re, result.im]
 }
+
+math_table!(dispatch);

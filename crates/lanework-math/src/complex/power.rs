@@ -1,6 +1,6 @@
 //! Powers, by NumPy's rules: products for a small whole exponent, and otherwise `exp(w ln z)`.
 
-use lanework_ir::{ComplexFunction, Constant, Math2, Op, Part, Type};
+use lanework_ir::{ComplexFunction, Constant, Math, Part, Type};
 
 use super::{
     number::Complex,
@@ -43,7 +43,7 @@ fn either<'b>(
 fn instruction(function: ComplexFunction, z: Complex<'_>) -> Complex<'_> {
     let ty = z.re.ty();
     let [re, im] = Part::BOTH.map(|part| {
-        let op = Op::Math2(Math2::Complex(function, part), z.re.value, z.im.value);
+        let op = Math::Complex(function, part).of(&[z.re.value, z.im.value]);
         z.re.build(|builder| builder.push(op, Some(ty)))
     });
     Complex { re, im }

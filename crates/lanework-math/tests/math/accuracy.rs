@@ -1,12 +1,12 @@
 //! Each function keeps the bound that the manual states.
 
-use lanework_ir::{Math1, Math2, Type};
+use lanework_ir::{Math, Type};
 
-use crate::{FLOATS, Math, reference::Reference, rounded, run::evaluate, samples::samples};
+use crate::{FLOATS, real_functions, reference::Reference, rounded, run::evaluate, samples::samples};
 
 /// The bound, in ulp, from the manual's table.
 fn bound(function: Math) -> f64 {
-    let name = if function == Math::Two(Math2::Rem) { "%" } else { function.name() };
+    let name = function.name();
     let mut rows =
         include_str!("../../../../docs/math.md").lines().map(|row| row.split('|').collect::<Vec<_>>());
     let row = rows.find(|cells| cells.len() > 2 && cells[1].contains(&format!("`{name}`")));
@@ -26,7 +26,7 @@ pub fn violation(function: Math, ty: Type, arguments: &[[f64; 2]]) -> Option<Str
 
 fn check_samples(ty: Type, usual_count: usize) {
     let check = |function| violation(function, ty, &samples(function, ty, usual_count * crate::scale()));
-    assert_eq!(Math::real().filter_map(check).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(real_functions().filter_map(check).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
@@ -47,8 +47,8 @@ fn angles_of_every_exponent_are_reduced() {
     for ty in FLOATS {
         let octaves = (0..1024).map(|exponent| 1.234_567_890_123_456 * 2f64.powi(exponent));
         let angles: Vec<_> = octaves.chain(hard).map(|x| [rounded(ty, x), 0.0]).collect();
-        for function in [Math1::Sin, Math1::Cos, Math1::Tan] {
-            assert_eq!(violation(Math::One(function), ty, &angles), None);
+        for function in [Math::Sin, Math::Cos, Math::Tan] {
+            assert_eq!(violation(function, ty, &angles), None);
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Emulated floats have the bits of real ones.
 
 use fastrand::Rng;
-use lanework_ir::{Atomic, Binary, Compare, Constant, Module, Op, Type, Unary, Value, eval};
+use lanework_ir::{Atomic, Binary, Compare, Constant, Math, Module, Op, Type, Unary, Value, eval};
 
 use crate::{
-    FLOATS, Math, identical,
+    FLOATS, identical,
     run::{expanded, kernel, launch, run},
     samples::samples,
 };
@@ -113,11 +113,11 @@ fn casts_are_rusts() {
 
 #[test]
 fn the_library_gives_the_same_bits() {
-    for function in Math::all() {
-        let count = if Math::real().any(|real| real == function) { 500 } else { 60 };
+    for &function in Math::ALL {
+        let count = if function.row().is_complex { 60 } else { 500 };
         let arguments = samples(function, Type::F64, count);
         let mut module =
-            expanded(Type::F64, |_, builder, a, b| builder.push(function.op(a, b), Some(Type::F64)));
+            expanded(Type::F64, |_, builder, a, b| builder.push(function.of(&[a, b]), Some(Type::F64)));
         let expected = run(&module, Type::F64, &arguments);
         lanework_math::emulate_f64(&mut module);
         assert!(!has_f64(&module));

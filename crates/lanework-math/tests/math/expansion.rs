@@ -1,14 +1,14 @@
 //! The shape of the expanded module.
 
-use lanework_ir::{Binary, Builder, Compare, ComplexFunction, Math1, Math2, Module, Op, Part, Type, Value};
+use lanework_ir::{Binary, Builder, Compare, ComplexFunction, Math, Module, Op, Part, Type, Value};
 
 use crate::{
-    FLOATS, Math,
+    FLOATS,
     run::{expanded, run},
 };
 
-fn math1(builder: &mut Builder, function: Math1, x: Value) -> Value {
-    builder.push(Op::Math1(function, x), builder.function().try_ty(x))
+fn math1(builder: &mut Builder, function: Math, x: Value) -> Value {
+    builder.push(function.of(&[x]), builder.function().try_ty(x))
 }
 
 fn size(module: &Module) -> usize {
@@ -26,9 +26,9 @@ fn nothing_is_left_to_expand_and_f32_needs_no_wide_type() {
         let wider =
             |module: &Module| count(module, |_, used| used.is_some_and(|used| used.size() > ty.size()));
         let for_indexing = wider(&expanded(ty, |_, _, a, _| a));
-        for function in Math::all() {
-            let module = expanded(ty, |_, builder, a, b| builder.push(function.op(a, b), Some(ty)));
-            assert_eq!(count(&module, |op, _| matches!(op, Op::Math1(..) | Op::Math2(..))), 0);
+        for function in Math::ALL {
+            let module = expanded(ty, |_, builder, a, b| builder.push(function.of(&[a, b]), Some(ty)));
+            assert_eq!(count(&module, |op, _| matches!(op, Op::Math(..))), 0);
             assert_eq!(wider(&module), for_indexing, "{function:?}");
         }
     }
@@ -37,7 +37,7 @@ fn nothing_is_left_to_expand_and_f32_needs_no_wide_type() {
 #[test]
 fn thousands_of_sines_become_calls() {
     let module =
-        expanded(Type::F64, |_, builder, x, _| (0..5000).fold(x, |x, _| math1(builder, Math1::Sin, x)));
+        expanded(Type::F64, |_, builder, x, _| (0..5000).fold(x, |x, _| math1(builder, Math::Sin, x)));
     assert!(size(&module) < 4 * 5000);
     let expected = (0..5000).fold(1.0f64, |x, _| x.sin());
     assert!((run(&module, Type::F64, &[[1.0, 0.0]])[0] / expected - 1.0).abs() < 1e-13);
@@ -45,9 +45,9 @@ fn thousands_of_sines_become_calls() {
 
 #[test]
 fn a_sine_and_a_cosine_share_their_work() {
-    let one = expanded(Type::F32, |_, builder, x, _| math1(builder, Math1::Sin, x));
+    let one = expanded(Type::F32, |_, builder, x, _| math1(builder, Math::Sin, x));
     let both = expanded(Type::F32, |_, builder, x, _| {
-        let (sine, cosine) = (math1(builder, Math1::Sin, x), math1(builder, Math1::Cos, x));
+        let (sine, cosine) = (math1(builder, Math::Sin, x), math1(builder, Math::Cos, x));
         builder.binary(Binary::Add, sine, cosine)
     });
     assert_eq!(size(&both), size(&one) + 1);
@@ -56,7 +56,7 @@ fn a_sine_and_a_cosine_share_their_work() {
 #[test]
 fn the_parts_of_a_complex_function_share_their_work() {
     let root = |part, builder: &mut Builder, x, y| {
-        builder.push(Op::Math2(Math2::Complex(ComplexFunction::Sqrt, part), x, y), Some(Type::F32))
+        builder.push(Math::Complex(ComplexFunction::Sqrt, part).of(&[x, y]), Some(Type::F32))
     };
     let one = expanded(Type::F32, |_, builder, x, y| root(Part::Real, builder, x, y));
     let both = expanded(Type::F32, |_, builder, x, y| {
@@ -72,8 +72,8 @@ fn work_is_not_shared_between_arms() {
     let module = expanded(Type::F64, |_, builder, x, y| {
         let less = builder.compare(Compare::Lt, x, y);
         let arm = |function| move |builder: &mut Builder| vec![math1(builder, function, x)];
-        let chosen = builder.if_else(less, arm(Math1::Sin), arm(Math1::Cos))[0];
-        let sine = math1(builder, Math1::Sin, x);
+        let chosen = builder.if_else(less, arm(Math::Sin), arm(Math::Cos))[0];
+        let sine = math1(builder, Math::Sin, x);
         builder.binary(Binary::Add, chosen, sine)
     });
     assert_eq!(run(&module, Type::F64, &[[0.0, 1.0], [0.0, -1.0]]), [0.0, 1.0]);
@@ -83,7 +83,7 @@ fn work_is_not_shared_between_arms() {
 fn calls_still_reach_their_functions() {
     let module = expanded(Type::F64, |module, builder, x, _| {
         let mut callee = Builder::new("callee", &[Type::F64]);
-        let cosine = math1(&mut callee, Math1::Cos, Value::new(0));
+        let cosine = math1(&mut callee, Math::Cos, Value::new(0));
         builder.call(module.add_function(callee.finish(&[cosine])), &[x], &[Type::F64])[0]
     });
     assert_eq!(run(&module, Type::F64, &[[0.0, 0.0], [std::f64::consts::PI, 0.0]]), [1.0, -1.0]);

@@ -8,49 +8,20 @@ mod reference;
 mod run;
 mod samples;
 mod special;
+mod table;
 
-use lanework_ir::{Constant, Math1, Math2, Op, Type, Value, eval};
+use lanework_ir::{Constant, Math, Type};
 
 const FLOATS: [Type; 2] = [Type::F32, Type::F64];
 
-/// Any function of the library. One of one argument ignores the second.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Math {
-    One(Math1),
-    Two(Math2),
+/// The Python package's tests check the values of the others, against NumPy and mpmath.
+fn real_functions() -> impl Iterator<Item = Math> {
+    Math::ALL.iter().copied().filter(|function| !function.row().is_complex)
 }
 
-impl Math {
-    fn all() -> impl Iterator<Item = Self> {
-        Math1::ALL.iter().copied().map(Self::One).chain(Math2::all().map(Self::Two))
-    }
-
-    /// The Python package's tests check the values of the others, against NumPy and mpmath.
-    fn real() -> impl Iterator<Item = Self> {
-        Self::all().filter(|function| !matches!(function, Self::Two(Math2::Complex(..))))
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::One(function) => function.name(),
-            Self::Two(function) => function.name(),
-        }
-    }
-
-    fn op(self, a: Value, b: Value) -> Op {
-        match self {
-            Self::One(function) => Op::Math1(function, a),
-            Self::Two(function) => Op::Math2(function, a, b),
-        }
-    }
-
-    /// What `libm` gives in `f64`.
-    fn on_host(self, [a, b]: [f64; 2]) -> f64 {
-        match self {
-            Self::One(function) => eval::math1(function, a.into()).to_f64(),
-            Self::Two(function) => eval::math2(function, a.into(), b.into()).unwrap().to_f64(),
-        }
-    }
+/// What the host gives in `f64`. A function of one argument ignores the second.
+fn on_host(function: Math, arguments: [f64; 2]) -> f64 {
+    lanework_math::evaluate(function, &arguments.map(Constant::from)).to_f64()
 }
 
 /// How many times the usual number of samples to take.

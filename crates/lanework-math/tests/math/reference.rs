@@ -1,9 +1,9 @@
 //! Errors in units of the last place, measured against a wider type: `f64` for `f32`, and 128 bits for `f64`.
 
 use astro_float_num::{BigFloat, Consts, RoundingMode};
-use lanework_ir::{Math1, Math2, Type};
+use lanework_ir::{Math, Type};
 
-use crate::{Math, identical, rounded};
+use crate::{identical, on_host, rounded};
 
 const BITS: usize = 128;
 const NEAREST: RoundingMode = RoundingMode::ToEven;
@@ -17,8 +17,8 @@ impl Reference {
 
     /// How far `found` is from the true value. Infinities, NaN, the sign and exact functions must be right.
     pub fn error(&mut self, function: Math, ty: Type, arguments: [f64; 2], found: f64) -> f64 {
-        let host = function.on_host(arguments);
-        let exact = matches!(function, Math::One(Math1::Round) | Math::Two(Math2::Rem));
+        let host = on_host(function, arguments);
+        let exact = matches!(function, Math::Round | Math::Rem);
         let extreme =
             host == 0.0 || !rounded(ty, host).is_finite() || !arguments.iter().all(|x| x.is_finite());
         if exact || extreme || !found.is_finite() || found.is_sign_negative() != host.is_sign_negative() {
@@ -46,46 +46,46 @@ impl Reference {
         // Enough bits that adding 1 loses nothing.
         let wider = BITS + x.exponent().unwrap().min(0).unsigned_abs() as usize;
         let of_one = match function {
-            Math::One(Math1::Tanh) if a.abs() > 100.0 => return None,
-            Math::One(Math1::ExpM1) if a < -100.0 => return None,
-            Math::Two(_) if a == 0.0 || b == 0.0 => return None,
-            Math::One(Math1::Sin) => BigFloat::sin,
-            Math::One(Math1::Cos) => BigFloat::cos,
-            Math::One(Math1::Tan) => BigFloat::tan,
-            Math::One(Math1::Asin) => BigFloat::asin,
-            Math::One(Math1::Acos) => BigFloat::acos,
-            Math::One(Math1::Atan) => BigFloat::atan,
-            Math::One(Math1::Sinh) => BigFloat::sinh,
-            Math::One(Math1::Cosh) => BigFloat::cosh,
-            Math::One(Math1::Tanh) => BigFloat::tanh,
-            Math::One(Math1::Asinh) => BigFloat::asinh,
-            Math::One(Math1::Acosh) => BigFloat::acosh,
-            Math::One(Math1::Atanh) => BigFloat::atanh,
-            Math::One(Math1::Exp) => BigFloat::exp,
-            Math::One(Math1::Ln) => BigFloat::ln,
-            Math::One(Math1::Log2) => return Some(log(&x, 2.0, constants)),
-            Math::One(Math1::Log10) => return Some(log(&x, 10.0, constants)),
-            Math::One(Math1::Exp2) => return Some(pow(&big(2.0), &x, constants)),
-            Math::One(Math1::Cbrt) => {
+            Math::Tanh if a.abs() > 100.0 => return None,
+            Math::ExpM1 if a < -100.0 => return None,
+            _ if function.arity() == 2 && (a == 0.0 || b == 0.0) => return None,
+            Math::Sin => BigFloat::sin,
+            Math::Cos => BigFloat::cos,
+            Math::Tan => BigFloat::tan,
+            Math::Asin => BigFloat::asin,
+            Math::Acos => BigFloat::acos,
+            Math::Atan => BigFloat::atan,
+            Math::Sinh => BigFloat::sinh,
+            Math::Cosh => BigFloat::cosh,
+            Math::Tanh => BigFloat::tanh,
+            Math::Asinh => BigFloat::asinh,
+            Math::Acosh => BigFloat::acosh,
+            Math::Atanh => BigFloat::atanh,
+            Math::Exp => BigFloat::exp,
+            Math::Ln => BigFloat::ln,
+            Math::Log2 => return Some(log(&x, 2.0, constants)),
+            Math::Log10 => return Some(log(&x, 10.0, constants)),
+            Math::Exp2 => return Some(pow(&big(2.0), &x, constants)),
+            Math::Cbrt => {
                 return Some(signed(a, pow(&x, &big(3.0).reciprocal(BITS, NEAREST), constants)));
             }
-            Math::One(Math1::ExpM1) => {
+            Math::ExpM1 => {
                 return Some(x.exp(wider, NEAREST, constants).sub(&big(1.0), BITS, NEAREST));
             }
-            Math::One(Math1::Ln1p) => {
+            Math::Ln1p => {
                 return Some(x.add(&big(1.0), wider, NEAREST).ln(BITS, NEAREST, constants));
             }
-            Math::Two(Math2::Pow) => return Some(signed(a.powf(b), pow(&x, &y, constants))),
-            Math::Two(Math2::Hypot) => {
+            Math::Pow => return Some(signed(a.powf(b), pow(&x, &y, constants))),
+            Math::Hypot => {
                 let squares = x.mul(&x, BITS, NEAREST).add(&y.mul(&y, BITS, NEAREST), BITS, NEAREST);
                 return Some(squares.sqrt(BITS, NEAREST));
             }
-            Math::Two(Math2::Atan2) => {
+            Math::Atan2 => {
                 let acute = x.div(&y, BITS, NEAREST).abs().atan(BITS, NEAREST, constants);
                 let obtuse = constants.pi(BITS, NEAREST).sub(&acute, BITS, NEAREST);
                 return Some(signed(a, if b < 0.0 { obtuse } else { acute }));
             }
-            Math::One(Math1::Round) | Math::Two(Math2::Rem | Math2::Complex(..)) => return None,
+            Math::Round | Math::Rem | Math::Complex(..) => return None,
         };
         Some(of_one(&x, BITS, NEAREST, constants))
     }

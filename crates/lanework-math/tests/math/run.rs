@@ -2,10 +2,8 @@
 
 use lanework_cpu::Run;
 use lanework_ir::{
-    Address, Axis, Binary, Builder, Compare, Constant, Memory, Module, Op, Space, Special, Type, Value,
+    Address, Axis, Binary, Builder, Compare, Constant, Math, Memory, Module, Op, Space, Special, Type, Value,
 };
-
-use crate::Math;
 
 /// The kernel `out[i] = body(a[i], b[i], c[i])`.
 pub fn kernel(
@@ -49,7 +47,7 @@ pub fn expanded(ty: Type, body: impl FnOnce(&mut Module, &mut Builder, Value, Va
 }
 
 pub fn evaluate(function: Math, ty: Type, arguments: &[[f64; 2]]) -> Vec<f64> {
-    run(&expanded(ty, |_, builder, a, b| builder.push(function.op(a, b), Some(ty))), ty, arguments)
+    run(&expanded(ty, |_, builder, a, b| builder.push(function.of(&[a, b]), Some(ty))), ty, arguments)
 }
 
 pub fn run(module: &Module, ty: Type, arguments: &[[f64; 2]]) -> Vec<f64> {

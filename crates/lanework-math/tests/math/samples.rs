@@ -3,9 +3,9 @@
 use std::f64::consts::{FRAC_PI_2, LN_2};
 
 use fastrand::Rng;
-use lanework_ir::{Constant, Math1, Math2, Type};
+use lanework_ir::{Constant, Math, Type};
 
-use crate::{Math, rounded};
+use crate::rounded;
 
 pub fn samples(function: Math, ty: Type, count: usize) -> Vec<[f64; 2]> {
     let mut sampler = Sampler { rng: Rng::with_seed(0x5EED), ty };
@@ -21,26 +21,22 @@ impl Sampler {
     fn arguments(&mut self, function: Math) -> [f64; 2] {
         let limit = if self.ty == Type::F32 { 105.0 } else { 746.0 };
         match (function, self.rng.u8(..4)) {
-            (Math::Two(_), 0) => [self.any(), self.any()],
-            (Math::Two(Math2::Pow), 1) => [self.within(20.0), self.within(12.0).round()],
+            (_, 0) if function.arity() == 2 => [self.any(), self.any()],
+            (Math::Pow, 1) => [self.within(20.0), self.within(12.0).round()],
             // The error is greatest where the result is nearly out of range.
-            (Math::Two(Math2::Pow), _) => {
+            (Math::Pow, _) => {
                 let base = rounded(self.ty, self.general().abs());
                 [base, self.within(limit) / base.ln()]
             }
-            (Math::Two(_), _) => {
+            _ if function.arity() == 2 => {
                 let a = self.general();
                 [a, a * self.within(2.0)]
             }
-            (Math::One(Math1::Sin | Math1::Cos | Math1::Tan), 0) => {
-                [self.octaves(0.0, 45.0).round() * FRAC_PI_2, 0.0]
-            }
-            (Math::One(Math1::Exp2), 0) => [self.within(limit / LN_2), 0.0],
-            (Math::One(Math1::Exp | Math1::ExpM1 | Math1::Sinh | Math1::Cosh), 0) => {
-                [self.within(limit), 0.0]
-            }
-            (Math::One(Math1::Round), 0) => [self.octaves(0.0, 54.0).round() + 0.5, 0.0],
-            (Math::One(_), _) => [self.general(), 0.0],
+            (Math::Sin | Math::Cos | Math::Tan, 0) => [self.octaves(0.0, 45.0).round() * FRAC_PI_2, 0.0],
+            (Math::Exp2, 0) => [self.within(limit / LN_2), 0.0],
+            (Math::Exp | Math::ExpM1 | Math::Sinh | Math::Cosh, 0) => [self.within(limit), 0.0],
+            (Math::Round, 0) => [self.octaves(0.0, 54.0).round() + 0.5, 0.0],
+            _ => [self.general(), 0.0],
         }
     }
 

@@ -1,10 +1,10 @@
 //! Zeros, infinities, NaN, the ends of the range, and results that users expect to be exact.
 
-use lanework_ir::{Math1, Math2, Type};
+use lanework_ir::{Math, Type};
 
-use crate::{FLOATS, Math, accuracy::violation, rounded, run::evaluate};
+use crate::{FLOATS, accuracy::violation, on_host, real_functions, rounded, run::evaluate};
 
-fn edges(ty: Type) -> Vec<f64> {
+pub fn edges(ty: Type) -> Vec<f64> {
     let of_type = if ty == Type::F32 {
         let (least, half) = (f32::from_bits(1), 0.5f32.next_down());
         [
@@ -42,8 +42,8 @@ fn edge_values_follow_ieee_754() {
     let mut wrong = Vec::new();
     for ty in FLOATS {
         let edges = edges(ty);
-        for function in Math::real() {
-            let seconds = if matches!(function, Math::One(_)) { &[0.0] } else { &edges[..] };
+        for function in real_functions() {
+            let seconds = if function.arity() == 1 { &[0.0] } else { &edges[..] };
             let arguments: Vec<_> =
                 edges.iter().flat_map(|&a| seconds.iter().map(move |&b| [a, b])).collect();
             wrong.extend(violation(function, ty, &arguments));
@@ -55,8 +55,8 @@ fn edge_values_follow_ieee_754() {
 #[test]
 fn a_constant_outside_the_domain_folds_to_nan() {
     for x in (1..2000).map(|n| -1.01f64.powi(n)) {
-        for function in [Math1::Acosh, Math1::Atanh, Math1::Asin, Math1::Acos, Math1::Ln, Math1::Ln1p] {
-            assert!(Math::One(function).on_host([x, 0.0]).is_nan(), "{} of {x}", function.name());
+        for function in [Math::Acosh, Math::Atanh, Math::Asin, Math::Acos, Math::Ln, Math::Ln1p] {
+            assert!(on_host(function, [x, 0.0]).is_nan(), "{} of {x}", function.name());
         }
     }
 }
@@ -79,36 +79,25 @@ fn whole_powers_roots_and_logarithms_are_exact() {
         (1..53).map_while(move |n| Some((n, u64::from(base).checked_pow(n).filter(|&p| p < 1 << 53)?)))
     };
     for ty in FLOATS {
-        assert_exact(Math::One(Math1::Exp2), ty, octaves().map(|(n, power)| ([n, 0.0], power)));
-        assert_exact(Math::One(Math1::Log2), ty, octaves().map(|(n, power)| ([power, 0.0], n)));
-        assert_exact(
-            Math::One(Math1::Log10),
-            ty,
-            powers(10).map(|(n, power)| ([power as f64, 0.0], n.into())),
-        );
-        assert_exact(Math::One(Math1::Cbrt), ty, (-999..999).map(f64::from).map(|x| ([x * x * x, 0.0], x)));
-        assert_exact(
-            Math::Two(Math2::Hypot),
-            ty,
-            (1..99).map(f64::from).map(|x| ([3.0 * x, 4.0 * x], 5.0 * x)),
-        );
-        assert_exact(Math::Two(Math2::Pow), ty, octaves().map(|(n, power)| ([2.0, n], power)));
+        assert_exact(Math::Exp2, ty, octaves().map(|(n, power)| ([n, 0.0], power)));
+        assert_exact(Math::Log2, ty, octaves().map(|(n, power)| ([power, 0.0], n)));
+        assert_exact(Math::Log10, ty, powers(10).map(|(n, power)| ([power as f64, 0.0], n.into())));
+        assert_exact(Math::Cbrt, ty, (-999..999).map(f64::from).map(|x| ([x * x * x, 0.0], x)));
+        assert_exact(Math::Hypot, ty, (1..99).map(f64::from).map(|x| ([3.0 * x, 4.0 * x], 5.0 * x)));
+        assert_exact(Math::Pow, ty, octaves().map(|(n, power)| ([2.0, n], power)));
         let whole = (2..300)
             .flat_map(|base| powers(base).map(move |(n, power)| ([base.into(), n.into()], power as f64)));
-        assert_exact(Math::Two(Math2::Pow), ty, whole);
+        assert_exact(Math::Pow, ty, whole);
     }
 }
 
 #[test]
 fn the_usual_ways_to_pi_give_pi() {
     let ways =
-        [(Math1::Atan, 1.0, 4.0), (Math1::Asin, 1.0, 2.0), (Math1::Acos, 0.0, 2.0), (Math1::Acos, -1.0, 1.0)];
+        [(Math::Atan, 1.0, 4.0), (Math::Asin, 1.0, 2.0), (Math::Acos, 0.0, 2.0), (Math::Acos, -1.0, 1.0)];
     for ty in FLOATS {
         for (function, x, factor) in ways {
-            assert_eq!(
-                evaluate(Math::One(function), ty, &[[x, 0.0]])[0] * factor,
-                rounded(ty, std::f64::consts::PI)
-            );
+            assert_eq!(evaluate(function, ty, &[[x, 0.0]])[0] * factor, rounded(ty, std::f64::consts::PI));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What the rest of a program can see of a float: the sign of its zero, and how it was rounded.
 
-use lanework_ir::{Binary, ComplexFunction, Function, Math1, Math2, Op, Unary, Value};
+use lanework_ir::{Binary, Function, Near, Op, Unary, Value};
 
 use super::signs::Signs;
 use super::{Signed, is_square, terms, zero};
@@ -65,6 +65,21 @@ impl Demand {
         if self.rounding == Rounding::Exact { self } else { Self { rounding: Rounding::Free, ..self } }
     }
 
+    /// On an operand of a library function.
+    fn through(self, near: Near) -> Self {
+        match near {
+            Near::Unknown => self.sign_seen().exact(),
+            Near::Cut => self.sign_seen().watched(),
+            Near::Smooth => self,
+            Near::Steep => self.watched(),
+            Near::Edge => self.exact(),
+            Near::Level => self.sign_unseen().smoothed(),
+            Near::LevelWithEdge => self.sign_unseen().exact(),
+            Near::Pole => self.sign_unseen().watched(),
+            Near::Size => self.sign_unseen(),
+        }
+    }
+
     /// On the terms of a sum.
     fn summed(self, may_cancel: bool) -> Self {
         let rounding = match self.rounding {
@@ -80,17 +95,10 @@ impl Demand {
 pub(super) fn sees_sign(op: Op, position: usize) -> bool {
     match op {
         Op::Binary(Binary::Div | Binary::CopySign, ..) => position == 1,
-        Op::Math2(Math2::Pow, ..) => position == 0,
-        Op::Math2(Math2::Hypot | Math2::Rem, ..) => false,
-        Op::Math2(Math2::Complex(function, _), ..) => has_branch_cut(function),
-        Op::Math2(..) | Op::Bitcast(_) => true,
+        Op::Math(function, _) => matches!(function.near(position), Near::Cut | Near::Unknown),
+        Op::Bitcast(_) => true,
         _ => !op.is_pure(),
     }
-}
-
-fn has_branch_cut(function: ComplexFunction) -> bool {
-    use ComplexFunction::*;
-    !matches!(function, Exp | Exp2 | ExpM1 | Sin | Cos | Tan | Sinh | Cosh | Tanh | Sign)
 }
 
 /// The term that makes a zero sum `+0`, whatever the other is.
@@ -107,7 +115,6 @@ pub(super) fn of_operand(
     own: Demand,
     position: usize,
 ) -> Demand {
-    use Math1::*;
     let op = function.op(value);
     if let Some(terms) = terms(function, value) {
         let demand = own.summed(signs.is_difference(function, value));
@@ -116,26 +123,21 @@ pub(super) fn of_operand(
     }
     let is_finite = |x| function.constant(x).is_none_or(|x| x.to_f64().is_finite());
     match op {
+        Op::Math(function, _) => own.through(function.near(position)),
         _ if sees_sign(op, position) => own.sign_seen().watched(),
         Op::Binary(Binary::Mul | Binary::MulRounded, a, b) if is_square(function, (a, b)) => {
             own.sign_unseen()
         }
         Op::Fma(a, b, _) if position < 2 && is_square(function, (a, b)) => own.summed(true).sign_unseen(),
         Op::Fma(..) => own.summed(true),
-        Op::Unary(Unary::Abs, _) | Op::Binary(Binary::CopySign, ..) | Op::Math2(Math2::Hypot, ..) => {
-            own.sign_unseen()
-        }
+        Op::Unary(Unary::Abs, _) | Op::Binary(Binary::CopySign, ..) => own.sign_unseen(),
         // These only ask whether a value is a number.
         Op::Compare(_, a, b) if a == b || !is_finite(a) || !is_finite(b) => Demand::default(),
         Op::Compare(_, a, b) if zero(function, a).or(zero(function, b)).is_some() => own.watched(),
-        Op::Compare(..) | Op::Math1(Acos | Acosh, _) => own.sign_unseen().exact(),
-        Op::Math1(Asin | Atanh, _) => own.exact(),
+        Op::Compare(..) => own.sign_unseen().exact(),
         Op::Cast(_) if !function.ty(value).is_float() => own.sign_unseen().watched(),
-        Op::Math1(Exp | Exp2 | Cos | Cosh, _) | Op::Math2(Math2::Pow, ..) => own.sign_unseen().smoothed(),
-        Op::Math1(Ln | Log2 | Log10, _) => own.sign_unseen().watched(),
-        Op::Unary(Unary::Neg, _) | Op::Math1(Sin | Tan | Atan | Sinh | Tanh | Asinh | ExpM1, _) => own,
-        Op::Math2(Math2::Complex(function, _), ..) if function != ComplexFunction::Sign => own,
-        Op::Unary(..) | Op::Math1(..) | Op::Math2(..) => own.watched(),
+        Op::Unary(Unary::Neg, _) => own,
+        Op::Unary(..) => own.watched(),
         _ => own,
     }
 }

@@ -173,7 +173,7 @@ impl Identity {
             Op::Binary(operator, a, b) if let Some((arithmetic, negates)) = Arithmetic::of(operator) => {
                 of(a).combined(of(b).map(|number| number.negated_if(negates)), arithmetic, ty, licence)
             }
-            Op::Unary(_, a) | Op::Math1(_, a) | Op::Cast(a)
+            Op::Unary(_, a) | Op::Math(_, [a, ..]) | Op::Cast(a)
                 if let Some(symmetry) = symmetry(op, licence).filter(|_| function.ty(a).is_float()) =>
             {
                 let form = (form(op), function.ty(a), ty);

@@ -1,6 +1,7 @@
 //! The identities of floats, each with the licence that it takes. Every pass that folds a float looks here.
 
-use lanework_ir::{Binary, Constant, FloatMode, Math1, Op, Type, Unary};
+pub(crate) use lanework_ir::Symmetry;
+use lanework_ir::{Binary, Constant, FloatMode, Op, Type, Unary};
 
 /// What a pass may change in a value. Each licence includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -151,21 +152,12 @@ fn has_exact_reciprocal(case: &Case) -> bool {
     })
 }
 
-/// What a function of one float does with its operand's sign.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Symmetry {
-    /// `f(-x) = -f(x)`.
-    Odd,
-    /// `f(-x) = f(x)`.
-    Even,
-}
-
 /// For an instruction from one float to a float.
 pub(crate) fn symmetry(op: Op, licence: Licence) -> Option<Symmetry> {
     let (symmetry, needs) = match op {
         Op::Unary(Unary::Abs, _) => (Symmetry::Even, Licence::Exact),
-        Op::Math1(Math1::Cos, _) => (Symmetry::Even, Licence::NanSign),
-        Op::Math1(Math1::Sin, _) | Op::Cast(_) => (Symmetry::Odd, Licence::NanSign),
+        Op::Math(function, _) => (function.row().symmetry?, Licence::NanSign),
+        Op::Cast(_) => (Symmetry::Odd, Licence::NanSign),
         _ => return None,
     };
     (needs <= licence).then_some(symmetry)

@@ -2,7 +2,7 @@
 
 use std::ops::{BitOr, Index};
 
-use lanework_ir::{Binary, Function, Math1, Math2, Module, Op, Unary, Value};
+use lanework_ir::{Binary, Function, Module, Op, ResultSign, Unary, Value};
 
 use super::{Signed, terms};
 use crate::rewrite::contains;
@@ -150,7 +150,6 @@ impl Signs {
     }
 
     fn computed(&self, function: &Function, value: Value) -> Sign {
-        use Math1::*;
         if let Some([a, b]) = terms(function, value) {
             return self.of_term(function, a).plus(self.of_term(function, b));
         }
@@ -159,9 +158,15 @@ impl Signs {
             Op::Const(_) => function.constant(value).map_or(Sign::ANY, |x| Sign::of_number(x.to_f64())),
             Op::Unary(Unary::Neg, a) => self[a].negated(),
             Op::Unary(Unary::Sqrt, a) => Sign { negative: false, ..self[a] },
-            Op::Unary(Unary::Abs, _) | Op::Math1(Exp | Exp2 | Cosh | Acos | Acosh, _) => Sign::PLUS,
-            Op::Math2(Math2::Hypot, ..) => Sign::PLUS,
-            Op::Math2(Math2::Pow, a, _) if !self[a].negative => Sign { minus_zero: true, ..Sign::PLUS },
+            Op::Unary(Unary::Abs, _) => Sign::PLUS,
+            Op::Math(math, [a, ..]) => match math.row().sign {
+                ResultSign::Plus => Sign::PLUS,
+                ResultSign::OfOperand => self[a].shrunk(),
+                ResultSign::PlusUnlessNegative if !self[a].negative => {
+                    Sign { minus_zero: true, ..Sign::PLUS }
+                }
+                ResultSign::PlusUnlessNegative | ResultSign::Any => Sign::ANY,
+            },
             Op::Binary(Binary::Mul | Binary::MulRounded, a, b) => self.of_product(function, a, b),
             Op::Binary(Binary::Div, a, b) => self[a].times(self[b]),
             Op::Fma(a, b, c) => self.of_product(function, a, b).plus(self[c]).shrunk(),
@@ -172,11 +177,7 @@ impl Signs {
             Op::Cast(a) if !function.ty(a).is_float() => {
                 Sign { negative: function.ty(a).is_signed(), ..Sign::PLUS }
             }
-            Op::Cast(a)
-            | Op::Unary(_, a)
-            | Op::Math1(Asin | Atan | Sinh | Tanh | Asinh | Atanh | ExpM1 | Ln1p | Cbrt | Round, a) => {
-                self[a].shrunk()
-            }
+            Op::Cast(a) | Op::Unary(_, a) => self[a].shrunk(),
             _ => Sign::ANY,
         }
     }

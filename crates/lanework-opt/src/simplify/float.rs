@@ -24,7 +24,8 @@ pub(super) fn push(out: &mut Builder, op: Op, ty: Type, licence: Licence) -> Val
             let (a, b) = ordered(out, a, b);
             out.fma(a, b, c)
         }
-        Op::Unary(_, a) | Op::Math1(_, a) | Op::Cast(a) => of_one_operand(out, op, a, ty, licence),
+        Op::Unary(_, a) | Op::Cast(a) => of_one_operand(out, op, a, ty, licence),
+        Op::Math(function, [a, ..]) if function.arity() == 1 => of_one_operand(out, op, a, ty, licence),
         _ => out.push(op, Some(ty)),
     }
 }

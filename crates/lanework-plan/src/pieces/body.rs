@@ -128,7 +128,7 @@ fn sources<'a>(function: &'a Function, results: &'a [Value]) -> impl Iterator<It
 
 pub(super) fn work(op: Op) -> u64 {
     match op {
-        Op::Math1(..) | Op::Math2(..) => 30,
+        Op::Math(function, _) => 30 * u64::from(function.row().price),
         Op::Binary(Binary::Div | Binary::Rem, ..) | Op::Unary(Unary::Sqrt, _) => 12,
         Op::Unary(Unary::Neg, _) => 0,
         op => crate::size::is_work(op).into(),

@@ -90,7 +90,9 @@ impl Work {
             }
             Op::Fma(..) => (1.0, 1.0, 0.0, ARITHMETIC_LATENCY),
             Op::Binary(Binary::Div | Binary::Rem, ..) | Op::Unary(Unary::Sqrt, _) => (9.0, 9.0, 10.0, 130.0),
-            Op::Math1(..) | Op::Math2(..) => (25.0, 25.0, 25.0, 300.0),
+            Op::Math(function, _) => {
+                [25.0, 25.0, 25.0, 300.0].map(|each| each * f64::from(function.row().price)).into()
+            }
             Op::Load(_) => (0.0, 0.0, 3.0, LOAD_LATENCY),
             _ => (0.0, 0.0, 1.0, ARITHMETIC_LATENCY),
         };

@@ -1,7 +1,7 @@
 //! The faithful mode, in every plan, on random programs that are full of equal operands, zeros and mirror images.
 
 use fastrand::Rng;
-use lanework_ir::{Binary, Builder, Compare, FunctionId, Math1, Math2, Op, Type, Unary, Value};
+use lanework_ir::{Binary, Builder, Compare, FunctionId, Math, Op, Type, Unary, Value};
 use lanework_plan::{Plan, PointFunction, Target};
 
 use crate::harness::{Sample, Sketch, forced};
@@ -177,16 +177,16 @@ fn observe(rng: &mut Rng, out: &mut Builder, a: Value, b: Value) -> Value {
     let (one, half) = (out.constant(1.0), out.constant(0.5));
     match rng.u8(..12) {
         0 => out.binary(Binary::Div, one, a),
-        1 => out.push(Op::Math2(Math2::Atan2, a, b), Some(Type::F64)),
+        1 => out.push(Math::Atan2.of(&[a, b]), Some(Type::F64)),
         2 => out.compare(Compare::Lt, a, b),
         3 => out.compare(Compare::Eq, a, a),
         4 => {
             let size = out.unary(Unary::Abs, a);
             out.binary(Binary::Min, size, half)
         }
-        5 => out.push(Op::Math1(Math1::Cosh, a), Some(Type::F64)),
+        5 => out.push(Math::Cosh.of(&[a]), Some(Type::F64)),
         6 => {
-            let angle = out.push(Op::Math1(Math1::Atan, a), Some(Type::F64));
+            let angle = out.push(Math::Atan.of(&[a]), Some(Type::F64));
             out.unary(Unary::Abs, angle)
         }
         7 => {
@@ -231,7 +231,7 @@ fn watched_differences_keep_their_ties() {
         let (difference, one) = (out.binary(Binary::Sub, first, second), out.constant(1.0));
         match rng.u8(..4) {
             0 => out.unary(Unary::Sqrt, difference),
-            1 => out.push(Op::Math1(Math1::Ln, difference), Some(Type::F64)),
+            1 => out.push(Math::Ln.of(&[difference]), Some(Type::F64)),
             2 => out.binary(Binary::Div, one, difference),
             _ => out.compare(Compare::Le, a, b),
         }

@@ -125,7 +125,7 @@ impl<'a> Emitter<'a> {
             Op::Unary(operator, a) => self.unary(value, operator, a),
             Op::Binary(operator, a, b) => self.binary(value, operator.plain(), a, b),
             Op::Compare(operator, a, b) => self.compare(value, operator, a, b),
-            Op::Math1(..) | Op::Math2(..) => unreachable!("`Unit::new` refuses library functions"),
+            Op::Math(..) => unreachable!("`Unit::new` refuses library functions"),
             Op::Fma(a, b, c) => self.fma(value, a, b, c),
             Op::Select(condition, a, b) => self.choose(value, condition, a, b),
             Op::Cast(a) => self.cast(value, a),

@@ -42,8 +42,7 @@ fn reachable(module: &Module) -> Result<Vec<bool>, WriteError> {
         for value in function.values() {
             match function.op(value) {
                 Op::Call(callee, _) => reachable[callee.index()] = true,
-                Op::Math1(function, _) => return Err(WriteError::Unexpanded(function.name())),
-                Op::Math2(function, ..) => return Err(WriteError::Unexpanded(function.name())),
+                Op::Math(function, _) => return Err(WriteError::Unexpanded(function.name())),
                 _ => {}
             }
         }

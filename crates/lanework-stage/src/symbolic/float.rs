@@ -2,21 +2,44 @@
 
 use std::f64::consts::PI;
 
-use lanework_ir::{Binary, Math1, Math2, Op, Unary};
+use lanework_ir::{Binary, Math, Op, Unary, math_table};
 
 use super::Val;
 use crate::handover::Callee;
 use crate::trace::Node;
 use crate::value::{Compares, Floating, Scalar};
 
-macro_rules! float_methods {
-    ($($apply:ident $kind:ident { $($method:ident $variant:ident)* })*) => {$($(
+macro_rules! exact_methods {
+    ($($method:ident $variant:ident)*) => {$(
         #[doc = concat!("As [`f64::", stringify!($method), "`].")]
         #[track_caller]
         pub fn $method(self) -> Self {
-            self.$apply($kind::$variant)
+            self.unary(Unary::$variant)
         }
-    )*)*};
+    )*};
+}
+
+macro_rules! library_methods {
+    (
+        real {$(
+            $(#[$doc:meta])* $method:ident $variant:ident $name:ident($first:ident $(, $rest:ident)*)
+            => $routine:path { $($fields:tt)* }
+        )*}
+        complex $complex:tt
+    ) => {
+        $(library_methods!($method $(#[$doc])* $variant $name $($rest)*);)*
+    };
+    (operator $($row:tt)*) => {};
+    (std $(#[$doc:meta])* $variant:ident $name:ident $($rest:ident)*) => {
+        library_methods!(own #[doc = concat!("As [`f64::", stringify!($name), "`].")] $variant $name $($rest)*);
+    };
+    (own $(#[$doc:meta])* $variant:ident $name:ident $($rest:ident)*) => {
+        $(#[$doc])*
+        #[track_caller]
+        pub fn $name(self $(, $rest: Self)*) -> Self {
+            Self::math(Math::$variant, [self $(, $rest)*])
+        }
+    };
 }
 
 impl<T: Floating> Val<T> {
@@ -25,37 +48,8 @@ impl<T: Floating> Val<T> {
         Val::from(number).cast()
     }
 
-    #[track_caller]
-    fn math1(self, function: Math1) -> Self {
-        Self::new(Node::apply(T::TYPE, [self.0], |[a]| Op::Math1(function, a)))
-    }
-
-    float_methods! {
-        unary Unary { sqrt Sqrt floor Floor ceil Ceil trunc Trunc round_ties_even RoundTiesEven }
-        math1 Math1 {
-            sin Sin cos Cos tan Tan asin Asin acos Acos atan Atan
-            sinh Sinh cosh Cosh tanh Tanh asinh Asinh acosh Acosh atanh Atanh
-            exp Exp exp2 Exp2 exp_m1 ExpM1 ln Ln log2 Log2 log10 Log10 ln_1p Ln1p cbrt Cbrt round Round
-        }
-    }
-
-    /// As [`f64::atan2`].
-    #[track_caller]
-    pub fn atan2(self, x: Self) -> Self {
-        self.math2(Math2::Atan2, x)
-    }
-
-    /// As [`f64::powf`].
-    #[track_caller]
-    pub fn powf(self, exponent: Self) -> Self {
-        self.math2(Math2::Pow, exponent)
-    }
-
-    /// As [`f64::hypot`].
-    #[track_caller]
-    pub fn hypot(self, other: Self) -> Self {
-        self.math2(Math2::Hypot, other)
-    }
+    exact_methods!(sqrt Sqrt floor Floor ceil Ceil trunc Trunc round_ties_even RoundTiesEven);
+    math_table!(library_methods);
 
     /// As [`f64::powi`]: products for a constant exponent, and otherwise as accurate as `powf`.
     #[track_caller]

@@ -1,6 +1,6 @@
 //! The methods that integers and floats share. One impl serves both, so a literal's type may still be open.
 
-use lanework_ir::{Binary, Math2, Op, Unary};
+use lanework_ir::{Binary, Math, Unary};
 
 use super::Val;
 use crate::trace::Node;
@@ -14,8 +14,8 @@ impl<T: Numeric> Val<T> {
     }
 
     #[track_caller]
-    pub(crate) fn math2(self, function: Math2, other: Self) -> Self {
-        Self::new(Node::apply(T::TYPE, [self.0, other.0], |[a, b]| Op::Math2(function, a, b)))
+    pub(crate) fn math<const N: usize>(function: Math, operands: [Self; N]) -> Self {
+        Self::new(Node::apply(T::TYPE, operands.map(|operand| operand.0), |operands| function.of(&operands)))
     }
 
     #[track_caller]

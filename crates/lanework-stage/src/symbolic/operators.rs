@@ -9,7 +9,7 @@ use std::ops::{
     MulAssign, Neg, Not, Rem, RemAssign, Shl, ShlAssign, Shr, ShrAssign, Sub, SubAssign,
 };
 
-use lanework_ir::{Binary, CheckKind, Math2, Unary};
+use lanework_ir::{Binary, CheckKind, Math, Unary};
 use num_complex::Complex;
 
 use super::Val;
@@ -21,7 +21,7 @@ impl<T: Numeric> Val<T> {
     #[track_caller]
     fn divide(self, operator: Binary, divisor: Self) -> Self {
         if T::TYPE.is_float() && operator == Binary::Rem {
-            return self.math2(Math2::Rem, divisor);
+            return Self::math(Math::Rem, [self, divisor]);
         }
         if T::TYPE.is_integer() {
             divisor.differs(Self::whole(0)).or_fault(CheckKind::DivisionByZero);

@@ -24,6 +24,6 @@ pub use interop::{
 };
 pub use interruption::apart;
 pub use lanework_backend::interruption::{INTERVAL, watch};
-pub use lanework_ir::{Binary, Compare, Constant, Math1, Math2, Type, Unary};
+pub use lanework_ir::{Binary, Compare, Constant, Language, Math, MathRow, Type, Unary};
 pub use operation::Operation;
 pub use strided::{Layout, Strides};

@@ -1,6 +1,6 @@
 //! The pure operations that a builder takes.
 
-use lanework_ir::{self as ir, Binary, Compare, Math1, Math2, Module, Op, Part, Type, Unary};
+use lanework_ir::{self as ir, Binary, Compare, Math, Module, Op, Part, Type, Unary};
 use lanework_math::ComplexArithmetic;
 
 use crate::{Error, Result};
@@ -14,10 +14,8 @@ pub enum Operation {
     Binary(Binary),
     /// Gives a `Bool`.
     Compare(Compare),
-    /// Of one float.
-    Math1(Math1),
-    /// Of two floats.
-    Math2(Math2),
+    /// Of floats.
+    Math(Math),
     /// `a * b + c`, rounded once.
     Fma,
     /// `if a { b } else { c }`. Both are computed.
@@ -35,9 +33,8 @@ impl Operation {
         (Unary::ALL.iter().copied().map(Self::Unary))
             .chain(Binary::ALL.iter().copied().filter(|&it| it != Binary::MulRounded).map(Self::Binary))
             .chain(Compare::ALL.iter().copied().map(Self::Compare))
-            .chain(Math1::ALL.iter().copied().map(Self::Math1))
             .chain([Self::Fma, Self::Select])
-            .chain(Math2::all().map(Self::Math2))
+            .chain(Math::ALL.iter().copied().map(Self::Math))
             .chain(
                 ComplexArithmetic::ALL
                     .iter()
@@ -56,8 +53,7 @@ impl Operation {
             Self::Unary(operator) => operator.name(),
             Self::Binary(operator) => operator.name(),
             Self::Compare(operator) => operator.name(),
-            Self::Math1(function) => function.name(),
-            Self::Math2(function) => function.name(),
+            Self::Math(function) => function.name(),
             Self::Fma => "fma",
             Self::Select => "select",
             Self::Complex(operation, part) => operation.name(part),
@@ -67,8 +63,9 @@ impl Operation {
     /// The number of its operands.
     pub fn arity(self) -> usize {
         match self {
-            Self::Unary(_) | Self::Math1(_) => 1,
-            Self::Binary(_) | Self::Compare(_) | Self::Math2(_) => 2,
+            Self::Unary(_) => 1,
+            Self::Binary(_) | Self::Compare(_) => 2,
+            Self::Math(function) => function.arity(),
             Self::Fma | Self::Select => 3,
             Self::Complex(operation, _) => operation.arity(),
         }
@@ -86,8 +83,7 @@ impl Operation {
             Self::Unary(operator) => Op::Unary(operator, a),
             Self::Binary(operator) => Op::Binary(operator, a, b),
             Self::Compare(operator) => Op::Compare(operator, a, b),
-            Self::Math1(function) => Op::Math1(function, a),
-            Self::Math2(function) => Op::Math2(function, a, b),
+            Self::Math(function) => function.of(&operands),
             Self::Fma => Op::Fma(a, b, c),
             Self::Select => Op::Select(a, b, c),
             Self::Complex(operation, part) => return operation.record(code, &operands)[part as usize],

@@ -30,7 +30,7 @@ pub(super) fn fates(function: &Function, facts: &Facts) -> Vec<Fate> {
                 let operands = [Signed::of(function, a), Signed::of(function, b).negated_if(negates)];
                 fate_of_arithmetic(function, facts, &fates, value, arithmetic, operands)
             }
-            op @ (Op::Unary(_, a) | Op::Math1(_, a) | Op::Cast(a)) => {
+            op @ (Op::Unary(_, a) | Op::Math(_, [a, ..]) | Op::Cast(a)) => {
                 let is_odd = symmetry(op, Licence::Finite) == Some(Symmetry::Odd);
                 let keeps_zero = is_odd || matches!(op, Op::Unary(Unary::Neg, _));
                 Fate { is_zero: keeps_zero && fates[a.index()].is_zero, ..Fate::default() }

@@ -1,6 +1,7 @@
 //! Follows NaN and infinities from the sinks back to where they may arise.
 
-use lanework_ir::{Binary, Function, Math1, Math2, Op, Value};
+pub(super) use lanework_ir::Carries;
+use lanework_ir::{Binary, Function, Op, Value};
 
 use super::fates::Fate;
 use crate::floats::Signed;
@@ -9,25 +10,15 @@ use crate::floats::rules::Arithmetic;
 /// A set of the sinks that one sweep looks at.
 pub(super) type Sinks = u64;
 
-/// What an instruction passes on from an operand.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Carries {
-    Nothing,
-    Nan,
-    /// An infinity too, as an infinity or as NaN.
-    NonFinite,
-}
-
 /// Visits the float operands.
 pub(super) fn each_carried(function: &Function, value: Value, mut visit: impl FnMut(Value, Carries)) {
-    use Math1::*;
     let (op, mut position) = (function.op(value), 0);
     function.for_each_operand(value, |operand| {
         let carries = match op {
             Op::Binary(Binary::Div, ..) if position == 1 => Carries::Nan,
             Op::Binary(operator, ..) if Arithmetic::of(operator).is_some() => Carries::NonFinite,
-            Op::Math1(Exp | Exp2 | ExpM1 | Tanh | Atan, _) | Op::Math2(Math2::Atan2, ..) => Carries::Nan,
-            Op::Unary(..) | Op::Math1(..) | Op::Fma(..) => Carries::NonFinite,
+            Op::Math(math, _) => math.row().carries,
+            Op::Unary(..) | Op::Fma(..) => Carries::NonFinite,
             Op::Cast(_) if function.ty(value).is_float() => Carries::NonFinite,
             _ => Carries::Nothing,
         };

@@ -1,0 +1,69 @@
+//! The library's functions of plain numbers.
+
+use std::{cell::RefCell, collections::BTreeMap};
+
+use lanework_ir::{Address, Constant, Function, List, Math, Module, Op, Space, Type, Value, eval};
+
+use crate::routine::{Routine, add_far_reduction};
+
+thread_local! {
+    static BUILT: RefCell<BTreeMap<Routine, (Module, Function)>> = const { RefCell::new(BTreeMap::new()) };
+}
+
+/// The value on the host, of as many floats of one type as the function takes: by its row's host function, or else
+/// by [`interpret`].
+pub fn evaluate(function: Math, operands: &[Constant]) -> Constant {
+    eval::math(function, |position| Some(operands[position])).unwrap_or_else(|| interpret(function, operands))
+}
+
+/// Runs the function's routine, and so gives the bits that a device gives.
+pub fn interpret(function: Math, operands: &[Constant]) -> Constant {
+    let (routine, result) = Routine::of_math(function, operands[0].ty());
+    BUILT.with_borrow_mut(|built| {
+        let (module, body) = built.entry(routine).or_insert_with(|| {
+            let mut module = Module::default();
+            let body = routine.build(|ty| add_far_reduction(&mut module, ty));
+            (module, body)
+        });
+        run(module, body, operands)[result]
+    })
+}
+
+fn run(module: &Module, function: &Function, arguments: &[Constant]) -> Vec<Constant> {
+    let mut values = vec![Constant::from(false); function.len()];
+    // What the last jump or call left for its `Result`s.
+    let mut passed = Vec::new();
+    let mut at = Value::new(0);
+    loop {
+        let listed =
+            |list: List| function.list(list).iter().map(|item| values[item.index()]).collect::<Vec<_>>();
+        let ahead =
+            |op| function.values().skip(at.index()).find(|&it| function.op(it) == op).expect("regions close");
+        match function.op(at) {
+            Op::Param(index) => values[at.index()] = arguments[index as usize],
+            Op::Result { index, .. } => values[at.index()] = passed[index as usize],
+            Op::Load(from) => {
+                values[at.index()] = load(module, from, values[from.index.index()], function.ty(at))
+            }
+            Op::Call(callee, list) => passed = run(module, &module[callee], &listed(list)),
+            Op::If(condition) if values[condition.index()].bits() == 0 => at = ahead(Op::Else(at)),
+            Op::If(_) | Op::Block => {}
+            Op::Loop(list) => passed = listed(list),
+            Op::Continue(region, list) => (passed, at) = (listed(list), region),
+            Op::Break(region, list) => (passed, at) = (listed(list), ahead(Op::End(region))),
+            Op::Return(list) => return listed(list),
+            op => {
+                let value = eval::fold(op, function.ty(at), |operand| Some(values[operand.index()]));
+                values[at.index()] = value.expect("a routine has no effects");
+            }
+        }
+        at = Value::new(at.index() + 1);
+    }
+}
+
+fn load(module: &Module, from: Address, index: Constant, ty: Type) -> Constant {
+    let Space::Table(table) = &module[from.memory].space else { unreachable!("a routine reads only tables") };
+    let start = (index.bits() * u64::from(from.stride) + u64::from(from.offset)) as usize;
+    let bytes = table[start..][..ty.size() as usize].iter().rev();
+    Constant::from_bits(ty, bytes.fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+}
