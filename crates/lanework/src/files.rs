@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use crate::runtime::cache::{digest, hex};
+
 /// Gives `path` what `write` writes, in one step: after a failure or a kill, the old file is still there.
 ///
 /// A file keeps its permissions, and a symbolic link stays one. A pipe or a device is just written to.
@@ -21,12 +23,30 @@ pub(crate) fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Res
     };
     // With `create_new` it gets the permissions of any new file, and not those of a temporary one.
     let new = tempfile::Builder::new()
-        .prefix(".lanework-")
+        .prefix(&temporary_prefix(&target))
         .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
     permissions.map_or(Ok(()), |permissions| new.as_file().set_permissions(permissions))?;
     fill(new.as_file())?;
     new.as_file().sync_all()?;
     new.persist(target).map(drop).map_err(|failure| failure.error)
+}
+
+/// Removes what killed processes have left of their attempts to [`replace`] a file that the caller has locked.
+pub(crate) fn remove_leftovers(path: &Path) {
+    let target = behind_links(path);
+    let prefix = temporary_prefix(&target);
+    for entry in target.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten()
+    {
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            fs::remove_file(entry.path()).ok();
+        }
+    }
+}
+
+/// It has a hash of the target's name, which may be too long to add to.
+fn temporary_prefix(target: &Path) -> String {
+    let name = target.file_name().unwrap_or_default().as_encoded_bytes();
+    format!(".lanework-{}-", hex(&digest(&[name])[..8]))
 }
 
 /// Where a file that does not exist yet would be made.

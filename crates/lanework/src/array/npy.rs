@@ -38,7 +38,7 @@ fn invalid(message: impl Into<String>) -> io::Error {
 }
 
 /// Refuses what is not a `.npy` file, or has a header that the parser would choke on. It gives where the data begins.
-fn screen_header(start: &mut [u8]) -> io::Result<usize> {
+fn screen_header(start: &[u8]) -> io::Result<usize> {
     let all = start.len();
     let (length, text) = match start {
         [0x93, b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, text @ ..] => {
@@ -56,19 +56,13 @@ fn screen_header(start: &mut [u8]) -> io::Result<usize> {
         return Err(invalid(format!("its header has {length} bytes, and the limit is {MAX_HEADER_BYTES}")));
     }
     let end = all - text.len() + length as usize;
-    let header = text.get_mut(..length as usize).ok_or_else(|| invalid("it ends inside its header"))?;
-    // Python 2 wrote a long integer as `40L`.
-    for at in 1..header.len() {
-        if header[at] == b'L' && header[at - 1].is_ascii_digit() {
-            header[at] = b' ';
-        }
-    }
+    let header = text.get(..length as usize).ok_or_else(|| invalid("it ends inside its header"))?;
     // Python's other ways to write a number would get past the check of the sides below.
-    if header.windows(2).any(|pair| pair[0].is_ascii_digit() && b"_xXoObB+-".contains(&pair[1])) {
+    if header.windows(2).any(|pair| pair[0].is_ascii_digit() && b"_xXoObBL+-".contains(&pair[1])) {
         return Err(invalid("its header has a number that is not in plain decimal"));
     }
     let mut depth = 0usize;
-    for byte in &*header {
+    for byte in header {
         depth =
             (depth + usize::from(b"([{".contains(byte))).saturating_sub(usize::from(b")]}".contains(byte)));
         if depth > MAX_HEADER_NESTING {
@@ -86,7 +80,7 @@ fn screen_header(start: &mut [u8]) -> io::Result<usize> {
 fn read<T: NpyElement, const N: usize>(path: &Path) -> io::Result<([usize; N], Order, Vec<T>)> {
     let (mut file, mut start) = (File::open(path)?, Vec::new());
     (&mut file).take(12 + MAX_HEADER_BYTES as u64).read_to_end(&mut start)?;
-    let (header_bytes, metadata) = (screen_header(&mut start)?, file.metadata()?);
+    let (header_bytes, metadata) = (screen_header(&start)?, file.metadata()?);
     // A pipe's length is not known, and one that is cut short fails when it ends.
     let present =
         if metadata.is_file() { metadata.len().saturating_sub(header_bytes as u64) } else { u64::MAX };

@@ -12,6 +12,7 @@ use std::io::{self, Write as _};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use sha2::{Digest, Sha256};
 
 use super::process;
@@ -48,20 +49,9 @@ struct Stored {
 impl DiskCache {
     /// The cache that `LANEWORK_CACHE_DIR` and `LANEWORK_CACHE_MB` describe.
     pub fn from_environment() -> Self {
-        let path = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let usual = || {
-            let home = || {
-                Some(std::env::home_dir()?.join(if cfg!(target_os = "macos") {
-                    "Library/Caches"
-                } else {
-                    ".cache"
-                }))
-            };
-            path(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" })
-                .filter(|base| base.is_absolute())
-                .or_else(home)
-        };
-        let base = path("LANEWORK_CACHE_DIR").or_else(|| Some(usual()?.join("lanework")));
+        let named = std::env::var_os("LANEWORK_CACHE_DIR").filter(|path| !path.is_empty());
+        let usual = || Some(choose_native_strategy().ok()?.cache_dir().join("lanework"));
+        let base = named.map(PathBuf::from).or_else(usual);
         let mebibytes = std::env::var("LANEWORK_CACHE_MB").ok().and_then(|text| {
             let parsed = text.trim().parse::<u64>();
             parsed
@@ -73,7 +63,7 @@ impl DiskCache {
         Self::under(base, mebibytes.unwrap_or(DEFAULT_MEBIBYTES).saturating_mul(1 << 20))
     }
 
-    pub(super) fn under(base: Option<PathBuf>, limit: u64) -> Self {
+    pub(crate) fn under(base: Option<PathBuf>, limit: u64) -> Self {
         Self { directory: base.map(|base| base.join(FOLDER)), limit }
     }
 
@@ -218,7 +208,7 @@ impl DiskCache {
     }
 }
 
-pub(super) fn digest(parts: &[&[u8]]) -> [u8; DIGEST_BYTES] {
+pub(crate) fn digest(parts: &[&[u8]]) -> [u8; DIGEST_BYTES] {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update((part.len() as u64).to_le_bytes());
@@ -227,7 +217,7 @@ pub(super) fn digest(parts: &[&[u8]]) -> [u8; DIGEST_BYTES] {
     hasher.finalize().into()
 }
 
-pub(super) fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

@@ -4,7 +4,7 @@
 //! - `memory` has the pool, the buffers and the copies.
 //! - `launch` compiles kernels and turns calls into launches.
 
-mod cache;
+pub(crate) mod cache;
 mod device;
 mod event;
 mod graph;

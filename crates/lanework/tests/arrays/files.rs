@@ -33,10 +33,9 @@ fn either_order_and_endianness_reads_and_survives_a_round_trip() -> Result<()> {
 }
 
 #[test]
-fn a_file_from_python_2_reads() -> Result<()> {
+fn a_side_that_is_not_a_plain_number_is_refused() {
     let bytes = npy("{'descr': '<i2', 'fortran_order': False, 'shape': (1L, 2L), }", &[7, 0, 8, 0]);
-    assert_eq!(read::<2>(&bytes)?.to_vec()?, [7, 8]);
-    Ok(())
+    assert!(read::<2>(&bytes).unwrap_err().to_string().contains("not in plain decimal"));
 }
 
 #[test]

@@ -86,14 +86,16 @@ fn a_checkpoint_serves_one_run_at_a_time() -> Result<()> {
 #[test]
 fn a_run_clears_what_a_killed_one_left_and_nothing_else() -> Result<()> {
     let folder = tempfile::tempdir().unwrap();
-    let others = ["run.1.77-0.partial", "run.notes.partial", "run2.77-0.partial"];
-    for name in others.into_iter().chain(["run.77-0.partial", "run.4321-15.partial", "run.lanework-lock"]) {
+    // A file that is half written has a hash of its name: here those of `run2` and of `run`.
+    let others = [".lanework-c023e763f7672597-Ab3dE9", ".lanework-notes", "run.notes"];
+    let own = [".lanework-78f45474f9b525d1-Ab3dE9", ".lanework-78f45474f9b525d1-x7Yz01", "run.lanework-lock"];
+    for name in others.into_iter().chain(own) {
         fs::write(folder.path().join(name), "").unwrap();
     }
     run(options(Some(&folder.path().join("run"))).budget(1 << 14))?;
     let mut left: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     left.sort();
-    assert_eq!(left, ["run", others[0], others[1], others[2]]);
+    assert_eq!(left, [others[0], others[1], "run", others[2]]);
     Ok(())
 }
 
