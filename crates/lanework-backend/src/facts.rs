@@ -76,6 +76,16 @@ impl Rates {
         Self { megahertz: 3000, f32_lanes: 16, f64_slowdown: 2, memory_gigabytes: 50, l2_bytes: 16 << 20 };
 }
 
+/// Shows `cuda:0 (NVIDIA H100 80GB HBM3)`.
+impl std::fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.kind {
+            DeviceKind::Cpu => write!(f, "cpu ({})", self.name),
+            kind => write!(f, "{kind}:{} ({})", self.ordinal, self.name),
+        }
+    }
+}
+
 /// What a device can run. The run time checks each launch against these.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Limits {

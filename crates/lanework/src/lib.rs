@@ -62,7 +62,8 @@ pub use lanework_stage::{
 pub use random::Philox;
 pub use runtime::{
     Arguments, Buffer, Call, CompiledKernel, Device, DeviceKind, Event, Fault, FaultKind, Frame, Graph,
-    Kernel, MemoryUsage, Pinned, Queue, Readable, Recorder, Shape, Stream, Transfer, View, ViewMut, Writable,
+    GraphRecorder, Kernel, MemoryUsage, Pinned, Queue, Readable, Shape, Stream, Transfer, View, ViewMut,
+    Writable,
 };
 pub use {num_complex, num_traits};
 

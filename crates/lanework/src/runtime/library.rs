@@ -4,29 +4,32 @@ use std::panic::Location;
 
 use lanework_backend as backend;
 
-use super::graph::Action;
-use super::process::ParentOwned;
-use super::stream::{Destination, Lane};
-use super::{Buffer, Device, Mode, Queue, Recorder, Span};
+use crate::runtime::allocation::Span;
+use crate::runtime::device::Device;
+use crate::runtime::memory::Buffer;
+use crate::runtime::order::Mode;
+use crate::runtime::process::ParentOwned;
+use crate::runtime::recording::{Action, GraphRecorder};
+use crate::runtime::stream::{Destination, Queue, StreamRef};
 use crate::{DeviceValue, Error, ErrorKind, Result};
 
 /// A device's or a stream's own queue.
 #[derive(Clone, Copy)]
 pub(crate) struct LibraryQueue<'a> {
-    lane: Lane<'a>,
+    stream: StreamRef<'a>,
     operation: &'static str,
 }
 
 impl<'a> LibraryQueue<'a> {
     /// The queue for an operation whose inputs must be on its device.
     pub fn new(queue: &'a impl Queue, operation: &'static str, inputs: &[Span<'_>]) -> Result<Self> {
-        let lane = match queue.target().0 {
-            Destination::Lane(lane) => lane,
+        let stream = match queue.target().0 {
+            Destination::Stream(stream) => stream,
             // The thread's work goes to its open recorder, whichever queue it names.
             Destination::Recorder(given)
-                if Recorder::open().is_some_and(|open| std::ptr::eq(&*open, given)) =>
+                if GraphRecorder::open().is_some_and(|open| std::ptr::eq(&*open, given)) =>
             {
-                given.device.lane()
+                given.device.stream_ref()
             }
             Destination::Recorder(_) => {
                 let message =
@@ -34,30 +37,30 @@ impl<'a> LibraryQueue<'a> {
                 return Err(Error::new(ErrorKind::Unsupported, message));
             }
         };
-        lane.device.usable()?;
+        stream.device.usable()?;
         inputs
             .iter()
-            .try_for_each(|&input| lane.device.owns(input, || format!("an input of `{operation}`")))?;
-        Ok(Self { lane, operation })
+            .try_for_each(|&input| stream.device.owns(input, || format!("an input of `{operation}`")))?;
+        Ok(Self { stream, operation })
     }
 
     pub fn device(self) -> &'a Device {
-        self.lane.device
+        self.stream.device
     }
 
     /// Where its launches go.
     pub fn launches(self) -> impl Queue + 'a {
-        self.lane
+        self.stream
     }
 
     #[track_caller]
     pub fn allocate<T: DeviceValue>(self, len: usize) -> Result<Buffer<T>> {
-        self.lane.allocate(len)
+        self.stream.allocate(len)
     }
 
     #[track_caller]
     pub fn upload<T: DeviceValue>(self, data: &[T]) -> Result<Buffer<T>> {
-        self.lane.upload(data)
+        self.stream.upload(data)
     }
 
     /// Has a library make what it keeps on the device outside the pool.
@@ -83,11 +86,11 @@ impl<'a> LibraryQueue<'a> {
     ) -> Result<()> {
         let touches: Vec<_> = accesses.iter().map(|(span, mode)| span.touch(*mode)).collect();
         let bytes = accesses.iter().map(|(span, _)| span.bytes).sum();
-        if let Some(recorder) = Recorder::open_for(self.device())? {
+        if let Some(recorder) = GraphRecorder::open_for(self.device())? {
             let action = Action::Library(ParentOwned::new(Box::new(queue)));
             recorder.add_memory(action, (self.operation, bytes), accesses);
             return Ok(());
         }
-        self.lane.submit_memory((self.operation, bytes), Location::caller(), &touches, queue)
+        self.stream.submit_memory((self.operation, bytes), Location::caller(), &touches, queue)
     }
 }

@@ -81,17 +81,17 @@ impl Residence {
             return Ok(found);
         }
         let loader = Loader { residence: self, library, device };
-        let (kernel, signature) = stage("compile", entry, || loader.entry(entry, guarded_for))?;
-        let signature = Arc::new(signature);
+        let (loaded, signature) = stage("compile", entry, || loader.entry(entry, guarded_for))?;
+        let (loaded, signature) = (Arc::new(loaded), Arc::new(signature));
         device.host(Arc::downgrade(self) as Weak<dyn Resident>);
         self.kernels.lock().push(Ready {
             device: device.id(),
             entry: entry.to_owned(),
             guards: guarded_for.map(|arguments| buffer_positions(arguments).collect()),
-            loaded: kernel.loaded.clone(),
+            loaded: loaded.clone(),
             signature: signature.clone(),
         });
-        Ok((kernel, signature))
+        Ok((CompiledKernel::new(loaded, device), signature))
     }
 
     /// The names of the entries. Those of machine code depend on the device.
@@ -116,11 +116,7 @@ impl Loader<'_> {
         self.library.blame(self.device.explain(error))
     }
 
-    fn entry(
-        &self,
-        entry: &str,
-        guarded_for: Option<&[Argument<'_>]>,
-    ) -> Result<(CompiledKernel, Signature)> {
+    fn entry(&self, entry: &str, guarded_for: Option<&[Argument<'_>]>) -> Result<(Loaded, Signature)> {
         let (code, symbol) = self.library.find(entry)?;
         let (Code::Ptx { text, program }, Some(declared)) = (&*code, code.entry(&symbol)) else {
             if guarded_for.is_some() {
@@ -146,7 +142,7 @@ impl Loader<'_> {
         let kernel =
             module.kernel(&symbol, size).and_then(|kernel| kernel.settle(0, declared.required_block));
         let kernel = Arc::new(kernel.map_err(|error| self.explain(error))?);
-        Ok((CompiledKernel::foreign(self.device, entry, kernel, declared.required_block, guard), signature))
+        Ok((Loaded::foreign(entry, kernel, declared.required_block, guard, self.device.info()), signature))
     }
 
     /// PTX runs on later GPUs too, unless its target ends in `a`.
@@ -162,7 +158,7 @@ impl Loader<'_> {
         Err(self.library.blame(Error::new(ErrorKind::Compile, message)))
     }
 
-    fn machine_entry(&self, code: &Arc<Code>, entry: &str) -> Result<(CompiledKernel, Signature)> {
+    fn machine_entry(&self, code: &Arc<Code>, entry: &str) -> Result<(Loaded, Signature)> {
         let module = self.image(code)?;
         let present = module.entries().map_err(|error| self.explain(error))?;
         if !present.iter().any(|name| name == entry) {
@@ -173,7 +169,7 @@ impl Loader<'_> {
             Ok((Arc::new(module.kernel(entry, signature.size())?.settle(0, None)?), signature))
         };
         let (kernel, signature) = load().map_err(|error| self.explain(error))?;
-        Ok((CompiledKernel::foreign(self.device, entry, kernel, None, None), signature))
+        Ok((Loaded::foreign(entry, kernel, None, None, self.device.info()), signature))
     }
 
     fn guarded(

@@ -5,10 +5,11 @@ use std::any::TypeId;
 use lanework_backend::ParameterKind;
 use smallvec::SmallVec;
 
-use super::Loaded;
-use super::compiled::Formal;
-use super::effects::Fill;
-use crate::runtime::{Device, Mode, Readable, Span, Writable};
+use crate::runtime::allocation::Span;
+use crate::runtime::device::Device;
+use crate::runtime::loaded::{Fill, Formal, Loaded};
+use crate::runtime::memory::{Readable, Writable};
+use crate::runtime::order::Mode;
 use crate::{DeviceValue, Error, Result};
 
 /// Launches with more buffers than this use the heap.

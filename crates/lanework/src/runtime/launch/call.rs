@@ -4,8 +4,13 @@ use std::panic::Location;
 use std::sync::Arc;
 
 use super::arguments::Packer;
-use super::{Argument, Arguments, CompiledKernel, Geometry, Kernel, Loaded, Pack, Prepared, Shape};
-use crate::runtime::{Device, Mode, Queue, Span};
+use super::{Argument, Arguments, CompiledKernel, Kernel, Pack};
+use crate::runtime::allocation::Span;
+use crate::runtime::device::Device;
+use crate::runtime::loaded::Loaded;
+use crate::runtime::order::Mode;
+use crate::runtime::shape::{Geometry, Prepared, Shape};
+use crate::runtime::stream::Queue;
 use crate::{Error, Result};
 
 /// A kernel and its arguments, as `name::bind(..)` gives them.

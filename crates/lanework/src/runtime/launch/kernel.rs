@@ -7,10 +7,12 @@ use std::sync::{Arc, OnceLock};
 
 use lanework_ir::{Builder, Function, Module, Op};
 
-use super::{CompiledKernel, Loaded};
-use crate::Result;
+use super::CompiledKernel;
+use crate::runtime::device::{Device, Resident, metal_source};
+use crate::runtime::loaded::Loaded;
 use crate::runtime::lock::Lock;
-use crate::runtime::{Device, Resident, process, profile};
+use crate::runtime::{process, profile};
+use crate::{Error, Result};
 
 /// A kernel, as `name::kernel()` gives it. It is traced once, and compiled once for each device, by whichever
 /// thread needs it first. Clones are the same kernel.
@@ -70,6 +72,15 @@ impl Kernel {
     /// The name of its function. This traces it, if nothing has yet.
     pub fn name(&self) -> Result<&str> {
         Ok(&self.module()?.entry().name)
+    }
+
+    /// The source that Apple's GPUs compile, with any `f64` emulated. It needs no device. The text is for people,
+    /// and may change.
+    ///
+    /// # Errors
+    /// The kernel needs what those GPUs lack; or this is not macOS, and the feature `wgpu` is off.
+    pub fn metal(&self) -> Result<String> {
+        metal_source(self.module()?).map_err(Error::backend)
     }
 
     /// Compiles it for `device` and loads it there, if no launch has yet.

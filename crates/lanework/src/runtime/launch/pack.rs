@@ -3,13 +3,17 @@
 use std::panic::Location;
 use std::sync::Arc;
 
-use super::{CompiledKernel, Geometry, Prepared};
+use super::CompiledKernel;
 use crate::Result;
+use crate::runtime::allocation::{Allocation, Span};
+use crate::runtime::device::Device;
+use crate::runtime::memory::Buffer;
 use crate::runtime::order::{Entry, Mode, Slots, Touch};
-use crate::runtime::{Allocation, Buffer, Device, Span, process};
+use crate::runtime::process;
+use crate::runtime::shape::{Geometry, Prepared};
 
 /// Fault records from a device's pools.
-pub(in crate::runtime) struct PooledSlots {
+pub(crate) struct PooledSlots {
     pub slots: Slots,
     claim: Buffer<u64>,
     records: Arc<Allocation>,
@@ -39,7 +43,7 @@ impl PooledSlots {
         // SAFETY: the records are ours, and the work that used them has run.
         unsafe { self.slots.clear() };
         // On a stream with nothing else to do.
-        claim.device().stream()?.lane().zero_at_once(claim)?;
+        claim.device().stream()?.stream_ref().zero_at_once(claim)?;
         claim.settle(Mode::Overwrite)
     }
 }

@@ -2,55 +2,19 @@
 
 use std::any::TypeId;
 use std::io::Write as _;
-use std::panic::Location;
 use std::sync::Arc;
 
-use lanework_backend::{Address, Command, Launch, LaunchContext, prints};
+use lanework_backend::{Address, Command, prints};
 use smallvec::SmallVec;
 
 use super::arguments::INLINE_BUFFERS;
-use super::{Geometry, Loaded};
 use crate::Result;
-use crate::runtime::order::{Block, Entry, Mode, Slots, Touch, Work};
-use crate::runtime::stream::{Destination, Lane};
-use crate::runtime::{Recorder, Span, words_as_they_are};
-
-/// A launch that lacks only its place for a fault.
-pub(in crate::runtime) struct Prepared<'a> {
-    pub kernel: &'a Arc<Loaded>,
-    pub geometry: Geometry,
-    pub parameters: &'a mut [u8],
-    pub site: &'static Location<'static>,
-}
-
-impl Geometry {
-    #[inline]
-    pub fn launch<'a>(&self, kernel: &'a Loaded, parameters: &'a [u8]) -> Launch<'a> {
-        Launch {
-            kernel: &**kernel.code,
-            grid: self.grid,
-            block: self.block,
-            shared_bytes: self.shared_bytes,
-            parameters,
-        }
-    }
-}
-
-impl Prepared<'_> {
-    #[inline]
-    pub fn entry(&self) -> Entry {
-        let Geometry { grid, block, .. } = self.geometry;
-        Entry { work: Work::Launch { kernel: self.kernel.clone(), grid, block }, site: self.site }
-    }
-
-    #[inline]
-    pub fn set_context(&mut self, slots: &Slots, tag: u64, prints: Address) {
-        if self.kernel.has_context() {
-            let context = LaunchContext { extent: self.geometry.extent, prints, ..LaunchContext::default() };
-            slots.assign(tag, context).write(self.parameters);
-        }
-    }
-}
+use crate::runtime::allocation::Span;
+use crate::runtime::memory::words_as_they_are;
+use crate::runtime::order::{Block, Mode, Touch};
+use crate::runtime::recording::GraphRecorder;
+use crate::runtime::shape::Prepared;
+use crate::runtime::stream::{Destination, StreamRef};
 
 impl Destination<'_> {
     /// `types` is asked for the types of the arguments only if the launch is given to a recorder.
@@ -61,14 +25,14 @@ impl Destination<'_> {
         types: &dyn Fn(&mut Vec<Option<TypeId>>),
     ) -> Result<()> {
         match self {
-            Self::Lane(lane) => {
-                if let Some(recorder) = Recorder::open_for(lane.device)? {
+            Self::Stream(stream) => {
+                if let Some(recorder) = GraphRecorder::open_for(stream.device)? {
                     recorder.add_launch(launch, buffers, None);
                     return Ok(());
                 }
                 let mut touches = SmallVec::<[_; INLINE_BUFFERS]>::new();
                 touches.extend(buffers.iter().map(|(span, mode)| span.touch(*mode)));
-                lane.launch(launch, &touches)
+                stream.launch(launch, &touches)
             }
             Self::Recorder(recorder) => {
                 let mut listed = Vec::new();
@@ -80,7 +44,7 @@ impl Destination<'_> {
     }
 }
 
-impl Lane<'_> {
+impl StreamRef<'_> {
     #[inline]
     pub fn launch(self, launch: Prepared<'_>, touches: &[Touch<&Arc<Block>>]) -> Result<()> {
         if launch.geometry.is_empty() {

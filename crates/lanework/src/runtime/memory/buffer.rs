@@ -6,8 +6,9 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use super::{Allocation, Span, transfer};
-use crate::runtime::Device;
+use super::transfer;
+use crate::runtime::allocation::{Allocation, Span};
+use crate::runtime::device::Device;
 use crate::{DeviceValue, Error, Result};
 
 /// Elements in a device's memory.

@@ -8,10 +8,14 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use super::allocation::size_of_many;
-use super::transfer::{Host, same_length, validate};
-use super::{Allocation, Readable, Writable, zero_is_valid};
-use crate::runtime::{Device, Event, Mode, Stream, refuse_while_recording};
+use super::new::{size_of_many, zero_is_valid};
+use super::transfer::{Host, validate};
+use super::{Readable, Writable};
+use crate::runtime::allocation::{Allocation, same_length};
+use crate::runtime::device::Device;
+use crate::runtime::order::Mode;
+use crate::runtime::recording::refuse_while_recording;
+use crate::runtime::stream::{Event, Stream};
 use crate::{DeviceValue, Error, Result};
 
 /// A slice of host memory that a device copies at the full speed of its bus, while kernels and the host run.
@@ -72,7 +76,7 @@ impl Stream {
         self.device().owns(to.span(), || "the destination".into())?;
         from.belongs_to(self.device())?;
         from.zero_padding();
-        self.lane().upload_pinned(&from.allocation, to.span(), Location::caller())?;
+        self.stream_ref().upload_pinned(&from.allocation, to.span(), Location::caller())?;
         Ok(Transfer { event: self.event()?, memory: Some(from), download: false })
     }
 
@@ -87,7 +91,7 @@ impl Stream {
         same_length(from.span().len, to.len)?;
         self.device().owns(from.span(), || "the source".into())?;
         to.belongs_to(self.device())?;
-        self.lane().download_pinned(from.span(), &to.allocation, Location::caller())?;
+        self.stream_ref().download_pinned(from.span(), &to.allocation, Location::caller())?;
         Ok(Transfer { event: self.event()?, memory: Some(to), download: true })
     }
 }

@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lanework_backend::{self as backend, Command};
 
-use super::{Allocation, Buffer, Span};
+use super::Buffer;
+use crate::runtime::allocation::{Allocation, Span, same_length};
 use crate::runtime::order::{Mode, Timeline};
-use crate::runtime::recorder::Contents;
-use crate::runtime::stream::Lane;
-use crate::runtime::{Recorder, process, refuse_while_recording};
+use crate::runtime::process;
+use crate::runtime::recording::{Contents, GraphRecorder, refuse_while_recording};
+use crate::runtime::stream::StreamRef;
 use crate::{DeviceValue, Error, ErrorKind, Result};
 
 /// Large copies go through page-locked chunks of this size, each filled or emptied by one of several threads,
@@ -44,13 +45,6 @@ impl Host {
     pub fn of(pinned: &Allocation) -> Self {
         Self(pinned.block.host.map_or(NonNull::dangling(), |host| host.pointer))
     }
-}
-
-pub(in crate::runtime) fn same_length(source: usize, destination: usize) -> Result<()> {
-    if source == destination {
-        return Ok(());
-    }
-    Err(Error::invalid(format!("cannot copy {source} elements to a place for {destination}")))
 }
 
 /// The bytes of `data`, with zeros for its padding.
@@ -85,7 +79,11 @@ fn home(span: Span<'_>, mode: Mode) -> Result<Arc<Timeline>> {
 pub(super) fn write<T: DeviceValue>(to: Span<'_>, data: &[T]) -> Result<()> {
     refuse_while_recording("`write`, which takes its values from the host,")?;
     same_length(data.len(), to.len)?;
-    Lane { device: to.device(), timeline: &home(to, Mode::Overwrite)? }.write(to, data, Location::caller())
+    StreamRef { device: to.device(), timeline: &home(to, Mode::Overwrite)? }.write(
+        to,
+        data,
+        Location::caller(),
+    )
 }
 
 #[track_caller]
@@ -125,21 +123,21 @@ pub(super) fn read_into<T: DeviceValue>(from: Span<'_>, out: &mut [T]) -> Result
 /// `to` has room for them, and nothing else uses it meanwhile.
 unsafe fn read(from: Span<'_>, to: Host, site: Site) -> Result<()> {
     refuse_while_recording("work that gives values to the host, as `to_vec`, `sum` and `filter` do,")?;
-    let lane = Lane { device: from.device(), timeline: &home(from, Mode::Read)? };
+    let stream = StreamRef { device: from.device(), timeline: &home(from, Mode::Read)? };
     if from.bytes == 0 {
         return from.settle(Mode::Read);
     }
-    if lane.device.info().synchronous {
+    if stream.device.info().synchronous {
         // SAFETY: the caller's promise; this device has finished the copy when it returns.
         let queue =
             |stream: &dyn backend::Stream| unsafe { stream.download(to.at(0), from.address(), from.bytes) };
-        return lane.submit_memory(("download", from.bytes), site, &[from.touch(Mode::Read)], queue);
+        return stream.submit_memory(("download", from.bytes), site, &[from.touch(Mode::Read)], queue);
     }
     // Always through page-locked memory: a driver would block in a direct copy, with the stream's lock held.
     in_chunks(from, |offset, chunk| {
-        let staging = Allocation::pinned(lane.device, staging_size(from), site)?;
-        let host = lane.download_pinned(chunk, &staging, site)?;
-        if from.bytes <= CHUNK { lane.finish().map(drop) } else { staging.whole().settle(Mode::Read) }?;
+        let staging = Allocation::pinned(stream.device, staging_size(from), site)?;
+        let host = stream.download_pinned(chunk, &staging, site)?;
+        if from.bytes <= CHUNK { stream.finish().map(drop) } else { staging.whole().settle(Mode::Read) }?;
         // SAFETY: the chunk has arrived, and this thread alone has its part of the destination.
         unsafe { to.at(offset).copy_from_nonoverlapping(host.at(0), chunk.bytes) };
         Ok(())
@@ -147,7 +145,7 @@ unsafe fn read(from: Span<'_>, to: Host, site: Site) -> Result<()> {
 }
 
 /// Words that a kernel wrote, whether it faulted or not.
-pub(in crate::runtime) fn words_as_they_are(from: Span<'_>, site: Site) -> Result<Vec<u64>> {
+pub(crate) fn words_as_they_are(from: Span<'_>, site: Site) -> Result<Vec<u64>> {
     let mut words = vec![0u64; from.bytes.div_ceil(8)];
     // SAFETY: the vector has room for the span.
     unsafe { read(from, Host(NonNull::from(&mut words[..]).cast()), site) }.map(|()| words)
@@ -176,7 +174,7 @@ fn in_chunks(span: Span<'_>, copy: impl Fn(usize, Span<'_>) -> Result<()> + Sync
     }
 }
 
-impl Lane<'_> {
+impl StreamRef<'_> {
     #[track_caller]
     pub fn upload<T: DeviceValue>(self, data: &[T]) -> Result<Buffer<T>> {
         let (buffer, _) = self.reserve(data.len(), Contents::Uploaded)?;
@@ -248,7 +246,7 @@ impl Lane<'_> {
 
     #[track_caller]
     pub fn copy(self, from: Span<'_>, to: Span<'_>) -> Result<()> {
-        if let Some(recorder) = Recorder::open_for(self.device)? {
+        if let Some(recorder) = GraphRecorder::open_for(self.device)? {
             return recorder.add_copy(from, to);
         }
         same_length(from.len, to.len)?;

@@ -76,6 +76,11 @@ impl Touch<&Arc<Block>> {
 }
 
 impl Touch {
+    /// Its address and its bytes.
+    pub fn region(&self) -> (Address, usize) {
+        (self.block.address + self.range.start as u64, self.range.len().min(self.block.bytes))
+    }
+
     pub fn borrowed(&self) -> Touch<&Arc<Block>> {
         Touch { block: &self.block, range: self.range.clone(), mode: self.mode }
     }

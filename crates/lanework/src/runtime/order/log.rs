@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use lanework_backend as backend;
 
 use super::{Incident, Mode, Slots, Touch};
-use crate::runtime::launch::Loaded;
+use crate::runtime::loaded::Loaded;
 use crate::runtime::lock::Lock;
 
 /// Faults kept for threads that have not waited yet. Past this the oldest is left to its poison alone.
@@ -124,6 +124,16 @@ impl Log {
 }
 
 impl Entry {
+    /// Its category, name and details, unless it takes no time.
+    pub fn for_profile(&self) -> Option<(&'static str, String, String)> {
+        let category = match self.work {
+            Work::Launch { .. } | Work::Replay(_) => "launch",
+            Work::Memory { .. } => "copy",
+            Work::Renewal => return None,
+        };
+        Some((category, self.work.name().to_owned(), self.to_string()))
+    }
+
     /// Passes poison through work that has run, and gives the work's own fault.
     ///
     /// # Safety
@@ -140,7 +150,10 @@ impl Entry {
             // SAFETY: the caller's promise.
             && let Some(record) = unsafe { slots.read(tag) }
         {
-            own = Some(Incident::new(kernel.explain(&record, touches.clone(), self.site), thread));
+            own = Some(Incident::new(
+                kernel.explain(&record, touches.clone().map(Touch::region), self.site),
+                thread,
+            ));
         }
         // An earlier fault comes first: a launch that read garbage may well fault because of it.
         let read = touches.clone().filter(|touch| matches!(touch.mode, Mode::Read | Mode::Update));

@@ -123,10 +123,10 @@ impl Timeline {
         tracing::trace!(target: "lanework", stream = self.id, "{entry}");
         let state = &mut *self.lock_when_ordered(touches)?;
         let position = state.queued + 1;
-        match &mut state.track {
+        match state.track.as_mut().and_then(|track| Some((track, entry.for_profile()?))) {
             None => queue(&*state.stream, position)?,
-            Some(track) => {
-                track.time(&*state.stream, position, &entry, || queue(&*state.stream, position))?
+            Some((track, what)) => {
+                track.time(&*state.stream, position, what, || queue(&*state.stream, position))?
             }
         }
         state.queued = position;

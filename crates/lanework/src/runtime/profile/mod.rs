@@ -5,22 +5,22 @@ mod report;
 mod track;
 
 use std::path::PathBuf;
-use std::sync::{OnceLock, Weak};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 pub(super) use nvtx::Range;
-use report::{Lane, Report, Slice};
+use report::{TraceFile, TraceRow, TraceSlice};
 pub(super) use track::Track;
 
-use super::device::DeviceState;
 use super::lock::Lock;
-use super::process::{self, ParentOwned};
+use super::process;
 
 struct Profile {
     path: PathBuf,
     start: Instant,
-    report: Lock<Report>,
-    devices: Lock<Vec<Weak<ParentOwned<DeviceState>>>>,
+    report: Lock<TraceFile>,
+    /// For each device, a wait for its work.
+    devices: Lock<Vec<Box<dyn FnOnce() + Send>>>,
 }
 
 fn profile() -> Option<&'static Profile> {
@@ -34,13 +34,13 @@ fn profile() -> Option<&'static Profile> {
     PROFILE.get_or_init(start).as_ref()
 }
 
-/// Has a device's last work collected when the process exits.
-pub(super) fn follow(device: Weak<ParentOwned<DeviceState>>) {
+/// Has `drain` called when the process exits, to collect a device's last work.
+pub(super) fn follow(drain: impl FnOnce() + Send + 'static) {
     unsafe extern "C" {
         safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
     }
     if let Some(profile) = profile() {
-        profile.devices.lock().push(device);
+        profile.devices.lock().push(Box::new(drain));
         // Once for each device: the last to be registered runs first, and so before any driver shuts down.
         atexit(finish);
     }
@@ -50,7 +50,7 @@ extern "C" fn finish() {
     let Some(profile) = profile().filter(|_| !process::is_forked()) else { return };
     let devices = std::mem::take(&mut *profile.devices.lock());
     if !devices.is_empty() {
-        devices.iter().filter_map(Weak::upgrade).for_each(|device| device.finish());
+        devices.into_iter().for_each(|drain| drain());
         profile.report.lock().publish(&profile.path);
     }
 }
@@ -66,9 +66,9 @@ pub(crate) fn stage<R>(stage: &'static str, kernel: &str, run: impl FnOnce() -> 
     tracing::debug!(target: "lanework", stage, kernel, ?duration, "finished");
     if let Some(profile) = profile {
         let name = name();
-        let (lane, start) = (Lane::Host(process::thread()), began - profile.start);
-        profile.report.lock().add(Slice {
-            lane,
+        let (row, start) = (TraceRow::Host(process::thread()), began - profile.start);
+        profile.report.lock().add(TraceSlice {
+            row,
             category: "compile",
             name,
             detail: String::new(),

@@ -102,7 +102,7 @@ fn attach() -> Option<Tool> {
 }
 
 /// A range on this thread, which ends when it is dropped.
-pub(in crate::runtime) struct Range(&'static Tool);
+pub(crate) struct Range(&'static Tool);
 
 impl Range {
     /// Opens a range, if a tool is attached.

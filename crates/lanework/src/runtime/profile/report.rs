@@ -11,13 +11,13 @@ const MOST_SLICES: usize = 1_000_000;
 
 /// A row of the trace.
 #[derive(Clone, Copy)]
-pub(super) enum Lane {
+pub(super) enum TraceRow {
     Host(u64),
     Stream(usize),
 }
 
-pub(super) struct Slice {
-    pub lane: Lane,
+pub(super) struct TraceSlice {
+    pub row: TraceRow,
     pub category: &'static str,
     pub name: String,
     pub detail: String,
@@ -26,10 +26,10 @@ pub(super) struct Slice {
 }
 
 #[derive(Default)]
-pub(super) struct Report {
+pub(super) struct TraceFile {
     /// The device of each stream.
     streams: Vec<String>,
-    slices: Vec<Slice>,
+    slices: Vec<TraceSlice>,
     totals: BTreeMap<(&'static str, String), Total>,
 }
 
@@ -54,13 +54,13 @@ impl fmt::Display for Quoted<'_> {
     }
 }
 
-impl Report {
-    pub fn add_stream(&mut self, device: String) -> Lane {
+impl TraceFile {
+    pub fn add_stream(&mut self, device: String) -> TraceRow {
         self.streams.push(device);
-        Lane::Stream(self.streams.len() - 1)
+        TraceRow::Stream(self.streams.len() - 1)
     }
 
-    pub fn add(&mut self, slice: Slice) {
+    pub fn add(&mut self, slice: TraceSlice) {
         let total = self.totals.entry((slice.category, slice.name.clone())).or_default();
         total.count += 1;
         total.time += slice.duration;
@@ -96,9 +96,9 @@ impl Report {
             )?;
         }
         for slice in &self.slices {
-            let (group, row) = match slice.lane {
-                Lane::Host(thread) => (1, thread),
-                Lane::Stream(index) => (2, index as u64 + 1),
+            let (group, row) = match slice.row {
+                TraceRow::Host(thread) => (1, thread),
+                TraceRow::Stream(index) => (2, index as u64 + 1),
             };
             let [start, duration] = [slice.start, slice.duration].map(|time| time.as_nanos() as f64 / 1e3);
             let (name, category, detail) = (Quoted(&slice.name), slice.category, Quoted(&slice.detail));

@@ -6,15 +6,13 @@ use std::time::Duration;
 
 use lanework_backend::{Device, Event, Result, Stream};
 
-use super::report::{Lane, Slice};
+use super::report::{TraceRow, TraceSlice};
 use super::{Profile, profile};
-use crate::runtime::device::label;
-use crate::runtime::order::{Entry, Work};
 
-pub(in crate::runtime) struct Track {
+pub(crate) struct Track {
     profile: &'static Profile,
     device: Arc<dyn Device>,
-    lane: Lane,
+    row: TraceRow,
     /// The last event whose time is known. Drivers give differences as `f32`, so each is kept short.
     anchor: (Box<dyn Event>, Duration),
     has_worked: bool,
@@ -23,7 +21,7 @@ pub(in crate::runtime) struct Track {
 
 struct Timed {
     position: u64,
-    slice: Slice,
+    slice: TraceSlice,
     events: [Box<dyn Event>; 2],
 }
 
@@ -35,11 +33,11 @@ impl Track {
         stream.record(&*event)?;
         event.synchronize()?;
         let anchor = (event, profile.start.elapsed());
-        let lane = profile.report.lock().add_stream(label(device.info()));
+        let row = profile.report.lock().add_stream(device.info().to_string());
         Ok(Some(Box::new(Self {
             profile,
             device: device.clone(),
-            lane,
+            row,
             anchor,
             has_worked: false,
             pending: VecDeque::new(),
@@ -50,17 +48,11 @@ impl Track {
         &mut self,
         stream: &dyn Stream,
         position: u64,
-        entry: &Entry,
+        (category, name, detail): (&'static str, String, String),
         queue: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let category = match entry.work {
-            Work::Launch { .. } | Work::Replay(_) => "launch",
-            Work::Memory { .. } => "copy",
-            Work::Renewal => return queue(),
-        };
-        let (name, detail) = (entry.work.name().to_owned(), entry.to_string());
-        let slice = Slice {
-            lane: self.lane,
+        let slice = TraceSlice {
+            row: self.row,
             category,
             name,
             detail,
@@ -88,8 +80,8 @@ impl Track {
             let (mut report, idle_from) = (self.profile.report.lock(), self.anchor.1);
             if std::mem::replace(&mut self.has_worked, true) {
                 let (name, detail) = ("idle".to_owned(), String::new());
-                report.add(Slice {
-                    lane: self.lane,
+                report.add(TraceSlice {
+                    row: self.row,
                     category: "gap",
                     name,
                     detail,
@@ -97,7 +89,7 @@ impl Track {
                     duration: gap,
                 });
             }
-            report.add(Slice { start: idle_from + gap, duration, ..slice });
+            report.add(TraceSlice { start: idle_from + gap, duration, ..slice });
             self.anchor = (end, idle_from + gap + duration);
         }
     }

@@ -344,7 +344,7 @@ fn waits_report_a_fault_once(device: &Device) -> Result<()> {
     stream.synchronize()?;
 
     require::launch(&stream, 8, false)?;
-    stream.lane().finish()?;
+    stream.stream_ref().finish()?;
     drop(stream);
     device.stream()?.synchronize()?;
     fails(device.synchronize(), Fault, &["`require`"]);

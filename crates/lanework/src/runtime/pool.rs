@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use lanework_backend::{Device, Error, Result};
 
-use super::MemoryUsage;
 use crate::runtime::lock::Lock;
 use crate::runtime::order::{Block, Mode, Timeline};
 
@@ -19,7 +18,21 @@ const BUSY_BLOCKS: usize = 4;
 /// The cache may grow to this, or to the peak in use, before idle blocks are given back.
 const SMALL_CACHE: usize = 256 << 20;
 
-pub(in crate::runtime) struct Pool {
+/// The bytes in a device's pool. Sizes are as allocated: rounded up by at most an eighth, or to 256 bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryUsage {
+    /// In live buffers.
+    pub used: usize,
+    /// Freed, and kept for the next allocation.
+    pub cached: usize,
+    /// The most that has been in use at one time.
+    pub peak: usize,
+    /// The most that `used` and `cached` may come to; see [`Device::set_memory_limit`](crate::Device::set_memory_limit).
+    pub limit: Option<usize>,
+}
+
+pub(crate) struct Pool {
     device: Arc<dyn Device>,
     pinned: bool,
     state: Lock<State>,
@@ -36,7 +49,7 @@ struct State {
 }
 
 /// A block in use, and its entry among the live ones.
-pub(super) struct Lease {
+pub(crate) struct Lease {
     pub block: Arc<Block>,
     pub key: usize,
 }
@@ -93,7 +106,7 @@ impl Pool {
 
     /// A block of at least `bytes`, which is not 0, for work on `timeline`. Earlier work may still use it.
     #[inline]
-    pub(super) fn lease(
+    pub(crate) fn lease(
         &self,
         bytes: usize,
         timeline: Option<&Timeline>,
@@ -147,7 +160,7 @@ impl Pool {
     }
 
     #[inline]
-    pub(super) fn give_back(&self, Lease { block, key }: Lease) {
+    pub(crate) fn give_back(&self, Lease { block, key }: Lease) {
         let mut state = self.state.lock();
         state.live.remove(key);
         state.usage.used -= block.bytes;

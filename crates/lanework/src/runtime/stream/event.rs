@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use lanework_backend as backend;
 
-use super::Device;
+use super::StreamRef;
 use super::notifier::Watch;
-use super::order::Timeline;
-use super::process::{self, ParentOwned};
-use super::stream::Lane;
+use crate::runtime::device::Device;
+use crate::runtime::order::Timeline;
+use crate::runtime::process::{self, ParentOwned};
 use crate::{Error, Result};
 
 /// The end of the work that a stream had when [`Stream::event`](super::Stream::event) was called.
@@ -37,7 +37,7 @@ pub struct Event {
 }
 
 impl Event {
-    pub(super) fn record(Lane { device, timeline }: Lane<'_>, start: u64) -> Result<Self> {
+    pub(crate) fn record(StreamRef { device, timeline }: StreamRef<'_>, start: u64) -> Result<Self> {
         device.usable()?;
         let event = device.backend().create_event(true).map_err(|error| device.explain(error))?;
         let end = timeline.record(&*event).map_err(|error| device.explain(error))?;
@@ -51,16 +51,16 @@ impl Event {
         })
     }
 
-    pub(super) fn hold_up(&self, lane: Lane<'_>) -> Result<()> {
-        if *lane.device != self.device {
+    pub(crate) fn hold_up(&self, stream: StreamRef<'_>) -> Result<()> {
+        if *stream.device != self.device {
             return self.reach();
         }
-        lane.device.usable()?;
-        lane.timeline.wait(&**self.event).map_err(|error| lane.device.explain(error))
+        stream.device.usable()?;
+        stream.timeline.wait(&**self.event).map_err(|error| stream.device.explain(error))
     }
 
     /// Waits, and leaves faults to be found where they belong.
-    pub(super) fn reach(&self) -> Result<()> {
+    pub(crate) fn reach(&self) -> Result<()> {
         self.device.usable()?;
         self.event.synchronize().map_err(|error| self.device.explain(error))?;
         self.timeline.retire(*self.positions.end());
@@ -68,7 +68,7 @@ impl Event {
     }
 
     /// Says whether [`Event::reach`] would return at once, and if not, has the task woken when it would.
-    pub(super) fn poll_reached(&mut self, context: &Context<'_>) -> Poll<()> {
+    pub(crate) fn poll_reached(&mut self, context: &Context<'_>) -> Poll<()> {
         if !matches!(self.is_complete(), Ok(false)) {
             return Poll::Ready(());
         }

@@ -1,15 +1,20 @@
 //! Streams, and the places where work can be sent.
 
+mod event;
+mod notifier;
+
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 
 use lanework_backend as backend;
 
-use super::memory::Span;
-use super::order::{Block, Entry, Timeline, Touch, Work};
-use super::{Buffer, Device, Event, Readable, Recorder, Writable, process};
-use crate::{DeviceValue, Error, Result};
+pub use self::event::Event;
+use crate::Result;
+use crate::runtime::device::Device;
+use crate::runtime::order::{Block, Entry, Timeline, Touch, Work};
+use crate::runtime::process;
+use crate::runtime::recording::GraphRecorder;
 
 /// A queue of work on one device. Its work runs in order, and may overlap with that of other streams.
 ///
@@ -34,34 +39,34 @@ pub struct Stream {
     start: u64,
 }
 
-/// Where a launch can go: a [`Device`] (its default stream), a [`Stream`], or the [`Recorder`] of a graph.
+/// Where a launch can go: a [`Device`] (its default stream), a [`Stream`], or the [`GraphRecorder`] of a graph.
 pub trait Queue: sealed::Queue {
     /// The device that does the work.
     fn device(&self) -> &Device {
         match self.target().0 {
-            Destination::Lane(lane) => lane.device,
+            Destination::Stream(stream) => stream.device,
             Destination::Recorder(recorder) => &recorder.device,
         }
     }
 }
 
-pub(super) mod sealed {
+pub(crate) mod sealed {
     pub trait Queue {
         fn target(&self) -> Target<'_>;
     }
 
-    pub struct Target<'a>(pub(in crate::runtime) super::Destination<'a>);
+    pub struct Target<'a>(pub(crate) super::Destination<'a>);
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Destination<'a> {
-    Lane(Lane<'a>),
-    Recorder(&'a Recorder),
+pub(crate) enum Destination<'a> {
+    Stream(StreamRef<'a>),
+    Recorder(&'a GraphRecorder),
 }
 
 /// A stream, whoever owns it.
 #[derive(Clone, Copy)]
-pub(super) struct Lane<'a> {
+pub(crate) struct StreamRef<'a> {
     pub device: &'a Device,
     pub timeline: &'a Arc<Timeline>,
 }
@@ -81,15 +86,15 @@ macro_rules! queues {
 }
 
 queues! {
-    impl for Device, |device| Destination::Lane(device.lane());
-    impl for Stream, |stream| Destination::Lane(stream.lane());
-    impl for Recorder, |recorder| Destination::Recorder(recorder);
-    impl for Lane<'_>, |lane| Destination::Lane(*lane);
+    impl for Device, |device| Destination::Stream(device.stream_ref());
+    impl for Stream, |stream| Destination::Stream(stream.stream_ref());
+    impl for GraphRecorder, |recorder| Destination::Recorder(recorder);
+    impl for StreamRef<'_>, |stream| Destination::Stream(*stream);
     impl<Q> for &Q, |queue| (**queue).target().0;
     impl<Q> for Arc<Q>, |queue| (**queue).target().0;
 }
 
-impl Lane<'_> {
+impl StreamRef<'_> {
     /// Queues a copy or a fill.
     pub fn submit_memory(
         self,
@@ -113,18 +118,14 @@ impl Lane<'_> {
 }
 
 impl Device {
-    /// Fails unless `span`, which the user knows as `what`, is this device's.
     #[inline]
-    pub(crate) fn owns(&self, span: Span<'_>, what: impl FnOnce() -> String) -> Result<()> {
-        if span.device() == self {
-            return Ok(());
-        }
-        let (theirs, ours) = (span.device().to_string(), self.to_string());
-        let context = if theirs == ours { ", in another context" } else { "" };
-        let what = what();
-        Err(Error::invalid(format!(
-            "{what} is on {theirs}{context}, but the work is for {ours}; bring it over with `copy` first"
-        )))
+    pub(crate) fn stream_ref(&self) -> StreamRef<'_> {
+        StreamRef { device: self, timeline: &self.0.default }
+    }
+
+    /// Makes a stream, whose work may overlap with that of others.
+    pub fn stream(&self) -> Result<Stream> {
+        self.stream_with_priority(0)
     }
 
     /// Makes a stream whose work goes ahead of that of lower priorities. [`Device::stream`] gives 0, and a
@@ -170,8 +171,8 @@ impl Stream {
     }
 
     #[inline]
-    pub(super) fn lane(&self) -> Lane<'_> {
-        Lane { device: &self.device, timeline: &self.timeline }
+    pub(crate) fn stream_ref(&self) -> StreamRef<'_> {
+        StreamRef { device: &self.device, timeline: &self.timeline }
     }
 
     pub(crate) fn backend(&self) -> Result<Arc<dyn backend::Stream>> {
@@ -183,52 +184,14 @@ impl Stream {
         &self.device
     }
 
-    /// [`Device::upload`] on this stream.
-    #[track_caller]
-    pub fn upload<T: DeviceValue>(&self, data: &[T]) -> Result<Buffer<T>> {
-        self.lane().upload(data)
-    }
-
-    /// [`Device::zeros`] on this stream.
-    #[track_caller]
-    pub fn zeros<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>> {
-        self.lane().zeros(len)
-    }
-
-    /// [`Device::allocate`] on this stream.
-    #[track_caller]
-    pub fn allocate<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>> {
-        self.lane().allocate(len)
-    }
-
-    /// A buffer of any bytes, of which the caller writes every element.
-    #[track_caller]
-    pub(crate) fn unfilled<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>> {
-        self.lane().unfilled(len)
-    }
-
-    /// Queues a copy between buffers of one length. `to` is on this device. `from` may be on another, and the
-    /// call then waits for the copy.
-    #[track_caller]
-    pub fn copy<T: DeviceValue>(&self, from: &impl Readable<T>, to: &mut impl Writable<T>) -> Result<()> {
-        self.lane().copy(from.span(), to.span())
-    }
-
-    /// Queues the setting of every byte to zero.
-    #[track_caller]
-    pub fn zero<T: DeviceValue>(&self, buffer: &mut impl Writable<T>) -> Result<()> {
-        super::memory::zero_is_valid::<T>()?;
-        self.lane().zero(buffer.span())
-    }
-
     /// An event for the work queued so far: to wait for, to await, or to time.
     pub fn event(&self) -> Result<Event> {
-        Event::record(self.lane(), self.start)
+        Event::record(self.stream_ref(), self.start)
     }
 
     /// Makes later work wait for `event`. If that is another device's, this call waits for it.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        event.hold_up(self.lane())
+        event.hold_up(self.stream_ref())
     }
 
     /// Waits for the work queued so far.
@@ -237,7 +200,7 @@ impl Stream {
     /// The first fault in a launch that this thread made here and has not been told of.
     #[inline]
     pub fn synchronize(&self) -> Result<()> {
-        let end = self.lane().finish()?;
+        let end = self.stream_ref().finish()?;
         let incident = self.timeline.take_unreported(process::thread(), self.start..=end);
         incident.map_or(Ok(()), |incident| Err(incident.report()))
     }

@@ -2,8 +2,9 @@
 
 use lanework_backend::{self as backend, DeviceKind};
 
-use super::lock::Lock;
-use super::{Device, portable, process};
+use super::{Device, portable};
+use crate::runtime::lock::Lock;
+use crate::runtime::process;
 use crate::{Error, ErrorKind, Result};
 
 const VARIABLE: &str = "LANEWORK_DEVICE";
@@ -68,7 +69,7 @@ fn best(needs_f64: bool) -> Result<Device> {
 
 impl Device {
     /// Whether it lasts as long as the process.
-    pub(super) fn stays_open(&self) -> bool {
+    pub(crate) fn stays_open(&self) -> bool {
         OPENED.lock().iter().any(|(_, opened)| opened == self)
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use lanework_backend::{Device, DeviceKind, Error, Result};
+use lanework_ir::Module;
 
 use super::select::Choice;
 
@@ -48,21 +49,15 @@ fn needs(kind: DeviceKind) -> &'static str {
     }
 }
 
-impl crate::Kernel {
-    /// The source that Apple's GPUs compile, with any `f64` emulated. It needs no device. The text is for people,
-    /// and may change.
-    ///
-    /// # Errors
-    /// The kernel needs what those GPUs lack; or this is not macOS, and the feature `wgpu` is off.
-    pub fn metal(&self) -> crate::Result<String> {
-        let module = self.module()?;
-        #[cfg(any(feature = "wgpu", target_os = "macos"))]
-        let source = lanework_wgpu::metal_source(module, true);
-        #[cfg(not(any(feature = "wgpu", target_os = "macos")))]
-        let source = Err(Error::Unavailable(format!(
-            "cannot write `{}` for Metal: turn on the feature `wgpu` of `lanework`",
-            module.entry().name
-        )));
-        source.map_err(crate::Error::backend)
-    }
+#[cfg(any(feature = "wgpu", target_os = "macos"))]
+pub(crate) fn metal_source(module: &Arc<Module>) -> Result<String> {
+    lanework_wgpu::metal_source(module, true)
+}
+
+#[cfg(not(any(feature = "wgpu", target_os = "macos")))]
+pub(crate) fn metal_source(module: &Arc<Module>) -> Result<String> {
+    let name = &module.entry().name;
+    Err(Error::Unavailable(format!(
+        "cannot write `{name}` for Metal: turn on the feature `wgpu` of `lanework`"
+    )))
 }

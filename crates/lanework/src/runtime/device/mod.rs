@@ -1,17 +1,23 @@
 //! A device, and what its streams share.
 
+mod portable;
+mod select;
+mod usage;
+
 use std::fmt::{self, Write as _};
 use std::sync::{Arc, OnceLock, Weak};
 
 use lanework_backend::{self as backend, DeviceInfo, DeviceKind};
 
-use super::lock::Lock;
-use super::memory::Pool;
-use super::order::{Timeline, Work};
-use super::process::{self, ParentOwned};
-use super::stream::Lane;
-use super::{Buffer, Readable, Stream, Writable};
-use crate::{DeviceValue, Error, ErrorKind, Result};
+use crate::runtime::lock::Lock;
+use crate::runtime::order::{Timeline, Work};
+use crate::runtime::pool::Pool;
+use crate::runtime::process::{self, ParentOwned};
+use crate::runtime::profile;
+use crate::{Error, ErrorKind, Result};
+
+pub(crate) use self::portable::metal_source;
+pub use self::select::cuda_count;
 
 /// A GPU, or the host's processor. Clones are the same device, and any thread may use one with no set-up.
 ///
@@ -25,16 +31,16 @@ use crate::{DeviceValue, Error, ErrorKind, Result};
 /// # Ok::<(), lanework::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Device(pub(super) Arc<ParentOwned<DeviceState>>);
+pub struct Device(pub(crate) Arc<ParentOwned<DeviceState>>);
 
-pub(super) struct DeviceState {
+pub(crate) struct DeviceState {
     id: u64,
     backend: Arc<dyn backend::Device>,
     info: DeviceInfo,
     pub default: Arc<Timeline>,
     /// Every timeline. None is dropped before the device is.
     timelines: Lock<Vec<Arc<Timeline>>>,
-    /// Those whose [`Stream`] has been dropped. They may still have work.
+    /// Those whose [`Stream`](crate::Stream) has been dropped. They may still have work.
     pub unowned: Lock<Vec<Arc<Timeline>>>,
     pub pool: Pool,
     pub pinned_pool: Pool,
@@ -66,7 +72,8 @@ impl Device {
             lost: OnceLock::new(),
             backend,
         })));
-        super::profile::follow(Arc::downgrade(&device.0));
+        let state = Arc::downgrade(&device.0);
+        profile::follow(move || state.upgrade().iter().for_each(|state| state.finish()));
         tracing::info!(target: "lanework", "opened {device}");
         Ok(device)
     }
@@ -177,7 +184,7 @@ impl Device {
         }
     }
 
-    pub(super) fn add_timeline(
+    pub(crate) fn add_timeline(
         &self,
         stream: &Arc<dyn backend::Stream>,
         priority: Option<i32>,
@@ -185,46 +192,6 @@ impl Device {
         let timeline = self.with_room(|| Timeline::new(self.backend(), stream.clone(), priority))?;
         self.0.timelines.lock().push(timeline.clone());
         Ok(timeline)
-    }
-
-    #[inline]
-    pub(super) fn lane(&self) -> Lane<'_> {
-        Lane { device: self, timeline: &self.0.default }
-    }
-
-    /// Makes a stream, whose work may overlap with that of others.
-    pub fn stream(&self) -> Result<Stream> {
-        self.stream_with_priority(0)
-    }
-
-    /// Copies `data` to a new buffer.
-    #[track_caller]
-    pub fn upload<T: DeviceValue>(&self, data: &[T]) -> Result<Buffer<T>> {
-        self.lane().upload(data)
-    }
-
-    /// Makes a buffer of `len` elements whose bytes are all zero.
-    #[track_caller]
-    pub fn zeros<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>> {
-        self.lane().zeros(len)
-    }
-
-    /// Makes a buffer of `len` unspecified values, for a kernel to fill. It is quicker than [`Device::zeros`].
-    #[track_caller]
-    pub fn allocate<T: DeviceValue>(&self, len: usize) -> Result<Buffer<T>> {
-        self.lane().allocate(len)
-    }
-
-    /// [`Stream::copy`] on the default stream.
-    #[track_caller]
-    pub fn copy<T: DeviceValue>(&self, from: &impl Readable<T>, to: &mut impl Writable<T>) -> Result<()> {
-        self.lane().copy(from.span(), to.span())
-    }
-
-    /// [`Stream::zero`] on the default stream.
-    #[track_caller]
-    pub fn zero<T: DeviceValue>(&self, buffer: &mut impl Writable<T>) -> Result<()> {
-        self.default_stream().zero(buffer)
     }
 
     /// Waits for the work queued so far on all its streams.
@@ -282,19 +249,12 @@ impl Eq for Device {}
 /// Shows `cuda:0 (NVIDIA H100 80GB HBM3)`.
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&label(self.info()))
+        write!(f, "{}", self.info())
     }
 }
 
 impl fmt::Debug for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-pub(super) fn label(info: &DeviceInfo) -> String {
-    match info.kind {
-        DeviceKind::Cpu => format!("cpu ({})", info.name),
-        kind => format!("{kind}:{} ({})", info.ordinal, info.name),
     }
 }

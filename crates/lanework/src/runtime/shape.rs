@@ -1,9 +1,14 @@
 //! How many threads a launch has, and how they form blocks.
 
-use lanework_backend::Limits;
+use std::panic::Location;
+use std::sync::Arc;
 
-use super::Loaded;
-use crate::runtime::{Bytes, Device};
+use lanework_backend::{Address, Launch, LaunchContext, Limits};
+
+use crate::runtime::device::Device;
+use crate::runtime::loaded::Loaded;
+use crate::runtime::order::{Entry, Slots, Work};
+use crate::text::Bytes;
 use crate::{Error, ErrorKind, Result};
 
 /// The threads of a launch. A count, or two or three of them, is a shape already.
@@ -209,4 +214,41 @@ fn choose_block(extent: [u64; 3], best: u64, limits: &Limits) -> [u64; 3] {
         }
     }
     block
+}
+
+/// A launch that lacks only its place for a fault.
+pub(crate) struct Prepared<'a> {
+    pub kernel: &'a Arc<Loaded>,
+    pub geometry: Geometry,
+    pub parameters: &'a mut [u8],
+    pub site: &'static Location<'static>,
+}
+
+impl Geometry {
+    #[inline]
+    pub fn launch<'a>(&self, kernel: &'a Loaded, parameters: &'a [u8]) -> Launch<'a> {
+        Launch {
+            kernel: &**kernel.code,
+            grid: self.grid,
+            block: self.block,
+            shared_bytes: self.shared_bytes,
+            parameters,
+        }
+    }
+}
+
+impl Prepared<'_> {
+    #[inline]
+    pub fn entry(&self) -> Entry {
+        let Geometry { grid, block, .. } = self.geometry;
+        Entry { work: Work::Launch { kernel: self.kernel.clone(), grid, block }, site: self.site }
+    }
+
+    #[inline]
+    pub fn set_context(&mut self, slots: &Slots, tag: u64, prints: Address) {
+        if self.kernel.has_context() {
+            let context = LaunchContext { extent: self.geometry.extent, prints, ..LaunchContext::default() };
+            slots.assign(tag, context).write(self.parameters);
+        }
+    }
 }

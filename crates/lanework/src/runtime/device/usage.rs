@@ -3,35 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write as _};
 
-use super::Pool;
-use crate::runtime::Device;
+use super::Device;
+use crate::runtime::pool::{MemoryUsage, Pool};
+use crate::text::Bytes;
 use crate::{Error, ErrorKind, Result};
-
-/// The bytes in a device's pool. Sizes are as allocated: rounded up by at most an eighth, or to 256 bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MemoryUsage {
-    /// In live buffers.
-    pub used: usize,
-    /// Freed, and kept for the next allocation.
-    pub cached: usize,
-    /// The most that has been in use at one time.
-    pub peak: usize,
-    /// The most that `used` and `cached` may come to; see [`Device::set_memory_limit`].
-    pub limit: Option<usize>,
-}
-
-/// Shows a size as people read it.
-pub(crate) struct Bytes(pub u64);
-
-impl fmt::Display for Bytes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let power = self.0.max(1).ilog2() / 10;
-        let unit = ["bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power as usize];
-        let scale = 1u64 << (10 * power);
-        write!(f, "{:.*} {unit}", usize::from(!self.0.is_multiple_of(scale)), self.0 as f64 / scale as f64)
-    }
-}
 
 impl Device {
     /// What its pool holds.
@@ -55,7 +30,7 @@ impl Device {
 
     /// The error for a `request` that `pool` could not meet even when trimmed.
     #[cold]
-    pub(in crate::runtime) fn out_of_memory(&self, pool: &Pool, request: fmt::Arguments<'_>) -> Error {
+    pub(crate) fn out_of_memory(&self, pool: &Pool, request: fmt::Arguments<'_>) -> Error {
         const MOST_SITES: usize = 5;
         let bytes = |count: usize| Bytes(count as u64);
         let usage = pool.usage();

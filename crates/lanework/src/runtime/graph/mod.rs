@@ -1,5 +1,7 @@
 //! A sequence of work that is recorded once and replayed many times.
 
+mod record;
+
 use std::any::{TypeId, type_name};
 use std::fmt;
 use std::panic::Location;
@@ -8,12 +10,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use lanework_backend::{self as backend, Command};
 
-use super::launch::{Geometry, Loaded, PooledSlots, Prepared};
-use super::lock::Lock;
-use super::order::{Entry, Incident, Mode, Replayed, Touch, Work};
-use super::process::{self, ParentOwned};
-use super::stream::{Destination, Lane};
-use super::{Allocation, Device, Queue, Recorder};
+use crate::runtime::allocation::Allocation;
+use crate::runtime::device::Device;
+use crate::runtime::launch::PooledSlots;
+use crate::runtime::lock::Lock;
+use crate::runtime::order::{Entry, Incident, Mode, Replayed, Touch, Work};
+use crate::runtime::process::{self, ParentOwned};
+use crate::runtime::recording::{Action, GraphRecorder, Step};
+use crate::runtime::shape::Prepared;
+use crate::runtime::stream::{Destination, Queue, StreamRef};
 use crate::{DeviceValue, Error, Result};
 
 /// Launches, copies and fills that run in order, and are queued at the cost of one call. It keeps its buffers
@@ -42,34 +47,6 @@ struct Native {
     replaying: Lock<()>,
 }
 
-pub(super) struct Step {
-    pub action: Action,
-    pub entry: Entry,
-    pub touches: Vec<Touch>,
-}
-
-pub(super) enum Action {
-    Launch {
-        kernel: Arc<Loaded>,
-        geometry: Geometry,
-        parameters: Vec<u8>,
-        types: Option<Vec<Option<TypeId>>>,
-    },
-    Copy {
-        to: u64,
-        from: u64,
-        bytes: usize,
-    },
-    Zero {
-        to: u64,
-        bytes: usize,
-    },
-    Library(ParentOwned<Box<LibraryCall>>),
-}
-
-/// Has a library outside Lanework put its work on a stream.
-type LibraryCall = dyn Fn(&dyn backend::Stream) -> backend::Result<()> + Send + Sync;
-
 impl Step {
     /// `None` if there is nothing for the back end to run.
     fn command(&self) -> Option<Command<'_>> {
@@ -83,20 +60,21 @@ impl Step {
         }
     }
 
-    fn queue(&self, lane: Lane<'_>) -> Result<()> {
+    fn queue(&self, stream: StreamRef<'_>) -> Result<()> {
         let touches: Vec<_> = self.touches.iter().map(Touch::borrowed).collect();
         let site = self.entry.site;
         match (&self.action, &self.entry.work, self.command()) {
-            (Action::Launch { kernel, geometry, parameters, .. }, ..) => lane.launch(
+            (Action::Launch { kernel, geometry, parameters, .. }, ..) => stream.launch(
                 Prepared { kernel, geometry: *geometry, parameters: &mut parameters.clone(), site },
                 &touches,
             ),
             (Action::Library(call), &Work::Memory { verb, bytes }, _) => {
-                lane.submit_memory((verb, bytes), site, &touches, &***call)
+                stream.submit_memory((verb, bytes), site, &touches, &***call)
             }
             (_, &Work::Memory { verb, bytes }, Some(command)) => {
                 // SAFETY: the command uses only the touched blocks, which the log keeps until it has run.
-                lane.submit_memory((verb, bytes), site, &touches, |stream| unsafe { stream.submit(&command) })
+                stream
+                    .submit_memory((verb, bytes), site, &touches, |stream| unsafe { stream.submit(&command) })
             }
             _ => Ok(()),
         }
@@ -148,7 +126,7 @@ impl Native {
     }
 
     #[track_caller]
-    fn replay(&self, Lane { device, timeline }: Lane<'_>) -> Result<()> {
+    fn replay(&self, StreamRef { device, timeline }: StreamRef<'_>) -> Result<()> {
         let _replaying = self.replaying.lock();
         if self.replayed.faulted.load(Ordering::Acquire) {
             self.slots.clear()?;
@@ -168,7 +146,7 @@ impl Native {
 impl Graph {
     /// `results` are those of its `buffers` that hold nothing of use until it has been replayed.
     #[track_caller]
-    pub(super) fn new(
+    fn new(
         device: &Device,
         mut steps: Vec<Step>,
         mut buffers: Vec<Arc<Allocation>>,
@@ -193,15 +171,15 @@ impl Graph {
     /// Queues the recorded work on a device or a stream.
     #[track_caller]
     pub fn replay(&self, queue: &impl Queue) -> Result<()> {
-        let (Destination::Lane(lane), None) = (queue.target().0, Recorder::open()) else {
+        let (Destination::Stream(stream), None) = (queue.target().0, GraphRecorder::open()) else {
             return Err(Error::invalid(
                 "a graph cannot be replayed while recording another; record its work again",
             ));
         };
-        if *lane.device != self.device {
+        if *stream.device != self.device {
             return Err(Error::invalid(format!(
                 "a graph of {} cannot be replayed on {}",
-                self.device, lane.device
+                self.device, stream.device
             )));
         }
         self.device.usable()?;
@@ -213,13 +191,13 @@ impl Graph {
             }
         }
         match &self.native {
-            Some(native) => native.replay(lane),
-            None => self.steps.iter().try_for_each(|step| step.queue(lane)),
+            Some(native) => native.replay(stream),
+            None => self.steps.iter().try_for_each(|step| step.queue(stream)),
         }
     }
 
     /// Changes the by-value argument called `name` of one launch, for later replays. The launches that were given
-    /// to the [`Recorder`] itself count, from 0 and in their order.
+    /// to the [`GraphRecorder`] itself count, from 0 and in their order.
     pub fn set_argument<T: DeviceValue>(&mut self, launch: usize, name: &str, value: T) -> Result<()> {
         self.device.usable()?;
         let index = self.launches.get(launch).copied().unwrap_or(usize::MAX);

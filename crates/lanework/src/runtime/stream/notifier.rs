@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 
 use lanework_backend::Event;
 
-use super::lock::Lock;
-use super::process;
+use crate::runtime::lock::Lock;
+use crate::runtime::process;
 
 const SHORTEST_PAUSE: Duration = Duration::from_micros(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(1);
