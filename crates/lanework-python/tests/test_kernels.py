@@ -36,7 +36,7 @@ def test_a_saved_kernel_runs_and_faults(saxpy, device):
 
 def test_a_struct_is_passed_as_bytes(root):
     tally = lanework.Kernel.from_file(
-        root / "crates/lanework/src/runtime/tests/version_1.lwk"
+        root / "crates/lanework-runtime/src/tests/version_1.lwk"
     )
     keys, sums = np.array([0, 2, 4, 5, 3], "u1"), np.zeros(2, "f4")
     tally.launch(4, struct.pack("fI", 0.5, 1), keys, sums)

@@ -34,25 +34,25 @@ extern crate self as lanework;
 pub mod __private;
 pub mod array;
 mod bins;
-pub mod cuda;
 mod dynamic;
-mod error;
 pub mod fft;
-mod files;
 pub mod function;
 pub mod integrate;
 pub mod linalg;
 #[cfg(doctest)]
 mod manual;
 mod random;
-mod runtime;
-mod text;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Expression, Lazy, NdSlice, Order};
-pub use error::{Error, ErrorKind, Result};
 pub use function::{Compiler, FloatMode, Function, Plan, Report, Separate};
 pub use integrate::{Integral, Integrator};
 pub use lanework_macros::{DeviceValue, device, kernel, staged};
+use lanework_runtime as runtime;
+pub use lanework_runtime::{
+    Arguments, Buffer, Call, CompiledKernel, Device, DeviceKind, Error, ErrorKind, Event, Fault, FaultKind,
+    Frame, Graph, GraphRecorder, Kernel, MemoryUsage, Pinned, Queue, Readable, Result, Shape, Stream,
+    Transfer, View, ViewMut, Writable,
+};
 #[doc(hidden)]
 pub use lanework_stage::__device_value_items;
 pub use lanework_stage::{
@@ -60,11 +60,6 @@ pub use lanework_stage::{
     select, warp,
 };
 pub use random::Philox;
-pub use runtime::{
-    Arguments, Buffer, Call, CompiledKernel, Device, DeviceKind, Event, Fault, FaultKind, Frame, Graph,
-    GraphRecorder, Kernel, MemoryUsage, Pinned, Queue, Readable, Shape, Stream, Transfer, View, ViewMut,
-    Writable,
-};
 pub use {num_complex, num_traits};
 
 /// In a `#[kernel]` or a `#[device]` function, leaves an expression to plain Rust.
@@ -75,6 +70,17 @@ pub use {num_complex, num_traits};
 macro_rules! host {
     ($expression:expr) => {
         $expression
+    };
+}
+
+/// Working with CUDA itself: raw handles, a host program's contexts, streams and memory, kernels written in
+/// PTX or C++, and reports on machine code.
+///
+/// Handles are the driver's own, as untyped pointers, so they suit any crate of bindings.
+pub mod cuda {
+    pub use lanework_runtime::cuda::{
+        Argument, Inspection, LocalAccesses, Module, Occupancy, OccupancyLimit, Parameters, Target,
+        adopt_context, adopt_current_context, adopt_stream, context, function, pointer, pointer_mut, stream,
     };
 }
 

@@ -18,8 +18,8 @@ pub use lanework_stage::value::{Concrete, Flag, HasTwin, Impure, Pure, Purity, T
 pub use num_complex::Complex;
 
 pub use crate::array::in_kernel::{StagedArray, array_argument, read_array, write_array};
-pub use crate::cuda::in_context;
 pub use crate::integrate::ranks::{Combine, Ranks};
+pub use crate::runtime::cuda::in_context;
 pub use crate::runtime::refuse_if_forked;
 pub use crate::runtime::{
     Argument, DiskCache, KernelCell, alias, as_bytes, as_bytes_mut, by_value, cuda_count, host_name, lend,

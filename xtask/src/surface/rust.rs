@@ -12,7 +12,7 @@ use crate::process::{Run, cargo, target};
 const AS_RUSTDOC: &str = "XTASK_AS_RUSTDOC";
 
 /// Internal crates that define types which `lanework` exports. Its own JSON has only a `pub use` for those.
-const LENDERS: [&str; 3] = ["lanework_backend", "lanework_cuda", "lanework_stage"];
+const LENDERS: [&str; 4] = ["lanework_backend", "lanework_cuda", "lanework_runtime", "lanework_stage"];
 
 /// Traits that stable Rust cannot name, and that come and go with the toolchain.
 const UNSTABLE_TRAITS: [&str; 3] = ["Freeze", "UnsafeUnpin", "StructuralPartialEq"];

@@ -9,7 +9,8 @@ use num_complex::Complex;
 
 use super::strides::{count, with_rank};
 use super::{Array, ArrayBase, Memory, Order};
-use crate::{Device, DeviceValue, Error, Result, files};
+use crate::runtime::files;
+use crate::{Device, DeviceValue, Error, Result};
 
 /// Bytes in a header. NumPy itself refuses more than 10,000.
 const MAX_HEADER_BYTES: usize = 10_000;

@@ -38,8 +38,7 @@ pub(super) struct Slots {
 impl Slots {
     pub fn new(executable: &Executable, arguments: &[(Input, Port)], results: &[Port]) -> Option<Self> {
         let (plan, kernel) = executable.single_kernel()?;
-        let formal =
-            |wanted| Some(&kernel.loaded.formals[plan.arguments.iter().position(|&it| it == wanted)?]);
+        let place = |wanted| Some(kernel.place_of(plan.arguments.iter().position(|&it| it == wanted)?));
         let (mut own, mut arrays) = ((0..).map(PlannedArgument::Own), (0..).map(PlannedArgument::Input));
         let inputs = arguments.iter().map(|(input, port)| match input {
             Input::Points(_) => (arrays.next(), port, Some(Mode::Read)),
@@ -49,13 +48,10 @@ impl Slots {
             .zip(results)
             .map(|(index, port)| (Some(PlannedArgument::Output(index)), port, Some(Mode::Overwrite)));
         let slots = inputs.chain(outputs).map(|(argument, port, mode)| {
-            let formal = formal(argument?)?;
-            Some(Slot { offset: formal.place.offset, size: port.size as usize, align: formal.align, mode })
+            let (offset, align) = place(argument?)?;
+            Some(Slot { offset, size: port.size as usize, align, mode })
         });
-        Some(Self {
-            slots: slots.collect::<Option<_>>()?,
-            batch_offset: formal(PlannedArgument::Batch)?.place.offset,
-        })
+        Some(Self { slots: slots.collect::<Option<_>>()?, batch_offset: place(PlannedArgument::Batch)?.0 })
     }
 }
 
@@ -83,7 +79,7 @@ impl Function {
         if given.len() != slots.len() || !is_one_launch {
             return Ok(false);
         }
-        let mut parameters: SmallVec<[u8; 256]> = smallvec![0; kernel.loaded.parameter_bytes];
+        let mut parameters: SmallVec<[u8; 256]> = smallvec![0; kernel.parameter_bytes()];
         let mut put =
             |offset: usize, bytes: &[u8]| parameters[offset..][..bytes.len()].copy_from_slice(bytes);
         let (mut tracked, mut extents) = (SmallVec::<[_; 4]>::new(), SmallVec::<[(u64, u64); 8]>::new());

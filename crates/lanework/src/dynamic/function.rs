@@ -11,7 +11,7 @@ use super::direct::Slots;
 use super::interruption::Parts;
 use super::strided::{Layout, Pattern};
 use crate::function::{self, Executable};
-use crate::runtime::{Argument, Lock, Span};
+use crate::runtime::{Argument, Lock};
 use crate::{Buffer, CompiledKernel, Device, Error, Queue, Report, Result};
 
 /// What a call passes for one [`Input`].
@@ -92,8 +92,7 @@ impl Function {
     ) -> Result<()> {
         let (executable, points) = (&self.executable, layout.points()?);
         let operands = self.operands(points, inputs, results.len())?;
-        let results: SmallVec<[_; 8]> =
-            results.iter().map(|result| Span { len: points, ..result.span() }).collect();
+        let results: SmallVec<[_; 8]> = results.iter().map(|result| result.span().with_len(points)).collect();
         executable.validate(queue.device(), &operands, &results, points)?;
 
         let arrays = self.arguments.iter().zip(&operands).filter_map(|((_, port), operand)| match operand {
@@ -137,7 +136,7 @@ impl Function {
         }
         let convert = |((input, port), operand): (&(Input, Port), &Operand<'a>)| match (input, *operand) {
             (Input::Points(_), Operand::Array(buffer)) => {
-                Ok(function::Operand::Points(Span { len: points, ..buffer.span() }))
+                Ok(function::Operand::Points(buffer.span().with_len(points)))
             }
             (Input::Parameter(_), Operand::Parameter(bytes)) if bytes.len() == port.size as usize => {
                 Ok(function::Operand::Parameter(bytes.into()))

@@ -8,7 +8,6 @@ mod direct;
 mod function;
 mod graph;
 mod guards;
-mod interop;
 mod interruption;
 mod operation;
 mod strided;
@@ -19,11 +18,11 @@ pub use builder::{Builder, Site, Unit, Value};
 pub use direct::Direct;
 pub use function::{Function, Operand};
 pub use graph::{Graph, Input};
-pub use interop::{
-    Formal, address, check_range, cuda_ordinal_at, formals, order_streams, synchronize_context, unspoiled,
-};
 pub use interruption::apart;
 pub use lanework_backend::interruption::{INTERVAL, watch};
 pub use lanework_ir::{Binary, Compare, Constant, Language, Math, MathRow, Type, Unary};
+pub use lanework_runtime::interop::{
+    Formal, address, check_range, cuda_ordinal_at, formals, order_streams, synchronize_context, unspoiled,
+};
 pub use operation::Operation;
 pub use strided::{Layout, Strides};

@@ -4,8 +4,8 @@ use lanework_cuda::{FftKind, FftShape};
 use num_complex::Complex;
 
 use super::{Direction, Transform, kernels, three_axes};
-use crate::runtime::{Mode, Span};
-use crate::{Buffer, DeviceValue, Real, Result, cuda};
+use crate::runtime::{Mode, Span, cuda};
+use crate::{Buffer, DeviceValue, Real, Result};
 
 #[track_caller]
 fn run<R, T: DeviceValue>(

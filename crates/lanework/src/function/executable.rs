@@ -171,11 +171,7 @@ impl Executable {
         input: Span<'_>,
         result: Span<'_>,
     ) -> Result<()> {
-        self.launch(
-            queue,
-            &[Operand::Points(Span { len: points, ..input })],
-            &[Span { len: points, ..result }],
-        )
+        self.launch(queue, &[Operand::Points(input.with_len(points))], &[result.with_len(points)])
     }
 
     #[track_caller]

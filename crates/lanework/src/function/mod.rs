@@ -26,6 +26,7 @@ pub(crate) use self::compiler::Stages;
 pub(crate) use self::executable::Executable;
 pub(crate) use self::search::PlanChoice;
 pub(crate) use self::signature::sealed::Operand;
+use crate::runtime::above::{Compiles, HasCompiler};
 use crate::{Device, Queue, Result};
 
 /// A compiled function of one point, from [`Device::compile`]. Clones are the same function.
@@ -37,31 +38,17 @@ pub struct Function<I, O> {
     signature: PhantomData<fn(I) -> O>,
 }
 
-impl Device {
-    /// Compiles a function of one point. It runs `function` once, on this thread, with symbolic numbers.
-    ///
-    /// Each argument taken by reference stands for a buffer: one element of an input, or a whole
-    /// [`Table`](crate::Table). Those taken by value come last, and are parameters that each call sets.
-    ///
-    /// ```
-    /// use lanework::prelude::*;
-    ///
-    /// let device = Device::best()?;
-    /// let square = device.compile(|x: &Val<f64>| *x * *x)?;
-    /// let xs = device.upload(&[1.0, 2.0, 3.0])?;
-    /// assert_eq!(square.map(&xs)?.to_vec()?, [1.0, 4.0, 9.0]);
-    ///
-    /// let axpy = device.compile(|x: &Val<f64>, y: &Val<f64>, a: Val<f64>| a * *x + *y)?;
-    /// assert_eq!(axpy.map((&xs, &xs, 10.0))?.to_vec()?, [11.0, 22.0, 33.0]);
-    /// # Ok::<(), lanework::Error>(())
-    /// ```
-    pub fn compile<Form, F: PointFn<Form>>(&self, function: F) -> Result<Function<F::Input, F::Output>> {
-        self.compiler().compile(function)
-    }
-
-    /// Options for compiling a function of one point.
-    pub fn compiler(&self) -> Compiler {
+impl HasCompiler<Compiler> for Device {
+    fn new_compiler(&self) -> Compiler {
         Compiler::new(self)
+    }
+}
+
+impl<Form, F: PointFn<Form>> Compiles<Form, F> for Compiler {
+    type Function = Function<F::Input, F::Output>;
+
+    fn compile(&self, function: F) -> Result<Self::Function> {
+        Compiler::compile(self, function)
     }
 }
 

@@ -30,30 +30,19 @@ pub use settings::Method;
 use self::integrand::{Auxiliary, Traced};
 use self::ranks::Ranks;
 use self::settings::{Axis, Goal, Settings};
+use crate::runtime::above::{HasIntegrator, Integrates};
 use crate::{Compiler, Condition, Device, Result, Val, select};
 
-impl Device {
-    /// Integrates a function over a box by VEGAS, to a relative error of 10⁻³.
-    ///
-    /// `function` runs once, as for [`Device::compile`], with a coordinate for each pair of `bounds`.
-    ///
-    /// ```
-    /// use lanework::prelude::*;
-    ///
-    /// let integral = Device::best()?.integrate(|x| x[0] * x[1] * x[1], &[(0.0, 2.0), (0.0, 3.0)])?;
-    /// assert!((integral.value - 18.0).abs() < 5.0 * integral.error);
-    /// # Ok::<(), lanework::Error>(())
-    /// ```
-    pub fn integrate<R: Integrands>(
-        &self,
-        function: impl FnOnce(&[Val<f64>]) -> R,
-        bounds: &[(f64, f64)],
-    ) -> Result<Integral> {
-        self.integrator().integrate(function, bounds)
-    }
+impl<R: Integrands> Integrates<R> for Integrator<'_> {
+    type Integral = Integral;
 
-    /// Options for an integration.
-    pub fn integrator<'a>(&self) -> Integrator<'a> {
+    fn integrate(self, function: impl FnOnce(&[Val<f64>]) -> R, bounds: &[(f64, f64)]) -> Result<Integral> {
+        Integrator::integrate(self, function, bounds)
+    }
+}
+
+impl<'a> HasIntegrator<Integrator<'a>> for Device {
+    fn new_integrator(&self) -> Integrator<'a> {
         Integrator {
             compiler: self.compiler().name("integrand"),
             settings: Settings::default(),

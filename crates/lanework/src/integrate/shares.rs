@@ -5,7 +5,8 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::ranks::{Combine, Ranks};
-use crate::{Device, DeviceKind, Result, cuda};
+use crate::runtime::cuda;
+use crate::{Device, DeviceKind, Result};
 
 /// Every rank keeps the same one.
 ///

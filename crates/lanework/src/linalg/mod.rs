@@ -7,8 +7,8 @@ mod portable;
 use lanework_cuda::{Blas, Operand};
 use num_complex::Complex;
 
-use crate::runtime::{LibraryQueue, Mode, Span};
-use crate::{Array, DeviceKind, DeviceValue, Error, ErrorKind, Order, Queue, Result, cuda};
+use crate::runtime::{LibraryQueue, Mode, Span, cuda};
+use crate::{Array, DeviceKind, DeviceValue, Error, ErrorKind, Order, Queue, Result};
 
 /// The numbers that matrix products and Fourier transforms take: `f32`, `f64`, and `Complex` of either.
 pub trait Element: DeviceValue + sealed::Sealed {}

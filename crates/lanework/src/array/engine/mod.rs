@@ -62,12 +62,11 @@ impl<'a> Operand<'a> {
     }
 
     fn is_same(&self, other: &Self) -> bool {
-        let identity = |operand: &Self| {
-            operand.memory.clone().map(|(span, layout)| {
-                (std::ptr::from_ref(&**span.allocation), span.offset, span.bytes, layout)
-            })
-        };
-        (self.offset, &self.steps) == (other.offset, &other.steps) && identity(self) == identity(other)
+        (self.offset, &self.steps) == (other.offset, &other.steps)
+            && match (&self.memory, &other.memory) {
+                (Some((a, a_layout)), Some((b, b_layout))) => a.is_same(b) && a_layout == b_layout,
+                (a, b) => a.is_none() && b.is_none(),
+            }
     }
 }
 

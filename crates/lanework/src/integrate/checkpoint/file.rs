@@ -4,7 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result, files};
+use crate::runtime::files;
+use crate::{Error, Result};
 
 /// Several times the largest that the limits on dimensions and bins allow.
 const MOST_BYTES: u64 = 64 << 20;

@@ -1,0 +1,198 @@
+//! A kernel, for any device.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use lanework_ir::{Builder, Function, Module, Op};
+
+use super::CompiledKernel;
+use crate::device::{Device, Resident, metal_source};
+use crate::loaded::Loaded;
+use crate::lock::Lock;
+use crate::{Error, Result};
+use crate::{process, profile};
+
+/// A kernel, as `name::kernel()` gives it. It is traced once, and compiled once for each device, by whichever
+/// thread needs it first. Clones are the same kernel.
+#[derive(Clone)]
+pub struct Kernel(Arc<KernelState>);
+
+struct KernelState {
+    /// What is still to be done to get the module.
+    source: Lock<Source>,
+    module: OnceLock<Result<Arc<Module>>>,
+    unchecked: OnceLock<Kernel>,
+    /// Held throughout a compile, so that threads which race compile once.
+    compiling: Lock<()>,
+    loaded: Lock<Vec<(u64, Arc<Loaded>)>>,
+    /// The first entry whose device never closes, so that most launches find it with no lock and no count.
+    lasting: OnceLock<(u64, Arc<Loaded>)>,
+}
+
+enum Source {
+    Trace(fn() -> Result<Module>),
+    Unoptimised(Module),
+    Optimised(Module),
+    WithoutChecks(Arc<Module>),
+}
+
+impl Kernel {
+    fn new(source: Source) -> Self {
+        let (module, unchecked, compiling, loaded, lasting) = Default::default();
+        Self(Arc::new(KernelState {
+            source: Lock::new(source),
+            module,
+            unchecked,
+            compiling,
+            loaded,
+            lasting,
+        }))
+    }
+
+    pub(super) fn lazy(trace: fn() -> Result<Module>) -> Self {
+        Self::new(Source::Trace(trace))
+    }
+
+    /// A kernel from a valid module, whose checks guard all its accesses.
+    #[doc(hidden)]
+    pub fn from_module(module: Module, optimised: bool) -> Self {
+        Self::new(if optimised { Source::Optimised(module) } else { Source::Unoptimised(module) })
+    }
+
+    /// The optimised module.
+    #[doc(hidden)]
+    pub fn module(&self) -> Result<&Arc<Module>> {
+        process::refuse_if_forked()?;
+        if self.0.module.get().is_none() {
+            process::on_threads(1, || self.0.module().is_ok());
+        }
+        self.0.module()
+    }
+
+    /// The name of its function. This traces it, if nothing has yet.
+    pub fn name(&self) -> Result<&str> {
+        Ok(&self.module()?.entry().name)
+    }
+
+    /// The source that Apple's GPUs compile, with any `f64` emulated. It needs no device. The text is for people,
+    /// and may change.
+    ///
+    /// # Errors
+    /// The kernel needs what those GPUs lack; or this is not macOS, and the feature `wgpu` is off.
+    pub fn metal(&self) -> Result<String> {
+        metal_source(self.module()?).map_err(Error::backend)
+    }
+
+    /// Compiles it for `device` and loads it there, if no launch has yet.
+    pub fn compile(&self, device: &Device) -> Result<CompiledKernel> {
+        Ok(CompiledKernel::new(self.loaded(device)?.into_owned(), device))
+    }
+
+    /// The same kernel with no checks.
+    ///
+    /// # Safety
+    /// No launch of the result may index out of bounds, divide an integer by zero, overflow a division or fail
+    /// an `assert!`.
+    pub unsafe fn unchecked(&self) -> Result<&Kernel> {
+        let module = self.module()?;
+        Ok(self.0.unchecked.get_or_init(|| Self::new(Source::WithoutChecks(module.clone()))))
+    }
+
+    #[inline]
+    pub(super) fn loaded(&self, device: &Device) -> Result<Cow<'_, Arc<Loaded>>> {
+        device.usable()?;
+        if let Some((id, loaded)) = self.0.lasting.get()
+            && *id == device.id()
+        {
+            return Ok(Cow::Borrowed(loaded));
+        }
+        let compile = || process::on_threads(1, || self.compile_once(device)).swap_remove(0);
+        self.0.find(device).map_or_else(compile, Ok).map(Cow::Owned)
+    }
+
+    #[cold]
+    fn compile_once(&self, device: &Device) -> Result<Arc<Loaded>> {
+        let _compiling = self.0.compiling.lock();
+        if let Some(loaded) = self.0.find(device) {
+            return Ok(loaded);
+        }
+        let loaded = Arc::new(Loaded::compile(self.0.module()?, device)?);
+        self.0.loaded.lock().push((device.id(), loaded.clone()));
+        if device.stays_open() {
+            self.0.lasting.get_or_init(|| (device.id(), loaded.clone()));
+        }
+        device.host(Arc::<KernelState>::downgrade(&self.0));
+        Ok(loaded)
+    }
+}
+
+/// Compiles kernels in parallel, and gives them in order. `finished` hears how many are done.
+pub fn compile_all(
+    device: &Device,
+    kernels: &[Kernel],
+    finished: impl Fn(usize) + Sync,
+) -> Result<Vec<CompiledKernel>> {
+    device.usable()?;
+    let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let work = || {
+        let mut mine = std::iter::from_fn(|| kernels.get(next.fetch_add(1, Ordering::Relaxed)));
+        mine.try_for_each(|kernel| {
+            kernel.compile_once(device).map(|_| finished(done.fetch_add(1, Ordering::Relaxed) + 1))
+        })
+        .inspect_err(|_| next.store(kernels.len(), Ordering::Relaxed))
+    };
+    process::on_threads(process::cores().min(kernels.len()), work).into_iter().collect::<Result<()>>()?;
+    kernels.iter().map(|kernel| kernel.compile(device)).collect()
+}
+
+impl KernelState {
+    #[inline]
+    fn find(&self, device: &Device) -> Option<Arc<Loaded>> {
+        self.loaded.lock().iter().find(|(id, _)| *id == device.id()).map(|(_, loaded)| loaded.clone())
+    }
+
+    fn module(&self) -> Result<&Arc<Module>> {
+        self.module.get_or_init(|| self.source.lock().finish().map(Arc::new)).as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Resident for KernelState {
+    fn unload(&self, device: u64) {
+        self.loaded.lock().retain(|(id, _)| *id != device);
+    }
+}
+
+impl Source {
+    fn finish(&mut self) -> Result<Module> {
+        let mut module = match self {
+            Self::Trace(trace) => profile::stage("trace", "", trace)?,
+            Self::Unoptimised(module) => std::mem::take(module),
+            Self::Optimised(module) => return Ok(std::mem::take(module)),
+            // From the optimised code, so that the arithmetic is the same with checks and without.
+            Self::WithoutChecks(checked) => {
+                let mut module = Module::clone(checked);
+                module.functions = checked.functions.iter().map(without_checks).collect();
+                lanework_opt::remove_dead_code(&mut module);
+                return Ok(module);
+            }
+        };
+        let name = module.entry().name.clone();
+        profile::stage("optimise", &name, || lanework_opt::optimise(&mut module));
+        Ok(module)
+    }
+}
+
+fn without_checks(function: &Function) -> Function {
+    Builder::edited(function, |_, op| (!matches!(op, Op::Check { .. } | Op::StopIfFaulted)).then_some(op))
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.module.get() {
+            Some(Ok(module)) => write!(f, "Kernel({})", module.entry().name),
+            _ => f.write_str("Kernel(..)"),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! From a traced function to a launch.
+
+mod arguments;
+mod call;
+mod cell;
+mod compiled;
+mod kernel;
+mod pack;
+mod saved;
+mod submit;
+
+pub use arguments::{Argument, Arguments, by_value, read, write};
+pub use call::Call;
+pub use cell::KernelCell;
+pub use compiled::CompiledKernel;
+pub use kernel::{Kernel, compile_all};
+
+pub(crate) use pack::{Pack, PooledSlots};

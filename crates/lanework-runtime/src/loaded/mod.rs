@@ -1,0 +1,132 @@
+//! Code that is loaded on a device, and what is known of it.
+
+mod effects;
+
+use std::panic::Location;
+use std::sync::Arc;
+
+use lanework_backend::{
+    self as backend, Address, DeviceInfo, Fault, FaultRecord, Frame, KernelFacts, Parameter, ParameterLayout,
+};
+use lanework_ir::Module;
+
+pub(crate) use self::effects::Fill;
+use self::effects::{Effect, effects};
+use crate::process::{self, ParentOwned};
+
+/// Code on a device. It does not hold the device, whose streams hold it.
+pub(crate) struct Loaded {
+    pub name: String,
+    pub code: ParentOwned<Arc<dyn backend::Kernel>>,
+    pub facts: KernelFacts,
+    pub block_size: Option<[u32; 3]>,
+    pub formals: Vec<Formal>,
+    pub parameter_bytes: usize,
+    pub prints: bool,
+    origin: Origin,
+    device: String,
+}
+
+/// An argument that a kernel expects.
+pub(crate) struct Formal {
+    pub name: String,
+    pub place: Parameter,
+    pub element_size: usize,
+    pub align: u64,
+    pub effect: Effect,
+}
+
+enum Origin {
+    Traced(Arc<Module>),
+    Foreign { guard: Option<Explain> },
+}
+
+/// Turns a guard's record into a fault, given the launch's buffers in order.
+pub(crate) type Explain = Box<dyn Fn(&FaultRecord, &[Region]) -> Fault + Send + Sync>;
+
+/// The address of a buffer, and its bytes.
+pub(crate) type Region = (Address, usize);
+
+impl Loaded {
+    /// The code that a device has made of `module`.
+    pub fn traced(
+        module: &Arc<Module>,
+        layout: &ParameterLayout,
+        code: Arc<dyn backend::Kernel>,
+        device: &DeviceInfo,
+    ) -> Self {
+        let (effects, prints) = effects(module);
+        let formals = module.arguments.iter().zip(&layout.parameters).map(|(&memory, &place)| Formal {
+            name: module[memory].name.clone(),
+            place,
+            element_size: module[memory].element_size as usize,
+            align: module[memory].align.max(1).into(),
+            effect: effects[memory.index()].clone(),
+        });
+        Self {
+            block_size: module.block_size,
+            formals: formals.collect(),
+            parameter_bytes: layout.size(),
+            prints,
+            ..Self::bare(&module.entry().name, code, Origin::Traced(module.clone()), device)
+        }
+    }
+
+    /// Code that has no module. With a `guard`, its parameters end with a `LaunchContext`.
+    pub fn foreign(
+        name: &str,
+        code: Arc<dyn backend::Kernel>,
+        block_size: Option<[u32; 3]>,
+        guard: Option<Explain>,
+        device: &DeviceInfo,
+    ) -> Self {
+        Self { block_size, ..Self::bare(name, code, Origin::Foreign { guard }, device) }
+    }
+
+    fn bare(name: &str, code: Arc<dyn backend::Kernel>, origin: Origin, device: &DeviceInfo) -> Self {
+        Self {
+            name: name.to_owned(),
+            facts: code.facts().clone(),
+            code: ParentOwned::new(code),
+            block_size: None,
+            formals: Vec::new(),
+            parameter_bytes: 0,
+            prints: false,
+            origin,
+            device: device.to_string(),
+        }
+    }
+
+    pub fn module(&self) -> Option<&Arc<Module>> {
+        match &self.origin {
+            Origin::Traced(module) => Some(module),
+            Origin::Foreign { .. } => None,
+        }
+    }
+
+    /// Whether its parameters end with a `LaunchContext`.
+    #[inline]
+    pub fn has_context(&self) -> bool {
+        !matches!(self.origin, Origin::Foreign { guard: None })
+    }
+
+    /// The whole report of a fault in a launch that was made at `site`.
+    #[cold]
+    pub fn explain(
+        &self,
+        record: &FaultRecord,
+        buffers: impl Iterator<Item = Region>,
+        site: &Location<'_>,
+    ) -> Fault {
+        let mut fault = match &self.origin {
+            Origin::Traced(module) => record.explain(module),
+            Origin::Foreign { guard } => {
+                let guard = guard.as_ref().expect("only a guarded kernel is told where its record is");
+                guard(record, &buffers.collect::<Vec<_>>())
+            }
+        };
+        fault.launch = Some(Frame::new("", site.file(), site.line(), site.column()));
+        (fault.device, fault.host) = (self.device.clone(), process::host_name());
+        fault
+    }
+}

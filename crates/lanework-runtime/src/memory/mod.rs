@@ -1,0 +1,13 @@
+//! Typed memory, on a device or page-locked on the host, and how data gets in and out.
+
+mod buffer;
+mod new;
+mod pinned;
+mod queued;
+mod transfer;
+
+pub use buffer::{Buffer, Readable, View, ViewMut, Writable, alias, as_bytes, as_bytes_mut};
+pub use new::{lend, scratch, unfilled};
+pub use pinned::{Pinned, Transfer};
+
+pub(crate) use transfer::words_as_they_are;
