@@ -426,6 +426,16 @@ LaneworkStatus lanework_kernel_launch(LaneworkKernel kernel,
                                       const LaneworkArgument *arguments,
                                       size_t count);
 
+// Writes a line for each function of the math library, as `lanework_device_describe` writes its text. A line has
+// the name, "real" or "complex", the count of the numbers that it takes, and its name in Julia or "-", with spaces
+// between: "ln real 1 log". Later versions may add words to a line.
+//
+// # Safety
+// `text` has room for `size` bytes, and `needed` is null or may be written.
+LaneworkStatus lanework_math_functions(char *text,
+                                       size_t size,
+                                       size_t *needed);
+
 // Why the calling thread's latest failed call failed, as UTF-8; empty if none has. It is never null, and stays
 // valid until the thread's next failure or its end.
 const char *lanework_error_message(void);

@@ -9,6 +9,7 @@ mod draft;
 mod function;
 mod handle;
 mod kernel;
+mod math;
 mod pointer;
 mod status;
 mod value;
@@ -21,6 +22,7 @@ pub use device::*;
 pub use function::*;
 pub use handle::{BufferHandle, BuilderHandle, DeviceHandle, FunctionHandle, KernelHandle, StreamHandle};
 pub use kernel::*;
+pub use math::*;
 pub use status::{Status, lanework_error_message};
 pub use value::{Type, TypeCode, Unit, Value};
 

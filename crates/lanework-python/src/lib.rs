@@ -14,6 +14,7 @@ mod import;
 mod integrate;
 mod kernel;
 mod map;
+mod math;
 mod number;
 mod options;
 mod owner;
@@ -49,5 +50,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(array::wrap, module)?)?;
     module.add_function(wrap_pyfunction!(array::transfer, module)?)?;
     module.add_function(wrap_pyfunction!(integrate::integrate, module)?)?;
+    module.add_function(wrap_pyfunction!(math::math_functions, module)?)?;
     module.add_function(wrap_pyfunction!(place::synchronize, module)?)
 }

@@ -13,6 +13,7 @@ export Device, LaneworkError, Parameter, compile, report, unit
 include("library.jl")
 include("symbolic.jl")
 include("complex.jl")
+include("math.jl")
 include("structure.jl")
 include("unit.jl")
 include("function.jl")

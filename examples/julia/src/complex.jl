@@ -7,11 +7,7 @@ function apply_complex(name::String, operands::Number...)
     return complex(apply(T, "complex_$(name)_re", parts...), apply(T, "complex_$(name)_im", parts...))
 end
 
-const COMPLEX = (:inv => "recip", :sign => "sign", RENAMED..., (f => string(f) for f in SAME if f != :cbrt)...)
-
-for (f, name) in COMPLEX
-    @eval Base.$f(z::Complex{<:Symbolic}) = apply_complex($name, z)
-end
+Base.inv(z::Complex{<:Symbolic}) = apply_complex("recip", z)
 
 # Julia promotes mixed operands until one of these fits.
 Base.:/(z::Complex{S}, w::Complex{S}) where {S<:Symbolic} = apply_complex("div", z, w)

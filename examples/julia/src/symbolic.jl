@@ -77,17 +77,8 @@ for (f, name) in (:(==) => "eq", :< => "lt", :<= => "le")
     @eval Base.$f(x::Symbolic{T}, y::Symbolic{T}) where {T} = apply(Bool, $name, x, y)
 end
 
-for (f, name) in (:/ => "div", :^ => "powf", :atan => "atan2", :hypot => "hypot")
-    @eval Base.$f(x::Symbolic{T}, y::Symbolic{T}) where {T} = apply(float(T), $name, float(x), float(y))
-end
-
-const RENAMED = (:log => "ln", :log1p => "ln_1p", :expm1 => "exp_m1")
-const SAME = (:sqrt, :cbrt, :exp, :exp2, :log2, :log10, :sin, :cos, :tan, :asin, :acos, :atan,
-    :sinh, :cosh, :tanh, :asinh, :acosh, :atanh)
-
-for (f, name) in (RENAMED..., (f => string(f) for f in SAME)...)
-    @eval Base.$f(x::Symbolic{T}) where {T} = apply(float(T), $name, float(x))
-end
+Base.:/(x::Symbolic{T}, y::Symbolic{T}) where {T} = apply(float(T), "div", float(x), float(y))
+Base.sqrt(x::Symbolic{T}) where {T} = apply(float(T), "sqrt", float(x))
 
 for (f, name) in (:floor => "floor", :ceil => "ceil", :trunc => "trunc", :round => "round_ties_even")
     @eval Base.$f(x::Symbolic{T}) where {T} = T <: Integer ? x : apply(T, $name, x)
@@ -123,7 +114,7 @@ function divide(T::Type, name::String, x::Symbolic, y::Symbolic)
 end
 
 Base.div(x::Symbolic{T}, y::Symbolic{T}) where {T} = divide(T, "div", x, y)
-Base.rem(x::Symbolic{T}, y::Symbolic{T}) where {T} = T <: Integer ? divide(T, "rem", x, y) : apply(T, "fmod", x, y)
+Base.rem(x::Symbolic{T}, y::Symbolic{T}) where {T<:Integer} = divide(T, "rem", x, y)
 
 Base.:-(x::Symbolic{T}) where {T} = T == Bool ? -Symbolic{Int}(x) : apply(T, "neg", x)
 Base.:!(x::Symbolic{Bool}) = apply(Bool, "not", x)

@@ -5,10 +5,26 @@ function agrees(f, arrays...; options...)
     return typeof(found) == typeof(expected) && all(isapprox.(found, expected; nans = true, rtol))
 end
 
+const xs = [0.125, 0.5, 0.75]
+const zs = [0.5 + 2im, -3 + 0.25im, -1 - 1im, complex(-2, 0.0), complex(-2, -0.0)]
+
+"Stands for a package that has the functions that `Base` lacks."
+module Package end
+
+@testset "the library's $(row.is_complex ? "complex" : "real") $(row.name)" for row in Lanework.math_functions()
+    arrays = [(row.is_complex ? zs : row.f == :acosh ? xs .+ 1 : xs) ./ k for k in 1:row.arity]
+    if isdefined(Base, row.f)
+        @test agrees(getfield(Base, row.f), arrays...)
+    else
+        f = @eval Package function $(row.f) end
+        Lanework.extend(Package)
+        @test all(isfinite, map(invokelatest(compile, f, device, eltype.(arrays)...), arrays...))
+    end
+end
+
 @testset "real functions" begin
-    xs = [0.125, 0.5, 0.75]
-    @testset "$f" for f in (Lanework.SAME..., first.(Lanework.RENAMED)..., :-, :abs, :inv, :floor, :ceil, :round)
-        @test agrees(getfield(Base, f), f == :acosh ? xs .+ 1 : xs)
+    @testset "$f" for f in (sqrt, -, abs, inv, floor, ceil, round)
+        @test agrees(f, xs)
     end
     @testset "$f" for f in (+, -, *, /, ^, atan, hypot, copysign, rem, min, max, <, <=, >, >=, ==, !=)
         @test agrees(f, [0.5, 2.0, 3.0, NaN], [1.5, 2.0, -2.0, 1.0])
@@ -30,9 +46,8 @@ amplitude(z, energy) = sum(propagator(k * energy, z) * exp(im * k * z) for k in 
 end
 
 @testset "complex functions" begin
-    zs = [0.5 + 2im, -3 + 0.25im, -1 - 1im, complex(-2, 0.0), complex(-2, -0.0)]
-    @testset "$f" for f in (:abs, :angle, :conj, first.(Lanework.COMPLEX)...)
-        @test agrees(getfield(Base, f), zs)
+    @testset "$f" for f in (abs, angle, conj, inv)
+        @test agrees(f, zs)
     end
     @test agrees(z -> z^3 + z^-2 + 2 / z + im / z + z^1.5f0 + z^(1 // 3), ComplexF32.(zs))
     @test agrees((z, x) -> z^z + 2^z + z^x + x^z + x^im + x / z + x / (1 + 2im), zs, [0.5, 1, 1.5, 2, 2.5])

@@ -6,6 +6,7 @@ use std::{
     thread,
 };
 
+use lanework::__private::dynamic::Operation;
 use lanework_capi::{
     Status::*,
     Type::{Bool, F32, F64, I32, U8},
@@ -69,7 +70,7 @@ fn fields_are_padded_as_in_c() {
 }
 
 #[test]
-fn the_manual_lists_every_operation() {
+fn the_manual_lists_every_operation_outside_the_math_library() {
     let manual = include_str!("../../../../docs/c-interface.md");
     let table = manual.split_once("| operands | operations |").unwrap().1.split("\n\n").next().unwrap();
     let mut listed = Vec::new();
@@ -82,7 +83,8 @@ fn the_manual_lists_every_operation() {
             }
         }
     }
-    let mut known: Vec<_> = lanework::__private::dynamic::Operation::all().map(|each| each.name()).collect();
+    let others = Operation::all().filter(|each| !matches!(each, Operation::Math(_)));
+    let mut known: Vec<_> = others.map(|each| each.name()).collect();
     listed.sort_unstable();
     known.sort_unstable();
     assert_eq!(listed, known);

@@ -8,6 +8,7 @@ mod functions;
 mod header;
 #[cfg(target_os = "linux")]
 mod installed;
+mod math;
 
 use std::ffi::CStr;
 

@@ -50,12 +50,15 @@ impl MathRow {
         }
     }
 
-    /// The rows that a language may have a function for, each with that function's name.
-    pub fn spelled_in(language: Language) -> impl Iterator<Item = (&'static Self, &'static str)> {
-        super::REAL_ROWS.iter().chain(super::COMPLEX_ROWS).filter_map(move |row| {
-            let own = row.spellings.iter().find(|(of, _)| *of == language);
-            Some((row, own.map(|&(_, spelling)| spelling).or(row.abroad)?))
-        })
+    /// Every row, the real ones first.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        super::REAL_ROWS.iter().chain(super::COMPLEX_ROWS)
+    }
+
+    /// The name of the same function in a language, if that may have one.
+    pub fn spelling(&self, language: Language) -> Option<&'static str> {
+        let exception = self.spellings.iter().find(|(of, _)| *of == language);
+        exception.map(|&(_, spelling)| spelling).or(self.abroad)
     }
 }
 

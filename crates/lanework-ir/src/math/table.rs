@@ -73,8 +73,10 @@ macro_rules! math_table {
                 std Hypot hypot(x, other) => power::hypot
                     { host: Two(libm::hypot), near: &[Size, Size], sign: Plus }
                 /// The exact remainder, Rust's `%`.
-                operator Rem fmod(x, divisor) => rounding::remainder
-                    { host: Two(libm::fmod), near: &[Steep, Steep], spellings: &[(Julia, "rem")] }
+                operator Rem fmod(x, divisor) => rounding::remainder {
+                    host: Two(libm::fmod), near: &[Steep, Steep],
+                    abroad: None, spellings: &[(Python, "fmod"), (Julia, "rem")]
+                }
             }
             complex {
                 Sqrt sqrt(z) => root::sqrt { near: &[Cut] }

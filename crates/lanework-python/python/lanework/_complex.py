@@ -1,26 +1,18 @@
 """NumPy's ufuncs of complex numbers: real arithmetic, or the math library's."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from . import _real
+from . import _math, _real
 from ._value import Rule, Value, primitive
 
-_LIBRARY: dict[np.ufunc, str] = {
+_ARITHMETIC: dict[np.ufunc, str] = {
     np.divide: "div",
     np.reciprocal: "recip",
     np.power: "pow",
     np.float_power: "pow",
-    np.sign: "sign",
-    np.expm1: "exp_m1",
-    np.log: "ln",
-    np.log1p: "ln_1p",
-    **{
-        getattr(np, name): name.replace("arc", "a")
-        for name in """sqrt exp exp2 log2 log10 sin cos tan sinh cosh tanh
-        arcsin arccos arctan arcsinh arccosh arctanh""".split()
-    },
 }
 
 
@@ -42,21 +34,12 @@ def _multiply(a: Value, b: Value) -> Value:
     return join(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
 
 
-def _from_library(name: str) -> Rule:
-    def operation(*operands: Value) -> Value:
-        parts = [part for it in operands for part in (it.real, it.imag)]
-        real = primitive(f"complex_{name}_re", *parts)
-        return join(real, primitive(f"complex_{name}_im", *parts))
-
-    return operation
-
-
 def _in_either_part(test: Rule) -> Rule:
     return lambda z: test(z.real) | test(z.imag)
 
 
 RULES: dict[np.ufunc, Rule] = {
-    **{ufunc: _from_library(name) for ufunc, name in _LIBRARY.items()},
+    **{ufunc: partial(_math.of_complex, name) for ufunc, name in _ARITHMETIC.items()},
     np.add: _by_parts("add"),
     np.subtract: _by_parts("sub"),
     np.negative: _by_parts("neg"),

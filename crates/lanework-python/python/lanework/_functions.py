@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from . import _complex, _moves, _real
+from . import _complex, _math, _moves, _real
 from ._sums import sum_of_products
 from ._value import (
     BOOL,
@@ -389,4 +389,5 @@ def register() -> None:
     """Fills the tables by which a symbolic number finds its code."""
     REAL_RULES.update(_real.RULES)
     COMPLEX_RULES.update(_complex.RULES)
+    _math.register()
     FUNCTIONS.update({**_moves.RULES, **_RULES})

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _integers
+from . import _integers, _math
 from ._sums import add_all
 from ._value import (
     FLOAT64,
@@ -83,17 +83,15 @@ def _piecewise(*pairs: tuple[Any, Any]) -> Any:
     return result
 
 
-_SAME_NAME = "exp log sin cos tan sinh cosh tanh asin acos atan atan2 asinh acosh atanh"
-_SAME_NAME += " sign floor conjugate expm1 log1p exp2 log2 log10 hypot"
-
 _RULES: dict[str, Rule] = {
-    **{name: getattr(np, name) for name in _SAME_NAME.split()},
     "Add": _add,
     "Mul": _folding(_exactly(np.multiply, operator.mul)),
     "Mod": operator.mod,
     "Abs": _exactly(np.absolute, abs),
+    "floor": np.floor,
     "ceiling": np.ceil,
     "frac": lambda x: x % 1,
+    "conjugate": np.conjugate,
     "re": np.real,
     "im": np.imag,
     "arg": np.angle,
@@ -187,11 +185,13 @@ def _evaluate(node: Any, operands: list[Any]) -> Any:
     if is_plain and getattr(node, "is_number", False):
         return _number(node)
     cls = type(node)
-    rule = _power if cls.__name__ == "Pow" else _RULES.get(cls.__name__)
+    name, rule = cls.__name__, None
     # A user's own `Function("sin")` has no module.
-    if rule is None or not str(cls.__module__).startswith("sympy."):
+    if str(cls.__module__).startswith("sympy."):
+        rule = _power if name == "Pow" else _RULES.get(name) or _math.for_sympy(name)
+    if rule is None:
         raise TypeError(
-            f"SymPy's `{cls.__name__}` cannot be compiled; try `doit()` or `rewrite()`"
+            f"SymPy's `{name}` cannot be compiled; try `doit()` or `rewrite()`"
         )
     return rule(*operands)
 

@@ -317,8 +317,11 @@ def apply(ufunc: np.ufunc, *operands: Any) -> Any:
             ]
         )
     loop = loop_of(ufunc, operands)
-    rule = (COMPLEX_RULES if loop[0].kind == "c" else REAL_RULES).get(ufunc)
-    if rule is None:
+    rules = COMPLEX_RULES if loop[0].kind == "c" else REAL_RULES
+    if ufunc not in rules:
+        # SciPy may have been imported since.
+        _math.register()
+    if (rule := rules.get(ufunc)) is None:
         raise TypeError(f"`{ufunc.__name__}` of {loop[0]} cannot be compiled")
     return rule(*[convert(trace, it, dtype) for it, dtype in zip(operands, loop)])
 
@@ -410,4 +413,4 @@ def declare(trace: Trace, sort: Sort, handles: Iterator[int]) -> Value:
 
 
 # These build on all of the above, and a `Value` calls back into them.
-from . import _dispatch, _integers, _plain  # noqa: E402
+from . import _dispatch, _integers, _math, _plain  # noqa: E402

@@ -6,6 +6,7 @@ mod cache;
 mod complex;
 mod floats;
 mod integration;
+mod math;
 mod options;
 mod shapes;
 mod units;
