@@ -1,6 +1,6 @@
 //! What the functions need to know of the two float formats.
 
-use lanework_ir::{Binary, Type, Unary};
+use lanework_ir::{Binary, FloatFormat, Type, Unary};
 
 use crate::expr::{Expr, Operand};
 
@@ -16,19 +16,31 @@ pub fn two_to(exponent: i32) -> f64 {
 }
 
 impl<'b> Expr<'b> {
-    /// The choice that belongs to this float's type, or to the float of this integer's size.
-    pub fn by_type<T>(self, for_f32: T, for_f64: T) -> T {
-        if self.ty().size() == 4 { for_f32 } else { for_f64 }
+    /// The format of this float, or of the float whose bits this integer holds.
+    pub fn format(self) -> FloatFormat {
+        match self.ty() {
+            Type::I32 | Type::U32 => FloatFormat::F32,
+            Type::I64 | Type::U64 => FloatFormat::F64,
+            ty => FloatFormat::of(ty),
+        }
+    }
+
+    /// The choice that belongs to its format.
+    pub fn by_format<T>(self, for_f32: T, for_f64: T) -> T {
+        match self.format() {
+            FloatFormat::F32 => for_f32,
+            FloatFormat::F64 => for_f64,
+        }
     }
 
     /// The stored bits of the significand.
     pub fn fraction_bits(self) -> i32 {
-        self.by_type(23, 52)
+        self.format().fraction_bits() as i32
     }
 
     /// The bias of the exponent, which is also the greatest exponent.
     pub fn bias(self) -> i32 {
-        self.by_type(127, 1023)
+        self.format().bias()
     }
 
     /// A constant of the same type.
@@ -37,7 +49,7 @@ impl<'b> Expr<'b> {
     }
 
     pub fn series(self, series: &Series) -> &'static [f64] {
-        self.by_type(series.f32, series.f64)
+        self.by_format(series.f32, series.f64)
     }
 
     /// The polynomial with these coefficients, by Horner's rule.
@@ -54,7 +66,7 @@ impl<'b> Expr<'b> {
 
     /// The representation, as a signed integer.
     pub fn bits(self) -> Self {
-        self.bitcast(self.by_type(Type::I32, Type::I64))
+        self.bitcast(self.by_format(Type::I32, Type::I64))
     }
 
     pub fn sqrt(self) -> Self {

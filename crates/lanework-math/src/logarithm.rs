@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
-use lanework_ir::Type;
+use lanework_ir::{FloatFormat, Type};
 
 use crate::{
     constants,
@@ -19,13 +19,15 @@ pub fn reduce(x: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
 
 /// `ln(1 + f) - f`.
 fn ln_tail(f: Expr<'_>) -> Expr<'_> {
-    if f.ty() == Type::F32 {
-        return f * f * f.polynomial(&constants::LN);
+    match f.format() {
+        FloatFormat::F32 => f * f * f.polynomial(&constants::LN),
+        // A polynomial in `f` would need over twenty terms, so use ln(1 + f) = 2 atanh(s), with one division.
+        FloatFormat::F64 => {
+            let s = f / (f + 2.0);
+            let (square, half_f_squared) = (s * s, f * f * 0.5);
+            s.mul_add(square.mul_add(square.polynomial(&constants::ATANH), half_f_squared), -half_f_squared)
+        }
     }
-    // A polynomial in `f` would need over twenty terms, so use ln(1 + f) = 2 atanh(s), with one division.
-    let s = f / (f + 2.0);
-    let (square, half_f_squared) = (s * s, f * f * 0.5);
-    s.mul_add(square.mul_add(square.polynomial(&constants::ATANH), half_f_squared), -half_f_squared)
 }
 
 /// `k ln 2 + large + small`.

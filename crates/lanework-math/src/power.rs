@@ -40,7 +40,7 @@ pub fn cbrt(x: Expr<'_>) -> Expr<'_> {
     // Newton's method on the inverse root needs no division.
     let step = x.literal(1.0).unless(octave.equals(1), 0.793_700_526).unless(octave.equals(2), 0.629_960_525);
     let mut inverse = significand.polynomial(&constants::INVERSE_CBRT) * step;
-    if x.ty() == Type::F64 {
+    for _ in 0..x.by_format(0, 1) {
         let miss = (inverse * inverse).mul_add(inverse * -cube, 1.0);
         inverse = miss.mul_add(inverse * (1.0 / 3.0), inverse);
     }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::FRAC_2_PI;
 
-use lanework_ir::{Address, Memory, MemoryId, Space, Type};
+use lanework_ir::{Address, FloatFormat, Memory, MemoryId, Space, Type};
 
 use crate::{
     constants,
@@ -20,7 +20,7 @@ pub fn reduce(size: Expr<'_>) -> (Expr<'_>, Pair<'_>) {
     let r = Pair::ordered_sum(multiple.mul_add(-half_pi[0], size), second.high)
         .plus_low(multiple.mul_add(-half_pi[2], second.low));
 
-    let beyond = size.above(two_to(size.by_type(17, 40)));
+    let beyond = size.above(two_to(size.by_format(17, 40)));
     let [quadrant, high, low] = unless_rarely([quadrant, r.high, r.low], beyond, || {
         let far = size.far_reduction.expect("only a routine reduces angles")();
         let types = [Type::I32, size.ty(), size.ty()];
@@ -33,10 +33,9 @@ pub fn reduce(size: Expr<'_>) -> (Expr<'_>, Pair<'_>) {
 /// The digits of 2/π that [`reduce_far`] reads, in words as wide as the float type.
 pub fn digit_table(ty: Type) -> Memory {
     let words = constants::TWO_OVER_PI.iter();
-    let bytes = if ty == Type::F32 {
-        words.take(5).flat_map(|word| word.rotate_left(32).to_le_bytes()).collect()
-    } else {
-        words.flat_map(|word| word.to_le_bytes()).collect()
+    let bytes = match FloatFormat::of(ty) {
+        FloatFormat::F32 => words.take(5).flat_map(|word| word.rotate_left(32).to_le_bytes()).collect(),
+        FloatFormat::F64 => words.flat_map(|word| word.to_le_bytes()).collect(),
     };
     Memory {
         name: "two_over_pi".into(),

@@ -1,19 +1,21 @@
 //! Casts, and rounding to whole numbers.
 
-use lanework_ir::{Type, Unary};
+use lanework_ir::{FloatFormat, Type, Unary};
 
 use super::bits::{Soft, Unpacked};
 use crate::expr::Expr;
 
 /// Rounds a number of 64 bits to the float type `to`.
 fn round_to(number: Unpacked<'_>, to: Type) -> Expr<'_> {
-    if to == Type::F64 {
-        return number.round();
+    match FloatFormat::of(to) {
+        FloatFormat::F64 => number.round(),
+        FloatFormat::F32 => {
+            let shift = number.significand.leading_zeros();
+            let leading = number.significand << shift;
+            let significand = (leading >> 32).cast(Type::U32).with_sticky(leading << 32);
+            Unpacked { exponent: number.exponent - shift, significand }.round()
+        }
     }
-    let shift = number.significand.leading_zeros();
-    let leading = number.significand << shift;
-    let significand = (leading >> 32).cast(Type::U32).with_sticky(leading << 32);
-    Unpacked { exponent: number.exponent - shift, significand }.round()
 }
 
 fn with_sign<'b>(size: Expr<'b>, negative: Expr<'b>) -> Expr<'b> {

@@ -29,7 +29,7 @@ fn reciprocal(divisor: Expr<'_>) -> Expr<'_> {
     let width = divisor.width();
     let leading = (divisor >> (width - 16)).cast(Type::U32) + 1;
     let first = (leading.literal(-1) / leading).cast(divisor.ty()) << (width - 18);
-    (0..divisor.by_type(2, 3)).fold(first, |inverse, _| {
+    (0..divisor.by_format(2, 3)).fold(first, |inverse, _| {
         inverse + inverse.mul_high((divisor.bit(width - 2) - 1 - divisor.mul_high(inverse)) << 2)
     })
 }
@@ -52,7 +52,7 @@ fn inverse_root(square: Expr<'_>) -> Expr<'_> {
     let (word, width) = (square.ty(), square.width());
     let root = (square >> (width - 32)).cast(Type::U32).cast(Type::F32).sqrt();
     let first = (root.literal(2f64.powi(16 + 29)) / root).cast(Type::U32).cast(word) << (width - 32);
-    (0..square.by_type(1, 2)).fold(first, |inverse, _| {
+    (0..square.by_format(1, 2)).fold(first, |inverse, _| {
         let miss = square.bit(width - 3) - (square.mul_high(inverse) << 2).mul_high(inverse << 1);
         inverse + inverse.bits().mul_high((miss << 2).bits()).bitcast(word)
     })
