@@ -6,7 +6,8 @@ use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
 use crate::{
-    Address, Binary, Compare, Constant, Function, FunctionId, Op, SiteId, Special, Type, Unary, Value, eval,
+    Address, Binary, Compare, Constant, Function, FunctionId, List, Op, SiteId, Special, Type, Unary, Value,
+    eval,
 };
 
 /// A function under construction.
@@ -102,9 +103,14 @@ impl Builder {
     }
 
     /// Appends an instruction that defines no value and takes a list.
-    pub fn push_listed(&mut self, values: &[Value], op: impl FnOnce(crate::List) -> Op) -> Value {
+    pub fn push_listed(&mut self, values: &[Value], op: impl FnOnce(List) -> Op) -> Value {
         let list = self.function.push_list(values.iter().copied());
         self.push(op(list), None)
+    }
+
+    /// Shortens the list of an instruction that is not pushed yet to the positions that `keep` accepts.
+    pub fn retain(&mut self, list: &mut List, keep: impl Fn(usize) -> bool) {
+        self.function.retain(list, keep);
     }
 
     /// Instruction `value` of `source`, ready to be pushed here: `map` renames its operands and its anchor.

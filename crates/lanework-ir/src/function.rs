@@ -52,6 +52,15 @@ impl Function {
         List { start: start as u32, length: (self.listed.len() - start) as u32 }
     }
 
+    pub(crate) fn retain(&mut self, list: &mut List, keep: impl Fn(usize) -> bool) {
+        let entries = &mut self.listed[list.start as usize..][..list.length as usize];
+        list.length = 0;
+        for position in (0..entries.len()).filter(|&position| keep(position)) {
+            entries[list.length as usize] = entries[position];
+            list.length += 1;
+        }
+    }
+
     /// The number of instructions.
     #[inline]
     pub fn len(&self) -> usize {
@@ -68,6 +77,11 @@ impl Function {
         (0..self.len()).map(Value::new)
     }
 
+    /// What each instruction does, in order.
+    pub fn ops(&self) -> impl DoubleEndedIterator<Item = Op> + ExactSizeIterator {
+        self.ops.iter().copied()
+    }
+
     /// The `Param` instructions, in order.
     pub fn parameters(&self) -> impl DoubleEndedIterator<Item = Value> + ExactSizeIterator + use<> {
         (0..self.params.len()).map(Value::new)
@@ -75,7 +89,7 @@ impl Function {
 
     /// The callee of each call, in order.
     pub fn callees(&self) -> impl Iterator<Item = FunctionId> {
-        self.ops.iter().filter_map(|op| if let Op::Call(callee, _) = *op { Some(callee) } else { None })
+        self.ops().filter_map(|op| if let Op::Call(callee, _) = op { Some(callee) } else { None })
     }
 
     /// A side table that has `initial` for every instruction.
@@ -123,6 +137,12 @@ impl Function {
     #[inline]
     pub fn list(&self, list: List) -> &[Value] {
         &self.listed[list.start as usize..][..list.length as usize]
+    }
+
+    /// The operands in an instruction's list; none if it has no list.
+    #[inline]
+    pub fn listed(&self, value: Value) -> &[Value] {
+        self.op(value).list_mut().map_or(&[], |list| self.list(*list))
     }
 
     /// As [`list`](Self::list), for one that may be another function's.

@@ -50,7 +50,7 @@ struct Frame {
 
 impl Frame {
     fn enter(out: &mut Builder, function: &Function, arguments: Vec<Value>) -> Self {
-        let first_return = function.values().position(|value| matches!(function.op(value), Op::Return(_)));
+        let first_return = function.ops().position(|op| matches!(op, Op::Return(_)));
         let block = (first_return != Some(function.len() - 1)).then(|| out.begin_block());
         Self { site: out.site, arguments, next: 0, block, returned: Vec::new() }
     }
@@ -67,12 +67,12 @@ impl Frame {
             rewriter.out.site = site;
             match (source.op(value), self.block) {
                 (Op::Param(index), _) => rewriter.set(value, self.arguments[index as usize]),
-                (Op::Call(id, list), _) if let Some(function) = callee(id) => {
+                (Op::Call(id, _), _) if let Some(function) = callee(id) => {
                     self.next = value.index() + 1 + source.results_of(value).count();
-                    return Some((value, function, rewriter.get_list(list)));
+                    return Some((value, function, rewriter.get_listed(value)));
                 }
-                (Op::Return(list), None) => self.returned = rewriter.get_list(list),
-                (Op::Return(list), Some(block)) => rewriter.out.break_to(block, &rewriter.get_list(list)),
+                (Op::Return(_), None) => self.returned = rewriter.get_listed(value),
+                (Op::Return(_), Some(block)) => rewriter.out.break_to(block, &rewriter.get_listed(value)),
                 _ => {
                     let op = rewriter.import(value);
                     rewriter.out.site = site;

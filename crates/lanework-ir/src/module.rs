@@ -178,9 +178,19 @@ impl Module {
         self.functions.last().expect("a module has an entry function")
     }
 
+    /// The last function, which a launch runs.
+    pub fn entry_id(&self) -> FunctionId {
+        self.function_ids().next_back().expect("a module has an entry function")
+    }
+
     /// Every function, each after those that it calls.
     pub fn function_ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + ExactSizeIterator + use<> {
         (0..self.functions.len()).map(FunctionId::new)
+    }
+
+    /// Every function but the entry.
+    pub fn callee_ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + ExactSizeIterator + use<> {
+        (0..self.functions.len().saturating_sub(1)).map(FunctionId::new)
     }
 
     /// Every memory.

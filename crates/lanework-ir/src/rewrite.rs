@@ -130,6 +130,11 @@ impl<'a, B: BorrowMut<Builder>> Rewriter<'a, B> {
         self.source.list(list).iter().map(|&operand| self.get(operand)).collect()
     }
 
+    /// What stands for each operand in the list of an instruction of the source.
+    pub fn get_listed(&self, value: Value) -> Vec<Value> {
+        self.source.listed(value).iter().map(|&operand| self.get(operand)).collect()
+    }
+
     /// Makes `new` stand for `value` from now on.
     #[inline]
     pub fn set(&mut self, value: Value, new: Value) {

@@ -1,7 +1,7 @@
 //! Splits each address into a computed row and a constant offset, and finds the neighbouring loads or stores
 //! that one vector instruction can make.
 
-use lanework_ir::{Address, Binary, Function, Memory, MemoryId, Module, Op, Space, Type, Value};
+use lanework_ir::{Address, Binary, Function, Memory, MemoryId, Module, Op, PrimaryMap, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
 /// The widest access, in bytes, and the alignment of every memory that the module itself declares.
@@ -78,10 +78,10 @@ fn affine_step(function: &Function, value: Value) -> Option<(Value, i64, i64)> {
 }
 
 /// How many low bits of each value are known to be zero.
-fn low_zeros(function: &Function) -> Vec<u8> {
-    let mut zeros: Vec<u8> = Vec::with_capacity(function.len());
+fn low_zeros(function: &Function) -> PrimaryMap<Value, u8> {
+    let mut zeros: PrimaryMap<Value, u8> = PrimaryMap::with_capacity(function.len());
     for value in function.values() {
-        let of = |operand: Value| zeros[operand.index()];
+        let of = |operand: Value| zeros[operand];
         let known = match function.op(value) {
             _ if !function.try_ty(value).is_some_and(Type::is_integer) => 0,
             Op::Const(bits) => bits.trailing_zeros() as u8,
@@ -181,7 +181,7 @@ struct History {
 struct Search<'a> {
     module: &'a Module,
     function: &'a Function,
-    zeros: Vec<u8>,
+    zeros: PrimaryMap<Value, u8>,
     /// The latest instruction that no access may cross.
     boundary: usize,
     last_check: usize,
@@ -244,7 +244,7 @@ impl Search<'_> {
             _ => VECTOR_BYTES,
         };
         row.index.map_or(of_memory, |index| {
-            let zeros = row.scale.trailing_zeros() + u32::from(self.zeros[index.index()]);
+            let zeros = row.scale.trailing_zeros() + u32::from(self.zeros[index]);
             of_memory.min(1 << zeros.min(VECTOR_BYTES.ilog2()))
         })
     }

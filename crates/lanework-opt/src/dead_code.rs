@@ -1,43 +1,37 @@
 //! Removes what no effect or result depends on: instructions, regions, their results, loop values, functions
 //! and the results of functions.
 
-use lanework_ir::{Function, FunctionId, Module, Op, Value};
+use lanework_ir::{Function, FunctionId, Module, Op, PrimaryMap, Rewriter, SecondaryMap, Value};
 use rustc_hash::FxHashMap;
 
-use crate::copy::Copier;
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
 
 /// Removes dead code. The entry keeps its parameters and results; other functions may be renumbered, and lose
 /// the results that no caller uses. A loop with an exit and no effect is taken to end.
 pub fn remove_dead_code(module: &mut Module) {
-    let Some(entry) = module.functions.len().checked_sub(1) else { return };
+    let Some(entry) = module.function_ids().next_back() else { return };
     let effects = functions_with_effects(module);
-    let mut wanted: Vec<Option<Vec<bool>>> = vec![None; entry + 1];
-    wanted[entry] = Some(vec![true; module.entry().results.len()]);
-    let mut marks = vec![Vec::new(); entry + 1];
-    for (index, function) in module.functions.iter().enumerate().rev() {
-        let Some(results) = &wanted[index] else { continue };
-        let live = Marker::run(function, results, &effects);
-        for call in function.values().filter(|value| live[value.index()]) {
+    // For each function that is called, which of its results are used.
+    let mut wanted: SecondaryMap<FunctionId, Option<Vec<bool>>> = SecondaryMap::new();
+    wanted[entry] = Some(vec![true; module[entry].results.len()]);
+    let mut kept = Vec::new();
+    for id in module.function_ids().rev() {
+        let (function, Some(results)) = (&module[id], wanted[id].take()) else { continue };
+        let live = Marker::run(function, &results, &effects);
+        for call in function.values().filter(|&value| live[value]) {
             let Op::Call(callee, _) = function.op(call) else { continue };
-            let used =
-                wanted[callee.index()].get_or_insert_with(|| vec![false; module[callee].results.len()]);
-            function.results_of(call).for_each(|(slot, result)| used[slot] |= live[result.index()]);
+            let used = wanted[callee].get_or_insert_with(|| vec![false; module[callee].results.len()]);
+            function.results_of(call).for_each(|(slot, result)| used[slot] |= live[result]);
         }
-        marks[index] = live;
+        kept.push((id, live, results));
     }
 
-    let mut callees = Vec::new();
-    for ((function, live), results) in
-        std::mem::take(&mut module.functions).into_iter().zip(marks).zip(wanted)
-    {
-        let id = FunctionId::new(module.functions.len());
-        let slots = renumber(results.iter().flatten().copied());
-        if let Some(results) = results {
-            module.functions.push(sweep(&function, &live, &results, &callees));
-        }
-        callees.push(Callee { id, slots });
+    let (mut swept, mut callees) = (PrimaryMap::new(), FxHashMap::default());
+    for (old, live, results) in kept.into_iter().rev() {
+        let id = swept.push(sweep(&std::mem::take(&mut module[old]), &live, &results, &callees));
+        callees.insert(old, Callee { id, slots: renumber(results.into_iter()) });
     }
+    module.functions = swept.into();
 }
 
 /// Whether an instruction matters even if its value is not used. Calls and regions depend on what they hold.
@@ -60,7 +54,7 @@ pub(crate) fn has_effect(op: Op) -> bool {
 pub fn functions_with_effects(module: &Module) -> Vec<bool> {
     let mut effects: Vec<bool> = Vec::new();
     for function in &module.functions {
-        effects.push(function.values().any(|value| match function.op(value) {
+        effects.push(function.ops().any(|op| match op {
             Op::Call(callee, _) => effects[callee.index()],
             op => has_effect(op),
         }));
@@ -68,17 +62,19 @@ pub fn functions_with_effects(module: &Module) -> Vec<bool> {
     effects
 }
 
+type Liveness = SecondaryMap<Value, bool>;
+
 struct Marker<'a> {
     function: &'a Function,
     structure: Structure,
-    live: Vec<bool>,
+    live: Liveness,
     pending: Vec<Value>,
 }
 
 impl<'a> Marker<'a> {
-    fn run(function: &'a Function, results: &[bool], effects: &[bool]) -> Vec<bool> {
+    fn run(function: &'a Function, results: &[bool], effects: &[bool]) -> Liveness {
         let structure = Structure::of(function);
-        let mut marker = Self { function, structure, live: vec![false; function.len()], pending: Vec::new() };
+        let mut marker = Self { function, structure, live: function.table(false), pending: Vec::new() };
         for value in function.values() {
             let is_root = match function.op(value) {
                 Op::Return(list) => {
@@ -115,7 +111,7 @@ impl<'a> Marker<'a> {
             Op::Call(_, list) | Op::Print(_, list) => function.list(list).iter().copied().for_each(mark),
             Op::Result { of, index } => {
                 mark(of);
-                let supply = |jump: &Value| mark(listed(function, *jump)[index as usize]);
+                let supply = |jump: &Value| mark(function.listed(*jump)[index as usize]);
                 match function.op(of) {
                     Op::End(start) => structure[start].breaks.iter().for_each(supply),
                     Op::Loop(_) => structure[of].continues.iter().chain([&of]).for_each(supply),
@@ -132,8 +128,8 @@ impl<'a> Marker<'a> {
     }
 }
 
-fn mark(live: &mut [bool], pending: &mut Vec<Value>, value: Value) {
-    if !std::mem::replace(&mut live[value.index()], true) {
+fn mark(live: &mut Liveness, pending: &mut Vec<Value>, value: Value) {
+    if !std::mem::replace(&mut live[value], true) {
         pending.push(value);
     }
 }
@@ -148,11 +144,16 @@ fn renumber(kept: impl Iterator<Item = bool>) -> Vec<u32> {
     kept.scan(0, |next, kept| Some(std::mem::replace(next, *next + u32::from(kept)))).collect()
 }
 
-fn sweep(function: &Function, live: &[bool], results: &[bool], callees: &[Callee]) -> Function {
+fn sweep(
+    function: &Function,
+    live: &Liveness,
+    results: &[bool],
+    callees: &FxHashMap<FunctionId, Callee>,
+) -> Function {
     // For each `Loop` and `End`, the positions in the lists that supply it which are still used.
     let mut slots: FxHashMap<Value, Vec<usize>> = FxHashMap::default();
     let mut ends = FxHashMap::default();
-    for value in function.values().filter(|value| live[value.index()]) {
+    for value in function.values().filter(|&value| live[value]) {
         match function.op(value) {
             Op::Result { of, index } if !matches!(function.op(of), Op::Call(..)) => {
                 slots.entry(of).or_default().push(index as usize);
@@ -163,38 +164,38 @@ fn sweep(function: &Function, live: &[bool], results: &[bool], callees: &[Callee
     }
     let slot = |anchor: Value, index: usize| slots.get(&anchor)?.binary_search(&index).ok();
 
-    let mut copier = Copier::new(function);
+    let mut rewriter = Rewriter::new(function);
     let mut depth_in_dead_region = 0usize;
-    for value in function.values() {
+    for value in rewriter.body() {
         let op = function.op(value);
-        if !live[value.index()] {
-            match op {
-                Op::Block | Op::If(_) | Op::Loop(_) => depth_in_dead_region += 1,
-                Op::End(_) => depth_in_dead_region -= 1,
-                Op::Unreachable if depth_in_dead_region == 0 => copier.copy_as(value, op, |_| true),
-                _ => {}
-            }
+        let is_kept = live[value] || op == Op::Unreachable && depth_in_dead_region == 0;
+        if !is_kept {
+            depth_in_dead_region += usize::from(op.opens_region());
+            depth_in_dead_region -= usize::from(matches!(op, Op::End(_)));
             continue;
         }
-        match op {
-            Op::Return(_) => copier.copy_as(value, op, |index| results[index]),
-            Op::Loop(_) => copier.copy_as(value, op, |index| slot(value, index).is_some()),
-            Op::Continue(start, _) => copier.copy_as(value, op, |index| slot(start, index).is_some()),
-            Op::Break(start, _) => copier.copy_as(value, op, |index| slot(ends[&start], index).is_some()),
-            Op::Call(callee, list) => {
-                copier.copy_as(value, Op::Call(callees[callee.index()].id, list), |_| true)
+        let mut copy = rewriter.import(value);
+        let out = &mut rewriter.out;
+        match (op, &mut copy) {
+            (_, Op::Return(list)) => out.retain(list, |index| results[index]),
+            (_, Op::Loop(list)) => out.retain(list, |index| slot(value, index).is_some()),
+            (Op::Continue(start, _), Op::Continue(_, list)) => {
+                out.retain(list, |index| slot(start, index).is_some())
             }
-            Op::Result { of, index } => {
-                let index = match function.op(of) {
-                    Op::Call(callee, _) => callees[callee.index()].slots[index as usize],
-                    _ => slot(of, index as usize).expect("a live result has a slot") as u32,
+            (Op::Break(start, _), Op::Break(_, list)) => {
+                out.retain(list, |index| slot(ends[&start], index).is_some())
+            }
+            (_, Op::Call(callee, _)) => *callee = callees[callee].id,
+            (Op::Result { of, .. }, Op::Result { index, .. }) => {
+                *index = match function.op(of) {
+                    Op::Call(callee, _) => callees[&callee].slots[*index as usize],
+                    _ => slot(of, *index as usize).expect("a live result has a slot") as u32,
                 };
-                copier.copy_as(value, Op::Result { of, index }, |_| true);
             }
-            _ => copier.copy_as(value, op, |_| true),
+            _ => {}
         }
+        rewriter.replace_verbatim(value, copy);
     }
-    let mut wanted = results.iter();
-    copier.target.results.retain(|_| wanted.next() == Some(&true));
-    copier.target
+    let types = function.results.iter().zip(results).filter(|(_, wanted)| **wanted).map(|(&ty, _)| ty);
+    rewriter.out.into_function(types.collect())
 }

@@ -1,8 +1,8 @@
 //! Replaces integer division by a constant with a multiplication (Granlund and Montgomery, 1994).
 
-use lanework_ir::{Binary, Builder, Constant, Function, Module, Op, Type, Unary, Value};
+use lanework_ir::{Binary, Builder, Constant, Function, Module, Op, Rewriter, Type, Unary, Value};
 
-use crate::rewrite::{Rewriter, each_function};
+use crate::walk::each_function;
 
 /// Replaces each 32- and 64-bit `div` and `rem` by a constant other than 0. It leaves dead code behind.
 pub fn divide_by_constants(module: &mut Module) {

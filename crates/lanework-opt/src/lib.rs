@@ -22,7 +22,6 @@
 
 pub mod access;
 mod checks;
-mod copy;
 mod dead_code;
 mod division;
 mod floats;
@@ -31,11 +30,11 @@ mod loops;
 mod occupancy;
 mod order;
 mod ranges;
-mod rewrite;
 mod selects;
 mod simplify;
 mod structure;
 mod uniform;
+mod walk;
 
 pub use checks::{hoist_checks, merge_checks};
 pub use dead_code::{functions_with_effects, remove_dead_code};
@@ -53,7 +52,6 @@ pub use uniform::barriers_are_uniform;
 
 use lanework_ir::{FloatMode, Module, Op};
 
-use rewrite::contains;
 use simplify::simplify_as;
 
 /// A hash of this crate's sources, for the keys of caches.
@@ -137,5 +135,5 @@ fn tidy(module: &mut Module) {
 }
 
 fn has(module: &Module, wanted: fn(Op) -> bool) -> bool {
-    module.functions.iter().any(|function| contains(function, wanted))
+    module.functions.iter().any(|function| function.ops().any(wanted))
 }

@@ -18,7 +18,7 @@ pub(crate) fn request_resident_blocks(module: &mut Module) {
     let Some(sides) = module.block_size.filter(|_| module.resident_blocks.is_none()) else { return };
     let (threads, entry) =
         (sides.into_iter().fold(1u64, |all, side| all.saturating_mul(side.into())), module.entry());
-    let has_barrier = entry.values().any(|value| entry.op(value) == Op::Barrier);
+    let has_barrier = entry.ops().any(|op| op == Op::Barrier);
     let has_doubles = || entry.values().any(|value| entry.try_ty(value) == Some(Type::F64));
     if BLOCK_THREADS.contains(&threads)
         && has_barrier

@@ -1,11 +1,11 @@
 //! Turns small branches into selects.
 
-use lanework_ir::{Binary, Function, Module, Op, Space, Unary, Value};
+use lanework_ir::{Binary, Function, Module, Op, Rewriter, Space, Unary, Value};
 use rustc_hash::FxHashSet;
 
-use crate::rewrite::{Rewriter, after_results, between, contains, each_function};
 use crate::simplify::integer::{binary, not, select};
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
+use crate::walk::{after_results, between, each_function};
 
 /// The most work that a region may hold for every thread to do all of it.
 const MAX_COST: u32 = 16;
@@ -13,7 +13,7 @@ const MAX_COST: u32 = 16;
 /// Replaces each `If` or `Block` that holds only a little pure work with selects, and says whether any did.
 pub fn branches_to_selects(module: &mut Module) -> bool {
     each_function(module, |module, function| {
-        if !contains(function, |op| matches!(op, Op::If(_))) {
+        if !function.ops().any(|op| matches!(op, Op::If(_))) {
             return None;
         }
         let small = small_regions(module, function);
@@ -156,7 +156,7 @@ fn select_results(rewriter: &mut Rewriter, end: Value, exits: &[(Value, Value)])
     for (index, result) in function.results_of(end) {
         let mut chosen = None;
         for &(taken, jump) in exits.iter().rev() {
-            let supplied = rewriter.get(listed(function, jump)[index]);
+            let supplied = rewriter.get(function.listed(jump)[index]);
             chosen = Some(chosen.map_or(supplied, |later| select(&mut rewriter.out, taken, supplied, later)));
         }
         let unreached = lanework_ir::Constant::from_bits(function.ty(result), 0);

@@ -1,6 +1,6 @@
 //! The regions of a function, and the jumps to each.
 
-use lanework_ir::{Function, Op, Value};
+use lanework_ir::{Function, Op, PackedOption, PrimaryMap, Value};
 use rustc_hash::FxHashMap;
 
 /// A `Block`, `If` or `Loop`.
@@ -14,17 +14,17 @@ pub(crate) struct Region {
 
 /// Indexed by the instruction that opens a region.
 pub(crate) struct Structure {
-    parents: Vec<Option<Value>>,
+    parents: PrimaryMap<Value, PackedOption<Value>>,
     regions: FxHashMap<Value, Region>,
 }
 
 impl Structure {
     pub fn of(function: &Function) -> Self {
-        let mut parents = Vec::with_capacity(function.len());
+        let mut parents = PrimaryMap::with_capacity(function.len());
         let mut regions = FxHashMap::default();
         let mut open = Vec::new();
         for value in function.values() {
-            parents.push(open.last().copied());
+            parents.push(open.last().copied().into());
             let op = function.op(value);
             if op.opens_region() {
                 open.push(value);
@@ -49,7 +49,7 @@ impl Structure {
 
     /// The innermost region around an instruction. An `Else` and an `End` lie inside their own region.
     pub fn parent(&self, value: Value) -> Option<Value> {
-        self.parents[value.index()]
+        self.parents[value].expand()
     }
 }
 
@@ -59,9 +59,4 @@ impl std::ops::Index<Value> for Structure {
     fn index(&self, start: Value) -> &Region {
         &self.regions[&start]
     }
-}
-
-/// The operands in an instruction's list; none if it has no list.
-pub(crate) fn listed(function: &Function, value: Value) -> &[Value] {
-    function.op(value).list_mut().map_or(&[], |list| function.list(*list))
 }

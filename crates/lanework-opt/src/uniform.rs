@@ -4,9 +4,9 @@
 //! may split up on its way into it or inside it. One node stands for each instruction, and what varies spreads
 //! along the edges between them.
 
-use lanework_ir::{Function, Module, Op, Special, Value};
+use lanework_ir::{EntitySet, Function, Module, Op, Special, Value};
 
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
 
 /// Whether every barrier is reached by all threads of a block at once, or by none.
 pub fn barriers_are_uniform(module: &Module, function: &Function) -> bool {
@@ -24,7 +24,7 @@ pub fn barriers_are_uniform(module: &Module, function: &Function) -> bool {
     !function
         .values()
         .take(horizon.index() + 1)
-        .any(|value| varies[value.index()] && meets_or_stops(function.op(value)))
+        .any(|value| varies.contains(value) && meets_or_stops(function.op(value)))
 }
 
 fn varies_by_itself(module: &Module, op: Op) -> bool {
@@ -37,14 +37,14 @@ fn varies_by_itself(module: &Module, op: Op) -> bool {
     }
 }
 
-fn spread(module: &Module, function: &Function, structure: &Structure) -> Vec<bool> {
+fn spread(module: &Module, function: &Function, structure: &Structure) -> EntitySet<Value> {
     let mut edges = edges(function, structure);
     edges.sort_unstable();
-    let mut varies = vec![false; function.len()];
+    let mut varies = EntitySet::with_capacity(function.len());
     let mut pending: Vec<_> =
         function.values().filter(|&value| varies_by_itself(module, function.op(value))).collect();
     while let Some(value) = pending.pop() {
-        if !std::mem::replace(&mut varies[value.index()], true) {
+        if varies.insert(value) {
             let leaving = &edges[edges.partition_point(|&(from, _)| from < value)..];
             pending.extend(leaving.iter().take_while(|&&(from, _)| from == value).map(|&(_, to)| to));
         }
@@ -65,7 +65,7 @@ fn edges(function: &Function, structure: &Structure) -> Vec<(Value, Value)> {
         };
         match (op, receiver) {
             (_, Some(anchor)) => {
-                let passed = listed(function, value);
+                let passed = function.listed(value);
                 edges.extend(function.results_of(anchor).map(|(index, result)| (passed[index], result)));
             }
             (Op::Check { ok, .. }, _) => edges.push((ok, value)),

@@ -1,13 +1,12 @@
 //! Writes the condition under which checks pass in every round of a loop, by interval arithmetic at run time.
 
-use lanework_ir::{Binary, Compare, Constant, Op, Type, Value};
+use lanework_ir::{Binary, Compare, Constant, Op, Rewriter, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::loops::{ExitTest, Stride};
 use crate::ranges::interval::Interval;
-use crate::rewrite::Rewriter;
 use crate::simplify::integer;
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
 
 /// The deepest index expression that is followed.
 const MAX_DEPTH: u32 = 12;
@@ -108,7 +107,7 @@ impl<'a, 'b> Guard<'a, 'b> {
                 Bounds { low: wide, high: wide }
             }
             Op::Result { of, index } if of == self.start => {
-                self.counter(value, listed(source, of)[index as usize], depth)?
+                self.counter(value, source.listed(of)[index as usize], depth)?
             }
             Op::Cast(a) => self.bounds(a, depth)?,
             Op::Binary(operator, a, b) => self.arithmetic(operator, a, b, depth)?,

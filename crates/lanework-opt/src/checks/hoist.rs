@@ -12,14 +12,14 @@
 //! A thread that faults has thus skipped the loop's earlier writes. Nobody can tell, because a fault poisons
 //! all that its launch wrote.
 
-use lanework_ir::{Function, Module, Op, Value};
+use lanework_ir::{Function, Module, Op, Rewriter, Value};
 use rustc_hash::FxHashSet;
 
 use super::guard::Guard;
 use super::rehearsal::Rehearsal;
 use crate::loops::ExitTest;
-use crate::rewrite::{Rewriter, between, contains, each_function};
 use crate::structure::Structure;
+use crate::walk::{between, each_function};
 
 /// In a longer loop, checks are a small part of the work.
 const MAX_LOOP_LENGTH: usize = 2000;
@@ -33,7 +33,7 @@ pub fn hoist_checks(module: &mut Module) -> bool {
 }
 
 fn hoist(module: &Module, function: &Function) -> Option<Function> {
-    if !contains(function, |op| matches!(op, Op::Loop(_))) {
+    if !function.ops().any(|op| matches!(op, Op::Loop(_))) {
         return None;
     }
     let structure = Structure::of(function);

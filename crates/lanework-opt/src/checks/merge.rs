@@ -7,11 +7,11 @@
 //! if !(ok1 & ok2) { check ok1; check ok2; unreachable }
 //! ```
 
-use lanework_ir::{Binary, Function, Module, Op, Value};
+use lanework_ir::{Binary, Function, Module, Op, Rewriter, Value};
 use rustc_hash::FxHashSet;
 
-use crate::rewrite::{Rewriter, after, between, contains, each_function};
 use crate::simplify::integer::binary;
+use crate::walk::{after, between, each_function};
 
 /// Each check that moves keeps its index in a register until its access.
 const MAX_CHECKS: usize = 16;
@@ -23,7 +23,7 @@ pub fn merge_checks(module: &mut Module) -> bool {
 }
 
 fn merge(function: &Function) -> Option<Function> {
-    if !contains(function, |op| matches!(op, Op::Check { .. })) {
+    if !function.ops().any(|op| matches!(op, Op::Check { .. })) {
         return None;
     }
     let mut rewriter = Rewriter::new(function);

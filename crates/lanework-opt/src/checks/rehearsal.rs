@@ -1,10 +1,10 @@
 //! A copy of a loop that makes its checks and has none of its effects.
 
-use lanework_ir::{Constant, Function, Module, Op, Value};
+use lanework_ir::{Constant, Function, Module, Op, Rewriter, Value};
 
 use crate::dead_code::has_effect;
-use crate::rewrite::{Rewriter, after, between};
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
+use crate::walk::{after, between};
 
 /// Each round follows an unknown value through one more loop value.
 const MAX_ROUNDS: usize = 8;
@@ -55,8 +55,7 @@ impl<'a> Rehearsal<'a> {
             Op::Load(at) => unknown || !module[at.memory].is_read_only(),
             Op::Atomic(..) | Op::CompareExchange(..) | Op::Shuffle(..) | Op::Vote(..) => true,
             Op::Result { of, index } => {
-                let supplies_unknown =
-                    |&jump: &Value| self.is_unknown(listed(function, jump)[index as usize]);
+                let supplies_unknown = |&jump: &Value| self.is_unknown(function.listed(jump)[index as usize]);
                 match function.op(of) {
                     Op::End(start) => {
                         self.is_unknown(start) || self.structure[start].breaks.iter().any(supplies_unknown)

@@ -1,26 +1,34 @@
 //! Follows demands backwards through a module. A function is looked at once for each way in which its results are
 //! used, so that a careful use of it does not slow the others.
 
-use lanework_ir::{Function, FunctionId, MemoryId, Module, Op, Space, Value};
+use lanework_ir::{
+    EntitySet, Function, FunctionId, MemoryId, Module, Op, PrimaryMap, SecondaryMap, Space, Value, entities,
+};
 use rustc_hash::FxHashMap;
 
 use super::demand::{self, Demand, Rounding, ZeroSign};
 use super::signs::Signs;
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
 
 /// Past this many instructions in the contexts of callees, a call asks the same of all its results.
 const MAX_SPECIALISED: usize = 4_000_000;
 
+type Demands = SecondaryMap<Value, Demand>;
+
+entities! {
+    struct ContextId;
+}
+
 /// What is known of the floats of a function, in one context.
 pub(crate) struct Facts<'a> {
     pub signs: &'a Signs,
-    demands: &'a [Demand],
+    demands: &'a Demands,
     pub is_entry: bool,
 }
 
 impl Facts<'_> {
     pub fn demand(&self, value: Value) -> Demand {
-        self.demands[value.index()]
+        self.demands[value]
     }
 }
 
@@ -28,57 +36,54 @@ impl Facts<'_> {
 pub(crate) fn each_in_context(module: &mut Module, pass: impl Fn(&Module, Function, &Facts) -> Function) {
     let signs = Signs::of(module);
     let contexts = analyse(module, &signs);
-    let mut is_used = vec![false; contexts.len()];
-    is_used[contexts.len() - 1] = true;
-    for (index, context) in contexts.iter().enumerate().rev() {
-        if is_used[index] {
-            context.callees.values().for_each(|&callee| is_used[callee] = true);
+    let mut used = EntitySet::new();
+    used.extend(contexts.keys().next_back());
+    for (id, context) in contexts.iter().rev() {
+        if used.contains(id) {
+            used.extend(context.callees.values().copied());
         }
     }
 
-    let mut functions = Vec::new();
-    let mut ids = vec![FunctionId::new(0); contexts.len()];
+    let mut functions = PrimaryMap::new();
+    let mut ids = SecondaryMap::with_default(module.entry_id());
     let mut known: FxHashMap<Function, FunctionId> = FxHashMap::default();
-    for (index, context) in contexts.iter().enumerate().filter(|&(index, _)| is_used[index]) {
+    for (id, context) in contexts.iter().filter(|&(id, _)| used.contains(id)) {
         let mut function = module[context.function].clone();
         for (&call, &callee) in &context.callees {
             if let Op::Call(_, arguments) = function.op(call) {
                 function.set_op(call, Op::Call(ids[callee], arguments));
             }
         }
-        let (signs, is_entry) = (&signs[context.function.index()], index + 1 == contexts.len());
+        let (signs, is_entry) = (&signs[context.function], context.function == module.entry_id());
         let function = pass(module, function, &Facts { signs, demands: &context.demands, is_entry });
         if is_entry {
             functions.push(function);
         } else {
-            ids[index] = *known.entry(function).or_insert_with_key(|function| {
-                functions.push(function.clone());
-                FunctionId::new(functions.len() - 1)
-            });
+            ids[id] = *known.entry(function).or_insert_with_key(|function| functions.push(function.clone()));
         }
     }
-    module.functions = functions;
+    module.functions = functions.into();
 }
 
 /// What `look` makes of each function, given the most that any context demands.
-pub(crate) fn with_joined_facts<T>(module: &Module, look: impl Fn(&Function, &Facts) -> T) -> Vec<T> {
+pub(crate) fn with_joined_facts<T>(
+    module: &Module,
+    look: impl Fn(&Function, &Facts) -> T,
+) -> PrimaryMap<FunctionId, T> {
     let signs = Signs::of(module);
-    let mut joined: Vec<_> =
-        module.functions.iter().map(|function| vec![Demand::default(); function.len()]).collect();
-    for context in analyse(module, &signs) {
-        let pairs = joined[context.function.index()].iter_mut().zip(context.demands);
-        pairs.for_each(|(joined, demand)| *joined = joined.join(demand));
+    let mut joined: PrimaryMap<FunctionId, _> =
+        module.functions.iter().map(|function| function.table(Demand::default())).collect();
+    for context in analyse(module, &signs).values() {
+        let pairs = joined[context.function].values_mut().zip(context.demands.values());
+        pairs.for_each(|(joined, &demand)| *joined = joined.join(demand));
     }
-    let each = module.functions.iter().zip(signs.iter().zip(&joined)).enumerate();
-    each.map(|(index, (function, (signs, demands)))| {
-        look(function, &Facts { signs, demands, is_entry: index + 1 == joined.len() })
-    })
-    .collect()
+    let facts = |id| Facts { signs: &signs[id], demands: &joined[id], is_entry: id == module.entry_id() };
+    module.function_ids().map(|id| look(&module[id], &facts(id))).collect()
 }
 
 /// The demand on each value of the entry.
-pub(crate) fn entry_demands(module: &Module) -> Vec<Demand> {
-    analyse(module, &Signs::of(module)).pop().expect("the entry has a context").demands
+pub(crate) fn entry_demands(module: &Module) -> Demands {
+    Vec::from(analyse(module, &Signs::of(module))).pop().expect("the entry has a context").demands
 }
 
 /// A function, with the demands on its results.
@@ -86,22 +91,21 @@ type Key = (FunctionId, Vec<Demand>);
 
 struct Context {
     function: FunctionId,
-    demands: Vec<Demand>,
+    demands: Demands,
     /// The context of each call.
-    callees: FxHashMap<Value, usize>,
+    callees: FxHashMap<Value, ContextId>,
 }
 
 #[derive(Default)]
 struct Finished {
     /// Callees come before their callers.
-    contexts: Vec<Context>,
-    by_key: FxHashMap<Key, usize>,
+    contexts: PrimaryMap<ContextId, Context>,
+    by_key: FxHashMap<Key, ContextId>,
     instructions: usize,
 }
 
-fn analyse(module: &Module, signs: &[Signs]) -> Vec<Context> {
-    let entry =
-        (FunctionId::new(module.functions.len() - 1), vec![Demand::RESULT; module.entry().results.len()]);
+fn analyse(module: &Module, signs: &PrimaryMap<FunctionId, Signs>) -> PrimaryMap<ContextId, Context> {
+    let entry = (module.entry_id(), vec![Demand::RESULT; module.entry().results.len()]);
     let mut finished = Finished::default();
     let mut walks = vec![Walk::new(module, signs, entry)];
     while let Some(mut walk) = walks.pop() {
@@ -110,8 +114,7 @@ fn analyse(module: &Module, signs: &[Signs]) -> Vec<Context> {
             continue;
         }
         finished.instructions += walk.function.len();
-        finished.by_key.insert((walk.context.function, walk.results), finished.contexts.len());
-        finished.contexts.push(walk.context);
+        finished.by_key.insert((walk.context.function, walk.results), finished.contexts.push(walk.context));
     }
     finished.contexts
 }
@@ -127,11 +130,11 @@ struct Walk<'a> {
     /// For each memory that is written: the demand on what is read from it, and the instructions that write it.
     memories: FxHashMap<MemoryId, (Demand, Vec<Value>)>,
     pending: Vec<Value>,
-    is_pending: Vec<bool>,
+    is_pending: SecondaryMap<Value, bool>,
 }
 
 impl<'a> Walk<'a> {
-    fn new(module: &'a Module, signs: &'a [Signs], (id, results): Key) -> Self {
+    fn new(module: &'a Module, signs: &'a PrimaryMap<FunctionId, Signs>, (id, results): Key) -> Self {
         let function = &module[id];
         let mut memories: FxHashMap<_, (Demand, Vec<Value>)> = FxHashMap::default();
         for value in function.values().filter(|&value| !matches!(function.op(value), Op::Load(_))) {
@@ -140,24 +143,24 @@ impl<'a> Walk<'a> {
             let demand = if leaves { Demand::RESULT } else { Demand::default() };
             memories.entry(at.memory).or_insert((demand, Vec::new())).1.push(value);
         }
-        let demands = vec![Demand::default(); function.len()];
+        let demands = function.table(Demand::default());
         Self {
             module,
             function,
-            signs: &signs[id.index()],
+            signs: &signs[id],
             structure: Structure::of(function),
             results,
             context: Context { function: id, demands, callees: FxHashMap::default() },
             memories,
             pending: function.values().collect(),
-            is_pending: vec![true; function.len()],
+            is_pending: function.table(true),
         }
     }
 
     /// Runs to the end, or to a call whose context must be finished first.
     fn resume(&mut self, finished: &Finished) -> Result<(), Key> {
         while let Some(value) = self.pending.pop() {
-            self.is_pending[value.index()] = false;
+            self.is_pending[value] = false;
             if let Op::Call(callee, _) = self.function.op(value) {
                 self.visit_call(value, callee, finished).inspect_err(|_| self.revisit(value))?;
             } else {
@@ -168,13 +171,13 @@ impl<'a> Walk<'a> {
     }
 
     fn revisit(&mut self, value: Value) {
-        if !std::mem::replace(&mut self.is_pending[value.index()], true) {
+        if !std::mem::replace(&mut self.is_pending[value], true) {
             self.pending.push(value);
         }
     }
 
     fn raise(&mut self, value: Value, demand: Demand) {
-        let own = &mut self.context.demands[value.index()];
+        let own = &mut self.context.demands[value];
         if own.join(demand) != *own && self.function.ty(value).is_float() {
             *own = own.join(demand);
             self.revisit(value);
@@ -184,7 +187,7 @@ impl<'a> Walk<'a> {
     fn visit_call(&mut self, call: Value, callee: FunctionId, finished: &Finished) -> Result<(), Key> {
         let mut key = (callee, vec![Demand::default(); self.module[callee].results.len()]);
         for (index, result) in self.function.results_of(call) {
-            key.1[index] = self.context.demands[result.index()];
+            key.1[index] = self.context.demands[result];
         }
         if finished.instructions > MAX_SPECIALISED && !finished.by_key.contains_key(&key) {
             let all = key.1.iter().copied().fold(Demand::default(), Demand::join);
@@ -193,7 +196,7 @@ impl<'a> Walk<'a> {
         let Some(&context) = finished.by_key.get(&key) else { return Err(key) };
         self.context.callees.insert(call, context);
         for (&argument, &demand) in
-            listed(self.function, call).iter().zip(&finished.contexts[context].demands)
+            self.function.listed(call).iter().zip(finished.contexts[context].demands.values())
         {
             self.raise(argument, demand);
         }
@@ -201,7 +204,7 @@ impl<'a> Walk<'a> {
     }
 
     fn visit(&mut self, value: Value) {
-        let (function, own) = (self.function, self.context.demands[value.index()]);
+        let (function, own) = (self.function, self.context.demands[value]);
         match function.op(value) {
             Op::Return(list) => {
                 for (index, &result) in function.list(list).iter().enumerate() {
@@ -214,7 +217,7 @@ impl<'a> Walk<'a> {
                     Op::End(start) => self.structure[start].breaks.clone(),
                     _ => [&self.structure[of].continues[..], &[of]].concat(),
                 };
-                jumps.into_iter().for_each(|jump| self.raise(listed(function, jump)[index as usize], own));
+                jumps.into_iter().for_each(|jump| self.raise(function.listed(jump)[index as usize], own));
             }
             Op::Print(..) => function.for_each_operand(value, |shown| self.raise(shown, Demand::RESULT)),
             Op::Shuffle(_, shuffled, _) => self.raise(shuffled, own),

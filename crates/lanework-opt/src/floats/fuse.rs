@@ -1,9 +1,9 @@
 //! Fuses multiplications with the additions that use them.
 
-use lanework_ir::{Function, Module, Value};
+use lanework_ir::{Function, Module, Rewriter, SecondaryMap, Value};
 
 use super::{Signed, Usage, factors, terms, usages};
-use crate::rewrite::{Rewriter, each_function};
+use crate::walk::each_function;
 
 /// Fuses each product that is only ever added, if the module allows it. Sums that recover a rounding error,
 /// as a two-sum does, stay as written. It leaves dead code behind.
@@ -34,14 +34,18 @@ fn fuse(function: &Function) -> Option<Function> {
 }
 
 /// The product to fuse into a sum, its factors, and the other term.
-fn choose(function: &Function, sum: Value, usages: &mut [Usage]) -> Option<(Signed, (Value, Value), Signed)> {
+fn choose(
+    function: &Function,
+    sum: Value,
+    usages: &mut SecondaryMap<Value, Usage>,
+) -> Option<(Signed, (Value, Value), Signed)> {
     let [a, b] = terms(function, sum).filter(|[a, b]| a.magnitude != b.magnitude)?;
     let candidates = [(b, a), (a, b)].into_iter().filter_map(|(product, addend)| {
         let factors = factors(function, product.magnitude)?;
-        usages[product.magnitude.index()].is_only_a_term().then_some((product, factors, addend))
+        usages[product.magnitude].is_only_a_term().then_some((product, factors, addend))
     });
-    let chosen = candidates.min_by_key(|(product, ..)| usages[product.magnitude.index()].as_term)?;
+    let chosen = candidates.min_by_key(|(product, ..)| usages[product.magnitude].as_term)?;
     // The other term is computed in any case now, so fusing it elsewhere would save nothing.
-    usages[chosen.2.magnitude.index()].otherwise = true;
+    usages[chosen.2.magnitude].otherwise = true;
     Some(chosen)
 }

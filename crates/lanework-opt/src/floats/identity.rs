@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use lanework_ir::{Binary, Constant, Function, Op, Type, Unary, Value, eval};
+use lanework_ir::{Binary, Constant, Function, Op, PrimaryMap, Type, Unary, Value, eval};
 
 use super::demand::sees_sign;
 use super::rules::{Arithmetic, Case, Licence, Outcome, Side, Symmetry, symmetry};
@@ -157,10 +157,10 @@ impl Identity {
     pub fn of_instruction(
         function: &Function,
         value: Value,
-        before: &[Self],
+        before: &PrimaryMap<Value, Self>,
         licence: Option<Licence>,
     ) -> Self {
-        let (op, of) = (function.op(value), |operand: Value| before[operand.index()]);
+        let (op, of) = (function.op(value), |operand: Value| before[operand]);
         let (Some(ty), Some(licence)) = (function.try_ty(value).filter(|ty| ty.is_float()), licence) else {
             return Self::by_form(function, value, before);
         };
@@ -197,11 +197,11 @@ impl Identity {
         Self { exact, loose, assumed }
     }
 
-    fn by_form(function: &Function, value: Value, before: &[Self]) -> Self {
+    fn by_form(function: &Function, value: Value, before: &PrimaryMap<Value, Self>) -> Self {
         let (op, ty) = (function.op(value), function.try_ty(value));
         let (mut own, mut position) = (Self::of(Number::hashed((form(op), ty))), 0);
         function.for_each_operand(value, |operand| {
-            let (of, ty) = (before[operand.index()], function.ty(operand));
+            let (of, ty) = (before[operand], function.ty(operand));
             let loose = if sees_sign(op, position) { Self::of(of.exact) } else { of };
             own.exact = Number::hashed((own.exact, ty, of.exact, Assumed::default()));
             own.loose = Number::hashed((own.loose, ty, loose.loose, loose.assumed));

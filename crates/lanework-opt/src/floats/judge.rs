@@ -38,7 +38,7 @@ pub fn judge_floats(module: &mut Module, entry: Entry) {
 }
 
 fn drop_zero_terms(module: &mut Module, entry: Entry) {
-    if total_arithmetic(&module.functions, module.entry()) < LARGE {
+    if total_arithmetic(module, module.entry()) < LARGE {
         return;
     }
     if module.functions.len() > 1 {

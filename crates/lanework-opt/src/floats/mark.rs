@@ -1,6 +1,6 @@
 //! Writes what the analyses found into the operators, where it outlasts inlining and a planner's cuts.
 
-use lanework_ir::{Binary, FloatMode, Function, Module, Op, Value};
+use lanework_ir::{Binary, EntitySet, FloatMode, Function, Module, Op, Value};
 
 use super::contexts::Facts;
 use super::demand::Rounding;
@@ -8,31 +8,29 @@ use super::{delicate_sums, factors, is_square, terms};
 
 /// Marks the products that must be rounded, and leaves a sum's order open just where that cannot hurt.
 pub(super) fn mark(module: &Module, mut function: Function, facts: &Facts) -> Function {
-    let mut is_rounded: Vec<_> =
-        function.values().map(|value| facts.demand(value).rounding == Rounding::Exact).collect();
-    let mut is_closed = delicate_sums(&function);
+    let mut rounded = EntitySet::new();
+    rounded.extend(function.values().filter(|&value| facts.demand(value).rounding == Rounding::Exact));
+    let mut closed = delicate_sums(&function);
     for sum in function.values().filter(|&value| facts.signs.is_difference(&function, value)) {
         let [a, b] = terms(&function, sum).expect("a difference is a sum").map(|term| term.magnitude);
         let rounding = facts.demand(sum).rounding;
         if may_tie(&function, [a, b], rounding) {
-            (is_rounded[a.index()], is_rounded[b.index()]) = (true, true);
+            rounded.extend([a, b]);
         }
         if is_open(&function, sum) && rounding < Rounding::Watched {
             // A sum of one sign within it was in parentheses.
-            [a, b].into_iter().for_each(|term| is_closed[term.index()] |= !is_open(&function, term));
+            closed.extend([a, b].into_iter().filter(|&term| !is_open(&function, term)));
         } else {
-            is_closed[sum.index()] = true;
+            closed.insert(sum);
         }
     }
     for value in function.values() {
         let Op::Binary(operator, a, b) = function.op(value) else { continue };
-        let may_open = module.float_mode == FloatMode::Faithful && !is_closed[value.index()];
+        let may_open = module.float_mode == FloatMode::Faithful && !closed.contains(value);
         let marked = match operator {
             _ if !function.ty(value).is_float() => continue,
-            Binary::Mul if is_rounded[value.index()] && module.fuse => Binary::MulRounded,
-            Binary::Add | Binary::AddAnyOrder if may_open && !is_rounded[value.index()] => {
-                Binary::AddAnyOrder
-            }
+            Binary::Mul if rounded.contains(value) && module.fuse => Binary::MulRounded,
+            Binary::Add | Binary::AddAnyOrder if may_open && !rounded.contains(value) => Binary::AddAnyOrder,
             Binary::AddAnyOrder => Binary::Add,
             _ => continue,
         };

@@ -22,7 +22,9 @@ pub use regroup::regroup_sums;
 pub use repeats::merge_repeats;
 pub use zeros::fold_zeros_into_calls;
 
-use lanework_ir::{Binary, Builder, Constant, Function, Op, Unary, Value};
+use lanework_ir::{
+    Binary, Builder, Constant, EntitySet, Function, FunctionId, Module, Op, SecondaryMap, Unary, Value,
+};
 
 /// A float with its negations taken off.
 #[derive(Clone, Copy, PartialEq)]
@@ -97,9 +99,9 @@ impl Usage {
     }
 }
 
-fn usages(function: &Function) -> Vec<Usage> {
-    let usage = |delicate| Usage { delicate, ..Usage::default() };
-    let mut usages: Vec<_> = delicate_sums(function).into_iter().map(usage).collect();
+fn usages(function: &Function) -> SecondaryMap<Value, Usage> {
+    let mut usages = function.table(Usage::default());
+    delicate_sums(function).iter().for_each(|sum| usages[sum].delicate = true);
     let mut arm_starts = vec![Value::new(0)];
     for value in function.values() {
         match function.op(value) {
@@ -109,10 +111,10 @@ fn usages(function: &Function) -> Vec<Usage> {
             Op::Unary(Unary::Neg, a) if !Signed::of(function, a).negative => continue,
             _ => {}
         }
-        let is_sum = !usages[value.index()].delicate && terms(function, value).is_some();
+        let is_sum = !usages[value].delicate && terms(function, value).is_some();
         function.for_each_operand(value, |operand| {
             let used = Signed::of(function, operand).magnitude;
-            let usage = &mut usages[used.index()];
+            let usage = &mut usages[used];
             if is_sum && Some(&used) >= arm_starts.last() {
                 usage.as_term += 1;
             } else {
@@ -125,22 +127,22 @@ fn usages(function: &Function) -> Vec<Usage> {
 
 /// Two-sum, Kahan's sum and Dekker's split all take a term back out of a sum: `(a + b) - a`. That difference,
 /// the sum, and the sums that carry the difference on for two more steps, are delicate.
-fn delicate_sums(function: &Function) -> Vec<bool> {
+fn delicate_sums(function: &Function) -> EntitySet<Value> {
     const REACH: u8 = 3;
-    let (mut reach, mut delicate) = (vec![0u8; function.len()], vec![false; function.len()]);
+    let (mut reach, mut delicate) = (function.table(0u8), EntitySet::new());
     for value in function.values() {
         let Some([a, b]) = terms(function, value) else { continue };
-        let mut own = reach[a.magnitude.index()].max(reach[b.magnitude.index()]).saturating_sub(1);
+        let mut own = reach[a.magnitude].max(reach[b.magnitude]).saturating_sub(1);
         for (sum, other) in [(a, b), (b, a)] {
             if terms(function, sum.magnitude)
                 .is_some_and(|inner| inner.contains(&other.negated_if(!sum.negative)))
             {
-                delicate[sum.magnitude.index()] = true;
+                delicate.insert(sum.magnitude);
                 own = REACH;
             }
         }
-        reach[value.index()] = own;
-        delicate[value.index()] = own > 0;
+        reach[value] = own;
+        delicate.extend((own > 0).then_some(value));
     }
     delicate
 }
@@ -164,20 +166,18 @@ fn zero(function: &Function, value: Value) -> Option<Constant> {
 }
 
 /// The arithmetic that a function's results and effects need, given that of each function before it.
-fn arithmetic(function: &Function, callees: &[u64]) -> u64 {
-    let (mut needed, mut total) = (vec![false; function.len()], 0u64);
+fn arithmetic(function: &Function, callees: &SecondaryMap<FunctionId, u64>) -> u64 {
+    let (mut needed, mut total) = (function.table(false), 0u64);
     for value in function.values().rev() {
         let op = function.op(value);
         let has_no_effect = op.is_pure() || matches!(op, Op::Call(..) | Op::Result { .. } | Op::Load(_));
-        if has_no_effect && !needed[value.index()] {
+        if has_no_effect && !needed[value] {
             continue;
         }
-        function.for_each_operand(value, |operand| needed[operand.index()] = true);
+        function.for_each_operand(value, |operand| needed[operand] = true);
         match op {
-            Op::Result { of, .. } => needed[of.index()] = true,
-            Op::Call(callee, _) => {
-                total = total.saturating_add(callees.get(callee.index()).copied().unwrap_or(0))
-            }
+            Op::Result { of, .. } => needed[of] = true,
+            Op::Call(callee, _) => total = total.saturating_add(callees[callee]),
             Op::Const(_) | Op::Unary(Unary::Neg, _) => {}
             _ => total = total.saturating_add(op.is_pure().into()),
         }
@@ -185,15 +185,14 @@ fn arithmetic(function: &Function, callees: &[u64]) -> u64 {
     total
 }
 
-/// As [`arithmetic`], for the entry with every call counted in full.
-fn total_arithmetic(functions: &[Function], entry: &Function) -> u64 {
-    let mut callees = Vec::with_capacity(functions.len());
-    functions.iter().for_each(|function| callees.push(arithmetic(function, &callees)));
+/// As [`arithmetic`], for an entry with every call into `module` counted in full.
+fn total_arithmetic(module: &Module, entry: &Function) -> u64 {
+    let mut callees = SecondaryMap::new();
+    module.callee_ids().for_each(|id| callees[id] = arithmetic(&module[id], &callees));
     arithmetic(entry, &callees)
 }
 
 /// Whether it is pure instructions and nothing else.
 fn is_straight(function: &Function) -> bool {
-    let mut ops = function.values().map(|value| function.op(value));
-    ops.all(|op| op.is_pure() || matches!(op, Op::Param(_) | Op::Return(_)))
+    function.ops().all(|op| op.is_pure() || matches!(op, Op::Param(_) | Op::Return(_)))
 }

@@ -1,11 +1,11 @@
 //! Regroups sums, in an order that depends on the function alone.
 
-use lanework_ir::{Builder, FloatMode, Function, Module, Value};
+use lanework_ir::{Builder, FloatMode, Function, Module, Rewriter, Value};
 use rustc_hash::FxHashMap;
 
 use super::mark::is_open;
 use super::{Signed, factors, terms, usages};
-use crate::rewrite::{Rewriter, each_function};
+use crate::walk::each_function;
 
 /// Products wait for something to be added to, but not so long that they crowd the registers.
 const MAX_WAITING: usize = 16;
@@ -28,16 +28,14 @@ pub fn regroup_sums(module: &mut Module) {
 fn regroup(function: &Function, algebra: bool) -> Function {
     let usages = usages(function);
     let movable_terms = |value: Value| {
-        terms(function, value)
-            .filter(|_| !usages[value.index()].delicate && (algebra || is_open(function, value)))
+        terms(function, value).filter(|_| !usages[value].delicate && (algebra || is_open(function, value)))
     };
     // Negating each term of a sum would change the sign of its zero.
-    let mut may_join = vec![false; function.len()];
+    let mut may_join = function.table(false);
     for term in function.values().filter_map(movable_terms).flatten() {
-        may_join[term.magnitude.index()] = algebra || !term.negative;
+        may_join[term.magnitude] = algebra || !term.negative;
     }
-    let has_one_use =
-        |value: Value| usages[value.index()].is_only_a_term() && usages[value.index()].as_term == 1;
+    let has_one_use = |value: Value| usages[value].is_only_a_term() && usages[value].as_term == 1;
     let mut rewriter = Rewriter::new(function);
     let mut unfinished: FxHashMap<Value, Sum> = FxHashMap::default();
     for value in rewriter.body() {
@@ -56,7 +54,7 @@ fn regroup(function: &Function, algebra: bool) -> Function {
         });
         rewriter.out.site = function.site(value);
         let sum = a.plus(b, &mut rewriter.out);
-        if has_one_use(value) && may_join[value.index()] {
+        if has_one_use(value) && may_join[value] {
             unfinished.insert(value, sum);
         } else {
             let total = sum.total(&mut rewriter.out).value(&mut rewriter.out);

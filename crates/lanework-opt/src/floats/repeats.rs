@@ -3,7 +3,7 @@
 //! It looks through calls, so one is found to repeat another even when its arguments and results are negated or
 //! come in another order, as with the two spins or helicities that mirror each other.
 
-use lanework_ir::{Constant, FloatMode, Function, Module, Op, Type, Value};
+use lanework_ir::{Constant, FloatMode, Function, FunctionId, Module, Op, PrimaryMap, Rewriter, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contexts::entry_demands;
@@ -12,8 +12,6 @@ use super::identity::{Assumed, Identity, Number};
 use super::rules::Licence;
 use super::{Signed, is_straight, total_arithmetic};
 use crate::remove_dead_code;
-use crate::rewrite::Rewriter;
-use crate::structure::listed;
 
 /// Looking through calls makes a function less regular, so it must leave less than this share of the work.
 const WORTHWHILE: f64 = 0.9;
@@ -21,21 +19,19 @@ const WORTHWHILE: f64 = 0.9;
 /// Merges what the entry repeats, and removes dead code. What a call gives, and whether it faults, must depend on its
 /// arguments alone, and nothing may print. In the strict mode only equal calls on equal arguments are merged.
 pub fn merge_repeats(module: &mut Module) {
-    let entry = module.functions.len() - 1;
-    module.functions[entry] = merged(module, None, |_| false);
+    let entry = module.entry_id();
+    module[entry] = merged(module, None, |_| false);
     let folded = match module.float_mode {
         FloatMode::Strict => None,
         FloatMode::Faithful => {
             let demands = entry_demands(module);
-            Some(merged(module, Some(Licence::Finite), |value| {
-                demands[value.index()].sign == ZeroSign::Unseen
-            }))
+            Some(merged(module, Some(Licence::Finite), |value| demands[value].sign == ZeroSign::Unseen))
         }
         FloatMode::Algebra => Some(merged(module, Some(Licence::Algebra), |_| true)),
     };
-    let work = |function: &Function| total_arithmetic(&module.functions[..entry], function) as f64;
+    let work = |function: &Function| total_arithmetic(module, function) as f64;
     if let Some(folded) = folded.filter(|folded| work(folded) < WORTHWHILE * work(module.entry())) {
-        module.functions[entry] = folded;
+        module[entry] = folded;
     }
     remove_dead_code(module);
 }
@@ -53,9 +49,9 @@ struct Merger<'a, F> {
     /// Whether a value's zero may have either sign.
     is_loose: F,
     /// For each function, whether calls of it are looked through.
-    is_transparent: Vec<bool>,
+    is_transparent: PrimaryMap<FunctionId, bool>,
     rewriter: Rewriter<'a>,
-    identities: Vec<Identity>,
+    identities: PrimaryMap<Value, Identity>,
     known: FxHashMap<Key, Signed>,
     /// The checks and opaque calls that have passed.
     passed: FxHashSet<Number>,
@@ -73,18 +69,18 @@ fn merged(module: &Module, licence: Option<Licence>, is_loose: impl Fn(Value) ->
             .map(|callee| licence.is_some() && is_straight(callee))
             .collect(),
         rewriter: Rewriter::new(entry),
-        identities: Vec::with_capacity(entry.len()),
+        identities: PrimaryMap::with_capacity(entry.len()),
         known: FxHashMap::default(),
         passed: FxHashSet::default(),
     };
     while merger.identities.len() < entry.len() {
-        let value = Value::new(merger.identities.len());
+        let value = merger.identities.next_key();
         match entry.op(value) {
             Op::Param(_) => {
                 merger.identify(value);
                 merger.remember(value);
             }
-            Op::Call(callee, _) if merger.is_transparent[callee.index()] => {
+            Op::Call(callee, _) if merger.is_transparent[callee] => {
                 merger.look_through(value, &module[callee])
             }
             op if op.opens_region() => merger.region(value),
@@ -99,7 +95,7 @@ impl<F: Fn(Value) -> bool> Merger<'_, F> {
         let entry = self.rewriter.source;
         let identity = match entry.op(value) {
             Op::Check { ok, check, details: [a, b] } => {
-                let operands = [ok, a, b].map(|operand| self.identities[operand.index()].exact);
+                let operands = [ok, a, b].map(|operand| self.identities[operand].exact);
                 Identity::of(Number::hashed((&self.module[check], operands)))
             }
             op if op.address().is_some_and(|at| !self.module[at.memory].is_read_only()) => {
@@ -113,9 +109,8 @@ impl<F: Fn(Value) -> bool> Merger<'_, F> {
 
     /// Names the results of an opaque call or a region.
     fn identify_results(&mut self, anchor: Value, whole: Number) -> Vec<Value> {
-        let results = || self.rewriter.source.results_of(anchor);
-        self.identities.extend(results().map(|(index, _)| Identity::of(Number::hashed((whole, index)))));
-        results().map(|(_, result)| result).collect()
+        let results = self.rewriter.source.results_of(anchor);
+        results.map(|(index, _)| self.identities.push(Identity::of(Number::hashed((whole, index))))).collect()
     }
 
     fn instruction(&mut self, value: Value) {
@@ -136,16 +131,15 @@ impl<F: Fn(Value) -> bool> Merger<'_, F> {
 
     fn look_through(&mut self, call: Value, callee: &Function) {
         let entry = self.rewriter.source;
-        let mut inner = Vec::with_capacity(callee.len());
-        inner.extend(listed(entry, call).iter().map(|argument| self.identities[argument.index()]));
+        let mut inner = PrimaryMap::with_capacity(callee.len());
+        entry.listed(call).iter().for_each(|&argument| _ = inner.push(self.identities[argument]));
         let exit = Value::new(callee.len() - 1);
         for value in callee.values().take(exit.index()).skip(inner.len()) {
             inner.push(Identity::of_instruction(callee, value, &inner, self.licence));
         }
         self.identities.push(Identity::of(Number::hashed(call)));
-        self.identities
-            .extend(entry.results_of(call).map(|(index, _)| inner[listed(callee, exit)[index].index()]));
-        let results: Vec<_> = entry.results_of(call).map(|(_, result)| result).collect();
+        let returned = entry.results_of(call).map(|(index, _)| inner[callee.listed(exit)[index]]);
+        let results: Vec<_> = returned.map(|identity| self.identities.push(identity)).collect();
         let may_go = !results.iter().all(|&result| self.is_trivial(call, result));
         self.settle(Some(call), &results, may_go);
     }
@@ -156,7 +150,7 @@ impl<F: Fn(Value) -> bool> Merger<'_, F> {
         for value in entry.values().skip(start.index()) {
             let anchor = entry.op(value).anchor_mut().map(|anchor| anchor.index() - start.index());
             whole = Number::hashed((whole, self.identify(value).exact, anchor));
-            self.identities[value.index()] = Identity::of(whole);
+            self.identities[value] = Identity::of(whole);
             self.rewriter.copy(value);
             if entry.op(value) == Op::End(start) {
                 let results = self.identify_results(value, whole);
@@ -167,10 +161,10 @@ impl<F: Fn(Value) -> bool> Merger<'_, F> {
 
     /// Folding `x + 0` or `x * 0` here would give a planner's task another shape than its like.
     fn is_trivial(&self, instruction: Value, result: Value) -> bool {
-        let own = self.identities[result.index()].loose;
+        let own = self.identities[result].loose;
         let mut is_trivial = own.is_zero();
         self.rewriter.source.for_each_operand(instruction, |operand| {
-            is_trivial |= self.identities[operand.index()].loose.magnitude() == own.magnitude();
+            is_trivial |= self.identities[operand].loose.magnitude() == own.magnitude();
         });
         is_trivial
     }
@@ -178,7 +172,7 @@ impl<F: Fn(Value) -> bool> Merger<'_, F> {
     /// A key of a value, and whether the value is the negative of what it stands for.
     fn key(&self, value: Value, is_loose: bool) -> (Key, bool) {
         let (Identity { exact, loose, assumed }, ty) =
-            (self.identities[value.index()], self.rewriter.source.ty(value));
+            (self.identities[value], self.rewriter.source.ty(value));
         if is_loose {
             (Key::Loose(loose.magnitude(), assumed, ty), loose.is_negative())
         } else {

@@ -2,11 +2,10 @@
 
 use std::ops::{BitOr, Index};
 
-use lanework_ir::{Binary, Function, Module, Op, ResultSign, Unary, Value};
+use lanework_ir::{Binary, Function, FunctionId, Module, Op, PrimaryMap, ResultSign, SecondaryMap, Unary, Value};
 
 use super::{Signed, terms};
-use crate::rewrite::contains;
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
 
 /// Each round follows a change through one more loop value. Past this, loop values may have any sign.
 const MAX_ROUNDS: usize = 8;
@@ -68,7 +67,7 @@ impl BitOr for Sign {
 
 /// The signs of one function's values, whatever its arguments.
 pub(crate) struct Signs {
-    values: Vec<Sign>,
+    values: SecondaryMap<Value, Sign>,
     results: Vec<Sign>,
 }
 
@@ -76,51 +75,52 @@ impl Index<Value> for Signs {
     type Output = Sign;
 
     fn index(&self, value: Value) -> &Sign {
-        &self.values[value.index()]
+        &self.values[value]
     }
 }
 
 impl Signs {
     /// For each function.
-    pub fn of(module: &Module) -> Vec<Self> {
-        let mut all = Vec::with_capacity(module.functions.len());
+    pub fn of(module: &Module) -> PrimaryMap<FunctionId, Self> {
+        let mut all = PrimaryMap::with_capacity(module.functions.len());
         for function in &module.functions {
             all.push(Self::of_function(function, &all));
         }
         all
     }
 
-    fn of_function(function: &Function, callees: &[Self]) -> Self {
+    fn of_function(function: &Function, callees: &PrimaryMap<FunctionId, Self>) -> Self {
         let structure = Structure::of(function);
-        let has_loop = contains(function, |op| matches!(op, Op::Loop(_)));
-        let nothing = |count| vec![Sign::default(); count];
-        let mut signs = Self { values: nothing(function.len()), results: nothing(function.results.len()) };
+        let has_loop = function.ops().any(|op| matches!(op, Op::Loop(_)));
+        let nothing = Sign::default();
+        let mut signs =
+            Self { values: function.table(nothing), results: vec![nothing; function.results.len()] };
         for round in 0..=MAX_ROUNDS {
             let mut changed = false;
             for value in
                 function.values().filter(|&value| function.try_ty(value).is_some_and(|ty| ty.is_float()))
             {
                 let supplied = |jumps: &[Value], index: u32| {
-                    let each = jumps.iter().map(|&jump| signs[listed(function, jump)[index as usize]]);
+                    let each = jumps.iter().map(|&jump| signs[function.listed(jump)[index as usize]]);
                     each.fold(Sign::default(), Sign::bitor)
                 };
                 let sign = match function.op(value) {
                     Op::Result { of, index } => match function.op(of) {
-                        Op::Call(callee, _) => callees[callee.index()].results[index as usize],
+                        Op::Call(callee, _) => callees[callee].results[index as usize],
                         Op::End(start) => supplied(&structure[start].breaks, index),
                         _ if round == MAX_ROUNDS => Sign::ANY,
                         _ => supplied(&[of], index) | supplied(&structure[of].continues, index),
                     },
                     _ => signs.computed(function, value),
                 };
-                changed |= std::mem::replace(&mut signs.values[value.index()], sign) != sign;
+                changed |= std::mem::replace(&mut signs.values[value], sign) != sign;
             }
             if !(changed && has_loop) {
                 break;
             }
         }
         for exit in function.values().filter(|&value| matches!(function.op(value), Op::Return(_))) {
-            for (index, &result) in listed(function, exit).iter().enumerate() {
+            for (index, &result) in function.listed(exit).iter().enumerate() {
                 signs.results[index] = signs.results[index] | signs[result];
             }
         }

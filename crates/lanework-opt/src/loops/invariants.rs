@@ -1,11 +1,10 @@
 //! Moves what does not change out of loops.
 
-use lanework_ir::{Function, Module, Op, Value};
+use lanework_ir::{Function, Module, Op, PrimaryMap, Value};
 use rustc_hash::FxHashMap;
 
-use crate::copy::reorder;
-use crate::rewrite::{contains, each_function};
 use crate::selects::reads_argument;
+use crate::walk::{each_function, reorder};
 
 /// Computes before a loop what every round of it would compute alike.
 pub fn hoist_invariants(module: &mut Module) -> bool {
@@ -13,13 +12,13 @@ pub fn hoist_invariants(module: &mut Module) -> bool {
 }
 
 fn hoist(module: &Module, function: &Function) -> Option<Function> {
-    if !contains(function, |op| matches!(op, Op::Loop(_))) {
+    if !function.ops().any(|op| matches!(op, Op::Loop(_))) {
         return None;
     }
     let mut loops = Vec::new();
     // For each open `If`, the loops around it. What a branch guards may be rare, so it stays inside them.
     let mut floors = Vec::new();
-    let mut depths = Vec::with_capacity(function.len());
+    let mut depths = PrimaryMap::with_capacity(function.len());
     let mut hoisted: FxHashMap<Value, Vec<Value>> = FxHashMap::default();
     let mut stays = Vec::new();
     for value in function.values() {
@@ -34,7 +33,7 @@ fn hoist(module: &Module, function: &Function) -> Option<Function> {
             _ if reads_argument(module, function, op) => depth = 0,
             _ if op.is_pure() => {
                 depth = floors.last().copied().unwrap_or(0);
-                function.for_each_operand(value, |operand| depth = depth.max(depths[operand.index()]));
+                function.for_each_operand(value, |operand| depth = depth.max(depths[operand]));
             }
             _ => {}
         }

@@ -10,8 +10,8 @@ pub use unroll::unroll_loops;
 
 use lanework_ir::{Binary, Compare, Function, Op, Value};
 
-use crate::rewrite::{after, after_results};
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
+use crate::walk::{after, after_results};
 
 /// The test at the top of a loop: the round goes on only if `low + gap <= high`.
 #[derive(Clone, Copy)]
@@ -69,7 +69,7 @@ impl Stride {
             .filter(|test| test.low == current && test.gap == 1 && test.high < start)
             .map(|test| test.high);
         let mut strides = structure[start].continues.iter().map(|&jump| {
-            let (operator, amount) = match function.op(listed(function, jump)[index as usize]) {
+            let (operator, amount) = match function.op(function.listed(jump)[index as usize]) {
                 Op::Binary(operator, a, amount) if a == current => (operator, amount),
                 Op::Binary(operator @ Binary::Add, amount, b) if b == current => (operator, amount),
                 _ => return None,

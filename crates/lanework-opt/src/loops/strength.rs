@@ -1,12 +1,12 @@
 //! Replaces the multiplications in an index such as `i * n + j` with one addition a round.
 
-use lanework_ir::{Binary, Function, Module, Op, Value};
+use lanework_ir::{Binary, Function, Module, Op, Rewriter, Value};
 use rustc_hash::FxHashMap;
 
 use super::Counted;
-use crate::rewrite::{Rewriter, between, contains, each_function};
 use crate::simplify::integer::binary;
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
+use crate::walk::{between, each_function};
 
 /// Each index takes registers for the whole loop, and in a long loop it saves little.
 const MAX_INDICES: usize = 6;
@@ -18,7 +18,7 @@ pub fn step_indices(module: &mut Module) -> bool {
 }
 
 fn step(function: &Function) -> Option<Function> {
-    if !contains(function, |op| matches!(op, Op::Loop(_))) {
+    if !function.ops().any(|op| matches!(op, Op::Loop(_))) {
         return None;
     }
     let structure = Structure::of(function);
@@ -37,9 +37,8 @@ fn step(function: &Function) -> Option<Function> {
                 .insert(counted.repeat, indices.iter().map(|&(_, current, step)| (current, step)).collect());
         } else if let Some(&current) = carried.get(&value) {
             rewriter.set(value, current);
-        } else if let (Op::Continue(start, list), Some(advances)) = (function.op(value), advances.get(&value))
-        {
-            let mut next: Vec<_> = function.list(list).iter().map(|&own| rewriter.get(own)).collect();
+        } else if let (Op::Continue(start, _), Some(advances)) = (function.op(value), advances.get(&value)) {
+            let mut next = rewriter.get_listed(value);
             next.extend(
                 advances.iter().map(|&(current, step)| rewriter.out.binary(Binary::Add, current, step)),
             );
@@ -65,7 +64,7 @@ fn begin_loop(rewriter: &mut Rewriter, counted: &Counted) -> Option<Vec<(Value, 
     if counted.repeat.index() - start.index() > MAX_LOOP_LENGTH {
         return None;
     }
-    let mut first: Vec<_> = listed(function, start).iter().map(|&value| rewriter.get(value)).collect();
+    let mut first = rewriter.get_listed(start);
     let counter = Linear { first: first[counted.slot], step: rewriter.get(counted.step), has_product: false };
     let mut known = FxHashMap::from_iter([(counted.test.low, counter)]);
     let mut indices = Vec::new();
@@ -87,7 +86,7 @@ fn begin_loop(rewriter: &mut Rewriter, counted: &Counted) -> Option<Vec<(Value, 
     first.extend(indices.iter().map(|index| known[index].first));
     let (region, values) = rewriter.out.begin_loop(&first);
     rewriter.set(start, region);
-    function.results_of(start).for_each(|(slot, current)| rewriter.set(current, values[slot]));
+    rewriter.set_results(start, &values);
     Some(
         indices
             .iter()

@@ -5,13 +5,13 @@
 //! while i < limit { round }
 //! ```
 
-use lanework_ir::{Binary, Compare, Constant, Function, Module, Op, Space, Value};
+use lanework_ir::{Binary, Compare, Constant, Function, Module, Op, Rewriter, Space, Value};
 
 use super::Counted;
 use crate::ranges::interval::Interval;
-use crate::rewrite::{Rewriter, after, after_results, between, contains, each_function};
 use crate::simplify::integer;
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
+use crate::walk::{after, after_results, between, each_function};
 
 /// The most instructions in the rounds that run together, and the numbers of rounds to try.
 const MAX_LENGTH: usize = 160;
@@ -23,7 +23,7 @@ pub fn unroll_loops(module: &mut Module) -> bool {
 }
 
 fn unroll(module: &Module, function: &Function) -> Option<Function> {
-    if !contains(function, |op| matches!(op, Op::Loop(_))) {
+    if !function.ops().any(|op| matches!(op, Op::Loop(_))) {
         return None;
     }
     let structure = Structure::of(function);
@@ -85,19 +85,16 @@ fn early_limit(rewriter: &mut Rewriter, counted: &Counted, rounds: usize) -> Val
 /// Writes the unrolled loop, and gives the values with which the original takes over.
 fn write_unrolled(rewriter: &mut Rewriter, counted: &Counted, rounds: usize) -> Vec<Value> {
     let function = rewriter.source;
-    let supplied = |rewriter: &Rewriter, by| {
-        listed(function, by).iter().map(|&value| rewriter.get(value)).collect::<Vec<_>>()
-    };
     let limit = early_limit(rewriter, counted, rounds);
-    let first = supplied(rewriter, counted.start);
+    let first = rewriter.get_listed(counted.start);
     let (region, mut values) = rewriter.out.begin_loop(&first);
     let done = rewriter.out.compare(Compare::Le, limit, values[counted.slot]);
     rewriter.out.jump_if(done, |out| out.break_to(region, &values));
     for remaining in (0..rounds).rev() {
         let counter = values[counted.slot];
-        function.results_of(counted.start).for_each(|(slot, current)| rewriter.set(current, values[slot]));
+        rewriter.set_results(counted.start, &values);
         round(function, counted).for_each(|value| rewriter.copy(value));
-        values = supplied(rewriter, counted.repeat);
+        values = rewriter.get_listed(counted.repeat);
         if remaining > 0 {
             let step = rewriter.get(counted.step);
             values[counted.slot] = integer::binary(&mut rewriter.out, Binary::Add, counter, step);

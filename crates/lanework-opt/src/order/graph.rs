@@ -4,11 +4,9 @@ use std::ops::Range;
 
 use lanework_ir::{Function, Module, Op, Unary, Value};
 
-use crate::rewrite::{after, after_results, between};
+use crate::access::VECTOR_BYTES;
 use crate::structure::Structure;
-
-/// The widest access of a back end, in bytes.
-const VECTOR_BYTES: u32 = 16;
+use crate::walk::{after, after_results, between};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -62,7 +60,7 @@ impl Lists {
 }
 
 /// A step is an instruction, a whole region, a call, or neighbouring accesses that may become one.
-pub(super) struct Graph {
+pub(super) struct Steps {
     /// Where each step starts, and where the last ends.
     starts: Vec<Value>,
     pub kinds: Vec<Kind>,
@@ -96,7 +94,7 @@ fn shares_vector(first: Op, second: Op) -> bool {
         == (b.memory, b.index, b.stride, b.offset / VECTOR_BYTES)
 }
 
-impl Graph {
+impl Steps {
     pub fn new(module: &Module, function: &Function, starts: Vec<Value>) -> Self {
         let first = starts[0];
         let (mut kinds, mut operands, mut free_operands) = (Vec::new(), Lists::new(), Lists::new());

@@ -5,12 +5,11 @@ mod schedule;
 
 use std::ops::Range;
 
-use lanework_ir::{Function, Module, Op, Unary, Value};
+use lanework_ir::{Function, Module, Op, PackedOption, PrimaryMap, Unary, Value};
 
-use crate::copy::{MISSING, reorder};
-use crate::rewrite::{after_results, each_function};
 use crate::structure::Structure;
-use graph::{Graph, step_starts};
+use crate::walk::{after_results, each_function, reorder};
+use graph::{Steps, step_starts};
 use schedule::{Goals, schedule};
 
 /// With no more values alive, registers are plenty, and the order as written may hide latency on purpose.
@@ -26,7 +25,8 @@ pub fn order_for_registers(module: &mut Module) {
 
 fn order(module: &Module, function: &Function) -> Option<Function> {
     let structure = Structure::of(function);
-    let mut order: Vec<_> = function.values().collect();
+    // What stands at each position. An arm that loses dead steps ends in gaps.
+    let mut order: Vec<PackedOption<_>> = function.values().map(Into::into).collect();
     let mut changed = false;
     for arm in arms(function) {
         let starts = step_starts(function, &structure, arm.clone());
@@ -35,16 +35,16 @@ fn order(module: &Module, function: &Function) -> Option<Function> {
         {
             continue;
         }
-        let graph = Graph::new(module, function, starts);
+        let graph = Steps::new(module, function, starts);
         if let Some(steps) = better_order(&graph) {
             let mut moved: Vec<_> =
                 steps.iter().flat_map(|&step| &order[graph.span(step)]).copied().collect();
-            moved.resize(positions.len(), MISSING);
+            moved.resize(positions.len(), None.into());
             order[positions].copy_from_slice(&moved);
             changed = true;
         }
     }
-    changed.then(|| reorder(function, order.into_iter().filter(|&value| value != MISSING)))
+    changed.then(|| reorder(function, order.into_iter().filter_map(PackedOption::expand)))
 }
 
 /// The code of every arm, inner ones first.
@@ -63,7 +63,7 @@ fn arms(function: &Function) -> Vec<Range<Value>> {
     arms
 }
 
-fn better_order(graph: &Graph) -> Option<Vec<u32>> {
+fn better_order(graph: &Steps) -> Option<Vec<u32>> {
     let written = Some(graph.peak(&Vec::from_iter(0..graph.len()))).filter(|&peak| peak > HARMLESS_PEAK)?;
     let orders = Goals::ALL.into_iter().map(|goals| schedule(graph, goals));
     let (peak, order) = orders.map(|order| (graph.peak(&order), order)).min_by_key(|&(peak, _)| peak)?;
@@ -74,7 +74,7 @@ fn better_order(graph: &Graph) -> Option<Vec<u32>> {
 /// loop uses is alive throughout it.
 pub fn peak_live(function: &Function) -> usize {
     let structure = Structure::of(function);
-    let mut last_uses: Vec<_> = function.values().collect();
+    let mut last_uses: PrimaryMap<Value, _> = function.values().collect();
     let mut loops = Vec::new();
     for value in function.values() {
         function.for_each_operand(value, |mut operand| {
@@ -83,7 +83,7 @@ pub fn peak_live(function: &Function) -> usize {
             }
             if function.constant(operand).is_none() {
                 let entered_since = loops.get(loops.partition_point(|&start| start < operand));
-                let last = &mut last_uses[operand.index()];
+                let last = &mut last_uses[operand];
                 *last = entered_since.map_or(value, |&start| structure[start].end).max(*last);
             }
         });
@@ -93,12 +93,12 @@ pub fn peak_live(function: &Function) -> usize {
             _ => {}
         }
     }
-    let mut changes = vec![0isize; function.len()];
-    for (first, last) in last_uses.into_iter().enumerate() {
+    let mut changes = function.table(0isize);
+    for (first, last) in last_uses {
         changes[first] += 1;
-        changes[last.index()] -= 1;
+        changes[last] -= 1;
     }
-    let alive = changes.into_iter().scan(0usize, |alive, change| {
+    let alive = changes.values().scan(0usize, |alive, &change| {
         *alive = alive.wrapping_add_signed(change);
         Some(*alive)
     });

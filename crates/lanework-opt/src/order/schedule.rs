@@ -1,6 +1,6 @@
 //! Orders the steps of an arm: each goal after what it needs, and at once any step that frees a register.
 
-use super::graph::{Graph, Kind};
+use super::graph::{Kind, Steps};
 
 /// Which steps are taken for their own sake, in the order written. The others wait until they are needed.
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ pub(super) enum Goals {
 impl Goals {
     pub const ALL: [Self; 3] = [Self::Arithmetic, Self::LastUses, Self::Effects];
 
-    fn include(self, graph: &Graph, step: u32) -> bool {
+    fn include(self, graph: &Steps, step: u32) -> bool {
         let ends_shared = |&operand: &u32| matches!(graph.users[operand], [_, .., last] if last == step);
         match (graph.kind(step), self) {
             (Kind::Fixed, _) | (Kind::Pure, Self::Arithmetic) => true,
@@ -27,7 +27,7 @@ impl Goals {
 }
 
 /// Every step that is needed, in a valid order.
-pub(super) fn schedule(graph: &Graph, goals: Goals) -> Vec<u32> {
+pub(super) fn schedule(graph: &Steps, goals: Goals) -> Vec<u32> {
     let count = |lists: &super::graph::Lists| (0..graph.len()).map(|step| lists[step].len() as u32).collect();
     let mut scheduler = Scheduler {
         graph,
@@ -43,7 +43,7 @@ pub(super) fn schedule(graph: &Graph, goals: Goals) -> Vec<u32> {
 }
 
 struct Scheduler<'a> {
-    graph: &'a Graph,
+    graph: &'a Steps,
     order: Vec<u32>,
     done: Vec<bool>,
     /// For each step, its operands and its users that are not done.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::facts::Facts;
 use super::interval::Interval;
 use crate::loops::{ExitTest, Stride};
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
 
 /// No device has more threads along an axis of a block, or more lanes in a warp.
 const MAX_BLOCK_SIZE: i128 = 1 << 16;
@@ -92,7 +92,7 @@ impl<'a> Analysis<'a> {
             else {
                 continue;
             };
-            let first = listed(self.function, start)[index];
+            let first = self.function.listed(start)[index];
             let (from, amount) = (self.facts.interval(first), self.facts.interval(stride.amount));
             let reach = |test: ExitTest| amount.high - i128::from(test.gap);
             let interval = match (stride.operator, test) {
@@ -196,7 +196,7 @@ fn cause(
     let (Op::If(condition), &[first, second]) = (function.op(start), &structure[start].breaks[..]) else {
         return None;
     };
-    let supplied = |jump| listed(function, jump)[index as usize];
+    let supplied = |jump| function.listed(jump)[index as usize];
     let is_ruled_out = |jump| function.constant(supplied(jump)) == Some((!truth).into());
     let (taken, _) =
         [(first, second), (second, first)].into_iter().find(|&(_, other)| is_ruled_out(other))?;

@@ -1,6 +1,6 @@
 //! What is known about integers at one point of a function: an interval for each, and orderings between them.
 
-use lanework_ir::{Binary, Compare, Function, Op, Type, Unary, Value};
+use lanework_ir::{Binary, Compare, Function, Op, PrimaryMap, SecondaryMap, Type, Unary, Value};
 
 use super::interval::Interval;
 
@@ -29,9 +29,9 @@ enum Undo {
 
 pub(super) struct Facts<'a> {
     function: &'a Function,
-    terms: Vec<Term>,
-    intervals: Vec<Interval>,
-    latest_ordering: Vec<Option<u32>>,
+    terms: PrimaryMap<Value, Term>,
+    intervals: PrimaryMap<Value, Interval>,
+    latest_ordering: SecondaryMap<Value, Option<u32>>,
     orderings: Vec<Ordering>,
     log: Vec<Undo>,
 }
@@ -43,30 +43,30 @@ impl<'a> Facts<'a> {
             function,
             terms: function.values().map(|base| Term { base, offset: 0 }).collect(),
             intervals: function.values().map(whole).collect(),
-            latest_ordering: vec![None; function.len()],
+            latest_ordering: function.table(None),
             orderings: Vec::new(),
             log: Vec::new(),
         }
     }
 
     pub fn term(&self, value: Value) -> Term {
-        self.terms[value.index()]
+        self.terms[value]
     }
 
     pub fn interval(&self, value: Value) -> Interval {
         let Term { base, offset } = self.term(value);
-        self.intervals[base.index()].shifted(offset)
+        self.intervals[base].shifted(offset)
     }
 
     /// Gives a new value its interval.
     pub fn define(&mut self, value: Value, interval: Interval) {
-        self.intervals[value.index()] = interval;
+        self.intervals[value] = interval;
     }
 
     /// Says that a new value is exactly `other + offset`.
     pub fn define_as(&mut self, value: Value, other: Value, offset: i128) {
         let other = self.term(other);
-        self.terms[value.index()] = Term { offset: other.offset + offset, ..other };
+        self.terms[value] = Term { offset: other.offset + offset, ..other };
     }
 
     /// A point to which [`Facts::forget`] returns.
@@ -77,9 +77,9 @@ impl<'a> Facts<'a> {
     pub fn forget(&mut self, mark: usize) {
         for undo in self.log.drain(mark..).rev() {
             match undo {
-                Undo::Interval(base, interval) => self.intervals[base.index()] = interval,
+                Undo::Interval(base, interval) => self.intervals[base] = interval,
                 Undo::Ordering(base) => {
-                    self.latest_ordering[base.index()] = self.orderings.pop().and_then(|last| last.previous);
+                    self.latest_ordering[base] = self.orderings.pop().and_then(|last| last.previous);
                 }
             }
         }
@@ -87,10 +87,10 @@ impl<'a> Facts<'a> {
 
     fn restrict(&mut self, value: Value, to: Interval) {
         let Term { base, offset } = self.term(value);
-        let old = self.intervals[base.index()];
+        let old = self.intervals[base];
         let new = old.intersection(to.shifted(-offset));
         if new != old && new.low <= new.high {
-            self.intervals[base.index()] = new;
+            self.intervals[base] = new;
             self.log.push(Undo::Interval(base, old));
         }
     }
@@ -102,7 +102,7 @@ impl<'a> Facts<'a> {
         self.restrict(b, Interval { low: first.low + gap, ..second });
         if first.single().is_none() && second.single().is_none() {
             let (a, b) = (self.term(a), self.term(b));
-            let previous = self.latest_ordering[a.base.index()].replace(self.orderings.len() as u32);
+            let previous = self.latest_ordering[a.base].replace(self.orderings.len() as u32);
             self.orderings.push(Ordering { upper: b.base, gap: gap + a.offset - b.offset, previous });
             self.log.push(Undo::Ordering(a.base));
         }
@@ -115,10 +115,10 @@ impl<'a> Facts<'a> {
     }
 
     fn search(&self, a: Value, gap: i128, b: Value, depth: u32, fuel: &mut u32) -> bool {
-        if (a == b && gap <= 0) || self.intervals[a.index()].high + gap <= self.intervals[b.index()].low {
+        if (a == b && gap <= 0) || self.intervals[a].high + gap <= self.intervals[b].low {
             return true;
         }
-        let mut next = self.latest_ordering[a.index()];
+        let mut next = self.latest_ordering[a];
         while let Some(index) = next.filter(|_| depth > 0 && *fuel > 0) {
             *fuel -= 1;
             let ordering = &self.orderings[index as usize];

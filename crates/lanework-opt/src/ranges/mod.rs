@@ -7,9 +7,9 @@ mod narrow;
 
 pub use narrow::narrow_integers;
 
-use lanework_ir::{Binary, Function, Module, Op, Type, Value};
+use lanework_ir::{Binary, Function, Module, Op, Rewriter, Type, Value};
 
-use crate::rewrite::{Rewriter, contains, each_function};
+use crate::walk::each_function;
 use analysis::Analysis;
 
 /// Removes the checks that cannot fail, and replaces conditions that are certain with constants. It says
@@ -19,7 +19,7 @@ pub fn remove_proved_checks(module: &mut Module) -> bool {
 }
 
 fn prove(module: &Module, function: &Function) -> Option<Function> {
-    if !contains(function, |op| matches!(op, Op::Compare(..) | Op::Check { .. } | Op::If(_))) {
+    if !function.ops().any(|op| matches!(op, Op::Compare(..) | Op::Check { .. } | Op::If(_))) {
         return None;
     }
     let mut analysis = Analysis::new(module, function);

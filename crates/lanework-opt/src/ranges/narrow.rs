@@ -1,19 +1,18 @@
 //! Does 64-bit integer arithmetic in 32 bits where the values fit, and moves constant parts of an index into
 //! its address.
 
-use lanework_ir::{Address, Binary, Function, Module, Op, Type, Value};
+use lanework_ir::{Address, Binary, Function, Module, Op, Rewriter, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::analysis::Analysis;
-use crate::rewrite::{Rewriter, contains, each_function};
 use crate::simplify::integer;
-use crate::structure::listed;
+use crate::walk::each_function;
 
 /// Narrows index arithmetic, and says whether there was any. It leaves dead code behind.
 pub fn narrow_integers(module: &mut Module) -> bool {
     each_function(module, |module, function| {
         let has_indices =
-            contains(function, |op| op.address().is_some() || matches!(op, Op::Loop(_) | Op::Cast(_)));
+            function.ops().any(|op| op.address().is_some() || matches!(op, Op::Loop(_) | Op::Cast(_)));
         has_indices.then(|| {
             let (rewriter, analysis) = (Rewriter::new(function), Analysis::new(module, function));
             Narrower { rewriter, analysis, narrow_slots: FxHashMap::default() }.run()
@@ -117,8 +116,7 @@ impl Narrower<'_> {
     }
 
     fn loop_values(&mut self, start: Value, supplier: Value) -> Vec<Value> {
-        let supplied = listed(self.rewriter.source, supplier);
-        let mut values: Vec<_> = supplied.iter().map(|&value| self.rewriter.get(value)).collect();
+        let mut values = self.rewriter.get_listed(supplier);
         for &slot in &self.narrow_slots[&start] {
             values[slot] = integer::cast(&mut self.rewriter.out, values[slot], Type::U32);
         }

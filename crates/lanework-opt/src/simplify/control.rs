@@ -3,13 +3,13 @@
 //! Where one arm of an `If` never comes back, the other's code moves after the `If`. Early exits and loop
 //! tests thus have one shape: an `If` with one arm that leaves and one that is empty.
 
-use lanework_ir::{Function, Op, Value};
+use lanework_ir::{Function, Op, Rewriter, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Rules;
 use super::origins::{self, Origin};
-use crate::rewrite::{Rewriter, after, after_results, before, between};
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
+use crate::walk::{after, after_results, before, between};
 
 /// The simpler function, and whether its control flow changed in a way that may allow more.
 pub(super) fn tidy(function: &Function, rules: &Rules) -> (Function, bool) {
@@ -111,7 +111,7 @@ impl Walk<'_> {
     fn name_results(&mut self, anchor: Value, supplier: Value) {
         let source = self.rewriter.source;
         for (index, result) in source.results_of(anchor) {
-            self.rewriter.set(result, self.rewriter.get(listed(source, supplier)[index]));
+            self.rewriter.set(result, self.rewriter.get(source.listed(supplier)[index]));
         }
     }
 

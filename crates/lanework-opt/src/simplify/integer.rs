@@ -165,7 +165,10 @@ pub(crate) fn cast(out: &mut Builder, a: Value, to: Type) -> Value {
     if let Op::Cast(first) = function.op(a) {
         let (from, via) = (function.ty(first), function.ty(a));
         let truncates = via.is_integer() && to.is_integer() && to.bits() <= via.bits();
-        let direct = if from.is_float() { via == Type::F64 } else { truncates || holds(via, from) };
+        let direct = match from.float_format() {
+            Some(from) => via.float_format().is_some_and(|via| via.holds(from)),
+            None => truncates || holds(via, from),
+        };
         if direct {
             return out.cast(first, to);
         }

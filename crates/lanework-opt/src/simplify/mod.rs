@@ -8,7 +8,7 @@ mod origins;
 use lanework_ir::{Address, Builder, Constant, FloatMode, Function, Module, Op, Space, Special, Type, Value};
 
 use crate::floats::rules::Licence;
-use crate::rewrite::each_function;
+use crate::walk::each_function;
 
 /// A tidier region can reveal another; programs settle long before this many rounds.
 const MAX_ROUNDS: usize = 6;

@@ -3,7 +3,7 @@
 use lanework_ir::{Constant, Function, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::structure::{Structure, listed};
+use crate::structure::Structure;
 
 /// Each round follows a change through one more loop value. Past this, all loop values are taken to vary.
 const MAX_ROUNDS: usize = 12;
@@ -43,7 +43,7 @@ struct Search<'a> {
 
 impl Search<'_> {
     fn supplied(&self, jump: Value, index: u32) -> Origin {
-        let value = listed(self.function, jump)[index as usize];
+        let value = self.function.listed(jump)[index as usize];
         let own = self.function.constant(value).map_or(Origin::Value(value), Origin::Constant);
         self.origins.get(&value).copied().unwrap_or(own)
     }

@@ -1,10 +1,12 @@
 //! Drops the zero terms of callees, also those that come of zero arguments, where the whole program needs no
 //! probe for it.
 
-use lanework_ir::{Constant, FloatMode, Function, FunctionId, Module, Op, Value};
+use lanework_ir::{
+    Constant, FloatMode, Function, FunctionId, Module, Op, PrimaryMap, Rewriter, SecondaryMap, Value,
+};
 use rustc_hash::FxHashMap;
 
-use super::fates::{Fate, fates};
+use super::fates::{Fate, Fates, fates};
 use super::probe::Probes;
 use super::reach::{Carries, Reach, Sinks, each_carried, pass_back};
 use super::rewrite;
@@ -12,9 +14,7 @@ use crate::floats::contexts::with_joined_facts;
 use crate::floats::rules::Licence;
 use crate::floats::{is_straight, total_arithmetic, zero};
 use crate::remove_dead_code;
-use crate::rewrite::Rewriter;
 use crate::simplify::simplified;
-use crate::structure::listed;
 
 /// The most copies of callees, each for one pattern of zeros.
 const MAX_COPIES: usize = 256;
@@ -29,21 +29,19 @@ pub fn fold_zeros_into_calls(module: &Module) -> Option<Module> {
     let mut folded = (module.float_mode == FloatMode::Faithful).then(|| with_zero_arguments(module))??;
     drop_from_callees(&mut folded);
     remove_dead_code(&mut folded);
-    let work = |module: &Module| total_arithmetic(&module.functions, module.entry()) as f64;
+    let work = |module: &Module| total_arithmetic(module, module.entry()) as f64;
     (work(&folded) < WORTHWHILE * work(module)).then_some(folded)
 }
 
 /// Drops the zero terms of each callee whose NaN no result needs. It leaves dead code behind.
 pub(in crate::floats) fn drop_from_callees(module: &mut Module) {
-    let mut fates = with_joined_facts(module, |function, facts| {
+    let fates = with_joined_facts(module, |function, facts| {
         let loses_terms = !facts.is_entry && is_straight(function);
-        if loses_terms { fates(function, facts) } else { vec![Fate::default(); function.len()] }
+        if loses_terms { fates(function, facts) } else { Fates::new() }
     });
-    fates.pop();
-    for (index, is_needed) in callees_whose_nan_is_needed(module, &fates).into_iter().enumerate() {
-        if !is_needed {
-            module.functions[index] = rewrite(&module.functions[index], &fates[index], Probes::default());
-        }
+    let is_needed = callees_whose_nan_is_needed(module, &fates);
+    for id in module.callee_ids().filter(|&id| !is_needed[id]) {
+        module[id] = rewrite(&module[id], &fates[id], Probes::default());
     }
 }
 
@@ -51,7 +49,7 @@ pub(in crate::floats) fn drop_from_callees(module: &mut Module) {
 fn with_zero_arguments(module: &Module) -> Option<Module> {
     let mut special = (module.functions.len() > 1).then(|| module.clone())?;
     let entry = special.functions.pop()?;
-    let straight: Vec<_> = special.functions.iter().map(is_straight).collect();
+    let straight: PrimaryMap<FunctionId, _> = special.functions.iter().map(is_straight).collect();
     let mut copies = FxHashMap::default();
     let mut rewriter = Rewriter::new(&entry);
     // The latest call's results that are zero. Nothing may stand within a run of results, so they wait for its end.
@@ -65,7 +63,7 @@ fn with_zero_arguments(module: &Module) -> Option<Module> {
         }
         let mut op = rewriter.import(value);
         if let Op::Call(callee, list) = &mut op
-            && straight[callee.index()]
+            && straight[*callee]
         {
             let out = rewriter.out.function();
             let pattern: Vec<_> = out.list(*list).iter().map(|&argument| zero(out, argument)).collect();
@@ -74,7 +72,7 @@ fn with_zero_arguments(module: &Module) -> Option<Module> {
                 special.add_function(copy)
             });
             let copy = &special[*callee];
-            let results = listed(copy, Value::new(copy.len() - 1));
+            let results = copy.listed(Value::new(copy.len() - 1));
             zeros.extend(
                 entry
                     .results_of(value)
@@ -103,42 +101,37 @@ fn given(module: &Module, callee: FunctionId, constants: &[Option<Constant>]) ->
 }
 
 /// For each callee, whether some result of the program would miss a NaN without its zero terms.
-fn callees_whose_nan_is_needed(module: &Module, fates: &[Vec<Fate>]) -> Vec<bool> {
+fn callees_whose_nan_is_needed(
+    module: &Module,
+    fates: &PrimaryMap<FunctionId, Fates>,
+) -> SecondaryMap<FunctionId, bool> {
     let entry = module.entry();
-    let straight: Vec<_> = module.functions.iter().map(is_straight).collect();
+    let straight: PrimaryMap<FunctionId, _> = module.functions.iter().map(is_straight).collect();
     // What a callee calls is not followed.
-    let mut is_needed = vec![false; fates.len()];
-    for function in &module.functions[..fates.len()] {
-        for value in function.values() {
-            if let Op::Call(callee, _) = function.op(value) {
-                is_needed[callee.index()] = true;
-            }
-        }
-    }
-    let mut reach = vec![Reach::default(); entry.len()];
+    let mut is_needed = SecondaryMap::new();
+    module.callee_ids().flat_map(|id| module[id].callees()).for_each(|callee| is_needed[callee] = true);
+    let mut reach = entry.table(Reach::default());
     let mut known: FxHashMap<(FunctionId, Vec<Reach>), Vec<Reach>> = FxHashMap::default();
     // The arguments that are roots within a callee, and for which sinks.
     let mut roots = Vec::new();
     for value in entry.values().rev() {
         match entry.op(value) {
             Op::Return(list) if value.index() + 1 == entry.len() => {
-                for (index, result) in entry.list(list).iter().enumerate() {
+                for (index, &result) in entry.list(list).iter().enumerate() {
                     let own = if index < OTHERS.ilog2() as usize { 1 << index } else { OTHERS };
-                    reach[result.index()].add(Reach { by_nan: own, as_root: 0, kept: own & !OTHERS });
+                    reach[result].add(Reach { by_nan: own, as_root: 0, kept: own & !OTHERS });
                 }
             }
-            Op::Call(callee, list) if straight[callee.index()] => {
+            Op::Call(callee, list) if straight[callee] => {
                 let mut results = vec![Reach::default(); module[callee].results.len()];
-                entry
-                    .results_of(value)
-                    .for_each(|(index, result)| results[index] = settled(reach[result.index()]));
+                entry.results_of(value).for_each(|(index, result)| results[index] = settled(reach[result]));
                 let parameters = known.entry((callee, results)).or_insert_with_key(|(_, results)| {
-                    let (parameters, loses) = through(&module[callee], &fates[callee.index()], results);
-                    is_needed[callee.index()] |= loses;
+                    let (parameters, loses) = through(&module[callee], &fates[callee], results);
+                    is_needed[callee] |= loses;
                     parameters
                 });
                 for (&argument, &parameter) in entry.list(list).iter().zip(&*parameters) {
-                    reach[argument.index()].add(parameter);
+                    reach[argument].add(parameter);
                     roots.extend((parameter.as_root != 0).then_some((callee, argument, parameter.as_root)));
                 }
             }
@@ -149,7 +142,7 @@ fn callees_whose_nan_is_needed(module: &Module, fates: &[Vec<Fate>]) -> Vec<bool
         }
     }
     for (callee, argument, as_root) in roots {
-        is_needed[callee.index()] |= as_root & !(reach[argument.index()].kept & !OTHERS) != 0;
+        is_needed[callee] |= as_root & !(reach[argument].kept & !OTHERS) != 0;
     }
     is_needed
 }
@@ -160,22 +153,21 @@ fn settled(reach: Reach) -> Reach {
     Reach { kept: mended.kept & !OTHERS, ..mended }
 }
 
-fn expose_sinks(function: &Function, value: Value, reach: &mut [Reach]) {
+fn expose_sinks(function: &Function, value: Value, reach: &mut SecondaryMap<Value, Reach>) {
     each_carried(function, value, |operand, carries| {
-        reach[operand.index()].by_nan |= if carries == Carries::Nothing { OTHERS } else { 0 };
+        reach[operand].by_nan |= if carries == Carries::Nothing { OTHERS } else { 0 };
     });
 }
 
 /// The reach of a straight callee's parameters, and whether it loses a NaN of its own values.
-fn through(callee: &Function, fates: &[Fate], results: &[Reach]) -> (Vec<Reach>, bool) {
-    let (mut reach, exit) = (vec![Reach::default(); callee.len()], Value::new(callee.len() - 1));
-    listed(callee, exit).iter().zip(results).for_each(|(result, &more)| reach[result.index()].add(more));
+fn through(callee: &Function, fates: &Fates, results: &[Reach]) -> (Vec<Reach>, bool) {
+    let (mut reach, exit) = (callee.table(Reach::default()), Value::new(callee.len() - 1));
+    callee.listed(exit).iter().zip(results).for_each(|(&result, &more)| reach[result].add(more));
     let mut loses = false;
     for value in callee.values().take(exit.index()).skip(callee.params.len()).rev() {
-        reach[value.index()].kept &= !OTHERS;
-        loses |= pass_back(callee, value, fates[value.index()], &mut reach) != 0;
+        reach[value].kept &= !OTHERS;
+        loses |= pass_back(callee, value, fates[value], &mut reach) != 0;
         expose_sinks(callee, value, &mut reach);
     }
-    reach.truncate(callee.params.len());
-    (reach, loses)
+    (callee.parameters().map(|parameter| reach[parameter]).collect(), loses)
 }

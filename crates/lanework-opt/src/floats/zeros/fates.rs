@@ -1,6 +1,6 @@
 //! Finds the values that are zero or NaN, and the sums that may lose them.
 
-use lanework_ir::{Binary, Constant, Function, Op, Type, Unary, Value};
+use lanework_ir::{Binary, Constant, Function, Op, SecondaryMap, Type, Unary, Value};
 
 use super::reach::{Carries, each_carried};
 use crate::floats::contexts::Facts;
@@ -22,8 +22,10 @@ pub(super) struct Fate {
     pub is_affected: bool,
 }
 
-pub(super) fn fates(function: &Function, facts: &Facts) -> Vec<Fate> {
-    let mut fates = vec![Fate::default(); function.len()];
+pub(super) type Fates = SecondaryMap<Value, Fate>;
+
+pub(super) fn fates(function: &Function, facts: &Facts) -> Fates {
+    let mut fates = function.table(Fate::default());
     for value in function.values().filter(|&value| function.try_ty(value).is_some_and(Type::is_float)) {
         let mut fate = match function.op(value) {
             Op::Binary(operator, a, b) if let Some((arithmetic, negates)) = Arithmetic::of(operator) => {
@@ -33,18 +35,18 @@ pub(super) fn fates(function: &Function, facts: &Facts) -> Vec<Fate> {
             op @ (Op::Unary(_, a) | Op::Math(_, [a, ..]) | Op::Cast(a)) => {
                 let is_odd = symmetry(op, Licence::Finite) == Some(Symmetry::Odd);
                 let keeps_zero = is_odd || matches!(op, Op::Unary(Unary::Neg, _));
-                Fate { is_zero: keeps_zero && fates[a.index()].is_zero, ..Fate::default() }
+                Fate { is_zero: keeps_zero && fates[a].is_zero, ..Fate::default() }
             }
             _ => Fate { is_zero: zero(function, value).is_some(), ..Fate::default() },
         };
         fate.has_roots = fate.root.is_some();
         each_carried(function, value, |operand, carries| {
-            let below = fates[operand.index()];
+            let below = fates[operand];
             fate.has_roots |= carries != Carries::Nothing && below.has_roots;
             fate.is_affected |= carries != Carries::Nothing && below.is_affected;
         });
         fate.is_affected |= fate.survivor.is_some() && fate.has_roots;
-        fates[value.index()] = fate;
+        fates[value] = fate;
     }
     fates
 }
@@ -52,12 +54,12 @@ pub(super) fn fates(function: &Function, facts: &Facts) -> Vec<Fate> {
 fn fate_of_arithmetic(
     function: &Function,
     facts: &Facts,
-    fates: &[Fate],
+    fates: &Fates,
     value: Value,
     arithmetic: Arithmetic,
     operands: [Signed; 2],
 ) -> Fate {
-    let is_zero = |x: Signed| fates[x.magnitude.index()].is_zero;
+    let is_zero = |x: Signed| fates[x.magnitude].is_zero;
     let second = usize::from(is_zero(operands[1]) || !arithmetic.commutes());
     let (a, b) = (operands[1 - second], operands[second]);
     let side = |x: Signed| Side { negative: x.negative, constant: is_zero(x).then_some(0.0) };

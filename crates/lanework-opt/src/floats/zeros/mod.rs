@@ -13,32 +13,31 @@ mod reach;
 pub(super) use calls::drop_from_callees;
 pub use calls::fold_zeros_into_calls;
 
-use lanework_ir::Function;
+use lanework_ir::{Function, Rewriter, SecondaryMap};
 
-use self::fates::{Fate, fates};
+use self::fates::{Fates, fates};
 use self::probe::Probes;
 use self::reach::{Carries, each_carried};
 use super::contexts::Facts;
 use super::{Signed, arithmetic};
-use crate::rewrite::Rewriter;
 
 /// `None` unless that saves the share `least_gain` of the arithmetic. It leaves dead code behind.
 pub(super) fn without_zero_terms(function: &Function, facts: &Facts, least_gain: f64) -> Option<Function> {
     let fates = fates(function, facts);
-    fates.iter().find(|fate| fate.survivor.is_some())?;
+    fates.values().find(|fate| fate.survivor.is_some())?;
     let shorter = rewrite(function, &fates, Probes::find(function, &fates, facts.is_entry)?);
-    let most = (1.0 - least_gain) * arithmetic(function, &[]) as f64;
-    (arithmetic(&shorter, &[]) as f64 <= most).then_some(shorter)
+    let most = (1.0 - least_gain) * arithmetic(function, &SecondaryMap::new()) as f64;
+    (arithmetic(&shorter, &SecondaryMap::new()) as f64 <= most).then_some(shorter)
 }
 
-fn rewrite(function: &Function, fates: &[Fate], mut probes: Probes) -> Function {
+fn rewrite(function: &Function, fates: &Fates, mut probes: Probes) -> Function {
     let mut rewriter = Rewriter::new(function);
     for value in rewriter.body() {
         probes.before(value, &mut rewriter);
         let mut uses_sinks = false;
         each_carried(function, value, |_, carries| uses_sinks |= carries == Carries::Nothing);
         let op = rewriter.import_with(value, |operand| probes.probed(operand).filter(|_| uses_sinks));
-        match fates[value.index()].survivor {
+        match fates[value].survivor {
             Some(Signed { magnitude, negative }) => {
                 let kept = Signed::of(rewriter.out.function(), rewriter.get(magnitude)).negated_if(negative);
                 let kept = kept.value(&mut rewriter.out);

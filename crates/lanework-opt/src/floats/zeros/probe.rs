@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use lanework_ir::{Binary, Compare, Constant, Function, Op, Type, Value};
+use lanework_ir::{Binary, Compare, Constant, Function, Op, Rewriter, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::fates::Fate;
+use super::fates::Fates;
 use super::reach::{Carries, Reach, Sinks, each_carried, pass_back};
-use crate::rewrite::Rewriter;
 
 /// The most instructions in all sweeps together.
 const MAX_SWEPT: usize = 1 << 28;
@@ -28,12 +27,12 @@ pub(super) struct Probes {
 }
 
 /// Each sink, and whether it is nothing but a result of the whole program, for which an infinity will do as NaN.
-fn sinks(function: &Function, fates: &[Fate], is_entry: bool) -> BTreeMap<Value, bool> {
+fn sinks(function: &Function, fates: &Fates, is_entry: bool) -> BTreeMap<Value, bool> {
     let mut sinks = BTreeMap::new();
     for value in function.values() {
         let is_result = is_entry && matches!(function.op(value), Op::Return(_));
         each_carried(function, value, |operand, carries| {
-            if carries == Carries::Nothing && fates[operand.index()].is_affected {
+            if carries == Carries::Nothing && fates[operand].is_affected {
                 *sinks.entry(operand).or_insert(true) &= is_result;
             }
         });
@@ -42,14 +41,14 @@ fn sinks(function: &Function, fates: &[Fate], is_entry: bool) -> BTreeMap<Value,
 }
 
 /// The roots to probe for each set of `sinks`, last first.
-fn sweep(function: &Function, fates: &[Fate], sinks: &[(Value, bool)]) -> BTreeMap<Sinks, Vec<Value>> {
-    let mut reach = vec![Reach::default(); function.len()];
+fn sweep(function: &Function, fates: &Fates, sinks: &[(Value, bool)]) -> BTreeMap<Sinks, Vec<Value>> {
+    let mut reach = function.table(Reach::default());
     for (bit, &(sink, is_result)) in sinks.iter().enumerate() {
-        reach[sink.index()] = Reach { by_nan: 1 << bit, as_root: 0, kept: Sinks::from(is_result) << bit };
+        reach[sink] = Reach { by_nan: 1 << bit, as_root: 0, kept: Sinks::from(is_result) << bit };
     }
     let mut groups: BTreeMap<Sinks, Vec<Value>> = BTreeMap::new();
     for value in function.values().rev() {
-        let lost = pass_back(function, value, fates[value.index()], &mut reach);
+        let lost = pass_back(function, value, fates[value], &mut reach);
         if lost != 0 {
             groups.entry(lost).or_default().push(value);
         }
@@ -59,7 +58,7 @@ fn sweep(function: &Function, fates: &[Fate], sinks: &[(Value, bool)]) -> BTreeM
 
 impl Probes {
     /// `None` if they would be more than the function itself.
-    pub fn find(function: &Function, fates: &[Fate], is_entry: bool) -> Option<Self> {
+    pub fn find(function: &Function, fates: &Fates, is_entry: bool) -> Option<Self> {
         let sinks = sinks(function, fates, is_entry);
         if sinks.len().div_ceil(Sinks::BITS as usize) * function.len() > MAX_SWEPT {
             return None;

@@ -1,7 +1,7 @@
 //! Follows NaN and infinities from the sinks back to where they may arise.
 
 pub(super) use lanework_ir::Carries;
-use lanework_ir::{Binary, Function, Op, Value};
+use lanework_ir::{Binary, Function, Op, SecondaryMap, Value};
 
 use super::fates::Fate;
 use crate::floats::Signed;
@@ -60,17 +60,22 @@ impl Reach {
 
 /// Hands the reach of `value`, whose users have all been seen, to its operands. Gives the sinks that it loses,
 /// which the caller makes up for.
-pub(super) fn pass_back(function: &Function, value: Value, fate: Fate, reach: &mut [Reach]) -> Sinks {
+pub(super) fn pass_back(
+    function: &Function,
+    value: Value,
+    fate: Fate,
+    reach: &mut SecondaryMap<Value, Reach>,
+) -> Sinks {
     if let Some(root) = fate.root {
-        reach[root.index()].as_root |= reach[value.index()].by_nan;
+        reach[root].as_root |= reach[value].by_nan;
     }
-    let Reach { by_nan, kept, .. } = reach[value.index()].mended();
+    let Reach { by_nan, kept, .. } = reach[value].mended();
     each_carried(function, value, |operand, carries| {
         let magnitude = Signed::of(function, operand).magnitude;
         let stays = fate.survivor.is_none_or(|survivor| survivor.magnitude == magnitude);
-        let below = &mut reach[operand.index()];
+        let below = &mut reach[operand];
         below.by_nan |= if carries >= Carries::Nan { by_nan } else { 0 };
         below.kept |= if carries == Carries::NonFinite && stays { kept } else { 0 };
     });
-    reach[value.index()].lost()
+    reach[value].lost()
 }
