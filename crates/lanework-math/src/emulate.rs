@@ -1,14 +1,10 @@
 //! The passes that put integer arithmetic in the place of a device's floats.
 
 use lanework_ir::{
-    Address, Atomic, Binary, Builder, Compare, FormatPiece, Function, Module, Op, Type, Value,
+    Address, Atomic, Binary, Builder, Compare, FormatPiece, Function, Module, Op, Rewriter, Type, Value,
 };
 
-use crate::{
-    link::{copy, replace},
-    routine::Routine,
-    soft::Operation,
-};
+use crate::{link::replace, routine::Routine, soft::Operation};
 
 /// Removes the type `F64` from an optimised module, for a device that lacks it. Each such value becomes the `U64`
 /// of its bits, and each operation gives the bits that it would have, NaN apart.
@@ -17,19 +13,19 @@ use crate::{
 /// update becomes a loop of 64-bit compare-and-exchange.
 pub fn emulate_f64(module: &mut Module) {
     for function in &mut module.functions {
-        *function = copy(
-            function,
-            |ty| ty,
-            |builder, value, renamed| match function.op(value) {
+        let mut rewriter = Rewriter::new(function);
+        for value in rewriter.body() {
+            match rewriter.import(value) {
                 Op::Atomic(update, at, operand)
                     if update != Atomic::Swap && function.ty(value) == Type::F64 =>
                 {
-                    let at = Address { index: renamed[at.index.index()], ..at };
-                    Some(update_by_exchange(builder, update, at, renamed[operand.index()]))
+                    let old = update_by_exchange(&mut rewriter.out, update, at, operand);
+                    rewriter.set(value, old);
                 }
-                _ => None,
-            },
-        );
+                op => rewriter.replace(value, op),
+            }
+        }
+        *function = rewriter.finish();
     }
     let erase = |ty| if ty == Type::F64 { Type::U64 } else { ty };
     replace(module, erase, |function, value| {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lanework_ir::{Builder, Function, FunctionId, Module, Op, Type, Value};
+use lanework_ir::{Builder, Function, FunctionId, Module, Op, Rewriter, Type, Value};
 
 use crate::routine::{Routine, add_far_reduction};
 
@@ -31,31 +31,33 @@ pub fn replace(
     let originals = std::mem::take(&mut module.functions);
     let routines = link(module, uses);
     let added = module.functions.len();
-    for mut source in originals {
-        shift_callees(&mut source, added);
-        let mut computed = Computed::default();
-        let function = copy(&source, retype, |builder, value, renamed| {
+    for source in originals {
+        let retyped = |types: &[Type]| types.iter().copied().map(retype).collect::<Vec<_>>();
+        let out = Builder::new(source.name.clone(), &retyped(&source.params));
+        let (mut rewriter, mut computed) =
+            (Rewriter::whole(&source, out, source.parameters()), Computed::default());
+        for value in rewriter.body() {
+            let mut op = rewriter.import(value);
             if let Op::Else(region) | Op::End(region) = source.op(value) {
                 computed.forget_since(region);
+            } else if let Op::Call(callee, _) = &mut op {
+                *callee = FunctionId::new(callee.index() + added);
             }
-            let (routine, result) = choose(&source, value)?;
-            let mut arguments = Vec::new();
-            source.for_each_operand(value, |operand| arguments.push(renamed[operand.index()]));
-            let compute = |arguments: &[Value]| match &routines[&routine] {
-                Linkage::Inline(body) => inline(builder, body, arguments),
-                Linkage::Call(id) => builder.call(*id, arguments, &module[*id].results),
+            let out = &mut rewriter.out;
+            let new = if let Some((routine, result)) = choose(&source, value) {
+                let mut arguments = Vec::new();
+                op.for_each_fixed_operand(|operand| arguments.push(*operand));
+                let compute = |arguments: &[Value]| match &routines[&routine] {
+                    Linkage::Inline(body) => out.inline(body, arguments),
+                    Linkage::Call(id) => out.call(*id, arguments, &module[*id].results),
+                };
+                computed.get_or_insert(value, (routine, arguments), compute)[result]
+            } else {
+                out.push(op, source.try_ty(value).map(retype))
             };
-            Some(computed.get_or_insert(value, (routine, arguments), compute)[result])
-        });
-        module.add_function(function);
-    }
-}
-
-fn shift_callees(function: &mut Function, by: usize) {
-    for value in function.values() {
-        if let Op::Call(callee, arguments) = function.op(value) {
-            function.set_op(value, Op::Call(FunctionId::new(callee.index() + by), arguments));
+            rewriter.set(value, new);
         }
+        module.add_function(rewriter.out.into_function(retyped(&source.results)));
     }
 }
 
@@ -69,40 +71,6 @@ fn link(module: &mut Module, uses: BTreeMap<Routine, usize>) -> BTreeMap<Routine
         (routine, if inline { Linkage::Inline(body) } else { Linkage::Call(module.add_function(body)) })
     };
     uses.into_iter().map(link_one).collect()
-}
-
-/// Copies a function. `substitute` sees each instruction with the new names of those before it, and may build
-/// another value in its place.
-pub fn copy(
-    source: &Function,
-    retype: fn(Type) -> Type,
-    mut substitute: impl FnMut(&mut Builder, Value, &[Value]) -> Option<Value>,
-) -> Function {
-    let retyped = |types: &[Type]| types.iter().copied().map(retype).collect::<Vec<_>>();
-    let mut builder = Builder::new(source.name.clone(), &retyped(&source.params));
-    let mut renamed: Vec<Value> = source.values().take(source.params.len()).collect();
-    for value in source.values().skip(source.params.len()) {
-        builder.site = source.site(value);
-        let new = substitute(&mut builder, value, &renamed).unwrap_or_else(|| {
-            let op = builder.import(source, value, |operand| renamed[operand.index()]);
-            builder.push(op, source.try_ty(value).map(retype))
-        });
-        renamed.push(new);
-    }
-    builder.into_function(retyped(&source.results))
-}
-
-/// Copies a routine, whose only `Return` is its last instruction, and gives its results.
-fn inline(builder: &mut Builder, body: &Function, arguments: &[Value]) -> Vec<Value> {
-    let mut renamed = arguments.to_vec();
-    for value in body.values().skip(arguments.len()) {
-        if let Op::Return(results) = body.op(value) {
-            return body.list(results).iter().map(|result| renamed[result.index()]).collect();
-        }
-        let op = builder.import(body, value, |operand| renamed[operand.index()]);
-        renamed.push(builder.push(op, body.try_ty(value)));
-    }
-    unreachable!("a routine ends with its `Return`")
 }
 
 type Use = (Routine, Vec<Value>);

@@ -2,7 +2,9 @@
 
 use std::ops::{BitOr, Index};
 
-use lanework_ir::{Binary, Function, FunctionId, Module, Op, PrimaryMap, ResultSign, SecondaryMap, Unary, Value};
+use lanework_ir::{
+    Binary, Function, FunctionId, Module, Op, PrimaryMap, ResultSign, SecondaryMap, Unary, Value,
+};
 
 use super::{Signed, terms};
 use crate::structure::Structure;
