@@ -11,8 +11,6 @@ mod guards;
 mod interruption;
 mod operation;
 mod strided;
-#[cfg(test)]
-mod tests;
 
 pub use builder::{Builder, Site, Unit, Value};
 pub use direct::Direct;

@@ -70,7 +70,7 @@ pub struct Compiler {
 pub(crate) type Stages = Vec<(&'static str, Duration)>;
 
 impl Compiler {
-    pub(super) fn new(device: &Device) -> Self {
+    pub(crate) fn new(device: &Device) -> Self {
         let (float_mode, options) = Default::default();
         Self {
             device: device.clone(),

@@ -44,7 +44,7 @@ impl<R: Integrands> Integrates<R> for Integrator<'_> {
 impl<'a> HasIntegrator<Integrator<'a>> for Device {
     fn new_integrator(&self) -> Integrator<'a> {
         Integrator {
-            compiler: self.compiler().name("integrand"),
+            compiler: Compiler::new(self).name("integrand"),
             settings: Settings::default(),
             goal: Goal::default(),
             cuts: Vec::new(),

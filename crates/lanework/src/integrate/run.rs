@@ -154,7 +154,7 @@ impl<'a> Run<'a> {
         let checkpoint = path.map(Checkpoint::open).transpose()?;
         let mut state = first_state(options, &layout, &identity, checkpoint.as_ref())?;
         let integrand = compile(compiler, &mut traced, &mut state)?;
-        let automatic = compiler.device.compiler().name("cuts and observables");
+        let automatic = crate::Compiler::new(&compiler.device).name("cuts and observables");
         let auxiliary =
             traced.auxiliary.map(|function| automatic.build(&function, Stages::new())).transpose()?;
         let stream = compiler.device.stream()?;

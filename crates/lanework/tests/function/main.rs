@@ -4,6 +4,7 @@ mod alignment;
 mod arguments;
 mod cache;
 mod complex;
+mod dynamic;
 mod floats;
 mod integration;
 mod math;

@@ -1,5 +1,7 @@
-use super::*;
-use crate::{Buffer, Device, ErrorKind, FaultKind, Plan};
+//! Functions whose types are known only at run time, as the C and Python layers make them.
+
+use lanework::__private::dynamic::*;
+use lanework::{Buffer, Device, ErrorKind, FaultKind, Plan};
 
 fn apply(builder: &mut Builder, name: &str, operands: &[Value]) -> Value {
     builder.apply(Operation::named(name).unwrap(), operands).unwrap()
@@ -168,7 +170,7 @@ fn calls_that_double_at_each_level_vanish_or_are_refused() {
             };
             unit = Some(builder.end_unit(&[result])?);
         }
-        Ok::<_, crate::Error>(())
+        Ok::<_, lanework::Error>(())
     };
     nest(&|_, x| x).unwrap();
     assert_eq!(nest(&|builder, x| apply(builder, "neg", &[x])).unwrap_err().kind(), ErrorKind::Limit);
