@@ -2,7 +2,9 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{GenericParam, Generics, Type, TypeParamBound, WherePredicate, parse_quote};
+use syn::{
+    GenericParam, Generics, PathArguments, TraitBound, Type, TypeParamBound, WherePredicate, parse_quote,
+};
 
 use crate::tokens::{any_ident, rewrite};
 
@@ -20,7 +22,7 @@ fn is_one_of(bound: &TypeParamBound, names: &[&str]) -> bool {
 }
 
 /// Each bound, inline or in the `where` clause, with the type that it bounds.
-fn bounds(generics: &Generics) -> Vec<(Type, &TypeParamBound)> {
+pub fn bounds(generics: &Generics) -> Vec<(Type, &TypeParamBound)> {
     let inline = generics.type_params().map(|param| (&param.ident, &param.bounds));
     let mut all: Vec<_> = inline.map(|(name, bounds)| (parse_quote!(#name), bounds)).collect();
     for predicate in generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
@@ -46,10 +48,21 @@ pub fn is_closure(generics: &Generics, param: &Ident) -> bool {
     has_bound(generics, param, &CLOSURE_BOUNDS)
 }
 
-/// Whether `f64` meets every bound of every type parameter.
-pub fn admits_floats(generics: &Generics) -> bool {
+/// The function pointer that meets a closure's bound.
+pub fn closure_as_pointer(bound: &TypeParamBound) -> Option<Type> {
+    let TypeParamBound::Trait(TraitBound { lifetimes, path, .. }) = bound else { return None };
+    let signature = &path.segments.last()?.arguments;
+    matches!(signature, PathArguments::Parenthesized(_)).then(|| parse_quote!(#lifetimes fn #signature))
+}
+
+/// `ty` with `float` for each type parameter and 1 for each constant, if floats meet every bound.
+pub fn sample(ty: &Type, generics: &Generics, float: &TokenStream) -> Option<TokenStream> {
     let admits = |bound| is_one_of(bound, &VALUE_BOUNDS) || is_one_of(bound, &UNIVERSAL_BOUNDS);
-    bounds(generics).into_iter().all(|(_, bound)| admits(bound))
+    bounds(generics).into_iter().all(|(_, bound)| admits(bound)).then(|| {
+        let constants: Vec<_> = generics.const_params().map(|param| param.ident.clone()).collect();
+        let sample = substitute(ty, &type_params(generics), |_| float.clone());
+        substitute(&sample, &constants, |_| quote!({ true as _ }))
+    })
 }
 
 pub fn type_params(generics: &Generics) -> Vec<Ident> {

@@ -48,6 +48,13 @@ pub fn is_capitalised(ident: &Ident) -> bool {
     ident.to_string().trim_start_matches('_').starts_with(char::is_uppercase)
 }
 
+/// The path with no generic arguments.
+pub fn without_arguments(path: &syn::Path) -> syn::Path {
+    let mut path = path.clone();
+    path.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
+    path
+}
+
 /// The `#[cfg]`s among some attributes.
 pub fn cfg_attributes(attributes: &[syn::Attribute]) -> Vec<&syn::Attribute> {
     attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect()

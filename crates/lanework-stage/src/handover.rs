@@ -86,6 +86,19 @@ pub fn refuse_shadowed(function: &str) -> ! {
     ))
 }
 
+/// Stops a trace if `Written`, the type of the value that a name stands for, is not that of the function whose twin
+/// `Carrier` holds. Those two have one path.
+#[track_caller]
+pub fn expect_unhidden<Carrier, Written>() {
+    let (meant, written) = (type_name::<Carrier>(), type_name::<Written>());
+    if !written.strip_prefix(meant).is_some_and(|rest| rest.is_empty() || rest.starts_with('<')) {
+        fail(format_args!(
+            "here `{written}`, which has no `#[device]`, hides `{meant}`; mark it with `#[device]`, call it inside \
+             `host!(..)`, or rename it"
+        ));
+    }
+}
+
 /// Ends the call, and gives the scalars of its result if the callee returned a stand-in.
 #[track_caller]
 pub fn end() -> Option<(Vec<Node>, &'static str)> {

@@ -3,7 +3,7 @@
 pub use lanework_ir::{Atomic, NumberStyle, Type};
 pub use lanework_stage::Arena;
 pub use lanework_stage::entry::kernel::{Attributes, slice_argument, value_argument};
-pub use lanework_stage::handover::{Callee, begin as calling_path, refuse_shadowed};
+pub use lanework_stage::handover::{Callee, begin as calling_path, expect_unhidden, refuse_shadowed};
 pub use lanework_stage::stage::flow::*;
 pub use lanework_stage::stage::format::*;
 pub use lanework_stage::stage::lift::*;
@@ -14,7 +14,7 @@ pub use lanework_stage::stage::storage::{Array, Slice, Stored, Untyped, held};
 pub use lanework_stage::stage::unit::Unit;
 pub use lanework_stage::symbolic::tag::{Tag, Variants};
 pub use lanework_stage::trace::Node;
-pub use lanework_stage::value::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, convert};
+pub use lanework_stage::value::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, UnlessPure, convert};
 pub use num_complex::Complex;
 
 pub use crate::array::in_kernel::{StagedArray, array_argument, read_array, write_array};
@@ -34,6 +34,13 @@ pub fn trace_kernel(attributes: Attributes, body: fn()) -> crate::Result<lanewor
 /// Functions of one point whose types are known only at run time.
 pub mod dynamic {
     pub use crate::dynamic::*;
+}
+
+/// Stands in for the macro of a trait that has no provided methods for a device.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __nothing {
+    ($($anything:tt)*) => {};
 }
 
 /// The macros that device code knows by name. A user's own of such a name is ambiguous beside these.

@@ -6,7 +6,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Fields, Generics, Type};
 
-use crate::generics::{admits_floats, substitute, type_params};
+use crate::generics::sample;
 use crate::types::{Types, is_primitive, peel, type_arguments, type_name};
 
 /// A type that is `Pure` or `Impure`.
@@ -41,12 +41,9 @@ fn may_be_pure<'a>(ty: &'a Type, types: &Types, doubts: &mut Vec<&'a Type>) -> b
 }
 
 fn of_named(ty: &Type, generics: &Generics) -> TokenStream {
-    if !admits_floats(generics) {
+    let Some(sample) = sample(ty, generics, &quote!(f64)) else {
         return quote!(<#ty as __rt::HasTwin>::Purity);
-    }
+    };
     // Inside a constant, the private type of a public struct's field does not leak.
-    let sample = substitute(ty, &type_params(generics), |_| quote!(f64));
-    let constants: Vec<_> = generics.const_params().map(|param| param.ident.clone()).collect();
-    let sample = substitute(&sample, &constants, |_| quote!({ true as _ }));
     quote!(__rt::Flag<{ <<#sample as __rt::HasTwin>::Purity as __rt::Purity>::IS_PURE }>)
 }

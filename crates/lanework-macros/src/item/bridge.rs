@@ -103,16 +103,16 @@ pub fn call(
 
 /// Makes the function as written hand over to its twin when it is given symbolic values.
 ///
-/// `outer` has the generics of the `impl` block, for a method.
+/// `outer` has the generics of the `impl` block and the claim, for a method.
 pub fn add_prologue(
     signature: &mut Signature,
     body: &mut Block,
     twin: &Twin,
-    outer: Option<&Generics>,
+    outer: Option<(&Generics, &TokenStream)>,
     callee: &TokenStream,
 ) -> syn::Result<()> {
     let mut conditions = Vec::new();
-    for generics in outer.into_iter().chain([&twin.signature.generics]) {
+    for generics in outer.map(|(generics, _)| generics).into_iter().chain([&twin.signature.generics]) {
         for param in type_params(generics) {
             if is_value(generics, &param) {
                 conditions.push(quote!(<#param as ::lanework::DeviceValue>::SYMBOLIC));
@@ -136,7 +136,7 @@ pub fn add_prologue(
         return Ok(());
     }
     let (given, bindings) = name_parameters(signature);
-    let claim = if outer.is_some() { claim(twin) } else { quote!(__rt::Callee::default()) };
+    let claim = outer.map_or_else(|| quote!(__rt::Callee::default()), |(_, claim)| claim.clone());
     let (call, allow) = (call(twin, &given, &claim, callee)?, allow_lints());
     let prologue: Block = parse_quote!({
         #allow

@@ -4,9 +4,9 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Error, ImplItem, ItemImpl, Path, Type, Visibility};
 
-use super::bridge;
 use super::self_type::{self, Derived, sibling_name};
 use super::twin::{Parameter, Twin};
+use super::{bridge, shadowing};
 use crate::generics::{type_params, with_value_bounds};
 use crate::tokens::{allow_lints, cfg_attributes};
 use crate::types::{Types, peel};
@@ -21,10 +21,11 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
         ));
     };
     let (mut original, mut twins, mut methods) = (block.clone(), Vec::new(), Vec::new());
+    let mut marks = Vec::new();
     for item in &mut original.items {
         let ImplItem::Fn(function) = item else { continue };
         let (twin, sibling) = (self_type::twin(function, block)?, sibling_name(&function.sig.ident));
-        let conditions = cfg_attributes(&function.attrs);
+        let conditions: Vec<_> = cfg_attributes(&function.attrs).into_iter().cloned().collect();
         let (definition, turbofish) = (twin.define(&function.vis, &sibling), twin.turbofish());
         twins.push(quote!(#(#conditions)* #definition));
         if twin.has_receiver() {
@@ -32,8 +33,11 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
             methods.push(quote!(#(#conditions)* #method));
         }
         let callee = quote!(<#own>::#sibling #turbofish);
-        bridge::add_prologue(&mut function.sig, &mut function.block, &twin, Some(&block.generics), &callee)?;
+        let outer = Some((&block.generics, &bridge::claim(&twin)));
+        bridge::add_prologue(&mut function.sig, &mut function.block, &twin, outer, &callee)?;
+        marks.extend(shadowing::mark_if_generic(function).map(|mark| quote!(#(#conditions)* #mark)));
     }
+    original.items.extend(marks.into_iter().map(ImplItem::Verbatim));
     let generics = with_value_bounds(&block.generics, &type_params(&block.generics));
     let (where_clause, allow) = (&generics.where_clause, allow_lints());
     let own_methods = own_differs.then(|| quote!(#(#methods)*));

@@ -50,12 +50,10 @@ pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
     let (where_clause, turbofish) = (&generics.where_clause, twin.turbofish());
     let staged_arguments = generics::arguments(&generics, &params, generics::staged);
     let (queue, shape) = (Ident::new("queue", Span::mixed_site()), Ident::new("shape", Span::mixed_site()));
-    let definition = twin.define(visibility, &quote::format_ident!("__staged"));
     let carrier = super::carrier(
         function,
+        &twin,
         quote! {
-            #definition
-
             /// The kernel, to compile, inspect or save without launching it.
             #visibility fn kernel #generics() -> &'static ::lanework::Kernel #where_clause {
                 use ::lanework::__private as __rt;
@@ -84,7 +82,7 @@ pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
                 Self::bind #turbofish(#(#names),*).launch(#queue, #shape)
             }
         },
-    );
+    )?;
     Ok(quote!(#[allow(dead_code)] #function #carrier))
 }
 

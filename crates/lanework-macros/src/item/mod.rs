@@ -1,6 +1,7 @@
 //! The items that the attributes accept, and what is added to each.
 
 mod bridge;
+mod identity;
 mod inherent;
 mod kernel;
 mod own_calls;
@@ -48,24 +49,28 @@ fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
         None,
         &quote!(#name::__staged #turbofish),
     )?;
-    let carrier = carrier(function, twin.define(&function.vis, &quote::format_ident!("__staged")));
+    let carrier = carrier(function, &twin, TokenStream::new())?;
     Ok(quote!(#[allow(dead_code)] #original #carrier))
 }
 
-/// A type of the function's name, which `use` brings along with it, to hold its twin.
-fn carrier(function: &ItemFn, items: TokenStream) -> TokenStream {
+/// A type of the function's name, which `use` brings along with it, to hold its twin and other `items`.
+fn carrier(function: &ItemFn, twin: &Twin, items: TokenStream) -> syn::Result<TokenStream> {
     let (visibility, name, allow) = (&function.vis, &function.sig.ident, allow_lints());
     let doc = format!("What runs [`{name}()`] on a device.");
-    quote! {
+    let definition = twin.define(visibility, &quote::format_ident!("__staged"));
+    let comparison = identity::comparison(twin, visibility)?;
+    Ok(quote! {
         #[doc = #doc]
         #allow
         #visibility enum #name {}
 
         #allow
         impl #name {
+            #definition
+            #comparison
             #items
         }
-    }
+    })
 }
 
 /// The error, in a form that keeps the item's users from reporting more.

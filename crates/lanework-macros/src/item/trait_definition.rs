@@ -4,9 +4,9 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::{Error, GenericParam, ItemTrait, TraitItem, TraitItemFn, TypeParam};
 
-use super::bridge;
 use super::own_calls::qualified;
 use super::twin::Twin;
+use super::{bridge, shadowing};
 use crate::generics::is_value;
 use crate::types::Types;
 
@@ -21,6 +21,7 @@ pub fn expand(definition: &ItemTrait) -> syn::Result<TokenStream> {
         _ => None,
     });
     let methods: Vec<_> = methods.collect();
+    let mut provided = Vec::new();
     for item in &mut staged.items {
         let TraitItem::Fn(TraitItemFn { sig, default: Some(body), .. }) = item else { continue };
         if !is_value(&generics, &this) {
@@ -32,7 +33,10 @@ pub fn expand(definition: &ItemTrait) -> syn::Result<TokenStream> {
         }
         let label = format!("{}::{}", definition.ident, sig.ident);
         let twin = Twin::new(sig, &qualified(body, &definition.ident, &methods), &types, label)?;
-        bridge::add_prologue(sig, body, &twin, Some(&generics), &twin.closure())?;
+        let (claim, is_shadowed) = (bridge::claim(&twin), shadowing::of_provided(definition, &sig.ident));
+        let claim = quote!(#claim.unless_shadowed(#is_shadowed));
+        bridge::add_prologue(sig, body, &twin, Some((&generics, &claim)), &twin.closure())?;
+        provided.push(sig.ident.clone());
     }
-    Ok(quote!(#staged))
+    Ok(shadowing::define(staged, &provided))
 }

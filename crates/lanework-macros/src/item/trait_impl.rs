@@ -24,6 +24,7 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
     let projects =
         trait_path.segments.last().is_some_and(|last| PROJECTIONS.iter().any(|name| last.ident == name));
     let (mut original, mut items, mut siblings) = (block.clone(), Vec::new(), Vec::new());
+    let subjects = shadowing::subjects(block, &types)?;
     for item in &mut original.items {
         items.push(item.clone());
         let (ImplItem::Fn(function), Some(ImplItem::Fn(staged))) = (item, items.last_mut()) else { continue };
@@ -31,7 +32,7 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
             continue;
         }
         let twin = self_type::twin(function, block)?;
-        let is_shadowed = shadowing::has_inherent(block, &function.sig);
+        let is_shadowed = shadowing::has_inherent(&subjects, &function.sig.ident);
         if !twin.has_receiver() && type_arguments(&trait_path).next().is_none() {
             let (conditions, name) = (cfg_attributes(&function.attrs), function.sig.ident.to_string());
             let guard = quote!(if #is_shadowed { ::lanework::__private::refuse_shadowed(#name) });
@@ -48,7 +49,7 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
             &mut function.sig,
             &mut function.block,
             &twin,
-            Some(&block.generics),
+            Some((&block.generics, &claim)),
             &twin.closure(),
         )?;
     }
@@ -63,7 +64,8 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
         for item in &mut items {
             restage.item(item, block)?;
         }
-        added.extend(quote!(#allow impl #generics #trait_path for #self_ty #where_clause { #(#items)* }));
+        let header = quote!(#allow impl #generics #trait_path for #self_ty #where_clause);
+        added.extend(shadowing::implement(&header, &items, &trait_path, &subjects));
     }
     if let Some(Derived { own, .. }) = Derived::new(&block.self_ty, &types)?.filter(|_| !siblings.is_empty())
     {

@@ -172,9 +172,10 @@ impl Lowerer {
     /// The twin of a free function.
     pub fn free_function(&mut self, function: &Expr) -> Lowered {
         let Expr::Path(path) = peel(function) else { return self.expression(function) };
-        let mut path = self.types.stage_arguments(&path.path)?;
+        let written = self.types.stage_arguments(&path.path)?;
+        let mut path = written.clone();
         let arguments = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
-        Ok(quote_spanned!(path.span()=> #path::__staged #arguments))
+        Ok(quote_spanned!(path.span()=> #path::__twin(#path::__staged #arguments, &#written)))
     }
 
     /// What stands for the function at `path`. If that is a trait's function as written, also its `Self`.

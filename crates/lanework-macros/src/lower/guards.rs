@@ -7,6 +7,7 @@ use syn::{Macro, Path};
 
 use super::syntax::macro_name;
 use super::{Lowerer, unsupported};
+use crate::tokens::without_arguments;
 
 impl Lowerer {
     /// `path` is the function `meant`, and none of the user's in a module of the same name.
@@ -36,12 +37,6 @@ impl Lowerer {
         }
         Ok(())
     }
-}
-
-fn without_arguments(path: &Path) -> Path {
-    let mut path = path.clone();
-    path.segments.iter_mut().for_each(|segment| segment.arguments = syn::PathArguments::None);
-    path
 }
 
 /// A use of a name means `chosen`, and not a variable that it shadows. They differ if a macro wrote only one.

@@ -47,7 +47,8 @@ staged_twin!(
     fn shared<T: DeviceValue>(name: &str) -> Stored<T> {
         in_kernel(|trace| trace.synchronises = true);
         Stored::allocate(name, |length| Space::Shared { length })
-    }
+    },
+    <T: DeviceValue> Fn(&str) -> Stored<T> => Fn() -> T
 );
 
 /// As [`shared`], with as many elements as fit the bytes that the launch gives. A kernel may have one.
@@ -66,5 +67,6 @@ staged_twin!(
             trace.add_memory(name, Space::DynamicShared, &element)
         });
         Stored::in_memory(Place::whole_memory(name, memory, element))
-    }
+    },
+    <T: DeviceValue> Fn(&str) -> Stored<[T]> => Fn() -> &'static mut [T]
 );

@@ -56,7 +56,7 @@ macro_rules! shuffles {
                 *node = exchange(Shuffle::$kind, *node, $operand);
             }
             assemble(nodes)
-        });
+        }, <T> Fn(T, Val<u32>) -> T => Fn(T, u32) -> T);
     )*};
 }
 
@@ -138,7 +138,7 @@ macro_rules! reductions {
             value
         }
 
-        staged_twin!(fn $name<T: Number>(value: T) -> T { reduce(Binary::$operator, value) });
+        staged_twin!(fn $name<T: Number>(value: T) -> T { reduce(Binary::$operator, value) }, <T> Fn(T) -> T => Fn(T) -> T);
     )*};
 }
 

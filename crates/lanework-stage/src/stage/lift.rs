@@ -85,8 +85,11 @@ impl<T> LeaveAsIs<T> for Lift<T> {
 /// The receiver of a method call, which `announce` tells [`handover`] of.
 pub struct Receiver<T>(pub T);
 
-/// A struct that the derive made beside the user's. Generic code cannot know that it has one.
+/// A staged type that lacks its plain type's own methods: a number, or a struct that the derive made beside the
+/// user's. Generic code cannot know that it has one.
 pub trait Separate {}
+
+impl<T> Separate for Val<T> {}
 
 impl<T: Separate> Separate for &T {}
 

@@ -63,7 +63,7 @@ pub fn select<T: DeviceValue>(condition: impl Condition, then: T, otherwise: T) 
     }
 }
 
-same_in_staged_code!(select<T: DeviceValue>(condition: impl Condition, then: T, otherwise: T) -> T);
+same_in_staged_code!(select<T: DeviceValue>(condition: impl Condition, then: T, otherwise: T) -> T, <C, T> Fn(C, T, T) -> T);
 
 /// Lets plain Rust branch on symbolic values.
 ///
@@ -84,4 +84,4 @@ pub fn branches<T: DeviceValue>(code: impl Fn() -> T) -> T {
     if try_with(|_| ()).is_none() { code() } else { assemble(each_path(&|| leaves(code()))) }
 }
 
-same_in_staged_code!(branches<T: DeviceValue>(code: impl Fn() -> T) -> T);
+same_in_staged_code!(branches<T: DeviceValue>(code: impl Fn() -> T) -> T, <C, T> Fn(C) -> T);

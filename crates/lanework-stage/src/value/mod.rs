@@ -14,7 +14,7 @@ use lanework_ir::{Constant, Type};
 
 pub use layout::Layout;
 pub use scalar::{Bitwise, Floating, Integer, Numeric, Scalar};
-pub use twin::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin};
+pub use twin::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, UnlessPure};
 pub use val::{Compares, Val};
 
 use crate::trace::Node;

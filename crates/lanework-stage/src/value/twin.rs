@@ -19,6 +19,9 @@ pub trait HasTwin {
 /// See [`HasTwin`].
 pub type Twin<T> = <T as HasTwin>::Twin;
 
+/// `T`, or `()` if it is its own twin.
+pub type UnlessPure<T> = <<T as HasTwin>::Purity as Purity>::Pick<(), T>;
+
 /// A `bool` that chooses between types.
 pub trait Purity {
     /// The `bool`.

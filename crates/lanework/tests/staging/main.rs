@@ -2,6 +2,7 @@
 
 mod calls;
 mod generic_code;
+mod hiding;
 mod names;
 mod places;
 mod structs;

@@ -1,0 +1,128 @@
+//! Whether a name means, among values, the function whose twin it carries among types.
+//!
+//! A plain function, a constant or a closure can hide the one and leave the other. So a use of `f` becomes
+//! `f::__twin(f::__staged, &f)`, which compares the two and gives the twin.
+
+use proc_macro2::{Ident, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Generics, ReturnType, Type, TypeParamBound, Visibility, parse_quote};
+
+use super::twin::Twin;
+use crate::generics::{add_predicates, bounds, closure_as_pointer, substitute};
+use crate::tokens::{any_ident, rewrite, same};
+
+/// The carrier's `__twin`.
+pub fn comparison(twin: &Twin, visibility: &Visibility) -> syn::Result<TokenStream> {
+    let generics = ties(twin)?;
+    let (params, where_clause) = (generics.params.iter(), &generics.where_clause);
+    Ok(quote! {
+        #[doc(hidden)]
+        #[track_caller]
+        #visibility fn __twin<#(#params,)* __Twin, __Written>(twin: __Twin, _: &__Written) -> __Twin #where_clause {
+            ::lanework::__private::expect_unhidden::<Self, __Written>();
+            twin
+        }
+    })
+}
+
+/// Bounds from which rustc infers the generic arguments of the function as written: those of the twin, except that
+/// a closure of plain numbers is a function pointer.
+fn ties(twin: &Twin) -> syn::Result<Generics> {
+    let signature = &twin.signature;
+    let result = match &signature.output {
+        ReturnType::Type(_, ty) => (**ty).clone(),
+        ReturnType::Default => parse_quote!(()),
+    };
+    let mut generics = twin.generics.clone();
+    let (mut staged, mut written) = (Vec::new(), Vec::new());
+    for parameter in &twin.parameters {
+        let (mut own, mut plain) = (parameter.staged.clone(), parameter.written.clone());
+        let mut anonymous = Vec::new();
+        ForImpl(|bounds: &Bounds| {
+            let name = format_ident!("__Impl{}", generics.params.len());
+            generics.params.push(parse_quote!(#name: #bounds));
+            anonymous.push((name.clone(), bounds.clone()));
+            parse_quote!(#name)
+        })
+        .visit_type_mut(&mut own);
+        let mut anonymous = anonymous.into_iter();
+        ForImpl(|bounds: &Bounds| match anonymous.next() {
+            Some((name, staged)) if same(&staged, bounds) => parse_quote!(#name),
+            _ => bounds.iter().find_map(closure_as_pointer).unwrap_or_else(|| parse_quote!(impl #bounds)),
+        })
+        .visit_type_mut(&mut plain);
+        staged.push(own.into_token_stream());
+        written.push(plain.into_token_stream());
+    }
+    if generics.params.len() == generics.lifetimes().count() {
+        return Ok(Generics::default());
+    }
+    staged.push(twin.result.to_token_stream());
+    written.push(result.into_token_stream());
+    let restaged = twin.types.stage_generics(&signature.generics)?;
+    for ((ty, bound), (_, staged_bound)) in bounds(&signature.generics).into_iter().zip(bounds(&restaged)) {
+        if let Some(pointer) = closure_as_pointer(bound).filter(|_| !same(bound, staged_bound)) {
+            let closure = [syn::parse2(ty.into_token_stream())?];
+            written.iter_mut().for_each(|ty| *ty = substitute(ty, &closure, |_| quote!((#pointer))));
+        }
+    }
+
+    // What the signature does not decide, the call spells out or a bound gives, for both functions alike.
+    let everything = quote!(#(#staged,)* #(#written,)*);
+    let undecided: Vec<_> = names(&generics).filter(|name| !decides(&everything, name)).cloned().collect();
+    let is_loose = |syntax: &dyn ToTokens| any_ident(&syntax, &|it| it == "impl" || undecided.contains(it));
+    retain(&mut generics, &|syntax| !is_loose(syntax));
+    for (position, ty) in staged.iter_mut().chain(&mut written).enumerate().filter(|(_, ty)| is_loose(ty)) {
+        *ty = format_ident!("__Any{position}").into_token_stream();
+        generics.params.push(parse_quote!(#ty));
+    }
+    for (function, mut types) in [(quote!(__Twin), staged), (quote!(__Written), written)] {
+        let result = types.pop();
+        add_predicates(&mut generics, [parse_quote!(#function: ::core::ops::Fn(#(#types),*) -> #result)]);
+    }
+    Ok(generics)
+}
+
+type Bounds = syn::punctuated::Punctuated<TypeParamBound, syn::Token![+]>;
+
+/// Replaces each `impl Trait`.
+struct ForImpl<F>(F);
+
+impl<F: FnMut(&Bounds) -> Type> VisitMut for ForImpl<F> {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match ty {
+            Type::ImplTrait(anonymous) => *ty = self.0(&anonymous.bounds),
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}
+
+fn names(generics: &Generics) -> impl Iterator<Item = &Ident> {
+    generics.type_params().map(|param| &param.ident).chain(generics.const_params().map(|param| &param.ident))
+}
+
+/// Whether `param` stands in `types` other than as the owner of an associated type.
+fn decides(types: &TokenStream, param: &Ident) -> bool {
+    let without_owners = rewrite(types.clone(), &|ident, after| {
+        let is_owner = match after {
+            [TokenTree::Punct(first), TokenTree::Punct(second), TokenTree::Ident(_), ..] => {
+                [first.as_char(), second.as_char()] == [':'; 2]
+            }
+            [TokenTree::Ident(keyword), ..] => keyword == "as",
+            _ => false,
+        };
+        (ident == param && is_owner).then(Default::default)
+    });
+    any_ident(&without_owners, &|ident| ident == param)
+}
+
+/// Keeps the parameters, bounds and predicates that pass a test.
+fn retain(generics: &mut Generics, keeps: &dyn Fn(&dyn ToTokens) -> bool) {
+    for param in generics.type_params_mut() {
+        param.bounds = param.bounds.iter().filter(|bound| keeps(bound)).cloned().collect();
+    }
+    generics.params = generics.params.iter().filter(|param| keeps(param)).cloned().collect();
+    let clause = generics.make_where_clause();
+    clause.predicates = clause.predicates.iter().filter(|predicate| keeps(predicate)).cloned().collect();
+}
