@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::Answer;
 
-/// How a file from `Kernel::save` starts, without its spaces.
-const SAVED_HEADING: &[u8] = b"laneworkkernel";
+/// How a file from `Kernel::save` starts.
+const SAVED_HEADING: &str = "lanework kernel";
 const MOST_BYTES: u64 = 256 << 20;
 const MOST_LINES_SHOWN: usize = 10;
 
@@ -77,9 +77,7 @@ impl Request {
         if bytes.len() as u64 > MOST_BYTES {
             bail!("{name} is too large: the limit is {} MiB", MOST_BYTES >> 20);
         }
-        // Its letters alone are the same in UTF-8 and UTF-16, with or without a mark.
-        let letters = bytes.iter().filter(|byte| byte.is_ascii_graphic());
-        if !letters.take(SAVED_HEADING.len()).eq(SAVED_HEADING) {
+        if !encoding_rs::UTF_8.decode(&bytes).0.trim_start().starts_with(SAVED_HEADING) {
             return Ok(Input::Foreign(Module::from_bytes(&name, bytes)?));
         }
         // SAFETY: the kernel is compiled and never launched.
