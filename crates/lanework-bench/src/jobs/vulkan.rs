@@ -1,6 +1,6 @@
 //! The same programs on one GPU, through Vulkan and through CUDA.
 
-#[path = "../../../lanework/examples/correlation_length/correlation.rs"]
+#[path = "../../../../examples/correlation_length/correlation.rs"]
 mod correlation;
 
 use anyhow::{Result, ensure};
