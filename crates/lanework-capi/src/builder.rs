@@ -2,7 +2,10 @@
 
 use std::ffi::{c_char, c_void};
 
-use lanework::__private::dynamic::{self, Constant, Input, Operation};
+use lanework_record::{
+    Checking, Input, Node, Operation,
+    ir::{Constant, Site, SiteId, Type},
+};
 
 use crate::{
     BuilderHandle, Status, TypeCode, Unit, Value,
@@ -19,10 +22,14 @@ use crate::{
 unsafe fn record_value(
     builder: BuilderHandle,
     out: *mut Value,
-    step: impl FnOnce(&mut dynamic::Builder) -> Result<dynamic::Value>,
+    step: impl FnOnce(&mut Draft) -> Result<Node>,
 ) -> Status {
+    let named = |draft: &mut Draft| {
+        let node = step(draft)?;
+        Ok(Value { id: draft.handles.of_node(node)? })
+    };
     // SAFETY: the caller's promise.
-    guard(|| unsafe { produce(out, || builder.record(|draft| step(&mut draft.code)).map(Value::from)) })
+    guard(|| unsafe { produce(out, || builder.record(named)) })
 }
 
 /// Records a step that gives `count` values.
@@ -33,9 +40,13 @@ unsafe fn record_values(
     builder: BuilderHandle,
     values: *mut Value,
     count: usize,
-    step: impl FnOnce(&mut Draft) -> Result<Vec<dynamic::Value>>,
+    step: impl FnOnce(&mut Draft) -> Result<Vec<Node>>,
 ) -> Status {
-    let make = || Ok(builder.record(step)?.into_iter().map(Value::from));
+    let named = |draft: &mut Draft| {
+        let nodes = step(draft)?;
+        Ok(draft.handles.of_nodes(nodes)?)
+    };
+    let make = || Ok(builder.record(named)?.into_iter().map(|id| Value { id }));
     // SAFETY: the caller's promise.
     guard(|| unsafe { produce_all(values, count, "out", make) })
 }
@@ -81,9 +92,11 @@ pub unsafe extern "C" fn lanework_builder_set_location(
     guard(|| {
         // SAFETY: the caller's promise.
         let file = unsafe { string(file, "file") }.ok();
-        builder.record(|Draft { code, open_units, .. }| {
-            let function = open_units.last().map_or("", String::as_str);
-            let site = file.map(|file| code.site(&file, line, function, None)).transpose()?;
+        builder.record(|Draft { code, .. }| {
+            let function = code.code().name.clone().into();
+            let site =
+                file.map(|file| Site { file: file.into_owned().into(), line, function, ..Site::default() });
+            let site = site.map_or(Ok(SiteId::UNKNOWN), |site| code.add_site(site))?;
             Ok(code.move_to(site)?)
         })
     })
@@ -135,8 +148,11 @@ pub unsafe extern "C" fn lanework_builder_add_output(
     values: *const Value,
     count: usize,
 ) -> Status {
-    // SAFETY: the caller's promise.
-    guard(|| builder.record(|draft| draft.add_output(unsafe { read_values(values, count, "values") }?)))
+    let step = |draft: &mut Draft| {
+        // SAFETY: the caller's promise.
+        draft.add_output(unsafe { read_values(&draft.handles, values, count, "values") }?)
+    };
+    guard(|| builder.record(step))
 }
 
 /// Makes a constant from the number at `data`. Unlike other values, it is valid inside and outside every unit.
@@ -150,7 +166,7 @@ pub unsafe extern "C" fn lanework_builder_constant(
     data: *const c_void,
     out: *mut Value,
 ) -> Status {
-    let step = |code: &mut dynamic::Builder| {
+    let step = |_: &mut Draft| {
         let (ty, data) = (decode(r#type)?, non_null(data, "data")?);
         // SAFETY: the caller's promise.
         let bits = unsafe {
@@ -161,9 +177,8 @@ pub unsafe extern "C" fn lanework_builder_constant(
                 _ => data.cast::<u64>().read_unaligned(),
             }
         };
-        let constant =
-            if ty == dynamic::Type::Bool { (bits != 0).into() } else { Constant::from_bits(ty, bits) };
-        Ok(code.constant(constant)?)
+        let constant = if ty == Type::Bool { (bits != 0).into() } else { Constant::from_bits(ty, bits) };
+        Ok(Node::of(constant))
     };
     // SAFETY: the caller's promise.
     unsafe { record_value(builder, out, step) }
@@ -182,13 +197,14 @@ pub unsafe extern "C" fn lanework_builder_apply(
     count: usize,
     out: *mut Value,
 ) -> Status {
-    let step = |code: &mut dynamic::Builder| {
+    let step = |draft: &mut Draft| {
         // SAFETY: the caller's promise.
-        let (name, operands) =
-            unsafe { (string(operation, "operation")?, read_values(operands, count, "operands")?) };
+        let (name, operands) = unsafe {
+            (string(operation, "operation")?, read_values(&draft.handles, operands, count, "operands")?)
+        };
         let operation = Operation::named(&name)
             .ok_or_else(|| Failure::invalid(format!("no operation is called `{name}`")))?;
-        Ok(code.apply(operation, &operands)?)
+        Ok(draft.code.apply(operation, &operands, Checking::WhenUsed)?)
     };
     // SAFETY: the caller's promise.
     unsafe { record_value(builder, out, step) }
@@ -205,8 +221,12 @@ pub unsafe extern "C" fn lanework_builder_cast(
     r#type: TypeCode,
     out: *mut Value,
 ) -> Status {
+    let step = |draft: &mut Draft| {
+        let value = value.get(&draft.handles)?;
+        Ok(draft.code.apply(Operation::Cast(decode(r#type)?), &[value], Checking::WhenUsed)?)
+    };
     // SAFETY: the caller's promise.
-    unsafe { record_value(builder, out, |code| Ok(code.cast(value.get()?, decode(r#type)?)?)) }
+    unsafe { record_value(builder, out, step) }
 }
 
 /// Starts a unit, and gives a value for each of its arguments. Operations go into it until it is ended; it may use
@@ -225,9 +245,7 @@ pub unsafe extern "C" fn lanework_builder_begin_unit(
     let step = |draft: &mut Draft| {
         // SAFETY: the caller's promise.
         let (name, types) = unsafe { (string(name, "name")?, read_types(types, count)?) };
-        let values = draft.code.begin_unit(&name, &types)?;
-        draft.open_units.push(name.into_owned());
-        Ok(values)
+        Ok(draft.code.begin_unit(&name, &types)?)
     };
     // SAFETY: the caller's promise.
     unsafe { record_values(builder, out, count, step) }
@@ -246,9 +264,9 @@ pub unsafe extern "C" fn lanework_builder_end_unit(
 ) -> Status {
     let step = |draft: &mut Draft| {
         // SAFETY: the caller's promise.
-        let unit = draft.code.end_unit(&unsafe { read_values(results, count, "results") }?)?;
-        draft.open_units.pop();
-        Ok(Unit { id: unit.to_bits() })
+        let unit =
+            draft.code.end_unit(&unsafe { read_values(&draft.handles, results, count, "results") }?)?;
+        Ok(Unit { id: draft.handles.of_unit(unit) })
     };
     // SAFETY: the caller's promise.
     guard(|| unsafe { produce(out, || builder.record(step)) })
@@ -269,9 +287,11 @@ pub unsafe extern "C" fn lanework_builder_call(
 ) -> Status {
     let step = |draft: &mut Draft| {
         // SAFETY: the caller's promise.
-        let (unit, arguments) = (unit.get()?, unsafe { read_values(arguments, count, "arguments") }?);
+        let (unit, arguments) = (unit.get(&draft.handles)?, unsafe {
+            read_values(&draft.handles, arguments, count, "arguments")
+        }?);
         // A call that is recorded may fault, even if nothing uses its results.
-        let expected = draft.code.result_count(unit)?;
+        let expected = draft.code.unit(unit)?.results.len();
         if result_count != expected {
             return Err(Failure::invalid(format!("the unit has {expected} results, not {result_count}")));
         }

@@ -2,10 +2,8 @@
 
 use std::sync::PoisonError;
 
-use lanework::{
-    __private::dynamic::{Builder, Function, Input, Type, Value},
-    Compiler, Device, FloatMode, Plan,
-};
+use lanework::{__private::dynamic::Function, Compiler, Device, FloatMode, Plan};
+use lanework_record::{Handles, Input, Node, Recorder, ir::Type};
 
 use crate::{
     BuilderHandle, Status,
@@ -15,11 +13,10 @@ use crate::{
 type Setting = Box<dyn Fn(Compiler) -> Compiler + Send>;
 
 pub(crate) struct Draft {
-    pub code: Builder,
-    /// The names of the units that are begun and not ended, outermost first.
-    pub open_units: Vec<String>,
+    pub code: Recorder,
+    pub handles: Handles,
     inputs: Vec<Input>,
-    outputs: Vec<Vec<Value>>,
+    outputs: Vec<Vec<Node>>,
     settings: Vec<Setting>,
 }
 
@@ -40,27 +37,31 @@ impl BuilderHandle {
 
 impl Draft {
     pub fn new() -> Self {
-        let code = Builder::new(&[]);
-        Self { code, open_units: Vec::new(), inputs: Vec::new(), outputs: Vec::new(), settings: Vec::new() }
+        let code = Recorder::function("", &[]);
+        Self {
+            handles: Handles::new(&code),
+            code,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            settings: Vec::new(),
+        }
     }
 
     /// Refuses a struct that the whole function cannot take or give here.
     fn check_port(&self, fields: usize) -> Result<()> {
-        match self.open_units.last() {
-            Some(name) => Err(Failure::invalid(format!("the unit `{name}` was not ended"))),
-            None if fields == 0 => Err(Failure::invalid("`count` is 0, and a struct needs a field")),
-            None => Ok(()),
-        }
+        self.code.expect_top_level()?;
+        if fields == 0 { Err(Failure::invalid("`count` is 0, and a struct needs a field")) } else { Ok(()) }
     }
 
-    pub fn add_input(&mut self, kind: fn(usize) -> Input, types: &[Type]) -> Result<Vec<Value>> {
+    pub fn add_input(&mut self, kind: fn(usize) -> Input, types: &[Type]) -> Result<Vec<Node>> {
         self.check_port(types.len())?;
-        let values = types.iter().map(|&ty| self.code.add_parameter(ty)).collect::<lanework::Result<_>>()?;
+        let values =
+            types.iter().map(|&ty| self.code.add_parameter(ty)).collect::<lanework_record::Result<_>>()?;
         self.inputs.push(kind(types.len()));
         Ok(values)
     }
 
-    pub fn add_output(&mut self, values: Vec<Value>) -> Result<()> {
+    pub fn add_output(&mut self, values: Vec<Node>) -> Result<()> {
         self.check_port(values.len())?;
         // An output cannot be taken back, so one that could never compile is refused now.
         values.iter().try_for_each(|&value| self.code.check_scope(value))?;
@@ -91,13 +92,13 @@ impl Draft {
     }
 
     pub fn compile(&mut self, device: &Device) -> Result<Function> {
-        let graph = self.code.finish(&self.outputs.concat())?;
+        let recording = self.code.snapshot(&self.outputs.concat())?;
         if !self.inputs.iter().any(|input| matches!(input, Input::Points(_))) {
             return Err(Failure::invalid("the function has no input"));
         }
         let compiler = self.settings.iter().fold(device.compiler(), |compiler, setting| setting(compiler));
         let outputs: Vec<_> = self.outputs.iter().map(Vec::len).collect();
-        Ok(graph.compile(&compiler, &self.inputs, &outputs)?)
+        Ok(Function::compile(&compiler, &recording, &self.inputs, &outputs)?)
     }
 }
 

@@ -73,6 +73,12 @@ impl From<lanework::Error> for Failure {
     }
 }
 
+impl From<lanework_record::Error> for Failure {
+    fn from(error: lanework_record::Error) -> Self {
+        lanework::Error::from(error).into()
+    }
+}
+
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
 }

@@ -1,6 +1,6 @@
 //! What a builder makes, and the types of its values.
 
-use lanework::__private::dynamic;
+use lanework_record::{Handles, Node, ir};
 
 use crate::{
     pointer::array,
@@ -29,8 +29,8 @@ pub enum Type {
 /// A [`Type`] as C passes it, which may be any number.
 pub type TypeCode = u32;
 
-pub(crate) fn decode(code: TypeCode) -> Result<dynamic::Type> {
-    use dynamic::Type::*;
+pub(crate) fn decode(code: TypeCode) -> Result<ir::Type> {
+    use ir::Type::*;
     // In the order of the codes, which never change.
     let types = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64];
     let ty = code.checked_sub(1).and_then(|index| types.get(index as usize).copied());
@@ -53,28 +53,22 @@ pub struct Unit {
     pub id: u64,
 }
 
-impl From<dynamic::Value> for Value {
-    fn from(value: dynamic::Value) -> Self {
-        Self { id: value.to_bits() }
-    }
-}
-
 impl Value {
-    pub(crate) fn get(self) -> Result<dynamic::Value> {
+    pub(crate) fn get(self, handles: &Handles) -> Result<Node> {
         match self.id {
             0 => Err(Failure::invalid("a value is null")),
-            id => Ok(dynamic::Value::from_bits(id)),
+            id => Ok(handles.node(id)?),
         }
     }
 }
 
 impl Unit {
-    pub(crate) fn get(self) -> Result<dynamic::Unit> {
+    pub(crate) fn get(self, handles: &Handles) -> Result<ir::FunctionId> {
         match self.id {
             0 => Err(Failure::invalid(
                 "the unit is null; one exists only once it is ended, so none can call itself",
             )),
-            id => Ok(dynamic::Unit::from_bits(id)),
+            id => Ok(handles.unit(id)?),
         }
     }
 }
@@ -82,17 +76,18 @@ impl Unit {
 /// # Safety
 /// `values` is null or holds `count` of them.
 pub(crate) unsafe fn read_values(
+    handles: &Handles,
     values: *const Value,
     count: usize,
     name: &str,
-) -> Result<Vec<dynamic::Value>> {
+) -> Result<Vec<Node>> {
     // SAFETY: the caller's promise.
-    unsafe { array(values, count, name)?.as_ref() }.iter().map(|value| value.get()).collect()
+    unsafe { array(values, count, name)?.as_ref() }.iter().map(|value| value.get(handles)).collect()
 }
 
 /// # Safety
 /// `types` is null or holds `count` of them.
-pub(crate) unsafe fn read_types(types: *const TypeCode, count: usize) -> Result<Vec<dynamic::Type>> {
+pub(crate) unsafe fn read_types(types: *const TypeCode, count: usize) -> Result<Vec<ir::Type>> {
     // SAFETY: the caller's promise.
     unsafe { array(types, count, "types")?.as_ref() }.iter().copied().map(decode).collect()
 }

@@ -48,7 +48,7 @@ pub use operator::{Atomic, Axis, Binary, Compare, Shuffle, Special, Unary, Vote}
 pub use rewrite::Rewriter;
 pub use scalar::{Constant, Type};
 pub use text::{MAX_TEXT_BYTES, ParseError};
-pub use verify::{MAX_CALL_DEPTH, VerifyError, verify, verify_kernel};
+pub use verify::{MAX_CALL_DEPTH, VerifyError, type_of, verify, verify_kernel};
 
 /// A hash of this crate's sources, for the keys of caches.
 pub const FINGERPRINT: &str = env!("LANEWORK_FINGERPRINT");

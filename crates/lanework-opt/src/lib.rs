@@ -42,7 +42,7 @@ pub use division::divide_by_constants;
 pub use floats::{
     Entry, fold_zeros_into_calls, fuse_multiply_add, judge_floats, merge_repeats, regroup_sums,
 };
-pub use inline::{inline, inline_calls};
+pub use inline::{inline, inline_calls, inline_nested_calls};
 pub use loops::{hoist_invariants, step_indices, unroll_loops};
 pub use order::{order_for_registers, peak_live};
 pub use ranges::{narrow_integers, remove_proved_checks};

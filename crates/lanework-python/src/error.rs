@@ -11,10 +11,10 @@ pub trait OrRaise<T> {
     fn or_raise(self, py: Python<'_>) -> PyResult<T>;
 }
 
-impl<T> OrRaise<T> for lanework::Result<T> {
+impl<T, E: Into<lanework::Error>> OrRaise<T> for Result<T, E> {
     #[inline]
     fn or_raise(self, py: Python<'_>) -> PyResult<T> {
-        self.map_err(|error| exception(py, &error).unwrap_or_else(|failure| failure))
+        self.map_err(|error| exception(py, &error.into()).unwrap_or_else(|failure| failure))
     }
 }
 

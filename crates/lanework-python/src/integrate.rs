@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
+use lanework::__private::dynamic::include;
 use lanework::integrate::{Estimate, Histogram, Method};
 use lanework::{Integral, Integrator, Real, Val};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::builder::Graph;
 use crate::options::{self, Options, choice, fields};
 use crate::place::Place;
+use crate::recorder::Recording;
 use crate::signals;
 
 #[derive(FromPyObject)]
@@ -24,8 +25,8 @@ pub struct Settings {
     iteration_points: Option<u64>,
     count_non_finite: bool,
     /// It gives 1 or 0.
-    cut: Option<Py<Graph>>,
-    histograms: Vec<(Py<Graph>, (f64, f64), usize)>,
+    cut: Option<Py<Recording>>,
+    histograms: Vec<(Py<Recording>, (f64, f64), usize)>,
     checkpoint: Option<PathBuf>,
     progress: Option<Py<PyAny>>,
 }
@@ -39,10 +40,10 @@ impl Settings {
         it = self.iteration_points.into_iter().fold(it, Integrator::iteration_points);
         it = self.checkpoint.iter().fold(it, Integrator::checkpoint);
         if let Some(cut) = &self.cut {
-            it = it.cut(|x| cut.get().0.apply(x)[0] > Val::of(0.5));
+            it = it.cut(|x| include(&cut.get().0, x)[0] > Val::of(0.5));
         }
         self.histograms.iter().fold(it, |it, (observable, (low, high), bins)| {
-            it.histogram(|x| observable.get().0.apply(x)[0], *low..*high, *bins)
+            it.histogram(|x| include(&observable.get().0, x)[0], *low..*high, *bins)
         })
     }
 }
@@ -51,7 +52,7 @@ impl Settings {
 #[pyfunction]
 pub fn integrate<'py>(
     py: Python<'py>,
-    graph: &Graph,
+    recording: &Recording,
     options: &Options,
     settings: Settings,
 ) -> PyResult<Bound<'py, PyDict>> {
@@ -66,7 +67,7 @@ pub fn integrate<'py>(
         }
         let integrator =
             integrator.compiler(|compiler| options.apply(compiler)).interruption(signals::has_raised);
-        integrator.integrate(|x| graph.0.apply(x), &settings.bounds)
+        integrator.integrate(|x| include(&recording.0, x), &settings.bounds)
     });
     integral(py, &outcome?)
 }

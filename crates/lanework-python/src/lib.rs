@@ -5,7 +5,6 @@
 
 mod array;
 mod broadcast;
-mod builder;
 mod cupy;
 mod dtype;
 mod error;
@@ -20,6 +19,7 @@ mod options;
 mod owner;
 mod place;
 mod quick;
+mod recorder;
 mod signals;
 mod view;
 
@@ -41,8 +41,8 @@ use from_package;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<array::Array>()?;
-    module.add_class::<builder::Builder>()?;
-    module.add_class::<builder::Graph>()?;
+    module.add_class::<recorder::Recorder>()?;
+    module.add_class::<recorder::Recording>()?;
     module.add_class::<kernel::Kernel>()?;
     module.add_class::<kernel::Module>()?;
     module.add_class::<map::Mapper>()?;

@@ -11,13 +11,13 @@ use rustc_hash::FxHashMap;
 
 use crate::array::Array;
 use crate::broadcast::{self, Points};
-use crate::builder::Graph;
 use crate::dtype::Dtype;
 use crate::error::{OrRaise, about};
 use crate::import::Imported;
 use crate::number::Argument;
 use crate::options::{self, Options};
 use crate::place::Place;
+use crate::recorder::Recording;
 use crate::signals::interruptible;
 use crate::view::{View, as_tuple};
 use crate::{Few, from_package, owner, quick};
@@ -253,7 +253,7 @@ impl Mapper {
     ) -> PyResult<Variant> {
         let types: Vec<_> =
             formals.iter().map(|formal| (formal.dtype, formal.is_weak, formal.is_pythons)).collect();
-        let (graph, results, returns_tuple): (Py<Graph>, Vec<Output>, bool) =
+        let (recording, results, returns_tuple): (Py<Recording>, Vec<Output>, bool) =
             function.getattr("_tracer")?.call_method1("trace", (types,))?.extract()?;
         let scalars = |dtype: Dtype, shape: &[usize]| dtype.parts() * shape.iter().product::<usize>();
         let input = |(index, formal): (usize, &Formal)| match formal.is_array {
@@ -262,8 +262,10 @@ impl Mapper {
         };
         let inputs: Vec<_> = formals.iter().enumerate().map(input).collect();
         let outputs: Vec<_> = results.iter().map(|(dtype, shape)| scalars(*dtype, shape)).collect();
-        let (graph, compiler) = (&graph.get().0, self.options.get().apply(place.device.compiler()));
-        let compiled = interruptible(function.py(), || graph.compile(&compiler, &inputs, &outputs))?;
+        let (recording, compiler) = (&recording.get().0, self.options.get().apply(place.device.compiler()));
+        let compiled = interruptible(function.py(), || {
+            dynamic::Function::compile(&compiler, recording, &inputs, &outputs)
+        })?;
         let mut shapes = self.shapes.iter().flatten().chain(results.iter().map(|(_, shape)| shape));
         let is_of_numbers = shapes.all(Vec::is_empty);
         Ok(Variant {
@@ -271,7 +273,7 @@ impl Mapper {
             place,
             formals: formals.into(),
             is_of_numbers,
-            can_fault: graph.can_fault(),
+            can_fault: recording.can_fault(),
             results,
             returns_tuple,
         })

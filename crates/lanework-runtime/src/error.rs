@@ -130,12 +130,12 @@ impl Error {
 
 impl From<lanework_stage::Error> for Error {
     fn from(error: lanework_stage::Error) -> Self {
-        use lanework_stage::Error::*;
-        match error {
-            Invalid(message) => Self::new(ErrorKind::InvalidArgument, message),
-            Limit(message) => Self::new(ErrorKind::Limit, message),
-            Trace(message) => Self::new(ErrorKind::Trace, message),
-        }
+        let kind = match error {
+            lanework_stage::Error::Invalid(_) => ErrorKind::InvalidArgument,
+            lanework_stage::Error::Limit(_) => ErrorKind::Limit,
+            _ => ErrorKind::Trace,
+        };
+        Self::new(kind, error.to_string())
     }
 }
 

@@ -7,30 +7,15 @@
 //! Positions count the receiver as 0, so they are the same for `x.powi(n)` and `R::powi(x, n)`.
 
 use std::any::type_name;
+use std::panic::Location;
 
 use crate::DeviceValue;
+use crate::trace::state::{Handover, Passed};
 use crate::trace::{Node, fail, try_with, with};
 use crate::value::{assemble, convert, leaves, sample};
 
-/// For each argument evaluated so far: its position, and its real scalars if a stand-in was passed.
-type Passed = Vec<(usize, Option<Vec<Node>>)>;
-
 /// The position that stands for a result.
 const RESULT: usize = 100;
-
-/// A method call of staged code that is under way.
-pub(crate) struct Handover {
-    method: &'static str,
-    receiver: &'static str,
-    /// Whether the host would look among the type's own functions first.
-    prefers_inherent: bool,
-    /// The staged functions that were running, so that nothing inside the callee is taken for it.
-    depth: usize,
-    arguments: usize,
-    passed: Passed,
-    claimed: bool,
-    result: Option<Vec<Node>>,
-}
 
 fn without_references(mut name: &str) -> &str {
     while let Some(rest) = name.strip_prefix("&mut ").or_else(|| name.strip_prefix('&')) {
@@ -43,7 +28,9 @@ fn without_references(mut name: &str) -> &str {
 #[track_caller]
 pub fn begin<T: ?Sized>(method: &'static str, arguments: usize, prefers_inherent: bool) {
     let receiver = without_references(type_name::<T>());
-    crate::trace::record(|trace| {
+    let source = Location::caller();
+    with(|trace| {
+        trace.move_to(source);
         trace.handovers.push(Handover {
             method,
             receiver,

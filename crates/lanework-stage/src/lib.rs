@@ -4,7 +4,7 @@
 //!
 //! | layer | what it holds |
 //! |---|---|
-//! | [`trace`] | the thread's current recording, and its untyped scalars |
+//! | [`trace`] | the thread's current recorder, and operations on its untyped scalars |
 //! | [`value`] | the types that can cross to a device, and [`Val`] |
 //! | [`handover`] | run-time values that pass through a method's plain parameters |
 //! | [`symbolic`] | the operators and methods of [`Val`] |
@@ -12,6 +12,9 @@
 //! | `real` | the bounds for generic code |
 //! | `intrinsics` | what only a kernel can do |
 //! | [`entry`] | tracing a whole kernel, or a function of one point |
+//!
+//! A call from one staged function to another is traced in place, so constants fold through it. In a kernel or a unit
+//! the recorder then [keeps it as a call](lanework_record::Recorder::keep_as_call).
 //!
 //! Users reach all this through the crate `lanework`.
 
@@ -28,8 +31,8 @@ pub use bumpalo::Bump as Arena;
 pub use intrinsics::{Atomic, block, grid, warp};
 #[doc(hidden)]
 pub use lanework_ir::Type;
+pub use lanework_record::Error;
 pub use real::{Number, Real};
 pub use stage::table::Table;
 pub use symbolic::{Condition, branches, select};
-pub use trace::Error;
 pub use value::{DeviceValue, Staged, Symbolic, Val};

@@ -8,10 +8,9 @@ pub use lanework_stage::stage::flow::*;
 pub use lanework_stage::stage::format::*;
 pub use lanework_stage::stage::lift::*;
 pub use lanework_stage::stage::loan::Lender;
-pub use lanework_stage::stage::rounds::For;
-pub use lanework_stage::stage::sequence::{Span, places};
+pub use lanework_stage::stage::sequence::{For, Span, places};
 pub use lanework_stage::stage::storage::{Array, Slice, Stored, Untyped, held};
-pub use lanework_stage::stage::unit::Unit;
+pub use lanework_stage::stage::unit::UnitCall;
 pub use lanework_stage::symbolic::tag::{Tag, Variants};
 pub use lanework_stage::trace::Node;
 pub use lanework_stage::value::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, UnlessPure, convert};
@@ -59,7 +58,6 @@ pub mod methods {
     pub use lanework_stage::stage::loan::LendValue as _;
     pub use lanework_stage::stage::place::CustomIndex as _;
     pub use lanework_stage::stage::sequence::{IntoSequence as _, Sequence as _};
-    pub use lanework_stage::stage::storage::{
-        Access as _, AsStorage as _, SliceMethods as _, Unchangeable as _, Whole as _,
-    };
+    pub use lanework_stage::stage::slices::SliceMethods as _;
+    pub use lanework_stage::stage::storage::{Access as _, AsStorage as _, Unchangeable as _, Whole as _};
 }

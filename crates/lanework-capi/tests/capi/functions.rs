@@ -6,12 +6,12 @@ use std::{
     thread,
 };
 
-use lanework::__private::dynamic::Operation;
 use lanework_capi::{
     Status::*,
     Type::{Bool, F32, F64, I32, U8},
     lanework_argument_input as input, lanework_argument_output as output, *,
 };
+use lanework_record::Operation;
 
 use crate::{
     Host, assert_holds,

@@ -13,6 +13,8 @@ mod structure;
 mod tables;
 mod types;
 
+pub use types::type_of;
+
 use crate::{FunctionId, Module, Op};
 
 /// The longest chain of calls.

@@ -9,9 +9,21 @@ use crate::{
 pub fn verify(module: &Module, function: &Function, value: Value) -> Result<(), Problem> {
     let name = |ty: Option<Type>| ty.map_or("nothing", Type::name);
     let stated = function.try_ty(value);
-    let given = Rules { module, function }.result(function.op(value), stated)?;
+    let given = type_of(module, function, function.op(value), stated)?;
     require!(given == stated, "it gives {}, not {}", name(given), name(stated));
     Ok(())
+}
+
+/// The type that an instruction would have in `function`, or what is wrong with its types. Where the type is free,
+/// it is the `stated` one. The operands must be values of the function.
+#[inline]
+pub fn type_of(
+    module: &Module,
+    function: &Function,
+    op: Op,
+    stated: Option<Type>,
+) -> Result<Option<Type>, String> {
+    Rules { module, function }.result(op, stated)
 }
 
 struct Rules<'a> {
@@ -20,7 +32,6 @@ struct Rules<'a> {
 }
 
 impl Rules<'_> {
-    /// The type that an instruction must have. Where that is free, it is the `stated` one.
     fn result(&self, op: Op, stated: Option<Type>) -> Result<Option<Type>, Problem> {
         let stated = || stated.ok_or_else(|| Problem::from("it needs a type"));
         let ty = |value| self.function.ty(value);

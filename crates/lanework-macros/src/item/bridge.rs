@@ -85,9 +85,9 @@ pub fn call(
     let label = &twin.label;
     // A closure may capture symbolic values, which a body of its own could not see.
     let unit = if held.len() < crossings.len() {
-        quote!(__rt::Unit::inline())
+        quote!(__rt::UnitCall::inline())
     } else {
-        quote!(__rt::Unit::begin(|| (), #label, &mut [#(__rt::held(&mut #held)),*]))
+        quote!(__rt::UnitCall::begin(|| (), #label, &mut [#(__rt::held(&mut #held)),*]))
     };
     Ok(quote!({
         use ::lanework::__private as __rt;

@@ -75,20 +75,19 @@ pub(super) fn import(module: &Module, frame: &Frame) -> (Library, Graph) {
 
 /// Gives `shell`, which has their memories, the functions tidied and with their repeats merged.
 pub(super) fn prepare(functions: &[Function], shell: &mut Module) {
-    let (entry, callees) = functions.split_last().expect("a module has an entry function");
-    shell.functions = callees.iter().map(|callee| tidied(callee, shell)).collect();
-    shell.add_function(entry.clone());
+    // One thread runs a task, so what a unit calls is part of it.
+    let mut units = lanework_opt::inline_nested_calls(functions);
+    let entry = units.pop().expect("a module has an entry function");
+    shell.functions = units.into_iter().map(|unit| tidied(unit, shell)).collect();
+    shell.add_function(entry);
     if can_reorder(shell) {
         lanework_opt::merge_repeats(shell);
     }
 }
 
 /// A callee with its constants folded, so that its work and its constant results show.
-fn tidied(callee: &Function, shell: &mut Module) -> Function {
-    if callee.values().any(|value| matches!(callee.op(value), Op::Call(..))) {
-        return callee.clone();
-    }
-    shell.functions.push(callee.clone());
+fn tidied(callee: Function, shell: &mut Module) -> Function {
+    shell.functions.push(callee);
     lanework_opt::simplify(shell);
     lanework_opt::branches_to_selects(shell);
     lanework_opt::remove_dead_code(shell);

@@ -162,7 +162,7 @@ class Function(_native.Mapper):
         """
         box = [_interval(pair) for pair in bounds]
 
-        def graph(function: Callable[..., Any], role: str) -> _native.Graph:
+        def record(function: Callable[..., Any], role: str) -> _native.Recording:
             return Tracer(function, self._tracer.shapes).trace_real(len(box), role)
 
         def tell(fields: dict[str, Any]) -> None:
@@ -180,9 +180,9 @@ class Function(_native.Mapper):
             "iteration_points": iteration_points
             and _count("iteration_points", iteration_points),
             "count_non_finite": bool(count_non_finite),
-            "cut": cut and graph(lambda *x: where(cut(*x), 1.0, 0.0), "a cut"),
+            "cut": cut and record(lambda *x: where(cut(*x), 1.0, 0.0), "a cut"),
             "histograms": [
-                (graph(of, "an observable"), _interval(span), _count("bins", bins))
+                (record(of, "an observable"), _interval(span), _count("bins", bins))
                 for of, span, bins in histograms
             ],
             "checkpoint": checkpoint,

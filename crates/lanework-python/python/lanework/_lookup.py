@@ -46,6 +46,6 @@ def _row(entries: NDArray[Any], index: Any) -> list[Any]:
     with trace.at_users_line():
         for column in entries.reshape(length, -1).T:
             parts = [column.real, column.imag] if dtype.kind == "c" else [column]
-            read = partial(trace.builder.lookup, dtype=dtype, index=index.handles[0])
+            read = partial(trace.recorder.lookup, dtype=dtype, index=index.handles[0])
             row.append(Value(trace, dtype, [read(part.tobytes()) for part in parts]))
     return row

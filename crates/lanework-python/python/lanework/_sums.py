@@ -20,7 +20,7 @@ from ._value import (
 )
 from ._values import as_array, wrapped
 
-# The builder's operation for each float addition of such a sum but the last. That one is
+# The recorder's operation for each float addition of such a sum but the last. That one is
 # plain, so that a sum never merges with those that it is a term of.
 ADD_ANY_ORDER = "add_any_order"
 
@@ -35,7 +35,7 @@ def _add(operation: str, a: Any, b: Any) -> Any:
     if trace is None or dtype.kind not in "fc":
         return apply(np.logical_or if dtype.kind == "b" else np.add, a, b)
     parts = zip(convert(trace, a, dtype).handles, convert(trace, b, dtype).handles)
-    return Value(trace, dtype, [trace.builder.apply(operation, it) for it in parts])
+    return Value(trace, dtype, [trace.recorder.apply(operation, it) for it in parts])
 
 
 def _partial_sum(terms: Sequence[Any]) -> Any:

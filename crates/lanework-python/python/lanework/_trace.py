@@ -16,7 +16,7 @@ class Trace:
     """It is reached through its values, so threads may trace at the same time."""
 
     def __init__(self) -> None:
-        self._builder: _native.Builder | None = _native.Builder()
+        self._recorder: _native.Recorder | None = _native.Recorder()
         self.units: dict[Hashable, Any] = {}
         # By their identity, the units that can read too much for a watch on it.
         self.unwatched: dict[int, object] = {}
@@ -28,16 +28,16 @@ class Trace:
         self.refusals: list[str] = []
 
     @property
-    def builder(self) -> _native.Builder:
-        if self._builder is None:
+    def recorder(self) -> _native.Recorder:
+        if self._recorder is None:
             raise TypeError(
                 "a symbolic number was used after the function that made it had "
                 "returned; do not keep one in a global variable or a cache"
             )
-        return self._builder
+        return self._recorder
 
     def close(self) -> None:
-        self._builder = None
+        self._recorder = None
         self.units.clear()
         self.unwatched.clear()
         self.exposures.clear()
@@ -54,11 +54,11 @@ class Trace:
                 file = code.co_filename.encode(errors="replace").decode()
                 frames.append((file, frame.f_lineno or 0, code.co_name))
             frame = frame.f_back
-        self.builder.move_to(frames[::-1])
+        self.recorder.move_to(frames[::-1])
         try:
             yield
         finally:
-            self.builder.move_to([])
+            self.recorder.move_to([])
 
 
 def package_of(frame: FrameType) -> str:

@@ -1,4 +1,4 @@
-"""From a Python function to the graph that the planner takes."""
+"""From a Python function to the recording that the planner takes."""
 
 import itertools
 import math
@@ -47,7 +47,9 @@ class Tracer:
         arguments = []
         for sort, shape in zip(types, self.shapes or itertools.repeat(())):
             dtype = sort[0]
-            fresh: Iterator[int] = map(trace.builder.parameter, itertools.repeat(dtype))
+            fresh: Iterator[int] = map(
+                trace.recorder.parameter, itertools.repeat(dtype)
+            )
             count = math.prod(shape)
             numbers = [declare(trace, sort, fresh) for _ in range(count)]
             arguments.append(as_values(numbers, shape, dtype))
@@ -59,8 +61,8 @@ class Tracer:
 
     def trace(
         self, types: Sequence[Sort]
-    ) -> tuple[_native.Graph, list[tuple[Dtype, Shape]], bool]:
-        """The graph, each result's type and shape, and whether they are a tuple."""
+    ) -> tuple[_native.Recording, list[tuple[Dtype, Shape]], bool]:
+        """The recording, each result's type and shape, and whether they are a tuple."""
         with _tracing() as trace:
             returned = self._run(trace, types)
             is_tuple = isinstance(returned, tuple)
@@ -70,9 +72,9 @@ class Tracer:
                 dtype = common_dtype(numbers)
                 results.append((dtype, shape))
                 handles += _handles(trace, numbers, dtype)
-            return trace.builder.finish(handles), results, is_tuple
+            return trace.recorder.finish(handles), results, is_tuple
 
-    def trace_real(self, dimensions: int, only: str | None = None) -> _native.Graph:
+    def trace_real(self, dimensions: int, only: str | None = None) -> _native.Recording:
         """A function from and to float64s. `only` names one that gives just one."""
         count = dimensions if self.shapes is None else len(self.shapes)
         needed = count if self.shapes is None else sum(map(math.prod, self.shapes))
@@ -88,7 +90,7 @@ class Tracer:
                 )
             if only is not None and len(numbers) != 1:
                 raise TypeError(f"{only} gives one number, not {len(numbers)}")
-            return trace.builder.finish(_handles(trace, numbers, FLOAT64))
+            return trace.recorder.finish(_handles(trace, numbers, FLOAT64))
 
 
 def _numbers(result: Any) -> tuple[list[Any], Shape]:

@@ -79,7 +79,7 @@ def _define(
     name = getattr(function, "__name__", "unit")
     types = [dtype_of(number) for number in numbers]
     parts = [dtype for dtype in types for _ in range(2 if dtype.kind == "c" else 1)]
-    handles = iter(trace.builder.begin_unit(name, parts))
+    handles = iter(trace.recorder.begin_unit(name, parts))
     try:
         given = rebuild(form, lambda sort: declare(trace, sort, handles))
         is_unchanged = watch(form, given)
@@ -90,9 +90,9 @@ def _define(
         result_form = form_of(result, results)
         constants = [None if _varies(number) else number for number in results]
         returned = [part for it in filter(_varies, results) for part in it.handles]
-        handle = trace.builder.end_unit(returned)
+        handle = trace.recorder.end_unit(returned)
     except BaseException:
-        trace.builder.abandon_unit()
+        trace.recorder.abandon_unit()
         raise
     return _Unit(handle, result_form, constants)
 
@@ -106,7 +106,7 @@ def _call(trace: Trace, unit: _Unit, numbers: list[Any]) -> Any:
         it if type(it) is Value else convert(trace, it, dtype_of(it)) for it in numbers
     )
     arguments = [handle for value in values for handle in value.handles]
-    handles = iter(trace.builder.call(unit.handle, arguments))
+    handles = iter(trace.recorder.call(unit.handle, arguments))
     constants = iter(unit.constants)
 
     def make(sort: Sort) -> Any:

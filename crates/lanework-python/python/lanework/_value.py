@@ -344,7 +344,7 @@ def constant(trace: Trace, number: Any, dtype: Dtype) -> Value:
     parts = [plain.real, plain.imag] if dtype.kind == "c" else [plain]
     if dtype.kind == "b":
         parts = [bool(plain)]
-    return Value(trace, dtype, [trace.builder.constant(part, dtype) for part in parts])
+    return Value(trace, dtype, [trace.recorder.constant(part, dtype) for part in parts])
 
 
 def cast(value: Value, dtype: Dtype) -> Value:
@@ -358,15 +358,15 @@ def cast(value: Value, dtype: Dtype) -> Value:
         return truth
     if value.dtype.kind == "c" and dtype.kind != "c":
         raise TypeError(f"a complex number cannot become {dtype}; take its `.real`")
-    parts = [trace.builder.cast(handle, dtype) for handle in handles]
+    parts = [trace.recorder.cast(handle, dtype) for handle in handles]
     if dtype.kind == "c" and len(parts) == 1:
-        parts.append(trace.builder.constant(0, dtype))
+        parts.append(trace.recorder.constant(0, dtype))
     return Value(trace, dtype, parts)
 
 
 def known(value: Value) -> Any:
     """The number, if it is a constant."""
-    first, *rest = parts = list(map(value.trace.builder.known, value.handles))
+    first, *rest = parts = list(map(value.trace.recorder.known, value.handles))
     if None in parts:
         return None
     return complex(first or 0, rest[0] or 0) if rest else first
@@ -376,7 +376,7 @@ def primitive(name: str, *operands: Value, dtype: Dtype | None = None) -> Value:
     """One instruction. Its type is that of the first operand, unless it is given."""
     first = operands[0]
     handles = [operand.handles[0] for operand in operands]
-    handle = first.trace.builder.apply(name, handles)
+    handle = first.trace.recorder.apply(name, handles)
     return Value(first.trace, first.dtype if dtype is None else dtype, [handle])
 
 
@@ -388,7 +388,7 @@ def where(condition: Any, then: Any, otherwise: Any) -> Any:
     (test,) = convert(trace, condition, BOOL).handles
     dtype = common_dtype([then, otherwise])
     pairs = zip(*(convert(trace, arm, dtype).handles for arm in (then, otherwise)))
-    handles = [trace.builder.apply("select", [test, *pair]) for pair in pairs]
+    handles = [trace.recorder.apply("select", [test, *pair]) for pair in pairs]
     return Value(trace, dtype, handles)
 
 
@@ -397,7 +397,7 @@ def guard(value: Value, condition: Value, message: str) -> Value:
     if known(condition):
         return Value(value.trace, value.dtype, value.handles, value.weak)
     with value.trace.at_users_line():
-        handle = value.trace.builder.guard(
+        handle = value.trace.recorder.guard(
             value.handles[0], condition.handles[0], message
         )
     return Value(value.trace, value.dtype, [handle], value.weak)

@@ -1,18 +1,13 @@
 //! Traces a function of one point.
 
-use lanework_ir::{Op, Space, Value};
+use lanework_ir::{Space, Type};
 use lanework_plan::{PointFunction, Port};
+use lanework_record::{Error, Recorder, Recording};
 
 use super::kernel;
-use crate::trace::{self, Node, Trace, with};
-use crate::value::{assemble, leaves};
-use crate::{DeviceValue, Error, Staged, Symbolic, Table};
-
-/// An array of `T` that a function reads or writes, one element a point.
-pub fn port<T: DeviceValue>(name: impl Into<String>) -> Port {
-    let layout = T::layout();
-    Port { name: name.into(), size: layout.size as u32, align: layout.align as u32, fields: layout.fields }
-}
+use crate::stage::table::Table;
+use crate::trace::{self, Node, Trace, fail, record, with};
+use crate::value::{DeviceValue, Staged, Symbolic, Val, assemble, leaves};
 
 /// Hands a function its symbolic arguments, and takes its results.
 pub struct PointTracer {
@@ -26,7 +21,7 @@ impl PointTracer {
     pub fn input<T: DeviceValue>(&mut self) -> Staged<T> {
         let params = self.params_taken..self.params_taken + T::LEAVES;
         self.params_taken = params.end;
-        assemble(with(|trace| params.map(|index| trace.node(Value::new(index))).collect::<Vec<_>>()))
+        assemble(with(|trace| trace.recorder.parameters()[params].to_vec()))
     }
 
     /// Adds an argument that each call passes by value.
@@ -37,12 +32,14 @@ impl PointTracer {
     /// Adds an argument that each call passes as a read-only buffer.
     pub fn table<T: DeviceValue>(&mut self, name: &str) -> Table<T> {
         let space = Space::Buffer { writable: false };
-        Table::argument(name, with(|trace| (trace.serial(), trace.add_memory(name, space, &T::layout()))))
+        let declare =
+            |recorder: &mut Recorder| Ok((recorder.serial(), recorder.declare(name, space, &T::layout())?));
+        Table::argument(name, record(declare))
     }
 
     /// Adds an output whose elements are `T`.
     pub fn output<T: DeviceValue>(&mut self, name: impl Into<String>, value: Staged<T>) {
-        self.outputs.push(port::<T>(name));
+        self.outputs.push(T::layout().port(name.into()));
         self.results.extend(leaves(value));
     }
 }
@@ -66,7 +63,7 @@ impl<S: Symbolic> Borrowed for S {
     type Marker<Points> = Points;
 
     fn port(name: &str) -> Option<Port> {
-        Some(port::<S::Plain>(name))
+        Some(S::Plain::layout().port(name.into()))
     }
 
     fn declare(tracer: &mut PointTracer, _name: &str) -> Self {
@@ -95,10 +92,20 @@ pub fn trace(
 ) -> Result<PointFunction, Error> {
     let params: Vec<_> = inputs.iter().flat_map(|input| &input.fields).map(|&(_, ty)| ty).collect();
     let mut tracer = PointTracer { params_taken: 0, outputs: Vec::new(), results: Vec::new() };
-    let (trace, ()) = trace::run(Trace::new(name, &params, false), || {
+    let (recorder, ()) = trace::run(Trace::new(Recorder::function(name, &params)), || {
         body(&mut tracer);
-        with(|trace| trace.push_listed(&tracer.results, Op::Return));
+        // Here an error still gets Rust's words and the user's line.
+        record(|recorder| tracer.results.iter().try_for_each(|&result| recorder.check_scope(result)));
     })?;
-    let module = trace.finish(tracer.results.iter().map(|result| result.ty()).collect());
+    let module = recorder.finish(&tracer.results)?.into_module();
     Ok(PointFunction { module, inputs, outputs: tracer.outputs })
+}
+
+/// Applies a function of `f64`s that another language recorded, inside a closure that is being traced.
+pub fn include(function: &Recording, arguments: &[Val<f64>]) -> Vec<Val<f64>> {
+    if let Some(other) = function.results().iter().find(|&&ty| ty != Type::F64) {
+        fail(format_args!("a function that gives f64 was expected, and this one gives {other}"));
+    }
+    let arguments: Vec<_> = arguments.iter().map(|argument| argument.0).collect();
+    record(|recorder| recorder.include(function, &arguments)).into_iter().map(Val::new).collect()
 }

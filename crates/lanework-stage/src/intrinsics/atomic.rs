@@ -6,6 +6,7 @@ use std::ops::{BitAnd, BitOr, BitXor};
 use lanework_ir::Binary;
 
 use crate::Number;
+use crate::trace::Compute;
 use crate::value::{assemble, leaves};
 
 /// Indivisible updates of a 32- or 64-bit element of a buffer or of shared memory: `counts[k].atomic_add(1)`.

@@ -1,11 +1,12 @@
 //! The thread's block: threads that share memory and can wait for each other.
 
-use lanework_ir::{Axis, Op, Space, Special};
+use lanework_ir::{Axis, Space, Special};
 
-use super::{in_kernel, per_axis, special};
+use super::{per_axis, special};
 use crate::stage::place::Place;
 use crate::stage::storage::Stored;
 use crate::symbolic::staged_twin;
+use crate::trace::{fail, record, with};
 use crate::{DeviceValue, Val};
 
 per_axis! {
@@ -24,15 +25,10 @@ pub fn barrier() {}
 
 staged_twin!(
     fn barrier() -> () {
-        in_kernel(|trace| {
-            if trace.loans > 0 {
-                trace.fail(
-                    "a barrier cannot stand in a call that takes `&mut` of one element; pass the whole slice",
-                );
-            }
-            trace.synchronises = true;
-            trace.push_effect(Op::Barrier);
-        })
+        if with(|trace| trace.loans > 0) {
+            fail("a barrier cannot stand in a call that takes `&mut` of one element; pass the whole slice");
+        }
+        record(|recorder| recorder.barrier())
     }
 );
 
@@ -45,7 +41,6 @@ pub fn shared<T: DeviceValue>() -> T {
 
 staged_twin!(
     fn shared<T: DeviceValue>(name: &str) -> Stored<T> {
-        in_kernel(|trace| trace.synchronises = true);
         Stored::allocate(name, |length| Space::Shared { length })
     },
     <T: DeviceValue> Fn(&str) -> Stored<T> => Fn() -> T
@@ -59,13 +54,7 @@ pub fn dynamic_shared<'a, T: DeviceValue>() -> &'a mut [T] {
 staged_twin!(
     fn dynamic_shared<T: DeviceValue>(name: &str) -> Stored<[T]> {
         let element = T::layout().packed();
-        let memory = in_kernel(|trace| {
-            if trace.module.memories.iter().any(|memory| memory.space == Space::DynamicShared) {
-                trace.fail("a kernel may call `dynamic_shared` once; pass parts of that slice around");
-            }
-            trace.synchronises = true;
-            trace.add_memory(name, Space::DynamicShared, &element)
-        });
+        let memory = record(|recorder| recorder.declare(name, Space::DynamicShared, &element));
         Stored::in_memory(Place::whole_memory(name, memory, element))
     },
     <T: DeviceValue> Fn(&str) -> Stored<[T]> => Fn() -> &'static mut [T]

@@ -5,39 +5,16 @@ pub mod block;
 pub mod grid;
 pub mod warp;
 
-use lanework_ir::{Axis, Binary, Builder, Op, Special, Type, Value};
+use lanework_ir::Special;
 
 pub use atomic::Atomic;
 
-use crate::Val;
-use crate::trace::{Trace, record};
-use crate::value::Scalar;
-
-/// Gives `action` the trace of the current kernel.
-#[track_caller]
-fn in_kernel<T>(action: impl FnOnce(&mut Trace) -> T) -> T {
-    record(|trace| {
-        if !trace.is_kernel {
-            trace.fail("a function of one point has no grid, block or warp of its own; write a `#[kernel]`");
-        }
-        action(trace)
-    })
-}
+use crate::trace::{Compute, record};
+use crate::value::{Scalar, Val};
 
 #[track_caller]
 fn special<T: Scalar>(special: Special) -> Val<T> {
-    Val::new(in_kernel(|trace| trace.push(Op::Special(special), special.ty())).cast(T::TYPE))
-}
-
-/// The position of a thread in the whole launch.
-pub(crate) fn global_index(builder: &mut Builder, axis: Axis) -> Value {
-    let [block, size, thread] =
-        [Special::BlockIndex, Special::BlockSize, Special::ThreadIndex].map(|special| {
-            let narrow = builder.special(special(axis));
-            builder.cast(narrow, Type::U64)
-        });
-    let first = builder.binary(Binary::Mul, block, size);
-    builder.binary(Binary::Add, first, thread)
+    Val::new(record(|recorder| recorder.special(special)).cast(T::TYPE))
 }
 
 /// A quantity along x, along x and y, and along all three axes.

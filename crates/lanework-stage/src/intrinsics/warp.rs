@@ -2,14 +2,14 @@
 //!
 //! Every lane of the warp that is still running must reach one of these operations together.
 
-use lanework_ir::{Binary, Op, Shuffle, Special, Vote};
+use lanework_ir::{Binary, Shuffle, Special, Vote};
 
-use super::{in_kernel, special};
+use super::special;
 use crate::stage::flow::Branch;
 use crate::stage::sequence::{Sequence, Span};
 use crate::symbolic::staged_twin;
-use crate::trace::Node;
-use crate::value::{Compares, Scalar, assemble, leaves};
+use crate::trace::{Compute, Node, record};
+use crate::value::{Compares, assemble, leaves};
 use crate::{DeviceValue, Number, Val};
 
 /// The thread's position in its warp.
@@ -35,11 +35,7 @@ staged_twin!(
 
 #[track_caller]
 fn exchange(kind: Shuffle, node: Node, operand: Val<u32>) -> Node {
-    in_kernel(|trace| {
-        trace.synchronises = true;
-        let op = Op::Shuffle(kind, trace.value(node), trace.value(operand.0));
-        trace.push(op, node.ty())
-    })
+    record(|recorder| recorder.shuffle(kind, node, operand.0))
 }
 
 macro_rules! shuffles {
@@ -71,15 +67,6 @@ shuffles! {
     shuffle_xor(mask): Xor;
 }
 
-#[track_caller]
-fn vote<T: Scalar>(kind: Vote, condition: Val<bool>) -> Val<T> {
-    Val::new(in_kernel(|trace| {
-        trace.synchronises = true;
-        let condition = trace.value(condition.0);
-        trace.push(Op::Vote(kind, condition), T::TYPE)
-    }))
-}
-
 macro_rules! votes {
     ($($(#[$doc:meta])* $name:ident -> $result:ty: $kind:ident;)*) => {$(
         $(#[$doc])*
@@ -87,7 +74,9 @@ macro_rules! votes {
             <$result>::from(condition)
         }
 
-        staged_twin!(fn $name(condition: Val<bool>) -> Val<$result> { vote(Vote::$kind, condition) });
+        staged_twin!(fn $name(condition: Val<bool>) -> Val<$result> {
+            Val::new(record(|recorder| recorder.vote(Vote::$kind, condition.0)))
+        });
     )*};
 }
 

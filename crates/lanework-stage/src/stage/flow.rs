@@ -5,16 +5,11 @@
 
 use std::marker::PhantomData;
 
-use lanework_ir::{Op, Value};
+use lanework_record::Region;
 
 use super::storage::{State, gather, scatter};
-use crate::trace::region::Region;
 use crate::trace::{Node, Trace, record, with};
-use crate::value::{Compares, assemble, leaves};
-use crate::{DeviceValue, Val};
-
-/// A loop that may wait for other threads looks for their faults once in this many rounds.
-const ROUNDS_BETWEEN_FAULT_CHECKS: u32 = 1024;
+use crate::value::{DeviceValue, Val, assemble, leaves};
 
 /// Traces the body of a staged function, noting where it was called.
 #[track_caller]
@@ -31,16 +26,12 @@ pub fn call<T>(function: &'static str, body: impl FnOnce() -> T) -> T {
 /// Makes the caller's line the current one.
 #[track_caller]
 pub fn note_caller() {
-    record(|_| ());
+    record(|_| Ok(()));
 }
 
 /// The value of a construct that every path jumped out of is `None`; this ends the arm around it.
 pub fn abandon_arm() {
-    with(|trace| {
-        if !trace.body.builder.is_terminated() {
-            trace.push_effect(Op::Unreachable);
-        }
-    });
+    record(|recorder| recorder.abandon_arm());
 }
 
 /// The value of a construct with no jump out of it: `None` only after a loop that never ends.
@@ -58,19 +49,19 @@ impl<T: DeviceValue> Scope<T> {
 
     /// Opens a block.
     pub fn begin() -> Self {
-        Self::around(with(Region::block))
+        Self::around(record(|recorder| recorder.begin_block()))
     }
 
     /// Leaves with `value`.
     #[track_caller]
     pub fn leave(&mut self, value: T, state: State) {
         let values = [leaves(value), gather(state)].concat();
-        record(|trace| self.0.exit(trace, &values));
+        record(|recorder| recorder.leave(self.0, &values));
     }
 
     /// Closes it.
     pub fn end(self, state: State) -> Option<T> {
-        let values = with(|trace| self.0.end(trace))?;
+        let values = record(|recorder| recorder.end())?;
         scatter(state, &values[T::LEAVES..]);
         Some(assemble(values))
     }
@@ -101,11 +92,8 @@ impl<T: DeviceValue> Branch<T> {
         if let Some(first) = condition.constant() {
             return Self::Decided { first, value: None };
         }
-        let opener = record(|trace| {
-            let condition = trace.value(condition.0);
-            trace.push_effect(Op::If(condition))
-        });
-        Self::Open { scope: Scope::around(Region::opened_by(opener)), before: gather(state) }
+        let region = record(|recorder| recorder.begin_if(condition.0));
+        Self::Open { scope: Scope::around(region), before: gather(state) }
     }
 
     /// Whether the first arm must be traced.
@@ -118,7 +106,7 @@ impl<T: DeviceValue> Branch<T> {
         match self {
             Self::Decided { first, .. } => !first,
             Self::Open { before, .. } => {
-                with(|trace| trace.close_arm(Op::Else));
+                record(|recorder| recorder.begin_else());
                 scatter(state, before);
                 true
             }
@@ -143,61 +131,35 @@ impl<T: DeviceValue> Branch<T> {
     }
 }
 
-/// Opens a `Loop` that carries `counter` and the state, and gives it with the counter's current value.
-#[track_caller]
-pub(super) fn open_loop(counter: Node, state: State) -> (Value, Node) {
-    let first = [vec![counter], gather(state)].concat();
-    let (header, current) = record(|trace| {
-        let of = trace.push_listed(&first, Op::Loop);
-        let current = (0..).zip(&first).map(|(index, node)| trace.push(Op::Result { of, index }, node.ty()));
-        (of, current.collect::<Vec<_>>())
-    });
-    scatter(state, &current[1..]);
-    (header, current[0])
-}
-
-/// Starts the next round of a loop that [`open_loop`] opened.
-pub(super) fn repeat(header: Value, counter: Node, state: State) {
-    let next = [vec![counter], gather(state)].concat();
-    with(|trace| trace.push_listed(&next, |list| Op::Continue(header, list)));
-}
-
 /// A `loop` or a `while`.
-pub struct Loop<T> {
-    scope: Scope<T>,
-    header: Value,
-    round: Val<u32>,
-}
+pub struct Loop<T>(Scope<T>);
 
 impl<T: DeviceValue> Loop<T> {
     /// Starts the body.
     #[track_caller]
     pub fn begin(state: State) -> Self {
-        let (header, round) = open_loop(Node::of(0u32), state);
-        Self { scope: Scope::around(Region::opened_by(header)), header, round: Val::new(round) }
+        let first = gather(state);
+        let (region, current) = record(|recorder| recorder.begin_loop(&first));
+        scatter(state, &current);
+        Self(Scope::around(region))
     }
 
     /// `continue`, or the end of the body.
     #[track_caller]
     pub fn proceed(&mut self, state: State) {
-        let mut round = self.round;
-        if with(|trace| trace.synchronises) {
-            round += 1;
-            let is_due = (round & (ROUNDS_BETWEEN_FAULT_CHECKS - 1)).equals(0.into());
-            when(is_due, &mut [], |_| _ = with(|trace| trace.push_effect(Op::StopIfFaulted)));
-        }
-        repeat(self.header, round.0, state);
+        let next = gather(state);
+        record(|recorder| recorder.repeat(self.0.0, &next));
     }
 
     /// `break`.
     #[track_caller]
     pub fn leave(&mut self, value: T, state: State) {
-        self.scope.leave(value, state);
+        self.0.leave(value, state);
     }
 
     /// Closes it.
     pub fn end(self, state: State) -> Option<T> {
-        self.scope.end(state)
+        self.0.end(state)
     }
 }
 

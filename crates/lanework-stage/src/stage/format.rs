@@ -1,8 +1,8 @@
 //! `println!`, `assert!` and `panic!`.
 
-use lanework_ir::{CheckKind, Format, FormatPiece, NumberStyle, Op, Type};
+use lanework_ir::{CheckKind, Format, FormatPiece, NumberStyle, Type};
 
-use crate::trace::{Node, record};
+use crate::trace::{Compute, Node, record};
 use crate::value::leaves;
 use crate::{DeviceValue, Val};
 
@@ -42,10 +42,7 @@ impl Message {
     /// Sends it to the host's standard output.
     #[track_caller]
     pub fn send(self) {
-        record(|trace| {
-            let format = trace.module.add_format(self.format);
-            trace.push_listed(&self.values, |list| Op::Print(format, list));
-        });
+        record(|recorder| recorder.print(self.format, &self.values));
     }
 
     /// Faults with it unless `ok` holds. Values past those that a fault carries are shown as `?`.
@@ -60,6 +57,6 @@ impl Message {
             let bits = if value.ty() == Type::Bool { value } else { value.bitcast(value.ty().unsigned()) };
             *detail = bits.cast(Type::U64);
         }
-        record(|trace| trace.check(ok.0, details, || CheckKind::Panic(self.format)));
+        record(|recorder| recorder.check(ok.0, details, || CheckKind::Panic(self.format)));
     }
 }

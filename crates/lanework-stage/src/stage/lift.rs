@@ -5,7 +5,7 @@ use num_complex::Complex;
 
 use super::storage::{ConstantSlice, Slice};
 use crate::handover;
-use crate::trace::{Node, fail, speculate};
+use crate::trace::{Compute, Node, fail, speculate};
 use crate::value::{Concrete, Floating, HasTwin, Integer, Numeric, Scalar, convert, leaves, sample};
 use crate::{DeviceValue, Staged, Val};
 

@@ -101,7 +101,7 @@ pub struct LentValue<'a, T: DeviceValue> {
 
 impl<T: DeviceValue> LentValue<'_, T> {
     fn shadows_memory(&self) -> bool {
-        self.place.path.memory.is_some() && matches!(self.lender, Lender::Unique(_))
+        self.place.0.is_in_memory() && matches!(self.lender, Lender::Unique(_))
     }
 }
 

@@ -1,13 +1,13 @@
 //! What the code that the attributes generate calls while it is traced.
 
-mod access;
 pub mod flow;
 pub mod format;
 pub mod lift;
 pub mod loan;
 pub mod place;
-pub mod rounds;
+mod rounds;
 pub mod sequence;
+pub mod slices;
 pub mod storage;
 pub(crate) mod table;
 pub mod unit;

@@ -2,149 +2,76 @@
 
 use std::marker::PhantomData;
 use std::ops::Index;
-use std::rc::Rc;
 
-use lanework_ir::{Address, Atomic, Binary, CheckKind, MemoryId, Op, Type, Value};
+use lanework_ir::{Atomic, MemoryId};
 
-use crate::trace::{Node, Trace, record, with};
-use crate::value::{Compares, Layout, Symbolic, assemble, convert, leaves};
-use crate::{DeviceValue, Val};
+use crate::trace::{Node, fail, record};
+use crate::value::{DeviceValue, Layout, Symbolic, Val, assemble, convert, leaves};
 
-/// A constant index is folded into an address's offset up to this many bytes.
-const MAX_FOLDED_OFFSET: u64 = 1 << 28;
-
-/// An index that is known only at run time.
-#[derive(Clone, Copy)]
-pub(super) struct Term {
-    pub index: Val<usize>,
-    pub array: Extent,
-}
-
-/// The array that an index moves in.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Extent {
-    /// Its elements; unused for a buffer.
-    pub count: usize,
-    /// Scalars in an element.
-    pub leaves: usize,
-    /// Bytes in an element, if it is in memory.
-    pub bytes: u64,
-}
-
-/// A place without its type.
-#[derive(Clone)]
-pub(super) struct Path {
-    pub name: Rc<str>,
-    /// The memory and the layout of its elements; `None` for scalars that a variable holds.
-    pub memory: Option<(MemoryId, Rc<Layout>)>,
-    /// The position of the first scalar when every term is 0.
-    pub first: usize,
-    pub terms: Vec<Term>,
-}
-
-/// The part of an array that a slice covers.
-#[derive(Clone, Copy, Default)]
-struct Window {
-    array: Extent,
-    start: Val<usize>,
-    length: Val<usize>,
-}
-
-/// Where a `T` lies, in a memory or in a variable. It holds no value, and borrows nothing.
-pub struct Place<T: ?Sized> {
-    pub(super) path: Path,
-    window: Window,
-    ty: PhantomData<T>,
-}
+/// A place of the recorder's that holds a `T`. It borrows nothing.
+pub struct Place<T: ?Sized>(pub(super) lanework_record::Place, PhantomData<T>);
 
 impl<T: ?Sized> Clone for Place<T> {
     fn clone(&self) -> Self {
-        Self { path: self.path.clone(), window: self.window, ty: PhantomData }
+        Self::new(self.0.clone())
     }
 }
 
 impl<T: ?Sized> Place<T> {
-    fn new(path: Path) -> Self {
-        Self { path, window: Window::default(), ty: PhantomData }
+    fn new(untyped: lanework_record::Place) -> Self {
+        Self(untyped, PhantomData)
     }
 
     /// Gives a variable that has none the name that faults report.
-    pub fn named(mut self, name: &str) -> Self {
-        if self.path.name.is_empty() {
-            self.path.name = name.into();
-        }
-        self
+    pub fn named(self, name: &str) -> Self {
+        Self::new(self.0.named(name))
     }
+}
+
+/// For steps that fail only if the types here are wrong.
+fn typed<T>(step: lanework_record::Result<T>) -> T {
+    step.unwrap_or_else(|error| fail(error))
 }
 
 impl<T: DeviceValue> Place<T> {
     /// All that a variable holds.
     pub(super) fn in_variable(name: &str) -> Self {
-        Self::new(Path { name: name.into(), memory: None, first: 0, terms: Vec::new() })
+        Self::new(lanework_record::Place::variable(name, T::LEAVES))
     }
 
-    /// The start of a memory.
+    /// All that a memory of a fixed length holds.
     pub(crate) fn in_memory(name: &str, memory: MemoryId, element: Layout) -> Self {
-        Self::new(Path {
-            name: name.into(),
-            memory: Some((memory, element.into())),
-            first: 0,
-            terms: Vec::new(),
-        })
+        Self::new(record(|recorder| recorder.contents(name, memory, element)))
     }
 
     /// The part that `project` picks, found by numbering the scalars of a `T`.
     pub fn field<F: DeviceValue>(&self, project: impl FnOnce(&T) -> &F) -> Place<F> {
-        let numbered =
-            (0..).map(|leaf| Node::Computed { function: u32::MAX, value: Value::new(leaf), ty: Type::U64 });
-        let offset = match leaves(*project(&assemble(numbered))).first() {
+        let first = match leaves(*project(&assemble((0..).map(Node::placeholder)))).first() {
             Some(Node::Computed { value, .. }) => value.index(),
-            Some(Node::Constant(_)) => {
-                crate::trace::fail("`index` must return a part of the value that it indexes")
-            }
+            Some(Node::Constant(_)) => fail("`index` must return a part of the value that it indexes"),
             None => 0,
         };
-        Place::new(Path { first: self.path.first + offset, ..self.path.clone() })
-    }
-
-    #[track_caller]
-    fn update(&self, operands: &[T], op: impl FnOnce(Address, &[Value]) -> Op) -> T {
-        let operands: Vec<_> = operands.iter().flat_map(|&operand| leaves(operand)).collect();
-        let index = self.path.index();
-        let old = record(|trace| {
-            let is_shared = |(memory, _): &(MemoryId, _)| {
-                !matches!(trace.module[*memory].space, lanework_ir::Space::Local { .. })
-            };
-            if !self.path.memory.as_ref().is_some_and(is_shared) {
-                trace.fail(format_args!(
-                    "an atomic operation needs an element of a buffer or of shared memory, but `{}` is a local",
-                    self.path.name
-                ));
-            }
-            if T::LEAVES != 1 || operands[0].ty().size() < 4 {
-                trace.fail("an atomic operation needs a number of 32 or 64 bits");
-            }
-            trace.synchronises = true;
-            let (address, ty) = self.path.address(trace, index, 0);
-            let operands = trace.values(&operands);
-            trace.push(op(address, &operands), ty)
-        });
-        assemble([old])
+        Place::new(typed(self.0.part(first..first + F::LEAVES)))
     }
 
     /// Applies an atomic operation, and gives the old value.
     #[track_caller]
     pub fn atomic(&self, operator: Atomic, operand: T) -> T {
-        self.update(&[operand], |address, operands| Op::Atomic(operator, address, operands[0]))
+        let operand = first_scalar(operand);
+        assemble([record(|recorder| recorder.atomic(&self.0, operator, operand))])
     }
 
     /// Writes `new` if the place has the bits of `expected`, and gives the old value.
     #[track_caller]
     pub fn compare_exchange(&self, expected: T, new: T) -> T {
-        self.update(&[expected, new], |address, operands| {
-            Op::CompareExchange(address, operands[0], operands[1])
-        })
+        let [expected, new] = [expected, new].map(first_scalar);
+        assemble([record(|recorder| recorder.compare_exchange(&self.0, expected, new))])
     }
+}
+
+/// The recorder refuses an atomic operation on a place that has any other number of them.
+fn first_scalar<T: DeviceValue>(value: T) -> Node {
+    leaves(value).first().copied().unwrap_or(Node::of(false))
 }
 
 /// Indexing through a type's own `Index`, which is run on the host and so needs a constant.
@@ -162,9 +89,7 @@ impl<T: DeviceValue> CustomIndex<T> for Place<T> {
         T: Index<I::Plain, Output = F>,
     {
         if leaves(index).iter().any(|node| node.constant().is_none()) {
-            crate::trace::fail(
-                "a type's own `Index` needs a constant here; index the array inside it instead",
-            );
+            fail("a type's own `Index` needs a constant here; index the array inside it instead");
         }
         self.field(|value| &value[convert(index)])
     }
@@ -173,14 +98,7 @@ impl<T: DeviceValue> CustomIndex<T> for Place<T> {
 impl<T: DeviceValue, const N: usize> Place<[T; N]> {
     /// The array as a slice.
     pub fn slice(&self) -> Place<[T]> {
-        let bytes = match &self.path.memory {
-            Some((_, layout)) if N > 1 && T::LEAVES > 0 => {
-                layout.locate(self.path.first + T::LEAVES).0 - layout.locate(self.path.first).0
-            }
-            _ => 0,
-        };
-        let array = Extent { count: N, leaves: T::LEAVES, bytes };
-        Place { window: Window { array, start: 0.into(), length: N.into() }, ..Place::new(self.path.clone()) }
+        Place::new(typed(self.0.as_slice(N, T::LEAVES)))
     }
 
     /// The place of an element.
@@ -203,22 +121,12 @@ impl<T: DeviceValue, const N: usize> Place<[T; N]> {
 impl<T: DeviceValue> Place<[T]> {
     /// Every element of a memory.
     pub fn whole_memory(name: &str, memory: MemoryId, element: Layout) -> Self {
-        let length = with(|trace| match trace.module[memory].fixed_length() {
-            Some(length) => Node::of(length),
-            None => trace.push(Op::Length(memory), Type::U64),
-        });
-        let array = Extent { count: usize::MAX, leaves: T::LEAVES, bytes: element.size as u64 };
-        let window = Window { array, start: 0.into(), length: Val::new(length) };
-        Self { window, ..Self::new(Place::<T>::in_memory(name, memory, element).path) }
+        Self::new(record(|recorder| recorder.elements(name, memory, element)))
     }
 
     /// A variable that holds `count` elements.
     pub(super) fn in_variables(count: usize) -> Self {
-        let array = Extent { count, leaves: T::LEAVES, bytes: 0 };
-        Self {
-            window: Window { array, start: 0.into(), length: count.into() },
-            ..Self::new(Place::<T>::in_variable("").path)
-        }
+        Self::new(typed(lanework_record::Place::variable("", count * T::LEAVES).as_slice(count, T::LEAVES)))
     }
 
     /// The slice itself.
@@ -228,85 +136,29 @@ impl<T: DeviceValue> Place<[T]> {
 
     /// The number of elements.
     pub fn length(&self) -> Val<usize> {
-        self.window.length
+        Val::new(typed(self.0.length()))
     }
 
     /// What faults call it.
-    pub fn name(&self) -> String {
-        if self.path.name.is_empty() { "array".into() } else { self.path.name.to_string() }
+    pub fn name(&self) -> &str {
+        self.0.name()
     }
 
     /// The place of an element.
     #[track_caller]
     pub fn at(&self, index: Val<usize>) -> Place<T> {
-        let ok = index.below(self.length());
-        record(|trace| {
-            trace.check(ok.0, [index.0, self.length().0], || CheckKind::Index { name: self.name() })
-        });
-        self.at_unchecked(index)
+        Place::new(record(|recorder| recorder.at(&self.0, index.0)))
     }
 
     #[track_caller]
     pub(super) fn at_unchecked(&self, index: Val<usize>) -> Place<T> {
-        let Window { array, start, .. } = self.window;
-        let index = if start.constant() == Some(0) { index } else { start + index };
-        let mut path = self.path.clone();
-        match index.constant() {
-            // No thread gets past the check of such an index.
-            Some(known) if known >= array.count => {}
-            Some(known) if (known as u64).saturating_mul(array.bytes) < MAX_FOLDED_OFFSET => {
-                path.first += known * array.leaves;
-            }
-            _ if array.count > 1 => path.terms.push(Term { index, array }),
-            _ => {}
-        }
-        Place::new(path)
+        Place::new(record(|recorder| recorder.at_unchecked(&self.0, index.0)))
     }
 
     /// The place of `start..end`.
     #[track_caller]
     pub fn range(&self, start: Option<Val<usize>>, end: Option<Val<usize>>) -> Self {
         let (start, end) = (start.unwrap_or_default(), end.unwrap_or(self.length()));
-        for (bound, limit) in [(start, end), (end, self.length())] {
-            if bound.0 != limit.0 && bound.constant() != Some(0) {
-                let ok = bound.at_most(limit);
-                record(|trace| {
-                    trace.check(ok.0, [bound.0, limit.0], || CheckKind::Range { name: self.name() })
-                });
-            }
-        }
-        Self {
-            window: Window { start: self.window.start + start, length: end - start, ..self.window },
-            ..self.clone()
-        }
-    }
-}
-
-impl Path {
-    /// The terms of a place in memory as one index, and the bytes for each step of it.
-    #[track_caller]
-    pub(super) fn index(&self) -> (Node, u32) {
-        let Some(stride) = self.terms.iter().map(|term| term.array.bytes).reduce(num_integer::gcd) else {
-            return (Node::of(0u32), self.memory.as_ref().map_or(0, |(_, layout)| layout.size as u32));
-        };
-        let mut total: Option<Node> = None;
-        for Term { index, array } in &self.terms {
-            let steps = array.bytes / stride.max(1);
-            let scaled = if steps == 1 { index.0 } else { index.0.binary(Binary::Mul, Node::of(steps)) };
-            total = Some(total.map_or(scaled, |total| total.binary(Binary::Add, scaled)));
-        }
-        (total.unwrap_or(Node::of(0u32)), stride as u32)
-    }
-
-    /// The address and type of scalar `leaf` of a place in memory.
-    pub(super) fn address(
-        &self,
-        trace: &mut Trace,
-        (index, stride): (Node, u32),
-        leaf: usize,
-    ) -> (Address, Type) {
-        let (memory, layout) = self.memory.as_ref().expect("the place is in memory");
-        let (offset, ty) = layout.locate(self.first + leaf);
-        (Address { memory: *memory, index: trace.value(index), stride, offset: offset as u32 }, ty)
+        Self::new(record(|recorder| recorder.range(&self.0, start.0, end.0)))
     }
 }

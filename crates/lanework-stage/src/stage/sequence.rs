@@ -6,19 +6,11 @@ use std::iter::{Product, Sum};
 use bumpalo::Bump;
 
 use super::place::Place;
-use super::rounds::For;
-use super::storage::{Access, Slice, Stored};
+use super::rounds::{Cursor, Round, Rounds};
+use super::storage::{Access, Slice, State, Stored};
 use crate::trace::Node;
 use crate::value::{Compares, Integer};
 use crate::{DeviceValue, Val};
-
-/// Where a loop stands: it runs while `position < end`.
-#[derive(Clone, Copy)]
-pub struct Cursor {
-    pub(super) position: Node,
-    pub(super) end: Node,
-    pub(super) step: Val<usize>,
-}
 
 /// The staged form of an iterator. The adapters mean what they mean on [`Iterator`].
 #[diagnostic::on_unimplemented(
@@ -153,6 +145,43 @@ pub trait Sequence: Sized {
     }
 }
 
+/// A `for` loop.
+pub struct For<S>(S, Rounds);
+
+impl<S: Sequence> For<S> {
+    /// Starts a loop whose body has a `break` or `continue` if `has_jumps`.
+    pub fn begin(sequence: S, has_jumps: bool) -> Self {
+        Self(sequence, Rounds::begin(has_jumps))
+    }
+
+    /// The item to trace the body with, while there is one.
+    #[track_caller]
+    pub fn next(&mut self, state: State) -> Option<S::Item> {
+        Some(match self.1.next(state, &|| self.0.length(), &|first| self.0.cursor(first))? {
+            Round::Unrolled(number) => self.0.at(number.into()),
+            Round::Rolled(position) => self.0.at_cursor(position),
+        })
+    }
+
+    /// `continue`, or the end of the body.
+    #[track_caller]
+    pub fn proceed(&mut self, state: State) {
+        self.1.proceed(state);
+    }
+
+    /// `break`.
+    #[track_caller]
+    pub fn leave(&mut self, (): (), state: State) {
+        self.1.leave(state);
+    }
+
+    /// Closes it.
+    #[track_caller]
+    pub fn end(self, state: State) -> Option<()> {
+        self.1.end(state)
+    }
+}
+
 /// So many items, each made from its position.
 struct Listed<F>(Val<usize>, F);
 
@@ -275,7 +304,7 @@ impl<'a, T: DeviceValue, const N: usize> IntoSequence<'a> for [T; N] {
 
 impl<T: DeviceValue> Stored<[T]> {
     fn values(self) -> impl Sequence<Item = T> + use<T> {
-        Listed(self.place().length(), move |position| self.load_from(&self.place().at_unchecked(position)))
+        Listed(self.place.length(), move |position| self.load_from(&self.place.at_unchecked(position)))
     }
 
     /// See [`slice::iter`].

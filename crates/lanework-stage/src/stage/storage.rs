@@ -2,21 +2,12 @@
 
 use std::ops::Range;
 
-use lanework_ir::{Compare, NumberStyle, Space};
+use lanework_ir::{Compare, Space};
 
-use super::format::Message;
 use super::place::Place;
-use super::rounds::For;
-use super::sequence::{Sequence, places};
-use crate::trace::{Node, record};
-use crate::value::{Compares, assemble, leaves};
+use crate::trace::{Compute, Node, fail, record};
+use crate::value::{assemble, leaves};
 use crate::{DeviceValue, Val};
-
-/// An array of up to this many scalars stays in registers, even if its index is known only at run time.
-const MAX_SELECTED_SCALARS: usize = 16;
-
-/// An array of up to this many scalars stays in registers if unrolling is likely to fix its indices.
-const MAX_UNROLLED_SCALARS: usize = 256;
 
 /// A variable. One that lies in memory holds no scalars itself.
 #[diagnostic::on_unimplemented(
@@ -130,15 +121,16 @@ pub trait Access: Storage {
     /// The value at `place`.
     #[track_caller]
     fn load_from<T: DeviceValue>(&self, place: &Place<T>) -> T {
-        if place.path.memory.is_some() {
-            return assemble(place.path.load(T::LEAVES));
+        if place.0.is_in_memory() {
+            return assemble(record(|recorder| recorder.load(&place.0)));
         }
-        let reach = place.path.reach(T::LEAVES);
+        let reach = place.0.reach();
         // An element of an empty array lies past a check that always fails.
         if reach.end > self.held() {
             T::blank()
         } else {
-            assemble(place.path.pick(&self.read_held(reach), T::LEAVES))
+            let reach = self.read_held(reach);
+            assemble(record(|recorder| recorder.pick(&place.0, &reach)))
         }
     }
 
@@ -168,18 +160,14 @@ pub trait Access: Storage {
 impl<S: Storage + ?Sized> Access for S {}
 
 #[track_caller]
-fn write<T: DeviceValue>(
-    storage: &mut (impl Storage + ?Sized),
-    place: &Place<T>,
-    scalars: Vec<(usize, Node)>,
-) {
-    if place.path.memory.is_some() {
-        return place.path.store(&scalars);
+fn write<T>(storage: &mut (impl Storage + ?Sized), place: &Place<T>, scalars: Vec<(usize, Node)>) {
+    if place.0.is_in_memory() {
+        return record(|recorder| recorder.store(&place.0, &scalars));
     }
-    let reach = place.path.reach(T::LEAVES);
+    let reach = place.0.reach();
     if !scalars.is_empty() && reach.end <= storage.held() {
         let mut nodes = storage.read_held(reach.clone());
-        place.path.put(&mut nodes, &scalars);
+        record(|recorder| recorder.put(&place.0, &mut nodes, &scalars));
         storage.write_held(reach.start, &nodes);
     }
 }
@@ -249,17 +237,13 @@ impl<T: DeviceValue, const N: usize> dyn Array<T, N> + '_ {
 
 /// A variable that may lie in memory: a buffer, shared memory or a local array.
 pub struct Stored<T: ?Sized> {
-    place: Place<T>,
-    nodes: Vec<Node>,
+    pub(super) place: Place<T>,
+    pub(super) nodes: Vec<Node>,
 }
 
 impl<T: ?Sized> Stored<T> {
     pub(crate) fn in_memory(place: Place<T>) -> Self {
         Self { place, nodes: Vec::new() }
-    }
-
-    pub(super) fn place(&self) -> &Place<T> {
-        &self.place
     }
 
     /// The place of all of it.
@@ -273,24 +257,11 @@ impl<T: DeviceValue> Stored<T> {
     #[track_caller]
     pub(crate) fn allocate(name: &str, space: fn(u32) -> Space) -> Self {
         let cell = T::cell_layout().packed();
-        let memory = record(|trace| match u32::try_from(T::LEAVES / cell.fields.len().max(1)) {
-            Ok(length) => trace.add_memory(name, space(length), &cell),
-            Err(_) => trace.fail(format_args!("`{name}` has more than 2^32 elements")),
-        });
+        let Ok(length) = u32::try_from(T::LEAVES / cell.fields.len().max(1)) else {
+            fail(format_args!("`{name}` has more than 2^32 elements"))
+        };
+        let memory = record(|recorder| recorder.declare(name, space(length), &cell));
         Self::in_memory(Place::in_memory(name, memory, cell))
-    }
-}
-
-impl<T: DeviceValue, const N: usize> Stored<[T; N]> {
-    /// `let mut name = [element; N]`; `unrolls` if only constants and counters with constant bounds index it.
-    #[track_caller]
-    pub fn repeat(name: &str, element: T, unrolls: bool) -> Self {
-        if N * T::LEAVES <= if unrolls { MAX_UNROLLED_SCALARS } else { MAX_SELECTED_SCALARS } {
-            return Self { place: Place::in_variable(name), nodes: leaves(element).repeat(N) };
-        }
-        let mut array = Self::allocate(name, |length| Space::Local { length });
-        array.fill(element);
-        array
     }
 }
 
@@ -363,58 +334,3 @@ impl<T: DeviceValue> Slice<T::Staged> for ConstantSlice<'_, T> {
         Place::in_variables(self.0.len())
     }
 }
-
-/// The methods of slices. On an array they take precedence over Rust's own, which need plain indices.
-pub trait SliceMethods<T: DeviceValue>: Slice<T> {
-    /// See [`slice::len`].
-    fn len(&self) -> Val<usize> {
-        self.elements().length()
-    }
-
-    /// See [`slice::is_empty`].
-    fn is_empty(&self) -> Val<bool> {
-        self.len().equals(0.into())
-    }
-
-    /// See [`slice::swap`].
-    #[track_caller]
-    fn swap(&mut self, a: Val<usize>, b: Val<usize>) {
-        let (a, b) = (self.elements().at(a), self.elements().at(b));
-        let (first, second) = (self.load_from(&a), self.load_from(&b));
-        self.store_to(&a, second);
-        self.store_to(&b, first);
-    }
-
-    /// See [`slice::fill`].
-    #[track_caller]
-    fn fill(&mut self, value: T) {
-        overwrite(self.elements(), self.storage_mut(), |_| value);
-    }
-
-    /// See [`slice::copy_from_slice`].
-    #[track_caller]
-    fn copy_from_slice(&mut self, source: &dyn Slice<T>) {
-        let length = |message: Message, length| message.value(length, NumberStyle::Display, "");
-        let message = length(Message::default().text("cannot copy a slice of length "), source.len());
-        length(message.text(" to one of length "), self.len()).assert(source.len().equals(self.len()));
-        overwrite(self.elements(), self.storage_mut(), |at| {
-            source.load_from(&source.elements().at_unchecked(at))
-        });
-    }
-}
-
-#[track_caller]
-fn overwrite<T: DeviceValue>(
-    slice: Place<[T]>,
-    storage: &mut dyn Storage,
-    element: impl Fn(Val<usize>) -> T,
-) {
-    let mut rounds = For::begin(places(slice).enumerate(), false);
-    while let Some((position, place)) = rounds.next(&mut [storage]) {
-        storage.store_to(&place, element(position));
-        rounds.proceed(&mut [storage]);
-    }
-    rounds.end(&mut [storage]);
-}
-
-impl<T: DeviceValue, S: Slice<T> + ?Sized> SliceMethods<T> for S {}

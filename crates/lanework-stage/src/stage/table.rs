@@ -64,8 +64,12 @@ impl<T: DeviceValue> Table<T> {
     fn memory(&self) -> (&str, MemoryId) {
         with(|current| match &self.0 {
             _ if T::SYMBOLIC => current.fail("a `Table` holds plain numbers; pass symbolic ones as a slice"),
-            Contents::Fixed { bytes, .. } => ("table", current.table("table", bytes, &T::layout())),
-            Contents::Argument { name, trace, memory } if *trace == current.serial() => (&**name, *memory),
+            Contents::Fixed { bytes, .. } => {
+                ("table", current.step(|recorder| recorder.table("table", bytes, &T::layout())))
+            }
+            Contents::Argument { name, trace, memory } if *trace == current.recorder.serial() => {
+                (&**name, *memory)
+            }
             Contents::Argument { name, .. } => current
                 .fail(format_args!("the table `{name}` was used outside the call of `compile` that made it")),
         })

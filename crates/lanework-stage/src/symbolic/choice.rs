@@ -2,7 +2,7 @@
 
 use super::{Val, same_in_staged_code};
 use crate::DeviceValue;
-use crate::trace::{Node, each_path, speculate, try_with};
+use crate::trace::{Compute, Node, each_path, speculate, try_with};
 use crate::value::{assemble, leaves};
 
 mod sealed {

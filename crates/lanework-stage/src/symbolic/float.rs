@@ -2,11 +2,12 @@
 
 use std::f64::consts::PI;
 
-use lanework_ir::{Binary, Math, Op, Unary, math_table};
+use lanework_ir::{Binary, Math, Unary, math_table};
+use lanework_record::{Checking, Operation};
 
 use super::Val;
 use crate::handover::Callee;
-use crate::trace::Node;
+use crate::trace::{Compute, Node};
 use crate::value::{Compares, Floating, Scalar};
 
 macro_rules! exact_methods {
@@ -79,7 +80,7 @@ impl<T: Floating> Val<T> {
     /// As [`f64::mul_add`].
     #[track_caller]
     pub fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self::new(Node::apply(T::TYPE, [self.0, factor.0, term.0], |[a, b, c]| Op::Fma(a, b, c)))
+        Self::new(Node::apply(Operation::Fma, &[self.0, factor.0, term.0], Checking::Never))
     }
 
     /// As [`f64::recip`].

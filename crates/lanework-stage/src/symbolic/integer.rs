@@ -4,6 +4,7 @@ use lanework_ir::{Binary, Unary};
 
 use super::Val;
 use crate::handover::Callee;
+use crate::trace::Compute;
 use crate::value::{Compares, Integer};
 
 /// Methods that are one expression, each documented by its namesake on `i32` or `u32`.

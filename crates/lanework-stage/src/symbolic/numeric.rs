@@ -1,9 +1,10 @@
 //! The methods that integers and floats share. One impl serves both, so a literal's type may still be open.
 
 use lanework_ir::{Binary, Math, Unary};
+use lanework_record::{Checking, Operation};
 
 use super::Val;
-use crate::trace::Node;
+use crate::trace::{Compute, Node};
 use crate::value::{Compares, Numeric};
 
 /// Each means what it means on `T`.
@@ -15,7 +16,7 @@ impl<T: Numeric> Val<T> {
 
     #[track_caller]
     pub(crate) fn math<const N: usize>(function: Math, operands: [Self; N]) -> Self {
-        Self::new(Node::apply(T::TYPE, operands.map(|operand| operand.0), |operands| function.of(&operands)))
+        Self::new(Node::apply(Operation::Math(function), &operands.map(|operand| operand.0), Checking::Never))
     }
 
     #[track_caller]

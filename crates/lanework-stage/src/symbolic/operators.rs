@@ -9,11 +9,12 @@ use std::ops::{
     MulAssign, Neg, Not, Rem, RemAssign, Shl, ShlAssign, Shr, ShrAssign, Sub, SubAssign,
 };
 
-use lanework_ir::{Binary, CheckKind, Math, Unary};
+use lanework_ir::{Binary, Math, Unary};
+use lanework_record::{Checking, Operation};
 use num_complex::Complex;
 
 use super::Val;
-use crate::trace::decide;
+use crate::trace::{Compute, Node, decide};
 use crate::value::{Bitwise, Compares, Floating, Integer, Numeric, Scalar};
 
 impl<T: Numeric> Val<T> {
@@ -23,16 +24,7 @@ impl<T: Numeric> Val<T> {
         if T::TYPE.is_float() && operator == Binary::Rem {
             return Self::math(Math::Rem, [self, divisor]);
         }
-        if T::TYPE.is_integer() {
-            divisor.differs(Self::whole(0)).or_fault(CheckKind::DivisionByZero);
-        }
-        if T::TYPE.is_signed() {
-            let may_overflow = divisor.equals(Self::whole(-1));
-            may_overflow
-                .choose(self.differs(Self::least()), true.into())
-                .or_fault(CheckKind::DivisionOverflow);
-        }
-        self.binary(operator, divisor)
+        Self::new(Node::apply(Operation::Binary(operator), &[self.0, divisor.0], Checking::Now))
     }
 }
 

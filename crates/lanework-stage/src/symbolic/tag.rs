@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use lanework_ir::{Compare, Constant, Type};
 
 use crate::DeviceValue;
-use crate::trace::{Node, decide};
+use crate::trace::{Compute, Node, decide};
 
 /// An enum without fields. The derive implements it.
 pub trait Variants: Copy + Send + Sync + 'static {

@@ -2,10 +2,10 @@
 
 use std::panic::Location;
 
-use lanework_ir::Op;
+use lanework_record::Node;
 
-use super::region::Region;
-use super::{Node, Source, record, try_with, with};
+use super::current::{fail, record, try_with, with};
+use super::state::Fork;
 
 /// Paths through one closure.
 const MAX_PATHS: usize = 1024;
@@ -13,24 +13,13 @@ const MAX_PATHS: usize = 1024;
 /// Run-time conditions on one path.
 const MAX_DECISIONS: usize = 256;
 
-/// A closure whose paths are being explored, depth first.
-pub(crate) struct Fork {
-    /// The conditions on the current path, and the way taken at each.
-    path: Vec<(Node, bool)>,
-    /// How many of them this run has met.
-    met: usize,
-    /// Whether each condition opens an `If`.
-    guarded: bool,
-    source: Source,
-}
-
 /// The way to take at a branch on `condition`.
 #[track_caller]
 pub(crate) fn decide(condition: Node) -> bool {
     if let Some(holds) = condition.truth() {
         return holds;
     }
-    record(|_| ());
+    record(|_| Ok(()));
     decide_at_current_site(condition)
 }
 
@@ -60,11 +49,10 @@ pub(super) fn decide_at_current_site(condition: Node) -> bool {
             ));
         }
         if guarded {
-            let condition = trace.value(condition);
             if depth == 1 {
-                trace.push_effect(Op::Block);
+                trace.step(|recorder| recorder.begin_block());
             }
-            trace.push_effect(Op::If(condition));
+            trace.step(|recorder| recorder.begin_if(condition));
         }
         true
     })
@@ -85,7 +73,7 @@ fn explore<S>(
         run(state);
         let mut fork = with(|trace| trace.forks.pop()).expect("the fork was pushed before the run");
         if fork.met < fork.path.len() {
-            super::fail("the closure took another way when it was run again; it must have no side effects");
+            fail("the closure took another way when it was run again; it must have no side effects");
         }
         loop {
             let Some((condition, taken)) = fork.path.pop() else { return };
@@ -97,32 +85,30 @@ fn explore<S>(
         }
         with(|trace| trace.forks.push(Fork { met: 0, ..fork }));
     }
-    super::fail(format_args!("the code has more than {MAX_PATHS} paths; mark it with `#[device]` instead"))
+    fail(format_args!("the code has more than {MAX_PATHS} paths; mark it with `#[device]` instead"))
 }
 
 /// Records each path through `code` in an arm of its own, and merges their results.
 #[track_caller]
 pub(crate) fn each_path(code: &dyn Fn() -> Vec<Node>) -> Vec<Node> {
-    let depth = with(|trace| trace.body.builder.open_regions().len());
-    let (mut merge, mut result) = (None, Vec::new());
+    let depth = with(|trace| trace.recorder.open_regions().len());
+    // The first condition opens the block that all paths leave; most code meets none.
+    let block = || with(|trace| trace.recorder.open_regions().nth(depth));
+    let mut result = Vec::new();
     let run = |(): &mut ()| {
         result = code();
-        // The first condition opens the block that all paths leave; most code meets none.
-        with(|trace| {
-            if let Some(&block) = trace.body.builder.open_regions().get(depth) {
-                merge.get_or_insert_with(|| Region::opened_by(block)).exit(trace, &result);
-            }
-        });
+        block().inspect(|&block| record(|recorder| recorder.leave(block, &result)));
     };
     explore(&mut (), true, run, |(), _, first_way| {
-        with(|trace| {
-            trace.close_arm(if first_way { Op::Else } else { Op::End });
-            if !first_way {
-                trace.push_effect(Op::Unreachable);
+        record(|recorder| {
+            if first_way {
+                recorder.begin_else()
+            } else {
+                recorder.end().and_then(|_| recorder.abandon_arm())
             }
         });
     });
-    merge.and_then(|merge| with(|trace| merge.end(trace))).unwrap_or(result)
+    block().and_then(|_| record(|recorder| recorder.end())).unwrap_or(result)
 }
 
 /// As [`branches`](crate::branches), for a comparison: all paths are computed, and the answer is selected.
@@ -139,7 +125,7 @@ pub fn speculate(code: impl Fn() -> Node) -> Node {
         |answers, condition, first_way| {
             if !first_way && let [.., then, otherwise] = answers[..] {
                 answers.truncate(answers.len() - 2);
-                answers.push(condition.select(then, otherwise));
+                answers.push(record(|recorder| recorder.choose(condition, then, otherwise)));
             }
         },
     );

@@ -1,7 +1,6 @@
 //! Values that can cross to a device: their bytes, and their symbolic form.
 
 mod compound;
-mod layout;
 #[cfg(feature = "nalgebra")]
 mod matrix;
 mod scalar;
@@ -12,10 +11,10 @@ use std::ops::Range;
 
 use lanework_ir::{Constant, Type};
 
-pub use layout::Layout;
-pub use scalar::{Bitwise, Floating, Integer, Numeric, Scalar};
+pub use lanework_record::Layout;
+pub use scalar::{Bitwise, Floating, Integer, Numeric, Scalar, Val};
 pub use twin::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, UnlessPure};
-pub use val::{Compares, Val};
+pub use val::Compares;
 
 use crate::trace::Node;
 

@@ -1,13 +1,28 @@
-//! `bool` and the numbers.
+//! `bool`, the numbers, and the symbolic form that each names as its own.
 
 use std::fmt::Debug;
+use std::marker::PhantomData;
 
 use lanework_ir::{Constant, Type};
 use num_traits::{Float, FloatConst, Num, NumCast};
 
 use super::{Concrete, DeviceValue, HasTwin, Impure};
-use crate::Val;
-use crate::trace::Node;
+use crate::trace::{Compute, Node};
+
+/// A `T` that may be known only when the device runs. Computing with it records the computation.
+///
+/// It has the operators and methods of `T`. `Val<f64>` and `Val<f32>` are [`Real`](crate::Real). A constant
+/// (`Val::from(2.0)`) is valid anywhere; any other value only within the call of `compile` that made it.
+#[derive(Clone, Copy)]
+pub struct Val<T>(#[doc(hidden)] pub Node, PhantomData<T>);
+
+impl<T: Scalar> Val<T> {
+    #[inline]
+    #[doc(hidden)]
+    pub fn new(node: Node) -> Self {
+        Self(node, PhantomData)
+    }
+}
 
 mod sealed {
     pub trait Sealed {}

@@ -1,27 +1,13 @@
-//! The symbolic scalar.
+//! What every symbolic scalar can do.
 
 use std::fmt;
-use std::marker::PhantomData;
 
 use lanework_ir::{Binary, CheckKind, Compare, Constant, Format, FormatPiece, Type, Unary};
 
-use crate::trace::{Node, record};
-use crate::value::{DeviceValue, HasTwin, Numeric, Pure, Scalar, Symbolic};
-
-/// A `T` that may be known only when the device runs. Computing with it records the computation.
-///
-/// It has the operators and methods of `T`. `Val<f64>` and `Val<f32>` are [`Real`](crate::Real). A constant
-/// (`Val::from(2.0)`) is valid anywhere; any other value only within the call of `compile` that made it.
-#[derive(Clone, Copy)]
-pub struct Val<T>(#[doc(hidden)] pub Node, PhantomData<T>);
+use crate::trace::{Compute, Node, record};
+use crate::value::{DeviceValue, HasTwin, Numeric, Pure, Scalar, Symbolic, Val};
 
 impl<T: Scalar> Val<T> {
-    #[inline]
-    #[doc(hidden)]
-    pub fn new(node: Node) -> Self {
-        Self(node, PhantomData)
-    }
-
     /// The value, if it is known while tracing.
     pub fn constant(self) -> Option<T> {
         self.0.constant().map(T::from_constant)
@@ -98,18 +84,13 @@ impl Val<bool> {
         Val::new(self.0.select(then.0, otherwise.0))
     }
 
-    /// Faults unless it holds.
-    #[track_caller]
-    pub(crate) fn or_fault(self, kind: CheckKind) {
-        if self.0.truth() != Some(true) {
-            record(|trace| trace.check(self.0, [Node::of(0u64); 2], || kind));
-        }
-    }
-
     /// Faults unless it holds, where Rust would panic with `message`.
     #[track_caller]
     pub(crate) fn or_panic(self, message: &str) {
-        self.or_fault(CheckKind::Panic(Format { pieces: vec![FormatPiece::Text(message.into())] }));
+        let kind = || CheckKind::Panic(Format { pieces: vec![FormatPiece::Text(message.into())] });
+        if self.0.truth() != Some(true) {
+            record(|recorder| recorder.check(self.0, [Node::of(0u64); 2], kind));
+        }
     }
 }
 

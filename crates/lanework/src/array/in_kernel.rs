@@ -2,12 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use lanework_ir::CheckKind;
 use lanework_stage::entry::kernel::{slice_argument, value_argument};
 use lanework_stage::stage::place::Place;
 use lanework_stage::stage::storage::{Slice, Storage};
 use lanework_stage::trace::record;
-use lanework_stage::value::Compares;
 
 use super::base::check_fills;
 use super::strides::Strides;
@@ -114,12 +112,9 @@ impl<T: DeviceValue, const N: usize> StagedArray<T, N> {
     pub fn at(&self, index: [Val<usize>; N]) -> Place<T> {
         let (shape, steps, mut position) = self.geometry;
         for axis in 0..N {
-            let name =
-                || if N == 1 { self.buffer.name() } else { format!("{}, axis {axis}", self.buffer.name()) };
-            let ok = index[axis].below(shape[axis]);
-            record(|trace| {
-                trace.check(ok.0, [index[axis].0, shape[axis].0], || CheckKind::Index { name: name() })
-            });
+            let name = self.buffer.name();
+            let name = || if N == 1 { name.into() } else { format!("{name}, axis {axis}") };
+            record(|recorder| recorder.check_index(index[axis].0, shape[axis].0, name));
             position += index[axis] * steps[axis].cast::<usize>();
         }
         // A raw launch may pass any geometry, so the buffer's own length is checked too.

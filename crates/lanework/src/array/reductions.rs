@@ -3,7 +3,7 @@
 use std::ops::{Add, Range};
 
 use lanework_stage::stage::lift::holds;
-use lanework_stage::trace::Node;
+use lanework_stage::trace::{Compute, Node};
 use lanework_stage::value::Compares;
 use lanework_stage::value::{assemble, convert, leaves};
 

@@ -1,7 +1,7 @@
 //! Sorting, by way of unsigned keys that are in the order of the elements.
 
 use lanework_ir::{Binary, Compare, Constant, Type, Unary};
-use lanework_stage::trace::Node;
+use lanework_stage::trace::{Compute, Node};
 use lanework_stage::value::Numeric;
 
 use super::radix::{Sorted, sort_narrow, sort_wide};

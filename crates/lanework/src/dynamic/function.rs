@@ -1,8 +1,9 @@
-//! A compiled graph, and its launch over untyped memory.
+//! A compiled recording, and its launch over untyped memory.
 
 use std::sync::Arc;
 
 use lanework_plan::Port;
+use lanework_record::{Recording, Signature};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -12,7 +13,7 @@ use super::interruption::Parts;
 use super::strided::{Layout, Pattern};
 use crate::function::{self, Executable};
 use crate::runtime::{Argument, Lock};
-use crate::{Buffer, CompiledKernel, Device, Error, Queue, Report, Result};
+use crate::{Buffer, CompiledKernel, Compiler, Device, Error, Queue, Report, Result};
 
 /// What a call passes for one [`Input`].
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +24,7 @@ pub enum Operand<'a> {
     Parameter(&'a [u8]),
 }
 
-/// A compiled [`Graph`](super::Graph).
+/// A compiled [`Recording`].
 pub struct Function {
     pub(super) executable: Executable,
     pub(super) slots: Option<Slots>,
@@ -35,16 +36,19 @@ pub struct Function {
 }
 
 impl Function {
-    pub(super) fn new(executable: Executable, arguments: Vec<(Input, Port)>, results: Vec<Port>) -> Self {
-        let slots = Slots::new(&executable, &arguments, &results);
-        Self {
-            parts: Parts::of(&executable),
-            executable,
-            slots,
-            arguments,
-            results,
-            strided: Lock::default(),
-        }
+    /// `inputs` group the recording's parameters, and `outputs` count the results in each array's struct.
+    pub fn compile(
+        compiler: &Compiler,
+        recording: &Recording,
+        inputs: &[Input],
+        outputs: &[usize],
+    ) -> Result<Self> {
+        let signature = recording.signature(inputs, outputs)?;
+        let (traced, stages) = compiler.trace_with(|name| Ok(recording.bind(name, &signature)?))?;
+        let (executable, Signature { arguments, results, .. }) =
+            (compiler.build(&traced, stages)?, signature);
+        let (slots, parts) = (Slots::new(&executable, &arguments, &results), Parts::of(&executable));
+        Ok(Self { executable, slots, parts, arguments, results, strided: Lock::default() })
     }
 
     /// How it was compiled, and what it needs.

@@ -1,24 +1,26 @@
 //! The complex operations that Python, C and Julia record.
 
 use lanework::{
-    __private::dynamic::{Builder, Constant, Graph, Input, Operand, Operation, Type},
+    __private::dynamic::{Constant, Function, Input, Operand, Type},
     FloatMode, Result,
     prelude::*,
 };
+use lanework_record::{Checking, Operation, Recorder, Recording};
 
 crate::on_each_device!(complex_operations_have_the_same_bits_everywhere);
 
 /// Between them they use each piece of the complex library.
 const OPERATIONS: [&str; 5] = ["div", "pow", "tanh", "asin", "atanh"];
 
-fn every_operation(ty: Type) -> Result<Graph> {
-    let mut builder = Builder::new(&[ty; 4]);
-    let parts = builder.parameters().to_vec();
+fn every_operation(ty: Type) -> Result<Recording> {
+    let mut recorder = Recorder::function("", &[ty; 4]);
+    let parts = recorder.parameters().to_vec();
     let names = OPERATIONS.iter().flat_map(|name| ["re", "im"].map(|part| format!("complex_{name}_{part}")));
     let operations = names.map(|name| Operation::named(&name).unwrap());
-    let results = operations.map(|operation| builder.apply(operation, &parts[..operation.arity()]));
-    let results = results.collect::<Result<Vec<_>>>()?;
-    builder.finish(&results)
+    let results = operations
+        .map(|operation| recorder.apply(operation, &parts[..operation.arity()], Checking::WhenUsed));
+    let results = results.collect::<Result<Vec<_>, _>>()?;
+    Ok(recorder.finish(&results)?)
 }
 
 /// The results as text, so that the two zeros differ and all NaNs are equal.
@@ -30,7 +32,7 @@ fn results(device: &Device, ty: Type) -> Result<Vec<String>> {
     let input = device.upload(&digits.flat_map(bytes).collect::<Vec<_>>())?;
     let output = device.zeros(points * outputs * size)?;
     let compiler = device.compiler().float_mode(FloatMode::Strict).fuse(false);
-    let function = every_operation(ty)?.compile(&compiler, &[Input::Points(4)], &[outputs])?;
+    let function = Function::compile(&compiler, &every_operation(ty)?, &[Input::Points(4)], &[outputs])?;
     function.launch(device, points, &[Operand::Array(&input)], &[&output])?;
     let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
     let text = |bytes| format!("{:?}", Constant::from_bits(ty, bits(bytes)).to_f64());

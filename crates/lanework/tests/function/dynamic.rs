@@ -2,9 +2,16 @@
 
 use lanework::__private::dynamic::*;
 use lanework::{Buffer, Device, ErrorKind, FaultKind, Plan};
+use lanework_ir::Site;
+use lanework_record::Checking::WhenUsed;
+use lanework_record::{Node, Operation, Recorder, Recording};
 
-fn apply(builder: &mut Builder, name: &str, operands: &[Value]) -> Value {
-    builder.apply(Operation::named(name).unwrap(), operands).unwrap()
+fn apply(recorder: &mut Recorder, name: &str, operands: &[Node]) -> Node {
+    recorder.apply(Operation::named(name).unwrap(), operands, WhenUsed).unwrap()
+}
+
+fn cast(recorder: &mut Recorder, node: Node, to: Type) -> Node {
+    recorder.apply(Operation::Cast(to), &[node], WhenUsed).unwrap()
 }
 
 fn upload(device: &Device, numbers: &[f64]) -> Buffer<u8> {
@@ -16,17 +23,17 @@ fn download(buffer: &Buffer<u8>) -> Vec<f64> {
 }
 
 /// `(x, y, a)` to `a * (x² + y²)`, with the square as a unit.
-fn scaled_norm() -> Graph {
-    let mut builder = Builder::new(&[Type::F64; 3]);
-    let [x, y, a] = builder.parameters().try_into().unwrap();
-    let inside = builder.begin_unit("square", &[Type::F64]).unwrap()[0];
-    let square = apply(&mut builder, "mul", &[inside, inside]);
-    let square = builder.end_unit(&[square]).unwrap();
+fn scaled_norm() -> Recording {
+    let mut recorder = Recorder::function("", &[Type::F64; 3]);
+    let [x, y, a] = recorder.parameters().try_into().unwrap();
+    let inside = recorder.begin_unit("square", &[Type::F64]).unwrap()[0];
+    let square = apply(&mut recorder, "mul", &[inside, inside]);
+    let square = recorder.end_unit(&[square]).unwrap();
     let finish = move || {
-        let squares = [x, y].map(|side| builder.call(square, &[side]).unwrap()[0]);
-        let sum = apply(&mut builder, "add", &squares);
-        let result = apply(&mut builder, "mul", &[a, sum]);
-        builder.finish(&[result]).unwrap()
+        let squares = [x, y].map(|side| recorder.call(square, &[side]).unwrap()[0]);
+        let sum = apply(&mut recorder, "add", &squares);
+        let result = apply(&mut recorder, "mul", &[a, sum]);
+        recorder.finish(&[result]).unwrap()
     };
     std::thread::spawn(finish).join().unwrap()
 }
@@ -38,7 +45,8 @@ fn every_plan_maps_dense_and_strided_arrays() {
     let inputs = [Operand::Array(&points), Operand::Parameter(&ten)];
     for &plan in Plan::ALL {
         let signature = [Input::Points(2), Input::Parameter(1)];
-        let function = scaled_norm().compile(&device.compiler().plan(plan), &signature, &[1]).unwrap();
+        let function =
+            Function::compile(&device.compiler().plan(plan), &scaled_norm(), &signature, &[1]).unwrap();
         let results = upload(&device, &[0.0; 3]);
         function.launch(&device, 3, &inputs, &[&results]).unwrap();
         assert_eq!(download(&results), [50.0, 250.0, 610.0], "{plan}");
@@ -54,7 +62,7 @@ fn every_plan_maps_dense_and_strided_arrays() {
 #[test]
 fn wrong_calls_are_refused() {
     let device = Device::cpu().unwrap();
-    let function = scaled_norm().compile(&device.compiler(), &[Input::Points(3)], &[1]).unwrap();
+    let function = Function::compile(&device.compiler(), &scaled_norm(), &[Input::Points(3)], &[1]).unwrap();
     let (points, results) = (upload(&device, &[0.0; 6]), upload(&device, &[0.0; 2]));
     let refusal = |layout: Layout<'_>, inputs: &[Operand<'_>]| {
         function.launch_strided(&device, &layout, inputs, &[&results]).unwrap_err().to_string()
@@ -65,82 +73,71 @@ fn wrong_calls_are_refused() {
     assert!(refusal(Layout { shape: &[3], ..dense }, &inputs).contains("not 3 points of 24 bytes"));
     let wild = [Some(Strides { start: 0, points: vec![(1 << 62) - 1], scalars: vec![(3, 1)] })];
     assert!(refusal(Layout { strides: &wild, ..dense }, &inputs).contains("reach outside"));
-    assert!(scaled_norm().compile(&device.compiler(), &[Input::Points(2)], &[1]).is_err());
-}
-
-#[test]
-fn wrong_operations_are_refused() {
-    let (mut builder, other) = (Builder::new(&[Type::F64, Type::I32]), Builder::new(&[Type::F64]));
-    let [x, n] = builder.parameters().try_into().unwrap();
-    let add = Operation::Binary(Binary::Add);
-    let mut refusal = |operands: &[Value]| builder.apply(add, operands).unwrap_err().to_string();
-    assert_eq!(refusal(&[x, n]), "`add` is not defined for (f64, i32)");
-    assert_eq!(refusal(&[x]), "`add` takes 2 operands, not 1");
-    assert!(refusal(&[x, other.parameters()[0]]).contains("outside the function"));
-    assert!(refusal(&[x, Value::from_bits(0)]).contains("outside the function"));
-    builder.begin_unit("open", &[]).unwrap();
-    assert!(builder.apply(add, &[x, x]).unwrap_err().to_string().contains("border of a unit"));
-    let endless = std::iter::repeat_with(|| builder.begin_unit("deeper", &[])).find_map(Result::err);
-    assert_eq!(endless.unwrap().kind(), ErrorKind::Limit);
-    assert!(builder.finish(&[]).unwrap_err().to_string().contains("was not ended"));
+    assert!(Function::compile(&device.compiler(), &scaled_norm(), &[Input::Points(2)], &[1]).is_err());
 }
 
 #[test]
 fn a_fault_in_an_integrand_names_the_callers_line() {
-    let mut builder = Builder::new(&[Type::F64]);
-    let outer = builder.site("model.py", 30, "main", None).unwrap();
-    let inner = builder.site("model.py", 7, "weight", Some(outer)).unwrap();
-    builder.move_to(Some(inner)).unwrap();
-    let index = builder.cast(builder.parameters()[0], Type::I64).unwrap();
+    let mut recorder = Recorder::function("", &[Type::F64]);
+    let mut site = |line, function: &'static str, caller| {
+        recorder
+            .add_site(Site { file: "model.py".into(), line, column: 0, function: function.into(), caller })
+            .unwrap()
+    };
+    let outer = site(30, "main", None);
+    let inner = site(7, "weight", Some(outer));
+    recorder.move_to(inner).unwrap();
+    let x = recorder.parameters()[0];
+    let index = cast(&mut recorder, x, Type::I64);
     let table = [2f64, 4.0].map(f64::to_le_bytes);
-    let entry = builder.lookup("weights", Type::F64, table.as_flattened(), index).unwrap();
-    let (graph, device) = (builder.finish(&[entry]).unwrap(), Device::cpu().unwrap());
+    let entry = recorder.lookup("weights", Type::F64, table.as_flattened(), index).unwrap();
+    let (recording, device) = (recorder.finish(&[entry]).unwrap(), Device::cpu().unwrap());
 
-    let integral = device.integrate(|x| graph.apply(x), &[(0.0, 2.0)]).unwrap();
+    let integral = device.integrate(|x| include(&recording, x), &[(0.0, 2.0)]).unwrap();
     assert!((integral.value - 6.0).abs() < 0.05, "{integral}");
-    let error = device.integrate(|x| graph.apply(x), &[(0.0, 3.0)]).unwrap_err();
+    let error = device.integrate(|x| include(&recording, x), &[(0.0, 3.0)]).unwrap_err();
     let fault = error.fault().unwrap();
     assert_eq!(fault.kind, FaultKind::Index { name: "weights".into(), index: 2, length: 2 });
     assert_eq!(fault.frames.iter().map(|frame| frame.line).collect::<Vec<_>>(), [7, 30]);
 }
 
 /// `(n, d, pick)` to `if pick != 0 { table[n / d] } else { -1 }`, with each of the three steps in a unit or not.
-fn guarded_lookup(in_units: [bool; 3]) -> Graph {
-    let mut builder = Builder::new(&[Type::F64; 3]);
-    let mut step = |in_unit: bool, operands: &[Value], record: &dyn Fn(&mut Builder, &[Value]) -> Value| {
+fn guarded_lookup(in_units: [bool; 3]) -> Recording {
+    let mut recorder = Recorder::function("", &[Type::F64; 3]);
+    let mut step = |in_unit: bool, operands: &[Node], record: &dyn Fn(&mut Recorder, &[Node]) -> Node| {
         if !in_unit {
-            return record(&mut builder, operands);
+            return record(&mut recorder, operands);
         }
-        let types: Vec<_> = operands.iter().map(|&operand| builder.type_of(operand).unwrap()).collect();
-        let inside = builder.begin_unit("step", &types).unwrap();
-        let result = record(&mut builder, &inside);
-        let unit = builder.end_unit(&[result]).unwrap();
-        builder.call(unit, operands).unwrap()[0]
+        let types: Vec<_> = operands.iter().map(|&operand| operand.ty()).collect();
+        let inside = recorder.begin_unit("step", &types).unwrap();
+        let result = record(&mut recorder, &inside);
+        let unit = recorder.end_unit(&[result]).unwrap();
+        recorder.call(unit, operands).unwrap()[0]
     };
-    let [n, d, pick] = [0, 1, 2].map(|index| step(false, &[], &|builder, _| builder.parameters()[index]));
-    let quotient = step(in_units[0], &[n, d], &|builder, given| {
-        let whole = [given[0], given[1]].map(|it| builder.cast(it, Type::I64).unwrap());
-        apply(builder, "div", &whole)
+    let [n, d, pick] = [0, 1, 2].map(|index| step(false, &[], &|recorder, _| recorder.parameters()[index]));
+    let quotient = step(in_units[0], &[n, d], &|recorder, given| {
+        let whole = [given[0], given[1]].map(|it| cast(recorder, it, Type::I64));
+        apply(recorder, "div", &whole)
     });
-    let entry = step(in_units[1], &[quotient], &|builder, given| {
-        builder
+    let entry = step(in_units[1], &[quotient], &|recorder, given| {
+        recorder
             .lookup("table", Type::F64, [5f64, 6.0].map(f64::to_le_bytes).as_flattened(), given[0])
             .unwrap()
     });
-    let result = step(in_units[2], &[pick, entry], &|builder, given| {
-        let (pick, none) =
-            (builder.cast(given[0], Type::Bool).unwrap(), builder.constant((-1f64).into()).unwrap());
-        apply(builder, "select", &[pick, given[1], none])
+    let result = step(in_units[2], &[pick, entry], &|recorder, given| {
+        let (pick, none) = (cast(recorder, given[0], Type::Bool), Node::of(-1f64));
+        apply(recorder, "select", &[pick, given[1], none])
     });
-    builder.finish(&[result]).unwrap()
+    recorder.finish(&[result]).unwrap()
 }
 
 #[test]
 fn only_the_arm_that_is_picked_faults() {
     let device = Device::cpu().unwrap();
     for (units, &plan) in (0..8).flat_map(|units| Plan::ALL.iter().map(move |plan| (units, plan))) {
-        let graph = guarded_lookup([1, 2, 4].map(|bit| units & bit != 0));
-        let function = graph.compile(&device.compiler().plan(plan), &[Input::Points(3)], &[1]).unwrap();
+        let recording = guarded_lookup([1, 2, 4].map(|bit| units & bit != 0));
+        let function =
+            Function::compile(&device.compiler().plan(plan), &recording, &[Input::Points(3)], &[1]).unwrap();
         let run = |point: [f64; 3]| {
             let (points, results) = (upload(&device, &point), upload(&device, &[0.0]));
             function.launch(&device, 1, &[Operand::Array(&points)], &[&results]).unwrap();
@@ -160,18 +157,18 @@ fn only_the_arm_that_is_picked_faults() {
 
 #[test]
 fn calls_that_double_at_each_level_vanish_or_are_refused() {
-    let nest = |innermost: &dyn Fn(&mut Builder, Value) -> Value| {
-        let (mut builder, mut unit) = (Builder::new(&[]), None);
+    let nest = |innermost: &dyn Fn(&mut Recorder, Node) -> Node| {
+        let (mut recorder, mut unit) = (Recorder::function("", &[]), None);
         for _ in 0..40 {
-            let x = builder.begin_unit("twice", &[Type::F64])?[0];
+            let x = recorder.begin_unit("twice", &[Type::F64])?[0];
             let result = match unit {
-                None => innermost(&mut builder, x),
-                Some(unit) => builder.call(unit, &[x]).and_then(|once| builder.call(unit, &once))?[0],
+                None => innermost(&mut recorder, x),
+                Some(unit) => recorder.call(unit, &[x]).and_then(|once| recorder.call(unit, &once))?[0],
             };
-            unit = Some(builder.end_unit(&[result])?);
+            unit = Some(recorder.end_unit(&[result])?);
         }
         Ok::<_, lanework::Error>(())
     };
     nest(&|_, x| x).unwrap();
-    assert_eq!(nest(&|builder, x| apply(builder, "neg", &[x])).unwrap_err().kind(), ErrorKind::Limit);
+    assert_eq!(nest(&|recorder, x| apply(recorder, "neg", &[x])).unwrap_err().kind(), ErrorKind::Limit);
 }

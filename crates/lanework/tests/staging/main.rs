@@ -3,6 +3,7 @@
 mod calls;
 mod generic_code;
 mod hiding;
+mod kept_calls;
 mod names;
 mod places;
 mod structs;

@@ -4,8 +4,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use lanework_ir::{Address, Binary, FunctionId, MemoryId, Module, Op, Space, Type, Value};
 use lanework_stage::entry::kernel::{Attributes, trace_onto};
-use lanework_stage::stage::unit;
-use lanework_stage::trace::{self, Node, with};
+use lanework_stage::trace::{self, Node, record};
 use lanework_stage::value::Layout;
 use rustc_hash::FxHashMap;
 
@@ -34,16 +33,16 @@ pub(super) struct Code {
 impl Code {
     /// One element, from the scalars of the operands.
     pub fn element(&self, operands: &[Node]) -> Vec<Node> {
-        unit::call_defined(self.element, operands)
+        call(self.element, operands)
     }
 
     pub fn combine(&self, a: &[Node], b: &[Node]) -> Vec<Node> {
-        unit::call_defined(self.combine.expect("the program was traced with a `combine`"), &[a, b].concat())
+        call(self.combine.expect("the program was traced with a `combine`"), &[a, b].concat())
     }
 
     /// What a scan asks of each result and the element after it, if anything.
     pub fn check(&self) -> Option<impl Fn(&[Node], &[Node])> {
-        self.check.map(|check| move |a: &[Node], b: &[Node]| _ = unit::call_defined(check, &[a, b].concat()))
+        self.check.map(|check| move |a: &[Node], b: &[Node]| _ = call(check, &[a, b].concat()))
     }
 
     /// The types of an element's scalars.
@@ -88,7 +87,7 @@ impl<'a> Program<'a> {
         let steps = source.last.in_order();
         let Reads { inputs, types, ranges, lookups } = Reads::of(&steps)?;
         let (mut module, (numbers, element, combine, check)) =
-            trace::library(&[lazy::FILE, operators::FILE], || {
+            trace::library(&[lazy::FILE, operators::FILE, file!()], || {
                 let numbers =
                     declare("numbers", Space::Argument, &Layout { size: 0, align: 8, fields: Vec::new() });
                 let memories = lookups.iter().map(|lookup| {
@@ -102,7 +101,7 @@ impl<'a> Program<'a> {
                 let element = define("element", &types, |params| {
                     trace_steps(&steps, ranges.into_iter().map(|range| params[range].to_vec()), memories)
                 });
-                let pair = with(|trace| trace.module[element].results.repeat(2));
+                let pair = record(|recorder| Ok(recorder.unit(element)?.results.repeat(2)));
                 let combine = combine.map(|combine| define("combine", &pair, combine));
                 (numbers, element, combine, check.map(|check| define("check", &pair, check)))
             })?;
@@ -149,15 +148,19 @@ fn build((code, pattern, (name, _)): &Key, template: &dyn Template) -> Result<Ke
 }
 
 pub(super) fn declare(name: &str, space: Space, element: &Layout) -> MemoryId {
-    with(|trace| trace.add_memory(name, space, element))
+    record(|recorder| recorder.declare(name, space, element))
 }
 
 /// A function whose first instruction after its parameters is a zero, for the loads of its numbers.
 fn define(name: &str, params: &[Type], body: impl FnOnce(&[Node]) -> Vec<Node>) -> FunctionId {
-    unit::define(name, params, |params| {
-        with(|trace| trace.body.builder.constant(0u32));
-        body(params)
-    })
+    let params = record(|recorder| recorder.begin_unit(name, params));
+    record(|recorder| recorder.value(Node::of(0u32)));
+    let results = body(&params);
+    record(|recorder| recorder.end_unit(&results))
+}
+
+fn call(unit: FunctionId, operands: &[Node]) -> Vec<Node> {
+    record(|recorder| recorder.call(unit, operands))
 }
 
 /// Makes the constants of a function loads from `numbers`, and appends their values to `bytes`. A closure's

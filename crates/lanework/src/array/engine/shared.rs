@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use lanework_ir::{Address, MemoryId, Op, Space, Type};
+use lanework_ir::{MemoryId, Space, Type};
+use lanework_record::Slot;
 use lanework_stage::stage::flow::when;
-use lanework_stage::stage::rounds::For;
-use lanework_stage::stage::sequence::{Sequence, Span};
+use lanework_stage::stage::sequence::{For, Sequence, Span};
 use lanework_stage::stage::storage::Storage;
-use lanework_stage::trace::{Node, with};
+use lanework_stage::trace::{Node, record};
 use lanework_stage::value::Layout;
 
 use super::program::declare;
@@ -77,7 +77,7 @@ pub(super) struct Board(Vec<(MemoryId, Type)>);
 impl Board {
     pub fn new(types: impl IntoIterator<Item = Type>, length: usize) -> Self {
         let array = |ty| {
-            let element = Layout { size: 0, align: 0, fields: vec![(0, ty)] }.packed();
+            let element = Layout::of([ty]);
             (declare("partial results", Space::Shared { length: length as u32 }, &element), ty)
         };
         Self(types.into_iter().map(array).collect())
@@ -89,11 +89,8 @@ impl Board {
 
     pub fn write(&self, slot: Val<usize>, scalars: &[Node]) {
         for (&(memory, ty), &scalar) in self.0.iter().zip(scalars) {
-            with(|trace| {
-                let address = Address { memory, index: trace.value(slot.0), stride: ty.size(), offset: 0 };
-                let value = trace.value(scalar);
-                trace.push_effect(Op::Store(address, value))
-            });
+            let slot = Slot { memory, index: slot.0, stride: ty.size(), offset: 0 };
+            record(|recorder| recorder.store_slot(slot, scalar));
         }
     }
 }

@@ -1,7 +1,8 @@
 //! How a kernel finds the elements of strided arrays: on the host a [`Walk`], and in the kernel a [`Walker`].
 
-use lanework_ir::{Address, Atomic, Binary, MemoryId, Op, Space, Type};
-use lanework_stage::trace::{Node, with};
+use lanework_ir::{Atomic, Binary, MemoryId, Space, Type};
+use lanework_record::Slot;
+use lanework_stage::trace::{Compute, Node, record};
 use lanework_stage::value::Layout;
 
 use super::Operand;
@@ -322,35 +323,21 @@ impl<'a> Walker<'a> {
 
     pub fn store(&self, operand: usize, at: Val<usize>, lane: usize, scalars: &[Node]) {
         for ((memory, stride, offset, _), &scalar) in self.fields(operand, lane).zip(scalars) {
-            with(|trace| {
-                let address = Address {
-                    memory,
-                    index: trace.value(at.0),
-                    stride: stride as u32,
-                    offset: offset as u32,
-                };
-                let value = trace.value(scalar);
-                trace.push_effect(Op::Store(address, value))
-            });
+            let slot = Slot { memory, index: at.0, stride: stride as u32, offset: offset as u32 };
+            record(|recorder| recorder.store_slot(slot, scalar));
         }
     }
 
     /// Adds to the 32 bits at byte `offset` of a `u64`, and gives what they were.
     pub fn add_to_half(&self, operand: usize, at: Val<usize>, offset: u32, amount: Val<u32>) -> Val<u32> {
         let memory = self.memories[operand].expect("counts lie in memory");
-        Val::new(with(|trace| {
-            let address = Address { memory, index: trace.value(at.0), stride: 8, offset };
-            let amount = trace.value(amount.0);
-            trace.push(Op::Atomic(Atomic::Add, address, amount), Type::U32)
-        }))
+        let slot = Slot { memory, index: at.0, stride: 8, offset };
+        Val::new(record(|recorder| recorder.update_slot(slot, Atomic::Add, amount.0)))
     }
 }
 
 /// A load that the host has shown to be within its memory.
 pub(super) fn access(memory: MemoryId, index: Val<usize>, stride: usize, offset: usize, ty: Type) -> Node {
-    with(|trace| {
-        let address =
-            Address { memory, index: trace.value(index.0), stride: stride as u32, offset: offset as u32 };
-        trace.push(Op::Load(address), ty)
-    })
+    let slot = Slot { memory, index: index.0, stride: stride as u32, offset: offset as u32 };
+    record(|recorder| recorder.load_slot(slot, ty))
 }

@@ -1,6 +1,6 @@
 //! Turns guards into checks that fail only if the guarded value reaches a result.
 //!
-//! The host language has computed both arms by the time it records a `select`, so a builder cannot know whether a
+//! The host language has computed both arms by the time it records a `select`, so a recorder cannot know whether a
 //! division or a look-up is wanted. It records a *guard*: an [`Op::Check`] that has a type, and stands for its first
 //! detail. A guard that the results always depend on becomes a plain check. Any other lets a harmless value through,
 //! and its failure travels beside all that is computed from it, until a `select` drops it or the function ends.
@@ -12,10 +12,16 @@ use lanework_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::Graph;
+use crate::error::{Result, require};
 
 /// The same function, with no guard and with only the checks that it can reach.
-pub(super) fn resolve(recorded: &Module, entry: &Function) -> Graph {
+pub(crate) fn resolve(recorded: &Module, entry: &Function) -> Result<(Module, Function)> {
+    for function in recorded.functions.iter().chain([entry]) {
+        require!(
+            function.values().all(|value| is_straight(recorded, function, value)),
+            "a check that waits for its value to be used cannot stand beside branches, loops, stores or other checks"
+        );
+    }
     let library = Module { functions: Vec::new(), checks: Vec::new(), ..recorded.clone() };
     let mut resolver = Resolver {
         recorded,
@@ -32,7 +38,17 @@ pub(super) fn resolve(recorded: &Module, entry: &Function) -> Graph {
         resolver.report(&mut body.code, failure);
     }
     let results: Vec<_> = body.results.iter().map(|result| result.value).collect();
-    Graph { entry: body.code.finish(&results), library: resolver.library }
+    Ok((resolver.library, body.code.finish(&results)))
+}
+
+/// Whether nothing but the instruction's value matters.
+fn is_straight(module: &Module, function: &Function, value: Value) -> bool {
+    match function.op(value) {
+        Op::Param(_) | Op::Call(..) | Op::Result { .. } | Op::Return(_) => true,
+        Op::Check { .. } => function.try_ty(value).is_some(),
+        Op::Load(at) => module[at.memory].is_read_only(),
+        op => op.is_pure(),
+    }
 }
 
 /// Which guard has failed, if any.

@@ -1,9 +1,20 @@
-//! The pure operations that a builder takes.
+//! The pure operations that a recorder takes.
 
-use lanework_ir::{self as ir, Binary, Compare, Math, Module, Op, Part, Type, Unary};
+use lanework_ir::{Binary, Compare, Constant, Math, Op, Part, Type, Unary, Value, eval};
 use lanework_math::ComplexArithmetic;
 
-use crate::{Error, Result};
+use crate::node::Node;
+
+/// When an operation that Rust would panic at faults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checking {
+    /// Where it stands.
+    Now,
+    /// Only if a result depends on it, and so not in the arm that a `select` does not pick. See [`guard`](crate::Recorder::guard).
+    WhenUsed,
+    /// Never: the caller knows that it cannot fail, or does not use what it then gives.
+    Never,
+}
 
 /// An operation, with the meaning that it has in Rust, or a complex one with NumPy's. Operands are never converted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,13 +33,17 @@ pub enum Operation {
     Select,
     /// One part of the result. The operands are the parts of complex numbers.
     Complex(ComplexArithmetic, Part),
+    /// Rust's `as`. A number becomes a `Bool` by being compared with zero.
+    Cast(Type),
+    /// The same bits as another type of the same size.
+    Bitcast(Type),
 }
 
 impl Operation {
     /// The greatest [`arity`](Self::arity).
-    pub(super) const MAX_ARITY: usize = 4;
+    pub(crate) const MAX_ARITY: usize = 4;
 
-    /// Every operation.
+    /// Every operation that its name alone describes.
     pub fn all() -> impl Iterator<Item = Self> {
         (Unary::ALL.iter().copied().map(Self::Unary))
             .chain(Binary::ALL.iter().copied().filter(|&it| it != Binary::MulRounded).map(Self::Binary))
@@ -57,13 +72,16 @@ impl Operation {
             Self::Fma => "fma",
             Self::Select => "select",
             Self::Complex(operation, part) => operation.name(part),
+            Self::Cast(_) => "cast",
+            Self::Bitcast(_) => "bitcast",
         }
     }
 
     /// The number of its operands.
+    #[inline]
     pub fn arity(self) -> usize {
         match self {
-            Self::Unary(_) => 1,
+            Self::Unary(_) | Self::Cast(_) | Self::Bitcast(_) => 1,
             Self::Binary(_) | Self::Compare(_) => 2,
             Self::Math(function) => function.arity(),
             Self::Fma | Self::Select => 3,
@@ -71,13 +89,9 @@ impl Operation {
         }
     }
 
-    /// Appends the code, which takes as many of the operands as it needs and gives a `ty`.
-    pub(super) fn record(
-        self,
-        code: &mut ir::Builder,
-        operands: [ir::Value; Self::MAX_ARITY],
-        ty: Type,
-    ) -> ir::Value {
+    /// Its instruction, if it is just one, with the type of that where the operands leave it open.
+    #[inline]
+    pub(crate) fn instruction(self, operands: [Value; Self::MAX_ARITY]) -> Option<(Op, Option<Type>)> {
         let [a, b, c, _] = operands;
         let op = match self {
             Self::Unary(operator) => Op::Unary(operator, a),
@@ -86,33 +100,33 @@ impl Operation {
             Self::Math(function) => function.of(&operands),
             Self::Fma => Op::Fma(a, b, c),
             Self::Select => Op::Select(a, b, c),
-            Self::Complex(operation, part) => return operation.record(code, &operands)[part as usize],
+            Self::Cast(to) => return Some((Op::Cast(a), Some(to))),
+            Self::Bitcast(to) => return Some((Op::Bitcast(a), Some(to))),
+            Self::Complex(..) => return None,
         };
-        code.push(op, Some(ty))
+        Some((op, None))
     }
 
-    /// The type of the result. Where the operation is one instruction the verifier judges it, so its rules are the only ones.
-    pub(super) fn result(self, operands: &[Type]) -> Result<Type> {
-        let ty = match self {
-            Self::Unary(Unary::CountOnes | Unary::LeadingZeros | Unary::TrailingZeros) => Type::U32,
-            Self::Compare(_) => Type::Bool,
-            Self::Select => operands[1],
-            _ => operands[0],
-        };
-        let undefined =
-            || Error::invalid(format!("`{}` is not defined for ({})", self.name(), listed(operands)));
-        if let Self::Complex(..) = self {
-            return (ty.is_float() && operands.iter().all(|&each| each == ty))
-                .then_some(ty)
-                .ok_or_else(undefined);
+    /// The result for constants that pass its checks. It needs no recorder, and so checks no types: it is for a
+    /// language whose compiler has done that.
+    #[inline]
+    pub fn fold(self, operands: &[Node], checking: Checking) -> Option<Node> {
+        if operands.iter().any(|operand| operand.constant().is_none()) {
+            return None;
         }
-        let mut trial = ir::Builder::new(self.name(), operands);
-        let result = self.record(&mut trial, std::array::from_fn(ir::Value::new), ty);
-        let module = Module { functions: vec![trial.finish(&[result])], ..Module::default() };
-        ir::verify(&module).map(|()| ty).map_err(|_| undefined())
+        let known = |operand: Value| operands.get(operand.index())?.constant();
+        let numbered = std::array::from_fn(Value::new);
+        let is_checked =
+            checking != Checking::Never && matches!(self, Self::Binary(Binary::Div | Binary::Rem));
+        if is_checked && division_faults(known(numbered[0])?, known(numbered[1])?) {
+            return None;
+        }
+        let (op, stated) = self.instruction(numbered)?;
+        eval::fold(op, stated.unwrap_or(operands.first()?.ty()), known).map(Node::Constant)
     }
 }
 
-pub(super) fn listed(types: &[Type]) -> String {
-    types.iter().map(|ty| ty.name()).collect::<Vec<_>>().join(", ")
+fn division_faults(dividend: Constant, divisor: Constant) -> bool {
+    let overflows = divisor.integer() == -1 && dividend.bits() == 1 << (dividend.ty().bits() - 1);
+    divisor.ty().is_integer() && (divisor.bits() == 0 || overflows)
 }

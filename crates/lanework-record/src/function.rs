@@ -1,0 +1,178 @@
+//! The entry of a function of one point, and its ways into the planner and into other recordings.
+
+use lanework_ir::{Builder, Function, Links, Module, Op, SiteId, Space, Type};
+use lanework_plan::{PointFunction, Port};
+
+use crate::body::{Body, Stretch};
+use crate::error::{Result, require};
+use crate::guards;
+use crate::layout::Layout;
+use crate::node::{Node, expect_types, types};
+use crate::recorder::Recorder;
+
+/// A finished function of scalars, for any device.
+#[derive(Clone, Debug)]
+pub struct Recording {
+    /// The units, and all that they and the entry refer to.
+    library: Module,
+    /// The `Param`s that were added to it stand anywhere.
+    entry: Function,
+}
+
+/// Where the next so many parameters of a [`Recording`] come from. They are laid out as a C struct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Input {
+    /// An array with one struct for each point.
+    Points(usize),
+    /// One struct for the whole call.
+    Parameter(usize),
+}
+
+/// The structs that a [`Recording`]'s scalars are grouped into.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Signature {
+    /// What a call passes.
+    pub arguments: Vec<(Input, Port)>,
+    /// The arrays that it writes.
+    pub results: Vec<Port>,
+}
+
+impl Recorder {
+    /// Starts a function of these scalars.
+    pub fn function(name: &str, parameters: &[Type]) -> Self {
+        Self::new(Module::default(), name, parameters, false)
+    }
+
+    /// The function's parameters so far.
+    pub fn parameters(&self) -> &[Node] {
+        &self.parameters
+    }
+
+    fn expect_function_entry(&self) -> Result<()> {
+        require!(!self.is_kernel, "a kernel has no parameters and no results; declare its arguments");
+        self.expect_top_level().and(self.expect_room())
+    }
+
+    /// Adds a parameter after the others.
+    pub fn add_parameter(&mut self, ty: Type) -> Result<Node> {
+        self.expect_function_entry()?;
+        let declared = self.body.code.push(Op::Param(self.parameters.len() as u32), Some(ty));
+        self.parameters.push(self.body.node(declared));
+        Ok(self.body.node(declared))
+    }
+
+    /// The function from the parameters to `results`.
+    pub fn finish(mut self, results: &[Node]) -> Result<Recording> {
+        self.expect_function_entry()?;
+        let returned = self.values(results)?;
+        let Body { code, stretches, .. } = std::mem::replace(&mut self.body, Body::new("", &[]));
+        let entry = self.entry(code.finish(&returned), &stretches);
+        Recording::new(self.module, entry, !self.guards.is_empty())
+    }
+
+    /// As [`finish`](Self::finish), for a recorder that is still needed.
+    pub fn snapshot(&mut self, results: &[Node]) -> Result<Recording> {
+        self.expect_function_entry()?;
+        let (returned, mut entry) = (self.values(results)?, self.code().clone());
+        let list = entry.push_list(returned);
+        entry.push(Op::Return(list), None, SiteId::UNKNOWN);
+        entry.results = types(results).collect();
+        let entry = self.entry(entry, &self.body.stretches.clone());
+        Recording::new(self.module.clone(), entry, !self.guards.is_empty())
+    }
+
+    fn entry(&mut self, mut recorded: Function, stretches: &[Stretch]) -> Function {
+        recorded.params = types(&self.parameters).collect();
+        self.outlined(recorded, stretches)
+    }
+
+    /// The units alone, as the library of a [kernel](Self::kernel).
+    pub fn into_library(self) -> Result<Module> {
+        require!(self.guards.is_empty(), "a kernel's checks cannot wait for a value to be used");
+        self.expect_top_level().map(|()| self.module)
+    }
+
+    /// Appends the code of another function, and gives its results. Its units stay units.
+    pub fn include(&mut self, recording: &Recording, arguments: &[Node]) -> Result<Vec<Node>> {
+        expect_types(arguments, recording.entry.params.iter().copied(), "the function")?;
+        let arguments = self.values(arguments)?;
+        let entry = self.module.link(&recording.library, &recording.entry, &mut Links::default());
+        self.count_calls();
+        self.body.calls = self.with_calls_of(&entry, self.body.calls).within_limits(&entry.name)?;
+        let results = self.body.code.inline(&entry, &arguments);
+        Ok(self.body.nodes(results))
+    }
+}
+
+impl Recording {
+    fn new(library: Module, entry: Function, has_guards: bool) -> Result<Self> {
+        let (library, entry) = if has_guards { guards::resolve(&library, &entry)? } else { (library, entry) };
+        Ok(Self { library, entry })
+    }
+
+    /// The types of its results.
+    pub fn results(&self) -> &[Type] {
+        &self.entry.results
+    }
+
+    /// Whether it has a check that might fail.
+    pub fn can_fault(&self) -> bool {
+        !self.library.checks.is_empty()
+    }
+
+    /// The module that has it as its entry.
+    pub fn into_module(self) -> Module {
+        let Self { mut library, mut entry } = self;
+        if !entry.parameters().all(|value| matches!(entry.op(value), Op::Param(_))) {
+            let mut code = Builder::new(entry.name.clone(), &entry.params);
+            let results = code.inline(&entry, &entry.parameters().collect::<Vec<_>>());
+            entry = code.finish(&results);
+        }
+        library.add_function(entry);
+        library
+    }
+
+    /// `inputs` group its parameters, and `outputs` count the results in each array's struct.
+    pub fn signature(&self, inputs: &[Input], outputs: &[usize]) -> Result<Signature> {
+        let counts: Vec<_> =
+            inputs.iter().map(|&(Input::Points(count) | Input::Parameter(count))| count).collect();
+        let arguments = inputs.iter().copied().zip(ports("argument", &self.entry.params, &counts)?).collect();
+        let results = ports("result", self.results(), outputs)?;
+        require!(!results.is_empty(), "the function has no result");
+        Ok(Signature { arguments, results })
+    }
+
+    /// Makes it a function of one point that has this name, and one of its own signatures.
+    pub fn bind(&self, name: &str, Signature { arguments, results }: &Signature) -> Result<PointFunction> {
+        let arrays = arguments.iter().filter(|(input, _)| matches!(input, Input::Points(_)));
+        let inputs: Vec<_> = arrays.map(|(_, port)| port.clone()).collect();
+        let types = |port: &Port| port.fields.iter().map(|&(_, ty)| ty).collect::<Vec<_>>();
+        let mut bound = Recorder::function(name, &inputs.iter().flat_map(types).collect::<Vec<_>>());
+        let (mut from_arrays, mut scalars) = (bound.parameters.clone().into_iter(), Vec::new());
+        for (input, port) in arguments {
+            if let Input::Points(count) = *input {
+                scalars.extend(from_arrays.by_ref().take(count));
+                continue;
+            }
+            let layout = Layout::of(types(port));
+            let memory = bound.declare(&port.name, Space::Argument, &layout)?;
+            scalars.extend(bound.load(&bound.contents(&port.name, memory, layout)?)?);
+        }
+        let returned = bound.include(self, &scalars)?;
+        Ok(PointFunction { module: bound.finish(&returned)?.into_module(), inputs, outputs: results.clone() })
+    }
+}
+
+/// Cuts `types` into structs of `counts` scalars.
+fn ports(role: &str, types: &[Type], counts: &[usize]) -> Result<Vec<Port>> {
+    let total = counts.iter().fold(0usize, |total, &count| total.saturating_add(count));
+    require!(
+        total == types.len() && !counts.contains(&0),
+        "the function's {role}s have {} scalars, which cannot be grouped as {counts:?}",
+        types.len()
+    );
+    let mut types = types.iter().copied();
+    let port = |(&count, position)| Layout::of(types.by_ref().take(count)).port(format!("{role} {position}"));
+    Ok(counts.iter().zip(1..).map(port).collect())
+}

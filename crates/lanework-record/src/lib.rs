@@ -1,0 +1,47 @@
+//! Lanework's recorder, through which Rust, Python and C all write IR.
+//!
+//! A [`Recorder`] holds one kernel or one function under construction. It belongs to no thread. Each step checks
+//! what it is given, so a mistake in the host language is an [`Error`], after which the recorder is still usable.
+//!
+//! | to | start at |
+//! |---|---|
+//! | begin and end | [`Recorder::kernel`], [`Recorder::function`] |
+//! | compute | [`Recorder::apply`], on [`Node`]s |
+//! | branch and loop | [`Recorder::begin_if`], [`Recorder::begin_loop`], [`Recorder::leave`] |
+//! | read and write | [`Recorder::declare`], [`Place`] |
+//! | fault | [`Recorder::check`], [`Recorder::guard`], [`Recorder::move_to`] |
+//! | call | [`Recorder::begin_unit`], [`Recorder::keep_as_call`] |
+//!
+//! A *unit* is a function that the recorded code calls. The planner or the inliner decides what becomes of a call.
+
+mod access;
+mod arithmetic;
+mod body;
+mod checks;
+mod error;
+mod function;
+mod guards;
+mod handles;
+mod kernel;
+mod layout;
+mod memory;
+mod node;
+mod operation;
+mod outline;
+mod place;
+mod recorder;
+mod region;
+mod unit;
+
+pub use error::{Error, Result};
+pub use function::{Input, Recording, Signature};
+pub use handles::Handles;
+pub use lanework_ir as ir;
+pub use layout::Layout;
+pub use memory::Slot;
+pub use node::Node;
+pub use operation::{Checking, Operation};
+pub use outline::Mark;
+pub use place::Place;
+pub use recorder::Recorder;
+pub use region::Region;

@@ -1,0 +1,63 @@
+//! What a trace keeps for the layers above it.
+
+use std::any::TypeId;
+use std::panic::Location;
+use std::rc::Rc;
+
+use lanework_ir::FunctionId;
+use lanework_record::Node;
+use rustc_hash::FxHashMap;
+
+/// A place in the user's source.
+pub(crate) type Source = &'static Location<'static>;
+
+/// A closure whose paths are being explored, depth first.
+pub(crate) struct Fork {
+    /// The conditions on the current path, and the way taken at each.
+    pub path: Vec<(Node, bool)>,
+    /// How many of them this run has met.
+    pub met: usize,
+    /// Whether each condition opens an `If`.
+    pub guarded: bool,
+    pub source: Source,
+}
+
+/// For each argument evaluated so far: its position, and its real scalars if a stand-in was passed.
+pub(crate) type Passed = Vec<(usize, Option<Vec<Node>>)>;
+
+/// A method call of staged code that is under way.
+pub(crate) struct Handover {
+    pub method: &'static str,
+    pub receiver: &'static str,
+    /// Whether the host would look among the type's own functions first.
+    pub prefers_inherent: bool,
+    /// The staged functions that were running, so that nothing inside the callee is taken for it.
+    pub depth: usize,
+    pub arguments: usize,
+    pub passed: Passed,
+    pub claimed: bool,
+    pub result: Option<Vec<Node>>,
+}
+
+/// What decides the code of a call.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Key {
+    pub function: TypeId,
+    /// The scalars in each argument, or the identity of a table.
+    pub shapes: Vec<usize>,
+    /// For each scalar, its value if the body is specialised on it.
+    pub fixed: Vec<Option<Node>>,
+}
+
+/// A unit, and for each scalar that a call of it gives, the constant that it is, if it is no result.
+pub(crate) struct Traced {
+    pub unit: FunctionId,
+    pub outputs: Vec<Option<Node>>,
+}
+
+/// The bodies that a trace has made.
+#[derive(Default)]
+pub(crate) struct Units {
+    pub traced: FxHashMap<Key, Rc<Traced>>,
+    pub specialisations: FxHashMap<TypeId, usize>,
+}
