@@ -5,7 +5,7 @@ use lanework_ir::{Atomic, Binary, Compare, Op, Space, Type};
 use crate::error::{Error, Result, require};
 use crate::memory::Slot;
 use crate::node::Node;
-use crate::place::{Backing, Place, Term};
+use crate::place::{Backing, Place, RunTimeIndex};
 use crate::recorder::Recorder;
 
 /// Constants are read from a table, and not by a chain of selects, from this many on.
@@ -23,7 +23,7 @@ impl Recorder {
         }
         let stride = place.terms.iter().map(|term| term.array.bytes).reduce(num_integer::gcd);
         let (stride, mut total) = (stride.unwrap_or(element.size as u64), None);
-        for &Term { index, array } in &place.terms {
+        for &RunTimeIndex { index, array } in &place.terms {
             let steps = array.bytes / stride.max(1);
             let scaled = if steps == 1 { index } else { self.binary(Binary::Mul, index, Node::of(steps))? };
             total = Some(total.map_or(Ok(scaled), |total| self.binary(Binary::Add, total, scaled))?);
@@ -102,7 +102,7 @@ impl Recorder {
         let fits = !place.is_in_memory() && reach.len() == place.reach().len();
         require!(fits, "these are not the scalars that `{}` may cover", place.name());
         let (mut starts, mut chosen) = (vec![0], None);
-        for &Term { mut index, array } in place.terms.iter().filter(|_| place.scalars > 0) {
+        for &RunTimeIndex { mut index, array } in place.terms.iter().filter(|_| place.scalars > 0) {
             starts = starts
                 .iter()
                 .flat_map(|start| (0..array.count).map(move |k| start + k * array.scalars))

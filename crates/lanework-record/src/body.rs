@@ -9,7 +9,7 @@ use lanework_plan::MAX_OPERATIONS;
 use crate::error::{Error, Result};
 use crate::node::Node;
 
-pub(crate) struct Body {
+pub(crate) struct OpenFunction {
     pub code: Builder,
     /// A number that no other body has.
     pub serial: u32,
@@ -42,7 +42,7 @@ pub(crate) struct Stretch {
     pub depth: usize,
 }
 
-impl Body {
+impl OpenFunction {
     pub fn new(name: &str, params: &[Type]) -> Self {
         static SERIAL: AtomicU32 = AtomicU32::new(1);
         Self {

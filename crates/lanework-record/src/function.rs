@@ -3,7 +3,7 @@
 use lanework_ir::{Builder, Function, Links, Module, Op, SiteId, Space, Type};
 use lanework_plan::{PointFunction, Port};
 
-use crate::body::{Body, Stretch};
+use crate::body::{OpenFunction, Stretch};
 use crate::error::{Result, require};
 use crate::guards;
 use crate::layout::Layout;
@@ -31,7 +31,7 @@ pub enum Input {
 /// The structs that a [`Recording`]'s scalars are grouped into.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Signature {
+pub struct Ports {
     /// What a call passes.
     pub arguments: Vec<(Input, Port)>,
     /// The arrays that it writes.
@@ -66,7 +66,8 @@ impl Recorder {
     pub fn finish(mut self, results: &[Node]) -> Result<Recording> {
         self.expect_function_entry()?;
         let returned = self.values(results)?;
-        let Body { code, stretches, .. } = std::mem::replace(&mut self.body, Body::new("", &[]));
+        let OpenFunction { code, stretches, .. } =
+            std::mem::replace(&mut self.body, OpenFunction::new("", &[]));
         let entry = self.entry(code.finish(&returned), &stretches);
         Recording::new(self.module, entry, !self.guards.is_empty())
     }
@@ -134,17 +135,17 @@ impl Recording {
     }
 
     /// `inputs` group its parameters, and `outputs` count the results in each array's struct.
-    pub fn signature(&self, inputs: &[Input], outputs: &[usize]) -> Result<Signature> {
+    pub fn ports(&self, inputs: &[Input], outputs: &[usize]) -> Result<Ports> {
         let counts: Vec<_> =
             inputs.iter().map(|&(Input::Points(count) | Input::Parameter(count))| count).collect();
-        let arguments = inputs.iter().copied().zip(ports("argument", &self.entry.params, &counts)?).collect();
-        let results = ports("result", self.results(), outputs)?;
+        let arguments = inputs.iter().copied().zip(group("argument", &self.entry.params, &counts)?).collect();
+        let results = group("result", self.results(), outputs)?;
         require!(!results.is_empty(), "the function has no result");
-        Ok(Signature { arguments, results })
+        Ok(Ports { arguments, results })
     }
 
-    /// Makes it a function of one point that has this name, and one of its own signatures.
-    pub fn bind(&self, name: &str, Signature { arguments, results }: &Signature) -> Result<PointFunction> {
+    /// Makes it a function of one point that has this name, and ports that it gave.
+    pub fn bind(&self, name: &str, Ports { arguments, results }: &Ports) -> Result<PointFunction> {
         let arrays = arguments.iter().filter(|(input, _)| matches!(input, Input::Points(_)));
         let inputs: Vec<_> = arrays.map(|(_, port)| port.clone()).collect();
         let types = |port: &Port| port.fields.iter().map(|&(_, ty)| ty).collect::<Vec<_>>();
@@ -165,7 +166,7 @@ impl Recording {
 }
 
 /// Cuts `types` into structs of `counts` scalars.
-fn ports(role: &str, types: &[Type], counts: &[usize]) -> Result<Vec<Port>> {
+fn group(role: &str, types: &[Type], counts: &[usize]) -> Result<Vec<Port>> {
     let total = counts.iter().fold(0usize, |total, &count| total.saturating_add(count));
     require!(
         total == types.len() && !counts.contains(&0),

@@ -23,7 +23,7 @@ pub(crate) fn resolve(recorded: &Module, entry: &Function) -> Result<(Module, Fu
         );
     }
     let library = Module { functions: Vec::new(), checks: Vec::new(), ..recorded.clone() };
-    let mut resolver = Resolver {
+    let mut resolver = GuardResolver {
         recorded,
         library,
         checks: FxHashMap::default(),
@@ -53,14 +53,14 @@ fn is_straight(module: &Module, function: &Function, value: Value) -> bool {
 
 /// Which guard has failed, if any.
 #[derive(Clone, Copy, PartialEq)]
-struct Failure {
-    /// 0 for none, or a position in [`Resolver::deferred`], counted from 1.
+struct FailedGuard {
+    /// 0 for none, or a position in [`GuardResolver::deferred`], counted from 1.
     code: Value,
     /// The index, if it was a look-up.
     index: Value,
 }
 
-impl Failure {
+impl FailedGuard {
     const TYPES: [Type; 2] = [Type::U32, Type::U64];
 
     fn take(values: &mut impl Iterator<Item = Value>) -> Self {
@@ -100,13 +100,13 @@ impl Failure {
 #[derive(Clone, Copy)]
 struct Tracked {
     value: Value,
-    failure: Option<Failure>,
+    failure: Option<FailedGuard>,
 }
 
 impl Tracked {
     /// The values, and then the failures that there are.
     fn flatten(all: &[Self]) -> Vec<Value> {
-        let failures = all.iter().filter_map(|it| it.failure).flat_map(Failure::values);
+        let failures = all.iter().filter_map(|it| it.failure).flat_map(FailedGuard::values);
         all.iter().map(|it| it.value).chain(failures).collect()
     }
 
@@ -114,7 +114,7 @@ impl Tracked {
     fn gather(may_fail: &[bool], values: &mut impl Iterator<Item = Value>) -> Vec<Self> {
         let plain: Vec<_> = values.take(may_fail.len()).collect();
         let track =
-            |(value, &fails): (_, &bool)| Self { value, failure: fails.then(|| Failure::take(values)) };
+            |(value, &fails): (_, &bool)| Self { value, failure: fails.then(|| FailedGuard::take(values)) };
         plain.into_iter().zip(may_fail).map(track).collect()
     }
 
@@ -124,37 +124,37 @@ impl Tracked {
 }
 
 /// A rewritten function that lacks only its `Return`.
-struct Body {
+struct Resolved {
     code: Builder,
     results: Vec<Tracked>,
     /// A failure that no `select` can drop any more.
-    certain: Option<Failure>,
+    certain: Option<FailedGuard>,
 }
 
 /// A unit, rewritten for one way of calling it. It returns its results, their failures, and then the certain one.
-struct Variant {
+struct UnitVariant {
     id: FunctionId,
     may_fail: Vec<bool>,
     has_certain: bool,
 }
 
 /// A unit, and for each of its results whether it is always needed.
-type Demand = (FunctionId, Vec<bool>);
+type NeededResults = (FunctionId, Vec<bool>);
 
 /// It recurses once for each level of units, of which there are few.
-struct Resolver<'a> {
+struct GuardResolver<'a> {
     recorded: &'a Module,
     library: Module,
     checks: FxHashMap<CheckId, CheckId>,
     /// The guards that are reported at the end, each with the length of its table if it is a look-up.
     deferred: Vec<(CheckId, Option<Constant>)>,
     codes: FxHashMap<(CheckId, Option<u64>), u32>,
-    needs: FxHashMap<Demand, Rc<[bool]>>,
+    needs: FxHashMap<NeededResults, Rc<[bool]>>,
     /// By the demand, and by which arguments come with a failure.
-    variants: FxHashMap<(Demand, Vec<bool>), Rc<Variant>>,
+    variants: FxHashMap<(NeededResults, Vec<bool>), Rc<UnitVariant>>,
 }
 
-impl Resolver<'_> {
+impl GuardResolver<'_> {
     /// For each value, whether the given results depend on it whatever the `select`s pick.
     fn needed(&mut self, source: &Function, results: &[bool]) -> Rc<[bool]> {
         let mut needed = vec![false; source.len()];
@@ -180,7 +180,7 @@ impl Resolver<'_> {
     }
 
     /// [`needed`](Self::needed) of a unit, whose first values are its parameters.
-    fn needed_in(&mut self, demand: &Demand) -> Rc<[bool]> {
+    fn needed_in(&mut self, demand: &NeededResults) -> Rc<[bool]> {
         if !self.needs.contains_key(demand) {
             let needed = self.needed(&self.recorded[demand.0], &demand.1);
             self.needs.insert(demand.clone(), needed);
@@ -188,26 +188,27 @@ impl Resolver<'_> {
         self.needs[demand].clone()
     }
 
-    fn variant(&mut self, demand: Demand, may_fail: Vec<bool>) -> Rc<Variant> {
+    fn variant(&mut self, demand: NeededResults, may_fail: Vec<bool>) -> Rc<UnitVariant> {
         let key = (demand, may_fail);
         if let Some(variant) = self.variants.get(&key) {
             return variant.clone();
         }
         let (source, needed) = (&self.recorded[key.0.0], self.needed_in(&key.0));
-        let Body { code, results, certain } = self.rewrite(source, &needed, &key.1);
+        let Resolved { code, results, certain } = self.rewrite(source, &needed, &key.1);
         let mut returned = Tracked::flatten(&results);
-        returned.extend(certain.into_iter().flat_map(Failure::values));
+        returned.extend(certain.into_iter().flat_map(FailedGuard::values));
         // Most demands leave a unit as it is, and the waves plan wants few kinds.
         let function = code.finish(&returned);
         let siblings = self.variants.iter().filter(|((demand, _), _)| demand.0 == key.0.0);
         let same = siblings.map(|(_, variant)| variant.id).find(|&id| self.library[id] == function);
         let id = same.unwrap_or_else(|| self.library.add_function(function));
-        let variant = Variant { id, may_fail: Tracked::may_fail(&results), has_certain: certain.is_some() };
+        let variant =
+            UnitVariant { id, may_fail: Tracked::may_fail(&results), has_certain: certain.is_some() };
         self.variants.entry(key).or_insert(Rc::new(variant)).clone()
     }
 
-    fn rewrite(&mut self, source: &Function, needed: &[bool], may_fail: &[bool]) -> Body {
-        let failures = may_fail.iter().filter(|&&fails| fails).flat_map(|_| Failure::TYPES);
+    fn rewrite(&mut self, source: &Function, needed: &[bool], may_fail: &[bool]) -> Resolved {
+        let failures = may_fail.iter().filter(|&&fails| fails).flat_map(|_| FailedGuard::TYPES);
         let types: Vec<_> = source.params.iter().copied().chain(failures).collect();
         let (mut code, mut certain) = (Builder::new(source.name.clone(), &types), None);
         let parameters = Tracked::gather(may_fail, &mut (0..).map(Value::new));
@@ -219,7 +220,7 @@ impl Resolver<'_> {
             let listed = |list| source.list(list).iter().copied().map(copy).collect::<Vec<_>>();
             let nothing = Tracked { value: Value::new(0), failure: None };
             let mut tracked = match source.op(value) {
-                Op::Return(list) => return Body { code, results: listed(list), certain },
+                Op::Return(list) => return Resolved { code, results: listed(list), certain },
                 _ if !live[value.index()] => nothing,
                 Op::Param(index) => parameters[index as usize],
                 Op::Call(callee, list) => {
@@ -230,46 +231,51 @@ impl Resolver<'_> {
                         code.call(unit.id, &Tracked::flatten(&arguments), &self.library[unit.id].results);
                     let mut results = results.into_iter();
                     returned = Tracked::gather(&unit.may_fail, &mut results);
-                    let inside = unit.has_certain.then(|| Failure::take(&mut results));
-                    certain = Failure::first(&mut code, certain, inside);
+                    let inside = unit.has_certain.then(|| FailedGuard::take(&mut results));
+                    certain = FailedGuard::first(&mut code, certain, inside);
                     nothing
                 }
                 Op::Result { index, .. } => returned[index as usize],
                 Op::Select(condition, then, otherwise) => {
                     let [condition, then, otherwise] = [condition, then, otherwise].map(copy);
-                    let picked = Failure::select(&mut code, condition.value, then.failure, otherwise.failure);
-                    let failure = Failure::first(&mut code, condition.failure, picked);
+                    let picked =
+                        FailedGuard::select(&mut code, condition.value, then.failure, otherwise.failure);
+                    let failure = FailedGuard::first(&mut code, condition.failure, picked);
                     Tracked { value: code.select(condition.value, then.value, otherwise.value), failure }
                 }
                 Op::Check { ok, check, details: [guarded, length] } => {
-                    let guard =
-                        Guard { check, ok: copy(ok), guarded: copy(guarded), length: copy(length).value };
+                    let guard = GuardOperands {
+                        check,
+                        ok: copy(ok),
+                        guarded: copy(guarded),
+                        length: copy(length).value,
+                    };
                     self.guard(&mut code, &guard, needed[value.index()] && certain.is_none())
                 }
                 _ => {
                     let mut failure = None;
                     source.for_each_operand(value, |operand| {
-                        failure = Failure::first(&mut code, failure, copy(operand).failure);
+                        failure = FailedGuard::first(&mut code, failure, copy(operand).failure);
                     });
                     let op = code.import(source, value, |operand| copy(operand).value);
                     Tracked { value: code.push(op, source.try_ty(value)), failure }
                 }
             };
             if needed[value.index()] {
-                certain = Failure::first(&mut code, certain, tracked.failure.take());
+                certain = FailedGuard::first(&mut code, certain, tracked.failure.take());
             }
             copies.push(tracked);
         }
         unreachable!("a finished function returns")
     }
 
-    fn guard(&mut self, code: &mut Builder, guard: &Guard, may_stop: bool) -> Tracked {
-        let &Guard { check, ok, guarded, length } = guard;
+    fn guard(&mut self, code: &mut Builder, guard: &GuardOperands, may_stop: bool) -> Tracked {
+        let &GuardOperands { check, ok, guarded, length } = guard;
         let kept = || self.library.add_check(self.recorded[check].clone());
         let (kind, check) = (&self.recorded[check].kind, *self.checks.entry(check).or_insert_with(kept));
         let is_lookup = matches!(kind, CheckKind::Index { .. });
         let index = if is_lookup { guarded.value } else { code.constant(0u64) };
-        let earlier = Failure::first(code, guarded.failure, ok.failure);
+        let earlier = FailedGuard::first(code, guarded.failure, ok.failure);
         if may_stop && earlier.is_none() {
             code.push(Op::Check { ok: ok.value, check, details: [index, length] }, None);
             return guarded;
@@ -279,17 +285,17 @@ impl Resolver<'_> {
             self.deferred.push((check, length));
             self.deferred.len() as u32
         });
-        let own = Failure { code: code.constant(number), index };
-        let own = Failure::select(code, ok.value, None, Some(own));
+        let own = FailedGuard { code: code.constant(number), index };
+        let own = FailedGuard::select(code, ok.value, None, Some(own));
         // Every table has an entry 0, and anything can be divided by 1.
         let harmless =
             code.constant(Constant::from_bits(code.function().ty(guarded.value), (!is_lookup).into()));
         let value = code.select(ok.value, guarded.value, harmless);
-        Tracked { value, failure: Failure::first(code, earlier, own) }
+        Tracked { value, failure: FailedGuard::first(code, earlier, own) }
     }
 
     /// Ends the entry with a check for each guard that was deferred.
-    fn report(&self, code: &mut Builder, failure: Failure) {
+    fn report(&self, code: &mut Builder, failure: FailedGuard) {
         code.site = SiteId::UNKNOWN;
         let zero = code.constant(0u64);
         for (number, &(check, length)) in (1u32..).zip(&self.deferred) {
@@ -305,7 +311,7 @@ impl Resolver<'_> {
     }
 }
 
-struct Guard {
+struct GuardOperands {
     check: CheckId,
     ok: Tracked,
     guarded: Tracked,
@@ -313,7 +319,7 @@ struct Guard {
     length: Value,
 }
 
-fn demand(source: &Function, call: Value, callee: FunctionId, needed: &[bool]) -> Demand {
+fn demand(source: &Function, call: Value, callee: FunctionId, needed: &[bool]) -> NeededResults {
     (callee, source.results_of(call).map(|(_, result)| needed[result.index()]).collect())
 }
 

@@ -5,7 +5,7 @@ use lanework_ir::{
     Value, Vote,
 };
 
-use crate::body::Body;
+use crate::body::OpenFunction;
 use crate::error::{Error, Result, require};
 use crate::node::Node;
 use crate::outline::Outliner;
@@ -87,7 +87,8 @@ impl Recorder {
         if !self.has_left() {
             self.exit()?;
         }
-        let Body { code, stretches, .. } = std::mem::replace(&mut self.body, Body::new("", &[]));
+        let OpenFunction { code, stretches, .. } =
+            std::mem::replace(&mut self.body, OpenFunction::new("", &[]));
         let mut recorded = code.into_function(Vec::new());
         let parts = without_last_block(&mut recorded);
         let mut rewriter = Rewriter::new(&recorded);

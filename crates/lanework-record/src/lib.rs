@@ -34,14 +34,14 @@ mod region;
 mod unit;
 
 pub use error::{Error, Result};
-pub use function::{Input, Recording, Signature};
+pub use function::{Input, Ports, Recording};
 pub use handles::Handles;
 pub use lanework_ir as ir;
 pub use layout::Layout;
 pub use memory::Slot;
 pub use node::Node;
 pub use operation::{Checking, Operation};
-pub use outline::Mark;
+pub use outline::CallStart;
 pub use place::Place;
 pub use recorder::Recorder;
 pub use region::Region;

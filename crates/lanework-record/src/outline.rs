@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = MAX_CALL_DEPTH / 2;
 
 /// Where the code of a call starts.
 #[derive(Clone, Copy, Debug)]
-pub struct Mark {
+pub struct CallStart {
     function: u32,
     position: usize,
     site: SiteId,
@@ -26,13 +26,13 @@ pub struct Mark {
 
 impl Recorder {
     /// Notes the start of a call, at the current site.
-    pub fn mark(&self) -> Mark {
-        Mark { function: self.body.serial, position: self.code().len(), site: self.site() }
+    pub fn mark(&self) -> CallStart {
+        CallStart { function: self.body.serial, position: self.code().len(), site: self.site() }
     }
 
     /// Makes a call of all that was recorded since `mark`. It stays in place if it computes nothing, if a jump
     /// leaves it, or if it opens or closes one of its caller's regions.
-    pub fn keep_as_call(&mut self, mark: Mark, name: &str) -> Result<()> {
+    pub fn keep_as_call(&mut self, mark: CallStart, name: &str) -> Result<()> {
         let (range, body) = (mark.position..self.code().len(), &mut self.body);
         let before = body.stretches.partition_point(|stretch| stretch.range.end <= range.start);
         let inner = &body.stretches[before..];

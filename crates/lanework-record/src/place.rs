@@ -22,7 +22,7 @@ pub struct Place {
     pub(crate) first: usize,
     /// The scalars in the value, or in one element of the slice.
     pub(crate) scalars: usize,
-    pub(crate) terms: Vec<Term>,
+    pub(crate) terms: Vec<RunTimeIndex>,
     window: Option<Window>,
 }
 
@@ -35,7 +35,7 @@ pub(crate) struct Backing {
 
 /// An index that is known only at run time.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Term {
+pub(crate) struct RunTimeIndex {
     pub index: Node,
     pub array: Extent,
 }
@@ -126,7 +126,7 @@ impl Place {
 
     /// The scalars of its variable that a value may cover.
     pub fn reach(&self) -> Range<usize> {
-        let spread = |term: &Term| (term.array.count - 1).saturating_mul(term.array.scalars);
+        let spread = |term: &RunTimeIndex| (term.array.count - 1).saturating_mul(term.array.scalars);
         self.first..self.terms.iter().map(spread).fold(self.first + self.scalars, usize::saturating_add)
     }
 }
@@ -176,7 +176,7 @@ impl Recorder {
             Some(known) if (known as u64).saturating_mul(array.bytes) < MAX_FOLDED_OFFSET => {
                 place.first += known * array.scalars;
             }
-            _ if array.count > 1 => place.terms.push(Term { index, array }),
+            _ if array.count > 1 => place.terms.push(RunTimeIndex { index, array }),
             _ => {}
         }
         Ok(place)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lanework_ir::{Check, CheckId, Function, FunctionId, MemoryId, Module, Op, Site, SiteId, Type, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::body::{Body, Calls};
+use crate::body::{Calls, OpenFunction};
 use crate::error::{Error, Result, require, within_size};
 use crate::layout::Layout;
 use crate::node::Node;
@@ -14,9 +14,9 @@ use crate::node::Node;
 /// A kernel or a function under construction.
 pub struct Recorder {
     pub(crate) module: Module,
-    pub(crate) body: Body,
+    pub(crate) body: OpenFunction,
     /// The bodies that wait for a unit to end.
-    pub(crate) callers: Vec<Body>,
+    pub(crate) callers: Vec<OpenFunction>,
     /// Of every body so far.
     pub(crate) serials: Vec<u32>,
     pub(crate) parameters: Vec<Node>,
@@ -36,7 +36,7 @@ pub struct Recorder {
 
 impl Recorder {
     pub(crate) fn new(module: Module, name: &str, parameters: &[Type], is_kernel: bool) -> Self {
-        let body = Body::new(name, parameters);
+        let body = OpenFunction::new(name, parameters);
         let mut recorder = Self {
             module,
             serials: vec![body.serial],

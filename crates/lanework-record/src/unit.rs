@@ -2,7 +2,7 @@
 
 use lanework_ir::{Function, FunctionId, Op, Type, Value};
 
-use crate::body::{Body, within_call_depth};
+use crate::body::{OpenFunction, within_call_depth};
 use crate::error::{Error, Result};
 use crate::node::{Node, expect_types};
 use crate::recorder::Recorder;
@@ -11,7 +11,7 @@ impl Recorder {
     /// Starts a unit, and gives its parameters. Steps go into it until it is ended or abandoned.
     pub fn begin_unit(&mut self, name: &str, parameters: &[Type]) -> Result<Vec<Node>> {
         within_call_depth(self.callers.len() + 1, name)?;
-        let mut unit = Body::new(name, parameters);
+        let mut unit = OpenFunction::new(name, parameters);
         unit.code.site = self.site();
         self.serials.push(unit.serial);
         self.callers.push(std::mem::replace(&mut self.body, unit));
@@ -23,7 +23,7 @@ impl Recorder {
         !self.callers.is_empty()
     }
 
-    fn leave_unit(&mut self) -> Result<Body> {
+    fn leave_unit(&mut self) -> Result<OpenFunction> {
         let mut caller = self.callers.pop().ok_or_else(|| Error::Invalid("no unit has been begun".into()))?;
         caller.code.site = self.site();
         Ok(std::mem::replace(&mut self.body, caller))
@@ -33,7 +33,7 @@ impl Recorder {
     pub fn end_unit(&mut self, results: &[Node]) -> Result<FunctionId> {
         self.expect_no_open_region()?;
         let results = self.values(results)?;
-        let Body { code, stretches, .. } = self.leave_unit()?;
+        let OpenFunction { code, stretches, .. } = self.leave_unit()?;
         let function = self.outlined(code.finish(&results), &stretches);
         Ok(self.add_unit(function))
     }

@@ -10,7 +10,7 @@ use std::any::type_name;
 use std::panic::Location;
 
 use crate::DeviceValue;
-use crate::trace::state::{Handover, Passed};
+use crate::trace::state::{Handover, PassedArguments};
 use crate::trace::{Node, fail, try_with, with};
 use crate::value::{assemble, convert, leaves, sample};
 
@@ -110,7 +110,7 @@ pub struct Callee {
     /// Its name, if staged code called it directly.
     called_as: Option<&'static str>,
     prefers_inherent: bool,
-    passed: Passed,
+    passed: PassedArguments,
 }
 
 impl Callee {

@@ -8,7 +8,7 @@ pub use lanework_stage::stage::flow::*;
 pub use lanework_stage::stage::format::*;
 pub use lanework_stage::stage::lift::*;
 pub use lanework_stage::stage::loan::Lender;
-pub use lanework_stage::stage::sequence::{For, Span, places};
+pub use lanework_stage::stage::sequence::{For, StagedRange, places};
 pub use lanework_stage::stage::storage::{Array, Slice, Stored, Untyped, held};
 pub use lanework_stage::stage::unit::UnitCall;
 pub use lanework_stage::symbolic::tag::{Tag, Variants};

@@ -5,8 +5,9 @@ use std::{
     ptr::null_mut,
 };
 
-use lanework::{__private::dynamic::Math, Real};
+use lanework::Real;
 use lanework_capi::{Type::F32, *};
+use lanework_record::ir::Math;
 
 use crate::{Host, builder::Builder, read, succeeds};
 

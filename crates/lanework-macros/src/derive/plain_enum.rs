@@ -112,7 +112,7 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
                 #order
             }
 
-            impl __rt::Separate for #staged {}
+            impl __rt::SeparateTwin for #staged {}
 
             impl __rt::HasTwin for #name {
                 type Purity = __rt::Impure;

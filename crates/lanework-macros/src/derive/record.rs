@@ -66,7 +66,7 @@ pub fn expand(item: &DeriveInput, fields: &Fields) -> syn::Result<TokenStream> {
                 }
             }
 
-            impl #impl_generics __rt::Separate for #staged #type_generics #where_clause {}
+            impl #impl_generics __rt::SeparateTwin for #staged #type_generics #where_clause {}
 
             #(#values)*
             #links

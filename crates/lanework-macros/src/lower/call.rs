@@ -300,5 +300,5 @@ fn parent(path: &Path) -> Path {
 }
 
 fn complex_of_vals(alias: &Path) -> TokenStream {
-    quote_spanned!(alias.span()=> __rt::Complex::<::lanework::Val<<#alias as __rt::Parts>::Part>>)
+    quote_spanned!(alias.span()=> __rt::Complex::<::lanework::Val<<#alias as __rt::ComplexParts>::Part>>)
 }

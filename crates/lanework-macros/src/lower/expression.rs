@@ -186,7 +186,9 @@ impl Lowerer {
         };
         let (start, inclusive) = (self.expression(start)?, matches!(range.limits, RangeLimits::Closed(_)));
         let end = range.end.as_ref().map_or(Ok(quote!(__rt::greatest())), |end| self.expression(end))?;
-        Ok(quote_spanned!(range.span()=> (__rt::Span { start: #start, end: #end, inclusive: #inclusive })))
+        Ok(
+            quote_spanned!(range.span()=> (__rt::StagedRange { start: #start, end: #end, inclusive: #inclusive })),
+        )
     }
 
     /// `is_outermost` is set for the closure of `staged!`, whose signature is symbolic already.

@@ -6,7 +6,7 @@ use lanework_ir::{Binary, Shuffle, Special, Vote};
 
 use super::special;
 use crate::stage::flow::Branch;
-use crate::stage::sequence::{Sequence, Span};
+use crate::stage::sequence::{Sequence, StagedRange};
 use crate::symbolic::staged_twin;
 use crate::trace::{Compute, Node, record};
 use crate::value::{Compares, assemble, leaves};
@@ -112,7 +112,7 @@ fn reduce<T: Number>(operator: Binary, value: T) -> T {
     );
     branch.needs_second(&mut []);
     let first = running.trailing_zeros();
-    let later = Span { start: first + 1, end: size, inclusive: false };
+    let later = StagedRange { start: first + 1, end: size, inclusive: false };
     let total = later.fold(shuffle::__staged(value, first), |total, lane| {
         combine(total, value, Shuffle::Index, lane, (running >> lane & 1).equals(1.into()))
     });

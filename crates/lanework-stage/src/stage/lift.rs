@@ -87,13 +87,13 @@ pub struct Receiver<T>(pub T);
 
 /// A staged type that lacks its plain type's own methods: a number, or a struct that the derive made beside the
 /// user's. Generic code cannot know that it has one.
-pub trait Separate {}
+pub trait SeparateTwin {}
 
-impl<T> Separate for Val<T> {}
+impl<T> SeparateTwin for Val<T> {}
 
-impl<T: Separate> Separate for &T {}
+impl<T: SeparateTwin> SeparateTwin for &T {}
 
-impl<T: Separate> Receiver<T> {
+impl<T: SeparateTwin> Receiver<T> {
     /// Announces a call of `method`, and gives the receiver back.
     #[track_caller]
     pub fn announce(self, method: &'static str, arguments: usize) -> T {
@@ -136,12 +136,12 @@ pub fn must_be_rusts_own<F>(_written: &F, _meant: &F) {}
 pub struct RenameOneOfTheseVariables;
 
 /// The type of the parts of a complex number.
-pub trait Parts {
+pub trait ComplexParts {
     /// `f32` or `f64`.
     type Part;
 }
 
-impl<T> Parts for Complex<T> {
+impl<T> ComplexParts for Complex<T> {
     type Part = T;
 }
 

@@ -25,7 +25,7 @@ pub struct Cursor {
     pub(super) step: Val<usize>,
 }
 
-enum Progress {
+enum Unrolling {
     /// So many rounds are traced; the last is still open if it has a scope for `continue`.
     Unrolled { rounds: usize, open: Option<Scope<()>> },
     /// The rest is one `Loop`, which is also the exit unless unrolled rounds needed one before it.
@@ -44,13 +44,13 @@ pub(super) enum Round {
 pub(super) struct Rounds {
     has_jumps: bool,
     size_before: usize,
-    progress: Progress,
+    progress: Unrolling,
     exit: Option<Scope<()>>,
 }
 
 impl Rounds {
     pub fn begin(has_jumps: bool) -> Self {
-        let progress = Progress::Unrolled { rounds: 0, open: None };
+        let progress = Unrolling::Unrolled { rounds: 0, open: None };
         Self { has_jumps, size_before: with(|trace| trace.recorder.code().len()), progress, exit: None }
     }
 
@@ -62,7 +62,7 @@ impl Rounds {
         length: &dyn Fn() -> Val<usize>,
         cursor: &dyn Fn(usize) -> Cursor,
     ) -> Option<Round> {
-        let Progress::Unrolled { rounds, open } = &mut self.progress else { return None };
+        let Unrolling::Unrolled { rounds, open } = &mut self.progress else { return None };
         let done = *rounds;
         if open.take().is_some_and(|round| round.end(state).is_none()) {
             abandon_arm();
@@ -77,7 +77,7 @@ impl Rounds {
         if self.has_jumps && self.exit.is_none() {
             self.exit = Some(Scope::begin());
         }
-        self.progress = Progress::Unrolled { rounds: done + 1, open: self.has_jumps.then(Scope::begin) };
+        self.progress = Unrolling::Unrolled { rounds: done + 1, open: self.has_jumps.then(Scope::begin) };
         Some(Round::Unrolled(done))
     }
 
@@ -100,16 +100,16 @@ impl Rounds {
         let is_own_exit = self.exit.is_none();
         self.exit.get_or_insert_with(|| Scope::around(header));
         let cursor = Cursor { position, ..first };
-        self.progress = Progress::Rolled { header, cursor, state_at_test: gather(state), is_own_exit };
+        self.progress = Unrolling::Rolled { header, cursor, state_at_test: gather(state), is_own_exit };
         position
     }
 
     #[track_caller]
     pub fn proceed(&mut self, state: State) {
         match &mut self.progress {
-            Progress::Unrolled { open: Some(round), .. } => round.leave((), state),
-            Progress::Unrolled { open: None, .. } => {}
-            Progress::Rolled { header, cursor, .. } => {
+            Unrolling::Unrolled { open: Some(round), .. } => round.leave((), state),
+            Unrolling::Unrolled { open: None, .. } => {}
+            Unrolling::Rolled { header, cursor, .. } => {
                 let next = [vec![advance(cursor)], gather(state)].concat();
                 record(|recorder| recorder.repeat(*header, &next));
             }
@@ -124,7 +124,7 @@ impl Rounds {
     #[track_caller]
     pub fn end(mut self, state: State) -> Option<()> {
         let is_reached = with(|trace| !trace.recorder.has_left());
-        if let Progress::Rolled { ref state_at_test, is_own_exit, .. } = self.progress {
+        if let Unrolling::Rolled { ref state_at_test, is_own_exit, .. } = self.progress {
             record(|recorder| recorder.begin_else());
             scatter(state, state_at_test);
             self.leave(state);

@@ -225,7 +225,7 @@ impl<S: Sequence> Sequence for StepBy<S> {
 
 /// `start..end`, or `start..=end`.
 #[derive(Clone, Copy)]
-pub struct Span<T> {
+pub struct StagedRange<T> {
     /// The first value.
     pub start: T,
     /// The bound.
@@ -234,7 +234,7 @@ pub struct Span<T> {
     pub inclusive: bool,
 }
 
-impl<T: PartialOrd> Span<T> {
+impl<T: PartialOrd> StagedRange<T> {
     /// See [`Range::contains`](std::ops::Range::contains).
     #[track_caller]
     pub fn contains(&self, value: &T) -> Val<bool> {
@@ -244,7 +244,7 @@ impl<T: PartialOrd> Span<T> {
     }
 }
 
-impl<T: Integer> Sequence for Span<Val<T>> {
+impl<T: Integer> Sequence for StagedRange<Val<T>> {
     type Item = Val<T>;
 
     fn length(&self) -> Val<usize> {

@@ -17,10 +17,10 @@ use crate::{DeviceValue, Staged};
 /// function takes a `&Table<T>` and indexes it; other code calls [`get`](Self::get) or
 /// [`Real::lookup`](crate::Real::lookup). An index past the end is a fault.
 #[derive(Clone, Debug)]
-pub struct Table<T>(Contents<T>);
+pub struct Table<T>(TableContents<T>);
 
 #[derive(Clone, Debug)]
-enum Contents<T> {
+enum TableContents<T> {
     Fixed { values: Arc<[T]>, bytes: Arc<[u8]> },
     Argument { name: Arc<str>, trace: u32, memory: MemoryId },
 }
@@ -33,19 +33,19 @@ impl<T: DeviceValue> Table<T> {
         for (value, out) in values.iter().zip(bytes.chunks_mut(size_of::<T>().max(1))) {
             value.write_bytes(out);
         }
-        Self(Contents::Fixed { values, bytes: bytes.into() })
+        Self(TableContents::Fixed { values, bytes: bytes.into() })
     }
 
     /// A buffer that each call supplies, given as its trace and its memory there.
     pub(crate) fn argument(name: &str, (trace, memory): (u32, MemoryId)) -> Self {
-        Self(Contents::Argument { name: name.into(), trace, memory })
+        Self(TableContents::Argument { name: name.into(), trace, memory })
     }
 
     /// The entry at `index`.
     #[track_caller]
     pub fn get(&self, index: Val<usize>) -> Staged<T> {
         match (&self.0, index.constant()) {
-            (Contents::Fixed { values, .. }, Some(at)) if at < values.len() => {
+            (TableContents::Fixed { values, .. }, Some(at)) if at < values.len() => {
                 crate::value::convert(values[at])
             }
             _ => self.load_from(&self.elements().at(index)),
@@ -55,8 +55,8 @@ impl<T: DeviceValue> Table<T> {
     /// The number of entries, which for a table that each call supplies is known only at run time.
     pub fn length(&self) -> Val<usize> {
         match &self.0 {
-            Contents::Fixed { values, .. } => values.len().into(),
-            Contents::Argument { .. } => self.elements().length(),
+            TableContents::Fixed { values, .. } => values.len().into(),
+            TableContents::Argument { .. } => self.elements().length(),
         }
     }
 
@@ -64,13 +64,13 @@ impl<T: DeviceValue> Table<T> {
     fn memory(&self) -> (&str, MemoryId) {
         with(|current| match &self.0 {
             _ if T::SYMBOLIC => current.fail("a `Table` holds plain numbers; pass symbolic ones as a slice"),
-            Contents::Fixed { bytes, .. } => {
+            TableContents::Fixed { bytes, .. } => {
                 ("table", current.step(|recorder| recorder.table("table", bytes, &T::layout())))
             }
-            Contents::Argument { name, trace, memory } if *trace == current.recorder.serial() => {
+            TableContents::Argument { name, trace, memory } if *trace == current.recorder.serial() => {
                 (&**name, *memory)
             }
-            Contents::Argument { name, .. } => current
+            TableContents::Argument { name, .. } => current
                 .fail(format_args!("the table `{name}` was used outside the call of `compile` that made it")),
         })
     }
@@ -87,8 +87,8 @@ impl<T: DeviceValue> Index<usize> for Table<T> {
     #[track_caller]
     fn index(&self, index: usize) -> &T {
         match &self.0 {
-            Contents::Fixed { values, .. } => &values[index],
-            Contents::Argument { name, .. } => {
+            TableContents::Fixed { values, .. } => &values[index],
+            TableContents::Argument { name, .. } => {
                 fail(format_args!("the table `{name}` is known only at run time; read it with `get`"))
             }
         }

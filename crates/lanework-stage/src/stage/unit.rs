@@ -3,19 +3,19 @@
 use std::rc::Rc;
 
 use super::storage::{State, gather, scatter};
-use crate::trace::state::{Fork, Key, Traced};
+use crate::trace::state::{Fork, TracedUnit, UnitKey};
 use crate::trace::{Node, Trace, with};
 use crate::value::{DeviceValue, assemble, leaves};
 
 /// The bodies that one function gets for different constant integers, before they become parameters.
 const MAX_SPECIALISATIONS: usize = 16;
 
-enum Route {
+enum CallRoute {
     Inline,
-    Reuse(Rc<Traced>),
+    Reuse(Rc<TracedUnit>),
     /// What the trace had for the caller waits while the callee is traced.
     Trace {
-        key: Key,
+        key: UnitKey,
         forks: Vec<Fork>,
         keeps_calls: bool,
     },
@@ -23,7 +23,7 @@ enum Route {
 
 /// One call of a `#[device]` function, between its arguments and its result.
 pub struct UnitCall {
-    route: Route,
+    route: CallRoute,
     operands: Vec<Node>,
 }
 
@@ -39,7 +39,7 @@ impl UnitCall {
         let shapes = arguments.iter().map(|argument| argument.shape()).collect();
         let is_general =
             with(|trace| trace.units.specialisations.get(&function) >= Some(&MAX_SPECIALISATIONS));
-        let mut key = Key { function, shapes, fixed: fixed_scalars(arguments, true) };
+        let mut key = UnitKey { function, shapes, fixed: fixed_scalars(arguments, true) };
         if is_general && with(|trace| !trace.units.traced.contains_key(&key)) {
             key.fixed = fixed_scalars(arguments, false);
         }
@@ -50,7 +50,7 @@ impl UnitCall {
             .map(|(&node, _)| node)
             .collect();
         if let Some(traced) = with(|trace| trace.units.traced.get(&key).cloned()) {
-            return Self { route: Route::Reuse(traced), operands };
+            return Self { route: CallRoute::Reuse(traced), operands };
         }
         let types: Vec<_> = operands.iter().map(|operand| operand.ty()).collect();
         let (params, forks, keeps_calls) = with(|trace| {
@@ -60,17 +60,17 @@ impl UnitCall {
         });
         let inside = fill(&key.fixed, params);
         scatter(arguments, &inside);
-        Self { route: Route::Trace { key, forks, keeps_calls }, operands }
+        Self { route: CallRoute::Trace { key, forks, keeps_calls }, operands }
     }
 
     /// A call whose body is traced in place.
     pub fn inline() -> Self {
-        Self { route: Route::Inline, operands: Vec::new() }
+        Self { route: CallRoute::Inline, operands: Vec::new() }
     }
 
     /// Runs the staged body, unless it has been traced before.
     pub fn run<T>(&self, body: impl FnOnce() -> T) -> Option<T> {
-        (!matches!(self.route, Route::Reuse(_))).then(|| {
+        (!matches!(self.route, CallRoute::Reuse(_))).then(|| {
             with(|trace| trace.is_bridging = true);
             body()
         })
@@ -79,9 +79,9 @@ impl UnitCall {
     /// Ends the call, given what the body returned and the arguments that it may have changed.
     pub fn end<T: DeviceValue>(self, returned: Option<T>, changed: State) -> T {
         let traced = match (self.route, returned) {
-            (Route::Reuse(traced), _) => traced,
-            (Route::Inline, Some(returned)) => return returned,
-            (Route::Trace { key, forks, keeps_calls }, Some(returned)) => {
+            (CallRoute::Reuse(traced), _) => traced,
+            (CallRoute::Inline, Some(returned)) => return returned,
+            (CallRoute::Trace { key, forks, keeps_calls }, Some(returned)) => {
                 let outputs = [leaves(returned), gather(changed)].concat();
                 with(|trace| {
                     (trace.forks, trace.keeps_calls) = (forks, keeps_calls);
@@ -114,11 +114,11 @@ fn fixed_scalars(arguments: State, integers_too: bool) -> Vec<Option<Node>> {
     fixed
 }
 
-fn finish_body(trace: &mut Trace, key: Key, outputs: &[Node]) -> Rc<Traced> {
+fn finish_body(trace: &mut Trace, key: UnitKey, outputs: &[Node]) -> Rc<TracedUnit> {
     let results: Vec<_> = outputs.iter().copied().filter(|node| node.constant().is_none()).collect();
     let unit = trace.step(|recorder| recorder.end_unit(&results));
     let outputs = outputs.iter().map(|node| node.constant().map(Node::Constant)).collect();
-    let traced = Rc::new(Traced { unit, outputs });
+    let traced = Rc::new(TracedUnit { unit, outputs });
     *trace.units.specialisations.entry(key.function).or_default() += 1;
     trace.units.traced.insert(key, traced.clone());
     traced

@@ -6,10 +6,10 @@ use std::panic::{self, AssertUnwindSafe, Location};
 use std::path::Path;
 
 use lanework_ir::{Module, Site, SiteId};
-use lanework_record::{Error, Mark, Recorder, Result};
+use lanework_record::{CallStart, Error, Recorder, Result};
 use rustc_hash::FxHashMap;
 
-use super::state::{Fork, Handover, Source, Units};
+use super::state::{Fork, Handover, SourceLine, Units};
 
 /// `#[device]` calls inside one another.
 const MAX_CALL_DEPTH: usize = 64;
@@ -24,7 +24,7 @@ struct Running {
     function: &'static str,
     caller: Option<SiteId>,
     /// Where its code starts, if that is to be a call.
-    start: Option<Mark>,
+    start: Option<CallStart>,
 }
 
 /// A recorder, with what Rust's staging adds to it.
@@ -62,7 +62,7 @@ impl Trace {
     }
 
     /// Places the next instructions at `source`, or leaves them at the user's last line if that is one of ours.
-    pub fn move_to(&mut self, source: Source) {
+    pub fn move_to(&mut self, source: SourceLine) {
         let (function, caller) = self.running.last().map_or(("", None), |last| (last.function, last.caller));
         let site = *self.sites.entry((std::ptr::from_ref(source).addr(), caller)).or_insert_with(|| {
             let (file, line, column) = (source.file(), source.line(), source.column());

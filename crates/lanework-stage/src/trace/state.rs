@@ -9,7 +9,7 @@ use lanework_record::Node;
 use rustc_hash::FxHashMap;
 
 /// A place in the user's source.
-pub(crate) type Source = &'static Location<'static>;
+pub(crate) type SourceLine = &'static Location<'static>;
 
 /// A closure whose paths are being explored, depth first.
 pub(crate) struct Fork {
@@ -19,11 +19,11 @@ pub(crate) struct Fork {
     pub met: usize,
     /// Whether each condition opens an `If`.
     pub guarded: bool,
-    pub source: Source,
+    pub source: SourceLine,
 }
 
 /// For each argument evaluated so far: its position, and its real scalars if a stand-in was passed.
-pub(crate) type Passed = Vec<(usize, Option<Vec<Node>>)>;
+pub(crate) type PassedArguments = Vec<(usize, Option<Vec<Node>>)>;
 
 /// A method call of staged code that is under way.
 pub(crate) struct Handover {
@@ -34,14 +34,14 @@ pub(crate) struct Handover {
     /// The staged functions that were running, so that nothing inside the callee is taken for it.
     pub depth: usize,
     pub arguments: usize,
-    pub passed: Passed,
+    pub passed: PassedArguments,
     pub claimed: bool,
     pub result: Option<Vec<Node>>,
 }
 
 /// What decides the code of a call.
 #[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Key {
+pub(crate) struct UnitKey {
     pub function: TypeId,
     /// The scalars in each argument, or the identity of a table.
     pub shapes: Vec<usize>,
@@ -50,7 +50,7 @@ pub(crate) struct Key {
 }
 
 /// A unit, and for each scalar that a call of it gives, the constant that it is, if it is no result.
-pub(crate) struct Traced {
+pub(crate) struct TracedUnit {
     pub unit: FunctionId,
     pub outputs: Vec<Option<Node>>,
 }
@@ -58,6 +58,6 @@ pub(crate) struct Traced {
 /// The bodies that a trace has made.
 #[derive(Default)]
 pub(crate) struct Units {
-    pub traced: FxHashMap<Key, Rc<Traced>>,
+    pub traced: FxHashMap<UnitKey, Rc<TracedUnit>>,
     pub specialisations: FxHashMap<TypeId, usize>,
 }

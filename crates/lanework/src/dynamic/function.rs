@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lanework_plan::Port;
-use lanework_record::{Recording, Signature};
+use lanework_record::{Ports, Recording};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -43,10 +43,9 @@ impl Function {
         inputs: &[Input],
         outputs: &[usize],
     ) -> Result<Self> {
-        let signature = recording.signature(inputs, outputs)?;
-        let (traced, stages) = compiler.trace_with(|name| Ok(recording.bind(name, &signature)?))?;
-        let (executable, Signature { arguments, results, .. }) =
-            (compiler.build(&traced, stages)?, signature);
+        let ports = recording.ports(inputs, outputs)?;
+        let (traced, stages) = compiler.trace_with(|name| Ok(recording.bind(name, &ports)?))?;
+        let (executable, Ports { arguments, results, .. }) = (compiler.build(&traced, stages)?, ports);
         let (slots, parts) = (Slots::new(&executable, &arguments, &results), Parts::of(&executable));
         Ok(Self { executable, slots, parts, arguments, results, strided: Lock::default() })
     }
