@@ -109,7 +109,6 @@ impl Operation {
 
     /// The result for constants that pass its checks. It needs no recorder, and so checks no types: it is for a
     /// language whose compiler has done that.
-    #[inline]
     pub fn fold(self, operands: &[Node], checking: Checking) -> Option<Node> {
         if operands.iter().any(|operand| operand.constant().is_none()) {
             return None;
