@@ -51,6 +51,7 @@ pub struct DeviceInfo {
 
 /// How fast a device is, for the planner's estimates. They come from its maker, never from a timing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Rates {
     /// The highest clock of a multiprocessor.
     pub megahertz: u32,

@@ -183,6 +183,13 @@ impl<'a, B: BorrowMut<Builder>> Rewriter<'a, B> {
         let op = self.import(value);
         self.replace(value, op);
     }
+
+    /// As [`copy`](Self::copy), with no folding or merging.
+    #[inline]
+    pub fn copy_verbatim(&mut self, value: Value) {
+        let op = self.import(value);
+        self.replace_verbatim(value, op);
+    }
 }
 
 impl Builder {

@@ -21,6 +21,7 @@
 //! ```
 
 pub mod access;
+mod calls;
 mod checks;
 mod dead_code;
 mod division;
@@ -36,11 +37,14 @@ mod structure;
 mod uniform;
 mod walk;
 
+pub use calls::{
+    LongSum, LongSums, TeamId, Teams, expose_accumulators, hoist_from_calls, outline_regions, unshare,
+};
 pub use checks::{hoist_checks, merge_checks};
 pub use dead_code::{functions_with_effects, remove_dead_code};
 pub use division::divide_by_constants;
 pub use floats::{
-    Entry, fold_zeros_into_calls, fuse_multiply_add, judge_floats, merge_repeats, regroup_sums,
+    Entry, Signed, fuse_multiply_add, judge_floats, judged_with_zero_arguments, merge_repeats, regroup_sums,
 };
 pub use inline::{inline, inline_calls, inline_nested_calls};
 pub use loops::{hoist_invariants, step_indices, unroll_loops};

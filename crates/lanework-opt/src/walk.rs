@@ -20,10 +20,7 @@ pub(crate) fn each_function(
 /// The function with its instructions in another order.
 pub(crate) fn reorder(source: &Function, order: impl IntoIterator<Item = Value>) -> Function {
     let mut rewriter = Rewriter::new(source);
-    for value in order.into_iter().skip(source.params.len()) {
-        let op = rewriter.import(value);
-        rewriter.replace_verbatim(value, op);
-    }
+    order.into_iter().skip(source.params.len()).for_each(|value| rewriter.copy_verbatim(value));
     rewriter.finish()
 }
 

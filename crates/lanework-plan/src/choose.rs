@@ -1,15 +1,17 @@
-//! Picks a strategy, by the estimated cycles of one multiprocessor for one point.
+//! Picks a plan, by its estimated time for a point.
 
 use std::time::{Duration, Instant};
 
-use crate::waves::Draft;
-use crate::{
-    MAX_OPERATIONS, Plan, PlanError, PlanOptions, PlannedFunction, PointFunction, Processor, Target, pieces,
-    size, thread,
-};
+use crate::cost::{Calibration, CostModel, Effort};
+use crate::error::PlanError;
+use crate::options::{Plan, PlanOptions};
+use crate::planned::{Figures, PlannedFunction};
+use crate::point::PointFunction;
+use crate::proposal::{PlanRequest, Proposal};
+use crate::size::{self, MAX_OPERATIONS};
+use crate::target::{Processor, Target};
+use crate::{pieces, thread, waves};
 
-/// Arithmetic instructions that a multiprocessor does in a cycle.
-const INSTRUCTIONS_A_CYCLE: f64 = 64.0;
 /// The thread plan is a candidate up to this many operations, as traced and optimised; a GPU's compiler takes
 /// several seconds for the second.
 const THREAD_OPERATIONS: [u64; 2] = [60_000, 12_000];
@@ -17,8 +19,8 @@ const THREAD_OPERATIONS: [u64; 2] = [60_000, 12_000];
 const FEW_VALUES: u64 = 96;
 /// With more values alive, one thread a point spends most of its time on memory, and compiles slowly.
 const MANY_VALUES: u64 = 400;
-/// Then it takes at least this many times as long as its arithmetic.
-const CROWDED_SLOWDOWN: f64 = 4.0;
+/// It then waits for memory at least as long as this many `f32` instructions take, for each of its own.
+const CROWDED_WAIT: f64 = 6.0;
 /// Past this many operations the pieces plan takes minutes to compile, so waves may be a few times slower.
 const SLOW_TO_COMPILE: u64 = 400_000;
 /// On the CPU, waves are tried past this many operations, where inlining all of them takes seconds.
@@ -34,143 +36,108 @@ pub fn plan(
     if operations > MAX_OPERATIONS {
         return Err(PlanError::TooLarge { operations, limit: MAX_OPERATIONS });
     }
-    let mut planner = Planner { function, target, options, operations, stages: Vec::new() };
-    let (mut plan, reason) = match (options.plan, target.processor) {
-        (Some(strategy), _) => (planner.forced(strategy)?, "it was asked for".into()),
+    let request = PlanRequest { function, model: CostModel::new(target), options, operations };
+    let mut planner = Planner { request: &request, stages: Vec::new() };
+    let (Proposal { figures, write }, reason) = match (options.plan, target.processor) {
+        (Some(plan), _) => (planner.propose(plan)?, "it was asked for".into()),
         (None, Processor::Cpu) => planner.best_on_cpu()?,
         (None, Processor::Gpu) => planner.best_on_gpu()?,
     };
-    plan.figures.operations = operations;
-    plan.figures.reason = reason;
-    plan.figures.stages = planner.stages;
-    Ok(plan)
+    let mut planned = planner.timed("write kernels", || write(Figures { reason, ..figures }));
+    planned.figures.stages = planner.stages;
+    Ok(planned)
 }
 
 struct Planner<'a> {
-    function: &'a PointFunction,
-    target: &'a Target,
-    options: &'a PlanOptions,
-    operations: u64,
+    request: &'a PlanRequest<'a>,
     stages: Vec<(&'static str, Duration)>,
 }
 
-/// A plan, or for waves all of it but the code.
-enum Candidate {
-    Whole(Box<PlannedFunction>),
-    Waves(Box<Draft>),
-}
-
-impl Candidate {
-    fn strategy(&self) -> Plan {
-        match self {
-            Self::Whole(plan) => plan.figures.plan,
-            Self::Waves(_) => Plan::Waves,
-        }
-    }
-
-    fn cycles(&self) -> f64 {
-        match self {
-            Self::Whole(plan) => {
-                let kernels =
-                    plan.kernels.iter().map(|kernel| pieces::cost::of_kernel(kernel.module.entry()));
-                kernels.sum::<u64>() as f64 / INSTRUCTIONS_A_CYCLE
-            }
-            Self::Waves(draft) => draft.cycles(),
-        }
-    }
-}
-
-impl Planner<'_> {
+impl<'a> Planner<'a> {
     fn timed<T>(&mut self, stage: &'static str, run: impl FnOnce() -> T) -> T {
-        self.options.report(stage, 0, 1);
+        self.request.options.report(stage, 0, 1);
         let start = Instant::now();
         let result = run();
         self.stages.push((stage, start.elapsed()));
-        self.options.report(stage, 1, 1);
+        self.request.options.report(stage, 1, 1);
         result
     }
 
-    fn candidate(&mut self, strategy: Plan) -> Result<Candidate, PlanError> {
-        let Self { function, target, options, .. } = *self;
-        Ok(match strategy {
-            Plan::Thread => {
-                Candidate::Whole(self.timed("plan thread", || thread::plan(function, target))?.into())
-            }
-            Plan::Waves => {
-                Candidate::Waves(self.timed("plan waves", || Draft::new(function, target, options))?.into())
-            }
-            Plan::Pieces => Candidate::Whole(
-                self.timed("plan pieces", || pieces::plan(function, target, options))?.into(),
-            ),
-        })
-    }
-
-    fn finish(&mut self, candidate: Candidate) -> Result<PlannedFunction, PlanError> {
-        let Self { function, options, .. } = *self;
-        match candidate {
-            Candidate::Whole(plan) => Ok(*plan),
-            Candidate::Waves(draft) => {
-                self.timed("write waves", || draft.finish(&function.module.entry().name, options))
-            }
+    fn propose(&mut self, plan: Plan) -> Result<Proposal<'a>, PlanError> {
+        let request = self.request;
+        match plan {
+            Plan::Thread => self.timed("plan thread", || thread::propose(request)),
+            Plan::Waves => self.timed("plan waves", || waves::propose(request)),
+            Plan::Pieces => self.timed("plan pieces", || pieces::propose(request)),
         }
     }
 
-    fn forced(&mut self, strategy: Plan) -> Result<PlannedFunction, PlanError> {
-        let candidate = self.candidate(strategy)?;
-        self.finish(candidate)
+    /// Whether a proposal is so good that no plan with one thread a point need be tried, if it may take `allowance`
+    /// times as long as one.
+    fn leaves_threads_behind(&self, Proposal { figures, .. }: &Proposal, allowance: f64) -> bool {
+        let (model, kernels) = (&self.request.model, &figures.description.kernels);
+        let mut all = Effort::default();
+        kernels.iter().flat_map(|kernel| &kernel.phases).for_each(|phase| all += &phase.all);
+        let on_doubles = f64::from(model.target.rates.f64_slowdown) * all.doubles / all.instructions;
+        let each = (on_doubles.max(2.0) + CROWDED_WAIT) * model.lane_cycles();
+        let cycles: f64 = kernels.iter().map(|kernel| model.cycles_on_chip(kernel)).sum();
+        figures.peak_live_values > MANY_VALUES
+            && cycles <= allowance * each * figures.optimised_operations as f64
     }
 
-    fn best_on_cpu(&mut self) -> Result<(PlannedFunction, String), PlanError> {
-        if self.operations > SLOW_TO_INLINE
-            && let Ok(Candidate::Waves(draft)) = self.candidate(Plan::Waves)
-            && draft.leaves_threads_behind(MANY_VALUES, CROWDED_SLOWDOWN / INSTRUCTIONS_A_CYCLE)
+    fn best_on_cpu(&mut self) -> Result<(Proposal<'a>, String), PlanError> {
+        if self.request.operations > SLOW_TO_INLINE
+            && let Ok(waves) = self.propose(Plan::Waves)
+            && self.leaves_threads_behind(&waves, 1.0)
         {
-            let reason = "it repeats a few kinds of task, and is too large to inline quickly";
-            return Ok((self.finish(Candidate::Waves(draft))?, reason.into()));
+            return Ok((waves, "it repeats a few kinds of task, and is too large to inline quickly".into()));
         }
-        Ok((self.forced(Plan::Thread)?, "the CPU keeps a thread's values in its cache".into()))
+        Ok((self.propose(Plan::Thread)?, "the CPU keeps a thread's values in its cache".into()))
     }
 
-    fn best_on_gpu(&mut self) -> Result<(PlannedFunction, String), PlanError> {
-        let mut candidates = Vec::new();
-        if self.operations <= THREAD_OPERATIONS[0]
-            && let Ok(Candidate::Whole(plan)) = self.candidate(Plan::Thread)
-            && plan.figures.optimised_operations <= THREAD_OPERATIONS[1]
-            && plan.figures.peak_live_values <= MANY_VALUES
+    fn best_on_gpu(&mut self) -> Result<(Proposal<'a>, String), PlanError> {
+        let (operations, mut proposals) = (self.request.operations, Vec::new());
+        if operations <= THREAD_OPERATIONS[0]
+            && let Ok(thread) = self.propose(Plan::Thread)
+            && thread.figures.optimised_operations <= THREAD_OPERATIONS[1]
+            && thread.figures.peak_live_values <= MANY_VALUES
         {
-            if plan.figures.peak_live_values <= FEW_VALUES {
-                return Ok((*plan, "its values fit the registers of one thread".into()));
+            if thread.figures.peak_live_values <= FEW_VALUES {
+                return Ok((thread, "its values fit the registers of one thread".into()));
             }
-            candidates.push(Candidate::Whole(plan));
+            proposals.push(thread);
         }
-
-        let slowdown =
-            if self.operations > SLOW_TO_COMPILE { 3.0 * CROWDED_SLOWDOWN } else { CROWDED_SLOWDOWN };
-        match self.candidate(Plan::Waves) {
-            Ok(Candidate::Waves(draft))
-                if draft.leaves_threads_behind(MANY_VALUES, slowdown / INSTRUCTIONS_A_CYCLE) =>
+        let has_thread = !proposals.is_empty();
+        match self.propose(Plan::Waves) {
+            Ok(waves)
+                if self
+                    .leaves_threads_behind(&waves, if operations > SLOW_TO_COMPILE { 3.0 } else { 1.0 }) =>
             {
                 let reason = "it repeats a few kinds of task, and has far too many values for one thread";
-                return Ok((self.finish(Candidate::Waves(draft))?, reason.into()));
+                return Ok((waves, reason.into()));
             }
-            waves => candidates.extend(waves),
+            waves => proposals.extend(waves),
         }
-        match self.candidate(Plan::Pieces) {
-            Err(error) if candidates.is_empty() => return Err(error),
-            pieces => candidates.extend(pieces),
+        match self.propose(Plan::Pieces) {
+            Err(error) if proposals.is_empty() => return Err(error),
+            // A single piece is the thread plan again.
+            Ok(pieces) if has_thread && pieces.figures.description.kernels.len() == 1 => {}
+            pieces => proposals.extend(pieces),
         }
-
-        let mut priced: Vec<_> =
-            candidates.into_iter().map(|candidate| (candidate.cycles(), candidate)).collect();
-        priced.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let prices: Vec<_> = priced
-            .iter()
-            .map(|(cycles, candidate)| format!("{} {cycles:.0}", candidate.strategy()))
-            .collect();
-        let reason = match priced.len() {
-            1 => "no other plan suits it".into(),
-            _ => format!("it has the fewest estimated cycles a point ({})", prices.join(", ")),
-        };
-        Ok((self.finish(priced.swap_remove(0).1)?, reason))
+        Ok(fastest(proposals))
     }
+}
+
+fn fastest(mut proposals: Vec<Proposal>) -> (Proposal, String) {
+    let nanoseconds = |proposal: &Proposal| 1e9 * proposal.figures.description.seconds(&Calibration::FITTED);
+    proposals.sort_by(|a, b| nanoseconds(a).total_cmp(&nanoseconds(b)));
+    let times: Vec<_> = proposals
+        .iter()
+        .map(|proposal| format!("{} {:.2} ns", proposal.figures.plan, nanoseconds(proposal)))
+        .collect();
+    let reason = match proposals.len() {
+        1 => "no other plan suits it".into(),
+        _ => format!("it has the least estimated time a point ({})", times.join(", ")),
+    };
+    (proposals.swap_remove(0), reason)
 }

@@ -1,6 +1,6 @@
 //! Why a function has no plan.
 
-use crate::Plan;
+use crate::options::Plan;
 
 /// A refusal to plan.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

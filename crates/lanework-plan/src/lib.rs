@@ -1,22 +1,26 @@
 //! Lanework's planner, which turns a function of one point into kernels.
 //!
-//! [`plan`] takes a [`PointFunction`] and gives a [`PlannedFunction`]: optimised kernels, and how to launch them over a
-//! batch of points. There are three ways to do so, the [`Plan`]s. The choice depends on the function, the
-//! [`Target`] and the [`PlanOptions`] alone, so one program on one device always gives the same bits.
+//! [`plan`] takes a [`PointFunction`] and gives a [`PlannedFunction`]: optimised kernels, and how to launch them over
+//! a batch of points. Each [`Plan`] is a module that makes a proposal, with a [`PlanDescription`] of its work, and one cost
+//! model prices them all. The choice depends on the function, the [`Target`] and the [`PlanOptions`] alone, so one
+//! program on one device always gives the same bits.
 
 mod choose;
+mod cost;
 mod error;
 mod frame;
 mod options;
 mod pieces;
 mod planned;
 mod point;
+mod proposal;
 mod size;
 mod target;
 mod thread;
 mod waves;
 
 pub use choose::plan;
+pub use cost::{Calibration, Effort, KernelDescription, Phase, PlanDescription, Traffic};
 pub use error::PlanError;
 pub use options::{Plan, PlanOptions, Progress, WaveSettings};
 pub use planned::{Figures, PlannedArgument, PlannedFunction, PlannedKernel, WaveFigures};

@@ -5,7 +5,8 @@ use std::time::Duration;
 use lanework_ir::{Module, Op};
 use serde::{Deserialize, Serialize};
 
-use crate::{Plan, WaveSettings};
+use crate::cost::PlanDescription;
+use crate::options::{Plan, WaveSettings};
 
 /// A function of one point, as kernels.
 ///
@@ -75,6 +76,12 @@ pub struct PlannedKernel {
 }
 
 impl PlannedKernel {
+    /// Lowers an optimised kernel that has one thread a point.
+    pub(crate) fn lowered(mut module: Module, block_threads: u32) -> Self {
+        lanework_opt::lower(&mut module);
+        Self { module, block_threads, block_points: block_threads, shared_bytes: 0, full_grid: None }
+    }
+
     /// Blocks to launch, along x, for a batch of `points` points.
     pub fn blocks(&self, points: u64) -> u64 {
         /// Enough rounds for a block to make up for starting it.
@@ -115,6 +122,8 @@ pub struct Figures {
     pub peak_live_values: u64,
     /// More, for the waves plan.
     pub waves: Option<WaveFigures>,
+    /// What the cost model was told.
+    pub description: PlanDescription,
     /// The time that each stage of planning took.
     #[serde(skip)]
     pub stages: Vec<(&'static str, Duration)>,
@@ -133,21 +142,6 @@ pub struct WaveFigures {
     pub levels: u64,
     /// The settings, all filled in. Passing them back gives the same plan.
     pub settings: WaveSettings,
-}
-
-impl Figures {
-    /// The figures that a plan knows; the planner adds the reason, the traced size and the times.
-    pub(crate) fn new(plan: Plan, optimised_operations: u64, peak_live_values: u64) -> Self {
-        Self {
-            plan,
-            reason: String::new(),
-            operations: 0,
-            optimised_operations,
-            peak_live_values,
-            waves: None,
-            stages: Vec::new(),
-        }
-    }
 }
 
 /// Stores a module as its text, whose parser checks it.

@@ -1,9 +1,10 @@
 //! What the planner knows about a device.
 
 use lanework_backend::{DeviceInfo, DeviceKind, Rates};
+use serde::{Deserialize, Serialize};
 
 /// The limits and the rates of a device. A plan depends on nothing else of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target {
     /// How it runs a kernel.
     pub processor: Processor,
@@ -28,7 +29,7 @@ pub struct Target {
 }
 
 /// The families of device, which differ in what is cheap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Processor {
     /// Few registers a thread, and a vendor's compiler whose time grows faster than the code.
     Gpu,

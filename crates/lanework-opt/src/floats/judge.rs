@@ -6,7 +6,7 @@ use super::contexts::each_in_context;
 use super::demand::ZeroSign;
 use super::mark::mark;
 use super::rules::Licence;
-use super::zeros::{drop_from_callees, without_zero_terms};
+use super::zeros::{drop_from_callees, fold_zeros_into_calls, without_zero_terms};
 use super::{terms, total_arithmetic};
 use crate::remove_dead_code;
 use crate::simplify::simplified;
@@ -26,22 +26,34 @@ pub enum Entry {
 /// Drops zero terms and moves signs where the faithful mode allows it. Then it marks which products must not be
 /// fused, and which sums may be regrouped. Callees are copied where their calls need different things.
 pub fn judge_floats(module: &mut Module, entry: Entry) {
+    judge(module, entry, true);
+}
+
+/// In the faithful mode, the module as [`judge_floats`] leaves it for a planner, but with a copy of each callee for each
+/// pattern of zeros in its arguments, and with the terms gone that those make zero. `None` if little is saved.
+pub fn judged_with_zero_arguments(module: &Module) -> Option<Module> {
+    let mut folded = fold_zeros_into_calls(module)?;
+    judge(&mut folded, Entry::Regular, false);
+    Some(folded)
+}
+
+fn judge(module: &mut Module, entry: Entry, callees_have_zero_terms: bool) {
     let has_sums = module.functions.iter().any(|f| f.values().any(|value| terms(f, value).is_some()));
     if module.float_mode == FloatMode::Algebra || !has_sums {
         return;
     }
     if module.float_mode == FloatMode::Faithful {
-        drop_zero_terms(module, entry);
+        drop_zero_terms(module, entry, callees_have_zero_terms);
         move_signs(module, entry);
     }
     each_in_context(module, mark);
 }
 
-fn drop_zero_terms(module: &mut Module, entry: Entry) {
+fn drop_zero_terms(module: &mut Module, entry: Entry, callees_have_zero_terms: bool) {
     if total_arithmetic(module, module.entry()) < LARGE {
         return;
     }
-    if module.functions.len() > 1 {
+    if callees_have_zero_terms && module.functions.len() > 1 {
         drop_from_callees(module);
         remove_dead_code(module);
     }

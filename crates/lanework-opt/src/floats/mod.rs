@@ -16,11 +16,11 @@ mod signs;
 mod zeros;
 
 pub use fuse::fuse_multiply_add;
-pub use judge::{Entry, judge_floats};
+pub use judge::{Entry, judge_floats, judged_with_zero_arguments};
 pub(crate) use mark::unmark;
+pub(crate) use regroup::OpenSums;
 pub use regroup::regroup_sums;
 pub use repeats::merge_repeats;
-pub use zeros::fold_zeros_into_calls;
 
 use lanework_ir::{
     Binary, Builder, Constant, EntitySet, Function, FunctionId, Module, Op, SecondaryMap, Unary, Value,
@@ -28,33 +28,37 @@ use lanework_ir::{
 
 /// A float with its negations taken off.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Signed {
+pub struct Signed {
+    /// What is left.
     pub magnitude: Value,
+    /// Whether it is negated.
     pub negative: bool,
 }
 
 impl Signed {
+    /// A value as it is.
     pub fn plus(magnitude: Value) -> Self {
         Self { magnitude, negative: false }
     }
 
-    pub fn of(function: &Function, value: Value) -> Self {
+    pub(crate) fn of(function: &Function, value: Value) -> Self {
         match function.op(value) {
             Op::Unary(Unary::Neg, magnitude) => Self { magnitude, negative: true },
             _ => Self::plus(value),
         }
     }
 
+    /// Its negative, if `negate` holds.
     pub fn negated_if(self, negate: bool) -> Self {
         Self { negative: self.negative != negate, ..self }
     }
 
-    pub fn value(self, out: &mut Builder) -> Value {
+    pub(crate) fn value(self, out: &mut Builder) -> Value {
         if self.negative { out.unary(Unary::Neg, self.magnitude) } else { self.magnitude }
     }
 
     /// The sum, with the sign that its zero has as written.
-    pub fn added_to(self, other: Self, out: &mut Builder) -> Value {
+    pub(crate) fn added_to(self, other: Self, out: &mut Builder) -> Value {
         let negates_freely = out.function().constant(other.magnitude).is_some();
         let swaps = self.negative && (!other.negative || negates_freely);
         let (a, b) = if swaps { (other, self) } else { (self, other) };
@@ -72,7 +76,7 @@ impl std::ops::Neg for Signed {
 }
 
 /// The two terms of a float addition or subtraction.
-fn terms(function: &Function, value: Value) -> Option<[Signed; 2]> {
+pub(crate) fn terms(function: &Function, value: Value) -> Option<[Signed; 2]> {
     match function.op(value) {
         Op::Binary(operator @ (Binary::Add | Binary::AddAnyOrder | Binary::Sub), a, b)
             if function.ty(value).is_float() =>
@@ -161,7 +165,7 @@ fn is_square(function: &Function, (a, b): (Value, Value)) -> bool {
 }
 
 /// The constant that a value is, if that is a float's zero of either sign.
-fn zero(function: &Function, value: Value) -> Option<Constant> {
+pub(crate) fn zero(function: &Function, value: Value) -> Option<Constant> {
     function.constant(value).filter(|constant| constant.ty().is_float() && constant.to_f64() == 0.0)
 }
 

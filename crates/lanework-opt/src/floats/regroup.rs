@@ -1,10 +1,10 @@
 //! Regroups sums, in an order that depends on the function alone.
 
-use lanework_ir::{Builder, FloatMode, Function, Module, Rewriter, Value};
+use lanework_ir::{Builder, FloatMode, Function, Module, Rewriter, SecondaryMap, Value};
 use rustc_hash::FxHashMap;
 
 use super::mark::is_open;
-use super::{Signed, factors, terms, usages};
+use super::{Signed, Usage, factors, terms, usages};
 use crate::walk::each_function;
 
 /// Products wait for something to be added to, but not so long that they crowd the registers.
@@ -25,21 +25,48 @@ pub fn regroup_sums(module: &mut Module) {
     });
 }
 
-fn regroup(function: &Function, algebra: bool) -> Function {
-    let usages = usages(function);
-    let movable_terms = |value: Value| {
-        terms(function, value).filter(|_| !usages[value].delicate && (algebra || is_open(function, value)))
-    };
-    // Negating each term of a sum would change the sign of its zero.
-    let mut may_join = function.table(false);
-    for term in function.values().filter_map(movable_terms).flatten() {
-        may_join[term.magnitude] = algebra || !term.negative;
+/// Which sums of a function may be regrouped, and with which others.
+pub(crate) struct OpenSums<'a> {
+    function: &'a Function,
+    algebra: bool,
+    usages: SecondaryMap<Value, Usage>,
+    may_join: SecondaryMap<Value, bool>,
+}
+
+impl<'a> OpenSums<'a> {
+    pub fn of(function: &'a Function, algebra: bool) -> Self {
+        let mut open = Self { function, algebra, usages: usages(function), may_join: function.table(false) };
+        for value in function.values() {
+            // Negating each term of a sum would change the sign of its zero.
+            for term in open.terms(value).into_iter().flatten() {
+                open.may_join[term.magnitude] = algebra || !term.negative;
+            }
+        }
+        open
     }
-    let has_one_use = |value: Value| usages[value].is_only_a_term() && usages[value].as_term == 1;
+
+    /// The terms of such a sum.
+    pub fn terms(&self, value: Value) -> Option<[Signed; 2]> {
+        let is_open = || !self.usages[value].delicate && (self.algebra || is_open(self.function, value));
+        terms(self.function, value).filter(|_| is_open())
+    }
+
+    /// Whether such a sum is only a part of another.
+    pub fn joins(&self, value: Value) -> bool {
+        self.is_one_term(value) && self.may_join[value]
+    }
+
+    fn is_one_term(&self, value: Value) -> bool {
+        self.usages[value].is_only_a_term() && self.usages[value].as_term == 1
+    }
+}
+
+fn regroup(function: &Function, algebra: bool) -> Function {
+    let open = OpenSums::of(function, algebra);
     let mut rewriter = Rewriter::new(function);
     let mut unfinished: FxHashMap<Value, Sum> = FxHashMap::default();
     for value in rewriter.body() {
-        let Some(terms) = movable_terms(value) else {
+        let Some(terms) = open.terms(value) else {
             if !unfinished.contains_key(&Signed::of(function, value).magnitude) {
                 rewriter.copy(value);
             }
@@ -47,14 +74,14 @@ fn regroup(function: &Function, algebra: bool) -> Function {
         };
         let [a, b] = terms.map(|Signed { magnitude, negative }| {
             let sum = unfinished.remove(&magnitude).unwrap_or_else(|| {
-                let is_product = has_one_use(magnitude) && factors(function, magnitude).is_some();
+                let is_product = open.is_one_term(magnitude) && factors(function, magnitude).is_some();
                 Sum::of(Signed::of(rewriter.out.function(), rewriter.get(magnitude)), is_product)
             });
             sum.negated_if(negative)
         });
         rewriter.out.site = function.site(value);
         let sum = a.plus(b, &mut rewriter.out);
-        if has_one_use(value) && may_join[value] {
+        if open.joins(value) {
             unfinished.insert(value, sum);
         } else {
             let total = sum.total(&mut rewriter.out).value(&mut rewriter.out);

@@ -1,6 +1,7 @@
 //! Tests of the passes: that they keep a program's meaning, and that they do their job.
 
 mod algebra;
+mod calls;
 mod checks;
 mod loops;
 mod programs;

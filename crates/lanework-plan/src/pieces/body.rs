@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
-use lanework_ir::{Binary, Function, Module, Op, Unary, Value};
+use lanework_ir::{Function, Module, Op, PrimaryMap, Unary, Value};
 
-use crate::frame::Frame;
+use crate::cost::{CostModel, KernelDescription, WorkCount, describe_thread_kernel};
+use crate::frame::KernelFrame;
 
 /// The unit in which a GPU's memory is written. Outputs that share one are stored by one piece.
 const SECTOR_BYTES: u32 = 32;
 
-pub(super) struct Body<'a> {
+pub(super) struct FlatBody<'a> {
     pub function: &'a Function,
-    pub frame: Frame,
+    pub frame: KernelFrame,
+    pub model: &'a CostModel,
     /// What each kernel's module starts as.
     pub shell: Module,
     /// The results of the function; none if it always faults.
@@ -19,15 +21,17 @@ pub(super) struct Body<'a> {
     /// Runs of results that are stored together, each after the step that completes it, in that order.
     outputs: Vec<(Value, Range<usize>)>,
     /// For the first instruction of each step, the one after its last. A region's results are steps of their own.
-    ends: Vec<u32>,
+    ends: PrimaryMap<Value, Value>,
+    /// The size and the price of each instruction.
+    costs: PrimaryMap<Value, (u64, u64)>,
 }
 
-impl<'a> Body<'a> {
-    pub fn new(function: &'a Function, frame: Frame, shell: Module) -> Self {
-        let mut ends: Vec<_> = (1..=function.len() as u32).collect();
+impl<'a> FlatBody<'a> {
+    pub fn new(function: &'a Function, frame: KernelFrame, shell: Module, model: &'a CostModel) -> Self {
+        let mut ends: PrimaryMap<Value, _> = (1..=function.len()).map(Value::new).collect();
         for value in function.values() {
             if let Op::End(start) = function.op(value) {
-                ends[start.index()] = value.index() as u32 + 1;
+                ends[start] = ends[value];
             }
         }
         let results = match function.op(Value::new(function.len() - 1)) {
@@ -41,7 +45,20 @@ impl<'a> Body<'a> {
             .map(|run| (sources(function, &results[run.clone()]).max().unwrap_or(Value::new(0)), run))
             .collect();
         outputs.sort_by_key(|&(last, _)| last);
-        Self { function, frame, shell, results, outputs, ends }
+        let cost = |value| {
+            let (work, _) = WorkCount::of_fused_instruction(function, value);
+            (work.length as u64, in_instructions(model.arithmetic_cycles(&work), model))
+        };
+        Self {
+            function,
+            frame,
+            model,
+            shell,
+            results,
+            outputs,
+            ends,
+            costs: function.values().map(cost).collect(),
+        }
     }
 
     pub fn block_threads(&self) -> u32 {
@@ -54,12 +71,12 @@ impl<'a> Body<'a> {
     }
 
     pub fn steps(&self, range: Range<Value>) -> impl Iterator<Item = Value> {
-        let next = |step: &Value| self.ends.get(step.index()).map(|&end| Value::new(end as usize));
+        let next = |step: &Value| self.ends.get(*step).copied();
         std::iter::successors(Some(range.start), next).take_while(move |&step| step < range.end)
     }
 
     pub fn instructions(&self, step: Value) -> impl ExactSizeIterator<Item = Value> + use<> {
-        (step.index()..self.ends[step.index()] as usize).map(Value::new)
+        (step.index()..self.ends[step].index()).map(Value::new)
     }
 
     pub fn longest_step(&self) -> usize {
@@ -111,10 +128,29 @@ impl<'a> Body<'a> {
             && !self.instructions(step).any(|value| matches!(self.function.op(value), Op::Loop(_)))
     }
 
-    /// About how many machine instructions a step takes.
-    pub fn work(&self, step: Value) -> u64 {
-        self.instructions(step).map(|value| work(self.function.op(value))).sum()
+    /// About how many machine instructions a step has.
+    pub fn size(&self, step: Value) -> u64 {
+        self.instructions(step).map(|value| self.costs[value].0).sum()
     }
+
+    /// The time of a step, in that of an `f32` instruction.
+    pub fn price(&self, step: Value) -> u64 {
+        self.instructions(step).map(|value| self.costs[value].1).sum()
+    }
+
+    /// Likewise, the time to read a step's value from the device's memory.
+    pub fn transfer(&self, step: Value) -> u64 {
+        in_instructions(self.model.memory_cycles(self.function.ty(step).size().into()), self.model)
+    }
+
+    pub fn describe(&self, kernel: &Module) -> KernelDescription {
+        let is_streamed = |memory| self.frame.is_streamed(memory);
+        describe_thread_kernel(kernel.entry(), self.block_threads(), is_streamed, self.model)
+    }
+}
+
+fn in_instructions(cycles: f64, model: &CostModel) -> u64 {
+    (cycles / model.lane_cycles()).round() as u64
 }
 
 /// The steps behind results. Constants and negations stand just before the `Return`, and are made at the store.
@@ -124,13 +160,4 @@ fn sources<'a>(function: &'a Function, results: &'a [Value]) -> impl Iterator<It
         Op::Unary(Unary::Neg, magnitude) => Some(magnitude),
         _ => Some(result),
     })
-}
-
-pub(super) fn work(op: Op) -> u64 {
-    match op {
-        Op::Math(function, _) => 30 * u64::from(function.row().price),
-        Op::Binary(Binary::Div | Binary::Rem, ..) | Op::Unary(Unary::Sqrt, _) => 12,
-        Op::Unary(Unary::Neg, _) => 0,
-        op => crate::size::is_work(op).into(),
-    }
 }

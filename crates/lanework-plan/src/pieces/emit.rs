@@ -2,62 +2,64 @@
 
 use std::ops::Range;
 
-use lanework_ir::{Address, Axis, Binary, Builder, Compare, Module, Op, Space, Special, Type, Unary, Value};
-use rustc_hash::FxHashMap;
+use lanework_ir::{
+    Address, Axis, Binary, Builder, Compare, Module, Op, Rewriter, Space, Special, Type, Unary, Value,
+};
 
-use super::body::Body;
+use super::body::FlatBody;
 use super::recompute::Piece;
-use super::scratch::{PROGRESS, Scratch};
+use super::scratch::{PROGRESS, ScratchRows};
 
 /// The kernel, ordered for registers but not lowered, given the layout and the piece's number. Without those it
 /// only serves to tell the piece's cost.
-pub(super) fn kernel(body: &Body, piece: &Piece, layout: Option<(&Scratch, usize)>) -> Module {
+pub(super) fn kernel(body: &FlatBody, piece: &Piece, layout: Option<(&ScratchRows, usize)>) -> Module {
     let mut out = Builder::new(body.function.name.clone(), &[]);
     let (_, point) = body.frame.begin_thread_per_point(&mut out, body.block_threads());
-    let nowhere = Scratch::default();
+    let nowhere = ScratchRows::default();
     let (scratch, number) = layout.unwrap_or((&nowhere, 0));
-    let mut writer = Writer { body, scratch, out, point, map: FxHashMap::default() };
+    let mut writer = PieceWriter { body, scratch, copy: Rewriter::part(body.function, out), point };
     writer.begin(number);
     writer.piece(piece);
     if scratch.fallible.binary_search(&number).is_ok() {
         writer.record_progress(number + 1);
     }
 
-    let mut module = Module { functions: vec![writer.out.finish(&[])], ..body.shell.clone() };
+    let mut module = Module { functions: vec![writer.copy.finish_with(&[])], ..body.shell.clone() };
     // No piece writes a row that it reads values from, so those loads may move like loads of inputs. The progress
     // is read before a branch, and cannot move.
     let writable = !scratch.arrays.is_empty();
-    module.memories[body.frame.scratch.index()].space = Space::Buffer { writable };
+    module[body.frame.scratch].space = Space::Buffer { writable };
     lanework_opt::order_for_registers(&mut module);
-    module.memories[body.frame.scratch.index()].space = Space::Buffer { writable: true };
+    module[body.frame.scratch].space = Space::Buffer { writable: true };
     module
 }
 
-struct Writer<'a> {
-    body: &'a Body<'a>,
-    scratch: &'a Scratch,
-    out: Builder,
+struct PieceWriter<'a> {
+    body: &'a FlatBody<'a>,
+    scratch: &'a ScratchRows,
+    copy: Rewriter<'a>,
     point: Value,
-    map: FxHashMap<Value, Value>,
 }
 
-impl Writer<'_> {
+impl PieceWriter<'_> {
     /// Stops the threads that faulted in an earlier piece.
     fn begin(&mut self, number: usize) {
         let fallible = &self.scratch.fallible;
         if let Some(earlier) = fallible[..fallible.partition_point(|&other| other < number)].last() {
             let at = self.entry(self.scratch.progress, PROGRESS);
-            let (found, expected) = (self.out.load(at, PROGRESS), self.out.constant(*earlier as u32 + 1));
-            let faulted = self.out.compare(Compare::Ne, found, expected);
-            self.out.jump_if(faulted, |out| _ = out.push_listed(&[], Op::Return));
+            let (found, expected) =
+                (self.copy.out.load(at, PROGRESS), self.copy.out.constant(*earlier as u32 + 1));
+            let faulted = self.copy.out.compare(Compare::Ne, found, expected);
+            self.copy.out.jump_if(faulted, |out| _ = out.push_listed(&[], Op::Return));
         } else if fallible.first() == Some(&number) {
             self.record_progress(0);
         }
     }
 
     fn record_progress(&mut self, pieces: usize) {
-        let (at, pieces) = (self.entry(self.scratch.progress, PROGRESS), self.out.constant(pieces as u32));
-        self.out.store(at, pieces);
+        let (at, pieces) =
+            (self.entry(self.scratch.progress, PROGRESS), self.copy.out.constant(pieces as u32));
+        self.copy.out.store(at, pieces);
     }
 
     fn piece(&mut self, piece: &Piece) {
@@ -76,7 +78,7 @@ impl Writer<'_> {
             }
             while let Some(&value) = stores.next_if(|&&value| value <= step) {
                 let at = self.row(value);
-                self.out.store(at, self.map[&value]);
+                self.copy.out.store(at, self.copy.get(value));
             }
             while let Some((_, run)) = outputs.next_if(|&&(last, _)| last <= step) {
                 self.output(run.clone());
@@ -89,29 +91,30 @@ impl Writer<'_> {
         let body = self.body;
         let values: Vec<_> = body.results[run.clone()].iter().map(|&result| self.result(result)).collect();
         for (field, value) in body.frame.outputs[run].iter().zip(values) {
-            self.out.store(field.at(self.point), value);
+            self.copy.out.store(field.at(self.point), value);
         }
     }
 
     fn result(&mut self, result: Value) -> Value {
         match self.body.function.op(result) {
-            op @ Op::Const(_) => self.out.push(op, self.body.function.try_ty(result)),
+            op @ Op::Const(_) => self.copy.out.push(op, self.body.function.try_ty(result)),
             Op::Unary(Unary::Neg, magnitude) => {
                 self.fetch(magnitude);
-                self.out.unary(Unary::Neg, self.map[&magnitude])
+                self.copy.out.unary(Unary::Neg, self.copy.get(magnitude))
             }
             _ => {
                 self.fetch(result);
-                self.map[&result]
+                self.copy.get(result)
             }
         }
     }
 
     /// Loads a value of an earlier piece, unless it is here already.
     fn fetch(&mut self, value: Value) {
-        if let Some(ty) = self.body.function.try_ty(value).filter(|_| !self.map.contains_key(&value)) {
+        if let Some(ty) = self.body.function.try_ty(value).filter(|_| self.copy.try_get(value).is_none()) {
             let at = self.row(value);
-            self.map.insert(value, self.out.load(at, ty));
+            let loaded = self.copy.out.load(at, ty);
+            self.copy.set(value, loaded);
         }
     }
 
@@ -119,17 +122,14 @@ impl Writer<'_> {
         let (body, function) = (self.body, self.body.function);
         body.for_each_operand(step, |operand| self.fetch(operand));
         for value in body.instructions(step) {
-            self.out.site = function.site(value);
-            let mut op = match function.op(value) {
-                Op::Param(index) => Op::Load(body.frame.inputs[index as usize].at(self.point)),
-                _ => self.out.import(function, value, |operand| self.map[&operand]),
-            };
+            let mut op = self.copy.import(value);
             match &mut op {
+                Op::Param(index) => op = Op::Load(body.frame.inputs[*index as usize].at(self.point)),
                 Op::Load(at) => *at = self.relocated(*at, function.ty(value)),
-                Op::Store(at, stored) => *at = self.relocated(*at, self.out.function().ty(*stored)),
+                Op::Store(at, stored) => *at = self.relocated(*at, self.copy.out.function().ty(*stored)),
                 _ => {}
             }
-            self.map.insert(value, self.out.push(op, function.try_ty(value)));
+            self.copy.replace(value, op);
         }
     }
 
@@ -145,17 +145,17 @@ impl Writer<'_> {
     fn in_row(&mut self, row: u64, bytes: u64, ty: Type) -> Address {
         let size = u64::from(ty.size());
         let [block, thread] = [Special::BlockIndex(Axis::X), Special::ThreadIndex(Axis::X)]
-            .map(|special| self.out.special(special));
+            .map(|special| self.copy.out.special(special));
         let (block, thread) =
             (self.scaled(block, self.scratch.block_bytes() / size), self.scaled(thread, bytes / size));
-        let index = self.out.binary(Binary::Add, block, thread);
+        let index = self.copy.out.binary(Binary::Add, block, thread);
         let offset = (row * u64::from(self.body.block_threads())) as u32;
         Address { memory: self.body.frame.scratch, index, stride: ty.size(), offset }
     }
 
     fn scaled(&mut self, index: Value, factor: u64) -> Value {
-        let (index, factor) = (self.out.cast(index, Type::U64), self.out.constant(factor));
-        self.out.binary(Binary::Mul, index, factor)
+        let (index, factor) = (self.copy.out.cast(index, Type::U64), self.copy.out.constant(factor));
+        self.copy.out.binary(Binary::Mul, index, factor)
     }
 
     /// Moves an access to scratch memory if it is of a local array that outlives a piece.
@@ -164,7 +164,7 @@ impl Writer<'_> {
         let start = self.in_row(row, bytes, ty);
         let within = self.scaled(at.index, (at.stride / ty.size()).into());
         Address {
-            index: self.out.binary(Binary::Add, start.index, within),
+            index: self.copy.out.binary(Binary::Add, start.index, within),
             offset: start.offset + at.offset,
             ..start
         }

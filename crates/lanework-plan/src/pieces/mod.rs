@@ -1,13 +1,12 @@
 //! The pieces plan: one thread a point, in several kernels that each fit the registers and compile quickly.
 //!
 //! 1. The function is inlined, optimised and put in a good order (`body`).
-//! 2. That order is cut where few values cross, at the places that the cost model likes best (`cuts`, `cost`).
+//! 2. That order is cut where few values cross, at the places that the cost model likes best (`cuts`).
 //! 3. A piece either loads each earlier value that it needs, or computes it again. Memory is so much slower
 //!    than arithmetic that the second often wins; a minimum cut decides (`recompute`, `flow`).
 //! 4. What is loaded gets a row of scratch memory (`scratch`), and each piece becomes a kernel (`emit`).
 
 mod body;
-pub(crate) mod cost;
 mod cuts;
 mod emit;
 mod flow;
@@ -18,53 +17,46 @@ mod tests;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use lanework_ir::{Builder, FunctionId, Module};
+use lanework_ir::{Builder, Module};
 use rayon::prelude::*;
 
-use crate::frame::{Frame, MAX_BATCH_POINTS};
-use crate::{
-    Figures, Plan, PlanError, PlanOptions, PlannedFunction, PlannedKernel, PointFunction, Processor, Target,
-    size,
-};
-use body::Body;
-use recompute::Piece;
-use scratch::Scratch;
+use self::body::FlatBody;
+use self::recompute::Piece;
+use self::scratch::ScratchRows;
+use crate::cost::KernelDescription;
+use crate::error::PlanError;
+use crate::frame::{BLOCK_THREADS, KernelFrame};
+use crate::options::Plan;
+use crate::planned::PlannedKernel;
+use crate::proposal::{PlanRequest, Proposal, thread_pool};
+use crate::size;
+use crate::target::Processor;
 
-const BLOCK_THREADS: u32 = 128;
 /// A branch or loop cannot be cut, and a GPU's compiler takes minutes for a longer one.
 const MAX_REGION_INSTRUCTIONS: usize = 50_000;
 
-pub(crate) fn plan(
-    function: &PointFunction,
-    target: &Target,
-    options: &PlanOptions,
-) -> Result<PlannedFunction, PlanError> {
-    let planning = || plan_with(function, target, options, cuts::MAX_PIECE_WORK);
-    // A pool of its own, since the global one may be busy with the caller's work, or lost in a fork.
-    match rayon::ThreadPoolBuilder::new().build() {
-        Ok(pool) => pool.install(planning),
-        Err(error) => Err(unsuitable(format!("no thread could be started to plan it: {error}"))),
-    }
+pub(crate) fn propose<'a>(request: &PlanRequest) -> Result<Proposal<'a>, PlanError> {
+    propose_with(request, cuts::MAX_PIECE_SIZE)
 }
 
 fn unsuitable(reason: String) -> PlanError {
     PlanError::Unsuitable { plan: Plan::Pieces, reason }
 }
 
-fn plan_with(
-    function: &PointFunction,
-    target: &Target,
-    options: &PlanOptions,
-    max_work: u64,
-) -> Result<PlannedFunction, PlanError> {
+fn propose_with<'a>(request: &PlanRequest, max_size: u64) -> Result<Proposal<'a>, PlanError> {
+    let PlanRequest { function, model, options, .. } = request;
     options.report("optimising", 0, 1);
     let optimised = optimised(&function.module);
-    let (frame, shell) = Frame::new(function);
-    let block_threads = BLOCK_THREADS.min(target.max_block_threads);
-    let body =
-        Body::new(optimised.entry(), frame, Module { block_size: Some([block_threads, 1, 1]), ..shell });
+    let (frame, shell) = KernelFrame::new(function);
+    let block_threads = BLOCK_THREADS.min(model.target.max_block_threads);
+    let body = FlatBody::new(
+        optimised.entry(),
+        frame,
+        Module { block_size: Some([block_threads, 1, 1]), ..shell },
+        model,
+    );
     let longest = body.longest_step();
-    if target.processor == Processor::Gpu && longest > MAX_REGION_INSTRUCTIONS {
+    if model.target.processor == Processor::Gpu && longest > MAX_REGION_INSTRUCTIONS {
         return Err(unsuitable(format!(
             "one of its branches or loops holds {longest} instructions, which cannot be cut, and the limit is \
              {MAX_REGION_INSTRUCTIONS}; compute the large part outside the branch, or use `select`"
@@ -72,24 +64,22 @@ fn plan_with(
     }
 
     options.report("cutting", 0, 1);
-    let mut pieces = cuts::cut(&body, max_work);
+    let pool = thread_pool(Plan::Pieces, 0)?;
+    let mut pieces = pool.install(|| cuts::cut(&body, max_size));
     recompute::keep_what_is_needed(&body, &mut pieces);
-    let scratch = Scratch::new(&body, &pieces);
+    let scratch = ScratchRows::new(&body, &pieces);
     let (needed, budget) = (scratch.block_bytes(), options.scratch_budget);
     if needed > budget.min(u32::MAX.into()) {
         return Err(PlanError::ScratchBudget { needed, budget: budget.min(u32::MAX.into()) });
     }
 
-    let kernels = kernels(&body, &pieces, &scratch, options);
+    let (kernels, descriptions): (Vec<_>, _) =
+        pool.install(|| kernels(request, &body, &pieces, &scratch)).into_iter().unzip();
     let operations = kernels.iter().map(|kernel| size::operations(&kernel.module)).sum();
-    let blocks = budget.checked_div(needed).unwrap_or(u64::MAX);
-    Ok(PlannedFunction {
-        kernels,
-        batch_points: blocks.saturating_mul(block_threads.into()).min(MAX_BATCH_POINTS),
-        scratch_group_points: block_threads.into(),
-        scratch_group_bytes: needed,
-        figures: Figures::new(Plan::Pieces, operations, lanework_opt::peak_live(body.function) as u64),
-        arguments: body.frame.arguments,
+    let (live, frame) = (lanework_opt::peak_live(body.function) as u64, body.frame);
+    Ok(Proposal {
+        figures: request.figures(Plan::Pieces, operations, live, descriptions),
+        write: Box::new(move |figures| frame.into_planned(kernels, needed, budget, figures)),
     })
 }
 
@@ -97,9 +87,8 @@ fn plan_with(
 fn optimised(source: &Module) -> Module {
     let entry = source.entry();
     let mut builder = Builder::new(entry.name.clone(), &entry.params);
-    let parameters: Vec<_> = builder.function().values().collect();
-    let results =
-        lanework_opt::inline(&mut builder, source, FunctionId::new(source.functions.len() - 1), &parameters);
+    let parameters: Vec<_> = entry.parameters().collect();
+    let results = lanework_opt::inline(&mut builder, source, source.entry_id(), &parameters);
     let mut module = Module {
         functions: vec![builder.finish(&results)],
         memories: source.memories.clone(),
@@ -111,17 +100,22 @@ fn optimised(source: &Module) -> Module {
     module
 }
 
-fn kernels(body: &Body, pieces: &[Piece], scratch: &Scratch, options: &PlanOptions) -> Vec<PlannedKernel> {
+fn kernels(
+    request: &PlanRequest,
+    body: &FlatBody,
+    pieces: &[Piece],
+    scratch: &ScratchRows,
+) -> Vec<(PlannedKernel, KernelDescription)> {
     let done = AtomicUsize::new(0);
     let kernel = |(number, piece)| {
         let mut module = emit::kernel(body, piece, Some((scratch, number)));
         if pieces.len() > 1 {
             module.functions[0].name += &format!(" {} of {}", number + 1, pieces.len());
         }
-        lanework_opt::lower(&mut module);
-        options.report("optimising pieces", done.fetch_add(1, Ordering::Relaxed) + 1, pieces.len());
-        let block_threads = body.block_threads();
-        PlannedKernel { module, block_threads, block_points: block_threads, shared_bytes: 0, full_grid: None }
+        let description = body.describe(&module);
+        let kernel = PlannedKernel::lowered(module, body.block_threads());
+        request.options.report("optimising pieces", done.fetch_add(1, Ordering::Relaxed) + 1, pieces.len());
+        (kernel, description)
     };
     pieces.par_iter().enumerate().map(kernel).collect()
 }

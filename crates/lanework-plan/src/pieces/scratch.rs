@@ -4,15 +4,15 @@
 use lanework_ir::{MemoryId, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::body::Body;
+use super::body::FlatBody;
 use super::recompute::Piece;
 
-/// The type of [`Scratch::progress`].
+/// The type of [`ScratchRows::progress`].
 pub(super) const PROGRESS: Type = Type::U32;
 
 /// Rows are given by their offsets, in bytes for each thread.
 #[derive(Default)]
-pub(super) struct Scratch {
+pub(super) struct ScratchRows {
     pub rows: FxHashMap<Value, u64>,
     /// The local arrays that several pieces use: the row of each, and its bytes for one thread.
     pub arrays: FxHashMap<MemoryId, (u64, u64)>,
@@ -25,8 +25,8 @@ pub(super) struct Scratch {
     block_threads: u64,
 }
 
-impl Scratch {
-    pub fn new(body: &Body, pieces: &[Piece]) -> Self {
+impl ScratchRows {
+    pub fn new(body: &FlatBody, pieces: &[Piece]) -> Self {
         let mut scratch = Self { block_threads: body.block_threads().into(), ..Self::default() };
         scratch.place_effects(body, pieces);
         let last_readers: FxHashMap<_, _> = pieces
@@ -50,7 +50,7 @@ impl Scratch {
         scratch
     }
 
-    fn place_effects(&mut self, body: &Body, pieces: &[Piece]) {
+    fn place_effects(&mut self, body: &FlatBody, pieces: &[Piece]) {
         let mut first_users = FxHashMap::default();
         for (number, piece) in pieces.iter().enumerate() {
             for value in piece.steps.iter().flat_map(|&step| body.instructions(step)) {

@@ -7,7 +7,9 @@ use lanework_ir::{
     Unary, Value,
 };
 
-use super::plan_with;
+use super::propose_with;
+use crate::cost::CostModel;
+use crate::proposal::PlanRequest;
 use crate::{Plan, PlanError, PlanOptions, PlannedArgument, PlannedFunction, PointFunction, Port, Target};
 
 const TABLE: MemoryId = MemoryId::new(0);
@@ -139,7 +141,9 @@ fn pieces(
     max_work: u64,
     scratch_budget: u64,
 ) -> Result<PlannedFunction, PlanError> {
-    plan_with(function, &Target::H100, &PlanOptions { scratch_budget, ..PlanOptions::default() }, max_work)
+    let options = &PlanOptions { scratch_budget, ..PlanOptions::default() };
+    let request = PlanRequest { function, model: CostModel::new(&Target::H100), options, operations: 0 };
+    propose_with(&request, max_work).map(|proposal| (proposal.write)(proposal.figures))
 }
 
 #[test]

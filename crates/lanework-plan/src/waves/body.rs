@@ -1,175 +1,148 @@
 //! The code of one case: it reads its operands, computes, and writes its records.
 
 use lanework_ir::{
-    Address, Binary, Builder, Compare, Constant, Function, FunctionId, Module, Op, Type, Unary, Value,
+    Address, Binary, Builder, Compare, Constant, Function, Op, PrimaryMap, Rewriter, Type, Unary, Value,
 };
 use rustc_hash::FxHashMap;
 
-use super::graph::{Library, Role};
-use super::kernel::{Row, Thread, scale_and_add, with};
-use super::shapes::Link;
-use super::table::{cell_offsets, cell_size};
-use super::tasks::{Kind, UNIT, stored_type};
-use super::wave::{Case, Column, Member, Sign, Source};
-
-/// A case, with all that its code is made from.
-pub(super) struct Body<'a> {
-    pub case: &'a Case,
-    pub kind: &'a Kind,
-    pub library: &'a Library,
-    /// The function of each action that is not straight.
-    pub functions: &'a FxHashMap<u32, FunctionId>,
-}
-
-/// Adds to a module the functions that the kinds call.
-pub(super) fn add_actions<'a>(
-    module: &mut Module,
-    library: &Library,
-    kinds: impl Iterator<Item = &'a Kind>,
-) -> FxHashMap<u32, FunctionId> {
-    let mut functions = FxHashMap::default();
-    for &index in kinds.flat_map(|kind| &kind.shape.actions) {
-        let action = &library.actions[index as usize];
-        if !action.is_straight {
-            functions.entry(index).or_insert_with(|| module.add_function(action.function.clone()));
-        }
-    }
-    functions
-}
+use super::shapes::OperandLink;
+use super::tasks::{TaskKind, Tasks, UNIT, stored_type};
+use super::thread_place::{TableRow, ThreadPlace, scale_and_add, with};
+use super::wave::{CaseMember, Column, ReadFrom, ReadSign, WaveCase};
 
 /// An operand that is read when it is first needed, which keeps few registers in use.
 #[derive(Clone, Copy)]
-enum Lazy {
+enum Deferred {
     Ready(Value),
     Negated(Value),
-    Outside(Source, Sign, Type),
+    Outside(ReadFrom, ReadSign, Type),
 }
 
-impl Body<'_> {
-    pub fn emit(&self, builder: &mut Builder, thread: &Thread, row: &Row) {
-        let mut access = Access::new(builder, self, thread, row);
-        let mut values = vec![Vec::<Value>::new(); self.case.members.len()];
-        let (mut links, mut first_slot) = (&self.kind.shape.links[..], 0);
-        for index in &self.kind.shape.actions {
-            let action = &self.library.actions[*index as usize];
-            let own = links.split_off(..action.operand_types().len()).expect("each operand has a link");
-            let operands = |(member, values): (&Member, &Vec<Value>)| {
-                let mut outside = member.reads[first_slot..].iter().zip(&self.kind.outside[first_slot..]);
-                let operand = |link: &Link| match *link {
-                    Link::Inside { value, negated: false } => Lazy::Ready(values[value as usize]),
-                    Link::Inside { value, negated: true } => Lazy::Negated(values[value as usize]),
-                    Link::Outside => {
-                        let (&(source, sign), &(ty, _)) =
-                            outside.next().expect("each outside operand is bound");
-                        Lazy::Outside(source, sign, ty)
-                    }
-                };
-                own.iter()
-                    .map(operand)
-                    .chain((action.role == Role::Port).then_some(Lazy::Ready(thread.point)))
-                    .collect()
+pub(super) fn emit_case(
+    builder: &mut Builder,
+    tasks: &Tasks,
+    case: &WaveCase,
+    thread: &ThreadPlace,
+    row: &TableRow,
+) {
+    let kind = &tasks.kinds[case.kind];
+    let mut access = RowAccess::new(builder, case, kind, thread, row);
+    let mut values = vec![Vec::<Value>::new(); case.members.len()];
+    let (mut links, mut first_slot) = (&kind.shape.links[..], 0);
+    for &id in &kind.shape.actions {
+        let function = &tasks.module[id];
+        let own = links.split_off(..function.params.len()).expect("each operand has a link");
+        let operands = |(member, values): (&CaseMember, &Vec<Value>)| {
+            let mut outside = member.reads[first_slot..].iter().zip(&kind.outside[first_slot..]);
+            let operand = |link: &OperandLink| match *link {
+                OperandLink::Inside { value, negated: false } => Deferred::Ready(values[value as usize]),
+                OperandLink::Inside { value, negated: true } => Deferred::Negated(values[value as usize]),
+                OperandLink::Point => Deferred::Ready(thread.point),
+                OperandLink::Outside => {
+                    let (&(source, sign), &(ty, _)) = outside.next().expect("each outside operand is bound");
+                    Deferred::Outside(source, sign, ty)
+                }
             };
-            let operands = self.case.members.iter().zip(&values).map(operands).collect();
-            let results = match self.functions.get(index) {
-                None => access.interleave(&action.function, operands),
-                Some(&id) => access.in_turn(&action.function, operands, id),
-            };
-            values.iter_mut().zip(results).for_each(|(values, results)| values.extend(results));
-            first_slot += own.iter().filter(|&&link| link == Link::Outside).count();
-        }
-        for (member, values) in self.case.members.iter().zip(&values) {
-            for (&column, (fields, _)) in member.writes.iter().zip(&self.kind.records) {
-                fields
-                    .iter()
-                    .for_each(|field| access.write(column, field.offset, values[field.value as usize]));
+            own.iter().map(operand).collect()
+        };
+        let operands: Vec<PrimaryMap<Value, _>> = case.members.iter().zip(&values).map(operands).collect();
+        let breaks_up =
+            |op: Op| op.opens_region() || matches!(op, Op::Call(..) | Op::Store(..) | Op::Unreachable);
+        if function.ops().any(breaks_up) {
+            for (operands, values) in operands.into_iter().zip(&mut values) {
+                let arguments: Vec<_> =
+                    operands.values().map(|&operand| access.force(builder, operand)).collect();
+                values.extend(builder.call(id, &arguments, &function.results));
             }
+        } else {
+            access.interleave(builder, function, operands, &mut values);
+        }
+        first_slot += own.iter().filter(|&&link| link == OperandLink::Outside).count();
+    }
+    for (member, values) in case.members.iter().zip(&values) {
+        for (&column, record) in member.writes.iter().zip(&kind.records) {
+            record
+                .fields
+                .iter()
+                .for_each(|&(value, offset)| access.write(builder, column, offset, values[value]));
         }
     }
 }
 
 /// Reads and writes through the cells of a row.
-struct Access<'a> {
-    builder: &'a mut Builder,
-    thread: &'a Thread,
+struct RowAccess<'a> {
+    thread: &'a ThreadPlace,
     columns: &'a [Column],
     offsets: Vec<u32>,
     words: Vec<Value>,
     /// For a column and a unit, the offset and the type of each field that the case reads.
-    wanted: FxHashMap<(u32, u32), Vec<(u32, Type)>>,
-    loaded: FxHashMap<Source, Value>,
+    wanted: FxHashMap<(usize, u32), Vec<(u32, Type)>>,
+    loaded: FxHashMap<ReadFrom, Value>,
 }
 
-impl<'a> Access<'a> {
-    fn new(builder: &'a mut Builder, body: &Body<'a>, thread: &'a Thread, row: &Row) -> Self {
-        let (offsets, bytes) = cell_offsets(body.case);
+impl<'a> RowAccess<'a> {
+    fn new(
+        builder: &mut Builder,
+        case: &'a WaveCase,
+        kind: &TaskKind,
+        thread: &'a ThreadPlace,
+        row: &TableRow,
+    ) -> Self {
+        let (offsets, bytes) = case.cell_offsets();
         let mut words = row.first_words.clone();
         (1..bytes.div_ceil(UNIT)).for_each(|unit| words.extend(thread.row_words(builder, row.unit, unit)));
         let mut wanted = FxHashMap::<_, Vec<_>>::default();
-        for member in &body.case.members {
-            for (&(source, _), &(ty, _)) in member.reads.iter().zip(&body.kind.outside) {
-                if let Source::Field { column, offset } = source {
+        for member in &case.members {
+            for (&(source, _), &(ty, _)) in member.reads.iter().zip(&kind.outside) {
+                if let ReadFrom::Field { column, offset } = source {
                     wanted.entry((column, offset / UNIT)).or_default().push((offset, stored_type(ty)));
                 }
             }
         }
-        Self {
-            builder,
-            thread,
-            columns: &body.case.columns,
-            offsets,
-            words,
-            wanted,
-            loaded: FxHashMap::default(),
-        }
+        Self { thread, columns: &case.columns, offsets, words, wanted, loaded: FxHashMap::default() }
     }
 
-    fn force(&mut self, operand: Lazy) -> Value {
+    fn force(&mut self, b: &mut Builder, operand: Deferred) -> Value {
         match operand {
-            Lazy::Ready(value) => value,
-            Lazy::Negated(value) => self.builder.unary(Unary::Neg, value),
-            Lazy::Outside(source, sign, ty) => self.read(source, sign, ty),
+            Deferred::Ready(value) => value,
+            Deferred::Negated(value) => b.unary(Unary::Neg, value),
+            Deferred::Outside(source, sign, ty) => self.read(b, source, sign, ty),
         }
     }
 
     /// Copies straight code once for each list of operands, an instruction at a time, so that what the copies
-    /// share is soon done with. Gives the results of each.
-    fn interleave(&mut self, function: &Function, mut copies: Vec<Vec<Lazy>>) -> Vec<Vec<Value>> {
-        let mut results = Vec::new();
-        for value in function.values().skip(function.params.len()) {
-            self.builder.site = function.site(value);
-            for names in &mut copies {
+    /// share is soon done with. Appends the results of each to its `values`.
+    fn interleave(
+        &mut self,
+        b: &mut Builder,
+        function: &Function,
+        mut copies: Vec<PrimaryMap<Value, Deferred>>,
+        values: &mut [Vec<Value>],
+    ) {
+        let mut rewriter = Rewriter::whole(function, b, []);
+        for value in rewriter.body() {
+            rewriter.out.site = function.site(value);
+            for (names, values) in copies.iter_mut().zip(&mut *values) {
                 function.for_each_operand(value, |operand| {
-                    names[operand.index()] = Lazy::Ready(self.force(names[operand.index()]));
+                    let forced = self.force(rewriter.out, names[operand]);
+                    names[operand] = Deferred::Ready(forced);
+                    rewriter.set(operand, forced);
                 });
-                let rename = |operand: Value| match names[operand.index()] {
-                    Lazy::Ready(value) => value,
-                    _ => unreachable!("every operand was forced"),
-                };
                 if let Op::Return(list) = function.op(value) {
-                    results.push(function.list(list).iter().copied().map(rename).collect());
+                    values.extend(rewriter.get_list(list));
                 } else {
-                    let op = self.builder.import(function, value, rename);
-                    names.push(Lazy::Ready(self.builder.push(op, function.try_ty(value))));
+                    rewriter.copy(value);
+                    names.push(Deferred::Ready(rewriter.get(value)));
                 }
             }
         }
-        results
-    }
-
-    /// As [`Self::interleave`], for any code.
-    fn in_turn(&mut self, function: &Function, copies: Vec<Vec<Lazy>>, id: FunctionId) -> Vec<Vec<Value>> {
-        let call = |operands: Vec<Lazy>| {
-            let operands: Vec<_> = operands.into_iter().map(|operand| self.force(operand)).collect();
-            self.builder.call(id, &operands, &function.results)
-        };
-        copies.into_iter().map(call).collect()
     }
 
     /// A `U32`, or a `U64` for a cell of 8 bytes.
-    fn cell(&mut self, column: u32) -> Value {
-        let (offset, b) = (self.offsets[column as usize], &mut *self.builder);
+    fn cell(&self, b: &mut Builder, column: usize) -> Value {
+        let offset = self.offsets[column];
         let word = self.words[offset as usize / 4];
-        match cell_size(self.columns[column as usize]) {
+        match self.columns[column].cell_size() {
             2 if offset.is_multiple_of(4) => with(b, Binary::And, word, 0xffff),
             2 => with(b, Binary::Shr, word, 16),
             4 => word,
@@ -183,63 +156,62 @@ impl<'a> Access<'a> {
     }
 
     /// The address of a byte of a record, or of a scalar if `stride` is its size.
-    fn address(&mut self, column: u32, stride: u32, offset: u32) -> Address {
-        let space = usize::from(self.columns[column as usize].is_spilled());
-        let cell = self.cell(column);
+    fn address(&self, b: &mut Builder, column: usize, stride: u32, offset: u32) -> Address {
+        let space = usize::from(self.columns[column].is_spilled());
+        let cell = self.cell(b, column);
         Address {
             memory: self.thread.memories[space],
-            index: scale_and_add(self.builder, self.thread.origins[space], UNIT / stride, cell),
+            index: scale_and_add(b, self.thread.origins[space], UNIT / stride, cell),
             stride,
             offset: offset / UNIT * self.thread.pitch[space] * UNIT + offset % UNIT,
         }
     }
 
-    fn read(&mut self, source: Source, sign: Sign, ty: Type) -> Value {
+    fn read(&mut self, b: &mut Builder, source: ReadFrom, sign: ReadSign, ty: Type) -> Value {
         let stored = match (self.loaded.get(&source), source) {
             (Some(&value), _) => value,
-            (_, Source::Fixed(constant)) => return self.builder.constant(constant),
-            (_, Source::Cell(column)) => self.read_cell(column, stored_type(ty)),
-            (_, Source::Field { column, offset }) => {
-                self.read_unit(column, offset / UNIT);
+            (_, ReadFrom::Fixed(constant)) => return b.constant(constant),
+            (_, ReadFrom::Cell(column)) => self.read_cell(b, column, stored_type(ty)),
+            (_, ReadFrom::Field { column, offset }) => {
+                self.read_unit(b, column, offset / UNIT);
                 self.loaded[&source]
             }
         };
         self.loaded.insert(source, stored);
         match sign {
-            Sign::Keep if ty == Type::Bool => {
-                let zero = self.builder.constant(0u32);
-                self.builder.compare(Compare::Ne, stored, zero)
+            ReadSign::Keep if ty == Type::Bool => {
+                let zero = b.constant(0u32);
+                b.compare(Compare::Ne, stored, zero)
             }
-            Sign::Keep => self.builder.cast(stored, ty),
-            Sign::Flip => self.builder.unary(Unary::Neg, stored),
-            Sign::Cell(column) => self.flip(stored, column, ty),
+            ReadSign::Keep => b.cast(stored, ty),
+            ReadSign::Flip => b.unary(Unary::Neg, stored),
+            ReadSign::Cell(column) => self.flip(b, stored, column, ty),
         }
     }
 
-    fn read_cell(&mut self, column: u32, ty: Type) -> Value {
-        if let Column::Constant(_) = self.columns[column as usize] {
-            let bits = self.cell(column);
-            return self.builder.bitcast(bits, ty);
+    fn read_cell(&self, b: &mut Builder, column: usize, ty: Type) -> Value {
+        if let Column::Constant(_) = self.columns[column] {
+            let bits = self.cell(b, column);
+            return b.bitcast(bits, ty);
         }
-        let address = self.address(column, ty.size(), 0);
-        self.builder.load(address, ty)
+        let address = self.address(b, column, ty.size(), 0);
+        b.load(address, ty)
     }
 
     /// Loads the fields of a unit together, so that they become one access.
-    fn read_unit(&mut self, column: u32, unit: u32) {
+    fn read_unit(&mut self, b: &mut Builder, column: usize, unit: u32) {
         let mut fields = self.wanted.remove(&(column, unit)).unwrap_or_default();
         fields.sort_unstable();
         fields.dedup();
         for (offset, ty) in fields {
-            let address = self.address(column, UNIT, offset);
-            self.loaded.insert(Source::Field { column, offset }, self.builder.load(address, ty));
+            let address = self.address(b, column, UNIT, offset);
+            self.loaded.insert(ReadFrom::Field { column, offset }, b.load(address, ty));
         }
     }
 
     /// Negates a float where the cell is 1, with integer instructions.
-    fn flip(&mut self, value: Value, column: u32, ty: Type) -> Value {
-        let cell = self.cell(column);
-        let b = &mut *self.builder;
+    fn flip(&self, b: &mut Builder, value: Value, column: usize, ty: Type) -> Value {
+        let cell = self.cell(b, column);
         let cell = b.cast(cell, ty.unsigned());
         let shift = b.constant(Constant::from(ty.bits() - 1));
         let mask = b.binary(Binary::Shl, cell, shift);
@@ -248,9 +220,9 @@ impl<'a> Access<'a> {
         b.bitcast(bits, ty)
     }
 
-    fn write(&mut self, column: u32, offset: u32, value: Value) {
-        let value = self.builder.cast(value, stored_type(self.builder.function().ty(value)));
-        let address = self.address(column, UNIT, offset);
-        self.builder.store(address, value);
+    fn write(&self, b: &mut Builder, column: usize, offset: u32, value: Value) {
+        let value = b.cast(value, stored_type(b.function().ty(value)));
+        let address = self.address(b, column, UNIT, offset);
+        b.store(address, value);
     }
 }

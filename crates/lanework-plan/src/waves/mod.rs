@@ -1,52 +1,47 @@
 //! The waves plan: a block shares a few points, and its threads run many like tasks at once.
 //!
-//! 1. [`import`] makes a graph of the function's calls and loose instructions, [`unshare`] keeps like parts
-//!    alike, and [`hoist`] drops repeated work.
-//! 2. [`sums`] frees the terms of long sums from each other, and [`cluster`] groups the nodes into tasks.
-//! 3. [`tasks`] sorts those into kinds, and their results into records.
+//! 1. [`prepare`] runs the optimiser's passes over calls, and [`accesses`] makes calls of the inputs and outputs.
+//! 2. [`dataflow`] is a view of that function, whose instructions [`cluster`] groups into tasks.
+//! 3. [`shapes`] and [`tasks`] sort those into kinds, and their results into records.
 //! 4. [`levels`] orders the tasks. Those of one kind in one level are a [`wave`], whose rows [`pairing`] merges
-//!    where they read the same records. [`search`] picks the settings for all this, by [`cost`].
+//!    where they read the same records, and which [`timeline`] shares among warps. [`search`] picks the settings.
 //! 5. [`memory`] places the records, [`table`] lists each warp's steps, and [`kernel`] and [`body`] write the IR.
 //!
 //! So the code grows with the kinds, and only the table with the operations.
 
+mod accesses;
+mod block;
 mod body;
 mod cluster;
-mod cost;
-mod graph;
-mod hoist;
-mod import;
+mod dataflow;
 mod kernel;
 mod levels;
 mod lists;
 mod memory;
 mod pairing;
+mod prepare;
 mod registers;
 mod search;
 mod shapes;
-mod sums;
 mod table;
 mod tasks;
-mod unshare;
+mod thread_place;
+mod timeline;
 mod wave;
-mod work;
 
-use lanework_ir::{FloatMode, Module};
+use lanework_ir::Module;
 
-use self::graph::Library;
-use self::memory::Placement;
-use self::search::{Candidate, Search};
-use self::table::Table;
+use self::memory::RecordPlaces;
+use self::search::{MAX_LEVELS, PricedSettings, SettingsSearch, distinct_cases};
+use self::table::StepTable;
 use self::tasks::{Tasks, UNIT};
-use self::wave::Wave;
-use crate::frame::{Frame, MAX_BATCH_POINTS};
-use crate::{
-    Figures, Plan, PlanError, PlanOptions, PlannedFunction, PlannedKernel, PointFunction, Processor, Target,
-    WaveFigures, WaveSettings,
-};
+use crate::error::PlanError;
+use crate::frame::KernelFrame;
+use crate::options::{Plan, WaveSettings};
+use crate::planned::{Figures, PlannedKernel, WaveFigures};
+use crate::proposal::{PlanRequest, Proposal, thread_pool};
+use crate::target::{Processor, Target};
 
-/// The most levels: each costs a barrier, and a step in the table for every warp.
-const MAX_LEVELS: usize = 4096;
 /// The most instructions in the kernel, for a GPU's compiler and for the CPU.
 const MAX_CODE: [f64; 2] = [60_000.0, 2_000_000.0];
 /// The most scratch memory that 32-bit indices reach, in steps of 4 bytes.
@@ -54,40 +49,30 @@ const MAX_SCRATCH_BYTES: u64 = 4 << 32;
 /// With this much scratch memory, spilling never leaves a multiprocessor short of blocks.
 const AMPLE_SCRATCH_BYTES: u64 = 64 << 20;
 
-/// How a block's threads are shared out.
-#[derive(Clone, Copy, Debug)]
-struct Layout {
-    points: u32,
-    warps: u32,
-    warp_size: u32,
-}
-
-impl Layout {
-    fn threads(self) -> u32 {
-        self.warps * self.warp_size
-    }
-
-    /// Rows of a wave that a warp does at once.
-    fn rows_per_step(self) -> usize {
-        (self.warp_size / self.points) as usize
-    }
-
-    fn stripes(self) -> u32 {
-        memory::stripes(self.points, self.warp_size)
-    }
-}
-
-/// A waves plan that is settled, but has no code yet.
-pub(crate) struct Draft {
-    frame: Frame,
-    module: Module,
-    library: Library,
-    tasks: Tasks,
-    choice: Candidate,
+/// Settings whose records really fit.
+struct Settled {
+    choice: PricedSettings,
     /// The order in which threads take the rows of each wave.
-    orders: Vec<Vec<u32>>,
-    placement: Placement,
-    processors: u32,
+    orders: Vec<Vec<usize>>,
+    places: RecordPlaces,
+}
+
+pub(crate) fn propose<'a>(request: &'a PlanRequest) -> Result<Proposal<'a>, PlanError> {
+    check_settings(request.options.waves, &request.model.target)?;
+    let (frame, shell) = KernelFrame::new(request.function);
+    let tasks = best_tasks(request, &frame, shell)?;
+    let settled = settle(request, &frame, &tasks)?;
+    let needed = settled.places.units[1] * u64::from(UNIT);
+    let budget = request.options.scratch_budget.min(MAX_SCRATCH_BYTES);
+    if needed > budget {
+        return Err(PlanError::ScratchBudget { needed, budget });
+    }
+    let figures = figures(request, &tasks, &settled.choice)?;
+    let write = move |figures| {
+        let kernel = write(request, &frame, &tasks, settled);
+        frame.into_planned(vec![kernel], needed, budget, figures)
+    };
+    Ok(Proposal { figures, write: Box::new(write) })
 }
 
 fn unsuitable(reason: String) -> PlanError {
@@ -111,179 +96,105 @@ fn check_settings(settings: WaveSettings, target: &Target) -> Result<(), PlanErr
 }
 
 /// The function's tasks. Its calls fold their zero arguments where that makes hardly more kinds of task.
-fn best_tasks(module: Module, frame: &Frame) -> (Module, Library, Tasks) {
-    let folded = lanework_opt::fold_zeros_into_calls(&module);
-    let plain = form_tasks(module, frame);
-    let most_kinds = plain.2.kinds.len() + plain.2.kinds.len() / 4;
-    folded
-        .map(|folded| form_tasks(folded, frame))
-        .filter(|(.., tasks)| tasks.kinds.len() <= most_kinds)
-        .unwrap_or(plain)
+fn best_tasks(request: &PlanRequest, frame: &KernelFrame, shell: Module) -> Result<Tasks, PlanError> {
+    let module = prepare::merged(&request.function.module.functions, shell);
+    let form = |mut module| {
+        prepare::loosen(&mut module, frame);
+        Tasks::new(module)
+    };
+    let plain = || {
+        let mut module = module.clone();
+        lanework_opt::judge_floats(&mut module, lanework_opt::Entry::Regular);
+        form(module)
+    };
+    let folded = || lanework_opt::judged_with_zero_arguments(&module).map(form);
+    let (plain, folded) = thread_pool(Plan::Waves, 2)?.join(plain, folded);
+    let most_kinds = plain.kinds.len() + plain.kinds.len() / 4;
+    Ok(folded.filter(|tasks| tasks.kinds.len() <= most_kinds).unwrap_or(plain))
 }
 
-/// The module is left with the callees alone.
-fn form_tasks(mut module: Module, frame: &Frame) -> (Module, Library, Tasks) {
-    lanework_opt::judge_floats(&mut module, lanework_opt::Entry::Regular);
-    let (mut library, mut graph) = import::import(&module, frame);
-    graph = unshare::trivial_products(graph, &mut library);
-    graph = hoist::hoist(graph, &mut library, &module);
-    graph = sums::gather(graph, &mut library, module.float_mode == FloatMode::Algebra);
-    let cluster::Clusters { mut task_of, mut is_term } = cluster::cluster(&graph, &library);
-    graph = sums::expand(graph, &mut library, &mut task_of, &mut is_term);
-    let tasks = Tasks::new(graph, &mut library, task_of, &is_term);
-    module.functions.pop();
-    (module, library, tasks)
-}
-
-/// The best candidate whose records really fit, with its orders and its placement.
-fn settle(
-    tasks: &Tasks,
-    library: &Library,
-    module: &Module,
-    target: &Target,
-    options: &PlanOptions,
-) -> Result<(Candidate, Vec<Vec<u32>>, Placement), PlanError> {
-    let max_code = MAX_CODE[usize::from(target.processor == Processor::Cpu)];
+fn settle(request: &PlanRequest, frame: &KernelFrame, tasks: &Tasks) -> Result<Settled, PlanError> {
+    let PlanRequest { model, options, .. } = request;
+    let max_code = MAX_CODE[usize::from(model.target.processor == Processor::Cpu)];
     let too_long = |code: f64| {
         unsuitable(format!(
             "it repeats too little: its distinct tasks have {code:.0} operations, and the limit is {max_code}"
         ))
     };
-    let code: f64 = tasks.kinds.iter().map(|kind| kind.work.length).sum();
+    let code: f64 = tasks.kinds.values().map(|kind| kind.work.length).sum();
     if code > max_code {
         return Err(too_long(code));
     }
-    let search = Search::new(tasks, library, module, target, options.waves);
-    let spare_scratch = options.scratch_budget >= AMPLE_SCRATCH_BYTES;
-    let limit = u64::from(target.max_shared_bytes.min(table::MAX_SHARED_BYTES) / UNIT);
+    let mut search = SettingsSearch::new(tasks, model, options.waves, frame.traffic(), max_code);
+    let limit = u64::from(model.target.max_shared_bytes.min(table::MAX_SHARED_BYTES) / UNIT);
     let mut room = limit;
     loop {
-        let candidates = search.candidates(&search.groupings(MAX_LEVELS, room), room, spare_scratch);
-        let shortest = candidates.iter().map(|candidate| candidate.code).reduce(f64::min);
-        let Some(choice) = candidates.into_iter().find(|candidate| candidate.code <= max_code) else {
+        let Some(choice) = search.best(room, options.scratch_budget >= AMPLE_SCRATCH_BYTES) else {
             let too_deep =
                 || unsuitable(format!("its tasks depend on each other more than {MAX_LEVELS} deep"));
-            return Err(shortest.map_or_else(too_deep, too_long));
+            return Err(search.shortest.map_or_else(too_deep, too_long));
         };
-        let (arrangement, layout) = (&choice.arrangement, choice.layout);
-        let ordered = |wave| (wave, pairing::bundled(wave, layout.stripes()));
-        let waves: Vec<(&Wave, _)> =
-            arrangement.waves(layout, choice.merges).into_iter().map(ordered).collect();
-        let (levels, spilled) = (&arrangement.levels, &arrangement.spilled);
-        let placement = memory::place(tasks, levels, &waves, spilled, layout.points, layout.stripes());
-        if placement.units[0] <= limit {
+        let (arrangement, block) = (&choice.arrangement, choice.block);
+        let ordered = |wave| (wave, pairing::bundled(wave, block.stripes()));
+        let waves: Vec<_> = arrangement.waves(block, choice.merges).into_iter().map(ordered).collect();
+        let places = memory::place(tasks, &arrangement.grouping.levels, &waves, &arrangement.spilled, block);
+        if places.units[0] <= limit {
             let orders = waves.into_iter().map(|(_, order)| order).collect();
-            return Ok((choice, orders, placement));
+            return Ok(Settled { choice, orders, places });
         }
         // Gaps between records took the room that the search counted on.
-        let counted = arrangement.shared_units * u64::from(layout.points);
-        room = counted * limit / placement.units[0];
+        let counted = arrangement.shared_units * u64::from(block.points);
+        room = counted * limit / places.units[0];
     }
 }
 
-impl Draft {
-    pub fn new(function: &PointFunction, target: &Target, options: &PlanOptions) -> Result<Self, PlanError> {
-        check_settings(options.waves, target)?;
-        let (frame, mut module) = Frame::new(function);
-        import::prepare(&function.module.functions, &mut module);
-        let (module, library, tasks) = best_tasks(module, &frame);
-        let (choice, orders, placement) = settle(&tasks, &library, &module, target, options)?;
-        let (needed, budget) =
-            (placement.units[1] * u64::from(UNIT), options.scratch_budget.min(MAX_SCRATCH_BYTES));
-        if needed > budget {
-            return Err(PlanError::ScratchBudget { needed, budget });
-        }
-        Ok(Self { frame, module, library, tasks, choice, orders, placement, processors: target.processors })
+/// Refuses what the table cannot hold.
+fn figures(request: &PlanRequest, tasks: &Tasks, choice: &PricedSettings) -> Result<Figures, PlanError> {
+    let PricedSettings { arrangement, block, merges, description, .. } = choice;
+    let waves = arrangement.waves(*block, *merges);
+    let cases = distinct_cases(&waves);
+    if cases.iter().any(|case| case.row_units() > table::LONGEST_ROW) {
+        return Err(unsuitable("one of its calls has too many arguments".into()));
+    } else if cases.len() > table::IDLE as usize {
+        return Err(unsuitable(format!("it has more than {} kinds of task", table::IDLE)));
     }
-
-    /// The model's cycles of a multiprocessor for one point.
-    pub fn cycles(&self) -> f64 {
-        self.choice.cycles
-    }
-
-    /// Whether more than `values` values are alive at once, and an operation takes at most `cycles`.
-    pub fn leaves_threads_behind(&self, values: u64, cycles: f64) -> bool {
-        self.peak_live_values() > values && self.cycles() <= cycles * self.operations()
-    }
-
-    fn operations(&self) -> f64 {
-        (0..self.tasks.len()).map(|task| self.tasks.kind(task).work.total()).sum()
-    }
-
-    fn peak_live_values(&self) -> u64 {
-        self.choice.arrangement.levels.peak(|record| self.tasks.records[record].values)
-    }
-
-    fn figures(&self, waves: &[(&Wave, Vec<u32>)], table: &Table<'_>) -> Figures {
-        let Self { tasks, choice: Candidate { arrangement, layout, merges, .. }, .. } = self;
-        let settings = WaveSettings {
-            points: Some(layout.points),
-            warps: Some(layout.warps),
-            groups: Some(arrangement.groups),
+    let waves = WaveFigures {
+        tasks: tasks.kind_of.len() as u64,
+        kinds: cases.len() as u64,
+        waves: waves.len() as u64,
+        levels: description.phases.len() as u64,
+        settings: WaveSettings {
+            points: Some(block.points),
+            warps: Some(block.warps),
+            groups: Some(arrangement.grouping.groups),
             merges: Some(*merges),
-            blocks: Some(self.choice.blocks),
-        };
-        let waves = WaveFigures {
-            tasks: tasks.len() as u64,
-            kinds: table.cases.len() as u64,
-            waves: waves.len() as u64,
-            levels: table.levels.into(),
-            settings,
-        };
-        Figures {
-            waves: Some(waves),
-            ..Figures::new(Plan::Waves, self.operations() as u64, self.peak_live_values())
-        }
-    }
+            blocks: Some(description.blocks),
+        },
+    };
+    let operations: f64 = tasks.kind_of.keys().map(|task| tasks.kind(task).work.total()).sum();
+    let live = arrangement.grouping.levels.peak(|record| tasks.records[record].values);
+    let figures = request.figures(Plan::Waves, operations as u64, live, vec![description.clone()]);
+    Ok(Figures { waves: Some(waves), ..figures })
+}
 
-    /// Writes the kernel.
-    pub fn finish(mut self, name: &str, options: &PlanOptions) -> Result<PlannedFunction, PlanError> {
-        let (choice, orders, mut module) =
-            (&self.choice, std::mem::take(&mut self.orders), std::mem::take(&mut self.module));
-        let (layout, [shared_bytes, scratch_bytes]) =
-            (choice.layout, self.placement.units.map(|units| units * u64::from(UNIT)));
-        let budget = options.scratch_budget.min(MAX_SCRATCH_BYTES);
-        let waves: Vec<_> = choice.arrangement.waves(layout, choice.merges).into_iter().zip(orders).collect();
-        if waves.iter().any(|(wave, _)| table::row_units(&wave.case) > table::LONGEST_ROW) {
-            return Err(unsuitable("one of its calls has too many arguments".into()));
-        }
-        let table = Table::new(&self.tasks, &waves, &self.placement, layout);
-        if table.cases.len() > table::IDLE as usize {
-            return Err(unsuitable(format!("it has more than {} kinds of task", table::IDLE)));
-        }
-        let kind_of = |case: &wave::Case| &self.tasks.kinds[case.kind as usize];
-        let functions =
-            body::add_actions(&mut module, &self.library, table.cases.iter().map(|case| kind_of(case)));
-        let body =
-            |&case| body::Body { case, kind: kind_of(case), library: &self.library, functions: &functions };
-        let bodies: Vec<_> = table.cases.iter().map(body).collect();
-        let mut entry = kernel::build(&mut module, &self.frame, layout, &self.placement, &table, &bodies);
-        entry.name = name.into();
-        module.add_function(entry);
-        module.block_size = Some([layout.threads(), 1, 1]);
-        module.resident_blocks = Some(choice.blocks);
-        lanework_opt::optimise_judged_arithmetic(&mut module);
-        lanework_opt::lower(&mut module);
-
-        let points = u64::from(layout.points);
-        let full_grid = Some(self.processors.max(1) * choice.blocks);
-        let (block_threads, shared_bytes) = (layout.threads(), shared_bytes as u32);
-        Ok(PlannedFunction {
-            figures: self.figures(&waves, &table),
-            kernels: vec![PlannedKernel {
-                module,
-                block_threads,
-                block_points: layout.points,
-                shared_bytes,
-                full_grid,
-            }],
-            arguments: self.frame.arguments,
-            batch_points: budget
-                .checked_div(scratch_bytes)
-                .map_or(u64::MAX, |blocks| blocks * points)
-                .min(MAX_BATCH_POINTS),
-            scratch_group_points: points,
-            scratch_group_bytes: scratch_bytes,
-        })
+fn write(request: &PlanRequest, frame: &KernelFrame, tasks: &Tasks, settled: Settled) -> PlannedKernel {
+    let Settled { choice: PricedSettings { arrangement, block, merges, description, .. }, orders, places } =
+        settled;
+    let waves: Vec<_> = arrangement.waves(block, merges).into_iter().zip(orders).collect();
+    let table = StepTable::new(&request.model, tasks, &waves, &places, block);
+    let mut module = tasks.module.clone();
+    let mut entry = kernel::build(&mut module, frame, block, &places, &table, tasks);
+    entry.name.clone_from(&request.function.module.entry().name);
+    module.add_function(entry);
+    module.block_size = Some([block.threads(), 1, 1]);
+    module.resident_blocks = Some(description.blocks);
+    lanework_opt::optimise_judged_arithmetic(&mut module);
+    lanework_opt::lower(&mut module);
+    PlannedKernel {
+        module,
+        block_threads: block.threads(),
+        block_points: block.points,
+        shared_bytes: places.units[0] as u32 * UNIT,
+        full_grid: Some(request.model.target.processors * description.blocks),
     }
 }

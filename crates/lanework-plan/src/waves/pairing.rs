@@ -11,16 +11,16 @@ use super::wave::Wave;
 const TRIED: usize = 4;
 
 struct Pairing {
-    pairs: Vec<[u32; 2]>,
+    pairs: Vec<[usize; 2]>,
     /// Rows that found no partner.
-    singles: Vec<u32>,
+    singles: Vec<usize>,
 }
 
 /// Pairs nearly all of `rows` so that each pair agrees in the same columns, the largest that can be found.
-fn pair(wave: &Wave, rows: &[u32]) -> Option<Pairing> {
+fn pair(wave: &Wave, rows: &[usize]) -> Option<Pairing> {
     let (&first, others) = rows.split_first()?;
-    let shared_with = |&row: &u32| -> Vec<usize> {
-        let agrees = |&column: &usize| wave.cells[column][row as usize] == wave.cells[column][first as usize];
+    let shared_with = |&row: &usize| -> Vec<usize> {
+        let agrees = |&column: &usize| wave.cells[column][row] == wave.cells[column][first];
         (0..wave.cells.len()).filter(|&column| wave.units[column] > 0).filter(agrees).collect()
     };
     let mut patterns: Vec<_> = others.iter().map(shared_with).filter(|pattern| !pattern.is_empty()).collect();
@@ -32,12 +32,12 @@ fn pair(wave: &Wave, rows: &[u32]) -> Option<Pairing> {
     tried.map(|pattern| pair_by(wave, rows, pattern)).find(|pairing| 8 * pairing.singles.len() <= rows.len())
 }
 
-fn pair_by(wave: &Wave, rows: &[u32], pattern: &[usize]) -> Pairing {
+fn pair_by(wave: &Wave, rows: &[usize], pattern: &[usize]) -> Pairing {
     let (mut waiting, mut pairs) = (FxHashMap::default(), Vec::new());
     for &row in rows {
         // A collision only costs the sharing: columns merge by their cells, not by this key.
         let key = (pattern.iter())
-            .fold(0, |key: u64, &column| FxBuildHasher.hash_one((key, wave.cells[column][row as usize])));
+            .fold(0, |key: u64, &column| FxBuildHasher.hash_one((key, wave.cells[column][row])));
         match waiting.remove(&key) {
             Some(partner) => pairs.push([partner, row]),
             None => _ = waiting.insert(key, row),
@@ -51,25 +51,25 @@ fn pair_by(wave: &Wave, rows: &[u32], pattern: &[usize]) -> Pairing {
 
 /// The wave with two rows to a thread, if they have anything to share. A row with no partner is done twice.
 pub(super) fn merge(wave: &Wave, tasks: &Tasks) -> Option<Wave> {
-    let Pairing { mut pairs, singles } = pair(wave, &(0..wave.rows as u32).collect::<Vec<_>>())?;
+    let Pairing { mut pairs, singles } = pair(wave, &(0..wave.rows).collect::<Vec<_>>())?;
     pairs.extend(singles.into_iter().map(|row| [row, row]));
     Some(wave.merged(tasks, &pairs))
 }
 
 /// The rows, ordered so that each run of `bundle` (a power of two) reads as few distinct records as may be.
-pub(super) fn bundled(wave: &Wave, bundle: u32) -> Vec<u32> {
-    let mut groups: Vec<Vec<u32>> = (0..wave.rows as u32).map(|row| vec![row]).collect();
-    let mut leaders: Vec<u32> = (0..wave.rows as u32).collect();
+pub(super) fn bundled(wave: &Wave, bundle: u32) -> Vec<usize> {
+    let mut groups: Vec<Vec<usize>> = (0..wave.rows).map(|row| vec![row]).collect();
+    let mut leaders: Vec<usize> = (0..wave.rows).collect();
     let mut left_over = Vec::new();
     for _ in 0..bundle.ilog2() {
         let Pairing { pairs, singles } = pair(wave, &leaders).unwrap_or_else(|| pair_by(wave, &leaders, &[]));
         left_over.splice(0..0, singles);
         leaders.clear();
         for [leader, follower] in pairs {
-            let followers = std::mem::take(&mut groups[follower as usize]);
-            groups[leader as usize].extend(followers);
+            let followers = std::mem::take(&mut groups[follower]);
+            groups[leader].extend(followers);
             leaders.push(leader);
         }
     }
-    leaders.iter().chain(&left_over).flat_map(|&leader| &groups[leader as usize]).copied().collect()
+    leaders.iter().chain(&left_over).flat_map(|&leader| &groups[leader]).copied().collect()
 }

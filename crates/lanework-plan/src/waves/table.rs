@@ -5,11 +5,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Layout;
-use super::cost::Timeline;
-use super::memory::Placement;
-use super::tasks::{Tasks, UNIT, stored_type};
-use super::wave::{Case, Column, Wave};
+use super::block::WaveBlock;
+use super::memory::RecordPlaces;
+use super::tasks::{InRecord, Tasks, UNIT};
+use super::timeline::WarpTimeline;
+use super::wave::{Column, HEADER_BYTES, Wave, WaveCase};
+use crate::cost::CostModel;
 
 /// A header has the number of the case in its low 16 bits, then the row's length in units.
 pub(super) const LENGTH_SHIFT: u32 = 16;
@@ -21,33 +22,9 @@ pub(super) const IDLE: u32 = 0xffff;
 pub(super) const LONGEST_ROW: usize = 0x7fff;
 /// The most shared memory that cells of 16 bits reach, in steps of 4 bytes.
 pub(super) const MAX_SHARED_BYTES: u32 = 4 << 16;
-const HEADER_BYTES: u32 = 4;
 
-/// Bytes in a cell of a column.
-pub(super) fn cell_size(column: Column) -> u32 {
-    match column {
-        Column::Constant(ty) => stored_type(ty).size(),
-        _ if column.is_spilled() => 4,
-        _ => 2,
-    }
-}
-
-/// The offset of each column's cell in a row, and the row's bytes.
-pub(super) fn cell_offsets(case: &Case) -> (Vec<u32>, u32) {
-    let mut end = HEADER_BYTES;
-    let offset = |&column: &Column| {
-        end = end.next_multiple_of(cell_size(column)) + cell_size(column);
-        end - cell_size(column)
-    };
-    (case.columns.iter().map(offset).collect(), end)
-}
-
-pub(super) fn row_units(case: &Case) -> usize {
-    cell_offsets(case).1.div_ceil(UNIT) as usize
-}
-
-pub(super) struct Table<'a> {
-    pub cases: Vec<&'a Case>,
+pub(super) struct StepTable<'a> {
+    pub cases: Vec<&'a WaveCase>,
     pub bytes: Vec<u8>,
     /// Units from one warp's first step to the next warp's.
     pub warp_units: u32,
@@ -55,29 +32,27 @@ pub(super) struct Table<'a> {
 }
 
 /// What a cell holds for the kernel: an address in steps of what it accesses, or the cell as it is.
-fn encode(column: Column, cell: u64, tasks: &Tasks, placement: &Placement) -> u64 {
-    match column {
-        Column::Read { .. } | Column::Written { .. } => placement.first_unit[cell as usize].into(),
-        Column::Scalar { ty, spilled } => {
-            let location = tasks.locations[cell as usize];
-            let first = placement.first_unit[location.record as usize];
-            let unit = first + location.offset / UNIT * placement.pitch[usize::from(spilled)];
-            (u64::from(unit) * u64::from(UNIT) + u64::from(location.offset % UNIT)) / u64::from(ty.size())
-        }
-        Column::Constant(_) | Column::Sign => cell,
-    }
+fn encode(column: Column, cell: u64, places: &RecordPlaces) -> u64 {
+    let size = match column {
+        Column::Read { .. } | Column::Written { .. } => UNIT,
+        Column::Scalar { ty, .. } => ty.size(),
+        Column::Constant(_) | Column::Sign => return cell,
+    };
+    let InRecord { record, offset } = InRecord::from_cell(cell);
+    let unit = places.first_unit[record] + offset / UNIT * places.pitch[usize::from(column.is_spilled())];
+    (u64::from(unit) * u64::from(UNIT) + u64::from(offset % UNIT)) / u64::from(size)
 }
 
 /// One warp's steps.
 #[derive(Clone)]
-struct Steps {
+struct WarpSteps {
     bytes: Vec<u8>,
     height: usize,
     /// The start of the last step, if it is in the current level.
     last: Option<usize>,
 }
 
-impl Steps {
+impl WarpSteps {
     /// Appends a step whose first `rows` rows run `case`.
     fn begin(&mut self, case: u32, rows: usize, units: usize) {
         self.last = Some(self.bytes.len());
@@ -103,37 +78,42 @@ impl Steps {
     }
 }
 
-impl<'a> Table<'a> {
+impl<'a> StepTable<'a> {
     /// Each wave comes with the order in which threads take its rows.
-    pub fn new(tasks: &Tasks, waves: &[(&'a Wave, Vec<u32>)], placement: &Placement, layout: Layout) -> Self {
-        let height = layout.rows_per_step();
-        let mut warps = vec![Steps { bytes: Vec::new(), height, last: None }; layout.warps as usize];
+    pub fn new(
+        model: &CostModel,
+        tasks: &Tasks,
+        waves: &[(&'a Wave, Vec<usize>)],
+        places: &RecordPlaces,
+        block: WaveBlock,
+    ) -> Self {
+        let height = block.rows_per_step();
+        let mut warps = vec![WarpSteps { bytes: Vec::new(), height, last: None }; block.warps as usize];
         let (mut cases, mut numbers) = (Vec::new(), FxHashMap::default());
-        let (mut timeline, mut levels) = (Timeline::new(layout), 0);
+        let (mut timeline, mut levels) = (WarpTimeline::new(model, tasks, block), 0);
         for level in waves.chunk_by(|a, b| a.0.level == b.0.level) {
             let describe = |&(wave, _): &(&'a Wave, _)| {
                 let number = *numbers.entry(&wave.case).or_insert_with(|| {
                     cases.push(&wave.case);
                     cases.len() as u32 - 1
                 });
-                (number, cell_offsets(&wave.case).0, row_units(&wave.case))
+                (number, wave.case.cell_offsets().0, wave.case.row_units())
             };
             let formats: Vec<_> = level.iter().map(describe).collect();
-            timeline.add_level(tasks, &level.iter().map(|&(wave, _)| wave).collect::<Vec<_>>(), |step| {
+            timeline.add_level(&level.iter().map(|&(wave, _)| wave).collect::<Vec<_>>(), |step| {
                 let ((wave, order), (number, offsets, units)) = (&level[step.wave], &formats[step.wave]);
                 let (rows, steps) = (&order[step.first_row..], &mut warps[step.warp]);
                 steps.begin(*number, rows.len(), *units);
                 for ((&column, cells), &offset) in wave.case.columns.iter().zip(&wave.cells).zip(offsets) {
                     for (position, &row) in rows.iter().take(height).enumerate() {
-                        let (cell, size) =
-                            (encode(column, cells[row as usize], tasks, placement), cell_size(column));
+                        let (cell, size) = (encode(column, cells[row], places), column.cell_size());
                         steps
                             .cell(position, offset, size)
                             .copy_from_slice(&cell.to_le_bytes()[..size as usize]);
                     }
                 }
             });
-            warps.iter_mut().for_each(Steps::end_level);
+            warps.iter_mut().for_each(WarpSteps::end_level);
             levels += 1;
         }
         // A thread fetches the start of its next row early, so there is one after the last.

@@ -5,65 +5,79 @@
 
 use std::hash::BuildHasher;
 
-use lanework_ir::{Constant, Type};
+use lanework_ir::{Constant, Module, PrimaryMap, SecondaryMap, Type, Value, entities};
+use lanework_opt::LongSums;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::graph::{Graph, Library, Operand, Role};
-use super::lists::{Lists, partition};
-use super::shapes::{Link, Shape, Sorted};
-use super::work::Work;
+use super::cluster::cluster;
+use super::dataflow::{Actions, Dataflow};
+use super::lists::{KeyedLists, partition};
+use super::shapes::{Feed, OperandLink, Sorted, Task, TaskShape};
+use crate::cost::WorkCount;
+use crate::frame::WIDEST_ACCESS;
 
-/// Bytes that a thread reads at once.
-pub(super) const UNIT: u32 = 16;
+/// Bytes in a unit.
+pub(super) const UNIT: u32 = WIDEST_ACCESS;
 /// Cycles for a load that goes to the device's memory.
 const INPUT_LATENCY: f64 = 700.0;
 
-/// One value of a record.
-#[derive(Clone, Copy)]
-pub(super) struct Field {
-    /// As in [`Link::Inside`].
-    pub value: u32,
-    pub offset: u32,
+entities! {
+    pub(super) struct KindId;
+    pub(super) struct RecordId;
 }
 
-pub(super) struct Kind {
-    pub shape: Shape,
+/// How a kind writes one of its records.
+pub(super) struct RecordLayout {
+    /// Each value, numbered as in [`OperandLink::Inside`], and its offset.
+    pub fields: Vec<(usize, u32)>,
+    pub units: u32,
+}
+
+#[derive(Default)]
+pub(super) struct TaskKind {
+    pub shape: TaskShape,
     /// For each outside operand, its type, and the constant that it is in every task.
     pub outside: Vec<(Type, Option<Constant>)>,
-    /// The fields of each record that it writes, and its units.
-    pub records: Vec<(Vec<Field>, u32)>,
-    pub work: Work,
+    pub records: Vec<RecordLayout>,
+    pub work: WorkCount,
     pub latency: f64,
     pub has_effect: bool,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Record {
-    pub writer: u32,
+pub(super) struct TaskRecord {
+    pub writer: Task,
     pub units: u32,
     pub values: u32,
 }
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct Location {
-    pub record: u32,
+/// Where a value is kept.
+#[derive(Clone, Copy)]
+pub(super) struct InRecord {
+    pub record: RecordId,
     pub offset: u32,
 }
 
+/// An outside operand, once the records are laid out.
+#[derive(Clone, Copy)]
+pub(super) enum TaskInput {
+    Stored { at: InRecord, negated: bool },
+    Constant(Constant),
+}
+
 pub(super) struct Tasks {
-    pub kinds: Vec<Kind>,
-    pub kind_of: Vec<u32>,
-    /// Each task's outside operands.
-    pub outside: Lists<Operand>,
+    /// The functions that the kinds run, and no entry.
+    pub module: Module,
+    pub kinds: PrimaryMap<KindId, TaskKind>,
+    pub kind_of: PrimaryMap<Task, KindId>,
+    pub inputs: KeyedLists<Task, TaskInput>,
     /// The distinct records that each task reads.
-    pub reads: Lists<u32>,
+    pub reads: KeyedLists<Task, RecordId>,
     /// Each task's first record; the others follow.
-    pub first_record: Vec<u32>,
+    pub first_record: SecondaryMap<Task, RecordId>,
     /// Whether a task gives a term to a long sum, or is read by none.
-    pub is_final: Vec<bool>,
-    pub records: Vec<Record>,
-    /// Where each value of the graph is kept, if another task reads it.
-    pub locations: Vec<Location>,
+    pub is_final: SecondaryMap<Task, bool>,
+    pub records: PrimaryMap<RecordId, TaskRecord>,
 }
 
 /// The type in which a value is kept between tasks.
@@ -71,95 +85,117 @@ pub(super) fn stored_type(ty: Type) -> Type {
     if ty.size() < 4 { Type::U32 } else { ty }
 }
 
+impl TaskInput {
+    pub fn place(self) -> Option<InRecord> {
+        if let Self::Stored { at, .. } = self { Some(at) } else { None }
+    }
+}
+
 impl Tasks {
-    pub fn new(mut graph: Graph, library: &mut Library, mut task_of: Vec<u32>, is_term: &[bool]) -> Self {
-        let mut numbers = vec![None; is_term.len()];
-        let mut is_final = Vec::new();
-        for task in &mut task_of {
-            let is_term = is_term[*task as usize];
-            *task = *numbers[*task as usize].get_or_insert_with(|| {
-                is_final.push(is_term);
-                is_final.len() as u32 - 1
-            });
+    /// The tasks of a loosened entry.
+    pub fn new(mut module: Module) -> Self {
+        let entry = module.functions.pop().expect("a module has an entry function");
+        let sums = LongSums::of(&entry, module.float_mode);
+        let mut actions = Actions::new(module);
+        let flow = Dataflow::new(&entry, Some(&sums), &mut actions);
+        let teams = cluster(&flow, &actions);
+        if sums.is_empty() {
+            return Self::of(&flow, Sorted::new(&flow, &teams, &mut actions), actions);
         }
-        let sorted = Sorted::new(&mut graph, library, task_of, is_final.len());
-        is_final.resize(sorted.members.len(), false);
+        drop(flow);
+        let (entry, teams) = sums.spread(&entry, teams);
+        let flow = Dataflow::new(&entry, None, &mut actions);
+        Self::of(&flow, Sorted::new(&flow, &teams, &mut actions), actions)
+    }
 
+    fn of(flow: &Dataflow, sorted: Sorted, actions: Actions) -> Self {
         let mut tasks = Self {
-            kinds: Vec::new(),
-            kind_of: vec![0; is_final.len()],
-            outside: Lists::new(),
-            reads: Lists::new(),
-            first_record: vec![0; is_final.len()],
-            is_final,
-            records: Vec::new(),
-            locations: vec![Location::default(); graph.value_count()],
+            module: Module::default(),
+            kinds: PrimaryMap::new(),
+            kind_of: sorted.members.keys().map(|_| KindId::new(0)).collect(),
+            inputs: KeyedLists::new(),
+            reads: KeyedLists::new(),
+            first_record: SecondaryMap::with_default(RecordId::new(0)),
+            is_final: sorted.gives_terms.clone(),
+            records: PrimaryMap::new(),
         };
-        let readers = reader_hashes(&sorted, graph.value_count());
-        for shape in 0..sorted.shapes.len() {
-            for alike in sorted.by_constants(shape) {
-                let values = |task: u32| {
-                    sorted.members[task as usize].iter().flat_map(|&node| graph.results(node as usize))
-                };
-                let mut kind = Kind::new(&sorted, shape, &alike, library);
-                let types: Vec<_> = values(alike[0]).map(|value| graph.ty(value, library)).collect();
-                kind.records =
-                    lay_out(&types, alike.iter().map(|&task| values(task).map(|value| readers[value])));
-                alike.iter().for_each(|&task| tasks.place(task, &kind, &values(task).collect::<Vec<_>>()));
-                tasks.kinds.push(kind);
+        let mut places = flow.entry.table(InRecord { record: RecordId::new(0), offset: 0 });
+        let readers = reader_hashes(&sorted, flow);
+        let values = |task: Task| sorted.members[task].iter().flat_map(|&node| flow.results(node));
+        let readers = |&task: &Task| values(task).map(|value| value.map_or(0, |value| readers[value]));
+        for (shape, alike) in &sorted.shapes {
+            let types: Vec<_> =
+                shape.actions.iter().flat_map(|&action| &actions.module[action].results).copied().collect();
+            for alike in sorted.by_constants(alike) {
+                let records = lay_out(&types, alike.iter().map(readers));
+                let kind =
+                    tasks.kinds.push(TaskKind { records, ..TaskKind::new(&sorted, shape, &alike, &actions) });
+                alike
+                    .iter()
+                    .for_each(|&task| tasks.place(task, kind, &Vec::from_iter(values(task)), &mut places));
             }
         }
-        tasks.outside = sorted.outside;
         let mut seen = FxHashSet::default();
-        for task in 0..tasks.outside.len() {
+        for task in sorted.outside.keys() {
+            tasks.inputs.push(sorted.outside[task].iter().map(|&feed| match feed {
+                Feed::Value(value) => {
+                    TaskInput::Stored { at: places[value.magnitude], negated: value.negative }
+                }
+                Feed::Constant(constant) => TaskInput::Constant(constant),
+            }));
             seen.clear();
-            let values = tasks.outside[task].iter().filter_map(|operand| operand.value());
-            tasks.reads.push(
-                values.map(|value| tasks.locations[value].record).filter(|&record| seen.insert(record)),
-            );
+            let records = tasks.inputs[task].iter().filter_map(|input| Some(input.place()?.record));
+            tasks.reads.push(records.filter(|&record| seen.insert(record)));
         }
-        tasks
+        Self { module: actions.module, ..tasks }
     }
 
-    /// Makes the records of a task whose kind is about to be added.
-    fn place(&mut self, task: u32, kind: &Kind, values: &[usize]) {
-        self.kind_of[task as usize] = self.kinds.len() as u32;
-        self.first_record[task as usize] = self.records.len() as u32;
-        self.is_final[task as usize] |= kind.records.is_empty();
-        for (fields, units) in &kind.records {
-            let record = self.records.len() as u32;
-            for field in fields {
-                self.locations[values[field.value as usize]] = Location { record, offset: field.offset };
+    /// Gives a task its kind and its records.
+    fn place(
+        &mut self,
+        task: Task,
+        kind: KindId,
+        values: &[Option<Value>],
+        places: &mut SecondaryMap<Value, InRecord>,
+    ) {
+        self.kind_of[task] = kind;
+        self.first_record[task] = self.records.next_key();
+        self.is_final[task] |= self.kinds[kind].records.is_empty();
+        for RecordLayout { fields, units } in &self.kinds[kind].records {
+            let record =
+                self.records.push(TaskRecord { writer: task, units: *units, values: fields.len() as u32 });
+            for &(value, offset) in fields {
+                values[value].into_iter().for_each(|value| places[value] = InRecord { record, offset });
             }
-            self.records.push(Record { writer: task, units: *units, values: fields.len() as u32 });
         }
     }
 
-    pub fn len(&self) -> usize {
-        self.kind_of.len()
+    pub fn kind(&self, task: Task) -> &TaskKind {
+        &self.kinds[self.kind_of[task]]
     }
 
-    pub fn kind(&self, task: usize) -> &Kind {
-        &self.kinds[self.kind_of[task] as usize]
+    /// The record that a task writes in one of its kind's slots.
+    pub fn written(&self, task: Task, slot: usize) -> RecordId {
+        RecordId::new(self.first_record[task].index() + slot)
     }
 
     /// The records that a task writes.
-    pub fn writes(&self, task: usize) -> std::ops::Range<u32> {
-        self.first_record[task]..self.first_record[task] + self.kind(task).records.len() as u32
+    pub fn writes(&self, task: Task) -> impl ExactSizeIterator<Item = RecordId> {
+        (0..self.kind(task).records.len()).map(move |slot| self.written(task, slot))
     }
 
     /// The task behind each record that a task reads.
-    pub fn sources(&self, task: usize) -> impl DoubleEndedIterator<Item = usize> + '_ {
-        self.reads[task].iter().map(|&record| self.records[record as usize].writer as usize)
+    pub fn sources(&self, task: Task) -> impl DoubleEndedIterator<Item = Task> {
+        self.reads[task].iter().map(|&record| self.records[record].writer)
     }
 }
 
 /// For each value, a hash of the set of other tasks that read it; 0 for none.
-fn reader_hashes(sorted: &Sorted, values: usize) -> Vec<u64> {
-    let (mut hashes, mut last) = (vec![0; values], vec![u32::MAX; values]);
-    for task in 0..sorted.outside.len() {
-        for value in sorted.outside[task].iter().filter_map(|operand| operand.value()) {
-            if std::mem::replace(&mut last[value], task as u32) != task as u32 {
+fn reader_hashes(sorted: &Sorted, flow: &Dataflow) -> SecondaryMap<Value, u64> {
+    let (mut hashes, mut last) = (flow.entry.table(0), flow.entry.table(None));
+    for task in sorted.outside.keys() {
+        for value in sorted.outside[task].iter().filter_map(|feed| Some(feed.value()?.magnitude)) {
+            if last[value].replace(task) != Some(task) {
                 hashes[value] = FxBuildHasher.hash_one((hashes[value], task)) | 1;
             }
         }
@@ -168,7 +204,7 @@ fn reader_hashes(sorted: &Sorted, values: usize) -> Vec<u64> {
 }
 
 /// The records of a kind: two values share one if they have the same readers in every task.
-fn lay_out(types: &[Type], tasks: impl Iterator<Item = impl Iterator<Item = u64>>) -> Vec<(Vec<Field>, u32)> {
+fn lay_out(types: &[Type], tasks: impl Iterator<Item = impl Iterator<Item = u64>>) -> Vec<RecordLayout> {
     let (mut labels, mut is_read) = (vec![0u64; types.len()], vec![false; types.len()]);
     for readers in tasks {
         for (value, readers) in readers.enumerate().filter(|&(_, readers)| readers != 0) {
@@ -176,50 +212,45 @@ fn lay_out(types: &[Type], tasks: impl Iterator<Item = impl Iterator<Item = u64>
             is_read[value] = true;
         }
     }
-    let read: Vec<_> = (0..types.len() as u32).filter(|&value| is_read[value as usize]).collect();
-    let size = |value: u32| stored_type(types[value as usize]).size();
-    let record = |mut values: Vec<u32>| {
+    let size = |value: usize| stored_type(types[value]).size();
+    let record = |mut values: Vec<usize>| {
         values.sort_by_key(|&value| std::cmp::Reverse(size(value)));
         let mut end = 0;
         let field = |value| {
             end += size(value);
-            Field { value, offset: end - size(value) }
+            (value, end - size(value))
         };
         let fields = values.into_iter().map(field).collect();
-        (fields, end.div_ceil(UNIT))
+        RecordLayout { fields, units: end.div_ceil(UNIT) }
     };
-    partition(&read, |value| labels[value as usize]).into_iter().map(record).collect()
+    let read = (0..types.len()).filter(|&value| is_read[value]);
+    partition(read, |value| labels[value]).into_iter().map(record).collect()
 }
 
-impl Kind {
-    fn new(sorted: &Sorted, shape: usize, alike: &[u32], library: &Library) -> Self {
-        let shape = &sorted.shapes[shape];
-        let mut kind = Self {
-            shape: shape.clone(),
-            outside: Vec::new(),
-            records: Vec::new(),
-            work: Work::default(),
-            latency: 0.0,
-            has_effect: false,
-        };
+impl TaskKind {
+    /// All of it but the records.
+    fn new(sorted: &Sorted, shape: &TaskShape, alike: &[Task], actions: &Actions) -> Self {
+        let mut kind = Self { shape: shape.clone(), ..Self::default() };
         let (mut links, mut ready) = (shape.links.iter(), Vec::<f64>::new());
-        for action in shape.actions.iter().map(|&action| &library.actions[action as usize]) {
-            let mut start = 0.0f64;
-            for (&ty, link) in action.operand_types().iter().zip(&mut links) {
-                if let Link::Inside { value, .. } = link {
-                    start = start.max(ready[*value as usize]);
-                    continue;
+        for &id in &shape.actions {
+            let (function, action) = (&actions.module[id], &actions.facts[id]);
+            let (mut start, mut latency) = (0.0f64, action.latency);
+            for (&ty, link) in function.params.iter().zip(&mut links) {
+                match *link {
+                    OperandLink::Inside { value, .. } => start = start.max(ready[value as usize]),
+                    OperandLink::Point if !action.has_effect => latency = INPUT_LATENCY,
+                    OperandLink::Point => {}
+                    OperandLink::Outside => {
+                        let constant = |&task: &Task| sorted.outside[task][kind.outside.len()].constant();
+                        let is_everywhere =
+                            |&first: &Constant| alike.iter().all(|task| constant(task) == Some(first));
+                        let fixed = constant(&alike[0]).filter(is_everywhere);
+                        kind.outside.push((ty, fixed));
+                    }
                 }
-                let operand = |task: &u32| sorted.outside[*task as usize][kind.outside.len()];
-                let first = operand(&alike[0]);
-                let fixed =
-                    library.constant(first).filter(|_| alike.iter().all(|task| operand(task) == first));
-                kind.outside.push((ty, fixed));
             }
-            let is_input = action.role == Role::Port && !action.has_effect;
-            let end = start + if is_input { INPUT_LATENCY } else { action.latency };
-            ready.extend(action.function.results.iter().map(|_| end));
-            kind.latency = kind.latency.max(end);
+            ready.extend(function.results.iter().map(|_| start + latency));
+            kind.latency = kind.latency.max(start + latency);
             kind.work += action.work;
             kind.has_effect |= action.has_effect;
         }

@@ -1,12 +1,14 @@
 //! A wave as a table: a row for each thread's work, and a column for each thing that differs between rows.
 
-use lanework_ir::{Constant, Type};
-use rustc_hash::FxHashMap;
+use lanework_ir::{Constant, EntitySet, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::graph::{Library, Operand};
 use super::lists::partition;
-use super::tasks::{Tasks, UNIT, stored_type};
+use super::shapes::Task;
+use super::tasks::{InRecord, KindId, RecordId, TaskInput, Tasks, UNIT, stored_type};
 
+/// Bytes before the first cell of a row.
+pub(super) const HEADER_BYTES: u32 = 4;
 /// A wave whose tasks read their records in no more ways than this is split, so that each part reads whole units.
 const FIELD_PATTERNS: usize = 3;
 
@@ -27,43 +29,43 @@ pub(super) enum Column {
 
 /// Where an outside operand comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Source {
+pub(super) enum ReadFrom {
     Fixed(Constant),
     /// A `Scalar` or `Constant` column.
-    Cell(u32),
+    Cell(usize),
     Field {
-        column: u32,
+        column: usize,
         offset: u32,
     },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Sign {
+pub(super) enum ReadSign {
     Keep,
     Flip,
-    Cell(u32),
+    Cell(usize),
 }
 
 /// One of the tasks of a row.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Member {
-    pub reads: Vec<(Source, Sign)>,
+pub(super) struct CaseMember {
+    pub reads: Vec<(ReadFrom, ReadSign)>,
     /// The column of each record that it writes.
-    pub writes: Vec<u32>,
+    pub writes: Vec<usize>,
 }
 
 /// All that the code of a wave depends on. Waves with equal cases share their code.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Case {
-    pub kind: u32,
+pub(super) struct WaveCase {
+    pub kind: KindId,
     pub columns: Vec<Column>,
-    pub members: Vec<Member>,
+    pub members: Vec<CaseMember>,
 }
 
 #[derive(Clone)]
 pub(super) struct Wave {
-    pub case: Case,
-    pub level: u32,
+    pub case: WaveCase,
+    pub level: usize,
     pub rows: usize,
     /// By column, then by row.
     pub cells: Vec<Vec<u64>>,
@@ -73,118 +75,140 @@ pub(super) struct Wave {
 
 /// Columns, with equal ones kept once.
 #[derive(Default)]
-struct Columns(FxHashMap<(Column, Vec<u64>), u32>);
+struct Columns(FxHashMap<(Column, Vec<u64>), usize>);
 
 impl Columns {
-    fn add(&mut self, column: Column, cells: impl Iterator<Item = u64>) -> u32 {
-        let next = self.0.len() as u32;
+    fn add(&mut self, column: Column, cells: impl Iterator<Item = u64>) -> usize {
+        let next = self.0.len();
         *self.0.entry((column, cells.collect())).or_insert(next)
     }
 
-    fn into_wave(self, tasks: &Tasks, kind: u32, level: u32, rows: usize, members: Vec<Member>) -> Wave {
+    fn into_wave(
+        self,
+        tasks: &Tasks,
+        kind: KindId,
+        level: usize,
+        rows: usize,
+        members: Vec<CaseMember>,
+    ) -> Wave {
         let mut entries: Vec<_> = self.0.into_iter().collect();
         entries.sort_unstable_by_key(|&(_, number)| number);
         let (columns, cells): (Vec<_>, _) = entries.into_iter().map(|(entry, _)| entry).unzip();
 
         let mut units: Vec<_> =
             columns.iter().map(|column| matches!(column, Column::Scalar { .. }).into()).collect();
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         for member in &members {
             for &(source, _) in &member.reads {
-                if let Source::Field { column, offset } = source {
-                    units[column as usize] += u32::from(seen.insert((column, offset / UNIT)));
+                if let ReadFrom::Field { column, offset } = source {
+                    units[column] += u32::from(seen.insert((column, offset / UNIT)));
                 }
             }
-            for (&column, (_, size)) in member.writes.iter().zip(&tasks.kinds[kind as usize].records) {
-                units[column as usize] = *size;
+            for (&column, record) in member.writes.iter().zip(&tasks.kinds[kind].records) {
+                units[column] = record.units;
             }
         }
-        Wave { case: Case { kind, columns, members }, level, rows, cells, units }
+        Wave { case: WaveCase { kind, columns, members }, level, rows, cells, units }
     }
 }
 
 /// Splits tasks of one kind and level into those that can share code.
-pub(super) fn split(tasks: &Tasks, wave: &[u32], spilled: &[bool]) -> Vec<Vec<u32>> {
-    let locations = |task: u32| {
-        tasks.outside[task as usize]
-            .iter()
-            .filter_map(|operand| operand.value())
-            .map(|value| tasks.locations[value])
+pub(super) fn split(tasks: &Tasks, wave: Vec<Task>, spilled: &EntitySet<RecordId>) -> Vec<Vec<Task>> {
+    let places = |task: Task| tasks.inputs[task].iter().filter_map(|input| input.place());
+    let spaces = |task: Task| -> Vec<_> {
+        let records = places(task).map(|at| at.record).chain(tasks.writes(task));
+        records.map(|record| spilled.contains(record)).collect()
     };
-    let spaces = |task: u32| -> Vec<_> {
-        let records = locations(task).map(|location| location.record).chain(tasks.writes(task as usize));
-        records.map(|record| spilled[record as usize]).collect()
-    };
-    let by_fields = |wave: Vec<u32>| {
+    let by_fields = |wave: Vec<Task>| {
         let parts =
-            partition(&wave, |task| locations(task).map(|location| location.offset).collect::<Vec<_>>());
+            partition(wave.iter().copied(), |task| places(task).map(|at| at.offset).collect::<Vec<_>>());
         if parts.len() <= FIELD_PATTERNS && wave.len() >= 8 * parts.len() { parts } else { vec![wave] }
     };
     partition(wave, spaces).into_iter().flat_map(by_fields).collect()
 }
 
+impl InRecord {
+    /// As a cell of a `Read`, `Written` or `Scalar` column.
+    fn cell(self) -> u64 {
+        u64::from(self.record.as_u32()) << 32 | u64::from(self.offset)
+    }
+
+    pub fn from_cell(cell: u64) -> Self {
+        Self { record: RecordId::from_u32((cell >> 32) as u32), offset: cell as u32 }
+    }
+}
+
 impl Wave {
     /// A row for each of the given tasks, which [`split`] has left together.
-    pub fn new(tasks: &Tasks, library: &Library, rows: &[u32], level: u32, spilled: &[bool]) -> Self {
-        let (first, mut columns) = (rows[0] as usize, Columns::default());
+    pub fn new(tasks: &Tasks, rows: &[Task], level: usize, spilled: &EntitySet<RecordId>) -> Self {
+        let mut columns = Columns::default();
         let read = |(slot, &(ty, fixed)): (usize, &(Type, Option<Constant>))| {
             if let Some(constant) = fixed {
-                return (Source::Fixed(constant), Sign::Keep);
+                return (ReadFrom::Fixed(constant), ReadSign::Keep);
             }
-            let operands: Vec<Operand> =
-                rows.iter().map(|&task| tasks.outside[task as usize][slot]).collect();
-            let Some(sample) = operands[0].value().map(|value| tasks.locations[value]) else {
-                let bits =
-                    operands.iter().filter_map(|&operand| library.constant(operand)).map(Constant::bits);
-                return (Source::Cell(columns.add(Column::Constant(ty), bits)), Sign::Keep);
+            let inputs: Vec<_> = rows.iter().map(|&task| tasks.inputs[task][slot]).collect();
+            let cells = inputs.iter().map(|&input| match input {
+                TaskInput::Stored { at, .. } => at.cell(),
+                TaskInput::Constant(constant) => constant.bits(),
+            });
+            let Some(InRecord { record, offset }) = inputs[0].place() else {
+                return (ReadFrom::Cell(columns.add(Column::Constant(ty), cells)), ReadSign::Keep);
             };
-            let values = || operands.iter().filter_map(|operand| operand.value());
-            let spilled = spilled[sample.record as usize];
-            let source = if values().all(|value| tasks.locations[value].offset == sample.offset) {
-                let records = values().map(|value| tasks.locations[value].record.into());
-                Source::Field {
-                    column: columns.add(Column::Read { spilled }, records),
-                    offset: sample.offset,
-                }
+            let (places, spilled) =
+                (|| inputs.iter().filter_map(|input| input.place()), spilled.contains(record));
+            let source = if places().all(|at| at.offset == offset) {
+                let records = places().map(|at| InRecord { offset: 0, ..at }.cell());
+                ReadFrom::Field { column: columns.add(Column::Read { spilled }, records), offset }
             } else {
-                let column = Column::Scalar { ty: stored_type(ty), spilled };
-                Source::Cell(columns.add(column, values().map(|value| value as u64)))
+                ReadFrom::Cell(columns.add(Column::Scalar { ty: stored_type(ty), spilled }, cells))
             };
-            let sign = match operands.iter().filter(|operand| operand.is_negated()).count() {
-                0 => Sign::Keep,
-                all if all == rows.len() => Sign::Flip,
-                _ => Sign::Cell(columns.add(Column::Sign, operands.iter().map(|o| o.is_negated().into()))),
+            let signs =
+                || inputs.iter().map(|input| matches!(input, TaskInput::Stored { negated: true, .. }));
+            let sign = match signs().filter(|&negated| negated).count() {
+                0 => ReadSign::Keep,
+                all if all == rows.len() => ReadSign::Flip,
+                _ => ReadSign::Cell(columns.add(Column::Sign, signs().map(u64::from))),
             };
             (source, sign)
         };
-        let reads = tasks.kind(first).outside.iter().enumerate().map(read).collect();
-        let write = |(slot, record): (u32, u32)| {
-            let records = rows.iter().map(|&task| (tasks.first_record[task as usize] + slot).into());
-            columns.add(Column::Written { spilled: spilled[record as usize] }, records)
+        let reads = tasks.kind(rows[0]).outside.iter().enumerate().map(read).collect();
+        let write = |(slot, record)| {
+            let records =
+                rows.iter().map(|&task| InRecord { record: tasks.written(task, slot), offset: 0 }.cell());
+            columns.add(Column::Written { spilled: spilled.contains(record) }, records)
         };
-        let writes = (0..).zip(tasks.writes(first)).map(write).collect();
-        columns.into_wave(tasks, tasks.kind_of[first], level, rows.len(), vec![Member { reads, writes }])
+        let writes = tasks.writes(rows[0]).enumerate().map(write).collect();
+        columns.into_wave(
+            tasks,
+            tasks.kind_of[rows[0]],
+            level,
+            rows.len(),
+            vec![CaseMember { reads, writes }],
+        )
     }
 
     /// The wave in which one thread does both rows of each pair, and reads what they share once.
-    pub fn merged(&self, tasks: &Tasks, pairs: &[[u32; 2]]) -> Self {
+    pub fn merged(&self, tasks: &Tasks, pairs: &[[usize; 2]]) -> Self {
         let (mut columns, mut members) = (Columns::default(), Vec::new());
         let mut renamed = vec![[0; 2]; self.cells.len()];
         for (number, (&column, cells)) in self.case.columns.iter().zip(&self.cells).enumerate() {
-            let cells = |side: usize| pairs.iter().map(move |pair| cells[pair[side] as usize]);
+            let cells = |side: usize| pairs.iter().map(move |pair| cells[pair[side]]);
             renamed[number] = [columns.add(column, cells(0)), columns.add(column, cells(1))];
         }
         for side in [0, 1] {
-            let rename = |column: u32| renamed[column as usize][side];
-            let read = |&(source, sign): &(Source, Sign)| {
+            let rename = |column: usize| renamed[column][side];
+            let read = |&(source, sign): &(ReadFrom, ReadSign)| {
                 let source = match source {
-                    Source::Fixed(_) => source,
-                    Source::Cell(column) => Source::Cell(rename(column)),
-                    Source::Field { column, offset } => Source::Field { column: rename(column), offset },
+                    ReadFrom::Fixed(_) => source,
+                    ReadFrom::Cell(column) => ReadFrom::Cell(rename(column)),
+                    ReadFrom::Field { column, offset } => ReadFrom::Field { column: rename(column), offset },
                 };
-                (source, if let Sign::Cell(column) = sign { Sign::Cell(rename(column)) } else { sign })
+                (
+                    source,
+                    if let ReadSign::Cell(column) = sign { ReadSign::Cell(rename(column)) } else { sign },
+                )
             };
-            members.extend(self.case.members.iter().map(|member| Member {
+            members.extend(self.case.members.iter().map(|member| CaseMember {
                 reads: member.reads.iter().map(read).collect(),
                 writes: member.writes.iter().copied().map(rename).collect(),
             }));
@@ -193,7 +217,32 @@ impl Wave {
     }
 }
 
+impl WaveCase {
+    /// The offset of each column's cell in a row of the table, and the row's bytes.
+    pub fn cell_offsets(&self) -> (Vec<u32>, u32) {
+        let mut end = HEADER_BYTES;
+        let offset = |column: &Column| {
+            end = end.next_multiple_of(column.cell_size()) + column.cell_size();
+            end - column.cell_size()
+        };
+        (self.columns.iter().map(offset).collect(), end)
+    }
+
+    pub fn row_units(&self) -> usize {
+        self.cell_offsets().1.div_ceil(UNIT) as usize
+    }
+}
+
 impl Column {
+    /// Bytes in one of its cells.
+    pub fn cell_size(self) -> u32 {
+        match self {
+            Self::Constant(ty) => stored_type(ty).size(),
+            _ if self.is_spilled() => 4,
+            _ => 2,
+        }
+    }
+
     /// Whether its cells are addresses in scratch memory.
     pub fn is_spilled(self) -> bool {
         use Column::*;
@@ -201,9 +250,9 @@ impl Column {
     }
 }
 
-impl Member {
+impl CaseMember {
     /// Its operands whose sign differs between rows.
     pub fn varying_signs(&self) -> usize {
-        self.reads.iter().filter(|(_, sign)| matches!(sign, Sign::Cell(_))).count()
+        self.reads.iter().filter(|(_, sign)| matches!(sign, ReadSign::Cell(_))).count()
     }
 }

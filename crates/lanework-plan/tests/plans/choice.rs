@@ -45,10 +45,10 @@ fn a_large_function_with_no_pattern_gets_pieces() {
 #[test]
 fn plans_that_would_compile_for_ever_are_refused() {
     let function = tangle(80_000, 40);
-    for (strategy, cause) in
+    for (plan, cause) in
         [(Plan::Thread, "more than 40000 in one kernel"), (Plan::Waves, "more than 4096 deep")]
     {
-        let error = lanework_plan::plan(&function, &Target::H100, &forced(strategy)).unwrap_err();
+        let error = lanework_plan::plan(&function, &Target::H100, &forced(plan)).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }

@@ -1,7 +1,7 @@
 //! The faithful mode, in every plan, on random programs that are full of equal operands, zeros and mirror images.
 
 use fastrand::Rng;
-use lanework_ir::{Binary, Builder, Compare, FunctionId, Math, Op, Type, Unary, Value};
+use lanework_ir::{Binary, Builder, Compare, FunctionId, Math, Type, Unary, Value};
 use lanework_plan::{Plan, PointFunction, Target};
 
 use crate::harness::{Sample, Sketch, forced};
@@ -155,13 +155,13 @@ fn special(rng: &mut Rng) -> f64 {
 fn check(seed: u64, function: &PointFunction, draw: fn(&mut Rng) -> f64, agree: fn(f64, f64) -> bool) {
     let sample = Sample::drawn(function, 96, draw);
     let expected = sample.expected();
-    for strategy in [Plan::Thread, Plan::Waves, Plan::Pieces] {
-        let plan = lanework_plan::plan(function, &Target::H100, &forced(strategy)).unwrap();
+    for choice in [Plan::Thread, Plan::Waves, Plan::Pieces] {
+        let plan = lanework_plan::plan(function, &Target::H100, &forced(choice)).unwrap();
         for (index, (found, expected)) in sample.run(&plan).unwrap().into_iter().zip(&expected).enumerate() {
             let (found, expected) = (found.to_f64(), expected.to_f64());
             assert!(
                 agree(found, expected),
-                "seed {seed}, {strategy}: value {index} is {found:?}, not {expected:?}"
+                "seed {seed}, {choice}: value {index} is {found:?}, not {expected:?}"
             );
         }
     }
@@ -274,7 +274,7 @@ fn zeros_that_are_folded_into_calls_hide_no_nan() {
     let mut folded = 0;
     for seed in 400..440 {
         let function = sparse_chain(seed, [1, 1, 3, 70][seed as usize % 4]);
-        folded += usize::from(lanework_opt::fold_zeros_into_calls(&function.module).is_some());
+        folded += usize::from(lanework_opt::judged_with_zero_arguments(&function.module).is_some());
         check(seed, &function, special, |found, expected| found == expected || same(found, expected));
     }
     assert!(folded >= 5, "only {folded} programs lost their zeros");

@@ -97,7 +97,7 @@ pub fn waves_with(waves: WaveSettings) -> PlanOptions {
 
 /// A GPU with little shared memory.
 pub fn small_target(max_shared_bytes: u32) -> Target {
-    Target { max_shared_bytes, ..Target::H100 }
+    Target { max_shared_bytes, multiprocessor_shared_bytes: 64 << 10, ..Target::H100 }
 }
 
 /// Seeded inputs for a function, and the bytes of its own arguments.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use lanework_backend::KernelFacts;
-use lanework_plan::{Plan, PlannedFunction};
+use lanework_plan::{Plan, PlanDescription, PlannedFunction};
 
 use super::compiler::Stages;
 use crate::runtime::Bytes;
@@ -50,6 +50,9 @@ pub struct Report {
     pub cached: bool,
     /// What a search timed; empty if there was none, or if its result came from the cache.
     pub trials: Vec<Trial>,
+    /// What the cost model was told.
+    #[doc(hidden)]
+    pub description: PlanDescription,
 }
 
 /// The shape of a waves plan.
@@ -121,6 +124,7 @@ impl Report {
             stages,
             cached,
             trials: Vec::new(),
+            description: figures.description.clone(),
         }
     }
 

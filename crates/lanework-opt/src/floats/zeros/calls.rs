@@ -23,9 +23,8 @@ const WORTHWHILE: f64 = 0.97;
 /// Stands for every sink but the first results. Nothing is known to keep a NaN for it.
 const OTHERS: Sinks = 1 << (Sinks::BITS - 1);
 
-/// In the faithful mode, the module with a copy of each callee for each pattern of zeros in its arguments, and with
-/// the terms gone that those make zero. `None` if little is saved.
-pub fn fold_zeros_into_calls(module: &Module) -> Option<Module> {
+/// The first half of [`judged_with_zero_arguments`](crate::judged_with_zero_arguments).
+pub(in crate::floats) fn fold_zeros_into_calls(module: &Module) -> Option<Module> {
     let mut folded = (module.float_mode == FloatMode::Faithful).then(|| with_zero_arguments(module))??;
     drop_from_callees(&mut folded);
     remove_dead_code(&mut folded);
@@ -45,7 +44,7 @@ pub(in crate::floats) fn drop_from_callees(module: &mut Module) {
     }
 }
 
-/// `None` if the entry calls nothing, or in too many ways.
+/// `None` if the entry passes no zero, or zeros in too many ways.
 fn with_zero_arguments(module: &Module) -> Option<Module> {
     let mut special = (module.functions.len() > 1).then(|| module.clone())?;
     let entry = special.functions.pop()?;
@@ -84,6 +83,7 @@ fn with_zero_arguments(module: &Module) -> Option<Module> {
             return None;
         }
     }
+    copies.keys().flat_map(|(_, pattern)| pattern).find(|zero| zero.is_some())?;
     special.add_function(rewriter.finish());
     remove_dead_code(&mut special);
     Some(special)

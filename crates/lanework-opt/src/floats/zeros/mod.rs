@@ -10,8 +10,7 @@ mod fates;
 mod probe;
 mod reach;
 
-pub(super) use calls::drop_from_callees;
-pub use calls::fold_zeros_into_calls;
+pub(super) use calls::{drop_from_callees, fold_zeros_into_calls};
 
 use lanework_ir::{Function, Rewriter, SecondaryMap};
 

@@ -1,0 +1,68 @@
+//! The constants of the cost model that no data sheet gives.
+
+macro_rules! calibration {
+    ($($(#[$doc:meta])* $name:ident: $value:literal,)*) => {
+        /// The fitted constants. A latency is in cycles.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub struct Calibration {
+            $($(#[$doc])* pub $name: f64,)*
+        }
+
+        impl Calibration {
+            /// What the planner uses. `cargo xtask bench --fit` fits them again.
+            pub const FITTED: Self = Self { $($name: $value,)* };
+
+            /// Each constant, after its name. All are positive.
+            pub fn each(&mut self) -> Vec<(&'static str, &mut f64)> {
+                vec![$((stringify!($name), &mut self.$name),)*]
+            }
+        }
+    };
+}
+
+calibration! {
+    /// How many times longer a cycle is under load than at the highest clock.
+    throttling: 1.0,
+    /// The share of the counted instructions that is left after optimisation.
+    kept: 0.9,
+    /// The share of the longest chain of dependent instructions for which a warp has nothing else to do.
+    exposed: 0.7,
+    /// A kernel of this many instructions runs at half speed, waiting for the instruction cache.
+    doubling_code: 36_000.0,
+    /// Cycles of each point for its share of a kernel's launch, and of the time in which the last blocks finish.
+    launch_cycles: 3.75,
+    /// For a thread's own point: its inputs are fetched, and code that runs once.
+    start_latency: 700.0,
+    /// The same, for points that the warps of a block share.
+    shared_start_latency: 3400.0,
+    /// Instructions to fetch a step and jump to its code.
+    step_instructions: 12.0,
+    /// Their latency.
+    step_latency: 32.0,
+    /// Of a barrier.
+    barrier_latency: 35.0,
+    /// More, for each warp that meets there.
+    barrier_warp_latency: 19.0,
+    /// Of each access of shared or scratch memory.
+    access_latency: 8.5,
+    /// Of a wait for scratch memory.
+    scratch_latency: 500.0,
+    /// Cycles for which a read of a table keeps the path to shared memory and the cache busy.
+    table_read: 1.5,
+    /// Likewise for reading a row of 128 bytes.
+    row_read: 0.87,
+    /// And for writing one.
+    row_write: 1.1,
+    /// The share that clashes in shared memory add to that, for each doubling of the stripes.
+    stripe_clashes: 0.02,
+    /// How many times longer a row of scratch memory takes.
+    scratch_slowdown: 3.0,
+    /// The share of the time of the device's memory, at its stated rate, that other work does not hide.
+    memory_exposed: 0.75,
+    /// The fewest cycles for a byte that leaves the multiprocessor, even if a cache serves it, as for a spilled register.
+    byte_cycles: 0.0586,
+    /// Of a kernel that has too few registers to start its loads early.
+    tight_slowdown: 1.06,
+    /// Of a kernel that is held to fewer registers than it needs.
+    squeezed_slowdown: 3.0,
+}

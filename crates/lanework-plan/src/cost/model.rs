@@ -1,0 +1,171 @@
+//! Turns a description into a time.
+
+use super::calibration::Calibration;
+use super::description::{Effort, KernelDescription, PlanDescription, Traffic};
+use super::work::WorkCount;
+use crate::target::Target;
+
+/// Each has a quarter of a multiprocessor's registers and arithmetic units, and its own warps.
+const SCHEDULERS: u32 = 4;
+/// Shared memory that the system takes from each block.
+const RESERVED_BYTES: u64 = 1024;
+/// With fewer registers to spare, the vendor's compiler cannot start loads early.
+const SPARE_REGISTERS: u32 = 10;
+
+/// The prices on one device. Cycles are those of one multiprocessor.
+#[derive(Clone, Copy)]
+pub(crate) struct CostModel {
+    pub target: Target,
+    fitted: Calibration,
+}
+
+impl PlanDescription {
+    /// The estimated time of a point, when there are enough to fill the device.
+    pub fn seconds(&self, calibration: &Calibration) -> f64 {
+        let model = CostModel { target: self.target, fitted: *calibration };
+        let cycles = |kernel: &KernelDescription| {
+            model
+                .cycles(kernel)
+                .max((kernel.traffic.read + kernel.traffic.written) * model.stated_byte_cycles())
+        };
+        let hertz = 1e6 * f64::from(self.target.rates.megahertz);
+        calibration.throttling * self.kernels.iter().map(cycles).sum::<f64>()
+            / hertz
+            / f64::from(self.target.processors)
+    }
+}
+
+/// The cycles of things that go on side by side: a little more than the greatest, since they do not overlap fully.
+fn overlapped<const N: usize>(cycles: [f64; N]) -> f64 {
+    cycles.iter().map(|cycles| cycles.powi(3)).sum::<f64>().cbrt()
+}
+
+impl CostModel {
+    pub fn new(target: &Target) -> Self {
+        Self { target: *target, fitted: Calibration::FITTED }
+    }
+
+    pub fn describe(&self, kernels: Vec<KernelDescription>) -> PlanDescription {
+        PlanDescription { target: self.target, kernels }
+    }
+
+    /// Cycles for one point.
+    pub fn cycles(&self, kernel: &KernelDescription) -> f64 {
+        let Traffic { read, written, spilled } = kernel.traffic;
+        self.fitted.launch_cycles
+            + self.cycles_on_chip(kernel)
+            + self.memory_cycles(read + written)
+            + self.fitted.byte_cycles * spilled
+    }
+
+    /// Those of them that neither its launch nor its traffic takes.
+    pub fn cycles_on_chip(&self, kernel: &KernelDescription) -> f64 {
+        let fitted = &self.fitted;
+        let is_shared = kernel.phases.iter().any(|phase| phase.has_barrier);
+        let start = if is_shared { fitted.shared_start_latency } else { fitted.start_latency };
+        let (mut all, mut alone) = (Effort::default(), start);
+        let barrier = fitted.barrier_latency + fitted.barrier_warp_latency * f64::from(kernel.warps);
+        for phase in &kernel.phases {
+            let latency = self.latency(&phase.longest) + if phase.has_barrier { barrier } else { 0.0 };
+            let [double, issue, path] = self.units(&phase.all, kernel.stripes);
+            alone += overlapped([double, issue, path, latency]);
+            all += &phase.all;
+        }
+        // The scheduler with the most warps sets the pace. Few blocks do not even each other out, as each waits at its
+        // own barriers.
+        let blocks = f64::from(kernel.blocks);
+        let excess = |warps: u32| f64::from(warps.next_multiple_of(SCHEDULERS)) / f64::from(warps) - 1.0;
+        let uneven = 1.0 + excess(kernel.blocks * kernel.warps).max(excess(kernel.warps) / blocks);
+        let [double, issue, path] = self.units(&all, kernel.stripes);
+        let busy = overlapped([uneven * double, uneven * issue, path]);
+        let block = (busy * (1.0 - blocks.powi(-2)).sqrt()).hypot(alone / blocks);
+
+        let fit =
+            |registers| kernel.blocks <= self.resident_blocks(kernel.warps, kernel.shared_bytes, registers);
+        let slowdown = match (fit(kernel.registers), fit(kernel.registers + SPARE_REGISTERS)) {
+            (false, _) => fitted.squeezed_slowdown,
+            (true, false) => fitted.tight_slowdown,
+            (true, true) => 1.0,
+        };
+        slowdown * block * (1.0 + kernel.code / fitted.doubling_code) / f64::from(kernel.points)
+    }
+
+    /// Cycles of the `f64` units, of the schedulers, and of the path to shared memory and the cache.
+    fn units(&self, effort: &Effort, stripes: u32) -> [f64; 3] {
+        let fitted = &self.fitted;
+        let rows = |space: usize| {
+            fitted.row_read * effort.rows_read[space] + fitted.row_write * effort.rows_written[space]
+        };
+        let path = fitted.table_read * effort.table_reads
+            + rows(0) * (1.0 + fitted.stripe_clashes * f64::from(stripes.ilog2()))
+            + rows(1) * fitted.scratch_slowdown * f64::from(stripes).sqrt();
+        let double = fitted.kept * effort.doubles * self.f64_slowdown() * self.warp_cycles();
+        [double, self.issue(effort), path]
+    }
+
+    /// Cycles of the schedulers.
+    pub fn issue(&self, effort: &Effort) -> f64 {
+        let instructions =
+            self.fitted.kept * effort.instructions + self.fitted.step_instructions * effort.steps;
+        instructions * self.warp_cycles()
+    }
+
+    /// Cycles from start to end, for a warp that has the multiprocessor to itself.
+    pub fn latency(&self, effort: &Effort) -> f64 {
+        let (fitted, each) = (&self.fitted, f64::from(SCHEDULERS) * self.warp_cycles());
+        fitted.step_latency * effort.steps
+            + fitted.scratch_latency * effort.scratch_waits
+            + fitted.kept * effort.doubles * (self.f64_slowdown() - 1.0) * each
+            + fitted.kept * effort.instructions * each
+            + fitted.access_latency * effort.accesses
+            + fitted.exposed * effort.chain
+    }
+
+    /// The cycles that it adds to move bytes to or from the device's memory.
+    pub fn memory_cycles(&self, bytes: f64) -> f64 {
+        bytes * self.fitted.byte_cycles.max(self.fitted.memory_exposed * self.stated_byte_cycles())
+    }
+
+    fn stated_byte_cycles(&self) -> f64 {
+        let Target { processors, rates, .. } = self.target;
+        f64::from(processors) * f64::from(rates.megahertz) / (1e3 * f64::from(rates.memory_gigabytes))
+    }
+
+    /// Cycles for one thread's work, when every lane has as much.
+    pub fn arithmetic_cycles(&self, work: &WorkCount) -> f64 {
+        overlapped([work.total(), work.double() * self.f64_slowdown()]) * self.lane_cycles()
+    }
+
+    /// Cycles for an `f32` instruction of one thread.
+    pub fn lane_cycles(&self) -> f64 {
+        f64::from(self.target.rates.f32_lanes).recip()
+    }
+
+    fn warp_cycles(&self) -> f64 {
+        f64::from(self.target.warp_size) * self.lane_cycles()
+    }
+
+    fn f64_slowdown(&self) -> f64 {
+        self.target.rates.f64_slowdown.into()
+    }
+
+    /// How many blocks of so many warps a multiprocessor holds.
+    pub fn resident_blocks(&self, warps: u32, shared_bytes: u64, registers: u32) -> u32 {
+        let target = &self.target;
+        let whole = u64::from(target.multiprocessor_shared_bytes)
+            .max(u64::from(target.max_shared_bytes) + RESERVED_BYTES);
+        let by_memory = (whole / (shared_bytes + RESERVED_BYTES)) as u32;
+        let warp_registers = registers.next_multiple_of(8) * target.warp_size;
+        let by_registers = target.multiprocessor_registers / SCHEDULERS / warp_registers * SCHEDULERS;
+        let most_warps = by_registers.min(target.multiprocessor_threads / target.warp_size);
+        by_memory.min(most_warps / warps).min(target.multiprocessor_blocks)
+    }
+
+    /// The shared bytes with which two blocks fit a multiprocessor, if one block may have more but not all, as through
+    /// Vulkan. Much cache is then left for scratch memory.
+    pub fn room_for_two_blocks(&self) -> Option<u64> {
+        let whole = u64::from(self.target.multiprocessor_shared_bytes);
+        let between = whole / 2 + 1..whole.saturating_sub(RESERVED_BYTES);
+        between.contains(&self.target.max_shared_bytes.into()).then(|| whole / 2 - RESERVED_BYTES)
+    }
+}
