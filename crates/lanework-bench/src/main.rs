@@ -1,6 +1,7 @@
 //! Lanework's benchmarks. [`USAGE`] says how to run them, and `docs/benchmarks.md` what each row means.
 
 mod baseline;
+mod fit;
 mod host;
 mod jobs;
 mod measure;
@@ -29,6 +30,9 @@ Runs the jobs named, or all that this machine can. `compton` stands for compton1
   --prepare ARCH         only compile the jobs' baselines, for a GPU such as sm_90; this needs no GPU
   --stale-baselines      take a baseline compiled from an earlier source rather than compile it; rows say so
   --forced-limit SECS    how long `choice` waits for a forced plan to compile (60)
+  --fit FILE             only time the functions named, or all but the largest, under many plans; keep that in FILE,
+                         and fit the planner's cost model to it
+  --refit FILE           only fit the model to timings that --fit has kept, from any device; may be repeated
   --docs FILE            only write the rows in FILE into docs/benchmarks.md, which keeps the rest; may be repeated";
 
 struct Settings {
@@ -45,7 +49,7 @@ fn main() -> ExitCode {
 fn run() -> Result<()> {
     let store = Store { folder: "target/baselines".into(), accepts_stale: false };
     let mut settings = Settings { store, forced_limit: 60 };
-    let (mut names, mut docs) = (Vec::new(), Vec::new());
+    let (mut names, mut docs, mut timed, mut timings) = (Vec::new(), Vec::new(), None, Vec::new());
     let (mut json, mut prepare, mut child) = (false, None, false);
     let mut arguments = lexopt::Parser::from_env();
     while let Some(argument) = arguments.next()? {
@@ -57,6 +61,8 @@ fn run() -> Result<()> {
             Long("stale-baselines") => settings.store.accepts_stale = true,
             Long("forced-limit") => settings.forced_limit = arguments.value()?.parse()?,
             Long("docs") => docs.push(PathBuf::from(arguments.value()?)),
+            Long("fit") => timed = Some(PathBuf::from(arguments.value()?)),
+            Long("refit") => timings.push(PathBuf::from(arguments.value()?)),
             Long("child") => child = true,
             Long("list") => return print(jobs::all().map(Job::name).collect::<Vec<_>>().join("\n")),
             Short('h') | Long("help") => return print(USAGE),
@@ -68,6 +74,13 @@ fn run() -> Result<()> {
     }
     if !docs.is_empty() {
         return report::page::write("docs".as_ref(), &docs);
+    }
+    if let Some(file) = timed {
+        fit::time(&names, &file)?;
+        timings.push(file);
+    }
+    if !timings.is_empty() {
+        return print(fit::report(&timings)?);
     }
     let jobs = jobs::select(&names)?;
     if let Some(architecture) = prepare {

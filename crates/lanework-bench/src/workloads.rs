@@ -176,7 +176,7 @@ impl Sample {
 }
 
 /// A workload on a device, with points to run on.
-pub trait Compiled {
+pub trait Compiled: Send {
     fn report(&self) -> Report;
     fn load(&mut self, device: &Device, inputs: &[f64]) -> Result<()>;
     fn run(&mut self) -> Result<()>;
