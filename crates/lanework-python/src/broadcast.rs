@@ -64,27 +64,10 @@ pub fn grid(arrays: &[Points<'_>]) -> PyResult<Few<usize>> {
     Ok(grid)
 }
 
-/// The grid with as few axes as will do, and the strides of each array that is not dense; none if all are.
-pub fn layout(grid: &[usize], arrays: &[Points<'_>]) -> (Few<usize>, Vec<Option<Strides>>) {
+/// The strides of each array that is not dense; none if all are.
+pub fn strides(grid: &[usize], arrays: &[Points<'_>]) -> Vec<Option<Strides>> {
     if arrays.iter().all(|array| array.is_dense(grid)) {
-        return (grid.into(), Vec::new());
-    }
-    // Each merged axis is known by its fastest part.
-    let (mut shape, mut fastest) = (Few::<usize>::new(), Few::<usize>::new());
-    for axis in (0..grid.len()).filter(|&axis| grid[axis] != 1) {
-        let continues = |slower: usize| {
-            let step = |array: &Points<'_>, axis| array.step(axis, grid.len()) as i128;
-            arrays.iter().all(|array| step(array, slower) == step(array, axis) * grid[axis] as i128)
-        };
-        match (shape.last_mut(), fastest.last_mut()) {
-            (Some(length), Some(last)) if continues(*last) => {
-                (*length, *last) = (length.saturating_mul(grid[axis]), axis)
-            }
-            _ => {
-                shape.push(grid[axis]);
-                fastest.push(axis);
-            }
-        }
+        return Vec::new();
     }
     let strides = |&array: &Points<'_>| {
         let View { shape, strides, dtype, start, .. } = array.view;
@@ -92,9 +75,9 @@ pub fn layout(grid: &[usize], arrays: &[Points<'_>]) -> (Few<usize>, Vec<Option<
         let inner = inner.map(|(&length, &stride)| (length, array.in_scalars(stride)));
         (!array.is_dense(grid)).then(|| Strides {
             start: start / dtype.scalar.size() as usize,
-            points: fastest.iter().map(|&axis| array.step(axis, grid.len())).collect(),
+            points: (0..grid.len()).map(|axis| array.step(axis, grid.len())).collect(),
             scalars: inner.chain(dtype.is_complex.then_some((2, 1))).collect(),
         })
     };
-    (shape, arrays.iter().map(strides).collect())
+    arrays.iter().map(strides).collect()
 }

@@ -158,7 +158,8 @@ impl Mapper {
             if out.is_some() {
                 results.iter().try_for_each(|result| owner::announce_write(&result.object))?;
             }
-            variant.launch(py, &call, &results, broadcast::layout(&grid, &arrays))?;
+            let strides = broadcast::strides(&grid, &arrays);
+            variant.launch(py, &call, &results, Layout { shape: &grid, strides: &strides })?;
         }
         out.cloned().map_or_else(|| variant.hand_over(py, &call, &results), Ok).map(Some)
     }
@@ -369,7 +370,7 @@ impl Variant {
         py: Python<'_>,
         call: &Call<'_>,
         results: &[Imported<'_>],
-        (shape, strides): (Few<usize>, Vec<Option<dynamic::Strides>>),
+        layout: Layout<'_>,
     ) -> PyResult<()> {
         let inputs = call.arguments.iter().map(|argument| match argument {
             Argument::Number(number) => Operand::Parameter(number.bytes()),
@@ -380,7 +381,6 @@ impl Variant {
         let arrays = call.arguments.iter().filter_map(Argument::array);
         let owners = arrays.clone().chain(results).map(owner::order).collect::<PyResult<Few<_>>>()?;
         let read: Few<_> = arrays.map(|array| &array.view.buffer).collect();
-        let layout = Layout { shape: &shape, strides: &strides };
         call.place.run(py, &owners, self.can_fault, |queue| {
             read.into_iter().try_for_each(dynamic::unspoiled)?;
             self.function.launch_strided(queue, &layout, &inputs, &outputs)

@@ -42,6 +42,7 @@ pub mod linalg;
 #[cfg(doctest)]
 mod manual;
 mod random;
+mod strided;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Expression, Lazy, NdSlice, Order};
 pub use function::{Compiler, FloatMode, Function, Plan, Report, Separate};

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use lanework_plan::Port;
 use lanework_record::{Ports, Recording};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Input;
 use super::direct::Slots;
-use super::interruption::Parts;
-use super::strided::{Layout, Pattern};
+use super::parts::Parts;
+use super::strided::{GridForm, Layout};
 use crate::function::{self, Executable};
-use crate::runtime::{Argument, Lock};
+use crate::runtime::Argument;
+use crate::strided::KernelCache;
 use crate::{Buffer, CompiledKernel, Compiler, Device, Error, Queue, Report, Result};
 
 /// What a call passes for one [`Input`].
@@ -32,7 +32,7 @@ pub struct Function {
     arguments: Vec<(Input, Port)>,
     results: Vec<Port>,
     /// The kernels for each pattern of strides so far.
-    strided: Lock<FxHashMap<Pattern, Arc<[CompiledKernel]>>>,
+    strided: KernelCache<GridForm, Arc<[CompiledKernel]>>,
 }
 
 impl Function {
@@ -47,7 +47,7 @@ impl Function {
         let (traced, stages) = compiler.trace_with(|name| Ok(recording.bind(name, &ports)?))?;
         let (executable, Ports { arguments, results, .. }) = (compiler.build(&traced, stages)?, ports);
         let (slots, parts) = (Slots::new(&executable, &arguments, &results), Parts::of(&executable));
-        Ok(Self { executable, slots, parts, arguments, results, strided: Lock::default() })
+        Ok(Self { executable, slots, parts, arguments, results, strided: KernelCache::new() })
     }
 
     /// How it was compiled, and what it needs.
@@ -84,7 +84,7 @@ impl Function {
     }
 
     /// As [`launch`](Self::launch), for points that form a grid and arrays that may have gaps. Kernels are compiled
-    /// once for each number of axes and set of strided arrays.
+    /// once for each pattern of strides.
     #[track_caller]
     pub fn launch_strided(
         &self,
@@ -99,17 +99,22 @@ impl Function {
         executable.validate(queue.device(), &operands, &results, points)?;
 
         let arrays = self.arguments.iter().zip(&operands).filter_map(|((_, port), operand)| match operand {
-            function::Operand::Points(span) => Some((port, span.bytes)),
+            function::Operand::Points(span) => Some((port, *span)),
             _ => None,
         });
-        let arrays = arrays.chain(self.results.iter().zip(results.iter().map(|span| span.bytes)));
+        let arrays = arrays.chain(self.results.iter().zip(results.iter().copied()));
         let strided;
-        let (kernels, words) = match layout.describe(arrays).map_err(|problem| self.refusal(problem))? {
-            None => (executable.kernels_for(&operands, &results)?, None),
-            Some((pattern, words)) => {
-                strided = self.kernels_for(pattern)?;
-                (&strided[..], Some(words))
-            }
+        let (kernels, words) = if layout.check(arrays.clone()).map_err(|problem| self.refusal(problem))? {
+            let (form, words) = layout.describe(arrays.clone(), executable.alignments()?);
+            strided = self.strided.get_or_build(form, |form| {
+                let follow = |module: &mut _, memories: &[_]| {
+                    form.apply(module, memories.iter().copied().zip(arrays.clone().map(|(port, _)| port)))
+                };
+                executable.variant(|array| form.is_aligned(array), follow).map(Arc::from)
+            })?;
+            (&strided[..], Some(words))
+        } else {
+            (executable.kernels_for(&operands, &results)?, None)
         };
         let (arrays, last) = ((&operands[..], &results[..]), words.as_deref().map(Argument::bytes));
         if self.parts.are_needed_for(points) {
@@ -148,13 +153,5 @@ impl Function {
             _ => Err(self.refusal(format!("{} is a value of {} bytes", port.name, port.size))),
         };
         self.arguments.iter().zip(inputs).map(convert).collect()
-    }
-
-    fn kernels_for(&self, pattern: Pattern) -> Result<Arc<[CompiledKernel]>> {
-        if let Some(kernels) = self.strided.lock().get(&pattern) {
-            return Ok(kernels.clone());
-        }
-        let kernels = self.executable.variant(|module, arrays| pattern.apply(module, arrays))?;
-        Ok(self.strided.lock().entry(pattern).or_insert(kernels.into()).clone())
     }
 }

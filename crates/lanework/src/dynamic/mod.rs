@@ -4,12 +4,11 @@
 
 mod direct;
 mod function;
-mod interruption;
+mod parts;
 mod strided;
 
 pub use direct::Direct;
 pub use function::{Function, Operand};
-pub use interruption::apart;
 pub use lanework_backend::interruption::{INTERVAL, watch};
 pub use lanework_ir::{Constant, Language, MathRow, Type};
 pub use lanework_record::Input;
@@ -18,3 +17,5 @@ pub use lanework_runtime::interop::{
 };
 pub use lanework_stage::entry::point::include;
 pub use strided::{Layout, Strides};
+
+pub use crate::function::interruption::apart;

@@ -3,6 +3,8 @@
 use lanework_ir::{self as ir, Address, Binary, Memory, MemoryId, Module, Op, Space, Type};
 use lanework_plan::Port;
 
+use crate::runtime::Span;
+use crate::strided::{IndexCode, Pattern, Stretch, StridedMap, split_index};
 use crate::{Error, Result};
 
 /// Where the scalars of an array are in its buffer. All are of one size, and are the unit of each field here.
@@ -25,13 +27,23 @@ pub struct Layout<'a> {
     pub strides: &'a [Option<Strides>],
 }
 
-/// The part of a [`Layout`] that is compiled in. The rest is an argument of words: the shape, and then for each
-/// strided array its start and its steps.
+/// How the scalars of a point lie in an array.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) struct Pattern {
-    axes: usize,
-    /// For each strided array, the lengths of the axes of a point.
-    arrays: Vec<Option<Vec<usize>>>,
+enum Spread {
+    /// The whole array is dense, so it is not in the map.
+    Dense,
+    /// Side by side. The map counts in units of the kernel's alignment.
+    Together,
+    /// Along axes of these lengths, fastest first, whose steps are among the map's extras.
+    Apart(Vec<usize>),
+}
+
+/// What a kernel's code assumes of a [`Layout`].
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct GridForm {
+    pattern: Pattern,
+    /// With each goes whether its points are as aligned as the plan asks, for wide accesses.
+    arrays: Vec<(Spread, bool)>,
 }
 
 impl Strides {
@@ -53,6 +65,13 @@ impl Strides {
         }
         Ok(())
     }
+
+    fn has_scalars_together(&self) -> bool {
+        let follows = |next: usize, &(length, step): &(usize, isize)| {
+            (length == 1 || step == next as isize).then_some(next * length)
+        };
+        self.scalars.iter().rev().try_fold(1, follows).is_some()
+    }
 }
 
 impl Layout<'_> {
@@ -61,136 +80,178 @@ impl Layout<'_> {
         points.ok_or_else(|| Error::invalid(format!("a shape of {:?} has too many points", self.shape)))
     }
 
-    /// Checks the arrays, given with their bytes. If any is strided, gives the pattern and its argument.
-    pub(super) fn describe<'a>(
+    fn strides_of(&self, array: usize) -> Option<&Strides> {
+        self.strides.get(array)?.as_ref()
+    }
+
+    /// Checks the arrays against the grid, and says whether any is strided.
+    pub(super) fn check<'a>(
         &self,
-        arrays: impl Iterator<Item = (&'a Port, usize)>,
-    ) -> Result<Option<(Pattern, Vec<u8>)>, String> {
-        let points: usize = self.shape.iter().product();
-        let (mut pattern, mut words) = (Pattern { axes: self.shape.len(), arrays: Vec::new() }, Vec::new());
-        for (index, (port, bytes)) in arrays.enumerate() {
-            match self.strides.get(index).and_then(Option::as_ref).filter(|_| points > 0) {
-                None if points.checked_mul(port.size as usize) == Some(bytes) => {}
-                None => {
-                    let Port { name, size, .. } = port;
-                    return Err(format!(
-                        "{name} has {bytes} bytes, which are not {points} points of {size} bytes"
-                    ));
-                }
-                Some(strides) => {
-                    strides.check(self.shape, port, bytes)?;
-                    pattern.arrays.resize(index, None);
-                    pattern.arrays.push(Some(strides.scalars.iter().map(|axis| axis.0).collect()));
-                    let steps = strides.points.iter().chain(strides.scalars.iter().map(|axis| &axis.1));
-                    words.push(strides.start as u64);
-                    words.extend(steps.map(|&step| step as u64));
-                }
+        arrays: impl Iterator<Item = (&'a Port, Span<'a>)>,
+    ) -> Result<bool, String> {
+        let (points, mut is_strided) = (self.shape.iter().product::<usize>(), false);
+        for (array, (port, Span { bytes, .. })) in arrays.enumerate() {
+            if let Some(strides) = self.strides_of(array).filter(|_| points > 0) {
+                strides.check(self.shape, port, bytes)?;
+                is_strided = true;
+            } else if points.checked_mul(port.size as usize) != Some(bytes) {
+                let Port { name, size, .. } = port;
+                return Err(format!(
+                    "{name} has {bytes} bytes, which are not {points} points of {size} bytes"
+                ));
             }
         }
-        if words.is_empty() {
-            return Ok(None);
+        Ok(is_strided)
+    }
+
+    /// The form of arrays that have been checked, and its argument. `planned` has the alignments that the plan asks.
+    pub(super) fn describe<'a>(
+        &self,
+        arrays: impl Iterator<Item = (&'a Port, Span<'a>)> + Clone,
+        planned: impl Iterator<Item = u32>,
+    ) -> (GridForm, Vec<u8>) {
+        let (mut map, count) = (StridedMap::default(), arrays.clone().count());
+        let strided = || (0..count).filter_map(|array| self.strides_of(array));
+        map.starts.extend(strided().map(|strides| strides.start));
+        let stretch = |(axis, &length): (usize, &usize)| Stretch {
+            length,
+            steps: strided().map(|strides| strides.points[axis]).collect(),
+        };
+        // With no leader, since dense arrays and the reports of faults count the points in row-major order.
+        map.set_group(0, self.shape.iter().enumerate().map(stretch), None);
+        let (mut forms, mut mapped) = (Vec::with_capacity(count), 0);
+        for (array, ((port, span), align)) in arrays.zip(planned).enumerate() {
+            let (strides, is_aligned) = (self.strides_of(array), span.address().is_multiple_of(align.into()));
+            forms.push(match strides {
+                None => (Spread::Dense, is_aligned),
+                Some(strides) if strides.has_scalars_together() => {
+                    (Spread::Together, is_aligned && map.coarsen(mapped, (align / port.align) as usize))
+                }
+                Some(Strides { scalars, .. }) => {
+                    map.extras.extend(scalars.iter().rev().map(|&(_, step)| step as usize));
+                    (Spread::Apart(scalars.iter().rev().map(|&(length, _)| length).collect()), false)
+                }
+            });
+            mapped += usize::from(strides.is_some());
         }
-        let shape = self.shape.iter().map(|&length| length as u64);
-        Ok(Some((pattern, shape.chain(words).flat_map(u64::to_le_bytes).collect())))
+        (GridForm { pattern: Pattern::of(&map), arrays: forms }, map.words())
     }
 }
 
 /// A strided array in a kernel.
-struct Target<'a> {
+struct Redirected<'a> {
     memory: MemoryId,
+    spread: &'a Spread,
     point_bytes: u32,
     scalar_bytes: u32,
-    lengths: &'a [usize],
-    /// Where its start is among the words.
-    first_word: usize,
+    /// What the map counts in.
+    unit_bytes: u32,
+    /// Where the steps of its scalars are among the words.
+    first_extra: usize,
 }
 
-struct Rewriter<'a> {
-    axes: usize,
-    words: MemoryId,
-    targets: Vec<Target<'a>>,
-}
+impl GridForm {
+    pub(super) fn is_aligned(&self, array: usize) -> bool {
+        self.arrays[array].1
+    }
 
-impl Pattern {
-    /// Makes a kernel take the words as its last argument, and follow them. `arrays` has the memory of each array.
-    pub(super) fn apply(&self, module: &mut Module, arrays: &[MemoryId]) {
-        let (mut targets, mut words) = (Vec::new(), self.axes);
-        for (&memory, lengths) in arrays.iter().zip(&self.arrays) {
-            let Some(lengths) = lengths else { continue };
-            let point_bytes = module[memory].element_size;
-            let scalar_bytes = point_bytes / lengths.iter().product::<usize>() as u32;
+    /// Makes a kernel take the words as its last argument, and follow them. `arrays` has each one's memory and port.
+    pub(super) fn apply<'a>(&self, module: &mut Module, arrays: impl Iterator<Item = (MemoryId, &'a Port)>) {
+        let (mut redirected, mut first_extra) = (Vec::new(), self.pattern.first_extra());
+        for ((memory, port), (spread, is_aligned)) in arrays.zip(&self.arrays) {
+            if *spread == Spread::Dense {
+                continue;
+            }
+            let (point_bytes, scalar_bytes) = (port.size, port.align);
+            let unit_bytes = if *is_aligned { module[memory].align } else { scalar_bytes };
             module.memories[memory.index()].element_size = 1;
-            targets.push(Target { memory, point_bytes, scalar_bytes, lengths, first_word: words });
-            words += 1 + self.axes + lengths.len();
+            redirected.push(Redirected {
+                memory,
+                spread,
+                point_bytes,
+                scalar_bytes,
+                unit_bytes,
+                first_extra,
+            });
+            first_extra += if let Spread::Apart(lengths) = spread { lengths.len() } else { 0 };
         }
-        let (name, space, element_size) = ("strides".into(), Space::Argument, 8 * words as u32);
+        let (name, space, element_size) =
+            ("strides".into(), Space::Argument, 8 * self.pattern.words() as u32);
         let words = module.add_memory(Memory { name, space, element_size, align: 8 });
         module.arguments.push(words);
-        let rewriter = Rewriter { axes: self.axes, words, targets };
-        module.functions = module.functions.iter().map(|function| rewriter.rewrite(function)).collect();
+        let redirect = |builder: &mut ir::Builder, mut op| {
+            if let Op::Load(at) | Op::Store(at, _) = &mut op
+                && let Some(array) = redirected.iter().position(|array| array.memory == at.memory)
+            {
+                *at = redirected[array].follow(&mut WordCode { builder, words }, (&self.pattern, array), *at);
+            }
+            Some(op)
+        };
+        module.functions =
+            module.functions.iter().map(|function| ir::Builder::edited(function, redirect)).collect();
         lanework_opt::remove_dead_code(module);
     }
 }
 
-impl Rewriter<'_> {
-    fn rewrite(&self, function: &ir::Function) -> ir::Function {
-        ir::Builder::edited(function, |code, mut op| {
-            if let Op::Load(at) | Op::Store(at, _) = &mut op
-                && let Some(target) = self.targets.iter().find(|target| target.memory == at.memory)
-            {
-                *at = self.follow(code, target, *at);
-            }
-            Some(op)
-        })
+/// Code that loads each word where it is needed.
+struct WordCode<'a> {
+    builder: &'a mut ir::Builder,
+    words: MemoryId,
+}
+
+impl IndexCode for WordCode<'_> {
+    type Index = ir::Value;
+
+    fn word(&mut self, position: usize) -> ir::Value {
+        let index = self.builder.constant(0u32);
+        let address = Address { memory: self.words, index, stride: 8, offset: 8 * position as u32 };
+        self.builder.merge(Op::Load(address), Type::U64)
     }
 
-    fn word(&self, code: &mut ir::Builder, position: usize) -> ir::Value {
-        let index = code.constant(0u32);
-        code.merge(
-            Op::Load(Address { memory: self.words, index, stride: 8, offset: 8 * position as u32 }),
-            Type::U64,
-        )
-    }
-
-    /// The address that stands for `dense`. Negative steps wrap.
-    fn follow(&self, code: &mut ir::Builder, target: &Target<'_>, dense: Address) -> Address {
-        let (point, scalar) = target.locate(code, dense);
-        let shape: Vec<_> = (0..self.axes).map(|axis| self.word(code, axis)).collect();
-        let lengths: Vec<_> = target.lengths.iter().map(|&length| code.constant(length)).collect();
-        let positions = [unravel(code, point, &shape), unravel(code, scalar, &lengths)].concat();
-        let mut index = self.word(code, target.first_word);
-        for (position, word) in positions.into_iter().zip(target.first_word + 1..) {
-            let step = self.word(code, word);
-            let distance = code.binary(Binary::Mul, position, step);
-            index = code.binary(Binary::Add, index, distance);
-        }
-        Address { memory: target.memory, index, stride: target.scalar_bytes, offset: 0 }
+    fn binary(&mut self, operator: Binary, a: ir::Value, b: ir::Value) -> ir::Value {
+        self.builder.binary(operator, a, b)
     }
 }
 
-impl Target<'_> {
+impl Redirected<'_> {
+    /// The address that stands for `dense`. `array` is its place in the map.
+    fn follow(
+        &self,
+        code: &mut WordCode<'_>,
+        (pattern, array): (&Pattern, usize),
+        dense: Address,
+    ) -> Address {
+        let (point, mut scalar) = self.locate(code, dense);
+        let mut index = code.word(array);
+        pattern.advance(code, (array, std::slice::from_mut(&mut index)), 0, point);
+        if let Spread::Apart(lengths) = self.spread {
+            for (axis, &length) in lengths.iter().enumerate() {
+                let (mut along, length) = (scalar, code.builder.constant(length));
+                if axis + 1 < lengths.len() {
+                    (scalar, along) = split_index(code, scalar, length);
+                }
+                let step = code.word(self.first_extra + axis);
+                index = code.scale_and_add(along, step, index);
+            }
+        } else if let Some(scalar) = code.builder.function().constant(scalar) {
+            let offset = scalar.bits() as u32 * self.scalar_bytes;
+            return Address { memory: self.memory, index, stride: self.unit_bytes, offset };
+        } else {
+            let unit = code.builder.constant(u64::from(self.unit_bytes / self.scalar_bytes));
+            index = code.scale_and_add(index, unit, scalar);
+        }
+        Address { memory: self.memory, index, stride: self.scalar_bytes, offset: 0 }
+    }
+
     /// The point that a dense address is in, and which of its scalars.
-    fn locate(&self, code: &mut ir::Builder, dense: Address) -> (ir::Value, ir::Value) {
-        let index = code.cast(dense.index, Type::U64);
+    fn locate(&self, code: &mut WordCode<'_>, dense: Address) -> (ir::Value, ir::Value) {
+        let index = code.builder.cast(dense.index, Type::U64);
         let [stride, offset, scalars] = [dense.stride, dense.offset, self.point_bytes]
-            .map(|bytes| code.constant(u64::from(bytes / self.scalar_bytes)));
+            .map(|bytes| code.builder.constant(u64::from(bytes / self.scalar_bytes)));
         if dense.stride == self.point_bytes && dense.offset < self.point_bytes {
             return (index, offset);
         }
-        let scaled = code.binary(Binary::Mul, index, stride);
-        let scalar = code.binary(Binary::Add, scaled, offset);
-        (code.binary(Binary::Div, scalar, scalars), code.binary(Binary::Rem, scalar, scalars))
+        let scalar = code.scale_and_add(index, stride, offset);
+        split_index(code, scalar, scalars)
     }
-}
-
-/// The position along each axis of element `index` of a grid.
-fn unravel(code: &mut ir::Builder, mut index: ir::Value, lengths: &[ir::Value]) -> Vec<ir::Value> {
-    let mut positions = vec![index; lengths.len()];
-    for axis in (1..lengths.len()).rev() {
-        let outer = code.binary(Binary::Div, index, lengths[axis]);
-        let passed = code.binary(Binary::Mul, outer, lengths[axis]);
-        positions[axis] = code.binary(Binary::Sub, index, passed);
-        (index, positions[0]) = (outer, outer);
-    }
-    positions
 }

@@ -79,19 +79,22 @@ impl Executable {
 
     /// The kernels that suit the addresses of a call.
     pub fn kernels_for(&self, inputs: &[Operand<'_>], results: &[Span<'_>]) -> Result<&[CompiledKernel]> {
-        let Some(first) = self.kernels.first() else { return Ok(&[]) };
-        let module = first.module()?;
         let spans = inputs.iter().filter_map(Operand::points).chain(results);
-        let suits = self.arrays(module).zip(spans).all(|(memory, span)| {
-            span.bytes == 0 || span.address().is_multiple_of(module[memory].align.into())
-        });
+        let suits = (self.alignments()?.zip(spans))
+            .all(|(align, span)| span.bytes == 0 || span.address().is_multiple_of(align.into()));
         if suits {
             return Ok(&self.compiled);
         } else if let Some(compiled) = self.loosely_aligned.get() {
             return Ok(compiled);
         }
-        let compiled = self.variant(|_, _| {})?;
+        let compiled = self.variant(|_| false, |_, _| {})?;
         Ok(self.loosely_aligned.get_or_init(|| compiled))
+    }
+
+    /// What the plan asks of the address of each input that is an array, and then of each result.
+    pub fn alignments(&self) -> Result<impl Iterator<Item = u32>> {
+        let module = self.kernels.first().map(Kernel::module).transpose()?;
+        Ok(module.into_iter().flat_map(|module| self.arrays(module).map(|memory| module[memory].align)))
     }
 
     /// The memory of each input that is an array, and then of each result.
@@ -101,17 +104,26 @@ impl Executable {
         arguments.filter(move |(argument, _)| is_array(**argument)).map(|(_, &memory)| memory)
     }
 
-    /// Compiles the kernels again for loosely aligned arrays, after `change` has seen each with those arrays.
-    pub fn variant(&self, change: impl Fn(&mut Module, &[MemoryId])) -> Result<Vec<CompiledKernel>> {
+    /// Compiles the kernels again for arrays that are loosely aligned, but for those that `is_aligned`, after `change`
+    /// has seen each kernel with its arrays.
+    pub fn variant(
+        &self,
+        is_aligned: impl Fn(usize) -> bool,
+        change: impl Fn(&mut Module, &[MemoryId]),
+    ) -> Result<Vec<CompiledKernel>> {
         let vary = |kernel: &Kernel| {
-            let mut module = self.plan.loosely_aligned(kernel.module()?);
+            let planned = kernel.module()?;
+            let mut module = self.plan.loosely_aligned(planned);
             let arrays: Vec<_> = self.arrays(&module).collect();
+            for (_, &memory) in arrays.iter().enumerate().filter(|&(array, _)| is_aligned(array)) {
+                module.memories[memory.index()].align = planned[memory].align;
+            }
             change(&mut module, &arrays);
             Ok(Kernel::from_module(module, true))
         };
         let kernels = self.kernels.iter().map(vary).collect::<Result<Vec<_>>>()?;
         let device = self.device.clone();
-        crate::dynamic::apart(move || runtime::compile_all(&device, &kernels, |_| {}))
+        super::interruption::apart(move || runtime::compile_all(&device, &kernels, |_| {}))
     }
 
     pub fn kernels(&self) -> impl ExactSizeIterator<Item = &Kernel> {

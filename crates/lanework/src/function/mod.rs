@@ -4,6 +4,7 @@
 
 mod compiler;
 mod executable;
+pub(crate) mod interruption;
 mod report;
 mod search;
 mod signature;

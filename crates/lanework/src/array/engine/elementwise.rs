@@ -21,7 +21,7 @@ impl Template for Elementwise {
     }
 
     fn trace(&self, code: &Code, walker: &Walker) {
-        let at = walker.advance(&walker.origin, 0, grid::index::__staged());
+        let at = walker.advance(walker.origin(), 0, grid::index::__staged());
         let elements: Vec<_> = walker.load_inputs(&at).iter().map(|inputs| code.element(inputs)).collect();
         if let Some(output) = self.output {
             elements
@@ -65,6 +65,6 @@ impl Source<'_> {
         let output = target.map(|(operand, mode)| walk.add(operand, mode));
         walk.set_group(0, &self.shape, 0..self.shape.len(), output);
         walk.widen(0, self.stream.device());
-        program.launch(&Elementwise { output }, &walk, walk.count(0))
+        program.launch(&Elementwise { output }, &walk, walk.map.count(0))
     }
 }

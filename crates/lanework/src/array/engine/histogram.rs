@@ -39,7 +39,7 @@ impl Template for Histogram {
     }
 
     fn trace(&self, code: &Code, walker: &Walker) {
-        let (thread, bins) = (block::thread::__staged(), walker.extras[0]);
+        let (thread, bins) = (block::thread::__staged(), walker.extras()[0]);
         let each = |range, step: usize, action: &dyn Fn(Val<usize>)| {
             stride_loop(range, step.into(), Vec::new(), |index, _| {
                 action(index);
@@ -55,7 +55,7 @@ impl Template for Histogram {
             let first = block::index::__staged() * (THREADS * PLACES_OF_THREAD);
             let end = (first + THREADS * PLACES_OF_THREAD).min(walker.count(0));
             each(first + thread..end, THREADS, &|place| {
-                for inputs in walker.load_inputs(&walker.advance(&walker.origin, 0, place)) {
+                for inputs in walker.load_inputs(&walker.advance(walker.origin(), 0, place)) {
                     let bin = Val::new(code.element(&inputs)[0]);
                     when(bin.below(bins), &mut [], |_| count(bin));
                 }
@@ -89,8 +89,8 @@ impl Source<'_> {
             let operand = walk.add(Operand::in_span::<u64>(counts.span(), 0, vec![0; axes]), Mode::Update);
             walk.set_group(0, &self.shape, 0..axes, walk.largest_input(&self.shape));
             walk.widen(0, self.stream.device());
-            walk.extras = vec![bins];
-            let threads = walk.count(0).div_ceil(THREADS * PLACES_OF_THREAD) * THREADS;
+            walk.map.extras = vec![bins];
+            let threads = walk.map.count(0).div_ceil(THREADS * PLACES_OF_THREAD) * THREADS;
             program.launch(
                 &Histogram { counts: operand, in_shared_memory: bins <= SHARED_BINS },
                 &walk,

@@ -1,25 +1,20 @@
 //! A chain's closures as IR, and the cache of the kernels that are built around them.
 
-use std::sync::{LazyLock, Mutex, PoisonError};
-
 use lanework_ir::{Address, Binary, FunctionId, MemoryId, Module, Op, Space, Type, Value};
 use lanework_stage::entry::kernel::{Attributes, trace_onto};
 use lanework_stage::trace::{self, Node, record};
 use lanework_stage::value::Layout;
-use rustc_hash::FxHashMap;
 
 use super::steps::{Reads, trace_steps};
-use super::walk::{Pattern, Walk, Walker};
+use super::walk::{Walk, WalkForm, Walker};
 use super::{Combine, Lookup, Operand, Source};
 use crate::array::{lazy, operators};
 use crate::runtime::{Argument, Mode};
+use crate::strided::KernelCache;
 use crate::{Kernel, Result, Shape};
 
 /// Numbers of one chain that become parameters. Any further ones are compiled in.
 const MAX_PARAMETERS: usize = 128;
-
-/// Kernels that are kept; past this the cache starts again.
-const MAX_KERNELS: usize = 1024;
 
 /// The code of a chain.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -72,7 +67,7 @@ pub(super) struct Program<'a> {
     parameters: Vec<u8>,
 }
 
-type Key = (Code, Pattern, (&'static str, [usize; 3]));
+type Key = (Code, WalkForm, (&'static str, [usize; 3]));
 
 impl<'a> Program<'a> {
     pub fn trace(source: &'a Source<'a>, combine: Option<Combine>) -> Result<Self> {
@@ -115,22 +110,11 @@ impl<'a> Program<'a> {
     /// Launches `threads` threads of the kernel that `template` builds for `walk`.
     #[track_caller]
     pub fn launch(&self, template: &dyn Template, walk: &Walk, threads: usize) -> Result<()> {
-        static KERNELS: LazyLock<Mutex<FxHashMap<Key, Kernel>>> = LazyLock::new(Mutex::default);
-        let kernels = || KERNELS.lock().unwrap_or_else(PoisonError::into_inner);
-        let (stream, key) = (&*self.source.stream, (self.code.clone(), walk.pattern(), template.key()));
+        static KERNELS: KernelCache<Key, Kernel> = KernelCache::new();
+        let (stream, key) = (&*self.source.stream, (self.code.clone(), walk.form(), template.key()));
         stream.device().usable()?;
-        let cached = kernels().get(&key).cloned();
-        let kernel = match cached {
-            Some(kernel) => kernel,
-            None => {
-                let (kernel, mut kernels) = (build(&key, template)?, kernels());
-                if kernels.len() == MAX_KERNELS {
-                    kernels.clear();
-                }
-                kernels.entry(key).or_insert(kernel).clone()
-            }
-        };
-        let words = walk.words();
+        let kernel = KERNELS.get_or_build(key, |key| build(key, template))?;
+        let words = walk.map.words();
         let mut arguments = vec![Argument::bytes(&self.parameters)];
         arguments.extend(self.lookups.iter().map(|lookup| Argument::span(lookup.span, lookup.mode)));
         arguments.push(Argument::bytes(&words));
@@ -139,11 +123,11 @@ impl<'a> Program<'a> {
     }
 }
 
-fn build((code, pattern, (name, _)): &Key, template: &dyn Template) -> Result<Kernel> {
+fn build((code, form, (name, _)): &Key, template: &dyn Template) -> Result<Kernel> {
     let block = template.block_threads().map(|threads| [threads as u64, 1, 1]);
     let attributes = Attributes { name, block, fuse: true };
     let module =
-        trace_onto(code.module.clone(), attributes, || template.trace(code, &Walker::declare(pattern)))?;
+        trace_onto(code.module.clone(), attributes, || template.trace(code, &Walker::declare(form)))?;
     Ok(Kernel::from_module(module, false))
 }
 

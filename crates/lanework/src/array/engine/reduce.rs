@@ -70,13 +70,13 @@ impl Template for Reduce {
             true => (thread % self.lanes, thread / self.lanes, 1),
             false => (thread / side_by_side, thread % side_by_side, side_by_side),
         };
-        let [blocks_across, parts, part_size] = walker.extras[..] else {
+        let [blocks_across, parts, part_size] = walker.extras()[..] else {
             unreachable!("`reduce_operand` gives three")
         };
         let part = (block::index::__staged().cast::<u32>() / blocks_across.cast::<u32>()).cast::<usize>();
         let result = (block::index::__staged() - part * blocks_across) * side_by_side + slot;
         // A surplus thread repeats the last result, so that it reaches the barriers with valid values.
-        let start = walker.advance(&walker.origin, KEPT, result.min(walker.count(KEPT) - 1));
+        let start = walker.advance(walker.origin(), KEPT, result.min(walker.count(KEPT) - 1));
 
         let (results, leaves) = (if self.is_along_memory { 1 } else { walker.width() }, code.types().len());
         let merge = |a: &[Node], b: &[Node]| -> Vec<Node> {
@@ -164,8 +164,8 @@ impl Source<'_> {
             (parts > 1).then(|| self.stream.unfilled::<u8>(parts * length * layout.size)).transpose()?;
         let launch = |output| {
             let (mut walk, template, _) = self.plan(&program, &output);
-            let across = walk.count(KEPT).div_ceil(template.threads / template.lanes);
-            walk.extras =
+            let across = walk.map.count(KEPT).div_ceil(template.threads / template.lanes);
+            walk.map.extras =
                 vec![across, parts, if template.is_along_memory { length } else { length / walk.width() }];
             (walk, across * parts * template.threads, template)
         };
@@ -193,10 +193,10 @@ impl Source<'_> {
             (walk.add(target.clone(), Mode::Overwrite), walk.largest_input(&self.shape), 0..self.shape.len());
         walk.set_group(KEPT, &self.shape, axes.clone().filter(|&axis| target.steps[axis] != 0), leader);
         walk.set_group(REDUCED, &self.shape, axes.filter(|&axis| target.steps[axis] == 0), leader);
-        let is_along_memory = walk.spacing(REDUCED, leader) <= walk.spacing(KEPT, leader);
+        let is_along_memory = walk.map.spacing(REDUCED, leader) <= walk.map.spacing(KEPT, leader);
         walk.widen(if is_along_memory { REDUCED } else { KEPT }, self.stream.device());
 
-        let (results, terms) = (walk.count(KEPT), walk.count(REDUCED));
+        let (results, terms) = (walk.map.count(KEPT), walk.map.count(REDUCED));
         let threads = block_threads(program.code.types(), if is_along_memory { 1 } else { walk.width() });
         let side_by_side =
             if is_along_memory { 1 } else { results.next_power_of_two().min(COALESCED_THREADS) };

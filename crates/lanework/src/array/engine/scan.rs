@@ -68,7 +68,7 @@ impl Template for Scan {
         let first = (tile * self.threads + thread) * places;
         // A place past the end repeats the last, which changes only what is not stored.
         let offsets: Vec<_> = (0..places)
-            .map(|place| walker.advance(&walker.origin, 0, (first + place).min(count - 1)))
+            .map(|place| walker.advance(walker.origin(), 0, (first + place).min(count - 1)))
             .collect();
         let inputs: Vec<_> = offsets.iter().flat_map(|at| walker.load_inputs(at)).collect();
         let mut elements = vec![code.element(&inputs[0])];
@@ -111,7 +111,7 @@ impl Template for Scan {
             });
         }
         if let Some(check) = code.check() {
-            let next = walker.advance(&walker.origin, 0, (first + places).min(count - 1));
+            let next = walker.advance(walker.origin(), 0, (first + places).min(count - 1));
             elements.push(code.element(&walker.load_inputs(&next)[0]));
             for (index, element) in elements.iter().enumerate().skip(1) {
                 let exists = (first + index / walker.width()).below(count);
@@ -150,7 +150,7 @@ impl Source<'_> {
             (walk, output, totals)
         };
         let (walk, output, _) = plan(None);
-        let tiles = walk.count(0).div_ceil(threads * Scan::places_of_thread(walk.width()));
+        let tiles = walk.map.count(0).div_ceil(threads * Scan::places_of_thread(walk.width()));
         if tiles == 1 {
             return program.launch(&Scan { threads, output: Some(output), totals: None }, &walk, threads);
         }

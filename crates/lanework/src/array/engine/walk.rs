@@ -8,55 +8,39 @@ use lanework_stage::value::Layout;
 use super::Operand;
 use super::program::declare;
 use crate::runtime::{Argument, Mode};
+use crate::strided::{IndexCode, Pattern, Stretch, StridedMap};
 use crate::{Device, DeviceKind, Val};
 
 /// Bytes in the widest access of a GPU.
 const VECTOR_BYTES: usize = 16;
 
-/// One or several axes that are walked as one.
-#[derive(Clone)]
-struct Run {
-    length: usize,
-    /// For each operand.
-    steps: Vec<isize>,
-}
-
-/// The operands of a launch, and two groups of axes, each with its fastest run first.
+/// The operands of a launch, and where their elements are.
 pub(super) struct Walk<'a> {
     operands: Vec<(Operand<'a>, Mode)>,
     inputs: usize,
-    groups: [Vec<Run>; 2],
-    /// Neighbours along the fastest run of one group that a thread accesses at once.
+    pub map: StridedMap,
+    /// Neighbours along the fastest stretch of one group that a thread accesses at once.
     width: usize,
     is_wide: Vec<bool>,
-    /// Numbers of the template's own.
-    pub extras: Vec<usize>,
 }
 
 /// What a kernel's code assumes of a [`Walk`].
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Pattern {
+pub(super) struct WalkForm {
     /// For each operand: its layout and whether it is written, unless it is a position.
     memories: Vec<Option<(Layout, bool)>>,
     inputs: usize,
-    /// For each run, each operand's step if it is 0 or 1.
-    groups: [Vec<Vec<Option<bool>>>; 2],
+    pattern: Pattern,
     width: usize,
     is_wide: Vec<bool>,
-    extras: usize,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(inputs: &[Operand<'a>]) -> Self {
         let operands = inputs.iter().map(|input| (input.clone(), Mode::Read)).collect();
-        Self {
-            operands,
-            inputs: inputs.len(),
-            groups: Default::default(),
-            width: 1,
-            is_wide: Vec::new(),
-            extras: Vec::new(),
-        }
+        let mut map = StridedMap::default();
+        map.starts.extend(inputs.iter().map(|input| input.offset));
+        Self { operands, inputs: inputs.len(), map, width: 1, is_wide: Vec::new() }
     }
 
     /// Adds an operand that is not an input of the chain, or makes one writable, and gives its number.
@@ -65,6 +49,7 @@ impl<'a> Walk<'a> {
             self.operands[input].1 = Mode::Update;
             return input;
         }
+        self.map.starts.push(operand.offset);
         self.operands.push((operand, mode));
         self.operands.len() - 1
     }
@@ -89,35 +74,11 @@ impl<'a> Walk<'a> {
         axes: impl Iterator<Item = usize>,
         leader: Option<usize>,
     ) {
-        let run = |axis: usize| Run {
+        let stretch = |axis: usize| Stretch {
             length: shape[axis],
             steps: self.operands.iter().map(|(operand, _)| operand.steps[axis]).collect(),
         };
-        let mut runs: Vec<_> = axes.filter(|&axis| shape[axis] != 1).map(run).collect();
-        runs.reverse();
-        if let Some(leader) = leader {
-            runs.sort_by_key(|run| distance(run.steps[leader]));
-        }
-        runs.dedup_by(|slower, faster| {
-            let follows =
-                |(slow, fast): (&isize, &isize)| fast.checked_mul(faster.length as isize) == Some(*slow);
-            let merges = slower.steps.iter().zip(&faster.steps).all(follows);
-            faster.length *= if merges { slower.length } else { 1 };
-            merges
-        });
-        self.groups[group] = runs;
-    }
-
-    /// How far apart `operand`'s elements lie along the fastest run of a group.
-    pub fn spacing(&self, group: usize, operand: Option<usize>) -> usize {
-        self.groups[group]
-            .first()
-            .map_or(usize::MAX, |run| operand.map_or(1, |operand| distance(run.steps[operand])))
-    }
-
-    /// The places in a group, each of which is [`width`](Self::width) elements if the group is the widened one.
-    pub fn count(&self, group: usize) -> usize {
-        self.groups[group].iter().map(|run| run.length).product()
+        self.map.set_group(group, axes.map(stretch), leader);
     }
 
     pub fn width(&self) -> usize {
@@ -126,64 +87,34 @@ impl<'a> Walk<'a> {
 
     /// Lets a thread take several neighbours of a group at once, if every operand is aligned for that.
     pub fn widen(&mut self, group: usize, device: &Device) {
-        let Some(fastest) = self.groups[group].first().cloned() else { return };
-        let sizes = self.operands.iter().zip(&fastest.steps).filter(|(_, step)| **step != 0);
-        let largest =
-            sizes.filter_map(|((operand, _), _)| Some(operand.memory.as_ref()?.1.size)).max().unwrap_or(0);
-        let width = (VECTOR_BYTES / largest.max(2).next_power_of_two()).max(1);
-        let is_aligned = |(index, (operand, _)): (usize, &(Operand, Mode))| {
-            let others = self.groups.iter().flatten().filter(|run| run.steps[index] % width as isize != 0);
-            let starts_aligned = operand
-                .memory
-                .as_ref()
-                .is_none_or(|(span, layout)| span.address().is_multiple_of(alignment(layout, width) as u64));
-            fastest.steps[index] == 0
-                || fastest.steps[index] == 1
-                    && others.count() == 1
-                    && operand.offset.is_multiple_of(width)
-                    && starts_aligned
-        };
         // The CPU device makes its own vectors, out of neighbouring threads.
-        if width == 1
-            || device.kind() == DeviceKind::Cpu
-            || !fastest.length.is_multiple_of(width)
-            || !self.operands.iter().enumerate().all(is_aligned)
-        {
+        let Some(fastest) = self.map.fastest(group).filter(|_| device.kind() != DeviceKind::Cpu) else {
             return;
+        };
+        let is_wide: Vec<_> = fastest.steps.iter().map(|&step| step == 1).collect();
+        let wide = self.operands.iter().zip(&is_wide).filter(|(_, is_wide)| **is_wide);
+        let mut wide = wide.filter_map(|((operand, _), _)| operand.memory.as_ref());
+        let largest = wide.clone().map(|(_, layout)| layout.size).max().unwrap_or(0);
+        let width = VECTOR_BYTES / largest.max(2).next_power_of_two();
+        if width > 1
+            && wide.all(|(span, layout)| span.address().is_multiple_of(alignment(layout, width) as u64))
+            && self.map.widen(group, width)
+        {
+            (self.width, self.is_wide) = (width, is_wide);
         }
-        (self.width, self.is_wide) = (width, fastest.steps.iter().map(|&step| step == 1).collect());
-        for index in (0..self.operands.len()).filter(|&index| self.is_wide[index]) {
-            self.operands[index].0.offset /= width;
-            self.groups.iter_mut().flatten().for_each(|run| run.steps[index] /= width as isize);
-        }
-        self.groups[group][0] = Run { length: fastest.length / width, ..fastest };
     }
 
-    pub fn pattern(&self) -> Pattern {
+    pub fn form(&self) -> WalkForm {
         let memory = |(operand, mode): &(Operand, Mode)| {
             operand.memory.as_ref().map(|(_, layout)| ((**layout).clone(), *mode != Mode::Read))
         };
-        let known =
-            |run: &Run| run.steps.iter().map(|&step| (step == 0 || step == 1).then_some(step == 1)).collect();
-        Pattern {
+        WalkForm {
             memories: self.operands.iter().map(memory).collect(),
             inputs: self.inputs,
-            groups: self.groups.each_ref().map(|runs| runs.iter().map(known).collect()),
+            pattern: Pattern::of(&self.map),
             width: self.width,
             is_wide: self.is_wide.clone(),
-            extras: self.extras.len(),
         }
-    }
-
-    /// The numbers that [`Walker::declare`] reads.
-    pub fn words(&self) -> Vec<u8> {
-        let offsets = self.operands.iter().map(|(operand, _)| operand.offset);
-        let runs = self
-            .groups
-            .iter()
-            .flatten()
-            .flat_map(|run| [run.length].into_iter().chain(run.steps.iter().map(|&step| step as usize)));
-        offsets.chain(runs).chain(self.extras.iter().copied()).flat_map(usize::to_le_bytes).collect()
     }
 
     pub fn buffers(&self) -> impl Iterator<Item = Argument<'a>> {
@@ -193,11 +124,6 @@ impl<'a> Walk<'a> {
     }
 }
 
-/// A repeated element is no reason to walk an axis first.
-fn distance(step: isize) -> usize {
-    if step == 0 { usize::MAX - 1 } else { step.unsigned_abs() }
-}
-
 fn alignment(layout: &Layout, width: usize) -> usize {
     layout.align.max(1 << (layout.size * width).trailing_zeros().min(VECTOR_BYTES.ilog2()))
 }
@@ -205,93 +131,80 @@ fn alignment(layout: &Layout, width: usize) -> usize {
 /// Where each operand's element is.
 pub(super) type Offsets = Vec<Val<usize>>;
 
-/// A run's length, and each operand's step.
-type StagedRun = (Val<usize>, Vec<Val<usize>>);
-
 /// A [`Walk`] inside its kernel.
 pub(super) struct Walker<'a> {
-    pattern: &'a Pattern,
+    form: &'a WalkForm,
     memories: Vec<Option<MemoryId>>,
-    groups: [Vec<StagedRun>; 2],
-    pub origin: Offsets,
-    pub extras: Vec<Val<usize>>,
+    words: Vec<Val<usize>>,
+}
+
+impl IndexCode for &Walker<'_> {
+    type Index = Val<usize>;
+
+    fn word(&mut self, position: usize) -> Val<usize> {
+        self.words[position]
+    }
+
+    fn binary(&mut self, operator: Binary, a: Val<usize>, b: Val<usize>) -> Val<usize> {
+        Val::new(a.0.binary(operator, b.0))
+    }
 }
 
 impl<'a> Walker<'a> {
     /// Declares the walk's arguments.
-    pub fn declare(pattern: &'a Pattern) -> Self {
-        let operands = pattern.memories.len();
-        let count = operands + pattern.groups.iter().flatten().count() * (1 + operands) + pattern.extras;
+    pub fn declare(form: &'a WalkForm) -> Self {
+        let count = form.pattern.words();
         let memory =
             declare("geometry", Space::Argument, &Layout { size: 8 * count, align: 8, fields: Vec::new() });
-        let mut offsets = (0..).step_by(8);
-        let mut word = || Val::new(access(memory, 0.into(), 0, offsets.next().unwrap_or(0), Type::U64));
-        let origin = (0..operands).map(|_| word()).collect();
-        let mut run = |known: &Vec<Option<bool>>| {
-            let length = word();
-            (
-                length,
-                known
-                    .iter()
-                    .map(|known| known.map(|is_one| usize::from(is_one).into()).unwrap_or(word()))
-                    .collect(),
-            )
-        };
-        let groups = pattern.groups.each_ref().map(|runs| runs.iter().map(&mut run).collect());
-        let extras = (0..pattern.extras).map(|_| word()).collect();
+        let words =
+            (0..count).map(|word| Val::new(access(memory, 0.into(), 0, 8 * word, Type::U64))).collect();
         let buffer = |(index, memory): (usize, &Option<(Layout, bool)>)| {
             let (layout, writable) = memory.clone()?;
-            let align = if pattern.is_wide.get(index) == Some(&true) {
-                alignment(&layout, pattern.width)
+            let align = if form.is_wide.get(index) == Some(&true) {
+                alignment(&layout, form.width)
             } else {
                 layout.align
             };
             Some(declare(&format!("array {index}"), Space::Buffer { writable }, &Layout { align, ..layout }))
         };
-        Self {
-            pattern,
-            memories: pattern.memories.iter().enumerate().map(buffer).collect(),
-            groups,
-            origin,
-            extras,
-        }
+        Self { form, memories: form.memories.iter().enumerate().map(buffer).collect(), words }
     }
 
     pub fn width(&self) -> usize {
-        self.pattern.width
+        self.form.width
     }
 
-    /// See [`Walk::count`].
+    /// Where each operand starts.
+    pub fn origin(&self) -> &[Val<usize>] {
+        &self.words[..self.memories.len()]
+    }
+
+    /// The template's own numbers.
+    pub fn extras(&self) -> &[Val<usize>] {
+        &self.words[self.form.pattern.first_extra()..]
+    }
+
+    /// The places in a group, each of which is [`width`](Self::width) elements if the group is the widened one.
     pub fn count(&self, group: usize) -> Val<usize> {
-        self.groups[group].iter().map(|(length, _)| *length).product()
+        self.form.pattern.lengths(group).map(|word| self.words[word]).product()
     }
 
     /// The offsets of place `index` of a group, counted from `from`.
-    pub fn advance(&self, from: &Offsets, group: usize, mut index: Val<usize>) -> Offsets {
-        let (mut offsets, runs) = (from.clone(), &self.groups[group]);
-        for (position, (length, steps)) in runs.iter().enumerate() {
-            // No run is empty, so the division needs no check.
-            let rest = if position + 1 < runs.len() {
-                Val::new(index.0.binary(Binary::Div, length.0))
-            } else {
-                0.into()
-            };
-            let along = index - rest * *length;
-            offsets.iter_mut().zip(steps).for_each(|(offset, step)| *offset += along * *step);
-            index = rest;
-        }
+    pub fn advance(&self, from: &[Val<usize>], group: usize, index: Val<usize>) -> Offsets {
+        let mut offsets = from.to_vec();
+        self.form.pattern.advance(&mut &*self, (0, &mut offsets), group, index);
         offsets
     }
 
     /// The elements between two places of an operand, and which of them `lane` is.
     fn lanes(&self, operand: usize, lane: usize) -> (usize, usize) {
-        if self.pattern.is_wide.get(operand) == Some(&true) { (self.pattern.width, lane) } else { (1, 0) }
+        if self.form.is_wide.get(operand) == Some(&true) { (self.form.width, lane) } else { (1, 0) }
     }
 
     /// The memory, stride, offset and type of each scalar of an element.
     fn fields(&self, operand: usize, lane: usize) -> impl Iterator<Item = (MemoryId, usize, usize, Type)> {
         let (width, lane) = self.lanes(operand, lane);
-        let stored = self.memories[operand].zip(self.pattern.memories[operand].as_ref());
+        let stored = self.memories[operand].zip(self.form.memories[operand].as_ref());
         stored.into_iter().flat_map(move |(memory, (layout, _))| {
             layout.fields.iter().map(move |&(offset, ty)| {
                 (memory, width * layout.size, lane * layout.size + offset as usize, ty)
@@ -312,7 +225,7 @@ impl<'a> Walker<'a> {
     /// The scalars of all inputs, for each lane.
     pub fn load_inputs(&self, at: &Offsets) -> Vec<Vec<Node>> {
         let mut lanes = vec![Vec::new(); self.width()];
-        for (input, &offset) in at.iter().enumerate().take(self.pattern.inputs) {
+        for (input, &offset) in at.iter().enumerate().take(self.form.inputs) {
             lanes
                 .iter_mut()
                 .enumerate()
