@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use crate::process::{Run, cargo, command, root};
-use crate::{apple, mpi, surface, tools};
+use crate::{apple, circles, mpi, surface, tools};
 
 /// Where `deny.toml` keeps the database of advisories.
 const ADVISORIES: &str = "target/advisories";
@@ -17,6 +17,7 @@ pub fn run() -> Result<()> {
             .run(),
         // This runs rustdoc, with warnings denied.
         surface::run(false),
+        circles::check(),
         apple::check(),
         python(),
         dependencies(),

@@ -2,6 +2,7 @@
 
 mod apple;
 mod bundle;
+mod circles;
 mod lavapipe;
 mod lint;
 mod mpi;
@@ -25,7 +26,7 @@ usage: cargo xtask COMMAND
 
   test [ARGS]     run every test that this machine can; ARGS go to `cargo test`, as in `-p lanework-ir`
   lint            rustfmt, clippy and rustdoc with warnings denied; ruff and mypy; licences; the public surface;
-                  a type-check for Apple's processors
+                  circles between modules; a type-check for Apple's processors
   package         pack each published crate, and build it from its package
   surface         compare the public interfaces with their snapshots in api/; `--write` replaces those
   bench [ARGS]    run the benchmarks; `bench --help` has more
