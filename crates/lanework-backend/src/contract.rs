@@ -67,7 +67,7 @@ pub trait Device: Any + Send + Sync {
 
     /// Prepares `commands` to run one after another, or gives `None` if queueing each is as fast. The run time
     /// keeps the kernels and the memory alive.
-    fn create_graph(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Graph>>> {
+    fn create_graph(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn NativeGraph>>> {
         let _ = commands;
         Ok(None)
     }
@@ -132,7 +132,7 @@ pub trait Stream: Any + Send + Sync {
     ///
     /// # Safety
     /// As for [`Stream::submit`], for each of its commands.
-    unsafe fn replay(&self, graph: &dyn Graph) -> Result<()> {
+    unsafe fn replay(&self, graph: &dyn NativeGraph) -> Result<()> {
         let _ = graph;
         Err(crate::Error::Unsupported("this device has no graphs".into()))
     }
@@ -210,7 +210,7 @@ pub trait Kernel: Any + Send + Sync {
 }
 
 /// Commands that are queued as one.
-pub trait Graph: Any + Send + Sync {
+pub trait NativeGraph: Any + Send + Sync {
     /// Replaces the launch at `index` by one of the same kernel. Replays already queued are not affected.
     fn update(&mut self, index: usize, launch: &Launch<'_>) -> Result<()>;
 }

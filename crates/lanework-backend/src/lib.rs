@@ -24,7 +24,7 @@ pub mod prints;
 mod record;
 
 pub use contract::{
-    Address, Cache, Command, Device, Event, Graph, HostMemory, Kernel, Launch, NoCache, Stream,
+    Address, Cache, Command, Device, Event, HostMemory, Kernel, Launch, NativeGraph, NoCache, Stream,
 };
 pub use error::{Error, Result};
 pub use facts::{DeviceInfo, DeviceKind, KernelFacts, Limits, Rates};

@@ -26,7 +26,7 @@ static CUBLAS: LazyLock<Option<Library>> = LazyLock::new(|| WANTED.find_in_turn(
 
 /// A packed matrix.
 #[derive(Clone, Copy, Debug)]
-pub struct Operand {
+pub struct BlasMatrix {
     /// Its first element.
     pub address: Address,
     /// Whether it is stored by rows.
@@ -35,13 +35,13 @@ pub struct Operand {
 
 /// `result = left × right`, where the result is stored by rows. No length is 0.
 #[derive(Clone, Copy, Debug)]
-pub struct Product {
+pub struct BlasProduct {
     /// The rows of `left`, its columns, and the columns of `right`.
     pub lengths: [usize; 3],
     /// The first factor.
-    pub left: Operand,
+    pub left: BlasMatrix,
     /// The second.
-    pub right: Operand,
+    pub right: BlasMatrix,
     /// The result's first element.
     pub result: Address,
     /// Whether the numbers are `f64`.
@@ -98,8 +98,8 @@ impl Blas {
     /// # Safety
     /// The matrices and `work` are of this device and of their sizes, and valid until it has run. The result and
     /// `work` overlap nothing.
-    pub unsafe fn queue(&self, stream: &dyn Stream, product: &Product, work: Address) -> Result<()> {
-        let Product { lengths, left, right, result, double, complex } = *product;
+    pub unsafe fn queue(&self, stream: &dyn Stream, product: &BlasProduct, work: Address) -> Result<()> {
+        let BlasProduct { lengths, left, right, result, double, complex } = *product;
         let [Ok(rows), Ok(inner), Ok(columns)] = lengths.map(c_int::try_from) else {
             return Err(Error::Limit(format!(
                 "the product has the lengths {lengths:?}, and cuBLAS takes at most {}",

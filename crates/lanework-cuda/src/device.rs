@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lanework_backend::{
-    Address, Cache, Command, Device, DeviceInfo, Event, Graph, HostMemory, Kernel, Result, Stream,
+    Address, Cache, Command, Device, DeviceInfo, Event, HostMemory, Kernel, NativeGraph, Result, Stream,
 };
 use lanework_ir::Module;
 
@@ -144,7 +144,7 @@ impl Device for CudaDevice {
         Ok(Arc::new(compile::kernel(self, module, cache)?))
     }
 
-    fn create_graph(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn Graph>>> {
+    fn create_graph(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn NativeGraph>>> {
         Ok(Some(Box::new(CudaGraph::create(&self.context, commands)?)))
     }
 }

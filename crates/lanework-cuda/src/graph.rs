@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use lanework_backend::{Address, Command, Error, Graph, Launch, Result};
+use lanework_backend::{Address, Command, Error, Launch, NativeGraph, Result};
 
 use crate::context::{Context, call_in};
 use crate::driver::sys::{self, CopyNode, CopySide, Handle, MemsetNode};
@@ -79,7 +79,7 @@ fn side(device: Address, bytes: usize) -> CopySide {
     CopySide { memory_type: sys::MEMORYTYPE_DEVICE, device, pitch: bytes, height: 1, ..CopySide::default() }
 }
 
-impl Graph for CudaGraph {
+impl NativeGraph for CudaGraph {
     fn update(&mut self, index: usize, launch: &Launch<'_>) -> Result<()> {
         let node =
             *self.nodes.get(index).ok_or_else(|| Error::Invalid(format!("the graph has no step {index}")))?;

@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use lanework_backend::{Device, Error, Result};
 
-pub use blas::{Blas, Operand, Product};
+pub use blas::{Blas, BlasMatrix, BlasProduct};
 pub use device::CudaDevice;
 pub use fft::{FftKind, FftPlan, FftShape};
 pub use info::{describe, device_count};

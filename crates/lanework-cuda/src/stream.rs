@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use lanework_backend::{Address, Command, Device, Error, Event, Graph, Launch, Result, Stream};
+use lanework_backend::{Address, Command, Device, Error, Event, Launch, NativeGraph, Result, Stream};
 
 use crate::context::{self, Context, call_in};
 use crate::driver::sys::{self, Handle, Status, status};
@@ -141,7 +141,7 @@ impl Stream for CudaStream {
         Ok(true)
     }
 
-    unsafe fn replay(&self, graph: &dyn Graph) -> Result<()> {
+    unsafe fn replay(&self, graph: &dyn NativeGraph) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { own::<CudaGraph>(graph)?.launch(self.handle) }
     }

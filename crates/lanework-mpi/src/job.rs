@@ -1,7 +1,7 @@
 //! The start and the end of a job.
 
 use std::cell::{Cell, OnceCell};
-use std::io::{Read, Write as _};
+use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::sync::Once;
@@ -13,7 +13,7 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 
 use crate::Cluster;
-use crate::link::Link;
+use crate::link::{Link, complain};
 use crate::meeting::{Meetings, fingerprint};
 use crate::placement::choose_device;
 
@@ -37,11 +37,6 @@ impl Default for Job {
 /// [`Job::run`] with the usual options.
 pub fn run(program: impl FnOnce(&Cluster) -> Outcome) -> ExitCode {
     Job::new().run(program)
-}
-
-/// In one write, so that the launcher does not mix it with other ranks' lines.
-pub(crate) fn complain(report: &dyn std::fmt::Display) {
-    std::io::stderr().write_all(format!("error: {report}\n").as_bytes()).ok();
 }
 
 impl Job {

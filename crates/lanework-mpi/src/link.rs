@@ -4,6 +4,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ffi::{c_int, c_void};
+use std::io::Write as _;
 use std::mem::MaybeUninit;
 use std::time::{Duration, Instant};
 
@@ -238,7 +239,7 @@ impl Link {
     }
 
     fn abort(&self, report: &dyn std::fmt::Display) -> ! {
-        crate::job::complain(report);
+        complain(report);
         self.data.abort(1)
     }
 }
@@ -254,4 +255,9 @@ struct RollCall {
     tag: c_int,
     began: Instant,
     present: Vec<bool>,
+}
+
+/// In one write, so that the launcher does not mix it with other ranks' lines.
+pub fn complain(report: &dyn std::fmt::Display) {
+    std::io::stderr().write_all(format!("error: {report}\n").as_bytes()).ok();
 }

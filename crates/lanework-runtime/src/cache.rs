@@ -39,7 +39,7 @@ pub struct DiskCache {
     limit: u64,
 }
 
-struct Stored {
+struct CachedFile {
     path: PathBuf,
     bytes: u64,
     used: SystemTime,
@@ -91,7 +91,7 @@ impl DiskCache {
         })
     }
 
-    fn list(&self) -> io::Result<Vec<Stored>> {
+    fn list(&self) -> io::Result<Vec<CachedFile>> {
         let Some(directory) = self.directory().filter(|directory| directory.exists()) else {
             return Ok(Vec::new());
         };
@@ -101,7 +101,7 @@ impl DiskCache {
             let (stem, rest) = name.split_at_checked(2 * DIGEST_BYTES)?;
             let temporary = rest.ends_with(".partial");
             let ours = stem.bytes().all(|digit| digit.is_ascii_hexdigit()) && (temporary || rest.is_empty());
-            let stored = Stored {
+            let stored = CachedFile {
                 path: file.path(),
                 bytes: metadata.len(),
                 used: metadata.modified().ok()?,

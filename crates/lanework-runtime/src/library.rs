@@ -9,7 +9,7 @@ use crate::device::Device;
 use crate::memory::Buffer;
 use crate::order::Mode;
 use crate::process::ParentOwned;
-use crate::recording::{Action, GraphRecorder};
+use crate::recording::{GraphAction, GraphRecorder};
 use crate::stream::{Destination, Queue, StreamRef};
 use crate::{DeviceValue, Error, ErrorKind, Result};
 
@@ -90,7 +90,7 @@ impl<'a> LibraryQueue<'a> {
         let touches: Vec<_> = accesses.iter().map(|(span, mode)| span.touch(*mode)).collect();
         let bytes = accesses.iter().map(|(span, _)| span.bytes).sum();
         if let Some(recorder) = GraphRecorder::open_for(self.device())? {
-            let action = Action::Library(ParentOwned::new(Box::new(queue)));
+            let action = GraphAction::Library(ParentOwned::new(Box::new(queue)));
             recorder.add_memory(action, (self.operation, bytes), accesses);
             return Ok(());
         }

@@ -22,25 +22,25 @@ use crate::{Error, ErrorKind, Result};
 
 /// A [`Queue`](crate::Queue) that runs nothing, and lists its work for a [`Graph`](crate::Graph).
 pub struct GraphRecorder {
-    pub(crate) list: Lock<List>,
+    pub(crate) list: Lock<RecordedWork>,
     pub(crate) device: Device,
 }
 
 #[derive(Default)]
-pub(crate) struct List {
-    pub steps: Vec<Step>,
+pub(crate) struct RecordedWork {
+    pub steps: Vec<GraphStep>,
     pub buffers: Vec<Arc<Allocation>>,
     /// The buffers made while recording, each with its bytes.
     pub made: Vec<(Weak<Allocation>, usize, Contents)>,
 }
 
-pub(crate) struct Step {
-    pub action: Action,
+pub(crate) struct GraphStep {
+    pub action: GraphAction,
     pub entry: Entry,
     pub touches: Vec<Touch>,
 }
 
-pub(crate) enum Action {
+pub(crate) enum GraphAction {
     Launch {
         kernel: Arc<Loaded>,
         geometry: Geometry,
@@ -71,28 +71,28 @@ pub(crate) enum Contents {
 }
 
 thread_local! {
-    /// With no destructor, it takes no heap and works while a thread exits. A [`Scope`] empties it.
+    /// With no destructor, it takes no heap and works while a thread exits. A [`RecordingScope`] empties it.
     static OPEN: RefCell<ManuallyDrop<Option<Arc<GraphRecorder>>>> = const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
 /// Gives the thread its earlier recorder back when it is dropped.
-pub struct Scope(Option<Arc<GraphRecorder>>);
+pub struct RecordingScope(Option<Arc<GraphRecorder>>);
 
-impl Scope {
+impl RecordingScope {
     pub(crate) fn enter(recorder: Option<Arc<GraphRecorder>>) -> Self {
         Self(OPEN.with_borrow_mut(|open| std::mem::replace(&mut **open, recorder)))
     }
 }
 
-impl Drop for Scope {
+impl Drop for RecordingScope {
     fn drop(&mut self) {
         OPEN.with_borrow_mut(|open| std::mem::swap(&mut **open, &mut self.0));
     }
 }
 
 /// Lets work run that belongs to a compile, or to the making of a graph.
-pub fn pause_recording() -> Scope {
-    Scope::enter(None)
+pub fn pause_recording() -> RecordingScope {
+    RecordingScope::enter(None)
 }
 
 /// Fails if this thread is recording. `what` is work that no graph can hold.
@@ -134,10 +134,10 @@ impl GraphRecorder {
         }
     }
 
-    fn add(&self, action: Action, entry: Entry, buffers: &[(Span<'_>, Mode)]) {
+    fn add(&self, action: GraphAction, entry: Entry, buffers: &[(Span<'_>, Mode)]) {
         let touches = buffers.iter().map(|(span, mode)| span.touch(*mode).to_owned()).collect();
         let mut list = self.list.lock();
-        list.steps.push(Step { action, entry, touches });
+        list.steps.push(GraphStep { action, entry, touches });
         list.buffers.extend(buffers.iter().map(|(span, _)| span.allocation.clone()));
     }
 
@@ -149,14 +149,14 @@ impl GraphRecorder {
         types: Option<Vec<Option<TypeId>>>,
     ) {
         let (kernel, parameters) = (launch.kernel.clone(), launch.parameters.to_vec());
-        let action = Action::Launch { kernel, geometry: launch.geometry, parameters, types };
+        let action = GraphAction::Launch { kernel, geometry: launch.geometry, parameters, types };
         self.add(action, launch.entry(), buffers);
     }
 
     #[track_caller]
     pub(crate) fn add_memory(
         &self,
-        action: Action,
+        action: GraphAction,
         (verb, bytes): (&'static str, usize),
         buffers: &[(Span<'_>, Mode)],
     ) {
@@ -168,7 +168,7 @@ impl GraphRecorder {
         same_length(from.len, to.len)?;
         self.device.owns(from, || "the source".into())?;
         self.device.owns(to, || "the destination".into())?;
-        let action = Action::Copy { to: to.address(), from: from.address(), bytes: to.bytes };
+        let action = GraphAction::Copy { to: to.address(), from: from.address(), bytes: to.bytes };
         self.add_memory(action, ("copy", to.bytes), &[(from, Mode::Read), (to, Mode::Overwrite)]);
         Ok(())
     }
@@ -176,7 +176,7 @@ impl GraphRecorder {
     #[track_caller]
     pub(crate) fn add_zero(&self, span: Span<'_>) -> Result<()> {
         self.device.owns(span, || "the buffer".into())?;
-        let action = Action::Zero { to: span.address(), bytes: span.bytes };
+        let action = GraphAction::Zero { to: span.address(), bytes: span.bytes };
         self.add_memory(action, ("zero", span.bytes), &[(span, Mode::Overwrite)]);
         Ok(())
     }

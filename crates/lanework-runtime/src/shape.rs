@@ -7,7 +7,7 @@ use lanework_backend::{Address, Launch, LaunchContext, Limits};
 
 use crate::device::Device;
 use crate::loaded::Loaded;
-use crate::order::{Entry, Slots, Work};
+use crate::order::{Entry, FaultSlots, Work};
 use crate::text::Bytes;
 use crate::{Error, ErrorKind, Result};
 
@@ -245,7 +245,7 @@ impl Prepared<'_> {
     }
 
     #[inline]
-    pub fn set_context(&mut self, slots: &Slots, tag: u64, prints: Address) {
+    pub fn set_context(&mut self, slots: &FaultSlots, tag: u64, prints: Address) {
         if self.kernel.has_context() {
             let context = LaunchContext { extent: self.geometry.extent, prints, ..LaunchContext::default() };
             slots.assign(tag, context).write(self.parameters);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::prelude::*;
+use crate::{DeviceValue, Real, device};
 
 #[derive(Clone, Copy, DeviceValue)]
 pub(crate) struct EqualBins<R> {

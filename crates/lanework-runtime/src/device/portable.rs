@@ -5,18 +5,18 @@ use std::sync::Arc;
 use lanework_backend::{Device, DeviceKind, Error, Result};
 use lanework_ir::Module;
 
-use super::select::Choice;
+use super::select::DeviceChoice;
 
 /// The real GPUs, best first.
 #[cfg(any(feature = "wgpu", target_os = "macos"))]
-pub(super) fn gpus(needs_f64: bool) -> Vec<Choice> {
+pub(super) fn gpus(needs_f64: bool) -> Vec<DeviceChoice> {
     let suitable =
         lanework_wgpu::adapters().iter().filter(|gpu| !gpu.is_software() && (gpu.has_f64() || !needs_f64));
-    suitable.map(|gpu| Choice::new(gpu.kind(), gpu.ordinal())).collect()
+    suitable.map(|gpu| DeviceChoice::new(gpu.kind(), gpu.ordinal())).collect()
 }
 
 #[cfg(any(feature = "wgpu", target_os = "macos"))]
-pub(super) fn open(Choice { kind, ordinal, apple_limits }: Choice) -> Result<Arc<dyn Device>> {
+pub(super) fn open(DeviceChoice { kind, ordinal, apple_limits }: DeviceChoice) -> Result<Arc<dyn Device>> {
     let family: Vec<_> = lanework_wgpu::adapters().iter().filter(|adapter| adapter.kind() == kind).collect();
     let adapter = family.get(ordinal).ok_or_else(|| {
         let count = family.len();
@@ -29,12 +29,12 @@ pub(super) fn open(Choice { kind, ordinal, apple_limits }: Choice) -> Result<Arc
 }
 
 #[cfg(not(any(feature = "wgpu", target_os = "macos")))]
-pub(super) fn gpus(_: bool) -> Vec<Choice> {
+pub(super) fn gpus(_: bool) -> Vec<DeviceChoice> {
     Vec::new()
 }
 
 #[cfg(not(any(feature = "wgpu", target_os = "macos")))]
-pub(super) fn open(Choice { kind, .. }: Choice) -> Result<Arc<dyn Device>> {
+pub(super) fn open(DeviceChoice { kind, .. }: DeviceChoice) -> Result<Arc<dyn Device>> {
     Err(Error::Unavailable(format!(
         "this build has no {kind} devices: turn on the feature `wgpu` of `lanework`. They also take {}",
         needs(kind)

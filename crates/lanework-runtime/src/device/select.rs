@@ -11,17 +11,17 @@ const VARIABLE: &str = "LANEWORK_DEVICE";
 const EMULATE_F64: &str = "LANEWORK_EMULATE_F64";
 
 /// The devices opened by number. They stay open, so that their kernels and pools outlast any one handle.
-static OPENED: Lock<Vec<(Choice, Device)>> = Lock::new(Vec::new());
+static OPENED: Lock<Vec<(DeviceChoice, Device)>> = Lock::new(Vec::new());
 
 /// A device, before it is opened.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Choice {
+pub(super) struct DeviceChoice {
     pub kind: DeviceKind,
     pub ordinal: usize,
     pub apple_limits: bool,
 }
 
-impl Choice {
+impl DeviceChoice {
     pub fn new(kind: DeviceKind, ordinal: usize) -> Self {
         Self { kind, ordinal, apple_limits: false }
     }
@@ -98,12 +98,12 @@ impl Device {
 
     /// The host's processor.
     pub fn cpu() -> Result<Self> {
-        Choice::new(DeviceKind::Cpu, 0).open()
+        DeviceChoice::new(DeviceKind::Cpu, 0).open()
     }
 
     /// A CUDA device, in its primary context.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        Choice::new(DeviceKind::Cuda, ordinal).open()
+        DeviceChoice::new(DeviceKind::Cuda, ordinal).open()
     }
 
     /// The device called `cpu`, `cuda`, `metal`, `vulkan` or `dx12`, in any case. `:N` after a GPU's name picks
@@ -112,14 +112,14 @@ impl Device {
         let lower = name.trim().to_ascii_lowercase();
         let (family, ordinal) = lower.split_once(':').unwrap_or((&lower, "0"));
         let choice = match (family, ordinal.parse()) {
-            ("cpu", Ok(0)) => Choice::new(DeviceKind::Cpu, 0),
-            ("cuda", Ok(ordinal)) => Choice::new(DeviceKind::Cuda, ordinal),
-            ("metal", Ok(ordinal)) => Choice::new(DeviceKind::Metal, ordinal),
-            ("vulkan", Ok(ordinal)) => Choice::new(DeviceKind::Vulkan, ordinal),
+            ("cpu", Ok(0)) => DeviceChoice::new(DeviceKind::Cpu, 0),
+            ("cuda", Ok(ordinal)) => DeviceChoice::new(DeviceKind::Cuda, ordinal),
+            ("metal", Ok(ordinal)) => DeviceChoice::new(DeviceKind::Metal, ordinal),
+            ("vulkan", Ok(ordinal)) => DeviceChoice::new(DeviceKind::Vulkan, ordinal),
             ("vulkan-as-apple", Ok(ordinal)) => {
-                Choice { kind: DeviceKind::Vulkan, ordinal, apple_limits: true }
+                DeviceChoice { kind: DeviceKind::Vulkan, ordinal, apple_limits: true }
             }
-            ("dx12", Ok(ordinal)) => Choice::new(DeviceKind::Dx12, ordinal),
+            ("dx12", Ok(ordinal)) => DeviceChoice::new(DeviceKind::Dx12, ordinal),
             _ => {
                 let message = format!(
                     "no device is called {name:?}: the names are `cpu`, `cuda` and `cuda:N`, with N from 0, and \
@@ -135,7 +135,7 @@ impl Device {
     /// CPU. A GPU that two drivers reach is there twice.
     pub fn all() -> Result<Vec<Self>> {
         let cuda = (0..cuda_count()?).map(Self::cuda);
-        cuda.chain(portable::gpus(false).into_iter().map(Choice::open)).chain([Self::cpu()]).collect()
+        cuda.chain(portable::gpus(false).into_iter().map(DeviceChoice::open)).chain([Self::cpu()]).collect()
     }
 
     /// Whether it has `f64` of its own. If not, a kernel that uses `f64` is an error, until

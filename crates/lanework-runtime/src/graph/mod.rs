@@ -16,7 +16,7 @@ use crate::launch::PooledSlots;
 use crate::lock::Lock;
 use crate::order::{Entry, Incident, Mode, Replayed, Touch, Work};
 use crate::process::{self, ParentOwned};
-use crate::recording::{Action, GraphRecorder, Step};
+use crate::recording::{GraphAction, GraphRecorder, GraphStep};
 use crate::shape::Prepared;
 use crate::stream::{Destination, Queue, StreamRef};
 use crate::{DeviceValue, Error, Result};
@@ -25,7 +25,7 @@ use crate::{DeviceValue, Error, Result};
 /// alive. [`Device::record`] makes one.
 pub struct Graph {
     native: Option<Native>,
-    steps: Vec<Step>,
+    steps: Vec<GraphStep>,
     /// The steps that are launches given to the recorder itself.
     launches: Vec<usize>,
     /// Until the first replay.
@@ -47,16 +47,16 @@ struct Native {
     replaying: Lock<()>,
 }
 
-impl Step {
+impl GraphStep {
     /// `None` if there is nothing for the back end to run.
     fn command(&self) -> Option<Command<'_>> {
         match self.action {
-            Action::Launch { ref kernel, geometry, ref parameters, .. } => {
+            GraphAction::Launch { ref kernel, geometry, ref parameters, .. } => {
                 (!geometry.is_empty()).then(|| Command::Launch(geometry.launch(kernel, parameters)))
             }
-            Action::Copy { to, from, bytes } => (bytes > 0).then_some(Command::Copy { to, from, bytes }),
-            Action::Zero { to, bytes } => (bytes > 0).then_some(Command::Zero { to, bytes }),
-            Action::Library(_) => None,
+            GraphAction::Copy { to, from, bytes } => (bytes > 0).then_some(Command::Copy { to, from, bytes }),
+            GraphAction::Zero { to, bytes } => (bytes > 0).then_some(Command::Zero { to, bytes }),
+            GraphAction::Library(_) => None,
         }
     }
 
@@ -64,11 +64,11 @@ impl Step {
         let touches: Vec<_> = self.touches.iter().map(Touch::borrowed).collect();
         let site = self.entry.site;
         match (&self.action, &self.entry.work, self.command()) {
-            (Action::Launch { kernel, geometry, parameters, .. }, ..) => stream.launch(
+            (GraphAction::Launch { kernel, geometry, parameters, .. }, ..) => stream.launch(
                 Prepared { kernel, geometry: *geometry, parameters: &mut parameters.clone(), site },
                 &touches,
             ),
-            (Action::Library(call), &Work::Memory { verb, bytes }, _) => {
+            (GraphAction::Library(call), &Work::Memory { verb, bytes }, _) => {
                 stream.submit_memory((verb, bytes), site, &touches, &***call)
             }
             (_, &Work::Memory { verb, bytes }, Some(command)) => {
@@ -83,10 +83,10 @@ impl Step {
 
 impl Native {
     #[track_caller]
-    fn new(device: &Device, steps: &mut [Step]) -> Result<Option<Self>> {
-        let needs_host = |step: &Step| match &step.action {
-            Action::Launch { kernel, .. } => kernel.prints,
-            action => matches!(action, Action::Library(_)),
+    fn new(device: &Device, steps: &mut [GraphStep]) -> Result<Option<Self>> {
+        let needs_host = |step: &GraphStep| match &step.action {
+            GraphAction::Launch { kernel, .. } => kernel.prints,
+            action => matches!(action, GraphAction::Library(_)),
         };
         if device.info().synchronous
             || steps.iter().any(needs_host)
@@ -96,7 +96,7 @@ impl Native {
         }
         let slots = PooledSlots::new(device, steps.len())?;
         for (tag, step) in (1..).zip(steps.iter_mut().filter(|step| step.command().is_some())) {
-            if let Action::Launch { kernel, geometry, parameters, .. } = &mut step.action {
+            if let GraphAction::Launch { kernel, geometry, parameters, .. } = &mut step.action {
                 Prepared { kernel, geometry: *geometry, parameters, site: step.entry.site }.set_context(
                     &slots.slots,
                     tag,
@@ -104,7 +104,7 @@ impl Native {
                 );
             }
         }
-        let commands: Vec<_> = steps.iter().filter_map(Step::command).collect();
+        let commands: Vec<_> = steps.iter().filter_map(GraphStep::command).collect();
         let graph = device.with_room(|| device.backend().create_graph(&commands));
         let Some(graph) = graph.map_err(|error| device.explain(error))? else { return Ok(None) };
 
@@ -148,13 +148,14 @@ impl Graph {
     #[track_caller]
     fn new(
         device: &Device,
-        mut steps: Vec<Step>,
+        mut steps: Vec<GraphStep>,
         mut buffers: Vec<Arc<Allocation>>,
         results: Vec<Arc<Allocation>>,
     ) -> Result<Self> {
         buffers.sort_unstable_by_key(Arc::as_ptr);
         buffers.dedup_by_key(|buffer| Arc::as_ptr(buffer));
-        let is_counted = |&step: &usize| matches!(steps[step].action, Action::Launch { types: Some(_), .. });
+        let is_counted =
+            |&step: &usize| matches!(steps[step].action, GraphAction::Launch { types: Some(_), .. });
         let launches = (0..steps.len()).filter(is_counted).collect();
         let native = Native::new(device, &mut steps)?;
         let early =
@@ -201,8 +202,10 @@ impl Graph {
     pub fn set_argument<T: DeviceValue>(&mut self, launch: usize, name: &str, value: T) -> Result<()> {
         self.device.usable()?;
         let index = self.launches.get(launch).copied().unwrap_or(usize::MAX);
-        let Some(Step { action: Action::Launch { kernel, parameters, types: Some(types), .. }, .. }) =
-            self.steps.get_mut(index)
+        let Some(GraphStep {
+            action: GraphAction::Launch { kernel, parameters, types: Some(types), .. },
+            ..
+        }) = self.steps.get_mut(index)
         else {
             return Err(Error::invalid(format!(
                 "the graph has {} launches, and none is number {launch}",

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::device::Device;
 use crate::lock::Lock;
 use crate::order::Mode;
-use crate::recording::{Contents, GraphRecorder, List, Scope, pause_recording};
+use crate::recording::{Contents, GraphRecorder, RecordedWork, RecordingScope, pause_recording};
 
 impl GraphRecorder {
     /// Makes the graph. It starts by giving each buffer that it made and writes what that was made with.
@@ -37,7 +37,7 @@ impl GraphRecorder {
             }
             results.push(allocation);
         }
-        let List { mut steps, mut buffers, .. } = std::mem::take(&mut *self.list.lock());
+        let RecordedWork { mut steps, mut buffers, .. } = std::mem::take(&mut *self.list.lock());
         steps.extend(recorded.steps);
         buffers.extend(recorded.buffers);
         Graph::new(&self.device, steps, buffers, results)
@@ -63,7 +63,7 @@ impl Device {
     pub fn record(&self, record: impl FnOnce(&GraphRecorder) -> Result<()>) -> Result<Graph> {
         self.usable()?;
         let recorder = Arc::new(GraphRecorder { list: Lock::default(), device: self.clone() });
-        let _recording = Scope::enter(Some(recorder.clone()));
+        let _recording = RecordingScope::enter(Some(recorder.clone()));
         record(&recorder)?;
         recorder.finish()
     }

@@ -43,10 +43,10 @@ pub struct ByValue<T>(T);
 
 /// An argument whose type is known only at run time.
 #[derive(Clone, Copy)]
-pub struct Argument<'a>(Untyped<'a>);
+pub struct Argument<'a>(Erased<'a>);
 
 #[derive(Clone, Copy)]
-enum Untyped<'a> {
+enum Erased<'a> {
     Value(&'a [u8]),
     /// With the scalars in an element, if its type is known.
     Buffer(Span<'a>, Mode, Option<usize>),
@@ -67,20 +67,20 @@ pub fn read<T>(buffer: &impl Readable<T>) -> Argument<'_> {
 /// Passes a buffer to be written.
 #[inline]
 pub fn write<T: DeviceValue>(buffer: &mut impl Writable<T>) -> Argument<'_> {
-    Argument(Untyped::Buffer(Readable::span(&*buffer), Mode::Update, Some(T::LEAVES)))
+    Argument(Erased::Buffer(Readable::span(&*buffer), Mode::Update, Some(T::LEAVES)))
 }
 
 impl<'a> Argument<'a> {
     /// A value, as its bytes.
     pub fn bytes(bytes: &'a [u8]) -> Self {
-        Self(Untyped::Value(bytes))
+        Self(Erased::Value(bytes))
     }
 
     /// A buffer. With [`Mode::Update`] the kernel's own code tells whether it is read; with
     /// [`Mode::Overwrite`] the caller knows that nothing of its old contents matters.
     #[inline]
     pub fn span(span: Span<'a>, mode: Mode) -> Self {
-        Self(Untyped::Buffer(span, mode, None))
+        Self(Erased::Buffer(span, mode, None))
     }
 }
 
@@ -121,8 +121,8 @@ impl Arguments for Argument<'_> {
     #[inline]
     fn pack<'a>(&'a self, packer: &mut Packer<'a>) -> Result<()> {
         match self.0 {
-            Untyped::Value(bytes) => packer.value(bytes.len()).map(|out| out.copy_from_slice(bytes)),
-            Untyped::Buffer(span, mode, scalars) => packer.buffer(span, mode, scalars),
+            Erased::Value(bytes) => packer.value(bytes.len()).map(|out| out.copy_from_slice(bytes)),
+            Erased::Buffer(span, mode, scalars) => packer.buffer(span, mode, scalars),
         }
     }
 

@@ -10,9 +10,9 @@ use crate::Result;
 
 /// One kernel for each choice of a function's generic arguments. Finding one takes no lock.
 #[derive(Default)]
-pub struct KernelCell(OnceLock<Box<Link>>);
+pub struct KernelCell(OnceLock<Box<KernelLink>>);
 
-struct Link {
+struct KernelLink {
     generics: TypeId,
     kernel: Kernel,
     next: KernelCell,
@@ -29,9 +29,9 @@ impl KernelCell {
     pub fn kernel(&'static self, generics: TypeId, trace: fn() -> Result<Module>) -> &'static Kernel {
         let mut cell = self;
         loop {
-            let link = cell
-                .0
-                .get_or_init(|| Box::new(Link { generics, kernel: Kernel::lazy(trace), next: Self::new() }));
+            let link = cell.0.get_or_init(|| {
+                Box::new(KernelLink { generics, kernel: Kernel::lazy(trace), next: Self::new() })
+            });
             if link.generics == generics {
                 return &link.kernel;
             }

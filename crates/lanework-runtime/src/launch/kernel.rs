@@ -21,7 +21,7 @@ pub struct Kernel(Arc<KernelState>);
 
 struct KernelState {
     /// What is still to be done to get the module.
-    source: Lock<Source>,
+    source: Lock<KernelSource>,
     module: OnceLock<Result<Arc<Module>>>,
     unchecked: OnceLock<Kernel>,
     /// Held throughout a compile, so that threads which race compile once.
@@ -31,7 +31,7 @@ struct KernelState {
     lasting: OnceLock<(u64, Arc<Loaded>)>,
 }
 
-enum Source {
+enum KernelSource {
     Trace(fn() -> Result<Module>),
     Unoptimised(Module),
     Optimised(Module),
@@ -39,7 +39,7 @@ enum Source {
 }
 
 impl Kernel {
-    fn new(source: Source) -> Self {
+    fn new(source: KernelSource) -> Self {
         let (module, unchecked, compiling, loaded, lasting) = Default::default();
         Self(Arc::new(KernelState {
             source: Lock::new(source),
@@ -52,13 +52,13 @@ impl Kernel {
     }
 
     pub(super) fn lazy(trace: fn() -> Result<Module>) -> Self {
-        Self::new(Source::Trace(trace))
+        Self::new(KernelSource::Trace(trace))
     }
 
     /// A kernel from a valid module, whose checks guard all its accesses.
     #[doc(hidden)]
     pub fn from_module(module: Module, optimised: bool) -> Self {
-        Self::new(if optimised { Source::Optimised(module) } else { Source::Unoptimised(module) })
+        Self::new(if optimised { KernelSource::Optimised(module) } else { KernelSource::Unoptimised(module) })
     }
 
     /// The optimised module.
@@ -97,7 +97,7 @@ impl Kernel {
     /// an `assert!`.
     pub unsafe fn unchecked(&self) -> Result<&Kernel> {
         let module = self.module()?;
-        Ok(self.0.unchecked.get_or_init(|| Self::new(Source::WithoutChecks(module.clone()))))
+        Ok(self.0.unchecked.get_or_init(|| Self::new(KernelSource::WithoutChecks(module.clone()))))
     }
 
     #[inline]
@@ -164,7 +164,7 @@ impl Resident for KernelState {
     }
 }
 
-impl Source {
+impl KernelSource {
     fn finish(&mut self) -> Result<Module> {
         let mut module = match self {
             Self::Trace(trace) => profile::stage("trace", "", trace)?,

@@ -8,13 +8,13 @@ use crate::Result;
 use crate::allocation::{Allocation, Span};
 use crate::device::Device;
 use crate::memory::Buffer;
-use crate::order::{Entry, Mode, Slots, Touch};
+use crate::order::{Entry, FaultSlots, Mode, Touch};
 use crate::process;
 use crate::shape::{Geometry, Prepared};
 
 /// Fault records from a device's pools.
 pub(crate) struct PooledSlots {
-    pub slots: Slots,
+    pub slots: FaultSlots,
     claim: Buffer<u64>,
     records: Arc<Allocation>,
 }
@@ -23,11 +23,13 @@ impl PooledSlots {
     /// Records for the tags from 1 to `count`.
     #[track_caller]
     pub fn new(device: &Device, count: usize) -> Result<Self> {
-        let bytes = count.next_power_of_two() * Slots::RECORD_BYTES;
+        let bytes = count.next_power_of_two() * FaultSlots::RECORD_BYTES;
         let (claim, records) = (device.allocate(1)?, Allocation::pinned(device, bytes, Location::caller())?);
         let host = records.block.host.expect("pinned memory has a host address");
-        let slots =
-            Slots { claim: claim.span().address(), records: lanework_backend::HostMemory { bytes, ..host } };
+        let slots = FaultSlots {
+            claim: claim.span().address(),
+            records: lanework_backend::HostMemory { bytes, ..host },
+        };
         let new = Self { slots, claim, records };
         new.clear().map(|()| new)
     }

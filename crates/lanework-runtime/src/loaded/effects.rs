@@ -15,7 +15,7 @@ pub(crate) struct Fill {
     /// Whether the position counts row by row over x and y, and not along x alone.
     by_rows: bool,
     /// A thread past the end of one of these may not get as far as the stores.
-    pub limits: Limits,
+    pub limits: Limiters,
     /// The offset and the size of each scalar that is stored.
     scalars: Vec<(u32, u32)>,
 }
@@ -32,7 +32,7 @@ impl Fill {
 }
 
 /// Buffers, by their places among the arguments.
-type Limits = Vec<usize>;
+type Limiters = Vec<usize>;
 
 /// The effect on each memory, and whether anything is printed.
 pub(super) fn effects(module: &Module) -> (Vec<Effect>, bool) {
@@ -59,9 +59,9 @@ enum Known {
     Index(Axis),
     RowStart,
     IndexByRows,
-    Shortest(Limits),
+    Shortest(Limiters),
     /// What a condition is for every thread of the launch that is within the limits.
-    Truth(bool, Limits),
+    Truth(bool, Limiters),
 }
 
 impl Known {
@@ -121,14 +121,14 @@ impl Known {
 }
 
 /// An open region, and whether the threads that come to it are in it by now.
-struct Region {
+struct Enclosure {
     opener: Value,
     is_run: Known,
 }
 
-impl Region {
+impl Enclosure {
     /// Its limits, if within those it is run by all threads, or else by none.
-    fn limits(&self, by_all: bool) -> Option<&Limits> {
+    fn limits(&self, by_all: bool) -> Option<&Limiters> {
         match &self.is_run {
             Known::Truth(holds, limits) if *holds == by_all => Some(limits),
             _ => None,
@@ -138,16 +138,16 @@ impl Region {
 
 fn find_fills(module: &Module, effects: &mut [Effect]) {
     let entry = module.entry();
-    let (mut known, mut open) = (Vec::with_capacity(entry.len()), Vec::<Region>::new());
+    let (mut known, mut open) = (Vec::with_capacity(entry.len()), Vec::<Enclosure>::new());
     // Threads past these may have jumped ahead.
-    let mut passed = Limits::new();
+    let mut passed = Limiters::new();
     for value in entry.values() {
         known.push(Known::of(module, entry, value, &known));
         match entry.op(value) {
-            Op::Block => open.push(Region { opener: value, is_run: Known::Truth(true, Vec::new()) }),
-            Op::Loop(_) => open.push(Region { opener: value, is_run: Known::Nothing }),
+            Op::Block => open.push(Enclosure { opener: value, is_run: Known::Truth(true, Vec::new()) }),
+            Op::Loop(_) => open.push(Enclosure { opener: value, is_run: Known::Nothing }),
             Op::If(condition) => {
-                open.push(Region { opener: value, is_run: known[condition.index()].clone() })
+                open.push(Enclosure { opener: value, is_run: known[condition.index()].clone() })
             }
             Op::Else(_) => open.last_mut().into_iter().for_each(|arm| arm.is_run = arm.is_run.negated()),
             Op::End(_) => _ = open.pop(),
@@ -185,6 +185,6 @@ fn find_fills(module: &Module, effects: &mut [Effect]) {
     }
 }
 
-fn both(a: &[usize], b: &[usize]) -> Limits {
+fn both(a: &[usize], b: &[usize]) -> Limiters {
     a.iter().chain(b.iter().filter(|limit| !a.contains(limit))).copied().collect()
 }

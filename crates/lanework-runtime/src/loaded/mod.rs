@@ -23,7 +23,7 @@ pub(crate) struct Loaded {
     pub formals: Vec<Formal>,
     pub parameter_bytes: usize,
     pub prints: bool,
-    origin: Origin,
+    origin: CodeOrigin,
     device: String,
 }
 
@@ -36,16 +36,16 @@ pub(crate) struct Formal {
     pub effect: Effect,
 }
 
-enum Origin {
+enum CodeOrigin {
     Traced(Arc<Module>),
     Foreign { guard: Option<Explain> },
 }
 
 /// Turns a guard's record into a fault, given the launch's buffers in order.
-pub(crate) type Explain = Box<dyn Fn(&FaultRecord, &[Region]) -> Fault + Send + Sync>;
+pub(crate) type Explain = Box<dyn Fn(&FaultRecord, &[BufferRegion]) -> Fault + Send + Sync>;
 
 /// The address of a buffer, and its bytes.
-pub(crate) type Region = (Address, usize);
+pub(crate) type BufferRegion = (Address, usize);
 
 impl Loaded {
     /// The code that a device has made of `module`.
@@ -68,7 +68,7 @@ impl Loaded {
             formals: formals.collect(),
             parameter_bytes: layout.size(),
             prints,
-            ..Self::bare(&module.entry().name, code, Origin::Traced(module.clone()), device)
+            ..Self::bare(&module.entry().name, code, CodeOrigin::Traced(module.clone()), device)
         }
     }
 
@@ -80,10 +80,10 @@ impl Loaded {
         guard: Option<Explain>,
         device: &DeviceInfo,
     ) -> Self {
-        Self { block_size, ..Self::bare(name, code, Origin::Foreign { guard }, device) }
+        Self { block_size, ..Self::bare(name, code, CodeOrigin::Foreign { guard }, device) }
     }
 
-    fn bare(name: &str, code: Arc<dyn backend::Kernel>, origin: Origin, device: &DeviceInfo) -> Self {
+    fn bare(name: &str, code: Arc<dyn backend::Kernel>, origin: CodeOrigin, device: &DeviceInfo) -> Self {
         Self {
             name: name.to_owned(),
             facts: code.facts().clone(),
@@ -99,15 +99,15 @@ impl Loaded {
 
     pub fn module(&self) -> Option<&Arc<Module>> {
         match &self.origin {
-            Origin::Traced(module) => Some(module),
-            Origin::Foreign { .. } => None,
+            CodeOrigin::Traced(module) => Some(module),
+            CodeOrigin::Foreign { .. } => None,
         }
     }
 
     /// Whether its parameters end with a `LaunchContext`.
     #[inline]
     pub fn has_context(&self) -> bool {
-        !matches!(self.origin, Origin::Foreign { guard: None })
+        !matches!(self.origin, CodeOrigin::Foreign { guard: None })
     }
 
     /// The whole report of a fault in a launch that was made at `site`.
@@ -115,12 +115,12 @@ impl Loaded {
     pub fn explain(
         &self,
         record: &FaultRecord,
-        buffers: impl Iterator<Item = Region>,
+        buffers: impl Iterator<Item = BufferRegion>,
         site: &Location<'_>,
     ) -> Fault {
         let mut fault = match &self.origin {
-            Origin::Traced(module) => record.explain(module),
-            Origin::Foreign { guard } => {
+            CodeOrigin::Traced(module) => record.explain(module),
+            CodeOrigin::Foreign { guard } => {
                 let guard = guard.as_ref().expect("only a guarded kernel is told where its record is");
                 guard(record, &buffers.collect::<Vec<_>>())
             }

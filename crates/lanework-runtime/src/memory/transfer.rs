@@ -28,7 +28,7 @@ const BATCH: usize = 32 << 20;
 /// A driver puts an upload of up to this size in its queue, and does not wait.
 const SMALL: usize = 64 << 10;
 
-type Site = &'static Location<'static>;
+type Caller = &'static Location<'static>;
 
 /// Host memory that the threads of one copy share, each keeping to its own chunks.
 #[derive(Clone, Copy)]
@@ -121,7 +121,7 @@ pub(super) fn read_into<T: DeviceValue>(from: Span<'_>, out: &mut [T]) -> Result
 ///
 /// # Safety
 /// `to` has room for them, and nothing else uses it meanwhile.
-unsafe fn read(from: Span<'_>, to: Host, site: Site) -> Result<()> {
+unsafe fn read(from: Span<'_>, to: Host, site: Caller) -> Result<()> {
     refuse_while_recording("work that gives values to the host, as `to_vec`, `sum` and `filter` do,")?;
     let stream = StreamRef { device: from.device(), timeline: &home(from, Mode::Read)? };
     if from.bytes == 0 {
@@ -145,7 +145,7 @@ unsafe fn read(from: Span<'_>, to: Host, site: Site) -> Result<()> {
 }
 
 /// Words that a kernel wrote, whether it faulted or not.
-pub(crate) fn words_as_they_are(from: Span<'_>, site: Site) -> Result<Vec<u64>> {
+pub(crate) fn words_as_they_are(from: Span<'_>, site: Caller) -> Result<Vec<u64>> {
     let mut words = vec![0u64; from.bytes.div_ceil(8)];
     // SAFETY: the vector has room for the span.
     unsafe { read(from, Host(NonNull::from(&mut words[..]).cast()), site) }.map(|()| words)
@@ -182,7 +182,7 @@ impl StreamRef<'_> {
         Ok(buffer)
     }
 
-    fn write<T: DeviceValue>(self, to: Span<'_>, data: &[T], site: Site) -> Result<()> {
+    fn write<T: DeviceValue>(self, to: Span<'_>, data: &[T], site: Caller) -> Result<()> {
         if T::PLAIN || to.bytes == 0 {
             // SAFETY: the elements have no padding, so every byte is initialised.
             return self.write_bytes(
@@ -198,7 +198,7 @@ impl StreamRef<'_> {
         })
     }
 
-    fn write_bytes(self, to: Span<'_>, bytes: &[u8], site: Site) -> Result<()> {
+    fn write_bytes(self, to: Span<'_>, bytes: &[u8], site: Caller) -> Result<()> {
         let direct = |to: Span<'_>, bytes: &[u8]| {
             // SAFETY: the destination outlives the work, and the source has been read on return: see each call.
             let queue = |stream: &dyn backend::Stream| unsafe {
@@ -225,7 +225,7 @@ impl StreamRef<'_> {
     }
 
     /// Queues a copy from the start of page-locked memory, which the host leaves alone until it has run.
-    pub(super) fn upload_pinned(self, from: &Arc<Allocation>, to: Span<'_>, site: Site) -> Result<()> {
+    pub(super) fn upload_pinned(self, from: &Arc<Allocation>, to: Span<'_>, site: Caller) -> Result<()> {
         let host = Host::of(from);
         let touches = [from.whole().part(0, to.bytes).touch(Mode::Read), to.touch(Mode::Overwrite)];
         // SAFETY: both ranges are in bounds, and neither block is reused or freed before the work has run.
@@ -235,7 +235,7 @@ impl StreamRef<'_> {
     }
 
     /// Queues a copy to the start of page-locked memory, which the host leaves alone until it has run.
-    pub(super) fn download_pinned(self, from: Span<'_>, to: &Arc<Allocation>, site: Site) -> Result<Host> {
+    pub(super) fn download_pinned(self, from: Span<'_>, to: &Arc<Allocation>, site: Caller) -> Result<Host> {
         let host = Host::of(to);
         let touches = [from.touch(Mode::Read), to.whole().part(0, from.bytes).touch(Mode::Overwrite)];
         // SAFETY: both ranges are in bounds, and neither block is reused or freed before the work has run.
@@ -262,7 +262,7 @@ impl StreamRef<'_> {
     }
 
     /// The host orders this one, since an event means nothing on another kind of device.
-    fn copy_across(self, from: Span<'_>, to: Span<'_>, site: Site) -> Result<()> {
+    fn copy_across(self, from: Span<'_>, to: Span<'_>, site: Caller) -> Result<()> {
         from.settle(Mode::Read)?;
         from.unspoiled()?;
         let mut direct = false;

@@ -53,12 +53,12 @@ impl Incident {
 
 /// Fault records for launches that run one after another, with the word by which they claim them.
 #[derive(Clone, Copy)]
-pub(crate) struct Slots {
+pub(crate) struct FaultSlots {
     pub claim: Address,
     pub records: HostMemory,
 }
 
-impl Slots {
+impl FaultSlots {
     pub const RECORD_BYTES: usize = size_of::<FaultRecord>();
 
     /// The record of `tag`. Their number is a power of two.

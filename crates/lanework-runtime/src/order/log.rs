@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use lanework_backend as backend;
 
-use super::{Incident, Mode, Slots, Touch};
+use super::{FaultSlots, Incident, Mode, Touch};
 use crate::loaded::Loaded;
 use crate::lock::Lock;
 
@@ -37,11 +37,11 @@ pub(crate) struct Entry {
 
 /// A graph that the back end replays as one.
 pub(crate) struct Replayed {
-    pub graph: Lock<Box<dyn backend::Graph>>,
+    pub graph: Lock<Box<dyn backend::NativeGraph>>,
     /// Step `i` has the tag `i + 1`.
     pub steps: Vec<(Entry, Vec<Touch>)>,
     /// Each replay writes these, so the pool holds them back until it has been retired.
-    pub slots: Slots,
+    pub slots: FaultSlots,
     /// Whether a record has been seen to be used, so that the slots must be cleared.
     pub faulted: AtomicBool,
 }
@@ -79,7 +79,7 @@ impl Log {
     /// # Safety
     /// `slots` are the stream's own, and are still allocated.
     #[inline]
-    pub unsafe fn retire_oldest(&mut self, position: u64, slots: &Slots) {
+    pub unsafe fn retire_oldest(&mut self, position: u64, slots: &FaultSlots) {
         let Some(Pending { entry, touches, thread }) = self.pending.pop_front() else { return };
         let mut keep = |incident| {
             if self.unreported.len() == UNREPORTED {
@@ -142,7 +142,7 @@ impl Entry {
     pub unsafe fn conclude<'a>(
         &self,
         touches: impl Iterator<Item = &'a Touch> + Clone,
-        (slots, tag): (&Slots, u64),
+        (slots, tag): (&FaultSlots, u64),
         thread: u64,
     ) -> Option<Arc<Incident>> {
         let mut own = None;

@@ -17,6 +17,6 @@ mod timeline;
 
 pub use block::Mode;
 pub(crate) use block::{Block, Touch};
-pub(crate) use incident::{Incident, Slots};
+pub(crate) use incident::{FaultSlots, Incident};
 pub(crate) use log::{Entry, Replayed, Work};
 pub(crate) use timeline::Timeline;

@@ -8,7 +8,7 @@ use lanework_backend::{Command, Device, Event, Result, Stream};
 
 use super::log::Log;
 use super::marks::Marks;
-use super::{Block, Entry, Incident, Slots, Touch, Work};
+use super::{Block, Entry, FaultSlots, Incident, Touch, Work};
 use crate::lock::Lock;
 use crate::process;
 use crate::profile::{Range, Track};
@@ -27,7 +27,7 @@ pub(crate) struct Timeline {
     /// `None` if the stream is someone else's, who may destroy it once its work is retired.
     pub priority: Option<i32>,
     synchronous: bool,
-    pub slots: Slots,
+    pub slots: FaultSlots,
     retired: AtomicU64,
     state: Lock<State>,
 }
@@ -68,7 +68,7 @@ impl Timeline {
             stream: stream.clone(),
         };
         let claim = device.allocate(size_of::<u64>())?;
-        let records = device.allocate_host(window as usize * Slots::RECORD_BYTES);
+        let records = device.allocate_host(window as usize * FaultSlots::RECORD_BYTES);
         // SAFETY: the claim was allocated just now, and nothing uses it.
         let records = records.inspect_err(|_| unsafe { device.free(claim, size_of::<u64>()) })?;
         let timeline = Arc::new(Self {
@@ -76,7 +76,7 @@ impl Timeline {
             device: device.clone(),
             priority,
             synchronous,
-            slots: Slots { claim, records },
+            slots: FaultSlots { claim, records },
             retired: AtomicU64::new(0),
             state: Lock::new(state),
         });

@@ -19,13 +19,13 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// A wish to be woken, which lasts until it is dropped.
-pub(super) struct Watch(Arc<Slot>);
+pub(super) struct Watch(Arc<Wish>);
 
 /// Empty once the waker has been taken, or the wish withdrawn.
-type Slot = Lock<Option<(Arc<dyn Event>, Waker)>>;
+type Wish = Lock<Option<(Arc<dyn Event>, Waker)>>;
 
 struct Inbox {
-    slots: Vec<Arc<Slot>>,
+    slots: Vec<Arc<Wish>>,
     running: bool,
 }
 
@@ -69,7 +69,7 @@ impl Drop for Watch {
 }
 
 fn run() {
-    let mut watched: Vec<Arc<Slot>> = Vec::new();
+    let mut watched: Vec<Arc<Wish>> = Vec::new();
     let mut last_arrival = Instant::now();
     loop {
         watched.retain(|slot| still_waits(slot));
@@ -88,7 +88,7 @@ fn run() {
     }
 }
 
-fn still_waits(slot: &Slot) -> bool {
+fn still_waits(slot: &Wish) -> bool {
     let mut wish = slot.lock();
     // The event is let go under the lock, so that it never outlives a context that the user borrowed.
     let Some((_, waker)) = wish.take_if(|(event, _)| event.is_complete() != Ok(false)) else {

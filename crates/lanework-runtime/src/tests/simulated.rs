@@ -322,7 +322,7 @@ impl backend::Device for Simulated {
         Ok(Arc::new(Kernel { cpu, module: module.clone(), facts }))
     }
 
-    fn create_graph(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn backend::Graph>>> {
+    fn create_graph(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn backend::NativeGraph>>> {
         Ok(Some(Box::new(Graph(commands.iter().map(Job::of).collect()))))
     }
 }
@@ -360,7 +360,7 @@ impl backend::Stream for Stream {
         unsafe { self.submit(&Command::Copy { to: to as Address, from, bytes }) }
     }
 
-    unsafe fn replay(&self, graph: &dyn backend::Graph) -> Result<()> {
+    unsafe fn replay(&self, graph: &dyn backend::NativeGraph) -> Result<()> {
         let _uncounted = Uncounted::begin();
         let mut machine = self.0.alive()?;
         ours::<Graph>(graph).0.iter().for_each(|job| machine.push(self.1, job.clone()));
@@ -420,7 +420,7 @@ impl backend::Kernel for Kernel {
     }
 }
 
-impl backend::Graph for Graph {
+impl backend::NativeGraph for Graph {
     fn update(&mut self, index: usize, launch: &Launch<'_>) -> Result<()> {
         self.0[index] = Job::of(&Command::Launch(*launch));
         Ok(())

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use num_complex::Complex;
 use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
 
-use super::portable::Axis;
+use super::portable::FftAxis;
 use super::{Direction, Transform};
 use crate::linalg::Element;
 use crate::runtime::{Lock, Mode, process};
@@ -58,7 +58,12 @@ pub(super) fn in_place<R: Element>(transform: &Transform<'_>, signal: &mut Buffe
 
 /// # Safety
 /// `address` is that of `len` complex numbers, which nothing else uses meanwhile.
-unsafe fn along<R: FftNum>(address: usize, len: usize, Axis { length, inner }: Axis, direction: Direction) {
+unsafe fn along<R: FftNum>(
+    address: usize,
+    len: usize,
+    FftAxis { length, inner }: FftAxis,
+    direction: Direction,
+) {
     let (plan, lines, next) = (plan::<R>(length, direction), len / length, AtomicUsize::new(0));
     let work = || {
         let start = std::ptr::with_exposed_provenance_mut::<Complex<R>>(address);

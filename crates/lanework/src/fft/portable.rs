@@ -19,16 +19,16 @@ type Signal<R> = Buffer<Complex<R>>;
 
 /// The lines along one axis; see [`kernels`].
 #[derive(Clone, Copy)]
-pub(super) struct Axis {
+pub(super) struct FftAxis {
     pub length: usize,
     pub inner: usize,
 }
 
 impl Transform<'_> {
     /// The axes that are longer than 1.
-    pub(super) fn axes(&self) -> impl Iterator<Item = Axis> {
+    pub(super) fn axes(&self) -> impl Iterator<Item = FftAxis> {
         let axis =
-            |at: usize| Axis { length: self.lengths[at], inner: self.lengths[at + 1..].iter().product() };
+            |at: usize| FftAxis { length: self.lengths[at], inner: self.lengths[at + 1..].iter().product() };
         (0..self.lengths.len()).map(axis).filter(|axis| axis.length > 1)
     }
 }
@@ -105,7 +105,7 @@ fn roots<R: Real>(queue: LibraryQueue<'_>, order: usize, direction: Direction) -
 fn by_passes<R: Real>(
     queue: LibraryQueue<'_>,
     mut from: Signal<R>,
-    axis: Axis,
+    axis: FftAxis,
     direction: Direction,
 ) -> Result<Signal<R>> {
     let ((roots, shift), mut to, mut done) =
@@ -123,17 +123,17 @@ fn by_passes<R: Real>(
 fn by_convolution<R: Real>(
     queue: LibraryQueue<'_>,
     from: &Signal<R>,
-    axis: Axis,
+    axis: FftAxis,
     direction: Direction,
 ) -> Result<Signal<R>> {
-    let (Axis { length, inner }, launches) = (axis, queue.launches());
+    let (FftAxis { length, inner }, launches) = (axis, queue.launches());
     if length > LONGEST_CHIRP {
         let message = format!(
             "an axis of {length} has a prime factor above 31, and such an axis may have at most {LONGEST_CHIRP}"
         );
         return Err(Error::new(ErrorKind::Limit, message));
     }
-    let padded = Axis { length: (2 * length - 1).next_power_of_two(), inner };
+    let padded = FftAxis { length: (2 * length - 1).next_power_of_two(), inner };
     let (roots, shift) = roots::<R>(queue, 2 * length, direction)?;
     let mut filter = queue.allocate(padded.length)?;
     kernels::chirp_filter::launch(
@@ -145,7 +145,7 @@ fn by_convolution<R: Real>(
         length,
         R::of(1.0 / padded.length as f64),
     )?;
-    let filter = by_passes(queue, filter, Axis { inner: 1, ..padded }, Direction::Forward)?;
+    let filter = by_passes(queue, filter, FftAxis { inner: 1, ..padded }, Direction::Forward)?;
 
     let mut lines = queue.allocate(from.len() / length * padded.length)?;
     kernels::chirp::launch(

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::layout::{Layout, Row};
+use super::layout::{Row, SumLayout};
 use super::quality::{FEWEST_EFFECTIVE_POINTS, Tails, effective_points};
 use super::ranks::out_of_range;
 use super::schedule::Iteration;
@@ -119,7 +119,7 @@ fn with_rounding(value: f64, variance: f64) -> f64 {
 }
 
 impl Totals {
-    pub fn new(layout: &Layout) -> Self {
+    pub fn new(layout: &SumLayout) -> Self {
         let (cells, evidence) = (vec![0.0; layout.cell_sums()], vec![0.0; 3 * layout.integrands]);
         Self { iterations: 0, weight: 0.0, cells, evidence }
     }
@@ -183,7 +183,7 @@ impl Totals {
     }
 
     /// Whether the errors can be trusted, of those integrands that have been anything but zero.
-    pub fn are_sound(&self, layout: &Layout) -> bool {
+    pub fn are_sound(&self, layout: &SumLayout) -> bool {
         let integrands = self.cells.chunks(2 * layout.cells).zip(self.evidence.as_chunks().0);
         let mut seen = integrands.filter(|(cells, _)| cells[..2] != [0.0; 2]);
         self.iterations >= FEWEST_ITERATIONS
@@ -191,7 +191,7 @@ impl Totals {
             && seen.all(|(_, &[effective, _, _])| effective >= FEWEST_EFFECTIVE_POINTS)
     }
 
-    pub fn estimates(&self, settings: &Settings, layout: &Layout) -> Vec<Estimate> {
+    pub fn estimates(&self, settings: &Settings, layout: &SumLayout) -> Vec<Estimate> {
         let most_chi2 = self.most_chi2();
         let integrands = self.cells.as_chunks().0.chunks(layout.cells).zip(self.evidence.as_chunks().0);
         let estimate = |(cells, &[_, biases, chi2]): (&[[f64; 2]], &[f64; 3])| {

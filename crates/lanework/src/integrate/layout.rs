@@ -18,7 +18,7 @@ const MOST_GUIDED_AXES: usize = 256;
 /// Each integrand has a *cell* for its total and then one for each bin of each histogram. A cell is two numbers, a
 /// sum and its variance.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Layout {
+pub(super) struct SumLayout {
     pub dimensions: usize,
     pub integrands: usize,
     /// For one integrand.
@@ -44,7 +44,7 @@ pub(super) struct Row {
     pub width: usize,
 }
 
-impl Layout {
+impl SumLayout {
     pub fn new(settings: &Settings, integrands: usize) -> Result<Self> {
         require(integrands > 0, || "the function gives no integrand".into())?;
         let cells = settings.axes.iter().fold(1usize, |cells, axis| cells.saturating_add(axis.bins));

@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::checkpoint::{self, Checkpoint, Identity, Origin, State};
 use super::estimate::Totals;
 use super::integrand::Traced;
-use super::layout::{Layout, Row};
+use super::layout::{Row, SumLayout};
 use super::quality::{self, Quality, Tails};
 use super::ranks::{self, Ranks};
 use super::sampler::{Harvest, Map, Sampler};
@@ -82,7 +82,7 @@ fn identity(options: &Integrator<'_>, traced: &Traced) -> Identity {
 /// The state to start from: the checkpoint's, or a fresh one. Every rank gets rank 0's.
 fn first_state(
     options: &Integrator<'_>,
-    layout: &Layout,
+    layout: &SumLayout,
     identity: &Identity,
     checkpoint: Option<&Checkpoint<'_>>,
 ) -> Result<State> {
@@ -148,7 +148,7 @@ fn compile(compiler: &Compiler, traced: &mut Traced, state: &mut State) -> Resul
 impl<'a> Run<'a> {
     fn start(options: &'a Integrator<'_>, mut traced: Traced) -> Result<Self> {
         let Integrator { compiler, settings, ranks, .. } = options;
-        let layout = Layout::new(settings, traced.integrand.module.entry().results.len())?;
+        let layout = SumLayout::new(settings, traced.integrand.module.entry().results.len())?;
         let identity = identity(options, &traced);
         let path = options.checkpoint.as_deref().filter(|_| ranks.rank() == 0);
         let checkpoint = path.map(Checkpoint::open).transpose()?;

@@ -6,7 +6,7 @@ use super::kernels::{
     self, Bins, COUNTERS, Draw, FIRST_NON_FINITE, KEPT, NON_FINITE, SEGMENT_POINTS, Sizes, TRAINING_THREADS,
     Tile, Widening,
 };
-use super::layout::{Layout, Row};
+use super::layout::{Row, SumLayout};
 use super::schedule::Iteration;
 use super::settings::{Method, Settings};
 use super::strata::{MOST_HALVINGS_AN_AXIS, Strata};
@@ -25,7 +25,7 @@ const LINE_THREADS: usize = 256;
 
 pub(super) struct Sampler<'a> {
     pub settings: &'a Settings,
-    pub layout: Layout,
+    pub layout: SumLayout,
     pub stream: Stream,
     pub integrand: Executable,
     pub auxiliary: Option<Executable>,

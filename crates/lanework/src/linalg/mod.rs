@@ -4,7 +4,7 @@
 mod host;
 mod portable;
 
-use lanework_cuda::{Blas, Operand};
+use lanework_cuda::{Blas, BlasMatrix};
 use num_complex::Complex;
 
 use crate::runtime::{LibraryQueue, Mode, Span, cuda};
@@ -119,9 +119,15 @@ impl<'a> Product<'a> {
         let gpu = cuda::backend(device)?;
         let blas = queue.prepare(|| gpu.blas())?;
         let [left, right] =
-            self.factors.map(|(span, row_major)| Operand { address: span.address(), row_major });
-        let product =
-            lanework_cuda::Product { lengths, left, right, result: self.result.address(), double, complex };
+            self.factors.map(|(span, row_major)| BlasMatrix { address: span.address(), row_major });
+        let product = lanework_cuda::BlasProduct {
+            lengths,
+            left,
+            right,
+            result: self.result.address(),
+            double,
+            complex,
+        };
         let work = queue.allocate::<u8>(Blas::WORK_BYTES)?;
         let accesses = [&self.accesses()[..], &[(work.span(), Mode::Overwrite)]].concat();
         let area = work.span().address();

@@ -11,18 +11,18 @@ use crate::{Device, DeviceValue, Error, Readable, Result, Writable};
 use crate::{Mode, Span};
 
 /// A parameter block. It is on the stack unless it is unusually large.
-pub(super) type Block = SmallVec<[u8; 1024]>;
+pub(super) type ParameterBlock = SmallVec<[u8; 1024]>;
 
 /// One argument of [`Module::launch`](super::Module::launch).
 pub struct Argument<'a>(Given<'a>);
 
 enum Given<'a> {
-    Value { bytes: SmallVec<[u8; 64]>, kind: Kind, type_name: &'static str },
+    Value { bytes: SmallVec<[u8; 64]>, kind: ValueKind, type_name: &'static str },
     Buffer(Span<'a>, Mode),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum ValueKind {
     Float,
     Integer,
     /// A struct, an array or bare bits, of which only the size is known.
@@ -46,11 +46,11 @@ impl<'a> Argument<'a> {
             ($($ty:ty),*) => { [$(TypeId::of::<$ty>()),*].contains(&TypeId::of::<T>()) };
         }
         let kind = if is_one_of!(f32, f64) {
-            Kind::Float
+            ValueKind::Float
         } else if is_one_of!(bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize) {
-            Kind::Integer
+            ValueKind::Integer
         } else {
-            Kind::Other
+            ValueKind::Other
         };
         let mut bytes: SmallVec<_> = smallvec![0; size_of::<T>()];
         value.write_bytes(&mut bytes);
@@ -72,35 +72,36 @@ impl fmt::Debug for Argument<'_> {
 }
 
 /// What an entry takes.
-pub(super) struct Signature {
+pub(super) struct EntrySignature {
     /// The entry's name in the code.
     pub symbol: String,
-    formals: Vec<Formal>,
+    formals: Vec<EntryParameter>,
 }
 
-struct Formal {
+struct EntryParameter {
     /// Machine code does not say.
     name: Option<String>,
     place: Range<usize>,
-    kind: Kind,
+    kind: ValueKind,
 }
 
-impl Signature {
+impl EntrySignature {
     pub fn of_ptx(entry: &Entry) -> Self {
-        let formals = entry.parameters.iter().map(|parameter| Formal {
+        let formals = entry.parameters.iter().map(|parameter| EntryParameter {
             name: Some(parameter.name.clone()),
             place: parameter.offset..parameter.offset + parameter.size,
             kind: match parameter.kind {
-                ParameterKind::Float => Kind::Float,
-                ParameterKind::Integer => Kind::Integer,
-                ParameterKind::Bits | ParameterKind::Bytes => Kind::Other,
+                ParameterKind::Float => ValueKind::Float,
+                ParameterKind::Integer => ValueKind::Integer,
+                ParameterKind::Bits | ParameterKind::Bytes => ValueKind::Other,
             },
         });
         Self { symbol: entry.name.clone(), formals: formals.collect() }
     }
 
     pub fn of_machine_code(symbol: &str, places: Vec<Range<usize>>) -> Self {
-        let formals = places.into_iter().map(|place| Formal { name: None, place, kind: Kind::Other });
+        let formals =
+            places.into_iter().map(|place| EntryParameter { name: None, place, kind: ValueKind::Other });
         Self { symbol: symbol.to_owned(), formals: formals.collect() }
     }
 
@@ -124,15 +125,15 @@ impl Signature {
         format!("argument {}{name} of kernel `{}`", index + 1, self.symbol)
     }
 
-    pub fn pack(&self, device: &Device, arguments: &[Argument<'_>]) -> Result<Block> {
+    pub fn pack(&self, device: &Device, arguments: &[Argument<'_>]) -> Result<ParameterBlock> {
         if arguments.len() != self.formals.len() {
             let (symbol, count, given) = (&self.symbol, self.formals.len(), arguments.len());
-            let formals = self.formals.iter().map(Formal::to_string).collect::<Vec<_>>().join(", ");
+            let formals = self.formals.iter().map(EntryParameter::to_string).collect::<Vec<_>>().join(", ");
             return Err(Error::invalid(format!(
                 "kernel `{symbol}` takes {count} arguments ({formals}), but was given {given}"
             )));
         }
-        let mut block: Block = smallvec![0; self.size()];
+        let mut block: ParameterBlock = smallvec![0; self.size()];
         for (index, (formal, argument)) in self.formals.iter().zip(arguments).enumerate() {
             let address;
             let (bytes, kind) = match &argument.0 {
@@ -140,10 +141,10 @@ impl Signature {
                 Given::Buffer(span, _) => {
                     device.owns(*span, || self.describe(index))?;
                     address = span.address().to_le_bytes();
-                    (&address[..], Kind::Integer)
+                    (&address[..], ValueKind::Integer)
                 }
             };
-            let agree = kind == formal.kind || kind == Kind::Other || formal.kind == Kind::Other;
+            let agree = kind == formal.kind || kind == ValueKind::Other || formal.kind == ValueKind::Other;
             if !agree || bytes.len() != formal.place.len() {
                 return Err(Error::invalid(format!(
                     "{} is {formal}, but was given {argument:?}",
@@ -156,13 +157,13 @@ impl Signature {
     }
 }
 
-impl fmt::Display for Formal {
+impl fmt::Display for EntryParameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let what = match (self.kind, self.place.len()) {
-            (Kind::Float, _) => "a float",
-            (Kind::Integer, 8) => "an integer or a pointer",
-            (Kind::Integer, _) => "an integer",
-            (Kind::Other, _) => "a value",
+            (ValueKind::Float, _) => "a float",
+            (ValueKind::Integer, 8) => "an integer or a pointer",
+            (ValueKind::Integer, _) => "an integer",
+            (ValueKind::Other, _) => "a value",
         };
         write!(f, "{what} of {} bytes", self.place.len())
     }

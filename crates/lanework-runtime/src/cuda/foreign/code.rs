@@ -17,20 +17,20 @@ const MOST_BYTES: usize = 256 << 20;
 const MOST_NAMES_LISTED: usize = 40;
 
 /// What the driver is given.
-pub(super) enum Code {
+pub(super) enum ForeignCode {
     Ptx { text: String, program: Program },
     Machine(Vec<u8>),
 }
 
 /// All the code of a module.
-pub(super) struct Library {
+pub(super) struct ModuleCode {
     pub name: String,
-    pub code: Arc<Code>,
-    source: Option<Source>,
+    pub code: Arc<ForeignCode>,
+    source: Option<CppSource>,
 }
 
 /// CUDA C++, which is compiled again for each entry that is named as C++ names it.
-struct Source {
+struct CppSource {
     text: String,
     options: Vec<String>,
     instances: Lock<Vec<Instance>>,
@@ -38,11 +38,11 @@ struct Source {
 
 struct Instance {
     expression: String,
-    code: Arc<Code>,
+    code: Arc<ForeignCode>,
     symbol: String,
 }
 
-impl Code {
+impl ForeignCode {
     fn from_ptx(text: &str) -> Result<Self> {
         if let Some((before, _)) = text.split_once('\0') {
             let line = before.matches('\n').count() + 1;
@@ -87,7 +87,7 @@ fn within_limit(bytes: &[u8]) -> Result<&[u8]> {
     Ok(bytes)
 }
 
-impl Library {
+impl ModuleCode {
     pub fn from_file(path: &Path) -> Result<Self> {
         let (name, mut bytes) = (path.display().to_string(), Vec::new());
         File::open(path)
@@ -103,8 +103,8 @@ impl Library {
 
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
         let read = || match toolkit::format_of(within_limit(bytes)?).map_err(Error::backend)? {
-            Some(_) => Ok(Code::Machine(bytes.to_vec())),
-            None => Code::from_ptx(&decode(bytes)),
+            Some(_) => Ok(ForeignCode::Machine(bytes.to_vec())),
+            None => ForeignCode::from_ptx(&decode(bytes)),
         };
         let code = read().map_err(|error| blame(name, &error))?;
         Ok(Self { name: name.to_owned(), code: Arc::new(code), source: None })
@@ -112,7 +112,8 @@ impl Library {
 
     pub fn from_source(name: &str, bytes: &[u8], options: Vec<String>) -> Result<Self> {
         let compile = || {
-            let source = Source { text: decode(within_limit(bytes)?), options, instances: Lock::default() };
+            let source =
+                CppSource { text: decode(within_limit(bytes)?), options, instances: Lock::default() };
             let (code, _) = source.compile(name, None)?;
             Ok(Self { name: name.to_owned(), code, source: Some(source) })
         };
@@ -120,8 +121,10 @@ impl Library {
     }
 
     /// The code that holds an entry, and the entry's name there. Machine code is taken at its word.
-    pub fn find(&self, entry: &str) -> Result<(Arc<Code>, String)> {
-        let Code::Ptx { program, .. } = &*self.code else { return Ok((self.code.clone(), entry.to_owned())) };
+    pub fn find(&self, entry: &str) -> Result<(Arc<ForeignCode>, String)> {
+        let ForeignCode::Ptx { program, .. } = &*self.code else {
+            return Ok((self.code.clone(), entry.to_owned()));
+        };
         if self.code.entry(entry).is_some() {
             return Ok((self.code.clone(), entry.to_owned()));
         }
@@ -160,14 +163,14 @@ fn is_name_expression(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_:<>, *-".contains(c))
 }
 
-impl Source {
-    fn compile(&self, name: &str, expression: Option<&str>) -> Result<(Arc<Code>, String)> {
+impl CppSource {
+    fn compile(&self, name: &str, expression: Option<&str>) -> Result<(Arc<ForeignCode>, String)> {
         let translated =
             toolkit::translate(&self.text, name, &self.options, expression).map_err(Error::backend)?;
-        Ok((Arc::new(Code::from_ptx(&translated.ptx)?), translated.symbol.unwrap_or_default()))
+        Ok((Arc::new(ForeignCode::from_ptx(&translated.ptx)?), translated.symbol.unwrap_or_default()))
     }
 
-    fn instance(&self, name: &str, expression: &str) -> Result<(Arc<Code>, String)> {
+    fn instance(&self, name: &str, expression: &str) -> Result<(Arc<ForeignCode>, String)> {
         let mut instances = self.instances.lock();
         if let Some(known) = instances.iter().find(|instance| instance.expression == expression) {
             return Ok((known.code.clone(), known.symbol.clone()));
@@ -193,7 +196,7 @@ mod tests {
             namespace tank { __global__ void fill(int to) { level = to; } }
             template <class T> __global__ void gauge(T* out) { *out = level; }
             template __global__ void gauge(float*);";
-        let library = Library::from_source("tank.cu", source.as_bytes(), Vec::new()).unwrap();
+        let library = ModuleCode::from_source("tank.cu", source.as_bytes(), Vec::new()).unwrap();
         let shares = |entry| Arc::ptr_eq(&library.find(entry).unwrap().0, &library.code);
         assert_eq!(["tank::fill", "gauge<float>", "gauge<double>"].map(shares), [true, true, false]);
     }

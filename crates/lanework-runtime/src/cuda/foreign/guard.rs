@@ -5,9 +5,9 @@ use std::io::Write as _;
 use lanework_backend::{FaultKind, FaultRecord, Frame, LaunchContext};
 use lanework_ptx::guard::{Access, Guarded};
 
-use super::arguments::Block;
+use super::arguments::ParameterBlock;
 use crate::Span;
-use crate::loaded::{Explain, Region};
+use crate::loaded::{BufferRegion, Explain};
 use crate::{Error, ErrorKind};
 
 /// A buffer's address and its bytes.
@@ -42,7 +42,7 @@ pub(super) fn block_size(unguarded: usize, buffers: usize) -> usize {
 }
 
 /// Appends the buffers' ranges, and room for the launch's context.
-pub(super) fn extend<'a>(block: &mut Block, buffers: impl Iterator<Item = &'a Span<'a>>) {
+pub(super) fn extend<'a>(block: &mut ParameterBlock, buffers: impl Iterator<Item = &'a Span<'a>>) {
     block.resize(block.len().next_multiple_of(8), 0);
     for span in buffers {
         block.extend([span.address(), span.bytes as u64].into_iter().flat_map(u64::to_le_bytes));
@@ -57,13 +57,13 @@ pub(super) fn explainer(
     accesses: Vec<Access>,
     buffers: Vec<String>,
 ) -> Explain {
-    Box::new(move |record: &FaultRecord, regions: &[Region]| {
+    Box::new(move |record: &FaultRecord, regions: &[BufferRegion]| {
         let Some(access) = accesses.get(record.subject as usize) else {
             let message = format!("the fault's record is damaged: {record:?}");
             return record.fault(&entry, FaultKind::Panic { message }, Vec::new());
         };
         let address = record.details[0];
-        let distance = |&(start, bytes): &Region| {
+        let distance = |&(start, bytes): &BufferRegion| {
             if address < start { start - address } else { (address - start).saturating_sub(bytes as u64) }
         };
         let nearest = regions.iter().zip(&buffers).min_by_key(|(region, _)| distance(region));

@@ -13,7 +13,7 @@ use lanework_cuda::toolkit;
 use smallvec::SmallVec;
 
 pub use self::arguments::Argument;
-use self::code::{Code, Library};
+use self::code::{ForeignCode, ModuleCode};
 use self::resident::Residence;
 use super::inspect::cubin_for;
 use super::{Inspection, Target, concrete};
@@ -38,24 +38,24 @@ use crate::{Error, Queue, Result, Shape};
 /// ```
 #[derive(Clone)]
 pub struct Module {
-    library: Arc<Library>,
+    library: Arc<ModuleCode>,
     residence: Arc<Residence>,
     guarded: bool,
 }
 
 impl Module {
-    fn new(library: Library) -> Self {
+    fn new(library: ModuleCode) -> Self {
         Self { library: Arc::new(library), residence: Arc::default(), guarded: guard::is_on_for_all() }
     }
 
     /// Reads PTX, a cubin or a fatbin, told apart by their contents; or CUDA C++, if the name ends in `.cu`.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        Library::from_file(path.as_ref()).map(Self::new)
+        ModuleCode::from_file(path.as_ref()).map(Self::new)
     }
 
     /// Takes PTX, a cubin or a fatbin. Errors and fault reports call it `name`.
     pub fn from_bytes(name: &str, bytes: impl AsRef<[u8]>) -> Result<Self> {
-        Library::from_bytes(name, bytes.as_ref()).map(Self::new)
+        ModuleCode::from_bytes(name, bytes.as_ref()).map(Self::new)
     }
 
     /// Compiles CUDA C++ with NVRTC, which takes the `options`. Errors and fault reports call it `name`.
@@ -64,7 +64,7 @@ impl Module {
     /// is for sm_75 unless an option such as `-arch=compute_90` says otherwise.
     pub fn from_cuda_source(name: &str, source: &str, options: &[&str]) -> Result<Self> {
         let options = options.iter().map(|&option| option.to_owned()).collect();
-        Library::from_source(name, source.as_bytes(), options).map(Self::new)
+        ModuleCode::from_source(name, source.as_bytes(), options).map(Self::new)
     }
 
     /// The same module in guarded mode, which `LANEWORK_CHECK=1` turns on for all.
@@ -76,16 +76,16 @@ impl Module {
     /// Only PTX and CUDA C++ can be guarded.
     pub fn guarded(&self) -> Result<Self> {
         match *self.library.code {
-            Code::Ptx { .. } => Ok(Self { guarded: true, ..self.clone() }),
-            Code::Machine(_) => Err(guard::needs_ptx(&self.library.name)),
+            ForeignCode::Ptx { .. } => Ok(Self { guarded: true, ..self.clone() }),
+            ForeignCode::Machine(_) => Err(guard::needs_ptx(&self.library.name)),
         }
     }
 
     /// The module's PTX, unless it is machine code.
     pub fn ptx(&self) -> Option<&str> {
         match &*self.library.code {
-            Code::Ptx { text, .. } => Some(text),
-            Code::Machine(_) => None,
+            ForeignCode::Ptx { text, .. } => Some(text),
+            ForeignCode::Machine(_) => None,
         }
     }
 
@@ -145,10 +145,10 @@ impl Module {
         Ok(all)
     }
 
-    fn assemble(&self, code: &Code, target: &str) -> Result<Vec<Inspection>> {
+    fn assemble(&self, code: &ForeignCode, target: &str) -> Result<Vec<Inspection>> {
         let assembled = match code {
-            Code::Ptx { text, .. } => toolkit::assemble(text, target),
-            Code::Machine(image) => cubin_for(image, target),
+            ForeignCode::Ptx { text, .. } => toolkit::assemble(text, target),
+            ForeignCode::Machine(image) => cubin_for(image, target),
         };
         let (cubin, kernels) = assembled.map_err(|error| self.library.blame(Error::backend(error)))?;
         let cubin: Arc<[u8]> = cubin.into();

@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use lanework_backend as backend;
 use lanework_cuda::{CudaModule, toolkit};
 
-use super::arguments::{Argument, Signature};
-use super::code::{Code, Library};
+use super::arguments::{Argument, EntrySignature};
+use super::code::{ForeignCode, ModuleCode};
 use super::guard;
 use crate::cuda::backend;
 use crate::device::Resident;
@@ -28,7 +28,7 @@ pub(super) struct Residence {
 /// Unguarded code on a device. Its entries share its variables.
 struct Image {
     device: u64,
-    code: Arc<Code>,
+    code: Arc<ForeignCode>,
     module: ParentOwned<Arc<CudaModule>>,
 }
 
@@ -38,7 +38,7 @@ struct Ready {
     /// If guarding was asked for, the positions of the arguments that are buffers.
     guards: Option<Vec<usize>>,
     loaded: Arc<Loaded>,
-    signature: Arc<Signature>,
+    signature: Arc<EntrySignature>,
 }
 
 fn buffer_positions(arguments: &[Argument<'_>]) -> impl Iterator<Item = usize> + Clone {
@@ -56,11 +56,11 @@ impl Residence {
     /// An entry on a device, loaded now if this is its first use. Given arguments, it is guarded for them.
     pub fn kernel(
         self: &Arc<Self>,
-        library: &Library,
+        library: &ModuleCode,
         device: &Device,
         entry: &str,
         guarded_for: Option<&[Argument<'_>]>,
-    ) -> Result<(CompiledKernel, Arc<Signature>)> {
+    ) -> Result<(CompiledKernel, Arc<EntrySignature>)> {
         backend(device)?;
         let find = || {
             let kernels = self.kernels.lock();
@@ -97,8 +97,8 @@ impl Residence {
     }
 
     /// The names of the entries. Those of machine code depend on the device.
-    pub fn entries(self: &Arc<Self>, library: &Library, device: &Device) -> Result<Vec<String>> {
-        if let Code::Ptx { program, .. } = &*library.code {
+    pub fn entries(self: &Arc<Self>, library: &ModuleCode, device: &Device) -> Result<Vec<String>> {
+        if let ForeignCode::Ptx { program, .. } = &*library.code {
             return Ok(program.entries.iter().map(|entry| entry.name.clone()).collect());
         }
         backend(device)?;
@@ -109,7 +109,7 @@ impl Residence {
 
 struct Loader<'a> {
     residence: &'a Arc<Residence>,
-    library: &'a Library,
+    library: &'a ModuleCode,
     device: &'a Device,
 }
 
@@ -118,16 +118,16 @@ impl Loader<'_> {
         self.library.blame(self.device.explain(error))
     }
 
-    fn entry(&self, entry: &str, guarded_for: Option<&[Argument<'_>]>) -> Result<(Loaded, Signature)> {
+    fn entry(&self, entry: &str, guarded_for: Option<&[Argument<'_>]>) -> Result<(Loaded, EntrySignature)> {
         let (code, symbol) = self.library.find(entry)?;
-        let (Code::Ptx { text, program }, Some(declared)) = (&*code, code.entry(&symbol)) else {
+        let (ForeignCode::Ptx { text, program }, Some(declared)) = (&*code, code.entry(&symbol)) else {
             if guarded_for.is_some() {
                 guard::warn(&format!("`{entry}` is not guarded: {}", guard::needs_ptx(&self.library.name)));
             }
             return self.machine_entry(&code, entry);
         };
         self.check_target(&program.target)?;
-        let mut signature = Signature::of_ptx(declared);
+        let mut signature = EntrySignature::of_ptx(declared);
         let (module, guard) = match guarded_for {
             Some(arguments) => self
                 .guarded(text, entry, &signature, arguments)
@@ -160,14 +160,14 @@ impl Loader<'_> {
         Err(self.library.blame(Error::new(ErrorKind::Compile, message)))
     }
 
-    fn machine_entry(&self, code: &Arc<Code>, entry: &str) -> Result<(Loaded, Signature)> {
+    fn machine_entry(&self, code: &Arc<ForeignCode>, entry: &str) -> Result<(Loaded, EntrySignature)> {
         let module = self.image(code)?;
         let present = module.entries().map_err(|error| self.explain(error))?;
         if !present.iter().any(|name| name == entry) {
             return Err(self.library.missing(entry, present.iter().map(String::as_str)));
         }
         let load = || {
-            let signature = Signature::of_machine_code(entry, module.parameters(entry)?);
+            let signature = EntrySignature::of_machine_code(entry, module.parameters(entry)?);
             Ok((Arc::new(module.kernel(entry, signature.size())?.settle(0, None)?), signature))
         };
         let (kernel, signature) = load().map_err(|error| self.explain(error))?;
@@ -178,7 +178,7 @@ impl Loader<'_> {
         &self,
         text: &str,
         entry: &str,
-        signature: &Signature,
+        signature: &EntrySignature,
         arguments: &[Argument<'_>],
     ) -> Result<(Arc<CudaModule>, Explain)> {
         signature.pack(self.device, arguments)?;
@@ -200,7 +200,7 @@ impl Loader<'_> {
         self.device.with_room(|| gpu.load_ptx(text, &cache)).map_err(|error| self.explain(error))
     }
 
-    fn image(&self, code: &Arc<Code>) -> Result<Arc<CudaModule>> {
+    fn image(&self, code: &Arc<ForeignCode>) -> Result<Arc<CudaModule>> {
         let (device, modules) = (self.device.id(), &self.residence.modules);
         if let Some(image) =
             modules.lock().iter().find(|image| image.device == device && Arc::ptr_eq(&image.code, code))
@@ -208,10 +208,10 @@ impl Loader<'_> {
             return Ok(Arc::clone(&image.module));
         }
         let module = match &**code {
-            Code::Ptx { text, .. } => self.load_ptx(text)?,
-            Code::Machine(image) => {
+            ForeignCode::Ptx { text, .. } => self.load_ptx(text)?,
+            ForeignCode::Machine(image) => {
                 let gpu = backend(self.device)?;
-                // SAFETY: `Library::from_bytes` checked that the image is whole.
+                // SAFETY: `ModuleCode::from_bytes` checked that the image is whole.
                 let load = || unsafe { gpu.load_image(image) };
                 self.device.with_room(load).map_err(|error| self.explain(error))?
             }
