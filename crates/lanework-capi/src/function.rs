@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use lanework::__private::dynamic::Operand;
+use lanework::__private::dynamic::CallArgument;
 
 use crate::{
     Argument, BuilderHandle, DeviceHandle, FunctionHandle, Status, StreamHandle,
@@ -52,8 +52,8 @@ pub unsafe extern "C" fn lanework_function_launch(
                             "`arguments[{index}]`: the outputs must come last"
                         )));
                     }
-                    Borrowed::Input(buffer) => inputs.push(Operand::Array(buffer)),
-                    Borrowed::Value(bytes) => inputs.push(Operand::Parameter(bytes)),
+                    Borrowed::Input(buffer) => inputs.push(CallArgument::Array(buffer)),
+                    Borrowed::Value(bytes) => inputs.push(CallArgument::Parameter(bytes)),
                 }
             }
             Ok(function.launch(&*stream, points, &inputs, &outputs)?)

@@ -1,6 +1,6 @@
 //! NumPy's broadcasting, over the axes that are not those of one point.
 
-use lanework::__private::dynamic::Strides;
+use lanework::__private::dynamic::PointStrides;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -65,7 +65,7 @@ pub fn grid(arrays: &[Points<'_>]) -> PyResult<Few<usize>> {
 }
 
 /// The strides of each array that is not dense; none if all are.
-pub fn strides(grid: &[usize], arrays: &[Points<'_>]) -> Vec<Option<Strides>> {
+pub fn strides(grid: &[usize], arrays: &[Points<'_>]) -> Vec<Option<PointStrides>> {
     if arrays.iter().all(|array| array.is_dense(grid)) {
         return Vec::new();
     }
@@ -73,7 +73,7 @@ pub fn strides(grid: &[usize], arrays: &[Points<'_>]) -> Vec<Option<Strides>> {
         let View { shape, strides, dtype, start, .. } = array.view;
         let inner = shape.iter().zip(strides).skip(array.outer().len());
         let inner = inner.map(|(&length, &stride)| (length, array.in_scalars(stride)));
-        (!array.is_dense(grid)).then(|| Strides {
+        (!array.is_dense(grid)).then(|| PointStrides {
             start: start / dtype.scalar.size() as usize,
             points: (0..grid.len()).map(|axis| array.step(axis, grid.len())).collect(),
             scalars: inner.chain(dtype.is_complex.then_some((2, 1))).collect(),

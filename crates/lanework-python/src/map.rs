@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use lanework::__private::dynamic::{self, Input, Layout, Operand};
+use lanework::__private::dynamic::{self, CallArgument, Input, PointGrid};
 use lanework::__private::refuse_if_forked;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -159,7 +159,7 @@ impl Mapper {
                 results.iter().try_for_each(|result| owner::announce_write(&result.object))?;
             }
             let strides = broadcast::strides(&grid, &arrays);
-            variant.launch(py, &call, &results, Layout { shape: &grid, strides: &strides })?;
+            variant.launch(py, &call, &results, PointGrid { shape: &grid, strides: &strides })?;
         }
         out.cloned().map_or_else(|| variant.hand_over(py, &call, &results), Ok).map(Some)
     }
@@ -370,11 +370,11 @@ impl Variant {
         py: Python<'_>,
         call: &Call<'_>,
         results: &[Imported<'_>],
-        layout: Layout<'_>,
+        layout: PointGrid<'_>,
     ) -> PyResult<()> {
         let inputs = call.arguments.iter().map(|argument| match argument {
-            Argument::Number(number) => Operand::Parameter(number.bytes()),
-            Argument::Array(array) => Operand::Array(&array.view.buffer),
+            Argument::Number(number) => CallArgument::Parameter(number.bytes()),
+            Argument::Array(array) => CallArgument::Array(&array.view.buffer),
         });
         let inputs: Few<_> = inputs.collect();
         let outputs: Few<_> = results.iter().map(|result| &result.view.buffer).collect();

@@ -1,7 +1,7 @@
 //! The call that loops repeat: the types of the last call, `out`, and dense arrays of one shape that are CuPy's or
 //! ours. It reads no more than it must, and leaves every other call, and every refusal, to the general path.
 
-use lanework::__private::dynamic::{self, Direct, Type};
+use lanework::__private::dynamic::{self, CallArgument, Type};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyTuple};
 use smallvec::SmallVec;
@@ -39,7 +39,7 @@ impl Arrays {
         object: &'a Bound<'_, PyAny>,
         dtype: Dtype,
         is_written: bool,
-    ) -> Option<Direct<'a>> {
+    ) -> Option<CallArgument<'a>> {
         let Ok(array) = object.cast_exact::<Array>() else { return self.add_cupys(object, dtype) };
         let view = &array.get().view;
         let suits = view.place == self.place && view.dtype == dtype && (view.is_writable || !is_written);
@@ -49,13 +49,13 @@ impl Arrays {
             owner::announce_write(object).ok()?;
         }
         self.follow(array.get().order(object.py()).ok()?);
-        Some(Direct::Buffer(&view.buffer))
+        Some(CallArgument::Array(&view.buffer))
     }
 
-    fn add_cupys<'a>(&mut self, array: &Bound<'_, PyAny>, dtype: Dtype) -> Option<Direct<'a>> {
+    fn add_cupys<'a>(&mut self, array: &Bound<'_, PyAny>, dtype: Dtype) -> Option<CallArgument<'a>> {
         let dense = Dense::of(array).filter(|dense| dense.place == self.place && dense.dtype == dtype)?;
         self.follow(Order::Cupy);
-        self.have(&dense.shape(array).ok()?).then_some(Direct::Lent(dense.address))
+        self.have(&dense.shape(array).ok()?).then_some(CallArgument::Lent(dense.address))
     }
 }
 
@@ -97,7 +97,7 @@ pub fn map(variant: &Variant, arguments: &Bound<'_, PyTuple>, out: &Bound<'_, Py
     for (index, object) in objects.iter().enumerate() {
         let direct = match formals.get(index) {
             Some(formal) if formal.is_array => arrays.add(object, formal.dtype, false),
-            Some(_) => numbers.next().map(|number| Direct::Parameter(number.bytes())),
+            Some(_) => numbers.next().map(|number| CallArgument::Parameter(number.bytes())),
             None => arrays.add(object, results[index - formals.len()].0, true),
         };
         let Some(direct) = direct else { return Ok(false) };
@@ -106,7 +106,7 @@ pub fn map(variant: &Variant, arguments: &Bound<'_, PyTuple>, out: &Bound<'_, Py
     let (points, mut is_queued) = (arrays.shape.iter().flatten().product(), false);
     place.run(py, &arrays.owners, variant.can_fault, |queue| {
         for input in &given[..formals.len()] {
-            if let Direct::Buffer(buffer) = input {
+            if let CallArgument::Array(buffer) = input {
                 dynamic::unspoiled(buffer)?;
             }
         }

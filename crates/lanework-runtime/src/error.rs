@@ -75,11 +75,6 @@ impl Error {
         Self::new(kind, format!("{what}: {error}"))
     }
 
-    #[doc(hidden)]
-    pub fn trace(message: String) -> Self {
-        Self::new(ErrorKind::Trace, message)
-    }
-
     /// A back end's error, where there is no device yet to add to it; see `Device::explain`.
     #[doc(hidden)]
     pub fn backend(error: lanework_backend::Error) -> Self {

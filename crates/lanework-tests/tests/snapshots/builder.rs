@@ -1,6 +1,6 @@
 //! Functions recorded as C and Python do.
 
-use lanework::__private::dynamic::{Function, Input, Type};
+use lanework::__private::dynamic::{CallArgument, Function, Input, PointGrid, PointStrides, Type};
 use lanework::Plan;
 use lanework_record::Checking::WhenUsed;
 use lanework_record::{Node, Operation, Recorder};
@@ -48,4 +48,29 @@ fn guarded_checks() {
         Function::compile(&device.compiler().cache(false), &recorded, &[Input::Points(3)], &[1]).unwrap();
     });
     expect("builder_checks.ptx", &code.join("\n"));
+}
+
+/// `(a b + c d) e`, for a repeated row of `e`, and points that have gaps and then are in columns.
+#[test]
+fn strided() {
+    let mut recorder = Recorder::function("", &[Type::F32; 5]);
+    let [a, b, c, d, e] = recorder.parameters().try_into().unwrap();
+    let products = [[a, b], [c, d]].map(|pair| apply(&mut recorder, "mul", &pair));
+    let sum = apply(&mut recorder, "add", &products);
+    let result = apply(&mut recorder, "mul", &[sum, e]);
+    let (recorded, inputs) = (recorder.finish(&[result]).unwrap(), [Input::Points(4), Input::Points(1)]);
+    let code = loaded_by(|device| {
+        let function = Function::compile(&device.compiler().cache(false), &recorded, &inputs, &[1]).unwrap();
+        let [points, row, results] = [2400, 10, 300].map(|floats| device.zeros::<u8>(4 * floats).unwrap());
+        let repeated = PointStrides { start: 0, points: vec![0, 1], scalars: vec![] };
+        for (steps, apart) in [(vec![80, 8], 1), (vec![10, 1], 300)] {
+            let strides =
+                [PointStrides { start: 0, points: steps, scalars: vec![(4, apart)] }, repeated.clone()]
+                    .map(Some);
+            let (grid, arrays) =
+                (PointGrid { shape: &[30, 10], strides: &strides }, [&points, &row].map(CallArgument::Array));
+            function.launch_strided(device, &grid, &arrays, &[&results]).unwrap();
+        }
+    });
+    expect("builder_strided.ptx", &code[1..].join("\n"));
 }

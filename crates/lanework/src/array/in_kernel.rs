@@ -81,19 +81,19 @@ impl<T, const N: usize> IndexMut<[usize; N]> for NdSlice<T, N> {
 }
 
 /// The shape, the steps and the offset, which a launch passes after the buffer.
-type Geometry<const N: usize> = ([usize; N], [isize; N], usize);
+type ArrayGeometry<const N: usize> = ([usize; N], [isize; N], usize);
 
 /// The staged form of an [`NdSlice`].
 #[derive(Clone)]
 pub struct StagedArray<T, const N: usize> {
     buffer: Place<[T]>,
-    geometry: Staged<Geometry<N>>,
+    geometry: Staged<ArrayGeometry<N>>,
 }
 
 impl<T, const N: usize> Storage for StagedArray<T, N> {}
 
 impl<T: DeviceValue, const N: usize> StagedArray<T, N> {
-    pub(super) fn new(buffer: Place<[T]>, geometry: Staged<Geometry<N>>) -> Self {
+    pub(super) fn new(buffer: Place<[T]>, geometry: Staged<ArrayGeometry<N>>) -> Self {
         Self { buffer, geometry }
     }
 
@@ -128,7 +128,7 @@ pub fn array_argument<T: DeviceValue, const N: usize>(
     writable: bool,
 ) -> StagedArray<Staged<T>, N> {
     let buffer = slice_argument::<T>(name, writable).elements();
-    StagedArray::new(buffer, value_argument::<Geometry<N>>(&format!("{name}.geometry")))
+    StagedArray::new(buffer, value_argument::<ArrayGeometry<N>>(&format!("{name}.geometry")))
 }
 
 /// Passes an array to be read.

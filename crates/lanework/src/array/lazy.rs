@@ -10,7 +10,7 @@ use lanework_stage::stage::storage::Access;
 use lanework_stage::trace::{self, Node};
 use lanework_stage::value::{assemble, convert, leaves};
 
-use super::engine::{Lookup, Operand, Source};
+use super::engine::{Chain, Lookup, Walked};
 use super::strides::{Strides, count, dense_steps};
 use super::{Array, ArrayBase, ArrayView, Expression, Memory, Order};
 use crate::runtime::Mode;
@@ -25,7 +25,7 @@ pub type Made<U> = <Staged<U> as Symbolic>::Plain;
 #[must_use = "nothing is computed until `eval` or a reduction"]
 #[derive(Clone)]
 pub struct Lazy<'a, T, const N: usize> {
-    pub(super) source: Result<Source<'a>>,
+    pub(super) source: Result<Chain<'a>>,
     element: PhantomData<fn() -> T>,
 }
 
@@ -33,7 +33,7 @@ impl<T, const N: usize> fmt::Debug for Lazy<'_, T, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let element = std::any::type_name::<T>();
         match &self.source {
-            Ok(Source { shape, stream, .. }) => {
+            Ok(Chain { shape, stream, .. }) => {
                 write!(f, "lazy {element} array of shape {shape:?} on {}", stream.device())
             }
             Err(error) => write!(f, "lazy {element} array with the error: {error}"),
@@ -57,12 +57,12 @@ pub(super) fn at_caller<A, B, R>(step: impl Fn(A, B) -> R) -> impl Fn(A, B) -> R
 }
 
 impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
-    pub(super) fn new(source: Result<Source<'a>>) -> Self {
+    pub(super) fn new(source: Result<Chain<'a>>) -> Self {
         Self { source, element: PhantomData }
     }
 
     pub(super) fn of_view(view: ArrayView<'a, T, N>) -> Self {
-        Self::new(Ok(Source::of(view.device().into(), view.shape().into(), Operand::of(&view))))
+        Self::new(Ok(Chain::of(view.device().into(), view.shape().into(), Walked::of(&view))))
     }
 
     /// Runs on `stream`, and not on the device's default one. So does what is made from it; of two
@@ -94,10 +94,10 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
     /// Each element beside `index · steps(shape)`.
     pub(super) fn with_position(self, steps: impl FnOnce(&[usize]) -> Vec<isize>) -> Lazy<'a, (T, usize), N> {
         Lazy::new(self.source.and_then(|source| {
-            let positions = Source::of(
+            let positions = Chain::of(
                 source.stream.clone(),
                 source.shape.clone(),
-                Operand::position(steps(&source.shape)),
+                Walked::position(steps(&source.shape)),
             );
             source.join(positions)
         }))
@@ -106,7 +106,7 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
     /// A new array with the shape of `source` after `resize`, and with unspecified elements.
     #[track_caller]
     pub(super) fn allocate(
-        source: &Source,
+        source: &Chain,
         resize: impl Fn(usize, usize) -> usize,
         order: Order,
     ) -> Result<Array<T, N>> {
@@ -118,10 +118,10 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
 impl<const N: usize> Lazy<'static, [usize; N], N> {
     /// The array whose elements are their own indices. It takes no memory.
     pub fn indices(device: &Device, shape: [usize; N]) -> Self {
-        let none = Source::empty(device.into(), shape.into());
-        let along = |axis| Operand::position((0..N).map(|other| isize::from(other == axis)).collect());
+        let none = Chain::empty(device.into(), shape.into());
+        let along = |axis| Walked::position((0..N).map(|other| isize::from(other == axis)).collect());
         let add_axis =
-            |source: Source<'static>, axis| source.join(Source::of(device.into(), shape.into(), along(axis)));
+            |source: Chain<'static>, axis| source.join(Chain::of(device.into(), shape.into(), along(axis)));
         Self::new(count(&shape).and_then(|_| (0..N).try_fold(none, add_axis)))
     }
 }
@@ -129,10 +129,8 @@ impl<const N: usize> Lazy<'static, [usize; N], N> {
 impl<const N: usize> Lazy<'static, usize, N> {
     /// The array whose elements count from 0, in row-major order. It takes no memory.
     pub fn positions(device: &Device, shape: [usize; N]) -> Self {
-        let positions = |_| Operand::position(dense_steps(&shape, Order::RowMajor));
-        Self::new(
-            count(&shape).map(positions).map(|operand| Source::of(device.into(), shape.into(), operand)),
-        )
+        let positions = |_| Walked::position(dense_steps(&shape, Order::RowMajor));
+        Self::new(count(&shape).map(positions).map(|operand| Chain::of(device.into(), shape.into(), operand)))
     }
 }
 

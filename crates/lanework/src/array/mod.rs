@@ -31,5 +31,5 @@ pub use in_kernel::NdSlice;
 pub use lazy::{Lazy, Made};
 #[cfg(feature = "npy")]
 pub use npy::NpyElement;
-pub use operators::Operand;
+pub use operators::RightSide;
 pub use strides::Order;

@@ -20,7 +20,7 @@ macro_rules! for_expressions {
 }
 
 /// The right side of an operator whose left side is an array of `T`: another such array, or one `T`.
-pub trait Operand<'a, T: DeviceValue, const N: usize>: Sealed {
+pub trait RightSide<'a, T: DeviceValue, const N: usize>: Sealed {
     /// `operator` of each element of `left` and the matching value of this.
     #[doc(hidden)]
     fn apply(
@@ -32,7 +32,7 @@ pub trait Operand<'a, T: DeviceValue, const N: usize>: Sealed {
 
 macro_rules! array_operand {
     ([$($generics:tt)*] $array:ty;) => {
-        impl<'a, T: DeviceValue, $($generics)* const N: usize> Operand<'a, T, N> for $array {
+        impl<'a, T: DeviceValue, $($generics)* const N: usize> RightSide<'a, T, N> for $array {
             fn apply(self, left: Lazy<'a, T, N>, operator: impl Fn(Staged<T>, Staged<T>) -> Staged<T> + 'a) -> Lazy<'a, T, N> {
                 left.zip_as(self.lazy(), operator)
             }
@@ -55,7 +55,7 @@ for_expressions!(array_operand!());
 
 macro_rules! array_operators {
     ([$($generics:tt)*] $array:ty; $trait:ident $method:ident) => {
-        impl<'a, T: DeviceValue, $($generics)* Right: Operand<'a, T, N>, const N: usize> $trait<Right> for $array
+        impl<'a, T: DeviceValue, $($generics)* Right: RightSide<'a, T, N>, const N: usize> $trait<Right> for $array
         where
             Staged<T>: $trait<Output = Staged<T>>,
         {
@@ -79,7 +79,7 @@ macro_rules! numbers {
     ($($number:ty),*) => {$(
         impl Sealed for $number {}
 
-        impl<'a, const N: usize> Operand<'a, $number, N> for $number {
+        impl<'a, const N: usize> RightSide<'a, $number, N> for $number {
             fn apply(
                 self,
                 left: Lazy<'a, Self, N>,
@@ -102,7 +102,7 @@ macro_rules! numbers {
 
             #[track_caller]
             fn $method(self, right: $array) -> Self::Output {
-                Operand::apply(self, right.lazy(), at_caller(|element, number: Staged<Self>| number.$method(element)))
+                RightSide::apply(self, right.lazy(), at_caller(|element, number: Staged<Self>| number.$method(element)))
             }
         }
     };

@@ -3,24 +3,13 @@
 use lanework_plan::{PlannedArgument, Port};
 use smallvec::{SmallVec, smallvec};
 
-use super::{Function, Input};
+use super::{CallArgument, Function, Input};
 use crate::function::Executable;
 use crate::runtime::Mode;
-use crate::{Buffer, Queue, Result, Shape};
-
-/// What [`Function::launch_direct`] passes for an input or a result.
-#[derive(Clone, Copy, Debug)]
-pub enum Direct<'a> {
-    /// For [`Input::Parameter`]: the bytes of its struct.
-    Parameter(&'a [u8]),
-    /// An array.
-    Buffer(&'a Buffer<u8>),
-    /// The address of an array that the run time does not track.
-    Lent(u64),
-}
+use crate::{Queue, Result};
 
 /// The place of an input or a result in the kernel's parameters.
-struct Slot {
+struct DirectPlace {
     offset: usize,
     /// Bytes in the struct.
     size: usize,
@@ -30,12 +19,12 @@ struct Slot {
 }
 
 /// Where a direct launch puts what it is given.
-pub(super) struct Slots {
-    slots: Vec<Slot>,
+pub(super) struct DirectPlaces {
+    slots: Vec<DirectPlace>,
     batch_offset: usize,
 }
 
-impl Slots {
+impl DirectPlaces {
     pub fn new(executable: &Executable, arguments: &[(Input, Port)], results: &[Port]) -> Option<Self> {
         let (plan, kernel) = executable.single_kernel()?;
         let place = |wanted| Some(kernel.place_of(plan.arguments.iter().position(|&it| it == wanted)?));
@@ -49,7 +38,7 @@ impl Slots {
             .map(|(index, port)| (Some(PlannedArgument::Output(index)), port, Some(Mode::Overwrite)));
         let slots = inputs.chain(outputs).map(|(argument, port, mode)| {
             let (offset, align) = place(argument?)?;
-            Some(Slot { offset, size: port.size as usize, align, mode })
+            Some(DirectPlace { offset, size: port.size as usize, align, mode })
         });
         Some(Self { slots: slots.collect::<Option<_>>()?, batch_offset: place(PlannedArgument::Batch)?.0 })
     }
@@ -60,16 +49,16 @@ impl Function {
     /// the call is wrong or needs more than one plain launch; `launch` then does the work, or names the mistake.
     ///
     /// # Safety
-    /// Each [`Direct::Lent`] is memory of the device for `points` structs, until the launch has run.
+    /// Each [`CallArgument::Lent`] is memory of the device for `points` structs, until the launch has run.
     #[inline]
     #[track_caller]
     pub unsafe fn launch_direct(
         &self,
         queue: &impl Queue,
         points: usize,
-        given: &[Direct<'_>],
+        given: &[CallArgument<'_>],
     ) -> Result<bool> {
-        let (Some(Slots { slots, batch_offset }), Some((plan, kernel))) =
+        let (Some(DirectPlaces { slots, batch_offset }), Some((plan, kernel))) =
             (&self.slots, self.executable.single_kernel())
         else {
             return Ok(false);
@@ -86,15 +75,15 @@ impl Function {
         for (slot, given) in slots.iter().zip(given) {
             let bytes = points * slot.size;
             let start = match (*given, slot.mode) {
-                (Direct::Parameter(value), None) if value.len() == slot.size => {
+                (CallArgument::Parameter(value), None) if value.len() == slot.size => {
                     put(slot.offset, value);
                     continue;
                 }
-                (Direct::Buffer(buffer), Some(mode)) if buffer.len() == bytes => {
+                (CallArgument::Array(buffer), Some(mode)) if buffer.len() == bytes => {
                     tracked.push((buffer.span(), mode));
                     buffer.span().address()
                 }
-                (Direct::Lent(address), Some(_)) => address,
+                (CallArgument::Lent(address), Some(_)) => address,
                 _ => return Ok(false),
             };
             let end = start + bytes as u64;
@@ -108,9 +97,7 @@ impl Function {
             put(slot.offset, [start, points as u64].map(u64::to_le_bytes).as_flattened());
         }
         put(*batch_offset, [0, points as u64].map(u64::to_le_bytes).as_flattened());
-        let planned = &plan.kernels[0];
-        let shape = Shape::blocks(planned.blocks(points as u64) as usize, planned.block_threads as usize);
-        let shape = shape.shared_bytes(planned.shared_bytes as usize);
+        let shape = self.executable.shape(0, points as u64);
         // SAFETY: the parameters have the kernel's layout, each array has `points` structs, and it needs no scratch.
         unsafe { kernel.launch_packed(queue, shape, &mut parameters, &tracked) }.map(|()| true)
     }

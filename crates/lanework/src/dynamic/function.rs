@@ -7,27 +7,29 @@ use lanework_record::{Ports, Recording};
 use smallvec::SmallVec;
 
 use super::Input;
-use super::direct::Slots;
+use super::direct::DirectPlaces;
 use super::parts::Parts;
-use super::strided::{GridForm, Layout};
+use super::strided::{GridForm, PointGrid};
 use crate::function::{self, Executable};
 use crate::runtime::Argument;
 use crate::strided::KernelCache;
 use crate::{Buffer, CompiledKernel, Compiler, Device, Error, Queue, Report, Result};
 
-/// What a call passes for one [`Input`].
+/// What a call passes for one [`Input`] or result.
 #[derive(Clone, Copy, Debug)]
-pub enum Operand<'a> {
-    /// For [`Input::Points`].
+pub enum CallArgument<'a> {
+    /// For [`Input::Points`], or a result.
     Array(&'a Buffer<u8>),
     /// For [`Input::Parameter`]: the bytes of its struct.
     Parameter(&'a [u8]),
+    /// The address of an array that the run time does not track, for [`Function::launch_direct`] alone.
+    Lent(u64),
 }
 
 /// A compiled [`Recording`].
 pub struct Function {
     pub(super) executable: Executable,
-    pub(super) slots: Option<Slots>,
+    pub(super) slots: Option<DirectPlaces>,
     pub(super) parts: Parts,
     arguments: Vec<(Input, Port)>,
     results: Vec<Port>,
@@ -46,7 +48,7 @@ impl Function {
         let ports = recording.ports(inputs, outputs)?;
         let (traced, stages) = compiler.trace_with(|name| Ok(recording.bind(name, &ports)?))?;
         let (executable, Ports { arguments, results, .. }) = (compiler.build(&traced, stages)?, ports);
-        let (slots, parts) = (Slots::new(&executable, &arguments, &results), Parts::of(&executable));
+        let (slots, parts) = (DirectPlaces::new(&executable, &arguments, &results), Parts::of(&executable));
         Ok(Self { executable, slots, parts, arguments, results, strided: KernelCache::new() })
     }
 
@@ -60,16 +62,6 @@ impl Function {
         &self.executable.device
     }
 
-    /// The bytes in the struct of each input.
-    pub fn input_sizes(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.arguments.iter().map(|(_, port)| port.size as usize)
-    }
-
-    /// The bytes in the struct of each output.
-    pub fn output_sizes(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.results.iter().map(|port| port.size as usize)
-    }
-
     /// Queues it for `points` points. Each buffer holds exactly that many structs, and no result overlaps another
     /// buffer. A fault goes to whoever reads the results.
     #[track_caller]
@@ -77,10 +69,10 @@ impl Function {
         &self,
         queue: &impl Queue,
         points: usize,
-        inputs: &[Operand<'_>],
+        inputs: &[CallArgument<'_>],
         results: &[&Buffer<u8>],
     ) -> Result<()> {
-        self.launch_strided(queue, &Layout { shape: &[points], strides: &[] }, inputs, results)
+        self.launch_strided(queue, &PointGrid { shape: &[points], strides: &[] }, inputs, results)
     }
 
     /// As [`launch`](Self::launch), for points that form a grid and arrays that may have gaps. Kernels are compiled
@@ -89,8 +81,8 @@ impl Function {
     pub fn launch_strided(
         &self,
         queue: &impl Queue,
-        layout: &Layout<'_>,
-        inputs: &[Operand<'_>],
+        layout: &PointGrid<'_>,
+        inputs: &[CallArgument<'_>],
         results: &[&Buffer<u8>],
     ) -> Result<()> {
         let (executable, points) = (&self.executable, layout.points()?);
@@ -99,7 +91,7 @@ impl Function {
         executable.validate(queue.device(), &operands, &results, points)?;
 
         let arrays = self.arguments.iter().zip(&operands).filter_map(|((_, port), operand)| match operand {
-            function::Operand::Points(span) => Some((port, *span)),
+            function::CallInput::Points(span) => Some((port, *span)),
             _ => None,
         });
         let arrays = arrays.chain(self.results.iter().zip(results.iter().copied()));
@@ -132,9 +124,9 @@ impl Function {
     fn operands<'a>(
         &self,
         points: usize,
-        inputs: &[Operand<'a>],
+        inputs: &[CallArgument<'a>],
         results: usize,
-    ) -> Result<SmallVec<[function::Operand<'a>; 8]>> {
+    ) -> Result<SmallVec<[function::CallInput<'a>; 8]>> {
         let (expected, given) = ((self.arguments.len(), self.results.len()), inputs.len());
         if (given, results) != expected {
             return Err(self.refusal(format!(
@@ -142,12 +134,13 @@ impl Function {
                 expected.0, expected.1
             )));
         }
-        let convert = |((input, port), operand): (&(Input, Port), &Operand<'a>)| match (input, *operand) {
-            (Input::Points(_), Operand::Array(buffer)) => {
-                Ok(function::Operand::Points(buffer.span().with_len(points)))
+        let convert = |((input, port), operand): (&(Input, Port), &CallArgument<'a>)| match (input, *operand)
+        {
+            (Input::Points(_), CallArgument::Array(buffer)) => {
+                Ok(function::CallInput::Points(buffer.span().with_len(points)))
             }
-            (Input::Parameter(_), Operand::Parameter(bytes)) if bytes.len() == port.size as usize => {
-                Ok(function::Operand::Parameter(bytes.into()))
+            (Input::Parameter(_), CallArgument::Parameter(bytes)) if bytes.len() == port.size as usize => {
+                Ok(function::CallInput::Parameter(bytes.into()))
             }
             (Input::Points(_), _) => Err(self.refusal(format!("{} is a buffer, not a value", port.name))),
             _ => Err(self.refusal(format!("{} is a value of {} bytes", port.name, port.size))),

@@ -7,8 +7,7 @@ mod function;
 mod parts;
 mod strided;
 
-pub use direct::Direct;
-pub use function::{Function, Operand};
+pub use function::{CallArgument, Function};
 pub use lanework_backend::interruption::{INTERVAL, watch};
 pub use lanework_ir::{Constant, Language, MathRow, Type};
 pub use lanework_record::Input;
@@ -16,6 +15,6 @@ pub use lanework_runtime::interop::{
     Formal, address, check_range, cuda_ordinal_at, formals, order_streams, synchronize_context, unspoiled,
 };
 pub use lanework_stage::entry::point::include;
-pub use strided::{Layout, Strides};
+pub use strided::{PointGrid, PointStrides};
 
 pub use crate::function::interruption::apart;

@@ -9,10 +9,10 @@ use crate::{Error, Result};
 
 /// Where the scalars of an array are in its buffer. All are of one size, and are the unit of each field here.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Strides {
+pub struct PointStrides {
     /// The first scalar of the first point.
     pub start: usize,
-    /// The step along each axis of [`Layout::shape`].
+    /// The step along each axis of [`PointGrid::shape`].
     pub points: Vec<isize>,
     /// The length and the step of each axis of one point's scalars, slowest first.
     pub scalars: Vec<(usize, isize)>,
@@ -20,11 +20,11 @@ pub struct Strides {
 
 /// The points of a call, and where each array has them.
 #[derive(Clone, Copy, Debug)]
-pub struct Layout<'a> {
+pub struct PointGrid<'a> {
     /// The grid of points, slowest axis first.
     pub shape: &'a [usize],
     /// For each array among the inputs, and then each result. One that is `None`, or missing, is dense.
-    pub strides: &'a [Option<Strides>],
+    pub strides: &'a [Option<PointStrides>],
 }
 
 /// How the scalars of a point lie in an array.
@@ -38,7 +38,7 @@ enum Spread {
     Apart(Vec<usize>),
 }
 
-/// What a kernel's code assumes of a [`Layout`].
+/// What a kernel's code assumes of a [`PointGrid`].
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct GridForm {
     pattern: Pattern,
@@ -46,7 +46,7 @@ pub(super) struct GridForm {
     arrays: Vec<(Spread, bool)>,
 }
 
-impl Strides {
+impl PointStrides {
     fn check(&self, shape: &[usize], port: &Port, bytes: usize) -> Result<(), String> {
         let scalars = self.scalars.iter().fold(1usize, |count, axis| count.saturating_mul(axis.0));
         let is_uniform = port.fields.len() * port.align as usize == port.size as usize
@@ -74,13 +74,13 @@ impl Strides {
     }
 }
 
-impl Layout<'_> {
+impl PointGrid<'_> {
     pub(super) fn points(&self) -> Result<usize> {
         let points = self.shape.iter().try_fold(1usize, |points, &length| points.checked_mul(length));
         points.ok_or_else(|| Error::invalid(format!("a shape of {:?} has too many points", self.shape)))
     }
 
-    fn strides_of(&self, array: usize) -> Option<&Strides> {
+    fn strides_of(&self, array: usize) -> Option<&PointStrides> {
         self.strides.get(array)?.as_ref()
     }
 
@@ -127,7 +127,7 @@ impl Layout<'_> {
                 Some(strides) if strides.has_scalars_together() => {
                     (Spread::Together, is_aligned && map.coarsen(mapped, (align / port.align) as usize))
                 }
-                Some(Strides { scalars, .. }) => {
+                Some(PointStrides { scalars, .. }) => {
                     map.extras.extend(scalars.iter().rev().map(|&(_, step)| step as usize));
                     (Spread::Apart(scalars.iter().rev().map(|&(length, _)| length).collect()), false)
                 }

@@ -9,7 +9,7 @@ use lanework_plan::{PlannedArgument, PlannedFunction, WaveSettings};
 use smallvec::SmallVec;
 
 use super::compiler::Stages;
-use super::signature::sealed::Operand;
+use super::signature::sealed::CallInput;
 use super::{Compiler, Report};
 use crate::runtime::{self, Argument, Mode, Span};
 use crate::{CompiledKernel, Device, Error, Kernel, Queue, Result, Shape};
@@ -31,9 +31,9 @@ pub(crate) struct Executable {
 }
 
 /// The length of the inputs, which must agree.
-pub(super) fn points(name: &str, inputs: &[Operand<'_>]) -> Result<usize> {
+pub(super) fn points(name: &str, inputs: &[CallInput<'_>]) -> Result<usize> {
     let mut lengths = inputs.iter().zip(1..).filter_map(|(input, position)| match input {
-        Operand::Points(span) => Some((span.len, position)),
+        CallInput::Points(span) => Some((span.len, position)),
         _ => None,
     });
     let points = lengths.next().map_or(0, |(length, _)| length);
@@ -78,8 +78,8 @@ impl Executable {
     }
 
     /// The kernels that suit the addresses of a call.
-    pub fn kernels_for(&self, inputs: &[Operand<'_>], results: &[Span<'_>]) -> Result<&[CompiledKernel]> {
-        let spans = inputs.iter().filter_map(Operand::points).chain(results);
+    pub fn kernels_for(&self, inputs: &[CallInput<'_>], results: &[Span<'_>]) -> Result<&[CompiledKernel]> {
+        let spans = inputs.iter().filter_map(CallInput::points).chain(results);
         let suits = (self.alignments()?.zip(spans))
             .all(|(align, span)| span.bytes == 0 || span.address().is_multiple_of(align.into()));
         if suits {
@@ -137,7 +137,7 @@ impl Executable {
         (self.plan.scratch_group_bytes == 0).then_some((&self.plan, kernel))
     }
 
-    pub fn points(&self, inputs: &[Operand<'_>]) -> Result<usize> {
+    pub fn points(&self, inputs: &[CallInput<'_>]) -> Result<usize> {
         points(&self.report.name, inputs)
     }
 
@@ -145,7 +145,7 @@ impl Executable {
     pub fn validate(
         &self,
         queue: &Device,
-        inputs: &[Operand<'_>],
+        inputs: &[CallInput<'_>],
         results: &[Span<'_>],
         points: usize,
     ) -> Result<()> {
@@ -157,7 +157,7 @@ impl Executable {
             )));
         }
         for (input, position) in inputs.iter().zip(1..) {
-            if let Operand::Points(span) | Operand::Table(span) = *input {
+            if let CallInput::Points(span) | CallInput::Table(span) = *input {
                 device.owns(span, || format!("argument {position} of `{name}`"))?;
             }
         }
@@ -183,14 +183,22 @@ impl Executable {
         input: Span<'_>,
         result: Span<'_>,
     ) -> Result<()> {
-        self.launch(queue, &[Operand::Points(input.with_len(points))], &[result.with_len(points)])
+        self.launch(queue, &[CallInput::Points(input.with_len(points))], &[result.with_len(points)])
     }
 
     #[track_caller]
-    pub fn launch(&self, queue: &impl Queue, inputs: &[Operand<'_>], results: &[Span<'_>]) -> Result<()> {
+    pub fn launch(&self, queue: &impl Queue, inputs: &[CallInput<'_>], results: &[Span<'_>]) -> Result<()> {
         let points = self.points(inputs)?;
         self.validate(queue.device(), inputs, results, points)?;
         self.run(queue, self.kernels_for(inputs, results)?, 0..points, (inputs, results), None)
+    }
+
+    /// The threads of one of the kernels, for a batch.
+    #[inline]
+    pub fn shape(&self, kernel: usize, points: u64) -> Shape {
+        let planned = &self.plan.kernels[kernel];
+        Shape::blocks(planned.blocks(points) as usize, planned.block_threads as usize)
+            .shared_bytes(planned.shared_bytes as usize)
     }
 
     /// Queues these points of a call that is valid. The kernels of a [`variant`](Self::variant) may take one argument more.
@@ -200,7 +208,7 @@ impl Executable {
         queue: &impl Queue,
         compiled: &[CompiledKernel],
         points: Range<usize>,
-        (inputs, results): (&[Operand<'_>], &[Span<'_>]),
+        (inputs, results): (&[CallInput<'_>], &[Span<'_>]),
         last: Option<Argument<'_>>,
     ) -> Result<()> {
         let (plan, mut first, end) = (&self.plan, points.start as u64, points.end as u64);
@@ -212,7 +220,7 @@ impl Executable {
         loop {
             let count = plan.batch_points.min(end - first);
             let batch = [first, count].map(u64::to_le_bytes);
-            for (index, (planned, kernel)) in plan.kernels.iter().zip(compiled).enumerate() {
+            for (index, kernel) in compiled.iter().enumerate() {
                 // Only the first launch may forget a fault in these buffers: any later one would be this call's.
                 let mode = |later| if first == 0 && index == 0 { Mode::Overwrite } else { later };
                 let arguments = plan.arguments.iter().map(|argument| match *argument {
@@ -222,9 +230,11 @@ impl Executable {
                     PlannedArgument::Scratch => Argument::span(scratch.span(), mode(Mode::Update)),
                     PlannedArgument::Batch => Argument::bytes(batch.as_flattened()),
                 });
-                let shape = Shape::blocks(planned.blocks(count) as usize, planned.block_threads as usize);
-                let shape = shape.shared_bytes(planned.shared_bytes as usize);
-                kernel.launch_with(queue, shape, &arguments.chain(last).collect::<Few<_>>())?;
+                kernel.launch_with(
+                    queue,
+                    self.shape(index, count),
+                    &arguments.chain(last).collect::<Few<_>>(),
+                )?;
             }
             first += count;
             if first == end {
@@ -234,7 +244,7 @@ impl Executable {
     }
 }
 
-impl<'a> Operand<'a> {
+impl<'a> CallInput<'a> {
     fn points(&self) -> Option<&Span<'a>> {
         if let Self::Points(span) = self { Some(span) } else { None }
     }

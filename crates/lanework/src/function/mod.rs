@@ -26,7 +26,7 @@ pub use signature::{Destinations, Inputs, Outputs, PointFn, Separate};
 pub(crate) use self::compiler::Stages;
 pub(crate) use self::executable::Executable;
 pub(crate) use self::search::PlanChoice;
-pub(crate) use self::signature::sealed::Operand;
+pub(crate) use self::signature::sealed::CallInput;
 use crate::runtime::above::{Compiles, HasCompiler};
 use crate::{Device, Queue, Result};
 

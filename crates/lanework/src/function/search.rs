@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::compiler::Stages;
 use super::executable::{self, Executable};
-use super::signature::sealed::Operand;
+use super::signature::sealed::CallInput;
 use super::stored::CacheEntry;
 use super::{Compiler, Trial};
 use crate::runtime::Span;
@@ -29,7 +29,7 @@ pub(crate) struct PlanChoice {
 struct TimedSearch<'a> {
     compiler: &'a Compiler,
     function: &'a PointFunction,
-    inputs: &'a [Operand<'a>],
+    inputs: &'a [CallInput<'a>],
     results: &'a [Span<'a>],
     stream: Stream,
     trials: Vec<Trial>,
@@ -40,7 +40,7 @@ pub(super) fn fastest(
     compiler: &Compiler,
     function: &PointFunction,
     mut stages: Stages,
-    inputs: &[Operand<'_>],
+    inputs: &[CallInput<'_>],
     results: &[Span<'_>],
 ) -> Result<Executable> {
     let name = &function.module.entry().name;

@@ -3,7 +3,7 @@
 use lanework_plan::PointFunction;
 use lanework_stage::entry::point::{self, Borrowed, PointTracer};
 
-use self::sealed::{Operand, Passed, Returned};
+use self::sealed::{CallInput, Passed, Returned};
 use crate::runtime::Span;
 use crate::{Buffer, Device, DeviceValue, Readable, Result, Symbolic, Table, Writable};
 
@@ -46,7 +46,7 @@ pub trait PointFn<Form> {
 )]
 pub trait Inputs<I> {
     #[doc(hidden)]
-    fn operands(&self) -> Vec<Operand<'_>>;
+    fn operands(&self) -> Vec<CallInput<'_>>;
 }
 
 /// The result of a function for one point: a [`DeviceValue`], or a [`Separate`] of two to six.
@@ -81,7 +81,7 @@ pub(super) mod sealed {
     /// Keeps the tracer out of public signatures.
     pub struct Tracer<'a>(pub(super) &'a mut super::PointTracer);
 
-    pub enum Operand<'a> {
+    pub enum CallInput<'a> {
         Points(Span<'a>),
         Table(Span<'a>),
         Parameter(smallvec::SmallVec<[u8; 32]>),
@@ -95,33 +95,33 @@ pub(super) mod sealed {
 
     /// One of several things that a call takes.
     pub trait Passed<Marker> {
-        fn operand(&self) -> Operand<'_>;
+        fn operand(&self) -> CallInput<'_>;
     }
 }
 
 impl<T: DeviceValue, M: Readable<T>> Passed<Buffer<T>> for &M {
-    fn operand(&self) -> Operand<'_> {
-        Operand::Points(M::span(self))
+    fn operand(&self) -> CallInput<'_> {
+        CallInput::Points(M::span(self))
     }
 }
 
 impl<T: DeviceValue, M: Readable<T>> Passed<Table<T>> for &M {
-    fn operand(&self) -> Operand<'_> {
-        Operand::Table(M::span(self))
+    fn operand(&self) -> CallInput<'_> {
+        CallInput::Table(M::span(self))
     }
 }
 
 impl<T: DeviceValue> Passed<T> for T {
-    fn operand(&self) -> Operand<'_> {
+    fn operand(&self) -> CallInput<'_> {
         let mut bytes = smallvec::smallvec![0; size_of::<T>()];
         self.write_bytes(&mut bytes);
-        Operand::Parameter(bytes)
+        CallInput::Parameter(bytes)
     }
 }
 
 impl<T: DeviceValue, M: Readable<T>> Inputs<T> for &M {
-    fn operands(&self) -> Vec<Operand<'_>> {
-        vec![Operand::Points(M::span(self))]
+    fn operands(&self) -> Vec<CallInput<'_>> {
+        vec![CallInput::Points(M::span(self))]
     }
 }
 
@@ -156,7 +156,7 @@ macro_rules! inputs {
     ($([$($done:tt)*])?) => {};
     ([$(($at:tt $X:ident $M:ident))*] ($next:tt $NX:ident $NM:ident) $($rest:tt)*) => {
         impl<$($M, $X: Passed<$M>,)* $NM, $NX: Passed<$NM>> Inputs<($($M,)* $NM)> for ($($X,)* $NX) {
-            fn operands(&self) -> Vec<Operand<'_>> {
+            fn operands(&self) -> Vec<CallInput<'_>> {
                 vec![$(self.$at.operand(),)* self.$next.operand()]
             }
         }

@@ -1,7 +1,7 @@
 //! The complex operations that Python, C and Julia record.
 
 use lanework::{
-    __private::dynamic::{Constant, Function, Input, Operand, Type},
+    __private::dynamic::{CallArgument, Constant, Function, Input, Type},
     FloatMode, Result,
     prelude::*,
 };
@@ -33,7 +33,7 @@ fn results(device: &Device, ty: Type) -> Result<Vec<String>> {
     let output = device.zeros(points * outputs * size)?;
     let compiler = device.compiler().float_mode(FloatMode::Strict).fuse(false);
     let function = Function::compile(&compiler, &every_operation(ty)?, &[Input::Points(4)], &[outputs])?;
-    function.launch(device, points, &[Operand::Array(&input)], &[&output])?;
+    function.launch(device, points, &[CallArgument::Array(&input)], &[&output])?;
     let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
     let text = |bytes| format!("{:?}", Constant::from_bits(ty, bits(bytes)).to_f64());
     Ok(output.to_vec()?.chunks(size).map(text).collect())

@@ -42,7 +42,7 @@ fn scaled_norm() -> Recording {
 fn every_plan_maps_dense_and_strided_arrays() {
     let (device, ten) = (Device::cpu().unwrap(), 10f64.to_le_bytes());
     let points = upload(&device, &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
-    let inputs = [Operand::Array(&points), Operand::Parameter(&ten)];
+    let inputs = [CallArgument::Array(&points), CallArgument::Parameter(&ten)];
     for &plan in Plan::ALL {
         let signature = [Input::Points(2), Input::Parameter(1)];
         let function =
@@ -51,9 +51,9 @@ fn every_plan_maps_dense_and_strided_arrays() {
         function.launch(&device, 3, &inputs, &[&results]).unwrap();
         assert_eq!(download(&results), [50.0, 250.0, 610.0], "{plan}");
 
-        let transposed = Strides { start: 0, points: vec![1], scalars: vec![(2, 3)] };
-        let reversed = Strides { start: 2, points: vec![-1], scalars: vec![] };
-        let layout = Layout { shape: &[3], strides: &[Some(transposed), Some(reversed)] };
+        let transposed = PointStrides { start: 0, points: vec![1], scalars: vec![(2, 3)] };
+        let reversed = PointStrides { start: 2, points: vec![-1], scalars: vec![] };
+        let layout = PointGrid { shape: &[3], strides: &[Some(transposed), Some(reversed)] };
         function.launch_strided(&device, &layout, &inputs, &[&results]).unwrap();
         assert_eq!(download(&results), [450.0, 290.0, 170.0], "{plan}");
     }
@@ -64,15 +64,15 @@ fn wrong_calls_are_refused() {
     let device = Device::cpu().unwrap();
     let function = Function::compile(&device.compiler(), &scaled_norm(), &[Input::Points(3)], &[1]).unwrap();
     let (points, results) = (upload(&device, &[0.0; 6]), upload(&device, &[0.0; 2]));
-    let refusal = |layout: Layout<'_>, inputs: &[Operand<'_>]| {
+    let refusal = |layout: PointGrid<'_>, inputs: &[CallArgument<'_>]| {
         function.launch_strided(&device, &layout, inputs, &[&results]).unwrap_err().to_string()
     };
-    let (dense, inputs) = (Layout { shape: &[2], strides: &[] }, [Operand::Array(&points)]);
+    let (dense, inputs) = (PointGrid { shape: &[2], strides: &[] }, [CallArgument::Array(&points)]);
     assert!(refusal(dense, &[]).contains("has 1 arguments"));
-    assert!(refusal(dense, &[Operand::Parameter(&[0; 24])]).contains("is a buffer"));
-    assert!(refusal(Layout { shape: &[3], ..dense }, &inputs).contains("not 3 points of 24 bytes"));
-    let wild = [Some(Strides { start: 0, points: vec![(1 << 62) - 1], scalars: vec![(3, 1)] })];
-    assert!(refusal(Layout { strides: &wild, ..dense }, &inputs).contains("reach outside"));
+    assert!(refusal(dense, &[CallArgument::Parameter(&[0; 24])]).contains("is a buffer"));
+    assert!(refusal(PointGrid { shape: &[3], ..dense }, &inputs).contains("not 3 points of 24 bytes"));
+    let wild = [Some(PointStrides { start: 0, points: vec![(1 << 62) - 1], scalars: vec![(3, 1)] })];
+    assert!(refusal(PointGrid { strides: &wild, ..dense }, &inputs).contains("reach outside"));
     assert!(Function::compile(&device.compiler(), &scaled_norm(), &[Input::Points(2)], &[1]).is_err());
 }
 
@@ -140,7 +140,7 @@ fn only_the_arm_that_is_picked_faults() {
             Function::compile(&device.compiler().plan(plan), &recording, &[Input::Points(3)], &[1]).unwrap();
         let run = |point: [f64; 3]| {
             let (points, results) = (upload(&device, &point), upload(&device, &[0.0]));
-            function.launch(&device, 1, &[Operand::Array(&points)], &[&results]).unwrap();
+            function.launch(&device, 1, &[CallArgument::Array(&points)], &[&results]).unwrap();
             results
                 .to_vec()
                 .map(|_| download(&results)[0])
@@ -171,4 +171,32 @@ fn calls_that_double_at_each_level_vanish_or_are_refused() {
     };
     nest(&|_, x| x).unwrap();
     assert_eq!(nest(&|recorder, x| apply(recorder, "neg", &[x])).unwrap_err().kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn strides_are_followed_however_they_merge_and_align() {
+    let (device, ten) = (Device::best_with_f64().unwrap(), 10f64.to_le_bytes());
+    let points = upload(&device, &(0..100).map(f64::from).collect::<Vec<_>>());
+    let inputs = [CallArgument::Array(&points), CallArgument::Parameter(&ten)];
+    for &plan in Plan::ALL {
+        let signature = [Input::Points(2), Input::Parameter(1)];
+        let function =
+            Function::compile(&device.compiler().plan(plan), &scaled_norm(), &signature, &[1]).unwrap();
+        // Axes that merge, rows with gaps, odd steps, repeated rows, and a reversal.
+        for (start, steps) in
+            [(2, [16, 4]), (1, [16, 4]), (0, [10, 2]), (0, [7, 1]), (4, [0, 2]), (22, [-8, -2])]
+        {
+            for apart in [1, 50] {
+                let strides =
+                    PointStrides { start, points: vec![steps[0], 99, steps[1]], scalars: vec![(2, apart)] };
+                let (layout, results) =
+                    (PointGrid { shape: &[3, 1, 4], strides: &[Some(strides)] }, upload(&device, &[0.0; 12]));
+                function.launch_strided(&device, &layout, &inputs, &[&results]).unwrap();
+                let firsts =
+                    (0..12).map(|point| start as isize + point / 4 * steps[0] + point % 4 * steps[1]);
+                let norms: Vec<_> = firsts.map(|x| (10 * (x.pow(2) + (x + apart).pow(2))) as f64).collect();
+                assert_eq!(download(&results), norms, "{plan}, from {start} by {steps:?} and {apart}");
+            }
+        }
+    }
 }

@@ -1,8 +1,8 @@
 //! The kernel that computes each element by itself.
 
-use super::program::{Code, Program, Template};
+use super::program::{ChainCode, Template, TracedChain};
 use super::walk::{Walk, Walker};
-use super::{Operand, Source};
+use super::{Chain, Walked};
 use crate::array::{ArrayView, Order};
 use crate::runtime::Mode;
 use crate::{DeviceValue, Error, Result, grid};
@@ -20,7 +20,7 @@ impl Template for Elementwise {
         None
     }
 
-    fn trace(&self, code: &Code, walker: &Walker) {
+    fn trace(&self, code: &ChainCode, walker: &Walker) {
         let at = walker.advance(walker.origin(), 0, grid::index::__staged());
         let elements: Vec<_> = walker.load_inputs(&at).iter().map(|inputs| code.element(inputs)).collect();
         if let Some(output) = self.output {
@@ -32,7 +32,7 @@ impl Template for Elementwise {
     }
 }
 
-impl Source<'_> {
+impl Chain<'_> {
     /// Writes the elements to `target`, which the caller may write.
     #[track_caller]
     pub fn store_into<T: DeviceValue, const N: usize>(mut self, target: &ArrayView<T, N>) -> Result<()> {
@@ -45,7 +45,7 @@ impl Source<'_> {
         let is_dense =
             [Order::RowMajor, Order::ColumnMajor].into_iter().any(|order| target.strides.is_dense(order));
         let fills = is_dense && target.len() == target.memory.len();
-        let operand = Operand::of(target).ready_to_repeat(&self.shape);
+        let operand = Walked::of(target).ready_to_repeat(&self.shape);
         self.run(Some((operand, if fills { Mode::Overwrite } else { Mode::Write })))
     }
 
@@ -56,8 +56,8 @@ impl Source<'_> {
     }
 
     #[track_caller]
-    fn run(&self, target: Option<(Operand, Mode)>) -> Result<()> {
-        let program = Program::trace(self, None)?;
+    fn run(&self, target: Option<(Walked, Mode)>) -> Result<()> {
+        let program = TracedChain::trace(self, None)?;
         if self.shape.contains(&0) {
             return Ok(());
         }

@@ -5,10 +5,10 @@ use lanework_stage::stage::flow::when;
 use lanework_stage::stage::storage::{Access, Slice};
 use lanework_stage::value::Compares;
 
-use super::program::{Code, Program, Template};
+use super::program::{ChainCode, Template, TracedChain};
 use super::shared::{SHARED_BYTES, stride_loop};
 use super::walk::{Walk, Walker};
-use super::{Operand, Source};
+use super::{Chain, Walked};
 use crate::array::{Array, Order};
 use crate::runtime::Mode;
 use crate::{Error, Result, Val, block};
@@ -38,7 +38,7 @@ impl Template for Histogram {
         Some(THREADS)
     }
 
-    fn trace(&self, code: &Code, walker: &Walker) {
+    fn trace(&self, code: &ChainCode, walker: &Walker) {
         let (thread, bins) = (block::thread::__staged(), walker.extras()[0]);
         let each = |range, step: usize, action: &dyn Fn(Val<usize>)| {
             stride_loop(range, step.into(), Vec::new(), |index, _| {
@@ -76,17 +76,17 @@ impl Template for Histogram {
     }
 }
 
-impl Source<'_> {
+impl Chain<'_> {
     /// Counts the elements, which are `usize`, that equal each number below `bins`.
     #[track_caller]
     pub fn count_bins(&self, bins: usize) -> Result<Array<u64, 1>> {
         if bins > MAX_BINS {
             return Err(Error::invalid(format!("a histogram has {bins} bins, and the limit is {MAX_BINS}")));
         }
-        let (program, counts) = (Program::trace(self, None)?, self.stream.zeros::<u64>(bins)?);
+        let (program, counts) = (TracedChain::trace(self, None)?, self.stream.zeros::<u64>(bins)?);
         if bins > 0 && !self.shape.contains(&0) {
             let (mut walk, axes) = (Walk::new(&program.inputs), self.shape.len());
-            let operand = walk.add(Operand::in_span::<u64>(counts.span(), 0, vec![0; axes]), Mode::Update);
+            let operand = walk.add(Walked::in_span::<u64>(counts.span(), 0, vec![0; axes]), Mode::Update);
             walk.set_group(0, &self.shape, 0..axes, walk.largest_input(&self.shape));
             walk.widen(0, self.stream.device());
             walk.map.extras = vec![bins];

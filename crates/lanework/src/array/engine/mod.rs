@@ -31,14 +31,14 @@ type Combine<'a> = &'a dyn Fn(&[Node]) -> Vec<Node>;
 
 /// An array that is read in step with the result.
 #[derive(Clone)]
-pub(super) struct Operand<'a> {
+pub(super) struct Walked<'a> {
     /// `None` if an element is just its own position.
     memory: Option<(Span<'a>, Rc<Layout>)>,
     offset: usize,
     steps: Vec<isize>,
 }
 
-impl<'a> Operand<'a> {
+impl<'a> Walked<'a> {
     pub fn of<T: DeviceValue, const N: usize>(view: &ArrayView<'a, T, N>) -> Self {
         Self::in_span::<T>(view.memory.into_span(), view.strides.offset, view.strides.steps.into())
     }
@@ -80,18 +80,18 @@ pub(super) struct Lookup<'a> {
 
 /// The stream that a chain runs on.
 #[derive(Clone)]
-pub(super) enum StreamRef<'a> {
+pub(super) enum ChainStream<'a> {
     Default(Rc<Stream>),
     Given(&'a Stream),
 }
 
-impl From<&Device> for StreamRef<'_> {
+impl From<&Device> for ChainStream<'_> {
     fn from(device: &Device) -> Self {
         Self::Default(device.default_stream().into())
     }
 }
 
-impl Deref for StreamRef<'_> {
+impl Deref for ChainStream<'_> {
     type Target = Stream;
 
     fn deref(&self) -> &Stream {
@@ -104,26 +104,26 @@ impl Deref for StreamRef<'_> {
 
 /// A chain of operations, without its types.
 #[derive(Clone)]
-pub(super) struct Source<'a> {
-    pub stream: StreamRef<'a>,
+pub(super) struct Chain<'a> {
+    pub stream: ChainStream<'a>,
     pub shape: Vec<usize>,
     last: Rc<Step<'a>>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> Chain<'a> {
     /// The elements of one operand.
-    pub fn of(stream: StreamRef<'a>, shape: Vec<usize>, operand: Operand<'a>) -> Self {
+    pub fn of(stream: ChainStream<'a>, shape: Vec<usize>, operand: Walked<'a>) -> Self {
         let last = Step::new(Vec::new(), Action::Read(operand.ready_to_repeat(&shape)));
         Self { stream, shape, last }
     }
 
     /// Elements that have no scalars.
-    pub fn empty(stream: StreamRef<'a>, shape: Vec<usize>) -> Self {
+    pub fn empty(stream: ChainStream<'a>, shape: Vec<usize>) -> Self {
         Self { stream, shape, last: Step::new(Vec::new(), Action::Join) }
     }
 
     pub fn on(self, stream: &'a Stream) -> Self {
-        Self { stream: StreamRef::Given(stream), ..self }
+        Self { stream: ChainStream::Given(stream), ..self }
     }
 
     /// Repeats each axis of length 1 to fill `shape`, if that is all that differs.
@@ -172,7 +172,7 @@ impl<'a> Source<'a> {
 
     /// The order that is closest to that of the first array with two long axes.
     pub fn order(&self) -> Order {
-        let order_of = |operand: &Operand| {
+        let order_of = |operand: &Walked| {
             let mut steps =
                 operand.steps.iter().zip(&self.shape).filter(|&(&step, &side)| step != 0 && side > 1);
             let (first, last) = (steps.next()?.0.abs(), steps.next_back()?.0.abs());

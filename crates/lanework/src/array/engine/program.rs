@@ -7,7 +7,7 @@ use lanework_stage::value::Layout;
 
 use super::steps::{Reads, trace_steps};
 use super::walk::{Walk, WalkForm, Walker};
-use super::{Combine, Lookup, Operand, Source};
+use super::{Chain, Combine, Lookup, Walked};
 use crate::array::{lazy, operators};
 use crate::runtime::{Argument, Mode};
 use crate::strided::KernelCache;
@@ -18,14 +18,14 @@ const MAX_PARAMETERS: usize = 128;
 
 /// The code of a chain.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Code {
+pub(super) struct ChainCode {
     module: Module,
     element: FunctionId,
     combine: Option<FunctionId>,
     check: Option<FunctionId>,
 }
 
-impl Code {
+impl ChainCode {
     /// One element, from the scalars of the operands.
     pub fn element(&self, operands: &[Node]) -> Vec<Node> {
         call(self.element, operands)
@@ -55,27 +55,27 @@ pub(super) trait Template {
     fn block_threads(&self) -> Option<usize>;
 
     /// Records the kernel's body.
-    fn trace(&self, code: &Code, walker: &Walker);
+    fn trace(&self, code: &ChainCode, walker: &Walker);
 }
 
-pub(super) struct Program<'a> {
-    source: &'a Source<'a>,
-    pub code: Code,
+pub(super) struct TracedChain<'a> {
+    source: &'a Chain<'a>,
+    pub code: ChainCode,
     /// The chain's operands, each once.
-    pub inputs: Vec<Operand<'a>>,
+    pub inputs: Vec<Walked<'a>>,
     lookups: Vec<&'a Lookup<'a>>,
     parameters: Vec<u8>,
 }
 
-type Key = (Code, WalkForm, (&'static str, [usize; 3]));
+type Key = (ChainCode, WalkForm, (&'static str, [usize; 3]));
 
-impl<'a> Program<'a> {
-    pub fn trace(source: &'a Source<'a>, combine: Option<Combine>) -> Result<Self> {
+impl<'a> TracedChain<'a> {
+    pub fn trace(source: &'a Chain<'a>, combine: Option<Combine>) -> Result<Self> {
         Self::trace_checked(source, combine, None)
     }
 
     pub fn trace_checked(
-        source: &'a Source<'a>,
+        source: &'a Chain<'a>,
         combine: Option<Combine>,
         check: Option<Combine>,
     ) -> Result<Self> {
@@ -104,7 +104,7 @@ impl<'a> Program<'a> {
         for function in [element].into_iter().chain(combine).chain(check) {
             numbers_to_parameters(&mut module, function, numbers, &mut parameters);
         }
-        Ok(Self { source, code: Code { module, element, combine, check }, inputs, lookups, parameters })
+        Ok(Self { source, code: ChainCode { module, element, combine, check }, inputs, lookups, parameters })
     }
 
     /// Launches `threads` threads of the kernel that `template` builds for `walk`.

@@ -10,10 +10,10 @@ use lanework_stage::trace::Node;
 use lanework_stage::value::Compares;
 use lanework_stage::value::Layout;
 
-use super::program::{Code, Program, Template};
+use super::program::{ChainCode, Template, TracedChain};
 use super::shared::{Board, block_threads, change_if, stride_loop};
 use super::walk::{Walk, Walker};
-use super::{Combine, Operand, Source};
+use super::{Chain, Combine, Walked};
 use crate::array::Array;
 use crate::runtime::{Mode, Span};
 use crate::{DeviceValue, Result, Val, block};
@@ -47,7 +47,7 @@ struct Reduce {
 }
 
 /// Combines neighbours first.
-fn tree(code: &Code, mut terms: Vec<Vec<Node>>, results: usize) -> Vec<Node> {
+fn tree(code: &ChainCode, mut terms: Vec<Vec<Node>>, results: usize) -> Vec<Node> {
     while terms.len() > results {
         let later = terms.split_off(terms.len() / 2);
         terms = terms.iter().zip(&later).map(|(a, b)| code.combine(a, b)).collect();
@@ -64,7 +64,7 @@ impl Template for Reduce {
         Some(self.threads)
     }
 
-    fn trace(&self, code: &Code, walker: &Walker) {
+    fn trace(&self, code: &ChainCode, walker: &Walker) {
         let (thread, side_by_side) = (block::thread::__staged(), self.threads / self.lanes);
         let (lane, slot, lane_spacing) = match self.is_along_memory {
             true => (thread % self.lanes, thread / self.lanes, 1),
@@ -127,7 +127,7 @@ impl Template for Reduce {
     }
 }
 
-impl<'a> Operand<'a> {
+impl<'a> Walked<'a> {
     /// The results of a reduction, which lie in `span` as the elements of `like` do in its buffer.
     pub(super) fn of_results<T: DeviceValue, const N: usize>(
         span: Span<'a>,
@@ -139,7 +139,7 @@ impl<'a> Operand<'a> {
     }
 }
 
-impl Source<'_> {
+impl Chain<'_> {
     /// Reduces the axes whose length in `target` is 1. None of them may be empty.
     #[track_caller]
     pub fn reduce_into<T: DeviceValue, const N: usize>(
@@ -150,14 +150,14 @@ impl Source<'_> {
         if target.is_empty() {
             return Ok(());
         }
-        let operand = Operand::of_results(target.memory.span(), T::layout().into(), target);
+        let operand = Walked::of_results(target.memory.span(), T::layout().into(), target);
         self.reduce_operand(operand, target.len(), combine)
     }
 
     /// `target` is dense, has `length` elements, and has the step 0 along each reduced axis.
     #[track_caller]
-    pub(super) fn reduce_operand(&self, target: Operand, length: usize, combine: Combine) -> Result<()> {
-        let program = Program::trace(self, Some(combine))?;
+    pub(super) fn reduce_operand(&self, target: Walked, length: usize, combine: Combine) -> Result<()> {
+        let program = TracedChain::trace(self, Some(combine))?;
         let (_, _, parts) = self.plan(&program, &target);
         let (_, layout) = target.memory.clone().expect("results lie in memory");
         let partial =
@@ -174,20 +174,20 @@ impl Source<'_> {
             return program.launch(&template, &walk, threads);
         };
         let mut operand =
-            Operand { memory: Some((partial.span(), layout)), offset: 0, steps: target.steps.clone() };
+            Walked { memory: Some((partial.span(), layout)), offset: 0, steps: target.steps.clone() };
         let (walk, threads, template) = launch(operand.clone());
         program.launch(&template, &walk, threads)?;
 
         let kept =
             self.shape.iter().zip(&target.steps).map(|(&side, &step)| if step == 0 { 1 } else { side });
         operand.steps.push(length as isize);
-        let target = Operand { steps: [&target.steps[..], &[0]].concat(), ..target.clone() };
-        Source::of(self.stream.clone(), kept.chain([parts]).collect(), operand)
+        let target = Walked { steps: [&target.steps[..], &[0]].concat(), ..target.clone() };
+        Chain::of(self.stream.clone(), kept.chain([parts]).collect(), operand)
             .reduce_operand(target, length, combine)
     }
 
     /// The walk, the kernel, and the number of blocks that share each result.
-    fn plan<'a>(&self, program: &Program<'a>, target: &Operand<'a>) -> (Walk<'a>, Reduce, usize) {
+    fn plan<'a>(&self, program: &TracedChain<'a>, target: &Walked<'a>) -> (Walk<'a>, Reduce, usize) {
         let mut walk = Walk::new(&program.inputs);
         let (output, leader, axes) =
             (walk.add(target.clone(), Mode::Overwrite), walk.largest_input(&self.shape), 0..self.shape.len());

@@ -7,10 +7,10 @@ use lanework_stage::stage::flow::when;
 use lanework_stage::trace::Node;
 use lanework_stage::value::Compares;
 
-use super::program::{Code, Program, Template};
+use super::program::{ChainCode, Template, TracedChain};
 use super::shared::{Board, block_threads, change_if};
 use super::walk::{Walk, Walker};
-use super::{Combine, Operand, Source};
+use super::{Chain, Combine, Walked};
 use crate::array::Order;
 use crate::array::strides::dense_steps;
 use crate::runtime::Mode;
@@ -33,7 +33,7 @@ impl Scan {
     }
 
     /// Gives each thread the combination of `own` over the threads up to it, in `board` from the slot returned.
-    fn scan_block(&self, code: &Code, board: &Board, mut own: Vec<Node>) -> (Vec<Node>, Val<usize>) {
+    fn scan_block(&self, code: &ChainCode, board: &Board, mut own: Vec<Node>) -> (Vec<Node>, Val<usize>) {
         let (thread, mut half) = (block::thread::__staged(), 0);
         for distance in (0..self.threads.ilog2()).map(|bit| 1usize << bit) {
             board.write(thread + half, &own);
@@ -57,7 +57,7 @@ impl Template for Scan {
         Some(self.threads)
     }
 
-    fn trace(&self, code: &Code, walker: &Walker) {
+    fn trace(&self, code: &ChainCode, walker: &Walker) {
         let (thread, count, places) =
             (block::thread::__staged(), walker.count(0), Self::places_of_thread(walker.width()));
         // The second launch starts with the tiles that the first left in the cache.
@@ -121,7 +121,7 @@ impl Template for Scan {
     }
 }
 
-impl Source<'_> {
+impl Chain<'_> {
     /// Scans in row-major order into a buffer of as many elements, which the caller may write. `check` sees
     /// each result with the element after it.
     #[track_caller]
@@ -131,7 +131,7 @@ impl Source<'_> {
         combine: Combine,
         check: Option<Combine>,
     ) -> Result<()> {
-        let program = Program::trace_checked(self, Some(combine), check)?;
+        let program = TracedChain::trace_checked(self, Some(combine), check)?;
         if target.is_empty() {
             return Ok(());
         }
@@ -141,7 +141,7 @@ impl Source<'_> {
         let plan = |totals: Option<(_, Mode)>| {
             let mut walk = Walk::new(&program.inputs);
             let output = walk.add(
-                Operand::in_span::<T>(target.into_span(), 0, dense_steps(&self.shape, Order::RowMajor)),
+                Walked::in_span::<T>(target.into_span(), 0, dense_steps(&self.shape, Order::RowMajor)),
                 Mode::Overwrite,
             );
             let totals = totals.map(|(operand, mode)| walk.add(operand, mode));
@@ -155,11 +155,10 @@ impl Source<'_> {
             return program.launch(&Scan { threads, output: Some(output), totals: None }, &walk, threads);
         }
         (sums, scanned) = (self.stream.unfilled::<T>(tiles)?, self.stream.unfilled::<T>(tiles)?);
-        let by_tile = |totals| Operand::in_span::<T>(Buffer::span(totals), 0, vec![0; axes]);
+        let by_tile = |totals| Walked::in_span::<T>(Buffer::span(totals), 0, vec![0; axes]);
         let (walk, _, totals) = plan(Some((by_tile(&sums), Mode::Overwrite)));
         program.launch(&Scan { threads, output: None, totals }, &walk, tiles * threads)?;
-        let sums =
-            Source::of(self.stream.clone(), vec![tiles], Operand::in_span::<T>(sums.span(), 0, vec![1]));
+        let sums = Chain::of(self.stream.clone(), vec![tiles], Walked::in_span::<T>(sums.span(), 0, vec![1]));
         sums.scan_into(scanned.slice(..)?, combine, None)?;
         let (walk, _, totals) = plan(Some((by_tile(&scanned), Mode::Read)));
         program.launch(&Scan { threads, output: Some(output), totals }, &walk, tiles * threads)

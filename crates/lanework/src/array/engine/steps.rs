@@ -7,7 +7,7 @@ use lanework_ir::{MemoryId, Type};
 use lanework_stage::trace::Node;
 use rustc_hash::FxHashMap;
 
-use super::{Lookup, Operand};
+use super::{Lookup, Walked};
 use crate::{Error, ErrorKind, Result};
 
 /// A template repeats a chain's code many times, and a GPU's compiler takes too long for more steps.
@@ -23,7 +23,7 @@ pub(super) struct Step<'a> {
 
 /// How a step makes the scalars of its element from those of all its inputs.
 pub(super) enum Action<'a> {
-    Read(Operand<'a>),
+    Read(Walked<'a>),
     Join,
     Map(Box<dyn Fn(Vec<Node>) -> Vec<Node> + 'a>),
     LookUp(Lookup<'a>, Indexing<'a>),
@@ -72,7 +72,7 @@ impl Drop for Step<'_> {
 #[derive(Default)]
 pub(super) struct Reads<'a> {
     /// Each operand once, and the types of all their scalars.
-    pub inputs: Vec<Operand<'a>>,
+    pub inputs: Vec<Walked<'a>>,
     pub types: Vec<Type>,
     /// For each step that reads an operand, its place among those scalars.
     pub ranges: Vec<Range<usize>>,
@@ -102,8 +102,8 @@ impl<'a> Reads<'a> {
         Ok(reads)
     }
 
-    fn add(&mut self, operand: &Operand<'a>) {
-        let first = self.inputs.iter().take_while(|input| !input.is_same(operand)).map(Operand::leaves).sum();
+    fn add(&mut self, operand: &Walked<'a>) {
+        let first = self.inputs.iter().take_while(|input| !input.is_same(operand)).map(Walked::leaves).sum();
         self.ranges.push(first..first + operand.leaves());
         if !self.inputs.iter().any(|input| input.is_same(operand)) {
             self.inputs.push(operand.clone());

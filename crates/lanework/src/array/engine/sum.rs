@@ -10,7 +10,7 @@ use lanework_stage::trace::{Compute, Node};
 use lanework_stage::value::Compares;
 use lanework_stage::value::Layout;
 
-use super::{Combine, Operand, Source};
+use super::{Chain, Combine, Walked};
 use crate::array::Array;
 use crate::array::lazy::at_caller;
 use crate::{DeviceValue, Result, Val, View};
@@ -52,7 +52,7 @@ fn without_carries() -> impl Fn(Vec<Node>, &[usize]) -> Vec<Node> {
     }
 }
 
-impl Source<'_> {
+impl Chain<'_> {
     /// As [`reduce_into`](Self::reduce_into), with a fault for a result that does not fit.
     #[track_caller]
     pub fn sum_into<T: DeviceValue, const N: usize>(self, target: &Array<T, N>, add: Combine) -> Result<()> {
@@ -64,7 +64,7 @@ impl Source<'_> {
         layout.fields.extend(integers.iter().map(|_| (0, Type::I64)));
         let (layout, stream) = (Rc::new(Layout::packed(layout)), self.stream.clone());
         let sums = stream.unfilled::<u8>(target.len().saturating_mul(layout.size))?;
-        let operand = Operand::of_results(sums.span(), layout, target);
+        let operand = Walked::of_results(sums.span(), layout, target);
         let add_both = |pair: &[Node]| {
             let (a, b) = pair.split_at(pair.len() / 2);
             let mut sum = add_with_carries(add, &[&a[..T::LEAVES], &b[..T::LEAVES]].concat(), integers);
@@ -76,7 +76,7 @@ impl Source<'_> {
         let terms = self.map(|scalars| [scalars, vec![Node::of(0i64); integers.len()]].concat());
         terms.reduce_operand(operand.clone(), target.len(), &add_both)?;
         let checked = without_carries();
-        let sums = Source::of(stream, target.shape().into(), operand);
+        let sums = Chain::of(stream, target.shape().into(), operand);
         sums.map(move |sum| checked(sum, integers)).store_into(&target.view())
     }
 

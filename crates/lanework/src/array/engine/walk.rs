@@ -5,7 +5,7 @@ use lanework_record::Slot;
 use lanework_stage::trace::{Compute, Node, record};
 use lanework_stage::value::Layout;
 
-use super::Operand;
+use super::Walked;
 use super::program::declare;
 use crate::runtime::{Argument, Mode};
 use crate::strided::{IndexCode, Pattern, Stretch, StridedMap};
@@ -16,7 +16,7 @@ const VECTOR_BYTES: usize = 16;
 
 /// The operands of a launch, and where their elements are.
 pub(super) struct Walk<'a> {
-    operands: Vec<(Operand<'a>, Mode)>,
+    operands: Vec<(Walked<'a>, Mode)>,
     inputs: usize,
     pub map: StridedMap,
     /// Neighbours along the fastest stretch of one group that a thread accesses at once.
@@ -36,7 +36,7 @@ pub(super) struct WalkForm {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(inputs: &[Operand<'a>]) -> Self {
+    pub fn new(inputs: &[Walked<'a>]) -> Self {
         let operands = inputs.iter().map(|input| (input.clone(), Mode::Read)).collect();
         let mut map = StridedMap::default();
         map.starts.extend(inputs.iter().map(|input| input.offset));
@@ -44,7 +44,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Adds an operand that is not an input of the chain, or makes one writable, and gives its number.
-    pub fn add(&mut self, operand: Operand<'a>, mode: Mode) -> usize {
+    pub fn add(&mut self, operand: Walked<'a>, mode: Mode) -> usize {
         if let Some(input) = self.operands.iter().position(|(input, _)| input.is_same(&operand)) {
             self.operands[input].1 = Mode::Update;
             return input;
@@ -56,7 +56,7 @@ impl<'a> Walk<'a> {
 
     /// The operand with the most memory to read, whose order the threads should follow.
     pub fn largest_input(&self, shape: &[usize]) -> Option<usize> {
-        let bytes = |operand: &Operand| {
+        let bytes = |operand: &Walked| {
             let distinct =
                 shape.iter().zip(&operand.steps).filter(|(_, step)| **step != 0).map(|(side, _)| side);
             distinct
@@ -105,7 +105,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn form(&self) -> WalkForm {
-        let memory = |(operand, mode): &(Operand, Mode)| {
+        let memory = |(operand, mode): &(Walked, Mode)| {
             operand.memory.as_ref().map(|(_, layout)| ((**layout).clone(), *mode != Mode::Read))
         };
         WalkForm {
