@@ -23,7 +23,7 @@ pub fn trace(attributes: Attributes, body: fn()) -> Result<Module, Error> {
     trace_onto(Module::default(), attributes, body)
 }
 
-/// As [`trace`], for a kernel that calls the functions of `library`.
+/// As [`trace()`], for a kernel that calls the functions of `library`.
 pub fn trace_onto(library: Module, attributes: Attributes, body: impl FnOnce()) -> Result<Module, Error> {
     let Attributes { name, block, fuse } = attributes;
     let mut trace = Trace::new(Recorder::kernel(name, block, library)?);
