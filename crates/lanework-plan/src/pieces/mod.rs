@@ -28,7 +28,7 @@ use crate::error::PlanError;
 use crate::frame::{BLOCK_THREADS, KernelFrame};
 use crate::options::Plan;
 use crate::planned::PlannedKernel;
-use crate::proposal::{PlanRequest, Proposal, thread_pool};
+use crate::proposal::{PlanRequest, Proposal, in_pool};
 use crate::size;
 use crate::target::Processor;
 
@@ -64,8 +64,7 @@ fn propose_with<'a>(request: &PlanRequest, max_size: u64) -> Result<Proposal<'a>
     }
 
     options.report("cutting", 0, 1);
-    let pool = thread_pool(Plan::Pieces, 0)?;
-    let mut pieces = pool.install(|| cuts::cut(&body, max_size));
+    let mut pieces = in_pool(Plan::Pieces, 0, || cuts::cut(&body, max_size))?;
     recompute::keep_what_is_needed(&body, &mut pieces);
     let scratch = ScratchRows::new(&body, &pieces);
     let (needed, budget) = (scratch.block_bytes(), options.scratch_budget);
@@ -74,7 +73,7 @@ fn propose_with<'a>(request: &PlanRequest, max_size: u64) -> Result<Proposal<'a>
     }
 
     let (kernels, descriptions): (Vec<_>, _) =
-        pool.install(|| kernels(request, &body, &pieces, &scratch)).into_iter().unzip();
+        in_pool(Plan::Pieces, 0, || kernels(request, &body, &pieces, &scratch))?.into_iter().unzip();
     let operations = kernels.iter().map(|kernel| size::operations(&kernel.module)).sum();
     let (live, frame) = (lanework_opt::peak_live(body.function) as u64, body.frame);
     Ok(Proposal {

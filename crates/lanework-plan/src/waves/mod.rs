@@ -39,7 +39,7 @@ use crate::error::PlanError;
 use crate::frame::KernelFrame;
 use crate::options::{Plan, WaveSettings};
 use crate::planned::{Figures, PlannedKernel, WaveFigures};
-use crate::proposal::{PlanRequest, Proposal, thread_pool};
+use crate::proposal::{PlanRequest, Proposal, in_pool};
 use crate::target::{Processor, Target};
 
 /// The most instructions in the kernel, for a GPU's compiler and for the CPU.
@@ -97,18 +97,22 @@ fn check_settings(settings: WaveSettings, target: &Target) -> Result<(), PlanErr
 
 /// The function's tasks. Its calls fold their zero arguments where that makes hardly more kinds of task.
 fn best_tasks(request: &PlanRequest, frame: &KernelFrame, shell: Module) -> Result<Tasks, PlanError> {
-    let module = prepare::merged(&request.function.module.functions, shell);
+    let source = prepare::merged(&request.function.module.functions, shell);
     let form = |mut module| {
         prepare::loosen(&mut module, frame);
         Tasks::new(module)
     };
-    let plain = || {
-        let mut module = module.clone();
-        lanework_opt::judge_floats(&mut module, lanework_opt::Entry::Regular);
-        form(module)
+    let mut plain = source.clone();
+    let plain = move || {
+        lanework_opt::judge_floats(&mut plain, lanework_opt::Entry::Regular);
+        form(plain)
     };
-    let folded = || lanework_opt::judged_with_zero_arguments(&module).map(form);
-    let (plain, folded) = thread_pool(Plan::Waves, 2)?.join(plain, folded);
+    let folded = move || {
+        let folded = lanework_opt::judged_with_zero_arguments(&source);
+        drop(source);
+        folded.map(form)
+    };
+    let (plain, folded) = in_pool(Plan::Waves, 2, || rayon::join(plain, folded))?;
     let most_kinds = plain.kinds.len() + plain.kinds.len() / 4;
     Ok(folded.filter(|tasks| tasks.kinds.len() <= most_kinds).unwrap_or(plain))
 }

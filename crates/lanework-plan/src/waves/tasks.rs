@@ -103,8 +103,9 @@ impl Tasks {
             return Self::of(&flow, Sorted::new(&flow, &teams, &mut actions), actions);
         }
         drop(flow);
-        let (entry, teams) = sums.spread(&entry, teams);
-        let flow = Dataflow::new(&entry, None, &mut actions);
+        let (spread, teams) = sums.spread(&entry, teams);
+        drop(entry);
+        let flow = Dataflow::new(&spread, None, &mut actions);
         Self::of(&flow, Sorted::new(&flow, &teams, &mut actions), actions)
     }
 

@@ -84,3 +84,17 @@ fn a_chain_of_a_million_additions_is_planned_on_a_small_stack() {
     };
     std::thread::Builder::new().stack_size(256 << 10).spawn(plan_chain).unwrap().join().unwrap();
 }
+
+#[test]
+fn planning_runs_no_job_of_the_callers_pool() {
+    let (function, pool) =
+        (subsets(5, Units::States, false), rayon::ThreadPoolBuilder::new().num_threads(1).build());
+    pool.unwrap().install(|| {
+        let (sender, receiver) = std::sync::mpsc::channel();
+        rayon::spawn(move || _ = sender.send(()));
+        for &plan in Plan::ALL {
+            lanework_plan::plan(&function, &Target::H100, &forced(plan)).unwrap();
+            assert!(receiver.try_recv().is_err(), "{plan}");
+        }
+    });
+}
