@@ -244,5 +244,5 @@ impl Types {
 
 /// The name of the struct that the derive makes beside `name`.
 pub fn staged_name(name: &Ident) -> Ident {
-    quote::format_ident!("{name}Staged", span = name.span())
+    quote::format_ident!("{}Staged", name, span = name.span())
 }

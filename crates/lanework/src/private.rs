@@ -35,11 +35,20 @@ pub mod dynamic {
     pub use crate::dynamic::*;
 }
 
-/// Stands in for the macro of a trait that has no provided methods for a device.
+/// Writes a trait's `impl`: through the macro of the trait's name if there is one, and else as it stands.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __nothing {
-    ($($anything:tt)*) => {};
+macro_rules! __implement {
+    ([] $double:ty, $single:ty, [$($header:tt)*] $items:tt) => { $($header)* $items };
+    ([$($path:tt)+] $($rest:tt)*) => {
+        const _: () = {
+            use $crate::__implement as __Writer;
+            const _: () = {
+                use $($path)+ as __Writer;
+                const _: () = { __Writer! { [] $($rest)* } };
+            };
+        };
+    };
 }
 
 /// The macros that device code knows by name. A user's own of such a name is ambiguous beside these.

@@ -73,7 +73,7 @@ pub fn twin(function: &ImplItemFn, block: &ItemImpl) -> syn::Result<Twin> {
 
 /// The name of the twin of an associated function, which stands beside it.
 pub fn sibling_name(function: &Ident) -> Ident {
-    quote::format_ident!("__staged_{function}", span = function.span())
+    quote::format_ident!("__staged_{}", function, span = function.span())
 }
 
 /// A struct or enum that has the derive, with its arguments staged.

@@ -29,7 +29,7 @@ pub fn subjects(block: &ItemImpl, types: &Types) -> syn::Result<Vec<TokenStream>
 }
 
 fn mark(function: &Ident) -> Ident {
-    format_ident!("__has_twin_{function}")
+    format_ident!("__has_twin_{}", function)
 }
 
 /// A constant to go beside a generic method that has a twin. It keeps the test from naming the method, whose
@@ -105,7 +105,7 @@ pub fn of_provided(definition: &ItemTrait, name: &Ident) -> TokenStream {
     quote!(<Self as #own #arguments>::__is_shadowed(#name))
 }
 
-/// The trait, with what [`of_provided`] calls, and the macro by which an `impl` overrides that.
+/// The trait, with what [`of_provided`] calls, and the macro that writes an `impl` which overrides that.
 pub fn define(mut definition: ItemTrait, provided: &[Ident]) -> TokenStream {
     if provided.is_empty() {
         return quote!(#definition);
@@ -117,11 +117,12 @@ pub fn define(mut definition: ItemTrait, provided: &[Ident]) -> TokenStream {
         }
     ));
     let (visibility, name, allow) = (&definition.vis, &definition.ident, allow_lints());
+    let alias = local_alias(name);
     // An exported macro stands at the crate's root, where it needs a name of its own.
     let mut hasher = DefaultHasher::new();
     (quote!(#definition).to_string(), format!("{:?} {:?}", name.span(), name.span().unwrap().start()))
         .hash(&mut hasher);
-    let exported = format_ident!("__provided_by_{name}_{:x}", hasher.finish());
+    let exported = format_ident!("{}_{:x}", alias, hasher.finish());
     let export = matches!(visibility, Visibility::Public(_)).then(|| quote!(#[macro_export]));
     let labels = provided.iter().map(Ident::to_string);
     let tests = provided.iter().map(|method| has_inherent(&[quote!($double), quote!($single)], method));
@@ -133,9 +134,13 @@ pub fn define(mut definition: ItemTrait, provided: &[Ident]) -> TokenStream {
         #allow
         #export
         macro_rules! #exported {
-            ($double:ty, $single:ty) => {
-                fn __is_shadowed(method: &str) -> bool {
-                    #(method == #labels && #tests)||*
+            ($path:tt $double:ty, $single:ty, [$($header:tt)*] { $($items:tt)* }) => {
+                $($header)* {
+                    $($items)*
+
+                    fn __is_shadowed(method: &str) -> bool {
+                        #(method == #labels && #tests)||*
+                    }
                 }
             };
         }
@@ -143,10 +148,20 @@ pub fn define(mut definition: ItemTrait, provided: &[Ident]) -> TokenStream {
         #[doc(hidden)]
         #allow
         #visibility use #exported as #name;
+        #allow
+        use #exported as #alias;
     }
 }
 
-/// A trait's `impl`, with what the trait's macro adds. If it has none, the `use` leaves the outer macro in force.
+/// The macro's second name, in the scope of the trait's definition. There rustc refuses to import the first, if the
+/// trait hides a name from a glob.
+fn local_alias(own_trait: &Ident) -> Ident {
+    format_ident!("__provided_by_{}", own_trait)
+}
+
+/// A trait's `impl`, written by the trait's macro if it has one.
+///
+/// A `use` that finds only a type leaves the outer macro in force, which goes on to try the trait's path.
 pub fn implement(
     header: &TokenStream,
     items: &[ImplItem],
@@ -154,16 +169,14 @@ pub fn implement(
     subjects: &[TokenStream],
 ) -> TokenStream {
     let (trait_path, allow) = (without_arguments(trait_path), allow_lints());
+    let alias = trait_path.get_ident().map(local_alias).into_iter();
     quote! {
         #allow
         const _: () = {
-            use ::lanework::__nothing as __Provided;
+            use ::lanework::__implement as __Writer;
             const _: () = {
-                use #trait_path as __Provided;
-                #header {
-                    #(#items)*
-                    __Provided!(#(#subjects),*);
-                }
+                #(enum #alias {} use #alias as __Writer;)*
+                const _: () = { __Writer! { [#trait_path] #(#subjects),*, [#header] { #(#items)* } } };
             };
         };
     }

@@ -72,8 +72,11 @@ impl Variables {
     pub fn declare(&mut self, written: &Ident, kind: Kind) -> Ident {
         let id = self.all.len();
         let is_taken = written == "self" || self.named(written).next().is_some();
-        let name =
-            if is_taken { format_ident!("{written}__{id}", span = written.span()) } else { written.clone() };
+        let name = if is_taken {
+            format_ident!("{}__{id}", written, span = written.span())
+        } else {
+            written.clone()
+        };
         self.all.push(Variable { id, written: written.clone(), name: name.clone(), kind });
         self.in_scope.push(id);
         name

@@ -351,3 +351,55 @@ fn a_traits_method_does_not_stand_in_for_one_of_a_number() {
     assert!(refusal!(provided).contains("has a `next_up` of its own"));
     assert!(refusal!(written).contains("has a `next_down` of its own"));
 }
+
+mod under_awkward_names {
+    use lanework::prelude::*;
+
+    use crate::{refusal, same_as_host};
+
+    /// The prelude has this name too.
+    #[device]
+    trait Shape: DeviceValue {
+        fn area(&self) -> f64 {
+            1.0
+        }
+
+        fn r#type(&self) -> f64 {
+            2.0
+        }
+    }
+
+    #[derive(Clone, Copy, DeviceValue)]
+    struct Dot(f64);
+
+    impl Dot {
+        fn area(&self) -> f64 {
+            self.0
+        }
+    }
+
+    #[device]
+    impl Dot {
+        fn r#move(self, r#in: f64) -> f64 {
+            let r#in = r#in + self.r#type();
+            r#in * self.0
+        }
+    }
+
+    #[device]
+    impl Shape for Dot {}
+
+    #[test]
+    fn a_trait_is_still_told_from_its_type() {
+        #[device]
+        fn hidden(x: f64) -> f64 {
+            Dot(x).area()
+        }
+        #[device]
+        fn raw(x: f64) -> f64 {
+            Dot(x).r#move(x)
+        }
+        assert!(refusal!(hidden).contains("has a `area` of its own"));
+        same_as_host!(raw(f64) -> f64, super::POINTS);
+    }
+}

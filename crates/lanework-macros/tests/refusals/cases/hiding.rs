@@ -11,8 +11,8 @@ trait Shape: DeviceValue {
 struct Disc(f64);
 
 impl Disc {
-    fn scaled<R: Real>(&self, by: R) -> R {
-        -by
+    fn scaled<T>(&self, by: T) -> T {
+        by
     }
 }
 
