@@ -158,7 +158,9 @@ exports! { s;
     cuLinkDestroy(link: Handle) => s.destroy(link)?;
     cuModuleLoadDataEx(module: &mut Handle, image: Text, _: c_uint, _: Place, _: Place) => {
         *module = s.create(s.current()?, code(&image)?);
-        s.context(s.current()?).loaded.push(image.read())
+        let context = s.context(s.current()?);
+        context.loads += 1;
+        context.loaded.iter_mut().for_each(|loaded| loaded.push(image.read()))
     };
     cuModuleUnload(module: Handle) => s.destroy(module)?;
     cuModuleGetFunction(function: &mut Handle, module: Handle, name: Text) => {

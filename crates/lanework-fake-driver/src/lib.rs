@@ -92,12 +92,14 @@ pub fn launches(context: *mut c_void) -> Vec<Launch> {
 
 /// How many modules have been loaded in a context.
 pub fn loads(context: *mut c_void) -> usize {
-    state().context(Handle(context)).loaded.len()
+    state().context(Handle(context)).loads
 }
 
-/// The PTX of each module that has been loaded in a context, oldest first.
-pub fn loaded_code(context: *mut c_void) -> Vec<String> {
-    state().context(Handle(context)).loaded.clone()
+/// The PTX of each module that is loaded in a context while `work` runs, oldest first.
+pub fn loaded_code(context: *mut c_void, work: impl FnOnce()) -> Vec<String> {
+    state().context(Handle(context)).loaded = Some(Vec::new());
+    work();
+    state().context(Handle(context)).loaded.take().unwrap_or_default()
 }
 
 /// Says what each entry of a name does when it runs.

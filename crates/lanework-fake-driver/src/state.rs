@@ -38,7 +38,9 @@ pub struct State {
 pub struct Context {
     pub device: i32,
     pub launches: Vec<Launch>,
-    pub loaded: Vec<String>,
+    pub loads: usize,
+    /// The PTX of each load, while someone listens.
+    pub loaded: Option<Vec<String>>,
     lost: Option<Status>,
 }
 

@@ -45,6 +45,6 @@ fn expect_code(name: &str, kernels: &[&Kernel]) {
 /// The PTX that `work` has the driver load, for kernels that users cannot name.
 fn loaded_by(work: impl FnOnce(&Device)) -> Vec<String> {
     let (device, context) = simulated_gpu();
-    work(&device);
-    lanework_fake_driver::loaded_code(context).iter().map(|ptx| text::without_positions(ptx)).collect()
+    let code = lanework_fake_driver::loaded_code(context, || work(&device));
+    code.iter().map(|ptx| text::without_positions(ptx)).collect()
 }
