@@ -4,7 +4,7 @@
 //! The test takes both the type and the name. An `impl` does not see the names of its trait's provided methods, so
 //! the trait has a macro under its own name, which writes the test for them into the `impl`.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
@@ -119,10 +119,8 @@ pub fn define(mut definition: ItemTrait, provided: &[Ident]) -> TokenStream {
     let (visibility, name, allow) = (&definition.vis, &definition.ident, allow_lints());
     let alias = local_alias(name);
     // An exported macro stands at the crate's root, where it needs a name of its own.
-    let mut hasher = DefaultHasher::new();
-    (quote!(#definition).to_string(), format!("{:?} {:?}", name.span(), name.span().unwrap().start()))
-        .hash(&mut hasher);
-    let exported = format_ident!("{}_{:x}", alias, hasher.finish());
+    static EXPORTED: AtomicUsize = AtomicUsize::new(0);
+    let exported = format_ident!("{}_{}", alias, EXPORTED.fetch_add(1, Relaxed));
     let export = matches!(visibility, Visibility::Public(_)).then(|| quote!(#[macro_export]));
     let labels = provided.iter().map(Ident::to_string);
     let tests = provided.iter().map(|method| has_inherent(&[quote!($double), quote!($single)], method));
