@@ -1,6 +1,6 @@
 //! Rust's formatting, with the options known only at run time.
 
-use lanework_ir::{Constant, Format, FormatPiece, NumberStyle, Type};
+use lanework_ir::{Constant, FloatFormat, Format, FormatPiece, NumberStyle, Type};
 
 /// The text of `format`, given the bits of its values.
 pub fn render(format: &Format, values: &[u64]) -> String {
@@ -69,17 +69,17 @@ impl Options {
             };
         }
         let bits = value.bits();
-        let (prefix, digits) = match (value.ty(), style) {
-            (Type::Bool, _) => {
+        let (prefix, digits) = match (value.ty().float_format(), style) {
+            _ if value.ty() == Type::Bool => {
                 return self.pad(&format!("{:.*}", self.precision.unwrap_or(5), bits != 0), '<');
             }
-            (Type::F32, _) => ("", decimal!(f32::from_bits(bits as u32))),
-            (Type::F64, _) => ("", decimal!(f64::from_bits(bits))),
-            (_, NumberStyle::LowerHex) => ("0x", format!("{bits:x}")),
-            (_, NumberStyle::UpperHex) => ("0x", format!("{bits:X}")),
-            (_, NumberStyle::Octal) => ("0o", format!("{bits:o}")),
-            (_, NumberStyle::Binary) => ("0b", format!("{bits:b}")),
-            _ => ("", decimal!(value.integer())),
+            (Some(FloatFormat::F32), _) => ("", decimal!(f32::from_bits(bits as u32))),
+            (Some(FloatFormat::F64), _) => ("", decimal!(f64::from_bits(bits))),
+            (None, NumberStyle::LowerHex) => ("0x", format!("{bits:x}")),
+            (None, NumberStyle::UpperHex) => ("0x", format!("{bits:X}")),
+            (None, NumberStyle::Octal) => ("0o", format!("{bits:o}")),
+            (None, NumberStyle::Binary) => ("0b", format!("{bits:b}")),
+            (None, _) => ("", decimal!(value.integer())),
         };
         self.number(if self.alternate { prefix } else { "" }, &digits)
     }

@@ -5,10 +5,10 @@
 //! fence and the second's block has used an atomic. That last rule is generous: it accepts every correct lock
 //! or flag, and so misses some races in kernels that have both fences and atomics.
 
-use lanework_ir::{MemoryId, Module, SiteId, Space};
+use lanework_ir::{MemoryId, Module, PrimaryMap, SiteId, Space};
 use rustc_hash::FxHashMap;
 
-use crate::device::MAX_BLOCK_THREADS;
+use crate::limits::MAX_BLOCK_THREADS;
 use crate::program::{Access, Instruction, Program};
 
 /// The most memory that the shadows of one launch take.
@@ -94,7 +94,7 @@ type Pages = FxHashMap<(MemoryId, u64), Box<[Shadow]>>;
 
 /// The shadows of one launch.
 pub(crate) struct Checker {
-    watched: Vec<Option<Watched>>,
+    watched: PrimaryMap<MemoryId, Option<Watched>>,
     /// The pages of the buffers, under `None`, and of each running block's shared memory.
     pages: FxHashMap<Option<u64>, Pages>,
     page_count: usize,
@@ -105,19 +105,20 @@ pub(crate) struct Checker {
 
 impl Checker {
     pub fn new(module: &Module, program: &Program) -> Self {
-        let mut watched: Vec<_> = (module.memories.iter().map(|memory| match memory.space {
-            Space::Buffer { writable: true } => Some(Watched { grain: 8, is_shared: false }),
-            Space::Shared { .. } | Space::DynamicShared => Some(Watched { grain: 8, is_shared: true }),
-            _ => None,
-        }))
-        .collect();
+        let mut watched: PrimaryMap<MemoryId, _> =
+            (module.memories.iter().map(|memory| match memory.space {
+                Space::Buffer { writable: true } => Some(Watched { grain: 8, is_shared: false }),
+                Space::Shared { .. } | Space::DynamicShared => Some(Watched { grain: 8, is_shared: true }),
+                _ => None,
+            }))
+            .collect();
         for instruction in &program.code {
             let access = match instruction {
                 Instruction::Load(_, access) | Instruction::Store(access, _) => access,
                 Instruction::Atomic { access, .. } => access,
                 _ => continue,
             };
-            if let Some(Watched { grain, .. }) = &mut watched[access.memory.index()] {
+            if let Some(Watched { grain, .. }) = &mut watched[access.memory] {
                 *grain = (*grain).min(access.ty.size().into());
             }
         }
@@ -139,7 +140,7 @@ impl Checker {
     }
 
     pub fn touch(&mut self, touch: &Touch, clock: &mut Clock) -> Result<(), Finding> {
-        let Some(watched) = self.watched[touch.access.memory.index()] else { return Ok(()) };
+        let Some(watched) = self.watched[touch.access.memory] else { return Ok(()) };
         if touch.usage == Use::Atomic {
             clock.atomic = self.now;
         }

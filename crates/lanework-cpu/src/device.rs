@@ -7,22 +7,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use lanework_backend::{
-    self as backend, Address, Cache, Command, DeviceInfo, DeviceKind, Error, HostMemory, Limits, Rates,
-    Result,
+    self as backend, Address, Cache, Command, DeviceInfo, DeviceKind, Error, HostMemory, Rates, Result,
 };
 use lanework_ir::Module;
 
 use crate::host;
 use crate::kernel::Kernel;
-use crate::lanes::WARP_SIZE;
 use crate::lanes::isa::Isa;
+use crate::limits::limits;
 use crate::team::Team;
-
-// These are at least any GPU's, so that what runs there can be tested here.
-pub(crate) const MAX_BLOCK_THREADS: u32 = 1024;
-pub(crate) const SHARED_BYTES: u32 = 256 << 10;
-pub(crate) const LOCAL_BYTES: u32 = 512 << 10;
-const PARAMETER_BYTES: u32 = 32 << 10;
 
 const ALIGNMENT: usize = 256;
 
@@ -30,24 +23,6 @@ const ALIGNMENT: usize = 256;
 pub fn open() -> Result<Arc<dyn backend::Device>> {
     let check = std::env::var_os("LANEWORK_CHECK").is_some_and(|value| !value.is_empty() && value != "0");
     Ok(Arc::new(Device { info: info(), check }))
-}
-
-pub(crate) fn limits() -> Limits {
-    Limits {
-        multiprocessors: Team::shared().size() as u32,
-        warp_size: WARP_SIZE,
-        block_threads: MAX_BLOCK_THREADS,
-        block: [MAX_BLOCK_THREADS; 3],
-        grid: [i32::MAX as u32; 3],
-        shared_bytes: SHARED_BYTES,
-        multiprocessor_shared_bytes: SHARED_BYTES,
-        multiprocessor_threads: MAX_BLOCK_THREADS,
-        multiprocessor_blocks: MAX_BLOCK_THREADS / WARP_SIZE,
-        multiprocessor_registers: 0,
-        block_registers: 0,
-        local_bytes: LOCAL_BYTES,
-        parameter_bytes: PARAMETER_BYTES,
-    }
 }
 
 fn info() -> DeviceInfo {

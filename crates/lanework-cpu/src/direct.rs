@@ -5,9 +5,9 @@ use std::sync::Arc;
 use lanework_backend::{Error, Fault, FaultRecord, Launch, LaunchContext, Result, prints};
 use lanework_ir::{Module, Space};
 
-use crate::device::{MAX_BLOCK_THREADS, SHARED_BYTES};
 use crate::kernel::Kernel;
 use crate::lanes::isa::Isa;
+use crate::limits::{MAX_BLOCK_THREADS, SHARED_BYTES};
 use crate::team::Team;
 
 /// How to run a kernel directly.
@@ -129,7 +129,7 @@ fn parameter_block(kernel: &Kernel, arguments: &[Vec<u8>], aligned: &mut [Vec<u6
         let length = bytes.len() as u64 / u64::from(memory.element_size.max(1));
         let buffer = [words.as_mut_ptr() as u64, length].map(u64::to_le_bytes);
         let passed = if memory.space == Space::Argument { bytes } else { buffer.as_flattened() };
-        let parameter = kernel.parameters[id.index()].filter(|parameter| parameter.size == passed.len());
+        let parameter = kernel.parameters[id].filter(|parameter| parameter.size == passed.len());
         let parameter = parameter.ok_or_else(|| invalid(&format!("size of `{}`", memory.name)))?;
         block[parameter.offset..][..parameter.size].copy_from_slice(passed);
     }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use lanework_backend::{Error, KernelFacts, Parameter, ParameterLayout, Result};
-use lanework_ir::{Module, Space};
+use lanework_ir::{Memory, MemoryId, Module, PrimaryMap, Space};
 
-use crate::device::{LOCAL_BYTES, MAX_BLOCK_THREADS, SHARED_BYTES};
 use crate::lanes::MAX_LANES;
 use crate::lanes::isa::Isa;
+use crate::limits::{LOCAL_BYTES, MAX_BLOCK_THREADS, SHARED_BYTES};
 use crate::lower::lower;
 use crate::program::Program;
 
@@ -25,7 +25,7 @@ pub(crate) struct Kernel {
     pub module: Arc<Module>,
     pub program: Program,
     /// For each memory, its place in the parameter block.
-    pub parameters: Vec<Option<Parameter>>,
+    pub parameters: PrimaryMap<MemoryId, Option<Parameter>>,
     pub parameter_bytes: usize,
     /// The most lanes in a gang.
     pub lanes: usize,
@@ -40,9 +40,7 @@ impl Kernel {
             .map_err(|error| Error::Compile(format!("kernel `{}` is malformed: {error}", name())))?;
         let bytes_in = |what: &str, most: u32, wanted: fn(&Space) -> bool| {
             let memories = module.memories.iter().filter(|memory| wanted(&memory.space));
-            let sizes =
-                memories.map(|memory| memory.fixed_length().unwrap_or(0) * u64::from(memory.element_size));
-            let bytes = sizes.fold(0, u64::saturating_add);
+            let bytes = memories.map(Memory::fixed_bytes).fold(0, u64::saturating_add);
             u32::try_from(bytes).ok().filter(|&bytes| bytes <= most).ok_or_else(|| {
                 Error::Limit(format!(
                     "kernel `{}` needs {bytes} bytes of {what}, and the limit is {most}",
@@ -58,9 +56,9 @@ impl Kernel {
         })?;
 
         let layout = ParameterLayout::of(module);
-        let mut parameters = vec![None; module.memories.len()];
-        for (memory, &parameter) in module.arguments.iter().zip(&layout.parameters) {
-            parameters[memory.index()] = Some(parameter);
+        let mut parameters = PrimaryMap::from(vec![None; module.memories.len()]);
+        for (&memory, &parameter) in module.arguments.iter().zip(&layout.parameters) {
+            parameters[memory] = Some(parameter);
         }
         let program = lower(module, isa);
         let lanes = lanes_for(program.registers);

@@ -14,6 +14,7 @@ mod direct;
 mod host;
 mod kernel;
 mod lanes;
+mod limits;
 mod lower;
 mod memory;
 mod program;

@@ -38,6 +38,13 @@ impl Builder {
         }
     }
 
+    /// Makes room for more instructions at once, which spares rehashing those that may merge.
+    pub(crate) fn reserve(&mut self, instructions: usize) {
+        let Self { function, available, .. } = self;
+        function.reserve(instructions);
+        available.reserve(instructions, |&v| hash(function.op(v), function.ty(v)));
+    }
+
     /// What has been built so far.
     #[inline]
     pub fn function(&self) -> &Function {

@@ -1,18 +1,21 @@
 //! What each pure instruction computes.
 
-use crate::{Binary, Compare, Constant, Host, Math, Op, Type, Unary, Value};
+use crate::{Binary, Compare, Constant, FloatFormat, Host, Math, Op, Type, Unary, Value};
 
 /// Applies an expression to floats in their own precision.
 macro_rules! on_floats {
     (|$first:ident $(, $rest:ident)*| $body:expr) => {
-        if $first.ty() == Type::F32 {
-            let $first = f32::from_bits($first.bits() as u32);
-            $(let $rest = f32::from_bits($rest.bits() as u32);)*
-            Constant::from($body)
-        } else {
-            let $first = f64::from_bits($first.bits());
-            $(let $rest = f64::from_bits($rest.bits());)*
-            Constant::from($body)
+        match FloatFormat::of($first.ty()) {
+            FloatFormat::F32 => {
+                let $first = f32::from_bits($first.bits() as u32);
+                $(let $rest = f32::from_bits($rest.bits() as u32);)*
+                Constant::from($body)
+            }
+            FloatFormat::F64 => {
+                let $first = f64::from_bits($first.bits());
+                $(let $rest = f64::from_bits($rest.bits());)*
+                Constant::from($body)
+            }
         }
     };
 }
@@ -115,16 +118,16 @@ pub fn fma(a: Constant, b: Constant, c: Constant) -> Constant {
 
 /// Rust's `as`.
 pub fn cast(a: Constant, to: Type) -> Constant {
-    match (a.ty().is_float(), to) {
-        (true, Type::F32 | Type::F64) => Constant::float(to, a.to_f64()),
-        (true, _) => {
+    match (a.ty().is_float(), to.float_format()) {
+        (true, Some(_)) => Constant::float(to, a.to_f64()),
+        (true, None) => {
             let greatest = (1i128 << (to.bits() - u32::from(to.is_signed()))) - 1;
             let least = if to.is_signed() { -greatest - 1 } else { 0 };
             Constant::from_bits(to, (a.to_f64() as i128).clamp(least, greatest) as u64)
         }
-        (false, Type::F32) => (a.integer() as f32).into(),
-        (false, Type::F64) => (a.integer() as f64).into(),
-        (false, _) => Constant::from_bits(to, a.integer() as u64),
+        (false, Some(FloatFormat::F32)) => (a.integer() as f32).into(),
+        (false, Some(FloatFormat::F64)) => (a.integer() as f64).into(),
+        (false, None) => Constant::from_bits(to, a.integer() as u64),
     }
 }
 

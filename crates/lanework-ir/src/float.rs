@@ -12,6 +12,9 @@ pub enum FloatFormat {
 }
 
 impl FloatFormat {
+    /// Every format.
+    pub const ALL: [Self; 2] = [Self::F32, Self::F64];
+
     /// The format of a type that the caller knows to be a float. [`Type::float_format`] is for any type.
     #[inline]
     pub const fn of(ty: Type) -> Self {

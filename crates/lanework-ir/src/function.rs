@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use crate::{Constant, FunctionId, Op, SecondaryMap, SiteId, Type, Value};
+use crate::{Constant, FunctionId, Op, PrimaryMap, SecondaryMap, SiteId, Type, Value};
 
 /// A list of operands, stored by its [`Function`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -43,6 +43,12 @@ impl Function {
         self.types.push(ty);
         self.sites.push(site);
         Value::new(self.ops.len() - 1)
+    }
+
+    pub(crate) fn reserve(&mut self, instructions: usize) {
+        self.ops.reserve(instructions);
+        self.types.reserve(instructions);
+        self.sites.reserve(instructions);
     }
 
     /// Stores a list for an instruction of this function to use.
@@ -97,6 +103,17 @@ impl Function {
         let mut table = SecondaryMap::with_default(initial);
         table.resize(self.len());
         table
+    }
+
+    /// For each instruction that opens a region, its `End`; for any other, itself.
+    pub fn region_ends(&self) -> PrimaryMap<Value, Value> {
+        let mut ends: PrimaryMap<Value, Value> = self.values().collect();
+        for value in self.values() {
+            if let Op::End(region) = self.op(value) {
+                ends[region] = value;
+            }
+        }
+        ends
     }
 
     /// What an instruction does.

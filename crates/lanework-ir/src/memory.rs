@@ -59,6 +59,11 @@ impl Memory {
             Space::Buffer { .. } | Space::DynamicShared => None,
         }
     }
+
+    /// The number of bytes; 0 if the launch decides it.
+    pub fn fixed_bytes(&self) -> u64 {
+        self.fixed_length().unwrap_or(0) * u64::from(self.element_size)
+    }
 }
 
 /// The byte `index * stride + offset` of a memory, computed without wrapping. `stride` and `offset` are

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{CheckId, FormatId, Function, FunctionId, Memory, MemoryId, SiteId, Type};
+use crate::{CheckId, FormatId, Function, FunctionId, Memory, MemoryId, Op, SiteId, Type};
 
 /// A kernel, or a function of one point.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -191,6 +191,11 @@ impl Module {
     /// Every function but the entry.
     pub fn callee_ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + ExactSizeIterator + use<> {
         (0..self.functions.len().saturating_sub(1)).map(FunctionId::new)
+    }
+
+    /// What each instruction of each function does.
+    pub fn ops(&self) -> impl Iterator<Item = Op> {
+        self.functions.iter().flat_map(Function::ops)
     }
 
     /// Every memory.

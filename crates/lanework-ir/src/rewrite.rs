@@ -62,14 +62,19 @@ impl Copies {
 
     #[inline]
     fn get(&self, value: Value) -> Value {
-        *self.dense.get(value).or_else(|| self.sparse.get(&value)).unwrap_or(&MISSING)
+        match self.dense.get(value) {
+            Some(&copy) => copy,
+            None => self.sparse.get(&value).copied().unwrap_or(MISSING),
+        }
     }
 }
 
 impl<'a> Rewriter<'a> {
     /// Starts a function with the name and the parameters of `source`.
     pub fn new(source: &'a Function) -> Self {
-        Self::whole(source, Builder::new(source.name.clone(), &source.params), source.parameters())
+        let mut out = Builder::new(source.name.clone(), &source.params);
+        out.reserve(source.len());
+        Self::whole(source, out, source.parameters())
     }
 
     /// Starts a function, named as `source`, whose parameters stand for any of its values.

@@ -80,7 +80,9 @@ impl Type {
 
     /// The name in Rust.
     pub const fn name(self) -> &'static str {
-        ["bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"][self as usize]
+        const NAMES: [&str; Type::ALL.len()] =
+            ["bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"];
+        NAMES[self as usize]
     }
 }
 

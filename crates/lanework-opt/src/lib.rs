@@ -117,7 +117,7 @@ pub fn lower(module: &mut Module) {
     }
     narrow_integers(module);
     divide_by_constants(module);
-    if has(module, |op| matches!(op, Op::Loop(_))) {
+    if module.ops().any(|op| matches!(op, Op::Loop(_))) {
         hoist_invariants(module);
         tidy(module);
         if step_indices(module) {
@@ -125,7 +125,7 @@ pub fn lower(module: &mut Module) {
         }
         unroll_loops(module);
     }
-    if has(module, |op| matches!(op, Op::Math(..))) {
+    if module.ops().any(|op| matches!(op, Op::Math(..))) {
         remove_dead_code(module);
         lanework_math::expand(module);
     }
@@ -136,8 +136,4 @@ pub fn lower(module: &mut Module) {
 fn tidy(module: &mut Module) {
     simplify_as(module, FloatMode::Strict);
     remove_dead_code(module);
-}
-
-fn has(module: &Module, wanted: fn(Op) -> bool) -> bool {
-    module.functions.iter().any(|function| function.ops().any(wanted))
 }

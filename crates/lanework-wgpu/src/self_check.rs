@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use lanework_backend::{Error, Launch, ParameterLayout, Result};
 use lanework_ir::{
-    Address, Axis, Binary, Builder, Compare, Constant, Function, Memory, Module, Op, Space, Special, Type,
-    Unary, Value, eval,
+    Address, Axis, Binary, Builder, Compare, Constant, Function, Memory, Module, Op, PrimaryMap, Space,
+    Special, Type, Unary, Value, eval,
 };
 
 use crate::device::Context;
@@ -189,20 +189,20 @@ fn judge<'a>(rows: impl Iterator<Item = &'a Row>, ty: Type) -> [bool; PROBES.len
     let mut right = [true; PROBES.len()];
     for row in rows {
         let values = evaluate(builder.function(), row);
-        for (index, result) in results.iter().enumerate() {
-            let (expected, found) = (values[result.index()], Constant::from_bits(ty, row[3 + index]));
+        for (index, &result) in results.iter().enumerate() {
+            let (expected, found) = (values[result], Constant::from_bits(ty, row[3 + index]));
             right[index] &= expected == found || expected.to_f64().is_nan() && found.to_f64().is_nan();
         }
     }
     right
 }
 
-fn evaluate(function: &Function, row: &Row) -> Vec<Constant> {
-    let mut values = Vec::<Constant>::with_capacity(function.len());
+fn evaluate(function: &Function, row: &Row) -> PrimaryMap<Value, Constant> {
+    let mut values = PrimaryMap::<Value, Constant>::with_capacity(function.len());
     for value in function.values() {
         let (op, ty) = (function.op(value), function.ty(value));
         let op = if let Op::Param(index) = op { Op::Const(row[index as usize]) } else { op };
-        values.push(eval::fold(op, ty, |operand| Some(values[operand.index()])).expect("a probe is pure"));
+        values.push(eval::fold(op, ty, |operand| Some(values[operand])).expect("a probe is pure"));
     }
     values
 }

@@ -2,10 +2,11 @@
 //!
 //! Integers of 8 and 16 bits use the 32-bit routines, followed by [`wrap`].
 
-use lanework_ir::{Binary, Compare, Type, Unary};
+use lanework_ir::{Binary, Compare, FloatFormat, Type, Unary};
 
 use super::isa::{Isa, Operands, Operation, Routine};
-use super::{Class, Integer, Lane, Mask, Register, Registers};
+use super::mask::Mask;
+use super::registers::{Class, Integer, Lane, Register, Registers};
 
 /// A routine from its body.
 macro_rules! routine {
@@ -88,7 +89,12 @@ macro_rules! resize {
 
 /// Evaluates an expression with `$T` as the lane type of a float, of an integer, or of the bits of either.
 macro_rules! with {
-    ($T:ident = float $ty:expr, $body:expr) => { with!($T, $ty == Type::F64, f64, f32, $body) };
+    ($T:ident = float $ty:expr, $body:expr) => {
+        match FloatFormat::of($ty) {
+            FloatFormat::F32 => { type $T = f32; $body }
+            FloatFormat::F64 => { type $T = f64; $body }
+        }
+    };
     ($T:ident = bits $ty:expr, $body:expr) => { with!($T, $ty.size() == 8, u64, u32, $body) };
     ($T:ident = integer $ty:expr, $body:expr) => {
         if $ty.is_signed() { with!($T, $ty.size() == 8, i64, i32, $body) } else { with!($T = bits $ty, $body) }
@@ -283,8 +289,9 @@ pub(crate) fn cast(isa: Isa, from: Type, to: Type) -> Option<Routine> {
     Some(match (Class::of(from), Class::of(to)) {
         _ if from == to => copy(isa, to),
         _ if from.is_float() && to.size() < 4 => return None,
-        _ if from.is_float() && to == Type::F64 => lanewise!(isa, |a: f32| f64::from(a)),
-        _ if from.is_float() && to == Type::F32 => lanewise!(isa, |a: f64| a as f32),
+        _ if from.is_float() && to.is_float() => {
+            with!(A = float from, with!(O = float to, lanewise!(isa, |a: A| a as O)))
+        }
         _ if from.is_float() => with!(A = float from, with!(O = integer to, lanewise!(isa, |a: A| a as O))),
         _ if to.is_float() => with!(A = integer from, with!(O = float to, lanewise!(isa, |a: A| a as O))),
         (Class::Word, Class::Wide) if from.is_signed() => resize!(isa, u32 => u64, |a| a as i32 as u64),

@@ -1,6 +1,6 @@
 //! Vector instructions chosen at run time. Each operation is compiled once for each instruction set.
 
-use super::{Register, Registers};
+use super::registers::{Register, Registers};
 
 /// The registers of an operation; those that it does not use are arbitrary.
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,7 @@ use std::ops::{BitAnd, BitOr};
 
 use lanework_ir::{Constant, Type};
 
-use super::{MAX_LANES, Mask};
+use super::mask::{MAX_LANES, Mask};
 
 /// Lanes in one round of a vector loop.
 const CHUNK: usize = 16;

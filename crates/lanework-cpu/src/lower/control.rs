@@ -108,7 +108,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn call(&mut self, call: Value, callee: FunctionId, arguments: List) {
-        let (function, frame) = (self.function, &self.frames[callee.index()]);
+        let (function, frame) = (self.function, &self.frames[callee]);
         for (&param, &argument) in frame.params.iter().zip(function.list(arguments)) {
             self.copy(param, self.typed(argument));
         }

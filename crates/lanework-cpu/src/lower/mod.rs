@@ -6,7 +6,7 @@ mod control;
 mod data;
 mod liveness;
 
-use lanework_ir::{Function, Module, Op, Type, Value};
+use lanework_ir::{Function, FunctionId, Module, Op, PrimaryMap, SecondaryMap, Type, Value};
 
 use self::liveness::Liveness;
 use crate::lanes::isa::{Isa, Operands, Routine};
@@ -27,13 +27,12 @@ struct Frame {
 
 pub(crate) fn lower(module: &Module, isa: Isa) -> Program {
     let mut code = Vec::with_capacity(module.functions.iter().map(Function::len).sum());
-    let mut frames = Vec::with_capacity(module.functions.len());
-    for (index, function) in module.functions.iter().enumerate() {
-        let is_entry = index + 1 == module.functions.len();
-        let frame = Lowering::new(function, is_entry, isa, &frames, &mut code).run();
+    let mut frames = PrimaryMap::new();
+    for id in module.function_ids() {
+        let frame = Lowering::new(&module[id], id == module.entry_id(), isa, &frames, &mut code).run();
         frames.push(frame);
     }
-    let entry = frames.last().expect("a module has an entry function");
+    let entry = &frames[module.entry_id()];
     Program {
         entry: entry.start,
         registers: entry.top as usize,
@@ -50,10 +49,10 @@ struct Lowering<'a> {
     function: &'a Function,
     is_entry: bool,
     isa: Isa,
-    frames: &'a [Frame],
+    frames: &'a PrimaryMap<FunctionId, Frame>,
     code: &'a mut Vec<Instruction>,
     liveness: Liveness,
-    registers: Vec<Register>,
+    registers: SecondaryMap<Value, Register>,
     /// The last one freed is the likeliest to be in the cache.
     free: Vec<Register>,
     top: Register,
@@ -70,13 +69,9 @@ impl<'a> Lowering<'a> {
         function: &'a Function,
         is_entry: bool,
         isa: Isa,
-        frames: &'a [Frame],
+        frames: &'a PrimaryMap<FunctionId, Frame>,
         code: &'a mut Vec<Instruction>,
     ) -> Self {
-        let callee_tops = function.values().filter_map(|value| match function.op(value) {
-            Op::Call(callee, _) => Some(frames[callee.index()].top),
-            _ => None,
-        });
         Self {
             function,
             is_entry,
@@ -84,9 +79,9 @@ impl<'a> Lowering<'a> {
             frames,
             code,
             liveness: Liveness::of(function),
-            registers: vec![UNASSIGNED; function.len()],
+            registers: function.table(UNASSIGNED),
             free: Vec::new(),
-            top: callee_tops.max().unwrap_or(SPARE + 1),
+            top: function.callees().map(|callee| frames[callee].top).max().unwrap_or(SPARE + 1),
             temporaries: Vec::new(),
             regions: Vec::new(),
             results: Vec::new(),
@@ -98,11 +93,11 @@ impl<'a> Lowering<'a> {
         let start = self.here();
         let link = self.allocate();
         self.results = self.function.results.iter().map(|_| self.allocate()).collect();
-        let params = (0..self.function.params.len()).map(|index| self.define(Value::new(index))).collect();
+        let params = self.function.parameters().map(|parameter| self.define(parameter)).collect();
         for value in self.function.values() {
             self.instruction(value);
             self.free.append(&mut self.temporaries);
-            let dying = self.liveness.dying_at(value).map(|dead| self.registers[dead.index()]);
+            let dying = self.liveness.dying_at(value).map(|dead| self.registers[dead]);
             self.free.extend(dying.filter(|&register| register != UNASSIGNED));
         }
         let returns = std::mem::take(&mut self.returns);
@@ -147,12 +142,12 @@ impl<'a> Lowering<'a> {
 
     /// Gives a value its register, which is none of its operands'.
     fn define(&mut self, value: Value) -> Register {
-        self.registers[value.index()] = self.allocate();
+        self.registers[value] = self.allocate();
         self.register(value)
     }
 
     fn register(&self, value: Value) -> Register {
-        self.registers[value.index()]
+        self.registers[value]
     }
 
     fn typed(&self, value: Value) -> Typed {

@@ -3,7 +3,7 @@
 //! They are assembly because the compiler assumes nothing about races there, and the processor treats these moves
 //! as it does relaxed atomics.
 
-use super::region::Stored;
+use super::stored::Stored;
 
 /// Bytes in a step: a cache line.
 const STEP: usize = 64;

@@ -5,17 +5,14 @@
 
 mod bulk;
 mod region;
+mod stored;
 
 use lanework_ir::{Atomic, Constant, Type, eval};
 
-pub(crate) use self::region::Region;
-use self::region::Stored;
+pub(crate) use self::region::{Outside, Region};
+use self::stored::Stored;
 use crate::lanes::{Integer, Mask, Register, Registers};
 use crate::program::{Access, Update};
-
-/// An access outside its memory, which no check had stopped.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Outside;
 
 /// One instruction's use of a memory.
 pub(crate) struct Transfer<'a> {

@@ -5,8 +5,8 @@ use std::sync::MutexGuard;
 use lanework_backend::{Cause, FaultRecord};
 use lanework_ir::SiteId;
 
-use super::Failure;
 use super::gang::Gang;
+use super::job::Failure;
 use super::step::Block;
 use crate::check::{Checker, Finding, Touch, Use};
 use crate::memory::Transfer;

@@ -2,23 +2,20 @@
 
 mod faults;
 mod gang;
-mod lookout;
+mod job;
 mod schedule;
 mod step;
 mod warp;
 mod worker;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
-use lanework_backend::{Error, FaultRecord, Launch, LaunchContext, Result};
-use lanework_ir::{MemoryId, Module};
+use lanework_backend::{Launch, LaunchContext, Result};
 
-use self::lookout::Lookout;
-use crate::check::{Checker, MAX_SHADOW_BYTES};
+use self::job::{Job, Progress};
+use crate::check::Checker;
 use crate::kernel::Kernel;
 use crate::lanes::WARP_SIZE;
-use crate::program::Program;
 use crate::team::Team;
 
 /// Lane-instructions that are done sooner than another thread wakes.
@@ -26,37 +23,6 @@ const SMALL_LAUNCH: u64 = 1 << 20;
 
 /// Lane-instructions that a worker takes at a time, where there are plenty.
 const SHARE: u64 = 1 << 21;
-
-enum Failure {
-    Fault { block: u64, record: FaultRecord },
-    Outside(MemoryId),
-    TooLargeToCheck,
-    OutOfMemory,
-    Interrupted,
-}
-
-/// A launch, shared by its workers.
-struct Job<'a> {
-    kernel: &'a Kernel,
-    module: &'a Module,
-    program: &'a Program,
-    grid: [u32; 3],
-    block: [u32; 3],
-    block_threads: usize,
-    /// Lanes in a gang.
-    lanes: usize,
-    shared_bytes: u32,
-    parameters: &'a [u8],
-    context: LaunchContext,
-    blocks: u64,
-    /// Blocks that a worker takes at a time.
-    share: u64,
-    next_block: AtomicU64,
-    failed: AtomicBool,
-    failure: Mutex<Option<Failure>>,
-    checker: Option<Mutex<Checker>>,
-    lookout: Lookout,
-}
 
 /// Runs a launch of `kernel` to its end.
 ///
@@ -84,75 +50,11 @@ pub(crate) unsafe fn launch(kernel: &Kernel, launch: &Launch, team: &Team, check
         context: LaunchContext::read(launch.parameters),
         blocks,
         share: if waits { 1 } else { (SHARE / block_work).min(blocks / (8 * workers)).max(1) },
-        next_block: AtomicU64::new(0),
-        failed: AtomicBool::new(false),
-        failure: Mutex::new(None),
         checker: check.then(|| Mutex::new(Checker::new(module, program))),
-        lookout: Lookout::default(),
+        progress: Progress::default(),
     };
     // SAFETY: the caller answers for the addresses among the parameters.
     team.run(workers as usize, &|| unsafe { worker::work(&job) }, || _ = job.is_interrupted());
     // SAFETY: and for those of the context.
     unsafe { job.finish() }
-}
-
-impl Job<'_> {
-    /// The next blocks that no worker has taken.
-    fn take_blocks(&self) -> Option<std::ops::Range<u64>> {
-        let first = self.next_block.fetch_add(self.share, Ordering::Relaxed);
-        (first < self.blocks).then(|| first..self.blocks.min(first + self.share))
-    }
-
-    fn has_failed(&self) -> bool {
-        self.failed.load(Ordering::Relaxed)
-    }
-
-    /// Keeps the first fault of the lowest block, so that the report does not depend on timing.
-    #[cold]
-    fn fail(&self, new: Failure) {
-        self.failed.store(true, Ordering::Relaxed);
-        let rank = |failure: &Failure| match failure {
-            Failure::Fault { block, .. } => Some(*block),
-            _ => None,
-        };
-        let mut kept = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
-        if kept.as_ref().is_none_or(|old| rank(&new) < rank(old)) {
-            *kept = Some(new);
-        }
-    }
-
-    /// The checker, while there is no failure: what follows one means nothing.
-    fn checker(&self) -> Option<MutexGuard<'_, Checker>> {
-        let checker = self.checker.as_ref().filter(|_| !self.has_failed())?;
-        Some(checker.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    /// # Safety
-    /// The context's addresses are valid.
-    unsafe fn finish(self) -> Result<()> {
-        let name = &self.module.entry().name;
-        match self.failure.into_inner().unwrap_or_else(PoisonError::into_inner) {
-            None => Ok(()),
-            Some(Failure::Fault { record, .. }) if self.context.claim == 0 => {
-                Err(Error::Invalid(record.explain(self.module).to_string()))
-            }
-            Some(Failure::Fault { record, .. }) => {
-                // SAFETY: the launch has not returned yet, and it has a claim.
-                unsafe { record.report(&self.context) };
-                Ok(())
-            }
-            Some(Failure::Outside(memory)) => Err(Error::Invalid(format!(
-                "kernel `{name}` made an unchecked access outside `{}`",
-                self.module[memory].name
-            ))),
-            Some(Failure::Interrupted) => Err(Error::Interrupted),
-            Some(Failure::TooLargeToCheck) => Err(Error::Limit(format!(
-                "checking kernel `{name}` for races takes more than {} GiB; check it on less data",
-                MAX_SHADOW_BYTES >> 30
-            ))),
-            Some(Failure::OutOfMemory) => Err(Error::Limit(format!(
-                "the host has no memory left for the shared and local variables of kernel `{name}`"
-            ))),
-        }
-    }
 }

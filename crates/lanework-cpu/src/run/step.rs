@@ -3,11 +3,11 @@
 use std::sync::atomic::{Ordering, fence};
 
 use lanework_backend::{Cause, prints};
-use lanework_ir::{Axis, CheckId, FormatId, Special, Type, eval};
+use lanework_ir::{Axis, CheckId, FormatId, MemoryId, PrimaryMap, Special, Type, eval};
 
 use super::gang::{Gang, Status};
+use super::job::{Failure, Job};
 use super::warp::Exchange;
-use super::{Failure, Job};
 use crate::check::{Clock, Use};
 use crate::lanes::isa::Operands;
 use crate::lanes::{Class, Mask, Register, WARP_SIZE};
@@ -22,7 +22,7 @@ const PATIENCE: u32 = 4096;
 /// A block that is running.
 pub(super) struct Block<'a> {
     pub job: &'a Job<'a>,
-    pub regions: &'a [Region],
+    pub regions: &'a PrimaryMap<MemoryId, Region>,
     /// Each thread's position, by axis.
     pub threads: &'a [Vec<u32>; 3],
     pub number: u64,
@@ -51,9 +51,7 @@ impl Block<'_> {
                 Instruction::Evaluate(ref evaluation) => evaluate(gang, evaluation),
                 Instruction::Constant(out, value) => registers.set_constant(out, value),
                 Instruction::Special(out, special) => self.special(gang, out, special),
-                Instruction::Length(out, memory) => {
-                    registers.set_uniform(out, self.regions[memory.index()].length);
-                }
+                Instruction::Length(out, memory) => registers.set_uniform(out, self.regions[memory].length),
                 Instruction::Load(out, ref access) => {
                     self.transfer(gang, access, Use::Read, |at, gang| at.load(&mut gang.registers, out));
                 }
@@ -157,7 +155,7 @@ impl Block<'_> {
         usage: Use,
         action: impl FnOnce(&Transfer, &mut Gang) -> Result<(), Outside>,
     ) {
-        let region = self.regions[access.memory.index()].starting_at(gang.first_thread);
+        let region = self.regions[access.memory].starting_at(gang.first_thread);
         let transfer = Transfer { region, access, active: gang.active };
         // The checker is held throughout, so that it sees accesses in the order that they happen.
         let _checker = self.job.checker.is_some().then(|| self.check_transfer(gang, &transfer, usage));

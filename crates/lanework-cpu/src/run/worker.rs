@@ -2,11 +2,11 @@
 
 use std::cell::Cell;
 
-use lanework_ir::{Memory, Space};
+use lanework_ir::{Memory, MemoryId, PrimaryMap, Space};
 
+use super::job::{Failure, Job};
 use super::schedule::Gangs;
 use super::step::Block;
-use super::{Failure, Job};
 use crate::check::Clock;
 use crate::memory::Region;
 
@@ -16,7 +16,7 @@ const KEPT_BYTES: usize = 16 << 20;
 #[derive(Default)]
 struct Worker {
     gangs: Gangs,
-    regions: Vec<Region>,
+    regions: PrimaryMap<MemoryId, Region>,
     /// The shared and local memories.
     variables: Vec<u64>,
     block: [u32; 3],
@@ -83,7 +83,7 @@ impl Worker {
 
         let mut unused = self.variables.as_mut_ptr();
         self.regions.clear();
-        for (memory, parameter) in memories.iter().zip(&job.kernel.parameters) {
+        for (memory, parameter) in memories.iter().zip(job.kernel.parameters.values()) {
             let size = memory.element_size as usize;
             let fixed = |bytes: &[u8]| {
                 // SAFETY: the job borrows its parameters and its module.

@@ -15,7 +15,7 @@ mod types;
 
 pub use types::type_of;
 
-use crate::{FunctionId, Module, Op};
+use crate::{FunctionId, Module};
 
 /// The longest chain of calls.
 pub const MAX_CALL_DEPTH: usize = 64;
@@ -55,11 +55,7 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
             },
             problem,
         })?;
-        let depths = function.values().filter_map(|value| match function.op(value) {
-            Op::Call(callee, _) => Some(call_depths[callee.index()] + 1),
-            _ => None,
-        });
-        let depth = depths.max().unwrap_or(0);
+        let depth = function.callees().map(|callee| call_depths[callee.index()] + 1).max().unwrap_or(0);
         if depth > MAX_CALL_DEPTH {
             let problem = format!("calls are nested more than {MAX_CALL_DEPTH} deep");
             return Err(VerifyError { place: place(), problem });

@@ -1,7 +1,7 @@
 //! Checks regions, scopes, and the lists that carry values across them.
 
 use super::{Problem, require, types};
-use crate::{Function, FunctionId, List, Module, Op, Type, Value};
+use crate::{Function, FunctionId, List, Module, Op, SecondaryMap, Type, Value};
 
 /// A region that is open.
 struct Region {
@@ -31,7 +31,7 @@ struct Walk<'a> {
     module: &'a Module,
     id: FunctionId,
     function: &'a Function,
-    in_scope: Vec<bool>,
+    in_scope: SecondaryMap<Value, bool>,
     /// The values in scope, in order.
     live: Vec<Value>,
     regions: Vec<Region>,
@@ -46,7 +46,7 @@ pub fn verify(module: &Module, id: FunctionId) -> Result<(), (Option<Value>, Pro
         module,
         id,
         function,
-        in_scope: vec![false; function.len()],
+        in_scope: function.table(false),
         live: Vec::new(),
         regions: Vec::new(),
         run: None,
@@ -84,7 +84,7 @@ impl Walk<'_> {
         types::verify(self.module, function, value)?;
         self.control(value)?;
         if function.try_ty(value).is_some() {
-            self.in_scope[value.index()] = true;
+            self.in_scope[value] = true;
             self.live.push(value);
         }
         Ok(())
@@ -96,7 +96,7 @@ impl Walk<'_> {
         }
         let mut missing = None;
         self.function.for_each_operand(value, |operand| {
-            if self.in_scope.get(operand.index()) != Some(&true) {
+            if !self.in_scope[operand] {
                 missing.get_or_insert(operand);
             }
         });
@@ -178,7 +178,7 @@ impl Walk<'_> {
         let region = self.regions.pop_if(|region| region.opener == opener);
         let region = region.ok_or_else(|| format!("{opener} is not the innermost open region"))?;
         for value in self.live.drain(region.arm_start..) {
-            self.in_scope[value.index()] = false;
+            self.in_scope[value] = false;
         }
         Ok(region)
     }

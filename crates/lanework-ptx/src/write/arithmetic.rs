@@ -28,7 +28,7 @@ impl Emitter<'_> {
         let (d, a, ty) = (self.get(value), self.get(operand), self.function.ty(operand));
         match ty {
             Type::Bool => emit!(self, "not.pred {d}, {a}"),
-            Type::F32 | Type::F64 => self.float_unary(value, operator, a, ty),
+            _ if ty.is_float() => self.float_unary(value, operator, a, ty),
             _ => self.integer_unary(d, operator, a, ty),
         }
     }
@@ -36,7 +36,7 @@ impl Emitter<'_> {
     fn float_unary(&mut self, value: Value, operator: Unary, a: Operand, ty: Type) {
         let (d, bits, sign) = (self.get(value), untyped(ty), 1u64 << (ty.bits() - 1));
         // `neg` and `abs` fold into their users for nothing, but may change the other bits of a NaN.
-        let exact = self.bits_matter[value.index()];
+        let exact = self.bits_matter[value];
         match operator {
             Unary::Neg if exact => emit!(self, "xor.{bits} {d}, {a}, {sign:#x}"),
             Unary::Abs if exact => emit!(self, "and.{bits} {d}, {a}, {:#x}", sign - 1),

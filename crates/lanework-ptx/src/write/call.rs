@@ -12,20 +12,20 @@ use super::unit::Unit;
 
 const RESULT_BYTES: usize = 8;
 
-fn symbol(unit: &Unit<'_>, index: usize) -> String {
-    format!("{}${index}", names::identifier(&unit.module.functions[index].name))
+fn symbol(unit: &Unit<'_>, id: FunctionId) -> String {
+    format!("{}${}", names::identifier(&unit.module[id].name), id.index())
 }
 
 /// Appends a function other than the entry.
-pub(super) fn write_function(unit: &Unit<'_>, index: usize, out: &mut String) {
-    let function = &unit.module.functions[index];
+pub(super) fn write_function(unit: &Unit<'_>, id: FunctionId, out: &mut String) {
+    let function = &unit.module[id];
     out.push_str("\n.func ");
     if !function.results.is_empty() {
         _ = write!(out, "(.param .align 8 .b8 $results[{}]) ", function.results.len() * RESULT_BYTES);
     }
-    let mut emitter = Emitter::new(unit, index);
+    let mut emitter = Emitter::new(unit, id);
     let mut classes: Vec<Class> = function.params.iter().map(|&ty| untyped(ty)).collect();
-    for &input in &unit.inputs[index] {
+    for &input in &unit.inputs[id] {
         let (class, register) = (input.class(unit.module), emitter.register(input.class(unit.module)));
         emit!(emitter, "ld.param.{class} {register}, [$in{}]", classes.len());
         emitter.inputs.insert(input, register);
@@ -33,7 +33,7 @@ pub(super) fn write_function(unit: &Unit<'_>, index: usize, out: &mut String) {
     }
     let declared =
         classes.iter().enumerate().map(|(position, class)| format!(".param .{class} $in{position}"));
-    _ = writeln!(out, "{}({})\n{{", symbol(unit, index), declared.collect::<Vec<_>>().join(", "));
+    _ = writeln!(out, "{}({})\n{{", symbol(unit, id), declared.collect::<Vec<_>>().join(", "));
     emitter.finish(out);
     out.push_str("}\n");
 }
@@ -54,7 +54,7 @@ impl Emitter<'_> {
         for &argument in arguments {
             passed.push((untyped(function.ty(argument)), self.as_number(self.get(argument))));
         }
-        for &input in &unit.inputs[callee.index()] {
+        for &input in &unit.inputs[callee] {
             passed.push((input.class(self.module), self.input_for_callee(input)));
         }
 
@@ -64,7 +64,7 @@ impl Emitter<'_> {
             emit!(self, "st.param.{class} [$out{position}], {operand}");
         }
         let names: Vec<_> = (0..passed.len()).map(|position| format!("$out{position}")).collect();
-        let (symbol, names) = (symbol(unit, callee.index()), names.join(", "));
+        let (symbol, names) = (symbol(unit, callee), names.join(", "));
         match self.module[callee].results.len() {
             0 => emit!(self, "call {symbol}, ({names})"),
             count => {

@@ -25,7 +25,7 @@ impl Emitter<'_> {
     }
 
     pub fn break_to(&mut self, value: Value, region: Value, results: &[Value]) {
-        let end = self.ends[&region];
+        let end = self.ends[region];
         self.pass(end, results);
         if end.index() != value.index() + 1 {
             emit!(self, "bra {}", Label::of("end", region));

@@ -14,8 +14,9 @@ impl Emitter<'_> {
         } else if from == Type::Bool {
             let one = Operand::Immediate(eval::cast(true.into(), to));
             emit!(self, "selp.{} {d}, {one}, {}, {a}", d.class(), Operand::zero(to));
-        } else if to.is_float() {
-            let rounding = if from == Type::F32 { "" } else { ".rn" };
+        } else if let Some(format) = to.float_format() {
+            let rounding =
+                if from.float_format().is_some_and(|from| format.holds(from)) { "" } else { ".rn" };
             emit!(self, "cvt{rounding}.{to}.{} {d}, {a}", arithmetic(from));
         } else if from.is_float() {
             self.saturate(d, a, from, to);

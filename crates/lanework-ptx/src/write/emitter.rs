@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use lanework_ir::{Function, Module, Op, SiteId, Type, Value};
+use lanework_ir::{Function, FunctionId, Module, Op, PrimaryMap, SecondaryMap, SiteId, Type, Value};
 use lanework_opt::access::{Accesses, Row};
 use rustc_hash::FxHashMap;
 
@@ -42,7 +42,7 @@ pub(super) struct Emitter<'a> {
     pub is_entry: bool,
     pub accesses: Accesses,
     /// The `End` of each region.
-    pub ends: FxHashMap<Value, Value>,
+    pub ends: PrimaryMap<Value, Value>,
     /// The registers that hold what the launch supplies.
     pub inputs: FxHashMap<Input, Operand>,
     /// The addresses computed so far in this stretch of straight code.
@@ -52,29 +52,29 @@ pub(super) struct Emitter<'a> {
     /// The checks whose failure paths are still to be written.
     pub checks: Vec<Value>,
     /// Whether something other than float arithmetic uses each value, and so could see the sign of a NaN.
-    pub bits_matter: Vec<bool>,
-    operands: Vec<Operand>,
+    pub bits_matter: SecondaryMap<Value, bool>,
+    operands: PrimaryMap<Value, Operand>,
     registers: [u32; Class::ALL.len()],
     site: SiteId,
     text: String,
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(unit: &'a Unit<'a>, index: usize) -> Self {
-        let (module, function) = (unit.module, &unit.module.functions[index]);
+    pub fn new(unit: &'a Unit<'a>, id: FunctionId) -> Self {
+        let (module, function) = (unit.module, &unit.module[id]);
         let mut emitter = Self {
             unit,
             module,
             function,
-            is_entry: index + 1 == module.functions.len(),
+            is_entry: id == module.entry_id(),
             accesses: Accesses::of(module, function),
-            ends: FxHashMap::default(),
+            ends: function.region_ends(),
             inputs: FxHashMap::default(),
             rows: FxHashMap::default(),
             running: None,
             checks: Vec::new(),
-            bits_matter: vec![false; function.len()],
-            operands: Vec::with_capacity(function.len()),
+            bits_matter: function.table(false),
+            operands: PrimaryMap::with_capacity(function.len()),
             registers: [0; Class::ALL.len()],
             site: SiteId::UNKNOWN,
             text: String::with_capacity(function.len() * 40),
@@ -91,11 +91,8 @@ impl<'a> Emitter<'a> {
             (_, None) => Operand::zero(Type::U32),
         };
         self.operands.push(operand);
-        if let Op::End(region) = function.op(value) {
-            self.ends.insert(region, value);
-        }
         if !super::arithmetic::ignores_nan_bits(function.op(value)) {
-            function.for_each_operand(value, |operand| self.bits_matter[operand.index()] = true);
+            function.for_each_operand(value, |operand| self.bits_matter[operand] = true);
         }
     }
 
@@ -168,7 +165,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn get(&self, value: Value) -> Operand {
-        self.operands[value.index()]
+        self.operands[value]
     }
 
     pub fn register(&mut self, class: Class) -> Operand {

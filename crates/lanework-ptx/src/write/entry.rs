@@ -33,7 +33,7 @@ pub(super) fn write_entry(unit: &Unit<'_>, name: &str, out: &mut String) {
         }
     }
     out.push_str("{\n");
-    let mut emitter = Emitter::new(unit, unit.entry_index());
+    let mut emitter = Emitter::new(unit, unit.module.entry_id());
     emitter.prologue();
     emitter.finish(out);
     out.push_str("}\n");
@@ -42,7 +42,7 @@ pub(super) fn write_entry(unit: &Unit<'_>, name: &str, out: &mut String) {
 impl Emitter<'_> {
     fn prologue(&mut self) {
         let unit = self.unit;
-        for &input in &unit.inputs[unit.entry_index()] {
+        for &input in &unit.inputs[unit.module.entry_id()] {
             let d = self.register(input.class(self.module));
             match input {
                 Input::Context(_) => continue,
@@ -69,7 +69,7 @@ impl Emitter<'_> {
                 emit!(self, "mov.u32 {d}, {}+{offset}", shared::DYNAMIC);
             }
             _ => {
-                let (align, bytes) = (shared::alignment(memory), shared::bytes(memory).max(1));
+                let (align, bytes) = (shared::alignment(memory), memory.fixed_bytes().max(1));
                 emit!(self, "{} .align {align} .b8 {symbol}[{bytes}]", self.space(id));
                 emit!(self, "mov.u32 {d}, {symbol}");
             }

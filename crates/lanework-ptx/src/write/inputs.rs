@@ -5,7 +5,7 @@ use std::fmt;
 use std::mem::offset_of;
 
 use lanework_backend::LaunchContext;
-use lanework_ir::{Axis, MemoryId, Module, Op, Space, Special, Value};
+use lanework_ir::{Axis, FunctionId, MemoryId, Module, Op, PrimaryMap, Space, Special, Value};
 use lanework_opt::access::has_short_addresses;
 
 use super::emitter::{Emitter, emit};
@@ -53,11 +53,11 @@ impl fmt::Display for Input {
 }
 
 /// For each function, the inputs that it and its callees use.
-pub(super) fn of_each_function(module: &Module) -> Vec<BTreeSet<Input>> {
-    let mut all: Vec<BTreeSet<Input>> = Vec::with_capacity(module.functions.len());
+pub(super) fn of_each_function(module: &Module) -> PrimaryMap<FunctionId, BTreeSet<Input>> {
+    let mut all: PrimaryMap<FunctionId, BTreeSet<Input>> = PrimaryMap::new();
     for function in &module.functions {
         let mut inputs = BTreeSet::new();
-        for op in function.values().map(|value| function.op(value)) {
+        for op in function.ops() {
             match op {
                 Op::Special(Special::Extent(axis)) => inputs.extend([Input::extent(axis)]),
                 Op::Length(memory) if matches!(module[memory].space, Space::Buffer { .. }) => {
@@ -66,7 +66,7 @@ pub(super) fn of_each_function(module: &Module) -> Vec<BTreeSet<Input>> {
                 Op::Check { .. } => inputs.extend([Input::CLAIM, Input::RECORD, Input::TAG]),
                 Op::StopIfFaulted => inputs.extend([Input::CLAIM, Input::TAG]),
                 Op::Print(..) => inputs.extend([Input::PRINTS]),
-                Op::Call(callee, _) => inputs.extend(&all[callee.index()]),
+                Op::Call(callee, _) => inputs.extend(&all[callee]),
                 _ => inputs.extend(op.address().map(|address| Input::Address(address.memory))),
             }
         }

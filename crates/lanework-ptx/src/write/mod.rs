@@ -20,7 +20,7 @@ mod shared;
 mod unit;
 mod warp;
 
-use lanework_ir::{Module, Space};
+use lanework_ir::{Memory, Module, Space};
 
 use self::unit::Unit;
 
@@ -69,8 +69,8 @@ pub fn write(module: &Module) -> Result<Ptx, WriteError> {
     let unit = Unit::new(module)?;
     let mut text = String::new();
     unit.write_declarations(&mut text);
-    for index in (0..unit.entry_index()).filter(|&index| unit.reachable[index]) {
-        call::write_function(&unit, index, &mut text);
+    for id in module.callee_ids().filter(|&id| unit.reachable.contains(id)) {
+        call::write_function(&unit, id, &mut text);
     }
     let entry = names::identifier(&module.entry().name);
     entry::write_entry(&unit, &entry, &mut text);
@@ -82,6 +82,6 @@ pub fn write(module: &Module) -> Result<Ptx, WriteError> {
         entry,
         shared_bytes: unit.shared.fixed_bytes,
         reserved_shared_bytes: unit.shared.reserved,
-        local_bytes: locals.map(shared::bytes).fold(0, u64::saturating_add),
+        local_bytes: locals.map(Memory::fixed_bytes).fold(0, u64::saturating_add),
     })
 }

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use lanework_ir::{Constant, Type};
+use lanework_ir::{Constant, FloatFormat, Type};
 
 /// A kind of register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,7 +26,7 @@ impl Class {
             Type::F32 => Self::F32,
             Type::F64 => Self::F64,
             Type::I64 | Type::U64 => Self::B64,
-            _ => Self::B32,
+            Type::I8 | Type::I16 | Type::I32 | Type::U8 | Type::U16 | Type::U32 => Self::B32,
         }
     }
 
@@ -68,10 +68,10 @@ impl fmt::Display for Operand {
                 f.write_str(class.prefix())?;
                 number.fmt(f)
             }
-            Self::Immediate(constant) => match constant.ty() {
-                Type::F32 => write!(f, "0f{:08X}", constant.bits()),
-                Type::F64 => write!(f, "0d{:016X}", constant.bits()),
-                _ => (constant.integer() as i64).fmt(f),
+            Self::Immediate(constant) => match constant.ty().float_format() {
+                Some(FloatFormat::F32) => write!(f, "0f{:08X}", constant.bits()),
+                Some(FloatFormat::F64) => write!(f, "0d{:016X}", constant.bits()),
+                None => (constant.integer() as i64).fmt(f),
             },
         }
     }
@@ -88,7 +88,9 @@ pub(super) fn arithmetic(ty: Type) -> &'static str {
 
 /// The type suffix for `ty` as it lies in memory.
 pub(super) fn stored(ty: Type) -> &'static str {
-    ["u8", "s8", "s16", "s32", "s64", "u8", "u16", "u32", "u64", "f32", "f64"][ty as usize]
+    const SUFFIXES: [&str; Type::ALL.len()] =
+        ["u8", "s8", "s16", "s32", "s64", "u8", "u16", "u32", "u64", "f32", "f64"];
+    SUFFIXES[ty as usize]
 }
 
 /// The untyped register as wide as the one that holds a number of type `ty`.

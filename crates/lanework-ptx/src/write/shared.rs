@@ -26,11 +26,6 @@ pub(super) fn alignment(memory: &Memory) -> u32 {
     memory.align.max(VECTOR_BYTES)
 }
 
-/// The size of a memory whose length is fixed.
-pub(super) fn bytes(memory: &Memory) -> u64 {
-    memory.fixed_length().unwrap_or(0) * u64::from(memory.element_size)
-}
-
 impl SharedLayout {
     pub fn of(module: &Module, used: impl Iterator<Item = MemoryId>) -> Self {
         let mut layout =
@@ -42,7 +37,7 @@ impl SharedLayout {
             if matches!(memory.space, Space::Shared { .. }) {
                 let offset = layout.fixed_bytes.next_multiple_of(alignment(memory).into());
                 layout.offsets.insert(id, offset);
-                layout.fixed_bytes = offset + bytes(memory).min(u32::MAX.into());
+                layout.fixed_bytes = offset + memory.fixed_bytes().min(u32::MAX.into());
             }
         }
         if layout.fixed_bytes > STATIC_LIMIT {

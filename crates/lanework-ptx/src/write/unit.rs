@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use lanework_backend::ParameterLayout;
-use lanework_ir::{MemoryId, Module, Op, SiteId, Space};
+use lanework_ir::{EntitySet, FunctionId, MemoryId, Module, Op, PrimaryMap, SiteId, Space};
 use rustc_hash::FxHashMap;
 
 use super::inputs::{self, Input};
@@ -18,9 +18,9 @@ pub(super) struct Unit<'a> {
     pub module: &'a Module,
     pub parameters: ParameterLayout,
     /// For each function, what it needs from the launch.
-    pub inputs: Vec<BTreeSet<Input>>,
-    /// Whether each function can run.
-    pub reachable: Vec<bool>,
+    pub inputs: PrimaryMap<FunctionId, BTreeSet<Input>>,
+    /// The functions that can run.
+    pub reachable: EntitySet<FunctionId>,
     pub shared: SharedLayout,
     /// Whether a thread may wait for another: at a barrier, in a warp operation or in a loop.
     pub threads_wait: bool,
@@ -32,18 +32,14 @@ fn addressed(inputs: &BTreeSet<Input>) -> impl Iterator<Item = MemoryId> {
     inputs.iter().filter_map(|&input| if let Input::Address(memory) = input { Some(memory) } else { None })
 }
 
-fn reachable(module: &Module) -> Result<Vec<bool>, WriteError> {
-    let mut reachable = vec![false; module.functions.len()];
-    *reachable.last_mut().ok_or(WriteError::NoEntry)? = true;
-    for (index, function) in module.functions.iter().enumerate().rev() {
-        if !reachable[index] {
-            continue;
-        }
-        for value in function.values() {
-            match function.op(value) {
-                Op::Call(callee, _) => reachable[callee.index()] = true,
-                Op::Math(function, _) => return Err(WriteError::Unexpanded(function.name())),
-                _ => {}
+fn reachable(module: &Module) -> Result<EntitySet<FunctionId>, WriteError> {
+    let mut reachable = EntitySet::new();
+    reachable.insert(module.function_ids().next_back().ok_or(WriteError::NoEntry)?);
+    for id in module.function_ids().rev() {
+        if reachable.contains(id) {
+            reachable.extend(module[id].callees());
+            if let Some(Op::Math(function, _)) = module[id].ops().find(|op| matches!(op, Op::Math(..))) {
+                return Err(WriteError::Unexpanded(function.name()));
             }
         }
     }
@@ -54,34 +50,20 @@ impl<'a> Unit<'a> {
     pub fn new(module: &'a Module) -> Result<Self, WriteError> {
         let reachable = reachable(module)?;
         let inputs = inputs::of_each_function(module);
-        let shared = SharedLayout::of(module, addressed(&inputs[inputs.len() - 1]));
+        let shared = SharedLayout::of(module, addressed(&inputs[module.entry_id()]));
         let mut files = FxHashMap::default();
         for site in module.sites.iter().filter(|site| site.line != 0 && !site.file.is_empty()) {
             let number = files.len() + 1;
             files.entry(&*site.file).or_insert(number);
         }
-        let mut ops =
-            module.functions.iter().flat_map(|function| function.values().map(|value| function.op(value)));
-        let threads_wait =
-            ops.any(|op| matches!(op, Op::Barrier | Op::Shuffle(..) | Op::Vote(..) | Op::StopIfFaulted));
-        Ok(Self {
-            module,
-            parameters: ParameterLayout::of(module),
-            inputs,
-            reachable,
-            shared,
-            threads_wait,
-            files,
-        })
-    }
-
-    pub fn entry_index(&self) -> usize {
-        self.inputs.len() - 1
+        let waits = |op| matches!(op, Op::Barrier | Op::Shuffle(..) | Op::Vote(..) | Op::StopIfFaulted);
+        let (parameters, threads_wait) = (ParameterLayout::of(module), module.ops().any(waits));
+        Ok(Self { module, parameters, inputs, reachable, shared, threads_wait, files })
     }
 
     /// The memories that the kernel accesses.
     pub fn memories(&self) -> impl Iterator<Item = MemoryId> {
-        addressed(&self.inputs[self.entry_index()])
+        addressed(&self.inputs[self.module.entry_id()])
     }
 
     pub fn file_of(&self, site: SiteId) -> Option<usize> {
@@ -91,7 +73,7 @@ impl<'a> Unit<'a> {
 
     /// Whether a function other than the entry reads the kernel's parameters, which takes PTX 7.7.
     pub fn shares_parameters(&self) -> bool {
-        let mut in_callees = self.inputs[..self.entry_index()].iter().flat_map(addressed);
+        let mut in_callees = self.module.callee_ids().flat_map(|id| addressed(&self.inputs[id]));
         in_callees.any(|memory| self.module[memory].space == Space::Argument)
     }
 

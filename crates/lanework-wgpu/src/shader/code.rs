@@ -47,7 +47,7 @@ pub fn register(ty: Type) -> Type {
     match ty {
         Type::Bool | Type::F32 | Type::F64 => ty,
         Type::I64 | Type::U64 => Type::U64,
-        _ => Type::U32,
+        Type::I8 | Type::I16 | Type::I32 | Type::U8 | Type::U16 | Type::U32 => Type::U32,
     }
 }
 
@@ -59,7 +59,7 @@ pub fn scalar(ty: Type) -> Scalar {
         Type::I32 => Scalar::I32,
         Type::I64 => Scalar::I64,
         Type::U64 => Scalar::U64,
-        _ => Scalar::U32,
+        Type::I8 | Type::I16 | Type::U8 | Type::U16 | Type::U32 => Scalar::U32,
     }
 }
 
@@ -142,7 +142,7 @@ impl<'c> Code<'c> {
             Type::I32 => Literal::I32(bits as i32),
             Type::I64 => Literal::I64(bits as i64),
             Type::U64 => Literal::U64(bits),
-            _ => Literal::U32(bits as u32),
+            Type::I8 | Type::I16 | Type::U8 | Type::U16 | Type::U32 => Literal::U32(bits as u32),
         };
         self.given(Expression::Literal(literal), ty)
     }

@@ -9,7 +9,7 @@
 //! `skip` is 0. Such a loop ends when the block has voted that no thread is left in it. None of this is needed
 //! where the whole block is known to reach each barrier together.
 
-use lanework_ir::{List, Op, Type, Value};
+use lanework_ir::{List, Op, PrimaryMap, Type, Value};
 use naga::{Barrier, Block, Statement, SwitchCase, SwitchValue};
 
 use super::Language;
@@ -61,19 +61,13 @@ pub struct Control<'c> {
     frames: Vec<Frame<'c>>,
     breakables: Vec<Breakable>,
     /// For each region, the instruction that ends it.
-    ends: Vec<Value>,
+    ends: PrimaryMap<Value, Value>,
 }
 
 impl<'c> Control<'c> {
     pub fn new(code: &'c super::code::Code<'c>, function: &lanework_ir::Function) -> Self {
-        let mut ends: Vec<_> = function.values().collect();
-        for value in function.values() {
-            if let Op::End(region) = function.op(value) {
-                ends[region.index()] = value;
-            }
-        }
         let (skip, votes) = (code.variable(Type::U32), code.variable(Type::U32));
-        Self { skip, votes, frames: Vec::new(), breakables: Vec::new(), ends }
+        Self { skip, votes, frames: Vec::new(), breakables: Vec::new(), ends: function.region_ends() }
     }
 }
 
@@ -140,25 +134,25 @@ impl<'c> Writer<'c> {
     pub fn open_region(&mut self, region: Value) {
         let (code, op) = (self.code, self.function.op(region));
         let is_loop = matches!(op, Op::Loop(_));
-        let anchors = [is_loop.then_some(region), Some(self.control.ends[region.index()])];
+        let anchors = [is_loop.then_some(region), Some(self.control.ends[region])];
         for (_, result) in anchors.into_iter().flatten().flat_map(|anchor| self.function.results_of(anchor)) {
-            self.variables[result.index()] = Some(code.variable(register(self.function.ty(result))));
+            self.variables[result] = Some(code.variable(register(self.function.ty(result))));
         }
         if let Op::Loop(first) = op {
             self.pass(region, first);
-            if self.flow.has_tangled_condition[region.index()] {
+            if self.flow.has_tangled_condition[region] {
                 self.hide_first_values(region);
             }
         }
         let condition = if let Op::If(condition) = op { Some(self.get(condition)) } else { None };
         self.control.frames.push(Frame { region, condition, first_arm: None });
-        if self.flow.synchronises[region.index()] {
+        if self.flow.synchronises[region] {
             if let Some(condition) = condition {
                 self.control.skip.store(condition.select(code.word(0), Label::Within(region).number()));
             }
             return self.between_segments(|_| if is_loop { code.open() } else { Default::default() });
         }
-        if is_loop || self.flow.left_from_within[region.index()] {
+        if is_loop || self.flow.left_from_within[region] {
             self.open_breakable(Some(region));
         }
         if condition.is_some() {
@@ -169,15 +163,13 @@ impl<'c> Writer<'c> {
     /// Mesa tries to evaluate a loop's first condition as a tree, which takes exponential time unless it soon
     /// meets a value that it does not know.
     fn hide_first_values(&self, region: Value) {
-        for variable in
-            self.function.results_of(region).filter_map(|(_, result)| self.variables[result.index()])
-        {
+        for variable in self.function.results_of(region).filter_map(|(_, result)| self.variables[result]) {
             variable.store(variable.load().hidden());
         }
     }
 
     pub fn second_arm(&mut self, region: Value) {
-        if self.flow.synchronises[region.index()] {
+        if self.flow.synchronises[region] {
             return self.between_segments(|this| this.resume_at(Label::Within(region)));
         }
         self.control.frames.last_mut().expect("a region is open").first_arm = Some(self.code.close());
@@ -187,7 +179,7 @@ impl<'c> Writer<'c> {
     pub fn close_region(&mut self) {
         let Frame { region, condition, first_arm } = self.control.frames.pop().expect("a region is open");
         let is_loop = matches!(self.function.op(region), Op::Loop(_));
-        if self.flow.synchronises[region.index()] {
+        if self.flow.synchronises[region] {
             return self.between_segments(|this| {
                 if is_loop {
                     this.close_voting_loop(region);
@@ -198,7 +190,7 @@ impl<'c> Writer<'c> {
         if let (Some(condition), Some(accept)) = (condition, first_arm) {
             self.code.push(Statement::If { condition: condition.handle, accept, reject: self.code.close() });
         }
-        if is_loop || self.flow.left_from_within[region.index()] {
+        if is_loop || self.flow.left_from_within[region] {
             let (body, breakable) = self.close_breakable();
             if is_loop {
                 self.code.repeat(body)
@@ -262,15 +254,15 @@ impl<'c> Writer<'c> {
     /// Gives the results of `anchor` their values.
     fn pass(&self, anchor: Value, values: List) {
         for (index, result) in self.function.results_of(anchor) {
-            let variable = self.variables[result.index()].expect("an open region's results have variables");
+            let variable = self.variables[result].expect("an open region's results have variables");
             variable.store(self.get(self.function.list(values)[index]));
         }
     }
 
     pub fn leave(&mut self, region: Value, results: List) {
-        self.pass(self.control.ends[region.index()], results);
+        self.pass(self.control.ends[region], results);
         let falls_out = self.is_innermost(region) && !matches!(self.function.op(region), Op::Loop(_));
-        self.jump_at_end_of_arm(Label::After(region), falls_out && !self.flow.synchronises[region.index()]);
+        self.jump_at_end_of_arm(Label::After(region), falls_out && !self.flow.synchronises[region]);
     }
 
     pub fn go_round(&mut self, region: Value, next: List) {
@@ -292,7 +284,7 @@ impl<'c> Writer<'c> {
 
     fn jump_at_end_of_arm(&mut self, label: Label, gets_there_anyway: bool) {
         let ends_segment =
-            self.control.frames.last().is_some_and(|frame| self.flow.synchronises[frame.region.index()]);
+            self.control.frames.last().is_some_and(|frame| self.flow.synchronises[frame.region]);
         match (gets_there_anyway, ends_segment) {
             (true, _) => {}
             (false, true) => self.control.skip.store(label.number()),

@@ -7,7 +7,7 @@
 use std::mem::offset_of;
 
 use lanework_backend::{Error, Parameter, ParameterLayout, Result};
-use lanework_ir::{Atomic, Function, MemoryId, Module, Op, Space, Type, Value};
+use lanework_ir::{Atomic, Function, MemoryId, Module, Op, PrimaryMap, SecondaryMap, Space, Type, Value};
 
 use super::flow::Flow;
 use super::vector::Vectors;
@@ -134,6 +134,8 @@ struct Usage {
     fills_vectors: bool,
 }
 
+type Usages = SecondaryMap<MemoryId, Usage>;
+
 /// All that the shader and the host must agree on.
 #[derive(Default)]
 pub struct Interface {
@@ -145,7 +147,7 @@ pub struct Interface {
     pub shared_bytes: u32,
     pub local_bytes: u32,
     pub(super) pools: Vec<Pool>,
-    pub(super) places: Vec<Place>,
+    pub(super) places: PrimaryMap<MemoryId, Place>,
     pub(super) prints_word: u32,
     /// Whether a barrier must order accesses to buffers too.
     pub(super) writes_buffers: bool,
@@ -208,23 +210,23 @@ impl Usage {
 
 impl Interface {
     pub(super) fn of(module: &Module, target: &Target) -> Result<Self> {
-        let mut usage = vec![Usage::default(); module.memories.len()];
+        let mut usage = Usages::new();
         let (mut faults, mut prints, mut has_fence) = (false, false, false);
         for function in &module.functions {
             for value in function.values() {
                 let op = function.op(value);
-                op.address().inspect(|at| usage[at.memory.index()].note(function, value, at.index));
+                op.address().inspect(|at| usage[at.memory].note(function, value, at.index));
                 faults |= matches!(op, Op::Check { .. } | Op::StopIfFaulted);
                 prints |= matches!(op, Op::Print(..));
                 has_fence |= op == Op::Fence;
             }
             Vectors::of(module, function)
                 .memories(function)
-                .for_each(|memory| usage[memory.index()].fills_vectors = true);
+                .for_each(|memory| usage[memory].fills_vectors = true);
         }
         let has_votes = Flow::of(module, module.entry()).has_votes(module.entry());
-        let mut interface =
-            Self { places: vec![Place::Unused; usage.len()], has_fence, has_votes, ..Self::default() };
+        let places = module.memory_ids().map(|_| Place::Unused).collect();
+        let mut interface = Self { places, has_fence, has_votes, ..Self::default() };
         interface.place_own_memories(module, &usage, target)?;
         interface.bindings.extend(faults.then_some(Binding::Records));
         interface.bindings.extend(prints.then_some(Binding::Prints));
@@ -237,7 +239,7 @@ impl Interface {
     }
 
     pub(super) fn has_vectors(&self, memory: MemoryId) -> bool {
-        match self.places[memory.index()] {
+        match self.places[memory] {
             Place::Fixed { pool, .. } | Place::Buffer { pool: Some(pool), .. } => {
                 self.pools[pool].has_vectors
             }
@@ -263,23 +265,24 @@ impl Interface {
         self.add_pool(usage, Home::Bound(self.bindings.len() as u32 - 1), target)
     }
 
-    fn place_own_memories(&mut self, module: &Module, usage: &[Usage], target: &Target) -> Result<()> {
-        let used =
-            || module.memories.iter().zip(usage).enumerate().filter(|(_, (_, usage))| usage.sizes != 0);
+    fn place_own_memories(&mut self, module: &Module, usage: &Usages, target: &Target) -> Result<()> {
+        let used = || {
+            module.memory_ids().map(|id| (id, &module[id], usage[id])).filter(|(.., usage)| usage.sizes != 0)
+        };
         let mut of_tables = Usage::default();
         used()
-            .filter(|(_, (memory, _))| matches!(memory.space, Space::Table(_)))
-            .for_each(|(_, (_, usage))| of_tables.merge(*usage));
+            .filter(|(_, memory, _)| matches!(memory.space, Space::Table(_)))
+            .for_each(|(.., usage)| of_tables.merge(usage));
         let tables = if of_tables.sizes == 0 { 0 } else { self.bind(Binding::Tables, of_tables, target) };
         let mut shared = if self.has_votes { VOTE_BYTES.into() } else { 0u64 };
         let mut local = 0u64;
-        for (index, (memory, &usage)) in used() {
+        for (id, memory, usage) in used() {
             let bytes = |length: u32| {
                 (u64::from(length) * u64::from(memory.element_size)).max(1).next_multiple_of(16)
             };
             let home = match &memory.space {
                 Space::Table(contents) => {
-                    self.places[index] = Place::Fixed { pool: tables, byte: self.tables.len() as u32 };
+                    self.places[id] = Place::Fixed { pool: tables, byte: self.tables.len() as u32 };
                     self.tables.extend_from_slice(contents);
                     self.tables.resize(self.tables.len().max(1).next_multiple_of(16), 0);
                     continue;
@@ -295,7 +298,7 @@ impl Interface {
                 Space::DynamicShared => Home::DynamicShared,
                 Space::Argument | Space::Buffer { .. } => continue,
             };
-            self.places[index] = Place::Fixed { pool: self.add_pool(usage, home, target), byte: 0 };
+            self.places[id] = Place::Fixed { pool: self.add_pool(usage, home, target), byte: 0 };
         }
         let within = |needed: u64, limit: u32, owner: &str, space: &str| match u32::try_from(needed) {
             Ok(needed) if needed <= limit => Ok(needed),
@@ -309,20 +312,20 @@ impl Interface {
         Ok(())
     }
 
-    fn place_arguments(&mut self, module: &Module, usage: &[Usage], target: &Target) {
+    fn place_arguments(&mut self, module: &Module, usage: &Usages, target: &Target) {
         let parameters = ParameterLayout::of(module).parameters;
         let (mut buffers, mut indexes_a_value) = (Vec::new(), false);
         for (&memory, &parameter) in module.arguments.iter().zip(&parameters) {
             let (usage, word, element_size) =
-                (usage[memory.index()], self.argument_words, module[memory].element_size);
+                (usage[memory], self.argument_words, module[memory].element_size);
             if module[memory].space != Space::Argument {
-                self.places[memory.index()] = Place::Buffer { pool: None, word };
+                self.places[memory] = Place::Buffer { pool: None, word };
                 buffers.extend((usage.sizes != 0).then_some((memory, parameter, self.sources.len())));
                 self.writes_buffers |= usage.written;
                 self.sources.push(Source::Buffer { parameter, element_size, overflows: false });
                 self.argument_words += 2 + u32::from(element_size == 0);
             } else if usage.sizes != 0 {
-                self.places[memory.index()] = Place::Value { word };
+                self.places[memory] = Place::Value { word };
                 self.sources.push(Source::Value(parameter));
                 self.argument_words += element_size.div_ceil(4);
                 indexes_a_value |= usage.varying_index;
@@ -341,19 +344,17 @@ impl Interface {
     }
 
     /// Each buffer comes with its position among the sources.
-    fn bind_buffers(&mut self, buffers: &[(MemoryId, Parameter, usize)], usage: &[Usage], target: &Target) {
+    fn bind_buffers(&mut self, buffers: &[(MemoryId, Parameter, usize)], usage: &Usages, target: &Target) {
         let free = target.bindings as usize - self.bindings.len();
         let (bound, rest) = buffers.split_at(if buffers.len() <= free { buffers.len() } else { free - 1 });
         let mut pools: Vec<_> = bound
             .iter()
-            .map(|&(memory, parameter, _)| {
-                self.bind(Binding::Buffer(parameter), usage[memory.index()], target)
-            })
+            .map(|&(memory, parameter, _)| self.bind(Binding::Buffer(parameter), usage[memory], target))
             .collect();
         if !rest.is_empty() {
             let mut together = Usage::default();
             for &(memory, _, source) in rest {
-                together.merge(usage[memory.index()]);
+                together.merge(usage[memory]);
                 if let Source::Buffer { overflows, .. } = &mut self.sources[source] {
                     *overflows = true;
                 }
@@ -361,7 +362,7 @@ impl Interface {
             pools.resize(buffers.len(), self.bind(Binding::Overflow, together, target));
         }
         for (&(memory, ..), index) in buffers.iter().zip(pools) {
-            if let Place::Buffer { pool, .. } = &mut self.places[memory.index()] {
+            if let Place::Buffer { pool, .. } = &mut self.places[memory] {
                 *pool = Some(index);
             }
         }

@@ -93,7 +93,7 @@ impl<'c> Writer<'c> {
 
     pub fn length(&self, id: MemoryId) -> Expr<'c> {
         let memory = &self.module[id];
-        match (self.interface.places[id.index()], memory.element_size) {
+        match (self.interface.places[id], memory.element_size) {
             (Place::Buffer { word, .. }, 0) => Expr::join([1, 2].map(|next| self.argument_word(word + next))),
             (Place::Buffer { word, .. }, _) => self.argument_word(word + 1).convert(Type::U64),
             (_, size) if memory.space == Space::DynamicShared => {
@@ -110,15 +110,14 @@ impl<'c> Writer<'c> {
             let facts = self.interface.pools[pool];
             (code.global(self.globals.pools[pool], facts.cell), first_byte, facts.atomic)
         };
-        let (array, first_byte, atomic) =
-            match (self.interface.places[at.memory.index()], self.globals.arguments) {
-                (Place::Fixed { pool, byte }, _) => pooled(pool, code.word(byte)),
-                (Place::Buffer { pool: Some(pool), word }, _) => pooled(pool, self.argument_word(word)),
-                (Place::Value { word }, Some(stored)) => {
-                    (code.global(stored, Type::U32), (self.header_word(header::ARGUMENTS) + word) * 4, false)
-                }
-                _ => unreachable!("a memory that is accessed has a place"),
-            };
+        let (array, first_byte, atomic) = match (self.interface.places[at.memory], self.globals.arguments) {
+            (Place::Fixed { pool, byte }, _) => pooled(pool, code.word(byte)),
+            (Place::Buffer { pool: Some(pool), word }, _) => pooled(pool, self.argument_word(word)),
+            (Place::Value { word }, Some(stored)) => {
+                (code.global(stored, Type::U32), (self.header_word(header::ARGUMENTS) + word) * 4, false)
+            }
+            _ => unreachable!("a memory that is accessed has a place"),
+        };
         let (index, size) = (self.get(at.index).convert(Type::U32), array.ty.size());
         let in_units =
             |unit: u32| (first_byte >> unit.ilog2()) + index * (at.stride / unit) + at.offset / unit;
@@ -145,9 +144,7 @@ impl<'c> Writer<'c> {
     }
 
     pub fn load(&self, at: Address, ty: Type) -> Expr<'c> {
-        if let (Place::Value { word }, None) =
-            (self.interface.places[at.memory.index()], self.globals.arguments)
-        {
+        if let (Place::Value { word }, None) = (self.interface.places[at.memory], self.globals.arguments) {
             return self.load_immediate(word, at, ty);
         }
         let location = self.locate(at, ty);

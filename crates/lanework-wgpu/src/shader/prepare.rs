@@ -14,10 +14,9 @@ const MAX_NESTING: usize = 300;
 
 pub fn prepare(module: &Arc<Module>, target: &Target) -> Result<Arc<Module>> {
     let mut module = module.clone();
-    let callees = &module.functions[..module.functions.len() - 1];
     // Only the entry can stop a thread, or hold it at a barrier.
     let stops = |op| matches!(op, Op::Barrier | Op::Check { .. } | Op::StopIfFaulted);
-    if callees.iter().any(|function| function.values().any(|value| stops(function.op(value)))) {
+    if module.callee_ids().any(|id| module[id].ops().any(stops)) {
         lanework_opt::inline_calls(Arc::make_mut(&mut module));
     }
     if !target.atomics_64 {
@@ -34,14 +33,14 @@ pub fn prepare(module: &Arc<Module>, target: &Target) -> Result<Arc<Module>> {
 /// Puts integer arithmetic in the place of what the device lacks, or rounds wrongly.
 fn emulate_floats(module: &mut Arc<Module>, target: &Target) {
     let is_inexact = |op: Op, ty: Type| {
-        let floats = &target.floats[usize::from(ty == Type::F64)];
+        let Some(floats) = ty.float_format().map(|format| target.floats_of(format)) else { return false };
         match op {
             _ if super::rounding::corrects(target, op, ty) => false,
             Op::Unary(Unary::Floor | Unary::Ceil | Unary::Trunc | Unary::RoundTiesEven, _) => {
                 !floats.exact_whole_numbers
             }
             Op::Fma(..) => !floats.exact_fma,
-            Op::Binary(Binary::Div, ..) => ty.is_float() && !floats.exact_division,
+            Op::Binary(Binary::Div, ..) => !floats.exact_division,
             Op::Unary(Unary::Sqrt, _) => !floats.exact_sqrt,
             _ => false,
         }
@@ -91,7 +90,7 @@ fn refuse_wide_atomics(module: &Module) -> Result<()> {
         let used = used_values(function);
         let is_refused = move |&value: &Value| match function.op(value) {
             Op::Atomic(..) | Op::CompareExchange(..) if function.ty(value).size() < 8 => false,
-            Op::Atomic(operator, ..) => used[value.index()] || !works_in_halves(operator, function.ty(value)),
+            Op::Atomic(operator, ..) => used[value] || !works_in_halves(operator, function.ty(value)),
             op => matches!(op, Op::CompareExchange(..)),
         };
         function.values().filter(is_refused).map(|value| function.site(value))

@@ -4,18 +4,18 @@
 //! the two floats around the true value, and exact residuals choose between them. Where an operand or the result
 //! is not a normal number, the device's own answer stands.
 
-use lanework_ir::{Binary, Op, Type, Unary};
+use lanework_ir::{Binary, FloatFormat, Op, Type, Unary};
 use naga::MathFunction as Math;
 
 use super::Target;
 use super::code::Expr;
 
-const FRACTION_BITS: u32 = 23;
+const FRACTION_BITS: u32 = FloatFormat::F32.fraction_bits();
 const SIGN: u32 = 1 << 31;
 
 /// Whether the functions here take the place of an instruction.
 pub fn corrects(target: &Target, op: Op, ty: Type) -> bool {
-    let floats = &target.floats[0];
+    let floats = target.floats_of(FloatFormat::F32);
     let is_inexact = match op {
         Op::Binary(Binary::Div, ..) => !floats.exact_division,
         Op::Unary(Unary::Sqrt, _) => !floats.exact_sqrt,

@@ -1,7 +1,7 @@
 //! SPIR-V for Vulkan: naga's, with the marks that keep a driver from rewriting float arithmetic.
 
 use lanework_backend::Result;
-use lanework_ir::Module;
+use lanework_ir::{FloatFormat, Module, PrimaryMap};
 use naga::back::spv;
 use spirv::{Capability, Decoration, ExecutionMode, FunctionControl, GlslStd450Op, Op, StorageClass};
 
@@ -29,13 +29,9 @@ pub fn write(shader: &Shader, program: &Program) -> Result<Vec<u32>> {
 
 /// The instructions that inlining would add to the entry function.
 fn inlined_length(module: &Module) -> usize {
-    let (mut lengths, mut added) = (Vec::<usize>::new(), 0);
+    let (mut lengths, mut added) = (PrimaryMap::new(), 0);
     for function in &module.functions {
-        let callees = function.values().filter_map(|value| match function.op(value) {
-            lanework_ir::Op::Call(callee, _) => Some(lengths[callee.index()]),
-            _ => None,
-        });
-        added = callees.fold(0, usize::saturating_add);
+        added = function.callees().map(|callee| lengths[callee]).fold(0, usize::saturating_add);
         lengths.push(added.saturating_add(function.len()));
     }
     added
@@ -56,7 +52,7 @@ fn encode(op: Op, operands: &[u32]) -> impl Iterator<Item = u32> + use<> {
 
 /// Each addition goes after the last instruction of its own kind, where the format wants it.
 fn amend(words: &[u32], target: &Target, keeps_calls: bool) -> Vec<u32> {
-    let (mut entry, mut widths, mut decorations) = (0, Vec::new(), Vec::new());
+    let (mut entry, mut formats, mut decorations) = (0, Vec::new(), Vec::new());
     let mut fixed_arrays = Vec::new();
     for (op, words) in instructions(words) {
         let rounds = match op {
@@ -66,7 +62,9 @@ fn amend(words: &[u32], target: &Target, keeps_calls: bool) -> Vec<u32> {
         match op {
             Some(Op::EntryPoint) => entry = words[2],
             Some(Op::TypeArray) => fixed_arrays.push(words[1]),
-            Some(Op::TypeFloat) => widths.push(words[2]),
+            Some(Op::TypeFloat) => {
+                formats.extend(FloatFormat::ALL.into_iter().find(|format| format.ty().bits() == words[2]))
+            }
             _ if rounds => {
                 decorations.extend(encode(Op::Decorate, &[words[2], Decoration::NoContraction as u32]))
             }
@@ -76,8 +74,8 @@ fn amend(words: &[u32], target: &Target, keeps_calls: bool) -> Vec<u32> {
     let (mut capabilities, mut modes) = (Vec::new(), Vec::new());
     let mut request = |capability: Capability, mode: ExecutionMode, possible: fn(&Floats) -> bool| {
         let before = modes.len();
-        for &width in widths.iter().filter(|&&width| possible(&target.floats[usize::from(width == 64)])) {
-            modes.extend(encode(Op::ExecutionMode, &[entry, mode as u32, width]));
+        for format in formats.iter().filter(|&&format| possible(target.floats_of(format))) {
+            modes.extend(encode(Op::ExecutionMode, &[entry, mode as u32, format.ty().bits()]));
         }
         if modes.len() > before {
             capabilities.extend(encode(Op::Capability, &[capability as u32]));

@@ -1,5 +1,7 @@
 //! What a shader may use.
 
+use lanework_ir::FloatFormat;
+
 /// The form in which a driver takes shaders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -25,8 +27,8 @@ pub struct Target {
     /// Bytes of immediate data in one dispatch.
     pub immediate_bytes: u32,
     pub shared_bytes: u32,
-    /// For `f32`, then for `f64`.
-    pub floats: [Floats; 2],
+    /// In the order of [`FloatFormat::ALL`].
+    pub floats: [Floats; FloatFormat::ALL.len()],
 }
 
 /// What a driver does with floats of one width.
@@ -73,6 +75,10 @@ impl Target {
         shared_bytes: 32 << 10,
         floats: [Floats::NATIVE; 2],
     };
+
+    pub fn floats_of(&self, format: FloatFormat) -> &Floats {
+        &self.floats[format as usize]
+    }
 
     /// This target, less whatever Apple's GPUs lack, or may lack.
     pub fn within_apple_limits(self) -> Self {

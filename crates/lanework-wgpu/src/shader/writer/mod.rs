@@ -4,7 +4,9 @@ mod globals;
 
 use std::cell::RefCell;
 
-use lanework_ir::{Binary, Function, FunctionId, List, Module, Op, Type, Unary, Value};
+use lanework_ir::{
+    Binary, Function, FunctionId, List, Module, Op, PrimaryMap, SecondaryMap, Type, Unary, Value,
+};
 use naga::{Expression, Handle, MathFunction, Span, Statement, StructMember, TypeInner};
 
 use super::arithmetic::{binary, compare, unary};
@@ -33,10 +35,10 @@ pub struct Writer<'c> {
     pub control: Control<'c>,
     pub failure: Option<Failure<'c>>,
     /// For the results of regions, the variables that jumps store them in.
-    pub variables: Vec<Option<Expr<'c>>>,
+    pub variables: SecondaryMap<Value, Option<Expr<'c>>>,
     /// Each value; or its variable, if it outlives its segment.
-    values: Vec<Option<Expr<'c>>>,
-    callees: &'c [Handle<naga::Function>],
+    values: SecondaryMap<Value, Option<Expr<'c>>>,
+    callees: &'c PrimaryMap<FunctionId, Handle<naga::Function>>,
     is_entry: bool,
 }
 
@@ -44,9 +46,9 @@ pub fn write(program: &Program, variant: Variant) -> naga::Module {
     let Program { module, target, interface } = program;
     let shader = RefCell::new(naga::Module::default());
     let globals = Globals::declare(&shader, program, variant);
-    let mut callees = Vec::new();
-    for (index, function) in module.functions.iter().enumerate() {
-        let (code, is_entry) = (&Code::new(&shader), index + 1 == module.functions.len());
+    let mut callees = PrimaryMap::new();
+    for id in module.function_ids() {
+        let (function, code, is_entry) = (&module[id], &Code::new(&shader), id == module.entry_id());
         let mut writer = Writer {
             code,
             module,
@@ -59,8 +61,8 @@ pub fn write(program: &Program, variant: Variant) -> naga::Module {
             vectors: Vectors::of(module, function),
             control: Control::new(code, function),
             failure: None,
-            variables: vec![None; function.len()],
-            values: vec![None; function.len()],
+            variables: function.table(None),
+            values: function.table(None),
             callees: &callees,
             is_entry,
         };
@@ -127,7 +129,7 @@ impl<'c> Writer<'c> {
         self.function.values().for_each(|value| self.instruction(value));
         let Some(ty) = self.tuple(results) else { return };
         self.code.function.borrow_mut().result = Some(naga::FunctionResult { ty, binding: None });
-        if self.function.values().next_back().is_some_and(|last| self.function.op(last) == Op::Unreachable) {
+        if self.function.ops().next_back() == Some(Op::Unreachable) {
             self.code.push(Statement::Return {
                 value: Some(self.code.given(Expression::ZeroValue(ty), Type::U32).handle),
             });
@@ -154,8 +156,8 @@ impl<'c> Writer<'c> {
             let write = if is_special { Code::unknown } else { Code::literal };
             return write(self.code, register(constant.ty()), constant.bits());
         }
-        let known = self.values[value.index()].expect("an operand comes before its use");
-        if self.flow.outlives_segment[value.index()] { known.load() } else { known }
+        let known = self.values[value].expect("an operand comes before its use");
+        if self.flow.outlives_segment[value] { known.load() } else { known }
     }
 
     fn handles(&self, list: List) -> Vec<Handle<Expression>> {
@@ -176,7 +178,7 @@ impl<'c> Writer<'c> {
             Op::Check { ok, check, details } => self.check(ok, check, details),
             Op::StopIfFaulted => self.stop_if_faulted(),
             Op::Print(format, values) => self.print(format, self.function.list(values)),
-            Op::Call(callee, arguments) => self.values[value.index()] = self.call(callee, arguments),
+            Op::Call(callee, arguments) => self.values[value] = self.call(callee, arguments),
             Op::Block | Op::If(_) | Op::Loop(_) => self.open_region(value),
             Op::Else(region) => self.second_arm(region),
             Op::End(_) => self.close_region(),
@@ -197,15 +199,15 @@ impl<'c> Writer<'c> {
 
     pub fn define(&mut self, value: Value, result: Expr<'c>) {
         let mut result = result.named();
-        if self.flow.outlives_segment[value.index()] {
+        if self.flow.outlives_segment[value] {
             let variable = self.code.variable(result.ty);
             variable.store(std::mem::replace(&mut result, variable));
         }
-        self.values[value.index()] = Some(result);
+        self.values[value] = Some(result);
     }
 
     fn call(&self, callee: FunctionId, arguments: List) -> Option<Expr<'c>> {
-        let (function, arguments) = (self.callees[callee.index()], self.handles(arguments));
+        let (function, arguments) = (self.callees[callee], self.handles(arguments));
         let has_results = !self.module[callee].results.is_empty();
         let result = has_results.then(|| self.code.given(Expression::CallResult(function), Type::U32));
         self.code.push(Statement::Call { function, arguments, result: result.map(|result| result.handle) });
@@ -255,7 +257,7 @@ impl<'c> Writer<'c> {
             Op::CompareExchange(at, expected, new) => self.compare_exchange(at, get(expected), get(new), ty),
             Op::Shuffle(shuffle, a, operand) => self.shuffle(shuffle, get(a), get(operand)),
             Op::Vote(vote, a) => self.vote(vote, get(a)),
-            Op::Result { of, index } => match self.variables[value.index()] {
+            Op::Result { of, index } => match self.variables[value] {
                 Some(variable) => variable.load(),
                 None => get(of).member(index, register(ty)),
             },

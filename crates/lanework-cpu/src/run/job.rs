@@ -1,0 +1,142 @@
+//! A launch in progress: its blocks, its first failure, and whether the caller wants it stopped.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use lanework_backend::{Error, FaultRecord, LaunchContext, Result, interruption};
+use lanework_ir::{MemoryId, Module};
+
+use crate::check::{Checker, MAX_SHADOW_BYTES};
+use crate::kernel::Kernel;
+use crate::program::Program;
+
+/// Instructions that a worker runs between two looks.
+const STEPS: usize = 4096;
+
+/// The caller is asked with its stream locked, so a launch that ends this soon leaves the question to the next.
+const GRACE: Duration = Duration::from_millis(250);
+
+pub(super) enum Failure {
+    Fault { block: u64, record: FaultRecord },
+    Outside(MemoryId),
+    TooLargeToCheck,
+    OutOfMemory,
+    Interrupted,
+}
+
+/// A launch, shared by its workers.
+pub(super) struct Job<'a> {
+    pub kernel: &'a Kernel,
+    pub module: &'a Module,
+    pub program: &'a Program,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub block_threads: usize,
+    /// Lanes in a gang.
+    pub lanes: usize,
+    pub shared_bytes: u32,
+    pub parameters: &'a [u8],
+    pub context: LaunchContext,
+    pub blocks: u64,
+    /// Blocks that a worker takes at a time.
+    pub share: u64,
+    pub checker: Option<Mutex<Checker>>,
+    pub progress: Progress,
+}
+
+/// What the workers tell each other.
+#[derive(Default)]
+pub(super) struct Progress {
+    next_block: AtomicU64,
+    failed: AtomicBool,
+    failure: Mutex<Option<Failure>>,
+    /// When a worker first looked whether the caller wants the launch stopped.
+    first_look: OnceLock<Instant>,
+    is_interrupted: AtomicBool,
+}
+
+impl Job<'_> {
+    /// The next blocks that no worker has taken.
+    pub fn take_blocks(&self) -> Option<std::ops::Range<u64>> {
+        let first = self.progress.next_block.fetch_add(self.share, Ordering::Relaxed);
+        (first < self.blocks).then(|| first..self.blocks.min(first + self.share))
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.progress.failed.load(Ordering::Relaxed)
+    }
+
+    /// Keeps the first fault of the lowest block, so that the report does not depend on timing.
+    #[cold]
+    pub fn fail(&self, new: Failure) {
+        self.progress.failed.store(true, Ordering::Relaxed);
+        let rank = |failure: &Failure| match failure {
+            Failure::Fault { block, .. } => Some(*block),
+            _ => None,
+        };
+        let mut kept = self.progress.failure.lock().unwrap_or_else(PoisonError::into_inner);
+        if kept.as_ref().is_none_or(|old| rank(&new) < rank(old)) {
+            *kept = Some(new);
+        }
+    }
+
+    /// Adds to a worker's count of steps, and says whether it must stop. Once it must, every later call says so.
+    #[inline(always)]
+    pub fn must_stop_after(&self, steps: usize, count: &mut usize) -> bool {
+        *count += steps;
+        if *count >= STEPS && !self.is_interrupted() {
+            *count = 0;
+        }
+        *count >= STEPS
+    }
+
+    /// Only the caller's own thread gets an answer from the host, and the others hear it from there.
+    #[cold]
+    pub fn is_interrupted(&self) -> bool {
+        let Progress { first_look, is_interrupted, .. } = &self.progress;
+        if interruption::is_watched()
+            && first_look.get_or_init(Instant::now).elapsed() > GRACE
+            && interruption::is_asked()
+        {
+            self.fail(Failure::Interrupted);
+            is_interrupted.store(true, Ordering::Relaxed);
+        }
+        is_interrupted.load(Ordering::Relaxed)
+    }
+
+    /// The checker, while there is no failure: what follows one means nothing.
+    pub fn checker(&self) -> Option<MutexGuard<'_, Checker>> {
+        let checker = self.checker.as_ref().filter(|_| !self.has_failed())?;
+        Some(checker.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// # Safety
+    /// The context's addresses are valid.
+    pub unsafe fn finish(self) -> Result<()> {
+        let name = &self.module.entry().name;
+        match self.progress.failure.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            None => Ok(()),
+            Some(Failure::Fault { record, .. }) if self.context.claim == 0 => {
+                Err(Error::Invalid(record.explain(self.module).to_string()))
+            }
+            Some(Failure::Fault { record, .. }) => {
+                // SAFETY: the launch has not returned yet, and it has a claim.
+                unsafe { record.report(&self.context) };
+                Ok(())
+            }
+            Some(Failure::Outside(memory)) => Err(Error::Invalid(format!(
+                "kernel `{name}` made an unchecked access outside `{}`",
+                self.module[memory].name
+            ))),
+            Some(Failure::Interrupted) => Err(Error::Interrupted),
+            Some(Failure::TooLargeToCheck) => Err(Error::Limit(format!(
+                "checking kernel `{name}` for races takes more than {} GiB; check it on less data",
+                MAX_SHADOW_BYTES >> 30
+            ))),
+            Some(Failure::OutOfMemory) => Err(Error::Limit(format!(
+                "the host has no memory left for the shared and local variables of kernel `{name}`"
+            ))),
+        }
+    }
+}
