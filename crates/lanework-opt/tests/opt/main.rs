@@ -4,6 +4,7 @@ mod algebra;
 mod calls;
 mod checks;
 mod loops;
+mod passes;
 mod programs;
 mod random;
 mod shapes;
