@@ -9,7 +9,7 @@ use lanework_ir::{MemoryId, Module, PrimaryMap, SiteId, Space};
 use rustc_hash::FxHashMap;
 
 use crate::limits::MAX_BLOCK_THREADS;
-use crate::program::{Access, Instruction, Program};
+use crate::program::{Bytecode, Instruction, LaneAccess};
 
 /// The most memory that the shadows of one launch take.
 pub(crate) const MAX_SHADOW_BYTES: usize = 2 << 30;
@@ -18,17 +18,17 @@ pub(crate) const MAX_SHADOW_BYTES: usize = 2 << 30;
 const PAGE: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Use {
+pub(crate) enum AccessKind {
     Read,
     Write,
     Atomic,
 }
 
 /// One thread's access.
-pub(crate) struct Touch<'a> {
-    pub access: &'a Access,
+pub(crate) struct ThreadAccess<'a> {
+    pub access: &'a LaneAccess,
     pub byte: u64,
-    pub usage: Use,
+    pub usage: AccessKind,
     pub block: u64,
     pub thread: usize,
 }
@@ -49,14 +49,14 @@ pub(crate) struct Clock {
 
 /// A past access; `time` is 0 for none.
 #[derive(Clone, Copy, Default)]
-struct Stamp {
+struct PastAccess {
     time: u64,
     /// Counted over the whole launch.
     thread: u64,
     site: u32,
 }
 
-impl Stamp {
+impl PastAccess {
     fn block(self) -> u64 {
         self.thread / u64::from(MAX_BLOCK_THREADS)
     }
@@ -64,10 +64,10 @@ impl Stamp {
 
 /// The latest of some accesses, and one by another thread: of another block, if there has been any.
 #[derive(Clone, Copy, Default)]
-struct Users([Stamp; 2]);
+struct Users([PastAccess; 2]);
 
 impl Users {
-    fn add(&mut self, new: Stamp) {
+    fn add(&mut self, new: PastAccess) {
         let [latest, other] = self.0;
         let other_is_further =
             other.time != 0 && other.block() != new.block() && latest.block() == new.block();
@@ -77,7 +77,7 @@ impl Users {
 
 #[derive(Clone, Copy, Default)]
 struct Shadow {
-    write: Stamp,
+    write: PastAccess,
     reads: Users,
     atomics: Users,
 }
@@ -104,7 +104,7 @@ pub(crate) struct Checker {
 }
 
 impl Checker {
-    pub fn new(module: &Module, program: &Program) -> Self {
+    pub fn new(module: &Module, program: &Bytecode) -> Self {
         let mut watched: PrimaryMap<MemoryId, _> =
             (module.memories.iter().map(|memory| match memory.space {
                 Space::Buffer { writable: true } => Some(Watched { grain: 8, is_shared: false }),
@@ -139,9 +139,9 @@ impl Checker {
         self.page_count -= self.pages.remove(&Some(block)).map_or(0, |pages| pages.len());
     }
 
-    pub fn touch(&mut self, touch: &Touch, clock: &mut Clock) -> Result<(), Finding> {
+    pub fn touch(&mut self, touch: &ThreadAccess, clock: &mut Clock) -> Result<(), Finding> {
         let Some(watched) = self.watched[touch.access.memory] else { return Ok(()) };
-        if touch.usage == Use::Atomic {
+        if touch.usage == AccessKind::Atomic {
             clock.atomic = self.now;
         }
         let first = touch.byte / watched.grain;
@@ -151,7 +151,7 @@ impl Checker {
 
     fn touch_shadow(
         &mut self,
-        touch: &Touch,
+        touch: &ThreadAccess,
         clock: Clock,
         is_shared: bool,
         index: u64,
@@ -167,24 +167,24 @@ impl Checker {
         let shadow = &mut page[index as usize % PAGE];
 
         let thread = touch.block.wrapping_mul(MAX_BLOCK_THREADS.into()) + touch.thread as u64;
-        let new = Stamp { time: self.now, thread, site: touch.access.site.index() as u32 };
-        let races = |old: &&Stamp| {
+        let new = PastAccess { time: self.now, thread, site: touch.access.site.index() as u32 };
+        let races = |old: &&PastAccess| {
             let parted = old.block() == new.block() && old.time < clock.barrier;
             let published = || self.fences.get(&old.block()).is_some_and(|&fence| old.time < fence);
             old.time != 0 && old.thread != thread && !parted && !(old.time < clock.atomic && published())
         };
-        let reads = shadow.reads.0.iter().filter(|_| touch.usage != Use::Read);
-        let atomics = shadow.atomics.0.iter().filter(|_| touch.usage != Use::Atomic);
+        let reads = shadow.reads.0.iter().filter(|_| touch.usage != AccessKind::Read);
+        let atomics = shadow.atomics.0.iter().filter(|_| touch.usage != AccessKind::Atomic);
         if let Some(old) = std::iter::once(&shadow.write).chain(reads).chain(atomics).find(races) {
             return Err(Finding::Race(SiteId::new(old.site as usize)));
         }
         match touch.usage {
-            Use::Write => shadow.write = new,
+            AccessKind::Write => shadow.write = new,
             _ if is_shared && shadow.write.time == 0 => {
                 return Err(Finding::Unwritten);
             }
-            Use::Read => shadow.reads.add(new),
-            Use::Atomic => shadow.atomics.add(new),
+            AccessKind::Read => shadow.reads.add(new),
+            AccessKind::Atomic => shadow.atomics.add(new),
         }
         Ok(())
     }

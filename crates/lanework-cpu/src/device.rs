@@ -12,7 +12,7 @@ use lanework_backend::{
 use lanework_ir::Module;
 
 use crate::host;
-use crate::kernel::Kernel;
+use crate::kernel::CpuKernel;
 use crate::lanes::isa::Isa;
 use crate::limits::limits;
 use crate::team::Team;
@@ -22,7 +22,7 @@ const ALIGNMENT: usize = 256;
 /// Opens the CPU device. It checks for races if `LANEWORK_CHECK` is set to anything but `0`.
 pub fn open() -> Result<Arc<dyn backend::Device>> {
     let check = std::env::var_os("LANEWORK_CHECK").is_some_and(|value| !value.is_empty() && value != "0");
-    Ok(Arc::new(Device { info: info(), check }))
+    Ok(Arc::new(CpuDevice { info: info(), check }))
 }
 
 fn info() -> DeviceInfo {
@@ -38,7 +38,7 @@ fn info() -> DeviceInfo {
     }
 }
 
-struct Device {
+struct CpuDevice {
     info: DeviceInfo,
     check: bool,
 }
@@ -49,7 +49,7 @@ fn padded(bytes: usize) -> Result<Layout> {
     Layout::array::<u8>(bytes.saturating_add(ALIGNMENT)).map_err(|_| Error::OutOfMemory)
 }
 
-impl backend::Device for Device {
+impl backend::Device for CpuDevice {
     fn info(&self) -> &DeviceInfo {
         &self.info
     }
@@ -87,15 +87,15 @@ impl backend::Device for Device {
     }
 
     fn create_stream(&self, _priority: i32) -> Result<Arc<dyn backend::Stream>> {
-        Ok(Arc::new(Stream { check: self.check }))
+        Ok(Arc::new(CpuStream { check: self.check }))
     }
 
     fn create_event(&self, timed: bool) -> Result<Box<dyn backend::Event>> {
-        Ok(Box::new(Event(timed.then(|| Mutex::new(Instant::now())))))
+        Ok(Box::new(CpuEvent(timed.then(|| Mutex::new(Instant::now())))))
     }
 
     fn compile(&self, module: &Arc<Module>, _cache: &dyn Cache) -> Result<Arc<dyn backend::Kernel>> {
-        Ok(Arc::new(Kernel::new(module, Isa::best())?))
+        Ok(Arc::new(CpuKernel::new(module, Isa::best())?))
     }
 }
 
@@ -103,11 +103,11 @@ fn ours<T: Any>(object: &dyn Any) -> Result<&T> {
     object.downcast_ref().ok_or_else(|| Error::Invalid("a kernel or event belongs to another device".into()))
 }
 
-struct Stream {
+struct CpuStream {
     check: bool,
 }
 
-impl backend::Stream for Stream {
+impl backend::Stream for CpuStream {
     unsafe fn submit(&self, command: &Command<'_>) -> Result<()> {
         // SAFETY: the caller answers for every address.
         unsafe {
@@ -135,7 +135,7 @@ impl backend::Stream for Stream {
     }
 
     fn record(&self, event: &dyn backend::Event) -> Result<()> {
-        if let Event(Some(time)) = ours(event)? {
+        if let CpuEvent(Some(time)) = ours(event)? {
             *time.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         }
         Ok(())
@@ -151,16 +151,16 @@ impl backend::Stream for Stream {
 }
 
 /// When it was recorded, if it is timed.
-struct Event(Option<Mutex<Instant>>);
+struct CpuEvent(Option<Mutex<Instant>>);
 
-impl Event {
+impl CpuEvent {
     fn time(&self) -> Result<Instant> {
         let time = self.0.as_ref().ok_or_else(|| Error::Invalid("the event is not timed".into()))?;
         Ok(*time.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
-impl backend::Event for Event {
+impl backend::Event for CpuEvent {
     fn is_complete(&self) -> Result<bool> {
         Ok(true)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lanework_backend::{Error, Fault, FaultRecord, Launch, LaunchContext, Result, prints};
 use lanework_ir::{Module, Space};
 
-use crate::kernel::Kernel;
+use crate::kernel::CpuKernel;
 use crate::lanes::isa::Isa;
 use crate::limits::{MAX_BLOCK_THREADS, SHARED_BYTES};
 use crate::team::Team;
@@ -47,7 +47,7 @@ pub struct Run {
 
 /// What a kernel reported.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Outcome {
+pub struct RunReport {
     /// The first fault of the lowest block that had one.
     pub fault: Option<Fault>,
     /// What it printed.
@@ -73,10 +73,11 @@ impl Run {
 
     /// Runs `module`, which need not be optimised, given the bytes of each of its arguments. A malformed module,
     /// or an access outside a memory that no check stopped, is an error.
-    pub fn launch(&self, module: &Module, arguments: &mut [Vec<u8>]) -> Result<Outcome> {
+    pub fn launch(&self, module: &Module, arguments: &mut [Vec<u8>]) -> Result<RunReport> {
         let isa =
             self.instruction_set.map_or(Some(Isa::best()), |index| Isa::available().get(index).copied());
-        let kernel = Kernel::new(&Arc::new(module.clone()), isa.ok_or_else(|| invalid("instruction set"))?)?;
+        let kernel =
+            CpuKernel::new(&Arc::new(module.clone()), isa.ok_or_else(|| invalid("instruction set"))?)?;
         let threads = self.block.iter().fold(1u32, |threads, &axis| threads.saturating_mul(axis));
         if !(1..=MAX_BLOCK_THREADS).contains(&threads) || self.shared_bytes > SHARED_BYTES {
             return Err(invalid("size of a block"));
@@ -106,7 +107,7 @@ impl Run {
                 .for_each(|(old, new)| *old = new);
         }
         let fault = (record.tag == context.tag).then(|| record.explain(module));
-        Ok(Outcome { fault, printed: prints::text(module, &area[1..]) })
+        Ok(RunReport { fault, printed: prints::text(module, &area[1..]) })
     }
 }
 
@@ -119,7 +120,7 @@ fn to_words(bytes: &[u8]) -> Vec<u64> {
     bytes.chunks(8).map(word).collect()
 }
 
-fn parameter_block(kernel: &Kernel, arguments: &[Vec<u8>], aligned: &mut [Vec<u64>]) -> Result<Vec<u8>> {
+fn parameter_block(kernel: &CpuKernel, arguments: &[Vec<u8>], aligned: &mut [Vec<u64>]) -> Result<Vec<u8>> {
     if arguments.len() != kernel.module.arguments.len() {
         return Err(invalid("number of arguments"));
     }

@@ -9,7 +9,7 @@ use crate::lanes::MAX_LANES;
 use crate::lanes::isa::Isa;
 use crate::limits::{LOCAL_BYTES, MAX_BLOCK_THREADS, SHARED_BYTES};
 use crate::lower::lower;
-use crate::program::Program;
+use crate::program::Bytecode;
 
 /// The most lanes in a gang. More of them share each step's overhead, which outweighs even the loss of the
 /// first-level cache, until the registers grow too large for the others.
@@ -21,9 +21,9 @@ fn lanes_for(registers: usize) -> usize {
     }
 }
 
-pub(crate) struct Kernel {
+pub(crate) struct CpuKernel {
     pub module: Arc<Module>,
-    pub program: Program,
+    pub program: Bytecode,
     /// For each memory, its place in the parameter block.
     pub parameters: PrimaryMap<MemoryId, Option<Parameter>>,
     pub parameter_bytes: usize,
@@ -32,7 +32,7 @@ pub(crate) struct Kernel {
     facts: KernelFacts,
 }
 
-impl Kernel {
+impl CpuKernel {
     pub fn new(module: &Arc<Module>, isa: Isa) -> Result<Self> {
         let name = || module.functions.last().map_or("", |entry| &entry.name);
         // Memory accesses are sound only if they are aligned as the verifier demands.
@@ -80,7 +80,7 @@ impl Kernel {
     }
 }
 
-impl lanework_backend::Kernel for Kernel {
+impl lanework_backend::Kernel for CpuKernel {
     fn facts(&self) -> &KernelFacts {
         &self.facts
     }

@@ -22,5 +22,5 @@ mod run;
 mod team;
 
 pub use device::open;
-pub use direct::{Outcome, Run};
+pub use direct::{Run, RunReport};
 pub use lanes::WARP_SIZE;

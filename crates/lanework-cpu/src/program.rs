@@ -9,10 +9,10 @@ use lanework_ir::{
 };
 
 use crate::lanes::Register;
-use crate::lanes::isa::{Operands, Routine};
+use crate::lanes::isa::{LaneRoutine, Operands};
 
 /// The position of an instruction.
-pub(crate) type Label = u32;
+pub(crate) type CodeIndex = u32;
 
 /// The one register that no value lives in.
 pub(crate) const SPARE: Register = 0;
@@ -26,7 +26,7 @@ pub(crate) struct Typed {
 
 /// Where each lane reads or writes.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Access {
+pub(crate) struct LaneAccess {
     pub memory: MemoryId,
     pub index: Typed,
     pub stride: u32,
@@ -36,7 +36,7 @@ pub(crate) struct Access {
     pub site: SiteId,
 }
 
-impl Access {
+impl LaneAccess {
     /// The byte that an index stands for; past every memory if that overflows.
     #[inline(always)]
     pub fn byte(&self, index: u64) -> u64 {
@@ -69,16 +69,16 @@ pub(crate) struct Evaluation {
 /// One step for all running lanes. Only `Assign` spares the lanes of a register that are not running.
 #[derive(Clone, Debug)]
 pub(crate) enum Instruction {
-    Compute(Routine, Operands),
+    Compute(LaneRoutine, Operands),
     Evaluate(Box<Evaluation>),
     Constant(Register, Constant),
     Special(Register, Special),
     Length(Register, MemoryId),
-    Load(Register, Access),
-    Store(Access, Register),
+    Load(Register, LaneAccess),
+    Store(LaneAccess, Register),
     Atomic {
         out: Register,
-        access: Box<Access>,
+        access: Box<LaneAccess>,
         value: Register,
         update: Update,
     },
@@ -96,20 +96,20 @@ pub(crate) enum Instruction {
     Assign {
         out: Register,
         from: Typed,
-        until: Label,
+        until: CodeIndex,
     },
     /// Parks the lanes for which the condition fails.
     Branch {
         condition: Register,
-        otherwise: Label,
+        otherwise: CodeIndex,
     },
     /// Parks the running lanes, and resumes the lowest parked ones.
-    Goto(Label),
+    Goto(CodeIndex),
     /// Starts the next round of a loop.
-    Repeat(Label),
+    Repeat(CodeIndex),
     /// Notes the next instruction in `link`, and jumps.
     Call {
-        target: Label,
+        target: CodeIndex,
         link: Register,
     },
     Return {
@@ -121,12 +121,12 @@ pub(crate) enum Instruction {
 
 /// A kernel that is ready to run.
 #[derive(Debug)]
-pub(crate) struct Program {
+pub(crate) struct Bytecode {
     pub code: Vec<Instruction>,
-    pub entry: Label,
+    pub entry: CodeIndex,
     pub registers: usize,
-    /// The copying and the selecting routine for each [`Class`](crate::lanes::Class).
-    pub moves: [(Routine, Routine); 3],
+    /// The copying and the selecting routine for each [`LaneWidth`](crate::lanes::LaneWidth).
+    pub moves: [(LaneRoutine, LaneRoutine); 3],
     /// Whether the length of the code says nothing about the time that it takes.
     pub repeats: bool,
     pub has_atomics: bool,

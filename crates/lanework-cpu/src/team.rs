@@ -11,7 +11,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use lanework_backend::interruption::INTERVAL;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-type Work<'a> = dyn Fn() + Sync + 'a;
+type Errand<'a> = dyn Fn() + Sync + 'a;
 
 pub(crate) struct Team {
     size: usize,
@@ -21,12 +21,12 @@ pub(crate) struct Team {
 
 /// Lets helpers in to some work until its caller is done.
 struct Door {
-    state: Mutex<State>,
+    state: Mutex<Roster>,
     emptied: Condvar,
 }
 
-struct State {
-    work: Option<&'static Work<'static>>,
+struct Roster {
+    work: Option<&'static Errand<'static>>,
     inside: usize,
     panic: Option<Box<dyn Any + Send>>,
 }
@@ -54,12 +54,12 @@ impl Team {
 
     /// Calls `work` here, and on up to `threads - 1` other threads meanwhile. While only they still work, it calls
     /// `idle` now and then.
-    pub fn run(&self, threads: usize, work: &Work<'_>, idle: impl Fn()) {
+    pub fn run(&self, threads: usize, work: &Errand<'_>, idle: impl Fn()) {
         let Some(helpers) = (threads > 1).then(|| self.helpers()).flatten() else { return work() };
         // SAFETY: helpers reach `work` only through the door, and this function neither returns nor unwinds
         // before it has taken `work` back and seen the last of them leave.
-        let lent = unsafe { std::mem::transmute::<&Work<'_>, &'static Work<'static>>(work) };
-        let state = Mutex::new(State { work: Some(lent), inside: 0, panic: None });
+        let lent = unsafe { std::mem::transmute::<&Errand<'_>, &'static Errand<'static>>(work) };
+        let state = Mutex::new(Roster { work: Some(lent), inside: 0, panic: None });
         let door = Arc::new(Door { state, emptied: Condvar::new() });
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             for door in std::iter::repeat_n(Arc::clone(&door), threads - 1) {
@@ -77,7 +77,7 @@ impl Team {
 }
 
 impl Door {
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, Roster> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

@@ -17,12 +17,12 @@ impl Builder {
         arguments: &[Value],
         mut callee: impl FnMut(FunctionId) -> Option<&'a Function>,
     ) -> Vec<Value> {
-        let mut frame = Frame::enter(self, function, arguments.to_vec());
+        let mut frame = InlinedCall::enter(self, function, arguments.to_vec());
         let mut rewriter = Rewriter::whole(function, self, []);
         let mut callers = Vec::new();
         loop {
             if let Some((call, function, arguments)) = frame.copy_until_call(&mut rewriter, &mut callee) {
-                let inner = Frame::enter(rewriter.out, function, arguments);
+                let inner = InlinedCall::enter(rewriter.out, function, arguments);
                 let source = std::mem::replace(&mut rewriter.source, function);
                 let copies = std::mem::replace(&mut rewriter.copies, Copies::dense(function));
                 callers.push((call, source, copies, std::mem::replace(&mut frame, inner)));
@@ -37,7 +37,7 @@ impl Builder {
 }
 
 /// A function that is being inlined.
-struct Frame {
+struct InlinedCall {
     /// The position of the call.
     site: SiteId,
     arguments: Vec<Value>,
@@ -48,7 +48,7 @@ struct Frame {
     returned: Vec<Value>,
 }
 
-impl Frame {
+impl InlinedCall {
     fn enter(out: &mut Builder, function: &Function, arguments: Vec<Value>) -> Self {
         let first_return = function.ops().position(|op| matches!(op, Op::Return(_)));
         let block = (first_return != Some(function.len() - 1)).then(|| out.begin_block());

@@ -13,7 +13,7 @@ const DEPTH: usize = 8;
 
 /// The address `index * scale` bytes into a memory.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Row {
+pub struct AddressRow {
     /// The memory.
     pub memory: MemoryId,
     /// `None` stands for 0.
@@ -28,14 +28,14 @@ pub fn has_short_addresses(memory: &Memory) -> bool {
 }
 
 /// An address as a row and an offset from it, with the constants of its index moved into those two.
-pub fn split(module: &Module, function: &Function, address: Address) -> (Row, i64) {
+pub fn split(module: &Module, function: &Function, address: Address) -> (AddressRow, i64) {
     let Address { memory, mut index, stride: mut scale, offset } = address;
     let mut offset = i64::from(offset);
     let short = has_short_addresses(&module[memory]);
     for _ in 0..DEPTH {
         if let Some(constant) = function.constant(index) {
             let bytes = (constant.bits() as i64).wrapping_mul(scale.into());
-            return (Row { memory, index: None, scale: 0 }, offset.wrapping_add(bytes));
+            return (AddressRow { memory, index: None, scale: 0 }, offset.wrapping_add(bytes));
         }
         // The index wraps at its own width, which is harmless only if the address wraps there too.
         if !short && function.ty(index).size() < 8 {
@@ -51,7 +51,7 @@ pub fn split(module: &Module, function: &Function, address: Address) -> (Row, i6
             _ => break,
         }
     }
-    (Row { memory, index: Some(index), scale }, offset)
+    (AddressRow { memory, index: Some(index), scale }, offset)
 }
 
 /// `value` as `inner * factor + addend`.
@@ -103,7 +103,7 @@ fn low_zeros(function: &Function) -> PrimaryMap<Value, u8> {
 }
 
 /// What to write for a load or a store.
-pub enum Role {
+pub enum VectorRole {
     /// One instruction for these accesses, in order of address.
     Leads(Vec<Value>),
     /// Nothing: another instruction covers it.
@@ -111,12 +111,12 @@ pub enum Role {
 }
 
 /// The accesses of a function that are part of a vector.
-pub struct Accesses(FxHashMap<Value, Role>);
+pub struct Accesses(FxHashMap<Value, VectorRole>);
 
 impl Accesses {
     /// Finds them.
     pub fn of(module: &Module, function: &Function) -> Self {
-        let mut search = Search {
+        let mut search = VectorSearch {
             module,
             function,
             zeros: low_zeros(function),
@@ -137,7 +137,7 @@ impl Accesses {
     }
 
     /// Takes the role of an access out, if it has one.
-    pub fn role(&mut self, access: Value) -> Option<Role> {
+    pub fn role(&mut self, access: Value) -> Option<VectorRole> {
         self.0.remove(&access)
     }
 
@@ -149,8 +149,8 @@ impl Accesses {
         let members: Vec<Value> = slots.iter().flatten().copied().collect();
         let loads = matches!(function.op(members[0]), Op::Load(_));
         let leader = members.iter().copied().reduce(if loads { Ord::min } else { Ord::max });
-        self.0.extend(members.iter().map(|&member| (member, Role::Follows)));
-        self.0.extend(leader.map(|leader| (leader, Role::Leads(members))));
+        self.0.extend(members.iter().map(|&member| (member, VectorRole::Follows)));
+        self.0.extend(leader.map(|leader| (leader, VectorRole::Leads(members))));
         true
     }
 }
@@ -158,7 +158,7 @@ impl Accesses {
 /// An aligned run of up to four scalars.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Chunk {
-    row: Row,
+    row: AddressRow,
     start: i64,
     ty: Type,
     stores: bool,
@@ -171,26 +171,26 @@ struct Group {
 
 /// For one memory, the earliest positions to which a later access may be joined.
 #[derive(Default)]
-struct History {
+struct JoinLimits {
     loads_from: usize,
     stores_from: usize,
     /// The row and type of the latest store. Stores that share both can overlap only by being in one slot.
-    last_store: Option<(Row, Type)>,
+    last_store: Option<(AddressRow, Type)>,
 }
 
-struct Search<'a> {
+struct VectorSearch<'a> {
     module: &'a Module,
     function: &'a Function,
     zeros: PrimaryMap<Value, u8>,
     /// The latest instruction that no access may cross.
     boundary: usize,
     last_check: usize,
-    history: FxHashMap<MemoryId, History>,
+    history: FxHashMap<MemoryId, JoinLimits>,
     open: FxHashMap<Chunk, usize>,
     groups: Vec<Group>,
 }
 
-impl Search<'_> {
+impl VectorSearch<'_> {
     fn visit(&mut self, value: Value) {
         match self.function.op(value) {
             Op::Load(address) => self.access(value, address, self.function.ty(value), false),
@@ -236,7 +236,7 @@ impl Search<'_> {
         }
     }
 
-    fn alignment(&self, row: Row) -> u32 {
+    fn alignment(&self, row: AddressRow) -> u32 {
         let memory = &self.module[row.memory];
         let of_memory = match memory.space {
             Space::Argument => 1,

@@ -29,7 +29,7 @@ pub fn remove_dead_code(module: &mut Module) {
     let (mut swept, mut callees) = (PrimaryMap::new(), FxHashMap::default());
     for (old, live, results) in kept.into_iter().rev() {
         let id = swept.push(sweep(&std::mem::take(&mut module[old]), &live, &results, &callees));
-        callees.insert(old, Callee { id, slots: renumber(results.into_iter()) });
+        callees.insert(old, Renumbered { id, slots: renumber(results.into_iter()) });
     }
     module.functions = swept.into();
 }
@@ -62,17 +62,17 @@ pub fn functions_with_effects(module: &Module) -> Vec<bool> {
     effects
 }
 
-type Liveness = SecondaryMap<Value, bool>;
+type LiveValues = SecondaryMap<Value, bool>;
 
 struct Marker<'a> {
     function: &'a Function,
     structure: Structure,
-    live: Liveness,
+    live: LiveValues,
     pending: Vec<Value>,
 }
 
 impl<'a> Marker<'a> {
-    fn run(function: &'a Function, results: &[bool], effects: &[bool]) -> Liveness {
+    fn run(function: &'a Function, results: &[bool], effects: &[bool]) -> LiveValues {
         let structure = Structure::of(function);
         let mut marker = Self { function, structure, live: function.table(false), pending: Vec::new() };
         for value in function.values() {
@@ -128,14 +128,14 @@ impl<'a> Marker<'a> {
     }
 }
 
-fn mark(live: &mut Liveness, pending: &mut Vec<Value>, value: Value) {
+fn mark(live: &mut LiveValues, pending: &mut Vec<Value>, value: Value) {
     if !std::mem::replace(&mut live[value], true) {
         pending.push(value);
     }
 }
 
 /// What a function and each of its results are called from now on.
-struct Callee {
+struct Renumbered {
     id: FunctionId,
     slots: Vec<u32>,
 }
@@ -146,9 +146,9 @@ fn renumber(kept: impl Iterator<Item = bool>) -> Vec<u32> {
 
 fn sweep(
     function: &Function,
-    live: &Liveness,
+    live: &LiveValues,
     results: &[bool],
-    callees: &FxHashMap<FunctionId, Callee>,
+    callees: &FxHashMap<FunctionId, Renumbered>,
 ) -> Function {
     // For each `Loop` and `End`, the positions in the lists that supply it which are still used.
     let mut slots: FxHashMap<Value, Vec<usize>> = FxHashMap::default();

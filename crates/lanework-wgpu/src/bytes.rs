@@ -5,9 +5,9 @@ use std::sync::Arc;
 use lanework_backend::{Launch, ParameterLayout, Result};
 use lanework_ir::{Address, Axis, Binary, Builder, Compare, Memory, Module, Space, Special, Type, Value};
 
-use crate::device::Context;
+use crate::device::DeviceCore;
 use crate::kernel::WgpuKernel;
-use crate::memory::Place;
+use crate::memory::BufferOffset;
 use crate::queue::SMALL_UPLOAD;
 
 const BLOCK: u32 = 256;
@@ -18,8 +18,8 @@ fn whole_words(first: u32, bytes: u32) -> (u32, u32) {
     (head, (bytes - head) & !3)
 }
 
-impl Context {
-    pub fn copy(&self, to: &Place, from: &Place, bytes: u32) -> Result<()> {
+impl DeviceCore {
+    pub fn copy(&self, to: &BufferOffset, from: &BufferOffset, bytes: u32) -> Result<()> {
         if to.buffer == from.buffer || to.byte % 4 != from.byte % 4 {
             return self.move_bytes(to, Some(from), bytes);
         }
@@ -31,7 +31,7 @@ impl Context {
         self.move_bytes(&to.plus(head + body), Some(&from.plus(head + body)), bytes - head - body)
     }
 
-    pub fn zero(&self, to: &Place, bytes: u32) -> Result<()> {
+    pub fn zero(&self, to: &BufferOffset, bytes: u32) -> Result<()> {
         let (head, body) = whole_words(to.byte, bytes);
         if body != 0 {
             self.queue.add(|batch| batch.zero(to.plus(head), body))?;
@@ -40,20 +40,20 @@ impl Context {
         self.move_bytes(&to.plus(head + body), None, bytes - head - body)
     }
 
-    pub fn upload(&self, to: &Place, bytes: &[u8]) -> Result<()> {
+    pub fn upload(&self, to: &BufferOffset, bytes: &[u8]) -> Result<()> {
         if bytes.len() <= SMALL_UPLOAD && to.byte.is_multiple_of(4) && bytes.len().is_multiple_of(4) {
             let inbox = self.queue.buffers.inbox.clone();
             let add = |batch: &mut crate::queue::Batch| {
                 let byte = batch.store(bytes);
-                batch.copy(to.clone(), Place { buffer: inbox, byte }, bytes.len() as u32);
+                batch.copy(to.clone(), BufferOffset { buffer: inbox, byte }, bytes.len() as u32);
             };
             return self.queue.add(add).map(drop);
         }
-        self.copy(to, &Place::start(self.gpu.buffer_with(bytes)?), bytes.len() as u32)
+        self.copy(to, &BufferOffset::start(self.gpu.buffer_with(bytes)?), bytes.len() as u32)
     }
 
     /// Copies from `from`, or writes zeros.
-    fn move_bytes(&self, to: &Place, from: Option<&Place>, bytes: u32) -> Result<()> {
+    fn move_bytes(&self, to: &BufferOffset, from: Option<&BufferOffset>, bytes: u32) -> Result<()> {
         if bytes == 0 {
             return Ok(());
         }
@@ -79,7 +79,7 @@ impl Context {
         // SAFETY: the launch has no fault record.
         unsafe {
             self.launch(&launch, |address| {
-                Ok(Place::start(places[(address >> 32) as usize - 1].buffer.clone()))
+                Ok(BufferOffset::start(places[(address >> 32) as usize - 1].buffer.clone()))
             })
         }
     }

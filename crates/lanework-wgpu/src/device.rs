@@ -13,43 +13,43 @@ use lanework_ir::Module;
 use crate::Options;
 use crate::gpu::Gpu;
 use crate::kernel::WgpuKernel;
-use crate::memory::Memory;
-use crate::queue::{Queue, Tally};
-use crate::shader::{Language, Target};
+use crate::memory::Allocations;
+use crate::queue::{BatchQueue, Tally};
+use crate::shader::{Abilities, ShaderLanguage};
 use crate::stream::{WgpuEvent, WgpuStream};
 
 /// What a device shares with its streams and events.
-pub struct Context {
+pub struct DeviceCore {
     pub gpu: Arc<Gpu>,
-    pub queue: Arc<Queue>,
-    pub memory: Memory,
+    pub queue: Arc<BatchQueue>,
+    pub memory: Allocations,
     pub info: DeviceInfo,
     /// As the device says, before its floats have been checked.
-    pub target: Target,
+    pub target: Abilities,
     /// The kernel of [`crate::bytes`].
     pub mover: OnceLock<WgpuKernel>,
 }
 
-impl Drop for Context {
+impl Drop for DeviceCore {
     fn drop(&mut self) {
         self.queue.finish();
     }
 }
 
 pub struct WgpuDevice {
-    pub context: Arc<Context>,
-    target: Target,
+    pub context: Arc<DeviceCore>,
+    target: Abilities,
     options: Options,
     emulate_f64: AtomicBool,
 }
 
 impl WgpuDevice {
-    pub fn new(gpu: Gpu, info: DeviceInfo, target: Target, options: Options) -> Result<Self> {
+    pub fn new(gpu: Gpu, info: DeviceInfo, target: Abilities, options: Options) -> Result<Self> {
         let gpu = Arc::new(gpu);
-        let hides_kills = target.language == Language::Metal || options.apple_limits;
+        let hides_kills = target.language == ShaderLanguage::Metal || options.apple_limits;
         let tally = hides_kills.then(|| Tally::new(&gpu, &target, &info.limits)).transpose()?;
-        let (queue, memory) = (Queue::start(gpu.clone(), tally)?, Memory::new(&gpu));
-        let context = Arc::new(Context { gpu, queue, memory, info, target, mover: OnceLock::new() });
+        let (queue, memory) = (BatchQueue::start(gpu.clone(), tally)?, Allocations::new(&gpu));
+        let context = Arc::new(DeviceCore { gpu, queue, memory, info, target, mover: OnceLock::new() });
         let target = crate::self_check::run(&context)?;
         Ok(Self { context, target, options, emulate_f64: AtomicBool::new(false) })
     }
@@ -110,8 +110,8 @@ impl Device for WgpuDevice {
     /// The drivers have caches of their own.
     fn compile(&self, module: &Arc<Module>, _: &dyn Cache) -> Result<Arc<dyn Kernel>> {
         let emulate_f64 = self.emulate_f64.load(Ordering::Relaxed);
-        let Context { gpu, info, .. } = &*self.context;
-        let kernel = WgpuKernel::new(gpu, module, &Target { emulate_f64, ..self.target }, &info.limits)?;
+        let DeviceCore { gpu, info, .. } = &*self.context;
+        let kernel = WgpuKernel::new(gpu, module, &Abilities { emulate_f64, ..self.target }, &info.limits)?;
         if self.options.apple_limits {
             crate::metal_source(module, emulate_f64)?;
         }

@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 use wgpu::{Buffer, ComputePipeline, ShaderModule};
 
 use crate::gpu::Gpu;
-use crate::shader::{ENTRY, Language, Program, Target, Variant, metal, spirv};
+use crate::shader::{Abilities, BlockShape, ENTRY, ShaderLanguage, ShaderProgram, metal, spirv};
 
 /// naga and the drivers' compilers recurse.
 const COMPILER_STACK: usize = 256 << 20;
@@ -17,12 +17,12 @@ const COMPILER_STACK: usize = 256 << 20;
 const BEST_BLOCK_THREADS: u32 = 256;
 
 pub struct WgpuKernel {
-    pub program: Program,
+    pub program: ShaderProgram,
     pub tables: Option<Buffer>,
     facts: KernelFacts,
     multiprocessor_threads: u32,
     multiprocessor_shared_bytes: u32,
-    pipelines: RwLock<Vec<(Variant, ComputePipeline)>>,
+    pipelines: RwLock<Vec<(BlockShape, ComputePipeline)>>,
 }
 
 /// Runs a compiler on a thread of its own, since the caller's stack may be small.
@@ -37,8 +37,8 @@ pub fn on_large_stack<T: Send>(compile: impl FnOnce() -> Result<T> + Send) -> Re
 }
 
 impl WgpuKernel {
-    pub fn new(gpu: &Gpu, module: &Arc<Module>, target: &Target, limits: &Limits) -> Result<Self> {
-        let program = Program::new(module, target)?;
+    pub fn new(gpu: &Gpu, module: &Arc<Module>, target: &Abilities, limits: &Limits) -> Result<Self> {
+        let program = ShaderProgram::new(module, target)?;
         let interface = &program.interface;
         let best = BEST_BLOCK_THREADS.min(limits.block_threads);
         let kernel = Self {
@@ -72,12 +72,13 @@ impl WgpuKernel {
             self.shared_class(shared_bytes),
         );
         let pipelines = self.pipelines.read();
-        let suits = |known: &Variant| known.block == block && (needed..=class).contains(&known.shared_bytes);
+        let suits =
+            |known: &BlockShape| known.block == block && (needed..=class).contains(&known.shared_bytes);
         if let Some((_, pipeline)) = pipelines.iter().find(|(known, _)| suits(known)) {
             return Ok(pipeline.clone());
         }
         // Most kernels only ever have one size, and what it leaves free lets more blocks run at once.
-        let variant = Variant { block, shared_bytes: if pipelines.is_empty() { needed } else { class } };
+        let variant = BlockShape { block, shared_bytes: if pipelines.is_empty() { needed } else { class } };
         drop(pipelines);
         let pipeline = on_large_stack(|| self.build(gpu, variant))?;
         self.pipelines.write().push((variant, pipeline.clone()));
@@ -94,7 +95,7 @@ impl WgpuKernel {
     }
 
     #[cold]
-    fn build(&self, gpu: &Gpu, variant: Variant) -> Result<ComputePipeline> {
+    fn build(&self, gpu: &Gpu, variant: BlockShape) -> Result<ComputePipeline> {
         let (device, interface) = (&gpu.device, &self.program.interface);
         let pipeline = self.shader_module(gpu, variant).and_then(|module| {
             gpu.attempt(|| {
@@ -119,8 +120,8 @@ impl WgpuKernel {
         pipeline.map_err(|error| if let Error::Driver(log) = error { Error::Compile(log) } else { error })
     }
 
-    fn shader_module(&self, gpu: &Gpu, variant: Variant) -> Result<ShaderModule> {
-        let Program { target, interface, .. } = &self.program;
+    fn shader_module(&self, gpu: &Gpu, variant: BlockShape) -> Result<ShaderModule> {
+        let ShaderProgram { target, interface, .. } = &self.program;
         let shader = self.program.translate(variant)?;
         let entry = wgpu::PassthroughShaderEntryPoint {
             name: ENTRY.into(),
@@ -131,9 +132,9 @@ impl WgpuKernel {
             ..Default::default()
         };
         match target.language {
-            Language::Spirv => finished.spirv = Some(spirv::write(&shader, &self.program)?.into()),
-            Language::Metal => finished.msl = Some(metal::write(&shader, interface)?.into()),
-            Language::Naga => {
+            ShaderLanguage::Spirv => finished.spirv = Some(spirv::write(&shader, &self.program)?.into()),
+            ShaderLanguage::Metal => finished.msl = Some(metal::write(&shader, interface)?.into()),
+            ShaderLanguage::Naga => {
                 let source = wgpu::ShaderSource::Naga(Cow::Owned(shader.module));
                 return gpu.attempt(|| {
                     gpu.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })

@@ -3,16 +3,16 @@
 use lanework_backend::{Address, Launch, LaunchContext, Parameter, Result};
 use smallvec::SmallVec;
 
-use crate::device::Context;
+use crate::device::DeviceCore;
 use crate::kernel::WgpuKernel;
-use crate::memory::Place;
-use crate::queue::{Destination, Dispatch};
-use crate::shader::{Binding, Header, Source};
+use crate::memory::BufferOffset;
+use crate::queue::{Dispatch, HostPointer};
+use crate::shader::{Binding, Header, WordSource};
 use crate::stream::concrete;
 
 /// An argument for which no binding is left. It is copied to a buffer that such arguments share.
 struct Overflowing {
-    original: Place,
+    original: BufferOffset,
     byte: u32,
     bytes: u32,
     written: bool,
@@ -20,28 +20,28 @@ struct Overflowing {
 
 /// A launch's arguments, as its shader wants them.
 #[derive(Default)]
-struct Arguments {
+struct LaunchBindings {
     words: SmallVec<[u32; 48]>,
     overflowing: Vec<Overflowing>,
     overflow_bytes: u64,
 }
 
-impl Arguments {
+impl LaunchBindings {
     fn gather(
-        sources: &[Source],
+        sources: &[WordSource],
         block: &[u8],
         prints: Address,
-        find: impl Fn(Address) -> Result<Place>,
+        find: impl Fn(Address) -> Result<BufferOffset>,
     ) -> Result<Self> {
         let mut arguments = Self::default();
         for &source in sources {
             match source {
-                Source::Value(Parameter { offset, size, .. }) => {
+                WordSource::Value(Parameter { offset, size, .. }) => {
                     let word =
                         |bytes: &[u8]| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
                     arguments.words.extend(block[offset..offset + size].chunks(4).map(word));
                 }
-                Source::Buffer { parameter, element_size, overflows } => {
+                WordSource::Buffer { parameter, element_size, overflows } => {
                     let (address, length) = parameter.buffer(block);
                     let (mut byte, bytes) = (address as u32, length as u32 * element_size);
                     if overflows && bytes != 0 {
@@ -59,21 +59,25 @@ impl Arguments {
                     arguments.words.extend([byte, length as u32]);
                     arguments.words.extend((element_size == 0).then_some((length >> 32) as u32));
                 }
-                Source::Prints => arguments.words.push(prints as u32),
+                WordSource::Prints => arguments.words.push(prints as u32),
             }
         }
         Ok(arguments)
     }
 }
 
-impl Context {
+impl DeviceCore {
     /// # Safety
     /// The launch's fault record, if it has one, stays valid until it has run.
-    pub unsafe fn launch(&self, launch: &Launch<'_>, find: impl Fn(Address) -> Result<Place>) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        launch: &Launch<'_>,
+        find: impl Fn(Address) -> Result<BufferOffset>,
+    ) -> Result<()> {
         let kernel = concrete::<WgpuKernel>(launch.kernel)?;
         let (interface, context) = (&kernel.program.interface, LaunchContext::read(launch.parameters));
         let pipeline = kernel.pipeline(&self.gpu, launch.block, launch.shared_bytes)?;
-        let arguments = Arguments::gather(&interface.sources, launch.parameters, context.prints, &find)?;
+        let arguments = LaunchBindings::gather(&interface.sources, launch.parameters, context.prints, &find)?;
         let overflow =
             (arguments.overflow_bytes != 0).then(|| self.memory.create(&self.gpu, arguments.overflow_bytes));
         let overflow = overflow.transpose()?;
@@ -95,7 +99,7 @@ impl Context {
         let reports = context.record != 0 && interface.binding(Binding::Records).is_some();
         // SAFETY: the caller's promise.
         let record =
-            unsafe { Destination::new(std::ptr::with_exposed_provenance_mut(context.record as usize)) };
+            unsafe { HostPointer::new(std::ptr::with_exposed_provenance_mut(context.record as usize)) };
         let header = Header {
             blocks: launch.grid,
             extent: context.extent.map(|extent| [extent as u32, (extent >> 32) as u32]),
@@ -108,7 +112,7 @@ impl Context {
                 arguments
                     .overflowing
                     .iter()
-                    .map(|argument| (argument, Place { buffer: buffer.clone(), byte: argument.byte }))
+                    .map(|argument| (argument, BufferOffset { buffer: buffer.clone(), byte: argument.byte }))
             })
         };
         copies().try_for_each(|(argument, copy)| self.copy(&copy, &argument.original, argument.bytes))?;

@@ -29,7 +29,8 @@ pub fn metal_source(
     module: &std::sync::Arc<lanework_ir::Module>,
     emulate_f64: bool,
 ) -> lanework_backend::Result<String> {
-    let program = shader::Program::new(module, &shader::Target { emulate_f64, ..shader::Target::APPLE })?;
-    let variant = shader::Variant { block: module.block_size.unwrap_or([256, 1, 1]), shared_bytes: 0 };
+    let program =
+        shader::ShaderProgram::new(module, &shader::Abilities { emulate_f64, ..shader::Abilities::APPLE })?;
+    let variant = shader::BlockShape { block: module.block_size.unwrap_or([256, 1, 1]), shared_bytes: 0 };
     kernel::on_large_stack(|| shader::metal::write(&program.translate(variant)?, &program.interface))
 }

@@ -11,12 +11,12 @@ const MARK: Address = 1 << 62;
 
 /// A byte of a buffer.
 #[derive(Clone)]
-pub struct Place {
+pub struct BufferOffset {
     pub buffer: Buffer,
     pub byte: u32,
 }
 
-impl Place {
+impl BufferOffset {
     pub fn start(buffer: Buffer) -> Self {
         Self { buffer, byte: 0 }
     }
@@ -26,13 +26,13 @@ impl Place {
     }
 }
 
-pub struct Memory {
+pub struct Allocations {
     buffers: RwLock<slab::Slab<Buffer>>,
     /// The largest buffer that can be bound whole.
     limit: u64,
 }
 
-impl Memory {
+impl Allocations {
     pub fn new(gpu: &Gpu) -> Self {
         let limits = gpu.device.limits();
         let limit = limits.max_buffer_size.min(limits.max_storage_buffer_binding_size).min(u32::MAX.into());
@@ -59,11 +59,11 @@ impl Memory {
     }
 
     #[inline]
-    pub fn find(&self, address: Address) -> Result<Place> {
+    pub fn find(&self, address: Address) -> Result<BufferOffset> {
         let buffer = self.buffers.read().get(key(address)).cloned();
         let buffer =
             buffer.ok_or_else(|| Error::Invalid(format!("{address:#x} is no address of this device")))?;
-        Ok(Place { buffer, byte: address as u32 })
+        Ok(BufferOffset { buffer, byte: address as u32 })
     }
 }
 

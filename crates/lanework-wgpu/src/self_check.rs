@@ -11,11 +11,11 @@ use lanework_ir::{
     Special, Type, Unary, Value, eval,
 };
 
-use crate::device::Context;
+use crate::device::DeviceCore;
 use crate::kernel::WgpuKernel;
-use crate::memory::Place;
-use crate::queue::Destination;
-use crate::shader::Target;
+use crate::memory::BufferOffset;
+use crate::queue::HostPointer;
+use crate::shader::Abilities;
 
 const BLOCK: u32 = 64;
 const BLOCKS: u32 = 32;
@@ -36,11 +36,11 @@ const PROBES: [&str; 8] = [
 const ROUNDS: u32 = 70_000;
 
 /// For one thread and type, in 8 bytes each: three operands, the results, and the rounds of a loop.
-type Row = [u64; 4 + PROBES.len()];
+type ProbeRow = [u64; 4 + PROBES.len()];
 const LOOP: usize = 3 + PROBES.len();
 
 /// The target of a device, with what has been found.
-pub fn run(context: &Context) -> Result<Target> {
+pub fn run(context: &DeviceCore) -> Result<Abilities> {
     let mut target = context.target;
     let types = &[Type::F32, Type::F64][..1 + usize::from(target.f64)];
     let found = measure(context, &target, types)?;
@@ -68,10 +68,10 @@ fn unfit(reason: &str) -> Error {
 }
 
 /// For each type, which probes give Rust's result.
-fn measure(context: &Context, target: &Target, types: &[Type]) -> Result<Vec<[bool; PROBES.len()]>> {
+fn measure(context: &DeviceCore, target: &Abilities, types: &[Type]) -> Result<Vec<[bool; PROBES.len()]>> {
     let mut random = fastrand::Rng::with_seed(1);
     let threads = (0..BLOCK * BLOCKS).flat_map(|thread| types.iter().map(move |&ty| (thread, ty)));
-    let mut rows: Vec<Row> = threads.map(|(thread, ty)| operands(thread, ty, &mut random)).collect();
+    let mut rows: Vec<ProbeRow> = threads.map(|(thread, ty)| operands(thread, ty, &mut random)).collect();
     rows[0][LOOP] = ROUNDS.into();
     launch(context, target, kernel(types), bytemuck::cast_slice_mut(&mut rows))?;
     if rows[0][LOOP]
@@ -96,7 +96,7 @@ fn count(b: &mut Builder, at: Address) {
     b.store(at, state);
 }
 
-fn operands(thread: u32, ty: Type, random: &mut fastrand::Rng) -> Row {
+fn operands(thread: u32, ty: Type, random: &mut fastrand::Rng) -> ProbeRow {
     let values = match thread {
         0 => [1e10, 1e-10, 1.0],
         1 => [f64::NAN, 1.0, 1.0],
@@ -136,7 +136,7 @@ fn probe(b: &mut Builder, [x, y, z]: [Value; 3], ty: Type) -> [Value; PROBES.len
 
 fn kernel(types: &[Type]) -> Module {
     let mut module = Module { block_size: Some([BLOCK, 1, 1]), ..Module::default() };
-    let stride = (types.len() * size_of::<Row>()) as u32;
+    let stride = (types.len() * size_of::<ProbeRow>()) as u32;
     let space = Space::Buffer { writable: true };
     let memory = module.add_memory(Memory { name: String::new(), space, element_size: stride, align: 8 });
     module.arguments.push(memory);
@@ -150,7 +150,7 @@ fn kernel(types: &[Type]) -> Module {
             memory,
             index,
             stride,
-            offset: (row * size_of::<Row>() + 8 * column) as u32,
+            offset: (row * size_of::<ProbeRow>() + 8 * column) as u32,
         };
         let operands = [0, 1, 2].map(|column| b.load(at(column), ty));
         for (column, result) in (3..).zip(probe(&mut b, operands, ty)) {
@@ -162,11 +162,11 @@ fn kernel(types: &[Type]) -> Module {
     module
 }
 
-fn launch(context: &Context, target: &Target, module: Module, data: &mut [u8]) -> Result<()> {
+fn launch(context: &DeviceCore, target: &Abilities, module: Module, data: &mut [u8]) -> Result<()> {
     let mut parameters = vec![0; ParameterLayout::of(&module).size()];
     parameters[..8].copy_from_slice(&(1u64 << 32).to_le_bytes());
     let kernel = &WgpuKernel::new(&context.gpu, &Arc::new(module), target, &context.info.limits)?;
-    let place = Place::start(context.gpu.buffer_with(data)?);
+    let place = BufferOffset::start(context.gpu.buffer_with(data)?);
     let launch = Launch {
         kernel,
         grid: [BLOCKS, 1, 1],
@@ -178,12 +178,12 @@ fn launch(context: &Context, target: &Target, module: Module, data: &mut [u8]) -
     // is delivered.
     let to = unsafe {
         context.launch(&launch, |_| Ok(place.clone()))?;
-        Destination::new(data.as_mut_ptr())
+        HostPointer::new(data.as_mut_ptr())
     };
     context.queue.wait(context.queue.add(|batch| batch.download(to, place, data.len() as u32))?)
 }
 
-fn judge<'a>(rows: impl Iterator<Item = &'a Row>, ty: Type) -> [bool; PROBES.len()] {
+fn judge<'a>(rows: impl Iterator<Item = &'a ProbeRow>, ty: Type) -> [bool; PROBES.len()] {
     let mut builder = Builder::new("", &[ty; 3]);
     let results = probe(&mut builder, [0, 1, 2].map(Value::new), ty);
     let mut right = [true; PROBES.len()];
@@ -197,7 +197,7 @@ fn judge<'a>(rows: impl Iterator<Item = &'a Row>, ty: Type) -> [bool; PROBES.len
     right
 }
 
-fn evaluate(function: &Function, row: &Row) -> PrimaryMap<Value, Constant> {
+fn evaluate(function: &Function, row: &ProbeRow) -> PrimaryMap<Value, Constant> {
     let mut values = PrimaryMap::<Value, Constant>::with_capacity(function.len());
     for value in function.values() {
         let (op, ty) = (function.op(value), function.ty(value));

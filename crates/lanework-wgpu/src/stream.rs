@@ -8,16 +8,16 @@ use std::time::Duration;
 use lanework_backend::{Address, Command, Error, Event, Result, Stream};
 use parking_lot::Mutex;
 
-use crate::device::Context;
-use crate::queue::{Destination, Stamp};
+use crate::device::DeviceCore;
+use crate::queue::{HostPointer, Timestamp};
 
-pub struct WgpuStream(pub Arc<Context>);
+pub struct WgpuStream(pub Arc<DeviceCore>);
 
 pub struct WgpuEvent {
-    context: Arc<Context>,
+    context: Arc<DeviceCore>,
     batch: AtomicU64,
     /// `None` unless it is timed.
-    stamp: Option<Mutex<Stamp>>,
+    stamp: Option<Mutex<Timestamp>>,
 }
 
 pub fn concrete<T: Any>(object: &dyn Any) -> Result<&T> {
@@ -44,7 +44,7 @@ impl Stream for WgpuStream {
 
     unsafe fn download(&self, to: *mut u8, from: Address, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        let (to, from) = (unsafe { Destination::new(to) }, self.0.memory.find(from)?);
+        let (to, from) = (unsafe { HostPointer::new(to) }, self.0.memory.find(from)?);
         self.0.queue.add(|batch| batch.download(to, from, bytes as u32)).map(drop)
     }
 
@@ -68,7 +68,7 @@ impl Stream for WgpuStream {
 }
 
 impl WgpuEvent {
-    pub fn new(context: Arc<Context>, timed: bool) -> Self {
+    pub fn new(context: Arc<DeviceCore>, timed: bool) -> Self {
         Self { context, batch: AtomicU64::new(0), stamp: timed.then(Mutex::default) }
     }
 

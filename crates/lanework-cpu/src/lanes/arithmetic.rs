@@ -4,17 +4,17 @@
 
 use lanework_ir::{Binary, Compare, FloatFormat, Type, Unary};
 
-use super::isa::{Isa, Operands, Operation, Routine};
+use super::isa::{Isa, LaneOperation, LaneRoutine, Operands};
 use super::mask::Mask;
-use super::registers::{Class, Integer, Lane, Register, Registers};
+use super::registers::{Lane, LaneBits, LaneWidth, Register, RegisterFile};
 
 /// A routine from its body.
 macro_rules! routine {
     ($isa:expr, |$registers:ident, $out:pat_param, $inputs:pat_param| $body:expr) => {{
         struct Body;
-        impl Operation for Body {
+        impl LaneOperation for Body {
             #[inline(always)]
-            fn apply($registers: &mut Registers, &Operands { out: $out, inputs: $inputs }: &Operands) {
+            fn apply($registers: &mut RegisterFile, &Operands { out: $out, inputs: $inputs }: &Operands) {
                 $body
             }
         }
@@ -114,7 +114,7 @@ macro_rules! with {
 }
 
 /// Brings a 32-bit result back into the range of a narrower integer.
-pub(crate) fn wrap(isa: Isa, ty: Type) -> Option<Routine> {
+pub(crate) fn wrap(isa: Isa, ty: Type) -> Option<LaneRoutine> {
     Some(match ty {
         Type::I8 => lanewise!(isa, |a: i32| i32::from(a as i8)),
         Type::I16 => lanewise!(isa, |a: i32| i32::from(a as i16)),
@@ -125,7 +125,7 @@ pub(crate) fn wrap(isa: Isa, ty: Type) -> Option<Routine> {
 }
 
 /// `ty` is the operand's.
-pub(crate) fn unary(isa: Isa, operator: Unary, ty: Type) -> Option<Routine> {
+pub(crate) fn unary(isa: Isa, operator: Unary, ty: Type) -> Option<LaneRoutine> {
     Some(match operator {
         Unary::Not if ty == Type::Bool => logical!(isa, |a, _b| !a),
         Unary::Not => with!(T = bits ty, lanewise!(isa, |a: T| !a)),
@@ -148,7 +148,7 @@ pub(crate) fn unary(isa: Isa, operator: Unary, ty: Type) -> Option<Routine> {
     })
 }
 
-pub(crate) fn binary(isa: Isa, operator: Binary, ty: Type) -> Option<Routine> {
+pub(crate) fn binary(isa: Isa, operator: Binary, ty: Type) -> Option<LaneRoutine> {
     match operator {
         _ if ty.is_float() => float_binary(isa, operator, ty),
         _ if ty.is_integer() => integer_binary(isa, operator, ty),
@@ -158,7 +158,7 @@ pub(crate) fn binary(isa: Isa, operator: Binary, ty: Type) -> Option<Routine> {
     }
 }
 
-fn float_binary(isa: Isa, operator: Binary, ty: Type) -> Option<Routine> {
+fn float_binary(isa: Isa, operator: Binary, ty: Type) -> Option<LaneRoutine> {
     Some(with!(T = float ty, match operator {
         Binary::Add => lanewise!(isa, |a: T, b: T| a + b),
         Binary::Sub => lanewise!(isa, |a: T, b: T| a - b),
@@ -171,7 +171,7 @@ fn float_binary(isa: Isa, operator: Binary, ty: Type) -> Option<Routine> {
     }))
 }
 
-fn integer_binary(isa: Isa, operator: Binary, ty: Type) -> Option<Routine> {
+fn integer_binary(isa: Isa, operator: Binary, ty: Type) -> Option<LaneRoutine> {
     Some(match operator {
         Binary::Add => with!(T = bits ty, routine!(isa, |registers, out, inputs| {
             let [a, b, _] = inputs;
@@ -212,12 +212,16 @@ fn integer_binary(isa: Isa, operator: Binary, ty: Type) -> Option<Routine> {
 }
 
 #[inline(always)]
-fn ramp_and_uniform<T: Integer>(registers: &mut Registers, a: Register, b: Register) -> Option<(u64, u64)> {
+fn ramp_and_uniform<T: LaneBits>(
+    registers: &mut RegisterFile,
+    a: Register,
+    b: Register,
+) -> Option<(u64, u64)> {
     Some((registers.ramp::<T>(a)?, registers.uniform::<T>(b)?.into()))
 }
 
 /// `a * b + c`, with the product or the addend negated.
-pub(crate) fn fma(isa: Isa, ty: Type, negate_product: bool, negate_addend: bool) -> Routine {
+pub(crate) fn fma(isa: Isa, ty: Type, negate_product: bool, negate_addend: bool) -> LaneRoutine {
     with!(T = float ty, match (negate_product, negate_addend) {
         (false, false) => lanewise!(isa, |a: T, b: T, c: T| a.mul_add(b, c)),
         (false, true) => lanewise!(isa, |a: T, b: T, c: T| a.mul_add(b, -c)),
@@ -227,7 +231,7 @@ pub(crate) fn fma(isa: Isa, ty: Type, negate_product: bool, negate_addend: bool)
 }
 
 /// `ty` is the operands'.
-pub(crate) fn compare(isa: Isa, operator: Compare, ty: Type) -> Routine {
+pub(crate) fn compare(isa: Isa, operator: Compare, ty: Type) -> LaneRoutine {
     match operator {
         Compare::Eq if ty == Type::Bool => logical!(isa, |a, b| !(a ^ b)),
         Compare::Ne if ty == Type::Bool => logical!(isa, |a, b| a ^ b),
@@ -247,7 +251,7 @@ pub(crate) fn compare(isa: Isa, operator: Compare, ty: Type) -> Routine {
 /// An order that is the same at both ends of a ramp is the same all along it.
 #[inline(always)]
 fn order<T: Lane>(
-    registers: &mut Registers,
+    registers: &mut RegisterFile,
     out: Register,
     [a, b, _]: [Register; 3],
     holds: impl Fn(T, T) -> bool,
@@ -259,7 +263,7 @@ fn order<T: Lane>(
     registers.set_mask(out, mask);
 }
 
-pub(crate) fn select(isa: Isa, ty: Type) -> Routine {
+pub(crate) fn select(isa: Isa, ty: Type) -> LaneRoutine {
     if ty == Type::Bool {
         return routine!(isa, |registers, out, [choice, a, b]| {
             let (choice, a, b) = (registers.mask(choice), registers.mask(a), registers.mask(b));
@@ -272,21 +276,21 @@ pub(crate) fn select(isa: Isa, ty: Type) -> Routine {
     }))
 }
 
-pub(crate) fn copy(isa: Isa, ty: Type) -> Routine {
+pub(crate) fn copy(isa: Isa, ty: Type) -> LaneRoutine {
     if ty == Type::Bool {
         return logical!(isa, |a, _b| a);
     }
     with!(T = bits ty, routine!(isa, |registers, out, [a, ..]| registers.copy::<T>(out, a)))
 }
 
-pub(crate) fn bitcast(isa: Isa, to: Type) -> Routine {
+pub(crate) fn bitcast(isa: Isa, to: Type) -> LaneRoutine {
     // Unlike `copy` this forgets a ramp, which means nothing for a float.
     with!(T = bits to, lanewise!(isa, |a: T| a))
 }
 
 /// `from` is not `Bool`.
-pub(crate) fn cast(isa: Isa, from: Type, to: Type) -> Option<Routine> {
-    Some(match (Class::of(from), Class::of(to)) {
+pub(crate) fn cast(isa: Isa, from: Type, to: Type) -> Option<LaneRoutine> {
+    Some(match (LaneWidth::of(from), LaneWidth::of(to)) {
         _ if from == to => copy(isa, to),
         _ if from.is_float() && to.size() < 4 => return None,
         _ if from.is_float() && to.is_float() => {
@@ -294,9 +298,11 @@ pub(crate) fn cast(isa: Isa, from: Type, to: Type) -> Option<Routine> {
         }
         _ if from.is_float() => with!(A = float from, with!(O = integer to, lanewise!(isa, |a: A| a as O))),
         _ if to.is_float() => with!(A = integer from, with!(O = float to, lanewise!(isa, |a: A| a as O))),
-        (Class::Word, Class::Wide) if from.is_signed() => resize!(isa, u32 => u64, |a| a as i32 as u64),
-        (Class::Word, Class::Wide) => resize!(isa, u32 => u64, |a| u64::from(a)),
-        (Class::Wide, Class::Word) => resize!(isa, u64 => u32, |a| a as u32),
+        (LaneWidth::Word, LaneWidth::Wide) if from.is_signed() => {
+            resize!(isa, u32 => u64, |a| a as i32 as u64)
+        }
+        (LaneWidth::Word, LaneWidth::Wide) => resize!(isa, u32 => u64, |a| u64::from(a)),
+        (LaneWidth::Wide, LaneWidth::Word) => resize!(isa, u64 => u32, |a| a as u32),
         _ => copy(isa, to),
     })
 }

@@ -1,6 +1,6 @@
 //! Vector instructions chosen at run time. Each operation is compiled once for each instruction set.
 
-use super::registers::{Register, Registers};
+use super::registers::{Register, RegisterFile};
 
 /// The registers of an operation; those that it does not use are arbitrary.
 #[derive(Clone, Copy, Debug)]
@@ -10,17 +10,17 @@ pub(crate) struct Operands {
 }
 
 /// An operation on all lanes. `apply` must be inlined always, so that it takes its caller's instruction set.
-pub(crate) trait Operation {
-    fn apply(registers: &mut Registers, operands: &Operands);
+pub(crate) trait LaneOperation {
+    fn apply(registers: &mut RegisterFile, operands: &Operands);
 }
 
 /// An operation, compiled for an instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Routine(unsafe fn(&mut Registers, &Operands));
+pub(crate) struct LaneRoutine(unsafe fn(&mut RegisterFile, &Operands));
 
-impl Routine {
+impl LaneRoutine {
     #[inline(always)]
-    pub fn run(self, registers: &mut Registers, operands: &Operands) {
+    pub fn run(self, registers: &mut RegisterFile, operands: &Operands) {
         // SAFETY: only `Isa::compile` makes a routine, and an `Isa` exists only if the processor has it.
         unsafe { (self.0)(registers, operands) }
     }
@@ -66,8 +66,8 @@ impl Isa {
         }
     }
 
-    pub fn compile<O: Operation>(self) -> Routine {
-        Routine(match self.0 {
+    pub fn compile<O: LaneOperation>(self) -> LaneRoutine {
+        LaneRoutine(match self.0 {
             Level::Baseline => O::apply,
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => x86::avx2::<O>,
@@ -79,7 +79,7 @@ impl Isa {
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use super::{Operands, Operation, Registers};
+    use super::{LaneOperation, Operands, RegisterFile};
 
     macro_rules! level {
         ($run:ident, $detect:ident: $($feature:tt)*) => {
@@ -88,7 +88,7 @@ mod x86 {
             }
 
             $(#[target_feature(enable = $feature)])*
-            pub fn $run<O: Operation>(registers: &mut Registers, operands: &Operands) {
+            pub fn $run<O: LaneOperation>(registers: &mut RegisterFile, operands: &Operands) {
                 O::apply(registers, operands);
             }
         };

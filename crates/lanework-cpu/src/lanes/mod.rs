@@ -7,4 +7,4 @@ mod registers;
 
 pub use mask::WARP_SIZE;
 pub(crate) use mask::{MAX_LANES, Mask};
-pub(crate) use registers::{Class, Integer, Register, Registers};
+pub(crate) use registers::{LaneBits, LaneWidth, Register, RegisterFile};

@@ -31,7 +31,7 @@ pub(crate) type Register = u32;
 
 /// How a register holds a type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub(crate) enum LaneWidth {
     /// As a [`Mask`].
     Bit,
     /// In 32 bits a lane. Narrower integers are extended by their own signedness.
@@ -40,7 +40,7 @@ pub(crate) enum Class {
     Wide,
 }
 
-impl Class {
+impl LaneWidth {
     pub fn of(ty: Type) -> Self {
         match ty.bits() {
             1 => Self::Bit,
@@ -66,7 +66,7 @@ pub(crate) unsafe trait Lane: Copy + Default {
 }
 
 /// The bits of a lane of class `Word` or `Wide`.
-pub(crate) trait Integer:
+pub(crate) trait LaneBits:
     Lane + Into<u64> + PartialEq + BitAnd<Output = Self> + BitOr<Output = Self>
 {
     fn truncate(bits: u64) -> Self;
@@ -85,7 +85,7 @@ macro_rules! lanes {
                 self.wrapping_add(steps as Self)
             }
         })*
-        $(impl Integer for $bits {
+        $(impl LaneBits for $bits {
             #[inline(always)]
             fn truncate(bits: u64) -> Self {
                 bits as Self
@@ -101,12 +101,12 @@ lanes!((), f32, f64; i32, i64, u32, u64; u32, u64);
 struct CacheLine([u8; 64]);
 
 /// An operand, read a chunk at a time. A uniform one gives its first chunk again and again.
-struct Source<T> {
+struct ChunkReader<T> {
     next: *const [T; CHUNK],
     step: usize,
 }
 
-impl<T: Lane> Source<T> {
+impl<T: Lane> ChunkReader<T> {
     /// # Safety
     /// The file has not been resized, and this is called at most once for each chunk of a register.
     #[inline(always)]
@@ -120,7 +120,7 @@ impl<T: Lane> Source<T> {
 
 /// The registers of threads that run in step.
 #[derive(Default)]
-pub(crate) struct Registers {
+pub(crate) struct RegisterFile {
     /// At least `shapes.len() * pitch` lines.
     lines: Vec<CacheLine>,
     shapes: Vec<u8>,
@@ -129,7 +129,7 @@ pub(crate) struct Registers {
     chunks: usize,
 }
 
-impl Registers {
+impl RegisterFile {
     /// Makes room for `count` registers of `lanes` lanes, with unspecified contents.
     pub fn resize(&mut self, count: usize, lanes: usize) {
         assert!((1..=MAX_LANES).contains(&lanes));
@@ -212,13 +212,13 @@ impl Registers {
 
     /// The value of the first lane, if the lanes are known to count up from it.
     #[inline(always)]
-    pub fn ramp<T: Integer>(&mut self, register: Register) -> Option<u64> {
+    pub fn ramp<T: LaneBits>(&mut self, register: Register) -> Option<u64> {
         (self.shape(register) & RAMP != 0).then(|| self.first::<T>(register).into())
     }
 
     /// Makes the lanes count up from `base`, wrapping.
     #[inline(always)]
-    pub fn set_ramp<T: Integer>(&mut self, register: Register, base: u64) {
+    pub fn set_ramp<T: LaneBits>(&mut self, register: Register, base: u64) {
         let base = T::truncate(base);
         self.storage(register)[0] = base;
         self.shapes[register as usize] = RAMP;
@@ -241,7 +241,7 @@ impl Registers {
     /// # Safety
     /// `width()` lanes there stay valid and unchanged while this file, or a copy, is used without being resized.
     #[inline(always)]
-    pub unsafe fn borrow<T: Integer>(&mut self, register: Register, lanes: *const T) {
+    pub unsafe fn borrow<T: LaneBits>(&mut self, register: Register, lanes: *const T) {
         // SAFETY: a register is aligned, and larger than an address.
         unsafe { self.start::<*const T>(register).write(lanes) };
         self.shapes[register as usize] = borrowed::<T>();
@@ -311,45 +311,45 @@ impl Registers {
 
     /// One lane, whatever its type.
     pub fn get(&mut self, register: Register, ty: Type, lane: usize) -> Constant {
-        let bits = match Class::of(ty) {
-            Class::Bit => self.mask(register).contains(lane).into(),
-            Class::Word => self.read::<u32>(register)[lane].into(),
-            Class::Wide => self.read::<u64>(register)[lane],
+        let bits = match LaneWidth::of(ty) {
+            LaneWidth::Bit => self.mask(register).contains(lane).into(),
+            LaneWidth::Word => self.read::<u32>(register)[lane].into(),
+            LaneWidth::Wide => self.read::<u64>(register)[lane],
         };
         Constant::from_bits(ty, bits)
     }
 
     /// Writes one lane of a number, and leaves the others as earlier calls wrote them.
     pub fn set(&mut self, register: Register, lane: usize, value: Constant) {
-        match Class::of(value.ty()) {
-            Class::Wide => self.write(register)[lane] = value.bits(),
+        match LaneWidth::of(value.ty()) {
+            LaneWidth::Wide => self.write(register)[lane] = value.bits(),
             _ => self.write(register)[lane] = value.integer() as u32,
         }
     }
 
     #[inline(always)]
     pub fn set_constant(&mut self, register: Register, value: Constant) {
-        match Class::of(value.ty()) {
-            Class::Bit => self.set_mask(register, Mask::splat(value.bits() != 0)),
-            Class::Word => self.set_uniform(register, value.integer() as u32),
-            Class::Wide => self.set_uniform(register, value.bits()),
+        match LaneWidth::of(value.ty()) {
+            LaneWidth::Bit => self.set_mask(register, Mask::splat(value.bits() != 0)),
+            LaneWidth::Word => self.set_uniform(register, value.integer() as u32),
+            LaneWidth::Wide => self.set_uniform(register, value.bits()),
         }
     }
 
     /// An operand and its shape.
     #[inline(always)]
-    fn source<T: Lane>(&mut self, register: Register) -> (Source<T>, u8) {
+    fn source<T: Lane>(&mut self, register: Register) -> (ChunkReader<T>, u8) {
         if size_of::<T>() == 0 {
-            return (Source { next: std::ptr::dangling(), step: 0 }, UNIFORM);
+            return (ChunkReader { next: std::ptr::dangling(), step: 0 }, UNIFORM);
         }
         if let Some(lender) = self.lender::<T>(register) {
-            return (Source { next: lender.cast(), step: 1 }, FILLED);
+            return (ChunkReader { next: lender.cast(), step: 1 }, FILLED);
         }
         if T::COUNTS && self.shape(register) == RAMP {
             self.fill::<T>(register);
         }
         let shape = self.shape(register);
-        (Source { next: self.start(register), step: usize::from(shape & FILLED) }, shape)
+        (ChunkReader { next: self.start(register), step: usize::from(shape & FILLED) }, shape)
     }
 
     /// Computes every lane of `out`. It may be an operand only if it is the only one and as wide as the result.
@@ -402,7 +402,7 @@ impl Registers {
 
     /// Copies every lane, and what is known about them.
     #[inline(always)]
-    pub fn copy<T: Integer>(&mut self, out: Register, from: Register) {
+    pub fn copy<T: LaneBits>(&mut self, out: Register, from: Register) {
         let shape = self.shape(from);
         if shape & RAMP == 0 {
             self.map(out, [from; 3], |value: T, (), ()| value);
@@ -414,7 +414,7 @@ impl Registers {
 
     /// Takes the lanes of `choice` from `a` and the others from `b`. `out` may be `b`.
     #[inline(always)]
-    pub fn select<T: Integer>(&mut self, out: Register, choice: Mask, a: Register, b: Register) {
+    pub fn select<T: LaneBits>(&mut self, out: Register, choice: Mask, a: Register, b: Register) {
         let known = self.shape(a) & self.shape(b) & (UNIFORM | RAMP) != 0;
         let agree = known && self.first::<T>(a) == self.first::<T>(b);
         if agree || choice == Mask::ALL || choice.is_empty() {

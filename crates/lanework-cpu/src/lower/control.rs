@@ -4,13 +4,13 @@ use lanework_ir::{FunctionId, List, Op, Value};
 
 use super::Lowering;
 use crate::lanes::Register;
-use crate::program::{Instruction, Label, Typed};
+use crate::program::{CodeIndex, Instruction, Typed};
 
 /// An open region, with the instructions that wait for its labels.
-pub(super) struct Region {
+pub(super) struct OpenRegion {
     opener: Value,
     /// The `Branch` of an `If`, or the first instruction of a loop's body.
-    start: Label,
+    start: CodeIndex,
     breaks: Vec<usize>,
     continues: Vec<usize>,
 }
@@ -41,7 +41,12 @@ impl Lowering<'_> {
                 self.copy(out, self.typed(function.list(first)[index]));
             }
         }
-        self.regions.push(Region { opener, start: self.here(), breaks: Vec::new(), continues: Vec::new() });
+        self.regions.push(OpenRegion {
+            opener,
+            start: self.here(),
+            breaks: Vec::new(),
+            continues: Vec::new(),
+        });
         if let Op::If(condition) = function.op(opener) {
             self.code.push(Instruction::Branch { condition: self.register(condition), otherwise: 0 });
         }
@@ -61,7 +66,7 @@ impl Lowering<'_> {
         self.land(&region.breaks);
     }
 
-    fn region(&mut self, opener: Value) -> &mut Region {
+    fn region(&mut self, opener: Value) -> &mut OpenRegion {
         let depth = self.regions.binary_search_by_key(&opener, |region| region.opener);
         &mut self.regions[depth.expect("a jump goes to a region around it")]
     }

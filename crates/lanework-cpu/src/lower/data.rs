@@ -5,7 +5,7 @@ use lanework_ir::{Address, Compare, Constant, Op, Type, Value, eval};
 use super::Lowering;
 use super::liveness::without_sign;
 use crate::lanes::{Register, arithmetic};
-use crate::program::{Access, Collective, Evaluation, Instruction, Typed, Update};
+use crate::program::{Collective, Evaluation, Instruction, LaneAccess, Typed, Update};
 
 impl Lowering<'_> {
     pub(super) fn pure(&mut self, value: Value, op: Op) {
@@ -96,9 +96,9 @@ impl Lowering<'_> {
         Instruction::Atomic { out: self.define(value), access, value: self.register(operand), update }
     }
 
-    fn access(&self, value: Value, at: Address, ty: Type) -> Access {
+    fn access(&self, value: Value, at: Address, ty: Type) -> LaneAccess {
         let Address { memory, index, stride, offset } = at;
-        Access { memory, index: self.typed(index), stride, offset, ty, site: self.function.site(value) }
+        LaneAccess { memory, index: self.typed(index), stride, offset, ty, site: self.function.site(value) }
     }
 
     fn constant(&mut self, constant: Constant) -> Register {

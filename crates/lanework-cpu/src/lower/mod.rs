@@ -1,4 +1,4 @@
-//! Lowers a module to a [`Program`], in one pass over each function.
+//! Lowers a module to a [`Bytecode`], in one pass over each function.
 //!
 //! Calls form no cycle, so each function has fixed registers, above those of all that it calls.
 
@@ -9,15 +9,15 @@ mod liveness;
 use lanework_ir::{Function, FunctionId, Module, Op, PrimaryMap, SecondaryMap, Type, Value};
 
 use self::liveness::Liveness;
-use crate::lanes::isa::{Isa, Operands, Routine};
+use crate::lanes::isa::{Isa, LaneRoutine, Operands};
 use crate::lanes::{Register, arithmetic};
-use crate::program::{Instruction, Label, Program, SPARE, Typed};
+use crate::program::{Bytecode, CodeIndex, Instruction, SPARE, Typed};
 
 const UNASSIGNED: Register = Register::MAX;
 
 /// What a caller needs to know about a lowered function.
-struct Frame {
-    start: Label,
+struct CallFrame {
+    start: CodeIndex,
     link: Register,
     params: Vec<Register>,
     results: Vec<Register>,
@@ -25,7 +25,7 @@ struct Frame {
     top: Register,
 }
 
-pub(crate) fn lower(module: &Module, isa: Isa) -> Program {
+pub(crate) fn lower(module: &Module, isa: Isa) -> Bytecode {
     let mut code = Vec::with_capacity(module.functions.iter().map(Function::len).sum());
     let mut frames = PrimaryMap::new();
     for id in module.function_ids() {
@@ -33,7 +33,7 @@ pub(crate) fn lower(module: &Module, isa: Isa) -> Program {
         frames.push(frame);
     }
     let entry = &frames[module.entry_id()];
-    Program {
+    Bytecode {
         entry: entry.start,
         registers: entry.top as usize,
         moves: [Type::Bool, Type::U32, Type::U64]
@@ -49,7 +49,7 @@ struct Lowering<'a> {
     function: &'a Function,
     is_entry: bool,
     isa: Isa,
-    frames: &'a PrimaryMap<FunctionId, Frame>,
+    frames: &'a PrimaryMap<FunctionId, CallFrame>,
     code: &'a mut Vec<Instruction>,
     liveness: Liveness,
     registers: SecondaryMap<Value, Register>,
@@ -58,7 +58,7 @@ struct Lowering<'a> {
     top: Register,
     /// Registers that are free again after the current instruction.
     temporaries: Vec<Register>,
-    regions: Vec<control::Region>,
+    regions: Vec<control::OpenRegion>,
     results: Vec<Register>,
     /// The instructions that wait for the label of the function's end.
     returns: Vec<usize>,
@@ -69,7 +69,7 @@ impl<'a> Lowering<'a> {
         function: &'a Function,
         is_entry: bool,
         isa: Isa,
-        frames: &'a PrimaryMap<FunctionId, Frame>,
+        frames: &'a PrimaryMap<FunctionId, CallFrame>,
         code: &'a mut Vec<Instruction>,
     ) -> Self {
         Self {
@@ -89,7 +89,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn run(mut self) -> Frame {
+    fn run(mut self) -> CallFrame {
         let start = self.here();
         let link = self.allocate();
         self.results = self.function.results.iter().map(|_| self.allocate()).collect();
@@ -103,7 +103,7 @@ impl<'a> Lowering<'a> {
         let returns = std::mem::take(&mut self.returns);
         self.land(&returns);
         self.code.push(Instruction::Return { link });
-        Frame { start, link, params, results: self.results, top: self.top }
+        CallFrame { start, link, params, results: self.results, top: self.top }
     }
 
     fn instruction(&mut self, value: Value) {
@@ -123,8 +123,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn here(&self) -> Label {
-        self.code.len() as Label
+    fn here(&self) -> CodeIndex {
+        self.code.len() as CodeIndex
     }
 
     fn allocate(&mut self) -> Register {
@@ -154,7 +154,7 @@ impl<'a> Lowering<'a> {
         Typed { register: self.register(value), ty: self.function.ty(value) }
     }
 
-    fn compute(&mut self, routine: Routine, out: Register, inputs: &[Register]) {
+    fn compute(&mut self, routine: LaneRoutine, out: Register, inputs: &[Register]) {
         let inputs = std::array::from_fn(|index| *inputs.get(index).unwrap_or(&inputs[0]));
         self.code.push(Instruction::Compute(routine, Operands { out, inputs }));
     }

@@ -3,7 +3,7 @@
 //! They are assembly because the compiler assumes nothing about races there, and the processor treats these moves
 //! as it does relaxed atomics.
 
-use super::stored::Stored;
+use super::stored::InMemory;
 
 /// Bytes in a step: a cache line.
 const STEP: usize = 64;
@@ -14,7 +14,12 @@ const STEP: usize = 64;
 /// # Safety
 /// Both ranges are valid, and do not overlap.
 #[inline(always)]
-pub(super) unsafe fn copy<S: Stored>(from: *const u8, to: *mut u8, count: usize, stream: *const u8) -> usize {
+pub(super) unsafe fn copy<S: InMemory>(
+    from: *const u8,
+    to: *mut u8,
+    count: usize,
+    stream: *const u8,
+) -> usize {
     let bytes = count * size_of::<S>() / STEP * STEP;
     if size_of::<S>() != size_of::<S::Lane>() || !is_available() {
         return 0;

@@ -9,15 +9,15 @@ mod stored;
 
 use lanework_ir::{Atomic, Constant, Type, eval};
 
-pub(crate) use self::region::{Outside, Region};
-use self::stored::Stored;
-use crate::lanes::{Integer, Mask, Register, Registers};
-use crate::program::{Access, Update};
+pub(crate) use self::region::{MemorySpan, Outside};
+use self::stored::InMemory;
+use crate::lanes::{LaneBits, Mask, Register, RegisterFile};
+use crate::program::{LaneAccess, Update};
 
 /// One instruction's use of a memory.
-pub(crate) struct Transfer<'a> {
-    pub region: Region,
-    pub access: &'a Access,
+pub(crate) struct LaneTransfer<'a> {
+    pub region: MemorySpan,
+    pub access: &'a LaneAccess,
     pub active: Mask,
 }
 
@@ -31,14 +31,14 @@ macro_rules! by_types {
     };
 }
 
-impl Transfer<'_> {
-    pub fn load(&self, registers: &mut Registers, out: Register) -> Result<(), Outside> {
+impl LaneTransfer<'_> {
+    pub fn load(&self, registers: &mut RegisterFile, out: Register) -> Result<(), Outside> {
         use Type::*;
         by_types!(self.load_as(registers, out),
             I8 => i8, Bool | U8 => u8, I16 => i16, U16 => u16, I32 | U32 | F32 => u32, I64 | U64 | F64 => u64)
     }
 
-    pub fn store(&self, registers: &mut Registers, value: Register) -> Result<(), Outside> {
+    pub fn store(&self, registers: &mut RegisterFile, value: Register) -> Result<(), Outside> {
         use Type::*;
         by_types!(self.store_as(registers, value),
             Bool | I8 | U8 => u8, I16 | U16 => u16, I32 | U32 | F32 => u32, I64 | U64 | F64 => u64)
@@ -46,16 +46,16 @@ impl Transfer<'_> {
 
     /// The first byte and the number of lanes, if the running lanes use neighbouring values.
     #[inline(always)]
-    fn run<S: Stored, I: Integer>(&self, registers: &mut Registers) -> Option<(u64, usize)> {
+    fn run<S: InMemory, I: LaneBits>(&self, registers: &mut RegisterFile) -> Option<(u64, usize)> {
         if self.access.stride as usize != size_of::<S>() || self.region.is_per_lane() {
             return None;
         }
         Some((self.access.byte(registers.ramp::<I>(self.access.index.register)?), self.active.prefix()?))
     }
 
-    fn load_as<S: Stored, I: Integer>(
+    fn load_as<S: InMemory, I: LaneBits>(
         &self,
-        registers: &mut Registers,
+        registers: &mut RegisterFile,
         out: Register,
     ) -> Result<(), Outside> {
         let (region, index) = (self.region, self.access.index.register);
@@ -81,9 +81,9 @@ impl Transfer<'_> {
         })
     }
 
-    fn store_as<S: Stored, I: Integer>(
+    fn store_as<S: InMemory, I: LaneBits>(
         &self,
-        registers: &mut Registers,
+        registers: &mut RegisterFile,
         value: Register,
     ) -> Result<(), Outside> {
         let region = self.region;
@@ -101,12 +101,12 @@ impl Transfer<'_> {
 
     pub fn update(
         &self,
-        registers: &mut Registers,
+        registers: &mut RegisterFile,
         out: Register,
         value: Register,
         update: Update,
     ) -> Result<(), Outside> {
-        let Access { ty, index, .. } = *self.access;
+        let LaneAccess { ty, index, .. } = *self.access;
         self.active.try_for_each(|lane| {
             let byte = self.access.byte(registers.get(index.register, index.ty, lane).bits());
             let operand = registers.get(value, ty, lane);

@@ -4,9 +4,9 @@
 //! writable memory is ever formed: it is used only through relaxed atomics, or instructions that act as they do.
 
 use super::bulk;
-use super::stored::Stored;
-use crate::lanes::Integer;
-use crate::program::Access;
+use super::stored::InMemory;
+use crate::lanes::LaneBits;
+use crate::program::LaneAccess;
 
 /// An access outside its memory, which no check had stopped.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +14,7 @@ pub(crate) struct Outside;
 
 /// A memory of a running kernel.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Region {
+pub(crate) struct MemorySpan {
     start: *mut u8,
     bytes: usize,
     /// From one thread's copy to the next; 0 if all share one.
@@ -25,9 +25,9 @@ pub(crate) struct Region {
 }
 
 // SAFETY: whoever makes a region promises that any thread may use it.
-unsafe impl Send for Region {}
+unsafe impl Send for MemorySpan {}
 
-impl Region {
+impl MemorySpan {
     /// # Safety
     /// The bytes stay valid and unchanged for as long as the region is used.
     pub unsafe fn read_only(start: *const u8, bytes: usize, length: u64) -> Self {
@@ -75,19 +75,19 @@ impl Region {
     /// # Safety
     /// `at` came from `place`.
     #[inline(always)]
-    unsafe fn read_at<S: Stored>(&self, at: *mut S) -> S::Lane {
+    unsafe fn read_at<S: InMemory>(&self, at: *mut S) -> S::Lane {
         // SAFETY: the value is inside the region, which is either aligned and used atomically, or unchanging.
         unsafe { if self.writable { S::load(at) } else { at.read_unaligned() } }.widen()
     }
 
     #[inline(always)]
-    pub(super) fn read<S: Stored>(&self, lane: usize, byte: u64) -> Result<S::Lane, Outside> {
+    pub(super) fn read<S: InMemory>(&self, lane: usize, byte: u64) -> Result<S::Lane, Outside> {
         // SAFETY: the address comes from `place`.
         Ok(unsafe { self.read_at(self.place::<S>(lane, byte, 1)?) })
     }
 
     #[inline(always)]
-    pub(super) fn write<S: Stored>(&self, lane: usize, byte: u64, value: S::Lane) -> Result<(), Outside> {
+    pub(super) fn write<S: InMemory>(&self, lane: usize, byte: u64, value: S::Lane) -> Result<(), Outside> {
         // SAFETY: the value is inside a writable region, which is aligned and used atomically.
         unsafe { S::store(self.place_to_write(lane, byte, 1)?, value) };
         Ok(())
@@ -95,7 +95,7 @@ impl Region {
 
     /// Replaces a value by what `change` makes of it, if anything, and gives the old one.
     #[inline(always)]
-    pub(super) fn update<S: Stored>(
+    pub(super) fn update<S: InMemory>(
         &self,
         lane: usize,
         byte: u64,
@@ -107,9 +107,9 @@ impl Region {
 
     /// The address for each lane's index, if the highest index is inside.
     #[inline(always)]
-    fn places<S, I: Integer>(
+    fn places<S, I: LaneBits>(
         &self,
-        access: &Access,
+        access: &LaneAccess,
         indices: &[I],
     ) -> Result<impl Iterator<Item = *mut S>, Outside> {
         // No index is above all their bits together, which is quicker to find than the highest.
@@ -126,9 +126,9 @@ impl Region {
     }
 
     #[inline(always)]
-    pub(super) fn gather<S: Stored, I: Integer>(
+    pub(super) fn gather<S: InMemory, I: LaneBits>(
         &self,
-        access: &Access,
+        access: &LaneAccess,
         indices: &[I],
         values: &mut [S::Lane],
     ) -> Result<(), Outside> {
@@ -140,9 +140,9 @@ impl Region {
     }
 
     #[inline(always)]
-    pub(super) fn scatter<S: Stored, I: Integer>(
+    pub(super) fn scatter<S: InMemory, I: LaneBits>(
         &self,
-        access: &Access,
+        access: &LaneAccess,
         indices: &[I],
         values: &[S::Lane],
     ) -> Result<(), Outside> {
@@ -156,13 +156,13 @@ impl Region {
 
     /// The address of `count` values, if they are inside, never change, and are just as lanes hold them.
     #[inline(always)]
-    pub(super) fn lend<S: Stored>(&self, byte: u64, count: usize) -> Option<*const S::Lane> {
+    pub(super) fn lend<S: InMemory>(&self, byte: u64, count: usize) -> Option<*const S::Lane> {
         let is_suitable = !self.writable && size_of::<S>() == size_of::<S::Lane>();
         Some(self.place::<S>(0, byte, count).ok().filter(|_| is_suitable)?.cast_const().cast())
     }
 
     #[inline(always)]
-    pub(super) fn read_run<S: Stored>(&self, byte: u64, values: &mut [S::Lane]) -> Result<(), Outside> {
+    pub(super) fn read_run<S: InMemory>(&self, byte: u64, values: &mut [S::Lane]) -> Result<(), Outside> {
         let from = self.place::<S>(0, byte, values.len())?;
         // SAFETY: all the values are inside the region, and the slice is not.
         unsafe {
@@ -175,7 +175,7 @@ impl Region {
     }
 
     #[inline(always)]
-    pub(super) fn write_run<S: Stored>(&self, byte: u64, values: &[S::Lane]) -> Result<(), Outside> {
+    pub(super) fn write_run<S: InMemory>(&self, byte: u64, values: &[S::Lane]) -> Result<(), Outside> {
         let to = self.place_to_write::<S>(0, byte, values.len())?;
         // SAFETY: all the values are inside a writable region, and the slice is not.
         unsafe {

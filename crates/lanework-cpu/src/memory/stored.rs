@@ -3,11 +3,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI8, AtomicI16, AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use crate::lanes::Integer;
+use crate::lanes::LaneBits;
 
 /// An integer in memory.
-pub(super) trait Stored: Copy {
-    type Lane: Integer;
+pub(super) trait InMemory: Copy {
+    type Lane: LaneBits;
 
     fn widen(self) -> Self::Lane;
 
@@ -24,7 +24,7 @@ pub(super) trait Stored: Copy {
 
 macro_rules! stored {
     ($($ty:ty, $atomic:ty, $lane:ty;)*) => {$(
-        impl Stored for $ty {
+        impl InMemory for $ty {
             type Lane = $lane;
 
             #[inline(always)]

@@ -6,13 +6,13 @@ use lanework_backend::{Cause, FaultRecord};
 use lanework_ir::SiteId;
 
 use super::gang::Gang;
-use super::job::Failure;
-use super::step::Block;
-use crate::check::{Checker, Finding, Touch, Use};
-use crate::memory::Transfer;
-use crate::program::{Instruction, Label};
+use super::job::GridFailure;
+use super::step::RunningBlock;
+use crate::check::{AccessKind, Checker, Finding, ThreadAccess};
+use crate::memory::LaneTransfer;
+use crate::program::{CodeIndex, Instruction};
 
-impl<'a> Block<'a> {
+impl<'a> RunningBlock<'a> {
     pub(super) fn fault(&self, thread: usize, cause: Cause, subject: usize, details: [u64; 3]) {
         let record = FaultRecord {
             tag: 0,
@@ -22,21 +22,21 @@ impl<'a> Block<'a> {
             thread: self.threads.each_ref().map(|axis| axis[thread]),
             details,
         };
-        self.job.fail(Failure::Fault { block: self.number, record });
+        self.job.fail(GridFailure::Fault { block: self.number, record });
     }
 
     #[cold]
     pub(super) fn check_transfer(
         &mut self,
         gang: &mut Gang,
-        transfer: &Transfer,
-        usage: Use,
+        transfer: &LaneTransfer,
+        usage: AccessKind,
     ) -> Option<MutexGuard<'a, Checker>> {
         let (access, mut checker) = (transfer.access, self.job.checker()?);
         let found = transfer.active.try_for_each(|lane| {
             let thread = gang.first_thread + lane;
             let byte = access.byte(gang.registers.get(access.index.register, access.index.ty, lane).bits());
-            let touch = Touch { access, byte, usage, block: self.number, thread };
+            let touch = ThreadAccess { access, byte, usage, block: self.number, thread };
             let inside = byte < transfer.region.bytes() as u64;
             let outcome = if inside { checker.touch(&touch, &mut self.clock) } else { Ok(()) };
             outcome.map_err(|finding| (thread, byte, finding))
@@ -50,7 +50,7 @@ impl<'a> Block<'a> {
             match finding {
                 Finding::Race(other) => report(Cause::Race, other),
                 Finding::Unwritten => report(Cause::UnwrittenRead, SiteId::UNKNOWN),
-                Finding::TooLarge => self.job.fail(Failure::TooLargeToCheck),
+                Finding::TooLarge => self.job.fail(GridFailure::TooLargeToCheck),
             }
         }
         Some(checker)
@@ -69,7 +69,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    fn site(&self, label: Label) -> u64 {
+    fn site(&self, label: CodeIndex) -> u64 {
         match self.job.program.code[label as usize] {
             Instruction::Barrier(site) | Instruction::Exit(site) => site.index() as u64,
             _ => SiteId::UNKNOWN.index() as u64,

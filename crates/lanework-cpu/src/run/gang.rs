@@ -1,11 +1,11 @@
 //! Threads that run in step, and where each of them is.
 
-use crate::lanes::{Mask, Registers};
-use crate::program::Label;
+use crate::lanes::{Mask, RegisterFile};
+use crate::program::CodeIndex;
 
 /// What a gang is waiting for. At a barrier or a collective, `next` is the instruction after it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Status {
+pub(super) enum GangStatus {
     Ready,
     AtBarrier,
     AtCollective,
@@ -16,15 +16,15 @@ pub(super) enum Status {
 /// Some of a run of neighbouring threads of one block.
 #[derive(Default)]
 pub(super) struct Gang {
-    pub registers: Registers,
+    pub registers: RegisterFile,
     /// The thread in lane 0.
     pub first_thread: usize,
     /// The lanes at `next`; never empty unless the gang is done.
     pub active: Mask,
-    pub next: Label,
+    pub next: CodeIndex,
     /// The other lanes, by falling label; all are after `next`.
-    parked: Vec<(Label, Mask)>,
-    pub status: Status,
+    parked: Vec<(CodeIndex, Mask)>,
+    pub status: GangStatus,
     /// Whether another gang has threads of this run.
     pub is_split: bool,
     /// The lanes that were last seen in a loop that may wait, and how many times in a row.
@@ -32,12 +32,12 @@ pub(super) struct Gang {
 }
 
 impl Gang {
-    pub fn start(&mut self, entry: Label, first_thread: usize, threads: usize) {
+    pub fn start(&mut self, entry: CodeIndex, first_thread: usize, threads: usize) {
         self.first_thread = first_thread;
         self.active = Mask::below(threads);
         self.next = entry;
         self.parked.clear();
-        self.status = Status::Ready;
+        self.status = GangStatus::Ready;
         self.is_split = false;
         self.waiting = (Mask::NONE, 0);
     }
@@ -47,11 +47,11 @@ impl Gang {
     }
 
     #[inline(always)]
-    pub fn has_parked_up_to(&self, label: Label) -> bool {
+    pub fn has_parked_up_to(&self, label: CodeIndex) -> bool {
         self.parked.last().is_some_and(|&(lowest, _)| lowest <= label)
     }
 
-    fn park(&mut self, label: Label, lanes: Mask) {
+    fn park(&mut self, label: CodeIndex, lanes: Mask) {
         let position = self.parked.partition_point(|&(other, _)| other > label);
         match self.parked.get_mut(position) {
             Some((other, there)) if *other == label => *there = *there | lanes,
@@ -60,7 +60,7 @@ impl Gang {
     }
 
     #[inline(always)]
-    pub fn goto(&mut self, label: Label) {
+    pub fn goto(&mut self, label: CodeIndex) {
         if self.has_parked_up_to(label) {
             self.park(label, self.active);
             self.exit();
@@ -71,7 +71,7 @@ impl Gang {
 
     /// Sends the lanes outside `condition` to `otherwise`.
     #[inline(always)]
-    pub fn branch(&mut self, condition: Mask, otherwise: Label) {
+    pub fn branch(&mut self, condition: Mask, otherwise: CodeIndex) {
         let (staying, leaving) = (self.active & condition, self.active & !condition);
         if staying.is_empty() {
             self.goto(otherwise);
@@ -86,7 +86,7 @@ impl Gang {
     pub fn exit(&mut self) {
         match self.parked.pop() {
             Some(resumed) => (self.next, self.active) = resumed,
-            None => self.status = Status::Done,
+            None => self.status = GangStatus::Done,
         }
     }
 

@@ -8,8 +8,8 @@ use lanework_backend::{Error, FaultRecord, LaunchContext, Result, interruption};
 use lanework_ir::{MemoryId, Module};
 
 use crate::check::{Checker, MAX_SHADOW_BYTES};
-use crate::kernel::Kernel;
-use crate::program::Program;
+use crate::kernel::CpuKernel;
+use crate::program::Bytecode;
 
 /// Instructions that a worker runs between two looks.
 const STEPS: usize = 4096;
@@ -17,7 +17,7 @@ const STEPS: usize = 4096;
 /// The caller is asked with its stream locked, so a launch that ends this soon leaves the question to the next.
 const GRACE: Duration = Duration::from_millis(250);
 
-pub(super) enum Failure {
+pub(super) enum GridFailure {
     Fault { block: u64, record: FaultRecord },
     Outside(MemoryId),
     TooLargeToCheck,
@@ -26,10 +26,10 @@ pub(super) enum Failure {
 }
 
 /// A launch, shared by its workers.
-pub(super) struct Job<'a> {
-    pub kernel: &'a Kernel,
+pub(super) struct GridRun<'a> {
+    pub kernel: &'a CpuKernel,
     pub module: &'a Module,
-    pub program: &'a Program,
+    pub program: &'a Bytecode,
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub block_threads: usize,
@@ -42,21 +42,21 @@ pub(super) struct Job<'a> {
     /// Blocks that a worker takes at a time.
     pub share: u64,
     pub checker: Option<Mutex<Checker>>,
-    pub progress: Progress,
+    pub progress: Headway,
 }
 
 /// What the workers tell each other.
 #[derive(Default)]
-pub(super) struct Progress {
+pub(super) struct Headway {
     next_block: AtomicU64,
     failed: AtomicBool,
-    failure: Mutex<Option<Failure>>,
+    failure: Mutex<Option<GridFailure>>,
     /// When a worker first looked whether the caller wants the launch stopped.
     first_look: OnceLock<Instant>,
     is_interrupted: AtomicBool,
 }
 
-impl Job<'_> {
+impl GridRun<'_> {
     /// The next blocks that no worker has taken.
     pub fn take_blocks(&self) -> Option<std::ops::Range<u64>> {
         let first = self.progress.next_block.fetch_add(self.share, Ordering::Relaxed);
@@ -69,10 +69,10 @@ impl Job<'_> {
 
     /// Keeps the first fault of the lowest block, so that the report does not depend on timing.
     #[cold]
-    pub fn fail(&self, new: Failure) {
+    pub fn fail(&self, new: GridFailure) {
         self.progress.failed.store(true, Ordering::Relaxed);
-        let rank = |failure: &Failure| match failure {
-            Failure::Fault { block, .. } => Some(*block),
+        let rank = |failure: &GridFailure| match failure {
+            GridFailure::Fault { block, .. } => Some(*block),
             _ => None,
         };
         let mut kept = self.progress.failure.lock().unwrap_or_else(PoisonError::into_inner);
@@ -94,12 +94,12 @@ impl Job<'_> {
     /// Only the caller's own thread gets an answer from the host, and the others hear it from there.
     #[cold]
     pub fn is_interrupted(&self) -> bool {
-        let Progress { first_look, is_interrupted, .. } = &self.progress;
+        let Headway { first_look, is_interrupted, .. } = &self.progress;
         if interruption::is_watched()
             && first_look.get_or_init(Instant::now).elapsed() > GRACE
             && interruption::is_asked()
         {
-            self.fail(Failure::Interrupted);
+            self.fail(GridFailure::Interrupted);
             is_interrupted.store(true, Ordering::Relaxed);
         }
         is_interrupted.load(Ordering::Relaxed)
@@ -117,24 +117,24 @@ impl Job<'_> {
         let name = &self.module.entry().name;
         match self.progress.failure.into_inner().unwrap_or_else(PoisonError::into_inner) {
             None => Ok(()),
-            Some(Failure::Fault { record, .. }) if self.context.claim == 0 => {
+            Some(GridFailure::Fault { record, .. }) if self.context.claim == 0 => {
                 Err(Error::Invalid(record.explain(self.module).to_string()))
             }
-            Some(Failure::Fault { record, .. }) => {
+            Some(GridFailure::Fault { record, .. }) => {
                 // SAFETY: the launch has not returned yet, and it has a claim.
                 unsafe { record.report(&self.context) };
                 Ok(())
             }
-            Some(Failure::Outside(memory)) => Err(Error::Invalid(format!(
+            Some(GridFailure::Outside(memory)) => Err(Error::Invalid(format!(
                 "kernel `{name}` made an unchecked access outside `{}`",
                 self.module[memory].name
             ))),
-            Some(Failure::Interrupted) => Err(Error::Interrupted),
-            Some(Failure::TooLargeToCheck) => Err(Error::Limit(format!(
+            Some(GridFailure::Interrupted) => Err(Error::Interrupted),
+            Some(GridFailure::TooLargeToCheck) => Err(Error::Limit(format!(
                 "checking kernel `{name}` for races takes more than {} GiB; check it on less data",
                 MAX_SHADOW_BYTES >> 30
             ))),
-            Some(Failure::OutOfMemory) => Err(Error::Limit(format!(
+            Some(GridFailure::OutOfMemory) => Err(Error::Limit(format!(
                 "the host has no memory left for the shared and local variables of kernel `{name}`"
             ))),
         }

@@ -12,9 +12,9 @@ use std::sync::Mutex;
 
 use lanework_backend::{Launch, LaunchContext, Result};
 
-use self::job::{Job, Progress};
+use self::job::{GridRun, Headway};
 use crate::check::Checker;
-use crate::kernel::Kernel;
+use crate::kernel::CpuKernel;
 use crate::lanes::WARP_SIZE;
 use crate::team::Team;
 
@@ -28,7 +28,7 @@ const SHARE: u64 = 1 << 21;
 ///
 /// # Safety
 /// As for [`lanework_backend::Stream::submit`].
-pub(crate) unsafe fn launch(kernel: &Kernel, launch: &Launch, team: &Team, check: bool) -> Result<()> {
+pub(crate) unsafe fn launch(kernel: &CpuKernel, launch: &Launch, team: &Team, check: bool) -> Result<()> {
     let (module, program) = (&*kernel.module, &kernel.program);
     let blocks = launch.grid.iter().fold(1u64, |blocks, &axis| blocks.saturating_mul(axis.into()));
     let block_threads = launch.block.iter().product::<u32>() as usize;
@@ -37,7 +37,7 @@ pub(crate) unsafe fn launch(kernel: &Kernel, launch: &Launch, team: &Team, check
     let waits = program.may_wait && program.has_atomics;
     let alone = !waits && (check || !program.repeats && blocks.saturating_mul(block_work) < SMALL_LAUNCH);
     let workers = if alone { 1 } else { blocks.min(team.size() as u64) };
-    let job = Job {
+    let job = GridRun {
         kernel,
         module,
         program,
@@ -51,7 +51,7 @@ pub(crate) unsafe fn launch(kernel: &Kernel, launch: &Launch, team: &Team, check
         blocks,
         share: if waits { 1 } else { (SHARE / block_work).min(blocks / (8 * workers)).max(1) },
         checker: check.then(|| Mutex::new(Checker::new(module, program))),
-        progress: Progress::default(),
+        progress: Headway::default(),
     };
     // SAFETY: the caller answers for the addresses among the parameters.
     team.run(workers as usize, &|| unsafe { worker::work(&job) }, || _ = job.is_interrupted());

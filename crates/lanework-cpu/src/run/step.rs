@@ -5,14 +5,14 @@ use std::sync::atomic::{Ordering, fence};
 use lanework_backend::{Cause, prints};
 use lanework_ir::{Axis, CheckId, FormatId, MemoryId, PrimaryMap, Special, Type, eval};
 
-use super::gang::{Gang, Status};
-use super::job::{Failure, Job};
+use super::gang::{Gang, GangStatus};
+use super::job::{GridFailure, GridRun};
 use super::warp::Exchange;
-use crate::check::{Clock, Use};
+use crate::check::{AccessKind, Clock};
 use crate::lanes::isa::Operands;
-use crate::lanes::{Class, Mask, Register, WARP_SIZE};
-use crate::memory::{Outside, Region, Transfer};
-use crate::program::{Access, Evaluation, Instruction, Label, SPARE, Typed};
+use crate::lanes::{LaneWidth, Mask, Register, WARP_SIZE};
+use crate::memory::{LaneTransfer, MemorySpan, Outside};
+use crate::program::{CodeIndex, Evaluation, Instruction, LaneAccess, SPARE, Typed};
 
 /// Rounds of a loop with no lane leaving it, after which other threads get a turn. A kernel with no atomics is
 /// far likelier to be busy than waiting.
@@ -20,31 +20,31 @@ const PATIENCE_WITH_ATOMICS: u32 = 8;
 const PATIENCE: u32 = 4096;
 
 /// A block that is running.
-pub(super) struct Block<'a> {
-    pub job: &'a Job<'a>,
-    pub regions: &'a PrimaryMap<MemoryId, Region>,
+pub(super) struct RunningBlock<'a> {
+    pub job: &'a GridRun<'a>,
+    pub regions: &'a PrimaryMap<MemoryId, MemorySpan>,
     /// Each thread's position, by axis.
     pub threads: &'a [Vec<u32>; 3],
     pub number: u64,
     pub position: [u32; 3],
     /// The last `Exit` that any of its threads has reached.
-    pub furthest_exit: Option<Label>,
+    pub furthest_exit: Option<CodeIndex>,
     pub clock: Clock,
     /// About how many instructions its worker has run since it looked for an interruption.
     pub steps: &'a mut usize,
 }
 
-impl Block<'_> {
+impl RunningBlock<'_> {
     /// Returns with the gang done or waiting, or ready if it gives way to others.
     pub fn advance(&mut self, gang: &mut Gang) {
         let code = self.job.program.code.as_slice();
-        while gang.status == Status::Ready {
+        while gang.status == GangStatus::Ready {
             let mut next = gang.next as usize;
             while let Instruction::Compute(routine, operands) = &code[next] {
                 routine.run(&mut gang.registers, operands);
                 next += 1;
             }
-            gang.next = next as Label + 1;
+            gang.next = next as CodeIndex + 1;
             let registers = &mut gang.registers;
             match code[next] {
                 Instruction::Compute(..) => unreachable!("the loop above runs these"),
@@ -53,19 +53,23 @@ impl Block<'_> {
                 Instruction::Special(out, special) => self.special(gang, out, special),
                 Instruction::Length(out, memory) => registers.set_uniform(out, self.regions[memory].length),
                 Instruction::Load(out, ref access) => {
-                    self.transfer(gang, access, Use::Read, |at, gang| at.load(&mut gang.registers, out));
+                    self.transfer(gang, access, AccessKind::Read, |at, gang| {
+                        at.load(&mut gang.registers, out)
+                    });
                 }
                 Instruction::Store(ref access, value) => {
-                    self.transfer(gang, access, Use::Write, |at, gang| at.store(&mut gang.registers, value));
+                    self.transfer(gang, access, AccessKind::Write, |at, gang| {
+                        at.store(&mut gang.registers, value)
+                    });
                 }
                 Instruction::Atomic { out, ref access, value, update } => {
-                    self.transfer(gang, access, Use::Atomic, |at, gang| {
+                    self.transfer(gang, access, AccessKind::Atomic, |at, gang| {
                         at.update(&mut gang.registers, out, value, update)
                     });
                 }
-                Instruction::Barrier(_) => gang.status = Status::AtBarrier,
+                Instruction::Barrier(_) => gang.status = GangStatus::AtBarrier,
                 Instruction::Fence => self.fence(),
-                Instruction::Collective(_) if gang.is_split => gang.status = Status::AtCollective,
+                Instruction::Collective(_) if gang.is_split => gang.status = GangStatus::AtCollective,
                 Instruction::Collective(ref collective) => Exchange::within(gang, collective),
                 Instruction::Check { ok, check, details } => {
                     let failed = gang.active & !registers.mask(ok);
@@ -100,7 +104,7 @@ impl Block<'_> {
                     gang.next = registers.uniform(link).expect("a call has set the link");
                 }
                 Instruction::Exit(_) => {
-                    self.furthest_exit = self.furthest_exit.max(Some(next as Label));
+                    self.furthest_exit = self.furthest_exit.max(Some(next as CodeIndex));
                     gang.exit();
                 }
             }
@@ -108,8 +112,8 @@ impl Block<'_> {
     }
 
     #[inline(always)]
-    fn assign(&self, gang: &mut Gang, out: Register, from: Typed, until: Label) {
-        let class = Class::of(from.ty);
+    fn assign(&self, gang: &mut Gang, out: Register, from: Typed, until: CodeIndex) {
+        let class = LaneWidth::of(from.ty);
         let (copy, blend) = self.job.program.moves[class as usize];
         if gang.has_parked_up_to(until) {
             gang.registers.set_mask(SPARE, gang.active);
@@ -151,16 +155,16 @@ impl Block<'_> {
     fn transfer(
         &mut self,
         gang: &mut Gang,
-        access: &Access,
-        usage: Use,
-        action: impl FnOnce(&Transfer, &mut Gang) -> Result<(), Outside>,
+        access: &LaneAccess,
+        usage: AccessKind,
+        action: impl FnOnce(&LaneTransfer, &mut Gang) -> Result<(), Outside>,
     ) {
         let region = self.regions[access.memory].starting_at(gang.first_thread);
-        let transfer = Transfer { region, access, active: gang.active };
+        let transfer = LaneTransfer { region, access, active: gang.active };
         // The checker is held throughout, so that it sees accesses in the order that they happen.
         let _checker = self.job.checker.is_some().then(|| self.check_transfer(gang, &transfer, usage));
         if action(&transfer, gang).is_err() {
-            self.job.fail(Failure::Outside(access.memory));
+            self.job.fail(GridFailure::Outside(access.memory));
             gang.exit();
         }
     }

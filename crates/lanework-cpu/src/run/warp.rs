@@ -3,7 +3,7 @@
 use lanework_ir::{Shuffle, Vote};
 
 use super::gang::Gang;
-use crate::lanes::{Class, Integer, MAX_LANES, Mask, Register, WARP_SIZE};
+use crate::lanes::{LaneBits, LaneWidth, MAX_LANES, Mask, Register, WARP_SIZE};
 use crate::program::Collective;
 
 /// What the lanes at one collective have offered. They may be spread over the parts of a split gang.
@@ -31,14 +31,14 @@ impl Exchange {
             Collective::Vote { value, .. } => {
                 self.votes = self.votes | gang.active & gang.registers.mask(value)
             }
-            Collective::Shuffle { value, .. } => match Class::of(value.ty) {
-                Class::Wide => self.offer_values::<u64>(gang, value.register),
+            Collective::Shuffle { value, .. } => match LaneWidth::of(value.ty) {
+                LaneWidth::Wide => self.offer_values::<u64>(gang, value.register),
                 _ => self.offer_values::<u32>(gang, value.register),
             },
         }
     }
 
-    fn offer_values<T: Integer>(&mut self, gang: &mut Gang, value: Register) {
+    fn offer_values<T: LaneBits>(&mut self, gang: &mut Gang, value: Register) {
         let values = gang.registers.read::<T>(value);
         gang.active.for_each(|lane| self.values[lane] = values[lane].into());
     }
@@ -56,14 +56,14 @@ impl Exchange {
                 let ballots = registers.write::<u64>(out).iter_mut().enumerate();
                 ballots.for_each(|(lane, ballot)| *ballot = self.votes.warp_of(lane).into());
             }
-            Collective::Shuffle { kind, out, value, operand } => match Class::of(value.ty) {
-                Class::Wide => self.shuffle::<u64>(gang, kind, out, operand),
+            Collective::Shuffle { kind, out, value, operand } => match LaneWidth::of(value.ty) {
+                LaneWidth::Wide => self.shuffle::<u64>(gang, kind, out, operand),
                 _ => self.shuffle::<u32>(gang, kind, out, operand),
             },
         }
     }
 
-    fn shuffle<T: Integer>(&self, gang: &mut Gang, kind: Shuffle, out: Register, operand: Register) {
+    fn shuffle<T: LaneBits>(&self, gang: &mut Gang, kind: Shuffle, out: Register, operand: Register) {
         let (operands, results) = gang.registers.read_and_write::<u32, T>(operand, out);
         gang.active.for_each(|lane| {
             let (own, operand) = (lane as u32 % WARP_SIZE, operands[lane]);

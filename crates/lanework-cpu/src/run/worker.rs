@@ -4,11 +4,11 @@ use std::cell::Cell;
 
 use lanework_ir::{Memory, MemoryId, PrimaryMap, Space};
 
-use super::job::{Failure, Job};
+use super::job::{GridFailure, GridRun};
 use super::schedule::Gangs;
-use super::step::Block;
+use super::step::RunningBlock;
 use crate::check::Clock;
-use crate::memory::Region;
+use crate::memory::MemorySpan;
 
 /// The most that a thread keeps between launches.
 const KEPT_BYTES: usize = 16 << 20;
@@ -16,7 +16,7 @@ const KEPT_BYTES: usize = 16 << 20;
 #[derive(Default)]
 struct Worker {
     gangs: Gangs,
-    regions: PrimaryMap<MemoryId, Region>,
+    regions: PrimaryMap<MemoryId, MemorySpan>,
     /// The shared and local memories.
     variables: Vec<u64>,
     block: [u32; 3],
@@ -32,13 +32,13 @@ thread_local! {
 ///
 /// # Safety
 /// The buffers among the job's parameters are valid.
-pub(super) unsafe fn work(job: &Job) {
+pub(super) unsafe fn work(job: &GridRun) {
     let mut worker = KEPT.try_with(Cell::take).ok().flatten().unwrap_or_default();
     worker.number_threads(job.block);
     // SAFETY: the caller answers for the buffers.
     match unsafe { worker.find_memories(job) } {
         Some(()) => worker.run_blocks(job),
-        None => job.fail(Failure::OutOfMemory),
+        None => job.fail(GridFailure::OutOfMemory),
     }
     if worker.gangs.bytes() + size_of_val(worker.variables.as_slice()) <= KEPT_BYTES {
         // On a thread that is ending there is nowhere to keep it, and no need.
@@ -47,7 +47,7 @@ pub(super) unsafe fn work(job: &Job) {
 }
 
 /// The elements of a shared or local memory, and how many copies of it a block has.
-fn variable(memory: &Memory, job: &Job) -> Option<(usize, usize)> {
+fn variable(memory: &Memory, job: &GridRun) -> Option<(usize, usize)> {
     match memory.space {
         Space::Shared { length } => Some((length as usize, 1)),
         Space::DynamicShared => Some(((job.shared_bytes / memory.element_size.max(1)) as usize, 1)),
@@ -73,7 +73,7 @@ impl Worker {
 
     /// # Safety
     /// As for [`work`].
-    unsafe fn find_memories(&mut self, job: &Job) -> Option<()> {
+    unsafe fn find_memories(&mut self, job: &GridRun) -> Option<()> {
         let memories = &job.module.memories;
         let needed: usize = (memories.iter())
             .filter_map(|memory| variable(memory, job).map(|(length, copies)| words(memory, length) * copies))
@@ -87,7 +87,9 @@ impl Worker {
             let size = memory.element_size as usize;
             let fixed = |bytes: &[u8]| {
                 // SAFETY: the job borrows its parameters and its module.
-                unsafe { Region::read_only(bytes.as_ptr(), bytes.len(), memory.fixed_length().unwrap_or(0)) }
+                unsafe {
+                    MemorySpan::read_only(bytes.as_ptr(), bytes.len(), memory.fixed_length().unwrap_or(0))
+                }
             };
             self.regions.push(match (&memory.space, parameter, variable(memory, job)) {
                 (_, _, Some((length, copies))) => {
@@ -95,7 +97,7 @@ impl Worker {
                     unused = unused.wrapping_add(words * copies);
                     let pitch = if copies == 1 { 0 } else { 8 * words };
                     // SAFETY: these aligned words are this memory's alone, until the next launch.
-                    unsafe { Region::writable(start.cast(), length * size, pitch, length as u64) }
+                    unsafe { MemorySpan::writable(start.cast(), length * size, pitch, length as u64) }
                 }
                 (Space::Table(bytes), ..) => fixed(bytes),
                 (Space::Buffer { writable }, Some(parameter), _) => {
@@ -105,8 +107,8 @@ impl Worker {
                     // overlaps none that is written.
                     unsafe {
                         match writable {
-                            true => Region::writable(start, bytes, 0, length),
-                            false => Region::read_only(start, bytes, length),
+                            true => MemorySpan::writable(start, bytes, 0, length),
+                            false => MemorySpan::read_only(start, bytes, length),
                         }
                     }
                 }
@@ -117,7 +119,7 @@ impl Worker {
         Some(())
     }
 
-    fn run_blocks(&mut self, job: &Job) {
+    fn run_blocks(&mut self, job: &GridRun) {
         let [x, y, _] = job.grid.map(u64::from);
         let Self { gangs, regions, threads, .. } = self;
         let steps = &mut 0;
@@ -126,7 +128,7 @@ impl Worker {
                 if number < x { [number, 0, 0] } else { [number % x, number / x % y, number / x / y] };
             let position = position.map(|axis| axis as u32);
             let clock = Clock::default();
-            gangs.run(&mut Block {
+            gangs.run(&mut RunningBlock {
                 job,
                 regions,
                 threads,

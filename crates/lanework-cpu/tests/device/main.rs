@@ -6,7 +6,7 @@ mod control;
 mod cooperation;
 mod launching;
 
-use lanework_cpu::{Outcome, Run};
+use lanework_cpu::{Run, RunReport};
 use lanework_ir::{Address, Memory, MemoryId, Module, Space, Value};
 
 /// Adds a buffer of 8-byte elements as the next argument.
@@ -56,7 +56,7 @@ fn kernel(body: &str) -> Module {
     source.parse().unwrap()
 }
 
-fn launch(run: &Run, body: &str, data: &[u32]) -> (Outcome, Vec<u32>) {
+fn launch(run: &Run, body: &str, data: &[u32]) -> (RunReport, Vec<u32>) {
     let mut arguments = [data.iter().flat_map(|x| x.to_le_bytes()).collect()];
     let outcome = run.launch(&kernel(body), &mut arguments).unwrap();
     (outcome, arguments[0].as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())

@@ -10,13 +10,13 @@ use crate::{
 };
 
 /// A function that is being read.
-pub struct Body<'a> {
+pub struct FunctionReader<'a> {
     function: Function,
     /// The standard hasher, since a file chooses the keys.
     labels: HashMap<&'a str, Value>,
 }
 
-impl<'a> Body<'a> {
+impl<'a> FunctionReader<'a> {
     /// Reads the signature.
     pub fn begin(line: &mut Line) -> Result<Self, Problem> {
         let mut function = Function::new(line.text()?, &[]);

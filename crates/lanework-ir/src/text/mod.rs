@@ -74,7 +74,7 @@ impl FromStr for Module {
             let problem = format!("the text has {} bytes; the limit is {MAX_TEXT_BYTES}", text.len());
             return Err(ParseError { line: 1, problem });
         }
-        let mut reader = Reader::default();
+        let mut reader = ModuleReader::default();
         let mut last = 1;
         for (number, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             last = number;
@@ -85,13 +85,13 @@ impl FromStr for Module {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct ModuleReader<'a> {
     has_header: bool,
     module: Module,
-    body: Option<instructions::Body<'a>>,
+    body: Option<instructions::FunctionReader<'a>>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ModuleReader<'a> {
     fn read(&mut self, mut line: Line<'a>) -> Result<(), Problem> {
         if line.is_empty() {
             return Ok(());
@@ -111,7 +111,7 @@ impl<'a> Reader<'a> {
             body.instruction(&mut line)?;
         } else if line.eat("function") {
             line.next_id("fn", self.module.functions.len())?;
-            self.body = Some(instructions::Body::begin(&mut line)?);
+            self.body = Some(instructions::FunctionReader::begin(&mut line)?);
         } else {
             declarations::read(&mut line, &mut self.module)?;
         }

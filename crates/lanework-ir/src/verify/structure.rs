@@ -4,9 +4,9 @@ use super::{Problem, require, types};
 use crate::{Function, FunctionId, List, Module, Op, SecondaryMap, Type, Value};
 
 /// A region that is open.
-struct Region {
+struct OpenArm {
     opener: Value,
-    /// Where its current arm began in [`Walk::live`].
+    /// Where its current arm began in [`StructureCheck::live`].
     arm_start: usize,
     has_else: bool,
     /// The list of the first `Break` out of it, with which the others must agree.
@@ -14,7 +14,7 @@ struct Region {
 }
 
 /// The instruction that `Result`s may now follow.
-struct Run {
+struct ResultRun {
     anchor: Value,
     least_index: u64,
     supply: Supply,
@@ -27,22 +27,22 @@ enum Supply {
     Never,
 }
 
-struct Walk<'a> {
+struct StructureCheck<'a> {
     module: &'a Module,
     id: FunctionId,
     function: &'a Function,
     in_scope: SecondaryMap<Value, bool>,
     /// The values in scope, in order.
     live: Vec<Value>,
-    regions: Vec<Region>,
-    run: Option<Run>,
+    regions: Vec<OpenArm>,
+    run: Option<ResultRun>,
     terminated: bool,
 }
 
 /// Gives the first fault of a function, with its instruction if it has one.
 pub fn verify(module: &Module, id: FunctionId) -> Result<(), (Option<Value>, Problem)> {
     let function = &module[id];
-    let mut walk = Walk {
+    let mut walk = StructureCheck {
         module,
         id,
         function,
@@ -62,7 +62,7 @@ pub fn verify(module: &Module, id: FunctionId) -> Result<(), (Option<Value>, Pro
     }
 }
 
-impl Walk<'_> {
+impl StructureCheck<'_> {
     fn step(&mut self, value: Value) -> Result<(), Problem> {
         let (function, op) = (self.function, self.function.op(value));
         let site = function.site(value);
@@ -106,10 +106,10 @@ impl Walk<'_> {
     fn control(&mut self, value: Value) -> Result<(), Problem> {
         let (function, op) = (self.function, self.function.op(value));
         let earlier_run = self.run.take();
-        let run = |supply| Some(Run { anchor: value, least_index: 0, supply });
+        let run = |supply| Some(ResultRun { anchor: value, least_index: 0, supply });
         if op.opens_region() {
             let arm_start = self.live.len();
-            self.regions.push(Region { opener: value, arm_start, has_else: false, first_break: None });
+            self.regions.push(OpenArm { opener: value, arm_start, has_else: false, first_break: None });
         }
         match op {
             Op::Loop(first) => self.run = run(Supply::List(first)),
@@ -117,7 +117,7 @@ impl Walk<'_> {
                 let region = self.close_arm(opener)?;
                 require!(matches!(function.op(opener), Op::If(_)), "{opener} is not an `if`");
                 require!(!region.has_else, "{opener} has an `else` already");
-                self.regions.push(Region { has_else: true, ..region });
+                self.regions.push(OpenArm { has_else: true, ..region });
             }
             Op::End(opener) => {
                 let region = self.close_arm(opener)?;
@@ -153,14 +153,14 @@ impl Walk<'_> {
                 let run =
                     run.ok_or_else(|| format!("it is not in the run of results directly after {of}"))?;
                 self.result(value, index, &run)?;
-                self.run = Some(Run { least_index: u64::from(index) + 1, ..run });
+                self.run = Some(ResultRun { least_index: u64::from(index) + 1, ..run });
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn result(&self, value: Value, index: u32, run: &Run) -> Result<(), Problem> {
+    fn result(&self, value: Value, index: u32, run: &ResultRun) -> Result<(), Problem> {
         require!(u64::from(index) >= run.least_index, "results stand in rising order of their index");
         let ty = self.function.ty(value);
         let supplied = match run.supply {
@@ -174,7 +174,7 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn close_arm(&mut self, opener: Value) -> Result<Region, Problem> {
+    fn close_arm(&mut self, opener: Value) -> Result<OpenArm, Problem> {
         let region = self.regions.pop_if(|region| region.opener == opener);
         let region = region.ok_or_else(|| format!("{opener} is not the innermost open region"))?;
         for value in self.live.drain(region.arm_start..) {
@@ -183,7 +183,7 @@ impl Walk<'_> {
         Ok(region)
     }
 
-    fn enclosing(&mut self, opener: Value) -> Result<&mut Region, Problem> {
+    fn enclosing(&mut self, opener: Value) -> Result<&mut OpenArm, Problem> {
         match self.regions.binary_search_by_key(&opener, |region| region.opener) {
             Ok(position) => Ok(&mut self.regions[position]),
             Err(_) => Err(format!("{opener} is not an enclosing region")),

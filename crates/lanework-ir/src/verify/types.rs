@@ -23,15 +23,15 @@ pub fn type_of(
     op: Op,
     stated: Option<Type>,
 ) -> Result<Option<Type>, String> {
-    Rules { module, function }.result(op, stated)
+    TypeRules { module, function }.result(op, stated)
 }
 
-struct Rules<'a> {
+struct TypeRules<'a> {
     module: &'a Module,
     function: &'a Function,
 }
 
-impl Rules<'_> {
+impl TypeRules<'_> {
     fn result(&self, op: Op, stated: Option<Type>) -> Result<Option<Type>, Problem> {
         let stated = || stated.ok_or_else(|| Problem::from("it needs a type"));
         let ty = |value| self.function.ty(value);

@@ -19,7 +19,7 @@ struct Bounds {
     high: Value,
 }
 
-pub(super) struct Guard<'a, 'b> {
+pub(super) struct LoopGuard<'a, 'b> {
     rewriter: &'a mut Rewriter<'b>,
     structure: &'a Structure,
     start: Value,
@@ -28,7 +28,7 @@ pub(super) struct Guard<'a, 'b> {
     premises: Vec<Value>,
 }
 
-impl<'a, 'b> Guard<'a, 'b> {
+impl<'a, 'b> LoopGuard<'a, 'b> {
     pub fn new(
         rewriter: &'a mut Rewriter<'b>,
         structure: &'a Structure,

@@ -15,7 +15,7 @@
 use lanework_ir::{Function, Module, Op, Rewriter, Value};
 use rustc_hash::FxHashSet;
 
-use super::guard::Guard;
+use super::guard::LoopGuard;
 use super::rehearsal::Rehearsal;
 use crate::loops::ExitTest;
 use crate::structure::Structure;
@@ -67,7 +67,7 @@ fn guard_loop(
     let test = ExitTest::of(function, structure, start)?;
     let rehearsal = Rehearsal::of(module, function, structure, start)?;
     rewriter.out.site = function.site(start);
-    let mut guard = Guard::new(rewriter, structure, start, test);
+    let mut guard = LoopGuard::new(rewriter, structure, start, test);
     // A check inside a branch often holds only because of the branch, and then the guard would always fail.
     let mut checks: Vec<_> =
         between(test.end, end).filter(|&value| is_unconditional(function, structure, value, start)).collect();

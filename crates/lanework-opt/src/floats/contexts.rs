@@ -20,20 +20,23 @@ entities! {
 }
 
 /// What is known of the floats of a function, in one context.
-pub(crate) struct Facts<'a> {
+pub(crate) struct FloatFacts<'a> {
     pub signs: &'a Signs,
     demands: &'a Demands,
     pub is_entry: bool,
 }
 
-impl Facts<'_> {
+impl FloatFacts<'_> {
     pub fn demand(&self, value: Value) -> Demand {
         self.demands[value]
     }
 }
 
 /// Gives each context its own copy of its function, as `pass` rewrites it. Equal copies are one function again.
-pub(crate) fn each_in_context(module: &mut Module, pass: impl Fn(&Module, Function, &Facts) -> Function) {
+pub(crate) fn each_in_context(
+    module: &mut Module,
+    pass: impl Fn(&Module, Function, &FloatFacts) -> Function,
+) {
     let signs = Signs::of(module);
     let contexts = analyse(module, &signs);
     let mut used = EntitySet::new();
@@ -55,7 +58,7 @@ pub(crate) fn each_in_context(module: &mut Module, pass: impl Fn(&Module, Functi
             }
         }
         let (signs, is_entry) = (&signs[context.function], context.function == module.entry_id());
-        let function = pass(module, function, &Facts { signs, demands: &context.demands, is_entry });
+        let function = pass(module, function, &FloatFacts { signs, demands: &context.demands, is_entry });
         if is_entry {
             functions.push(function);
         } else {
@@ -68,7 +71,7 @@ pub(crate) fn each_in_context(module: &mut Module, pass: impl Fn(&Module, Functi
 /// What `look` makes of each function, given the most that any context demands.
 pub(crate) fn with_joined_facts<T>(
     module: &Module,
-    look: impl Fn(&Function, &Facts) -> T,
+    look: impl Fn(&Function, &FloatFacts) -> T,
 ) -> PrimaryMap<FunctionId, T> {
     let signs = Signs::of(module);
     let mut joined: PrimaryMap<FunctionId, _> =
@@ -77,7 +80,8 @@ pub(crate) fn with_joined_facts<T>(
         let pairs = joined[context.function].values_mut().zip(context.demands.values());
         pairs.for_each(|(joined, &demand)| *joined = joined.join(demand));
     }
-    let facts = |id| Facts { signs: &signs[id], demands: &joined[id], is_entry: id == module.entry_id() };
+    let facts =
+        |id| FloatFacts { signs: &signs[id], demands: &joined[id], is_entry: id == module.entry_id() };
     module.function_ids().map(|id| look(&module[id], &facts(id))).collect()
 }
 
@@ -87,9 +91,9 @@ pub(crate) fn entry_demands(module: &Module) -> Demands {
 }
 
 /// A function, with the demands on its results.
-type Key = (FunctionId, Vec<Demand>);
+type ContextKey = (FunctionId, Vec<Demand>);
 
-struct Context {
+struct CallContext {
     function: FunctionId,
     demands: Demands,
     /// The context of each call.
@@ -99,18 +103,18 @@ struct Context {
 #[derive(Default)]
 struct Finished {
     /// Callees come before their callers.
-    contexts: PrimaryMap<ContextId, Context>,
-    by_key: FxHashMap<Key, ContextId>,
+    contexts: PrimaryMap<ContextId, CallContext>,
+    by_key: FxHashMap<ContextKey, ContextId>,
     instructions: usize,
 }
 
-fn analyse(module: &Module, signs: &PrimaryMap<FunctionId, Signs>) -> PrimaryMap<ContextId, Context> {
+fn analyse(module: &Module, signs: &PrimaryMap<FunctionId, Signs>) -> PrimaryMap<ContextId, CallContext> {
     let entry = (module.entry_id(), vec![Demand::RESULT; module.entry().results.len()]);
     let mut finished = Finished::default();
-    let mut walks = vec![Walk::new(module, signs, entry)];
+    let mut walks = vec![DemandWalk::new(module, signs, entry)];
     while let Some(mut walk) = walks.pop() {
         if let Err(missing) = walk.resume(&finished) {
-            walks.extend([walk, Walk::new(module, signs, missing)]);
+            walks.extend([walk, DemandWalk::new(module, signs, missing)]);
             continue;
         }
         finished.instructions += walk.function.len();
@@ -120,21 +124,21 @@ fn analyse(module: &Module, signs: &PrimaryMap<FunctionId, Signs>) -> PrimaryMap
 }
 
 /// The analysis of one context. Demands only rise, and by few steps, so it takes linear time.
-struct Walk<'a> {
+struct DemandWalk<'a> {
     module: &'a Module,
     function: &'a Function,
     signs: &'a Signs,
     structure: Structure,
     results: Vec<Demand>,
-    context: Context,
+    context: CallContext,
     /// For each memory that is written: the demand on what is read from it, and the instructions that write it.
     memories: FxHashMap<MemoryId, (Demand, Vec<Value>)>,
     pending: Vec<Value>,
     is_pending: SecondaryMap<Value, bool>,
 }
 
-impl<'a> Walk<'a> {
-    fn new(module: &'a Module, signs: &'a PrimaryMap<FunctionId, Signs>, (id, results): Key) -> Self {
+impl<'a> DemandWalk<'a> {
+    fn new(module: &'a Module, signs: &'a PrimaryMap<FunctionId, Signs>, (id, results): ContextKey) -> Self {
         let function = &module[id];
         let mut memories: FxHashMap<_, (Demand, Vec<Value>)> = FxHashMap::default();
         for value in function.values().filter(|&value| !matches!(function.op(value), Op::Load(_))) {
@@ -150,7 +154,7 @@ impl<'a> Walk<'a> {
             signs: &signs[id],
             structure: Structure::of(function),
             results,
-            context: Context { function: id, demands, callees: FxHashMap::default() },
+            context: CallContext { function: id, demands, callees: FxHashMap::default() },
             memories,
             pending: function.values().collect(),
             is_pending: function.table(true),
@@ -158,7 +162,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Runs to the end, or to a call whose context must be finished first.
-    fn resume(&mut self, finished: &Finished) -> Result<(), Key> {
+    fn resume(&mut self, finished: &Finished) -> Result<(), ContextKey> {
         while let Some(value) = self.pending.pop() {
             self.is_pending[value] = false;
             if let Op::Call(callee, _) = self.function.op(value) {
@@ -184,7 +188,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn visit_call(&mut self, call: Value, callee: FunctionId, finished: &Finished) -> Result<(), Key> {
+    fn visit_call(&mut self, call: Value, callee: FunctionId, finished: &Finished) -> Result<(), ContextKey> {
         let mut key = (callee, vec![Demand::default(); self.module[callee].results.len()]);
         for (index, result) in self.function.results_of(call) {
             key.1[index] = self.context.demands[result];

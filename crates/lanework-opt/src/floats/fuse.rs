@@ -2,7 +2,7 @@
 
 use lanework_ir::{Function, Module, Rewriter, SecondaryMap, Value};
 
-use super::{Signed, Usage, factors, terms, usages};
+use super::{Signed, TermUsage, factors, terms, usages};
 use crate::walk::each_function;
 
 /// Fuses each product that is only ever added, if the module allows it. Sums that recover a rounding error,
@@ -37,7 +37,7 @@ fn fuse(function: &Function) -> Option<Function> {
 fn choose(
     function: &Function,
     sum: Value,
-    usages: &mut SecondaryMap<Value, Usage>,
+    usages: &mut SecondaryMap<Value, TermUsage>,
 ) -> Option<(Signed, (Value, Value), Signed)> {
     let [a, b] = terms(function, sum).filter(|[a, b]| a.magnitude != b.magnitude)?;
     let candidates = [(b, a), (a, b)].into_iter().filter_map(|(product, addend)| {

@@ -5,12 +5,12 @@ use std::hash::{Hash, Hasher};
 use lanework_ir::{Binary, Constant, Function, Op, PrimaryMap, Type, Unary, Value, eval};
 
 use super::demand::sees_sign;
-use super::rules::{Arithmetic, Case, Licence, Outcome, Side, Symmetry, symmetry};
+use super::rules::{Arithmetic, Licence, Replacement, RuleCase, Side, Symmetry, symmetry};
 
 /// A value's magnitude, and its sign in the lowest bit. A float constant has its own bits, and the rest a hash
 /// with the highest bit set.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Number(u128);
+pub(super) struct ValueNumber(u128);
 
 /// Mixes a word into a state. For either one fixed, it is a bijection of the other.
 fn mix(state: u128, word: u128) -> u128 {
@@ -21,9 +21,9 @@ fn mix(state: u128, word: u128) -> u128 {
 }
 
 /// Feeds anything hashable to [`mix`].
-struct Wide(u128);
+struct WideHasher(u128);
 
-impl Hasher for Wide {
+impl Hasher for WideHasher {
     fn write(&mut self, bytes: &[u8]) {
         for chunk in bytes.chunks(16) {
             self.0 = mix(self.0, chunk.iter().fold(0, |word, &byte| word << 8 | u128::from(byte)));
@@ -39,12 +39,12 @@ impl Hasher for Wide {
     }
 }
 
-impl Number {
+impl ValueNumber {
     const ZERO: Self = Self(0);
     const HASHED: u128 = 1 << 127;
 
     pub fn hashed(parts: impl Hash) -> Self {
-        let mut hasher = Wide(1);
+        let mut hasher = WideHasher(1);
         parts.hash(&mut hasher);
         Self(hasher.0 & !1 | Self::HASHED)
     }
@@ -97,16 +97,16 @@ impl Number {
             Self(mix(mix(tag, a.0), b.0) & !1 | Self::HASHED)
         };
         let same_magnitude = a.magnitude() == b.magnitude();
-        let case = Case { arithmetic, ty, a: a.side(), b: b.side(), same_magnitude };
+        let case = RuleCase { arithmetic, ty, a: a.side(), b: b.side(), same_magnitude };
         let result = match case.outcome(licence) {
-            Some(Outcome::First) => a,
-            Some(Outcome::NegatedFirst) => a.negated_if(true),
-            Some(Outcome::Zero) => return (Self::ZERO, Some(a.magnitude())),
-            Some(Outcome::TimesReciprocal) => {
+            Some(Replacement::First) => a,
+            Some(Replacement::NegatedFirst) => a.negated_if(true),
+            Some(Replacement::Zero) => return (Self::ZERO, Some(a.magnitude())),
+            Some(Replacement::TimesReciprocal) => {
                 let reciprocal = Self::of_float(b.float().map_or(f64::NAN, f64::recip));
                 return a.combined(reciprocal, Arithmetic::Product, ty, licence);
             }
-            Some(Outcome::SignOutside) => {
+            Some(Replacement::SignOutside) => {
                 let (inside, outside) = case.signs_moved_out();
                 as_written(a.magnitude(), b.magnitude().negated_if(inside)).negated_if(outside)
             }
@@ -124,7 +124,7 @@ impl Assumed {
     /// Odd and without pattern, so that no number of ways to one value is likely to add up to nothing.
     const MODULUS: u64 = 0x4f1b_bcdc_bfa5_3e0b;
 
-    fn finite(value: Number) -> Self {
+    fn finite(value: ValueNumber) -> Self {
         Self((value.0 >> 1) as u64 % Self::MODULUS)
     }
 
@@ -136,20 +136,20 @@ impl Assumed {
 
 /// What a value is.
 #[derive(Clone, Copy)]
-pub(super) struct Identity {
+pub(super) struct ValueIdentity {
     /// Values that have the same are equal.
-    pub exact: Number,
+    pub exact: ValueNumber,
     /// Values that have the same, and assume the same, are equal but for the sign of a zero.
-    pub loose: Number,
+    pub loose: ValueNumber,
     pub assumed: Assumed,
 }
 
-impl Identity {
-    pub fn of(number: Number) -> Self {
+impl ValueIdentity {
+    pub fn of(number: ValueNumber) -> Self {
         Self { exact: number, loose: number, assumed: Assumed::default() }
     }
 
-    fn map(self, change: impl Fn(Number) -> Number) -> Self {
+    fn map(self, change: impl Fn(ValueNumber) -> ValueNumber) -> Self {
         Self { exact: change(self.exact), loose: change(self.loose), ..self }
     }
 
@@ -167,7 +167,7 @@ impl Identity {
         match op {
             Op::Const(bits) => match Constant::from_bits(ty, bits).to_f64() {
                 x if x.is_nan() => Self::by_form(function, value, before),
-                x => Self::of(Number::of_float(x)),
+                x => Self::of(ValueNumber::of_float(x)),
             },
             Op::Unary(Unary::Neg, a) => of(a).map(|number| number.negated_if(true)),
             Op::Binary(operator, a, b) if let Some((arithmetic, negates)) = Arithmetic::of(operator) => {
@@ -179,7 +179,7 @@ impl Identity {
                 let form = (form(op), function.ty(a), ty);
                 of(a).map(|number| {
                     let negative = number.is_negative() && symmetry == Symmetry::Odd;
-                    Number::hashed((form, number.magnitude())).negated_if(negative)
+                    ValueNumber::hashed((form, number.magnitude())).negated_if(negative)
                 })
             }
             _ => Self::by_form(function, value, before),
@@ -199,15 +199,15 @@ impl Identity {
 
     fn by_form(function: &Function, value: Value, before: &PrimaryMap<Value, Self>) -> Self {
         let (op, ty) = (function.op(value), function.try_ty(value));
-        let (mut own, mut position) = (Self::of(Number::hashed((form(op), ty))), 0);
+        let (mut own, mut position) = (Self::of(ValueNumber::hashed((form(op), ty))), 0);
         function.for_each_operand(value, |operand| {
             let (of, ty) = (before[operand], function.ty(operand));
             let loose = if sees_sign(op, position) { Self::of(of.exact) } else { of };
-            own.exact = Number::hashed((own.exact, ty, of.exact, Assumed::default()));
-            own.loose = Number::hashed((own.loose, ty, loose.loose, loose.assumed));
+            own.exact = ValueNumber::hashed((own.exact, ty, of.exact, Assumed::default()));
+            own.loose = ValueNumber::hashed((own.loose, ty, loose.loose, loose.assumed));
             position += 1;
         });
-        if ty.is_some_and(Type::is_float) { own } else { Self::of(Number::hashed(own.loose)) }
+        if ty.is_some_and(Type::is_float) { own } else { Self::of(ValueNumber::hashed(own.loose)) }
     }
 }
 

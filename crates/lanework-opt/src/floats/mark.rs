@@ -2,12 +2,12 @@
 
 use lanework_ir::{Binary, EntitySet, FloatMode, Function, Module, Op, Value};
 
-use super::contexts::Facts;
+use super::contexts::FloatFacts;
 use super::demand::Rounding;
 use super::{delicate_sums, factors, is_square, terms};
 
 /// Marks the products that must be rounded, and leaves a sum's order open just where that cannot hurt.
-pub(super) fn mark(module: &Module, mut function: Function, facts: &Facts) -> Function {
+pub(super) fn mark(module: &Module, mut function: Function, facts: &FloatFacts) -> Function {
     let mut rounded = EntitySet::new();
     rounded.extend(function.values().filter(|&value| facts.demand(value).rounding == Rounding::Exact));
     let mut closed = delicate_sums(&function);

@@ -89,7 +89,7 @@ pub(crate) fn terms(function: &Function, value: Value) -> Option<[Signed; 2]> {
 
 /// How a value is used, looking through negations.
 #[derive(Clone, Copy, Default)]
-struct Usage {
+struct TermUsage {
     /// Uses as a term of a sum that stands in the same arm and may be rounded otherwise.
     as_term: u32,
     otherwise: bool,
@@ -97,14 +97,14 @@ struct Usage {
     delicate: bool,
 }
 
-impl Usage {
+impl TermUsage {
     fn is_only_a_term(self) -> bool {
         self.as_term > 0 && !self.otherwise
     }
 }
 
-fn usages(function: &Function) -> SecondaryMap<Value, Usage> {
-    let mut usages = function.table(Usage::default());
+fn usages(function: &Function) -> SecondaryMap<Value, TermUsage> {
+    let mut usages = function.table(TermUsage::default());
     delicate_sums(function).iter().for_each(|sum| usages[sum].delicate = true);
     let mut arm_starts = vec![Value::new(0)];
     for value in function.values() {

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::contexts::entry_demands;
 use super::demand::ZeroSign;
-use super::identity::{Assumed, Identity, Number};
+use super::identity::{Assumed, ValueIdentity, ValueNumber};
 use super::rules::Licence;
 use super::{Signed, is_straight, total_arithmetic};
 use crate::remove_dead_code;
@@ -38,9 +38,9 @@ pub fn merge_repeats(module: &mut Module) {
 
 /// What stands for a value, but for its sign.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Key {
-    Exact(Number, Type),
-    Loose(Number, Assumed, Type),
+enum RepeatKey {
+    Exact(ValueNumber, Type),
+    Loose(ValueNumber, Assumed, Type),
 }
 
 struct Merger<'a, F> {
@@ -51,10 +51,10 @@ struct Merger<'a, F> {
     /// For each function, whether calls of it are looked through.
     is_transparent: PrimaryMap<FunctionId, bool>,
     rewriter: Rewriter<'a>,
-    identities: PrimaryMap<Value, Identity>,
-    known: FxHashMap<Key, Signed>,
+    identities: PrimaryMap<Value, ValueIdentity>,
+    known: FxHashMap<RepeatKey, Signed>,
     /// The checks and opaque calls that have passed.
-    passed: FxHashSet<Number>,
+    passed: FxHashSet<ValueNumber>,
 }
 
 fn merged(module: &Module, licence: Option<Licence>, is_loose: impl Fn(Value) -> bool) -> Function {
@@ -91,26 +91,28 @@ fn merged(module: &Module, licence: Option<Licence>, is_loose: impl Fn(Value) ->
 }
 
 impl<F: Fn(Value) -> bool> Merger<'_, F> {
-    fn identify(&mut self, value: Value) -> Identity {
+    fn identify(&mut self, value: Value) -> ValueIdentity {
         let entry = self.rewriter.source;
         let identity = match entry.op(value) {
             Op::Check { ok, check, details: [a, b] } => {
                 let operands = [ok, a, b].map(|operand| self.identities[operand].exact);
-                Identity::of(Number::hashed((&self.module[check], operands)))
+                ValueIdentity::of(ValueNumber::hashed((&self.module[check], operands)))
             }
             op if op.address().is_some_and(|at| !self.module[at.memory].is_read_only()) => {
-                Identity::of(Number::hashed(("changing", value)))
+                ValueIdentity::of(ValueNumber::hashed(("changing", value)))
             }
-            _ => Identity::of_instruction(entry, value, &self.identities, self.licence),
+            _ => ValueIdentity::of_instruction(entry, value, &self.identities, self.licence),
         };
         self.identities.push(identity);
         identity
     }
 
     /// Names the results of an opaque call or a region.
-    fn identify_results(&mut self, anchor: Value, whole: Number) -> Vec<Value> {
+    fn identify_results(&mut self, anchor: Value, whole: ValueNumber) -> Vec<Value> {
         let results = self.rewriter.source.results_of(anchor);
-        results.map(|(index, _)| self.identities.push(Identity::of(Number::hashed((whole, index))))).collect()
+        results
+            .map(|(index, _)| self.identities.push(ValueIdentity::of(ValueNumber::hashed((whole, index)))))
+            .collect()
     }
 
     fn instruction(&mut self, value: Value) {
@@ -135,9 +137,9 @@ impl<F: Fn(Value) -> bool> Merger<'_, F> {
         entry.listed(call).iter().for_each(|&argument| _ = inner.push(self.identities[argument]));
         let exit = Value::new(callee.len() - 1);
         for value in callee.values().take(exit.index()).skip(inner.len()) {
-            inner.push(Identity::of_instruction(callee, value, &inner, self.licence));
+            inner.push(ValueIdentity::of_instruction(callee, value, &inner, self.licence));
         }
-        self.identities.push(Identity::of(Number::hashed(call)));
+        self.identities.push(ValueIdentity::of(ValueNumber::hashed(call)));
         let returned = entry.results_of(call).map(|(index, _)| inner[callee.listed(exit)[index]]);
         let results: Vec<_> = returned.map(|identity| self.identities.push(identity)).collect();
         let may_go = !results.iter().all(|&result| self.is_trivial(call, result));
@@ -146,11 +148,11 @@ impl<F: Fn(Value) -> bool> Merger<'_, F> {
 
     /// Copies a region, whose results may yet be known from an equal one.
     fn region(&mut self, start: Value) {
-        let (entry, mut whole) = (self.rewriter.source, Number::hashed("region"));
+        let (entry, mut whole) = (self.rewriter.source, ValueNumber::hashed("region"));
         for value in entry.values().skip(start.index()) {
             let anchor = entry.op(value).anchor_mut().map(|anchor| anchor.index() - start.index());
-            whole = Number::hashed((whole, self.identify(value).exact, anchor));
-            self.identities[value] = Identity::of(whole);
+            whole = ValueNumber::hashed((whole, self.identify(value).exact, anchor));
+            self.identities[value] = ValueIdentity::of(whole);
             self.rewriter.copy(value);
             if entry.op(value) == Op::End(start) {
                 let results = self.identify_results(value, whole);
@@ -170,20 +172,20 @@ impl<F: Fn(Value) -> bool> Merger<'_, F> {
     }
 
     /// A key of a value, and whether the value is the negative of what it stands for.
-    fn key(&self, value: Value, is_loose: bool) -> (Key, bool) {
-        let (Identity { exact, loose, assumed }, ty) =
+    fn key(&self, value: Value, is_loose: bool) -> (RepeatKey, bool) {
+        let (ValueIdentity { exact, loose, assumed }, ty) =
             (self.identities[value], self.rewriter.source.ty(value));
         if is_loose {
-            (Key::Loose(loose.magnitude(), assumed, ty), loose.is_negative())
+            (RepeatKey::Loose(loose.magnitude(), assumed, ty), loose.is_negative())
         } else {
-            (Key::Exact(exact.magnitude(), ty), exact.is_negative())
+            (RepeatKey::Exact(exact.magnitude(), ty), exact.is_negative())
         }
     }
 
     fn find(&mut self, value: Value) -> Option<Signed> {
         let (key, negative) = self.key(value, (self.is_loose)(value));
         let known = match key {
-            Key::Loose(number, assumed, ty) if number.is_zero() && assumed == Assumed::default() => {
+            RepeatKey::Loose(number, assumed, ty) if number.is_zero() && assumed == Assumed::default() => {
                 return Some(Signed::plus(self.rewriter.out.constant(Constant::float(ty, 0.0))));
             }
             _ => self.known.get(&key)?,

@@ -63,7 +63,7 @@ pub(crate) struct Side {
 }
 
 /// One operation. Where it commutes, a constant comes second.
-pub(crate) struct Case {
+pub(crate) struct RuleCase {
     pub arithmetic: Arithmetic,
     pub ty: Type,
     pub a: Side,
@@ -73,7 +73,7 @@ pub(crate) struct Case {
 
 /// What an operation may be replaced with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Outcome {
+pub(crate) enum Replacement {
     /// `a`.
     First,
     /// `-a`.
@@ -89,8 +89,8 @@ pub(crate) enum Outcome {
 
 struct Rule {
     applies_to: &'static [Arithmetic],
-    when: fn(&Case) -> bool,
-    gives: Outcome,
+    when: fn(&RuleCase) -> bool,
+    gives: Replacement,
     needs: Licence,
 }
 
@@ -98,11 +98,11 @@ struct Rule {
 const RULES: &[Rule] = {
     use Arithmetic::*;
     use Licence::*;
-    use Outcome::*;
+    use Replacement::*;
     const fn rule(
         applies_to: &'static [Arithmetic],
-        when: fn(&Case) -> bool,
-        gives: Outcome,
+        when: fn(&RuleCase) -> bool,
+        gives: Replacement,
         needs: Licence,
     ) -> Rule {
         Rule { applies_to, when, gives, needs }
@@ -129,23 +129,23 @@ const RULES: &[Rule] = {
     ]
 };
 
-impl Case {
+impl RuleCase {
     /// `None` if it stays as written.
-    pub fn outcome(&self, licence: Licence) -> Option<Outcome> {
+    pub fn outcome(&self, licence: Licence) -> Option<Replacement> {
         let holds = |rule: &&Rule| {
             rule.needs <= licence && rule.applies_to.contains(&self.arithmetic) && (rule.when)(self)
         };
         RULES.iter().find(holds).map(|rule| rule.gives)
     }
 
-    /// For [`Outcome::SignOutside`]: whether `b` is negated inside, and whether the result is.
+    /// For [`Replacement::SignOutside`]: whether `b` is negated inside, and whether the result is.
     pub fn signs_moved_out(&self) -> (bool, bool) {
         let differ = self.a.negative != self.b.negative;
         if self.arithmetic == Arithmetic::Sum { (differ, self.a.negative) } else { (false, differ) }
     }
 }
 
-fn has_exact_reciprocal(case: &Case) -> bool {
+fn has_exact_reciprocal(case: &RuleCase) -> bool {
     case.b.constant.is_some_and(|x| {
         let is_power_of_two = x.is_normal() && x.to_bits() << 12 == 0;
         is_power_of_two && Constant::float(case.ty, x.recip()).to_f64() * x == 1.0

@@ -14,13 +14,13 @@ const MAX_ROUNDS: usize = 8;
 
 /// What a float may be. Infinities and NaN are left out: no order of a sum changes what they do to it.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Sign {
+pub(crate) struct SignSet {
     positive: bool,
     negative: bool,
     pub minus_zero: bool,
 }
 
-impl Sign {
+impl SignSet {
     const ANY: Self = Self { positive: true, negative: true, minus_zero: true };
     const PLUS: Self = Self { positive: true, negative: false, minus_zero: false };
 
@@ -55,7 +55,7 @@ impl Sign {
     }
 }
 
-impl BitOr for Sign {
+impl BitOr for SignSet {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
@@ -69,14 +69,14 @@ impl BitOr for Sign {
 
 /// The signs of one function's values, whatever its arguments.
 pub(crate) struct Signs {
-    values: SecondaryMap<Value, Sign>,
-    results: Vec<Sign>,
+    values: SecondaryMap<Value, SignSet>,
+    results: Vec<SignSet>,
 }
 
 impl Index<Value> for Signs {
-    type Output = Sign;
+    type Output = SignSet;
 
-    fn index(&self, value: Value) -> &Sign {
+    fn index(&self, value: Value) -> &SignSet {
         &self.values[value]
     }
 }
@@ -94,7 +94,7 @@ impl Signs {
     fn of_function(function: &Function, callees: &PrimaryMap<FunctionId, Self>) -> Self {
         let structure = Structure::of(function);
         let has_loop = function.ops().any(|op| matches!(op, Op::Loop(_)));
-        let nothing = Sign::default();
+        let nothing = SignSet::default();
         let mut signs =
             Self { values: function.table(nothing), results: vec![nothing; function.results.len()] };
         for round in 0..=MAX_ROUNDS {
@@ -104,13 +104,13 @@ impl Signs {
             {
                 let supplied = |jumps: &[Value], index: u32| {
                     let each = jumps.iter().map(|&jump| signs[function.listed(jump)[index as usize]]);
-                    each.fold(Sign::default(), Sign::bitor)
+                    each.fold(SignSet::default(), SignSet::bitor)
                 };
                 let sign = match function.op(value) {
                     Op::Result { of, index } => match function.op(of) {
                         Op::Call(callee, _) => callees[callee].results[index as usize],
                         Op::End(start) => supplied(&structure[start].breaks, index),
-                        _ if round == MAX_ROUNDS => Sign::ANY,
+                        _ if round == MAX_ROUNDS => SignSet::ANY,
                         _ => supplied(&[of], index) | supplied(&structure[of].continues, index),
                     },
                     _ => signs.computed(function, value),
@@ -129,10 +129,10 @@ impl Signs {
         signs
     }
 
-    pub fn of_term(&self, function: &Function, term: Signed) -> Sign {
+    pub fn of_term(&self, function: &Function, term: Signed) -> SignSet {
         match function.constant(term.magnitude) {
             _ if !term.negative => self[term.magnitude],
-            Some(constant) => Sign::of_number(-constant.to_f64()),
+            Some(constant) => SignSet::of_number(-constant.to_f64()),
             None => self[term.magnitude].negated(),
         }
     }
@@ -143,44 +143,44 @@ impl Signs {
             .is_some_and(|[a, b]| self.of_term(function, a).opposes(self.of_term(function, b)))
     }
 
-    fn of_product(&self, function: &Function, a: Value, b: Value) -> Sign {
+    fn of_product(&self, function: &Function, a: Value, b: Value) -> SignSet {
         match (Signed::of(function, a), Signed::of(function, b)) {
-            (x, y) if x == y => Sign::PLUS,
-            (x, y) if x == -y => Sign::PLUS.negated(),
+            (x, y) if x == y => SignSet::PLUS,
+            (x, y) if x == -y => SignSet::PLUS.negated(),
             _ => self[a].times(self[b]),
         }
     }
 
-    fn computed(&self, function: &Function, value: Value) -> Sign {
+    fn computed(&self, function: &Function, value: Value) -> SignSet {
         if let Some([a, b]) = terms(function, value) {
             return self.of_term(function, a).plus(self.of_term(function, b));
         }
         let is_floor = |x: Value| function.constant(x).is_some_and(|bound| bound.to_f64() >= 0.0);
         match function.op(value) {
-            Op::Const(_) => function.constant(value).map_or(Sign::ANY, |x| Sign::of_number(x.to_f64())),
+            Op::Const(_) => function.constant(value).map_or(SignSet::ANY, |x| SignSet::of_number(x.to_f64())),
             Op::Unary(Unary::Neg, a) => self[a].negated(),
-            Op::Unary(Unary::Sqrt, a) => Sign { negative: false, ..self[a] },
-            Op::Unary(Unary::Abs, _) => Sign::PLUS,
+            Op::Unary(Unary::Sqrt, a) => SignSet { negative: false, ..self[a] },
+            Op::Unary(Unary::Abs, _) => SignSet::PLUS,
             Op::Math(math, [a, ..]) => match math.row().sign {
-                ResultSign::Plus => Sign::PLUS,
+                ResultSign::Plus => SignSet::PLUS,
                 ResultSign::OfOperand => self[a].shrunk(),
                 ResultSign::PlusUnlessNegative if !self[a].negative => {
-                    Sign { minus_zero: true, ..Sign::PLUS }
+                    SignSet { minus_zero: true, ..SignSet::PLUS }
                 }
-                ResultSign::PlusUnlessNegative | ResultSign::Any => Sign::ANY,
+                ResultSign::PlusUnlessNegative | ResultSign::Any => SignSet::ANY,
             },
             Op::Binary(Binary::Mul | Binary::MulRounded, a, b) => self.of_product(function, a, b),
             Op::Binary(Binary::Div, a, b) => self[a].times(self[b]),
             Op::Fma(a, b, c) => self.of_product(function, a, b).plus(self[c]).shrunk(),
             Op::Binary(Binary::Max, a, b) if is_floor(a) || is_floor(b) => {
-                Sign { negative: false, ..self[a] | self[b] }
+                SignSet { negative: false, ..self[a] | self[b] }
             }
             Op::Binary(Binary::Min | Binary::Max, a, b) | Op::Select(_, a, b) => self[a] | self[b],
             Op::Cast(a) if !function.ty(a).is_float() => {
-                Sign { negative: function.ty(a).is_signed(), ..Sign::PLUS }
+                SignSet { negative: function.ty(a).is_signed(), ..SignSet::PLUS }
             }
             Op::Cast(a) | Op::Unary(_, a) => self[a].shrunk(),
-            _ => Sign::ANY,
+            _ => SignSet::ANY,
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::structure::Structure;
 use crate::walk::{after, after_results, between};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(super) enum Mobility {
     /// A constant or a negation, which needs no register of its own and stands just before its first use.
     Free,
     /// It may stand wherever its operands are known.
@@ -21,12 +21,12 @@ pub(super) enum Kind {
 }
 
 /// Lists of steps, one for each step.
-pub(super) struct Lists {
+pub(super) struct StepLists {
     starts: Vec<u32>,
     entries: Vec<u32>,
 }
 
-impl std::ops::Index<u32> for Lists {
+impl std::ops::Index<u32> for StepLists {
     type Output = [u32];
 
     fn index(&self, step: u32) -> &[u32] {
@@ -34,7 +34,7 @@ impl std::ops::Index<u32> for Lists {
     }
 }
 
-impl Lists {
+impl StepLists {
     fn new() -> Self {
         Self { starts: vec![0], entries: Vec::new() }
     }
@@ -60,15 +60,15 @@ impl Lists {
 }
 
 /// A step is an instruction, a whole region, a call, or neighbouring accesses that may become one.
-pub(super) struct Steps {
+pub(super) struct ArmSteps {
     /// Where each step starts, and where the last ends.
     starts: Vec<Value>,
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<Mobility>,
     /// The steps whose registers each step reads, in rising order, and the converse.
-    pub operands: Lists,
-    pub users: Lists,
+    pub operands: StepLists,
+    pub users: StepLists,
     /// The free steps that each step needs.
-    pub free_operands: Lists,
+    pub free_operands: StepLists,
 }
 
 /// Where each step of an arm starts, and where the last ends.
@@ -94,10 +94,10 @@ fn shares_vector(first: Op, second: Op) -> bool {
         == (b.memory, b.index, b.stride, b.offset / VECTOR_BYTES)
 }
 
-impl Steps {
+impl ArmSteps {
     pub fn new(module: &Module, function: &Function, starts: Vec<Value>) -> Self {
         let first = starts[0];
-        let (mut kinds, mut operands, mut free_operands) = (Vec::new(), Lists::new(), Lists::new());
+        let (mut kinds, mut operands, mut free_operands) = (Vec::new(), StepLists::new(), StepLists::new());
         let mut owners: Vec<u32> = Vec::new();
         let mut used = Vec::new();
         for (step, span) in (0..).zip(starts.windows(2)) {
@@ -107,7 +107,7 @@ impl Steps {
                     if first <= operand && operand < span[0] {
                         let owner = owners[operand.index() - first.index()];
                         used.push(owner);
-                        if kinds[owner as usize] == Kind::Free {
+                        if kinds[owner as usize] == Mobility::Free {
                             used.extend(&operands[owner]);
                         }
                     }
@@ -116,19 +116,19 @@ impl Steps {
             owners.resize(span[1].index() - first.index(), step);
             used.sort_unstable();
             used.dedup();
-            let is_free = |step: &u32| kinds[*step as usize] == Kind::Free;
+            let is_free = |step: &u32| kinds[*step as usize] == Mobility::Free;
             operands.push(used.iter().copied().filter(|step| !is_free(step)));
             free_operands.push(used.iter().copied().filter(is_free));
             kinds.push(match function.op(span[0]) {
-                Op::Const(_) | Op::Unary(Unary::Neg, _) if free_operands[step].is_empty() => Kind::Free,
-                Op::Load(at) if module[at.memory].is_read_only() => Kind::Late,
-                op if op.is_pure() => Kind::Pure,
-                _ => Kind::Fixed,
+                Op::Const(_) | Op::Unary(Unary::Neg, _) if free_operands[step].is_empty() => Mobility::Free,
+                Op::Load(at) if module[at.memory].is_read_only() => Mobility::Late,
+                op if op.is_pure() => Mobility::Pure,
+                _ => Mobility::Fixed,
             });
         }
-        let mut readers = Lists::new();
+        let mut readers = StepLists::new();
         (0..).zip(&kinds).for_each(|(step, &kind)| {
-            readers.push(operands[step].iter().copied().filter(|_| kind != Kind::Free))
+            readers.push(operands[step].iter().copied().filter(|_| kind != Mobility::Free))
         });
         Self { starts, kinds, users: readers.transposed(), operands: readers, free_operands }
     }
@@ -137,7 +137,7 @@ impl Steps {
         self.kinds.len() as u32
     }
 
-    pub fn kind(&self, step: u32) -> Kind {
+    pub fn kind(&self, step: u32) -> Mobility {
         self.kinds[step as usize]
     }
 

@@ -9,7 +9,7 @@ use lanework_ir::{Function, Module, Op, PackedOption, PrimaryMap, Unary, Value};
 
 use crate::structure::Structure;
 use crate::walk::{after_results, each_function, reorder};
-use graph::{Steps, step_starts};
+use graph::{ArmSteps, step_starts};
 use schedule::{Goals, schedule};
 
 /// With no more values alive, registers are plenty, and the order as written may hide latency on purpose.
@@ -35,7 +35,7 @@ fn order(module: &Module, function: &Function) -> Option<Function> {
         {
             continue;
         }
-        let graph = Steps::new(module, function, starts);
+        let graph = ArmSteps::new(module, function, starts);
         if let Some(steps) = better_order(&graph) {
             let mut moved: Vec<_> =
                 steps.iter().flat_map(|&step| &order[graph.span(step)]).copied().collect();
@@ -63,7 +63,7 @@ fn arms(function: &Function) -> Vec<Range<Value>> {
     arms
 }
 
-fn better_order(graph: &Steps) -> Option<Vec<u32>> {
+fn better_order(graph: &ArmSteps) -> Option<Vec<u32>> {
     let written = Some(graph.peak(&Vec::from_iter(0..graph.len()))).filter(|&peak| peak > HARMLESS_PEAK)?;
     let orders = Goals::ALL.into_iter().map(|goals| schedule(graph, goals));
     let (peak, order) = orders.map(|order| (graph.peak(&order), order)).min_by_key(|&(peak, _)| peak)?;

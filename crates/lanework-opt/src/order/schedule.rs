@@ -1,6 +1,6 @@
 //! Orders the steps of an arm: each goal after what it needs, and at once any step that frees a register.
 
-use super::graph::{Kind, Steps};
+use super::graph::{ArmSteps, Mobility};
 
 /// Which steps are taken for their own sake, in the order written. The others wait until they are needed.
 #[derive(Clone, Copy)]
@@ -16,19 +16,20 @@ pub(super) enum Goals {
 impl Goals {
     pub const ALL: [Self; 3] = [Self::Arithmetic, Self::LastUses, Self::Effects];
 
-    fn include(self, graph: &Steps, step: u32) -> bool {
+    fn include(self, graph: &ArmSteps, step: u32) -> bool {
         let ends_shared = |&operand: &u32| matches!(graph.users[operand], [_, .., last] if last == step);
         match (graph.kind(step), self) {
-            (Kind::Fixed, _) | (Kind::Pure, Self::Arithmetic) => true,
-            (Kind::Pure, Self::LastUses) => graph.operands[step].iter().any(ends_shared),
+            (Mobility::Fixed, _) | (Mobility::Pure, Self::Arithmetic) => true,
+            (Mobility::Pure, Self::LastUses) => graph.operands[step].iter().any(ends_shared),
             _ => false,
         }
     }
 }
 
 /// Every step that is needed, in a valid order.
-pub(super) fn schedule(graph: &Steps, goals: Goals) -> Vec<u32> {
-    let count = |lists: &super::graph::Lists| (0..graph.len()).map(|step| lists[step].len() as u32).collect();
+pub(super) fn schedule(graph: &ArmSteps, goals: Goals) -> Vec<u32> {
+    let count =
+        |lists: &super::graph::StepLists| (0..graph.len()).map(|step| lists[step].len() as u32).collect();
     let mut scheduler = Scheduler {
         graph,
         order: Vec::with_capacity(graph.kinds.len()),
@@ -43,7 +44,7 @@ pub(super) fn schedule(graph: &Steps, goals: Goals) -> Vec<u32> {
 }
 
 struct Scheduler<'a> {
-    graph: &'a Steps,
+    graph: &'a ArmSteps,
     order: Vec<u32>,
     done: Vec<bool>,
     /// For each step, its operands and its users that are not done.
@@ -76,7 +77,7 @@ impl Scheduler<'_> {
         while let Some(step) = self.freeing.pop().filter(|_| !self.done[self.done.len() - 1]) {
             if !self.done[step as usize]
                 && self.missing[step as usize] == 0
-                && graph.kind(step) == Kind::Pure
+                && graph.kind(step) == Mobility::Pure
                 && graph.operands[step].iter().any(|&operand| self.uses_left[operand as usize] == 1)
             {
                 self.take(step);

@@ -1,9 +1,9 @@
-//! Walks a function in order, and keeps the [`Facts`] that hold at the current instruction.
+//! Walks a function in order, and keeps the [`RangeFacts`] that hold at the current instruction.
 
 use lanework_ir::{Binary, Function, Module, Op, Special, Type, Unary, Value};
 use rustc_hash::FxHashMap;
 
-use super::facts::Facts;
+use super::facts::RangeFacts;
 use super::interval::Interval;
 use crate::loops::{ExitTest, Stride};
 use crate::structure::Structure;
@@ -16,7 +16,7 @@ pub(super) struct Analysis<'a> {
     module: &'a Module,
     function: &'a Function,
     structure: Structure,
-    pub facts: Facts<'a>,
+    pub facts: RangeFacts<'a>,
     /// The facts to go back to at the end of each open arm.
     marks: Vec<usize>,
     /// For each region, the intervals of the values that have left it.
@@ -25,7 +25,7 @@ pub(super) struct Analysis<'a> {
 
 impl<'a> Analysis<'a> {
     pub fn new(module: &'a Module, function: &'a Function) -> Self {
-        let (structure, facts) = (Structure::of(function), Facts::new(function));
+        let (structure, facts) = (Structure::of(function), RangeFacts::new(function));
         Self { module, function, structure, facts, marks: Vec::new(), leaving: FxHashMap::default() }
     }
 

@@ -10,7 +10,7 @@ const MAX_PROOF_DEPTH: u32 = 4;
 
 /// A value that equals `base + offset`, with no wrapping. Facts are kept for bases.
 #[derive(Clone, Copy)]
-pub(super) struct Term {
+pub(super) struct Shifted {
     pub base: Value,
     pub offset: i128,
 }
@@ -27,21 +27,21 @@ enum Undo {
     Ordering(Value),
 }
 
-pub(super) struct Facts<'a> {
+pub(super) struct RangeFacts<'a> {
     function: &'a Function,
-    terms: PrimaryMap<Value, Term>,
+    terms: PrimaryMap<Value, Shifted>,
     intervals: PrimaryMap<Value, Interval>,
     latest_ordering: SecondaryMap<Value, Option<u32>>,
     orderings: Vec<Ordering>,
     log: Vec<Undo>,
 }
 
-impl<'a> Facts<'a> {
+impl<'a> RangeFacts<'a> {
     pub fn new(function: &'a Function) -> Self {
         let whole = |value| Interval::of(function.try_ty(value).unwrap_or(Type::Bool));
         Self {
             function,
-            terms: function.values().map(|base| Term { base, offset: 0 }).collect(),
+            terms: function.values().map(|base| Shifted { base, offset: 0 }).collect(),
             intervals: function.values().map(whole).collect(),
             latest_ordering: function.table(None),
             orderings: Vec::new(),
@@ -49,12 +49,12 @@ impl<'a> Facts<'a> {
         }
     }
 
-    pub fn term(&self, value: Value) -> Term {
+    pub fn term(&self, value: Value) -> Shifted {
         self.terms[value]
     }
 
     pub fn interval(&self, value: Value) -> Interval {
-        let Term { base, offset } = self.term(value);
+        let Shifted { base, offset } = self.term(value);
         self.intervals[base].shifted(offset)
     }
 
@@ -66,10 +66,10 @@ impl<'a> Facts<'a> {
     /// Says that a new value is exactly `other + offset`.
     pub fn define_as(&mut self, value: Value, other: Value, offset: i128) {
         let other = self.term(other);
-        self.terms[value] = Term { offset: other.offset + offset, ..other };
+        self.terms[value] = Shifted { offset: other.offset + offset, ..other };
     }
 
-    /// A point to which [`Facts::forget`] returns.
+    /// A point to which [`RangeFacts::forget`] returns.
     pub fn mark(&self) -> usize {
         self.log.len()
     }
@@ -86,7 +86,7 @@ impl<'a> Facts<'a> {
     }
 
     fn restrict(&mut self, value: Value, to: Interval) {
-        let Term { base, offset } = self.term(value);
+        let Shifted { base, offset } = self.term(value);
         let old = self.intervals[base];
         let new = old.intersection(to.shifted(-offset));
         if new != old && new.low <= new.high {

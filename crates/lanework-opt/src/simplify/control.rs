@@ -6,22 +6,22 @@
 use lanework_ir::{Function, Op, Rewriter, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Rules;
-use super::origins::{self, Origin};
+use super::Identities;
+use super::origins::{self, SoleValue};
 use crate::structure::Structure;
 use crate::walk::{after, after_results, before, between};
 
 /// The simpler function, and whether its control flow changed in a way that may allow more.
-pub(super) fn tidy(function: &Function, rules: &Rules) -> (Function, bool) {
+pub(super) fn tidy(function: &Function, rules: &Identities) -> (Function, bool) {
     let structure = Structure::of(function);
-    let mut walk = Walk {
+    let mut walk = Simplifier {
         rewriter: Rewriter::new(function),
         rules,
         origins: origins::find(function, &structure),
         structure: &structure,
         dissolved: FxHashSet::default(),
         reached: FxHashSet::default(),
-        steps: vec![Step::Code(Value::new(function.params.len()), Value::new(function.len()))],
+        steps: vec![Pending::Code(Value::new(function.params.len()), Value::new(function.len()))],
         changed: false,
     };
     while let Some(step) = walk.steps.pop() {
@@ -32,7 +32,7 @@ pub(super) fn tidy(function: &Function, rules: &Rules) -> (Function, bool) {
 
 /// What is left to do. Regions are named as in the source.
 #[derive(Clone, Copy)]
-enum Step {
+enum Pending {
     /// The instructions from the first up to the second.
     Code(Value, Value),
     EmptyArm(Value),
@@ -40,29 +40,29 @@ enum Step {
     End(Value),
 }
 
-struct Walk<'a> {
+struct Simplifier<'a> {
     rewriter: Rewriter<'a>,
-    rules: &'a Rules<'a>,
+    rules: &'a Identities<'a>,
     structure: &'a Structure,
-    origins: FxHashMap<Value, Origin>,
+    origins: FxHashMap<Value, SoleValue>,
     /// Regions whose one `Break` just names their results.
     dissolved: FxHashSet<Value>,
     /// Regions that some thread leaves by their end.
     reached: FxHashSet<Value>,
-    steps: Vec<Step>,
+    steps: Vec<Pending>,
     changed: bool,
 }
 
-impl Walk<'_> {
-    fn take(&mut self, step: Step) {
+impl Simplifier<'_> {
+    fn take(&mut self, step: Pending) {
         match step {
-            Step::Code(first, end) => self.code(first, end),
-            Step::EmptyArm(start) => {
+            Pending::Code(first, end) => self.code(first, end),
+            Pending::EmptyArm(start) => {
                 self.reached.insert(start);
                 self.rewriter.out.break_to(self.rewriter.get(start), &[]);
             }
-            Step::Else => self.rewriter.out.begin_else(),
-            Step::End(start) => self.end(start),
+            Pending::Else => self.rewriter.out.begin_else(),
+            Pending::End(start) => self.end(start),
         }
     }
 
@@ -74,7 +74,7 @@ impl Walk<'_> {
                 return;
             }
             if source.op(value).opens_region() {
-                self.steps.push(Step::Code(after_results(source, self.structure[value].end), end));
+                self.steps.push(Pending::Code(after_results(source, self.structure[value].end), end));
                 return self.open(value);
             }
             self.instruction(value);
@@ -124,8 +124,8 @@ impl Walk<'_> {
         }
         for (_, result) in source.results_of(anchor) {
             let new = match self.origins.get(&result) {
-                Some(&Origin::Constant(constant)) => self.rewriter.out.constant(constant),
-                Some(&Origin::Value(value)) => self.rewriter.get(value),
+                Some(&SoleValue::Constant(constant)) => self.rewriter.out.constant(constant),
+                Some(&SoleValue::Value(value)) => self.rewriter.get(value),
                 None => continue,
             };
             self.rewriter.set(result, new);
@@ -146,7 +146,7 @@ impl Walk<'_> {
             (op, _) if !region.continues.is_empty() => {
                 self.rewriter.replace(start, op);
                 self.copy_results(start);
-                self.steps.extend([Step::End(start), Step::Code(first, region.end)]);
+                self.steps.extend([Pending::End(start), Pending::Code(first, region.end)]);
             }
             _ => {
                 self.name_results(start, start);
@@ -164,19 +164,19 @@ impl Walk<'_> {
         } else {
             self.changed |= self.rewriter.source.op(start) != Op::Block;
             self.rewriter.replace(start, Op::Block);
-            self.steps.push(Step::End(start));
+            self.steps.push(Pending::End(start));
         }
-        self.steps.push(Step::Code(first, end));
+        self.steps.push(Pending::Code(first, end));
     }
 
     fn open_branch(&mut self, start: Value, condition: Value, arms: [(Value, Value); 2]) {
         self.rewriter.replace(start, Op::If(condition));
-        let mut steps = arms.map(|(first, end)| Step::Code(first, end));
+        let mut steps = arms.map(|(first, end)| Pending::Code(first, end));
         if let Some(arm) = self.main_arm(start, arms) {
             self.dissolved.insert(start);
-            self.steps.push(std::mem::replace(&mut steps[arm], Step::EmptyArm(start)));
+            self.steps.push(std::mem::replace(&mut steps[arm], Pending::EmptyArm(start)));
         }
-        self.steps.extend([Step::End(start), steps[1], Step::Else, steps[0]]);
+        self.steps.extend([Pending::End(start), steps[1], Pending::Else, steps[0]]);
     }
 
     /// The arm whose code can stand after the `If`, since the other never gets there.

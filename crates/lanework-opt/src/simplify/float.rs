@@ -4,7 +4,7 @@ use lanework_ir::{Binary, Builder, Constant, Op, Type, Unary, Value, eval};
 
 use super::integer::{cast, ordered};
 use crate::floats::Signed;
-use crate::floats::rules::{Arithmetic, Case, Licence, Outcome, Side, Symmetry, symmetry};
+use crate::floats::rules::{Arithmetic, Licence, Replacement, RuleCase, Side, Symmetry, symmetry};
 
 /// Pushes an instruction whose value is a float, or something simpler that `licence` lets stand for it.
 pub(super) fn push(out: &mut Builder, op: Op, ty: Type, licence: Licence) -> Value {
@@ -17,7 +17,7 @@ pub(super) fn push(out: &mut Builder, op: Op, ty: Type, licence: Licence) -> Val
         Op::Binary(operator, a, b) if let Some((arithmetic, negates)) = Arithmetic::of(operator) => {
             let (a, b) = (split(out, a), split(out, b).negated_if(negates));
             let operator = if licence == Licence::Algebra { operator.plain() } else { operator };
-            Operation { arithmetic, operator, licence }.push(out, a, b).value(out)
+            FloatOperation { arithmetic, operator, licence }.push(out, a, b).value(out)
         }
         Op::Fma(a, b, c) if licence == Licence::Algebra => fma_by_algebra(out, [a, b, c]).value(out),
         Op::Fma(a, b, c) => {
@@ -53,30 +53,30 @@ fn side(out: &Builder, x: Signed) -> Side {
 }
 
 #[derive(Clone, Copy)]
-struct Operation {
+struct FloatOperation {
     arithmetic: Arithmetic,
     /// As written, since it may tell later passes something.
     operator: Binary,
     licence: Licence,
 }
 
-impl Operation {
+impl FloatOperation {
     fn push(self, out: &mut Builder, a: Signed, b: Signed) -> Signed {
         let Self { arithmetic, licence, .. } = self;
         let swaps = arithmetic.commutes() && ordered(out, a.magnitude, b.magnitude).0 != a.magnitude;
         let (a, b) = if swaps { (b, a) } else { (a, b) };
         let (ty, same_magnitude) = (out.function().ty(a.magnitude), a.magnitude == b.magnitude);
-        let case = Case { arithmetic, ty, a: side(out, a), b: side(out, b), same_magnitude };
+        let case = RuleCase { arithmetic, ty, a: side(out, a), b: side(out, b), same_magnitude };
         match case.outcome(licence) {
-            Some(Outcome::First) => a,
-            Some(Outcome::NegatedFirst) => -a,
-            Some(Outcome::Zero) => Signed::plus(out.constant(Constant::float(ty, 0.0))),
-            Some(Outcome::TimesReciprocal) => {
+            Some(Replacement::First) => a,
+            Some(Replacement::NegatedFirst) => -a,
+            Some(Replacement::Zero) => Signed::plus(out.constant(Constant::float(ty, 0.0))),
+            Some(Replacement::TimesReciprocal) => {
                 let divisor = case.b.constant.expect("only a constant has an exact reciprocal");
                 let b = Signed { magnitude: out.constant(Constant::float(ty, divisor.recip())), ..b };
                 Self { arithmetic: Arithmetic::Product, operator: Binary::Mul, licence }.push(out, a, b)
             }
-            Some(Outcome::SignOutside) => {
+            Some(Replacement::SignOutside) => {
                 let (inside, negative) = case.signs_moved_out();
                 let (a, b) = (Signed::plus(a.magnitude), Signed { negative: inside, ..b });
                 Signed { magnitude: self.as_written(out, a, b), negative }
@@ -98,7 +98,8 @@ fn fma_by_algebra(out: &mut Builder, operands: [Value; 3]) -> Signed {
     let [a, b, c] = operands.map(|operand| split(out, operand));
     let is_trivial = |x: Signed| matches!(side(out, x).constant, Some(0.0 | 1.0));
     if is_trivial(a) || is_trivial(b) || side(out, c).constant == Some(0.0) {
-        let operation = |arithmetic, operator| Operation { arithmetic, operator, licence: Licence::Algebra };
+        let operation =
+            |arithmetic, operator| FloatOperation { arithmetic, operator, licence: Licence::Algebra };
         let product = operation(Arithmetic::Product, Binary::Mul).push(out, a, b).value(out);
         let product = split(out, product);
         return operation(Arithmetic::Sum, Binary::Add).push(out, product, c);

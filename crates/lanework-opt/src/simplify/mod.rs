@@ -30,21 +30,21 @@ pub(crate) fn simplified(
     common: Licence,
     licence: &dyn Fn(Value) -> Licence,
 ) -> Function {
-    let (mut function, mut again) = control::tidy(function, &Rules { module, licence });
+    let (mut function, mut again) = control::tidy(function, &Identities { module, licence });
     for _ in 1..MAX_ROUNDS {
         if again {
-            (function, again) = control::tidy(&function, &Rules { module, licence: &|_| common });
+            (function, again) = control::tidy(&function, &Identities { module, licence: &|_| common });
         }
     }
     function
 }
 
-struct Rules<'a> {
+struct Identities<'a> {
     module: &'a Module,
     licence: &'a dyn Fn(Value) -> Licence,
 }
 
-impl Rules<'_> {
+impl Identities<'_> {
     /// Pushes `op` to stand for `value` of the source, or something simpler that has the same value.
     fn push(&self, out: &mut Builder, value: Value, op: Op, ty: Type) -> Value {
         if let Some(known) = self.known(out, op, ty) {

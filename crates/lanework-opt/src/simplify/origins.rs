@@ -9,16 +9,16 @@ use crate::structure::Structure;
 const MAX_ROUNDS: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Origin {
+pub(super) enum SoleValue {
     Constant(Constant),
     Value(Value),
 }
 
 /// Supposes that no loop value varies, and drops those that prove to, until the rest agree.
-pub(super) fn find(function: &Function, structure: &Structure) -> FxHashMap<Value, Origin> {
+pub(super) fn find(function: &Function, structure: &Structure) -> FxHashMap<Value, SoleValue> {
     let is_of_region = |&value: &Value| matches!(function.op(value), Op::Result { of, .. } if !matches!(function.op(of), Op::Call(..)));
     let results: Vec<_> = function.values().filter(is_of_region).collect();
-    let mut search = Search { function, structure, origins: FxHashMap::default() };
+    let mut search = OriginSearch { function, structure, origins: FxHashMap::default() };
     let mut varying = FxHashSet::default();
     for round in 0.. {
         search.origins.clear();
@@ -35,25 +35,25 @@ pub(super) fn find(function: &Function, structure: &Structure) -> FxHashMap<Valu
     search.origins
 }
 
-struct Search<'a> {
+struct OriginSearch<'a> {
     function: &'a Function,
     structure: &'a Structure,
-    origins: FxHashMap<Value, Origin>,
+    origins: FxHashMap<Value, SoleValue>,
 }
 
-impl Search<'_> {
-    fn supplied(&self, jump: Value, index: u32) -> Origin {
+impl OriginSearch<'_> {
+    fn supplied(&self, jump: Value, index: u32) -> SoleValue {
         let value = self.function.listed(jump)[index as usize];
-        let own = self.function.constant(value).map_or(Origin::Value(value), Origin::Constant);
+        let own = self.function.constant(value).map_or(SoleValue::Value(value), SoleValue::Constant);
         self.origins.get(&value).copied().unwrap_or(own)
     }
 
-    fn supposed(&self, result: Value, hopeful: bool) -> Option<Origin> {
+    fn supposed(&self, result: Value, hopeful: bool) -> Option<SoleValue> {
         let Op::Result { of, index } = self.function.op(result) else { return None };
         let Op::End(start) = self.function.op(of) else { return hopeful.then(|| self.supplied(of, index)) };
         let mut supplies = self.structure[start].breaks.iter().map(|&jump| self.supplied(jump, index));
         let first =
-            supplies.next().filter(|&first| !matches!(first, Origin::Value(value) if value > start))?;
+            supplies.next().filter(|&first| !matches!(first, SoleValue::Value(value) if value > start))?;
         supplies.all(|other| other == first).then_some(first)
     }
 

@@ -12,7 +12,7 @@ pub(super) struct Outline<'a> {
     pub version: (u32, u32),
     pub target: &'a str,
     pub address_bits: u32,
-    pub functions: Vec<Function<'a>>,
+    pub functions: Vec<PtxFunction<'a>>,
     pub variables: Vec<Variable<'a>>,
     /// The names that initial values and aliases refer to.
     pub referenced: Vec<&'a str>,
@@ -20,7 +20,7 @@ pub(super) struct Outline<'a> {
 }
 
 /// A definition or a declaration.
-pub(super) struct Function<'a> {
+pub(super) struct PtxFunction<'a> {
     pub name: Token<'a>,
     pub is_entry: bool,
     /// Where its statement starts.
@@ -34,7 +34,7 @@ pub(super) struct Function<'a> {
 
 /// What the words before a declared name say.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Storage<'a> {
+pub(super) struct Declared<'a> {
     pub space: &'a str,
     /// Empty for an opaque type such as `.texref`.
     pub ty: &'a str,
@@ -46,7 +46,7 @@ pub(super) struct Storage<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Variable<'a> {
     pub name: Token<'a>,
-    pub storage: Storage<'a>,
+    pub storage: Declared<'a>,
     pub is_array: bool,
     /// It stands for the name followed by any number, as `%r<9>` does.
     pub is_numbered: bool,
@@ -57,7 +57,7 @@ pub(super) fn is_space(word: &str) -> bool {
     matches!(word, ".reg" | ".param" | ".global" | ".shared" | ".local" | ".const" | ".tex")
 }
 
-impl<'a> Storage<'a> {
+impl<'a> Declared<'a> {
     pub fn read(tokens: &mut Tokens<'a>) -> Result<Self, ReadError> {
         let space = tokens.take_if("a declaration", |token| is_space(token.text))?.text;
         let mut storage = Self { space, lanes: 1, ..Self::default() };
@@ -129,7 +129,7 @@ pub(super) fn declaration<'a>(
     tokens: &mut Tokens<'a>,
     referenced: &mut Vec<&'a str>,
 ) -> Result<Vec<Variable<'a>>, ReadError> {
-    let storage = Storage::read(tokens)?;
+    let storage = Declared::read(tokens)?;
     let mut variables = vec![storage.variable(tokens, referenced)?];
     while tokens.eat(",")? {
         variables.push(storage.variable(tokens, referenced)?);
@@ -213,11 +213,11 @@ pub(super) fn file<'a>(tokens: &mut Tokens<'a>) -> Result<(u32, &'a str), ReadEr
     Ok((number, name.text.trim_matches('"')))
 }
 
-fn function<'a>(tokens: &mut Tokens<'a>, start: usize, is_entry: bool) -> Result<Function<'a>, ReadError> {
+fn function<'a>(tokens: &mut Tokens<'a>, start: usize, is_entry: bool) -> Result<PtxFunction<'a>, ReadError> {
     while tokens.eat(".attribute")? || (!is_entry && tokens.peek().text == "(") {
         tokens.group(["(", ")"], drop)?;
     }
-    let mut function = Function {
+    let mut function = PtxFunction {
         name: tokens.name()?,
         is_entry,
         start,

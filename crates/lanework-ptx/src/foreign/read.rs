@@ -9,7 +9,7 @@
 //! # Ok::<(), lanework_ptx::read::ReadError>(())
 //! ```
 
-use super::outline::{Function, Outline, Storage, Variable};
+use super::outline::{Declared, Outline, PtxFunction, Variable};
 
 /// The longest text that is read. Time and memory are linear in its length, however it nests.
 pub const MAX_TEXT_BYTES: usize = 1 << 29;
@@ -91,7 +91,7 @@ pub fn parse(text: &str) -> Result<Program, ReadError> {
     })
 }
 
-pub(super) fn parameters(function: &Function) -> Result<Vec<Parameter>, ReadError> {
+pub(super) fn parameters(function: &PtxFunction) -> Result<Vec<Parameter>, ReadError> {
     let mut parameters: Vec<Parameter> = Vec::new();
     let Some((mut tokens, _)) = function.parameters.clone() else { return Ok(parameters) };
     tokens.expect("(")?;
@@ -99,7 +99,7 @@ pub(super) fn parameters(function: &Function) -> Result<Vec<Parameter>, ReadErro
         if !parameters.is_empty() {
             tokens.expect(",")?;
         }
-        let variable = Storage::read(&mut tokens)?.variable(&mut tokens, &mut Vec::new())?;
+        let variable = Declared::read(&mut tokens)?.variable(&mut tokens, &mut Vec::new())?;
         parameters.push(parameter(variable, parameters.last().map_or(0, |last| last.offset + last.size))?);
     }
     Ok(parameters)

@@ -4,7 +4,7 @@
 use lanework_ir::{Binary, Compare, Op, Type, Unary, Value};
 
 use super::emitter::{Emitter, Label, emit};
-use super::operand::{Class, Operand, arithmetic, is_narrow, stored, untyped};
+use super::operand::{Class, PtxValue, arithmetic, is_narrow, stored, untyped};
 
 /// Whether an instruction treats all NaNs alike.
 pub(super) fn ignores_nan_bits(op: Op) -> bool {
@@ -18,7 +18,7 @@ pub(super) fn ignores_nan_bits(op: Op) -> bool {
 
 impl Emitter<'_> {
     /// Extends a narrow integer again, after an instruction that may have disturbed the upper bits.
-    pub fn wrap(&mut self, d: Operand, ty: Type) {
+    pub fn wrap(&mut self, d: PtxValue, ty: Type) {
         if is_narrow(ty) {
             emit!(self, "cvt.{}.{} {d}, {d}", arithmetic(ty), stored(ty));
         }
@@ -33,7 +33,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn float_unary(&mut self, value: Value, operator: Unary, a: Operand, ty: Type) {
+    fn float_unary(&mut self, value: Value, operator: Unary, a: PtxValue, ty: Type) {
         let (d, bits, sign) = (self.get(value), untyped(ty), 1u64 << (ty.bits() - 1));
         // `neg` and `abs` fold into their users for nothing, but may change the other bits of a NaN.
         let exact = self.bits_matter[value];
@@ -50,7 +50,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn integer_unary(&mut self, d: Operand, operator: Unary, a: Operand, ty: Type) {
+    fn integer_unary(&mut self, d: PtxValue, operator: Unary, a: PtxValue, ty: Type) {
         let bits = untyped(ty);
         let spare = 32u32.saturating_sub(ty.bits());
         match operator {
@@ -91,7 +91,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn without_sign_extension(&mut self, a: Operand, ty: Type) -> Operand {
+    pub fn without_sign_extension(&mut self, a: PtxValue, ty: Type) -> PtxValue {
         if !(is_narrow(ty) && ty.is_signed()) {
             return a;
         }
@@ -114,7 +114,7 @@ impl Emitter<'_> {
             Binary::CopySign => emit!(self, "copysign.{ty} {d}, {b}, {a}"),
             Binary::Div if is_float_one(a) => emit!(self, "rcp.rn.{ty} {d}, {b}"),
             _ if ty.is_float() => emit!(self, "{name}.rn.{ty} {d}, {a}, {b}"),
-            Binary::Div | Binary::Rem if ty.size() == 8 && matches!(b, Operand::Register(..)) => {
+            Binary::Div | Binary::Rem if ty.size() == 8 && matches!(b, PtxValue::Register(..)) => {
                 self.wide_division(value, name, a, b);
             }
             Binary::Add | Binary::AddAnyOrder | Binary::Sub | Binary::Div | Binary::Rem => {
@@ -143,24 +143,24 @@ impl Emitter<'_> {
     }
 
     /// The `u32` that a 64-bit value is known to equal.
-    fn half(&self, value: Value) -> Option<Operand> {
+    fn half(&self, value: Value) -> Option<PtxValue> {
         match self.function.op(value) {
             Op::Cast(a) if self.function.ty(a) == Type::U32 => Some(self.get(a)),
-            Op::Const(bits) => u32::try_from(bits).ok().map(|half| Operand::Immediate(half.into())),
+            Op::Const(bits) => u32::try_from(bits).ok().map(|half| PtxValue::Immediate(half.into())),
             _ => None,
         }
     }
 
     /// PTX clamps a count to the width, where Rust takes it modulo the width.
-    fn shift_count(&mut self, count: Operand, ty: Type) -> Operand {
+    fn shift_count(&mut self, count: PtxValue, ty: Type) -> PtxValue {
         match count {
-            Operand::Immediate(count) => Operand::Immediate((count.bits() as u32 % ty.bits()).into()),
+            PtxValue::Immediate(count) => PtxValue::Immediate((count.bits() as u32 % ty.bits()).into()),
             _ => self.compute(Class::B32, "and.b32", format_args!("{count}, {}", ty.bits() - 1)),
         }
     }
 
     /// A 64-bit division is a long routine, and most are of indices that fit 32 bits.
-    fn wide_division(&mut self, value: Value, name: &str, a: Operand, b: Operand) {
+    fn wide_division(&mut self, value: Value, name: &str, a: PtxValue, b: PtxValue) {
         let (d, suffix) = (self.get(value), arithmetic(self.function.ty(value)));
         let (wide, done) = (Label::of("wide", value), Label::of("divided", value));
         let either = self.compute(Class::B64, "or.b64", format_args!("{a}, {b}"));
@@ -207,6 +207,6 @@ impl Emitter<'_> {
     }
 }
 
-fn is_float_one(operand: Operand) -> bool {
-    matches!(operand, Operand::Immediate(constant) if constant.ty().is_float() && constant.to_f64() == 1.0)
+fn is_float_one(operand: PtxValue) -> bool {
+    matches!(operand, PtxValue::Immediate(constant) if constant.ty().is_float() && constant.to_f64() == 1.0)
 }

@@ -3,8 +3,8 @@
 use lanework_ir::{Address, Atomic, Type, Value};
 
 use super::emitter::{Emitter, Label, emit};
-use super::memory::Place;
-use super::operand::{Class, Operand, arithmetic, untyped};
+use super::memory::Pointer;
+use super::operand::{Class, PtxValue, arithmetic, untyped};
 
 /// 2^-100. The f32 atomic addition of global memory flushes subnormals to zero. With an addend this large a
 /// subnormal in memory would be lost in rounding anyway, and the sum cannot be one.
@@ -40,9 +40,9 @@ impl Emitter<'_> {
         emit!(self, "atom{space}.cas.{} {d}, {place}, {old}, {new}", untyped(self.function.ty(value)));
     }
 
-    fn add_keeping_subnormals(&mut self, value: Value, place: Place, a: Operand) {
+    fn add_keeping_subnormals(&mut self, value: Value, place: Pointer, a: PtxValue) {
         let (tiny, done) = (Label::of("tiny", value), Label::of("added", value));
-        let limit = Operand::Immediate(ABSORBS_SUBNORMALS.into());
+        let limit = PtxValue::Immediate(ABSORBS_SUBNORMALS.into());
         let size = self.compute(Class::F32, "abs.f32", format_args!("{a}"));
         let is_tiny = self.compute(Class::Predicate, "setp.lt.f32", format_args!("{size}, {limit}"));
         emit!(self, "@{is_tiny} bra {tiny}");
@@ -54,7 +54,14 @@ impl Emitter<'_> {
     }
 
     /// A compare-and-swap loop, which writes nothing if the update would change nothing.
-    fn update_until_unchanged(&mut self, value: Value, opcode: &str, space: &str, place: Place, a: Operand) {
+    fn update_until_unchanged(
+        &mut self,
+        value: Value,
+        opcode: &str,
+        space: &str,
+        place: Pointer,
+        a: PtxValue,
+    ) {
         let (d, ty) = (self.get(value), self.function.ty(value));
         let (again, done) = (Label::of("update", value), Label::of("updated", value));
         let (expected, new, bits) = (self.register(d.class()), self.register(d.class()), untyped(ty));

@@ -1,4 +1,4 @@
-//! Functions and calls. A function takes its own parameters and then its [`Input`]s; its results come back in
+//! Functions and calls. A function takes its own parameters and then its [`LaunchWord`]s; its results come back in
 //! one block of parameter memory, eight bytes to each.
 
 use std::fmt::Write;
@@ -8,16 +8,16 @@ use lanework_ir::{FunctionId, Value};
 use super::emitter::{Emitter, emit};
 use super::names;
 use super::operand::{Class, untyped};
-use super::unit::Unit;
+use super::unit::PtxModule;
 
 const RESULT_BYTES: usize = 8;
 
-fn symbol(unit: &Unit<'_>, id: FunctionId) -> String {
+fn symbol(unit: &PtxModule<'_>, id: FunctionId) -> String {
     format!("{}${}", names::identifier(&unit.module[id].name), id.index())
 }
 
 /// Appends a function other than the entry.
-pub(super) fn write_function(unit: &Unit<'_>, id: FunctionId, out: &mut String) {
+pub(super) fn write_function(unit: &PtxModule<'_>, id: FunctionId, out: &mut String) {
     let function = &unit.module[id];
     out.push_str("\n.func ");
     if !function.results.is_empty() {

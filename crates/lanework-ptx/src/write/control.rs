@@ -3,7 +3,7 @@
 use lanework_ir::{Op, Value};
 
 use super::emitter::{Emitter, Label, emit};
-use super::operand::Operand;
+use super::operand::PtxValue;
 
 impl Emitter<'_> {
     /// Places a label that other paths reach.
@@ -40,7 +40,7 @@ impl Emitter<'_> {
     /// Gives the results of `anchor` their values, all at once: a loop's values may change places.
     fn pass(&mut self, anchor: Value, values: &[Value]) {
         let function = self.function;
-        let mut copies: Vec<(Operand, Operand)> = Vec::new();
+        let mut copies: Vec<(PtxValue, PtxValue)> = Vec::new();
         for (index, result) in function.results_of(anchor).filter(|&(index, result)| values[index] != result)
         {
             let mut source = self.get(values[index]);

@@ -3,7 +3,7 @@
 use lanework_ir::{Constant, Type, Value, eval};
 
 use super::emitter::{Emitter, emit};
-use super::operand::{Class, Operand, arithmetic, is_narrow, untyped};
+use super::operand::{Class, PtxValue, arithmetic, is_narrow, untyped};
 
 impl Emitter<'_> {
     pub fn cast(&mut self, value: Value, operand: Value) {
@@ -12,8 +12,8 @@ impl Emitter<'_> {
         if from == to {
             self.copy(d, a);
         } else if from == Type::Bool {
-            let one = Operand::Immediate(eval::cast(true.into(), to));
-            emit!(self, "selp.{} {d}, {one}, {}, {a}", d.class(), Operand::zero(to));
+            let one = PtxValue::Immediate(eval::cast(true.into(), to));
+            emit!(self, "selp.{} {d}, {one}, {}, {a}", d.class(), PtxValue::zero(to));
         } else if let Some(format) = to.float_format() {
             let rounding =
                 if from.float_format().is_some_and(|from| format.holds(from)) { "" } else { ".rn" };
@@ -30,7 +30,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn saturate(&mut self, d: Operand, a: Operand, from: Type, to: Type) {
+    fn saturate(&mut self, d: PtxValue, a: PtxValue, from: Type, to: Type) {
         let suffix = arithmetic(to);
         emit!(self, "cvt.rzi.{suffix}.{from} {d}, {a}");
         // With 64 bits on either side the hardware turns a NaN into the top bit, where Rust gives 0.
@@ -53,7 +53,7 @@ impl Emitter<'_> {
     }
 
     /// `a` itself, or for a predicate a register with 0 or 1, since only numbers can be stored or exchanged.
-    pub fn as_number(&mut self, a: Operand) -> Operand {
+    pub fn as_number(&mut self, a: PtxValue) -> PtxValue {
         match a.class() {
             Class::Predicate => self.compute(Class::B32, "selp.b32", format_args!("1, 0, {a}")),
             _ => a,
@@ -61,7 +61,7 @@ impl Emitter<'_> {
     }
 
     /// Defines `d` through an instruction that can only write numbers.
-    pub fn define_through_number(&mut self, d: Operand, define: impl FnOnce(&mut Self, Operand)) {
+    pub fn define_through_number(&mut self, d: PtxValue, define: impl FnOnce(&mut Self, PtxValue)) {
         if d.class() != Class::Predicate {
             return define(self, d);
         }
@@ -71,9 +71,9 @@ impl Emitter<'_> {
     }
 
     /// The bits of a value, extended with zeros to 64.
-    pub fn as_word(&mut self, value: Value) -> Operand {
+    pub fn as_word(&mut self, value: Value) -> PtxValue {
         if let Some(constant) = self.function.constant(value) {
-            return Operand::Immediate(constant.bits().into());
+            return PtxValue::Immediate(constant.bits().into());
         }
         let ty = self.function.ty(value);
         let a = self.as_number(self.get(value));

@@ -3,12 +3,12 @@
 use std::fmt::{self, Write};
 
 use lanework_ir::{Function, FunctionId, Module, Op, PrimaryMap, SecondaryMap, SiteId, Type, Value};
-use lanework_opt::access::{Accesses, Row};
+use lanework_opt::access::{Accesses, AddressRow};
 use rustc_hash::FxHashMap;
 
-use super::inputs::Input;
-use super::operand::{Class, Operand};
-use super::unit::Unit;
+use super::inputs::LaunchWord;
+use super::operand::{Class, PtxValue};
+use super::unit::PtxModule;
 
 /// Appends one instruction to an [`Emitter`].
 macro_rules! emit {
@@ -36,7 +36,7 @@ impl fmt::Display for Label {
 }
 
 pub(super) struct Emitter<'a> {
-    pub unit: &'a Unit<'a>,
+    pub unit: &'a PtxModule<'a>,
     pub module: &'a Module,
     pub function: &'a Function,
     pub is_entry: bool,
@@ -44,23 +44,23 @@ pub(super) struct Emitter<'a> {
     /// The `End` of each region.
     pub ends: PrimaryMap<Value, Value>,
     /// The registers that hold what the launch supplies.
-    pub inputs: FxHashMap<Input, Operand>,
+    pub inputs: FxHashMap<LaunchWord, PtxValue>,
     /// The addresses computed so far in this stretch of straight code.
-    pub rows: FxHashMap<Row, Operand>,
+    pub rows: FxHashMap<AddressRow, PtxValue>,
     /// The ballot of the warp's running lanes, if one has been taken since the last branch.
-    pub running: Option<Operand>,
+    pub running: Option<PtxValue>,
     /// The checks whose failure paths are still to be written.
     pub checks: Vec<Value>,
     /// Whether something other than float arithmetic uses each value, and so could see the sign of a NaN.
     pub bits_matter: SecondaryMap<Value, bool>,
-    operands: PrimaryMap<Value, Operand>,
+    operands: PrimaryMap<Value, PtxValue>,
     registers: [u32; Class::ALL.len()],
     site: SiteId,
     text: String,
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(unit: &'a Unit<'a>, id: FunctionId) -> Self {
+    pub fn new(unit: &'a PtxModule<'a>, id: FunctionId) -> Self {
         let (module, function) = (unit.module, &unit.module[id]);
         let mut emitter = Self {
             unit,
@@ -86,9 +86,9 @@ impl<'a> Emitter<'a> {
     fn survey(&mut self, value: Value) {
         let function = self.function;
         let operand = match (function.constant(value), function.try_ty(value)) {
-            (Some(constant), _) if constant.ty() != Type::Bool => Operand::Immediate(constant),
+            (Some(constant), _) if constant.ty() != Type::Bool => PtxValue::Immediate(constant),
             (_, Some(ty)) => self.register(Class::of(ty)),
-            (_, None) => Operand::zero(Type::U32),
+            (_, None) => PtxValue::zero(Type::U32),
         };
         self.operands.push(operand);
         if !super::arithmetic::ignores_nan_bits(function.op(value)) {
@@ -112,7 +112,7 @@ impl<'a> Emitter<'a> {
     fn select(&mut self, value: Value) {
         match self.function.op(value) {
             Op::Const(bits) => {
-                if let d @ Operand::Register(..) = self.get(value) {
+                if let d @ PtxValue::Register(..) = self.get(value) {
                     emit!(self, "setp.ne.u32 {d}, {bits}, 0");
                 }
             }
@@ -164,14 +164,14 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub fn get(&self, value: Value) -> Operand {
+    pub fn get(&self, value: Value) -> PtxValue {
         self.operands[value]
     }
 
-    pub fn register(&mut self, class: Class) -> Operand {
+    pub fn register(&mut self, class: Class) -> PtxValue {
         let count = &mut self.registers[class as usize];
         *count += 1;
-        Operand::Register(class, *count - 1)
+        PtxValue::Register(class, *count - 1)
     }
 
     pub fn instruction(&mut self, instruction: fmt::Arguments<'_>) {
@@ -181,13 +181,13 @@ impl<'a> Emitter<'a> {
     }
 
     /// Appends `opcode d, operands` for a new register `d`, and gives that.
-    pub fn compute(&mut self, class: Class, opcode: &str, operands: fmt::Arguments<'_>) -> Operand {
+    pub fn compute(&mut self, class: Class, opcode: &str, operands: fmt::Arguments<'_>) -> PtxValue {
         let d = self.register(class);
         emit!(self, "{opcode} {d}, {operands}");
         d
     }
 
-    pub fn copy(&mut self, d: Operand, a: Operand) {
+    pub fn copy(&mut self, d: PtxValue, a: PtxValue) {
         emit!(self, "mov.{} {d}, {a}", d.class());
     }
 

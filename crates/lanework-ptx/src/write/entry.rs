@@ -6,15 +6,15 @@ use lanework_backend::{LaunchContext, ParameterKind};
 use lanework_ir::{MemoryId, Space};
 
 use super::emitter::{Emitter, emit};
-use super::inputs::{CONTEXT, Input};
-use super::operand::Operand;
-use super::unit::Unit;
+use super::inputs::{CONTEXT, LaunchWord};
+use super::operand::PtxValue;
+use super::unit::PtxModule;
 use super::{names, shared};
 
-pub(super) fn write_entry(unit: &Unit<'_>, name: &str, out: &mut String) {
+pub(super) fn write_entry(unit: &PtxModule<'_>, name: &str, out: &mut String) {
     _ = writeln!(out, "\n.visible .entry {name}(");
     for (&memory, parameter) in unit.module.arguments.iter().zip(&unit.parameters.parameters) {
-        let (address, length) = (Input::Address(memory), Input::Length(memory));
+        let (address, length) = (LaunchWord::Address(memory), LaunchWord::Length(memory));
         let (size, align) = (parameter.size, parameter.align);
         let note = names::identifier(&unit.module[memory].name);
         _ = match parameter.kind {
@@ -45,17 +45,17 @@ impl Emitter<'_> {
         for &input in &unit.inputs[unit.module.entry_id()] {
             let d = self.register(input.class(self.module));
             match input {
-                Input::Context(_) => continue,
-                Input::Length(_) => emit!(self, "ld.param.u64 {d}, [{input}]"),
-                Input::Address(memory) => self.find(d, memory),
+                LaunchWord::Context(_) => continue,
+                LaunchWord::Length(_) => emit!(self, "ld.param.u64 {d}, [{input}]"),
+                LaunchWord::Address(memory) => self.find(d, memory),
             }
             self.inputs.insert(input, d);
         }
     }
 
     /// Puts the address of a memory in `d`, and declares the memory if it is the kernel's own.
-    fn find(&mut self, d: Operand, id: MemoryId) {
-        let (memory, symbol) = (&self.module[id], Input::Address(id));
+    fn find(&mut self, d: PtxValue, id: MemoryId) {
+        let (memory, symbol) = (&self.module[id], LaunchWord::Address(id));
         match memory.space {
             Space::Buffer { .. } => {
                 emit!(self, "ld.param.u64 {d}, [{symbol}]");

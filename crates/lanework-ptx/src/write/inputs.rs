@@ -9,7 +9,7 @@ use lanework_ir::{Axis, FunctionId, MemoryId, Module, Op, PrimaryMap, Space, Spe
 use lanework_opt::access::has_short_addresses;
 
 use super::emitter::{Emitter, emit};
-use super::operand::{Class, Operand};
+use super::operand::{Class, PtxValue};
 use super::warp::WARP_SIZE;
 
 /// The last parameter of a kernel.
@@ -17,14 +17,14 @@ pub(super) const CONTEXT: &str = "$context";
 
 /// One word from the launch. It displays as the symbol that a kernel finds it by.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Input {
+pub(super) enum LaunchWord {
     Address(MemoryId),
     Length(MemoryId),
     /// The field of [`LaunchContext`] at this offset.
     Context(usize),
 }
 
-impl Input {
+impl LaunchWord {
     pub const CLAIM: Self = Self::Context(offset_of!(LaunchContext, claim));
     pub const RECORD: Self = Self::Context(offset_of!(LaunchContext, record));
     pub const TAG: Self = Self::Context(offset_of!(LaunchContext, tag));
@@ -42,7 +42,7 @@ impl Input {
     }
 }
 
-impl fmt::Display for Input {
+impl fmt::Display for LaunchWord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Address(memory) => write!(f, "$memory{}", memory.index()),
@@ -53,21 +53,21 @@ impl fmt::Display for Input {
 }
 
 /// For each function, the inputs that it and its callees use.
-pub(super) fn of_each_function(module: &Module) -> PrimaryMap<FunctionId, BTreeSet<Input>> {
-    let mut all: PrimaryMap<FunctionId, BTreeSet<Input>> = PrimaryMap::new();
+pub(super) fn of_each_function(module: &Module) -> PrimaryMap<FunctionId, BTreeSet<LaunchWord>> {
+    let mut all: PrimaryMap<FunctionId, BTreeSet<LaunchWord>> = PrimaryMap::new();
     for function in &module.functions {
         let mut inputs = BTreeSet::new();
         for op in function.ops() {
             match op {
-                Op::Special(Special::Extent(axis)) => inputs.extend([Input::extent(axis)]),
+                Op::Special(Special::Extent(axis)) => inputs.extend([LaunchWord::extent(axis)]),
                 Op::Length(memory) if matches!(module[memory].space, Space::Buffer { .. }) => {
-                    inputs.insert(Input::Length(memory));
+                    inputs.insert(LaunchWord::Length(memory));
                 }
-                Op::Check { .. } => inputs.extend([Input::CLAIM, Input::RECORD, Input::TAG]),
-                Op::StopIfFaulted => inputs.extend([Input::CLAIM, Input::TAG]),
-                Op::Print(..) => inputs.extend([Input::PRINTS]),
+                Op::Check { .. } => inputs.extend([LaunchWord::CLAIM, LaunchWord::RECORD, LaunchWord::TAG]),
+                Op::StopIfFaulted => inputs.extend([LaunchWord::CLAIM, LaunchWord::TAG]),
+                Op::Print(..) => inputs.extend([LaunchWord::PRINTS]),
                 Op::Call(callee, _) => inputs.extend(&all[callee]),
-                _ => inputs.extend(op.address().map(|address| Input::Address(address.memory))),
+                _ => inputs.extend(op.address().map(|address| LaunchWord::Address(address.memory))),
             }
         }
         all.push(inputs);
@@ -77,7 +77,7 @@ pub(super) fn of_each_function(module: &Module) -> PrimaryMap<FunctionId, BTreeS
 
 impl Emitter<'_> {
     /// A field of the launch's context. A kernel reads it where it is needed, so that it holds no register.
-    pub fn context(&mut self, field: Input) -> Operand {
+    pub fn context(&mut self, field: LaunchWord) -> PtxValue {
         if self.is_entry {
             self.compute(Class::B64, "ld.param.u64", format_args!("[{field}]"))
         } else {
@@ -85,10 +85,10 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn input_for_callee(&mut self, input: Input) -> Operand {
+    pub fn input_for_callee(&mut self, input: LaunchWord) -> PtxValue {
         match input {
-            Input::Context(_) => self.context(input),
-            Input::Address(memory) if self.space(memory) == ".param" => {
+            LaunchWord::Context(_) => self.context(input),
+            LaunchWord::Address(memory) if self.space(memory) == ".param" => {
                 let parameter = self.inputs[&input];
                 self.compute(Class::B64, "cvta.param.u64", format_args!("{parameter}"))
             }
@@ -106,7 +106,7 @@ impl Emitter<'_> {
             Special::Lane => emit!(self, "mov.u32 {d}, %laneid"),
             Special::WarpSize => emit!(self, "mov.u32 {d}, {WARP_SIZE}"),
             Special::Extent(axis) => {
-                let extent = self.context(Input::extent(axis));
+                let extent = self.context(LaunchWord::extent(axis));
                 self.copy(d, extent);
             }
         }

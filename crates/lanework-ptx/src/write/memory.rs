@@ -3,20 +3,20 @@
 use std::fmt;
 
 use lanework_ir::{Address, MemoryId, Op, Space, Type, Value};
-use lanework_opt::access::{Role, Row, has_short_addresses, split};
+use lanework_opt::access::{AddressRow, VectorRole, has_short_addresses, split};
 
 use super::emitter::{Emitter, emit};
-use super::inputs::Input;
-use super::operand::{Class, Operand, Vector, stored};
+use super::inputs::LaunchWord;
+use super::operand::{Class, PtxValue, Vector, stored};
 
 /// An address operand.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
-    base: Operand,
+pub(super) struct Pointer {
+    base: PtxValue,
     offset: i32,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Pointer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.offset {
             0 => write!(f, "[{}]", self.base),
@@ -38,21 +38,21 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn place(&mut self, address: Address) -> Place {
+    pub fn place(&mut self, address: Address) -> Pointer {
         let (row, offset) = split(self.module, self.function, address);
         let base = self.rows.get(&row).copied().unwrap_or_else(|| self.row(row));
         match i32::try_from(offset) {
-            Ok(offset) => Place { base, offset },
-            Err(_) if base.class() == Class::B32 => Place { base, offset: offset as i32 },
-            Err(_) => Place {
+            Ok(offset) => Pointer { base, offset },
+            Err(_) if base.class() == Class::B32 => Pointer { base, offset: offset as i32 },
+            Err(_) => Pointer {
                 base: self.compute(Class::B64, "add.s64", format_args!("{base}, {offset}")),
                 offset: 0,
             },
         }
     }
 
-    fn row(&mut self, row: Row) -> Operand {
-        let (start, scale) = (self.inputs[&Input::Address(row.memory)], row.scale);
+    fn row(&mut self, row: AddressRow) -> PtxValue {
+        let (start, scale) = (self.inputs[&LaunchWord::Address(row.memory)], row.scale);
         let Some(mut index) = row.index.map(|index| self.get(index)) else { return start };
         let short = has_short_addresses(&self.module[row.memory]);
         if short && index.class() == Class::B64 {
@@ -93,12 +93,12 @@ impl Emitter<'_> {
                 let place = this.place(address);
                 emit!(this, "ld{space}{cached}.{ty} {d}, {place}");
             }),
-            Some(Role::Leads(loads)) => {
+            Some(VectorRole::Leads(loads)) => {
                 let place = self.place_of(loads[0]);
                 let registers: Vec<_> = loads.iter().map(|&load| self.get(load)).collect();
                 emit!(self, "ld{space}{cached}.v{}.{ty} {}, {place}", loads.len(), Vector(&registers));
             }
-            Some(Role::Follows) => {}
+            Some(VectorRole::Follows) => {}
         }
     }
 
@@ -108,7 +108,7 @@ impl Emitter<'_> {
         let size = self.module[address.memory].element_size;
         let fixed = row.index.is_none() && (0..size.into()).contains(&offset);
         (fixed && self.space(address.memory) == ".param")
-            .then(|| format!("[{}+{offset}]", Input::Address(address.memory)))
+            .then(|| format!("[{}+{offset}]", LaunchWord::Address(address.memory)))
     }
 
     pub fn store(&mut self, value: Value, address: Address, operand: Value) {
@@ -118,24 +118,24 @@ impl Emitter<'_> {
                 let (place, a) = (self.place(address), self.as_number(self.get(operand)));
                 emit!(self, "st{space}.{ty} {place}, {a}");
             }
-            Some(Role::Leads(stores)) => {
+            Some(VectorRole::Leads(stores)) => {
                 let place = self.place_of(stores[0]);
                 let operands: Vec<_> = stores.iter().map(|&store| self.stored_by(store)).collect();
                 emit!(self, "st{space}.v{}.{ty} {place}, {}", stores.len(), Vector(&operands));
             }
-            Some(Role::Follows) => {}
+            Some(VectorRole::Follows) => {}
         }
     }
 
-    fn place_of(&mut self, access: Value) -> Place {
+    fn place_of(&mut self, access: Value) -> Pointer {
         self.place(self.function.op(access).address().expect("a vector is made of accesses"))
     }
 
     /// The value of a store, in a register: the parts of a vector must all be of one kind.
-    fn stored_by(&mut self, store: Value) -> Operand {
+    fn stored_by(&mut self, store: Value) -> PtxValue {
         let Op::Store(_, value) = self.function.op(store) else { unreachable!("stores join only stores") };
         match self.get(value) {
-            constant @ Operand::Immediate(_) => {
+            constant @ PtxValue::Immediate(_) => {
                 let d = self.register(constant.class());
                 self.copy(d, constant);
                 d
@@ -149,9 +149,9 @@ impl Emitter<'_> {
         if let Some(length) = memory.fixed_length() {
             emit!(self, "mov.u64 {d}, {length}");
         } else if memory.space != Space::DynamicShared {
-            self.copy(d, self.inputs[&Input::Length(id)]);
+            self.copy(d, self.inputs[&LaunchWord::Length(id)]);
         } else if memory.element_size == 0 {
-            self.copy(d, Operand::zero(Type::U64));
+            self.copy(d, PtxValue::zero(Type::U64));
         } else {
             let bytes = self.compute(Class::B32, "mov.u32", format_args!("%dynamic_smem_size"));
             let reserved = self.unit.shared.reserved;

@@ -22,7 +22,7 @@ mod warp;
 
 use lanework_ir::{Memory, Module, Space};
 
-use self::unit::Unit;
+use self::unit::PtxModule;
 
 /// A kernel as PTX.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,7 +56,7 @@ pub enum WriteError {
 pub fn write_for(module: &Module, cuda_version: u32) -> Result<Ptx, WriteError> {
     /// The first CUDA that takes PTX 7.7.
     const SHARED_PARAMETERS: u32 = 11_070;
-    if cuda_version < SHARED_PARAMETERS && Unit::new(module)?.shares_parameters() {
+    if cuda_version < SHARED_PARAMETERS && PtxModule::new(module)?.shares_parameters() {
         let mut inlined = module.clone();
         lanework_opt::inline_calls(&mut inlined);
         return write(&inlined);
@@ -66,7 +66,7 @@ pub fn write_for(module: &Module, cuda_version: u32) -> Result<Ptx, WriteError> 
 
 /// Writes a valid, optimised kernel, whose parameters follow [`lanework_backend::ParameterLayout`].
 pub fn write(module: &Module) -> Result<Ptx, WriteError> {
-    let unit = Unit::new(module)?;
+    let unit = PtxModule::new(module)?;
     let mut text = String::new();
     unit.write_declarations(&mut text);
     for id in module.callee_ids().filter(|&id| unit.reachable.contains(id)) {

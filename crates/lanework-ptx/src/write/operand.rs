@@ -43,12 +43,12 @@ impl fmt::Display for Class {
 
 /// What an instruction reads or writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Operand {
+pub(super) enum PtxValue {
     Register(Class, u32),
     Immediate(Constant),
 }
 
-impl Operand {
+impl PtxValue {
     pub fn zero(ty: Type) -> Self {
         Self::Immediate(Constant::from_bits(ty, 0))
     }
@@ -61,7 +61,7 @@ impl Operand {
     }
 }
 
-impl fmt::Display for Operand {
+impl fmt::Display for PtxValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Register(class, number) => {
@@ -104,7 +104,7 @@ pub(super) fn is_narrow(ty: Type) -> bool {
 }
 
 /// Operands in braces.
-pub(super) struct Vector<'a>(pub &'a [Operand]);
+pub(super) struct Vector<'a>(pub &'a [PtxValue]);
 
 impl fmt::Display for Vector<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -6,8 +6,8 @@ use lanework_backend::{Cause, FaultRecord, prints};
 use lanework_ir::{Axis, FormatId, Op, Value};
 
 use super::emitter::{Emitter, Label, emit};
-use super::inputs::Input;
-use super::operand::{Class, Operand};
+use super::inputs::LaunchWord;
+use super::operand::{Class, PtxValue};
 
 impl Emitter<'_> {
     /// All that a check costs a thread that passes it: one jump not taken.
@@ -32,7 +32,7 @@ impl Emitter<'_> {
             self.locate(value);
             if self.unit.threads_wait {
                 self.report(
-                    Operand::Immediate((check.index() as u32).into()),
+                    PtxValue::Immediate((check.index() as u32).into()),
                     details.map(|detail| self.get(detail)),
                 );
                 continue;
@@ -49,15 +49,15 @@ impl Emitter<'_> {
         }
     }
 
-    fn report(&mut self, subject: Operand, details: [Operand; 2]) {
+    fn report(&mut self, subject: PtxValue, details: [PtxValue; 2]) {
         let tag = self.claim_fault();
         self.write_record(tag, subject, details);
         emit!(self, "exit");
     }
 
     /// Stops every thread but the first of the launch to fault, and gives the launch's tag.
-    fn claim_fault(&mut self) -> Operand {
-        let (claim, tag) = (self.context(Input::CLAIM), self.context(Input::TAG));
+    fn claim_fault(&mut self) -> PtxValue {
+        let (claim, tag) = (self.context(LaunchWord::CLAIM), self.context(LaunchWord::TAG));
         let nowhere = self.compute(Class::Predicate, "setp.eq.u64", format_args!("{claim}, 0"));
         emit!(self, "@{nowhere} trap");
         let earlier = self.compute(Class::B64, "atom.global.exch.b64", format_args!("[{claim}], {tag}"));
@@ -66,8 +66,8 @@ impl Emitter<'_> {
         tag
     }
 
-    fn write_record(&mut self, tag: Operand, subject: Operand, details: [Operand; 2]) {
-        let record = self.context(Input::RECORD);
+    fn write_record(&mut self, tag: PtxValue, subject: PtxValue, details: [PtxValue; 2]) {
+        let record = self.context(LaunchWord::RECORD);
         emit!(self, "st.global.u32 [{record}+{}], {}", offset_of!(FaultRecord, cause), Cause::Check as u32);
         emit!(self, "st.global.u32 [{record}+{}], {subject}", offset_of!(FaultRecord, subject));
         for (field, name) in
@@ -90,7 +90,7 @@ impl Emitter<'_> {
     }
 
     pub fn stop_if_faulted(&mut self) {
-        let (claim, tag) = (self.context(Input::CLAIM), self.context(Input::TAG));
+        let (claim, tag) = (self.context(LaunchWord::CLAIM), self.context(LaunchWord::TAG));
         let holder = self.compute(Class::B64, "mov.u64", format_args!("0"));
         let stop = self.compute(Class::Predicate, "setp.ne.u64", format_args!("{claim}, 0"));
         emit!(self, "@{stop} ld.volatile.global.u64 {holder}, [{claim}]");
@@ -100,7 +100,7 @@ impl Emitter<'_> {
 
     pub fn print(&mut self, value: Value, format: FormatId, values: &[Value]) {
         let (done, length) = (Label::of("printed", value), 1 + values.len());
-        let area = self.context(Input::PRINTS);
+        let area = self.context(LaunchWord::PRINTS);
         let skip = self.compute(Class::Predicate, "setp.eq.u64", format_args!("{area}, 0"));
         emit!(self, "@{skip} bra {done}");
         let at = self.compute(Class::B64, "atom.global.add.u64", format_args!("[{area}], {length}"));

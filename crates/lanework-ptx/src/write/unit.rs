@@ -7,18 +7,18 @@ use lanework_backend::ParameterLayout;
 use lanework_ir::{EntitySet, FunctionId, MemoryId, Module, Op, PrimaryMap, SiteId, Space};
 use rustc_hash::FxHashMap;
 
-use super::inputs::{self, Input};
+use super::inputs::{self, LaunchWord};
 use super::shared::{self, SharedLayout};
 use super::{WriteError, names};
 
 /// Parameter blocks larger than this need a newer version of PTX.
 const SMALL_PARAMETER_BYTES: usize = 4096;
 
-pub(super) struct Unit<'a> {
+pub(super) struct PtxModule<'a> {
     pub module: &'a Module,
     pub parameters: ParameterLayout,
     /// For each function, what it needs from the launch.
-    pub inputs: PrimaryMap<FunctionId, BTreeSet<Input>>,
+    pub inputs: PrimaryMap<FunctionId, BTreeSet<LaunchWord>>,
     /// The functions that can run.
     pub reachable: EntitySet<FunctionId>,
     pub shared: SharedLayout,
@@ -28,8 +28,10 @@ pub(super) struct Unit<'a> {
     files: FxHashMap<&'a str, usize>,
 }
 
-fn addressed(inputs: &BTreeSet<Input>) -> impl Iterator<Item = MemoryId> {
-    inputs.iter().filter_map(|&input| if let Input::Address(memory) = input { Some(memory) } else { None })
+fn addressed(inputs: &BTreeSet<LaunchWord>) -> impl Iterator<Item = MemoryId> {
+    inputs
+        .iter()
+        .filter_map(|&input| if let LaunchWord::Address(memory) = input { Some(memory) } else { None })
 }
 
 fn reachable(module: &Module) -> Result<EntitySet<FunctionId>, WriteError> {
@@ -46,7 +48,7 @@ fn reachable(module: &Module) -> Result<EntitySet<FunctionId>, WriteError> {
     Ok(reachable)
 }
 
-impl<'a> Unit<'a> {
+impl<'a> PtxModule<'a> {
     pub fn new(module: &'a Module) -> Result<Self, WriteError> {
         let reachable = reachable(module)?;
         let inputs = inputs::of_each_function(module);
@@ -100,7 +102,9 @@ impl<'a> Unit<'a> {
         for id in self.memories() {
             let memory = &self.module[id];
             match &memory.space {
-                Space::Table(bytes) => write_table(Input::Address(id), shared::alignment(memory), bytes, out),
+                Space::Table(bytes) => {
+                    write_table(LaunchWord::Address(id), shared::alignment(memory), bytes, out)
+                }
                 Space::Shared { .. } | Space::DynamicShared => {
                     has_dynamic |= self.shared.dynamic_offset(id).is_some();
                 }
@@ -113,7 +117,7 @@ impl<'a> Unit<'a> {
     }
 }
 
-fn write_table(symbol: Input, align: u32, bytes: &[u8], out: &mut String) {
+fn write_table(symbol: LaunchWord, align: u32, bytes: &[u8], out: &mut String) {
     let words = bytes.len().div_ceil(8).max(1);
     _ = write!(out, ".global .align {align} .b64 {symbol}[{words}] = {{");
     for index in 0..words {

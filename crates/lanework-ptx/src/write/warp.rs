@@ -3,14 +3,14 @@
 use lanework_ir::{Shuffle, Value, Vote};
 
 use super::emitter::{Emitter, emit};
-use super::operand::{Class, Operand, untyped};
+use super::operand::{Class, PtxValue, untyped};
 
 pub(super) const WARP_SIZE: u32 = 32;
 
 impl Emitter<'_> {
     pub fn shuffle(&mut self, value: Value, kind: Shuffle, a: Value, lane: Value) {
         let lane = self.source_lane(kind, self.get(lane));
-        let exchange = |this: &mut Self, d: Operand, a: Operand| {
+        let exchange = |this: &mut Self, d: PtxValue, a: PtxValue| {
             emit!(this, "shfl.sync.idx.b32 {d}, {a}, {lane}, {}, -1", WARP_SIZE - 1);
         };
         let (d, a) = (self.get(value), self.as_number(self.get(a)));
@@ -27,10 +27,10 @@ impl Emitter<'_> {
 
     /// The lane to read, which is the thread's own unless the one that it asks for is running. The hardware gives
     /// anything for a lane that has exited, or that a partly filled warp lacks.
-    fn source_lane(&mut self, kind: Shuffle, operand: Operand) -> Operand {
+    fn source_lane(&mut self, kind: Shuffle, operand: PtxValue) -> PtxValue {
         let own = self.compute(Class::B32, "mov.u32", format_args!("%laneid"));
         let (opcode, base) = match kind {
-            Shuffle::Index => ("and.b32", Operand::Immediate((WARP_SIZE - 1).into())),
+            Shuffle::Index => ("and.b32", PtxValue::Immediate((WARP_SIZE - 1).into())),
             Shuffle::Up => ("sub.u32", own),
             Shuffle::Down => ("add.u32", own),
             Shuffle::Xor => ("xor.b32", own),
@@ -49,7 +49,7 @@ impl Emitter<'_> {
         self.compute(Class::B32, "selp.b32", format_args!("{wanted}, {own}, {is_running}"))
     }
 
-    fn running_lanes(&mut self) -> Operand {
+    fn running_lanes(&mut self) -> PtxValue {
         let lanes = self.running.unwrap_or_else(|| {
             let yes = self.compute(Class::Predicate, "setp.ne.u32", format_args!("1, 0"));
             self.compute(Class::B32, "vote.sync.ballot.b32", format_args!("{yes}, -1"))

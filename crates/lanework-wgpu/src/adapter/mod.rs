@@ -11,7 +11,7 @@ use wgpu::{Backend, Backends, DeviceType, Features};
 
 use crate::device::WgpuDevice;
 use crate::gpu::{Gpu, without_panic};
-use crate::shader::{Floats, Language, Target};
+use crate::shader::{Abilities, Floats, ShaderLanguage};
 
 /// A device that can be opened.
 pub struct Adapter {
@@ -150,20 +150,22 @@ impl Adapter {
         Details::default()
     }
 
-    fn target(&self, details: &Details) -> Target {
+    fn target(&self, details: &Details) -> Abilities {
         let (features, limits) = (self.raw.features(), self.raw.limits());
         let (language, bindings, immediate_bytes) = match self.kind {
-            DeviceKind::Metal => (Language::Metal, Target::APPLE.bindings, Target::APPLE.immediate_bytes),
-            DeviceKind::Vulkan => (Language::Spirv, u32::MAX, u32::MAX),
-            _ => (Language::Naga, u32::MAX, u32::MAX),
+            DeviceKind::Metal => {
+                (ShaderLanguage::Metal, Abilities::APPLE.bindings, Abilities::APPLE.immediate_bytes)
+            }
+            DeviceKind::Vulkan => (ShaderLanguage::Spirv, u32::MAX, u32::MAX),
+            _ => (ShaderLanguage::Naga, u32::MAX, u32::MAX),
         };
         let warp_size = match self.kind {
             _ if !features.contains(Features::SUBGROUP) => 1,
             // Metal tells the width only of a finished pipeline.
-            DeviceKind::Metal if self.info.name.starts_with("Apple") => Target::APPLE.warp_size,
+            DeviceKind::Metal if self.info.name.starts_with("Apple") => Abilities::APPLE.warp_size,
             _ => self.info.subgroup_min_size.clamp(1, 32),
         };
-        Target {
+        Abilities {
             language,
             f64: features.contains(Features::SHADER_F64),
             emulate_f64: false,
@@ -180,7 +182,7 @@ impl Adapter {
         }
     }
 
-    fn describe(&self, target: &Target, details: &Details) -> DeviceInfo {
+    fn describe(&self, target: &Abilities, details: &Details) -> DeviceInfo {
         let limits = self.raw.limits();
         let threads = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
         // Only the sizes of grids and the planner's estimates depend on this, so a guess will do.
@@ -194,9 +196,9 @@ impl Adapter {
             ordinal: self.ordinal,
             name: self.info.name.clone(),
             architecture: match target.language {
-                Language::Spirv => "spirv",
-                Language::Metal => "msl",
-                Language::Naga => "dxil",
+                ShaderLanguage::Spirv => "spirv",
+                ShaderLanguage::Metal => "msl",
+                ShaderLanguage::Naga => "dxil",
             }
             .into(),
             memory_bytes: details.memory_bytes.unwrap_or(limits.max_buffer_size),

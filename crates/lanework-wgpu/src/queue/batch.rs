@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use wgpu::{Buffer, ComputePipeline};
 
-use crate::memory::Place;
+use crate::memory::BufferOffset;
 use crate::shader::{Header, RECORD_BYTES};
 
 /// A batch is full at this many commands. It has at most one fault record, or one time, for each.
@@ -19,16 +19,16 @@ pub const SMALL_UPLOAD: usize = 64 << 10;
 const COPIED_BYTES: u64 = 16 << 20;
 
 /// When the device passed a point, counted from any moment.
-pub type Stamp = Arc<OnceLock<Duration>>;
+pub type Timestamp = Arc<OnceLock<Duration>>;
 
 /// Host memory that a batch fills once it has run.
 #[derive(Clone, Copy)]
-pub struct Destination(*mut u8);
+pub struct HostPointer(*mut u8);
 
 // SAFETY: whoever makes one gives its bytes up to the queue, on any thread.
-unsafe impl Send for Destination {}
+unsafe impl Send for HostPointer {}
 
-impl Destination {
+impl HostPointer {
     /// # Safety
     /// If it is given to a batch, it stays valid, and nothing else uses it, until that batch has run.
     pub unsafe fn new(pointer: *mut u8) -> Self {
@@ -47,23 +47,23 @@ pub struct Dispatch {
     pub buffers: Range<usize>,
 }
 
-pub(super) enum Command {
+pub(super) enum Queued {
     Dispatch { dispatch: Dispatch, immediates: Range<usize>, groups: [u32; 3] },
-    Copy { to: Place, from: Place, bytes: u32 },
-    Zero { to: Place, bytes: u32 },
-    Download { to: Destination, from: Place, bytes: u32 },
-    Stamp(Stamp),
+    Copy { to: BufferOffset, from: BufferOffset, bytes: u32 },
+    Zero { to: BufferOffset, bytes: u32 },
+    Download { to: HostPointer, from: BufferOffset, bytes: u32 },
+    Stamp(Timestamp),
 }
 
 #[derive(Default)]
 pub struct Batch {
-    pub(super) commands: Vec<Command>,
+    pub(super) commands: Vec<Queued>,
     pub(super) buffers: Vec<Buffer>,
     pub(super) immediates: Vec<u8>,
     /// What the device's inbox holds while this batch runs.
     pub(super) inbox: Vec<u8>,
     /// For each fault record after the first, where it goes and its tag. The first is for launches with nowhere.
-    pub(super) reports: Vec<(Destination, u64)>,
+    pub(super) reports: Vec<(HostPointer, u64)>,
     copied: u64,
 }
 
@@ -97,7 +97,7 @@ impl Batch {
     }
 
     /// Gives a launch a record, and says at which word it starts.
-    pub fn fault_record(&mut self, report: Option<(Destination, u64)>) -> u32 {
+    pub fn fault_record(&mut self, report: Option<(HostPointer, u64)>) -> u32 {
         self.reports.extend(report);
         report.map_or(0, |_| (self.reports.len() * RECORD_BYTES / 4) as u32)
     }
@@ -112,28 +112,28 @@ impl Batch {
         let start = self.immediates.len();
         self.immediates.extend_from_slice(bytemuck::cast_slice(&header.words()));
         self.immediates.extend_from_slice(bytemuck::cast_slice(words));
-        self.commands.push(Command::Dispatch { dispatch, immediates: start..self.immediates.len(), groups });
+        self.commands.push(Queued::Dispatch { dispatch, immediates: start..self.immediates.len(), groups });
     }
 
     /// Whole words, between two buffers.
-    pub fn copy(&mut self, to: Place, from: Place, bytes: u32) {
+    pub fn copy(&mut self, to: BufferOffset, from: BufferOffset, bytes: u32) {
         self.copied += u64::from(bytes);
-        self.commands.push(Command::Copy { to, from, bytes });
+        self.commands.push(Queued::Copy { to, from, bytes });
     }
 
     /// Whole words.
-    pub fn zero(&mut self, to: Place, bytes: u32) {
-        self.commands.push(Command::Zero { to, bytes });
+    pub fn zero(&mut self, to: BufferOffset, bytes: u32) {
+        self.commands.push(Queued::Zero { to, bytes });
     }
 
-    pub fn download(&mut self, to: Destination, from: Place, bytes: u32) {
+    pub fn download(&mut self, to: HostPointer, from: BufferOffset, bytes: u32) {
         self.copied += u64::from(bytes);
-        self.commands.push(Command::Download { to, from, bytes });
+        self.commands.push(Queued::Download { to, from, bytes });
     }
 
-    pub fn stamp(&mut self) -> Stamp {
-        let stamp = Stamp::default();
-        self.commands.push(Command::Stamp(stamp.clone()));
+    pub fn stamp(&mut self) -> Timestamp {
+        let stamp = Timestamp::default();
+        self.commands.push(Queued::Stamp(stamp.clone()));
         stamp
     }
 }

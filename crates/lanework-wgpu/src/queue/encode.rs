@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 use wgpu::{BindGroup, Buffer, BufferUsages, CommandEncoder, QuerySet};
 
-use super::batch::{Batch, COMMANDS, Command, SMALL_UPLOAD};
+use super::batch::{Batch, COMMANDS, Queued, SMALL_UPLOAD};
 use super::flight::{Delivery, Readback, Readbacks};
 use super::tally::Tally;
 use crate::gpu::{Gpu, STORAGE};
-use crate::memory::Place;
+use crate::memory::BufferOffset;
 use crate::shader::RECORD_BYTES;
 
 /// With this many bind groups, all are forgotten.
@@ -33,7 +33,7 @@ pub struct Encoder {
 }
 
 /// The words that hold a range of bytes: the first byte of them, and their size.
-fn covering_words(from: &Place, bytes: u32) -> (u64, u64) {
+fn covering_words(from: &BufferOffset, bytes: u32) -> (u64, u64) {
     (u64::from(from.byte & !3), (u64::from(from.byte % 4) + u64::from(bytes)).next_multiple_of(4))
 }
 
@@ -67,9 +67,9 @@ impl Encoder {
     ) -> (Option<wgpu::SubmissionIndex>, Option<Readback>) {
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
         let record_bytes = (batch.reports.len() * RECORD_BYTES) as u64;
-        let answer = |command: &Command| match command {
-            Command::Download { from, bytes, .. } => covering_words(from, *bytes).1,
-            Command::Stamp(_) => 8,
+        let answer = |command: &Queued| match command {
+            Queued::Download { from, bytes, .. } => covering_words(from, *bytes).1,
+            Queued::Stamp(_) => 8,
             _ => 0,
         };
         let tally_bytes = 4 * u64::from(self.tally.is_some());
@@ -82,14 +82,14 @@ impl Encoder {
             encoder.clear_buffer(&self.buffers.records, 0, Some(RECORD_BYTES as u64 + record_bytes));
         }
         let mut stamps = Vec::new();
-        let is_dispatch = |command: &Command| matches!(command, Command::Dispatch { .. });
+        let is_dispatch = |command: &Queued| matches!(command, Queued::Dispatch { .. });
         if self.tally.is_some() && !batch.commands.iter().any(is_dispatch) {
             // Or the sum would be that of the last batch, which the readback may still hold.
             self.pass(gpu, &mut encoder, batch, &[]);
         }
         for run in batch.commands.chunk_by(|a, b| is_dispatch(a) && is_dispatch(b)) {
             match (&run[0], &mut readback) {
-                (Command::Copy { to, from, bytes }, _) => {
+                (Queued::Copy { to, from, bytes }, _) => {
                     encoder.copy_buffer_to_buffer(
                         &from.buffer,
                         from.byte.into(),
@@ -98,15 +98,15 @@ impl Encoder {
                         u64::from(*bytes),
                     );
                 }
-                (Command::Zero { to, bytes }, _) => {
+                (Queued::Zero { to, bytes }, _) => {
                     encoder.clear_buffer(&to.buffer, to.byte.into(), Some((*bytes).into()))
                 }
-                (&Command::Download { to, ref from, bytes }, Some(readback)) => {
+                (&Queued::Download { to, ref from, bytes }, Some(readback)) => {
                     let delivery =
                         Delivery::Bytes { to, skip: from.byte as usize % 4, bytes: bytes as usize };
                     readback.fetch(&mut encoder, &from.buffer, covering_words(from, bytes), delivery);
                 }
-                (Command::Stamp(stamp), _) => {
+                (Queued::Stamp(stamp), _) => {
                     self.stamp(&mut encoder, stamps.len() as u32);
                     stamps.push(stamp.clone());
                 }
@@ -158,11 +158,11 @@ impl Encoder {
         self.tally.iter_mut().for_each(|tally| tally.end(&mut pass));
     }
 
-    fn pass(&mut self, gpu: &Gpu, encoder: &mut CommandEncoder, batch: &Batch, run: &[Command]) {
+    fn pass(&mut self, gpu: &Gpu, encoder: &mut CommandEncoder, batch: &Batch, run: &[Queued]) {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         let (mut pipeline, mut bound) = (None, None);
         for command in run {
-            let Command::Dispatch { dispatch, immediates, groups: [x, y, z] } = command else { continue };
+            let Queued::Dispatch { dispatch, immediates, groups: [x, y, z] } = command else { continue };
             let buffers = &batch.buffers[dispatch.buffers.clone()];
             if pipeline.replace(&dispatch.pipeline) != Some(&dispatch.pipeline) {
                 pass.set_pipeline(&dispatch.pipeline);

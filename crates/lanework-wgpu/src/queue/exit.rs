@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::Queue;
+use super::BatchQueue;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
-static QUEUES: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
+static QUEUES: Mutex<Vec<Weak<BatchQueue>>> = Mutex::new(Vec::new());
 static PROCESS: OnceLock<u32> = OnceLock::new();
 
-pub fn drain_at_exit(queue: &Arc<Queue>) {
+pub fn drain_at_exit(queue: &Arc<BatchQueue>) {
     QUEUES.lock().push(Arc::downgrade(queue));
     PROCESS.get_or_init(std::process::id);
     // SAFETY: the handler never unwinds. Handlers run in reverse, so it comes before those of this queue's driver.

@@ -9,7 +9,7 @@ use lanework_backend::{FaultRecord, Result};
 use parking_lot::Mutex;
 use wgpu::{Buffer, BufferUsages, CommandEncoder};
 
-use super::batch::{Destination, Stamp};
+use super::batch::{HostPointer, Timestamp};
 use crate::gpu::Gpu;
 use crate::shader::read_record;
 
@@ -19,14 +19,14 @@ const SMALLEST_BUFFER: u64 = 128 << 10;
 /// What to do with bytes that have come back.
 pub enum Delivery {
     Bytes {
-        to: Destination,
+        to: HostPointer,
         skip: usize,
         bytes: usize,
     },
-    Records(Vec<(Destination, u64)>),
-    DeviceTimes(Vec<Stamp>),
+    Records(Vec<(HostPointer, u64)>),
+    DeviceTimes(Vec<Timestamp>),
     /// For a device with no clock: the time at which the host hears.
-    HostTimes(Vec<Stamp>),
+    HostTimes(Vec<Timestamp>),
     /// The word of a [`Tally`](super::Tally), which must be this for the other deliveries to count.
     Tally(u32),
 }
@@ -143,7 +143,7 @@ impl Delivery {
     }
 }
 
-fn publish(to: Destination, record: FaultRecord, tag: u64) {
+fn publish(to: HostPointer, record: FaultRecord, tag: u64) {
     let to = to.pointer().cast::<FaultRecord>();
     // SAFETY: this is the launch's own record, which is aligned, and which no one reads before the launch has run.
     unsafe {

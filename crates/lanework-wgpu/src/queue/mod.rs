@@ -22,7 +22,7 @@ use lanework_backend::{Error, Result};
 use parking_lot::{Condvar, Mutex};
 
 use crate::gpu::Gpu;
-pub use batch::{Batch, Destination, Dispatch, SMALL_UPLOAD, Stamp};
+pub use batch::{Batch, Dispatch, HostPointer, SMALL_UPLOAD, Timestamp};
 use encode::{Encoder, OwnBuffers};
 use flight::{Readback, Readbacks};
 pub use tally::Tally;
@@ -33,7 +33,7 @@ const PATIENCE: Duration = Duration::from_micros(200);
 /// How long a wait polls for a GPU before it sleeps. A driver is slow to wake a thread.
 const POLLING: Duration = Duration::from_millis(1);
 
-pub struct Queue {
+pub struct BatchQueue {
     gpu: Arc<Gpu>,
     pub buffers: OwnBuffers,
     open: Mutex<Open>,
@@ -63,7 +63,7 @@ struct Flight {
     readback: Option<Readback>,
 }
 
-impl Queue {
+impl BatchQueue {
     pub fn start(gpu: Arc<Gpu>, tally: Option<Tally>) -> Result<Arc<Self>> {
         let encoder = gpu.attempt(|| Encoder::new(&gpu, tally))?;
         let is_software = gpu.device.adapter_info().device_type == wgpu::DeviceType::Cpu;

@@ -12,7 +12,7 @@ use wgpu::{BindGroup, Buffer, ComputePass, ComputePipeline};
 
 use crate::gpu::{Gpu, STORAGE};
 use crate::kernel::WgpuKernel;
-use crate::shader::Target;
+use crate::shader::Abilities;
 
 /// What a pass adds. It is large, so that old data in a buffer is unlikely to look like the sum.
 const STEP: u32 = 0x9e37_79b9;
@@ -27,7 +27,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(gpu: &Gpu, target: &Target, limits: &Limits) -> Result<Self> {
+    pub fn new(gpu: &Gpu, target: &Abilities, limits: &Limits) -> Result<Self> {
         let kernel = WgpuKernel::new(gpu, &Arc::new(adder()), target, limits)?;
         let pipeline = kernel.pipeline(gpu, [1; 3], 0)?;
         // The kernel reads only the word's place in its buffer.
@@ -64,7 +64,7 @@ fn adder() -> Module {
 }
 
 #[cfg(test)]
-impl super::Queue {
+impl super::BatchQueue {
     /// Encodes a pass that never runs, as if the system had killed it.
     pub fn kill_a_pass(&self) {
         let mut encoder = self.gpu.device.create_command_encoder(&Default::default());

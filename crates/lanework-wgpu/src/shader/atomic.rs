@@ -5,10 +5,10 @@ use naga::{AtomicFunction, Statement};
 
 use super::arithmetic::binary;
 use super::code::Expr;
-use super::memory::Location;
-use super::writer::Writer;
+use super::memory::CellAddress;
+use super::writer::ShaderWriter;
 
-impl<'c> Writer<'c> {
+impl<'c> ShaderWriter<'c> {
     pub fn atomic(&self, operator: Atomic, at: Address, value: Expr<'c>, ty: Type) -> Expr<'c> {
         let (native, arithmetic) = match operator {
             Atomic::Add => (AtomicFunction::Add, Some(Binary::Add)),
@@ -43,7 +43,12 @@ impl<'c> Writer<'c> {
     }
 
     /// Replaces a value indivisibly, and gives the old one.
-    fn replace(&self, location: Location<'c>, ty: Type, new: impl FnOnce(Expr<'c>) -> Expr<'c>) -> Expr<'c> {
+    fn replace(
+        &self,
+        location: CellAddress<'c>,
+        ty: Type,
+        new: impl FnOnce(Expr<'c>) -> Expr<'c>,
+    ) -> Expr<'c> {
         let (code, cell) = (self.code, location.cell());
         let seen = code.variable(cell.ty);
         seen.store(cell.load());
@@ -61,7 +66,7 @@ impl<'c> Writer<'c> {
 }
 
 /// Once all updates are over, the value is the same as if each had been indivisible.
-fn update_halves<'c>(location: Location<'c>, update: AtomicFunction, value: Expr<'c>) {
+fn update_halves<'c>(location: CellAddress<'c>, update: AtomicFunction, value: Expr<'c>) {
     let ([low_cell, high_cell], [low, high]) = (location.halves(), value.halves());
     let old = low_cell.update(update, low);
     let carries = update == AtomicFunction::Add;

@@ -10,7 +10,7 @@ use naga::{
 };
 
 /// A function under construction. Statements go to the innermost open block.
-pub struct Code<'m> {
+pub struct NagaBuilder<'m> {
     pub module: &'m RefCell<naga::Module>,
     pub function: RefCell<naga::Function>,
     blocks: RefCell<Vec<Block>>,
@@ -20,24 +20,24 @@ pub struct Code<'m> {
 /// An expression, or a pointer to one, of a type that is `Bool` or has 32 or 64 bits.
 #[derive(Clone, Copy)]
 pub struct Expr<'c> {
-    code: &'c Code<'c>,
+    code: &'c NagaBuilder<'c>,
     pub handle: Handle<Expression>,
     pub ty: Type,
 }
 
 /// An expression, or an integer that takes the type of the other operand.
-pub trait Operand<'c> {
-    fn beside(self, code: &'c Code<'c>, ty: Type) -> Expr<'c>;
+pub trait IntoExpr<'c> {
+    fn beside(self, code: &'c NagaBuilder<'c>, ty: Type) -> Expr<'c>;
 }
 
-impl<'c> Operand<'c> for Expr<'c> {
-    fn beside(self, _: &'c Code<'c>, _: Type) -> Expr<'c> {
+impl<'c> IntoExpr<'c> for Expr<'c> {
+    fn beside(self, _: &'c NagaBuilder<'c>, _: Type) -> Expr<'c> {
         self
     }
 }
 
-impl<'c> Operand<'c> for u32 {
-    fn beside(self, code: &'c Code<'c>, ty: Type) -> Expr<'c> {
+impl<'c> IntoExpr<'c> for u32 {
+    fn beside(self, code: &'c NagaBuilder<'c>, ty: Type) -> Expr<'c> {
         code.literal(ty, self.into())
     }
 }
@@ -71,7 +71,7 @@ pub fn scalar_type(module: &RefCell<naga::Module>, ty: Type) -> Handle<naga::Typ
     add_type(module, TypeInner::Scalar(scalar(ty)))
 }
 
-impl<'c> Code<'c> {
+impl<'c> NagaBuilder<'c> {
     pub fn new(module: &'c RefCell<naga::Module>) -> Self {
         Self {
             module,
@@ -189,7 +189,7 @@ impl<'c> Expr<'c> {
         self.code.literal(self.ty, bits)
     }
 
-    /// As [`Code::unknown`], of the same type.
+    /// As [`NagaBuilder::unknown`], of the same type.
     pub fn with_unknown_bits(self, bits: u64) -> Self {
         self.code.unknown(self.ty, bits)
     }
@@ -225,29 +225,29 @@ impl<'c> Expr<'c> {
         self
     }
 
-    fn binary(self, op: BinaryOperator, right: impl Operand<'c>, ty: Type) -> Self {
+    fn binary(self, op: BinaryOperator, right: impl IntoExpr<'c>, ty: Type) -> Self {
         let right = right.beside(self.code, self.ty).handle;
         self.code.emit(Expression::Binary { op, left: self.handle, right }, ty)
     }
 
-    pub fn eq(self, other: impl Operand<'c>) -> Self {
+    pub fn eq(self, other: impl IntoExpr<'c>) -> Self {
         self.binary(BinaryOperator::Equal, other, Type::Bool)
     }
 
     /// naga's own `!=` is false for a NaN in SPIR-V.
-    pub fn ne(self, other: impl Operand<'c>) -> Self {
+    pub fn ne(self, other: impl IntoExpr<'c>) -> Self {
         !self.eq(other)
     }
 
-    pub fn lt(self, other: impl Operand<'c>) -> Self {
+    pub fn lt(self, other: impl IntoExpr<'c>) -> Self {
         self.binary(BinaryOperator::Less, other, Type::Bool)
     }
 
-    pub fn le(self, other: impl Operand<'c>) -> Self {
+    pub fn le(self, other: impl IntoExpr<'c>) -> Self {
         self.binary(BinaryOperator::LessEqual, other, Type::Bool)
     }
 
-    pub fn select(self, accept: Self, reject: impl Operand<'c>) -> Self {
+    pub fn select(self, accept: Self, reject: impl IntoExpr<'c>) -> Self {
         let reject = reject.beside(self.code, accept.ty).handle;
         self.code
             .emit(Expression::Select { condition: self.handle, accept: accept.handle, reject }, accept.ty)
@@ -304,7 +304,7 @@ impl<'c> Expr<'c> {
         self.code.emit(Expression::Load { pointer: self.handle }, self.ty)
     }
 
-    pub fn store(self, value: impl Operand<'c>) {
+    pub fn store(self, value: impl IntoExpr<'c>) {
         let value = value.beside(self.code, self.ty).handle;
         self.code.push(Statement::Store { pointer: self.handle, value });
     }
@@ -341,7 +341,7 @@ impl<'c> Expr<'c> {
 
 macro_rules! operators {
     ($($trait:ident $method:ident $operator:ident $(with $right:ident)?;)*) => {$(
-        impl<'c, R: Operand<'c>> ops::$trait<R> for Expr<'c> {
+        impl<'c, R: IntoExpr<'c>> ops::$trait<R> for Expr<'c> {
             type Output = Self;
 
             fn $method(self, right: R) -> Self {

@@ -12,13 +12,13 @@
 use lanework_ir::{List, Op, PrimaryMap, Type, Value};
 use naga::{Barrier, Block, Statement, SwitchCase, SwitchValue};
 
-use super::Language;
+use super::ShaderLanguage;
 use super::code::{Expr, register};
-use super::writer::{Input, Writer};
+use super::writer::{BuiltInput, ShaderWriter};
 
 /// Where a jump goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Label {
+enum JumpTarget {
     /// The end of the kernel.
     Stop,
     /// The end of a region.
@@ -27,7 +27,7 @@ enum Label {
     Within(Value),
 }
 
-impl Label {
+impl JumpTarget {
     fn number(self) -> u32 {
         match self {
             Self::Stop => 1,
@@ -43,11 +43,11 @@ struct Breakable {
     region: Option<Value>,
     is_left: bool,
     /// The jumps that pass through its end.
-    passing: Vec<Label>,
+    passing: Vec<JumpTarget>,
 }
 
 /// A region that is open.
-struct Frame<'c> {
+struct OpenConstruct<'c> {
     region: Value,
     condition: Option<Expr<'c>>,
     first_arm: Option<Block>,
@@ -58,20 +58,20 @@ pub struct Control<'c> {
     skip: Expr<'c>,
     /// How many votes the block has taken.
     votes: Expr<'c>,
-    frames: Vec<Frame<'c>>,
+    frames: Vec<OpenConstruct<'c>>,
     breakables: Vec<Breakable>,
     /// For each region, the instruction that ends it.
     ends: PrimaryMap<Value, Value>,
 }
 
 impl<'c> Control<'c> {
-    pub fn new(code: &'c super::code::Code<'c>, function: &lanework_ir::Function) -> Self {
+    pub fn new(code: &'c super::code::NagaBuilder<'c>, function: &lanework_ir::Function) -> Self {
         let (skip, votes) = (code.variable(Type::U32), code.variable(Type::U32));
         Self { skip, votes, frames: Vec::new(), breakables: Vec::new(), ends: function.region_ends() }
     }
 }
 
-impl<'c> Writer<'c> {
+impl<'c> ShaderWriter<'c> {
     fn open_breakable(&mut self, region: Option<Value>) {
         self.code.open();
         self.control.breakables.push(Breakable { region, is_left: false, passing: Vec::new() });
@@ -107,7 +107,7 @@ impl<'c> Writer<'c> {
         self.open_segment();
     }
 
-    fn resume_at(&self, label: Label) {
+    fn resume_at(&self, label: JumpTarget) {
         let skip = self.control.skip.load();
         self.control.skip.store(skip.ne(label.number()).select(skip, 0));
     }
@@ -123,7 +123,7 @@ impl<'c> Writer<'c> {
     }
 
     pub fn fence(&self) {
-        let is_metal = self.target.language == Language::Metal;
+        let is_metal = self.target.language == ShaderLanguage::Metal;
         self.code.push(Statement::MemoryBarrier(if is_metal {
             super::metal::FENCE
         } else {
@@ -145,10 +145,10 @@ impl<'c> Writer<'c> {
             }
         }
         let condition = if let Op::If(condition) = op { Some(self.get(condition)) } else { None };
-        self.control.frames.push(Frame { region, condition, first_arm: None });
+        self.control.frames.push(OpenConstruct { region, condition, first_arm: None });
         if self.flow.synchronises[region] {
             if let Some(condition) = condition {
-                self.control.skip.store(condition.select(code.word(0), Label::Within(region).number()));
+                self.control.skip.store(condition.select(code.word(0), JumpTarget::Within(region).number()));
             }
             return self.between_segments(|_| if is_loop { code.open() } else { Default::default() });
         }
@@ -170,21 +170,22 @@ impl<'c> Writer<'c> {
 
     pub fn second_arm(&mut self, region: Value) {
         if self.flow.synchronises[region] {
-            return self.between_segments(|this| this.resume_at(Label::Within(region)));
+            return self.between_segments(|this| this.resume_at(JumpTarget::Within(region)));
         }
         self.control.frames.last_mut().expect("a region is open").first_arm = Some(self.code.close());
         self.code.open();
     }
 
     pub fn close_region(&mut self) {
-        let Frame { region, condition, first_arm } = self.control.frames.pop().expect("a region is open");
+        let OpenConstruct { region, condition, first_arm } =
+            self.control.frames.pop().expect("a region is open");
         let is_loop = matches!(self.function.op(region), Op::Loop(_));
         if self.flow.synchronises[region] {
             return self.between_segments(|this| {
                 if is_loop {
                     this.close_voting_loop(region);
                 }
-                this.resume_at(Label::After(region));
+                this.resume_at(JumpTarget::After(region));
             });
         }
         if let (Some(condition), Some(accept)) = (condition, first_arm) {
@@ -205,7 +206,7 @@ impl<'c> Writer<'c> {
     /// thread's next vote cannot hide this one from a slow thread.
     fn close_voting_loop(&self, region: Value) {
         let (code, Control { skip, votes, .. }) = (self.code, &self.control);
-        self.resume_at(Label::Within(region));
+        self.resume_at(JumpTarget::Within(region));
         let number = votes.load() + 1;
         votes.store(number);
         let cell = self.vote_cell(number & 1);
@@ -225,12 +226,12 @@ impl<'c> Writer<'c> {
     pub fn clear_votes(&self) {
         if self.globals.votes.is_some() {
             let clear = || [0, 1].into_iter().for_each(|cell| self.vote_cell(self.code.word(cell)).store(0));
-            self.code.when(self.input(Input::Thread).eq(0), clear);
+            self.code.when(self.input(BuiltInput::Thread).eq(0), clear);
         }
     }
 
     /// After a breakable: sends on the jumps that have left it.
-    fn carry_on(&mut self, labels: &[Label]) {
+    fn carry_on(&mut self, labels: &[JumpTarget]) {
         if labels.is_empty() {
             return;
         }
@@ -262,17 +263,17 @@ impl<'c> Writer<'c> {
     pub fn leave(&mut self, region: Value, results: List) {
         self.pass(self.control.ends[region], results);
         let falls_out = self.is_innermost(region) && !matches!(self.function.op(region), Op::Loop(_));
-        self.jump_at_end_of_arm(Label::After(region), falls_out && !self.flow.synchronises[region]);
+        self.jump_at_end_of_arm(JumpTarget::After(region), falls_out && !self.flow.synchronises[region]);
     }
 
     pub fn go_round(&mut self, region: Value, next: List) {
         self.pass(region, next);
-        self.jump_at_end_of_arm(Label::Within(region), self.is_innermost(region));
+        self.jump_at_end_of_arm(JumpTarget::Within(region), self.is_innermost(region));
     }
 
     pub fn end_thread(&mut self) {
         if self.flow.has_segments || self.control.frames.is_empty() {
-            self.jump_at_end_of_arm(Label::Stop, self.control.frames.is_empty());
+            self.jump_at_end_of_arm(JumpTarget::Stop, self.control.frames.is_empty());
         } else {
             self.code.push(Statement::Return { value: None });
         }
@@ -282,7 +283,7 @@ impl<'c> Writer<'c> {
         self.control.frames.last().is_some_and(|frame| frame.region == region)
     }
 
-    fn jump_at_end_of_arm(&mut self, label: Label, gets_there_anyway: bool) {
+    fn jump_at_end_of_arm(&mut self, label: JumpTarget, gets_there_anyway: bool) {
         let ends_segment =
             self.control.frames.last().is_some_and(|frame| self.flow.synchronises[frame.region]);
         match (gets_there_anyway, ends_segment) {
@@ -293,10 +294,10 @@ impl<'c> Writer<'c> {
     }
 
     pub fn stop(&mut self) {
-        self.jump(Label::Stop);
+        self.jump(JumpTarget::Stop);
     }
 
-    fn jump(&mut self, label: Label) {
+    fn jump(&mut self, label: JumpTarget) {
         let direct =
             self.control.breakables.last_mut().expect("a jump's target is open").statement_for(label);
         if direct.is_none() {
@@ -308,11 +309,11 @@ impl<'c> Writer<'c> {
 
 impl Breakable {
     /// Notes a jump from inside, and gives the statement that completes it, if one does.
-    fn statement_for(&mut self, label: Label) -> Option<Statement> {
+    fn statement_for(&mut self, label: JumpTarget) -> Option<Statement> {
         self.is_left = true;
         match label {
-            Label::After(region) if self.region == Some(region) => Some(Statement::Break),
-            Label::Within(region) if self.region == Some(region) => Some(Statement::Continue),
+            JumpTarget::After(region) if self.region == Some(region) => Some(Statement::Break),
+            JumpTarget::Within(region) if self.region == Some(region) => Some(Statement::Continue),
             _ => {
                 if !self.passing.contains(&label) {
                     self.passing.push(label);

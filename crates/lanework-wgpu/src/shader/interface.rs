@@ -11,7 +11,7 @@ use lanework_ir::{Atomic, Function, MemoryId, Module, Op, PrimaryMap, SecondaryM
 
 use super::flow::Flow;
 use super::vector::Vectors;
-use super::{Language, Target};
+use super::{Abilities, ShaderLanguage};
 
 /// The first words of every dispatch's immediate data. The argument words follow, if they fit.
 #[derive(Clone, Copy, Default)]
@@ -72,7 +72,7 @@ pub enum Binding {
 
 /// What fills some argument words.
 #[derive(Clone, Copy, Debug)]
-pub enum Source {
+pub enum WordSource {
     /// The parameter's bytes, up to a whole word.
     Value(Parameter),
     /// The buffer's first byte in its binding, then its length: one word, or two if its elements have no size.
@@ -90,7 +90,7 @@ pub(super) enum Home {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pool {
+pub(super) struct CellArray {
     pub home: Home,
     /// `U32`, `U64`, or `F32` for the device's own atomic addition.
     pub cell: Type,
@@ -101,7 +101,7 @@ pub(super) struct Pool {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Place {
+pub(super) enum Placement {
     Unused,
     /// Among the argument words, from this one.
     Value {
@@ -121,7 +121,7 @@ pub(super) enum Place {
 
 /// How a module uses a memory.
 #[derive(Clone, Copy, Default)]
-struct Usage {
+struct MemoryUsage {
     /// The sizes of its accesses, or-ed together.
     sizes: u32,
     atomic_sizes: u32,
@@ -134,20 +134,20 @@ struct Usage {
     fills_vectors: bool,
 }
 
-type Usages = SecondaryMap<MemoryId, Usage>;
+type MemoryUsages = SecondaryMap<MemoryId, MemoryUsage>;
 
 /// All that the shader and the host must agree on.
 #[derive(Default)]
 pub struct Interface {
     pub bindings: Vec<Binding>,
-    pub sources: Vec<Source>,
+    pub sources: Vec<WordSource>,
     pub argument_words: u32,
     pub tables: Vec<u8>,
     /// Static shared memory, with what the shader itself takes.
     pub shared_bytes: u32,
     pub local_bytes: u32,
-    pub(super) pools: Vec<Pool>,
-    pub(super) places: PrimaryMap<MemoryId, Place>,
+    pub(super) pools: Vec<CellArray>,
+    pub(super) places: PrimaryMap<MemoryId, Placement>,
     pub(super) prints_word: u32,
     /// Whether a barrier must order accesses to buffers too.
     pub(super) writes_buffers: bool,
@@ -158,7 +158,7 @@ pub struct Interface {
 /// Shared memory for the votes that keep a block together in a loop with a barrier.
 pub(super) const VOTE_BYTES: u32 = 16;
 
-impl Usage {
+impl MemoryUsage {
     fn note(&mut self, function: &Function, value: Value, index: Value) {
         let op = function.op(value);
         let ty = function.ty(if let Op::Store(_, stored) = op { stored } else { value });
@@ -187,7 +187,7 @@ impl Usage {
         self.fills_vectors |= other.fills_vectors;
     }
 
-    fn pool(self, home: Home, target: &Target) -> Pool {
+    fn pool(self, home: Home, target: &Abilities) -> CellArray {
         let wide = if self.atomic_sizes & 8 != 0 { target.atomics_64 } else { self.sizes == 8 };
         let float =
             self.adds && !self.needs_integers && target.atomic_add_f32 && matches!(home, Home::Bound(_));
@@ -201,16 +201,16 @@ impl Usage {
         // Threads that store parts of one cell must not undo each other's stores.
         let atomic = self.atomic_sizes != 0 || self.narrow_stores && !matches!(home, Home::Local { .. });
         // Only SPIR-V promises that a store of one component leaves the others alone.
-        let may_have_vectors = !self.written || target.language == Language::Spirv;
+        let may_have_vectors = !self.written || target.language == ShaderLanguage::Spirv;
         let has_vectors =
             self.fills_vectors && may_have_vectors && !atomic && !matches!(home, Home::Local { .. });
-        Pool { home, cell, atomic, has_vectors, written: self.written }
+        CellArray { home, cell, atomic, has_vectors, written: self.written }
     }
 }
 
 impl Interface {
-    pub(super) fn of(module: &Module, target: &Target) -> Result<Self> {
-        let mut usage = Usages::new();
+    pub(super) fn of(module: &Module, target: &Abilities) -> Result<Self> {
+        let mut usage = MemoryUsages::new();
         let (mut faults, mut prints, mut has_fence) = (false, false, false);
         for function in &module.functions {
             for value in function.values() {
@@ -225,7 +225,7 @@ impl Interface {
                 .for_each(|memory| usage[memory].fills_vectors = true);
         }
         let has_votes = Flow::of(module, module.entry()).has_votes(module.entry());
-        let places = module.memory_ids().map(|_| Place::Unused).collect();
+        let places = module.memory_ids().map(|_| Placement::Unused).collect();
         let mut interface = Self { places, has_fence, has_votes, ..Self::default() };
         interface.place_own_memories(module, &usage, target)?;
         interface.bindings.extend(faults.then_some(Binding::Records));
@@ -240,7 +240,7 @@ impl Interface {
 
     pub(super) fn has_vectors(&self, memory: MemoryId) -> bool {
         match self.places[memory] {
-            Place::Fixed { pool, .. } | Place::Buffer { pool: Some(pool), .. } => {
+            Placement::Fixed { pool, .. } | Placement::Buffer { pool: Some(pool), .. } => {
                 self.pools[pool].has_vectors
             }
             _ => false,
@@ -255,21 +255,26 @@ impl Interface {
         Header::WORDS + if self.binding(Binding::Arguments).is_some() { 0 } else { self.argument_words }
     }
 
-    fn add_pool(&mut self, usage: Usage, home: Home, target: &Target) -> usize {
+    fn add_pool(&mut self, usage: MemoryUsage, home: Home, target: &Abilities) -> usize {
         self.pools.push(usage.pool(home, target));
         self.pools.len() - 1
     }
 
-    fn bind(&mut self, binding: Binding, usage: Usage, target: &Target) -> usize {
+    fn bind(&mut self, binding: Binding, usage: MemoryUsage, target: &Abilities) -> usize {
         self.bindings.push(binding);
         self.add_pool(usage, Home::Bound(self.bindings.len() as u32 - 1), target)
     }
 
-    fn place_own_memories(&mut self, module: &Module, usage: &Usages, target: &Target) -> Result<()> {
+    fn place_own_memories(
+        &mut self,
+        module: &Module,
+        usage: &MemoryUsages,
+        target: &Abilities,
+    ) -> Result<()> {
         let used = || {
             module.memory_ids().map(|id| (id, &module[id], usage[id])).filter(|(.., usage)| usage.sizes != 0)
         };
-        let mut of_tables = Usage::default();
+        let mut of_tables = MemoryUsage::default();
         used()
             .filter(|(_, memory, _)| matches!(memory.space, Space::Table(_)))
             .for_each(|(.., usage)| of_tables.merge(usage));
@@ -282,7 +287,7 @@ impl Interface {
             };
             let home = match &memory.space {
                 Space::Table(contents) => {
-                    self.places[id] = Place::Fixed { pool: tables, byte: self.tables.len() as u32 };
+                    self.places[id] = Placement::Fixed { pool: tables, byte: self.tables.len() as u32 };
                     self.tables.extend_from_slice(contents);
                     self.tables.resize(self.tables.len().max(1).next_multiple_of(16), 0);
                     continue;
@@ -298,7 +303,7 @@ impl Interface {
                 Space::DynamicShared => Home::DynamicShared,
                 Space::Argument | Space::Buffer { .. } => continue,
             };
-            self.places[id] = Place::Fixed { pool: self.add_pool(usage, home, target), byte: 0 };
+            self.places[id] = Placement::Fixed { pool: self.add_pool(usage, home, target), byte: 0 };
         }
         let within = |needed: u64, limit: u32, owner: &str, space: &str| match u32::try_from(needed) {
             Ok(needed) if needed <= limit => Ok(needed),
@@ -312,28 +317,28 @@ impl Interface {
         Ok(())
     }
 
-    fn place_arguments(&mut self, module: &Module, usage: &Usages, target: &Target) {
+    fn place_arguments(&mut self, module: &Module, usage: &MemoryUsages, target: &Abilities) {
         let parameters = ParameterLayout::of(module).parameters;
         let (mut buffers, mut indexes_a_value) = (Vec::new(), false);
         for (&memory, &parameter) in module.arguments.iter().zip(&parameters) {
             let (usage, word, element_size) =
                 (usage[memory], self.argument_words, module[memory].element_size);
             if module[memory].space != Space::Argument {
-                self.places[memory] = Place::Buffer { pool: None, word };
+                self.places[memory] = Placement::Buffer { pool: None, word };
                 buffers.extend((usage.sizes != 0).then_some((memory, parameter, self.sources.len())));
                 self.writes_buffers |= usage.written;
-                self.sources.push(Source::Buffer { parameter, element_size, overflows: false });
+                self.sources.push(WordSource::Buffer { parameter, element_size, overflows: false });
                 self.argument_words += 2 + u32::from(element_size == 0);
             } else if usage.sizes != 0 {
-                self.places[memory] = Place::Value { word };
-                self.sources.push(Source::Value(parameter));
+                self.places[memory] = Placement::Value { word };
+                self.sources.push(WordSource::Value(parameter));
                 self.argument_words += element_size.div_ceil(4);
                 indexes_a_value |= usage.varying_index;
             }
         }
         if self.binding(Binding::Prints).is_some() {
             self.prints_word = self.argument_words;
-            self.sources.push(Source::Prints);
+            self.sources.push(WordSource::Prints);
             self.argument_words += 1;
         }
         // Vulkan lets a shader index immediate data only if all threads use one index.
@@ -344,7 +349,12 @@ impl Interface {
     }
 
     /// Each buffer comes with its position among the sources.
-    fn bind_buffers(&mut self, buffers: &[(MemoryId, Parameter, usize)], usage: &Usages, target: &Target) {
+    fn bind_buffers(
+        &mut self,
+        buffers: &[(MemoryId, Parameter, usize)],
+        usage: &MemoryUsages,
+        target: &Abilities,
+    ) {
         let free = target.bindings as usize - self.bindings.len();
         let (bound, rest) = buffers.split_at(if buffers.len() <= free { buffers.len() } else { free - 1 });
         let mut pools: Vec<_> = bound
@@ -352,17 +362,17 @@ impl Interface {
             .map(|&(memory, parameter, _)| self.bind(Binding::Buffer(parameter), usage[memory], target))
             .collect();
         if !rest.is_empty() {
-            let mut together = Usage::default();
+            let mut together = MemoryUsage::default();
             for &(memory, _, source) in rest {
                 together.merge(usage[memory]);
-                if let Source::Buffer { overflows, .. } = &mut self.sources[source] {
+                if let WordSource::Buffer { overflows, .. } = &mut self.sources[source] {
                     *overflows = true;
                 }
             }
             pools.resize(buffers.len(), self.bind(Binding::Overflow, together, target));
         }
         for (&(memory, ..), index) in buffers.iter().zip(pools) {
-            if let Place::Buffer { pool, .. } = &mut self.places[memory] {
+            if let Placement::Buffer { pool, .. } = &mut self.places[memory] {
                 *pool = Some(index);
             }
         }

@@ -6,12 +6,12 @@ use naga::AtomicFunction;
 
 use super::code::Expr;
 use super::convert::{from_bits, wrap};
-use super::interface::{Header, Place, header};
-use super::writer::Writer;
+use super::interface::{Header, Placement, header};
+use super::writer::ShaderWriter;
 
 /// Where a value lies.
 #[derive(Clone, Copy)]
-pub struct Location<'c> {
+pub struct CellAddress<'c> {
     array: Expr<'c>,
     index: Expr<'c>,
     /// The cell in the vector at `index`, if the array is one of vectors.
@@ -27,7 +27,7 @@ enum Component<'c> {
     Computed(Expr<'c>),
 }
 
-impl<'c> Location<'c> {
+impl<'c> CellAddress<'c> {
     /// A pointer to the vector that holds the value; or to its cell, in an array of cells.
     pub fn element(&self) -> Expr<'c> {
         self.array.element(self.index)
@@ -77,7 +77,7 @@ impl<'c> Location<'c> {
     }
 }
 
-impl<'c> Writer<'c> {
+impl<'c> ShaderWriter<'c> {
     pub fn header_word(&self, word: u32) -> Expr<'c> {
         self.code.global(self.globals.immediates, Type::U32).member(word, Type::U32).load()
     }
@@ -94,8 +94,10 @@ impl<'c> Writer<'c> {
     pub fn length(&self, id: MemoryId) -> Expr<'c> {
         let memory = &self.module[id];
         match (self.interface.places[id], memory.element_size) {
-            (Place::Buffer { word, .. }, 0) => Expr::join([1, 2].map(|next| self.argument_word(word + next))),
-            (Place::Buffer { word, .. }, _) => self.argument_word(word + 1).convert(Type::U64),
+            (Placement::Buffer { word, .. }, 0) => {
+                Expr::join([1, 2].map(|next| self.argument_word(word + next)))
+            }
+            (Placement::Buffer { word, .. }, _) => self.argument_word(word + 1).convert(Type::U64),
             (_, size) if memory.space == Space::DynamicShared => {
                 (self.header_word(header::SHARED_BYTES) / size.max(1)).convert(Type::U64)
             }
@@ -104,16 +106,16 @@ impl<'c> Writer<'c> {
     }
 
     /// No pool has 2^32 bytes, so the index of an access that passed its check fits 32 bits.
-    pub fn locate(&self, at: Address, ty: Type) -> Location<'c> {
+    pub fn locate(&self, at: Address, ty: Type) -> CellAddress<'c> {
         let code = self.code;
         let pooled = |pool: usize, first_byte| {
             let facts = self.interface.pools[pool];
             (code.global(self.globals.pools[pool], facts.cell), first_byte, facts.atomic)
         };
         let (array, first_byte, atomic) = match (self.interface.places[at.memory], self.globals.arguments) {
-            (Place::Fixed { pool, byte }, _) => pooled(pool, code.word(byte)),
-            (Place::Buffer { pool: Some(pool), word }, _) => pooled(pool, self.argument_word(word)),
-            (Place::Value { word }, Some(stored)) => {
+            (Placement::Fixed { pool, byte }, _) => pooled(pool, code.word(byte)),
+            (Placement::Buffer { pool: Some(pool), word }, _) => pooled(pool, self.argument_word(word)),
+            (Placement::Value { word }, Some(stored)) => {
                 (code.global(stored, Type::U32), (self.header_word(header::ARGUMENTS) + word) * 4, false)
             }
             _ => unreachable!("a memory that is accessed has a place"),
@@ -124,7 +126,7 @@ impl<'c> Writer<'c> {
         let has_vectors = self.interface.has_vectors(at.memory);
         if has_vectors && ty.size() >= size && at.stride.is_multiple_of(VECTOR_BYTES) {
             let component = Some(Component::Known(at.offset % VECTOR_BYTES / size));
-            return Location { array, index: in_units(VECTOR_BYTES), component, shift: None, atomic };
+            return CellAddress { array, index: in_units(VECTOR_BYTES), component, shift: None, atomic };
         }
         let (cell, shift) = if ty.size() >= size {
             (in_units(size), None)
@@ -134,7 +136,7 @@ impl<'c> Writer<'c> {
         };
         let cells = VECTOR_BYTES / size;
         let component = has_vectors.then(|| Component::Computed(cell & (cells - 1)));
-        Location {
+        CellAddress {
             array,
             index: if has_vectors { cell >> cells.ilog2() } else { cell },
             component,
@@ -144,7 +146,8 @@ impl<'c> Writer<'c> {
     }
 
     pub fn load(&self, at: Address, ty: Type) -> Expr<'c> {
-        if let (Place::Value { word }, None) = (self.interface.places[at.memory], self.globals.arguments) {
+        if let (Placement::Value { word }, None) = (self.interface.places[at.memory], self.globals.arguments)
+        {
             return self.load_immediate(word, at, ty);
         }
         let location = self.locate(at, ty);

@@ -1,7 +1,7 @@
 //! From the IR to a shader. Nothing here needs a device.
 //!
-//! [`Program::new`] does all that is the same for every launch. A shader fixes its block size and its shared
-//! memory, so [`Program::translate`] runs once for each [`Variant`].
+//! [`ShaderProgram::new`] does all that is the same for every launch. A shader fixes its block size and its shared
+//! memory, so [`ShaderProgram::translate`] runs once for each [`BlockShape`].
 
 mod arithmetic;
 mod atomic;
@@ -28,25 +28,25 @@ use lanework_backend::{Error, Result};
 use lanework_ir::Module;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
-pub use interface::{Binding, Header, Interface, Source};
+pub use interface::{Binding, Header, Interface, WordSource};
 pub use report::{RECORD_BYTES, read_record};
-pub use target::{Floats, Language, Target};
+pub use target::{Abilities, Floats, ShaderLanguage};
 
 /// The name of every shader's entry point.
 pub const ENTRY: &str = "lanework_kernel";
 
 /// What a shader must know of its launches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Variant {
+pub struct BlockShape {
     pub block: [u32; 3],
     /// The most dynamic shared memory that a launch may ask for.
     pub shared_bytes: u32,
 }
 
 /// A kernel that is known to suit its target.
-pub struct Program {
+pub struct ShaderProgram {
     module: Arc<Module>,
-    pub target: Target,
+    pub target: Abilities,
     pub interface: Interface,
 }
 
@@ -56,8 +56,8 @@ pub struct Shader {
     info: ModuleInfo,
 }
 
-impl Program {
-    pub fn new(module: &Arc<Module>, target: &Target) -> Result<Self> {
+impl ShaderProgram {
+    pub fn new(module: &Arc<Module>, target: &Abilities) -> Result<Self> {
         let module = prepare::prepare(module, target)?;
         let interface = Interface::of(&module, target)?;
         Ok(Self { module, target: *target, interface })
@@ -68,7 +68,7 @@ impl Program {
     }
 
     /// naga recurses into nested statements, so this needs a large stack.
-    pub fn translate(&self, variant: Variant) -> Result<Shader> {
+    pub fn translate(&self, variant: BlockShape) -> Result<Shader> {
         let module = writer::write(self, variant);
         let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
         Ok(Shader { info: info.map_err(|error| rejected(&error))?, module })

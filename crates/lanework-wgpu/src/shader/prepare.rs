@@ -6,13 +6,13 @@ use std::sync::Arc;
 use lanework_backend::{Error, Result};
 use lanework_ir::{Atomic, Binary, Function, Module, Op, SiteId, Type, Unary, Value};
 
-use super::Target;
+use super::Abilities;
 use super::flow::used_values;
 
 /// A region takes up to three of the 1,023 levels that SPIR-V allows.
 const MAX_NESTING: usize = 300;
 
-pub fn prepare(module: &Arc<Module>, target: &Target) -> Result<Arc<Module>> {
+pub fn prepare(module: &Arc<Module>, target: &Abilities) -> Result<Arc<Module>> {
     let mut module = module.clone();
     // Only the entry can stop a thread, or hold it at a barrier.
     let stops = |op| matches!(op, Op::Barrier | Op::Check { .. } | Op::StopIfFaulted);
@@ -31,7 +31,7 @@ pub fn prepare(module: &Arc<Module>, target: &Target) -> Result<Arc<Module>> {
 }
 
 /// Puts integer arithmetic in the place of what the device lacks, or rounds wrongly.
-fn emulate_floats(module: &mut Arc<Module>, target: &Target) {
+fn emulate_floats(module: &mut Arc<Module>, target: &Abilities) {
     let is_inexact = |op: Op, ty: Type| {
         let Some(floats) = ty.float_format().map(|format| target.floats_of(format)) else { return false };
         match op {

@@ -11,7 +11,7 @@ use naga::AtomicFunction;
 
 use super::code::Expr;
 use super::interface::header;
-use super::writer::Writer;
+use super::writer::ShaderWriter;
 
 pub const RECORD_BYTES: usize = size_of::<FaultRecord>();
 
@@ -24,13 +24,13 @@ pub fn read_record(bytes: &[u8; RECORD_BYTES]) -> Option<FaultRecord> {
 
 /// Variables that carry a thread's fault to the end of the shader, where one copy of the code reports it.
 #[derive(Clone, Copy)]
-pub struct Failure<'c> {
+pub struct FailureVariables<'c> {
     /// The check's number plus one, if this thread has claimed the record.
     check: Expr<'c>,
     details: [Expr<'c>; 2],
 }
 
-impl<'c> Writer<'c> {
+impl<'c> ShaderWriter<'c> {
     fn record_word(&self, byte: usize) -> Expr<'c> {
         let records = self.globals.records.expect("a kernel that can fault has records");
         self.code.global(records, Type::U32).element(self.header_word(header::RECORD) + byte as u32 / 4)
@@ -38,7 +38,7 @@ impl<'c> Writer<'c> {
 
     pub fn check(&mut self, ok: Value, check: CheckId, details: [Value; 2]) {
         let code = self.code;
-        let new = || Failure {
+        let new = || FailureVariables {
             check: code.variable(Type::U32),
             details: [Type::U64; 2].map(|ty| code.variable(ty)),
         };
@@ -61,7 +61,7 @@ impl<'c> Writer<'c> {
     }
 
     pub fn report_failure(&self) {
-        let Some(Failure { check, details }) = self.failure else { return };
+        let Some(FailureVariables { check, details }) = self.failure else { return };
         let check = check.load();
         self.code.when(check.ne(0), || {
             self.record_word(offset_of!(FaultRecord, subject)).store(check - 1);

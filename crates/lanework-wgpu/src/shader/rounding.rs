@@ -7,14 +7,14 @@
 use lanework_ir::{Binary, FloatFormat, Op, Type, Unary};
 use naga::MathFunction as Math;
 
-use super::Target;
+use super::Abilities;
 use super::code::Expr;
 
 const FRACTION_BITS: u32 = FloatFormat::F32.fraction_bits();
 const SIGN: u32 = 1 << 31;
 
 /// Whether the functions here take the place of an instruction.
-pub fn corrects(target: &Target, op: Op, ty: Type) -> bool {
+pub fn corrects(target: &Abilities, op: Op, ty: Type) -> bool {
     let floats = target.floats_of(FloatFormat::F32);
     let is_inexact = match op {
         Op::Binary(Binary::Div, ..) => !floats.exact_division,

@@ -5,7 +5,7 @@ use lanework_ir::{FloatFormat, Module, PrimaryMap};
 use naga::back::spv;
 use spirv::{Capability, Decoration, ExecutionMode, FunctionControl, GlslStd450Op, Op, StorageClass};
 
-use super::{Floats, Program, Shader, Target, rejected};
+use super::{Abilities, Floats, Shader, ShaderProgram, rejected};
 
 /// The words before the first instruction.
 const HEADER: usize = 5;
@@ -13,7 +13,7 @@ const HEADER: usize = 5;
 /// Past this many instructions, a driver takes many seconds to compile a kernel with its calls inlined.
 const MOST_INLINED: usize = 10_000;
 
-pub fn write(shader: &Shader, program: &Program) -> Result<Vec<u32>> {
+pub fn write(shader: &Shader, program: &ShaderProgram) -> Result<Vec<u32>> {
     let options = spv::Options {
         lang_version: (1, 3),
         flags: spv::WriterFlags::empty(),
@@ -51,7 +51,7 @@ fn encode(op: Op, operands: &[u32]) -> impl Iterator<Item = u32> + use<> {
 }
 
 /// Each addition goes after the last instruction of its own kind, where the format wants it.
-fn amend(words: &[u32], target: &Target, keeps_calls: bool) -> Vec<u32> {
+fn amend(words: &[u32], target: &Abilities, keeps_calls: bool) -> Vec<u32> {
     let (mut entry, mut formats, mut decorations) = (0, Vec::new(), Vec::new());
     let mut fixed_arrays = Vec::new();
     for (op, words) in instructions(words) {

@@ -4,7 +4,7 @@ use lanework_ir::FloatFormat;
 
 /// The form in which a driver takes shaders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
+pub enum ShaderLanguage {
     Spirv,
     Metal,
     /// A module of naga's, which wgpu translates.
@@ -13,8 +13,8 @@ pub enum Language {
 
 /// The abilities and limits of a device, as far as they change a shader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Target {
-    pub language: Language,
+pub struct Abilities {
+    pub language: ShaderLanguage,
     pub f64: bool,
     /// Whether `f64` may be replaced by integer arithmetic, where the device has none.
     pub emulate_f64: bool,
@@ -60,10 +60,10 @@ impl Floats {
     };
 }
 
-impl Target {
+impl Abilities {
     /// Apple's GPUs. Of Metal's 31 buffer slots, wgpu takes one for immediate data and one for lengths.
     pub const APPLE: Self = Self {
-        language: Language::Metal,
+        language: ShaderLanguage::Metal,
         f64: false,
         emulate_f64: false,
         atomics_64: false,
@@ -101,7 +101,7 @@ mod tests {
     use lanework_ir::{Address, Builder, Memory, Module, Space, Type};
 
     use super::*;
-    use crate::shader::Program;
+    use crate::shader::ShaderProgram;
 
     fn immediate_bytes(value_bytes: u32) -> u32 {
         let mut module = Module::default();
@@ -116,7 +116,7 @@ mod tests {
         let word = builder.load(Address { memory: value, index, stride: 0, offset: 0 }, Type::U32);
         builder.store(Address { memory: out, index, stride: 4, offset: 0 }, word);
         module.add_function(builder.finish(&[]));
-        4 * Program::new(&Arc::new(module), &Target::APPLE).unwrap().interface.immediate_words()
+        4 * ShaderProgram::new(&Arc::new(module), &Abilities::APPLE).unwrap().interface.immediate_words()
     }
 
     #[test]

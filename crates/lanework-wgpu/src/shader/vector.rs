@@ -4,13 +4,13 @@
 //! such accesses is an array of vectors, and its other accesses go to single components.
 
 use lanework_ir::{Address, Function, MemoryId, Module, Op, Type, Value};
-use lanework_opt::access::{Accesses, Role, VECTOR_BYTES};
+use lanework_opt::access::{Accesses, VECTOR_BYTES, VectorRole};
 use naga::{Expression, TypeInner, VectorSize};
 use rustc_hash::FxHashMap;
 
 use super::code::{Expr, add_type, scalar};
 use super::convert::from_bits;
-use super::writer::Writer;
+use super::writer::ShaderWriter;
 
 /// For the access that stands for a vector, all its members in order of address; for the other members, none.
 pub struct Vectors(FxHashMap<Value, Vec<Value>>);
@@ -19,7 +19,7 @@ impl Vectors {
     pub fn of(module: &Module, function: &Function) -> Self {
         let (mut accesses, mut vectors) = (Accesses::of(module, function), FxHashMap::default());
         for access in function.values() {
-            if let Some(Role::Leads(members)) = accesses.role(access)
+            if let Some(VectorRole::Leads(members)) = accesses.role(access)
                 && members.len() as u32 * function.ty(subject(function, access)).size() == VECTOR_BYTES
             {
                 vectors.extend(members.iter().map(|&member| (member, Vec::new())));
@@ -48,7 +48,7 @@ pub fn vector_of(cell: Type) -> TypeInner {
     TypeInner::Vector { size, scalar: scalar(cell) }
 }
 
-impl Writer<'_> {
+impl ShaderWriter<'_> {
     pub fn access_vector(&mut self, access: Value, at: Address) {
         let members = self.vectors.0.remove(&access).unwrap_or_default();
         if members.is_empty() {

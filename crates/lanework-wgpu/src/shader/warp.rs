@@ -9,15 +9,15 @@ use naga::{Expression, GatherMode, Statement};
 use super::code::{Expr, scalar_type};
 use super::convert::from_bits;
 use super::interface::header;
-use super::writer::{Input, Writer};
+use super::writer::{BuiltInput, ShaderWriter};
 
-impl<'c> Writer<'c> {
+impl<'c> ShaderWriter<'c> {
     pub fn special(&self, special: Special) -> Expr<'c> {
         let block = self.variant.block;
         match special {
             Special::ThreadIndex(axis) => {
                 let (below, above) = block.split_at(axis as usize);
-                let index = self.input(Input::Thread) / below.iter().product::<u32>();
+                let index = self.input(BuiltInput::Thread) / below.iter().product::<u32>();
                 if above[1..].iter().all(|&size| size == 1) && above[0] > 1 {
                     index
                 } else {
@@ -25,10 +25,12 @@ impl<'c> Writer<'c> {
                 }
             }
             Special::BlockIndex(axis) => {
-                let (row, z) = (self.header_word(header::ROW), self.input(Input::GroupZ));
+                let (row, z) = (self.header_word(header::ROW), self.input(BuiltInput::GroupZ));
                 match axis {
-                    Axis::X => self.header_word(header::FIRST_BLOCK) + self.input(Input::GroupX) + z * row,
-                    Axis::Y => self.input(Input::GroupY),
+                    Axis::X => {
+                        self.header_word(header::FIRST_BLOCK) + self.input(BuiltInput::GroupX) + z * row
+                    }
+                    Axis::Y => self.input(BuiltInput::GroupY),
                     Axis::Z => row.eq(0).select(z, 0),
                 }
             }
@@ -37,14 +39,14 @@ impl<'c> Writer<'c> {
             Special::Extent(axis) => {
                 Expr::join([0, 1].map(|half| self.header_word(header::EXTENT + 2 * axis as u32 + half)))
             }
-            Special::Lane => self.input(Input::Thread) & (self.target.warp_size - 1),
+            Special::Lane => self.input(BuiltInput::Thread) & (self.target.warp_size - 1),
             Special::WarpSize => self.code.word(self.target.warp_size),
         }
     }
 
     /// The first lane of this warp in its subgroup.
     fn first_lane(&self) -> Expr<'c> {
-        self.input(Input::SubgroupLane) & !(self.target.warp_size - 1)
+        self.input(BuiltInput::SubgroupLane) & !(self.target.warp_size - 1)
     }
 
     pub fn shuffle(&self, shuffle: Shuffle, value: Expr<'c>, operand: Expr<'c>) -> Expr<'c> {

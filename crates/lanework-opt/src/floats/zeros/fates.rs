@@ -3,9 +3,9 @@
 use lanework_ir::{Binary, Constant, Function, Op, SecondaryMap, Type, Unary, Value};
 
 use super::reach::{Carries, each_carried};
-use crate::floats::contexts::Facts;
+use crate::floats::contexts::FloatFacts;
 use crate::floats::demand::{ZeroSign, anchor};
-use crate::floats::rules::{Arithmetic, Case, Licence, Outcome, Side, Symmetry, symmetry};
+use crate::floats::rules::{Arithmetic, Licence, Replacement, RuleCase, Side, Symmetry, symmetry};
 use crate::floats::{Signed, zero};
 
 #[derive(Clone, Copy, Default)]
@@ -24,7 +24,7 @@ pub(super) struct Fate {
 
 pub(super) type Fates = SecondaryMap<Value, Fate>;
 
-pub(super) fn fates(function: &Function, facts: &Facts) -> Fates {
+pub(super) fn fates(function: &Function, facts: &FloatFacts) -> Fates {
     let mut fates = function.table(Fate::default());
     for value in function.values().filter(|&value| function.try_ty(value).is_some_and(Type::is_float)) {
         let mut fate = match function.op(value) {
@@ -53,7 +53,7 @@ pub(super) fn fates(function: &Function, facts: &Facts) -> Fates {
 
 fn fate_of_arithmetic(
     function: &Function,
-    facts: &Facts,
+    facts: &FloatFacts,
     fates: &Fates,
     value: Value,
     arithmetic: Arithmetic,
@@ -65,9 +65,9 @@ fn fate_of_arithmetic(
     let side = |x: Signed| Side { negative: x.negative, constant: is_zero(x).then_some(0.0) };
     let (ty, same_magnitude) = (function.ty(value), a.magnitude == b.magnitude);
     let constant = |x: Signed| function.constant(x.magnitude).map(Constant::to_f64);
-    let case = Case { arithmetic, ty, a: side(a), b: side(b), same_magnitude };
+    let case = RuleCase { arithmetic, ty, a: side(a), b: side(b), same_magnitude };
     match case.outcome(Licence::Algebra) {
-        Some(Outcome::Zero) => {
+        Some(Replacement::Zero) => {
             let root = match arithmetic {
                 // It stays, as its own test.
                 Arithmetic::Quotient => Some(value).filter(|_| !constant(b).is_some_and(f64::is_normal)),
@@ -75,7 +75,7 @@ fn fate_of_arithmetic(
             };
             Fate { is_zero: true, root, ..Fate::default() }
         }
-        Some(Outcome::First) => {
+        Some(Replacement::First) => {
             let is_dropped = match facts.demand(value).sign {
                 ZeroSign::Unseen => true,
                 // The zero that a sum starts from costs little, and hides the signs of all its terms.

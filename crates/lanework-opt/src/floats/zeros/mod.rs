@@ -17,11 +17,15 @@ use lanework_ir::{Function, Rewriter, SecondaryMap};
 use self::fates::{Fates, fates};
 use self::probe::Probes;
 use self::reach::{Carries, each_carried};
-use super::contexts::Facts;
+use super::contexts::FloatFacts;
 use super::{Signed, arithmetic};
 
 /// `None` unless that saves the share `least_gain` of the arithmetic. It leaves dead code behind.
-pub(super) fn without_zero_terms(function: &Function, facts: &Facts, least_gain: f64) -> Option<Function> {
+pub(super) fn without_zero_terms(
+    function: &Function,
+    facts: &FloatFacts,
+    least_gain: f64,
+) -> Option<Function> {
     let fates = fates(function, facts);
     fates.values().find(|fate| fate.survivor.is_some())?;
     let shorter = rewrite(function, &fates, Probes::find(function, &fates, facts.is_entry)?);

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::body::{Body, Instruction};
+use super::body::{PtxBody, PtxInstruction};
 use crate::foreign::tokens::{Token, type_size, vector_length};
 
 /// An access that can be checked.
@@ -16,11 +16,11 @@ pub(super) struct Checkable<'a> {
     pub bytes: u32,
     /// For an asynchronous copy, what says how much of that is read.
     pub portion: Option<Portion>,
-    pub results: Vec<Output<'a>>,
+    pub results: Vec<Assigned<'a>>,
 }
 
 /// A register that an access sets.
-pub(super) struct Output<'a> {
+pub(super) struct Assigned<'a> {
     pub register: &'a str,
     pub bits: u32,
     /// Whether the access also reads it, as in `ld %rd1, [%rd1]`.
@@ -37,8 +37,8 @@ pub(super) enum Portion {
 /// `None` for an instruction that leaves global memory alone, and an error that says why for one that may not
 /// but cannot be checked.
 pub(super) fn of<'a>(
-    instruction: &Instruction<'a>,
-    body: &Body<'a>,
+    instruction: &PtxInstruction<'a>,
+    body: &PtxBody<'a>,
 ) -> Result<Option<Checkable<'a>>, &'static str> {
     let has = |modifier| instruction.has(modifier);
     let opcode = instruction.opcode.text;
@@ -66,7 +66,11 @@ fn joined(tokens: &[Token]) -> String {
     tokens.iter().map(|token| token.text).collect()
 }
 
-fn at<'a>(instruction: &Instruction<'a>, operand: usize, bytes: u32) -> Result<Checkable<'a>, &'static str> {
+fn at<'a>(
+    instruction: &PtxInstruction<'a>,
+    operand: usize,
+    bytes: u32,
+) -> Result<Checkable<'a>, &'static str> {
     let (base, offset) = match instruction.operands.get(operand).map(Vec::as_slice) {
         Some([open, base, offset @ .., close]) if (open.text, close.text) == ("[", "]") => {
             (base.text, offset)
@@ -84,8 +88,8 @@ fn at<'a>(instruction: &Instruction<'a>, operand: usize, bytes: u32) -> Result<C
 
 /// A load, store or atomic, whose results come before its address.
 fn plain<'a>(
-    instruction: &Instruction<'a>,
-    body: &Body<'a>,
+    instruction: &PtxInstruction<'a>,
+    body: &PtxBody<'a>,
     address: usize,
 ) -> Result<Checkable<'a>, &'static str> {
     let modifiers = || instruction.modifiers.iter().copied();
@@ -95,13 +99,13 @@ fn plain<'a>(
     let results = instruction.operands[..address].iter().flatten().filter_map(|token| {
         let storage = body.storage(token.text).filter(|storage| storage.lanes == 1)?;
         let bits = Some(8 * type_size(storage.ty)?).filter(|bits| (16..=64).contains(bits))?;
-        Some(Output { register: token.text, bits, is_read: read.contains(token.text) })
+        Some(Assigned { register: token.text, bits, is_read: read.contains(token.text) })
     });
     Ok(Checkable { write: !instruction.opcode.text.starts_with("ld"), results: results.collect(), ..access })
 }
 
 /// `cp.async target, source, size {, bytes read | nothing read} {, cache policy}`.
-fn copy<'a>(instruction: &Instruction<'a>, body: &Body<'a>) -> Result<Checkable<'a>, &'static str> {
+fn copy<'a>(instruction: &PtxInstruction<'a>, body: &PtxBody<'a>) -> Result<Checkable<'a>, &'static str> {
     let has_policy = instruction.modifiers.contains(&".L2::cache_hint");
     let operands = &instruction.operands[..instruction.operands.len() - usize::from(has_policy)];
     let bytes = operands.get(2).filter(|size| size.len() == 1).and_then(|size| size[0].number());

@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::foreign::outline::{Storage, declaration, file, is_space};
+use crate::foreign::outline::{Declared, declaration, file, is_space};
 use crate::foreign::read::ReadError;
 use crate::foreign::tokens::{Token, Tokens};
 
 /// The number of a file, a line and a column.
-pub(super) type Location = [u32; 3];
+pub(super) type SourceLine = [u32; 3];
 
-pub(super) struct Instruction<'a> {
+pub(super) struct PtxInstruction<'a> {
     /// Where it starts, its predicate included.
     pub start: usize,
     /// The predicate, and whether it is negated.
@@ -19,7 +19,7 @@ pub(super) struct Instruction<'a> {
     pub operands: Vec<Vec<Token<'a>>>,
 }
 
-impl Instruction<'_> {
+impl PtxInstruction<'_> {
     /// Whether it has a modifier, with or without a `::` part.
     pub fn has(&self, modifier: &str) -> bool {
         self.modifiers.iter().any(|word| word.split("::").next() == Some(modifier))
@@ -27,23 +27,23 @@ impl Instruction<'_> {
 }
 
 /// The standard hasher throughout, since a file chooses the keys.
-pub(super) struct Body<'a> {
+pub(super) struct PtxBody<'a> {
     tokens: Tokens<'a>,
     /// For each open brace, the names declared since. A numbered name is marked `true`.
     scopes: Vec<Vec<(&'a str, bool)>>,
-    declared: HashMap<(&'a str, bool), Vec<Storage<'a>>>,
+    declared: HashMap<(&'a str, bool), Vec<Declared<'a>>>,
     pub labels: HashSet<&'a str>,
     /// The names in initial values and in lists of targets so far.
     pub referenced: Vec<&'a str>,
-    pub location: Option<Location>,
+    pub location: Option<SourceLine>,
     own_file: Option<u32>,
     /// For places in other files, the line of the function's own file that they were inlined into.
-    inlined_into: HashMap<Location, Location>,
+    inlined_into: HashMap<SourceLine, SourceLine>,
     /// The position of the last closing brace so far.
     pub end: usize,
 }
 
-impl<'a> Body<'a> {
+impl<'a> PtxBody<'a> {
     pub fn new(mut tokens: Tokens<'a>) -> Result<Self, ReadError> {
         Ok(Self {
             end: tokens.expect("{")?.start,
@@ -59,12 +59,12 @@ impl<'a> Body<'a> {
     }
 
     /// How a name is declared within the function.
-    pub fn storage(&self, name: &'a str) -> Option<Storage<'a>> {
+    pub fn storage(&self, name: &'a str) -> Option<Declared<'a>> {
         let stem = name.trim_end_matches(|digit: char| digit.is_ascii_digit());
         [(name, false), (stem, true)].iter().find_map(|key| self.declared.get(key)?.last().copied())
     }
 
-    pub fn next_instruction(&mut self) -> Result<Option<Instruction<'a>>, ReadError> {
+    pub fn next_instruction(&mut self) -> Result<Option<PtxInstruction<'a>>, ReadError> {
         while let Some(scope) = self.scopes.last_mut() {
             if is_space(self.tokens.peek().text) {
                 for variable in declaration(&mut self.tokens, &mut self.referenced)? {
@@ -98,7 +98,7 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn place(&mut self) -> Result<Location, ReadError> {
+    fn place(&mut self) -> Result<SourceLine, ReadError> {
         Ok([self.tokens.number()?, self.tokens.number()?, self.tokens.number()?])
     }
 
@@ -125,7 +125,7 @@ impl<'a> Body<'a> {
         Ok(())
     }
 
-    fn instruction(&mut self, first: Token<'a>) -> Result<Instruction<'a>, ReadError> {
+    fn instruction(&mut self, first: Token<'a>) -> Result<PtxInstruction<'a>, ReadError> {
         let tokens = &mut self.tokens;
         let (predicate, opcode) = match first.text {
             "@" => {
@@ -157,6 +157,6 @@ impl<'a> Body<'a> {
             return Err(opcode.error("this instruction has a bracket that is never closed"));
         }
         operands.push(operand);
-        Ok(Instruction { start: first.start, predicate, opcode, modifiers, operands })
+        Ok(PtxInstruction { start: first.start, predicate, opcode, modifiers, operands })
     }
 }

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 
 use lanework_backend::{Cause, FaultRecord, LaunchContext};
 
-use super::access::{Checkable, Output, Portion};
+use super::access::{Assigned, Checkable, Portion};
 
 /// A name that every guarded text has.
 pub(super) const MARK: &str = "$lanework_context";
@@ -58,13 +58,13 @@ impl Allowed<'_> {
 }
 
 /// Writes the additions to one function.
-pub(super) struct Code<'a> {
+pub(super) struct GuardWriter<'a> {
     pub allowed: &'a Allowed<'a>,
     pub is_entry: bool,
     pub text: &'a mut String,
 }
 
-impl Code<'_> {
+impl GuardWriter<'_> {
     fn load_word(&mut self, register: &str, word: usize) {
         let offset = 8 * word;
         match word.checked_sub(2 * self.allowed.buffers).map(|field| CONTEXT_FIELDS[field]) {
@@ -104,7 +104,7 @@ impl Code<'_> {
     }
 
     /// What replaces the predicate of an access. There is no branch, so the assembler can still start several
-    /// loads at once; a fault is only noted, for the next [`Code::report`].
+    /// loads at once; a fault is only noted, for the next [`GuardWriter::report`].
     pub fn check(&mut self, access: &Checkable, subject: usize, predicate: Option<(&str, bool)>) {
         self.test(access);
         add!(self, "not.pred %lanework_fails, %lanework_ok;");
@@ -123,7 +123,7 @@ impl Code<'_> {
             "@%lanework_test mov.u32 %lanework_subject, {subject};",
             "or.pred %lanework_pending, %lanework_pending, %lanework_fails;",
         );
-        for Output { register, bits, is_read } in &access.results {
+        for Assigned { register, bits, is_read } in &access.results {
             // Clearing it only on a fault ties each load to the one before, which is three times as slow.
             match predicate {
                 _ if *is_read => add!(self, "@%lanework_fails"),

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::body::Instruction;
+use super::body::PtxInstruction;
 use crate::foreign::tokens::Token;
 
 /// Follows names and not values, so it errs towards a dependence.
@@ -20,7 +20,7 @@ pub(super) struct Course<'a> {
 }
 
 impl<'a> Course<'a> {
-    pub fn add(&mut self, instruction: &Instruction<'a>) {
+    pub fn add(&mut self, instruction: &PtxInstruction<'a>) {
         let (number, opcode) = (self.effects.len(), instruction.opcode.text);
         let mut names = instruction
             .operands

@@ -18,9 +18,9 @@ mod code;
 mod course;
 mod survey;
 
-use super::outline::{Function, Outline};
+use super::outline::{Outline, PtxFunction};
 use super::read::{ReadError, parameters};
-use code::{Allowed, Code, MARK};
+use code::{Allowed, GuardWriter, MARK};
 use survey::{Edit, Survey};
 
 /// The limit on the work that the guard adds, which keeps the new text under 600 MB. Each access, call, return and
@@ -68,7 +68,7 @@ pub struct Unguarded {
 /// Guards the kernel `entry`, and all that it calls, for launches with `buffers` buffers.
 pub fn guard(text: &str, entry: &str, buffers: usize) -> Result<Guarded, ReadError> {
     let outline = Outline::read(text)?;
-    let is_wanted = |function: &&Function| function.is_entry && function.name.text == entry;
+    let is_wanted = |function: &&PtxFunction| function.is_entry && function.name.text == entry;
     let kernel = outline.functions.iter().filter(is_wanted).find(|function| function.body.is_some());
     let kernel =
         kernel.ok_or_else(|| ReadError { line: 1, problem: format!("there is no entry `{entry}`") })?;
@@ -109,7 +109,7 @@ pub fn guard(text: &str, entry: &str, buffers: usize) -> Result<Guarded, ReadErr
 
 fn apply(source: &str, edits: &[(usize, Edit)], allowed: &Allowed, fills_table: bool) -> String {
     let mut text = String::new();
-    let mut code = Code { allowed, is_entry: false, text: &mut text };
+    let mut code = GuardWriter { allowed, is_entry: false, text: &mut text };
     let mut copied = 0;
     for (number, (position, edit)) in edits.iter().enumerate() {
         code.text.push_str(&source[copied..*position]);

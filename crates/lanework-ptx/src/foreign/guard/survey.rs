@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::access::{self, Checkable};
-use super::body::{Body, Instruction};
+use super::body::{PtxBody, PtxInstruction};
 use super::code::Allowed;
 use super::course::Course;
 use super::{Access, Unguarded};
-use crate::foreign::outline::{Function, Outline};
+use crate::foreign::outline::{Outline, PtxFunction};
 use crate::foreign::read::ReadError;
 use crate::foreign::tokens::Tokens;
 
@@ -45,7 +45,7 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn of(outline: &Outline<'a>, kernel: &Function<'a>) -> Result<Self, ReadError> {
+    pub fn of(outline: &Outline<'a>, kernel: &PtxFunction<'a>) -> Result<Self, ReadError> {
         let spaces =
             outline.variables.iter().map(|variable| (variable.name.text, variable.storage.space)).collect();
         let mut survey = Self { spaces, ..Self::default() };
@@ -76,12 +76,12 @@ impl<'a> Survey<'a> {
     fn function(
         &mut self,
         outline: &Outline<'a>,
-        function: &Function<'a>,
+        function: &PtxFunction<'a>,
         tokens: Tokens<'a>,
     ) -> Result<(), ReadError> {
         let (first_edit, first_access) = (self.edits.len(), self.accesses.len());
         self.edits.push((tokens.peek().end(), Edit::Prologue { is_entry: function.is_entry }));
-        let mut body = Body::new(tokens)?;
+        let mut body = PtxBody::new(tokens)?;
         let (mut course, mut loop_ends) = (Course::default(), Vec::new());
         while let Some(instruction) = body.next_instruction()? {
             instruction
@@ -98,7 +98,7 @@ impl<'a> Survey<'a> {
                     let source = body.location.and_then(|[file, line, column]| {
                         Some((cut(outline.files.get(&file)?), line, column))
                     });
-                    let (Instruction { start, predicate, opcode, .. }, subject) =
+                    let (PtxInstruction { start, predicate, opcode, .. }, subject) =
                         (instruction, self.accesses.len());
                     let Checkable { write, bytes, .. } = access;
                     self.accesses.push(Access {
@@ -127,13 +127,13 @@ impl<'a> Survey<'a> {
     }
 
     /// Whether it names a variable that is not in global memory.
-    fn is_elsewhere(&self, base: &'a str, body: &Body<'a>) -> bool {
+    fn is_elsewhere(&self, base: &'a str, body: &PtxBody<'a>) -> bool {
         let space = body.storage(base).map(|storage| storage.space).or(self.spaces.get(base).copied());
         space.is_some_and(|space| !matches!(space, ".reg" | ".global"))
     }
 
     /// A fault is reported before the thread can end, enter other code or go round a loop.
-    fn control(&mut self, instruction: &Instruction<'a>, body: &Body<'a>, loop_ends: &mut Vec<usize>) {
+    fn control(&mut self, instruction: &PtxInstruction<'a>, body: &PtxBody<'a>, loop_ends: &mut Vec<usize>) {
         let mut words = instruction.operands.iter().filter_map(|operand| operand.first());
         let target = words.find(|token| token.is_name()).map_or("", |token| token.text);
         match instruction.opcode.text {
@@ -152,7 +152,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn leave(&mut self, instruction: &Instruction, why: &str) {
+    fn leave(&mut self, instruction: &PtxInstruction, why: &str) {
         let reason =
             format!("`{}{}` is not checked: {why}", instruction.opcode.text, instruction.modifiers.concat());
         self.unguarded.push(Unguarded { ptx_line: instruction.opcode.line, reason });

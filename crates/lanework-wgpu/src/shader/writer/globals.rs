@@ -10,17 +10,17 @@ use naga::{
     Scalar, Span, StorageAccess, StructMember, TypeInner, VectorSize,
 };
 
-use super::Writer;
+use super::ShaderWriter;
 use crate::shader::code::{Expr, add_type, scalar, scalar_type};
-use crate::shader::interface::{Home, Pool, VOTE_BYTES};
+use crate::shader::interface::{CellArray, Home, VOTE_BYTES};
 use crate::shader::vector::vector_of;
-use crate::shader::{Binding, Language, Program, Variant};
+use crate::shader::{Binding, BlockShape, ShaderLanguage, ShaderProgram};
 
 type Global = Handle<GlobalVariable>;
 
 /// What the device tells a thread. The entry keeps each in a variable that every function can read.
 #[derive(Clone, Copy)]
-pub enum Input {
+pub enum BuiltInput {
     Thread,
     GroupX,
     GroupY,
@@ -47,20 +47,20 @@ fn add(shader: &RefCell<naga::Module>, name: &str, space: AddressSpace, ty: Hand
 fn add_pool(
     shader: &RefCell<naga::Module>,
     name: &str,
-    pool: Pool,
-    program: &Program,
-    variant: Variant,
+    pool: CellArray,
+    program: &ShaderProgram,
+    variant: BlockShape,
 ) -> Global {
     let (stride, element) = match pool {
-        Pool { has_vectors: true, .. } => (VECTOR_BYTES, vector_of(pool.cell)),
-        Pool { atomic: true, .. } => (pool.cell.size(), TypeInner::Atomic(scalar(pool.cell))),
+        CellArray { has_vectors: true, .. } => (VECTOR_BYTES, vector_of(pool.cell)),
+        CellArray { atomic: true, .. } => (pool.cell.size(), TypeInner::Atomic(scalar(pool.cell))),
         _ => (pool.cell.size(), TypeInner::Scalar(scalar(pool.cell))),
     };
     let cells =
         |bytes: u32| ArraySize::Constant(NonZeroU32::new(bytes.div_ceil(stride)).unwrap_or(NonZeroU32::MIN));
     // Every binding is writable, so that two views of one buffer can be bound together. wgpu would notice a
     // shader of its own translation that said otherwise.
-    let writable = pool.written || program.target.language == Language::Naga;
+    let writable = pool.written || program.target.language == ShaderLanguage::Naga;
     let access = if writable { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
     let (space, size) = match pool.home {
         Home::Bound(_) => (AddressSpace::Storage { access }, ArraySize::Dynamic),
@@ -81,7 +81,7 @@ fn add_pool(
 }
 
 impl Globals {
-    pub fn declare(shader: &RefCell<naga::Module>, program: &Program, variant: Variant) -> Self {
+    pub fn declare(shader: &RefCell<naga::Module>, program: &ShaderProgram, variant: BlockShape) -> Self {
         let (interface, word) = (&program.interface, scalar_type(shader, Type::U32));
         let member = |index| StructMember {
             name: Some(format!("w{index}")),
@@ -98,7 +98,7 @@ impl Globals {
             add_pool(
                 shader,
                 name,
-                Pool { home, cell: Type::U32, atomic: written, has_vectors: false, written },
+                CellArray { home, cell: Type::U32, atomic: written, has_vectors: false, written },
                 program,
                 variant,
             )
@@ -124,12 +124,12 @@ impl Globals {
     }
 }
 
-impl<'c> Writer<'c> {
-    pub fn input(&self, input: Input) -> Expr<'c> {
+impl<'c> ShaderWriter<'c> {
+    pub fn input(&self, input: BuiltInput) -> Expr<'c> {
         self.input_variable(input).load()
     }
 
-    fn input_variable(&self, input: Input) -> Expr<'c> {
+    fn input_variable(&self, input: BuiltInput) -> Expr<'c> {
         self.code.global(self.globals.inputs[input as usize], Type::U32)
     }
 
@@ -142,14 +142,15 @@ impl<'c> Writer<'c> {
             code.given(Expression::FunctionArgument(index), Type::U32)
         };
         let word = || TypeInner::Scalar(Scalar::U32);
-        self.input_variable(Input::Thread).store(argument(BuiltIn::LocalInvocationIndex, word()));
+        self.input_variable(BuiltInput::Thread).store(argument(BuiltIn::LocalInvocationIndex, word()));
         let group =
             argument(BuiltIn::WorkGroupId, TypeInner::Vector { size: VectorSize::Tri, scalar: Scalar::U32 });
-        for (axis, input) in (0..).zip([Input::GroupX, Input::GroupY, Input::GroupZ]) {
+        for (axis, input) in (0..).zip([BuiltInput::GroupX, BuiltInput::GroupY, BuiltInput::GroupZ]) {
             self.input_variable(input).store(group.member(axis, Type::U32));
         }
         if self.target.warp_size > 1 {
-            self.input_variable(Input::SubgroupLane).store(argument(BuiltIn::SubgroupInvocationId, word()));
+            self.input_variable(BuiltInput::SubgroupLane)
+                .store(argument(BuiltIn::SubgroupInvocationId, word()));
         }
     }
 }

@@ -10,30 +10,30 @@ use lanework_ir::{
 use naga::{Expression, Handle, MathFunction, Span, Statement, StructMember, TypeInner};
 
 use super::arithmetic::{binary, compare, unary};
-use super::code::{Code, Expr, add_type, register, scalar_type};
+use super::code::{Expr, NagaBuilder, add_type, register, scalar_type};
 use super::control::Control;
 use super::convert::cast;
 use super::flow::Flow;
 use super::interface::header;
-use super::report::Failure;
+use super::report::FailureVariables;
 use super::vector::Vectors;
-use super::{ENTRY, Interface, Program, Target, Variant, rounding};
+use super::{Abilities, BlockShape, ENTRY, Interface, ShaderProgram, rounding};
+pub use globals::BuiltInput;
 use globals::Globals;
-pub use globals::Input;
 
 /// The state of one function.
-pub struct Writer<'c> {
-    pub code: &'c Code<'c>,
+pub struct ShaderWriter<'c> {
+    pub code: &'c NagaBuilder<'c>,
     pub module: &'c Module,
     pub function: &'c Function,
-    pub target: &'c Target,
+    pub target: &'c Abilities,
     pub interface: &'c Interface,
     pub globals: &'c Globals,
-    pub variant: Variant,
+    pub variant: BlockShape,
     pub flow: Flow,
     pub vectors: Vectors,
     pub control: Control<'c>,
-    pub failure: Option<Failure<'c>>,
+    pub failure: Option<FailureVariables<'c>>,
     /// For the results of regions, the variables that jumps store them in.
     pub variables: SecondaryMap<Value, Option<Expr<'c>>>,
     /// Each value; or its variable, if it outlives its segment.
@@ -42,14 +42,14 @@ pub struct Writer<'c> {
     is_entry: bool,
 }
 
-pub fn write(program: &Program, variant: Variant) -> naga::Module {
-    let Program { module, target, interface } = program;
+pub fn write(program: &ShaderProgram, variant: BlockShape) -> naga::Module {
+    let ShaderProgram { module, target, interface } = program;
     let shader = RefCell::new(naga::Module::default());
     let globals = Globals::declare(&shader, program, variant);
     let mut callees = PrimaryMap::new();
     for id in module.function_ids() {
-        let (function, code, is_entry) = (&module[id], &Code::new(&shader), id == module.entry_id());
-        let mut writer = Writer {
+        let (function, code, is_entry) = (&module[id], &NagaBuilder::new(&shader), id == module.entry_id());
+        let mut writer = ShaderWriter {
             code,
             module,
             function,
@@ -82,7 +82,7 @@ pub fn write(program: &Program, variant: Variant) -> naga::Module {
     shader.into_inner()
 }
 
-fn entry_point(function: naga::Function, variant: Variant) -> naga::EntryPoint {
+fn entry_point(function: naga::Function, variant: BlockShape) -> naga::EntryPoint {
     naga::EntryPoint {
         name: ENTRY.into(),
         stage: naga::ShaderStage::Compute,
@@ -108,7 +108,7 @@ fn misleads(operator: Binary, constant: u64, ty: Type) -> bool {
     }
 }
 
-impl<'c> Writer<'c> {
+impl<'c> ShaderWriter<'c> {
     fn entry(&mut self) {
         self.take_inputs();
         self.clear_votes();
@@ -153,7 +153,7 @@ impl<'c> Writer<'c> {
         if let Some(constant) = self.function.constant(value) {
             // NVIDIA's compiler folds `x + NaN` to something that equals itself.
             let is_special = constant.ty().is_float() && !constant.to_f64().is_finite();
-            let write = if is_special { Code::unknown } else { Code::literal };
+            let write = if is_special { NagaBuilder::unknown } else { NagaBuilder::literal };
             return write(self.code, register(constant.ty()), constant.bits());
         }
         let known = self.values[value].expect("an operand comes before its use");
