@@ -4,7 +4,7 @@ use lanework_ir::{Builder, FloatMode, Function, Module, Rewriter, SecondaryMap, 
 use rustc_hash::FxHashMap;
 
 use super::mark::is_open;
-use super::{Signed, Usage, factors, terms, usages};
+use super::{Signed, TermUsage, factors, terms, usages};
 use crate::walk::each_function;
 
 /// Products wait for something to be added to, but not so long that they crowd the registers.
@@ -29,7 +29,7 @@ pub fn regroup_sums(module: &mut Module) {
 pub(crate) struct OpenSums<'a> {
     function: &'a Function,
     algebra: bool,
-    usages: SecondaryMap<Value, Usage>,
+    usages: SecondaryMap<Value, TermUsage>,
     may_join: SecondaryMap<Value, bool>,
 }
 
