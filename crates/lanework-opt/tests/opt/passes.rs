@@ -10,7 +10,7 @@ fn judge(module: &mut Module) {
 }
 
 fn fold_zeros(module: &mut Module) {
-    *module = fold_zeros_into_calls(module).expect("work is saved");
+    *module = judged_with_zero_arguments(module).expect("work is saved");
 }
 
 fn check(name: &str, input: &str, passes: fn(&mut Module)) {
