@@ -29,7 +29,7 @@ unsafe fn record_value(
         Ok(Value { id: draft.handles.of_node(node)? })
     };
     // SAFETY: the caller's promise.
-    guard(|| unsafe { produce(out, || builder.record(named)) })
+    guard(|| unsafe { produce(out, || builder.edit(named)) })
 }
 
 /// Records a step that gives `count` values.
@@ -46,9 +46,9 @@ unsafe fn record_values(
         let nodes = step(draft)?;
         Ok(draft.handles.of_nodes(nodes)?)
     };
-    let make = || Ok(builder.record(named)?.into_iter().map(|id| Value { id }));
+    let make = || Ok(builder.edit(named)?.into_iter().map(|id| Value { id }));
     // SAFETY: the caller's promise.
-    guard(|| unsafe { produce_all(values, count, "out", make) })
+    guard(|| unsafe { produce_all(values, count, make) })
 }
 
 /// Starts a function of one point. A call that fails leaves the builder usable.
@@ -75,7 +75,7 @@ pub unsafe extern "C" fn lanework_builder_set_option(
     guard(|| {
         // SAFETY: the caller's promise.
         let (option, value) = unsafe { (string(option, "option")?, string(value, "value")?) };
-        builder.record(|draft| draft.set_option(&option, &value))
+        builder.edit(|draft| draft.set_option(&option, &value))
     })
 }
 
@@ -92,7 +92,7 @@ pub unsafe extern "C" fn lanework_builder_set_location(
     guard(|| {
         // SAFETY: the caller's promise.
         let file = unsafe { string(file, "file") }.ok();
-        builder.record(|Draft { code, .. }| {
+        builder.edit(|Draft { code, .. }| {
             let function = code.code().name.clone().into();
             let site =
                 file.map(|file| Site { file: file.into_owned().into(), line, function, ..Site::default() });
@@ -152,7 +152,7 @@ pub unsafe extern "C" fn lanework_builder_add_output(
         // SAFETY: the caller's promise.
         draft.add_output(unsafe { read_values(&draft.handles, values, count, "values") }?)
     };
-    guard(|| builder.record(step))
+    guard(|| builder.edit(step))
 }
 
 /// Makes a constant from the number at `data`. Unlike other values, it is valid inside and outside every unit.
@@ -269,7 +269,7 @@ pub unsafe extern "C" fn lanework_builder_end_unit(
         Ok(Unit { id: draft.handles.of_unit(unit) })
     };
     // SAFETY: the caller's promise.
-    guard(|| unsafe { produce(out, || builder.record(step)) })
+    guard(|| unsafe { produce(out, || builder.edit(step)) })
 }
 
 /// Calls a unit, which has `result_count` results. The compiler may inline the call, or run many at once.

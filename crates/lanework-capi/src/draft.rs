@@ -6,7 +6,7 @@ use lanework::{__private::dynamic::Function, Compiler, Device, FloatMode, Plan};
 use lanework_record::{Handles, Input, Node, Recorder, ir::Type};
 
 use crate::{
-    BuilderHandle, Status,
+    BuilderHandle,
     status::{Failure, Result},
 };
 
@@ -24,14 +24,6 @@ impl BuilderHandle {
     /// Runs `step` with the builder locked.
     pub(crate) fn edit<T>(self, step: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
         step(&mut self.get()?.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    /// As [`edit`](Self::edit), for a step that compiles nothing: what the tracer refuses is the caller's argument.
-    pub(crate) fn record<T>(self, step: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
-        self.edit(step).map_err(|failure| match failure.status {
-            Status::Compile => Failure::invalid(failure.message),
-            _ => failure,
-        })
     }
 }
 

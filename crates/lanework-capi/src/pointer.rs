@@ -36,7 +36,7 @@ pub unsafe fn string<'a>(pointer: *const c_char, name: &str) -> Result<Cow<'a, s
 /// `out` is null or may be written.
 pub unsafe fn produce<T: Default>(out: *mut T, make: impl FnOnce() -> Result<T>) -> Result<()> {
     // SAFETY: the caller's promise.
-    unsafe { produce_all(out, 1, "out", || make().map(|made| [made])) }
+    unsafe { produce_all(out, 1, || make().map(|made| [made])) }
 }
 
 /// As [`produce`], for an array.
@@ -46,10 +46,9 @@ pub unsafe fn produce<T: Default>(out: *mut T, make: impl FnOnce() -> Result<T>)
 pub unsafe fn produce_all<T: Default, Made: IntoIterator<Item = T>>(
     out: *mut T,
     count: usize,
-    name: &str,
     make: impl FnOnce() -> Result<Made>,
 ) -> Result<()> {
-    let out = array(out, count, name)?.cast::<T>();
+    let out = array(out, count, "out")?.cast::<T>();
     let (made, outcome) = make().map_or_else(|failure| (None, Err(failure)), |made| (Some(made), Ok(())));
     let mut made = made.into_iter().flatten();
     for index in 0..count {

@@ -73,9 +73,14 @@ impl From<lanework::Error> for Failure {
     }
 }
 
+/// What the recorder refuses is the caller's argument, unless it is too large.
 impl From<lanework_record::Error> for Failure {
     fn from(error: lanework_record::Error) -> Self {
-        lanework::Error::from(error).into()
+        let is_limit = matches!(error, lanework_record::Error::Limit(_));
+        Self {
+            status: if is_limit { Status::Limit } else { Status::InvalidArgument },
+            message: error.to_string(),
+        }
     }
 }
 

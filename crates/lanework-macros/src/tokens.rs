@@ -55,6 +55,13 @@ pub fn without_arguments(path: &syn::Path) -> syn::Path {
     path
 }
 
+/// The path with another last name.
+pub fn renamed(path: &syn::Path, name: Ident) -> syn::Path {
+    let mut path = path.clone();
+    path.segments.last_mut().expect("a path has a name").ident = name;
+    path
+}
+
 /// The `#[cfg]`s among some attributes.
 pub fn cfg_attributes(attributes: &[syn::Attribute]) -> Vec<&syn::Attribute> {
     attributes.iter().filter(|attribute| attribute.path().is_ident("cfg")).collect()

@@ -182,7 +182,7 @@ pub struct Module(cuda::Module);
 fn by_value(number: &Number) -> cuda::Argument<'static> {
     use cuda::Argument;
     let bits = number.bits();
-    match (number.dtype.scalar, number.dtype.size()) {
+    match (number.sort.dtype.scalar, number.sort.dtype.size()) {
         (Type::F32, 4) => Argument::value(f32::from_bits(bits as u32)),
         (Type::F64, 8) => Argument::value(f64::from_bits(bits)),
         (Type::F32, _) => Argument::value([bits]),

@@ -14,7 +14,7 @@ use crate::broadcast::{self, Points};
 use crate::dtype::Dtype;
 use crate::error::{OrRaise, about};
 use crate::import::Imported;
-use crate::number::Argument;
+use crate::number::{Argument, Sort};
 use crate::options::{self, Options};
 use crate::place::Place;
 use crate::recorder::Recording;
@@ -22,17 +22,8 @@ use crate::signals::interruptible;
 use crate::view::{View, as_tuple};
 use crate::{Few, from_package, owner, quick};
 
-/// What decides the code for one argument.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Formal {
-    pub dtype: Dtype,
-    pub is_array: bool,
-    pub is_weak: bool,
-    pub is_pythons: bool,
-}
-
 /// The address of a [`Place`], and the arguments.
-type Signature = (usize, Few<Formal>);
+type Signature = (usize, Few<Sort>);
 
 /// The type of a result, and its shape for one point.
 type Output = (Dtype, Vec<usize>);
@@ -41,7 +32,7 @@ type Output = (Dtype, Vec<usize>);
 pub struct Variant {
     pub function: dynamic::Function,
     pub place: &'static Place,
-    pub formals: Vec<Formal>,
+    pub sorts: Vec<Sort>,
     pub can_fault: bool,
     /// Whether a point is a single number in every argument and result.
     pub is_of_numbers: bool,
@@ -220,18 +211,13 @@ impl Mapper {
     }
 
     fn variant(&self, function: &Bound<'_, PyAny>, call: &Call<'_>) -> PyResult<Arc<Variant>> {
-        let formals = call.arguments.iter().map(|argument| match argument {
-            Argument::Number(number) => Formal {
-                dtype: number.dtype,
-                is_array: false,
-                is_weak: number.is_weak,
-                is_pythons: number.is_pythons,
-            },
+        let sorts = call.arguments.iter().map(|argument| match argument {
+            Argument::Number(number) => number.sort,
             Argument::Array(array) => {
-                Formal { dtype: array.view.dtype, is_array: true, is_weak: false, is_pythons: false }
+                Sort { dtype: array.view.dtype, is_array: true, is_weak: false, is_pythons: false }
             }
         });
-        let signature = (std::ptr::from_ref(call.place).addr(), formals.collect());
+        let signature = (std::ptr::from_ref(call.place).addr(), sorts.collect());
         let variants = || self.variants.lock().unwrap_or_else(PoisonError::into_inner);
         let known = variants().get(&signature).cloned();
         let variant = match known {
@@ -250,18 +236,17 @@ impl Mapper {
         &self,
         function: &Bound<'_, PyAny>,
         place: &'static Place,
-        formals: &[Formal],
+        sorts: &[Sort],
     ) -> PyResult<Variant> {
-        let types: Vec<_> =
-            formals.iter().map(|formal| (formal.dtype, formal.is_weak, formal.is_pythons)).collect();
+        let types: Vec<_> = sorts.iter().map(|sort| (sort.dtype, sort.is_weak, sort.is_pythons)).collect();
         let (recording, results, returns_tuple): (Py<Recording>, Vec<Output>, bool) =
             function.getattr("_tracer")?.call_method1("trace", (types,))?.extract()?;
         let scalars = |dtype: Dtype, shape: &[usize]| dtype.parts() * shape.iter().product::<usize>();
-        let input = |(index, formal): (usize, &Formal)| match formal.is_array {
-            true => Input::Points(scalars(formal.dtype, self.point_shape(index))),
-            false => Input::Parameter(formal.dtype.parts()),
+        let input = |(index, sort): (usize, &Sort)| match sort.is_array {
+            true => Input::Points(scalars(sort.dtype, self.point_shape(index))),
+            false => Input::Parameter(sort.dtype.parts()),
         };
-        let inputs: Vec<_> = formals.iter().enumerate().map(input).collect();
+        let inputs: Vec<_> = sorts.iter().enumerate().map(input).collect();
         let outputs: Vec<_> = results.iter().map(|(dtype, shape)| scalars(*dtype, shape)).collect();
         let (recording, compiler) = (&recording.get().0, self.options.get().apply(place.device.compiler()));
         let compiled = interruptible(function.py(), || {
@@ -272,7 +257,7 @@ impl Mapper {
         Ok(Variant {
             function: compiled,
             place,
-            formals: formals.into(),
+            sorts: sorts.into(),
             is_of_numbers,
             can_fault: recording.can_fault(),
             results,

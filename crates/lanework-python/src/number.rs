@@ -10,13 +10,20 @@ use crate::array::Array;
 use crate::dtype::Dtype;
 use crate::import::{Imported, Kind};
 
-/// A number with a type.
-pub struct Number {
+/// What decides the code for one argument.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Sort {
     pub dtype: Dtype,
+    pub is_array: bool,
     /// Whether it is Python's own `int`, `float` or `complex`, which gives way to the type of what it meets.
     pub is_weak: bool,
     /// Whether its operators are Python's, which never wrap. Those of a `bool` or an `IntEnum` are too.
     pub is_pythons: bool,
+}
+
+/// A number with a type.
+pub struct Number {
+    pub sort: Sort,
     bytes: [u8; 16],
 }
 
@@ -54,11 +61,12 @@ impl Number {
         } else {
             put(0, number)?;
         }
-        Ok(Self { dtype, is_weak, is_pythons: is_weak || number.is_instance_of::<PyInt>(), bytes })
+        let is_pythons = is_weak || number.is_instance_of::<PyInt>();
+        Ok(Self { sort: Sort { dtype, is_array: false, is_weak, is_pythons }, bytes })
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.bytes[..self.dtype.size()]
+        &self.bytes[..self.sort.dtype.size()]
     }
 
     /// The bits of a real number.

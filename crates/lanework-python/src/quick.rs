@@ -10,8 +10,8 @@ use crate::Few;
 use crate::array::Array;
 use crate::cupy::Dense;
 use crate::dtype::Dtype;
-use crate::map::{Formal, Variant};
-use crate::number::{Argument, Number};
+use crate::map::Variant;
+use crate::number::{Argument, Number, Sort};
 use crate::owner;
 use crate::place::{Order, Place};
 
@@ -59,14 +59,13 @@ impl Arrays {
     }
 }
 
-fn number(object: &Bound<'_, PyAny>, formal: Formal) -> Option<Number> {
+fn number(object: &Bound<'_, PyAny>, sort: Sort) -> Option<Number> {
     let number = match object.cast_exact::<PyFloat>() {
         Ok(float) => Number::new(float, Dtype::real(Type::F64), true).ok()?,
         Err(_) if let Ok(Argument::Number(number)) = Argument::new(object) => number,
         Err(_) => return None,
     };
-    ((number.dtype, number.is_weak, number.is_pythons) == (formal.dtype, formal.is_weak, formal.is_pythons))
-        .then_some(number)
+    (number.sort == sort).then_some(number)
 }
 
 /// Says whether it has queued the call.
@@ -77,35 +76,34 @@ pub fn map(variant: &Variant, arguments: &Bound<'_, PyTuple>, out: &Bound<'_, Py
         Ok(several) => objects.extend(several),
         Err(_) => objects.push(out.clone()),
     }
-    let Variant { formals, results, place, .. } = variant;
+    let Variant { sorts, results, place, .. } = variant;
     if !variant.is_of_numbers
-        || arguments.len() != formals.len()
-        || objects.len() != formals.len() + results.len()
+        || arguments.len() != sorts.len()
+        || objects.len() != sorts.len() + results.len()
     {
         return Ok(false);
     }
-    let parameters = objects.iter().zip(formals).filter(|(_, formal)| !formal.is_array);
-    let Some(numbers) =
-        parameters.map(|(object, &formal)| number(object, formal)).collect::<Option<Few<_>>>()
+    let parameters = objects.iter().zip(sorts).filter(|(_, sort)| !sort.is_array);
+    let Some(numbers) = parameters.map(|(object, &sort)| number(object, sort)).collect::<Option<Few<_>>>()
     else {
         return Ok(false);
     };
     // With no array among the arguments there is one point, whatever `out` has.
-    let shape = (numbers.len() == formals.len()).then(Few::new);
+    let shape = (numbers.len() == sorts.len()).then(Few::new);
     let (mut arrays, mut numbers) = (Arrays { place, shape, owners: Few::new() }, numbers.iter());
     let mut given = SmallVec::<[_; 8]>::new();
     for (index, object) in objects.iter().enumerate() {
-        let direct = match formals.get(index) {
-            Some(formal) if formal.is_array => arrays.add(object, formal.dtype, false),
+        let direct = match sorts.get(index) {
+            Some(sort) if sort.is_array => arrays.add(object, sort.dtype, false),
             Some(_) => numbers.next().map(|number| CallArgument::Parameter(number.bytes())),
-            None => arrays.add(object, results[index - formals.len()].0, true),
+            None => arrays.add(object, results[index - sorts.len()].0, true),
         };
         let Some(direct) = direct else { return Ok(false) };
         given.push(direct);
     }
     let (points, mut is_queued) = (arrays.shape.iter().flatten().product(), false);
     place.run(py, &arrays.owners, variant.can_fault, |queue| {
-        for input in &given[..formals.len()] {
+        for input in &given[..sorts.len()] {
             if let CallArgument::Array(buffer) = input {
                 dynamic::unspoiled(buffer)?;
             }

@@ -244,13 +244,8 @@ impl GuardResolver<'_> {
                     Tracked { value: code.select(condition.value, then.value, otherwise.value), failure }
                 }
                 Op::Check { ok, check, details: [guarded, length] } => {
-                    let guard = GuardOperands {
-                        check,
-                        ok: copy(ok),
-                        guarded: copy(guarded),
-                        length: copy(length).value,
-                    };
-                    self.guard(&mut code, &guard, needed[value.index()] && certain.is_none())
+                    let may_stop = needed[value.index()] && certain.is_none();
+                    self.guard(&mut code, check, [ok, guarded, length].map(copy), may_stop)
                 }
                 _ => {
                     let mut failure = None;
@@ -269,8 +264,15 @@ impl GuardResolver<'_> {
         unreachable!("a finished function returns")
     }
 
-    fn guard(&mut self, code: &mut Builder, guard: &GuardOperands, may_stop: bool) -> Tracked {
-        let &GuardOperands { check, ok, guarded, length } = guard;
+    /// `length` is a constant: that of the table, or 0.
+    fn guard(
+        &mut self,
+        code: &mut Builder,
+        check: CheckId,
+        operands: [Tracked; 3],
+        may_stop: bool,
+    ) -> Tracked {
+        let [ok, guarded, Tracked { value: length, .. }] = operands;
         let kept = || self.library.add_check(self.recorded[check].clone());
         let (kind, check) = (&self.recorded[check].kind, *self.checks.entry(check).or_insert_with(kept));
         let is_lookup = matches!(kind, CheckKind::Index { .. });
@@ -309,14 +311,6 @@ impl GuardResolver<'_> {
             code.push(Op::Check { ok, check, details }, None);
         }
     }
-}
-
-struct GuardOperands {
-    check: CheckId,
-    ok: Tracked,
-    guarded: Tracked,
-    /// A constant: the length of the table, or 0.
-    length: Value,
 }
 
 fn demand(source: &Function, call: Value, callee: FunctionId, needed: &[bool]) -> NeededResults {

@@ -76,7 +76,7 @@ impl Recorder {
     /// Ends the arm by ending the thread.
     pub fn exit(&mut self) -> Result<()> {
         self.expect_kernel()?;
-        require!(!self.is_in_unit(), "the unit `{}` cannot end the thread", self.code().name);
+        require!(self.callers.is_empty(), "the unit `{}` cannot end the thread", self.code().name);
         self.push(Op::Return(List::default()), None).map(drop)
     }
 

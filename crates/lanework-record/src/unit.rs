@@ -18,11 +18,6 @@ impl Recorder {
         Ok(self.body.nodes(self.code().parameters()))
     }
 
-    /// Whether a unit is open.
-    pub fn is_in_unit(&self) -> bool {
-        !self.callers.is_empty()
-    }
-
     fn leave_unit(&mut self) -> Result<OpenFunction> {
         let mut caller = self.callers.pop().ok_or_else(|| Error::Invalid("no unit has been begun".into()))?;
         caller.code.site = self.site();

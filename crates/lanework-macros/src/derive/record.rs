@@ -97,10 +97,8 @@ impl<'a> Record<'a> {
             type_params(&item.generics).into_iter().partition(is_stored);
         let mut bounded = generics::with_value_bounds(&item.generics, &stored);
         add_predicates(&mut bounded, generics::staged_bounds(&item.generics, &stored));
-        add_predicates(
-            &mut bounded,
-            markers.iter().map(|marker| parse_quote!(#marker: Copy + Send + Sync + 'static)),
-        );
+        let marks = markers.iter().map(|marker| parse_quote!(#marker: Copy + Send + Sync + 'static));
+        add_predicates(&mut bounded, marks);
         Self { item, stored, bounded }
     }
 
@@ -133,15 +131,10 @@ impl<'a> Record<'a> {
         let plain = |param: &Ident| quote!(<#param as ::lanework::Symbolic>::Plain);
         let (original, plain_arguments) = (&self.item.ident, arguments(&self.bounded, &self.stored, plain));
         let mut generics = self.bounded.clone();
-        add_predicates(
-            &mut generics,
-            self.stored.iter().map(|param| parse_quote!(#param: ::lanework::Symbolic)),
-        );
-        add_predicates(&mut generics, generics::restate(&self.item.generics, &self.stored, plain, &[]));
-        add_predicates(
-            &mut generics,
-            [parse_quote!(#original<#plain_arguments>: ::lanework::DeviceValue<Staged = Self>)],
-        );
+        let symbolic = self.stored.iter().map(|param| parse_quote!(#param: ::lanework::Symbolic));
+        let restated = generics::restate(&self.item.generics, &self.stored, plain, &[]);
+        let is_staged = parse_quote!(#original<#plain_arguments>: ::lanework::DeviceValue<Staged = Self>);
+        add_predicates(&mut generics, symbolic.chain(restated).chain([is_staged]));
         let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
         quote! {
             impl #impl_generics ::lanework::Symbolic for #name #type_generics #where_clause {

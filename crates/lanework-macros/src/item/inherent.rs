@@ -26,7 +26,7 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
         let ImplItem::Fn(function) = item else { continue };
         let (twin, sibling) = (self_type::twin(function, block)?, sibling_name(&function.sig.ident));
         let conditions: Vec<_> = cfg_attributes(&function.attrs).into_iter().cloned().collect();
-        let (definition, turbofish) = (twin.define(&function.vis, &sibling), twin.turbofish());
+        let (definition, turbofish) = (twin.define(&function.vis, &sibling, None), twin.turbofish());
         twins.push(quote!(#(#conditions)* #definition));
         if twin.has_receiver() {
             let method = method(&twin, &function.vis, &own);

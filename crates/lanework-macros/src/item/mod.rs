@@ -57,7 +57,7 @@ fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
 fn carrier(function: &ItemFn, twin: &Twin, items: TokenStream) -> syn::Result<TokenStream> {
     let (visibility, name, allow) = (&function.vis, &function.sig.ident, allow_lints());
     let doc = format!("What runs [`{name}()`] on a device.");
-    let definition = twin.define(visibility, &quote::format_ident!("__staged"));
+    let definition = twin.define(visibility, &quote::format_ident!("__staged"), None);
     let comparison = identity::comparison(twin, visibility)?;
     Ok(quote! {
         #[doc = #doc]

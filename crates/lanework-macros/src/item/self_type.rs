@@ -6,7 +6,7 @@ use syn::{Block, FnArg, ImplItem, ImplItemFn, ItemImpl, Path, PathArguments, Sig
 
 use super::own_calls::qualified;
 use super::twin::Twin;
-use crate::tokens::rewrite;
+use crate::tokens::{any_ident, renamed, rewrite};
 use crate::types::{Types, is_primitive, peel, staged_name, type_arguments, type_name};
 
 /// `syntax` with `Self` and `Self::Assoc` spelled out, since a twin stands in another `impl`.
@@ -97,10 +97,8 @@ impl Derived {
             return Ok(None);
         }
         let own = types.stage_arguments(&path.path)?;
-        let mut staged = own.clone();
-        staged.segments.last_mut().into_iter().for_each(|last| last.ident = staged_name(name));
-        let own_differs =
-            type_arguments(&path.path).any(|argument| crate::tokens::any_ident(argument, &is_primitive));
+        let staged = renamed(&own, staged_name(name));
+        let own_differs = type_arguments(&path.path).any(|argument| any_ident(argument, &is_primitive));
         Ok(Some(Self { own, staged, own_differs }))
     }
 }

@@ -36,7 +36,7 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
         if !twin.has_receiver() && type_arguments(&trait_path).next().is_none() {
             let (conditions, name) = (cfg_attributes(&function.attrs), function.sig.ident.to_string());
             let guard = quote!(if #is_shadowed { ::lanework::__private::refuse_shadowed(#name) });
-            let sibling = twin.define_after(&guard, &parse_quote!(pub), &sibling_name(&function.sig.ident));
+            let sibling = twin.define(&parse_quote!(pub), &sibling_name(&function.sig.ident), Some(guard));
             siblings.push(quote!(#(#conditions)* #sibling));
         }
         let (given, _) = bridge::name_parameters(&mut staged.sig);
@@ -117,13 +117,9 @@ impl Restage {
 
 /// One rewriting for each staged `impl`. They differ in how they name the user's own type in the header.
 fn variants(block: &ItemImpl, trait_path: &Path, types: &Types, projects: bool) -> syn::Result<Vec<Restage>> {
-    let header: Vec<_> =
-        [&*block.self_ty].into_iter().chain(type_arguments(trait_path)).map(referent).collect();
-    let header: Vec<_> = header
-        .into_iter()
-        .filter(|ty| !types.is_constant(ty))
-        .take(if projects { 1 } else { usize::MAX })
-        .collect();
+    let header = [&*block.self_ty].into_iter().chain(type_arguments(trait_path)).map(referent);
+    let count = if projects { 1 } else { usize::MAX };
+    let header: Vec<_> = header.filter(|ty| !types.is_constant(ty)).take(count).collect();
     let mut staged = Vec::new();
     for ty in header.iter().copied().chain(associated_types(block).map(|(_, ty)| ty)) {
         if !crate::tokens::any_ident(ty, &|ident| ident == "Self") {

@@ -83,13 +83,8 @@ impl Twin {
         quote!(::lanework::__private::call(#label, move || -> #result { #body }))
     }
 
-    /// The twin as an associated function.
-    pub fn define(&self, visibility: &Visibility, name: &Ident) -> TokenStream {
-        self.define_after(&TokenStream::new(), visibility, name)
-    }
-
-    /// As [`define`](Self::define), with some statements ahead of the body.
-    pub fn define_after(&self, guard: &TokenStream, visibility: &Visibility, name: &Ident) -> TokenStream {
+    /// The twin as an associated function, with the statements `guard` ahead of its body.
+    pub fn define(&self, visibility: &Visibility, name: &Ident, guard: Option<TokenStream>) -> TokenStream {
         let (generics, where_clause, result) = (&self.generics, &self.generics.where_clause, &self.result);
         let parameters = self.parameters.iter().map(|Parameter { name, staged, .. }| quote!(#name: #staged));
         let body = self.traced_body();

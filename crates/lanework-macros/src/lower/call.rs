@@ -1,7 +1,7 @@
 //! Calls by path, and struct literals. A macro cannot resolve a name, so the spelling of a path decides.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprPath, ExprStruct, Member, Path, Type, TypePath, parse_quote};
 
@@ -9,8 +9,8 @@ use super::expression::lift;
 use super::statement::shared_memory;
 use super::syntax::{peel, single_name};
 use super::variables::Kind;
-use super::{Lowered, Lowerer, unsupported};
-use crate::tokens::{any_ident, is_capitalised};
+use super::{Lowered, Lowerer, NO_OPTION, unsupported};
+use crate::tokens::{any_ident, is_capitalised, renamed};
 use crate::types::{is_primitive, type_arguments};
 
 /// Traits and foreign types whose functions work on symbolic values as they are.
@@ -47,7 +47,7 @@ impl Lowerer {
             if mutable {
                 self.variables.note_change(variable.id);
             }
-            return Ok(quote::ToTokens::into_token_stream(variable.at(span)));
+            return Ok(variable.at(span).into_token_stream());
         }
         let mut setup = TokenStream::new();
         let located = self.locate_referent(argument, &mut setup)?;
@@ -105,7 +105,7 @@ impl Lowerer {
             );
         }
         let variable = single_name(&call.func).and_then(|name| self.variables.find(name)).cloned();
-        let code = match (peel(&call.func), variable) {
+        let callee = match (peel(&call.func), variable) {
             (_, Some(variable)) => {
                 // A closure that changes what it captures must not be called under a run-time condition.
                 if let Kind::Value { mutable: true, .. } | Kind::Reference { mutable: true, .. } =
@@ -113,35 +113,25 @@ impl Lowerer {
                 {
                     self.variables.note_change(variable.id);
                 }
-                let (callee, arguments) = (variable.at(span), self.arguments(&call.args)?);
-                quote_spanned!(span=> #callee(#arguments))
+                variable.at(span).into_token_stream()
             }
-            (Expr::Path(path), None) => self.path_call(path, call)?,
-            (other, None) => {
-                let (callee, arguments) = (self.expression(other)?, self.arguments(&call.args)?);
-                quote_spanned!(span=> #callee(#arguments))
+            (Expr::Path(path), None) => {
+                return self.path_call(path, call).map(|code| self.settle(code, &call.args));
             }
+            (other, None) => self.expression(other)?,
         };
-        Ok(self.settle(code, &call.args))
+        let arguments = self.arguments(&call.args)?;
+        Ok(self.settle(quote_spanned!(span=> #callee(#arguments)), &call.args))
     }
 
     fn path_call(&mut self, path: &ExprPath, call: &ExprCall) -> Lowered {
         let (span, name) = (path.span(), &path.path.segments[path.path.segments.len() - 1].ident);
         if ["Some", "Ok", "Err"].iter().any(|wrapper| name == wrapper) {
-            return unsupported(
-                path,
-                "device code has no `Option` or `Result`; keep a `bool` beside the value",
-            );
+            return unsupported(path, NO_OPTION);
         }
         // `R::PI()` is a function.
-        let is_associated = path.qself.is_some()
-            || path
-                .path
-                .segments
-                .iter()
-                .rev()
-                .skip(1)
-                .any(|owner| is_capitalised(&owner.ident) || is_primitive(&owner.ident));
+        let mut owners = path.path.segments.iter().rev().skip(1).map(|owner| &owner.ident);
+        let is_associated = path.qself.is_some() || owners.any(|it| is_capitalised(it) || is_primitive(it));
         if is_capitalised(name) && !is_associated {
             let fields = call.args.iter().enumerate().map(|(position, value)| (position.into(), value));
             let blanks = call.args.iter().map(|_| quote!(__rt::never()));
@@ -235,15 +225,7 @@ impl Lowerer {
                 let owner = self.types.stage(&parse_quote!(#owner))?;
                 quote_spanned!(span=> <#owner>::#function)
             }
-            _ => {
-                let mut sibling = staged.clone();
-                sibling
-                    .segments
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|last| last.ident = crate::item::sibling_name(name));
-                quote!(#sibling)
-            }
+            _ => renamed(&staged, crate::item::sibling_name(name)).into_token_stream(),
         };
         Ok((callee, None))
     }
@@ -273,7 +255,7 @@ impl Lowerer {
             Some(last) if any_ident(last, &|name| name == "Complex32" || name == "Complex64") => {
                 complex_of_vals(path)
             }
-            _ => quote::ToTokens::into_token_stream(self.types.stage_arguments(path)?),
+            _ => self.types.stage_arguments(path)?.into_token_stream(),
         };
         // A function whose name has a capital is called like a constructor, but it is no pattern.
         let witness = quote_spanned!(span=> match (#witness #blanks) { #name @ #witness { .. } => #name });

@@ -8,7 +8,8 @@ use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, Item, Meta, Stmt, parse_quote};
 
-use super::Lowerer;
+use super::{Lowerer, unsupported};
+use crate::tokens::cfg_attributes;
 
 impl Lowerer {
     /// The body to lower. A `#[cfg]` that it cannot honour becomes a compile error.
@@ -35,9 +36,7 @@ fn statements_as_branches(body: &mut Expr) {
                     Stmt::Macro(call) => call.semi_token.is_some() || position < last,
                     Stmt::Local(_) | Stmt::Item(_) => false,
                 };
-                let split =
-                    |input: ParseStream| Ok((Attribute::parse_outer(input)?, input.parse::<TokenStream>()?));
-                if is_effect && let Ok((attributes, rest)) = split.parse2(statement.to_token_stream()) {
+                if is_effect && let Ok((attributes, rest)) = split_attributes(statement) {
                     let conditions: Vec<_> = attributes.iter().filter_map(condition).collect();
                     if !conditions.is_empty() {
                         *statement = parse_quote!(if ::core::cfg!(all(#(#conditions),*)) { #rest };);
@@ -48,6 +47,19 @@ fn statements_as_branches(body: &mut Expr) {
     }
 
     Rewrite.visit_expr_mut(body);
+}
+
+/// The attributes of a statement, and the rest of it.
+fn split_attributes(statement: &Stmt) -> syn::Result<(Vec<Attribute>, TokenStream)> {
+    let split = |input: ParseStream| Ok((Attribute::parse_outer(input)?, input.parse()?));
+    split.parse2(statement.to_token_stream())
+}
+
+/// Refuses a `#[cfg]` on a statement that could not become a branch.
+pub fn refuse_conditional_compilation(statement: &Stmt) -> syn::Result<()> {
+    let message = "device code cannot have `#[cfg]` inside it; write `if cfg!(..)`";
+    let (attributes, _) = split_attributes(statement)?;
+    cfg_attributes(&attributes).first().map_or(Ok(()), |attribute| unsupported(attribute, message))
 }
 
 /// The predicate of a `#[cfg]`.

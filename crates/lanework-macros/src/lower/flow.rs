@@ -16,12 +16,18 @@ pub const STATE_PREFIX: &str = "__state_";
 
 /// A construct that a jump may leave.
 pub struct Target {
-    pub kind: TargetKind,
-    pub label: Option<Lifetime>,
+    kind: TargetKind,
+    label: Option<Lifetime>,
     /// The variable that records it.
-    pub recorder: Ident,
-    pub state: Ident,
-    pub is_used: bool,
+    recorder: Ident,
+    state: Ident,
+    is_used: bool,
+}
+
+impl Target {
+    pub fn new(kind: TargetKind, label: Option<Lifetime>, recorder: &Ident, state: &Ident) -> Self {
+        Self { kind, label, recorder: recorder.clone(), state: state.clone(), is_used: false }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -110,15 +116,16 @@ impl Lowerer {
         quote!({ __rt::abandon_arm(); break #arm })
     }
 
-    /// Lowers `body` with a target that jumps may leave, and tells whether one does.
-    pub fn with_target<T>(
+    /// As [`labelled`](Self::labelled), for the body of `target`. Tells whether a jump goes to that.
+    pub fn body_of(
         &mut self,
         target: Target,
-        body: impl FnOnce(&mut Self) -> syn::Result<T>,
-    ) -> syn::Result<(T, bool)> {
+        lower: impl FnOnce(&mut Self) -> syn::Result<Arm>,
+        ending: impl FnOnce(TokenStream) -> TokenStream,
+    ) -> syn::Result<(TokenStream, bool)> {
         self.targets.push(target);
-        let lowered = body(self)?;
-        Ok((lowered, self.targets.pop().is_some_and(|target| target.is_used)))
+        let code = self.labelled(lower, ending)?.code;
+        Ok((code, self.targets.pop().is_some_and(|target| target.is_used)))
     }
 
     /// The body of a function or a closure. Only one with a `return` or its like needs a region.
@@ -126,21 +133,13 @@ impl Lowerer {
         let outer = (std::mem::take(&mut self.targets), self.outermost_jump);
         let (recorder, mut plain) = (self.fresh("function", body.span()), None);
         let scoped = self.construct(body.span(), |this, state| {
-            let target = Target {
-                kind: TargetKind::Function,
-                label: None,
-                recorder: recorder.clone(),
-                state: state.clone(),
-                is_used: false,
-            };
+            let target = Target::new(TargetKind::Function, None, &recorder, state);
             let lower = |this: &mut Self| {
                 let arm = this.arm(body)?;
                 plain = (this.outermost_jump > 0).then(|| arm.code.clone());
                 Ok(arm)
             };
-            let (Arm { code, .. }, _) = this.with_target(target, |this| {
-                this.labelled(lower, |value| quote!(#recorder.leave(#value, #state);))
-            })?;
+            let (code, _) = this.body_of(target, lower, |value| quote!(#recorder.leave(#value, #state);))?;
             Ok(Arm::value(
                 quote!({ let mut #recorder = __rt::Scope::<#result>::begin(); #code; #recorder.end(#state) }),
             ))
@@ -152,16 +151,9 @@ impl Lowerer {
     pub fn labelled_block(&mut self, label: &Lifetime, whole: &Expr, block: &Block) -> Lowered {
         let recorder = self.fresh("block", label.span());
         self.construct(label.span(), |this, state| {
-            let target = Target {
-                kind: TargetKind::Block,
-                label: Some(label.clone()),
-                recorder: recorder.clone(),
-                state: state.clone(),
-                is_used: false,
-            };
+            let target = Target::new(TargetKind::Block, Some(label.clone()), &recorder, state);
             let ending = |value| quote!(#recorder.leave(#value, #state););
-            let (Arm { code, .. }, _) =
-                this.with_target(target, |this| this.labelled(|this| this.block_arm(block), ending))?;
+            let (code, _) = this.body_of(target, |this| this.block_arm(block), ending)?;
             let code = quote!({ let mut #recorder = __rt::Scope::begin(); #code; #recorder.end(#state) });
             Ok(Arm { code, diverges: diverges(whole) })
         })

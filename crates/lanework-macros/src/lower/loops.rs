@@ -32,16 +32,9 @@ impl Lowerer {
         body: impl FnOnce(&mut Self) -> syn::Result<Arm>,
     ) -> syn::Result<(TokenStream, bool)> {
         let label = label.as_ref().map(|label| label.name.clone());
-        let target = Target {
-            kind: TargetKind::Loop,
-            label,
-            recorder: recorder.clone(),
-            state: state.clone(),
-            is_used: false,
-        };
+        let target = Target::new(TargetKind::Loop, label, recorder, state);
         let ending = |_| quote_spanned!(recorder.span()=> #recorder.proceed(#state););
-        let (arm, has_jumps) = self.with_target(target, |this| this.labelled(body, ending))?;
-        Ok((arm.code, has_jumps))
+        self.body_of(target, body, ending)
     }
 
     pub fn endless_loop(
@@ -54,7 +47,7 @@ impl Lowerer {
         let recorder = self.fresh("loop", span);
         self.construct(span, |this, state| {
             let (body, _) = this.loop_body(label, &recorder, state, body)?;
-            let code = quote_spanned!(span=> { let mut #recorder = __rt::Loop::begin(#state); #body; #recorder.end(#state) });
+            let code = quote_spanned!(span=> { let mut #recorder = __rt::Scope::begin_loop(#state); #body; #recorder.end(#state) });
             Ok(Arm { code, diverges })
         })
     }
@@ -148,9 +141,7 @@ impl Lowerer {
             (Item::Pair(..), _) => {
                 unsupported(pattern, "device code must take this pair apart here: write `(a, b)`")
             }
-            (Item::Value, _) => {
-                self.bind(pattern, Subject { place: Located::variable(name), reference: None })
-            }
+            (Item::Value, _) => self.bind(pattern, Subject::value(name)),
         }
     }
 }

@@ -67,6 +67,23 @@ const ADAPTERS: [&str; 15] = [
     "contains",
 ];
 
+/// What to write in place of a method that device code lacks.
+fn refusal(name: &str) -> Option<String> {
+    Some(match name {
+        "iter_mut" => "in device code `iter_mut` must stand in the head of a `for`".into(),
+        "get_mut" | "first_mut" | "last_mut" | "split_at_mut" | "chunks_mut" | "as_mut" | "as_mut_slice" => {
+            format!("device code has no `{name}`; index the slice, as `&mut x[a..b]`")
+        }
+        "chunks" | "chunks_exact" | "windows" => {
+            format!("device code has no `{name}`; loop over positions, and take `&x[a..b]` at each")
+        }
+        _ if name.starts_with("checked_") => {
+            format!("`{name}` gives an `Option`, which device code lacks; use `overflowing_add` or its like")
+        }
+        _ => return None,
+    })
+}
+
 impl Lowerer {
     /// A call that is made `for_effect`, as a statement, is of none of Rust's methods that only give a value.
     pub fn method_call(&mut self, call: &ExprMethodCall, for_effect: bool) -> Lowered {
@@ -75,30 +92,7 @@ impl Lowerer {
         self.types.stage_list(turbofish.iter_mut().flat_map(|list| &mut list.args))?;
         let callee = quote!(#method #turbofish);
         match &*name {
-            "iter_mut" => {
-                return unsupported(method, "in device code `iter_mut` must stand in the head of a `for`");
-            }
-            "get_mut" | "first_mut" | "last_mut" | "split_at_mut" | "chunks_mut" | "as_mut"
-            | "as_mut_slice" => {
-                return unsupported(
-                    method,
-                    format!("device code has no `{name}`; index the slice, as `&mut x[a..b]`"),
-                );
-            }
-            "chunks" | "chunks_exact" | "windows" => {
-                return unsupported(
-                    method,
-                    format!("device code has no `{name}`; loop over positions, and take `&x[a..b]` at each"),
-                );
-            }
-            _ if name.starts_with("checked_") => {
-                return unsupported(
-                    method,
-                    format!(
-                        "`{name}` gives an `Option`, which device code lacks; use `overflowing_add` or its like"
-                    ),
-                );
-            }
+            _ if let Some(message) = refusal(&name) => return unsupported(method, message),
             _ if name.starts_with("atomic_") => return self.atomic(call),
             "into_iter" => {
                 return self
@@ -129,7 +123,7 @@ impl Lowerer {
         let code = match (&*name, call.args.len()) {
             ("iter", 0) => {
                 let (slice, place) = self.place_of(receiver, span, &mut setup);
-                let holder = slice.holder();
+                let holder = slice.holder;
                 quote_spanned!(span=> #holder.snapshot(#place.slice()).references(#Arena))
             }
             ("len" | "is_empty", 0) if receiver.direct().is_none() && !for_effect => {

@@ -23,6 +23,8 @@ use self::variables::Variables;
 use crate::tokens::{allow_lints, rewrite};
 use crate::types::Types;
 
+const NO_OPTION: &str = "device code has no `Option` or `Result`; keep a `bool` beside the value";
+
 type Lowered = syn::Result<TokenStream>;
 
 /// The variable that holds what an iterator's references point to. It has one hygiene wherever it is spliced.

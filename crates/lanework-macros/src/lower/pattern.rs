@@ -7,8 +7,8 @@ use syn::spanned::Spanned;
 use syn::{Expr, Member, Pat, PatIdent, RangeLimits, Token, Type};
 
 use super::place::Located;
-use super::variables::{Kind, Referent};
-use super::{Lowered, Lowerer, unsupported};
+use super::variables::Kind;
+use super::{Lowered, Lowerer, NO_OPTION, unsupported};
 use crate::tokens::is_capitalised;
 use crate::types::peel;
 
@@ -18,6 +18,13 @@ pub struct Subject {
     pub place: Located,
     /// Set if it is matched through a reference: whether that is mutable.
     pub reference: Option<bool>,
+}
+
+impl Subject {
+    /// The value in a variable of the generated code.
+    pub fn value(name: &Ident) -> Self {
+        Self { place: Located::variable(name), reference: None }
+    }
 }
 
 /// A pattern, taken apart.
@@ -49,16 +56,12 @@ impl Lowerer {
         }
         let (name, value) = (self.fresh("subject", span), self.expression(expression)?);
         setup.extend(quote!(let #name = #value;));
-        Ok(Subject { place: Located::variable(&name), reference })
+        Ok(Subject::value(&name))
     }
 
     /// Binds a parameter of a function or a closure, which arrives as `name`.
     pub fn bind_parameter(&mut self, pattern: &Pat, name: &Ident, written: Option<&Type>) -> Lowered {
-        let reference = match written.map(peel) {
-            Some(Type::Reference(reference)) => Some(reference),
-            _ => None,
-        };
-        let Some(reference) = reference else {
+        let Some(Type::Reference(reference)) = written.map(peel) else {
             return match pattern {
                 Pat::Ident(simple)
                     if simple.subpat.is_none() && simple.mutability.is_none() && written.is_none() =>
@@ -69,14 +72,11 @@ impl Lowerer {
                 Pat::Ident(simple) if simple.subpat.is_none() => {
                     Ok(self.bind_value(simple, &quote!(= #name)))
                 }
-                _ => self.bind(pattern, Subject { place: Located::variable(name), reference: None }),
+                _ => self.bind(pattern, Subject::value(name)),
             };
         };
-        let referent = match peel(&reference.elem) {
-            Type::Array(_) => Referent::Array,
-            _ => Referent::Direct,
-        };
-        let kind = Kind::Reference { mutable: reference.mutability.is_some(), referent };
+        let to_array = matches!(peel(&reference.elem), Type::Array(_));
+        let kind = Kind::Reference { mutable: reference.mutability.is_some(), to_array };
         if let Pat::Ident(simple) = pattern {
             let declared = self.variables.declare(&simple.ident, kind);
             return Ok(quote!(let #declared = #name;));
@@ -135,7 +135,7 @@ impl Lowerer {
                     "device code has no `ref` patterns; borrow the place with `&` or `&mut`",
                 );
             }
-            Pat::Ident(binding) if binding.ident == "None" => return refuse_option(pattern),
+            Pat::Ident(binding) if binding.ident == "None" => return unsupported(pattern, NO_OPTION),
             Pat::Ident(binding)
                 if is_capitalised(&binding.ident)
                     && out.is_refutable
@@ -158,11 +158,7 @@ impl Lowerer {
             Pat::Reference(inner) => {
                 let (name, pointer) = (self.fresh("subject", span), subject.place.read(span));
                 out.setup.extend(quote_spanned!(span=> let #name = *#pointer;));
-                self.take_apart(
-                    &inner.pat,
-                    Subject { place: Located::variable(&name), reference: None },
-                    out,
-                )?;
+                self.take_apart(&inner.pat, Subject::value(&name), out)?;
             }
             Pat::Lit(literal) => self.test_equal(&Expr::Lit(literal.clone()), &subject, out)?,
             Pat::Path(path) => self.test_equal(&Expr::Path(path.clone()), &subject, out)?,
@@ -196,7 +192,7 @@ impl Lowerer {
             Pat::TupleStruct(fields)
                 if ["Some", "Ok", "Err"].iter().any(|name| fields.path.is_ident(name)) =>
             {
-                return refuse_option(pattern);
+                return unsupported(pattern, NO_OPTION);
             }
             Pat::Tuple(tuple) => self.take_apart_fields(numbered(&tuple.elems)?, &subject, out)?,
             Pat::TupleStruct(fields) => self.take_apart_fields(numbered(&fields.elems)?, &subject, out)?,
@@ -244,10 +240,6 @@ impl Lowerer {
         out.tests.push(quote_spanned!(span=> #value.matches_constant(#constant)));
         Ok(())
     }
-}
-
-fn refuse_option<T>(pattern: &Pat) -> syn::Result<T> {
-    unsupported(pattern, "device code has no `Option` or `Result`; keep a `bool` beside the value")
 }
 
 /// The elements of a pattern before its `..`, and those after.

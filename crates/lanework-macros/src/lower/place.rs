@@ -7,14 +7,14 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprRange, Member, RangeLimits, UnOp};
 
 use super::syntax::{peel, single_name};
-use super::variables::{Kind, Referent, Variable};
+use super::variables::{Kind, Variable};
 use super::{Lowered, Lowerer, unsupported};
 
 /// A place of the user's, as generated code reaches it.
 #[derive(Clone)]
 pub struct Located {
     /// A Rust expression for the place itself, or for the variable that `place` starts at.
-    holder: TokenStream,
+    pub holder: TokenStream,
     /// A variable that holds a `Place`, once the path has an index.
     place: Option<Ident>,
     /// The variable that a write changes.
@@ -53,10 +53,6 @@ impl Located {
     /// The Rust expression for it, unless it is reached through a `Place`; and whether that may be repeated.
     pub fn direct(&self) -> Option<(&TokenStream, bool)> {
         self.place.is_none().then_some((&self.holder, self.origin != Origin::Computed))
-    }
-
-    pub fn holder(&self) -> &TokenStream {
-        &self.holder
     }
 
     pub fn read(&self, span: Span) -> TokenStream {
@@ -159,14 +155,10 @@ impl Lowerer {
         };
         match variable.kind {
             Kind::Value { mutable } => Located { writable: mutable, ..whole },
-            Kind::Reference { mutable, referent } => {
+            Kind::Reference { mutable, to_array } => {
                 let holder = quote_spanned!(name.span()=> (*#name));
-                let referent_place = Located { holder, writable: mutable, ..whole };
-                if referent == Referent::Array {
-                    self.place_of(referent_place, span, setup).0
-                } else {
-                    referent_place
-                }
+                let referent = Located { holder, writable: mutable, ..whole };
+                if to_array { self.place_of(referent, span, setup).0 } else { referent }
             }
             Kind::Untyped => {
                 self.variables.note_change(variable.id);

@@ -6,11 +6,11 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Block, Expr, ExprCall, Local, Pat, PatIdent, Stmt, Type};
 
+use super::configuration::refuse_conditional_compilation;
 use super::flow::Arm;
 use super::pattern::Subject;
-use super::place::Located;
 use super::syntax::{Indexing, indexing, peel, statement_diverges};
-use super::variables::{Kind, Referent};
+use super::variables::Kind;
 use super::{Lowered, Lowerer, unsupported};
 
 /// The name of the function, if `call` declares shared memory.
@@ -84,7 +84,7 @@ impl Lowerer {
             return Ok(self.bind_value(binding, &quote!(#annotation = #value)));
         }
         let name = self.fresh("subject", pattern.span());
-        let bindings = self.bind(pattern, Subject { place: Located::variable(&name), reference: None })?;
+        let bindings = self.bind(pattern, Subject::value(&name))?;
         Ok(quote!(let #name #annotation = #value; #bindings))
     }
 
@@ -138,9 +138,8 @@ impl Lowerer {
         };
         let staged = written.map(|ty| self.types.stage(ty)).transpose()?;
         if is_slice {
-            let name = self
-                .variables
-                .declare(&binding.ident, Kind::Reference { mutable: true, referent: Referent::Direct });
+            let name =
+                self.variables.declare(&binding.ident, Kind::Reference { mutable: true, to_array: false });
             let ty = staged.unwrap_or_else(|| syn::parse_quote!(&mut dyn __rt::Slice<_>));
             return Ok(Some(quote!(let #name: #ty = &mut #value;)));
         }
@@ -149,22 +148,5 @@ impl Lowerer {
             staged.map(|ty| quote!(: __rt::Stored<#ty>)),
         );
         Ok(Some(quote!(let mut #name #ty = #value;)))
-    }
-}
-
-/// An attribute's macro sees statements before `cfg` has removed any.
-fn refuse_conditional_compilation(statement: &Stmt) -> syn::Result<()> {
-    let attributes = syn::parse::Parser::parse2(
-        |input: syn::parse::ParseStream| {
-            let attributes = syn::Attribute::parse_outer(input)?;
-            input.parse::<TokenStream>().map(|_| attributes)
-        },
-        quote!(#statement),
-    )?;
-    match attributes.iter().find(|attribute| attribute.path().is_ident("cfg")) {
-        Some(attribute) => {
-            unsupported(attribute, "device code cannot have `#[cfg]` inside it; write `if cfg!(..)`")
-        }
-        None => Ok(()),
     }
 }

@@ -14,20 +14,12 @@ pub enum Kind {
     Value { mutable: bool },
     /// A closure's parameter without a type, which may be a mutable reference.
     Untyped,
-    /// Holds a reference.
-    Reference { mutable: bool, referent: Referent },
+    /// Holds a reference. Its own methods reach a value or a slice, but an array may lie in memory.
+    Reference { mutable: bool, to_array: bool },
     /// Holds a `Stored`, whose contents are read and written through places.
     Stored,
     /// A reference that exists only in the macro: each use names the place again.
     Alias { place: Located, mutable: bool },
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Referent {
-    /// A value or a slice, which the reference's own methods reach.
-    Direct,
-    /// An array, which may lie in memory.
-    Array,
 }
 
 #[derive(Clone)]

@@ -39,7 +39,7 @@ pub fn or_blank<T: DeviceValue>(value: Option<T>) -> T {
     value.unwrap_or_else(T::blank)
 }
 
-/// A region that yields a `T`: a function's body, a labelled block, or a part of the constructs below.
+/// A region that yields a `T`: a function's body, a labelled block, a loop, or the arms of a branch.
 pub struct Scope<T>(Region, PhantomData<T>);
 
 impl<T: DeviceValue> Scope<T> {
@@ -50,6 +50,22 @@ impl<T: DeviceValue> Scope<T> {
     /// Opens a block.
     pub fn begin() -> Self {
         Self::around(record(|recorder| recorder.begin_block()))
+    }
+
+    /// Opens a `loop` or a `while`.
+    #[track_caller]
+    pub fn begin_loop(state: State) -> Self {
+        let first = gather(state);
+        let (region, current) = record(|recorder| recorder.begin_loop(&first));
+        scatter(state, &current);
+        Self::around(region)
+    }
+
+    /// `continue`, or the end of a loop's body.
+    #[track_caller]
+    pub fn proceed(&mut self, state: State) {
+        let next = gather(state);
+        record(|recorder| recorder.repeat(self.0, &next));
     }
 
     /// Leaves with `value`.
@@ -128,38 +144,6 @@ impl<T: DeviceValue> Branch<T> {
             Self::Decided { value, .. } => value,
             Self::Open { scope, .. } => scope.end(state),
         }
-    }
-}
-
-/// A `loop` or a `while`.
-pub struct Loop<T>(Scope<T>);
-
-impl<T: DeviceValue> Loop<T> {
-    /// Starts the body.
-    #[track_caller]
-    pub fn begin(state: State) -> Self {
-        let first = gather(state);
-        let (region, current) = record(|recorder| recorder.begin_loop(&first));
-        scatter(state, &current);
-        Self(Scope::around(region))
-    }
-
-    /// `continue`, or the end of the body.
-    #[track_caller]
-    pub fn proceed(&mut self, state: State) {
-        let next = gather(state);
-        record(|recorder| recorder.repeat(self.0.0, &next));
-    }
-
-    /// `break`.
-    #[track_caller]
-    pub fn leave(&mut self, value: T, state: State) {
-        self.0.leave(value, state);
-    }
-
-    /// Closes it.
-    pub fn end(self, state: State) -> Option<T> {
-        self.0.end(state)
     }
 }
 

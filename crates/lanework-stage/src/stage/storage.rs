@@ -144,11 +144,8 @@ pub trait Access: Storage {
     #[track_caller]
     fn store_changes<T: DeviceValue>(&mut self, place: &Place<T>, old: T, new: T) {
         let old = leaves(old);
-        write(
-            self,
-            place,
-            leaves(new).into_iter().enumerate().filter(|&(leaf, node)| node != old[leaf]).collect(),
-        );
+        let changed = leaves(new).into_iter().enumerate().filter(|&(leaf, node)| node != old[leaf]);
+        write(self, place, changed.collect());
     }
 
     /// A read-only slice that borrows nothing.

@@ -5,20 +5,10 @@ use std::f64::consts::PI;
 use lanework_ir::{Binary, Math, Unary, math_table};
 use lanework_record::{Checking, Operation};
 
-use super::Val;
+use super::{Val, namesakes};
 use crate::handover::Callee;
 use crate::trace::{Compute, Node};
 use crate::value::{Compares, Floating, Scalar};
-
-macro_rules! exact_methods {
-    ($($method:ident $variant:ident)*) => {$(
-        #[doc = concat!("As [`f64::", stringify!($method), "`].")]
-        #[track_caller]
-        pub fn $method(self) -> Self {
-            self.unary(Unary::$variant)
-        }
-    )*};
-}
 
 macro_rules! library_methods {
     (
@@ -49,7 +39,6 @@ impl<T: Floating> Val<T> {
         Val::from(number).cast()
     }
 
-    exact_methods!(sqrt Sqrt floor Floor ceil Ceil trunc Trunc round_ties_even RoundTiesEven);
     math_table!(library_methods);
 
     /// As [`f64::powi`]: products for a constant exponent, and otherwise as accurate as `powf`.
@@ -65,105 +54,39 @@ impl<T: Floating> Val<T> {
         if known < 0 { power.recip() } else { power }
     }
 
-    /// As [`f64::log`].
-    #[track_caller]
-    pub fn log(self, base: Self) -> Self {
-        self.ln() / base.ln()
-    }
-
-    /// As [`f64::sin_cos`].
-    #[track_caller]
-    pub fn sin_cos(self) -> (Self, Self) {
-        (self.sin(), self.cos())
-    }
-
-    /// As [`f64::mul_add`].
-    #[track_caller]
-    pub fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self::new(Node::apply(Operation::Fma, &[self.0, factor.0, term.0], Checking::Never))
-    }
-
-    /// As [`f64::recip`].
-    #[track_caller]
-    pub fn recip(self) -> Self {
-        Self::whole(1) / self
-    }
-
-    /// As [`f64::fract`].
-    #[track_caller]
-    pub fn fract(self) -> Self {
-        self - self.trunc()
-    }
-
-    /// As [`f64::copysign`].
-    #[track_caller]
-    pub fn copysign(self, sign: Self) -> Self {
-        self.binary(Binary::CopySign, sign)
-    }
-
-    /// As [`f64::to_degrees`].
-    #[track_caller]
-    pub fn to_degrees(self) -> Self {
-        self * Self::rounded(180.0 / PI)
-    }
-
-    /// As [`f64::to_radians`].
-    #[track_caller]
-    pub fn to_radians(self) -> Self {
-        self * (Self::rounded(PI) / Self::whole(180))
-    }
-
-    /// As [`f64::to_bits`].
-    #[track_caller]
-    pub fn to_bits(self) -> Val<T::Bits> {
-        Val::new(self.0.bitcast(<T::Bits as Scalar>::TYPE))
-    }
-
     /// As [`f64::from_bits`].
     #[track_caller]
     pub fn from_bits(bits: Val<T::Bits>) -> Self {
         Self::new(bits.0.bitcast(T::TYPE))
     }
 
-    /// As [`f64::is_nan`].
-    #[track_caller]
-    pub fn is_nan(self) -> Val<bool> {
-        self.differs(self)
-    }
+    namesakes! {
+        f64::sqrt(x) -> Self { x.unary(Unary::Sqrt) }
+        f64::floor(x) -> Self { x.unary(Unary::Floor) }
+        f64::ceil(x) -> Self { x.unary(Unary::Ceil) }
+        f64::trunc(x) -> Self { x.unary(Unary::Trunc) }
+        f64::round_ties_even(x) -> Self { x.unary(Unary::RoundTiesEven) }
+        f64::fract(x) -> Self { x - x.trunc() }
 
-    /// As [`f64::is_infinite`].
-    #[track_caller]
-    pub fn is_infinite(self) -> Val<bool> {
-        self.abs().equals(T::infinity().into())
-    }
+        f64::log(x, base: Self) -> Self { x.ln() / base.ln() }
+        f64::sin_cos(x) -> (Self, Self) { (x.sin(), x.cos()) }
+        f64::mul_add(x, factor: Self, term: Self) -> Self {
+            Self::new(Node::apply(Operation::Fma, &[x.0, factor.0, term.0], Checking::Never))
+        }
+        f64::recip(x) -> Self { Self::whole(1) / x }
+        f64::copysign(x, sign: Self) -> Self { x.binary(Binary::CopySign, sign) }
+        f64::to_degrees(x) -> Self { x * Self::rounded(180.0 / PI) }
+        f64::to_radians(x) -> Self { x * (Self::rounded(PI) / Self::whole(180)) }
+        f64::to_bits(x) -> Val<T::Bits> { Val::new(x.0.bitcast(<T::Bits as Scalar>::TYPE)) }
 
-    /// As [`f64::is_finite`].
-    #[track_caller]
-    pub fn is_finite(self) -> Val<bool> {
-        self.abs().below(T::infinity().into())
-    }
-
-    /// As [`f64::is_normal`].
-    #[track_caller]
-    pub fn is_normal(self) -> Val<bool> {
-        self.is_finite() & Self::from(T::min_positive_value()).at_most(self.abs())
-    }
-
-    /// As [`f64::is_subnormal`].
-    #[track_caller]
-    pub fn is_subnormal(self) -> Val<bool> {
-        self.differs(Self::whole(0)) & self.abs().below(T::min_positive_value().into())
-    }
-
-    /// As [`f64::is_sign_negative`].
-    #[track_caller]
-    pub fn is_sign_negative(self) -> Val<bool> {
-        Val::with_bits(1 << (T::TYPE.bits() - 1)).at_most(self.to_bits())
-    }
-
-    /// As [`f64::is_sign_positive`].
-    #[track_caller]
-    pub fn is_sign_positive(self) -> Val<bool> {
-        !self.is_sign_negative()
+        f64::is_nan(x) -> Val<bool> { x.differs(x) }
+        f64::is_infinite(x) -> Val<bool> { x.abs().equals(T::infinity().into()) }
+        f64::is_finite(x) -> Val<bool> { x.abs().below(T::infinity().into()) }
+        f64::is_normal(x) -> Val<bool> { x.is_finite() & Self::from(T::min_positive_value()).at_most(x.abs()) }
+        f64::is_subnormal(x) -> Val<bool> {
+            x.differs(Self::whole(0)) & x.abs().below(T::min_positive_value().into())
+        }
+        f64::is_sign_negative(x) -> Val<bool> { Val::with_bits(1 << (T::TYPE.bits() - 1)).at_most(x.to_bits()) }
+        f64::is_sign_positive(x) -> Val<bool> { !x.is_sign_negative() }
     }
 }

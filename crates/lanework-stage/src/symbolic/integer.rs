@@ -2,22 +2,10 @@
 
 use lanework_ir::{Binary, Unary};
 
-use super::Val;
+use super::{Val, namesakes};
 use crate::handover::Callee;
 use crate::trace::Compute;
 use crate::value::{Compares, Integer};
-
-/// Methods that are one expression, each documented by its namesake on `i32` or `u32`.
-macro_rules! integer_methods {
-    ($($like:ident::$method:ident($x:ident $(, $arg:ident: $ty:ty)*) -> $result:ty $body:block)*) => {$(
-        #[doc = concat!("As [`", stringify!($like), "::", stringify!($method), "`].")]
-        #[track_caller]
-        pub fn $method(self $(, $arg: $ty)*) -> $result {
-            let $x = self;
-            $body
-        }
-    )*};
-}
 
 impl<T: Integer> Val<T> {
     fn width() -> Val<u32> {
@@ -30,7 +18,7 @@ impl<T: Integer> Val<T> {
         downwards.choose(Self::least(), !Self::least())
     }
 
-    integer_methods! {
+    namesakes! {
         u32::count_ones(x) -> Val<u32> { Val::new(x.0.unary(Unary::CountOnes)) }
         u32::count_zeros(x) -> Val<u32> { (!x).count_ones() }
         u32::leading_zeros(x) -> Val<u32> { Val::new(x.0.unary(Unary::LeadingZeros)) }

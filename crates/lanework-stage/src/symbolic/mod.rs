@@ -12,6 +12,18 @@ pub use choice::{Condition, branches, select};
 
 use crate::value::Val;
 
+/// Methods that are one expression, each documented by its namesake on one of Rust's numbers.
+macro_rules! namesakes {
+    ($($like:ident::$method:ident($x:ident $(, $arg:ident: $ty:ty)*) -> $result:ty $body:block)*) => {$(
+        #[doc = concat!("As [`", stringify!($like), "::", stringify!($method), "`].")]
+        #[track_caller]
+        pub fn $method(self $(, $arg: $ty)*) -> $result {
+            let $x = self;
+            $body
+        }
+    )*};
+}
+
 /// Lets staged code call a function that works on symbolic values as it stands.
 macro_rules! same_in_staged_code {
     ($name:ident $(<$($param:ident: $bound:path),*>)? ($($arg:ident: $ty:ty),*) -> $result:ty, <$($tied:ident),*> $both:path) => {
@@ -49,4 +61,4 @@ macro_rules! staged_twin {
     };
 }
 
-pub(crate) use {same_in_staged_code, staged_twin};
+pub(crate) use {namesakes, same_in_staged_code, staged_twin};

@@ -75,9 +75,7 @@ impl<T: Numeric> Val<T> {
         let remainder = self % divisor;
         remainder.is_below_zero().choose(remainder + divisor.abs(), remainder)
     }
-}
 
-impl<T: Numeric> Val<T> {
     /// In the order of Rust's own `powi`, so that floats round alike.
     #[track_caller]
     pub(crate) fn power_by_squaring(self, mut exponent: u32) -> Self {

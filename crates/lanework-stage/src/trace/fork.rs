@@ -1,5 +1,6 @@
 //! Plain Rust branches on symbolic values: the code is run once for each path, and the results are merged.
 
+use std::cell::RefCell;
 use std::panic::Location;
 
 use lanework_record::Node;
@@ -61,23 +62,18 @@ pub(super) fn decide_at_current_site(condition: Node) -> bool {
 /// Runs `run` once for each path. After each, `unwound` is told of every condition on it, deepest first, up to
 /// and including the one whose other way comes next.
 #[track_caller]
-fn explore<S>(
-    state: &mut S,
-    guarded: bool,
-    mut run: impl FnMut(&mut S),
-    mut unwound: impl FnMut(&mut S, Node, bool),
-) {
+fn explore(guarded: bool, mut run: impl FnMut(), mut unwound: impl FnMut(Node, bool)) {
     let source = Location::caller();
     with(|trace| trace.forks.push(Fork { path: Vec::new(), met: 0, guarded, source }));
     for _ in 0..MAX_PATHS {
-        run(state);
+        run();
         let mut fork = with(|trace| trace.forks.pop()).expect("the fork was pushed before the run");
         if fork.met < fork.path.len() {
             fail("the closure took another way when it was run again; it must have no side effects");
         }
         loop {
             let Some((condition, taken)) = fork.path.pop() else { return };
-            unwound(state, condition, taken);
+            unwound(condition, taken);
             if taken {
                 fork.path.push((condition, false));
                 break;
@@ -95,11 +91,11 @@ pub(crate) fn each_path(code: &dyn Fn() -> Vec<Node>) -> Vec<Node> {
     // The first condition opens the block that all paths leave; most code meets none.
     let block = || with(|trace| trace.recorder.open_regions().nth(depth));
     let mut result = Vec::new();
-    let run = |(): &mut ()| {
+    let run = || {
         result = code();
         block().inspect(|&block| record(|recorder| recorder.leave(block, &result)));
     };
-    explore(&mut (), true, run, |(), _, first_way| {
+    explore(true, run, |_, first_way| {
         record(|recorder| {
             if first_way {
                 recorder.begin_else()
@@ -117,17 +113,14 @@ pub fn speculate(code: impl Fn() -> Node) -> Node {
     if try_with(|_| ()).is_none() {
         return code();
     }
-    let mut answers = Vec::new();
-    explore(
-        &mut answers,
-        false,
-        |answers| answers.push(code()),
-        |answers, condition, first_way| {
-            if !first_way && let [.., then, otherwise] = answers[..] {
-                answers.truncate(answers.len() - 2);
-                answers.push(record(|recorder| recorder.choose(condition, then, otherwise)));
-            }
-        },
-    );
-    answers[0]
+    let answers = RefCell::new(Vec::new());
+    let run = || answers.borrow_mut().push(code());
+    explore(false, run, |condition, first_way| {
+        let answers = &mut *answers.borrow_mut();
+        if !first_way && let [.., then, otherwise] = answers[..] {
+            answers.truncate(answers.len() - 2);
+            answers.push(record(|recorder| recorder.choose(condition, then, otherwise)));
+        }
+    });
+    answers.into_inner()[0]
 }
