@@ -12,7 +12,7 @@ use crate::{
     BufferHandle,
     buffer::{exclusive, shared},
     pointer::array,
-    status::{Failure, Result},
+    status::{CallError, Result},
 };
 
 const VALUE: u32 = 1;
@@ -49,7 +49,7 @@ pub extern "C" fn lanework_argument_output(buffer: BufferHandle) -> Argument {
 }
 
 /// An argument while its buffer is locked.
-pub(crate) enum Borrowed<'a> {
+pub(crate) enum LockedArgument<'a> {
     Value(&'a [u8]),
     Input(&'a Buffer<u8>),
     Output(&'a mut Buffer<u8>),
@@ -62,7 +62,7 @@ pub(crate) enum Borrowed<'a> {
 pub(crate) unsafe fn borrow(
     arguments: *const Argument,
     count: usize,
-    launch: impl FnOnce(Vec<Borrowed<'_>>) -> Result<()>,
+    launch: impl FnOnce(Vec<LockedArgument<'_>>) -> Result<()>,
 ) -> Result<()> {
     // SAFETY: the caller's promise.
     let arguments = unsafe { array(arguments, count, "arguments")?.as_ref() };
@@ -79,10 +79,10 @@ pub(crate) unsafe fn borrow(
     let mut outputs: BTreeMap<_, _> = outputs.iter_mut().map(|(id, buffer)| (*id, &mut **buffer)).collect();
     let borrow = |&Argument { kind, data, size, buffer }: &Argument| {
         Ok(match kind {
-            INPUT => Borrowed::Input(&inputs[&buffer.id]),
-            OUTPUT => Borrowed::Output(outputs.remove(&buffer.id).expect("an output is passed once")),
+            INPUT => LockedArgument::Input(&inputs[&buffer.id]),
+            OUTPUT => LockedArgument::Output(outputs.remove(&buffer.id).expect("an output is passed once")),
             // SAFETY: the caller's promise.
-            _ => Borrowed::Value(unsafe { array(data.cast(), size, "data")?.as_ref() }),
+            _ => LockedArgument::Value(unsafe { array(data.cast(), size, "data")?.as_ref() }),
         })
     };
     launch(arguments.iter().map(borrow).collect::<Result<_>>()?)
@@ -94,17 +94,17 @@ type Buffers = BTreeMap<u64, (u32, Arc<RwLock<Buffer<u8>>>)>;
 fn buffers_of(arguments: &[Argument]) -> Result<Buffers> {
     let mut buffers = Buffers::new();
     for (index, argument) in arguments.iter().enumerate().filter(|(_, argument)| argument.kind != VALUE) {
-        let located = |failure: Failure| Failure {
+        let located = |failure: CallError| CallError {
             message: format!("`arguments[{index}]`: {}", failure.message),
             ..failure
         };
         if !matches!(argument.kind, INPUT | OUTPUT) {
-            return Err(located(Failure::invalid("it was not made by a `lanework_argument_` function")));
+            return Err(located(CallError::invalid("it was not made by a `lanework_argument_` function")));
         }
         let earlier =
             buffers.insert(argument.buffer.id, (argument.kind, argument.buffer.get().map_err(located)?));
         if earlier.is_some_and(|(kind, _)| kind == OUTPUT || argument.kind == OUTPUT) {
-            return Err(located(Failure::invalid(
+            return Err(located(CallError::invalid(
                 "a buffer that is an output must not be another argument too",
             )));
         }

@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use lanework_record::{
-    Checking, Input, Node, Operation,
+    Checking, InputGroup, Node, Primitive,
     ir::{Constant, Site, SiteId, Type},
 };
 
@@ -11,7 +11,7 @@ use crate::{
     BuilderHandle, Status, TypeCode, Unit, Value,
     draft::Draft,
     pointer::{non_null, produce, produce_all, string},
-    status::{Failure, Result, guard},
+    status::{CallError, Result, guard},
     value::{decode, read_types, read_values},
 };
 
@@ -115,7 +115,9 @@ pub unsafe extern "C" fn lanework_builder_add_input(
 ) -> Status {
     // SAFETY: the caller's promise.
     unsafe {
-        record_values(builder, out, count, |draft| draft.add_input(Input::Points, &read_types(types, count)?))
+        record_values(builder, out, count, |draft| {
+            draft.add_input(InputGroup::Points, &read_types(types, count)?)
+        })
     }
 }
 
@@ -133,7 +135,7 @@ pub unsafe extern "C" fn lanework_builder_add_parameter(
     // SAFETY: the caller's promise.
     unsafe {
         record_values(builder, out, count, |draft| {
-            draft.add_input(Input::Parameter, &read_types(types, count)?)
+            draft.add_input(InputGroup::Parameter, &read_types(types, count)?)
         })
     }
 }
@@ -202,8 +204,8 @@ pub unsafe extern "C" fn lanework_builder_apply(
         let (name, operands) = unsafe {
             (string(operation, "operation")?, read_values(&draft.handles, operands, count, "operands")?)
         };
-        let operation = Operation::named(&name)
-            .ok_or_else(|| Failure::invalid(format!("no operation is called `{name}`")))?;
+        let operation = Primitive::named(&name)
+            .ok_or_else(|| CallError::invalid(format!("no operation is called `{name}`")))?;
         Ok(draft.code.apply(operation, &operands, Checking::WhenUsed)?)
     };
     // SAFETY: the caller's promise.
@@ -223,7 +225,7 @@ pub unsafe extern "C" fn lanework_builder_cast(
 ) -> Status {
     let step = |draft: &mut Draft| {
         let value = value.get(&draft.handles)?;
-        Ok(draft.code.apply(Operation::Cast(decode(r#type)?), &[value], Checking::WhenUsed)?)
+        Ok(draft.code.apply(Primitive::Cast(decode(r#type)?), &[value], Checking::WhenUsed)?)
     };
     // SAFETY: the caller's promise.
     unsafe { record_value(builder, out, step) }
@@ -293,7 +295,7 @@ pub unsafe extern "C" fn lanework_builder_call(
         // A call that is recorded may fault, even if nothing uses its results.
         let expected = draft.code.unit(unit)?.results.len();
         if result_count != expected {
-            return Err(Failure::invalid(format!("the unit has {expected} results, not {result_count}")));
+            return Err(CallError::invalid(format!("the unit has {expected} results, not {result_count}")));
         }
         Ok(draft.code.call(unit, &arguments)?)
     };

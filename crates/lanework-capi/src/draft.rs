@@ -3,11 +3,11 @@
 use std::sync::PoisonError;
 
 use lanework::{__private::dynamic::Function, Compiler, Device, FloatMode, Plan};
-use lanework_record::{Handles, Input, Node, Recorder, ir::Type};
+use lanework_record::{Handles, InputGroup, Node, Recorder, ir::Type};
 
 use crate::{
     BuilderHandle,
-    status::{Failure, Result},
+    status::{CallError, Result},
 };
 
 type Setting = Box<dyn Fn(Compiler) -> Compiler + Send>;
@@ -15,7 +15,7 @@ type Setting = Box<dyn Fn(Compiler) -> Compiler + Send>;
 pub(crate) struct Draft {
     pub code: Recorder,
     pub handles: Handles,
-    inputs: Vec<Input>,
+    inputs: Vec<InputGroup>,
     outputs: Vec<Vec<Node>>,
     settings: Vec<Setting>,
 }
@@ -42,10 +42,10 @@ impl Draft {
     /// Refuses a struct that the whole function cannot take or give here.
     fn check_port(&self, fields: usize) -> Result<()> {
         self.code.expect_top_level()?;
-        if fields == 0 { Err(Failure::invalid("`count` is 0, and a struct needs a field")) } else { Ok(()) }
+        if fields == 0 { Err(CallError::invalid("`count` is 0, and a struct needs a field")) } else { Ok(()) }
     }
 
-    pub fn add_input(&mut self, kind: fn(usize) -> Input, types: &[Type]) -> Result<Vec<Node>> {
+    pub fn add_input(&mut self, kind: fn(usize) -> InputGroup, types: &[Type]) -> Result<Vec<Node>> {
         self.check_port(types.len())?;
         let values =
             types.iter().map(|&ty| self.code.add_parameter(ty)).collect::<lanework_record::Result<_>>()?;
@@ -70,11 +70,12 @@ impl Draft {
             "fuse" => setting(Compiler::fuse, choose(option, value, &switches)?),
             "cache" => setting(Compiler::cache, choose(option, value, &switches)?),
             "scratch_budget" => {
-                let refusal = |_| Failure::invalid(format!("`{option}` is a number of bytes, not `{value}`"));
+                let refusal =
+                    |_| CallError::invalid(format!("`{option}` is a number of bytes, not `{value}`"));
                 setting(Compiler::scratch_budget, value.parse().map_err(refusal)?)
             }
             _ => {
-                return Err(Failure::invalid(format!(
+                return Err(CallError::invalid(format!(
                     "no option is called `{option}`; there are name, plan, float_mode, fuse, cache and scratch_budget"
                 )));
             }
@@ -85,8 +86,8 @@ impl Draft {
 
     pub fn compile(&mut self, device: &Device) -> Result<Function> {
         let recording = self.code.snapshot(&self.outputs.concat())?;
-        if !self.inputs.iter().any(|input| matches!(input, Input::Points(_))) {
-            return Err(Failure::invalid("the function has no input"));
+        if !self.inputs.iter().any(|input| matches!(input, InputGroup::Points(_))) {
+            return Err(CallError::invalid("the function has no input"));
         }
         let compiler = self.settings.iter().fold(device.compiler(), |compiler, setting| setting(compiler));
         let outputs: Vec<_> = self.outputs.iter().map(Vec::len).collect();
@@ -101,6 +102,6 @@ fn setting<T: Clone + Send + 'static>(set: fn(Compiler, T) -> Compiler, value: T
 fn choose<T: Copy + ToString>(option: &str, value: &str, choices: &[T]) -> Result<T> {
     choices.iter().copied().find(|choice| choice.to_string() == value).ok_or_else(|| {
         let names: Vec<_> = choices.iter().map(T::to_string).collect();
-        Failure::invalid(format!("`{option}` is one of {}, not `{value}`", names.join(", ")))
+        CallError::invalid(format!("`{option}` is one of {}, not `{value}`", names.join(", ")))
     })
 }

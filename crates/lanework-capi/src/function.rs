@@ -6,9 +6,9 @@ use lanework::__private::dynamic::CallArgument;
 
 use crate::{
     Argument, BuilderHandle, DeviceHandle, FunctionHandle, Status, StreamHandle,
-    argument::{Borrowed, borrow},
+    argument::{LockedArgument, borrow},
     pointer::{produce, write_text},
-    status::{Failure, guard},
+    status::{CallError, guard},
 };
 
 /// Compiles for `device` what the builder holds: at least one input and one output, and no unit that is not ended.
@@ -42,18 +42,18 @@ pub unsafe extern "C" fn lanework_function_launch(
 ) -> Status {
     guard(|| {
         let (function, stream) = (function.get()?, stream.get()?);
-        let launch = |arguments: Vec<Borrowed<'_>>| {
+        let launch = |arguments: Vec<LockedArgument<'_>>| {
             let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
             for (index, argument) in arguments.into_iter().enumerate() {
                 match argument {
-                    Borrowed::Output(buffer) => outputs.push(&*buffer),
+                    LockedArgument::Output(buffer) => outputs.push(&*buffer),
                     _ if !outputs.is_empty() => {
-                        return Err(Failure::invalid(format!(
+                        return Err(CallError::invalid(format!(
                             "`arguments[{index}]`: the outputs must come last"
                         )));
                     }
-                    Borrowed::Input(buffer) => inputs.push(CallArgument::Array(buffer)),
-                    Borrowed::Value(bytes) => inputs.push(CallArgument::Parameter(bytes)),
+                    LockedArgument::Input(buffer) => inputs.push(CallArgument::Array(buffer)),
+                    LockedArgument::Value(bytes) => inputs.push(CallArgument::Parameter(bytes)),
                 }
             }
             Ok(function.launch(&*stream, points, &inputs, &outputs)?)

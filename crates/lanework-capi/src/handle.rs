@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{
     draft::Draft,
-    status::{Failure, Result, Status, guard},
+    status::{CallError, Result, Status, guard},
 };
 
 /// A device. A handle of any kind is null when it is all zeros.
@@ -90,13 +90,13 @@ impl<T> Registry<T> {
         object.ok_or_else(|| self.unknown(id))
     }
 
-    fn unknown(&self, id: u64) -> Failure {
+    fn unknown(&self, id: u64) -> CallError {
         let kind = self.kind;
         let message = match id {
             0 => format!("the {kind} handle is null"),
             _ => format!("the {kind} handle {id} was released, or never named a {kind}"),
         };
-        Failure { status: Status::InvalidHandle, message }
+        CallError { status: Status::InvalidHandle, message }
     }
 }
 

@@ -6,9 +6,9 @@ use lanework::{__private as runtime, Kernel};
 
 use crate::{
     Argument, DeviceHandle, KernelHandle, Status, StreamHandle,
-    argument::{Borrowed, borrow},
+    argument::{LockedArgument, borrow},
     pointer::{array, non_null, produce},
-    status::{Failure, Result, guard},
+    status::{CallError, Result, guard},
 };
 
 /// The threads of a launch. Start from `LANEWORK_SHAPE_INIT`: later versions may add fields at the end.
@@ -36,7 +36,7 @@ impl Shape {
         // SAFETY: the caller's promise.
         let size = unsafe { shape.cast::<usize>().read() };
         if !(known..=MOST_BYTES).contains(&size) {
-            return Err(Failure::invalid(format!(
+            return Err(CallError::invalid(format!(
                 "the shape's `struct_size` is {size}, not {known}; start from LANEWORK_SHAPE_INIT"
             )));
         }
@@ -46,20 +46,20 @@ impl Shape {
         };
         if newer.iter().any(|&byte| byte != 0) {
             let message = "the shape sets fields that this version of the library does not have".into();
-            return Err(Failure { status: Status::Unsupported, message });
+            return Err(CallError { status: Status::Unsupported, message });
         }
         shape.checked()
     }
 
     fn checked(self) -> Result<lanework::Shape> {
         let Self { dimensions: dimensions @ 1..=3, threads, block, shared_bytes, .. } = self else {
-            return Err(Failure::invalid(format!(
+            return Err(CallError::invalid(format!(
                 "a shape has 1, 2 or 3 dimensions, not {}",
                 self.dimensions
             )));
         };
         if threads[dimensions..].iter().chain(&block[dimensions..]).any(|&size| size > 1) {
-            return Err(Failure::invalid(format!("the shape has sizes past its {dimensions} dimensions")));
+            return Err(CallError::invalid(format!("the shape has sizes past its {dimensions} dimensions")));
         }
         let padded =
             |sizes: [usize; 3]| [0, 1, 2].map(|axis| if axis < dimensions { sizes[axis] } else { 1 });
@@ -111,11 +111,11 @@ pub unsafe extern "C" fn lanework_kernel_launch(
     guard(|| {
         // SAFETY: the caller's promise.
         let (kernel, stream, shape) = (kernel.get()?, stream.get()?, unsafe { Shape::read(shape) }?);
-        let launch = |arguments: Vec<Borrowed<'_>>| {
+        let launch = |arguments: Vec<LockedArgument<'_>>| {
             let arguments = arguments.into_iter().map(|argument| match argument {
-                Borrowed::Value(bytes) => runtime::Argument::bytes(bytes),
-                Borrowed::Input(buffer) => runtime::read(buffer),
-                Borrowed::Output(buffer) => runtime::write(buffer),
+                LockedArgument::Value(bytes) => runtime::Argument::bytes(bytes),
+                LockedArgument::Input(buffer) => runtime::read(buffer),
+                LockedArgument::Output(buffer) => runtime::write(buffer),
             });
             Ok(kernel.launch_with(&*stream, shape, &arguments.collect::<Vec<_>>())?)
         };

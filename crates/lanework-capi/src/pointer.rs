@@ -6,16 +6,16 @@ use std::{
     ptr::NonNull,
 };
 
-use crate::status::{Failure, Result};
+use crate::status::{CallError, Result};
 
 pub fn non_null<T>(pointer: *const T, name: &str) -> Result<NonNull<T>> {
-    NonNull::new(pointer.cast_mut()).ok_or_else(|| Failure::invalid(format!("`{name}` is null")))
+    NonNull::new(pointer.cast_mut()).ok_or_else(|| CallError::invalid(format!("`{name}` is null")))
 }
 
 /// An array, which may be null if it is empty.
 pub fn array<T>(pointer: *const T, length: usize, name: &str) -> Result<NonNull<[T]>> {
     if std::alloc::Layout::array::<T>(length).is_err() {
-        return Err(Failure::invalid(format!("`{name}` cannot have {length} elements")));
+        return Err(CallError::invalid(format!("`{name}` cannot have {length} elements")));
     }
     let start = if length == 0 { NonNull::dangling() } else { non_null(pointer, name)? };
     Ok(NonNull::slice_from_raw_parts(start, length))

@@ -42,20 +42,20 @@ pub enum Status {
     Internal = 12,
 }
 
-pub(crate) struct Failure {
+pub(crate) struct CallError {
     pub status: Status,
     pub message: String,
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Failure>;
+pub(crate) type Result<T> = std::result::Result<T, CallError>;
 
-impl Failure {
+impl CallError {
     pub fn invalid(message: impl Into<String>) -> Self {
         Self { status: Status::InvalidArgument, message: message.into() }
     }
 }
 
-impl From<lanework::Error> for Failure {
+impl From<lanework::Error> for CallError {
     fn from(error: lanework::Error) -> Self {
         let status = match error.kind() {
             ErrorKind::InvalidArgument => Status::InvalidArgument,
@@ -74,7 +74,7 @@ impl From<lanework::Error> for Failure {
 }
 
 /// What the recorder refuses is the caller's argument, unless it is too large.
-impl From<lanework_record::Error> for Failure {
+impl From<lanework_record::Error> for CallError {
     fn from(error: lanework_record::Error) -> Self {
         let is_limit = matches!(error, lanework_record::Error::Limit(_));
         Self {
@@ -104,13 +104,13 @@ pub(crate) fn guard(body: impl FnOnce() -> Result<()>) -> Status {
         lanework::__private::refuse_if_forked()?;
         body()
     }));
-    let Failure { status, message } = match outcome {
+    let CallError { status, message } = match outcome {
         Ok(Ok(())) => return Status::Ok,
         Ok(Err(failure)) => failure,
         Err(panic) => {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
             let message = format!("Lanework panicked, which is a bug: {}", text.unwrap_or("no message"));
-            Failure { status: Status::Internal, message }
+            CallError { status: Status::Internal, message }
         }
     };
     let message = CString::new(message.replace('\0', "\\0")).unwrap_or_default();

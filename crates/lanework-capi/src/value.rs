@@ -4,7 +4,7 @@ use lanework_record::{Handles, Node, ir};
 
 use crate::{
     pointer::array,
-    status::{Failure, Result},
+    status::{CallError, Result},
 };
 
 /// The type of a value. A bool is one byte, which holds 0 or 1. Later versions may add types.
@@ -34,7 +34,7 @@ pub(crate) fn decode(code: TypeCode) -> Result<ir::Type> {
     // In the order of the codes, which never change.
     let types = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64];
     let ty = code.checked_sub(1).and_then(|index| types.get(index as usize).copied());
-    ty.ok_or_else(|| Failure::invalid(format!("{code} is not a LaneworkType")))
+    ty.ok_or_else(|| CallError::invalid(format!("{code} is not a LaneworkType")))
 }
 
 /// A symbolic number. It belongs to the builder that made it, and needs no release.
@@ -56,7 +56,7 @@ pub struct Unit {
 impl Value {
     pub(crate) fn get(self, handles: &Handles) -> Result<Node> {
         match self.id {
-            0 => Err(Failure::invalid("a value is null")),
+            0 => Err(CallError::invalid("a value is null")),
             id => Ok(handles.node(id)?),
         }
     }
@@ -65,7 +65,7 @@ impl Value {
 impl Unit {
     pub(crate) fn get(self, handles: &Handles) -> Result<ir::FunctionId> {
         match self.id {
-            0 => Err(Failure::invalid(
+            0 => Err(CallError::invalid(
                 "the unit is null; one exists only once it is ended, so none can call itself",
             )),
             id => Ok(handles.unit(id)?),

@@ -127,7 +127,7 @@ impl Types {
                     }
                     Type::Array(array) => {
                         let (element, length) = (self.stage(&array.elem)?, &array.len);
-                        parse_quote!((dyn ::lanework::__private::Array<#element, { #length }>))
+                        parse_quote!((dyn ::lanework::__private::SizedSlice<#element, { #length }>))
                     }
                     other => self.stage(other)?,
                 }

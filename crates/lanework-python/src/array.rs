@@ -15,19 +15,19 @@ use pyo3::types::{PyDict, PyTuple};
 use crate::dtype::Dtype;
 use crate::error::{OrRaise, released};
 use crate::from_package;
-use crate::import::{Imported, Kind};
-use crate::owner::Owner;
-use crate::place::{Order, Place};
-use crate::view::{View, as_tuple};
+use crate::import::{ArrayKind, Imported};
+use crate::owner::ArrayOwner;
+use crate::place::{OpenDevice, OwnerStream};
+use crate::view::{RawArray, as_tuple};
 
 /// Elements in a device's memory, for any library that reads DLPack or the CUDA array interface.
 ///
 /// `lanework.asarray` makes one. `numpy.asarray` gives its values on the host.
 #[pyclass(frozen, module = "lanework")]
 pub struct Array {
-    pub view: View,
+    pub view: RawArray,
     /// Whose memory it is, if not Lanework's.
-    pub owner: Option<Owner>,
+    pub owner: Option<ArrayOwner>,
     /// Whether another library may have queued work on it that our stream knows nothing of.
     has_left_our_stream: AtomicBool,
     /// Whether a consumer has named a stream that is not ordered with ours. That stream may be gone by now.
@@ -35,23 +35,23 @@ pub struct Array {
 }
 
 impl Array {
-    pub fn new(view: View) -> Self {
+    pub fn new(view: RawArray) -> Self {
         Self { view, owner: None, has_left_our_stream: false.into(), is_on_unknown_stream: false.into() }
     }
 
     /// Where other libraries queue work on it now. If that cannot be known, this waits for what they have queued.
-    pub fn order(&self, py: Python<'_>) -> PyResult<Order> {
+    pub fn order(&self, py: Python<'_>) -> PyResult<OwnerStream> {
         if self.is_on_unknown_stream.load(Relaxed) {
             return released(py, || dynamic::synchronize_context(&self.view.place.device))
-                .map(|()| Order::Unknown);
+                .map(|()| OwnerStream::Unknown);
         }
         let owner = self.owner.as_ref().filter(|_| self.view.place.is_cuda());
-        owner.map_or(Ok(Order::Shared), |owner| owner.order(py))
+        owner.map_or(Ok(OwnerStream::Shared), |owner| owner.order(py))
     }
 
     /// Makes our stream wait for its owner's, and raises what is known to have spoiled the values.
     fn prepare_to_read(&self, py: Python<'_>) -> PyResult<()> {
-        let View { place, buffer, .. } = &self.view;
+        let RawArray { place, buffer, .. } = &self.view;
         let streams = place.streams(py, &[self.order(py)?])?;
         released(py, || {
             streams.iter().try_for_each(|&stream| place.order(stream, 0))?;
@@ -64,9 +64,9 @@ impl Array {
         let (py, own) = (array.py(), array.get().view.place);
         let place = match request.device() {
             None => own,
-            Some(DLDevice { device_type: DLDeviceType::CPU, .. }) => Place::cpu(py)?,
+            Some(DLDevice { device_type: DLDeviceType::CPU, .. }) => OpenDevice::cpu(py)?,
             Some(DLDevice { device_type: DLDeviceType::CUDA, device_id }) => {
-                Place::cuda(py, device_id as usize)?
+                OpenDevice::cuda(py, device_id as usize)?
             }
             Some(DLDevice { device_type: DLDeviceType(other), .. }) => {
                 return Err(PyBufferError::new_err(format!(
@@ -176,7 +176,7 @@ impl Array {
     }
 
     fn __repr__(&self) -> String {
-        let View { shape, dtype, place, .. } = &self.view;
+        let RawArray { shape, dtype, place, .. } = &self.view;
         format!("<lanework.Array of {dtype}, shape {}, on {}>", as_tuple(shape), place.name)
     }
 
@@ -260,13 +260,13 @@ pub fn wrap<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Array>> {
     if let Ok(array) = object.cast_exact::<Array>() {
         return Ok(array.clone());
     }
-    let kind = Kind::of(object)?;
+    let kind = ArrayKind::of(object)?;
     let Imported { view, order, object, tensor } = Imported::readable(object, kind)?;
     for stream in view.place.streams(py, &[order])? {
         released(py, || view.place.order(stream, 0))?;
     }
     let mut array = Array::new(view);
-    array.owner = Some(Owner { object: object.unbind(), kind, _tensor: tensor });
+    array.owner = Some(ArrayOwner { object: object.unbind(), kind, _tensor: tensor });
     Bound::new(py, array)
 }
 
@@ -274,7 +274,7 @@ pub fn wrap<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Array>> {
 #[pyfunction]
 pub fn transfer<'py>(array: Bound<'py, Array>, device: &str) -> PyResult<Bound<'py, Array>> {
     let (py, from) = (array.py(), &array.get().view);
-    let place = Place::named(py, Some(device))?;
+    let place = OpenDevice::named(py, Some(device))?;
     if place == from.place {
         return Ok(array);
     }
@@ -299,5 +299,5 @@ pub fn transfer<'py>(array: Bound<'py, Array>, device: &str) -> PyResult<Bound<'
         }
         Ok(buffer)
     })?;
-    Bound::new(py, Array::new(View { place, buffer, is_writable: true, ..from.clone() }))
+    Bound::new(py, Array::new(RawArray { place, buffer, is_writable: true, ..from.clone() }))
 }

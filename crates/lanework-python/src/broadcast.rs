@@ -5,17 +5,17 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::Few;
-use crate::view::{View, as_tuple};
+use crate::view::{RawArray, as_tuple};
 
 /// An array, and how many of its last axes belong to one point.
 #[derive(Clone, Copy)]
-pub struct Points<'a> {
-    pub view: &'a View,
+pub struct PointArray<'a> {
+    pub view: &'a RawArray,
     pub inner_axes: usize,
 }
 
-impl<'a> Points<'a> {
-    pub fn new(view: &'a View, point_shape: &[usize]) -> PyResult<Self> {
+impl<'a> PointArray<'a> {
+    pub fn new(view: &'a RawArray, point_shape: &[usize]) -> PyResult<Self> {
         if view.shape.ends_with(point_shape) {
             return Ok(Self { view, inner_axes: point_shape.len() });
         }
@@ -46,7 +46,7 @@ impl<'a> Points<'a> {
 }
 
 /// The shape of the grid of points.
-pub fn grid(arrays: &[Points<'_>]) -> PyResult<Few<usize>> {
+pub fn grid(arrays: &[PointArray<'_>]) -> PyResult<Few<usize>> {
     let mut grid = Few::from_elem(1, arrays.iter().map(|array| array.outer().len()).max().unwrap_or(0));
     for array in arrays {
         for (shared, &length) in grid.iter_mut().rev().zip(array.outer().iter().rev()) {
@@ -65,12 +65,12 @@ pub fn grid(arrays: &[Points<'_>]) -> PyResult<Few<usize>> {
 }
 
 /// The strides of each array that is not dense; none if all are.
-pub fn strides(grid: &[usize], arrays: &[Points<'_>]) -> Vec<Option<PointStrides>> {
+pub fn strides(grid: &[usize], arrays: &[PointArray<'_>]) -> Vec<Option<PointStrides>> {
     if arrays.iter().all(|array| array.is_dense(grid)) {
         return Vec::new();
     }
-    let strides = |&array: &Points<'_>| {
-        let View { shape, strides, dtype, start, .. } = array.view;
+    let strides = |&array: &PointArray<'_>| {
+        let RawArray { shape, strides, dtype, start, .. } = array.view;
         let inner = shape.iter().zip(strides).skip(array.outer().len());
         let inner = inner.map(|(&length, &stride)| (length, array.in_scalars(stride)));
         (!array.is_dense(grid)).then(|| PointStrides {

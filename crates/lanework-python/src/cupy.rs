@@ -8,14 +8,14 @@ use pyo3::types::PyWeakrefReference;
 
 use crate::Few;
 use crate::dtype::Dtype;
-use crate::import::{Kind, numbers};
-use crate::place::Place;
-use crate::view::{Description, View};
+use crate::import::{ArrayKind, numbers};
+use crate::place::OpenDevice;
+use crate::view::{Description, RawArray};
 
 /// What stays the same for the life of a row-major array. Only its shape can be assigned.
 #[derive(Clone, Copy)]
 pub struct Dense {
-    pub place: &'static Place,
+    pub place: &'static OpenDevice,
     pub dtype: Dtype,
     pub address: u64,
     elements: usize,
@@ -30,10 +30,10 @@ type Remembered = Option<(Py<PyWeakrefReference>, Dense)>;
 static RECENT: Mutex<[Remembered; SLOTS]> = Mutex::new([const { None }; _]);
 
 /// Its memory. The work on it must be ordered with CuPy's current stream.
-pub fn view(array: &Bound<'_, PyAny>) -> PyResult<View> {
+pub fn view(array: &Bound<'_, PyAny>) -> PyResult<RawArray> {
     let py = array.py();
     let memory = array.getattr(intern!(py, "data"))?;
-    let place = Place::cuda(py, memory.getattr(intern!(py, "device_id"))?.extract()?)?;
+    let place = OpenDevice::cuda(py, memory.getattr(intern!(py, "device_id"))?.extract()?)?;
     let description = Description {
         address: memory.getattr(intern!(py, "ptr"))?.extract()?,
         dtype: array.getattr(intern!(py, "dtype"))?.extract()?,
@@ -42,7 +42,7 @@ pub fn view(array: &Bound<'_, PyAny>) -> PyResult<View> {
         is_writable: true,
     };
     // SAFETY: CuPy frees in the order of its current stream, which every launch makes wait.
-    unsafe { View::lent(place, description) }
+    unsafe { RawArray::lent(place, description) }
 }
 
 impl Dense {
@@ -55,8 +55,8 @@ impl Dense {
         {
             return Some(*dense);
         }
-        Kind::of(object).ok().filter(|&kind| kind == Kind::Cupy)?;
-        let view = view(object).ok().filter(View::is_row_major)?;
+        ArrayKind::of(object).ok().filter(|&kind| kind == ArrayKind::Cupy)?;
+        let view = view(object).ok().filter(RawArray::is_row_major)?;
         let (address, elements) = (view.address(), view.shape.iter().product());
         let dense = Self { place: view.place, dtype: view.dtype, address, elements };
         let weak = PyWeakrefReference::new(object).ok()?.unbind();

@@ -8,15 +8,15 @@ use pyo3::types::{PyFloat, PyInt};
 use crate::dtype::Dtype;
 use crate::from_package;
 use crate::import::Imported;
-use crate::number::Number;
-use crate::view::{View, as_tuple};
+use crate::number::TypedNumber;
+use crate::view::{RawArray, as_tuple};
 
 /// A number as a `ty`. It may be rounded, and must lose nothing else.
-pub fn number(object: &Bound<'_, PyAny>, ty: Type) -> PyResult<Number> {
+pub fn number(object: &Bound<'_, PyAny>, ty: Type) -> PyResult<TypedNumber> {
     if !object.is_exact_instance_of::<PyFloat>() && !object.is_exact_instance_of::<PyInt>() {
         from_package!(object.py(), "_libraries", "require_real")?.call1((object,))?;
     }
-    let number = Number::new(object, Dtype::real(ty), false)?;
+    let number = TypedNumber::new(object, Dtype::real(ty), false)?;
     if ty == Type::F32
         && f32::from_bits(number.bits() as u32).is_infinite()
         && object.extract::<f64>()?.is_finite()
@@ -36,7 +36,7 @@ pub fn array<'py>(object: &Bound<'py, PyAny>, formal: &Formal) -> PyResult<Impor
             }
             false => error,
         })?;
-    let View { dtype, shape, .. } = &array.view;
+    let RawArray { dtype, shape, .. } = &array.view;
     let is_struct_of = |ty: Type| formal.size > ty.size() as usize;
     let scalar = match formal.scalars[..] {
         [] => dtype.scalar,
@@ -57,7 +57,7 @@ pub fn array<'py>(object: &Bound<'py, PyAny>, formal: &Formal) -> PyResult<Impor
 }
 
 /// Whether the array is flat, or its last axes end where an element of `size` bytes does.
-fn holds_whole_elements(View { dtype, shape, .. }: &View, size: usize) -> bool {
+fn holds_whole_elements(RawArray { dtype, shape, .. }: &RawArray, size: usize) -> bool {
     let mut lengths = shape.iter().rev().filter(|&&length| length != 1).peekable();
     let (mut bytes, mut axes) = (dtype.size(), 0);
     while let Some(&length) = lengths.next_if(|_| bytes < size) {

@@ -15,17 +15,17 @@ use pyo3::types::{PyDict, PyType};
 use crate::array::Array;
 use crate::dtype::Dtype;
 use crate::error::released;
-use crate::place::{Order, Place};
-use crate::view::{Description, View};
+use crate::place::{OpenDevice, OwnerStream};
+use crate::view::{Description, RawArray};
 use crate::{Few, cupy, from_package};
 
-/// The classes whose [`Kind`] is remembered.
+/// The classes whose [`ArrayKind`] is remembered.
 const MOST_CLASSES: usize = 64;
 
 /// An array for the length of a call.
 pub struct Imported<'py> {
-    pub view: View,
-    pub order: Order,
+    pub view: RawArray,
+    pub order: OwnerStream,
     pub object: Bound<'py, PyAny>,
     /// Dropping it calls the producer's deleter.
     pub tensor: Option<ImportedDlpack>,
@@ -33,7 +33,7 @@ pub struct Imported<'py> {
 
 /// How the objects of a class are taken. `_libraries.kind_of` gives the number.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ArrayKind {
     Numpy,
     NumpyScalar,
     Cupy,
@@ -45,15 +45,15 @@ pub enum Kind {
     Other,
 }
 
-impl Kind {
+impl ArrayKind {
     const ALL: [Self; 8] = {
-        use Kind::*;
+        use ArrayKind::*;
         [Numpy, NumpyScalar, Cupy, Torch, Immutable, Dlpack, CudaInterface, Other]
     };
 
     pub fn of(object: &Bound<'_, PyAny>) -> PyResult<Self> {
         // It holds each class, so that no other gets its address. It is locked only with the GIL held.
-        static KNOWN: Mutex<Vec<(Py<PyType>, Kind)>> = Mutex::new(Vec::new());
+        static KNOWN: Mutex<Vec<(Py<PyType>, ArrayKind)>> = Mutex::new(Vec::new());
         let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&(_, kind)) =
             known().iter().find(|(class, _)| class.as_ptr() == object.get_type_ptr().cast())
@@ -70,12 +70,12 @@ impl Kind {
 }
 
 impl<'py> Imported<'py> {
-    fn new(object: &Bound<'py, PyAny>, view: View, order: Order) -> Self {
+    fn new(object: &Bound<'py, PyAny>, view: RawArray, order: OwnerStream) -> Self {
         Self { view, order, object: object.clone(), tensor: None }
     }
 
     pub fn of_array(array: &Bound<'py, Array>) -> Self {
-        Self::new(array, array.get().view.clone(), Order::Shared)
+        Self::new(array, array.get().view.clone(), OwnerStream::Shared)
     }
 
     /// An array as it is, which may then be written.
@@ -83,15 +83,15 @@ impl<'py> Imported<'py> {
         if let Ok(array) = object.cast_exact::<Array>() {
             return Ok(Self::of_array(array));
         }
-        Self::of_kind(object, Kind::of(object)?)
+        Self::of_kind(object, ArrayKind::of(object)?)
     }
 
     /// As [`Imported::in_place`], but a list, or a NumPy array that kernels cannot read as it is, is copied.
-    pub fn readable(object: &Bound<'py, PyAny>, kind: Kind) -> PyResult<Self> {
+    pub fn readable(object: &Bound<'py, PyAny>, kind: ArrayKind) -> PyResult<Self> {
         let py = object.py();
         let is_for_numpy = match kind {
-            Kind::Other => !object.hasattr(intern!(py, "__cuda_array_interface__"))?,
-            _ => matches!(kind, Kind::Numpy | Kind::NumpyScalar),
+            ArrayKind::Other => !object.hasattr(intern!(py, "__cuda_array_interface__"))?,
+            _ => matches!(kind, ArrayKind::Numpy | ArrayKind::NumpyScalar),
         };
         Self::of_kind(object, kind).or_else(|error| match is_for_numpy {
             true => by_dlpack(&from_package!(py, "_libraries", "plain_copy")?.call1((object,))?),
@@ -99,14 +99,14 @@ impl<'py> Imported<'py> {
         })
     }
 
-    fn of_kind(object: &Bound<'py, PyAny>, kind: Kind) -> PyResult<Self> {
+    fn of_kind(object: &Bound<'py, PyAny>, kind: ArrayKind) -> PyResult<Self> {
         match kind {
-            Kind::Cupy => Ok(Self::new(object, cupy::view(object)?, Order::Cupy)),
-            Kind::Torch => from_torch(object),
-            Kind::Numpy | Kind::Dlpack => by_dlpack(object),
-            Kind::Immutable => by_dlpack(object)
-                .map(|array| Self { view: View { is_writable: false, ..array.view }, ..array }),
-            Kind::CudaInterface => by_cuda_interface(object),
+            ArrayKind::Cupy => Ok(Self::new(object, cupy::view(object)?, OwnerStream::Cupy)),
+            ArrayKind::Torch => from_torch(object),
+            ArrayKind::Numpy | ArrayKind::Dlpack => by_dlpack(object),
+            ArrayKind::Immutable => by_dlpack(object)
+                .map(|array| Self { view: RawArray { is_writable: false, ..array.view }, ..array }),
+            ArrayKind::CudaInterface => by_cuda_interface(object),
             _ if object.hasattr(intern!(object.py(), "__cuda_array_interface__"))? => {
                 by_cuda_interface(object)
             }
@@ -142,7 +142,7 @@ fn from_torch<'py>(tensor: &Bound<'py, PyAny>) -> PyResult<Imported<'py>> {
     let is_cuda = tensor.getattr(intern!(py, "is_cuda"))?.is_truthy()?;
     if is_cuda && let Ok(Some(api)) = ExchangeApi::from_object(tensor.as_borrowed()) {
         let (managed, stream) = api.import_managed_no_sync(tensor.as_borrowed())?.into_parts();
-        let order = Order::of_stream(stream.expose_provenance());
+        let order = OwnerStream::of_stream(stream.expose_provenance());
         return Ok(Imported { order, ..of_tensor(tensor, ImportedDlpack::Versioned(managed))? });
     }
     by_dlpack(tensor)
@@ -171,9 +171,9 @@ fn of_tensor<'py>(object: &Bound<'py, PyAny>, imported: ImportedDlpack) -> PyRes
     let tensor = imported.validate().map_err(|error| PyValueError::new_err(error.to_string()))?;
     let (device, dtype) = (tensor.device(), Dtype::from_dlpack(tensor.dtype())?);
     let (place, order) = match device.device_type {
-        DLDeviceType::CPU | DLDeviceType::CUDAHOST => (Place::cpu(py)?, Order::Shared),
+        DLDeviceType::CPU | DLDeviceType::CUDAHOST => (OpenDevice::cpu(py)?, OwnerStream::Shared),
         DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => {
-            (Place::cuda(py, device.device_id as usize)?, Order::Unknown)
+            (OpenDevice::cuda(py, device.device_id as usize)?, OwnerStream::Unknown)
         }
         DLDeviceType(other) => {
             let message =
@@ -191,7 +191,7 @@ fn of_tensor<'py>(object: &Bound<'py, PyAny>, imported: ImportedDlpack) -> PyRes
         is_writable: !imported.flags().intersects(DlpackFlags::READ_ONLY | DlpackFlags::IS_COPIED),
     };
     // SAFETY: the tensor is held until the work has run, or until its producer's stream has been made to wait.
-    let view = unsafe { View::lent(place, description) }?;
+    let view = unsafe { RawArray::lent(place, description) }?;
     Ok(Imported { tensor: Some(imported), ..Imported::new(object, view, order) })
 }
 
@@ -214,15 +214,15 @@ fn by_cuda_interface<'py>(object: &Bound<'py, PyAny>) -> PyResult<Imported<'py>>
         strides: optional("strides")?.map(|strides| numbers(&strides)).transpose()?,
         is_writable: !is_read_only,
     };
-    let order = optional("stream")?.map(|stream| stream.extract().map(Order::of_stream)).transpose()?;
+    let order = optional("stream")?.map(|stream| stream.extract().map(OwnerStream::of_stream)).transpose()?;
     // The interface names no device.
-    let place = Place::cuda(py, released(py, || dynamic::cuda_ordinal_at(address))?)?;
+    let place = OpenDevice::cuda(py, released(py, || dynamic::cuda_ordinal_at(address))?)?;
     // SAFETY: the object is held until the work has run, or until its stream has been made to wait.
-    let view = unsafe { View::lent(place, description) }?;
+    let view = unsafe { RawArray::lent(place, description) }?;
     if !view.buffer.is_empty() {
         released(py, || {
             dynamic::check_range(&place.device, dynamic::address(&view.buffer), view.buffer.len())
         })?;
     }
-    Ok(Imported::new(object, view, order.unwrap_or(Order::Unknown)))
+    Ok(Imported::new(object, view, order.unwrap_or(OwnerStream::Unknown)))
 }

@@ -9,13 +9,13 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::options::{self, Options, choice, fields};
-use crate::place::Place;
-use crate::recorder::Recording;
+use crate::place::OpenDevice;
+use crate::recorder::PyRecording;
 use crate::signals;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-pub struct Settings {
+pub struct IntegralSettings {
     bounds: Vec<(f64, f64)>,
     method: String,
     tolerance: Option<f64>,
@@ -25,13 +25,13 @@ pub struct Settings {
     iteration_points: Option<u64>,
     count_non_finite: bool,
     /// It gives 1 or 0.
-    cut: Option<Py<Recording>>,
-    histograms: Vec<(Py<Recording>, (f64, f64), usize)>,
+    cut: Option<Py<PyRecording>>,
+    histograms: Vec<(Py<PyRecording>, (f64, f64), usize)>,
     checkpoint: Option<PathBuf>,
     progress: Option<Py<PyAny>>,
 }
 
-impl Settings {
+impl IntegralSettings {
     fn apply<'a>(&'a self, integrator: Integrator<'a>) -> Integrator<'a> {
         let mut it = integrator.seed(self.seed).count_non_finite(self.count_non_finite);
         it = self.tolerance.into_iter().fold(it, Integrator::tolerance);
@@ -52,12 +52,12 @@ impl Settings {
 #[pyfunction]
 pub fn integrate<'py>(
     py: Python<'py>,
-    recording: &Recording,
+    recording: &PyRecording,
     options: &Options,
-    settings: Settings,
+    settings: IntegralSettings,
 ) -> PyResult<Bound<'py, PyDict>> {
     let method = choice("method", &settings.method, &[("vegas", Method::Vegas), ("plain", Method::Plain)])?;
-    let place = Place::named(py, options.device.as_deref())?;
+    let place = OpenDevice::named(py, options.device.as_deref())?;
     let outcome = signals::interruptible(py, || {
         let mut integrator = settings.apply(place.device.integrator()).method(method);
         if let Some(callback) = &settings.progress {

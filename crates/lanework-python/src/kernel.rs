@@ -13,8 +13,8 @@ use pyo3::types::{PyBytes, PyTuple};
 use crate::error::{OrRaise, about, released};
 use crate::import::Imported;
 use crate::map::misplaced;
-use crate::number::{Argument, Number};
-use crate::place::{Order, Place};
+use crate::number::{PyArgument, TypedNumber};
+use crate::place::{OpenDevice, OwnerStream};
 use crate::signals::interruptible;
 use crate::{Few, formal, owner};
 
@@ -44,13 +44,13 @@ impl Threads<'_> {
 }
 
 /// What a launch passes for one argument. It holds nothing of Python's.
-enum Passed {
-    Number(Number),
+enum KernelArgument {
+    Number(TypedNumber),
     Bytes(Vec<u8>),
     Buffer { buffer: Buffer<u8>, is_written: bool },
 }
 
-impl Passed {
+impl KernelArgument {
     fn require_unspoiled(&self) -> lanework::Result<()> {
         match self {
             Self::Buffer { buffer, is_written: false } => dynamic::unspoiled(buffer),
@@ -61,12 +61,12 @@ impl Passed {
 
 /// The arguments of a launch so far.
 #[derive(Default)]
-struct Launch<'py> {
-    passed: Few<Passed>,
+struct KernelArguments<'py> {
+    passed: Few<KernelArgument>,
     arrays: Few<Imported<'py>>,
 }
 
-impl<'py> Launch<'py> {
+impl<'py> KernelArguments<'py> {
     fn add_array(&mut self, array: Imported<'py>, is_written: bool) -> PyResult<()> {
         let view = &array.view;
         if let Some(first) = self.arrays.first().filter(|first| first.view.place != view.place) {
@@ -79,16 +79,16 @@ impl<'py> Launch<'py> {
             view.require_writable()?;
             owner::announce_write(&array.object)?;
         }
-        self.passed.push(Passed::Buffer { buffer: alias(&view.buffer), is_written });
+        self.passed.push(KernelArgument::Buffer { buffer: alias(&view.buffer), is_written });
         self.arrays.push(array);
         Ok(())
     }
 
-    fn place(&self, py: Python<'_>) -> PyResult<&'static Place> {
-        self.arrays.first().map_or_else(|| Place::named(py, None), |first| Ok(first.view.place))
+    fn place(&self, py: Python<'_>) -> PyResult<&'static OpenDevice> {
+        self.arrays.first().map_or_else(|| OpenDevice::named(py, None), |first| Ok(first.view.place))
     }
 
-    fn owners(arrays: &[Imported<'_>]) -> PyResult<Few<Order>> {
+    fn owners(arrays: &[Imported<'_>]) -> PyResult<Few<OwnerStream>> {
         arrays.iter().map(owner::order).collect()
     }
 
@@ -98,9 +98,11 @@ impl<'py> Launch<'py> {
             return self.add_array(formal::array(object, formal)?, formal.is_written);
         }
         self.passed.push(match (object.cast::<PyBytes>(), &formal.scalars[..]) {
-            (Ok(bytes), _) => Passed::Bytes(bytes.as_bytes().into()),
-            (_, []) => Passed::Bytes(vec![0; formal.size]),
-            (_, &[ty]) if ty.size() as usize == formal.size => Passed::Number(formal::number(object, ty)?),
+            (Ok(bytes), _) => KernelArgument::Bytes(bytes.as_bytes().into()),
+            (_, []) => KernelArgument::Bytes(vec![0; formal.size]),
+            (_, &[ty]) if ty.size() as usize == formal.size => {
+                KernelArgument::Number(formal::number(object, ty)?)
+            }
             _ => {
                 return Err(PyTypeError::new_err(format!(
                     "it is a struct; pass its {} bytes as `bytes`",
@@ -112,8 +114,8 @@ impl<'py> Launch<'py> {
     }
 }
 
-#[pyclass(frozen, module = "lanework._native")]
-pub struct Kernel {
+#[pyclass(frozen, module = "lanework._native", name = "Kernel")]
+pub struct PyKernel {
     kernel: lanework::Kernel,
     #[pyo3(get)]
     name: String,
@@ -123,7 +125,7 @@ pub struct Kernel {
 }
 
 #[pymethods]
-impl Kernel {
+impl PyKernel {
     #[new]
     fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
         released(py, || {
@@ -135,7 +137,7 @@ impl Kernel {
     }
 
     fn launch(&self, threads: Threads<'_>, arguments: &Bound<'_, PyTuple>, wait: bool) -> PyResult<()> {
-        let (py, name, mut launch) = (arguments.py(), &self.name, Launch::default());
+        let (py, name, mut launch) = (arguments.py(), &self.name, KernelArguments::default());
         refuse_if_forked().or_raise(py)?;
         if arguments.len() != self.formals.len() {
             let names: Vec<_> = self.formals.iter().map(|formal| &*formal.name).collect();
@@ -150,22 +152,22 @@ impl Kernel {
             launch.add(formal, &object).map_err(blame)?;
         }
         let (place, shape) = (launch.place(py)?, threads.shape()?);
-        let (kernel, Launch { mut passed, arrays }) = (self.compiled_for(py, place)?, launch);
-        place.run(py, &Launch::owners(&arrays)?, wait, |queue| {
-            passed.iter().try_for_each(Passed::require_unspoiled)?;
+        let (kernel, KernelArguments { mut passed, arrays }) = (self.compiled_for(py, place)?, launch);
+        place.run(py, &KernelArguments::owners(&arrays)?, wait, |queue| {
+            passed.iter().try_for_each(KernelArgument::require_unspoiled)?;
             let arguments = passed.iter_mut().map(|passed| match passed {
-                Passed::Number(number) => runtime::Argument::bytes(number.bytes()),
-                Passed::Bytes(bytes) => runtime::Argument::bytes(bytes),
-                Passed::Buffer { buffer, is_written: true } => runtime::write(buffer),
-                Passed::Buffer { buffer, .. } => runtime::read(buffer),
+                KernelArgument::Number(number) => runtime::Argument::bytes(number.bytes()),
+                KernelArgument::Bytes(bytes) => runtime::Argument::bytes(bytes),
+                KernelArgument::Buffer { buffer, is_written: true } => runtime::write(buffer),
+                KernelArgument::Buffer { buffer, .. } => runtime::read(buffer),
             });
             kernel.launch_with(queue, shape, &arguments.collect::<Few<_>>())
         })
     }
 }
 
-impl Kernel {
-    fn compiled_for(&self, py: Python<'_>, place: &Place) -> PyResult<CompiledKernel> {
+impl PyKernel {
+    fn compiled_for(&self, py: Python<'_>, place: &OpenDevice) -> PyResult<CompiledKernel> {
         let compiled = || self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = compiled().iter().find(|known| *known.device() == place.device) {
             return Ok(known.clone());
@@ -176,10 +178,10 @@ impl Kernel {
     }
 }
 
-#[pyclass(frozen, module = "lanework._native")]
-pub struct Module(cuda::Module);
+#[pyclass(frozen, module = "lanework._native", name = "Module")]
+pub struct PyForeignModule(cuda::Module);
 
-fn by_value(number: &Number) -> cuda::Argument<'static> {
+fn by_value(number: &TypedNumber) -> cuda::Argument<'static> {
     use cuda::Argument;
     let bits = number.bits();
     match (number.sort.dtype.scalar, number.sort.dtype.size()) {
@@ -197,7 +199,7 @@ fn by_value(number: &Number) -> cuda::Argument<'static> {
 }
 
 #[pymethods]
-impl Module {
+impl PyForeignModule {
     #[staticmethod]
     fn from_file(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
         interruptible(py, || dynamic::apart(move || cuda::Module::from_file(path))).map(Self)
@@ -219,15 +221,15 @@ impl Module {
         arguments: &Bound<'_, PyTuple>,
         wait: bool,
     ) -> PyResult<()> {
-        let (py, mut launch) = (arguments.py(), Launch::default());
+        let (py, mut launch) = (arguments.py(), KernelArguments::default());
         refuse_if_forked().or_raise(py)?;
         for (object, position) in arguments.iter().zip(1..) {
-            let added = Argument::new(&object).and_then(|argument| match argument {
-                Argument::Number(number) => {
-                    launch.passed.push(Passed::Number(number));
+            let added = PyArgument::new(&object).and_then(|argument| match argument {
+                PyArgument::Number(number) => {
+                    launch.passed.push(KernelArgument::Number(number));
                     Ok(())
                 }
-                Argument::Array(array) => {
+                PyArgument::Array(array) => {
                     let is_written = array.view.is_writable;
                     launch.add_array(array, is_written)
                 }
@@ -235,13 +237,14 @@ impl Module {
             added
                 .map_err(|error| about(py, error, format_args!("argument {position} of kernel `{entry}`")))?;
         }
-        let (place, shape, Launch { mut passed, arrays }) = (launch.place(py)?, threads.shape()?, launch);
-        place.run(py, &Launch::owners(&arrays)?, wait, |queue| {
+        let (place, shape, KernelArguments { mut passed, arrays }) =
+            (launch.place(py)?, threads.shape()?, launch);
+        place.run(py, &KernelArguments::owners(&arrays)?, wait, |queue| {
             let arguments = passed.iter_mut().map(|passed| match passed {
-                Passed::Number(number) => by_value(number),
-                Passed::Buffer { buffer, is_written: true } => cuda::Argument::write(buffer),
-                Passed::Buffer { buffer, .. } => cuda::Argument::read(buffer),
-                Passed::Bytes(_) => unreachable!("only saved kernels take bytes"),
+                KernelArgument::Number(number) => by_value(number),
+                KernelArgument::Buffer { buffer, is_written: true } => cuda::Argument::write(buffer),
+                KernelArgument::Buffer { buffer, .. } => cuda::Argument::read(buffer),
+                KernelArgument::Bytes(_) => unreachable!("only saved kernels take bytes"),
             });
             // SAFETY: the manual says that foreign code is trusted to stay within its arrays, unless it is guarded.
             unsafe { self.0.launch(queue, entry, shape, &arguments.collect::<Few<_>>()) }

@@ -41,10 +41,10 @@ use from_package;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<array::Array>()?;
-    module.add_class::<recorder::Recorder>()?;
-    module.add_class::<recorder::Recording>()?;
-    module.add_class::<kernel::Kernel>()?;
-    module.add_class::<kernel::Module>()?;
+    module.add_class::<recorder::PyRecorder>()?;
+    module.add_class::<recorder::PyRecording>()?;
+    module.add_class::<kernel::PyKernel>()?;
+    module.add_class::<kernel::PyForeignModule>()?;
     module.add_class::<map::Mapper>()?;
     module.add_class::<options::Options>()?;
     module.add_function(wrap_pyfunction!(array::wrap, module)?)?;

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use lanework::__private::dynamic::{self, CallArgument, Input, PointGrid};
+use lanework::__private::dynamic::{self, CallArgument, InputGroup, PointGrid};
 use lanework::__private::refuse_if_forked;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -10,29 +10,29 @@ use pyo3::types::{PyDict, PyTuple};
 use rustc_hash::FxHashMap;
 
 use crate::array::Array;
-use crate::broadcast::{self, Points};
+use crate::broadcast::{self, PointArray};
 use crate::dtype::Dtype;
 use crate::error::{OrRaise, about};
 use crate::import::Imported;
-use crate::number::{Argument, Sort};
+use crate::number::{ArgumentSort, PyArgument};
 use crate::options::{self, Options};
-use crate::place::Place;
-use crate::recorder::Recording;
+use crate::place::OpenDevice;
+use crate::recorder::PyRecording;
 use crate::signals::interruptible;
-use crate::view::{View, as_tuple};
+use crate::view::{RawArray, as_tuple};
 use crate::{Few, from_package, owner, quick};
 
-/// The address of a [`Place`], and the arguments.
-type Signature = (usize, Few<Sort>);
+/// The address of an [`OpenDevice`], and the arguments.
+type Signature = (usize, Few<ArgumentSort>);
 
 /// The type of a result, and its shape for one point.
 type Output = (Dtype, Vec<usize>);
 
 /// The function as it is compiled for one signature.
-pub struct Variant {
+pub struct Specialised {
     pub function: dynamic::Function,
-    pub place: &'static Place,
-    pub sorts: Vec<Sort>,
+    pub place: &'static OpenDevice,
+    pub sorts: Vec<ArgumentSort>,
     pub can_fault: bool,
     /// Whether a point is a single number in every argument and result.
     pub is_of_numbers: bool,
@@ -48,17 +48,17 @@ pub struct Mapper {
     /// The shape of a point in each argument, unless all are numbers.
     shapes: Option<Vec<Vec<usize>>>,
     /// The device that the options name, once it is open.
-    named: OnceLock<&'static Place>,
+    named: OnceLock<&'static OpenDevice>,
     /// Locked only with the GIL held, and never while Python code runs.
-    variants: Mutex<FxHashMap<Signature, Arc<Variant>>>,
+    variants: Mutex<FxHashMap<Signature, Arc<Specialised>>>,
     /// The variant that was used last; locked likewise.
-    latest: Mutex<Option<Arc<Variant>>>,
+    latest: Mutex<Option<Arc<Specialised>>>,
 }
 
 /// The arguments of a call, checked against each other.
-struct Call<'py> {
-    arguments: Few<Argument<'py>>,
-    place: &'static Place,
+struct MapCall<'py> {
+    arguments: Few<PyArgument<'py>>,
+    place: &'static OpenDevice,
     /// Whether some are on the host, and the function is for another device.
     needs_upload: bool,
 }
@@ -114,7 +114,7 @@ fn nth(index: usize) -> String {
 }
 
 impl Mapper {
-    fn latest(&self) -> Option<Arc<Variant>> {
+    fn latest(&self) -> Option<Arc<Specialised>> {
         self.latest.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
@@ -135,13 +135,13 @@ impl Mapper {
             None if call.needs_upload => Few::new(),
             None => variant.allocate(py, &call, &grid)?,
         };
-        let mut arrays: Few<Points<'_>> = inputs.iter().copied().collect();
+        let mut arrays: Few<PointArray<'_>> = inputs.iter().copied().collect();
         for (result, (_, shape)) in results.iter().zip(&variant.results) {
             if result.view.place != call.place || arrays.iter().any(|other| other.view.overlaps(&result.view))
             {
                 return Ok(None);
             }
-            arrays.push(Points { view: &result.view, inner_axes: shape.len() });
+            arrays.push(PointArray { view: &result.view, inner_axes: shape.len() });
         }
         if call.needs_upload {
             return Ok(None);
@@ -159,14 +159,14 @@ impl Mapper {
         self.shapes.as_ref().map_or(&[], |shapes| &shapes[index])
     }
 
-    fn named_place(&self, py: Python<'_>) -> PyResult<Option<&'static Place>> {
+    fn named_place(&self, py: Python<'_>) -> PyResult<Option<&'static OpenDevice>> {
         if let (None, Some(name)) = (self.named.get(), &self.options.get().device) {
-            self.named.set(Place::named(py, Some(name))?).ok();
+            self.named.set(OpenDevice::named(py, Some(name))?).ok();
         }
         Ok(self.named.get().copied())
     }
 
-    fn call<'py>(&self, objects: &Bound<'py, PyTuple>) -> PyResult<Call<'py>> {
+    fn call<'py>(&self, objects: &Bound<'py, PyTuple>) -> PyResult<MapCall<'py>> {
         let py = objects.py();
         if let Some(count) = self.shapes.as_ref().map(Vec::len).filter(|&count| count != objects.len()) {
             let (name, given) = (&self.options.get().name, objects.len());
@@ -177,7 +177,7 @@ impl Mapper {
         let (named, mut arguments) = (self.named_place(py)?, Few::new());
         let (mut place, mut needs_upload, mut may_have_labels) = (named, false, false);
         for (index, object) in objects.iter_borrowed().enumerate() {
-            let argument = Argument::new(&object).map_err(|error| about(py, error, nth(index)))?;
+            let argument = PyArgument::new(&object).map_err(|error| about(py, error, nth(index)))?;
             if let Some(own) = argument.array().map(|array| array.view.place) {
                 let shared = *place.get_or_insert(own);
                 needs_upload |= own != shared;
@@ -192,15 +192,15 @@ impl Mapper {
         if may_have_labels {
             from_package!(py, "_alignment", "require_agreement")?.call1((objects, &self.shapes))?;
         }
-        Ok(Call { arguments, place: place.map_or_else(|| Place::cpu(py), Ok)?, needs_upload })
+        Ok(MapCall { arguments, place: place.map_or_else(|| OpenDevice::cpu(py), Ok)?, needs_upload })
     }
 
-    fn points<'a>(&self, py: Python<'_>, call: &'a Call<'_>) -> PyResult<Few<Points<'a>>> {
-        let points = |(index, argument): (usize, &'a Argument<'_>)| {
+    fn points<'a>(&self, py: Python<'_>, call: &'a MapCall<'_>) -> PyResult<Few<PointArray<'a>>> {
+        let points = |(index, argument): (usize, &'a PyArgument<'_>)| {
             let found = match (argument, self.point_shape(index)) {
-                (Argument::Array(array), shape) => Points::new(&array.view, shape),
-                (Argument::Number(_), []) => return None,
-                (Argument::Number(_), shape) => Err(PyValueError::new_err(format!(
+                (PyArgument::Array(array), shape) => PointArray::new(&array.view, shape),
+                (PyArgument::Number(_), []) => return None,
+                (PyArgument::Number(_), shape) => Err(PyValueError::new_err(format!(
                     "a point has the shape {}, and is no number",
                     as_tuple(shape)
                 ))),
@@ -210,11 +210,11 @@ impl Mapper {
         call.arguments.iter().enumerate().filter_map(points).collect()
     }
 
-    fn variant(&self, function: &Bound<'_, PyAny>, call: &Call<'_>) -> PyResult<Arc<Variant>> {
+    fn variant(&self, function: &Bound<'_, PyAny>, call: &MapCall<'_>) -> PyResult<Arc<Specialised>> {
         let sorts = call.arguments.iter().map(|argument| match argument {
-            Argument::Number(number) => number.sort,
-            Argument::Array(array) => {
-                Sort { dtype: array.view.dtype, is_array: true, is_weak: false, is_pythons: false }
+            PyArgument::Number(number) => number.sort,
+            PyArgument::Array(array) => {
+                ArgumentSort { dtype: array.view.dtype, is_array: true, is_weak: false, is_pythons: false }
             }
         });
         let signature = (std::ptr::from_ref(call.place).addr(), sorts.collect());
@@ -235,16 +235,16 @@ impl Mapper {
     fn compile(
         &self,
         function: &Bound<'_, PyAny>,
-        place: &'static Place,
-        sorts: &[Sort],
-    ) -> PyResult<Variant> {
+        place: &'static OpenDevice,
+        sorts: &[ArgumentSort],
+    ) -> PyResult<Specialised> {
         let types: Vec<_> = sorts.iter().map(|sort| (sort.dtype, sort.is_weak, sort.is_pythons)).collect();
-        let (recording, results, returns_tuple): (Py<Recording>, Vec<Output>, bool) =
+        let (recording, results, returns_tuple): (Py<PyRecording>, Vec<Output>, bool) =
             function.getattr("_tracer")?.call_method1("trace", (types,))?.extract()?;
         let scalars = |dtype: Dtype, shape: &[usize]| dtype.parts() * shape.iter().product::<usize>();
-        let input = |(index, sort): (usize, &Sort)| match sort.is_array {
-            true => Input::Points(scalars(sort.dtype, self.point_shape(index))),
-            false => Input::Parameter(sort.dtype.parts()),
+        let input = |(index, sort): (usize, &ArgumentSort)| match sort.is_array {
+            true => InputGroup::Points(scalars(sort.dtype, self.point_shape(index))),
+            false => InputGroup::Parameter(sort.dtype.parts()),
         };
         let inputs: Vec<_> = sorts.iter().enumerate().map(input).collect();
         let outputs: Vec<_> = results.iter().map(|(dtype, shape)| scalars(*dtype, shape)).collect();
@@ -254,7 +254,7 @@ impl Mapper {
         })?;
         let mut shapes = self.shapes.iter().flatten().chain(results.iter().map(|(_, shape)| shape));
         let is_of_numbers = shapes.all(Vec::is_empty);
-        Ok(Variant {
+        Ok(Specialised {
             function: compiled,
             place,
             sorts: sorts.into(),
@@ -266,21 +266,21 @@ impl Mapper {
     }
 }
 
-pub fn misplaced(what: &str, own: &Place, shared: &Place) -> PyErr {
+pub fn misplaced(what: &str, own: &OpenDevice, shared: &OpenDevice) -> PyErr {
     let (own, shared) = (&own.name, &shared.name);
     PyValueError::new_err(format!(
         "{what} is on {own}, but the work is for {shared}; `lanework.asarray(array, device={shared:?})` copies it there"
     ))
 }
 
-impl<'py> Call<'py> {
+impl<'py> MapCall<'py> {
     /// The argument whose library gets the results.
     fn model(&self) -> Option<&Bound<'py, PyAny>> {
-        self.arguments.iter().find_map(Argument::array).map(|array| &array.object)
+        self.arguments.iter().find_map(PyArgument::array).map(|array| &array.object)
     }
 }
 
-impl Variant {
+impl Specialised {
     fn shape(grid: &[usize], point: &[usize]) -> Few<usize> {
         grid.iter().chain(point).copied().collect()
     }
@@ -289,7 +289,7 @@ impl Variant {
         &self,
         out: &Bound<'py, PyAny>,
         grid: &[usize],
-        place: &Place,
+        place: &OpenDevice,
         may_download: bool,
     ) -> PyResult<Few<Imported<'py>>> {
         let objects =
@@ -330,7 +330,7 @@ impl Variant {
     fn allocate<'py>(
         &self,
         py: Python<'py>,
-        call: &Call<'py>,
+        call: &MapCall<'py>,
         grid: &[usize],
     ) -> PyResult<Few<Imported<'py>>> {
         let is_ours = !call.place.is_cpu() && call.model().is_none()
@@ -344,7 +344,7 @@ impl Variant {
                     return Imported::in_place(&theirs);
                 }
             }
-            let array = Array::new(View::allocate(py, call.place, *dtype, &shape)?);
+            let array = Array::new(RawArray::allocate(py, call.place, *dtype, &shape)?);
             Ok(Imported::of_array(&Bound::new(py, array)?))
         };
         self.results.iter().map(allocate).collect()
@@ -353,17 +353,17 @@ impl Variant {
     fn launch(
         &self,
         py: Python<'_>,
-        call: &Call<'_>,
+        call: &MapCall<'_>,
         results: &[Imported<'_>],
         layout: PointGrid<'_>,
     ) -> PyResult<()> {
         let inputs = call.arguments.iter().map(|argument| match argument {
-            Argument::Number(number) => CallArgument::Parameter(number.bytes()),
-            Argument::Array(array) => CallArgument::Array(&array.view.buffer),
+            PyArgument::Number(number) => CallArgument::Parameter(number.bytes()),
+            PyArgument::Array(array) => CallArgument::Array(&array.view.buffer),
         });
         let inputs: Few<_> = inputs.collect();
         let outputs: Few<_> = results.iter().map(|result| &result.view.buffer).collect();
-        let arrays = call.arguments.iter().filter_map(Argument::array);
+        let arrays = call.arguments.iter().filter_map(PyArgument::array);
         let owners = arrays.clone().chain(results).map(owner::order).collect::<PyResult<Few<_>>>()?;
         let read: Few<_> = arrays.map(|array| &array.view.buffer).collect();
         call.place.run(py, &owners, self.can_fault, |queue| {
@@ -375,7 +375,7 @@ impl Variant {
     fn hand_over<'py>(
         &self,
         py: Python<'py>,
-        call: &Call<'py>,
+        call: &MapCall<'py>,
         results: &[Imported<'py>],
     ) -> PyResult<Bound<'py, PyAny>> {
         let convert = |Imported { object, .. }: &Imported<'py>| match call.model() {

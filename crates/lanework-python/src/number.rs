@@ -8,11 +8,11 @@ use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt};
 
 use crate::array::Array;
 use crate::dtype::Dtype;
-use crate::import::{Imported, Kind};
+use crate::import::{ArrayKind, Imported};
 
 /// What decides the code for one argument.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Sort {
+pub struct ArgumentSort {
     pub dtype: Dtype,
     pub is_array: bool,
     /// Whether it is Python's own `int`, `float` or `complex`, which gives way to the type of what it meets.
@@ -22,13 +22,13 @@ pub struct Sort {
 }
 
 /// A number with a type.
-pub struct Number {
-    pub sort: Sort,
+pub struct TypedNumber {
+    pub sort: ArgumentSort,
     bytes: [u8; 16],
 }
 
-pub enum Argument<'py> {
-    Number(Number),
+pub enum PyArgument<'py> {
+    Number(TypedNumber),
     Array(Imported<'py>),
 }
 
@@ -48,7 +48,7 @@ pub fn constant(number: &Bound<'_, PyAny>, ty: Type) -> PyResult<Constant> {
     }
 }
 
-impl Number {
+impl TypedNumber {
     pub fn new(number: &Bound<'_, PyAny>, dtype: Dtype, is_weak: bool) -> PyResult<Self> {
         let (py, mut bytes) = (number.py(), [0; 16]);
         let mut put = |offset: usize, part: &Bound<'_, PyAny>| {
@@ -62,7 +62,7 @@ impl Number {
             put(0, number)?;
         }
         let is_pythons = is_weak || number.is_instance_of::<PyInt>();
-        Ok(Self { sort: Sort { dtype, is_array: false, is_weak, is_pythons }, bytes })
+        Ok(Self { sort: ArgumentSort { dtype, is_array: false, is_weak, is_pythons }, bytes })
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -91,17 +91,17 @@ fn builtin(object: &Bound<'_, PyAny>) -> Option<(Dtype, bool)> {
     })
 }
 
-impl<'py> Argument<'py> {
+impl<'py> PyArgument<'py> {
     pub fn new(object: &Bound<'py, PyAny>) -> PyResult<Self> {
         if let Ok(array) = object.cast_exact::<Array>() {
             return Ok(Self::Array(Imported::of_array(array)));
         }
-        let (dtype, is_weak) = match Kind::of(object)? {
-            Kind::NumpyScalar => (object.getattr(intern!(object.py(), "dtype"))?.extract()?, false),
-            Kind::Other if let Some(found) = builtin(object) => found,
+        let (dtype, is_weak) = match ArrayKind::of(object)? {
+            ArrayKind::NumpyScalar => (object.getattr(intern!(object.py(), "dtype"))?.extract()?, false),
+            ArrayKind::Other if let Some(found) = builtin(object) => found,
             kind => return Imported::readable(object, kind).map(Self::Array),
         };
-        Number::new(object, dtype, is_weak).map(Self::Number)
+        TypedNumber::new(object, dtype, is_weak).map(Self::Number)
     }
 
     pub fn array(&self) -> Option<&Imported<'py>> {

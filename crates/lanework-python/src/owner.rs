@@ -5,29 +5,29 @@ use pyo3::prelude::*;
 
 use crate::array::Array;
 use crate::from_package;
-use crate::import::{Imported, Kind};
-use crate::place::Order;
+use crate::import::{ArrayKind, Imported};
+use crate::place::OwnerStream;
 
 /// Another library's array, under an [`Array`].
-pub struct Owner {
+pub struct ArrayOwner {
     pub object: Py<PyAny>,
-    pub kind: Kind,
+    pub kind: ArrayKind,
     /// Dropping it calls the producer's deleter.
     pub _tensor: Option<ImportedDlpack>,
 }
 
-impl Owner {
+impl ArrayOwner {
     /// Where its library queues work now, if it is on CUDA.
-    pub fn order(&self, py: Python<'_>) -> PyResult<Order> {
+    pub fn order(&self, py: Python<'_>) -> PyResult<OwnerStream> {
         match self.kind {
-            Kind::Cupy => Ok(Order::Cupy),
-            Kind::Immutable => Ok(Order::Shared),
+            ArrayKind::Cupy => Ok(OwnerStream::Cupy),
+            ArrayKind::Immutable => Ok(OwnerStream::Shared),
             _ => Imported::in_place(self.object.bind(py)).map(|array| array.order),
         }
     }
 }
 
-pub fn order(array: &Imported<'_>) -> PyResult<Order> {
+pub fn order(array: &Imported<'_>) -> PyResult<OwnerStream> {
     array.object.cast_exact::<Array>().map_or(Ok(array.order), |ours| ours.get().order(ours.py()))
 }
 
@@ -37,9 +37,9 @@ pub fn announce_write(array: &Bound<'_, PyAny>) -> PyResult<()> {
     let (owner, kind) = match array.cast_exact::<Array>().map(|ours| &ours.get().owner) {
         Ok(None) => return Ok(()),
         Ok(Some(owner)) => (owner.object.bind(py), owner.kind),
-        Err(_) => (array, Kind::of(array)?),
+        Err(_) => (array, ArrayKind::of(array)?),
     };
-    if kind == Kind::Torch {
+    if kind == ArrayKind::Torch {
         from_package!(py, "_libraries", "count_write")?.call1((owner,))?;
     }
     Ok(())

@@ -15,7 +15,7 @@ use crate::error::{OrRaise, released};
 use crate::signals::{self, interruptible};
 
 /// A device that is open for the life of the process.
-pub struct Place {
+pub struct OpenDevice {
     pub device: Device,
     /// On CUDA the legacy default stream, which PyTorch and CuPy use too unless told otherwise.
     queue: Stream,
@@ -26,11 +26,11 @@ pub struct Place {
 }
 
 /// Locked only with the GIL held, so that a fork never inherits it locked.
-static OPEN: Mutex<Vec<&'static Place>> = Mutex::new(Vec::new());
+static OPEN: Mutex<Vec<&'static OpenDevice>> = Mutex::new(Vec::new());
 
 /// Where the owner of an array queues its own work on it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Order {
+pub enum OwnerStream {
     /// On our queue, or on a stream that is always ordered with it.
     Shared,
     /// On this `CUstream`.
@@ -41,18 +41,18 @@ pub enum Order {
     Unknown,
 }
 
-impl Order {
+impl OwnerStream {
     /// 0 and 1 are the legacy stream, and 2 the per-thread one, which the driver orders with it.
     pub fn of_stream(handle: usize) -> Self {
         if handle <= 2 { Self::Shared } else { Self::Stream(handle) }
     }
 }
 
-fn find(wanted: impl Fn(&Device) -> bool) -> Option<&'static Place> {
+fn find(wanted: impl Fn(&Device) -> bool) -> Option<&'static OpenDevice> {
     OPEN.lock().unwrap_or_else(PoisonError::into_inner).iter().copied().find(|place| wanted(&place.device))
 }
 
-impl Place {
+impl OpenDevice {
     fn open(
         py: Python<'_>,
         open: impl Send + FnOnce() -> lanework::Result<Device>,
@@ -106,7 +106,7 @@ impl Place {
         self.device.kind() == DeviceKind::Cuda
     }
 
-    /// Makes `later` wait for what is queued on `earlier`. Each is 0 or from an [`Order::Stream`].
+    /// Makes `later` wait for what is queued on `earlier`. Each is 0 or from an [`OwnerStream::Stream`].
     pub fn order(&self, earlier: usize, later: usize) -> lanework::Result<()> {
         let [earlier, later] = [earlier, later].map(ptr::with_exposed_provenance_mut::<c_void>);
         // SAFETY: a library has just named each as its stream, and both array protocols have it keep that alive.
@@ -114,18 +114,18 @@ impl Place {
     }
 
     /// The streams of these owners that are not ordered with ours.
-    pub fn streams(&self, py: Python<'_>, owners: &[Order]) -> PyResult<Few<usize>> {
+    pub fn streams(&self, py: Python<'_>, owners: &[OwnerStream]) -> PyResult<Few<usize>> {
         static CURRENT_STREAM: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let mut cupys = Order::Shared;
-        if owners.contains(&Order::Cupy) {
+        let mut cupys = OwnerStream::Shared;
+        if owners.contains(&OwnerStream::Cupy) {
             let current = CURRENT_STREAM
                 .import(py, "cupy.cuda", "get_current_stream")?
                 .call1((self.device.ordinal(),))?;
-            cupys = Order::of_stream(current.getattr(intern!(py, "ptr"))?.extract()?);
+            cupys = OwnerStream::of_stream(current.getattr(intern!(py, "ptr"))?.extract()?);
         }
         let mut streams = Few::new();
         for owner in owners.iter().chain([&cupys]) {
-            if let Order::Stream(stream) = *owner
+            if let OwnerStream::Stream(stream) = *owner
                 && !streams.contains(&stream)
             {
                 streams.push(stream);
@@ -139,11 +139,11 @@ impl Place {
     pub fn run(
         &self,
         py: Python<'_>,
-        owners: &[Order],
+        owners: &[OwnerStream],
         wait: bool,
         work: impl Send + FnOnce(&Stream) -> lanework::Result<()>,
     ) -> PyResult<()> {
-        let (streams, wait) = (self.streams(py, owners)?, wait || owners.contains(&Order::Unknown));
+        let (streams, wait) = (self.streams(py, owners)?, wait || owners.contains(&OwnerStream::Unknown));
         interruptible(py, || {
             streams.iter().try_for_each(|&stream| self.order(stream, 0))?;
             // Part of the work may be queued even if the rest is refused.
@@ -157,7 +157,7 @@ impl Place {
     }
 }
 
-impl PartialEq for Place {
+impl PartialEq for OpenDevice {
     fn eq(&self, other: &Self) -> bool {
         ptr::eq(self, other)
     }

@@ -10,17 +10,17 @@ use crate::Few;
 use crate::array::Array;
 use crate::cupy::Dense;
 use crate::dtype::Dtype;
-use crate::map::Variant;
-use crate::number::{Argument, Number, Sort};
+use crate::map::Specialised;
+use crate::number::{ArgumentSort, PyArgument, TypedNumber};
 use crate::owner;
-use crate::place::{Order, Place};
+use crate::place::{OpenDevice, OwnerStream};
 
 /// What the arrays so far have in common.
 struct Arrays {
-    place: &'static Place,
+    place: &'static OpenDevice,
     shape: Option<Few<usize>>,
-    /// Each but [`Order::Shared`], once.
-    owners: Few<Order>,
+    /// Each but [`OwnerStream::Shared`], once.
+    owners: Few<OwnerStream>,
 }
 
 impl Arrays {
@@ -28,8 +28,8 @@ impl Arrays {
         self.shape.get_or_insert_with(|| shape.into())[..] == *shape
     }
 
-    fn follow(&mut self, owner: Order) {
-        if owner != Order::Shared && !self.owners.contains(&owner) {
+    fn follow(&mut self, owner: OwnerStream) {
+        if owner != OwnerStream::Shared && !self.owners.contains(&owner) {
             self.owners.push(owner);
         }
     }
@@ -54,29 +54,29 @@ impl Arrays {
 
     fn add_cupys<'a>(&mut self, array: &Bound<'_, PyAny>, dtype: Dtype) -> Option<CallArgument<'a>> {
         let dense = Dense::of(array).filter(|dense| dense.place == self.place && dense.dtype == dtype)?;
-        self.follow(Order::Cupy);
+        self.follow(OwnerStream::Cupy);
         self.have(&dense.shape(array).ok()?).then_some(CallArgument::Lent(dense.address))
     }
 }
 
-fn number(object: &Bound<'_, PyAny>, sort: Sort) -> Option<Number> {
+fn number(object: &Bound<'_, PyAny>, sort: ArgumentSort) -> Option<TypedNumber> {
     let number = match object.cast_exact::<PyFloat>() {
-        Ok(float) => Number::new(float, Dtype::real(Type::F64), true).ok()?,
-        Err(_) if let Ok(Argument::Number(number)) = Argument::new(object) => number,
+        Ok(float) => TypedNumber::new(float, Dtype::real(Type::F64), true).ok()?,
+        Err(_) if let Ok(PyArgument::Number(number)) = PyArgument::new(object) => number,
         Err(_) => return None,
     };
     (number.sort == sort).then_some(number)
 }
 
 /// Says whether it has queued the call.
-pub fn map(variant: &Variant, arguments: &Bound<'_, PyTuple>, out: &Bound<'_, PyAny>) -> PyResult<bool> {
+pub fn map(variant: &Specialised, arguments: &Bound<'_, PyTuple>, out: &Bound<'_, PyAny>) -> PyResult<bool> {
     let py = out.py();
     let mut objects: SmallVec<[_; 8]> = arguments.iter().collect();
     match out.cast_exact::<PyTuple>() {
         Ok(several) => objects.extend(several),
         Err(_) => objects.push(out.clone()),
     }
-    let Variant { sorts, results, place, .. } = variant;
+    let Specialised { sorts, results, place, .. } = variant;
     if !variant.is_of_numbers
         || arguments.len() != sorts.len()
         || objects.len() != sorts.len() + results.len()

@@ -1,7 +1,7 @@
 //! The recorder, with handles as integers.
 
 use lanework_record::ir::{CheckKind, Format, FormatPiece, Site, SiteId};
-use lanework_record::{Checking, Handles, Node, Operation, Result};
+use lanework_record::{Checking, Handles, Node, Primitive, Recorder, Recording, Result};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -10,18 +10,18 @@ use crate::dtype::Dtype;
 use crate::error::{OrRaise, released};
 use crate::number::constant;
 
-#[pyclass(module = "lanework._native")]
-pub struct Recorder(lanework_record::Recorder, Handles);
+#[pyclass(module = "lanework._native", name = "Recorder")]
+pub struct PyRecorder(Recorder, Handles);
 
-#[pyclass(frozen, module = "lanework._native")]
-pub struct Recording(pub lanework_record::Recording);
+#[pyclass(frozen, module = "lanework._native", name = "Recording")]
+pub struct PyRecording(pub Recording);
 
-impl Recorder {
+impl PyRecorder {
     /// Takes a step on the nodes behind `operands`.
     fn step<T>(
         &mut self,
         operands: &[u64],
-        step: impl FnOnce(&mut lanework_record::Recorder, &[Node]) -> Result<T>,
+        step: impl FnOnce(&mut Recorder, &[Node]) -> Result<T>,
     ) -> Result<T> {
         step(&mut self.0, &self.1.nodes::<Few<_>>(operands)?)
     }
@@ -31,7 +31,7 @@ impl Recorder {
         &mut self,
         py: Python<'_>,
         operands: &[u64],
-        step: impl FnOnce(&mut lanework_record::Recorder, &[Node]) -> Result<Node>,
+        step: impl FnOnce(&mut Recorder, &[Node]) -> Result<Node>,
     ) -> PyResult<u64> {
         self.step(operands, step).and_then(|node| self.1.of_node(node)).or_raise(py)
     }
@@ -39,10 +39,10 @@ impl Recorder {
 
 /// Where a method takes a dtype, a complex one stands for its parts.
 #[pymethods]
-impl Recorder {
+impl PyRecorder {
     #[new]
     fn new() -> Self {
-        let recorder = lanework_record::Recorder::function("", &[]);
+        let recorder = Recorder::function("", &[]);
         let handles = Handles::new(&recorder);
         Self(recorder, handles)
     }
@@ -66,12 +66,12 @@ impl Recorder {
 
     fn apply(&mut self, py: Python<'_>, name: &str, operands: Few<u64>) -> PyResult<u64> {
         let unknown = || PyValueError::new_err(format!("there is no operation {name:?}"));
-        let operation = Operation::named(name).ok_or_else(unknown)?;
+        let operation = Primitive::named(name).ok_or_else(unknown)?;
         self.value(py, &operands, |recorder, nodes| recorder.apply(operation, nodes, Checking::WhenUsed))
     }
 
     fn cast(&mut self, py: Python<'_>, value: u64, dtype: Dtype) -> PyResult<u64> {
-        let cast = Operation::Cast(dtype.scalar);
+        let cast = Primitive::Cast(dtype.scalar);
         self.value(py, &[value], |recorder, nodes| recorder.apply(cast, nodes, Checking::WhenUsed))
     }
 
@@ -100,7 +100,7 @@ impl Recorder {
     }
 
     fn end_unit(&mut self, py: Python<'_>, results: Vec<u64>) -> PyResult<u64> {
-        self.step(&results, lanework_record::Recorder::end_unit).map(|unit| self.1.of_unit(unit)).or_raise(py)
+        self.step(&results, Recorder::end_unit).map(|unit| self.1.of_unit(unit)).or_raise(py)
     }
 
     fn abandon_unit(&mut self, py: Python<'_>) -> PyResult<()> {
@@ -113,7 +113,7 @@ impl Recorder {
         results.and_then(|nodes| self.1.of_nodes(nodes)).or_raise(py)
     }
 
-    fn finish(&mut self, py: Python<'_>, results: Vec<u64>) -> PyResult<Recording> {
-        released(py, || Ok(self.step(&results, lanework_record::Recorder::snapshot)?)).map(Recording)
+    fn finish(&mut self, py: Python<'_>, results: Vec<u64>) -> PyResult<PyRecording> {
+        released(py, || Ok(self.step(&results, Recorder::snapshot)?)).map(PyRecording)
     }
 }

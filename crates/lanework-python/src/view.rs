@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use crate::Few;
 use crate::dtype::Dtype;
 use crate::error::released;
-use crate::place::Place;
+use crate::place::OpenDevice;
 
 /// More than any array library allows.
 const MOST_AXES: usize = 64;
@@ -19,8 +19,8 @@ const MOST_AXES: usize = 64;
 const MOST_BYTES: i128 = 1 << 56;
 
 /// An array, without the owner of its memory.
-pub struct View {
-    pub place: &'static Place,
+pub struct RawArray {
+    pub place: &'static OpenDevice,
     pub dtype: Dtype,
     pub shape: Few<usize>,
     /// In bytes.
@@ -72,10 +72,10 @@ pub fn as_tuple(numbers: &[impl ToString]) -> String {
     format!("({}{})", items.join(", "), if items.len() == 1 { "," } else { "" })
 }
 
-impl View {
+impl RawArray {
     /// # Safety
     /// The description is true of memory on `place`, which outlives the work that is queued on the view.
-    pub unsafe fn lent(place: &'static Place, description: Description) -> PyResult<Self> {
+    pub unsafe fn lent(place: &'static OpenDevice, description: Description) -> PyResult<Self> {
         let Description { address, dtype, shape, strides, is_writable } = description;
         let strides = strides.unwrap_or_else(|| row_major(&shape, dtype));
         let refusal = |problem: &str| {
@@ -103,7 +103,12 @@ impl View {
     }
 
     /// A new row-major array of unspecified values.
-    pub fn allocate(py: Python<'_>, place: &'static Place, dtype: Dtype, shape: &[usize]) -> PyResult<Self> {
+    pub fn allocate(
+        py: Python<'_>,
+        place: &'static OpenDevice,
+        dtype: Dtype,
+        shape: &[usize],
+    ) -> PyResult<Self> {
         let strides = row_major(shape, dtype);
         let too_large =
             || PyMemoryError::new_err(format!("no memory holds an array of shape {}", as_tuple(shape)));
@@ -159,7 +164,7 @@ impl View {
     }
 }
 
-impl Clone for View {
+impl Clone for RawArray {
     fn clone(&self) -> Self {
         Self {
             shape: self.shape.clone(),

@@ -5,7 +5,7 @@ use lanework_ir::{Atomic, Binary, Compare, Op, Space, Type};
 use crate::error::{Error, Result, require};
 use crate::memory::Slot;
 use crate::node::Node;
-use crate::place::{Backing, Place, RunTimeIndex};
+use crate::place::{Backing, RawPlace, RunTimeIndex};
 use crate::recorder::Recorder;
 
 /// Constants are read from a table, and not by a chain of selects, from this many on.
@@ -13,7 +13,7 @@ const MIN_TABLE_ENTRIES: usize = 5;
 
 impl Recorder {
     /// Computes the index of a place in memory. Gives the slot and the type of any of its scalars.
-    fn slots<'a>(&mut self, place: &'a Place) -> Result<impl Fn(usize) -> (Slot, Type) + use<'a>> {
+    fn slots<'a>(&mut self, place: &'a RawPlace) -> Result<impl Fn(usize) -> (Slot, Type) + use<'a>> {
         place.expect_value()?;
         let Some(Backing { recorder, id, element }) = &place.memory else {
             return Err(Error::Invalid(format!("`{}` is not in memory", place.name())));
@@ -36,12 +36,12 @@ impl Recorder {
     }
 
     /// The scalars of a place in memory.
-    pub fn load(&mut self, place: &Place) -> Result<Vec<Node>> {
+    pub fn load(&mut self, place: &RawPlace) -> Result<Vec<Node>> {
         (0..place.scalars).map(self.slots(place)?).map(|(slot, ty)| self.load_slot(slot, ty)).collect()
     }
 
     /// Writes some scalars, each given with its position, to a place in memory.
-    pub fn store(&mut self, place: &Place, scalars: &[(usize, Node)]) -> Result<()> {
+    pub fn store(&mut self, place: &RawPlace, scalars: &[(usize, Node)]) -> Result<()> {
         let slot = self.slots(place)?;
         self.expect_scalars(place, scalars, |position| slot(position).1)?;
         scalars.iter().try_for_each(|&(position, node)| self.store_slot(slot(position).0, node))
@@ -49,7 +49,7 @@ impl Recorder {
 
     fn expect_scalars(
         &self,
-        place: &Place,
+        place: &RawPlace,
         scalars: &[(usize, Node)],
         ty: impl Fn(usize) -> Type,
     ) -> Result<()> {
@@ -66,7 +66,7 @@ impl Recorder {
         })
     }
 
-    fn atomic_slot(&mut self, place: &Place, operand: Node) -> Result<Slot> {
+    fn atomic_slot(&mut self, place: &RawPlace, operand: Node) -> Result<Slot> {
         let slot = place.is_in_memory().then(|| self.slots(place)).transpose()?;
         let is_local = |memory: &Backing| matches!(self.module[memory.id].space, Space::Local { .. });
         let Some(slot) = slot.filter(|_| !place.memory.as_ref().is_some_and(is_local)) else {
@@ -84,12 +84,12 @@ impl Recorder {
     }
 
     /// Updates a number indivisibly, and gives the old value.
-    pub fn atomic(&mut self, place: &Place, operator: Atomic, operand: Node) -> Result<Node> {
+    pub fn atomic(&mut self, place: &RawPlace, operator: Atomic, operand: Node) -> Result<Node> {
         self.atomic_slot(place, operand).and_then(|slot| self.update_slot(slot, operator, operand))
     }
 
     /// Writes `new` if the place has the bits of `expected`, indivisibly, and gives the old value.
-    pub fn compare_exchange(&mut self, place: &Place, expected: Node, new: Node) -> Result<Node> {
+    pub fn compare_exchange(&mut self, place: &RawPlace, expected: Node, new: Node) -> Result<Node> {
         let slot = self.atomic_slot(place, expected)?;
         self.synchronises = true;
         let op = Op::CompareExchange(self.address(slot)?, self.value(expected)?, self.value(new)?);
@@ -97,7 +97,7 @@ impl Recorder {
     }
 
     /// Where in its reach a place of a variable may start, and which of those it is, counted from 0.
-    fn candidates(&mut self, place: &Place, reach: &[Node]) -> Result<(Vec<usize>, Node)> {
+    fn candidates(&mut self, place: &RawPlace, reach: &[Node]) -> Result<(Vec<usize>, Node)> {
         place.expect_value()?;
         let fits = !place.is_in_memory() && reach.len() == place.reach().len();
         require!(fits, "these are not the scalars that `{}` may cover", place.name());
@@ -117,7 +117,7 @@ impl Recorder {
     }
 
     /// The scalars of a place of a variable, out of those in its [reach](Place::reach).
-    pub fn pick(&mut self, place: &Place, reach: &[Node]) -> Result<Vec<Node>> {
+    pub fn pick(&mut self, place: &RawPlace, reach: &[Node]) -> Result<Vec<Node>> {
         let (starts, chosen) = self.candidates(place, reach)?;
         let pick = |scalar| {
             let options: Vec<_> = starts.iter().map(|start| reach[start + scalar]).collect();
@@ -145,7 +145,7 @@ impl Recorder {
     }
 
     /// Puts some scalars, each given with its position in a place of a variable, among those in its reach.
-    pub fn put(&mut self, place: &Place, reach: &mut [Node], scalars: &[(usize, Node)]) -> Result<()> {
+    pub fn put(&mut self, place: &RawPlace, reach: &mut [Node], scalars: &[(usize, Node)]) -> Result<()> {
         let (starts, chosen) = self.candidates(place, reach)?;
         self.expect_scalars(place, scalars, |position| reach[position].ty())?;
         if place.terms.is_empty() {

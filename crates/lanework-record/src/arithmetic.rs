@@ -1,28 +1,28 @@
-//! Recording an [`Operation`], with its checks.
+//! Recording a [`Primitive`], with its checks.
 
 use lanework_ir::{Binary, CheckKind, Compare, Constant, Type, Unary, Value};
 
 use crate::error::{Error, Result, listed, require};
 use crate::node::{Node, types};
-use crate::operation::{Checking, Operation};
+use crate::operation::{Checking, Primitive};
 use crate::recorder::Recorder;
 
 impl Recorder {
     /// Records an operation. Constants fold, and equal operations are one.
-    pub fn apply(&mut self, operation: Operation, operands: &[Node], checking: Checking) -> Result<Node> {
+    pub fn apply(&mut self, operation: Primitive, operands: &[Node], checking: Checking) -> Result<Node> {
         let (arity, given) = (operation.arity(), operands.len());
         require!(given == arity, "`{}` takes {arity} operands, not {given}", operation.name());
         match (operation, operands) {
-            (Operation::Binary(Binary::Div | Binary::Rem), &[a, b])
+            (Primitive::Binary(Binary::Div | Binary::Rem), &[a, b])
                 if checking != Checking::Never && a.ty().is_integer() && a.ty() == b.ty() =>
             {
                 let divisor = self.check_division(a, b, checking)?;
                 self.append(operation, &[a, divisor])
             }
-            (Operation::Cast(to) | Operation::Bitcast(to), &[a]) if a.ty() == to => {
+            (Primitive::Cast(to) | Primitive::Bitcast(to), &[a]) if a.ty() == to => {
                 self.check_scope(a).map(|()| a)
             }
-            (Operation::Cast(Type::Bool), &[a]) => {
+            (Primitive::Cast(Type::Bool), &[a]) => {
                 self.compare(Compare::Ne, a, Node::of(Constant::from_bits(a.ty(), 0)))
             }
             _ => self.append(operation, operands),
@@ -30,8 +30,8 @@ impl Recorder {
     }
 
     #[inline]
-    fn append(&mut self, operation: Operation, operands: &[Node]) -> Result<Node> {
-        let mut values = [Value::new(0); Operation::MAX_ARITY];
+    fn append(&mut self, operation: Primitive, operands: &[Node]) -> Result<Node> {
+        let mut values = [Value::new(0); Primitive::MAX_ARITY];
         for (value, &operand) in values.iter_mut().zip(operands) {
             *value = self.value(operand)?;
         }
@@ -40,7 +40,7 @@ impl Recorder {
         };
         self.expect_room()?;
         let code = &mut self.body.code;
-        let result = if let Operation::Complex(arithmetic, part) = operation {
+        let result = if let Primitive::Complex(arithmetic, part) = operation {
             if !types(operands).all(|ty| ty.is_float() && ty == operands[0].ty()) {
                 return Err(undefined());
             }
@@ -72,7 +72,7 @@ impl Recorder {
         demand(self, checked, fits, CheckKind::DivisionOverflow)
     }
 
-    /// As [`Operation::Select`], but a choice between `Bool`s may become logic, which uses both.
+    /// As [`Primitive::Select`], but a choice between `Bool`s may become logic, which uses both.
     pub fn choose(&mut self, condition: Node, then: Node, otherwise: Node) -> Result<Node> {
         let all = [condition, then, otherwise];
         all.iter().try_for_each(|&node| self.check_scope(node))?;
@@ -83,24 +83,24 @@ impl Recorder {
             _ if then == otherwise => Ok(then),
             (_, Type::Bool, Some(true), Some(false)) => Ok(condition),
             (_, Type::Bool, Some(false), Some(true)) => {
-                self.append(Operation::Unary(Unary::Not), &[condition])
+                self.append(Primitive::Unary(Unary::Not), &[condition])
             }
             (_, Type::Bool, Some(true), _) => self.binary(Binary::Or, condition, otherwise),
             (_, Type::Bool, _, Some(false)) => self.binary(Binary::And, condition, then),
-            _ => self.append(Operation::Select, &all),
+            _ => self.append(Primitive::Select, &all),
         }
     }
 
     /// For the recorder's own arithmetic, whose types are right: constants leave no instruction behind.
-    fn compute(&mut self, operation: Operation, operands: &[Node]) -> Result<Node> {
+    fn compute(&mut self, operation: Primitive, operands: &[Node]) -> Result<Node> {
         operation.fold(operands, Checking::Never).map_or_else(|| self.append(operation, operands), Ok)
     }
 
     pub(crate) fn binary(&mut self, operator: Binary, a: Node, b: Node) -> Result<Node> {
-        self.compute(Operation::Binary(operator), &[a, b])
+        self.compute(Primitive::Binary(operator), &[a, b])
     }
 
     pub(crate) fn compare(&mut self, operator: Compare, a: Node, b: Node) -> Result<Node> {
-        self.compute(Operation::Compare(operator), &[a, b])
+        self.compute(Primitive::Compare(operator), &[a, b])
     }
 }

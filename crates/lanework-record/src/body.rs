@@ -19,7 +19,7 @@ pub(crate) struct OpenFunction {
     closed: Vec<Range<usize>>,
     pub calls: Calls,
     /// In order, and apart from each other.
-    pub stretches: Vec<Stretch>,
+    pub stretches: Vec<CallStretch>,
 }
 
 pub(crate) struct OpenRegion {
@@ -33,11 +33,11 @@ pub(crate) struct OpenRegion {
 
 /// Instructions that become a call when the function ends.
 #[derive(Clone)]
-pub(crate) struct Stretch {
+pub(crate) struct CallStretch {
     pub name: String,
     pub site: SiteId,
     pub range: Range<usize>,
-    pub inner: Vec<Stretch>,
+    pub inner: Vec<CallStretch>,
     /// The longest chain of stretches, from this one inwards.
     pub depth: usize,
 }
@@ -89,7 +89,7 @@ pub(crate) struct Calls {
     pub depth: usize,
     /// How many there are once all are inlined.
     count: u64,
-    /// A call of a function that was a [`Stretch`] is not counted: it stands for operations, which are.
+    /// A call of a function that was a [`CallStretch`] is not counted: it stands for operations, which are.
     pub was_stretch: bool,
 }
 

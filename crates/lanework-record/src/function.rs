@@ -3,7 +3,7 @@
 use lanework_ir::{Builder, Function, Links, Module, Op, SiteId, Space, Type};
 use lanework_plan::{PointFunction, Port};
 
-use crate::body::{OpenFunction, Stretch};
+use crate::body::{CallStretch, OpenFunction};
 use crate::error::{Result, require};
 use crate::guards;
 use crate::layout::Layout;
@@ -21,7 +21,7 @@ pub struct Recording {
 
 /// Where the next so many parameters of a [`Recording`] come from. They are laid out as a C struct.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Input {
+pub enum InputGroup {
     /// An array with one struct for each point.
     Points(usize),
     /// One struct for the whole call.
@@ -33,7 +33,7 @@ pub enum Input {
 #[non_exhaustive]
 pub struct Ports {
     /// What a call passes.
-    pub arguments: Vec<(Input, Port)>,
+    pub arguments: Vec<(InputGroup, Port)>,
     /// The arrays that it writes.
     pub results: Vec<Port>,
 }
@@ -83,7 +83,7 @@ impl Recorder {
         Recording::new(self.module.clone(), entry, !self.guards.is_empty())
     }
 
-    fn entry(&mut self, mut recorded: Function, stretches: &[Stretch]) -> Function {
+    fn entry(&mut self, mut recorded: Function, stretches: &[CallStretch]) -> Function {
         recorded.params = types(&self.parameters).collect();
         self.outlined(recorded, stretches)
     }
@@ -135,9 +135,9 @@ impl Recording {
     }
 
     /// `inputs` group its parameters, and `outputs` count the results in each array's struct.
-    pub fn ports(&self, inputs: &[Input], outputs: &[usize]) -> Result<Ports> {
+    pub fn ports(&self, inputs: &[InputGroup], outputs: &[usize]) -> Result<Ports> {
         let counts: Vec<_> =
-            inputs.iter().map(|&(Input::Points(count) | Input::Parameter(count))| count).collect();
+            inputs.iter().map(|&(InputGroup::Points(count) | InputGroup::Parameter(count))| count).collect();
         let arguments = inputs.iter().copied().zip(group("argument", &self.entry.params, &counts)?).collect();
         let results = group("result", self.results(), outputs)?;
         require!(!results.is_empty(), "the function has no result");
@@ -146,13 +146,13 @@ impl Recording {
 
     /// Makes it a function of one point that has this name, and ports that it gave.
     pub fn bind(&self, name: &str, Ports { arguments, results }: &Ports) -> Result<PointFunction> {
-        let arrays = arguments.iter().filter(|(input, _)| matches!(input, Input::Points(_)));
+        let arrays = arguments.iter().filter(|(input, _)| matches!(input, InputGroup::Points(_)));
         let inputs: Vec<_> = arrays.map(|(_, port)| port.clone()).collect();
         let types = |port: &Port| port.fields.iter().map(|&(_, ty)| ty).collect::<Vec<_>>();
         let mut bound = Recorder::function(name, &inputs.iter().flat_map(types).collect::<Vec<_>>());
         let (mut from_arrays, mut scalars) = (bound.parameters.clone().into_iter(), Vec::new());
         for (input, port) in arguments {
-            if let Input::Points(count) = *input {
+            if let InputGroup::Points(count) = *input {
                 scalars.extend(from_arrays.by_ref().take(count));
                 continue;
             }

@@ -8,7 +8,7 @@
 //! | begin and end | [`Recorder::kernel`], [`Recorder::function`] |
 //! | compute | [`Recorder::apply`], on [`Node`]s |
 //! | branch and loop | [`Recorder::begin_if`], [`Recorder::begin_loop`], [`Recorder::leave`] |
-//! | read and write | [`Recorder::declare`], [`Place`] |
+//! | read and write | [`Recorder::declare`], [`RawPlace`] |
 //! | fault | [`Recorder::check`], [`Recorder::guard`], [`Recorder::move_to`] |
 //! | call | [`Recorder::begin_unit`], [`Recorder::keep_as_call`] |
 //!
@@ -34,14 +34,14 @@ mod region;
 mod unit;
 
 pub use error::{Error, Result};
-pub use function::{Input, Ports, Recording};
+pub use function::{InputGroup, Ports, Recording};
 pub use handles::Handles;
 pub use lanework_ir as ir;
 pub use layout::Layout;
 pub use memory::Slot;
 pub use node::Node;
-pub use operation::{Checking, Operation};
+pub use operation::{Checking, Primitive};
 pub use outline::CallStart;
-pub use place::Place;
+pub use place::RawPlace;
 pub use recorder::Recorder;
-pub use region::Region;
+pub use region::JumpTarget;

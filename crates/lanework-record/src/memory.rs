@@ -7,13 +7,13 @@ use lanework_ir::{Address, Atomic, CheckKind, Compare, Memory, MemoryId, Op, Spa
 use crate::error::{Error, Result, require};
 use crate::layout::Layout;
 use crate::node::Node;
-use crate::operation::{Checking, Operation};
+use crate::operation::{Checking, Primitive};
 use crate::recorder::Recorder;
 
 /// Bytes in a look-up table.
 const MAX_TABLE_BYTES: usize = 1 << 30;
 
-/// The byte `index * stride + offset` of a memory. Nothing checks that it lies inside; a [`Place`](crate::Place) does.
+/// The byte `index * stride + offset` of a memory. Nothing checks that it lies inside; a [`RawPlace`](crate::Place) does.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
     /// The memory.
@@ -78,7 +78,7 @@ impl Recorder {
             bytes.len()
         );
         let length = bytes.len() as u64 / u64::from(ty.size());
-        let index = self.apply(Operation::Cast(Type::U64), &[index], Checking::Never)?;
+        let index = self.apply(Primitive::Cast(Type::U64), &[index], Checking::Never)?;
         let fits = self.compare(Compare::Lt, index, Node::of(length))?;
         let index = self.guard_with(index, fits, length, CheckKind::Index { name: name.into() })?;
         self.load_entry(name, &bytes.into(), index, ty)

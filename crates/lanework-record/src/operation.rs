@@ -18,7 +18,7 @@ pub enum Checking {
 
 /// An operation, with the meaning that it has in Rust, or a complex one with NumPy's. Operands are never converted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Operation {
+pub enum Primitive {
     /// Of one value.
     Unary(Unary),
     /// Of two values. Integer division faults where Rust's panics.
@@ -39,7 +39,7 @@ pub enum Operation {
     Bitcast(Type),
 }
 
-impl Operation {
+impl Primitive {
     /// The greatest [`arity`](Self::arity).
     pub(crate) const MAX_ARITY: usize = 4;
 

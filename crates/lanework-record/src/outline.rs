@@ -9,7 +9,7 @@ use std::ops::Range;
 use lanework_ir::{Builder, Function, MAX_CALL_DEPTH, Op, Rewriter, SecondaryMap, SiteId, Value};
 use rustc_hash::FxHashSet;
 
-use crate::body::Stretch;
+use crate::body::CallStretch;
 use crate::error::{Result, require};
 use crate::recorder::Recorder;
 
@@ -42,13 +42,13 @@ impl Recorder {
         let depth = inner.iter().map(|stretch| stretch.depth).max().unwrap_or(body.calls.depth) + 1;
         if !range.is_empty() && depth <= MAX_DEPTH {
             let inner = body.stretches.split_off(before);
-            body.stretches.push(Stretch { name: name.into(), site: mark.site, range, inner, depth });
+            body.stretches.push(CallStretch { name: name.into(), site: mark.site, range, inner, depth });
         }
         Ok(())
     }
 
     /// The function with a call for each stretch.
-    pub(crate) fn outlined(&mut self, source: Function, stretches: &[Stretch]) -> Function {
+    pub(crate) fn outlined(&mut self, source: Function, stretches: &[CallStretch]) -> Function {
         if stretches.is_empty() {
             return source;
         }
@@ -75,7 +75,7 @@ impl<'a> Outliner<'a> {
     }
 
     /// Copies some instructions, with a call for each stretch among them that can be one.
-    pub fn copy(&mut self, rewriter: &mut Rewriter, range: Range<usize>, stretches: &[Stretch]) {
+    pub fn copy(&mut self, rewriter: &mut Rewriter, range: Range<usize>, stretches: &[CallStretch]) {
         let mut next = range.start;
         for stretch in stretches {
             let shared = stretch.range.start.max(range.start)..stretch.range.end.min(range.end);
@@ -92,8 +92,8 @@ impl<'a> Outliner<'a> {
         copy_plain(rewriter, next..range.end);
     }
 
-    fn call(&mut self, caller: &mut Rewriter, stretch: &Stretch, inputs: &[Value]) {
-        let (source, Stretch { name, site, range, inner, .. }) = (caller.source, stretch);
+    fn call(&mut self, caller: &mut Rewriter, stretch: &CallStretch, inputs: &[Value]) {
+        let (source, CallStretch { name, site, range, inner, .. }) = (caller.source, stretch);
         let outlives =
             |&value: &Value| self.last_uses[value].index() >= range.end && source.constant(value).is_none();
         let outputs: Vec<_> = range.clone().map(Value::new).filter(outlives).collect();

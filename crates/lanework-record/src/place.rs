@@ -15,7 +15,7 @@ const MAX_FOLDED_OFFSET: u64 = 1 << 28;
 
 /// Where a value or a slice lies: in a memory, or among the scalars that a variable of the language holds.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct RawPlace {
     name: Arc<str>,
     pub(crate) memory: Option<Backing>,
     /// The position of the first scalar when every term is 0.
@@ -59,7 +59,7 @@ struct Window {
     length: Node,
 }
 
-impl Place {
+impl RawPlace {
     /// All of a variable that holds so many scalars.
     pub fn variable(name: &str, scalars: usize) -> Self {
         Self { name: name.into(), memory: None, first: 0, scalars, terms: Vec::new(), window: None }
@@ -133,24 +133,24 @@ impl Place {
 
 impl Recorder {
     /// The first element of a memory, and the number of them if that is fixed.
-    fn first_element(&self, name: &str, id: MemoryId, element: Layout) -> Result<(Place, Option<u64>)> {
+    fn first_element(&self, name: &str, id: MemoryId, element: Layout) -> Result<(RawPlace, Option<u64>)> {
         let memory = self.module.memories.get(id.index()).ok_or(Error::Foreign("memory"))?;
         require!(element.fills(memory.element_size), "the elements of `{name}` do not have that layout");
-        let place = Place::variable(name, element.fields.len());
+        let place = RawPlace::variable(name, element.fields.len());
         let backing = Backing { recorder: self.serial(), id, element: element.into() };
-        Ok((Place { memory: Some(backing), ..place }, memory.fixed_length()))
+        Ok((RawPlace { memory: Some(backing), ..place }, memory.fixed_length()))
     }
 
     /// A memory of a fixed length, as one value.
-    pub fn contents(&self, name: &str, memory: MemoryId, element: Layout) -> Result<Place> {
+    pub fn contents(&self, name: &str, memory: MemoryId, element: Layout) -> Result<RawPlace> {
         let (first, length) = self.first_element(name, memory, element)?;
         let length =
             length.ok_or_else(|| Error::Invalid(format!("each launch decides the length of `{name}`")))?;
-        Ok(Place { scalars: first.scalars * length as usize, ..first })
+        Ok(RawPlace { scalars: first.scalars * length as usize, ..first })
     }
 
     /// A memory as a slice.
-    pub fn elements(&mut self, name: &str, memory: MemoryId, element: Layout) -> Result<Place> {
+    pub fn elements(&mut self, name: &str, memory: MemoryId, element: Layout) -> Result<RawPlace> {
         let array = Extent { count: usize::MAX, scalars: element.fields.len(), bytes: element.size as u64 };
         let (first, length) = self.first_element(name, memory, element)?;
         let length =
@@ -159,17 +159,17 @@ impl Recorder {
     }
 
     /// An element of a slice. An index, a `U64`, that is past the end is a fault.
-    pub fn at(&mut self, slice: &Place, index: Node) -> Result<Place> {
+    pub fn at(&mut self, slice: &RawPlace, index: Node) -> Result<RawPlace> {
         self.check_index(index, slice.length()?, || slice.name().into())?;
         self.at_unchecked(slice, index)
     }
 
     /// As [`at`](Self::at), for an index that the caller knows to be inside.
-    pub fn at_unchecked(&mut self, slice: &Place, index: Node) -> Result<Place> {
+    pub fn at_unchecked(&mut self, slice: &RawPlace, index: Node) -> Result<RawPlace> {
         let Window { array, start, .. } = slice.window()?;
         index.expect(Type::U64, "an index")?;
         let index = if start == Node::of(0u64) { index } else { self.binary(Binary::Add, start, index)? };
-        let mut place = Place { window: None, ..slice.clone() };
+        let mut place = RawPlace { window: None, ..slice.clone() };
         match index.constant().map(|known| known.bits() as usize) {
             // No thread gets past the check of such an index.
             Some(known) if known >= array.count => {}
@@ -183,7 +183,7 @@ impl Recorder {
     }
 
     /// The elements of a slice from `start` to before `end`. Bounds that do not fit are a fault.
-    pub fn range(&mut self, slice: &Place, start: Node, end: Node) -> Result<Place> {
+    pub fn range(&mut self, slice: &RawPlace, start: Node, end: Node) -> Result<RawPlace> {
         let window = slice.window()?;
         start.expect(Type::U64, "a bound").and(end.expect(Type::U64, "a bound"))?;
         for (bound, limit) in [(start, end), (end, window.length)] {
@@ -194,6 +194,6 @@ impl Recorder {
         }
         let (start, length) =
             (self.binary(Binary::Add, window.start, start)?, self.binary(Binary::Sub, end, start)?);
-        Ok(Place { window: Some(Window { start, length, ..window }), ..slice.clone() })
+        Ok(RawPlace { window: Some(Window { start, length, ..window }), ..slice.clone() })
     }
 }

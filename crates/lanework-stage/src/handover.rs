@@ -106,14 +106,14 @@ pub fn end_with<Plain: DeviceValue>(returned: Plain) -> Plain::Staged {
 
 /// The callee's side of a call.
 #[derive(Default)]
-pub struct Callee {
+pub struct CalleeSide {
     /// Its name, if staged code called it directly.
     called_as: Option<&'static str>,
     prefers_inherent: bool,
     passed: PassedArguments,
 }
 
-impl Callee {
+impl CalleeSide {
     /// Whether staged code is calling `method` on a `T` right now.
     pub fn is_awaited<T: ?Sized>(method: &str) -> bool {
         let is_ours = |call: &Handover, depth| {

@@ -6,7 +6,7 @@ use std::iter::{Product, Sum};
 use lanework_ir::{Math, math_table};
 use num_traits::{Float, FloatConst, NumAssign, NumCast};
 
-use crate::handover::Callee;
+use crate::handover::CalleeSide;
 use crate::value::{DeviceValue, Floating, Scalar, convert};
 use crate::{Table, Val};
 
@@ -116,7 +116,7 @@ impl<T: Floating> Real for Val<T> {
 
     #[track_caller]
     fn of(x: f64) -> Self {
-        Self::of_symbolic(Callee::claim::<Self>("of").argument(0, x))
+        Self::of_symbolic(CalleeSide::claim::<Self>("of").argument(0, x))
     }
 
     #[track_caller]
@@ -126,7 +126,7 @@ impl<T: Floating> Real for Val<T> {
 
     #[track_caller]
     fn to_index(self) -> usize {
-        Callee::claim::<Self>("to_index").answer(self.cast::<usize>())
+        CalleeSide::claim::<Self>("to_index").answer(self.cast::<usize>())
     }
 
     #[track_caller]

@@ -3,13 +3,13 @@
 pub use lanework_ir::{Atomic, NumberStyle, Type};
 pub use lanework_stage::Arena;
 pub use lanework_stage::entry::kernel::{Attributes, slice_argument, value_argument};
-pub use lanework_stage::handover::{Callee, begin as calling_path, expect_unhidden, refuse_shadowed};
+pub use lanework_stage::handover::{CalleeSide, begin as calling_path, expect_unhidden, refuse_shadowed};
 pub use lanework_stage::stage::flow::*;
 pub use lanework_stage::stage::format::*;
 pub use lanework_stage::stage::lift::*;
 pub use lanework_stage::stage::loan::Lender;
 pub use lanework_stage::stage::sequence::{For, StagedRange, places};
-pub use lanework_stage::stage::storage::{Array, Slice, Stored, Untyped, held};
+pub use lanework_stage::stage::storage::{SizedSlice, Slice, StoredValue, Untyped, held};
 pub use lanework_stage::stage::unit::UnitCall;
 pub use lanework_stage::symbolic::tag::{Tag, Variants};
 pub use lanework_stage::trace::Node;
@@ -68,5 +68,7 @@ pub mod methods {
     pub use lanework_stage::stage::place::CustomIndex as _;
     pub use lanework_stage::stage::sequence::{IntoSequence as _, Sequence as _};
     pub use lanework_stage::stage::slices::SliceMethods as _;
-    pub use lanework_stage::stage::storage::{Access as _, AsStorage as _, Unchangeable as _, Whole as _};
+    pub use lanework_stage::stage::storage::{
+        AsStorage as _, PlaceAccess as _, Unchangeable as _, Whole as _,
+    };
 }

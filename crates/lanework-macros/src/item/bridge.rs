@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Block, Generics, Pat, Signature, Type, parse_quote};
 
-use super::twin::{Parameter, Twin};
+use super::twin::{Twin, TwinParameter};
 use crate::generics::{is_closure, is_value, type_params};
 use crate::tokens::{allow_lints, any_ident, same};
 use crate::types::{peel, type_name};
@@ -23,7 +23,7 @@ fn is_passed_as_is(twin: &Twin, ty: &Type) -> bool {
     any_ident(ty, &|ident| ident == "impl" || ident == "str" || ident == "NdSlice" || is_opaque(ident))
 }
 
-fn cross(twin: &Twin, parameter: &Parameter, given: &Ident, position: usize) -> syn::Result<Crossing> {
+fn cross(twin: &Twin, parameter: &TwinParameter, given: &Ident, position: usize) -> syn::Result<Crossing> {
     let (name, staged) = (format_ident!("{}_staged", parameter.name), &parameter.staged);
     let Type::Reference(reference) = peel(&parameter.written) else {
         return Ok(Crossing {
@@ -36,7 +36,7 @@ fn cross(twin: &Twin, parameter: &Parameter, given: &Ident, position: usize) -> 
         Type::Slice(slice) => {
             let element = twin.types.stage(&slice.elem)?;
             (
-                quote!(let mut #name = __rt::Stored::<[#element]>::from_elements(#given);),
+                quote!(let mut #name = __rt::StoredValue::<[#element]>::from_elements(#given);),
                 quote!(#name.copy_to(#given);),
             )
         }
@@ -58,10 +58,10 @@ fn cross(twin: &Twin, parameter: &Parameter, given: &Ident, position: usize) -> 
 /// An expression that claims the pending call of a method, if that is the twin's.
 pub fn claim(twin: &Twin) -> TokenStream {
     let method = twin.signature.ident.to_string();
-    quote!(__rt::Callee::claim::<Self>(#method))
+    quote!(__rt::CalleeSide::claim::<Self>(#method))
 }
 
-/// An expression that calls `callee`, the twin, with the arguments named `given`. `claim` gives its `Callee`.
+/// An expression that calls `callee`, the twin, with the arguments named `given`. `claim` gives its `CalleeSide`.
 pub fn call(
     twin: &Twin,
     given: &[Ident],
@@ -124,7 +124,7 @@ pub fn add_prologue(
     // A unit struct is its own staged type, so staged code calls its methods as they are written.
     let method = twin.signature.ident.to_string();
     conditions.extend(outer.map(|_| {
-        quote!(::core::mem::size_of::<Self>() == 0 && ::lanework::__private::Callee::is_awaited::<Self>(#method))
+        quote!(::core::mem::size_of::<Self>() == 0 && ::lanework::__private::CalleeSide::is_awaited::<Self>(#method))
     }));
     let takes_array =
         twin.parameters.iter().any(|parameter| any_ident(&parameter.written, &|name| name == "NdSlice"));
@@ -136,7 +136,7 @@ pub fn add_prologue(
         return Ok(());
     }
     let (given, bindings) = name_parameters(signature);
-    let claim = outer.map_or_else(|| quote!(__rt::Callee::default()), |(_, claim)| claim.clone());
+    let claim = outer.map_or_else(|| quote!(__rt::CalleeSide::default()), |(_, claim)| claim.clone());
     let (call, allow) = (call(twin, &given, &claim, callee)?, allow_lints());
     let prologue: Block = parse_quote!({
         #allow
@@ -151,7 +151,7 @@ pub fn add_prologue(
 
 fn closures_need_no_staging(twin: &Twin) -> syn::Result<bool> {
     let (written, staged) = (&twin.signature.generics, twin.types.stage_generics(&twin.signature.generics)?);
-    let is_unchanged = |Parameter { written, staged, .. }: &Parameter| {
+    let is_unchanged = |TwinParameter { written, staged, .. }: &TwinParameter| {
         !is_passed_as_is(twin, written) || same(written, staged)
     };
     Ok(same(written, &staged)

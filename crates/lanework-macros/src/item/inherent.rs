@@ -5,7 +5,7 @@ use quote::quote;
 use syn::{Error, ImplItem, ItemImpl, Path, Type, Visibility};
 
 use super::self_type::{self, Derived, sibling_name};
-use super::twin::{Parameter, Twin};
+use super::twin::{Twin, TwinParameter};
 use super::{bridge, shadowing};
 use crate::generics::{type_params, with_value_bounds};
 use crate::tokens::{allow_lints, cfg_attributes};
@@ -63,7 +63,7 @@ fn method(twin: &Twin, visibility: &Visibility, owner: &Path) -> TokenStream {
     let (name, generics, result) = (&twin.signature.ident, &twin.generics, &twin.result);
     let (sibling, turbofish, where_clause) = (sibling_name(name), twin.turbofish(), &generics.where_clause);
     let others = &twin.parameters[1..];
-    let parameters = others.iter().map(|Parameter { name, staged, .. }| quote!(#name: #staged));
+    let parameters = others.iter().map(|TwinParameter { name, staged, .. }| quote!(#name: #staged));
     let arguments = others.iter().map(|parameter| &parameter.name);
     let (borrow, value, write_back) = match peel(&twin.parameters[0].written) {
         Type::Reference(reference) if reference.mutability.is_some() => {

@@ -6,12 +6,12 @@ use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::{Error, Expr, GenericArgument, Item, Pat, PathArguments, ReturnType, Type};
 
-use super::twin::{Parameter, Twin};
+use super::twin::{Twin, TwinParameter};
 use crate::generics::{self, type_params};
 use crate::types::{Types, peel};
 
 /// How one parameter gets from `launch` to the twin.
-struct Argument {
+struct KernelParameter {
     name: Ident,
     host_type: TokenStream,
     bound: TokenStream,
@@ -42,7 +42,8 @@ pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
     let names: Vec<_> = arguments.iter().map(|argument| &argument.name).collect();
     let host_types: Vec<_> = arguments.iter().map(|argument| &argument.host_type).collect();
     let declared = arguments.iter().map(|argument| &argument.declared);
-    let bound = arguments.iter().rfold(quote!(()), |rest, Argument { bound, .. }| quote!((#bound, #rest)));
+    let bound =
+        arguments.iter().rfold(quote!(()), |rest, KernelParameter { bound, .. }| quote!((#bound, #rest)));
 
     let params = type_params(&signature.generics);
     let mut generics = generics::with_value_bounds(&signature.generics, &params);
@@ -86,7 +87,7 @@ pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
     Ok(quote!(#[allow(dead_code)] #function #carrier))
 }
 
-fn argument(parameter: &Parameter) -> syn::Result<Argument> {
+fn argument(parameter: &TwinParameter) -> syn::Result<KernelParameter> {
     let name = match &parameter.pattern {
         Pat::Ident(simple) => simple.ident.clone(),
         _ => parameter.name.clone(),
@@ -133,7 +134,7 @@ fn argument(parameter: &Parameter) -> syn::Result<Argument> {
         }
         _ => (quote!(#ty), quote!(by_value(#name)), quote!(__rt::value_argument::<#ty>(#label))),
     };
-    Ok(Argument { name, host_type, bound: quote!(::lanework::__private::#bound), declared })
+    Ok(KernelParameter { name, host_type, bound: quote!(::lanework::__private::#bound), declared })
 }
 
 /// The element and the rank of an `NdSlice`.

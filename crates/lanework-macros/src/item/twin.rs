@@ -8,7 +8,7 @@ use crate::generics::{self, type_params};
 use crate::lower;
 use crate::types::{Types, peel};
 
-pub struct Parameter {
+pub struct TwinParameter {
     /// What the user's signature binds.
     pub pattern: Pat,
     /// Its name in generated signatures.
@@ -24,7 +24,7 @@ pub struct Twin {
     pub types: Types,
     pub generics: Generics,
     /// The receiver, if there is one, is the first.
-    pub parameters: Vec<Parameter>,
+    pub parameters: Vec<TwinParameter>,
     pub result: Type,
     body: TokenStream,
 }
@@ -45,7 +45,7 @@ impl Twin {
                 }
             };
             let (name, staged) = (format_ident!("__argument_{position}"), types.stage(&written)?);
-            parameters.push(Parameter { pattern, name, written, staged });
+            parameters.push(TwinParameter { pattern, name, written, staged });
         }
         let result = match &signature.output {
             ReturnType::Type(_, ty) if matches!(peel(ty), Type::Reference(_)) => {
@@ -86,7 +86,8 @@ impl Twin {
     /// The twin as an associated function, with the statements `guard` ahead of its body.
     pub fn define(&self, visibility: &Visibility, name: &Ident, guard: Option<TokenStream>) -> TokenStream {
         let (generics, where_clause, result) = (&self.generics, &self.generics.where_clause, &self.result);
-        let parameters = self.parameters.iter().map(|Parameter { name, staged, .. }| quote!(#name: #staged));
+        let parameters =
+            self.parameters.iter().map(|TwinParameter { name, staged, .. }| quote!(#name: #staged));
         let body = self.traced_body();
         quote! {
             #[doc(hidden)]
@@ -100,7 +101,7 @@ impl Twin {
 
     /// The twin as a closure, for where no function can be added.
     pub fn closure(&self) -> TokenStream {
-        let parameters = self.parameters.iter().map(|Parameter { name, staged, .. }| match staged {
+        let parameters = self.parameters.iter().map(|TwinParameter { name, staged, .. }| match staged {
             Type::ImplTrait(_) => quote!(#name),
             _ => quote!(#name: #staged),
         });

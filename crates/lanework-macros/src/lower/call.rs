@@ -8,7 +8,7 @@ use syn::{Expr, ExprCall, ExprPath, ExprStruct, Member, Path, Type, TypePath, pa
 use super::expression::lift;
 use super::statement::shared_memory;
 use super::syntax::{peel, single_name};
-use super::variables::Kind;
+use super::variables::VariableKind;
 use super::{Lowered, Lowerer, NO_OPTION, unsupported};
 use crate::tokens::{any_ident, is_capitalised, renamed};
 use crate::types::{is_primitive, type_arguments};
@@ -42,7 +42,7 @@ impl Lowerer {
         let Some(mutable) = self.known_reference(argument) else { return self.expression(argument) };
         let span = argument.span();
         if let Some(variable) = single_name(argument).and_then(|name| self.variables.find(name)).cloned()
-            && let Kind::Reference { .. } = variable.kind
+            && let VariableKind::Reference { .. } = variable.kind
         {
             if mutable {
                 self.variables.note_change(variable.id);
@@ -108,8 +108,8 @@ impl Lowerer {
         let callee = match (peel(&call.func), variable) {
             (_, Some(variable)) => {
                 // A closure that changes what it captures must not be called under a run-time condition.
-                if let Kind::Value { mutable: true, .. } | Kind::Reference { mutable: true, .. } =
-                    variable.kind
+                if let VariableKind::Value { mutable: true, .. }
+                | VariableKind::Reference { mutable: true, .. } = variable.kind
                 {
                     self.variables.note_change(variable.id);
                 }

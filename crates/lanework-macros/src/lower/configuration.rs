@@ -72,9 +72,9 @@ pub fn condition(attribute: &Attribute) -> Option<&TokenStream> {
 
 /// The lowering keeps every element, field and argument, so no `#[cfg]` may remove one.
 fn nothing_configured_out(body: &Expr) -> TokenStream {
-    struct Search(TokenStream);
+    struct CfgSearch(TokenStream);
 
-    impl Visit<'_> for Search {
+    impl Visit<'_> for CfgSearch {
         fn visit_item(&mut self, _: &Item) {}
 
         fn visit_arm(&mut self, arm: &syn::Arm) {
@@ -91,7 +91,7 @@ fn nothing_configured_out(body: &Expr) -> TokenStream {
         }
     }
 
-    let mut search = Search(TokenStream::new());
+    let mut search = CfgSearch(TokenStream::new());
     search.visit_expr(body);
     search.0
 }

@@ -10,13 +10,13 @@ use syn::{
 
 use super::flow::Arm;
 use super::syntax::{diverges, is_harmless, peel, single_name};
-use super::variables::Kind;
-use super::{Arena, Lowered, Lowerer, unsupported};
+use super::variables::VariableKind;
+use super::{ArenaName, Lowered, Lowerer, unsupported};
 use crate::tokens::is_capitalised;
 
 /// Stages a value of the host: plain numbers become constants.
 pub fn lift(value: &(impl quote::ToTokens + Spanned)) -> TokenStream {
-    quote_spanned!(value.span()=> __rt::Lift(#value).lift(#Arena))
+    quote_spanned!(value.span()=> __rt::Lift(#value).lift(#ArenaName))
 }
 
 /// Whether it is a number as written, with its sign: `-128i8` must not be negated after it is lifted.
@@ -119,10 +119,10 @@ impl Lowerer {
         let span = path.span();
         if let Some(variable) = single_name(expression).and_then(|name| self.variables.find(name)).cloned() {
             return match variable.kind {
-                Kind::Value { .. } => Ok(quote::ToTokens::into_token_stream(variable.at(span))),
-                Kind::Stored | Kind::Untyped => self.read(expression),
+                VariableKind::Value { .. } => Ok(quote::ToTokens::into_token_stream(variable.at(span))),
+                VariableKind::Stored | VariableKind::Untyped => self.read(expression),
                 // Only as an argument may a mutable reference be used to write.
-                Kind::Reference { .. } | Kind::Alias { .. } => {
+                VariableKind::Reference { .. } | VariableKind::Alias { .. } => {
                     let mut setup = TokenStream::new();
                     let located = self.locate_referent(expression, &mut setup)?;
                     let reference = self.borrow(&located, false, setup, span);
@@ -215,7 +215,7 @@ impl Lowerer {
         let (capture, mut body) = (closure.capture, self.function_body(&closure.body, &quote!(#result))?);
         self.variables.release(mark);
         if is_outermost {
-            body = quote!(let #Arena = &__rt::Arena::new(); #body);
+            body = quote!(let #ArenaName = &__rt::Arena::new(); #body);
         }
         Ok(
             quote_spanned!(closure.or1_token.span=> (#capture |#(#parameters),*| -> #result { #bindings #body })),

@@ -7,7 +7,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Block, Expr, ExprIf, ExprMatch, Lifetime};
 
-use super::pattern::Subject;
+use super::pattern::Scrutinee;
 use super::syntax::{block_diverges, diverges, peel};
 use super::{Lowered, Lowerer, unsupported};
 
@@ -15,8 +15,8 @@ use super::{Lowered, Lowerer, unsupported};
 pub const STATE_PREFIX: &str = "__state_";
 
 /// A construct that a jump may leave.
-pub struct Target {
-    kind: TargetKind,
+pub struct Leavable {
+    kind: LeavableKind,
     label: Option<Lifetime>,
     /// The variable that records it.
     recorder: Ident,
@@ -24,14 +24,14 @@ pub struct Target {
     is_used: bool,
 }
 
-impl Target {
-    pub fn new(kind: TargetKind, label: Option<Lifetime>, recorder: &Ident, state: &Ident) -> Self {
+impl Leavable {
+    pub fn new(kind: LeavableKind, label: Option<Lifetime>, recorder: &Ident, state: &Ident) -> Self {
         Self { kind, label, recorder: recorder.clone(), state: state.clone(), is_used: false }
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum TargetKind {
+pub enum LeavableKind {
     Function,
     Block,
     Loop,
@@ -119,7 +119,7 @@ impl Lowerer {
     /// As [`labelled`](Self::labelled), for the body of `target`. Tells whether a jump goes to that.
     pub fn body_of(
         &mut self,
-        target: Target,
+        target: Leavable,
         lower: impl FnOnce(&mut Self) -> syn::Result<Arm>,
         ending: impl FnOnce(TokenStream) -> TokenStream,
     ) -> syn::Result<(TokenStream, bool)> {
@@ -133,7 +133,7 @@ impl Lowerer {
         let outer = (std::mem::take(&mut self.targets), self.outermost_jump);
         let (recorder, mut plain) = (self.fresh("function", body.span()), None);
         let scoped = self.construct(body.span(), |this, state| {
-            let target = Target::new(TargetKind::Function, None, &recorder, state);
+            let target = Leavable::new(LeavableKind::Function, None, &recorder, state);
             let lower = |this: &mut Self| {
                 let arm = this.arm(body)?;
                 plain = (this.outermost_jump > 0).then(|| arm.code.clone());
@@ -151,7 +151,7 @@ impl Lowerer {
     pub fn labelled_block(&mut self, label: &Lifetime, whole: &Expr, block: &Block) -> Lowered {
         let recorder = self.fresh("block", label.span());
         self.construct(label.span(), |this, state| {
-            let target = Target::new(TargetKind::Block, Some(label.clone()), &recorder, state);
+            let target = Leavable::new(LeavableKind::Block, Some(label.clone()), &recorder, state);
             let ending = |value| quote!(#recorder.leave(#value, #state););
             let (code, _) = this.body_of(target, |this| this.block_arm(block), ending)?;
             let code = quote!({ let mut #recorder = __rt::Scope::begin(); #code; #recorder.end(#state) });
@@ -225,7 +225,7 @@ impl Lowerer {
     }
 
     /// A chain of branches. rustc has checked that the last arm takes all that is left.
-    fn first_matching(&mut self, arms: &[syn::Arm], subject: &Subject) -> syn::Result<Arm> {
+    fn first_matching(&mut self, arms: &[syn::Arm], subject: &Scrutinee) -> syn::Result<Arm> {
         let (arm, rest) = (&arms[0], &arms[1..]);
         let (span, matched) = (arm.pat.span(), self.matched(&arm.pat, subject.clone())?);
         let with_bindings = |this: &mut Self, expression: &Expr| {
@@ -259,20 +259,21 @@ impl Lowerer {
     /// `return`, `break` or `continue`.
     pub fn jump(&mut self, jump: &Expr) -> Lowered {
         let (kind, label, value) = match jump {
-            Expr::Return(jump) => (TargetKind::Function, None, jump.expr.as_deref()),
-            Expr::Break(jump) => (TargetKind::Loop, jump.label.as_ref(), jump.expr.as_deref()),
-            Expr::Continue(jump) => (TargetKind::Loop, jump.label.as_ref(), None),
+            Expr::Return(jump) => (LeavableKind::Function, None, jump.expr.as_deref()),
+            Expr::Break(jump) => (LeavableKind::Loop, jump.label.as_ref(), jump.expr.as_deref()),
+            Expr::Continue(jump) => (LeavableKind::Loop, jump.label.as_ref(), None),
             _ => unreachable!("the caller saw a jump"),
         };
         let value = value.map_or(Ok(quote!(())), |value| self.expression(value))?;
-        let is_meant =
-            |target: &Target| label.map_or(target.kind == kind, |label| target.label.as_ref() == Some(label));
+        let is_meant = |target: &Leavable| {
+            label.map_or(target.kind == kind, |label| target.label.as_ref() == Some(label))
+        };
         let Some(index) = self.targets.iter().rposition(is_meant) else {
             return unsupported(jump, "this jump has no enclosing loop or label");
         };
         self.outermost_jump = self.outermost_jump.min(index);
         self.targets[index].is_used = true;
-        let (Target { recorder, state, .. }, arm, span) = (&self.targets[index], &self.arm, jump.span());
+        let (Leavable { recorder, state, .. }, arm, span) = (&self.targets[index], &self.arm, jump.span());
         Ok(match jump {
             Expr::Continue(_) => quote_spanned!(span=> ({ #recorder.proceed(#state); break #arm })),
             _ => {

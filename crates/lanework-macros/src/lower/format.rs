@@ -103,9 +103,9 @@ impl Lowerer {
 
     /// Leaves an expression unstaged; the variables in it are symbolic values.
     fn on_host(&mut self, mut expression: Expr) -> Lowered {
-        struct Variables<'a>(&'a mut Lowerer, syn::Result<()>);
+        struct HostVariables<'a>(&'a mut Lowerer, syn::Result<()>);
 
-        impl VisitMut for Variables<'_> {
+        impl VisitMut for HostVariables<'_> {
             fn visit_expr_mut(&mut self, expression: &mut Expr) {
                 let subject =
                     if let Expr::Reference(borrow) = &*expression { &borrow.expr } else { &*expression };
@@ -135,7 +135,7 @@ impl Lowerer {
             }
         }
 
-        let mut variables = Variables(self, Ok(()));
+        let mut variables = HostVariables(self, Ok(()));
         variables.visit_expr_mut(&mut expression);
         variables.1.map(|()| lift(&expression))
     }
@@ -187,8 +187,8 @@ impl Lowerer {
         let mut next = 0..;
         for piece in pieces(template)? {
             let (source, options, style) = match piece {
-                Piece::Value { source, options, style } => (source, options, style),
-                Piece::Text(text) => {
+                TemplatePiece::Value { source, options, style } => (source, options, style),
+                TemplatePiece::Text(text) => {
                     message.extend(quote_spanned!(span=> .text(#text)));
                     continue;
                 }
@@ -213,19 +213,19 @@ impl Lowerer {
     }
 }
 
-enum Piece {
+enum TemplatePiece {
     Text(String),
     Value { source: String, options: String, style: &'static str },
 }
 
 /// Splits a format string. rustc has checked its grammar in the function as written.
-fn pieces(template: &LitStr) -> syn::Result<Vec<Piece>> {
+fn pieces(template: &LitStr) -> syn::Result<Vec<TemplatePiece>> {
     let (text, mut pieces) = (template.value(), Vec::new());
     let mut rest = &*text;
     while let Some(brace) = rest.find(['{', '}']) {
         let (before, from_brace) = rest.split_at(brace);
         if from_brace.starts_with("{{") || from_brace.starts_with("}}") {
-            pieces.push(Piece::Text(rest[..=brace].into()));
+            pieces.push(TemplatePiece::Text(rest[..=brace].into()));
             rest = &from_brace[2..];
             continue;
         }
@@ -241,11 +241,11 @@ fn pieces(template: &LitStr) -> syn::Result<Vec<Piece>> {
             STYLES.iter().find_map(|&(letter, style)| Some((specification.strip_suffix(letter)?, style)));
         let (options, style) = styled.unwrap_or((specification, "Display"));
         pieces.extend([
-            Piece::Text(before.into()),
-            Piece::Value { source: source.trim().into(), options: options.into(), style },
+            TemplatePiece::Text(before.into()),
+            TemplatePiece::Value { source: source.trim().into(), options: options.into(), style },
         ]);
         rest = after;
     }
-    pieces.push(Piece::Text(rest.into()));
+    pieces.push(TemplatePiece::Text(rest.into()));
     Ok(pieces)
 }

@@ -5,21 +5,21 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprForLoop, ExprWhile, Label, Pat};
 
-use super::flow::{Arm, Target, TargetKind};
-use super::pattern::Subject;
+use super::flow::{Arm, Leavable, LeavableKind};
+use super::pattern::Scrutinee;
 use super::place::Located;
 use super::syntax::peel;
-use super::{Arena, Lowered, Lowerer, unsupported};
+use super::{ArenaName, Lowered, Lowerer, unsupported};
 
 /// What a sequence in the head of a `for` yields.
-enum Item {
+enum Yielded {
     Value,
-    /// The `Place` of an element, which stands for a reference to it.
+    /// The `TypedPlace` of an element, which stands for a reference to it.
     Element {
         slice: Located,
         mutable: bool,
     },
-    Pair(Box<Item>, Box<Item>),
+    Pair(Box<Yielded>, Box<Yielded>),
 }
 
 impl Lowerer {
@@ -32,7 +32,7 @@ impl Lowerer {
         body: impl FnOnce(&mut Self) -> syn::Result<Arm>,
     ) -> syn::Result<(TokenStream, bool)> {
         let label = label.as_ref().map(|label| label.name.clone());
-        let target = Target::new(TargetKind::Loop, label, recorder, state);
+        let target = Leavable::new(LeavableKind::Loop, label, recorder, state);
         let ending = |_| quote_spanned!(recorder.span()=> #recorder.proceed(#state););
         self.body_of(target, body, ending)
     }
@@ -81,7 +81,11 @@ impl Lowerer {
         })
     }
 
-    fn sequence(&mut self, expression: &Expr, setup: &mut TokenStream) -> syn::Result<(TokenStream, Item)> {
+    fn sequence(
+        &mut self,
+        expression: &Expr,
+        setup: &mut TokenStream,
+    ) -> syn::Result<(TokenStream, Yielded)> {
         let span = expression.span();
         if let Some(mutable) = self.known_reference(expression) {
             return self.elements(expression, mutable, setup);
@@ -94,12 +98,12 @@ impl Lowerer {
                 }
                 ("enumerate", None) => {
                     let (inner, item) = self.sequence(&call.receiver, setup)?;
-                    return Ok((quote!(#inner.#method()), Item::Pair(Item::Value.into(), item.into())));
+                    return Ok((quote!(#inner.#method()), Yielded::Pair(Yielded::Value.into(), item.into())));
                 }
                 ("zip", Some(other)) => {
                     let ((left, first), (right, second)) =
                         (self.sequence(&call.receiver, setup)?, self.sequence(other, setup)?);
-                    return Ok((quote!(#left.#method(#right)), Item::Pair(first.into(), second.into())));
+                    return Ok((quote!(#left.#method(#right)), Yielded::Pair(first.into(), second.into())));
                 }
                 ("rev" | "step_by" | "skip" | "take", count) => {
                     let (inner, item) = self.sequence(&call.receiver, setup)?;
@@ -110,7 +114,7 @@ impl Lowerer {
             }
         }
         let sequence = self.expression(expression)?;
-        Ok((quote_spanned!(span=> (#sequence).into_sequence(#Arena)), Item::Value))
+        Ok((quote_spanned!(span=> (#sequence).into_sequence(#ArenaName)), Yielded::Value))
     }
 
     fn elements(
@@ -118,19 +122,19 @@ impl Lowerer {
         slice: &Expr,
         mutable: bool,
         setup: &mut TokenStream,
-    ) -> syn::Result<(TokenStream, Item)> {
+    ) -> syn::Result<(TokenStream, Yielded)> {
         let (span, located) = (slice.span(), self.locate_referent(slice, setup)?);
         let (slice, place) = self.place_of(located, span, setup);
-        Ok((quote_spanned!(span=> __rt::places(#place.slice())), Item::Element { slice, mutable }))
+        Ok((quote_spanned!(span=> __rt::places(#place.slice())), Yielded::Element { slice, mutable }))
     }
 
-    fn bind_item(&mut self, pattern: &Pat, name: &Ident, item: &Item) -> Lowered {
+    fn bind_item(&mut self, pattern: &Pat, name: &Ident, item: &Yielded) -> Lowered {
         match (item, pattern) {
             (_, Pat::Wild(_)) => Ok(TokenStream::new()),
-            (Item::Element { slice, mutable }, _) => {
-                self.bind(pattern, Subject { place: slice.with_place(name), reference: Some(*mutable) })
+            (Yielded::Element { slice, mutable }, _) => {
+                self.bind(pattern, Scrutinee { place: slice.with_place(name), reference: Some(*mutable) })
             }
-            (Item::Pair(first, second), Pat::Tuple(tuple)) if tuple.elems.len() == 2 => {
+            (Yielded::Pair(first, second), Pat::Tuple(tuple)) if tuple.elems.len() == 2 => {
                 let (left, right) = (self.fresh("item", name.span()), self.fresh("item", name.span()));
                 let bindings = [
                     self.bind_item(&tuple.elems[0], &left, first)?,
@@ -138,10 +142,10 @@ impl Lowerer {
                 ];
                 Ok(quote!(let (#left, #right) = #name; #(#bindings)*))
             }
-            (Item::Pair(..), _) => {
+            (Yielded::Pair(..), _) => {
                 unsupported(pattern, "device code must take this pair apart here: write `(a, b)`")
             }
-            (Item::Value, _) => self.bind(pattern, Subject::value(name)),
+            (Yielded::Value, _) => self.bind(pattern, Scrutinee::value(name)),
         }
     }
 }

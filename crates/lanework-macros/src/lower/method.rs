@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 
 use super::place::Located;
 use super::syntax::is_sequence;
-use super::{Arena, Lowered, Lowerer, unsupported};
+use super::{ArenaName, Lowered, Lowerer, unsupported};
 
 /// Generic code gets a plain `bool` from these, so every way that they can go is explored.
 const PREDICATES: [&str; 9] = [
@@ -97,7 +97,7 @@ impl Lowerer {
             "into_iter" => {
                 return self
                     .expression(&call.receiver)
-                    .map(|source| quote_spanned!(span=> #source.into_sequence(#Arena)));
+                    .map(|source| quote_spanned!(span=> #source.into_sequence(#ArenaName)));
             }
             _ if is_sequence(&call.receiver) => return self.adapter(call, &callee),
             _ if for_effect => {}
@@ -124,11 +124,11 @@ impl Lowerer {
             ("iter", 0) => {
                 let (slice, place) = self.place_of(receiver, span, &mut setup);
                 let holder = slice.holder;
-                quote_spanned!(span=> #holder.snapshot(#place.slice()).references(#Arena))
+                quote_spanned!(span=> #holder.snapshot(#place.slice()).references(#ArenaName))
             }
             ("len" | "is_empty", 0) if receiver.direct().is_none() && !for_effect => {
                 let slice = self.borrow(&receiver, false, std::mem::take(&mut setup), span);
-                quote_spanned!(span=> __rt::Lift((#slice).#callee()).lift(#Arena))
+                quote_spanned!(span=> __rt::Lift((#slice).#callee()).lift(#ArenaName))
             }
             // These reach memory element by element, so the receiver is lent as a place.
             ("swap", 2) | ("fill" | "copy_from_slice", 1) if receiver.direct().is_none() => {
@@ -185,7 +185,7 @@ impl Lowerer {
         }
         let (source, mut arguments) = (self.expression(&call.receiver)?, self.arguments(&call.args)?);
         if method == "zip" {
-            arguments = quote_spanned!(span=> (#arguments).0.into_sequence(#Arena));
+            arguments = quote_spanned!(span=> (#arguments).0.into_sequence(#ArenaName));
         }
         let callee = if method == "cloned" { quote_spanned!(span=> copied) } else { callee.clone() };
         Ok(quote_spanned!(span=> #source.#callee(#arguments)))

@@ -18,7 +18,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Block, Error, Expr, Lifetime, Pat, Type};
 
-use self::flow::Target;
+use self::flow::Leavable;
 use self::variables::Variables;
 use crate::tokens::{allow_lints, rewrite};
 use crate::types::Types;
@@ -28,9 +28,9 @@ const NO_OPTION: &str = "device code has no `Option` or `Result`; keep a `bool` 
 type Lowered = syn::Result<TokenStream>;
 
 /// The variable that holds what an iterator's references point to. It has one hygiene wherever it is spliced.
-struct Arena;
+struct ArenaName;
 
-impl quote::ToTokens for Arena {
+impl quote::ToTokens for ArenaName {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         tokens.extend(quote!(__arena));
     }
@@ -42,7 +42,7 @@ struct Lowerer {
     captures: bool,
     variables: Variables,
     /// What a jump may leave, outermost first.
-    targets: Vec<Target>,
+    targets: Vec<Leavable>,
     /// The outermost target that the code lowered so far jumps to.
     outermost_jump: usize,
     /// The labelled block that a jump breaks out of, to skip the rest of its arm.
@@ -67,7 +67,7 @@ pub fn function<'a>(
     let body = lowerer.configured(Expr::Block(syn::parse_quote!(#body)));
     let body = lowerer.function_body(&body, &quote!(#result))?;
     let body = lowerer.finish(quote!(#bindings #body));
-    Ok(quote!(let #Arena = &::lanework::__private::Arena::new(); #body))
+    Ok(quote!(let #ArenaName = &::lanework::__private::Arena::new(); #body))
 }
 
 /// The expansion of `staged!`.
@@ -78,7 +78,7 @@ pub fn free_expression(expression: &Expr) -> Lowered {
         Expr::Closure(closure) => lowerer.closure(closure, true)?,
         other => {
             let body = lowerer.function_body(other, &quote!(_))?;
-            quote!({ let #Arena = &__rt::Arena::new(); #body })
+            quote!({ let #ArenaName = &__rt::Arena::new(); #body })
         }
     };
     let (lowered, allow) = (lowerer.finish(lowered), allow_lints());

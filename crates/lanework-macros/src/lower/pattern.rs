@@ -7,20 +7,20 @@ use syn::spanned::Spanned;
 use syn::{Expr, Member, Pat, PatIdent, RangeLimits, Token, Type};
 
 use super::place::Located;
-use super::variables::Kind;
+use super::variables::VariableKind;
 use super::{Lowered, Lowerer, NO_OPTION, unsupported};
 use crate::tokens::is_capitalised;
 use crate::types::peel;
 
 /// What a pattern is matched against.
 #[derive(Clone)]
-pub struct Subject {
+pub struct Scrutinee {
     pub place: Located,
     /// Set if it is matched through a reference: whether that is mutable.
     pub reference: Option<bool>,
 }
 
-impl Subject {
+impl Scrutinee {
     /// The value in a variable of the generated code.
     pub fn value(name: &Ident) -> Self {
         Self { place: Located::variable(name), reference: None }
@@ -34,7 +34,7 @@ pub struct Matched {
     pub setup: TokenStream,
     /// `Val<bool>`s that must all hold.
     tests: Vec<TokenStream>,
-    bindings: Vec<(PatIdent, Subject)>,
+    bindings: Vec<(PatIdent, Scrutinee)>,
     /// Whether the pattern may fail, so that a capitalised name is a constant and not a new variable.
     is_refutable: bool,
 }
@@ -48,15 +48,15 @@ impl Matched {
 
 impl Lowerer {
     /// Evaluates what a `let` or a `match` takes apart.
-    pub fn subject(&mut self, expression: &Expr, setup: &mut TokenStream) -> syn::Result<Subject> {
+    pub fn subject(&mut self, expression: &Expr, setup: &mut TokenStream) -> syn::Result<Scrutinee> {
         let (span, reference) = (expression.span(), self.known_reference(expression));
         if reference.is_some() {
             let place = self.locate_referent(expression, setup)?;
-            return Ok(Subject { place: self.stabilise(place, span, setup), reference });
+            return Ok(Scrutinee { place: self.stabilise(place, span, setup), reference });
         }
         let (name, value) = (self.fresh("subject", span), self.expression(expression)?);
         setup.extend(quote!(let #name = #value;));
-        Ok(Subject::value(&name))
+        Ok(Scrutinee::value(&name))
     }
 
     /// Binds a parameter of a function or a closure, which arrives as `name`.
@@ -66,17 +66,17 @@ impl Lowerer {
                 Pat::Ident(simple)
                     if simple.subpat.is_none() && simple.mutability.is_none() && written.is_none() =>
                 {
-                    let declared = self.variables.declare(&simple.ident, Kind::Untyped);
+                    let declared = self.variables.declare(&simple.ident, VariableKind::Untyped);
                     Ok(quote!(let mut #declared = #name;))
                 }
                 Pat::Ident(simple) if simple.subpat.is_none() => {
                     Ok(self.bind_value(simple, &quote!(= #name)))
                 }
-                _ => self.bind(pattern, Subject::value(name)),
+                _ => self.bind(pattern, Scrutinee::value(name)),
             };
         };
         let to_array = matches!(peel(&reference.elem), Type::Array(_));
-        let kind = Kind::Reference { mutable: reference.mutability.is_some(), to_array };
+        let kind = VariableKind::Reference { mutable: reference.mutability.is_some(), to_array };
         if let Pat::Ident(simple) = pattern {
             let declared = self.variables.declare(&simple.ident, kind);
             return Ok(quote!(let #declared = #name;));
@@ -91,12 +91,13 @@ impl Lowerer {
     /// Declares a variable that holds a value; `rest` is its type and initialiser.
     pub fn bind_value(&mut self, binding: &PatIdent, rest: &TokenStream) -> TokenStream {
         let mutability = binding.mutability;
-        let name = self.variables.declare(&binding.ident, Kind::Value { mutable: mutability.is_some() });
+        let name =
+            self.variables.declare(&binding.ident, VariableKind::Value { mutable: mutability.is_some() });
         quote!(let #mutability #name #rest;)
     }
 
     /// Binds a pattern that always matches.
-    pub fn bind(&mut self, pattern: &Pat, subject: Subject) -> Lowered {
+    pub fn bind(&mut self, pattern: &Pat, subject: Scrutinee) -> Lowered {
         let mut matched = Matched::default();
         self.take_apart(pattern, subject, &mut matched)?;
         let (setup, bindings) = (&matched.setup, self.declare_bindings(&matched));
@@ -105,9 +106,9 @@ impl Lowerer {
 
     pub fn declare_bindings(&mut self, matched: &Matched) -> TokenStream {
         let mut code = TokenStream::new();
-        for (binding, Subject { place, reference }) in &matched.bindings {
+        for (binding, Scrutinee { place, reference }) in &matched.bindings {
             if let Some(mutable) = *reference {
-                self.variables.declare(&binding.ident, Kind::Alias { place: place.clone(), mutable });
+                self.variables.declare(&binding.ident, VariableKind::Alias { place: place.clone(), mutable });
             } else {
                 let value = place.read(binding.ident.span());
                 code.extend(self.bind_value(binding, &quote!(= #value)));
@@ -117,13 +118,13 @@ impl Lowerer {
     }
 
     /// Takes apart a pattern that may fail.
-    pub fn matched(&mut self, pattern: &Pat, subject: Subject) -> syn::Result<Matched> {
+    pub fn matched(&mut self, pattern: &Pat, subject: Scrutinee) -> syn::Result<Matched> {
         let mut matched = Matched { is_refutable: true, ..Matched::default() };
         self.take_apart(pattern, subject, &mut matched)?;
         Ok(matched)
     }
 
-    fn take_apart(&mut self, pattern: &Pat, subject: Subject, out: &mut Matched) -> syn::Result<()> {
+    fn take_apart(&mut self, pattern: &Pat, subject: Scrutinee, out: &mut Matched) -> syn::Result<()> {
         let span = pattern.span();
         match pattern {
             Pat::Wild(_) | Pat::Rest(_) => {}
@@ -153,12 +154,12 @@ impl Lowerer {
                 }
             }
             Pat::Reference(inner) if subject.reference.is_some() => {
-                self.take_apart(&inner.pat, Subject { reference: None, ..subject }, out)?;
+                self.take_apart(&inner.pat, Scrutinee { reference: None, ..subject }, out)?;
             }
             Pat::Reference(inner) => {
                 let (name, pointer) = (self.fresh("subject", span), subject.place.read(span));
                 out.setup.extend(quote_spanned!(span=> let #name = *#pointer;));
-                self.take_apart(&inner.pat, Subject::value(&name), out)?;
+                self.take_apart(&inner.pat, Scrutinee::value(&name), out)?;
             }
             Pat::Lit(literal) => self.test_equal(&Expr::Lit(literal.clone()), &subject, out)?,
             Pat::Path(path) => self.test_equal(&Expr::Path(path.clone()), &subject, out)?,
@@ -213,7 +214,7 @@ impl Lowerer {
                 for (step, element) in front.chain(back) {
                     let place = self.fresh("place", span);
                     out.setup.extend(quote_spanned!(span=> let #place = #whole.#step;));
-                    self.take_apart(element, Subject { place: array.with_place(&place), ..subject }, out)?;
+                    self.take_apart(element, Scrutinee { place: array.with_place(&place), ..subject }, out)?;
                 }
             }
             _ => return unsupported(pattern, "device code cannot match this pattern; compare with `if`"),
@@ -224,17 +225,17 @@ impl Lowerer {
     fn take_apart_fields(
         &mut self,
         fields: Vec<(Member, &Pat)>,
-        subject: &Subject,
+        subject: &Scrutinee,
         out: &mut Matched,
     ) -> syn::Result<()> {
         for (member, pattern) in fields {
             let place = self.field(subject.place.clone(), &member, &mut out.setup);
-            self.take_apart(pattern, Subject { place, reference: subject.reference }, out)?;
+            self.take_apart(pattern, Scrutinee { place, reference: subject.reference }, out)?;
         }
         Ok(())
     }
 
-    fn test_equal(&mut self, constant: &Expr, subject: &Subject, out: &mut Matched) -> syn::Result<()> {
+    fn test_equal(&mut self, constant: &Expr, subject: &Scrutinee, out: &mut Matched) -> syn::Result<()> {
         let span = constant.span();
         let (value, constant) = (subject.place.read(span), self.expression(constant)?);
         out.tests.push(quote_spanned!(span=> #value.matches_constant(#constant)));

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprRange, Member, RangeLimits, UnOp};
 
 use super::syntax::{peel, single_name};
-use super::variables::{Kind, Variable};
+use super::variables::{UserVariable, VariableKind};
 use super::{Lowered, Lowerer, unsupported};
 
 /// A place of the user's, as generated code reaches it.
@@ -15,18 +15,18 @@ use super::{Lowered, Lowerer, unsupported};
 pub struct Located {
     /// A Rust expression for the place itself, or for the variable that `place` starts at.
     pub holder: TokenStream,
-    /// A variable that holds a `Place`, once the path has an index.
+    /// A variable that holds a `TypedPlace`, once the path has an index.
     place: Option<Ident>,
     /// The variable that a write changes.
     root: Option<usize>,
-    origin: Origin,
+    origin: HolderKind,
     pub writable: bool,
     /// The name in fault reports.
     name: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
+enum HolderKind {
     /// The holder is a Rust place that may be named again.
     Variable,
     /// The holder computes a value, and must be named only once.
@@ -38,10 +38,10 @@ enum Origin {
 impl Located {
     /// A variable of the generated code.
     pub fn variable(name: &Ident) -> Self {
-        Self::rooted(quote!(#name), Origin::Variable, String::new())
+        Self::rooted(quote!(#name), HolderKind::Variable, String::new())
     }
 
-    fn rooted(holder: TokenStream, origin: Origin, name: String) -> Self {
+    fn rooted(holder: TokenStream, origin: HolderKind, name: String) -> Self {
         Self { holder, place: None, root: None, origin, writable: false, name }
     }
 
@@ -50,9 +50,9 @@ impl Located {
         Self { place: Some(place.clone()), ..self.clone() }
     }
 
-    /// The Rust expression for it, unless it is reached through a `Place`; and whether that may be repeated.
+    /// The Rust expression for it, unless it is reached through a `TypedPlace`; and whether that may be repeated.
     pub fn direct(&self) -> Option<(&TokenStream, bool)> {
-        self.place.is_none().then_some((&self.holder, self.origin != Origin::Computed))
+        self.place.is_none().then_some((&self.holder, self.origin != HolderKind::Computed))
     }
 
     pub fn read(&self, span: Span) -> TokenStream {
@@ -102,14 +102,14 @@ impl Lowerer {
                 // A captured variable is in no state, so it must not change.
                 None if self.is_capture(other) => Ok(Located::rooted(
                     quote_spanned!(span=> (*&#other)),
-                    Origin::Variable,
+                    HolderKind::Variable,
                     quote!(#other).to_string(),
                 )),
                 _ => {
                     let (value, name) = (self.expression(other)?, single_name(other).map(Ident::to_string));
                     Ok(Located::rooted(
                         quote_spanned!(span=> (#value)),
-                        Origin::Computed,
+                        HolderKind::Computed,
                         name.unwrap_or_default(),
                     ))
                 }
@@ -123,7 +123,7 @@ impl Lowerer {
             return Some(borrow.mutability.is_some());
         }
         match self.variables.find(single_name(expression)?)?.kind {
-            Kind::Reference { mutable, .. } | Kind::Alias { mutable, .. } => Some(mutable),
+            VariableKind::Reference { mutable, .. } | VariableKind::Alias { mutable, .. } => Some(mutable),
             _ => None,
         }
     }
@@ -146,7 +146,7 @@ impl Lowerer {
         }
     }
 
-    fn locate_variable(&mut self, variable: &Variable, span: Span, setup: &mut TokenStream) -> Located {
+    fn locate_variable(&mut self, variable: &UserVariable, span: Span, setup: &mut TokenStream) -> Located {
         let name = variable.at(span);
         let whole = Located {
             root: Some(variable.id),
@@ -154,32 +154,32 @@ impl Lowerer {
             ..Located::variable(&name)
         };
         match variable.kind {
-            Kind::Value { mutable } => Located { writable: mutable, ..whole },
-            Kind::Reference { mutable, to_array } => {
+            VariableKind::Value { mutable } => Located { writable: mutable, ..whole },
+            VariableKind::Reference { mutable, to_array } => {
                 let holder = quote_spanned!(name.span()=> (*#name));
                 let referent = Located { holder, writable: mutable, ..whole };
                 if to_array { self.place_of(referent, span, setup).0 } else { referent }
             }
-            Kind::Untyped => {
+            VariableKind::Untyped => {
                 self.variables.note_change(variable.id);
                 whole
             }
-            Kind::Stored => self.place_of(Located { writable: true, ..whole }, span, setup).0,
-            Kind::Alias { ref place, mutable } => Located { writable: mutable, ..place.clone() },
+            VariableKind::Stored => self.place_of(Located { writable: true, ..whole }, span, setup).0,
+            VariableKind::Alias { ref place, mutable } => Located { writable: mutable, ..place.clone() },
         }
     }
 
     /// The same place in a form that may be named more than once.
     pub fn stabilise(&mut self, located: Located, span: Span, setup: &mut TokenStream) -> Located {
-        if located.origin != Origin::Computed {
+        if located.origin != HolderKind::Computed {
             return located;
         }
         let (temporary, value) = (self.fresh("temporary", span), &located.holder);
         setup.extend(quote!(let mut #temporary = #value;));
-        Located { holder: quote!(#temporary), origin: Origin::Temporary, ..located }
+        Located { holder: quote!(#temporary), origin: HolderKind::Temporary, ..located }
     }
 
-    /// The same place, reached through a `Place`, and the variable that holds that.
+    /// The same place, reached through a `TypedPlace`, and the variable that holds that.
     pub fn place_of(&mut self, located: Located, span: Span, setup: &mut TokenStream) -> (Located, Ident) {
         let mut located = self.stabilise(located, span, setup);
         let place = located.place.clone().unwrap_or_else(|| {
@@ -266,7 +266,7 @@ impl Lowerer {
             self.note_change(located);
         }
         let lender = match (located.origin, mutable) {
-            (Origin::Temporary, _) => quote!(__rt::Lender::Owned(::std::boxed::Box::new(#holder))),
+            (HolderKind::Temporary, _) => quote!(__rt::Lender::Owned(::std::boxed::Box::new(#holder))),
             (_, true) => quote!(__rt::Lender::Unique(#holder.storage_mut())),
             (_, false) => quote!(__rt::Lender::Shared(#holder.storage())),
         };

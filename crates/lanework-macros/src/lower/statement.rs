@@ -8,9 +8,9 @@ use syn::{Block, Expr, ExprCall, Local, Pat, PatIdent, Stmt, Type};
 
 use super::configuration::refuse_conditional_compilation;
 use super::flow::Arm;
-use super::pattern::Subject;
+use super::pattern::Scrutinee;
 use super::syntax::{Indexing, indexing, peel, statement_diverges};
-use super::variables::Kind;
+use super::variables::VariableKind;
 use super::{Lowered, Lowerer, unsupported};
 
 /// The name of the function, if `call` declares shared memory.
@@ -84,7 +84,7 @@ impl Lowerer {
             return Ok(self.bind_value(binding, &quote!(#annotation = #value)));
         }
         let name = self.fresh("subject", pattern.span());
-        let bindings = self.bind(pattern, Subject::value(&name))?;
+        let bindings = self.bind(pattern, Scrutinee::value(&name))?;
         Ok(quote!(let #name #annotation = #value; #bindings))
     }
 
@@ -130,7 +130,7 @@ impl Lowerer {
                 };
                 let (element, length) = (self.expression(&repeat.expr)?, &repeat.len);
                 (
-                    quote_spanned!(span=> __rt::Stored::<[_; #length]>::repeat(#label, #element, #unrolls)),
+                    quote_spanned!(span=> __rt::StoredValue::<[_; #length]>::repeat(#label, #element, #unrolls)),
                     false,
                 )
             }
@@ -138,14 +138,15 @@ impl Lowerer {
         };
         let staged = written.map(|ty| self.types.stage(ty)).transpose()?;
         if is_slice {
-            let name =
-                self.variables.declare(&binding.ident, Kind::Reference { mutable: true, to_array: false });
+            let name = self
+                .variables
+                .declare(&binding.ident, VariableKind::Reference { mutable: true, to_array: false });
             let ty = staged.unwrap_or_else(|| syn::parse_quote!(&mut dyn __rt::Slice<_>));
             return Ok(Some(quote!(let #name: #ty = &mut #value;)));
         }
         let (name, ty) = (
-            self.variables.declare(&binding.ident, Kind::Stored),
-            staged.map(|ty| quote!(: __rt::Stored<#ty>)),
+            self.variables.declare(&binding.ident, VariableKind::Stored),
+            staged.map(|ty| quote!(: __rt::StoredValue<#ty>)),
         );
         Ok(Some(quote!(let mut #name #ty = #value;)))
     }

@@ -63,13 +63,13 @@ pub fn block_diverges(block: &Block) -> bool {
 
 /// Whether `body` has a `break` out of its own construct.
 fn breaks(body: &Block, label: Option<&Lifetime>, is_loop: bool) -> bool {
-    struct Search<'a> {
+    struct BreakSearch<'a> {
         label: Option<&'a Lifetime>,
         takes_plain_breaks: bool,
         found: bool,
     }
 
-    impl<'ast> Visit<'ast> for Search<'_> {
+    impl<'ast> Visit<'ast> for BreakSearch<'_> {
         fn visit_expr(&mut self, expression: &'ast Expr) {
             let outer = self.takes_plain_breaks;
             match expression {
@@ -84,7 +84,7 @@ fn breaks(body: &Block, label: Option<&Lifetime>, is_loop: bool) -> bool {
         }
     }
 
-    let mut search = Search { label, takes_plain_breaks: is_loop, found: false };
+    let mut search = BreakSearch { label, takes_plain_breaks: is_loop, found: false };
     search.visit_block(body);
     search.found
 }
@@ -132,13 +132,13 @@ pub enum Indexing {
 }
 
 pub fn indexing(array: &Ident, statements: &[Stmt]) -> Indexing {
-    struct Search<'a> {
+    struct IndexSearch<'a> {
         array: &'a Ident,
         counters: Vec<&'a Ident>,
         found: Indexing,
     }
 
-    impl Search<'_> {
+    impl IndexSearch<'_> {
         fn classify(&self, index: &Expr) -> Indexing {
             match peel(index) {
                 Expr::Lit(_) => Indexing::Fixed,
@@ -169,7 +169,7 @@ pub fn indexing(array: &Ident, statements: &[Stmt]) -> Indexing {
         }
     }
 
-    impl<'a> Visit<'a> for Search<'a> {
+    impl<'a> Visit<'a> for IndexSearch<'a> {
         fn visit_expr(&mut self, expression: &'a Expr) {
             let counters = self.counters.len();
             let found = match expression {
@@ -194,7 +194,7 @@ pub fn indexing(array: &Ident, statements: &[Stmt]) -> Indexing {
         }
     }
 
-    let mut search = Search { array, counters: Vec::new(), found: Indexing::Fixed };
+    let mut search = IndexSearch { array, counters: Vec::new(), found: Indexing::Fixed };
     statements.iter().for_each(|statement| search.visit_stmt(statement));
     search.found
 }

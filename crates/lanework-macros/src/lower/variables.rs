@@ -9,30 +9,30 @@ use super::guards::same_variable;
 use super::place::Located;
 
 #[derive(Clone)]
-pub enum Kind {
+pub enum VariableKind {
     /// Holds its value, or a shared reference that the macro does not know of.
     Value { mutable: bool },
     /// A closure's parameter without a type, which may be a mutable reference.
     Untyped,
     /// Holds a reference. Its own methods reach a value or a slice, but an array may lie in memory.
     Reference { mutable: bool, to_array: bool },
-    /// Holds a `Stored`, whose contents are read and written through places.
+    /// Holds a `StoredValue`, whose contents are read and written through places.
     Stored,
     /// A reference that exists only in the macro: each use names the place again.
     Alias { place: Located, mutable: bool },
 }
 
 #[derive(Clone)]
-pub struct Variable {
+pub struct UserVariable {
     /// Its position among all that the function declares.
     pub id: usize,
     pub written: Ident,
     /// Its name in the twin. No variable shadows another there, so a jump can name any of them.
     name: Ident,
-    pub kind: Kind,
+    pub kind: VariableKind,
 }
 
-impl Variable {
+impl UserVariable {
     /// Its name, for a use at `span`.
     pub fn at(&self, span: Span) -> Ident {
         let mut name = self.name.clone();
@@ -43,7 +43,7 @@ impl Variable {
 
 #[derive(Default)]
 pub struct Variables {
-    all: Vec<Variable>,
+    all: Vec<UserVariable>,
     in_scope: Vec<usize>,
     /// The id of a variable, for each time that code may change it.
     changes: Vec<usize>,
@@ -61,7 +61,7 @@ pub struct Mark {
 
 impl Variables {
     /// Declares a variable, and gives its name in the twin.
-    pub fn declare(&mut self, written: &Ident, kind: Kind) -> Ident {
+    pub fn declare(&mut self, written: &Ident, kind: VariableKind) -> Ident {
         let id = self.all.len();
         let is_taken = written == "self" || self.named(written).next().is_some();
         let name = if is_taken {
@@ -69,13 +69,13 @@ impl Variables {
         } else {
             written.clone()
         };
-        self.all.push(Variable { id, written: written.clone(), name: name.clone(), kind });
+        self.all.push(UserVariable { id, written: written.clone(), name: name.clone(), kind });
         self.in_scope.push(id);
         name
     }
 
     /// The variables in scope that are spelled so, innermost first.
-    fn named(&self, written: &Ident) -> impl Iterator<Item = &Variable> {
+    fn named(&self, written: &Ident) -> impl Iterator<Item = &UserVariable> {
         let written = written.clone();
         self.in_scope
             .iter()
@@ -84,7 +84,7 @@ impl Variables {
             .filter(move |variable| variable.written == written)
     }
 
-    pub fn find(&self, written: &Ident) -> Option<&Variable> {
+    pub fn find(&self, written: &Ident) -> Option<&UserVariable> {
         let mut candidates = self.named(written);
         let chosen = candidates.next()?;
         if candidates.next().is_some() {
@@ -116,11 +116,17 @@ impl Variables {
         ids.sort_unstable();
         ids.dedup();
         let held = ids.into_iter().map(|&id| match &self.all[id] {
-            Variable { name, kind: Kind::Reference { .. } | Kind::Value { mutable: false, .. }, .. } => {
+            UserVariable {
+                name,
+                kind: VariableKind::Reference { .. } | VariableKind::Value { mutable: false, .. },
+                ..
+            } => {
                 quote!(#name.storage_mut())
             }
-            Variable { name, kind: Kind::Untyped, .. } => quote!(__rt::Untyped(&mut #name).changeable()),
-            Variable { name, .. } => quote::quote_spanned!(name.span()=> __rt::held(&mut #name)),
+            UserVariable { name, kind: VariableKind::Untyped, .. } => {
+                quote!(__rt::Untyped(&mut #name).changeable())
+            }
+            UserVariable { name, .. } => quote::quote_spanned!(name.span()=> __rt::held(&mut #name)),
         });
         quote!(&mut [#(#held),*])
     }

@@ -12,7 +12,7 @@ from ._native import Array
 
 
 class Kind(IntEnum):
-    """How the objects of a class are taken; as `Kind` in `import.rs`."""
+    """How the objects of a class are taken; as `ArrayKind` in `import.rs`."""
 
     NUMPY = 0
     NUMPY_SCALAR = 1

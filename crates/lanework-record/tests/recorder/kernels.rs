@@ -3,7 +3,7 @@
 use lanework_backend::FaultKind;
 use lanework_cpu::Run;
 use lanework_ir::{Atomic, Axis, Module, Site, Space, Special, Type, verify_kernel};
-use lanework_record::{Layout, Node, Place, Recorder, Result};
+use lanework_record::{Layout, Node, RawPlace, Recorder, Result};
 
 use crate::apply;
 
@@ -13,17 +13,17 @@ fn words() -> Layout {
     Layout::of([Type::U64])
 }
 
-fn buffer(recorder: &mut Recorder, name: &str, writable: bool) -> Result<Place> {
+fn buffer(recorder: &mut Recorder, name: &str, writable: bool) -> Result<RawPlace> {
     let memory = recorder.declare(name, Space::Buffer { writable }, &words())?;
     recorder.elements(name, memory, words())
 }
 
-fn read(recorder: &mut Recorder, slice: &Place, index: Node) -> Result<Node> {
+fn read(recorder: &mut Recorder, slice: &RawPlace, index: Node) -> Result<Node> {
     let place = recorder.at(slice, index)?;
     Ok(recorder.load(&place)?[0])
 }
 
-fn write(recorder: &mut Recorder, slice: &Place, index: Node, value: Node) -> Result<()> {
+fn write(recorder: &mut Recorder, slice: &RawPlace, index: Node, value: Node) -> Result<()> {
     let place = recorder.at(slice, index)?;
     recorder.store(&place, &[(0, value)])
 }

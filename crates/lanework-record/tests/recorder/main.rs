@@ -5,10 +5,10 @@ mod kernels;
 mod misuse;
 
 use lanework_ir::Type;
-use lanework_record::{Checking, Node, Operation, Recorder, Result};
+use lanework_record::{Checking, Node, Primitive, Recorder, Result};
 
 fn apply(recorder: &mut Recorder, name: &str, operands: &[Node]) -> Result<Node> {
-    recorder.apply(Operation::named(name).unwrap(), operands, Checking::Now)
+    recorder.apply(Primitive::named(name).unwrap(), operands, Checking::Now)
 }
 
 /// A function of these scalars, with its parameters.

@@ -2,7 +2,7 @@
 
 use lanework_ir::Type::{Bool, F64, I32, U32, U64};
 use lanework_ir::{Atomic, Axis, CheckKind, Format, FunctionId, MemoryId, Module, SiteId, Space, verify};
-use lanework_record::{Checking, Error, Handles, Layout, Node, Operation, Place, Recorder, Result};
+use lanework_record::{Checking, Error, Handles, Layout, Node, Primitive, RawPlace, Recorder, Result};
 
 use crate::{apply, function};
 
@@ -24,7 +24,7 @@ fn wrong_types() -> Result<()> {
     refused(apply(&mut r, "sqrt", &[Node::of(4)]), "`sqrt` is not defined for (i32)");
     refused(apply(&mut r, "complex_recip_re", &[x, n]), "`complex_recip_re` is not defined for (f64, i32)");
     refused(apply(&mut r, "add", &[x]), "`add` takes 2 operands, not 1");
-    refused(r.apply(Operation::Bitcast(U32), &[x], Checking::Now), "`bitcast` is not defined for (f64)");
+    refused(r.apply(Primitive::Bitcast(U32), &[x], Checking::Now), "`bitcast` is not defined for (f64)");
     refused(r.choose(holds, x, n), "the second arm is a f64, not a i32");
     refused(r.begin_if(n), "a condition is a bool, not a i32");
     refused(
@@ -141,7 +141,7 @@ fn wrong_places() -> Result<()> {
     refused(r.atomic(&element, Atomic::Add, x), "an atomic operation needs a number of 32 or 64 bits");
     assert_eq!(other.load(&element), Err(Error::Foreign("place")));
 
-    let variable = Place::variable("v", 2);
+    let variable = RawPlace::variable("v", 2);
     refused(r.load(&variable), "`v` is not in memory");
     refused(r.pick(&variable, &[x]), "these are not the scalars that `v` may cover");
     refused(r.put(&variable, &mut [x, x], &[(1, index)]), "`v` holds a f64, not a u64");
@@ -170,7 +170,7 @@ fn the_other_kind_of_entry() -> Result<()> {
 #[test]
 fn a_guard_needs_straight_code() -> Result<()> {
     let (mut r, [n]) = function([I32]);
-    let quotient = r.apply(Operation::named("div").unwrap(), &[n, n], Checking::WhenUsed)?;
+    let quotient = r.apply(Primitive::named("div").unwrap(), &[n, n], Checking::WhenUsed)?;
     assert!(r.snapshot(&[quotient])?.can_fault());
     apply(&mut r, "rem", &[n, n])?;
     let message = "a check that waits for its value to be used cannot stand beside branches, loops, stores or other checks";

@@ -3,8 +3,8 @@
 use lanework_ir::{Module, Space};
 use lanework_record::{Error, Recorder};
 
-use crate::stage::place::Place;
-use crate::stage::storage::{Access, Stored};
+use crate::stage::place::TypedPlace;
+use crate::stage::storage::{PlaceAccess, StoredValue};
 use crate::trace::{self, Trace, record, with};
 use crate::value::{DeviceValue, Staged};
 
@@ -36,15 +36,15 @@ pub fn trace_onto(library: Module, attributes: Attributes, body: impl FnOnce()) 
 pub fn value_argument<T: DeviceValue>(name: &str) -> Staged<T> {
     let layout = T::layout();
     let memory = record(|recorder| recorder.declare(name, Space::Argument, &layout));
-    let value = ().load_from(&Place::<Staged<T>>::in_memory(name, memory, layout));
+    let value = ().load_from(&TypedPlace::<Staged<T>>::in_memory(name, memory, layout));
     // Or this line would pass for the caller of the kernel.
     with(Trace::forget_site);
     value
 }
 
 /// Declares the next argument, a buffer.
-pub fn slice_argument<T: DeviceValue>(name: &str, writable: bool) -> Stored<[Staged<T>]> {
+pub fn slice_argument<T: DeviceValue>(name: &str, writable: bool) -> StoredValue<[Staged<T>]> {
     let layout = T::layout();
     let memory = record(|recorder| recorder.declare(name, Space::Buffer { writable }, &layout));
-    Stored::in_memory(Place::whole_memory(name, memory, layout))
+    StoredValue::in_memory(TypedPlace::whole_memory(name, memory, layout))
 }

@@ -45,7 +45,7 @@ impl PointTracer {
 }
 
 /// What a function of one point takes by reference.
-pub trait Borrowed {
+pub trait ByReference {
     /// The plain type of an element.
     type Element: DeviceValue;
     /// What stands for it in the function's type, where `Points` stands for an input.
@@ -58,7 +58,7 @@ pub trait Borrowed {
     fn declare(tracer: &mut PointTracer, name: &str) -> Self;
 }
 
-impl<S: Symbolic> Borrowed for S {
+impl<S: Symbolic> ByReference for S {
     type Element = S::Plain;
     type Marker<Points> = Points;
 
@@ -71,7 +71,7 @@ impl<S: Symbolic> Borrowed for S {
     }
 }
 
-impl<T: DeviceValue> Borrowed for Table<T> {
+impl<T: DeviceValue> ByReference for Table<T> {
     type Element = T;
     type Marker<Points> = Self;
 

@@ -3,8 +3,8 @@
 use lanework_ir::{Axis, Space, Special};
 
 use super::{per_axis, special};
-use crate::stage::place::Place;
-use crate::stage::storage::Stored;
+use crate::stage::place::TypedPlace;
+use crate::stage::storage::StoredValue;
 use crate::symbolic::staged_twin;
 use crate::trace::{fail, record, with};
 use crate::{DeviceValue, Val};
@@ -40,10 +40,10 @@ pub fn shared<T: DeviceValue>() -> T {
 }
 
 staged_twin!(
-    fn shared<T: DeviceValue>(name: &str) -> Stored<T> {
-        Stored::allocate(name, |length| Space::Shared { length })
+    fn shared<T: DeviceValue>(name: &str) -> StoredValue<T> {
+        StoredValue::allocate(name, |length| Space::Shared { length })
     },
-    <T: DeviceValue> Fn(&str) -> Stored<T> => Fn() -> T
+    <T: DeviceValue> Fn(&str) -> StoredValue<T> => Fn() -> T
 );
 
 /// As [`shared`], with as many elements as fit the bytes that the launch gives. A kernel may have one.
@@ -52,10 +52,10 @@ pub fn dynamic_shared<'a, T: DeviceValue>() -> &'a mut [T] {
 }
 
 staged_twin!(
-    fn dynamic_shared<T: DeviceValue>(name: &str) -> Stored<[T]> {
+    fn dynamic_shared<T: DeviceValue>(name: &str) -> StoredValue<[T]> {
         let element = T::layout().packed();
         let memory = record(|recorder| recorder.declare(name, Space::DynamicShared, &element));
-        Stored::in_memory(Place::whole_memory(name, memory, element))
+        StoredValue::in_memory(TypedPlace::whole_memory(name, memory, element))
     },
-    <T: DeviceValue> Fn(&str) -> Stored<[T]> => Fn() -> &'static mut [T]
+    <T: DeviceValue> Fn(&str) -> StoredValue<[T]> => Fn() -> &'static mut [T]
 );

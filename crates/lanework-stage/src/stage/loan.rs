@@ -5,23 +5,23 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use super::place::Place;
-use super::storage::{Access, Array, Slice, Storage};
+use super::place::TypedPlace;
+use super::storage::{PlaceAccess, ScalarStorage, SizedSlice, Slice};
 use crate::DeviceValue;
 use crate::trace::{Node, with};
 
 /// The variable that a lent place starts at.
 pub enum Lender<'a> {
     /// Behind `&`.
-    Shared(&'a dyn Storage),
+    Shared(&'a dyn ScalarStorage),
     /// Behind `&mut`.
-    Unique(&'a mut dyn Storage),
+    Unique(&'a mut dyn ScalarStorage),
     /// A temporary.
-    Owned(Box<dyn Storage>),
+    Owned(Box<dyn ScalarStorage>),
 }
 
 impl Lender<'_> {
-    fn storage(&self) -> &dyn Storage {
+    fn storage(&self) -> &dyn ScalarStorage {
         match self {
             Self::Shared(storage) => *storage,
             Self::Unique(storage) => *storage,
@@ -31,9 +31,9 @@ impl Lender<'_> {
 }
 
 /// An array or a slice that is lent.
-pub struct LentPlace<'a, T: ?Sized>(Place<T>, Lender<'a>);
+pub struct LentPlace<'a, T: ?Sized>(TypedPlace<T>, Lender<'a>);
 
-impl<T: ?Sized> Storage for LentPlace<'_, T> {
+impl<T: ?Sized> ScalarStorage for LentPlace<'_, T> {
     fn held(&self) -> usize {
         self.1.storage().held()
     }
@@ -49,15 +49,15 @@ impl<T: ?Sized> Storage for LentPlace<'_, T> {
     }
 }
 
-impl<T: DeviceValue, const N: usize> Array<T, N> for LentPlace<'_, [T; N]> {
-    fn array(&self) -> Place<[T; N]> {
+impl<T: DeviceValue, const N: usize> SizedSlice<T, N> for LentPlace<'_, [T; N]> {
+    fn array(&self) -> TypedPlace<[T; N]> {
         self.0.clone()
     }
 }
 
 macro_rules! lent_places {
     ($([$($generics:tt)*] $ty:ty => $target:ty;)*) => {$(
-        impl<T: DeviceValue, $($generics)*> Place<$ty> {
+        impl<T: DeviceValue, $($generics)*> TypedPlace<$ty> {
             /// What a reference to the place points to.
             pub fn lend<'a>(&self, lender: Lender<'a>) -> LentPlace<'a, $ty> {
                 LentPlace(self.clone(), lender)
@@ -65,7 +65,7 @@ macro_rules! lent_places {
         }
 
         impl<T: DeviceValue, $($generics)*> Slice<T> for LentPlace<'_, $ty> {
-            fn elements(&self) -> Place<[T]> {
+            fn elements(&self) -> TypedPlace<[T]> {
                 self.0.slice()
             }
         }
@@ -88,12 +88,12 @@ macro_rules! lent_places {
 
 lent_places! {
     [] [T] => dyn Slice<T> + 'a;
-    [const N: usize] [T; N] => dyn Array<T, N> + 'a;
+    [const N: usize] [T; N] => dyn SizedSlice<T, N> + 'a;
 }
 
 /// A copy of a value that is lent.
 pub struct LentValue<'a, T: DeviceValue> {
-    place: Place<T>,
+    place: TypedPlace<T>,
     lender: Lender<'a>,
     old: T,
     current: T,
@@ -105,13 +105,13 @@ impl<T: DeviceValue> LentValue<'_, T> {
     }
 }
 
-/// `Place::lend` for what is not an array.
+/// `TypedPlace::lend` for what is not an array.
 pub trait LendValue<T: DeviceValue> {
     /// What a reference to the place points to.
     fn lend<'a>(&self, lender: Lender<'a>) -> LentValue<'a, T>;
 }
 
-impl<T: DeviceValue> LendValue<T> for Place<T> {
+impl<T: DeviceValue> LendValue<T> for TypedPlace<T> {
     #[track_caller]
     fn lend<'a>(&self, lender: Lender<'a>) -> LentValue<'a, T> {
         let old = lender.storage().load_from(self);

@@ -4,21 +4,22 @@ use std::marker::PhantomData;
 use std::ops::Index;
 
 use lanework_ir::{Atomic, MemoryId};
+use lanework_record::RawPlace;
 
 use crate::trace::{Node, fail, record};
 use crate::value::{DeviceValue, Layout, Symbolic, Val, assemble, convert, leaves};
 
 /// A place of the recorder's that holds a `T`. It borrows nothing.
-pub struct Place<T: ?Sized>(pub(super) lanework_record::Place, PhantomData<T>);
+pub struct TypedPlace<T: ?Sized>(pub(super) RawPlace, PhantomData<T>);
 
-impl<T: ?Sized> Clone for Place<T> {
+impl<T: ?Sized> Clone for TypedPlace<T> {
     fn clone(&self) -> Self {
         Self::new(self.0.clone())
     }
 }
 
-impl<T: ?Sized> Place<T> {
-    fn new(untyped: lanework_record::Place) -> Self {
+impl<T: ?Sized> TypedPlace<T> {
+    fn new(untyped: RawPlace) -> Self {
         Self(untyped, PhantomData)
     }
 
@@ -33,10 +34,10 @@ fn typed<T>(step: lanework_record::Result<T>) -> T {
     step.unwrap_or_else(|error| fail(error))
 }
 
-impl<T: DeviceValue> Place<T> {
+impl<T: DeviceValue> TypedPlace<T> {
     /// All that a variable holds.
     pub(super) fn in_variable(name: &str) -> Self {
-        Self::new(lanework_record::Place::variable(name, T::LEAVES))
+        Self::new(RawPlace::variable(name, T::LEAVES))
     }
 
     /// All that a memory of a fixed length holds.
@@ -45,13 +46,13 @@ impl<T: DeviceValue> Place<T> {
     }
 
     /// The part that `project` picks, found by numbering the scalars of a `T`.
-    pub fn field<F: DeviceValue>(&self, project: impl FnOnce(&T) -> &F) -> Place<F> {
+    pub fn field<F: DeviceValue>(&self, project: impl FnOnce(&T) -> &F) -> TypedPlace<F> {
         let first = match leaves(*project(&assemble((0..).map(Node::placeholder)))).first() {
             Some(Node::Computed { value, .. }) => value.index(),
             Some(Node::Constant(_)) => fail("`index` must return a part of the value that it indexes"),
             None => 0,
         };
-        Place::new(typed(self.0.part(first..first + F::LEAVES)))
+        TypedPlace::new(typed(self.0.part(first..first + F::LEAVES)))
     }
 
     /// Applies an atomic operation, and gives the old value.
@@ -77,14 +78,14 @@ fn first_scalar<T: DeviceValue>(value: T) -> Node {
 /// Indexing through a type's own `Index`, which is run on the host and so needs a constant.
 pub trait CustomIndex<T> {
     /// The place of `value[index]`.
-    fn at<I: Symbolic, F: DeviceValue>(&self, index: I) -> Place<F>
+    fn at<I: Symbolic, F: DeviceValue>(&self, index: I) -> TypedPlace<F>
     where
         T: Index<I::Plain, Output = F>;
 }
 
-impl<T: DeviceValue> CustomIndex<T> for Place<T> {
+impl<T: DeviceValue> CustomIndex<T> for TypedPlace<T> {
     #[track_caller]
-    fn at<I: Symbolic, F: DeviceValue>(&self, index: I) -> Place<F>
+    fn at<I: Symbolic, F: DeviceValue>(&self, index: I) -> TypedPlace<F>
     where
         T: Index<I::Plain, Output = F>,
     {
@@ -95,30 +96,30 @@ impl<T: DeviceValue> CustomIndex<T> for Place<T> {
     }
 }
 
-impl<T: DeviceValue, const N: usize> Place<[T; N]> {
+impl<T: DeviceValue, const N: usize> TypedPlace<[T; N]> {
     /// The array as a slice.
-    pub fn slice(&self) -> Place<[T]> {
-        Place::new(typed(self.0.as_slice(N, T::LEAVES)))
+    pub fn slice(&self) -> TypedPlace<[T]> {
+        TypedPlace::new(typed(self.0.as_slice(N, T::LEAVES)))
     }
 
     /// The place of an element.
     #[track_caller]
-    pub fn at(&self, index: Val<usize>) -> Place<T> {
+    pub fn at(&self, index: Val<usize>) -> TypedPlace<T> {
         self.slice().at(index)
     }
 
     /// The place of an element that a pattern names.
-    pub fn nth_element(&self, position: usize) -> Place<T> {
+    pub fn nth_element(&self, position: usize) -> TypedPlace<T> {
         self.slice().at_unchecked(position.into())
     }
 
     /// As [`nth_element`](Self::nth_element), counted from the end.
-    pub fn nth_element_back(&self, position: usize) -> Place<T> {
+    pub fn nth_element_back(&self, position: usize) -> TypedPlace<T> {
         self.nth_element(N - 1 - position)
     }
 }
 
-impl<T: DeviceValue> Place<[T]> {
+impl<T: DeviceValue> TypedPlace<[T]> {
     /// Every element of a memory.
     pub fn whole_memory(name: &str, memory: MemoryId, element: Layout) -> Self {
         Self::new(record(|recorder| recorder.elements(name, memory, element)))
@@ -126,7 +127,7 @@ impl<T: DeviceValue> Place<[T]> {
 
     /// A variable that holds `count` elements.
     pub(super) fn in_variables(count: usize) -> Self {
-        Self::new(typed(lanework_record::Place::variable("", count * T::LEAVES).as_slice(count, T::LEAVES)))
+        Self::new(typed(RawPlace::variable("", count * T::LEAVES).as_slice(count, T::LEAVES)))
     }
 
     /// The slice itself.
@@ -146,13 +147,13 @@ impl<T: DeviceValue> Place<[T]> {
 
     /// The place of an element.
     #[track_caller]
-    pub fn at(&self, index: Val<usize>) -> Place<T> {
-        Place::new(record(|recorder| recorder.at(&self.0, index.0)))
+    pub fn at(&self, index: Val<usize>) -> TypedPlace<T> {
+        TypedPlace::new(record(|recorder| recorder.at(&self.0, index.0)))
     }
 
     #[track_caller]
-    pub(super) fn at_unchecked(&self, index: Val<usize>) -> Place<T> {
-        Place::new(record(|recorder| recorder.at_unchecked(&self.0, index.0)))
+    pub(super) fn at_unchecked(&self, index: Val<usize>) -> TypedPlace<T> {
+        TypedPlace::new(record(|recorder| recorder.at_unchecked(&self.0, index.0)))
     }
 
     /// The place of `start..end`.

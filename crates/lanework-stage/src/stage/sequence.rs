@@ -5,9 +5,9 @@ use std::iter::{Product, Sum};
 
 use bumpalo::Bump;
 
-use super::place::Place;
+use super::place::TypedPlace;
 use super::rounds::{Cursor, Round, Rounds};
-use super::storage::{Access, Slice, State, Stored};
+use super::storage::{PlaceAccess, Slice, State, StoredValue};
 use crate::trace::Node;
 use crate::value::{Compares, Integer};
 use crate::{DeviceValue, Val};
@@ -273,7 +273,7 @@ impl<T: Integer> Sequence for StagedRange<Val<T>> {
 }
 
 /// The places of the elements of a slice, for `iter_mut`.
-pub fn places<T: DeviceValue>(slice: Place<[T]>) -> impl Sequence<Item = Place<T>> {
+pub fn places<T: DeviceValue>(slice: TypedPlace<[T]>) -> impl Sequence<Item = TypedPlace<T>> {
     Listed(slice.length(), move |position| slice.at_unchecked(position))
 }
 
@@ -302,7 +302,7 @@ impl<'a, T: DeviceValue, const N: usize> IntoSequence<'a> for [T; N] {
     }
 }
 
-impl<T: DeviceValue> Stored<[T]> {
+impl<T: DeviceValue> StoredValue<[T]> {
     fn values(self) -> impl Sequence<Item = T> + use<T> {
         Listed(self.place.length(), move |position| self.load_from(&self.place.at_unchecked(position)))
     }
@@ -328,6 +328,6 @@ macro_rules! by_reference {
 by_reference! {
     [const N: usize] [T; N];
     [] (dyn Slice<T> + '_);
-    [] Stored<[T]>;
-    [const N: usize] (dyn super::storage::Array<T, N> + '_);
+    [] StoredValue<[T]>;
+    [const N: usize] (dyn super::storage::SizedSlice<T, N> + '_);
 }

@@ -3,9 +3,9 @@
 use lanework_ir::{NumberStyle, Space};
 
 use super::format::Message;
-use super::place::Place;
+use super::place::TypedPlace;
 use super::sequence::{For, Sequence, places};
-use super::storage::{Access, Slice, Storage, Stored};
+use super::storage::{PlaceAccess, ScalarStorage, Slice, StoredValue};
 use crate::value::{Compares, DeviceValue, Val, leaves};
 
 /// An array of up to this many scalars stays in registers, even if its index is known only at run time.
@@ -14,12 +14,12 @@ const MAX_SELECTED_SCALARS: usize = 16;
 /// An array of up to this many scalars stays in registers if unrolling is likely to fix its indices.
 const MAX_UNROLLED_SCALARS: usize = 256;
 
-impl<T: DeviceValue, const N: usize> Stored<[T; N]> {
+impl<T: DeviceValue, const N: usize> StoredValue<[T; N]> {
     /// `let mut name = [element; N]`; `unrolls` if only constants and counters with constant bounds index it.
     #[track_caller]
     pub fn repeat(name: &str, element: T, unrolls: bool) -> Self {
         if N * T::LEAVES <= if unrolls { MAX_UNROLLED_SCALARS } else { MAX_SELECTED_SCALARS } {
-            return Self { place: Place::in_variable(name), nodes: leaves(element).repeat(N) };
+            return Self { place: TypedPlace::in_variable(name), nodes: leaves(element).repeat(N) };
         }
         let mut array = Self::allocate(name, |length| Space::Local { length });
         array.fill(element);
@@ -68,8 +68,8 @@ pub trait SliceMethods<T: DeviceValue>: Slice<T> {
 
 #[track_caller]
 fn overwrite<T: DeviceValue>(
-    slice: Place<[T]>,
-    storage: &mut dyn Storage,
+    slice: TypedPlace<[T]>,
+    storage: &mut dyn ScalarStorage,
     element: impl Fn(Val<usize>) -> T,
 ) {
     let mut rounds = For::begin(places(slice).enumerate(), false);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use lanework_ir::{Compare, Space};
 
-use super::place::Place;
+use super::place::TypedPlace;
 use crate::trace::{Compute, Node, fail, record};
 use crate::value::{assemble, leaves};
 use crate::{DeviceValue, Val};
@@ -15,7 +15,7 @@ use crate::{DeviceValue, Val};
     note = "only a `DeviceValue` can; bound a type parameter by `Real`, `Number` or `DeviceValue`",
     note = "for a slice or a reference, change an index instead"
 )]
-pub trait Storage: AsStorage {
+pub trait ScalarStorage: AsStorage {
     /// How many scalars it holds.
     fn held(&self) -> usize {
         0
@@ -43,23 +43,23 @@ pub trait Storage: AsStorage {
 /// Finds the variable behind any number of references.
 pub trait AsStorage {
     /// It, to read.
-    fn storage(&self) -> &dyn Storage;
+    fn storage(&self) -> &dyn ScalarStorage;
 
     /// It, to change.
-    fn storage_mut(&mut self) -> &mut dyn Storage;
+    fn storage_mut(&mut self) -> &mut dyn ScalarStorage;
 }
 
-impl<S: Storage> AsStorage for S {
-    fn storage(&self) -> &dyn Storage {
+impl<S: ScalarStorage> AsStorage for S {
+    fn storage(&self) -> &dyn ScalarStorage {
         self
     }
 
-    fn storage_mut(&mut self) -> &mut dyn Storage {
+    fn storage_mut(&mut self) -> &mut dyn ScalarStorage {
         self
     }
 }
 
-impl<T: DeviceValue> Storage for T {
+impl<T: DeviceValue> ScalarStorage for T {
     fn held(&self) -> usize {
         T::LEAVES
     }
@@ -77,19 +77,19 @@ impl<T: DeviceValue> Storage for T {
 }
 
 /// The variables that a construct may change.
-pub type State<'a, 'b> = &'a mut [&'b mut dyn Storage];
+pub type State<'a, 'b> = &'a mut [&'b mut dyn ScalarStorage];
 
 /// A variable as a part of a `State`.
-pub fn held<'a>(variable: &'a mut (impl Storage + 'a)) -> &'a mut dyn Storage {
+pub fn held<'a>(variable: &'a mut (impl ScalarStorage + 'a)) -> &'a mut dyn ScalarStorage {
     variable
 }
 
 /// A variable that is part of a `State` only if it turns out to be a mutable reference.
 pub struct Untyped<'a, T>(pub &'a mut T);
 
-impl<'a, S: Storage + ?Sized> Untyped<'a, &mut S> {
+impl<'a, S: ScalarStorage + ?Sized> Untyped<'a, &mut S> {
     /// What it points to.
-    pub fn changeable(self) -> &'a mut dyn Storage {
+    pub fn changeable(self) -> &'a mut dyn ScalarStorage {
         (**self.0).storage_mut()
     }
 }
@@ -97,7 +97,7 @@ impl<'a, S: Storage + ?Sized> Untyped<'a, &mut S> {
 /// [`Untyped::changeable`] for any other variable.
 pub trait Unchangeable<'a>: Sized {
     /// Nothing.
-    fn changeable(self) -> &'a mut dyn Storage {
+    fn changeable(self) -> &'a mut dyn ScalarStorage {
         Box::leak(Box::new(()))
     }
 }
@@ -117,10 +117,10 @@ pub(crate) fn scatter(state: State, mut nodes: &[Node]) {
 }
 
 /// Reads and writes the places that start at a variable.
-pub trait Access: Storage {
+pub trait PlaceAccess: ScalarStorage {
     /// The value at `place`.
     #[track_caller]
-    fn load_from<T: DeviceValue>(&self, place: &Place<T>) -> T {
+    fn load_from<T: DeviceValue>(&self, place: &TypedPlace<T>) -> T {
         if place.0.is_in_memory() {
             return assemble(record(|recorder| recorder.load(&place.0)));
         }
@@ -136,28 +136,28 @@ pub trait Access: Storage {
 
     /// Writes `value` to `place`.
     #[track_caller]
-    fn store_to<T: DeviceValue>(&mut self, place: &Place<T>, value: T) {
+    fn store_to<T: DeviceValue>(&mut self, place: &TypedPlace<T>, value: T) {
         write(self, place, leaves(value).into_iter().enumerate().collect());
     }
 
     /// Writes the scalars in which `new` differs from `old`, the value last read from `place`.
     #[track_caller]
-    fn store_changes<T: DeviceValue>(&mut self, place: &Place<T>, old: T, new: T) {
+    fn store_changes<T: DeviceValue>(&mut self, place: &TypedPlace<T>, old: T, new: T) {
         let old = leaves(old);
         let changed = leaves(new).into_iter().enumerate().filter(|&(leaf, node)| node != old[leaf]);
         write(self, place, changed.collect());
     }
 
     /// A read-only slice that borrows nothing.
-    fn snapshot<T: DeviceValue>(&self, slice: Place<[T]>) -> Stored<[T]> {
-        Stored { place: slice, nodes: self.read_held(0..self.held()) }
+    fn snapshot<T: DeviceValue>(&self, slice: TypedPlace<[T]>) -> StoredValue<[T]> {
+        StoredValue { place: slice, nodes: self.read_held(0..self.held()) }
     }
 }
 
-impl<S: Storage + ?Sized> Access for S {}
+impl<S: ScalarStorage + ?Sized> PlaceAccess for S {}
 
 #[track_caller]
-fn write<T>(storage: &mut (impl Storage + ?Sized), place: &Place<T>, scalars: Vec<(usize, Node)>) {
+fn write<T>(storage: &mut (impl ScalarStorage + ?Sized), place: &TypedPlace<T>, scalars: Vec<(usize, Node)>) {
     if place.0.is_in_memory() {
         return record(|recorder| recorder.store(&place.0, &scalars));
     }
@@ -170,34 +170,34 @@ fn write<T>(storage: &mut (impl Storage + ?Sized), place: &Place<T>, scalars: Ve
 }
 
 /// The staged form of `[T]`.
-pub trait Slice<T>: Storage {
+pub trait Slice<T>: ScalarStorage {
     /// The place of its elements.
-    fn elements(&self) -> Place<[T]>;
+    fn elements(&self) -> TypedPlace<[T]>;
 }
 
 /// The staged form of a `[T; N]` behind a reference, which may lie in memory.
-pub trait Array<T, const N: usize>: Slice<T> {
+pub trait SizedSlice<T, const N: usize>: Slice<T> {
     /// The place of the whole array.
-    fn array(&self) -> Place<[T; N]>;
+    fn array(&self) -> TypedPlace<[T; N]>;
 }
 
 impl<T: DeviceValue, const N: usize> Slice<T> for [T; N] {
-    fn elements(&self) -> Place<[T]> {
+    fn elements(&self) -> TypedPlace<[T]> {
         self.array().slice()
     }
 }
 
-impl<T: DeviceValue, const N: usize> Array<T, N> for [T; N] {
-    fn array(&self) -> Place<[T; N]> {
-        Place::in_variable("")
+impl<T: DeviceValue, const N: usize> SizedSlice<T, N> for [T; N] {
+    fn array(&self) -> TypedPlace<[T; N]> {
+        TypedPlace::in_variable("")
     }
 }
 
 /// What generated code does with a variable that holds its own scalars.
 pub trait Whole: DeviceValue {
     /// The place of all of it.
-    fn place_named(&self, name: &str) -> Place<Self> {
-        Place::in_variable(name)
+    fn place_named(&self, name: &str) -> TypedPlace<Self> {
+        TypedPlace::in_variable(name)
     }
 
     /// The value, from behind any number of references.
@@ -220,36 +220,36 @@ impl<T: DeviceValue> Whole for T {}
 
 impl<T: DeviceValue> dyn Slice<T> + '_ {
     /// The place of all of it.
-    pub fn place_named(&self, name: &str) -> Place<[T]> {
+    pub fn place_named(&self, name: &str) -> TypedPlace<[T]> {
         self.elements().named(name)
     }
 }
 
-impl<T: DeviceValue, const N: usize> dyn Array<T, N> + '_ {
+impl<T: DeviceValue, const N: usize> dyn SizedSlice<T, N> + '_ {
     /// The place of all of it.
-    pub fn place_named(&self, name: &str) -> Place<[T; N]> {
+    pub fn place_named(&self, name: &str) -> TypedPlace<[T; N]> {
         self.array().named(name)
     }
 }
 
 /// A variable that may lie in memory: a buffer, shared memory or a local array.
-pub struct Stored<T: ?Sized> {
-    pub(super) place: Place<T>,
+pub struct StoredValue<T: ?Sized> {
+    pub(super) place: TypedPlace<T>,
     pub(super) nodes: Vec<Node>,
 }
 
-impl<T: ?Sized> Stored<T> {
-    pub(crate) fn in_memory(place: Place<T>) -> Self {
+impl<T: ?Sized> StoredValue<T> {
+    pub(crate) fn in_memory(place: TypedPlace<T>) -> Self {
         Self { place, nodes: Vec::new() }
     }
 
     /// The place of all of it.
-    pub fn place_named(&self, name: &str) -> Place<T> {
+    pub fn place_named(&self, name: &str) -> TypedPlace<T> {
         self.place.clone().named(name)
     }
 }
 
-impl<T: DeviceValue> Stored<T> {
+impl<T: DeviceValue> StoredValue<T> {
     /// A new memory for one `T`, in the space that `space` makes from a number of elements.
     #[track_caller]
     pub(crate) fn allocate(name: &str, space: fn(u32) -> Space) -> Self {
@@ -258,15 +258,15 @@ impl<T: DeviceValue> Stored<T> {
             fail(format_args!("`{name}` has more than 2^32 elements"))
         };
         let memory = record(|recorder| recorder.declare(name, space(length), &cell));
-        Self::in_memory(Place::in_memory(name, memory, cell))
+        Self::in_memory(TypedPlace::in_memory(name, memory, cell))
     }
 }
 
-impl<T: DeviceValue> Stored<[T]> {
+impl<T: DeviceValue> StoredValue<[T]> {
     /// A slice that holds the staged form of `elements`.
     pub fn from_elements<Plain: DeviceValue>(elements: &[Plain]) -> Self {
         let nodes = elements.iter().flat_map(|&element| leaves(element)).collect();
-        Self { place: Place::in_variables(elements.len()), nodes }
+        Self { place: TypedPlace::in_variables(elements.len()), nodes }
     }
 
     /// Writes a slice made by [`from_elements`](Self::from_elements) back.
@@ -277,7 +277,7 @@ impl<T: DeviceValue> Stored<[T]> {
     }
 }
 
-impl<T: ?Sized> Storage for Stored<T> {
+impl<T: ?Sized> ScalarStorage for StoredValue<T> {
     fn held(&self) -> usize {
         self.nodes.len()
     }
@@ -295,14 +295,14 @@ impl<T: ?Sized> Storage for Stored<T> {
     }
 }
 
-impl<T: DeviceValue> Slice<T> for Stored<[T]> {
-    fn elements(&self) -> Place<[T]> {
+impl<T: DeviceValue> Slice<T> for StoredValue<[T]> {
+    fn elements(&self) -> TypedPlace<[T]> {
         self.place.clone()
     }
 }
 
-impl<T: DeviceValue, const N: usize> Slice<T> for Stored<[T; N]> {
-    fn elements(&self) -> Place<[T]> {
+impl<T: DeviceValue, const N: usize> Slice<T> for StoredValue<[T; N]> {
+    fn elements(&self) -> TypedPlace<[T]> {
         self.place.slice()
     }
 }
@@ -310,7 +310,7 @@ impl<T: DeviceValue, const N: usize> Slice<T> for Stored<[T; N]> {
 /// A slice of the host, such as a `const` one.
 pub(super) struct ConstantSlice<'a, T>(pub &'a [T]);
 
-impl<T: DeviceValue> Storage for ConstantSlice<'_, T> {
+impl<T: DeviceValue> ScalarStorage for ConstantSlice<'_, T> {
     fn held(&self) -> usize {
         self.0.len() * T::LEAVES
     }
@@ -327,7 +327,7 @@ impl<T: DeviceValue> Storage for ConstantSlice<'_, T> {
 }
 
 impl<T: DeviceValue> Slice<T::Staged> for ConstantSlice<'_, T> {
-    fn elements(&self) -> Place<[T::Staged]> {
-        Place::in_variables(self.0.len())
+    fn elements(&self) -> TypedPlace<[T::Staged]> {
+        TypedPlace::in_variables(self.0.len())
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use lanework_ir::MemoryId;
 
 use crate::Val;
-use crate::stage::place::Place;
-use crate::stage::storage::{Access, Slice, Storage};
+use crate::stage::place::TypedPlace;
+use crate::stage::storage::{PlaceAccess, ScalarStorage, Slice};
 use crate::trace::{fail, with};
 use crate::{DeviceValue, Staged};
 
@@ -76,7 +76,7 @@ impl<T: DeviceValue> Table<T> {
     }
 
     #[doc(hidden)]
-    pub fn place_named(&self, _name: &'static str) -> Place<[Staged<T>]> {
+    pub fn place_named(&self, _name: &'static str) -> TypedPlace<[Staged<T>]> {
         self.elements()
     }
 }
@@ -95,15 +95,15 @@ impl<T: DeviceValue> Index<usize> for Table<T> {
     }
 }
 
-impl<T: DeviceValue> Storage for Table<T> {
+impl<T: DeviceValue> ScalarStorage for Table<T> {
     fn shape(&self) -> usize {
         self.memory().1.index()
     }
 }
 
 impl<T: DeviceValue> Slice<Staged<T>> for Table<T> {
-    fn elements(&self) -> Place<[Staged<T>]> {
+    fn elements(&self) -> TypedPlace<[Staged<T>]> {
         let (name, memory) = self.memory();
-        Place::whole_memory(name, memory, T::layout())
+        TypedPlace::whole_memory(name, memory, T::layout())
     }
 }

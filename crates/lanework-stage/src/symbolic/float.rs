@@ -3,10 +3,10 @@
 use std::f64::consts::PI;
 
 use lanework_ir::{Binary, Math, Unary, math_table};
-use lanework_record::{Checking, Operation};
+use lanework_record::{Checking, Primitive};
 
 use super::{Val, namesakes};
-use crate::handover::Callee;
+use crate::handover::CalleeSide;
 use crate::trace::{Compute, Node};
 use crate::value::{Compares, Floating, Scalar};
 
@@ -44,7 +44,7 @@ impl<T: Floating> Val<T> {
     /// As [`f64::powi`]: products for a constant exponent, and otherwise as accurate as `powf`.
     #[track_caller]
     pub fn powi(self, exponent: i32) -> Self {
-        let exponent: Val<i32> = Callee::claim::<Self>("powi").argument(1, exponent);
+        let exponent: Val<i32> = CalleeSide::claim::<Self>("powi").argument(1, exponent);
         let Some(known) = exponent.constant() else {
             // An `f32` cannot hold the parity of a large exponent.
             let magnitude = self.abs().powf(exponent.cast());
@@ -71,7 +71,7 @@ impl<T: Floating> Val<T> {
         f64::log(x, base: Self) -> Self { x.ln() / base.ln() }
         f64::sin_cos(x) -> (Self, Self) { (x.sin(), x.cos()) }
         f64::mul_add(x, factor: Self, term: Self) -> Self {
-            Self::new(Node::apply(Operation::Fma, &[x.0, factor.0, term.0], Checking::Never))
+            Self::new(Node::apply(Primitive::Fma, &[x.0, factor.0, term.0], Checking::Never))
         }
         f64::recip(x) -> Self { Self::whole(1) / x }
         f64::copysign(x, sign: Self) -> Self { x.binary(Binary::CopySign, sign) }

@@ -3,7 +3,7 @@
 use lanework_ir::{Binary, Unary};
 
 use super::{Val, namesakes};
-use crate::handover::Callee;
+use crate::handover::CalleeSide;
 use crate::trace::Compute;
 use crate::value::{Compares, Integer};
 
@@ -99,7 +99,7 @@ impl<T: Integer> Val<T> {
     /// As [`u32::pow`], wrapping.
     #[track_caller]
     pub fn pow(self, exponent: u32) -> Self {
-        self.wrapping_pow(Callee::claim::<Self>("pow").argument(1, exponent))
+        self.wrapping_pow(CalleeSide::claim::<Self>("pow").argument(1, exponent))
     }
 
     /// As [`u32::wrapping_pow`].

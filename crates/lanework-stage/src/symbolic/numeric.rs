@@ -1,7 +1,7 @@
 //! The methods that integers and floats share. One impl serves both, so a literal's type may still be open.
 
 use lanework_ir::{Binary, Math, Unary};
-use lanework_record::{Checking, Operation};
+use lanework_record::{Checking, Primitive};
 
 use super::Val;
 use crate::trace::{Compute, Node};
@@ -16,7 +16,7 @@ impl<T: Numeric> Val<T> {
 
     #[track_caller]
     pub(crate) fn math<const N: usize>(function: Math, operands: [Self; N]) -> Self {
-        Self::new(Node::apply(Operation::Math(function), &operands.map(|operand| operand.0), Checking::Never))
+        Self::new(Node::apply(Primitive::Math(function), &operands.map(|operand| operand.0), Checking::Never))
     }
 
     #[track_caller]

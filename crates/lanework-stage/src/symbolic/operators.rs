@@ -10,7 +10,7 @@ use std::ops::{
 };
 
 use lanework_ir::{Binary, Math, Unary};
-use lanework_record::{Checking, Operation};
+use lanework_record::{Checking, Primitive};
 use num_complex::Complex;
 
 use super::Val;
@@ -24,7 +24,7 @@ impl<T: Numeric> Val<T> {
         if T::TYPE.is_float() && operator == Binary::Rem {
             return Self::math(Math::Rem, [self, divisor]);
         }
-        Self::new(Node::apply(Operation::Binary(operator), &[self.0, divisor.0], Checking::Now))
+        Self::new(Node::apply(Primitive::Binary(operator), &[self.0, divisor.0], Checking::Now))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The operations on a scalar that need no Rust type.
 
 use lanework_ir::{Binary, Compare, Constant, Type, Unary};
-use lanework_record::{Checking, Node, Operation};
+use lanework_record::{Checking, Node, Primitive};
 
 use super::current::{record, with};
 use super::fork::decide_at_current_site;
@@ -11,44 +11,44 @@ pub trait Compute: Into<Node> + Copy {
     /// Any operation. The operands have types that it takes.
     #[inline]
     #[track_caller]
-    fn apply(operation: Operation, operands: &[Node], checking: Checking) -> Node {
+    fn apply(operation: Primitive, operands: &[Node], checking: Checking) -> Node {
         match operation.fold(operands, checking) {
             Some(folded) => folded,
             None => record(|recorder| recorder.apply(operation, operands, checking)),
         }
     }
 
-    /// See [`Operation::Unary`].
+    /// See [`Primitive::Unary`].
     #[track_caller]
     fn unary(self, operator: Unary) -> Node {
-        Self::apply(Operation::Unary(operator), &[self.into()], Checking::Never)
+        Self::apply(Primitive::Unary(operator), &[self.into()], Checking::Never)
     }
 
-    /// See [`Operation::Binary`]. It checks no division.
+    /// See [`Primitive::Binary`]. It checks no division.
     #[inline]
     #[track_caller]
     fn binary(self, operator: Binary, other: Node) -> Node {
-        Self::apply(Operation::Binary(operator), &[self.into(), other], Checking::Never)
+        Self::apply(Primitive::Binary(operator), &[self.into(), other], Checking::Never)
     }
 
-    /// See [`Operation::Compare`].
+    /// See [`Primitive::Compare`].
     #[track_caller]
     fn compare(self, operator: Compare, other: Node) -> Node {
-        Self::apply(Operation::Compare(operator), &[self.into(), other], Checking::Never)
+        Self::apply(Primitive::Compare(operator), &[self.into(), other], Checking::Never)
     }
 
-    /// See [`Operation::Cast`].
+    /// See [`Primitive::Cast`].
     #[track_caller]
     fn cast(self, to: Type) -> Node {
         let node = self.into();
-        if node.ty() == to { node } else { Self::apply(Operation::Cast(to), &[node], Checking::Never) }
+        if node.ty() == to { node } else { Self::apply(Primitive::Cast(to), &[node], Checking::Never) }
     }
 
-    /// See [`Operation::Bitcast`].
+    /// See [`Primitive::Bitcast`].
     #[track_caller]
     fn bitcast(self, to: Type) -> Node {
         let node = self.into();
-        if node.ty() == to { node } else { Self::apply(Operation::Bitcast(to), &[node], Checking::Never) }
+        if node.ty() == to { node } else { Self::apply(Primitive::Bitcast(to), &[node], Checking::Never) }
     }
 
     /// `if self { then } else { otherwise }`.

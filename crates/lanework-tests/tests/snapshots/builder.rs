@@ -1,14 +1,14 @@
 //! Functions recorded as C and Python do.
 
-use lanework::__private::dynamic::{CallArgument, Function, Input, PointGrid, PointStrides, Type};
+use lanework::__private::dynamic::{CallArgument, Function, InputGroup, PointGrid, PointStrides, Type};
 use lanework::Plan;
 use lanework_record::Checking::WhenUsed;
-use lanework_record::{Node, Operation, Recorder};
+use lanework_record::{Node, Primitive, Recorder};
 
 use crate::{expect, loaded_by};
 
 fn apply(recorder: &mut Recorder, name: &str, operands: &[Node]) -> Node {
-    recorder.apply(Operation::named(name).unwrap(), operands, WhenUsed).unwrap()
+    recorder.apply(Primitive::named(name).unwrap(), operands, WhenUsed).unwrap()
 }
 
 /// `(x, y, a)` to `a * (x² + y²)`, with the square as a unit.
@@ -25,7 +25,7 @@ fn units() {
     let recorded = recorder.finish(&[result]).unwrap();
     for &plan in Plan::ALL {
         let code = loaded_by(|device| {
-            let inputs = [Input::Points(2), Input::Parameter(1)];
+            let inputs = [InputGroup::Points(2), InputGroup::Parameter(1)];
             Function::compile(&device.compiler().cache(false).plan(plan), &recorded, &inputs, &[1]).unwrap();
         });
         expect(&format!("builder_units_{plan}.ptx"), &code.join("\n"));
@@ -45,7 +45,8 @@ fn guarded_checks() {
     let result = apply(&mut recorder, "select", &[negative, entry, x]);
     let recorded = recorder.finish(&[result]).unwrap();
     let code = loaded_by(|device| {
-        Function::compile(&device.compiler().cache(false), &recorded, &[Input::Points(3)], &[1]).unwrap();
+        Function::compile(&device.compiler().cache(false), &recorded, &[InputGroup::Points(3)], &[1])
+            .unwrap();
     });
     expect("builder_checks.ptx", &code.join("\n"));
 }
@@ -58,7 +59,8 @@ fn strided() {
     let products = [[a, b], [c, d]].map(|pair| apply(&mut recorder, "mul", &pair));
     let sum = apply(&mut recorder, "add", &products);
     let result = apply(&mut recorder, "mul", &[sum, e]);
-    let (recorded, inputs) = (recorder.finish(&[result]).unwrap(), [Input::Points(4), Input::Points(1)]);
+    let (recorded, inputs) =
+        (recorder.finish(&[result]).unwrap(), [InputGroup::Points(4), InputGroup::Points(1)]);
     let code = loaded_by(|device| {
         let function = Function::compile(&device.compiler().cache(false), &recorded, &inputs, &[1]).unwrap();
         let [points, row, results] = [2400, 10, 300].map(|floats| device.zeros::<u8>(4 * floats).unwrap());

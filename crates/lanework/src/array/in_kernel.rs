@@ -3,8 +3,8 @@
 use std::ops::{Index, IndexMut};
 
 use lanework_stage::entry::kernel::{slice_argument, value_argument};
-use lanework_stage::stage::place::Place;
-use lanework_stage::stage::storage::{Slice, Storage};
+use lanework_stage::stage::place::TypedPlace;
+use lanework_stage::stage::storage::{ScalarStorage, Slice};
 use lanework_stage::trace::record;
 
 use super::base::check_fills;
@@ -86,14 +86,14 @@ type ArrayGeometry<const N: usize> = ([usize; N], [isize; N], usize);
 /// The staged form of an [`NdSlice`].
 #[derive(Clone)]
 pub struct StagedArray<T, const N: usize> {
-    buffer: Place<[T]>,
+    buffer: TypedPlace<[T]>,
     geometry: Staged<ArrayGeometry<N>>,
 }
 
-impl<T, const N: usize> Storage for StagedArray<T, N> {}
+impl<T, const N: usize> ScalarStorage for StagedArray<T, N> {}
 
 impl<T: DeviceValue, const N: usize> StagedArray<T, N> {
-    pub(super) fn new(buffer: Place<[T]>, geometry: Staged<ArrayGeometry<N>>) -> Self {
+    pub(super) fn new(buffer: TypedPlace<[T]>, geometry: Staged<ArrayGeometry<N>>) -> Self {
         Self { buffer, geometry }
     }
 
@@ -109,7 +109,7 @@ impl<T: DeviceValue, const N: usize> StagedArray<T, N> {
 
     /// The place of an element.
     #[track_caller]
-    pub fn at(&self, index: [Val<usize>; N]) -> Place<T> {
+    pub fn at(&self, index: [Val<usize>; N]) -> TypedPlace<T> {
         let (shape, steps, mut position) = self.geometry;
         for axis in 0..N {
             let name = self.buffer.name();

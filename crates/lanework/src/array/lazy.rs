@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use std::panic::Location;
 
 use lanework_stage::stage::flow::when;
-use lanework_stage::stage::place::Place;
-use lanework_stage::stage::storage::Access;
+use lanework_stage::stage::place::TypedPlace;
+use lanework_stage::stage::storage::PlaceAccess;
 use lanework_stage::trace::{self, Node};
 use lanework_stage::value::{assemble, convert, leaves};
 
@@ -148,7 +148,7 @@ impl<M: Memory> ArrayBase<M, 1> {
             layout: M::Element::layout(),
             mode: Mode::Read,
         };
-        let look_up = at_caller(move |index: Vec<Node>, buffer: Place<[Staged<M::Element>]>| {
+        let look_up = at_caller(move |index: Vec<Node>, buffer: TypedPlace<[Staged<M::Element>]>| {
             let array = super::in_kernel::StagedArray::<_, 1>::new(buffer, convert((shape, steps, offset)));
             leaves(array.load_from(&array.at(assemble(index))))
         });
@@ -169,7 +169,7 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
             Lookup { name: "kept", span: kept.memory.span(), layout: T::layout(), mode: Mode::Overwrite };
         let marked: Lazy<(T, usize, bool), N> =
             self.zip_as(ends.lazy(), move |element, end| (element, end, keeps(element)));
-        let scatter = marked.source?.with_lookup(lookup, |nodes, buffer: Place<[Staged<T>]>| {
+        let scatter = marked.source?.with_lookup(lookup, |nodes, buffer: TypedPlace<[Staged<T>]>| {
             let (element, end, is_kept): (Staged<T>, Val<usize>, Val<bool>) = assemble(nodes);
             when(is_kept, &mut [], |_| ().store_to(&buffer.at(end - 1), element));
             Vec::new()

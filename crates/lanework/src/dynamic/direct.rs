@@ -3,7 +3,7 @@
 use lanework_plan::{PlannedArgument, Port};
 use smallvec::{SmallVec, smallvec};
 
-use super::{CallArgument, Function, Input};
+use super::{CallArgument, Function, InputGroup};
 use crate::function::Executable;
 use crate::runtime::Mode;
 use crate::{Queue, Result};
@@ -25,13 +25,13 @@ pub(super) struct DirectPlaces {
 }
 
 impl DirectPlaces {
-    pub fn new(executable: &Executable, arguments: &[(Input, Port)], results: &[Port]) -> Option<Self> {
+    pub fn new(executable: &Executable, arguments: &[(InputGroup, Port)], results: &[Port]) -> Option<Self> {
         let (plan, kernel) = executable.single_kernel()?;
         let place = |wanted| Some(kernel.place_of(plan.arguments.iter().position(|&it| it == wanted)?));
         let (mut own, mut arrays) = ((0..).map(PlannedArgument::Own), (0..).map(PlannedArgument::Input));
         let inputs = arguments.iter().map(|(input, port)| match input {
-            Input::Points(_) => (arrays.next(), port, Some(Mode::Read)),
-            Input::Parameter(_) => (own.next(), port, None),
+            InputGroup::Points(_) => (arrays.next(), port, Some(Mode::Read)),
+            InputGroup::Parameter(_) => (own.next(), port, None),
         });
         let outputs = (0..)
             .zip(results)

@@ -6,7 +6,7 @@ use lanework_plan::Port;
 use lanework_record::{Ports, Recording};
 use smallvec::SmallVec;
 
-use super::Input;
+use super::InputGroup;
 use super::direct::DirectPlaces;
 use super::parts::Parts;
 use super::strided::{GridForm, PointGrid};
@@ -15,12 +15,12 @@ use crate::runtime::Argument;
 use crate::strided::KernelCache;
 use crate::{Buffer, CompiledKernel, Compiler, Device, Error, Queue, Report, Result};
 
-/// What a call passes for one [`Input`] or result.
+/// What a call passes for one [`InputGroup`] or result.
 #[derive(Clone, Copy, Debug)]
 pub enum CallArgument<'a> {
-    /// For [`Input::Points`], or a result.
+    /// For [`InputGroup::Points`], or a result.
     Array(&'a Buffer<u8>),
-    /// For [`Input::Parameter`]: the bytes of its struct.
+    /// For [`InputGroup::Parameter`]: the bytes of its struct.
     Parameter(&'a [u8]),
     /// The address of an array that the run time does not track, for [`Function::launch_direct`] alone.
     Lent(u64),
@@ -31,7 +31,7 @@ pub struct Function {
     pub(super) executable: Executable,
     pub(super) slots: Option<DirectPlaces>,
     pub(super) parts: Parts,
-    arguments: Vec<(Input, Port)>,
+    arguments: Vec<(InputGroup, Port)>,
     results: Vec<Port>,
     /// The kernels for each pattern of strides so far.
     strided: KernelCache<GridForm, Arc<[CompiledKernel]>>,
@@ -42,7 +42,7 @@ impl Function {
     pub fn compile(
         compiler: &Compiler,
         recording: &Recording,
-        inputs: &[Input],
+        inputs: &[InputGroup],
         outputs: &[usize],
     ) -> Result<Self> {
         let ports = recording.ports(inputs, outputs)?;
@@ -134,17 +134,21 @@ impl Function {
                 expected.0, expected.1
             )));
         }
-        let convert = |((input, port), operand): (&(Input, Port), &CallArgument<'a>)| match (input, *operand)
-        {
-            (Input::Points(_), CallArgument::Array(buffer)) => {
-                Ok(function::CallInput::Points(buffer.span().with_len(points)))
-            }
-            (Input::Parameter(_), CallArgument::Parameter(bytes)) if bytes.len() == port.size as usize => {
-                Ok(function::CallInput::Parameter(bytes.into()))
-            }
-            (Input::Points(_), _) => Err(self.refusal(format!("{} is a buffer, not a value", port.name))),
-            _ => Err(self.refusal(format!("{} is a value of {} bytes", port.name, port.size))),
-        };
+        let convert =
+            |((input, port), operand): (&(InputGroup, Port), &CallArgument<'a>)| match (input, *operand) {
+                (InputGroup::Points(_), CallArgument::Array(buffer)) => {
+                    Ok(function::CallInput::Points(buffer.span().with_len(points)))
+                }
+                (InputGroup::Parameter(_), CallArgument::Parameter(bytes))
+                    if bytes.len() == port.size as usize =>
+                {
+                    Ok(function::CallInput::Parameter(bytes.into()))
+                }
+                (InputGroup::Points(_), _) => {
+                    Err(self.refusal(format!("{} is a buffer, not a value", port.name)))
+                }
+                _ => Err(self.refusal(format!("{} is a value of {} bytes", port.name, port.size))),
+            };
         self.arguments.iter().zip(inputs).map(convert).collect()
     }
 }

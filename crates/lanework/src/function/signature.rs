@@ -1,7 +1,7 @@
 //! From a closure's type to what its calls take and give.
 
 use lanework_plan::PointFunction;
-use lanework_stage::entry::point::{self, Borrowed, PointTracer};
+use lanework_stage::entry::point::{self, ByReference, PointTracer};
 
 use self::sealed::{CallInput, Passed, Returned};
 use crate::runtime::Span;
@@ -213,7 +213,7 @@ macro_rules! closures {
         where
             Closure: FnOnce(&A, $(&$B,)* $($V,)*) -> R,
             A: Symbolic,
-            $($B: Borrowed,)*
+            $($B: ByReference,)*
             $($V: Symbolic,)*
             R: Returned,
         {
@@ -226,7 +226,7 @@ macro_rules! closures {
                 let mut next_name = argument_names();
                 Ok(point::trace(name, ports.into_iter().flatten().collect(), |tracer| {
                     let results = self(
-                        &<A as Borrowed>::declare(tracer, &next_name()),
+                        &<A as ByReference>::declare(tracer, &next_name()),
                         $(&$B::declare(tracer, &next_name()),)*
                         $(tracer.parameter::<$V::Plain>(&next_name()),)*
                     );

@@ -1,11 +1,11 @@
 //! The complex operations that Python, C and Julia record.
 
 use lanework::{
-    __private::dynamic::{CallArgument, Constant, Function, Input, Type},
+    __private::dynamic::{CallArgument, Constant, Function, InputGroup, Type},
     FloatMode, Result,
     prelude::*,
 };
-use lanework_record::{Checking, Operation, Recorder, Recording};
+use lanework_record::{Checking, Primitive, Recorder, Recording};
 
 crate::on_each_device!(complex_operations_have_the_same_bits_everywhere);
 
@@ -16,7 +16,7 @@ fn every_operation(ty: Type) -> Result<Recording> {
     let mut recorder = Recorder::function("", &[ty; 4]);
     let parts = recorder.parameters().to_vec();
     let names = OPERATIONS.iter().flat_map(|name| ["re", "im"].map(|part| format!("complex_{name}_{part}")));
-    let operations = names.map(|name| Operation::named(&name).unwrap());
+    let operations = names.map(|name| Primitive::named(&name).unwrap());
     let results = operations
         .map(|operation| recorder.apply(operation, &parts[..operation.arity()], Checking::WhenUsed));
     let results = results.collect::<Result<Vec<_>, _>>()?;
@@ -32,7 +32,7 @@ fn results(device: &Device, ty: Type) -> Result<Vec<String>> {
     let input = device.upload(&digits.flat_map(bytes).collect::<Vec<_>>())?;
     let output = device.zeros(points * outputs * size)?;
     let compiler = device.compiler().float_mode(FloatMode::Strict).fuse(false);
-    let function = Function::compile(&compiler, &every_operation(ty)?, &[Input::Points(4)], &[outputs])?;
+    let function = Function::compile(&compiler, &every_operation(ty)?, &[InputGroup::Points(4)], &[outputs])?;
     function.launch(device, points, &[CallArgument::Array(&input)], &[&output])?;
     let bits = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
     let text = |bytes| format!("{:?}", Constant::from_bits(ty, bits(bytes)).to_f64());

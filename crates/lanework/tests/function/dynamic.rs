@@ -4,14 +4,14 @@ use lanework::__private::dynamic::*;
 use lanework::{Buffer, Device, ErrorKind, FaultKind, Plan};
 use lanework_ir::Site;
 use lanework_record::Checking::WhenUsed;
-use lanework_record::{Node, Operation, Recorder, Recording};
+use lanework_record::{Node, Primitive, Recorder, Recording};
 
 fn apply(recorder: &mut Recorder, name: &str, operands: &[Node]) -> Node {
-    recorder.apply(Operation::named(name).unwrap(), operands, WhenUsed).unwrap()
+    recorder.apply(Primitive::named(name).unwrap(), operands, WhenUsed).unwrap()
 }
 
 fn cast(recorder: &mut Recorder, node: Node, to: Type) -> Node {
-    recorder.apply(Operation::Cast(to), &[node], WhenUsed).unwrap()
+    recorder.apply(Primitive::Cast(to), &[node], WhenUsed).unwrap()
 }
 
 fn upload(device: &Device, numbers: &[f64]) -> Buffer<u8> {
@@ -44,7 +44,7 @@ fn every_plan_maps_dense_and_strided_arrays() {
     let points = upload(&device, &[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
     let inputs = [CallArgument::Array(&points), CallArgument::Parameter(&ten)];
     for &plan in Plan::ALL {
-        let signature = [Input::Points(2), Input::Parameter(1)];
+        let signature = [InputGroup::Points(2), InputGroup::Parameter(1)];
         let function =
             Function::compile(&device.compiler().plan(plan), &scaled_norm(), &signature, &[1]).unwrap();
         let results = upload(&device, &[0.0; 3]);
@@ -62,7 +62,8 @@ fn every_plan_maps_dense_and_strided_arrays() {
 #[test]
 fn wrong_calls_are_refused() {
     let device = Device::cpu().unwrap();
-    let function = Function::compile(&device.compiler(), &scaled_norm(), &[Input::Points(3)], &[1]).unwrap();
+    let function =
+        Function::compile(&device.compiler(), &scaled_norm(), &[InputGroup::Points(3)], &[1]).unwrap();
     let (points, results) = (upload(&device, &[0.0; 6]), upload(&device, &[0.0; 2]));
     let refusal = |layout: PointGrid<'_>, inputs: &[CallArgument<'_>]| {
         function.launch_strided(&device, &layout, inputs, &[&results]).unwrap_err().to_string()
@@ -73,7 +74,7 @@ fn wrong_calls_are_refused() {
     assert!(refusal(PointGrid { shape: &[3], ..dense }, &inputs).contains("not 3 points of 24 bytes"));
     let wild = [Some(PointStrides { start: 0, points: vec![(1 << 62) - 1], scalars: vec![(3, 1)] })];
     assert!(refusal(PointGrid { strides: &wild, ..dense }, &inputs).contains("reach outside"));
-    assert!(Function::compile(&device.compiler(), &scaled_norm(), &[Input::Points(2)], &[1]).is_err());
+    assert!(Function::compile(&device.compiler(), &scaled_norm(), &[InputGroup::Points(2)], &[1]).is_err());
 }
 
 #[test]
@@ -137,7 +138,8 @@ fn only_the_arm_that_is_picked_faults() {
     for (units, &plan) in (0..8).flat_map(|units| Plan::ALL.iter().map(move |plan| (units, plan))) {
         let recording = guarded_lookup([1, 2, 4].map(|bit| units & bit != 0));
         let function =
-            Function::compile(&device.compiler().plan(plan), &recording, &[Input::Points(3)], &[1]).unwrap();
+            Function::compile(&device.compiler().plan(plan), &recording, &[InputGroup::Points(3)], &[1])
+                .unwrap();
         let run = |point: [f64; 3]| {
             let (points, results) = (upload(&device, &point), upload(&device, &[0.0]));
             function.launch(&device, 1, &[CallArgument::Array(&points)], &[&results]).unwrap();
@@ -179,7 +181,7 @@ fn strides_are_followed_however_they_merge_and_align() {
     let points = upload(&device, &(0..100).map(f64::from).collect::<Vec<_>>());
     let inputs = [CallArgument::Array(&points), CallArgument::Parameter(&ten)];
     for &plan in Plan::ALL {
-        let signature = [Input::Points(2), Input::Parameter(1)];
+        let signature = [InputGroup::Points(2), InputGroup::Parameter(1)];
         let function =
             Function::compile(&device.compiler().plan(plan), &scaled_norm(), &signature, &[1]).unwrap();
         // Axes that merge, rows with gaps, odd steps, repeated rows, and a reversal.

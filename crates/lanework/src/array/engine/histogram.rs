@@ -2,7 +2,7 @@
 
 use lanework_ir::Atomic;
 use lanework_stage::stage::flow::when;
-use lanework_stage::stage::storage::{Access, Slice};
+use lanework_stage::stage::storage::{PlaceAccess, Slice};
 use lanework_stage::value::Compares;
 
 use super::program::{ChainCode, Template, TracedChain};

@@ -17,7 +17,7 @@ mod walk;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use lanework_stage::stage::place::Place;
+use lanework_stage::stage::place::TypedPlace;
 use lanework_stage::trace::Node;
 use lanework_stage::value::Layout;
 
@@ -162,11 +162,11 @@ impl<'a> Chain<'a> {
     pub fn with_lookup<S: DeviceValue>(
         self,
         lookup: Lookup<'a>,
-        function: impl Fn(Vec<Node>, Place<[S]>) -> Vec<Node> + 'a,
+        function: impl Fn(Vec<Node>, TypedPlace<[S]>) -> Vec<Node> + 'a,
     ) -> Self {
         let (name, layout) = (lookup.name, lookup.layout.clone());
         let index =
-            move |scalars, memory| function(scalars, Place::whole_memory(name, memory, layout.clone()));
+            move |scalars, memory| function(scalars, TypedPlace::whole_memory(name, memory, layout.clone()));
         Self { last: Step::new(vec![self.last], Action::LookUp(lookup, Box::new(index))), ..self }
     }
 

@@ -6,7 +6,7 @@ use lanework_ir::{MemoryId, Space, Type};
 use lanework_record::Slot;
 use lanework_stage::stage::flow::when;
 use lanework_stage::stage::sequence::{For, Sequence, StagedRange};
-use lanework_stage::stage::storage::Storage;
+use lanework_stage::stage::storage::ScalarStorage;
 use lanework_stage::trace::{Node, record};
 use lanework_stage::value::Layout;
 
@@ -29,7 +29,7 @@ pub(super) fn block_threads(types: &[Type], copies: usize) -> usize {
 /// Scalars that a branch or a loop may change.
 struct Scalars(Vec<Node>);
 
-impl Storage for Scalars {
+impl ScalarStorage for Scalars {
     fn held(&self) -> usize {
         self.0.len()
     }
