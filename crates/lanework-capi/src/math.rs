@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use lanework::__private::dynamic::{Language, MathRow};
+use lanework::__private::dynamic::{HostLanguage, MathRow};
 
 use crate::{Status, pointer::write_text, status::guard};
 
@@ -20,7 +20,7 @@ pub unsafe extern "C" fn lanework_math_functions(
 ) -> Status {
     let line = |row: &MathRow| {
         let kind = if row.is_complex { "complex" } else { "real" };
-        format!("{} {kind} {} {}\n", row.name, row.arity, row.spelling(Language::Julia).unwrap_or("-"))
+        format!("{} {kind} {} {}\n", row.name, row.arity, row.spelling(HostLanguage::Julia).unwrap_or("-"))
     };
     // SAFETY: the caller's promise.
     guard(|| unsafe { write_text(&MathRow::all().map(line).collect::<String>(), text, size, needed) })

@@ -1,6 +1,6 @@
 //! What each pure instruction computes.
 
-use crate::{Binary, Compare, Constant, FloatFormat, Host, Math, Op, Type, Unary, Value};
+use crate::{Binary, Compare, Constant, FloatFormat, HostFunction, Math, Op, Type, Unary, Value};
 
 /// Applies an expression to floats in their own precision.
 macro_rules! on_floats {
@@ -131,13 +131,13 @@ pub fn cast(a: Constant, to: Type) -> Constant {
     }
 }
 
-/// See [`Math`]. A function whose row has no [`Host`] is left to the math library, which alone defines it.
+/// See [`Math`]. A function whose row has no [`HostFunction`] is left to the math library, which alone defines it.
 pub fn math(function: Math, operand: impl Fn(usize) -> Option<Constant>) -> Option<Constant> {
     let first = operand(0)?;
     let result = match function.row().host {
-        Host::ByRoutine => return None,
-        Host::One(host) => host(first.to_f64()),
-        Host::Two(host) => host(first.to_f64(), operand(1)?.to_f64()),
+        HostFunction::ByRoutine => return None,
+        HostFunction::One(host) => host(first.to_f64()),
+        HostFunction::Two(host) => host(first.to_f64(), operand(1)?.to_f64()),
     };
     Some(Constant::float(first.ty(), result))
 }

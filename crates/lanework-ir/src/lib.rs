@@ -40,7 +40,9 @@ pub use entity::*;
 pub use float::FloatFormat;
 pub use function::{Function, List};
 pub use link::Links;
-pub use math::{Carries, ComplexFunction, Host, Language, Math, MathRow, Near, Part, ResultSign, Symmetry};
+pub use math::{
+    Carries, ComplexFunction, HostFunction, HostLanguage, Math, MathRow, Near, Part, ResultSign, Symmetry,
+};
 pub use memory::{Address, Memory, Space};
 pub use module::{Check, CheckKind, FloatMode, Format, FormatPiece, Module, NumberStyle, Site};
 pub use op::Op;

@@ -1,6 +1,6 @@
 //! The list of the math library's functions.
 
-use lanework::__private::dynamic::{Language, MathRow};
+use lanework::__private::dynamic::{HostLanguage, MathRow};
 use pyo3::prelude::*;
 
 type Spelling = Option<&'static str>;
@@ -9,6 +9,8 @@ type Spelling = Option<&'static str>;
 #[pyfunction]
 pub fn math_functions() -> Vec<(&'static str, bool, Spelling, Spelling)> {
     MathRow::all()
-        .map(|row| (row.name, row.is_complex, row.spelling(Language::Python), row.spelling(Language::SymPy)))
+        .map(|row| {
+            (row.name, row.is_complex, row.spelling(HostLanguage::Python), row.spelling(HostLanguage::SymPy))
+        })
         .collect()
 }

@@ -3,10 +3,10 @@
 mod row;
 mod table;
 
-pub use row::{Carries, Host, Language, MathRow, Near, ResultSign, Symmetry};
+pub use row::{Carries, HostFunction, HostLanguage, MathRow, Near, ResultSign, Symmetry};
 
 use crate::{Op, Value};
-use {Carries::*, Host::*, Language::*, Near::*, ResultSign::*, Symmetry::*};
+use {Carries::*, HostFunction::*, HostLanguage::*, Near::*, ResultSign::*, Symmetry::*};
 
 macro_rules! define {
     (

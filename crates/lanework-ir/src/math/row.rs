@@ -12,7 +12,7 @@ pub struct MathRow {
     /// Whether they and the result are complex.
     pub is_complex: bool,
     /// How the host computes it.
-    pub host: Host,
+    pub host: HostFunction,
     /// The function whose routine gives this one too, as its second result.
     pub second_of: Option<Math>,
     /// Its work for the planner, as a multiple of an elementary function's.
@@ -28,7 +28,7 @@ pub struct MathRow {
     /// Its name in other languages: `name` by default, and `None` if that means something else there.
     pub abroad: Option<&'static str>,
     /// The exceptions to `abroad`.
-    pub spellings: &'static [(Language, &'static str)],
+    pub spellings: &'static [(HostLanguage, &'static str)],
 }
 
 impl MathRow {
@@ -38,7 +38,7 @@ impl MathRow {
             name,
             arity,
             is_complex,
-            host: Host::ByRoutine,
+            host: HostFunction::ByRoutine,
             second_of: None,
             price: 1,
             near: &[Near::Unknown; Math::MAX_ARITY],
@@ -56,7 +56,7 @@ impl MathRow {
     }
 
     /// The name of the same function in a language, if that may have one.
-    pub fn spelling(&self, language: Language) -> Option<&'static str> {
+    pub fn spelling(&self, language: HostLanguage) -> Option<&'static str> {
         let exception = self.spellings.iter().find(|(of, _)| *of == language);
         exception.map(|&(_, spelling)| spelling).or(self.abroad)
     }
@@ -64,7 +64,7 @@ impl MathRow {
 
 /// A function in `f64` that gives the same bits on every host, as `libm`'s do, so that folded code does too.
 #[derive(Clone, Copy, Debug)]
-pub enum Host {
+pub enum HostFunction {
     /// There is none. Constants fold once the routine is inlined, and plain floats interpret the routine.
     ByRoutine,
     /// Of one float.
@@ -131,7 +131,7 @@ pub enum Symmetry {
 
 /// Where functions have names of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
+pub enum HostLanguage {
     /// The ufuncs of NumPy, or else of `scipy.special`.
     Python,
     /// SymPy's classes.

@@ -1,6 +1,6 @@
 //! What each row of the table claims is true of its routine.
 
-use lanework_ir::{Carries, Constant, Host, Math, Near, ResultSign, Symmetry, Type};
+use lanework_ir::{Carries, Constant, HostFunction, Math, Near, ResultSign, Symmetry, Type};
 
 use crate::{FLOATS, identical, real_functions, run::evaluate, samples::samples, special::edges};
 
@@ -23,7 +23,7 @@ fn rows_are_whole() {
         assert!(
             matches!(
                 (row.host, function.arity()),
-                (Host::ByRoutine, _) | (Host::One(_), 1) | (Host::Two(_), 2)
+                (HostFunction::ByRoutine, _) | (HostFunction::One(_), 1) | (HostFunction::Two(_), 2)
             ),
             "{function:?}"
         );
