@@ -116,7 +116,7 @@ impl Recorder {
         Ok((starts, chosen.unwrap_or(Node::of(0u64))))
     }
 
-    /// The scalars of a place of a variable, out of those in its [reach](Place::reach).
+    /// The scalars of a place of a variable, out of those in its [reach](RawPlace::reach).
     pub fn pick(&mut self, place: &RawPlace, reach: &[Node]) -> Result<Vec<Node>> {
         let (starts, chosen) = self.candidates(place, reach)?;
         let pick = |scalar| {

@@ -13,7 +13,8 @@ use crate::recorder::Recorder;
 /// Bytes in a look-up table.
 const MAX_TABLE_BYTES: usize = 1 << 30;
 
-/// The byte `index * stride + offset` of a memory. Nothing checks that it lies inside; a [`RawPlace`](crate::Place) does.
+/// The byte `index * stride + offset` of a memory. Nothing checks that it lies inside, as a
+/// [place](crate::RawPlace) does.
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
     /// The memory.

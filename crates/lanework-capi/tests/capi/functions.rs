@@ -11,7 +11,7 @@ use lanework_capi::{
     Type::{Bool, F32, F64, I32, U8},
     lanework_argument_input as input, lanework_argument_output as output, *,
 };
-use lanework_record::Operation;
+use lanework_record::Primitive;
 
 use crate::{
     Host, assert_holds,
@@ -83,7 +83,7 @@ fn the_manual_lists_every_operation_outside_the_math_library() {
             }
         }
     }
-    let others = Operation::all().filter(|each| !matches!(each, Operation::Math(_)));
+    let others = Primitive::all().filter(|each| !matches!(each, Primitive::Math(_)));
     let mut known: Vec<_> = others.map(|each| each.name()).collect();
     listed.sort_unstable();
     known.sort_unstable();
