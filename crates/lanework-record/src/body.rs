@@ -14,7 +14,7 @@ pub(crate) struct OpenFunction {
     /// A number that no other body has.
     pub serial: u32,
     /// Outermost first.
-    pub open: Vec<OpenRegion>,
+    pub open: Vec<UnendedRegion>,
     /// The instructions of arms that are closed, in order.
     closed: Vec<Range<usize>>,
     pub calls: Calls,
@@ -22,7 +22,7 @@ pub(crate) struct OpenFunction {
     pub stretches: Vec<CallStretch>,
 }
 
-pub(crate) struct OpenRegion {
+pub(crate) struct UnendedRegion {
     pub opener: Value,
     pub awaits_else: bool,
     /// The count of rounds, in a loop that keeps one.

@@ -44,4 +44,4 @@ pub use operation::{Checking, Primitive};
 pub use outline::CallStart;
 pub use place::RawPlace;
 pub use recorder::Recorder;
-pub use region::JumpTarget;
+pub use region::RegionHandle;

@@ -6,7 +6,7 @@
 
 use lanework_ir::{Binary, Compare, Op, Type, Value};
 
-use crate::body::OpenRegion;
+use crate::body::UnendedRegion;
 use crate::error::{Error, Result, require};
 use crate::node::{Node, expect_types};
 use crate::recorder::Recorder;
@@ -16,35 +16,35 @@ const ROUNDS_BETWEEN_FAULT_CHECKS: u32 = 1024;
 
 /// A block, a branch or a loop, as the target of a jump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct JumpTarget {
+pub struct RegionHandle {
     function: u32,
     opener: Value,
 }
 
 impl Recorder {
-    fn open(&mut self, opener: Value, awaits_else: bool) -> JumpTarget {
-        self.body.open.push(OpenRegion { opener, awaits_else, round: None, results: None });
-        JumpTarget { function: self.body.serial, opener }
+    fn open(&mut self, opener: Value, awaits_else: bool) -> RegionHandle {
+        self.body.open.push(UnendedRegion { opener, awaits_else, round: None, results: None });
+        RegionHandle { function: self.body.serial, opener }
     }
 
     /// The regions that are open in the current function, outermost first.
-    pub fn open_regions(&self) -> impl ExactSizeIterator<Item = JumpTarget> {
-        self.body.open.iter().map(|open| JumpTarget { function: self.body.serial, opener: open.opener })
+    pub fn open_regions(&self) -> impl ExactSizeIterator<Item = RegionHandle> {
+        self.body.open.iter().map(|open| RegionHandle { function: self.body.serial, opener: open.opener })
     }
 
-    fn position(&self, region: JumpTarget) -> Result<usize> {
+    fn position(&self, region: RegionHandle) -> Result<usize> {
         let found = self.body.open.binary_search_by_key(&region.opener, |open| open.opener).ok();
         let found = found.filter(|_| region.function == self.body.serial);
         found.ok_or_else(|| Error::Invalid("a jump goes to a branch or a loop that it is not inside".into()))
     }
 
     /// Opens a region that runs once.
-    pub fn begin_block(&mut self) -> Result<JumpTarget> {
+    pub fn begin_block(&mut self) -> Result<RegionHandle> {
         self.push(Op::Block, None).map(|opener| self.open(opener, false))
     }
 
     /// Opens a branch, and starts the arm that runs if `condition` holds.
-    pub fn begin_if(&mut self, condition: Node) -> Result<JumpTarget> {
+    pub fn begin_if(&mut self, condition: Node) -> Result<RegionHandle> {
         condition.expect(Type::Bool, "a condition")?;
         let condition = self.value(condition)?;
         self.push(Op::If(condition), None).map(|opener| self.open(opener, true))
@@ -57,14 +57,14 @@ impl Recorder {
             "no branch waits for its second arm"
         );
         let open = self.close_arm()?;
-        self.body.open.push(OpenRegion { awaits_else: false, ..open });
+        self.body.open.push(UnendedRegion { awaits_else: false, ..open });
         self.body.code.begin_else();
         Ok(())
     }
 
     /// Opens a loop that carries values from round to round, and gives their current ones. If it may be waiting
     /// for another thread, it stops once one has faulted.
-    pub fn begin_loop(&mut self, first: &[Node]) -> Result<(JumpTarget, Vec<Node>)> {
+    pub fn begin_loop(&mut self, first: &[Node]) -> Result<(RegionHandle, Vec<Node>)> {
         let (region, mut current) = self.begin_counted_loop(&[&[Node::of(0u32)], first].concat())?;
         let position = self.position(region)?;
         self.body.open[position].round = Some(current.remove(0));
@@ -72,14 +72,14 @@ impl Recorder {
     }
 
     /// As [`begin_loop`](Self::begin_loop), for one that ends whatever other threads do.
-    pub fn begin_counted_loop(&mut self, first: &[Node]) -> Result<(JumpTarget, Vec<Node>)> {
+    pub fn begin_counted_loop(&mut self, first: &[Node]) -> Result<(RegionHandle, Vec<Node>)> {
         let first = self.values(first)?;
         let (opener, current) = self.body.code.begin_loop(&first);
         Ok((self.open(opener, false), self.body.nodes(current)))
     }
 
     /// Ends the arm by starting the next round of a loop.
-    pub fn repeat(&mut self, region: JumpTarget, next: &[Node]) -> Result<()> {
+    pub fn repeat(&mut self, region: RegionHandle, next: &[Node]) -> Result<()> {
         let (mut round, code) = (self.body.open[self.position(region)?].round, self.code());
         let Op::Loop(first) = code.op(region.opener) else {
             return Err(Error::Invalid("only a loop can be repeated".into()));
@@ -107,7 +107,7 @@ impl Recorder {
     }
 
     /// Ends the arm by leaving a region, with its results.
-    pub fn leave(&mut self, region: JumpTarget, results: &[Node]) -> Result<()> {
+    pub fn leave(&mut self, region: RegionHandle, results: &[Node]) -> Result<()> {
         let position = self.position(region)?;
         if let Some(earlier) = &self.body.open[position].results {
             expect_types(results, earlier.iter().map(|&(ty, _)| ty), "the end of the branch or loop")?;
@@ -136,7 +136,7 @@ impl Recorder {
     /// that same node, so a variable that no arm changes stays what it was.
     pub fn end(&mut self) -> Result<Option<Vec<Node>>> {
         require!(!self.body.open.last().is_some_and(|open| open.awaits_else), "the branch has no second arm");
-        let OpenRegion { opener, results, .. } = self.close_arm()?;
+        let UnendedRegion { opener, results, .. } = self.close_arm()?;
         let body = &mut self.body;
         let of = body.code.push(Op::End(opener), None);
         let result = |(index, (ty, agreed)): (u32, (Type, Option<Node>))| {
@@ -148,7 +148,7 @@ impl Recorder {
         Ok(results.map(|results| (0..).zip(results).map(result).collect()))
     }
 
-    fn close_arm(&mut self) -> Result<OpenRegion> {
+    fn close_arm(&mut self) -> Result<UnendedRegion> {
         require!(self.body.open.is_empty() || self.has_left(), "an arm must end with a jump");
         let open =
             self.body.open.pop().ok_or_else(|| Error::Invalid("no branch or loop has been begun".into()))?;

@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use lanework_record::JumpTarget;
+use lanework_record::RegionHandle;
 
 use super::storage::{State, gather, scatter};
 use crate::trace::{Node, Trace, record, with};
@@ -40,10 +40,10 @@ pub fn or_blank<T: DeviceValue>(value: Option<T>) -> T {
 }
 
 /// A region that yields a `T`: a function's body, a labelled block, a loop, or the arms of a branch.
-pub struct Scope<T>(JumpTarget, PhantomData<T>);
+pub struct Scope<T>(RegionHandle, PhantomData<T>);
 
 impl<T: DeviceValue> Scope<T> {
-    pub(super) fn around(region: JumpTarget) -> Self {
+    pub(super) fn around(region: RegionHandle) -> Self {
         Self(region, PhantomData)
     }
 

@@ -1,7 +1,7 @@
 //! `for` loops. A short one with constant bounds is unrolled, which keeps its arrays in registers.
 
 use lanework_ir::{Binary, Compare, Type};
-use lanework_record::JumpTarget;
+use lanework_record::RegionHandle;
 
 use super::flow::{Scope, abandon_arm};
 use super::storage::{State, gather, scatter};
@@ -29,7 +29,7 @@ enum Unrolling {
     /// So many rounds are traced; the last is still open if it has a scope for `continue`.
     Unrolled { rounds: usize, open: Option<Scope<()>> },
     /// The rest is one `Loop`, which is also the exit unless unrolled rounds needed one before it.
-    Rolled { header: JumpTarget, cursor: Cursor, state_at_test: Vec<Node>, is_own_exit: bool },
+    Rolled { header: RegionHandle, cursor: Cursor, state_at_test: Vec<Node>, is_own_exit: bool },
 }
 
 /// A round whose body is to be traced.
