@@ -60,17 +60,11 @@ fn python() -> Result<()> {
         .args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.py", "*.pyi"])
         .read()?;
     let files: Vec<_> = listed.split_terminator('\0').collect();
-    if files.is_empty() {
-        return Ok(());
-    }
     let folder = tools::install(&["ruff==0.14.0", "mypy==1.18.2", "numpy==2.4.6"], &[])?;
     let ruff = || command(folder.join("bin/ruff"));
     ruff().args(["check", "--no-cache"]).args(&files).run()?;
     ruff().args(["format", "--check", "--no-cache"]).args(&files).run()?;
-    let typed: Vec<_> = files.iter().filter(|file| !file.contains("tests/")).collect();
-    if typed.is_empty() {
-        return Ok(());
-    }
+    let typed = files.iter().filter(|file| !file.contains("tests/"));
     let mut mypy = command("python3");
     mypy.env("PYTHONPATH", &folder)
         .args(["-m", "mypy", "--strict", "--ignore-missing-imports", "--cache-dir"])

@@ -33,9 +33,9 @@ usage: cargo xtask COMMAND
   bundle [PARTS]  pack `tests`, `examples` and `bench` (by default all) for a GPU machine with no Rust;
                   `-p CRATE` at the end takes only that crate's tests";
 
-fn run(arguments: &[String]) -> Result<()> {
+fn run(arguments: &[String]) -> Result<ExitCode> {
     match arguments.split_first().map(|(command, rest)| (command.as_str(), rest)) {
-        Some(("test", rest)) => test::run(rest),
+        Some(("test", rest)) => return test::run(rest),
         Some(("lint", [])) => lint::run(),
         Some(("package", [])) => package::run(),
         Some(("surface", [])) => surface::run(false),
@@ -49,7 +49,8 @@ fn run(arguments: &[String]) -> Result<()> {
             Ok(())
         }
         _ => bail!("expected a command\n\n{USAGE}"),
-    }
+    }?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
@@ -57,9 +58,8 @@ fn main() -> ExitCode {
         return code;
     }
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let Err(error) = run(&arguments) else { return ExitCode::SUCCESS };
-    if !error.is::<test::Failed>() {
+    run(&arguments).unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
-    }
-    ExitCode::FAILURE
+        ExitCode::FAILURE
+    })
 }

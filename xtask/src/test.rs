@@ -1,8 +1,8 @@
 //! `cargo xtask test`. A test that needs something is `#[ignore = "needs THING"]`; it runs if THING is here.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
+use std::process::ExitCode;
 
 use anyhow::Result;
 
@@ -10,19 +10,8 @@ use crate::process::{Run, cargo, command, target, watch};
 use crate::tally::Tally;
 use crate::{lavapipe, python, tools};
 
-/// Tests failed, and the last line printed has said so.
-#[derive(Debug)]
-pub struct Failed;
-
-impl fmt::Display for Failed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("tests failed")
-    }
-}
-
-impl std::error::Error for Failed {}
-
-pub fn run(arguments: &[String]) -> Result<()> {
+/// Its last line counts the tests, whether they pass or not.
+pub fn run(arguments: &[String]) -> Result<ExitCode> {
     let ptxas = tools::ptxas()?;
     let ptxas = ptxas.as_deref();
     let path = tools::search_path(ptxas)?;
@@ -70,7 +59,7 @@ pub fn run(arguments: &[String]) -> Result<()> {
         tally.ignored.extend(names.into_iter().map(|name| (name, reason.clone())));
     }
     println!("{tally}");
-    if tally.failed == 0 { Ok(()) } else { Err(Failed.into()) }
+    Ok(if tally.failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn cargo_test(selection: &[String], harness: &[String], ptxas: Option<&Path>) -> Result<Tally> {

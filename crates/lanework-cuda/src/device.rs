@@ -1,20 +1,22 @@
 //! A GPU, in one context.
 
 use std::ffi::c_void;
+use std::ptr::{NonNull, null_mut};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use lanework_backend::{
-    Address, Cache, Command, Device, DeviceInfo, Event, HostMemory, Kernel, NativeGraph, Result, Stream,
+    Address, Cache, Command, Device, DeviceInfo, Error, Event, HostMemory, Kernel, NativeGraph, Result,
+    Stream,
 };
 use lanework_ir::Module;
 
 use crate::context::{Context, call_in};
 use crate::driver::Driver;
-use crate::driver::sys::Handle;
+use crate::driver::sys::{self, Handle};
 use crate::event::CudaEvent;
 use crate::graph::CudaGraph;
 use crate::stream::CudaStream;
-use crate::{Blas, FftPlan, compile, info, memory};
+use crate::{Blas, FftPlan, compile, info};
 
 /// The [`Device`] of this crate.
 pub struct CudaDevice {
@@ -75,16 +77,6 @@ impl CudaDevice {
         Ok(Arc::new(unsafe { CudaStream::borrow(self, Handle(stream)) }?))
     }
 
-    /// Checks, as far as the driver can tell, that kernels of this device may use a range of addresses.
-    pub fn check_range(&self, address: Address, bytes: usize) -> Result<()> {
-        memory::check_range(&self.context, address, bytes)
-    }
-
-    /// As [`check_range`](Self::check_range), but page-locked host memory that is mapped into the context passes too.
-    pub fn check_reachable(&self, address: Address, bytes: usize) -> Result<()> {
-        memory::check_reachable(&self.context, address, bytes)
-    }
-
     /// Waits for the legacy default stream, which a host's `cudaMemcpy` may still be using after it has returned.
     pub fn synchronize_default_stream(&self) -> Result<()> {
         // SAFETY: the null stream always exists.
@@ -116,12 +108,27 @@ impl Device for CudaDevice {
     }
 
     fn allocate_host(&self, bytes: usize) -> Result<HostMemory> {
-        memory::allocate_host(&self.context, bytes)
+        let (mut pointer, flags) = (null_mut(), sys::MEMHOSTALLOC_PORTABLE | sys::MEMHOSTALLOC_DEVICEMAP);
+        // SAFETY: the pointer is to a local.
+        unsafe { call_in!(self.context, cuMemHostAlloc(&mut pointer, bytes, flags)) }?;
+        let mut memory = HostMemory {
+            pointer: NonNull::new(pointer.cast()).ok_or(Error::OutOfMemory)?,
+            address: 0,
+            bytes,
+        };
+        // SAFETY: the memory was just allocated as mapped, and nothing else has it.
+        unsafe {
+            call_in!(self.context, cuMemHostGetDevicePointer_v2(&mut memory.address, pointer, 0))
+                .inspect_err(|_| self.free_host(memory))?;
+        }
+        Ok(memory)
     }
 
     unsafe fn free_host(&self, memory: HostMemory) {
         // SAFETY: the caller's promise.
-        unsafe { memory::free_host(&self.context, memory) }
+        unsafe {
+            self.context.release(self.context.driver.functions.cuMemFreeHost, memory.pointer.as_ptr().cast())
+        }
     }
 
     fn trim(&self) {
@@ -129,7 +136,9 @@ impl Device for CudaDevice {
     }
 
     fn free_bytes(&self) -> Option<u64> {
-        memory::free_bytes(&self.context)
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: the pointers are to locals.
+        unsafe { call_in!(self.context, cuMemGetInfo_v2(&mut free, &mut total)) }.ok().map(|()| free as u64)
     }
 
     fn create_stream(&self, priority: i32) -> Result<Arc<dyn Stream>> {

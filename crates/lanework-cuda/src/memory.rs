@@ -1,41 +1,13 @@
-//! Page-locked memory, and what the driver knows about an address.
+//! What the driver knows about an address.
 
 use std::ffi::{c_int, c_uint, c_void};
-use std::ptr::NonNull;
 
-use lanework_backend::{Address, Error, HostMemory, Result};
+use lanework_backend::{Address, Error, Result};
 
-use crate::context::{self, Context, call_in};
+use crate::CudaDevice;
+use crate::context::{self, Context};
 use crate::driver::sys::{self, Handle, pointer_attribute as attribute};
 use crate::driver::{Driver, call};
-
-pub(crate) fn allocate_host(context: &Context, bytes: usize) -> Result<HostMemory> {
-    let (mut pointer, flags) =
-        (std::ptr::null_mut(), sys::MEMHOSTALLOC_PORTABLE | sys::MEMHOSTALLOC_DEVICEMAP);
-    // SAFETY: the pointer is to a local.
-    unsafe { call_in!(context, cuMemHostAlloc(&mut pointer, bytes, flags)) }?;
-    let mut memory =
-        HostMemory { pointer: NonNull::new(pointer.cast()).ok_or(Error::OutOfMemory)?, address: 0, bytes };
-    // SAFETY: the memory was just allocated as mapped, and nothing else has it.
-    unsafe {
-        call_in!(context, cuMemHostGetDevicePointer_v2(&mut memory.address, pointer, 0))
-            .inspect_err(|_| free_host(context, memory))?;
-    }
-    Ok(memory)
-}
-
-/// # Safety
-/// `memory` came from [`allocate_host`], and nothing uses it.
-pub(crate) unsafe fn free_host(context: &Context, memory: HostMemory) {
-    // SAFETY: the caller's promise.
-    unsafe { context.release(context.driver.functions.cuMemFreeHost, memory.pointer.as_ptr().cast()) }
-}
-
-pub(crate) fn free_bytes(context: &Context) -> Option<u64> {
-    let (mut free, mut total) = (0, 0);
-    // SAFETY: the pointers are to locals.
-    unsafe { call_in!(context, cuMemGetInfo_v2(&mut free, &mut total)) }.ok().map(|()| free as u64)
-}
 
 /// All zeros for an address that the driver does not know.
 #[derive(Default)]
@@ -91,20 +63,24 @@ pub fn ordinal_at(address: Address) -> Result<usize> {
     Ok(current as usize)
 }
 
-/// As [`check_range`], but page-locked host memory passes if it is mapped into the context at this address.
-pub(crate) fn check_reachable(context: &Context, address: Address, bytes: usize) -> Result<()> {
-    let (_entered, mut mapped) = (context.enter()?, 0 as Address);
-    let found = allocation_at(context.driver, address)?;
-    if found.memory_type == sys::MEMORYTYPE_HOST {
-        // SAFETY: the attribute is an address.
-        unsafe { query(context.driver, address, [(attribute::DEVICE_POINTER, (&raw mut mapped).cast())]) }?;
+impl CudaDevice {
+    /// Checks, as far as the driver can tell, that kernels of this device may use a range of addresses.
+    pub fn check_range(&self, address: Address, bytes: usize) -> Result<()> {
+        let found = self.context.enter().and_then(|_entered| allocation_at(self.context.driver, address))?;
+        judge(&self.context, &found, found.managed == 0, address, bytes)
     }
-    judge(context, &found, found.managed == 0 && mapped != address, address, bytes)
-}
 
-pub(crate) fn check_range(context: &Context, address: Address, bytes: usize) -> Result<()> {
-    let found = context.enter().and_then(|_entered| allocation_at(context.driver, address))?;
-    judge(context, &found, found.managed == 0, address, bytes)
+    /// As [`check_range`](Self::check_range), but page-locked host memory passes if it is mapped into the context at
+    /// this address.
+    pub fn check_reachable(&self, address: Address, bytes: usize) -> Result<()> {
+        let (driver, _entered, mut mapped) = (self.context.driver, self.context.enter()?, 0 as Address);
+        let found = allocation_at(driver, address)?;
+        if found.memory_type == sys::MEMORYTYPE_HOST {
+            // SAFETY: the attribute is an address.
+            unsafe { query(driver, address, [(attribute::DEVICE_POINTER, (&raw mut mapped).cast())]) }?;
+        }
+        judge(&self.context, &found, found.managed == 0 && mapped != address, address, bytes)
+    }
 }
 
 /// Memory that is `bound` serves only its own device and context.

@@ -4,6 +4,8 @@
 mod amplitude;
 #[path = "../../lanework/examples/compton/dirac.rs"]
 mod dirac;
+#[path = "../../lanework/examples/compton/kinematics.rs"]
+mod kinematics;
 
 use std::f64::consts::{PI, TAU};
 use std::process::ExitCode;
@@ -12,8 +14,9 @@ use lanework::prelude::*;
 use lanework_mpi::{Cluster, Outcome};
 use lexopt::prelude::*;
 
-use amplitude::{Point, squared_amplitude};
-use dirac::{Momentum, Vector};
+use amplitude::squared_amplitude;
+use dirac::Vector;
+use kinematics::{electron, photon, scatter};
 
 const USAGE: &str = "\
 usage: mpirun -n RANKS cluster_compton [--photons N] [--points COUNT] [--iteration-points COUNT] [--checkpoint FILE]
@@ -23,23 +26,12 @@ over the direction of that photon. For N = 1 the result is the cross-section in 
 Nishina's formula puts at 0.430728. With --checkpoint, a job that was killed goes on where it stopped.
 The ranks meet after each iteration, so many ranks need larger iterations than the usual 16777216 points.";
 
-fn photon<R: Real>(cos_theta: R, phi: R) -> Momentum<R> {
-    let sin_theta = (R::one() - cos_theta * cos_theta).sqrt();
-    Momentum {
-        energy: R::one(),
-        space: Vector { x: sin_theta * phi.cos(), y: sin_theta * phi.sin(), z: cos_theta },
-    }
-}
-
 /// The rate for each solid angle, with the absorbed photons spread round a cone.
 fn rate<R: Real, const N: usize>(x: &[R]) -> R {
-    let electron_in =
-        Momentum { energy: R::one(), space: Vector { x: R::zero(), y: R::zero(), z: R::zero() } };
-    let absorbed: [_; N] = std::array::from_fn(|i| photon(R::of(0.8), R::of(TAU * i as f64 / N as f64)));
-    let (total, direction) = (absorbed.iter().fold(electron_in, |sum, &k| sum + k), photon(x[0], x[1]));
-    let energy = (total.dot(total) - R::one()) / (R::of(2.0) * total.dot(direction));
-    let emitted = Momentum { energy, space: direction.space.scale(energy) };
-    let point = Point { electron_in, absorbed, electron_out: total + -emitted, emitted };
+    let at_rest = electron(Vector { x: R::zero(), y: R::zero(), z: R::zero() });
+    let absorbed = std::array::from_fn(|i| photon(R::one(), R::of(0.8), R::of(TAU * i as f64 / N as f64)));
+    let point = scatter::<R, N>(at_rest, absorbed, photon(R::one(), x[0], x[1]));
+    let energy = point.emitted.energy;
     R::of(3.0 / (128.0 * PI)) * energy * energy * squared_amplitude(&point)
 }
 

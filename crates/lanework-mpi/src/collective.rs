@@ -2,14 +2,15 @@
 
 use std::any::type_name;
 
+use lanework::__private::Combine;
 use lanework::array::{Array, Order};
-use lanework::{DeviceValue, Result};
+use lanework::{DeviceValue, Error, Result};
 
+use crate::Cluster;
 use crate::job::caught;
-use crate::link::{Fold, Route, Wait};
+use crate::link::{Route, Wait};
 use crate::meeting::function_name;
 use crate::transport::Transport;
-use crate::{Cluster, invalid};
 
 /// The shape of an array, and whether it is column-major.
 pub(crate) type Form<const N: usize> = ([usize; N], bool);
@@ -43,8 +44,12 @@ impl Cluster {
     /// An all-gather for `purpose`, of a value that this rank may have failed to make.
     #[track_caller]
     pub(crate) fn exchange<T: DeviceValue>(&self, purpose: &str, value: Result<T>) -> Result<Vec<T>> {
-        let symbolic =
-            || invalid(format!("`{}` is symbolic, and means nothing in another process", type_name::<T>()));
+        let symbolic = || {
+            Error::invalid(format!(
+                "`{}` is symbolic, and means nothing in another process",
+                type_name::<T>()
+            ))
+        };
         let value =
             self.meet(format_args!("{purpose}"), if T::SYMBOLIC { Err(symbolic()) } else { value })?;
         let stride = size_of::<T>().next_multiple_of(8).max(8);
@@ -52,7 +57,7 @@ impl Cluster {
         value.write_bytes(&mut bytes[stride * self.rank()..][..size_of::<T>()]);
         // Every other rank has zeros there.
         let mut words: Vec<_> = bytes.as_chunks().0.iter().copied().map(i64::from_ne_bytes).collect();
-        self.meetings.link.all_reduce(&mut words, Fold::Sum, Wait::Data);
+        self.meetings.link.all_reduce(&mut words, Combine::Sum, Wait::Data);
         // SAFETY: each part holds a value that a rank of this same build wrote.
         let read = |part: &[i64]| unsafe { part.as_ptr().cast::<T>().read_unaligned() };
         Ok(words.chunks(stride / 8).map(read).collect())
@@ -71,7 +76,7 @@ impl Cluster {
         let sources: Vec<_> = (0..self.size()).filter(|&rank| offers[rank].0).collect();
         match sources[..] {
             [source] => Ok((source, offers[source].1)),
-            _ => Err(invalid(format!(
+            _ => Err(Error::invalid(format!(
                 "in {purpose}, exactly one rank must give an array, but the ranks {sources:?} did"
             ))),
         }
@@ -82,7 +87,7 @@ impl Cluster {
         if array.device() == self.device() {
             return Ok(form(array));
         }
-        Err(invalid(format!(
+        Err(Error::invalid(format!(
             "the array is on {}, but this rank's device is {}",
             array.device(),
             self.device()
@@ -94,8 +99,8 @@ impl Cluster {
         &self,
         (shape, by_column): Form<N>,
     ) -> Result<Array<T, N>> {
-        // SAFETY: the caller fills it before a kernel or the user sees it.
-        let buffer = unsafe { lanework::__private::unfilled(self.device(), elements(&shape)) }?;
+        // The caller fills it before a kernel or the user sees it.
+        let buffer = self.device().default_stream().unfilled(elements(&shape))?;
         Array::from_buffer(buffer, shape, if by_column { Order::ColumnMajor } else { Order::RowMajor })
     }
 
@@ -205,7 +210,7 @@ impl Cluster {
             return Ok(array);
         }
         let (shape, order) = (array.shape(), array.order());
-        Err(invalid(format!(
+        Err(Error::invalid(format!(
             "`combine` must keep the shape {:?} and its order, but gave {shape:?}, {order:?}",
             expected.0
         )))

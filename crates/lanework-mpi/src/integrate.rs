@@ -5,7 +5,7 @@ use lanework::integrate::{Integral, Integrands, Integrator};
 use lanework::{Error, Result, Val};
 
 use crate::Cluster;
-use crate::link::{Fold, Wait};
+use crate::link::Wait;
 
 impl Cluster {
     /// As [`lanework::Device::integrate`], over all ranks. Collective; [`integrator`](Self::integrator) takes options.
@@ -51,11 +51,7 @@ impl Ranks for Cluster {
     fn all_reduce(&self, values: &mut [i64], how: Combine) -> Result<()> {
         let purpose = format_args!("an integration, at a {how:?} of {} numbers", values.len());
         self.meet_at(None, purpose, Ok(()))?;
-        let fold = match how {
-            Combine::Sum => Fold::Sum,
-            Combine::Max => Fold::Max,
-        };
-        self.meetings.link.all_reduce(values, fold, Wait::Data);
+        self.meetings.link.all_reduce(values, how, Wait::Data);
         Ok(())
     }
 

@@ -104,7 +104,7 @@ impl Job {
                 Ok(seconds) if seconds > 0.0 => {
                     Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
                 }
-                _ => Err(crate::invalid(format!(
+                _ => Err(Error::invalid(format!(
                     "{TIMEOUT} is {text:?}, but must be a number of seconds above 0"
                 ))),
             },
@@ -114,19 +114,18 @@ impl Job {
 
 fn may_call_mpi() -> Result<()> {
     if !mpi::environment::is_initialized() || mpi::environment::is_finalized() {
-        return Err(crate::invalid("MPI is not running; start it first, or use `run`".into()));
+        return Err(Error::invalid("MPI is not running; start it first, or use `run`"));
     }
     let mut is_main = 0;
     // SAFETY: MPI is running, and any thread may ask this.
     unsafe { mpi::ffi::MPI_Is_thread_main(&mut is_main) };
     match mpi::environment::threading_support() {
-        Threading::Single => Err(crate::invalid(
+        Threading::Single => Err(Error::invalid(
             "MPI was started for a single thread, but devices have threads of their own; start it with \
-             `Threading::Funneled` or more"
-                .into(),
+             `Threading::Funneled` or more",
         )),
         Threading::Funneled if is_main == 0 => {
-            Err(crate::invalid("only the thread that started MPI may use it".into()))
+            Err(Error::invalid("only the thread that started MPI may use it"))
         }
         _ => Ok(()),
     }

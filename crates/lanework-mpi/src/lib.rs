@@ -30,10 +30,6 @@ pub use job::{Job, Outcome, run};
 pub use mpi;
 pub use sharded::Sharded;
 
-fn invalid(message: String) -> lanework::Error {
-    lanework::Error::new(lanework::ErrorKind::InvalidArgument, message)
-}
-
 #[cfg(doctest)]
 #[doc = include_str!("../docs/clusters.md")]
 struct Manual;

@@ -8,6 +8,7 @@ use std::io::Write as _;
 use std::mem::MaybeUninit;
 use std::time::{Duration, Instant};
 
+use lanework::__private::{Combine, host_name};
 use mpi::ffi::{self, MPI_Request};
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{AsRaw, Communicator, CommunicatorCollectives, Source};
@@ -23,13 +24,6 @@ const ROLL_CALL_TAGS: c_int = 32_000;
 const SPIN: Duration = Duration::from_millis(20);
 const NAP: Duration = Duration::from_micros(50);
 const HOST_BYTES: usize = 64;
-
-/// How integers from all ranks are combined.
-#[derive(Clone, Copy)]
-pub enum Fold {
-    Sum,
-    Max,
-}
 
 /// What a wait is for.
 #[derive(Clone, Copy)]
@@ -73,8 +67,7 @@ impl Link {
             unsafe { ffi::MPI_Comm_set_errhandler(own.as_raw(), ffi::RSMPI_ERRORS_ARE_FATAL) };
         }
         let (rank, size) = (data.rank() as usize, data.size() as usize);
-        let (mut host, mut hosts) =
-            (lanework::__private::host_name().into_bytes(), vec![0; size * HOST_BYTES]);
+        let (mut host, mut hosts) = (host_name().into_bytes(), vec![0; size * HOST_BYTES]);
         host.resize(HOST_BYTES, 0);
         data.all_gather_into(&host[..], &mut hosts[..]);
         let rank_on_node = data.split_shared(data.rank()).rank() as usize;
@@ -88,14 +81,14 @@ impl Link {
             .to_owned()
     }
 
-    pub fn all_reduce(&self, values: &mut [i64], fold: Fold, wait: Wait<'_>) {
+    pub fn all_reduce(&self, values: &mut [i64], how: Combine, wait: Wait<'_>) {
         for values in values.chunks_mut(CHUNK / 8) {
             let (mine, count) = (values.to_vec(), values.len() as c_int);
             // SAFETY: both buffers have `count` elements, and outlive the wait.
             let request = start(|request| unsafe {
-                let operator = match fold {
-                    Fold::Sum => ffi::RSMPI_SUM,
-                    Fold::Max => ffi::RSMPI_MAX,
+                let operator = match how {
+                    Combine::Sum => ffi::RSMPI_SUM,
+                    Combine::Max => ffi::RSMPI_MAX,
                 };
                 let (from, to) = (mine.as_ptr().cast(), values.as_mut_ptr().cast());
                 ffi::MPI_Iallreduce(
@@ -115,7 +108,7 @@ impl Link {
     /// Gives every rank the bytes of `root`; those of the others are ignored.
     pub fn share(&self, root: usize, mut bytes: Vec<u8>) -> Vec<u8> {
         let mut length = [if self.rank == root { bytes.len() as i64 } else { 0 }];
-        self.all_reduce(&mut length, Fold::Max, Wait::Data);
+        self.all_reduce(&mut length, Combine::Max, Wait::Data);
         bytes.resize(length[0] as usize, 0);
         for chunk in bytes.chunks_mut(CHUNK) {
             let (address, count) = (chunk.as_mut_ptr().cast(), chunk.len() as c_int);

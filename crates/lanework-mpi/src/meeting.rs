@@ -6,10 +6,11 @@ use std::hash::{BuildHasher, Hash};
 use std::panic::Location;
 use std::time::Duration;
 
+use lanework::__private::Combine;
 use lanework::{Error, ErrorKind, Fault, Result};
 use rustc_hash::FxBuildHasher;
 
-use crate::link::{Fold, Link, Wait};
+use crate::link::{Link, Wait};
 
 /// How long a rank that has failed waits for the others to reach a collective call.
 const LAST_WORDS: Duration = Duration::from_secs(5);
@@ -57,7 +58,7 @@ impl Meetings {
         let mut found = [if own.is_some() { !(link.rank as i64) } else { i64::MIN }, mark, !mark];
         link.all_reduce(
             &mut found,
-            Fold::Max,
+            Combine::Max,
             own.as_ref().map_or(Wait::Arrival, |own| Wait::LastWords(LAST_WORDS, own)),
         );
         let failure = match found {
@@ -87,7 +88,7 @@ impl Meetings {
         let link = &self.link;
         let differs = link.share(0, mark.to_le_bytes().into()) != mark.to_le_bytes();
         let mut first = [if differs { !(link.rank as i64) } else { i64::MIN }];
-        link.all_reduce(&mut first, Fold::Max, Wait::Data);
+        link.all_reduce(&mut first, Combine::Max, Wait::Data);
         let [zero, other] = [0, !first[0] as usize].map(|rank| {
             let activity = link.activity.borrow().clone();
             let activity = link.share(rank, activity.into_bytes());

@@ -4,14 +4,13 @@ use std::any::type_name;
 use std::fmt;
 use std::ops::Range;
 
-use lanework::Result;
-use lanework::array::Array;
 use lanework::prelude::*;
+use lanework::{Error, Result};
 
+use crate::Cluster;
 use crate::collective::{Form, elements, order_matters};
 use crate::link::Route;
 use crate::meeting::{fingerprint, function_name};
-use crate::{Cluster, invalid};
 
 /// An array that is cut along one axis, with a *shard* on each rank. Shards may differ in length, or be empty.
 ///
@@ -94,7 +93,7 @@ fn has_axis<const N: usize>(axis: usize) -> Result<()> {
     if axis < N {
         Ok(())
     } else {
-        Err(invalid(format!("an array with {N} axes has no axis {axis} to be sharded along")))
+        Err(Error::invalid(format!("an array with {N} axes has no axis {axis} to be sharded along")))
     }
 }
 
@@ -175,12 +174,12 @@ impl Cluster {
         let mut bounds = vec![0usize];
         for (rank, &(theirs, order)) in forms.iter().enumerate() {
             if (0..N).any(|other| other != axis && theirs[other] != shape[other]) {
-                return Err(invalid(format!(
+                return Err(Error::invalid(format!(
                     "in {purpose}, rank {model} has the shape {shape:?} and rank {rank} has {theirs:?}"
                 )));
             }
             if order != by_column && order_matters(&theirs) {
-                return Err(invalid(format!(
+                return Err(Error::invalid(format!(
                     "in {purpose}, only one of the ranks {model} and {rank} has a column-major array"
                 )));
             }

@@ -15,8 +15,6 @@ use std::time::{Duration, SystemTime};
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use sha2::{Digest, Sha256};
 
-use super::process;
-
 /// The folder's name has the version of the entries' form.
 const FOLDER: &str = "kernels-1";
 const DEFAULT_MEBIBYTES: u64 = 1024;
@@ -160,19 +158,13 @@ impl DiskCache {
         if bytes > self.limit {
             return Ok(());
         }
-        // Hosts that share a home can have equal process numbers.
-        let writer = format!("{}-{}-{}", process::host_name(), std::process::id(), process::unique());
-        let writer = digest(&[writer.as_bytes()]);
-        let temporary = directory.join(format!("{name}.{}.partial", &hex(&writer)[..16]));
-        let mut file = File::create(&temporary)?;
+        let mut file = tempfile::Builder::new().prefix(name).suffix(".partial").tempfile_in(directory)?;
+        // The file's name is random.
+        let drawn = digest(&[file.path().as_os_str().as_encoded_bytes()]);
+        let lot = f64::from(u16::from_le_bytes([drawn[0], drawn[1]])) / f64::from(u16::MAX);
         let written =
             file.write_all(&digest(&[name.as_bytes(), product])).and_then(|()| file.write_all(product));
-        drop(file);
-        let stored = written.and_then(|()| fs::rename(&temporary, directory.join(name)));
-        if stored.is_err() {
-            fs::remove_file(&temporary).ok();
-        }
-        let lot = f64::from(u16::from_le_bytes([writer[0], writer[1]])) / f64::from(u16::MAX);
+        let stored = written.and_then(|()| Ok(file.into_temp_path().persist(directory.join(name))?));
         stored.and(self.make_room(directory, bytes, lot))
     }
 

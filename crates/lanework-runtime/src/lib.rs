@@ -58,7 +58,7 @@ pub use library::LibraryQueue;
 pub use lock::Lock;
 pub use memory::{
     Buffer, Pinned, Readable, Transfer, View, ViewMut, Writable, alias, as_bytes, as_bytes_mut, lend,
-    scratch, unfilled,
+    range_within, scratch,
 };
 pub use order::Mode;
 pub use pool::MemoryUsage;

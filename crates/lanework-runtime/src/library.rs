@@ -10,7 +10,7 @@ use crate::memory::Buffer;
 use crate::order::Mode;
 use crate::process::ParentOwned;
 use crate::recording::{GraphAction, GraphRecorder};
-use crate::stream::{Destination, Queue, StreamRef};
+use crate::stream::{Destination, Queue, StreamRef, sealed};
 use crate::{DeviceValue, Error, ErrorKind, Result};
 
 /// A device's or a stream's own queue.
@@ -18,6 +18,14 @@ use crate::{DeviceValue, Error, ErrorKind, Result};
 pub struct LibraryQueue<'a> {
     stream: StreamRef<'a>,
     operation: &'static str,
+}
+
+impl Queue for LibraryQueue<'_> {}
+
+impl sealed::Queue for LibraryQueue<'_> {
+    fn target(&self) -> sealed::Target<'_> {
+        sealed::Target(Destination::Stream(self.stream))
+    }
 }
 
 impl<'a> LibraryQueue<'a> {
@@ -47,11 +55,6 @@ impl<'a> LibraryQueue<'a> {
     /// Its device.
     pub fn device(self) -> &'a Device {
         self.stream.device
-    }
-
-    /// Where its launches go.
-    pub fn launches(self) -> impl Queue + 'a {
-        self.stream
     }
 
     /// [`Device::allocate`] on this queue.

@@ -9,7 +9,7 @@ use std::mem::ManuallyDrop;
 use std::panic::Location;
 use std::sync::{Arc, Weak};
 
-use lanework_backend as backend;
+use lanework_backend::{self as backend, Command};
 
 use crate::allocation::{Allocation, Span, same_length};
 use crate::device::Device;
@@ -47,15 +47,8 @@ pub(crate) enum GraphAction {
         parameters: Vec<u8>,
         types: Option<Vec<Option<TypeId>>>,
     },
-    Copy {
-        to: u64,
-        from: u64,
-        bytes: usize,
-    },
-    Zero {
-        to: u64,
-        bytes: usize,
-    },
+    /// A copy or a fill.
+    Memory(Command<'static>),
     Library(ParentOwned<Box<LibraryCall>>),
 }
 
@@ -168,7 +161,8 @@ impl GraphRecorder {
         same_length(from.len, to.len)?;
         self.device.owns(from, || "the source".into())?;
         self.device.owns(to, || "the destination".into())?;
-        let action = GraphAction::Copy { to: to.address(), from: from.address(), bytes: to.bytes };
+        let action =
+            GraphAction::Memory(Command::Copy { to: to.address(), from: from.address(), bytes: to.bytes });
         self.add_memory(action, ("copy", to.bytes), &[(from, Mode::Read), (to, Mode::Overwrite)]);
         Ok(())
     }
@@ -176,7 +170,7 @@ impl GraphRecorder {
     #[track_caller]
     pub(crate) fn add_zero(&self, span: Span<'_>) -> Result<()> {
         self.device.owns(span, || "the buffer".into())?;
-        let action = GraphAction::Zero { to: span.address(), bytes: span.bytes };
+        let action = GraphAction::Memory(Command::Zero { to: span.address(), bytes: span.bytes });
         self.add_memory(action, ("zero", span.bytes), &[(span, Mode::Overwrite)]);
         Ok(())
     }

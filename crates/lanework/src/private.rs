@@ -22,7 +22,7 @@ pub use crate::runtime::cuda::in_context;
 pub use crate::runtime::refuse_if_forked;
 pub use crate::runtime::{
     Argument, DiskCache, KernelCell, alias, as_bytes, as_bytes_mut, by_value, cuda_count, host_name, lend,
-    read, unfilled, write,
+    read, write,
 };
 
 /// Records a `#[kernel]`.

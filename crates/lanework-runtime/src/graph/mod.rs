@@ -54,8 +54,8 @@ impl GraphStep {
             GraphAction::Launch { ref kernel, geometry, ref parameters, .. } => {
                 (!geometry.is_empty()).then(|| Command::Launch(geometry.launch(kernel, parameters)))
             }
-            GraphAction::Copy { to, from, bytes } => (bytes > 0).then_some(Command::Copy { to, from, bytes }),
-            GraphAction::Zero { to, bytes } => (bytes > 0).then_some(Command::Zero { to, bytes }),
+            GraphAction::Memory(_) if matches!(self.entry.work, Work::Memory { bytes: 0, .. }) => None,
+            GraphAction::Memory(command) => Some(command),
             GraphAction::Library(_) => None,
         }
     }

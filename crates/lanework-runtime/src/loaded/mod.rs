@@ -64,11 +64,11 @@ impl Loaded {
             effect: effects[memory.index()].clone(),
         });
         Self {
-            block_size: module.block_size,
             formals: formals.collect(),
             parameter_bytes: layout.size(),
             prints,
-            ..Self::bare(&module.entry().name, code, CodeOrigin::Traced(module.clone()), device)
+            origin: CodeOrigin::Traced(module.clone()),
+            ..Self::foreign(&module.entry().name, code, module.block_size, None, device)
         }
     }
 
@@ -80,19 +80,15 @@ impl Loaded {
         guard: Option<Explain>,
         device: &DeviceInfo,
     ) -> Self {
-        Self { block_size, ..Self::bare(name, code, CodeOrigin::Foreign { guard }, device) }
-    }
-
-    fn bare(name: &str, code: Arc<dyn backend::Kernel>, origin: CodeOrigin, device: &DeviceInfo) -> Self {
         Self {
             name: name.to_owned(),
             facts: code.facts().clone(),
             code: ParentOwned::new(code),
-            block_size: None,
+            block_size,
             formals: Vec::new(),
             parameter_bytes: 0,
             prints: false,
-            origin,
+            origin: CodeOrigin::Foreign { guard },
             device: device.to_string(),
         }
     }

@@ -3,7 +3,7 @@
 use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
 use super::transfer;
@@ -63,7 +63,12 @@ mod sealed {
     pub trait Sealed {}
 }
 
-fn part(span: Span<'_>, range: impl RangeBounds<usize>) -> Result<Span<'_>> {
+/// A user's range among the `len` places of `what`.
+pub fn range_within(
+    range: impl RangeBounds<usize>,
+    len: usize,
+    what: fmt::Arguments<'_>,
+) -> Result<Range<usize>> {
     let wide = |bound: Bound<&usize>| bound.map(|&at| at as u128);
     let start = match wide(range.start_bound()) {
         Bound::Included(at) => at,
@@ -73,15 +78,17 @@ fn part(span: Span<'_>, range: impl RangeBounds<usize>) -> Result<Span<'_>> {
     let end = match wide(range.end_bound()) {
         Bound::Included(at) => at + 1,
         Bound::Excluded(at) => at,
-        Bound::Unbounded => span.len as u128,
+        Bound::Unbounded => len as u128,
     };
-    if start > end || end > span.len as u128 {
-        return Err(Error::invalid(format!(
-            "the range {start}..{end} does not fit a buffer of {} elements",
-            span.len
-        )));
+    if start > end || end > len as u128 {
+        return Err(Error::invalid(format!("the range {start}..{end} does not fit {what}")));
     }
-    Ok(span.part(start as usize, (end - start) as usize))
+    Ok(start as usize..end as usize)
+}
+
+fn part(span: Span<'_>, range: impl RangeBounds<usize>) -> Result<Span<'_>> {
+    let range = range_within(range, span.len, format_args!("a buffer of {} elements", span.len))?;
+    Ok(span.part(range.start, range.len()))
 }
 
 impl<T> Buffer<T> {

@@ -6,8 +6,8 @@ mod pinned;
 mod queued;
 mod transfer;
 
-pub use buffer::{Buffer, Readable, View, ViewMut, Writable, alias, as_bytes, as_bytes_mut};
-pub use new::{lend, scratch, unfilled};
+pub use buffer::{Buffer, Readable, View, ViewMut, Writable, alias, as_bytes, as_bytes_mut, range_within};
+pub use new::{lend, scratch};
 pub use pinned::{Pinned, Transfer};
 
 pub(crate) use transfer::words_as_they_are;

@@ -129,15 +129,6 @@ pub unsafe fn lend(device: &Device, address: Address, bytes: usize) -> Buffer<u8
     Buffer::new(Allocation::foreign(device, address, bytes, Owner::Lender), bytes)
 }
 
-/// A buffer whose bytes need not be values of `T`.
-///
-/// # Safety
-/// No kernel reads an element before it has been written.
-#[track_caller]
-pub unsafe fn unfilled<T: DeviceValue>(device: &Device, len: usize) -> Result<Buffer<T>> {
-    device.stream_ref().unfilled(len)
-}
-
 /// Bytes of unspecified value, for work on `queue`.
 #[track_caller]
 pub fn scratch(queue: &impl Queue, bytes: usize) -> Result<Buffer<u8>> {

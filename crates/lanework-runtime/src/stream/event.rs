@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use lanework_backend as backend;
 
-use super::StreamRef;
+use super::Stream;
 use super::notifier::Watch;
 use crate::device::Device;
 use crate::order::Timeline;
 use crate::process::{self, ParentOwned};
 use crate::{Error, Result};
 
-/// The end of the work that a stream had when [`Stream::event`](super::Stream::event) was called.
+/// The end of the work that a stream had when [`Stream::event`] was called.
 ///
 /// It is a [`Future`] that works with any executor, and gives what [`Event::wait`] gives.
 ///
@@ -36,29 +36,34 @@ pub struct Event {
     thread: u64,
 }
 
-impl Event {
-    pub(crate) fn record(StreamRef { device, timeline }: StreamRef<'_>, start: u64) -> Result<Self> {
+impl Stream {
+    /// An event for the work queued so far: to wait for, to await, or to time.
+    pub fn event(&self) -> Result<Event> {
+        let Self { device, timeline, start } = self;
         device.usable()?;
         let event = device.backend().create_event(true).map_err(|error| device.explain(error))?;
         let end = timeline.record(&*event).map_err(|error| device.explain(error))?;
-        Ok(Self {
+        Ok(Event {
             watch: None,
             event: ParentOwned::new(event.into()),
             timeline: timeline.clone(),
             device: device.clone(),
-            positions: start..=end,
+            positions: *start..=end,
             thread: process::thread(),
         })
     }
 
-    pub(crate) fn hold_up(&self, stream: StreamRef<'_>) -> Result<()> {
-        if *stream.device != self.device {
-            return self.reach();
+    /// Makes later work wait for `event`. If that is another device's, this call waits for it.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        if self.device != event.device {
+            return event.reach();
         }
-        stream.device.usable()?;
-        stream.timeline.wait(&**self.event).map_err(|error| stream.device.explain(error))
+        self.device.usable()?;
+        self.timeline.wait(&**event.event).map_err(|error| self.device.explain(error))
     }
+}
 
+impl Event {
     /// Waits, and leaves faults to be found where they belong.
     pub(crate) fn reach(&self) -> Result<()> {
         self.device.usable()?;

@@ -89,7 +89,6 @@ queues! {
     impl for Device, |device| Destination::Stream(device.stream_ref());
     impl for Stream, |stream| Destination::Stream(stream.stream_ref());
     impl for GraphRecorder, |recorder| Destination::Recorder(recorder);
-    impl for StreamRef<'_>, |stream| Destination::Stream(*stream);
     impl<Q> for &Q, |queue| (**queue).target().0;
     impl<Q> for Arc<Q>, |queue| (**queue).target().0;
 }
@@ -182,16 +181,6 @@ impl Stream {
     /// Its device.
     pub fn device(&self) -> &Device {
         &self.device
-    }
-
-    /// An event for the work queued so far: to wait for, to await, or to time.
-    pub fn event(&self) -> Result<Event> {
-        Event::record(self.stream_ref(), self.start)
-    }
-
-    /// Makes later work wait for `event`. If that is another device's, this call waits for it.
-    pub fn wait_for(&self, event: &Event) -> Result<()> {
-        event.hold_up(self.stream_ref())
     }
 
     /// Waits for the work queued so far.

@@ -4,8 +4,7 @@ use std::ops::{Add, Range};
 
 use lanework_stage::stage::lift::holds;
 use lanework_stage::trace::{Compute, Node};
-use lanework_stage::value::Compares;
-use lanework_stage::value::{assemble, convert, leaves};
+use lanework_stage::value::{Compares, assemble, convert, leaves};
 
 use super::lazy::call_user;
 use super::strides::{check_axis, dense_steps};

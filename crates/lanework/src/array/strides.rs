@@ -1,7 +1,8 @@
 //! Where the elements of an array lie in its buffer.
 
-use std::ops::{Bound, RangeBounds};
+use std::ops::RangeBounds;
 
+use crate::runtime::range_within;
 use crate::{Error, Result};
 
 /// Which axis of an array runs along its memory.
@@ -75,24 +76,10 @@ impl<const N: usize> Strides<N> {
 
     pub fn slice(mut self, axis: usize, range: impl RangeBounds<usize>) -> Result<Self> {
         check_axis(&self.shape, axis)?;
-        let start = match range.start_bound() {
-            Bound::Included(&at) => at,
-            Bound::Excluded(&at) => at.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&at) => at.saturating_add(1),
-            Bound::Excluded(&at) => at,
-            Bound::Unbounded => self.shape[axis],
-        };
-        if start > end || end > self.shape[axis] {
-            return Err(Error::invalid(format!(
-                "the range {start}..{end} does not fit axis {axis} of the shape {:?}",
-                self.shape
-            )));
-        }
-        self.skip(axis, start);
-        self.shape[axis] = end - start;
+        let shape = self.shape;
+        let range = range_within(range, shape[axis], format_args!("axis {axis} of the shape {shape:?}"))?;
+        self.skip(axis, range.start);
+        self.shape[axis] = range.len();
         Ok(self)
     }
 

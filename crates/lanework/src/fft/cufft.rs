@@ -44,13 +44,7 @@ fn run_aligned<R, F: DeviceValue, T: DeviceValue>(
         return run::<R, T>(transform, kind, from.span(), len);
     }
     let mut copy = transform.queue.allocate(from.len())?;
-    kernels::reverse_axes::launch(
-        &transform.queue.launches(),
-        from.len(),
-        from,
-        &mut copy,
-        [1, 1, from.len()],
-    )?;
+    kernels::reverse_axes::launch(&transform.queue, from.len(), from, &mut copy, [1, 1, from.len()])?;
     run::<R, T>(transform, kind, copy.span(), len)
 }
 
@@ -73,7 +67,7 @@ pub(super) fn from_real<R: Real>(transform: &Transform<'_>, from: &Buffer<R>) ->
 pub(super) fn to_real<R: Real>(transform: &Transform<'_>, from: &Buffer<Complex<R>>) -> Result<Buffer<R>> {
     let mut copy = transform.queue.allocate(from.len())?;
     kernels::symmetrise::launch(
-        &transform.queue.launches(),
+        &transform.queue,
         from.len(),
         from,
         &mut copy,

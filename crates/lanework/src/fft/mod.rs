@@ -88,13 +88,7 @@ impl<'a> Transform<'a> {
             return Ok(None);
         }
         let (from, mut to) = (array.buffer(), self.queue.allocate(array.buffer().len())?);
-        kernels::reverse_axes::launch(
-            &self.queue.launches(),
-            from.len(),
-            from,
-            &mut to,
-            three_axes(&array.shape()),
-        )?;
+        kernels::reverse_axes::launch(&self.queue, from.len(), from, &mut to, three_axes(&array.shape()))?;
         Ok(Some(to))
     }
 }
@@ -123,12 +117,7 @@ fn complex<R: Real + Element, const N: usize>(
         portable::complex(&transform, from)
     }?;
     if direction == Direction::Inverse {
-        kernels::scale::launch(
-            &transform.queue.launches(),
-            output.len(),
-            &mut output,
-            transform.factor::<R>(),
-        )?;
+        kernels::scale::launch(&transform.queue, output.len(), &mut output, transform.factor::<R>())?;
     }
     Array::from_buffer(output, input.shape(), input.order())
 }

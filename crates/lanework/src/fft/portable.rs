@@ -38,7 +38,7 @@ impl Transform<'_> {
 pub(super) fn complex<R: Real + Element>(transform: &Transform<'_>, from: &Signal<R>) -> Result<Signal<R>> {
     let queue = transform.queue;
     let mut signal = queue.allocate(from.len())?;
-    kernels::copy_scaled::launch(&queue.launches(), from.len(), from, &mut signal, R::of(1.0))?;
+    kernels::copy_scaled::launch(&queue, from.len(), from, &mut signal, R::of(1.0))?;
     of_own(transform, signal)
 }
 
@@ -46,9 +46,9 @@ pub(super) fn complex<R: Real + Element>(transform: &Transform<'_>, from: &Signa
 pub(super) fn from_real<R: Real + Element>(transform: &Transform<'_>, from: &Buffer<R>) -> Result<Signal<R>> {
     let (queue, [_, _, last]) = (transform.queue, three_axes(&transform.lengths));
     let mut signal = queue.allocate(from.len())?;
-    kernels::widen::launch(&queue.launches(), from.len(), from, &mut signal)?;
+    kernels::widen::launch(&queue, from.len(), from, &mut signal)?;
     let (whole, mut half) = (of_own(transform, signal)?, queue.allocate(transform.half_len())?);
-    kernels::halve::launch(&queue.launches(), half.len(), &whole, &mut half, last)?;
+    kernels::halve::launch(&queue, half.len(), &whole, &mut half, last)?;
     Ok(half)
 }
 
@@ -56,9 +56,9 @@ pub(super) fn from_real<R: Real + Element>(transform: &Transform<'_>, from: &Buf
 pub(super) fn to_real<R: Real + Element>(transform: &Transform<'_>, from: &Signal<R>) -> Result<Buffer<R>> {
     let (queue, len) = (transform.queue, transform.len());
     let mut whole = queue.allocate(len)?;
-    kernels::mirror::launch(&queue.launches(), len, from, &mut whole, three_axes(&transform.lengths))?;
+    kernels::mirror::launch(&queue, len, from, &mut whole, three_axes(&transform.lengths))?;
     let (signal, mut real) = (of_own(transform, whole)?, queue.allocate(len)?);
-    kernels::real_part::launch(&queue.launches(), len, &signal, &mut real, transform.factor::<R>())?;
+    kernels::real_part::launch(&queue, len, &signal, &mut real, transform.factor::<R>())?;
     Ok(real)
 }
 
@@ -112,7 +112,7 @@ fn by_passes<R: Real>(
         (roots::<R>(queue, axis.length, direction)?, queue.allocate(from.len())?, 1);
     for radix in factors(axis.length).into_iter().flatten() {
         let sizes = [axis.length, axis.inner, done, radix];
-        kernels::join::launch(&queue.launches(), from.len(), &from, &mut to, &roots, shift, sizes)?;
+        kernels::join::launch(&queue, from.len(), &from, &mut to, &roots, shift, sizes)?;
         std::mem::swap(&mut from, &mut to);
         done *= radix;
     }
@@ -126,7 +126,7 @@ fn by_convolution<R: Real>(
     axis: FftAxis,
     direction: Direction,
 ) -> Result<Signal<R>> {
-    let (FftAxis { length, inner }, launches) = (axis, queue.launches());
+    let FftAxis { length, inner } = axis;
     if length > LONGEST_CHIRP {
         let message = format!(
             "an axis of {length} has a prime factor above 31, and such an axis may have at most {LONGEST_CHIRP}"
@@ -137,7 +137,7 @@ fn by_convolution<R: Real>(
     let (roots, shift) = roots::<R>(queue, 2 * length, direction)?;
     let mut filter = queue.allocate(padded.length)?;
     kernels::chirp_filter::launch(
-        &launches,
+        &queue,
         padded.length,
         &mut filter,
         &roots,
@@ -149,7 +149,7 @@ fn by_convolution<R: Real>(
 
     let mut lines = queue.allocate(from.len() / length * padded.length)?;
     kernels::chirp::launch(
-        &launches,
+        &queue,
         lines.len(),
         from,
         &mut lines,
@@ -158,10 +158,10 @@ fn by_convolution<R: Real>(
         [length, padded.length, inner],
     )?;
     let mut lines = by_passes(queue, lines, padded, Direction::Forward)?;
-    kernels::multiply_lines::launch(&launches, lines.len(), &mut lines, &filter, inner)?;
+    kernels::multiply_lines::launch(&queue, lines.len(), &mut lines, &filter, inner)?;
     let (lines, mut to) = (by_passes(queue, lines, padded, Direction::Inverse)?, queue.allocate(from.len())?);
     kernels::chirp::launch(
-        &launches,
+        &queue,
         from.len(),
         &lines,
         &mut to,

@@ -66,6 +66,6 @@ impl Product<'_> {
         let [left, right, result] = self.accesses().map(|(span, mode)| Argument::span(span, mode));
         let arguments = (left, (right, (result, (by_value(self.lengths), (by_value(self.strides()), ())))));
         let tiles = self.lengths[0].div_ceil(TILE) * self.lengths[2].div_ceil(TILE);
-        Call::new(kernel, arguments).launch(&self.queue.launches(), Shape::blocks(tiles, (TILE, TILE)))
+        Call::new(kernel, arguments).launch(&self.queue, Shape::blocks(tiles, (TILE, TILE)))
     }
 }

@@ -17,16 +17,8 @@ pub(super) type ParameterBlock = SmallVec<[u8; 1024]>;
 pub struct Argument<'a>(Given<'a>);
 
 enum Given<'a> {
-    Value { bytes: SmallVec<[u8; 64]>, kind: ValueKind, type_name: &'static str },
+    Value { bytes: SmallVec<[u8; 64]>, kind: ParameterKind, type_name: &'static str },
     Buffer(Span<'a>, Mode),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum ValueKind {
-    Float,
-    Integer,
-    /// A struct, an array or bare bits, of which only the size is known.
-    Other,
 }
 
 impl<'a> Argument<'a> {
@@ -46,11 +38,11 @@ impl<'a> Argument<'a> {
             ($($ty:ty),*) => { [$(TypeId::of::<$ty>()),*].contains(&TypeId::of::<T>()) };
         }
         let kind = if is_one_of!(f32, f64) {
-            ValueKind::Float
+            ParameterKind::Float
         } else if is_one_of!(bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize) {
-            ValueKind::Integer
+            ParameterKind::Integer
         } else {
-            ValueKind::Other
+            ParameterKind::Bytes
         };
         let mut bytes: SmallVec<_> = smallvec![0; size_of::<T>()];
         value.write_bytes(&mut bytes);
@@ -82,7 +74,7 @@ struct EntryParameter {
     /// Machine code does not say.
     name: Option<String>,
     place: Range<usize>,
-    kind: ValueKind,
+    kind: ParameterKind,
 }
 
 impl EntrySignature {
@@ -90,18 +82,14 @@ impl EntrySignature {
         let formals = entry.parameters.iter().map(|parameter| EntryParameter {
             name: Some(parameter.name.clone()),
             place: parameter.offset..parameter.offset + parameter.size,
-            kind: match parameter.kind {
-                ParameterKind::Float => ValueKind::Float,
-                ParameterKind::Integer => ValueKind::Integer,
-                ParameterKind::Bits | ParameterKind::Bytes => ValueKind::Other,
-            },
+            kind: parameter.kind,
         });
         Self { symbol: entry.name.clone(), formals: formals.collect() }
     }
 
     pub fn of_machine_code(symbol: &str, places: Vec<Range<usize>>) -> Self {
         let formals =
-            places.into_iter().map(|place| EntryParameter { name: None, place, kind: ValueKind::Other });
+            places.into_iter().map(|place| EntryParameter { name: None, place, kind: ParameterKind::Bytes });
         Self { symbol: symbol.to_owned(), formals: formals.collect() }
     }
 
@@ -141,10 +129,12 @@ impl EntrySignature {
                 Given::Buffer(span, _) => {
                     device.owns(*span, || self.describe(index))?;
                     address = span.address().to_le_bytes();
-                    (&address[..], ValueKind::Integer)
+                    (&address[..], ParameterKind::Integer)
                 }
             };
-            let agree = kind == formal.kind || kind == ValueKind::Other || formal.kind == ValueKind::Other;
+            // Of a struct, an array or bare bits, only the size is known.
+            let is_number = |kind| matches!(kind, ParameterKind::Float | ParameterKind::Integer);
+            let agree = kind == formal.kind || !is_number(kind) || !is_number(formal.kind);
             if !agree || bytes.len() != formal.place.len() {
                 return Err(Error::invalid(format!(
                     "{} is {formal}, but was given {argument:?}",
@@ -160,10 +150,10 @@ impl EntrySignature {
 impl fmt::Display for EntryParameter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let what = match (self.kind, self.place.len()) {
-            (ValueKind::Float, _) => "a float",
-            (ValueKind::Integer, 8) => "an integer or a pointer",
-            (ValueKind::Integer, _) => "an integer",
-            (ValueKind::Other, _) => "a value",
+            (ParameterKind::Float, _) => "a float",
+            (ParameterKind::Integer, 8) => "an integer or a pointer",
+            (ParameterKind::Integer, _) => "an integer",
+            (ParameterKind::Bits | ParameterKind::Bytes, _) => "a value",
         };
         write!(f, "{what} of {} bytes", self.place.len())
     }

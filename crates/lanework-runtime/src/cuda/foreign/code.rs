@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use lanework_cuda::toolkit;
 use lanework_ptx::read::{self, Entry, Program};
+use rustc_hash::FxHashMap;
 
 use crate::Lock;
 use crate::text::decode;
@@ -33,13 +34,8 @@ pub(super) struct ModuleCode {
 struct CppSource {
     text: String,
     options: Vec<String>,
-    instances: Lock<Vec<Instance>>,
-}
-
-struct Instance {
-    expression: String,
-    code: Arc<ForeignCode>,
-    symbol: String,
+    /// For each such name, the code and the entry's name there.
+    instances: Lock<FxHashMap<String, (Arc<ForeignCode>, String)>>,
 }
 
 impl ForeignCode {
@@ -172,16 +168,10 @@ impl CppSource {
 
     fn instance(&self, name: &str, expression: &str) -> Result<(Arc<ForeignCode>, String)> {
         let mut instances = self.instances.lock();
-        if let Some(known) = instances.iter().find(|instance| instance.expression == expression) {
-            return Ok((known.code.clone(), known.symbol.clone()));
+        if !instances.contains_key(expression) {
+            instances.insert(expression.to_owned(), self.compile(name, Some(expression))?);
         }
-        let (code, symbol) = self.compile(name, Some(expression))?;
-        instances.push(Instance {
-            expression: expression.to_owned(),
-            code: code.clone(),
-            symbol: symbol.clone(),
-        });
-        Ok((code, symbol))
+        Ok(instances[expression].clone())
     }
 }
 

@@ -57,7 +57,7 @@ impl Chain<'_> {
 
     #[track_caller]
     fn run(&self, target: Option<(Walked, Mode)>) -> Result<()> {
-        let program = TracedChain::trace(self, None)?;
+        let program = TracedChain::trace(self, None, None)?;
         if self.shape.contains(&0) {
             return Ok(());
         }

@@ -83,7 +83,7 @@ impl Chain<'_> {
         if bins > MAX_BINS {
             return Err(Error::invalid(format!("a histogram has {bins} bins, and the limit is {MAX_BINS}")));
         }
-        let (program, counts) = (TracedChain::trace(self, None)?, self.stream.zeros::<u64>(bins)?);
+        let (program, counts) = (TracedChain::trace(self, None, None)?, self.stream.zeros::<u64>(bins)?);
         if bins > 0 && !self.shape.contains(&0) {
             let (mut walk, axes) = (Walk::new(&program.inputs), self.shape.len());
             let operand = walk.add(Walked::in_span::<u64>(counts.span(), 0, vec![0; axes]), Mode::Update);

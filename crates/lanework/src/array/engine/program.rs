@@ -70,15 +70,7 @@ pub(super) struct TracedChain<'a> {
 type Key = (ChainCode, WalkForm, (&'static str, [usize; 3]));
 
 impl<'a> TracedChain<'a> {
-    pub fn trace(source: &'a Chain<'a>, combine: Option<Combine>) -> Result<Self> {
-        Self::trace_checked(source, combine, None)
-    }
-
-    pub fn trace_checked(
-        source: &'a Chain<'a>,
-        combine: Option<Combine>,
-        check: Option<Combine>,
-    ) -> Result<Self> {
+    pub fn trace(source: &'a Chain<'a>, combine: Option<Combine>, check: Option<Combine>) -> Result<Self> {
         let steps = source.last.in_order();
         let Reads { inputs, types, ranges, lookups } = Reads::of(&steps)?;
         let (mut module, (numbers, element, combine, check)) =

@@ -7,8 +7,7 @@ use std::rc::Rc;
 
 use lanework_stage::stage::flow::when;
 use lanework_stage::trace::Node;
-use lanework_stage::value::Compares;
-use lanework_stage::value::Layout;
+use lanework_stage::value::{Compares, Layout};
 
 use super::program::{ChainCode, Template, TracedChain};
 use super::shared::{Board, block_threads, change_if, stride_loop};
@@ -157,7 +156,7 @@ impl Chain<'_> {
     /// `target` is dense, has `length` elements, and has the step 0 along each reduced axis.
     #[track_caller]
     pub(super) fn reduce_operand(&self, target: Walked, length: usize, combine: Combine) -> Result<()> {
-        let program = TracedChain::trace(self, Some(combine))?;
+        let program = TracedChain::trace(self, Some(combine), None)?;
         let (_, _, parts) = self.plan(&program, &target);
         let (_, layout) = target.memory.clone().expect("results lie in memory");
         let partial =

@@ -131,7 +131,7 @@ impl Chain<'_> {
         combine: Combine,
         check: Option<Combine>,
     ) -> Result<()> {
-        let program = TracedChain::trace_checked(self, Some(combine), check)?;
+        let program = TracedChain::trace(self, Some(combine), check)?;
         if target.is_empty() {
             return Ok(());
         }

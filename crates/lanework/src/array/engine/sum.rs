@@ -7,8 +7,7 @@ use std::rc::Rc;
 use lanework_ir::{Binary, Compare, Constant, Type};
 use lanework_stage::stage::format::Message;
 use lanework_stage::trace::{Compute, Node};
-use lanework_stage::value::Compares;
-use lanework_stage::value::Layout;
+use lanework_stage::value::{Compares, Layout};
 
 use super::{Chain, Combine, Walked};
 use crate::array::Array;
