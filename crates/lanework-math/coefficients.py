@@ -3,6 +3,9 @@
 Each polynomial is a weighted least-squares fit on Chebyshev nodes, which is close to the minimax fit. Its
 coefficients are rounded one at a time, lowest first, and the rest are fitted again to make up for it. The
 degree is the lowest that meets the tolerance. Needs `mpmath`.
+
+An `f64` whose low word is zero is *short*: it fits in one of NVIDIA's instructions, where another costs
+two moves. Coefficients are made short, highest first, where that adds little to the error.
 """
 
 from collections.abc import Callable
@@ -14,8 +17,10 @@ from mpmath import mp
 mp.prec = 320
 Number = Any
 Curve = Callable[[Number], Number]
+# Coefficients, and their greatest weighted error.
+Solution = tuple[list[Number], Number]
 NODES = 64
-F32, F64 = 24, 53
+F32, F64, SHORT = 24, 53, 21
 
 
 @dataclass(frozen=True)
@@ -37,31 +42,45 @@ def rounded(x: Number, bits: int) -> Number:
         return +x
 
 
-def solve(fit: Fit, terms: int, bits: int | None) -> tuple[list[Number], Number]:
-    """The coefficients, rounded to `bits` if given, and their greatest weighted error."""
+def solver(fit: Fit, terms: int) -> Callable[[dict[int, int]], Solution]:
+    """Fits with the coefficients of some powers rounded to given bits, in the given order."""
     middle, radius = (fit.start + fit.end) / 2, (fit.end - fit.start) / 2
     nodes = [
         middle + radius * mp.cospi((i + mp.mpf(0.5)) / NODES) for i in range(NODES)
     ]
     rows = mp.matrix([[fit.weight(x) * x**k for k in range(terms)] for x in nodes])
     wanted = mp.matrix([fit.weight(x) * fit.target(x) for x in nodes])
-    gram, moments = rows.T * rows, rows.T * wanted
-    found = list(mp.lu_solve(gram, moments))
-    for k in range(terms if bits else 0):
-        found[k] = rounded(
-            mp.lu_solve(gram[k:, k:], moments[k:, 0])[0], bits or mp.prec
-        )
-        moments -= gram[:, k] * found[k]
-    return found, mp.norm(rows * mp.matrix(found) - wanted, mp.inf)
+    gram = rows.T * rows
+
+    def solve(precisions: dict[int, int]) -> Solution:
+        moments, free = rows.T * wanted, list(range(terms))
+        found = list(mp.lu_solve(gram, moments))
+        for k, bits in precisions.items():
+            system = [[gram[i, j] for j in free] for i in free]
+            best = mp.lu_solve(system, [moments[i] for i in free])
+            found[k] = rounded(best[free.index(k)], bits)
+            moments -= gram[:, k] * found[k]
+            free.remove(k)
+        return found, mp.norm(rows * mp.matrix(found) - wanted, mp.inf)
+
+    return solve
 
 
 def polynomial(fit: Fit, bits: int) -> list[Number]:
     if bits not in fit.precisions:
         return []
-    for terms in range(2, 30):
-        if solve(fit, terms, None)[1] < fit.tolerance(bits):
-            return solve(fit, terms, bits)[0]
-    raise ValueError(f"no polynomial meets the tolerance of {fit.name}")
+    tolerance = fit.tolerance(bits)
+    terms = next(n for n in range(2, 30) if solver(fit, n)({})[1] < tolerance)
+    solve = solver(fit, terms)
+    found, error = solve(dict.fromkeys(range(terms), bits))
+    shorts: list[int] = []
+    for k in reversed(range(terms if bits == F64 else 0)):
+        precisions = dict.fromkeys([k, *shorts], SHORT)
+        precisions |= {j: bits for j in range(terms) if j not in precisions}
+        cheaper, greater = solve(precisions)
+        if greater < error + tolerance / 3:
+            found, shorts = cheaper, [k, *shorts]
+    return found
 
 
 def odd(name: str, function: Curve, reach: Number) -> Fit:
@@ -90,7 +109,14 @@ def fits() -> list[Fit]:
         odd("asin", mp.asin, 0.5),
         odd("atan", mp.atan, 1),
         odd("sinh", mp.sinh, half_ln2),
-        odd("tanh", mp.tanh, 0.625),
+        Fit(
+            "COTH",
+            "`x coth(x) = 1 + x² P(x²)` for `|x| ≤ ln(2)/4`.",
+            mp.zero,
+            (half_ln2 / 2) ** 2,
+            lambda z: (mp.sqrt(z) * mp.coth(mp.sqrt(z)) - 1) / z,
+            lambda z: z,
+        ),
         Fit(
             "COS",
             "`cos(x) = 1 + x² P(x²)` for `|x| ≤ π/4`.",
@@ -110,6 +136,14 @@ def fits() -> list[Fit]:
         Fit(
             "EXP",
             "`exp(x) = 1 + x + x² P(x)` for `|x| ≤ ln(2)/2`.",
+            -half_ln2,
+            half_ln2,
+            lambda x: (mp.expm1(x) - x) / x**2,
+            lambda x: x**2 / mp.exp(x),
+        ),
+        Fit(
+            "EXP_M1",
+            "As `EXP`, with a small error relative to `exp(x) - 1` too.",
             -half_ln2,
             half_ln2,
             lambda x: (mp.expm1(x) - x) / x**2,
@@ -151,6 +185,15 @@ def fits() -> list[Fit]:
             tolerance=lambda bits: mp.ldexp(0.2, -bits) / (104 if bits == F32 else 745),
         ),
         Fit(
+            "INVERSE",
+            "A first guess at `1 / (2 + x)` for `√½ ≤ 1 + x ≤ √2`.",
+            mp.sqrt(half) - 1,
+            mp.sqrt(2) - 1,
+            lambda x: 1 / (2 + x),
+            lambda x: 2 + x,
+            tolerance=lambda bits: 0.017,
+        ),
+        Fit(
             "INVERSE_CBRT",
             "A first guess at `1 / cbrt(x)` for `1 ≤ x ≤ 2`.",
             mp.one,
@@ -168,6 +211,12 @@ def parts(x: Number, count: int, bits: int) -> list[Number]:
     for _ in range(count):
         found.append(rounded(x - sum(found), bits))
     return found
+
+
+def short_parts(x: Number, bits: int) -> list[Number]:
+    """Two positive floats whose sum is close to `x`. As an `f64` the first is short."""
+    high = mp.fadd(x, 0, prec=SHORT if bits == F64 else bits, rounding="d")
+    return [high, rounded(x - high, bits)]
 
 
 def print_series(
@@ -197,7 +246,6 @@ def main() -> None:
         ("LN_2", "ln(2)", mp.ln2, 2),
         ("LOG2_E", "log2(e)", 1 / mp.ln2, 2),
         ("LOG10_E", "log10(e)", 1 / mp.ln10, 2),
-        ("LOG10_2", "log10(2)", mp.ln2 / mp.ln10, 2),
         ("TWO_THIRDS", "2/3", mp.mpf(2) / 3, 2),
     ]:
         print_series(
@@ -206,6 +254,12 @@ def main() -> None:
             parts(value, count, F32),
             parts(value, count, F64),
         )
+    for name, text, value in [
+        ("LN_2_SHORT", "ln(2)", mp.ln2),
+        ("LOG10_2_SHORT", "log10(2)", mp.ln2 / mp.ln10),
+    ]:
+        doc = f"`{text}`, as a sum of a short part and a positive rest."
+        print_series(name, doc, short_parts(value, F32), short_parts(value, F64))
     with mp.workprec(1400):
         words = [int(mp.ldexp(2 / mp.pi, 64 * i)) % 2**64 for i in range(20)]
     print("\n/// The digits of `2/π` in base 2^64, from the units down.")

@@ -63,18 +63,38 @@ pub struct Rates {
     pub memory_gigabytes: u32,
     /// Bytes in the cache that all multiprocessors share.
     pub l2_bytes: u32,
+    /// Whether it has an instruction for [`lanework_ir::MATRIX_STEP`], at twice the rate of its `f64` units.
+    pub has_f64_tensor_cores: bool,
 }
 
 impl Rates {
     /// An NVIDIA H100 SXM.
-    pub const H100: Self =
-        Self { megahertz: 1980, f32_lanes: 128, f64_slowdown: 2, memory_gigabytes: 3352, l2_bytes: 50 << 20 };
+    pub const H100: Self = Self {
+        megahertz: 1980,
+        f32_lanes: 128,
+        f64_slowdown: 2,
+        memory_gigabytes: 3352,
+        l2_bytes: 50 << 20,
+        has_f64_tensor_cores: true,
+    };
     /// A mid-range card made for graphics, or one of Apple's larger GPUs, which emulate `f64` about as slowly.
-    pub const GRAPHICS_CARD: Self =
-        Self { megahertz: 1800, f32_lanes: 128, f64_slowdown: 64, memory_gigabytes: 450, l2_bytes: 8 << 20 };
+    pub const GRAPHICS_CARD: Self = Self {
+        megahertz: 1800,
+        f32_lanes: 128,
+        f64_slowdown: 64,
+        memory_gigabytes: 450,
+        l2_bytes: 8 << 20,
+        has_f64_tensor_cores: false,
+    };
     /// A processor whose cores each have two vector units of 256 bits.
-    pub const CPU: Self =
-        Self { megahertz: 3000, f32_lanes: 16, f64_slowdown: 2, memory_gigabytes: 50, l2_bytes: 16 << 20 };
+    pub const CPU: Self = Self {
+        megahertz: 3000,
+        f32_lanes: 16,
+        f64_slowdown: 2,
+        memory_gigabytes: 50,
+        l2_bytes: 16 << 20,
+        has_f64_tensor_cores: false,
+    };
 }
 
 /// Shows `cuda:0 (NVIDIA H100 80GB HBM3)`.

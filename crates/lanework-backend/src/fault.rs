@@ -18,6 +18,8 @@ pub struct Fault {
     pub block: [u32; 3],
     /// The thread's position in its block.
     pub thread: [u32; 3],
+    /// For a function of one point: the index of that point among those of the call.
+    pub point: Option<u64>,
     /// The host code that made the launch.
     pub launch: Option<Frame>,
     /// The device, such as `cuda:0 (NVIDIA H100)`.
@@ -176,7 +178,10 @@ impl fmt::Display for Fault {
             write_chain(f, "with another thread at", other)?;
         }
         let ([bx, by, bz], [tx, ty, tz]) = (self.block, self.thread);
-        write!(f, "\n  in block ({bx}, {by}, {bz}), thread ({tx}, {ty}, {tz})")?;
+        match self.point {
+            Some(point) => write!(f, "\n  for point {point}")?,
+            None => write!(f, "\n  in block ({bx}, {by}, {bz}), thread ({tx}, {ty}, {tz})")?,
+        }
         if let Some(launch) = &self.launch {
             write!(f, "\n  launched at {launch}")?;
         }

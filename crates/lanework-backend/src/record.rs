@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use lanework_ir::{CheckKind, MemoryId, Module, SiteId};
+use lanework_ir::{CheckKind, MemoryId, Module, Op, SiteId};
 
 use crate::{Fault, FaultKind, Frame, LaunchContext, render};
 
@@ -28,7 +28,7 @@ pub struct FaultRecord {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Cause {
-    /// A check failed. The subject is its `CheckId`, and the first two details are its own.
+    /// A check failed. The subject is its `CheckId`, and the details are its own two and any point.
     Check = 0,
     /// The subject is a `MemoryId`; the details are this access's `SiteId`, the other's, and the element.
     Race = 1,
@@ -89,7 +89,9 @@ impl FaultRecord {
                 (FaultKind::Panic { message: format!("the fault's record is damaged: {self:?}") }, Vec::new())
             }
         };
-        self.fault(&module.entry().name, kind, frames)
+        let has_point = self.cause == Cause::Check as u32
+            && module.entry().ops().any(|op| matches!(op, Op::Check { point: Some(_), .. }));
+        Fault { point: has_point.then_some(index), ..self.fault(&module.entry().name, kind, frames) }
     }
 
     /// A fault in this record's block and thread.
@@ -100,6 +102,7 @@ impl FaultRecord {
             frames,
             block: self.block,
             thread: self.thread,
+            point: None,
             launch: None,
             device: String::new(),
             host: String::new(),

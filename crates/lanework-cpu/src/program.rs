@@ -88,7 +88,7 @@ pub(crate) enum Instruction {
     Check {
         ok: Register,
         check: CheckId,
-        details: [Register; 2],
+        details: [Register; 3],
     },
     StopIfFaulted,
     Print(FormatId, Box<[Typed]>),

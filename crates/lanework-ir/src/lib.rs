@@ -24,6 +24,7 @@ pub mod eval;
 mod float;
 mod function;
 mod inline;
+mod intrinsic;
 mod link;
 mod math;
 mod memory;
@@ -39,6 +40,7 @@ pub use builder::Builder;
 pub use entity::*;
 pub use float::FloatFormat;
 pub use function::{Function, List};
+pub use intrinsic::MATRIX_STEP;
 pub use link::Links;
 pub use math::{
     Carries, ComplexFunction, HostFunction, HostLanguage, Math, MathRow, Near, Part, ResultSign, Symmetry,

@@ -82,7 +82,7 @@ impl Linker<'_> {
             Load(at) | Store(at, _) | Atomic(_, at, _) | CompareExchange(at, _, _) => {
                 at.memory = self.memory(at.memory);
             }
-            Check { check, ok: _, details: _ } => *check = self.check(*check),
+            Check { check, ok: _, details: _, point: _ } => *check = self.check(*check),
             Print(format, _) => *format = self.format(*format),
             Call(callee, _) => *callee = self.links.functions[*callee].expect("callees are linked first"),
             Const(_) | Param(_) | Special(_) | Barrier | Fence | StopIfFaulted => {}

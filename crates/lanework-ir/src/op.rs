@@ -58,6 +58,8 @@ pub enum Op {
         check: CheckId,
         /// Two `U64`s for the report; see [`CheckKind`](crate::CheckKind).
         details: [Value; 2],
+        /// In a function of one point, that point's index: a `U64`. All checks of a kernel have one, or none has.
+        point: Option<Value>,
     },
     /// Stops the thread if another of this launch has faulted. It goes in loops that wait for other threads.
     StopIfFaulted,
@@ -170,9 +172,8 @@ impl Op {
             Load(at) => visit(&mut at.index),
             Binary(_, a, b) | Compare(_, a, b) | Shuffle(_, a, b) => [a, b].into_iter().for_each(visit),
             Store(at, a) | Atomic(_, at, a) => [&mut at.index, a].into_iter().for_each(visit),
-            Fma(a, b, c) | Select(a, b, c) | Check { ok: a, details: [b, c], .. } => {
-                [a, b, c].into_iter().for_each(visit)
-            }
+            Fma(a, b, c) | Select(a, b, c) => [a, b, c].into_iter().for_each(visit),
+            Check { ok, details: [a, b], point, .. } => [ok, a, b].into_iter().chain(point).for_each(visit),
             CompareExchange(at, a, b) => [&mut at.index, a, b].into_iter().for_each(visit),
             Const(_)
             | Param(_)

@@ -28,7 +28,7 @@ pub fn emulate_f64(module: &mut Module) {
         *function = rewriter.finish();
     }
     let erase = |ty| if ty == Type::F64 { Type::U64 } else { ty };
-    replace(module, erase, |function, value| {
+    replace(module, crate::link::INLINE_BUDGET, erase, |function, value| {
         let (operation, from, to) = float_operation(function, value)?;
         let routine = Routine::Soft { operation, from, to, passed: [from, to].map(erase) };
         [from, to].contains(&Type::F64).then_some((routine, 0))
@@ -45,6 +45,7 @@ pub fn emulate_f64(module: &mut Module) {
 pub fn emulate(module: &mut Module, chosen: impl Fn(Op, Type) -> bool) {
     replace(
         module,
+        crate::link::INLINE_BUDGET,
         |ty| ty,
         |function, value| {
             let (operation, from, to) = float_operation(function, value)?;

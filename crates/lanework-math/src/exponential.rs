@@ -2,30 +2,34 @@
 
 use std::f64::consts::{LN_2, LOG2_E};
 
-use crate::{constants, expr::Expr, pair::Pair};
+use crate::{
+    constants,
+    expr::Expr,
+    float::{short, two_to},
+    pair::Pair,
+};
 
 /// Past `2^SATURATED`, adding 1 or `2^-SATURATED` changes nothing in either type.
 const SATURATED: i32 = 60;
 
-/// `x` within bounds. A NaN stays, which `min` and `max` would not allow.
-fn clamp(x: Expr<'_>, least: f64, greatest: f64) -> Expr<'_> {
-    x.unless(x.below(least), least).unless(x.above(greatest), greatest)
+/// `x`, or `±limit` beyond that. A NaN stays, which `min` and `max` would not allow.
+fn clamp(x: Expr<'_>, limit: f64) -> Expr<'_> {
+    x.unless(x.abs().above(limit), x.literal(limit).copysign(x))
 }
 
-/// `2^x` is zero below the first and infinite above the second.
-fn exp2_limits(x: Expr<'_>) -> (f64, f64) {
-    (f64::from(-x.bias() - x.fraction_bits() - 3), f64::from(x.bias() + 3))
+/// Beyond `±` this, `2^x` is zero or infinite.
+fn exp2_limit(x: Expr<'_>) -> f64 {
+    f64::from(x.bias() + x.fraction_bits() + 3)
 }
 
-/// `n` and `r`.
+/// `n` and `r`, with an `n` that is at most a little past the normal range.
 fn reduce(x: Expr<'_>) -> (Expr<'_>, Pair<'_>) {
-    let (least, greatest) = exp2_limits(x);
-    reduce_between(x, least, greatest)
+    reduce_within(x, f64::from(x.bias() + 3))
 }
 
-/// `n` and `r` of an `x` that is first clamped, so that `least ≤ n ≤ greatest`.
-fn reduce_between(x: Expr<'_>, least: f64, greatest: f64) -> (Expr<'_>, Pair<'_>) {
-    let x = clamp(x, least * LN_2, greatest * LN_2);
+/// `n` and `r` of an `x` that is first clamped, so that `|n| ≤ limit`.
+fn reduce_within(x: Expr<'_>, limit: f64) -> (Expr<'_>, Pair<'_>) {
+    let x = clamp(x, short(limit * LN_2));
     let (multiple, n) = x.nearest_multiple(LOG2_E);
     let ln_2 = Pair::constant(x, &constants::LN_2);
     (n, Pair { high: multiple.mul_add(-ln_2.high, x), low: multiple * -ln_2.low })
@@ -34,29 +38,36 @@ fn reduce_between(x: Expr<'_>, least: f64, greatest: f64) -> (Expr<'_>, Pair<'_>
 /// `exp(r) - 1 - r.high`.
 fn exp_tail(r: Pair<'_>) -> Expr<'_> {
     let whole = r.high + r.low;
-    (whole * whole).mul_add(whole.polynomial(&constants::EXP), r.low)
+    (whole * whole).mul_add(whole.polynomial(&constants::EXP_M1), r.low)
 }
 
-fn exp_reduced<'b>(n: Expr<'b>, r: Pair<'b>) -> Expr<'b> {
-    (r.high + exp_tail(r) + 1.0).scaled(n)
+/// `n` and `r` of `x = n unit ln 2 + r`, with short constants, and with `r` rounded. `unit` is a power of two.
+fn reduce_roughly(x: Expr<'_>, unit: f64) -> (Expr<'_>, Expr<'_>) {
+    let (multiple, n) = x.nearest_multiple(short(LOG2_E / unit));
+    let ln_2 = x.series(&constants::LN_2_SHORT);
+    (n, multiple.mul_add(-ln_2[1] * unit, multiple.mul_add(-ln_2[0] * unit, x)))
+}
+
+/// `exp(x + small)`.
+fn exp_of_sum<'b>(x: Expr<'b>, small: Option<Expr<'b>>) -> Expr<'b> {
+    let (n, r) = reduce_roughly(clamp(x, short(exp2_limit(x) * LN_2)), 1.0);
+    let r = small.map_or(r, |small| r + small);
+    r.polynomial(&constants::EXP).mul_add(r, 1.0).mul_add(r, 1.0).scaled(n)
 }
 
 pub fn exp(x: Expr<'_>) -> Expr<'_> {
-    let (n, r) = reduce(x);
-    exp_reduced(n, r)
+    exp_of_sum(x, None)
 }
 
 /// `exp(x.high + x.low)`.
 pub fn exp_of_pair(x: Pair<'_>) -> Expr<'_> {
-    let (n, r) = reduce(x.high);
     // Far out of range the low part is no longer small, and may be NaN.
-    let in_range = x.high.abs().below(-exp2_limits(x.high).0);
-    exp_reduced(n, r.plus_low(x.low.unless(!in_range, 0.0)))
+    let in_range = x.high.abs().below(exp2_limit(x.high));
+    exp_of_sum(x.high, Some(x.low.unless(!in_range, 0.0)))
 }
 
 pub fn exp2(x: Expr<'_>) -> Expr<'_> {
-    let (least, greatest) = exp2_limits(x);
-    let (n, rest) = split_exp2(clamp(x, least, greatest));
+    let (n, rest) = split_exp2(clamp(x, exp2_limit(x)));
     rest.scaled(n)
 }
 
@@ -96,10 +107,28 @@ pub fn cosh(x: Expr<'_>) -> Expr<'_> {
     hyperbolic(reduce(x.abs()), 1.0).rounded()
 }
 
+/// With `|x| = n ln(2)/2 + r`, `s = 2^-n` and `C = r coth r`, it is `((C + r) - s (C - r)) / ((C + r) + s (C - r))`.
+/// A first quotient of few digits has an almost exact remainder, which corrects it.
 pub fn tanh(x: Expr<'_>) -> Expr<'_> {
-    let size = x.abs();
-    let far = (exp(size + size) + 1.0).recip().mul_add(-2.0, 1.0);
-    far.unless(size.below(0.625), size + size.odd_tail(&constants::TANH)).copysign(x)
+    let size = x.abs().bits().min(x.literal(20.0).bits()).bitcast(x.ty());
+    let (n, r) = reduce_roughly(size, 0.5);
+    let s = x.power_of_two(-n);
+    let square = r * r;
+    let tail = square * square.polynomial(&constants::COTH);
+    let (sum, difference) = (tail + 1.0 + r, tail + 1.0 - r);
+    let (dividend, divisor) = ((-s).mul_add(difference, sum), s.mul_add(difference, sum));
+
+    // The bits are nearly a logarithm, so to negate them gives the inverse. This origin makes the error least: 5%.
+    let origin = x.literal(1.0).bits() + x.literal(short(6f64.sqrt() - 1.5)).bits();
+    let guess = (origin - divisor.bits()).bitcast(x.ty());
+    let inverse = divisor.refined_recip(guess, x.by_format(&[2, 2], &[3, 3]));
+    let first = ((dividend * inverse).bits() & (x.bits().literal(-1) << x.by_format(13, 32))).bitcast(x.ty());
+
+    // The remainder is `u C + v r`. As `first` has few digits, and is not tiny, `u` and `v` are exact.
+    let (below, above) = (-first + 1.0, first + 1.0);
+    let (u, v) = ((-s).mul_add(above, below), s.mul_add(above, below));
+    let quotient = u.mul_add(tail, v.mul_add(r, u)).mul_add(inverse, first);
+    x.unless(x.abs().above(two_to(x.by_format(-12, -27))), quotient.copysign(x))
 }
 
 /// `value * 2^octaves`: an exponential that may be out of range until a sine or cosine has multiplied it.
@@ -124,18 +153,18 @@ impl<'b> Unbounded<'b> {
     }
 
     pub fn exp(x: Expr<'b>) -> Self {
-        let (n, r) = reduce_between(x, -Self::limit(x), Self::limit(x));
+        let (n, r) = reduce_within(x, Self::limit(x));
         Self::new(r.high + exp_tail(r) + 1.0, n)
     }
 
     pub fn exp2(x: Expr<'b>) -> Self {
-        let (n, rest) = split_exp2(clamp(x, -Self::limit(x), Self::limit(x)));
+        let (n, rest) = split_exp2(clamp(x, Self::limit(x)));
         Self::new(rest, n)
     }
 
     /// `sinh|x|` and `cosh x`, which have the same `octaves`.
     pub fn sinh_cosh(x: Expr<'b>) -> [Self; 2] {
-        let reduced = reduce_between(x.abs(), 0.0, Self::limit(x));
+        let reduced = reduce_within(x.abs(), Self::limit(x));
         [-1.0, 1.0].map(|sign| hyperbolic(reduced, sign))
     }
 

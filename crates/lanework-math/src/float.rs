@@ -15,6 +15,11 @@ pub fn two_to(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
+/// The leading 21 bits of a number. Such an `f64` fits in one of NVIDIA's instructions, where another costs two moves.
+pub fn short(x: f64) -> f64 {
+    f64::from_bits(x.to_bits() >> 32 << 32)
+}
+
 impl<'b> Expr<'b> {
     /// The format of this float, or of the float whose bits this integer holds.
     pub fn format(self) -> FloatFormat {
@@ -69,6 +74,14 @@ impl<'b> Expr<'b> {
         self.bitcast(self.by_format(Type::I32, Type::I64))
     }
 
+    /// The first 32 bits, as an `I32`. A GPU compares them in one instruction, which leaves its `f64` units free.
+    pub fn top_word(self) -> Self {
+        match self.format() {
+            FloatFormat::F32 => self.bits(),
+            FloatFormat::F64 => (self.bits() >> 32).cast(Type::I32),
+        }
+    }
+
     pub fn sqrt(self) -> Self {
         self.unary(Unary::Sqrt)
     }
@@ -120,11 +133,21 @@ impl<'b> Expr<'b> {
         (shifted - shift, shifted.bits().cast(Type::I32) - shift.bits().cast(Type::I32))
     }
 
-    /// A positive finite float as `significand * 2^exponent`, with `least ≤ significand < 2 * least`.
+    /// `1 / self` from a guess, with no division. Each step of Newton's method multiplies the good digits by its order,
+    /// which is 2 or 3.
+    pub fn refined_recip(self, guess: Self, orders: &[u8]) -> Self {
+        orders.iter().fold(guess, |inverse, &order| {
+            let miss = (-self).mul_add(inverse, 1.0);
+            inverse.mul_add(if order == 3 { miss.mul_add(miss, miss) } else { miss }, inverse)
+        })
+    }
+
+    /// A positive finite float as `significand * 2^exponent`, with `least ≤ significand < 2 * least`. Any other float
+    /// gives such a significand too.
     pub fn split(self, least: f64) -> (Self, Self) {
         let width = self.fraction_bits();
-        let subnormal = self.below(two_to(1 - self.bias()));
-        let bits = self.unless(subnormal, self * two_to(width)).bits();
+        let subnormal = self.top_word().below(self.literal(two_to(1 - self.bias())).top_word());
+        let bits = (self * self.literal(1.0).unless(subnormal, two_to(width))).bits();
         let exponent = (bits - self.literal(least).bits()) >> width;
         let significand = (bits - (exponent << width)).bitcast(self.ty());
         let exponent = exponent.cast(Type::I32);

@@ -7,7 +7,7 @@ use lanework_ir::{Builder, Function, FunctionId, Module, Op, Rewriter, Type, Val
 use crate::routine::{Routine, add_far_reduction};
 
 /// The instructions that copies of one routine may add to a module. Past this, every use is a call.
-const INLINE_BUDGET: usize = 2500;
+pub const INLINE_BUDGET: usize = 2500;
 /// A routine this short is no longer than a call of it.
 const ALWAYS_INLINE: usize = 10;
 
@@ -19,6 +19,7 @@ enum Linkage {
 /// Replaces each instruction for which `choose` gives a routine by that result of it, and renames the types.
 pub fn replace(
     module: &mut Module,
+    inline_budget: usize,
     retype: fn(Type) -> Type,
     choose: impl Fn(&Function, Value) -> Option<(Routine, usize)>,
 ) {
@@ -29,7 +30,7 @@ pub fn replace(
         }
     }
     let originals = std::mem::take(&mut module.functions);
-    let routines = link(module, uses);
+    let routines = link(module, uses, inline_budget);
     let added = module.functions.len();
     for source in originals {
         let retyped = |types: &[Type]| types.iter().copied().map(retype).collect::<Vec<_>>();
@@ -62,12 +63,16 @@ pub fn replace(
 }
 
 /// Builds the routines, and appends to the module those that are called.
-fn link(module: &mut Module, uses: BTreeMap<Routine, usize>) -> BTreeMap<Routine, Linkage> {
+fn link(
+    module: &mut Module,
+    uses: BTreeMap<Routine, usize>,
+    inline_budget: usize,
+) -> BTreeMap<Routine, Linkage> {
     let mut far_reductions = BTreeMap::new();
     let link_one = |(routine, count): (Routine, usize)| {
         let body =
             routine.build(|ty| *far_reductions.entry(ty).or_insert_with(|| add_far_reduction(module, ty)));
-        let inline = body.len() <= ALWAYS_INLINE || count * body.len() <= INLINE_BUDGET;
+        let inline = body.len() <= ALWAYS_INLINE || count * body.len() <= inline_budget;
         (routine, if inline { Linkage::Inline(body) } else { Linkage::Call(module.add_function(body)) })
     };
     uses.into_iter().map(link_one).collect()

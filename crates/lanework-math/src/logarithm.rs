@@ -7,33 +7,50 @@ use lanework_ir::{FloatFormat, Type};
 use crate::{
     constants,
     expr::Expr,
-    float::{Series, two_to},
+    float::{Series, short, two_to},
     pair::Pair,
 };
 
 /// `k` and `f`.
 pub fn reduce(x: Expr<'_>) -> (Expr<'_>, Expr<'_>) {
-    let (significand, k) = x.split(FRAC_1_SQRT_2);
+    let (significand, k) = x.split(short(FRAC_1_SQRT_2));
     (k, significand - 1.0)
 }
 
-/// `ln(1 + f) - f`.
-fn ln_tail(f: Expr<'_>) -> Expr<'_> {
+/// `1 / (2 + f)`, to about the last place. A division is as long on a GPU, and has a branch.
+fn inverse_of_two_plus(f: Expr<'_>) -> Expr<'_> {
+    (f + 2.0).refined_recip(f.polynomial(&constants::INVERSE), f.by_format(&[3, 2], &[3, 3]))
+}
+
+/// Two factors of `ln(1 + f) - f`.
+fn ln_tail(f: Expr<'_>) -> [Expr<'_>; 2] {
     match f.format() {
-        FloatFormat::F32 => f * f * f.polynomial(&constants::LN),
-        // A polynomial in `f` would need over twenty terms, so use ln(1 + f) = 2 atanh(s), with one division.
+        FloatFormat::F32 => [f * f, f.polynomial(&constants::LN)],
+        // A polynomial in `f` would need over twenty terms, so use ln(1 + f) = 2 atanh(s), where 2s = f - sf.
         FloatFormat::F64 => {
-            let s = f / (f + 2.0);
-            let (square, half_f_squared) = (s * s, f * f * 0.5);
-            s.mul_add(square.mul_add(square.polynomial(&constants::ATANH), half_f_squared), -half_f_squared)
+            let s = f * inverse_of_two_plus(f);
+            let square = s * s;
+            [s, square.mul_add(square.polynomial(&constants::ATANH), -f)]
         }
     }
 }
 
-/// `k ln 2 + large + small`.
-fn add_octaves<'b>(k: Expr<'b>, large: Expr<'b>, small: Expr<'b>) -> Expr<'b> {
-    let (k, unit) = (k.cast(large.ty()), Pair::constant(large, &constants::LN_2));
-    k.mul_add(unit.high, large + k.mul_add(unit.low, small))
+/// `k ln 2 + ln(1 + f) + small`, where `small` is added to the low part of `k ln 2`.
+fn add_octaves<'b>(k: Expr<'b>, f: Expr<'b>, small: Option<Expr<'b>>) -> Expr<'b> {
+    let (unit, [a, b]) = (Pair::constant(f, &constants::LN_2_SHORT), ln_tail(f));
+    let low = small.map_or_else(|| k * unit.low, |small| k.mul_add(unit.low, small));
+    k.mul_add(unit.high, f + a.mul_add(b, low))
+}
+
+/// A logarithm, from its routine of `k` and `f`. Where `x` is not positive and finite, `k` is replaced by the result,
+/// which the routine passes on.
+fn of_any<'b>(x: Expr<'b>, reduced: fn(Expr<'b>, Expr<'b>) -> Expr<'b>) -> Expr<'b> {
+    let (k, f) = reduce(x);
+    let [word, infinity] = [x, x.literal(f64::INFINITY)].map(|float| float.top_word().cast(Type::U32));
+    let zero = x.equals(0.0);
+    let special =
+        x.literal(f64::NAN).unless(x.equals(f64::INFINITY), f64::INFINITY).unless(zero, f64::NEG_INFINITY);
+    reduced(special.unless(word.below(infinity) & !zero, k.cast(x.ty())), f)
 }
 
 /// `logarithm` where `x` is positive and finite, and elsewhere what every logarithm gives.
@@ -43,36 +60,33 @@ pub fn with_special_values<'b>(x: Expr<'b>, logarithm: Expr<'b>) -> Expr<'b> {
 }
 
 pub fn ln(x: Expr<'_>) -> Expr<'_> {
-    let (k, f) = reduce(x);
-    with_special_values(x, ln_reduced(k, f))
+    of_any(x, ln_reduced)
 }
 
 pub fn ln_reduced<'b>(k: Expr<'b>, f: Expr<'b>) -> Expr<'b> {
-    add_octaves(k, f, ln_tail(f))
+    add_octaves(k, f, None)
 }
 
 /// `factor * ln(1 + f)`.
 fn ln_times<'b>(f: Expr<'b>, factor: &Series) -> Expr<'b> {
-    let factor = Pair::constant(f, factor);
-    f.mul_add(factor.high, ln_tail(f).mul_add(factor.high, f * factor.low))
+    let (factor, [a, b]) = (Pair::constant(f, factor), ln_tail(f));
+    f.mul_add(factor.high, (a * b).mul_add(factor.high, f * factor.low))
 }
 
 pub fn log2(x: Expr<'_>) -> Expr<'_> {
-    let (k, f) = reduce(x);
-    with_special_values(x, log2_reduced(k, f))
+    of_any(x, log2_reduced)
 }
 
 pub fn log2_reduced<'b>(k: Expr<'b>, f: Expr<'b>) -> Expr<'b> {
-    k.cast(f.ty()) + ln_times(f, &constants::LOG2_E)
+    k + ln_times(f, &constants::LOG2_E)
 }
 
 pub fn log10(x: Expr<'_>) -> Expr<'_> {
-    let (k, f) = reduce(x);
-    with_special_values(x, log10_reduced(k, f))
+    of_any(x, log10_reduced)
 }
 
 pub fn log10_reduced<'b>(k: Expr<'b>, f: Expr<'b>) -> Expr<'b> {
-    let (k, unit) = (k.cast(f.ty()), Pair::constant(f, &constants::LOG10_2));
+    let unit = Pair::constant(f, &constants::LOG10_2_SHORT);
     k.mul_add(unit.high, k.mul_add(unit.low, ln_times(f, &constants::LOG10_E)))
 }
 
@@ -81,8 +95,8 @@ fn ln_of_pair<'b>(x: Pair<'b>, doubled: Expr<'b>) -> Expr<'b> {
     let (k, f) = reduce(x.high);
     // The low part adds `low / high`, for which three terms of the series of `1 / (1 + f)` are enough.
     let low = x.low * f.power_of_two(-k.min(f.bias() - 1));
-    let tail = low.mul_add(f.mul_add(f - 1.0, 1.0), ln_tail(f));
-    with_special_values(x.high, add_octaves(k + doubled.cast(Type::I32), f, tail))
+    let k = (k + doubled.cast(Type::I32)).cast(f.ty());
+    with_special_values(x.high, add_octaves(k, f, Some(low * f.mul_add(f - 1.0, 1.0))))
 }
 
 pub fn ln_1p(x: Expr<'_>) -> Expr<'_> {
@@ -121,7 +135,7 @@ pub fn atanh(x: Expr<'_>) -> Expr<'_> {
 /// `ln(x)` of a positive finite `x`, with about ten bits more than the working precision.
 pub fn ln_wide(x: Expr<'_>) -> Pair<'_> {
     let (k, f) = reduce(x);
-    let inverse = (f + 2.0).recip();
+    let inverse = inverse_of_two_plus(f);
     let high = f * inverse;
     let s = Pair { high, low: (-high).mul_add(f, high.mul_add(-2.0, f)) * inverse };
     let square = s.times(s);

@@ -86,9 +86,8 @@ fn low_zeros(function: &Function) -> PrimaryMap<Value, u8> {
             _ if !function.try_ty(value).is_some_and(Type::is_integer) => 0,
             Op::Const(bits) => bits.trailing_zeros() as u8,
             Op::Cast(a) => of(a),
-            Op::Binary(Binary::Add | Binary::Sub | Binary::Or | Binary::Xor, a, b) | Op::Select(_, a, b) => {
-                of(a).min(of(b))
-            }
+            Op::Binary(Binary::Add | Binary::Sub | Binary::Or | Binary::Xor | Binary::Min, a, b)
+            | Op::Select(_, a, b) => of(a).min(of(b)),
             Op::Binary(Binary::And, a, b) => of(a).max(of(b)),
             Op::Binary(Binary::Mul, a, b) => of(a) + of(b),
             Op::Binary(Binary::Shl, a, b) => {

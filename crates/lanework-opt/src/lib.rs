@@ -45,6 +45,7 @@ pub use dead_code::{functions_with_effects, remove_dead_code};
 pub use division::divide_by_constants;
 pub use floats::{
     Entry, Signed, fuse_multiply_add, judge_floats, judged_with_zero_arguments, merge_repeats, regroup_sums,
+    share_divisors,
 };
 pub use inline::{inline, inline_calls, inline_nested_calls};
 pub use loops::{hoist_invariants, step_indices, unroll_loops};
@@ -81,7 +82,8 @@ pub fn optimise_judged_arithmetic(module: &mut Module) {
     settle_rounding(module);
 }
 
-fn flatten(module: &mut Module) {
+/// The first third of [`optimise_arithmetic`]: it inlines and simplifies.
+pub fn flatten(module: &mut Module) {
     inline_calls(module);
     simplify(module);
     remove_dead_code(module);
@@ -91,7 +93,8 @@ fn flatten(module: &mut Module) {
     }
 }
 
-fn settle_rounding(module: &mut Module) {
+/// The last third, after [`judge_floats`]: it regroups, fuses and orders.
+pub fn settle_rounding(module: &mut Module) {
     regroup_sums(module);
     fuse_multiply_add(module);
     floats::unmark(module);
@@ -101,6 +104,11 @@ fn settle_rounding(module: &mut Module) {
 
 /// The second half of [`optimise`], which keeps every rounding: checks, indices and the math functions.
 pub fn lower(module: &mut Module) {
+    lower_inlining(module, false);
+}
+
+/// As [`lower`]. With `inlines_all`, no math function becomes a call, however often it is used.
+pub fn lower_inlining(module: &mut Module, inlines_all: bool) {
     if hoist_invariants(module) {
         simplify_as(module, FloatMode::Strict);
     }
@@ -127,7 +135,7 @@ pub fn lower(module: &mut Module) {
     }
     if module.ops().any(|op| matches!(op, Op::Math(..))) {
         remove_dead_code(module);
-        lanework_math::expand(module);
+        if inlines_all { lanework_math::expand_inline(module) } else { lanework_math::expand(module) }
     }
     tidy(module);
     occupancy::request_resident_blocks(module);

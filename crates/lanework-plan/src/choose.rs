@@ -2,25 +2,25 @@
 
 use std::time::{Duration, Instant};
 
-use crate::cost::{Calibration, CostModel, Effort};
+use crate::cost::{Calibration, CostModel};
 use crate::error::PlanError;
 use crate::options::{Plan, PlanOptions};
+use crate::pieces::FlatFunction;
 use crate::planned::{Figures, PlannedFunction};
 use crate::point::PointFunction;
 use crate::proposal::{PlanRequest, Proposal};
 use crate::size::{self, MAX_OPERATIONS};
 use crate::target::{Processor, Target};
-use crate::{pieces, thread, waves};
+use crate::waves;
 
-/// The thread plan is a candidate up to this many operations, as traced and optimised; a GPU's compiler takes
-/// several seconds for the second.
-const THREAD_OPERATIONS: [u64; 2] = [60_000, 12_000];
-/// Values that surely fit a thread's registers.
-const FEW_VALUES: u64 = 96;
-/// With more values alive, one thread a point spends most of its time on memory, and compiles slowly.
-const MANY_VALUES: u64 = 400;
-/// It then waits for memory at least as long as this many `f32` instructions take, for each of its own.
-const CROWDED_WAIT: f64 = 6.0;
+/// Up to this many operations as traced, inlining is so quick that it comes first.
+const QUICK_TO_INLINE: u64 = 60_000;
+/// With one thread a point, a function takes at least this many times as long as its arithmetic.
+const LEAST_SLOWDOWN: f64 = 1.15;
+/// It also waits for memory: for each operation, one byte for so many values that are alive at once,
+const CROWD: f64 = 2400.0;
+/// within these bounds.
+const CROWDED_BYTES: [f64; 2] = [0.1, 0.6];
 /// Past this many operations the pieces plan takes minutes to compile, so waves may be a few times slower.
 const SLOW_TO_COMPILE: u64 = 400_000;
 /// On the CPU, waves are tried past this many operations, where inlining all of them takes seconds.
@@ -66,23 +66,24 @@ impl<'a> Planner<'a> {
     fn propose(&mut self, plan: Plan) -> Result<Proposal<'a>, PlanError> {
         let request = self.request;
         match plan {
-            Plan::Thread => self.timed("plan thread", || thread::propose(request)),
             Plan::Waves => self.timed("plan waves", || waves::propose(request)),
-            Plan::Pieces => self.timed("plan pieces", || pieces::propose(request)),
+            _ => self.flat(Some(plan)).and_then(|flat| self.timed("place values", || flat.propose())),
         }
+    }
+
+    fn flat(&mut self, plan: Option<Plan>) -> Result<FlatFunction<'a>, PlanError> {
+        let request = self.request;
+        self.timed("optimise", || FlatFunction::new(request, plan))
     }
 
     /// Whether a proposal is so good that no plan with one thread a point need be tried, if it may take `allowance`
     /// times as long as one.
     fn leaves_threads_behind(&self, Proposal { figures, .. }: &Proposal, allowance: f64) -> bool {
-        let (model, kernels) = (&self.request.model, &figures.description.kernels);
-        let mut all = Effort::default();
-        kernels.iter().flat_map(|kernel| &kernel.phases).for_each(|phase| all += &phase.all);
-        let on_doubles = f64::from(model.target.rates.f64_slowdown) * all.doubles / all.instructions;
-        let each = (on_doubles.max(2.0) + CROWDED_WAIT) * model.lane_cycles();
-        let cycles: f64 = kernels.iter().map(|kernel| model.cycles_on_chip(kernel)).sum();
-        figures.peak_live_values > MANY_VALUES
-            && cycles <= allowance * each * figures.optimised_operations as f64
+        let (model, [fewest, most]) = (&self.request.model, CROWDED_BYTES);
+        let bytes = (figures.peak_live_values as f64 / CROWD).clamp(fewest, most)
+            * figures.optimised_operations as f64;
+        let least = LEAST_SLOWDOWN * figures.floors.arithmetic + model.seconds_of(model.memory_cycles(bytes));
+        figures.description.seconds(&Calibration::FITTED) <= allowance * least.max(figures.floors.bytes)
     }
 
     fn best_on_cpu(&mut self) -> Result<(Proposal<'a>, String), PlanError> {
@@ -96,35 +97,28 @@ impl<'a> Planner<'a> {
     }
 
     fn best_on_gpu(&mut self) -> Result<(Proposal<'a>, String), PlanError> {
-        let (operations, mut proposals) = (self.request.operations, Vec::new());
-        if operations <= THREAD_OPERATIONS[0]
-            && let Ok(thread) = self.propose(Plan::Thread)
-            && thread.figures.optimised_operations <= THREAD_OPERATIONS[1]
-            && thread.figures.peak_live_values <= MANY_VALUES
-        {
-            if thread.figures.peak_live_values <= FEW_VALUES {
+        let operations = self.request.operations;
+        let flat = match (operations <= QUICK_TO_INLINE).then(|| self.flat(None)) {
+            Some(Ok(flat)) if flat.fits_registers() => {
+                let thread = self.timed("place values", || flat.propose())?;
                 return Ok((thread, "its values fit the registers of one thread".into()));
             }
-            proposals.push(thread);
-        }
-        let has_thread = !proposals.is_empty();
-        match self.propose(Plan::Waves) {
-            Ok(waves)
-                if self
-                    .leaves_threads_behind(&waves, if operations > SLOW_TO_COMPILE { 3.0 } else { 1.0 }) =>
-            {
+            flat => flat,
+        };
+        let has_products = matches!(&flat, Some(Ok(flat)) if flat.has_products());
+        let allowance = if operations > SLOW_TO_COMPILE { 3.0 } else { 1.0 };
+        let waves = match self.propose(Plan::Waves) {
+            Ok(waves) if !has_products && self.leaves_threads_behind(&waves, allowance) => {
                 let reason = "it repeats a few kinds of task, and has far too many values for one thread";
                 return Ok((waves, reason.into()));
             }
-            waves => proposals.extend(waves),
+            waves => waves,
+        };
+        let flat = flat.unwrap_or_else(|| self.flat(None));
+        match (flat.and_then(|flat| self.timed("place values", || flat.propose())), waves) {
+            (Err(error), Err(_)) => Err(error),
+            (pieces, waves) => Ok(fastest(pieces.into_iter().chain(waves).collect())),
         }
-        match self.propose(Plan::Pieces) {
-            Err(error) if proposals.is_empty() => return Err(error),
-            // A single piece is the thread plan again.
-            Ok(pieces) if has_thread && pieces.figures.description.kernels.len() == 1 => {}
-            pieces => proposals.extend(pieces),
-        }
-        Ok(fastest(proposals))
     }
 }
 

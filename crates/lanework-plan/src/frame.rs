@@ -1,7 +1,10 @@
 //! The arguments that every planned kernel has, and the code that reads them.
 
-use lanework_ir::{Address, Axis, Binary, Builder, Memory, MemoryId, Module, Space, Special, Type, Value};
+use lanework_ir::{
+    Address, Axis, Binary, Builder, Compare, Memory, MemoryId, Module, Op, Space, Special, Type, Unary, Value,
+};
 
+use crate::code::with;
 use crate::cost::Traffic;
 use crate::planned::{Figures, PlannedArgument, PlannedFunction, PlannedKernel};
 use crate::point::{PointFunction, Port};
@@ -15,6 +18,9 @@ pub(crate) const WIDEST_ACCESS: u32 = 16;
 /// Threads in a block, where each has a point of its own.
 pub(crate) const BLOCK_THREADS: u32 = 128;
 
+/// The most instructions in a kernel of straight code. With more, it leaves the instruction cache.
+pub(crate) const PIECE_INSTRUCTIONS: u32 = 6500;
+
 /// The memories that a plan adds to those of the function.
 pub(crate) struct KernelFrame {
     /// Where each parameter of the function's entry is read from.
@@ -23,8 +29,6 @@ pub(crate) struct KernelFrame {
     pub outputs: Vec<PortField>,
     pub scratch: MemoryId,
     batch: MemoryId,
-    /// The first of the memories that are added.
-    first: MemoryId,
     arguments: Vec<PlannedArgument>,
 }
 
@@ -57,7 +61,6 @@ impl KernelFrame {
             formats: source.formats.clone(),
             ..*source
         };
-        let first = MemoryId::new(module.memories.len());
         let inputs = add_ports(&mut module, &function.inputs, false);
         let outputs = add_ports(&mut module, &function.outputs, true);
         let scratch = add_argument(&mut module, "scratch", Space::Buffer { writable: true }, 1, 16);
@@ -68,12 +71,7 @@ impl KernelFrame {
             .chain((0..function.outputs.len()).map(PlannedArgument::Output))
             .chain([PlannedArgument::Scratch, PlannedArgument::Batch])
             .collect();
-        (Self { inputs, outputs, scratch, batch, first, arguments }, module)
-    }
-
-    /// Whether a memory has other bytes for each point.
-    pub fn is_streamed(&self, memory: MemoryId) -> bool {
-        (self.first..=self.scratch).contains(&memory)
+        (Self { inputs, outputs, scratch, batch, arguments }, module)
     }
 
     /// Of reading each input once, and writing each output.
@@ -82,22 +80,21 @@ impl KernelFrame {
         Traffic { read: bytes(&self.inputs), written: bytes(&self.outputs), spilled: 0.0 }
     }
 
-    /// Kernels that have these arguments, and need `block_bytes` of scratch memory for the points of each block.
+    /// Kernels that have these arguments.
     pub fn into_planned(
         self,
         kernels: Vec<PlannedKernel>,
-        block_bytes: u64,
-        budget: u64,
+        scratch: ScratchLayout,
+        batch_points: u64,
         figures: Figures,
     ) -> PlannedFunction {
-        let points = kernels.first().map_or(1, |kernel| kernel.block_points.into());
-        let blocks = budget.checked_div(block_bytes).unwrap_or(u64::MAX);
         PlannedFunction {
             kernels,
             arguments: self.arguments,
-            batch_points: blocks.saturating_mul(points).min(MAX_BATCH_POINTS),
-            scratch_group_points: points,
-            scratch_group_bytes: block_bytes,
+            batch_points,
+            scratch_fixed_bytes: scratch.fixed_bytes,
+            scratch_group_points: scratch.group_points.into(),
+            scratch_group_bytes: scratch.group_bytes,
             figures,
         }
     }
@@ -110,22 +107,85 @@ impl KernelFrame {
         (word(0), word(8))
     }
 
-    /// Starts a kernel with one thread a point: surplus threads return. Gives the thread's position in the
-    /// batch (`U32`) and its point's index in the whole arrays (`U64`).
-    pub fn begin_thread_per_point(&self, builder: &mut Builder, block_threads: u32) -> (Value, Value) {
-        let block = builder.special(Special::BlockIndex(Axis::X));
-        let thread = builder.special(Special::ThreadIndex(Axis::X));
-        let size = builder.constant(block_threads);
-        let start = builder.binary(Binary::Mul, block, size);
-        let position = builder.binary(Binary::Add, start, thread);
-        let wide = builder.cast(position, Type::U64);
-        let (first, count) = self.batch(builder);
-        let surplus = builder.compare(lanework_ir::Compare::Le, count, wide);
-        builder.jump_if(surplus, |builder| {
-            builder.push_listed(&[], lanework_ir::Op::Return);
+    /// Starts a kernel with one thread a point. The threads past the last point return, or else repeat its work.
+    pub fn begin_block(&self, out: &mut Builder, threads: u32, surplus: Surplus) -> BlockOfPoints {
+        let [block, thread] =
+            [Special::BlockIndex(Axis::X), Special::ThreadIndex(Axis::X)].map(|it| out.special(it));
+        let (first, count) = self.batch(out);
+        let start = with(out, Binary::Mul, block, threads);
+        let left = out.cast(count, Type::U32);
+        let left = out.binary(Binary::Sub, left, start);
+        let has_point = out.compare(Compare::Lt, thread, left);
+        let points = with(out, Binary::Min, left, threads);
+        let position = if surplus == Surplus::Returns {
+            let is_surplus = out.unary(Unary::Not, has_point);
+            out.jump_if(is_surplus, |out| _ = out.push_listed(&[], Op::Return));
+            thread
+        } else {
+            let last = with(out, Binary::Sub, points, 1);
+            out.binary(Binary::Min, thread, last)
+        };
+        let in_batch = out.binary(Binary::Add, start, position);
+        let [first_point, point] = [start, in_batch].map(|in_batch| {
+            let in_batch = out.cast(in_batch, Type::U64);
+            out.binary(Binary::Add, first, in_batch)
         });
-        (position, builder.binary(Binary::Add, first, wide))
+        let has_point = (surplus == Surplus::Repeats).then_some(has_point);
+        BlockOfPoints { threads, thread, position, has_point, points, first_point, point }
     }
+
+    /// A `U32` that is 0, though no compiler can tell.
+    pub fn hidden_zero(&self, out: &mut Builder) -> Value {
+        let (_, count) = self.batch(out);
+        let high = with(out, Binary::Shr, count, 32);
+        out.cast(high, Type::U32)
+    }
+}
+
+/// Scratch memory starts with a fixed part. Then each group of points has its rows, with an entry for each point.
+#[derive(Clone, Copy)]
+pub(crate) struct ScratchLayout {
+    pub fixed_bytes: u64,
+    pub group_points: u32,
+    pub group_bytes: u64,
+}
+
+impl ScratchLayout {
+    /// Where a row of the first group starts, given the bytes that each point has before it.
+    pub fn offset_of(self, row: u64) -> u32 {
+        (self.fixed_bytes + row * u64::from(self.group_points)) as u32
+    }
+
+    /// The most points of a batch whose scratch memory fits `budget`.
+    pub fn points_within(self, budget: u64) -> u64 {
+        let groups =
+            budget.saturating_sub(self.fixed_bytes).checked_div(self.group_bytes).unwrap_or(u64::MAX);
+        groups.saturating_mul(self.group_points.into()).min(MAX_BATCH_POINTS)
+    }
+}
+
+/// What becomes of the threads of the last block that have no point.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Surplus {
+    Returns,
+    /// They help to copy rows, and so must run all the code.
+    Repeats,
+}
+
+/// A thread's place, where each has a point. The indices of points are `U64`s, and the rest `U32`s.
+#[derive(Clone, Copy)]
+pub(crate) struct BlockOfPoints {
+    pub threads: u32,
+    pub thread: Value,
+    /// The thread whose point this one computes: itself, or for a surplus one the last that has a point.
+    pub position: Value,
+    /// Unless all that still run have one.
+    pub has_point: Option<Value>,
+    /// The block's points, and the first of them in the whole arrays.
+    pub points: Value,
+    pub first_point: Value,
+    /// The thread's point in the whole arrays.
+    pub point: Value,
 }
 
 fn add_argument(module: &mut Module, name: &str, space: Space, element_size: u32, align: u32) -> MemoryId {

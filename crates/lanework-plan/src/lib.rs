@@ -6,24 +6,27 @@
 //! program on one device always gives the same bits.
 
 mod choose;
+mod code;
 mod cost;
 mod error;
 mod frame;
+mod lists;
 mod options;
 mod pieces;
 mod planned;
 mod point;
+mod products;
 mod proposal;
+mod rows;
 mod size;
 mod target;
-mod thread;
 mod waves;
 
 pub use choose::plan;
-pub use cost::{Calibration, Effort, KernelDescription, Phase, PlanDescription, Traffic};
+pub use cost::{Bottleneck, Calibration, Effort, Floors, KernelDescription, Phase, PlanDescription, Traffic};
 pub use error::PlanError;
 pub use options::{Plan, PlanOptions, Progress, WaveSettings};
-pub use planned::{Figures, PlannedArgument, PlannedFunction, PlannedKernel, WaveFigures};
+pub use planned::{Figures, PlannedArgument, PlannedFunction, PlannedKernel, StoredModule, WaveFigures};
 pub use point::{PointFunction, Port};
 pub use size::{MAX_OPERATIONS, operations};
 pub use target::{Processor, Target};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use lanework_ir::{Module, Op};
 use serde::{Deserialize, Serialize};
 
-use crate::cost::PlanDescription;
+use crate::cost::{Floors, PlanDescription};
 use crate::options::{Plan, WaveSettings};
 
 /// A function of one point, as kernels.
@@ -20,7 +20,9 @@ pub struct PlannedFunction {
     pub arguments: Vec<PlannedArgument>,
     /// The most points in a batch.
     pub batch_points: u64,
-    /// Scratch memory is needed for whole groups of this many points.
+    /// Bytes of scratch memory that any batch needs.
+    pub scratch_fixed_bytes: u64,
+    /// More is needed for whole groups of this many points.
     pub scratch_group_points: u64,
     /// Bytes of scratch memory for each group; may be 0.
     pub scratch_group_bytes: u64,
@@ -55,7 +57,7 @@ impl PlannedFunction {
 
     /// Bytes of scratch memory for a batch of `points` points.
     pub fn scratch_bytes(&self, points: u64) -> u64 {
-        points.div_ceil(self.scratch_group_points) * self.scratch_group_bytes
+        self.scratch_fixed_bytes + points.div_ceil(self.scratch_group_points) * self.scratch_group_bytes
     }
 }
 
@@ -65,6 +67,8 @@ pub struct PlannedKernel {
     /// The code.
     #[serde(with = "as_text")]
     pub module: Module,
+    /// Code that does the same and suits arrays with gaps better, since each thread accesses its own point alone.
+    pub for_strides: Option<StoredModule>,
     /// Threads in a block, all along x.
     pub block_threads: u32,
     /// Points that a block computes at a time.
@@ -75,11 +79,14 @@ pub struct PlannedKernel {
     pub full_grid: Option<u32>,
 }
 
+/// A module that can be stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StoredModule(#[serde(with = "as_text")] pub Module);
+
 impl PlannedKernel {
-    /// Lowers an optimised kernel that has one thread a point.
-    pub(crate) fn lowered(mut module: Module, block_threads: u32) -> Self {
-        lanework_opt::lower(&mut module);
-        Self { module, block_threads, block_points: block_threads, shared_bytes: 0, full_grid: None }
+    /// A kernel that is launched once for all its points, and has no dynamic shared memory.
+    pub(crate) fn new(module: Module, block_threads: u32, block_points: u32) -> Self {
+        Self { module, for_strides: None, block_threads, block_points, shared_bytes: 0, full_grid: None }
     }
 
     /// Blocks to launch, along x, for a batch of `points` points.
@@ -122,6 +129,8 @@ pub struct Figures {
     pub peak_live_values: u64,
     /// More, for the waves plan.
     pub waves: Option<WaveFigures>,
+    /// The least times that any plan could reach.
+    pub floors: Floors,
     /// What the cost model was told.
     pub description: PlanDescription,
     /// The time that each stage of planning took.

@@ -16,6 +16,13 @@ pub struct PointFunction {
     pub outputs: Vec<Port>,
 }
 
+impl PointFunction {
+    /// The bytes of one point's inputs and outputs.
+    pub(crate) fn point_bytes(&self) -> u64 {
+        self.inputs.iter().chain(&self.outputs).map(|port| u64::from(port.size)).sum()
+    }
+}
+
 /// An array of structs, with one struct for each point.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Port {

@@ -1,6 +1,6 @@
 //! What every plan is asked, and what it answers.
 
-use crate::cost::{CostModel, KernelDescription};
+use crate::cost::{CostModel, KernelDescription, WorkCount};
 use crate::error::PlanError;
 use crate::options::{Plan, PlanOptions};
 use crate::planned::{Figures, PlannedFunction};
@@ -26,7 +26,7 @@ impl PlanRequest<'_> {
     pub fn figures(
         &self,
         plan: Plan,
-        optimised_operations: u64,
+        (optimised_operations, work): (u64, &WorkCount),
         peak_live_values: u64,
         kernels: Vec<KernelDescription>,
     ) -> Figures {
@@ -37,6 +37,7 @@ impl PlanRequest<'_> {
             optimised_operations,
             peak_live_values,
             waves: None,
+            floors: self.model.floors(work, self.function.point_bytes()),
             description: self.model.describe(kernels),
             stages: Vec::new(),
         }

@@ -1,6 +1,6 @@
 //! Measures of a function's size.
 
-use lanework_ir::{Module, Op};
+use lanework_ir::{Function, Module, Op};
 
 /// The most operations in a function of one point, counting every call in full.
 pub const MAX_OPERATIONS: u64 = 20_000_000;
@@ -29,4 +29,9 @@ pub(crate) fn operations_by_function(module: &Module) -> Vec<u64> {
 /// The operations of the entry function, counting every call in full and every loop once.
 pub fn operations(module: &Module) -> u64 {
     operations_by_function(module).pop().unwrap_or(0)
+}
+
+/// The operations of a function, but for those that it calls.
+pub(crate) fn of_function(function: &Function) -> u64 {
+    function.ops().filter(|&op| is_work(op)).count() as u64
 }

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 pub struct Target {
     /// How it runs a kernel.
     pub processor: Processor,
+    /// Whether a graphics driver compiles its kernels. One thread's code then stays plain, with no tiles of rows, placed
+    /// values or inlined math: with those, NVIDIA's Vulkan driver has crashed, and has given a wrong result.
+    pub uses_shaders: bool,
     /// Multiprocessors, or worker threads.
     pub processors: u32,
     /// Lanes in a warp.
@@ -38,9 +41,15 @@ pub enum Processor {
 }
 
 impl Target {
+    /// Whether the planner may shape a thread's code down to its registers.
+    pub(crate) fn takes_shaped_code(&self) -> bool {
+        self.processor == Processor::Gpu && !self.uses_shaders
+    }
+
     /// An NVIDIA H100, for planning without the device.
     pub const H100: Self = Self {
         processor: Processor::Gpu,
+        uses_shaders: false,
         processors: 132,
         warp_size: 32,
         max_block_threads: 1024,
@@ -58,6 +67,7 @@ impl Target {
         let or = |given: u32, usual: u32| if given == 0 { usual } else { given };
         Self {
             processor: if device.kind == DeviceKind::Cpu { Processor::Cpu } else { Processor::Gpu },
+            uses_shaders: !matches!(device.kind, DeviceKind::Cpu | DeviceKind::Cuda),
             processors: limits.multiprocessors.max(1),
             warp_size: limits.warp_size,
             max_block_threads: limits.block_threads,

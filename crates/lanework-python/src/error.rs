@@ -38,7 +38,7 @@ fn fault(py: Python<'_>, mut fault: Fault) -> PyResult<Bound<'_, PyAny>> {
     let frames: Vec<_> =
         fault.frames.iter().map(|frame| (&frame.file, frame.line, &frame.function)).collect();
     let position = <(u32, u32, u32)>::from;
-    let details = fields!(py, fault; kernel device host; block = position(fault.block), thread = position(fault.thread));
+    let details = fields!(py, fault; kernel device host point; block = position(fault.block), thread = position(fault.thread));
     if let FaultKind::Index { name, index, length } = &fault.kind {
         details.set_item("name", name)?;
         details.set_item("index", index)?;

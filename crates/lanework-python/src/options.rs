@@ -65,8 +65,12 @@ pub(crate) use fields;
 pub fn report<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyDict>> {
     Ok(fields!(py, report;
         name device reason operations optimised_operations peak_live_values kernels
-        registers local_bytes shared_bytes scratch_bytes cached;
+        registers local_bytes shared_bytes scratch_bytes cached estimate;
         plan = report.plan.to_string(),
+        arithmetic_floor = report.floors.arithmetic,
+        bytes_floor = report.floors.bytes,
+        bottleneck = report.bottleneck.to_string(),
+        _description = serde_json::to_string(&report.description).expect("it is plain data"),
         compile_time = report.compile_time().as_secs_f64(),
         _text = report.to_string()
     ))

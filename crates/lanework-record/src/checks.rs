@@ -20,7 +20,7 @@ impl Recorder {
             require!(message.value_types().count() <= 2, "a fault's message holds at most two values");
         }
         let check = self.module.add_check(Check { kind, site: self.site() });
-        self.push(Op::Check { ok, check, details }, None).map(drop)
+        self.push(Op::Check { ok, check, details, point: None }, None).map(drop)
     }
 
     /// The same value, whose use is a fault unless `ok` holds. For a language that computes both arms of a choice.
@@ -40,7 +40,7 @@ impl Recorder {
         let (ok, details) = (self.value(ok)?, [self.value(value)?, self.value(Node::of(length))?]);
         let check = self.guards.entry(Check { kind, site: self.body.code.site });
         let check = *check.or_insert_with_key(|check| self.module.add_check(check.clone()));
-        let guarded = self.body.code.merge(Op::Check { ok, check, details }, value.ty());
+        let guarded = self.body.code.merge(Op::Check { ok, check, details, point: None }, value.ty());
         Ok(self.body.node(guarded))
     }
 

@@ -243,7 +243,7 @@ impl GuardResolver<'_> {
                     let failure = FailedGuard::first(&mut code, condition.failure, picked);
                     Tracked { value: code.select(condition.value, then.value, otherwise.value), failure }
                 }
-                Op::Check { ok, check, details: [guarded, length] } => {
+                Op::Check { ok, check, details: [guarded, length], .. } => {
                     let may_stop = needed[value.index()] && certain.is_none();
                     self.guard(&mut code, check, [ok, guarded, length].map(copy), may_stop)
                 }
@@ -279,7 +279,7 @@ impl GuardResolver<'_> {
         let index = if is_lookup { guarded.value } else { code.constant(0u64) };
         let earlier = FailedGuard::first(code, guarded.failure, ok.failure);
         if may_stop && earlier.is_none() {
-            code.push(Op::Check { ok: ok.value, check, details: [index, length] }, None);
+            code.push(Op::Check { ok: ok.value, check, details: [index, length], point: None }, None);
             return guarded;
         }
         let length = code.function().constant(length).filter(|_| is_lookup);
@@ -308,7 +308,7 @@ impl GuardResolver<'_> {
                 details = [code.select(ok, zero, failure.index), code.constant(length)];
                 ok = code.compare(Compare::Lt, details[0], details[1]);
             }
-            code.push(Op::Check { ok, check, details }, None);
+            code.push(Op::Check { ok, check, details, point: None }, None);
         }
     }
 }

@@ -76,10 +76,10 @@ impl Lowering<'_> {
             }
             Op::Barrier => Instruction::Barrier(self.function.site(value)),
             Op::Fence => Instruction::Fence,
-            Op::Check { ok, check, details } => Instruction::Check {
+            Op::Check { ok, check, details: [a, b], point } => Instruction::Check {
                 ok: self.register(ok),
                 check,
-                details: details.map(|x| self.register(x)),
+                details: [a, b, point.unwrap_or(b)].map(|x| self.register(x)),
             },
             Op::StopIfFaulted => Instruction::StopIfFaulted,
             Op::Print(format, values) => Instruction::Print(

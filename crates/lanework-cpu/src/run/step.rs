@@ -185,10 +185,10 @@ impl RunningBlock<'_> {
     }
 
     #[cold]
-    fn fail_check(&self, gang: &mut Gang, failed: Mask, check: CheckId, details: [Register; 2]) {
+    fn fail_check(&self, gang: &mut Gang, failed: Mask, check: CheckId, details: [Register; 3]) {
         let lane = failed.first().unwrap_or(0);
-        let [first, second] = details.map(|detail| gang.registers.get(detail, Type::U64, lane).bits());
-        self.fault(gang.first_thread + lane, Cause::Check, check.index(), [first, second, 0]);
+        let details = details.map(|detail| gang.registers.get(detail, Type::U64, lane).bits());
+        self.fault(gang.first_thread + lane, Cause::Check, check.index(), details);
         gang.active = gang.active & !failed;
         if gang.active.is_empty() {
             gang.exit();

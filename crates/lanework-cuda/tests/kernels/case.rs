@@ -80,7 +80,7 @@ impl Draft {
             .module
             .add_check(Check { kind: CheckKind::Index { name: "x".into() }, site: SiteId::UNKNOWN });
         let details = details.map(|detail| self.cast(detail, Type::U64));
-        self.push(Op::Check { ok, check, details }, None);
+        self.push(Op::Check { ok, check, details, point: None }, None);
     }
 
     /// Stores a row of words for each thread, as the next argument. An integer is extended first, which shows

@@ -40,7 +40,7 @@ pub fn calls() -> Vec<Case> {
     let (wide, length) = (inner.cast(index, Type::U64), inner.push(Op::Length(buffer), Some(Type::U64)));
     let check = draft.module.add_check(Check { kind: CheckKind::DivisionByZero, site: SiteId::UNKNOWN });
     let ok = inner.compare(Compare::Lt, wide, length);
-    inner.push(Op::Check { ok, check, details: [wide, length] }, None);
+    inner.push(Op::Check { ok, check, details: [wide, length], point: None }, None);
     inner.store(at(local, index, 4, 0), index);
     inner.store(at(shared, index, 4, 0), index);
     let results = [

@@ -15,8 +15,6 @@ pub struct MathRow {
     pub host: HostFunction,
     /// The function whose routine gives this one too, as its second result.
     pub second_of: Option<Math>,
-    /// Its work for the planner, as a multiple of an elementary function's.
-    pub price: u32,
     /// What it sees of each operand.
     pub near: &'static [Near],
     /// What it passes on from every operand.
@@ -40,7 +38,6 @@ impl MathRow {
             is_complex,
             host: HostFunction::ByRoutine,
             second_of: None,
-            price: 1,
             near: &[Near::Unknown; Math::MAX_ARITY],
             carries: Carries::Nothing,
             sign: ResultSign::Any,

@@ -82,6 +82,7 @@ impl<'a> FunctionReader<'a> {
                 check: CheckId::new(line.id("c")?),
                 ok: self.value(line)?,
                 details: [self.next(line)?, self.next(line)?],
+                point: line.eat(",").then(|| self.value(line)).transpose()?,
             },
             "stop_if_faulted" => Op::StopIfFaulted,
             "print" => Op::Print(FormatId::new(line.id("p")?), self.list(line)?),

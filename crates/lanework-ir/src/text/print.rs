@@ -176,7 +176,10 @@ fn write_op(f: &mut Formatter<'_>, function: &Function, value: Value) -> fmt::Re
         Op::Fence => f.write_str("fence"),
         Op::Shuffle(mode, a, lane) => write!(f, "shuffle {} {a}, {lane}", mode.name()),
         Op::Vote(mode, a) => write!(f, "vote {} {a}", mode.name()),
-        Op::Check { ok, check, details: [a, b] } => write!(f, "check {check} {ok}, {a}, {b}"),
+        Op::Check { ok, check, details: [a, b], point } => {
+            write!(f, "check {check} {ok}, {a}, {b}")?;
+            point.map_or(Ok(()), |point| write!(f, ", {point}"))
+        }
         Op::StopIfFaulted => f.write_str("stop_if_faulted"),
         Op::Print(format, list) => write!(f, "print {format} ({})", listed(list)),
         Op::Call(callee, list) => write!(f, "call {callee} ({})", listed(list)),

@@ -83,9 +83,10 @@ impl TypeRules<'_> {
             Op::Store(at, a) => {
                 require!(!self.access(at, self.function.ty(a))?.is_read_only(), "{} is read-only", at.memory)
             }
-            Op::Check { ok, check, details: [a, b] } => {
+            Op::Check { ok, check, details: [a, b], point } => {
                 require!(check.index() < self.module.checks.len(), "there is no check {check}");
-                self.is(ok, Type::Bool).and(self.is(a, Type::U64)).and(self.is(b, Type::U64))?;
+                self.is(ok, Type::Bool)?;
+                [a, b].into_iter().chain(point).try_for_each(|word| self.is(word, Type::U64).map(drop))?;
             }
             Op::If(condition) => _ = self.is(condition, Type::Bool)?,
             _ => {}

@@ -18,7 +18,8 @@ fn of_modulus<'b>(z: Complex<'b>, logarithm: fn(Expr<'b>, Expr<'b>) -> Expr<'b>)
     let norm = moderate.norm();
     let (k, _) = real::reduce(norm);
     let f = norm_plus(moderate, -norm.power_of_two(k)) * norm.power_of_two(-k);
-    real::with_special_values(norm, logarithm(k + n * 4, f) * 0.5).unless(z.is_infinite(), f64::INFINITY)
+    real::with_special_values(norm, logarithm((k + n * 4).cast(f.ty()), f) * 0.5)
+        .unless(z.is_infinite(), f64::INFINITY)
 }
 
 fn angle_times<'b>(z: Complex<'b>, factor: &Series) -> Expr<'b> {

@@ -1,6 +1,6 @@
 //! The shape of the expanded module.
 
-use lanework_ir::{Binary, Builder, Compare, ComplexFunction, Math, Module, Op, Part, Type, Value};
+use lanework_ir::{Binary, Builder, Compare, ComplexFunction, Math, Module, Op, Part, Type, Unary, Value};
 
 use crate::{
     FLOATS,
@@ -30,6 +30,22 @@ fn nothing_is_left_to_expand_and_f32_needs_no_wide_type() {
             let module = expanded(ty, |_, builder, a, b| builder.push(function.of(&[a, b]), Some(ty)));
             assert_eq!(count(&module, |op, _| matches!(op, Op::Math(..))), 0);
             assert_eq!(wider(&module), for_indexing, "{function:?}");
+        }
+    }
+}
+
+#[test]
+fn exponentials_logarithms_and_tanh_only_multiply_and_add() {
+    // A division or a root hides a branch on a GPU.
+    let is_slow = |op: Op, _| {
+        op.opens_region()
+            || matches!(op, Op::Load(_) | Op::Binary(Binary::Div, ..) | Op::Unary(Unary::Sqrt, _))
+    };
+    for ty in FLOATS {
+        let in_any_kernel = count(&expanded(ty, |_, _, a, _| a), is_slow);
+        for function in [Math::Exp, Math::Exp2, Math::Ln, Math::Log2, Math::Log10, Math::Ln1p, Math::Tanh] {
+            let module = expanded(ty, |_, builder, x, _| math1(builder, function, x));
+            assert_eq!(count(&module, is_slow), in_any_kernel, "{ty} {function:?}");
         }
     }
 }

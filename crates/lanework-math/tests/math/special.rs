@@ -1,6 +1,8 @@
 //! Zeros, infinities, NaN, the ends of the range, and results that users expect to be exact.
 
-use lanework_ir::{Math, Type};
+use std::f64::consts::LN_2;
+
+use lanework_ir::{Constant, FloatFormat, Math, Type};
 
 use crate::{FLOATS, accuracy::violation, on_host, real_functions, rounded, run::evaluate};
 
@@ -50,6 +52,43 @@ fn edge_values_follow_ieee_754() {
         }
     }
     assert_eq!(wrong, [""; 0]);
+}
+
+#[test]
+fn a_nan_stays_one_whatever_its_bits() {
+    for ty in FLOATS {
+        let (infinity, sign) = (Constant::float(ty, f64::INFINITY).bits(), 1 << (ty.bits() - 1));
+        let payloads = (0..FloatFormat::of(ty).fraction_bits()).map(|place| infinity | 1 << place);
+        for bits in payloads.flat_map(|bits| [bits, bits | sign]) {
+            for function in real_functions().filter(|function| function.arity() == 1) {
+                let result = lanework_math::interpret(function, &[Constant::from_bits(ty, bits)]);
+                assert!(result.to_f64().is_nan(), "{function:?} of {bits:#x}");
+            }
+        }
+    }
+}
+
+#[test]
+fn bounds_hold_where_results_leave_the_normal_range_or_saturate() {
+    for ty in FLOATS {
+        let (bias, digits) = (FloatFormat::of(ty).bias(), FloatFormat::of(ty).fraction_bits() as i32);
+        let check = |function, octaves: std::ops::Range<i32>, argument: fn(f64) -> f64| {
+            let steps = (8 * octaves.start..8 * octaves.end).map(|step| (f64::from(step) + 0.1) / 8.0);
+            let arguments: Vec<_> = steps.map(|octave| [rounded(ty, argument(octave)), 0.0]).collect();
+            assert_eq!(violation(function, ty, &arguments), None);
+        };
+        for octaves in [-bias - digits - 6..-bias + 3, bias - 2..bias + digits + 6] {
+            check(Math::Exp, octaves.clone(), |octave| octave * LN_2);
+            check(Math::Exp2, octaves.clone(), |octave| octave);
+            check(Math::Ln, octaves, f64::exp2);
+        }
+        check(Math::Tanh, 0..64, |octave| octave * LN_2 / 2.0);
+        check(Math::Tanh, -digits..0, f64::exp2);
+        // Just above a power of two, the result is just below it.
+        check(Math::Tanh, -digits..0, |octave| {
+            octave.floor().exp2() * (1.0 + octave.rem_euclid(1.0) / 16384.0)
+        });
+    }
 }
 
 #[test]

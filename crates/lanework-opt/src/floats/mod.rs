@@ -5,6 +5,7 @@
 
 mod contexts;
 mod demand;
+mod divisors;
 mod fuse;
 mod identity;
 mod judge;
@@ -15,6 +16,7 @@ pub(crate) mod rules;
 mod signs;
 mod zeros;
 
+pub use divisors::share_divisors;
 pub use fuse::fuse_multiply_add;
 pub use judge::{Entry, judge_floats, judged_with_zero_arguments};
 pub(crate) use mark::unmark;

@@ -94,7 +94,7 @@ impl<F: Fn(Value) -> bool> Merger<'_, F> {
     fn identify(&mut self, value: Value) -> ValueIdentity {
         let entry = self.rewriter.source;
         let identity = match entry.op(value) {
-            Op::Check { ok, check, details: [a, b] } => {
+            Op::Check { ok, check, details: [a, b], .. } => {
                 let operands = [ok, a, b].map(|operand| self.identities[operand].exact);
                 ValueIdentity::of(ValueNumber::hashed((&self.module[check], operands)))
             }

@@ -178,7 +178,7 @@ impl<'a> Writer<'a> {
         let ok = self.out.compare(Compare::Lt, index, length);
         let kind = CheckKind::Index { name: self.module.checks.len().to_string() };
         let check = self.module.add_check(Check { kind, site: SiteId::UNKNOWN });
-        self.out.push(Op::Check { ok, check, details: [index, length] }, None);
+        self.out.push(Op::Check { ok, check, details: [index, length], point: None }, None);
         if memory == OUTPUT && self.rng.bool() {
             let word = self.value(Type::U64);
             self.out.store(word_at(memory, index), word);

@@ -27,10 +27,14 @@ calibration! {
     kept: 0.9,
     /// The share of the longest chain of dependent instructions for which a warp has nothing else to do.
     exposed: 0.7,
-    /// A kernel of this many instructions runs at half speed, waiting for the instruction cache.
+    /// The time that a kernel waits for its instructions grows with their number, and would be half of all at so many.
     doubling_code: 36_000.0,
+    /// With more than this many, they begin to miss the instruction cache.
+    cached_code: 7200.0,
+    /// The share that this adds to its time, once it has a third more.
+    uncached_share: 1.2,
     /// Cycles of each point for its share of a kernel's launch, and of the time in which the last blocks finish.
-    launch_cycles: 3.75,
+    launch_cycles: 1.5,
     /// For a thread's own point: its inputs are fetched, and code that runs once.
     start_latency: 700.0,
     /// The same, for points that the warps of a block share.
@@ -57,8 +61,10 @@ calibration! {
     stripe_clashes: 0.02,
     /// How many times longer a row of scratch memory takes.
     scratch_slowdown: 3.0,
-    /// The share of the time of the device's memory, at its stated rate, that other work does not hide.
-    memory_exposed: 0.75,
+    /// The time of a byte of the device's memory, over what its stated rate would give.
+    memory_slowdown: 1.15,
+    /// Of a kernel's traffic and its other work, the share of the shorter that the longer does not hide.
+    memory_exposed: 0.5,
     /// The fewest cycles for a byte that leaves the multiprocessor, even if a cache serves it, as for a spilled register.
     byte_cycles: 0.0586,
     /// Of a kernel that has too few registers to start its loads early.

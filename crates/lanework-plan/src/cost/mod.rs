@@ -6,12 +6,14 @@
 
 mod calibration;
 mod description;
+mod even;
+mod limits;
 mod model;
-mod one_thread;
 mod work;
 
 pub use calibration::Calibration;
 pub use description::{Effort, KernelDescription, Phase, PlanDescription, Traffic};
-pub(crate) use model::CostModel;
-pub(crate) use one_thread::{describe_thread_kernel, registers};
-pub(crate) use work::WorkCount;
+pub(crate) use even::{EvenWork, MOST_REGISTERS, OVERHEAD_REGISTERS, registers};
+pub use limits::{Bottleneck, Floors};
+pub(crate) use model::{CostModel, RESERVED_BYTES};
+pub(crate) use work::{WorkCount, moves_for};

@@ -8,7 +8,7 @@ use crate::target::Target;
 /// Each has a quarter of a multiprocessor's registers and arithmetic units, and its own warps.
 const SCHEDULERS: u32 = 4;
 /// Shared memory that the system takes from each block.
-const RESERVED_BYTES: u64 = 1024;
+pub(crate) const RESERVED_BYTES: u64 = 1024;
 /// With fewer registers to spare, the vendor's compiler cannot start loads early.
 const SPARE_REGISTERS: u32 = 10;
 
@@ -23,15 +23,8 @@ impl PlanDescription {
     /// The estimated time of a point, when there are enough to fill the device.
     pub fn seconds(&self, calibration: &Calibration) -> f64 {
         let model = CostModel { target: self.target, fitted: *calibration };
-        let cycles = |kernel: &KernelDescription| {
-            model
-                .cycles(kernel)
-                .max((kernel.traffic.read + kernel.traffic.written) * model.stated_byte_cycles())
-        };
-        let hertz = 1e6 * f64::from(self.target.rates.megahertz);
-        calibration.throttling * self.kernels.iter().map(cycles).sum::<f64>()
-            / hertz
-            / f64::from(self.target.processors)
+        calibration.throttling
+            * model.seconds_of(self.kernels.iter().map(|kernel| model.cycles(kernel)).sum())
     }
 }
 
@@ -52,10 +45,14 @@ impl CostModel {
     /// Cycles for one point.
     pub fn cycles(&self, kernel: &KernelDescription) -> f64 {
         let Traffic { read, written, spilled } = kernel.traffic;
-        self.fitted.launch_cycles
-            + self.cycles_on_chip(kernel)
-            + self.memory_cycles(read + written)
-            + self.fitted.byte_cycles * spilled
+        let on_chip = self.cycles_on_chip(kernel);
+        let moving = self.memory_cycles(read + written) + self.fitted.byte_cycles * spilled;
+        self.fitted.launch_cycles + on_chip.max(moving) + self.fitted.memory_exposed * on_chip.min(moving)
+    }
+
+    /// The device's time, when all its multiprocessors share work that would take one of them `cycles`.
+    pub fn seconds_of(&self, cycles: f64) -> f64 {
+        cycles / (1e6 * f64::from(self.target.rates.megahertz) * f64::from(self.target.processors))
     }
 
     /// Those of them that neither its launch nor its traffic takes.
@@ -87,11 +84,13 @@ impl CostModel {
             (true, false) => fitted.tight_slowdown,
             (true, true) => 1.0,
         };
-        slowdown * block * (1.0 + kernel.code / fitted.doubling_code) / f64::from(kernel.points)
+        let misses = (3.0 * (kernel.code / fitted.cached_code - 1.0)).clamp(0.0, 1.0);
+        let fetching = kernel.code / fitted.doubling_code + misses * fitted.uncached_share;
+        slowdown * block * (1.0 + fetching) / f64::from(kernel.points)
     }
 
     /// Cycles of the `f64` units, of the schedulers, and of the path to shared memory and the cache.
-    fn units(&self, effort: &Effort, stripes: u32) -> [f64; 3] {
+    pub(super) fn units(&self, effort: &Effort, stripes: u32) -> [f64; 3] {
         let fitted = &self.fitted;
         let rows = |space: usize| {
             fitted.row_read * effort.rows_read[space] + fitted.row_write * effort.rows_written[space]
@@ -121,19 +120,19 @@ impl CostModel {
             + fitted.exposed * effort.chain
     }
 
-    /// The cycles that it adds to move bytes to or from the device's memory.
+    /// The cycles that it takes to move bytes to or from the device's memory.
     pub fn memory_cycles(&self, bytes: f64) -> f64 {
-        bytes * self.fitted.byte_cycles.max(self.fitted.memory_exposed * self.stated_byte_cycles())
+        bytes * self.fitted.byte_cycles.max(self.fitted.memory_slowdown * self.stated_byte_cycles())
     }
 
-    fn stated_byte_cycles(&self) -> f64 {
+    pub(super) fn stated_byte_cycles(&self) -> f64 {
         let Target { processors, rates, .. } = self.target;
         f64::from(processors) * f64::from(rates.megahertz) / (1e3 * f64::from(rates.memory_gigabytes))
     }
 
     /// Cycles for one thread's work, when every lane has as much.
     pub fn arithmetic_cycles(&self, work: &WorkCount) -> f64 {
-        overlapped([work.total(), work.double() * self.f64_slowdown()]) * self.lane_cycles()
+        overlapped([work.issued(), work.double() * self.f64_slowdown()]) * self.lane_cycles()
     }
 
     /// Cycles for an `f32` instruction of one thread.
@@ -145,7 +144,7 @@ impl CostModel {
         f64::from(self.target.warp_size) * self.lane_cycles()
     }
 
-    fn f64_slowdown(&self) -> f64 {
+    pub(super) fn f64_slowdown(&self) -> f64 {
         self.target.rates.f64_slowdown.into()
     }
 

@@ -1,163 +1,359 @@
-//! The optimised function as a row of steps. A step is an instruction, or a whole region.
+//! The optimised function as a graph of steps, which may run in any order that their needs allow.
 
 use std::ops::Range;
 
-use lanework_ir::{Function, Module, Op, PrimaryMap, Unary, Value};
+use lanework_ir::{
+    Binary, EntitySet, Function, Module, Op, PackedOption, PrimaryMap, SecondaryMap, Space, Type, Unary,
+    Value, entities,
+};
 
-use crate::cost::{CostModel, KernelDescription, WorkCount, describe_thread_kernel};
-use crate::frame::KernelFrame;
+use crate::cost::WorkCount;
+use crate::frame::{KernelFrame, PortField, Surplus};
+use crate::lists::KeyedLists;
+use crate::products::Chain;
+use crate::rows::{self, Chunk};
 
-/// The unit in which a GPU's memory is written. Outputs that share one are stored by one piece.
-const SECTOR_BYTES: u32 = 32;
+entities! {
+    pub(super) struct Step;
+}
 
-pub(super) struct FlatBody<'a> {
-    pub function: &'a Function,
+pub(super) enum Action {
+    /// An instruction, or a whole region with its results.
+    Code(Range<usize>),
+    Read(Chunk),
+    Write(Chunk),
+    /// It has a kernel to itself.
+    Products(Box<Products>),
+}
+
+/// A chain of products, and the values that it takes and gives.
+pub(super) struct Products {
+    pub chain: Chain,
+    pub inputs: Ends,
+    pub outputs: Ends,
+}
+
+pub(super) enum Ends {
+    /// They go through scratch memory.
+    Values(Vec<Value>),
+    /// They are neighbours in a row of an array, from this one on.
+    Fields(PortField),
+}
+
+pub(super) struct StepFacts {
+    pub action: Action,
+    pub work: WorkCount,
+    /// Cycles in which its thread can start nothing else, since the code branches.
+    pub waits: f64,
+    /// Bytes of the arrays that it reads or writes.
+    pub bytes: u32,
+    /// The last step with an effect that must run before it, such as the check that guards a load.
+    pub follows: PackedOption<Step>,
+    /// Whether it must run, once and in its turn, whoever uses its values.
+    pub has_effect: bool,
+    /// Whether it may run a second time.
+    pub can_repeat: bool,
+}
+
+pub(super) struct StepGraph {
+    pub function: Function,
     pub frame: KernelFrame,
-    pub model: &'a CostModel,
     /// What each kernel's module starts as.
     pub shell: Module,
     /// The results of the function; none if it always faults.
-    pub results: &'a [Value],
-    /// Runs of results that are stored together, each after the step that completes it, in that order.
-    outputs: Vec<(Value, Range<usize>)>,
-    /// For the first instruction of each step, the one after its last. A region's results are steps of their own.
-    ends: PrimaryMap<Value, Value>,
-    /// The size and the price of each instruction.
-    costs: PrimaryMap<Value, (u64, u64)>,
+    pub results: Vec<Value>,
+    pub surplus: Surplus,
+    /// In an order in which they can run: reads, then the code as it stands, and then writes.
+    pub steps: PrimaryMap<Step, StepFacts>,
+    operands: KeyedLists<Step, Value>,
+    defined: KeyedLists<Step, Value>,
+    makers: SecondaryMap<Value, PackedOption<Step>>,
+    /// The inputs of chains, which must lie in memory just as they are.
+    passed: EntitySet<Value>,
 }
 
-impl<'a> FlatBody<'a> {
-    pub fn new(function: &'a Function, frame: KernelFrame, shell: Module, model: &'a CostModel) -> Self {
-        let mut ends: PrimaryMap<Value, _> = (1..=function.len()).map(Value::new).collect();
-        for value in function.values() {
-            if let Op::End(start) = function.op(value) {
-                ends[start] = ends[value];
-            }
+impl StepGraph {
+    /// `chains` has one for each call. With `may_stage`, long rows go through shared memory.
+    pub fn new(
+        function: Function,
+        chains: Vec<Chain>,
+        (frame, shell): (KernelFrame, Module),
+        may_stage: bool,
+    ) -> Self {
+        let end = function.len() - 1;
+        let results = match function.op(Value::new(end)) {
+            Op::Return(list) => function.list(list).to_vec(),
+            _ => Vec::new(),
+        };
+        let has = |wanted: fn(Op) -> bool| function.values().any(|value| wanted(function.op(value)));
+        // A surplus thread would print its point's lines again.
+        let may_stage = may_stage && !has(|op| matches!(op, Op::Print(..)));
+        let can_stop = has(|op| matches!(op, Op::Check { .. }));
+        let reads = rows::chunks(&frame.inputs, false, may_stage);
+        let mut writes = rows::chunks(&frame.outputs[..results.len()], true, may_stage);
+        let mut passed = EntitySet::new();
+        for call in function.values().filter(|&value| matches!(function.op(value), Op::Call(..))) {
+            function.for_each_operand(call, |argument| _ = passed.insert(argument));
         }
-        let results = match function.op(Value::new(function.len() - 1)) {
-            Op::Return(list) => function.list(list),
-            _ => &[],
-        };
-        let sectors = frame.outputs[..results.len()]
-            .chunk_by(|a, b| a.memory == b.memory && a.offset / SECTOR_BYTES == b.offset / SECTOR_BYTES);
-        let runs = sectors.scan(0, |next, sector| Some(std::mem::replace(next, *next + sector.len())..*next));
-        let mut outputs: Vec<_> = runs
-            .map(|run| (sources(function, &results[run.clone()]).max().unwrap_or(Value::new(0)), run))
-            .collect();
-        outputs.sort_by_key(|&(last, _)| last);
-        let cost = |value| {
-            let (work, _) = WorkCount::of_fused_instruction(function, value);
-            (work.length as u64, in_instructions(model.arithmetic_cycles(&work), model))
-        };
-        Self {
+        let mut body = Self {
             function,
             frame,
-            model,
             shell,
             results,
-            outputs,
-            ends,
-            costs: function.values().map(cost).collect(),
+            surplus: Surplus::Returns,
+            steps: PrimaryMap::new(),
+            operands: KeyedLists::new(),
+            defined: KeyedLists::new(),
+            makers: SecondaryMap::new(),
+            passed,
+        };
+
+        let mut last_effect = None;
+        for chunk in reads {
+            // A thread that has stopped would not copy its share of the others' rows.
+            let comes_first = can_stop && chunk.tile_bytes() > 0;
+            let step = body.add_rows(Action::Read(chunk), comes_first, last_effect.filter(|_| comes_first));
+            last_effect = comes_first.then_some(step).or(last_effect);
         }
-    }
-
-    pub fn block_threads(&self) -> u32 {
-        self.shell.block_size.map_or(1, |[threads, ..]| threads)
-    }
-
-    /// The position of the terminator, which is no step.
-    pub fn end(&self) -> Value {
-        Value::new(self.function.len() - 1)
-    }
-
-    pub fn steps(&self, range: Range<Value>) -> impl Iterator<Item = Value> {
-        let next = |step: &Value| self.ends.get(*step).copied();
-        std::iter::successors(Some(range.start), next).take_while(move |&step| step < range.end)
-    }
-
-    pub fn instructions(&self, step: Value) -> impl ExactSizeIterator<Item = Value> + use<> {
-        (step.index()..self.ends[step].index()).map(Value::new)
-    }
-
-    pub fn longest_step(&self) -> usize {
-        self.steps(Value::new(0)..self.end()).map(|step| self.instructions(step).len()).max().unwrap_or(0)
-    }
-
-    /// The runs of results that steps in `range` complete.
-    pub fn outputs(&self, range: Range<Value>) -> &[(Value, Range<usize>)] {
-        let position = |bound| self.outputs.partition_point(|&(last, _)| last < bound);
-        &self.outputs[position(range.start)..position(range.end)]
-    }
-
-    /// The steps that those results need, each after the step that completes its run.
-    pub fn output_sources(&self, range: Range<Value>) -> impl Iterator<Item = (Value, Value)> {
-        self.outputs(range).iter().flat_map(|(last, run)| {
-            sources(self.function, &self.results[run.clone()]).map(|source| (*last, source))
-        })
-    }
-
-    /// Visits the earlier steps that a step needs.
-    pub fn for_each_operand(&self, step: Value, mut visit: impl FnMut(Value)) {
-        if let Op::Result { of, .. } = self.function.op(step)
-            && let Op::End(region) = self.function.op(of)
-        {
-            return visit(region);
+        let (mut start, mut chains) = (body.function.params.len(), chains.into_iter());
+        let used_twice = if chains.len() > 0 { body.used_twice() } else { EntitySet::new() };
+        while start < end {
+            let range = start..step_end(&body.function, start);
+            let first = Value::new(std::mem::replace(&mut start, range.end));
+            if matches!(body.function.op(first), Op::Call(..)) {
+                let chain = chains.next().expect("each call has its chain");
+                body.add_products(first, chain, &used_twice, &mut writes);
+            } else if !body.is_free(first) {
+                let step = body.add_code(range, last_effect);
+                last_effect = body.steps[step].has_effect.then_some(step).or(last_effect);
+            }
         }
-        for value in self.instructions(step) {
-            self.function.for_each_operand(value, |operand| {
-                if operand < step {
-                    visit(operand);
-                }
+        writes.into_iter().for_each(|chunk| _ = body.add_rows(Action::Write(chunk), true, None));
+        if body.steps.values().any(|step| step.action.tile_bytes() > 0) {
+            body.surplus = Surplus::Repeats;
+        }
+        body
+    }
+
+    fn add(
+        &mut self,
+        facts: StepFacts,
+        mut operands: Vec<Value>,
+        defined: impl Iterator<Item = Value>,
+    ) -> Step {
+        operands.retain_mut(|operand| self.register(*operand).map(|register| *operand = register).is_some());
+        operands.sort_unstable();
+        operands.dedup();
+        self.operands.push(operands);
+        let step = self.steps.push(facts);
+        self.defined.push(defined.inspect(|&value| self.makers[value] = step.into()));
+        step
+    }
+
+    fn add_rows(&mut self, action: Action, has_effect: bool, follows: Option<Step>) -> Step {
+        let (chunk, fields, operands, defined) = match &action {
+            Action::Read(chunk) => (chunk, &self.frame.inputs, Vec::new(), chunk.fields.clone()),
+            Action::Write(chunk) => {
+                (chunk, &self.frame.outputs, self.results[chunk.fields.clone()].to_vec(), 0..0)
+            }
+            _ => unreachable!("only reads and writes move rows"),
+        };
+        let work = WorkCount::of_counts(Type::U32, 0.0, chunk.instructions().into());
+        let bytes = fields[chunk.fields.clone()].iter().map(|field| field.ty.size()).sum();
+        let facts = StepFacts {
+            action,
+            work,
+            waits: 0.0,
+            bytes,
+            follows: follows.into(),
+            has_effect,
+            can_repeat: !has_effect,
+        };
+        self.add(facts, operands, defined.map(Value::new))
+    }
+
+    fn add_code(&mut self, range: Range<usize>, last_effect: Option<Step>) -> Step {
+        let (function, first) = (&self.function, Value::new(range.start));
+        let (mut operands, mut has_effect, mut has_loop) = (Vec::new(), false, false);
+        for value in range.clone().map(Value::new) {
+            function.for_each_operand(value, |operand| operands.extend((operand < first).then_some(operand)));
+            has_loop |= matches!(function.op(value), Op::Loop(_));
+            has_effect |= match function.op(value) {
+                Op::Load(at) => !self.shell[at.memory].is_read_only(),
+                Op::Result { .. } | Op::Else(_) | Op::End(_) => false,
+                op => !(op.is_pure() || op.opens_region() || op.is_terminator()),
+            };
+        }
+        let is_result = |&value: &usize| matches!(function.op(Value::new(value)), Op::Result { .. });
+        let defined = match function.try_ty(first) {
+            Some(_) => range.clone(),
+            None => range.clone().rev().take_while(is_result).last().unwrap_or(range.end)..range.end,
+        };
+        let follows = last_effect.filter(|_| !function.op(first).is_pure()).into();
+        // A loop may be long, however short its code.
+        let can_repeat = !has_effect && !has_loop;
+        let (work, latency) = WorkCount::of_fused_code(function, range.clone());
+        let branches = matches!(function.op(first), Op::Binary(Binary::Div, ..) | Op::Unary(Unary::Sqrt, _));
+        let waits = if branches || range.len() > 1 { latency } else { 0.0 };
+        let facts =
+            StepFacts { action: Action::Code(range), work, waits, bytes: 0, follows, has_effect, can_repeat };
+        self.add(facts, operands, defined.map(Value::new))
+    }
+
+    /// The chain reads and writes the arrays itself where it can, and those writes are then taken out.
+    fn add_products(
+        &mut self,
+        call: Value,
+        chain: Chain,
+        used_twice: &EntitySet<Value>,
+        writes: &mut Vec<Chunk>,
+    ) {
+        let Op::Call(_, list) = self.function.op(call) else { unreachable!("a chain is a call") };
+        let arguments = self.function.list(list).to_vec();
+        let results: Vec<_> = self.function.results_of(call).map(|(_, result)| result).collect();
+
+        let (first, count) = (arguments[0].index(), arguments.len());
+        let are_inputs = arguments.iter().zip(first..).all(|(argument, index)| argument.index() == index);
+        let inputs =
+            self.frame.inputs.get(first..first + count).filter(|&it| are_inputs && are_neighbours(it));
+        let inputs = inputs.map_or(Ends::Values(arguments), |fields| Ends::Fields(fields[0]));
+
+        let place = self.results.windows(results.len()).position(|outputs| outputs == results);
+        let outputs =
+            place.map(|first| &self.frame.outputs[first..first + results.len()]).filter(|&fields| {
+                let is_whole_row = fields[0].stride as usize == fields.len() * fields[0].ty.size() as usize;
+                is_whole_row && are_neighbours(fields) && !results.iter().any(|&it| used_twice.contains(it))
             });
+        let outputs = outputs.map_or(Ends::Values(results), |fields| Ends::Fields(fields[0]));
+        let has_effect = matches!(outputs, Ends::Fields(_));
+        if let Ends::Fields(first) = outputs {
+            writes.retain(|chunk| self.frame.outputs[chunk.fields.start].memory != first.memory);
+        }
+
+        let (operands, defined) = (inputs.values().to_vec(), outputs.values().to_vec());
+        let action = Action::Products(Box::new(Products { chain, inputs, outputs }));
+        let facts = StepFacts {
+            action,
+            work: WorkCount::default(),
+            waits: 0.0,
+            bytes: 0,
+            follows: None.into(),
+            has_effect,
+            can_repeat: false,
+        };
+        self.add(facts, operands, defined.into_iter());
+    }
+
+    fn used_twice(&self) -> EntitySet<Value> {
+        let (mut once, mut twice) = (EntitySet::new(), EntitySet::new());
+        for value in self.function.values() {
+            self.function
+                .for_each_operand(value, |operand| _ = !once.insert(operand) && twice.insert(operand));
+        }
+        twice
+    }
+
+    /// Whether a value becomes a part of the instructions that use it: a constant, a parameter or a change of sign.
+    pub fn is_free(&self, value: Value) -> bool {
+        let function = &self.function;
+        match function.op(value) {
+            _ if self.passed.contains(value) => false,
+            Op::Const(_) | Op::Length(_) => true,
+            Op::Unary(Unary::Neg | Unary::Abs, inner) => {
+                function.ty(value).is_float()
+                    && !matches!(function.op(inner), Op::Unary(Unary::Neg | Unary::Abs, _))
+            }
+            Op::Load(at) if self.shell[at.memory].space == Space::Argument => {
+                function.op(at.index) == Op::Const(0) && at.offset < self.shell[at.memory].element_size
+            }
+            _ => false,
         }
     }
 
-    /// Whether a step must run, once and in its turn, whoever uses its value.
-    pub fn has_effect(&self, step: Value) -> bool {
-        use Op::*;
-        self.instructions(step).any(|value| match self.function.op(value) {
-            Load(at) => !self.shell[at.memory].is_read_only(),
-            Param(_) | Result { .. } | Else(_) | End(_) => false,
-            op => !(op.is_pure() || op.opens_region() || op.is_terminator()),
+    /// The value whose register an operand is read from.
+    fn register(&self, operand: Value) -> Option<Value> {
+        match self.function.op(operand) {
+            _ if !self.is_free(operand) => Some(operand),
+            Op::Unary(_, magnitude) => self.register(magnitude),
+            _ => None,
+        }
+    }
+
+    /// The values that a step needs in registers, in rising order.
+    pub fn operands(&self, step: Step) -> &[Value] {
+        &self.operands[step]
+    }
+
+    /// The values that it leaves there.
+    pub fn defined(&self, step: Step) -> &[Value] {
+        &self.defined[step]
+    }
+
+    pub fn maker(&self, value: Value) -> Step {
+        self.makers[value].expect("a value in a register has a step")
+    }
+
+    /// The steps that must run before it.
+    pub fn needs(&self, step: Step) -> impl DoubleEndedIterator<Item = Step> {
+        let makers = self.operands(step).iter().map(|&operand| self.maker(operand));
+        self.steps[step].follows.expand().into_iter().chain(makers)
+    }
+
+    /// The bytes that a value takes in memory. Narrow ones are widened.
+    pub fn size(&self, value: Value) -> u32 {
+        self.function.ty(value).size().max(4)
+    }
+
+    pub fn chains(&self) -> impl Iterator<Item = &Chain> {
+        self.steps.values().filter_map(|step| match &step.action {
+            Action::Products(products) => Some(&products.chain),
+            _ => None,
         })
     }
 
-    /// Whether a later piece may run a step again. A loop may be long, however short its code.
-    pub fn can_repeat(&self, step: Value) -> bool {
-        !self.has_effect(step)
-            && !self.instructions(step).any(|value| matches!(self.function.op(value), Op::Loop(_)))
+    /// Whether a step is a region so long that its own values may fill the registers.
+    pub fn is_long_region(&self, step: Step) -> bool {
+        matches!(&self.steps[step].action, Action::Code(range) if range.len() > 64)
     }
 
-    /// About how many machine instructions a step has.
-    pub fn size(&self, step: Value) -> u64 {
-        self.instructions(step).map(|value| self.costs[value].0).sum()
-    }
-
-    /// The time of a step, in that of an `f32` instruction.
-    pub fn price(&self, step: Value) -> u64 {
-        self.instructions(step).map(|value| self.costs[value].1).sum()
-    }
-
-    /// Likewise, the time to read a step's value from the device's memory.
-    pub fn transfer(&self, step: Value) -> u64 {
-        in_instructions(self.model.memory_cycles(self.function.ty(step).size().into()), self.model)
-    }
-
-    pub fn describe(&self, kernel: &Module) -> KernelDescription {
-        let is_streamed = |memory| self.frame.is_streamed(memory);
-        describe_thread_kernel(kernel.entry(), self.block_threads(), is_streamed, self.model)
+    pub fn is_products(&self, step: Step) -> bool {
+        matches!(self.steps[step].action, Action::Products(_))
     }
 }
 
-fn in_instructions(cycles: f64, model: &CostModel) -> u64 {
-    (cycles / model.lane_cycles()).round() as u64
+impl StepFacts {
+    /// Its instructions in the code.
+    pub fn length(&self) -> u32 {
+        self.work.length as u32
+    }
 }
 
-/// The steps behind results. Constants and negations stand just before the `Return`, and are made at the store.
-fn sources<'a>(function: &'a Function, results: &'a [Value]) -> impl Iterator<Item = Value> + 'a {
-    results.iter().filter_map(|&result| match function.op(result) {
-        Op::Const(_) => None,
-        Op::Unary(Unary::Neg, magnitude) => Some(magnitude),
-        _ => Some(result),
-    })
+impl Action {
+    /// The shared memory that its rows go through, for each thread.
+    pub fn tile_bytes(&self) -> u32 {
+        match self {
+            Self::Read(chunk) | Self::Write(chunk) => chunk.tile_bytes(),
+            _ => 0,
+        }
+    }
+}
+
+impl Ends {
+    fn values(&self) -> &[Value] {
+        if let Self::Values(values) = self { values } else { &[] }
+    }
+}
+
+fn are_neighbours(fields: &[PortField]) -> bool {
+    fields
+        .windows(2)
+        .all(|pair| pair[0].memory == pair[1].memory && pair[0].offset + pair[0].ty.size() == pair[1].offset)
+}
+
+/// The position after the instruction or region at `start`, and after its results.
+fn step_end(function: &Function, start: usize) -> usize {
+    let first = Value::new(start);
+    let is_last = |&value: &Value| !function.op(first).opens_region() || function.op(value) == Op::End(first);
+    let last = (start..).map(Value::new).find(is_last).expect("a region ends");
+    last.index() + 1 + function.results_of(last).count()
 }

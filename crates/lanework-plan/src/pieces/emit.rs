@@ -3,42 +3,68 @@
 use std::ops::Range;
 
 use lanework_ir::{
-    Address, Axis, Binary, Builder, Compare, Module, Op, Rewriter, Space, Special, Type, Unary, Value,
+    Address, Axis, Binary, Builder, Compare, Memory, MemoryId, Module, Op, Rewriter, Space, Special, Type,
+    Value,
 };
 
-use super::body::FlatBody;
-use super::recompute::Piece;
+use super::body::{Action, Step, StepGraph};
+use super::cuts::Piece;
+use super::place::{Home, Move, Placement};
 use super::scratch::{PROGRESS, ScratchRows};
+use crate::code::{name_point, scale_and_add, with};
+use crate::frame::{ScratchLayout, WIDEST_ACCESS};
+use crate::rows::Rows;
 
-/// The kernel, ordered for registers but not lowered, given the layout and the piece's number. Without those it
-/// only serves to tell the piece's cost.
-pub(super) fn kernel(body: &FlatBody, piece: &Piece, layout: Option<(&ScratchRows, usize)>) -> Module {
+/// The kernel for piece `number`, not lowered yet.
+pub(super) fn kernel(
+    body: &StepGraph,
+    (piece, placement): (&Piece, &Placement),
+    (scratch, layout): (&ScratchRows, ScratchLayout),
+    number: usize,
+) -> Module {
+    let threads = layout.group_points;
+    let mut module = Module { block_size: Some([threads, 1, 1]), ..body.shell.clone() };
+    let mut add = |name: &str, space, element_size| {
+        module.add_memory(Memory { name: name.into(), space, element_size, align: element_size })
+    };
+    let shared =
+        |thread_bytes: u32| Space::Shared { length: (threads * thread_bytes).div_ceil(WIDEST_ACCESS) };
+    let tile = add("rows", shared(placement.tile_bytes), WIDEST_ACCESS);
+    let near = add("values", shared(placement.shared_slots * placement.slot_bytes), WIDEST_ACCESS);
+    let far = add("values", Space::Local { length: placement.local_slots }, 8);
+
     let mut out = Builder::new(body.function.name.clone(), &[]);
-    let (_, point) = body.frame.begin_thread_per_point(&mut out, body.block_threads());
-    let nowhere = ScratchRows::default();
-    let (scratch, number) = layout.unwrap_or((&nowhere, 0));
-    let mut writer = PieceWriter { body, scratch, copy: Rewriter::part(body.function, out), point };
+    let rows = Rows::new(body.frame.begin_block(&mut out, threads, body.surplus), tile);
+    let zero = body.frame.hidden_zero(&mut out);
+    let code = Rewriter::part(&body.function, out);
+    let mut writer =
+        PieceWriter { body, scratch, layout, slot_bytes: placement.slot_bytes, near, far, zero, rows, code };
     writer.begin(number);
-    writer.piece(piece);
+    let (mut loads, mut stores) = (placement.loads.iter().peekable(), placement.stores.iter().peekable());
+    for (position, &step) in (0..).zip(&piece.steps) {
+        std::iter::from_fn(|| loads.next_if(|it| it.position == position)).for_each(|&it| writer.load(it));
+        writer.step(step);
+        std::iter::from_fn(|| stores.next_if(|it| it.position == position)).for_each(|&it| writer.store(it));
+    }
     if scratch.fallible.binary_search(&number).is_ok() {
         writer.record_progress(number + 1);
     }
-
-    let mut module = Module { functions: vec![writer.copy.finish_with(&[])], ..body.shell.clone() };
-    // No piece writes a row that it reads values from, so those loads may move like loads of inputs. The progress
-    // is read before a branch, and cannot move.
-    let writable = !scratch.arrays.is_empty();
-    module[body.frame.scratch].space = Space::Buffer { writable };
-    lanework_opt::order_for_registers(&mut module);
-    module[body.frame.scratch].space = Space::Buffer { writable: true };
+    module.add_function(name_point(writer.code.out.finish(&[]), writer.rows.block.point));
     module
 }
 
 struct PieceWriter<'a> {
-    body: &'a FlatBody<'a>,
+    body: &'a StepGraph,
     scratch: &'a ScratchRows,
-    copy: Rewriter<'a>,
-    point: Value,
+    layout: ScratchLayout,
+    slot_bytes: u32,
+    /// The slots in shared memory, and those in local memory.
+    near: MemoryId,
+    far: MemoryId,
+    /// It hides from later compilers that a value is one that they have seen, which they would keep in a register.
+    zero: Value,
+    rows: Rows,
+    code: Rewriter<'a>,
 }
 
 impl PieceWriter<'_> {
@@ -46,127 +72,146 @@ impl PieceWriter<'_> {
     fn begin(&mut self, number: usize) {
         let fallible = &self.scratch.fallible;
         if let Some(earlier) = fallible[..fallible.partition_point(|&other| other < number)].last() {
-            let at = self.entry(self.scratch.progress, PROGRESS);
-            let (found, expected) =
-                (self.copy.out.load(at, PROGRESS), self.copy.out.constant(*earlier as u32 + 1));
-            let faulted = self.copy.out.compare(Compare::Ne, found, expected);
-            self.copy.out.jump_if(faulted, |out| _ = out.push_listed(&[], Op::Return));
+            let at = self.entry(self.scratch.progress, self.rows.block.thread, PROGRESS);
+            let out = &mut self.code.out;
+            let (found, expected) = (out.load(at, PROGRESS), out.constant(*earlier as u32 + 1));
+            let faulted = out.compare(Compare::Ne, found, expected);
+            out.jump_if(faulted, |out| _ = out.push_listed(&[], Op::Return));
         } else if fallible.first() == Some(&number) {
             self.record_progress(0);
         }
     }
 
     fn record_progress(&mut self, pieces: usize) {
-        let (at, pieces) =
-            (self.entry(self.scratch.progress, PROGRESS), self.copy.out.constant(pieces as u32));
-        self.copy.out.store(at, pieces);
+        let at = self.entry(self.scratch.progress, self.rows.block.thread, PROGRESS);
+        let pieces = self.code.out.constant(pieces as u32);
+        self.code.out.store(at, pieces);
     }
 
-    fn piece(&mut self, piece: &Piece) {
+    fn step(&mut self, step: Step) {
         let body = self.body;
-        let mut outputs = body.outputs(piece.own.clone()).iter().peekable();
-        let mut stores = piece.stores.iter().peekable();
-        // Inputs are read together, so that neighbours make one access. The ordering moves them down.
-        for (position, &step) in piece.steps.iter().enumerate() {
-            self.step(step);
-            if piece
-                .steps
-                .get(position + 1)
-                .is_some_and(|&next| matches!(body.function.op(next), Op::Result { .. } | Op::Param(_)))
-            {
-                continue;
+        match &body.steps[step].action {
+            Action::Read(chunk) => {
+                let values = self.rows.read(&mut self.code.out, chunk, &body.frame.inputs);
+                body.defined(step).iter().zip(values).for_each(|(&input, value)| self.code.set(input, value));
             }
-            while let Some(&value) = stores.next_if(|&&value| value <= step) {
-                let at = self.row(value);
-                self.copy.out.store(at, self.copy.get(value));
+            Action::Write(chunk) => {
+                let results = &body.results[chunk.fields.clone()];
+                let values: Vec<_> = results.iter().map(|&result| self.operand(result)).collect();
+                self.rows.write(&mut self.code.out, chunk, &body.frame.outputs, &values);
             }
-            while let Some((_, run)) = outputs.next_if(|&&(last, _)| last <= step) {
-                self.output(run.clone());
+            Action::Code(range) => {
+                let is_float = |&operand: &Value| body.function.ty(operand).is_float();
+                if !self.copy(range.clone())
+                    && let Some(operand) = body.operands(step).iter().copied().find(is_float)
+                {
+                    self.disguise(operand);
+                    self.copy(range.clone());
+                }
             }
-        }
-        outputs.for_each(|(_, run)| self.output(run.clone()));
-    }
-
-    fn output(&mut self, run: Range<usize>) {
-        let body = self.body;
-        let values: Vec<_> = body.results[run.clone()].iter().map(|&result| self.result(result)).collect();
-        for (field, value) in body.frame.outputs[run].iter().zip(values) {
-            self.copy.out.store(field.at(self.point), value);
+            Action::Products(_) => unreachable!("a chain of products has a kernel of its own"),
         }
     }
 
-    fn result(&mut self, result: Value) -> Value {
-        match self.body.function.op(result) {
-            op @ Op::Const(_) => self.copy.out.push(op, self.body.function.try_ty(result)),
-            Op::Unary(Unary::Neg, magnitude) => {
-                self.fetch(magnitude);
-                self.copy.out.unary(Unary::Neg, self.copy.get(magnitude))
-            }
-            _ => {
-                self.fetch(result);
-                self.copy.get(result)
-            }
+    /// What stands for an operand here. One that is free is made on the spot.
+    fn operand(&mut self, value: Value) -> Value {
+        if self.body.is_free(value) {
+            self.body.function.for_each_operand(value, |inner| _ = self.operand(inner));
+            let (op, ty) = (self.code.import(value), self.body.function.ty(value));
+            let made = self.code.out.merge(op, ty);
+            self.code.set(value, made);
         }
+        self.code.get(value)
     }
 
-    /// Loads a value of an earlier piece, unless it is here already.
-    fn fetch(&mut self, value: Value) {
-        if let Some(ty) = self.body.function.try_ty(value).filter(|_| self.copy.try_get(value).is_none()) {
-            let at = self.row(value);
-            let loaded = self.copy.out.load(at, ty);
-            self.copy.set(value, loaded);
+    /// Copies instructions, and says whether they are new: one that is run again may merge with its first run.
+    fn copy(&mut self, range: Range<usize>) -> bool {
+        let (function, first) = (&self.body.function, Value::new(range.start));
+        for value in range.clone().map(Value::new) {
+            function.for_each_operand(value, |operand| _ = (operand < first).then(|| self.operand(operand)));
         }
-    }
-
-    fn step(&mut self, step: Value) {
-        let (body, function) = (self.body, self.body.function);
-        body.for_each_operand(step, |operand| self.fetch(operand));
-        for value in body.instructions(step) {
-            let mut op = self.copy.import(value);
+        let length = self.code.out.function().len();
+        for value in range.map(Value::new) {
+            let mut op = self.code.import(value);
             match &mut op {
-                Op::Param(index) => op = Op::Load(body.frame.inputs[*index as usize].at(self.point)),
                 Op::Load(at) => *at = self.relocated(*at, function.ty(value)),
-                Op::Store(at, stored) => *at = self.relocated(*at, self.copy.out.function().ty(*stored)),
+                Op::Store(at, stored) => *at = self.relocated(*at, self.code.out.function().ty(*stored)),
                 _ => {}
             }
-            self.copy.replace(value, op);
+            self.code.replace(value, op);
+        }
+        self.code.out.function().len() > length
+    }
+
+    /// Gives a float a new name, and the same bits.
+    fn disguise(&mut self, value: Value) {
+        let (ty, old, out) = (self.body.function.ty(value), self.code.get(value), &mut self.code.out);
+        let integer = if ty.size() == 8 { Type::U64 } else { Type::U32 };
+        let (bits, zero) = (out.bitcast(old, integer), out.cast(self.zero, integer));
+        let same = out.binary(Binary::Add, bits, zero);
+        let new = out.bitcast(same, ty);
+        self.code.set(value, new);
+    }
+
+    /// The type in which a value lies in memory.
+    fn stored_type(&self, value: Value) -> Type {
+        Some(self.body.function.ty(value)).filter(|ty| ty.size() >= 4).unwrap_or(Type::U32)
+    }
+
+    fn load(&mut self, Move { value, home, .. }: Move) {
+        let (ty, stored) = (self.body.function.ty(value), self.stored_type(value));
+        let at = self.address(value, home, self.zero, self.rows.block.position);
+        let out = &mut self.code.out;
+        let loaded = out.load(at, stored);
+        let narrowed = if ty == Type::Bool {
+            let zero = out.constant(0u32);
+            out.compare(Compare::Ne, loaded, zero)
+        } else {
+            out.cast(loaded, ty)
+        };
+        self.code.set(value, narrowed);
+    }
+
+    fn store(&mut self, Move { value, home, .. }: Move) {
+        let zero = self.code.out.constant(0u32);
+        let at = self.address(value, home, zero, self.rows.block.thread);
+        let widened = self.code.out.cast(self.code.get(value), self.stored_type(value));
+        self.code.out.store(at, widened);
+    }
+
+    /// `thread` is the one whose entry of scratch memory is meant.
+    fn address(&mut self, value: Value, home: Home, zero: Value, thread: Value) -> Address {
+        match home {
+            Home::Shared(slot) => {
+                let index = self.code.out.binary(Binary::Add, self.rows.block.thread, zero);
+                let offset = slot * self.layout.group_points * self.slot_bytes;
+                Address { memory: self.near, index, stride: self.slot_bytes, offset }
+            }
+            Home::Local(slot) => Address { memory: self.far, index: zero, stride: 8, offset: 8 * slot },
+            Home::Scratch => self.entry(self.scratch.rows[&value], thread, self.stored_type(value)),
         }
     }
 
-    fn row(&mut self, value: Value) -> Address {
-        self.entry(self.scratch.rows.get(&value).copied().unwrap_or(0), self.body.function.ty(value))
+    fn entry(&mut self, row: u64, thread: Value, ty: Type) -> Address {
+        self.in_row(row, thread, ty.size(), ty)
     }
 
-    fn entry(&mut self, row: u64, ty: Type) -> Address {
-        self.in_row(row, ty.size().into(), ty)
-    }
-
-    /// The start of this thread's `bytes` in a row, for an access of type `ty`.
-    fn in_row(&mut self, row: u64, bytes: u64, ty: Type) -> Address {
-        let size = u64::from(ty.size());
-        let [block, thread] = [Special::BlockIndex(Axis::X), Special::ThreadIndex(Axis::X)]
-            .map(|special| self.copy.out.special(special));
-        let (block, thread) =
-            (self.scaled(block, self.scratch.block_bytes() / size), self.scaled(thread, bytes / size));
-        let index = self.copy.out.binary(Binary::Add, block, thread);
-        let offset = (row * u64::from(self.body.block_threads())) as u32;
-        Address { memory: self.body.frame.scratch, index, stride: ty.size(), offset }
-    }
-
-    fn scaled(&mut self, index: Value, factor: u64) -> Value {
-        let (index, factor) = (self.copy.out.cast(index, Type::U64), self.copy.out.constant(factor));
-        self.copy.out.binary(Binary::Mul, index, factor)
+    /// The start of a thread's `bytes` in a row, for an access of type `ty`.
+    fn in_row(&mut self, row: u64, thread: Value, bytes: u32, ty: Type) -> Address {
+        let (out, size) = (&mut self.code.out, ty.size());
+        let block = out.special(Special::BlockIndex(Axis::X));
+        let [block, thread] = [block, thread].map(|index| out.cast(index, Type::U64));
+        let within = with(out, Binary::Mul, thread, bytes / size);
+        let index = scale_and_add(out, block, self.layout.group_bytes as u32 / size, within);
+        Address { memory: self.body.frame.scratch, index, stride: size, offset: self.layout.offset_of(row) }
     }
 
     /// Moves an access to scratch memory if it is of a local array that outlives a piece.
     fn relocated(&mut self, at: Address, ty: Type) -> Address {
         let Some(&(row, bytes)) = self.scratch.arrays.get(&at.memory) else { return at };
-        let start = self.in_row(row, bytes, ty);
-        let within = self.scaled(at.index, (at.stride / ty.size()).into());
-        Address {
-            index: self.copy.out.binary(Binary::Add, start.index, within),
-            offset: start.offset + at.offset,
-            ..start
-        }
+        let start = self.in_row(row, self.rows.block.thread, bytes as u32, ty);
+        let index = self.code.out.cast(at.index, Type::U64);
+        let index = scale_and_add(&mut self.code.out, index, at.stride / ty.size(), start.index);
+        Address { index, offset: start.offset + at.offset, ..start }
     }
 }

@@ -4,8 +4,8 @@
 use lanework_ir::{MemoryId, Op, Space, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::body::FlatBody;
-use super::recompute::Piece;
+use super::body::{Action, StepGraph};
+use super::cuts::Piece;
 
 /// The type of [`ScratchRows::progress`].
 pub(super) const PROGRESS: Type = Type::U32;
@@ -22,39 +22,41 @@ pub(super) struct ScratchRows {
     /// The pieces that can fault, but for the last.
     pub fallible: Vec<usize>,
     thread_bytes: u64,
-    block_threads: u64,
 }
 
 impl ScratchRows {
-    pub fn new(body: &FlatBody, pieces: &[Piece]) -> Self {
-        let mut scratch = Self { block_threads: body.block_threads().into(), ..Self::default() };
+    pub fn new(body: &StepGraph, pieces: &[&Piece]) -> Self {
+        let mut scratch = Self::default();
         scratch.place_effects(body, pieces);
         let last_readers: FxHashMap<_, _> = pieces
             .iter()
             .enumerate()
             .flat_map(|(number, piece)| piece.loads.iter().map(move |&value| (value, number)))
             .collect();
-        let size = |value| body.function.ty(value).size();
         let mut free: FxHashMap<u32, Vec<u64>> = FxHashMap::default();
         for (number, piece) in pieces.iter().enumerate() {
             for &value in &piece.stores {
-                let used_before = free.entry(size(value)).or_default().pop();
-                let row = used_before.unwrap_or_else(|| scratch.add_row(size(value).into(), size(value)));
+                let size = body.size(value);
+                let used_before = free.entry(size).or_default().pop();
+                let row = used_before.unwrap_or_else(|| scratch.add_row(size.into(), size));
                 scratch.rows.insert(value, row);
             }
             // Not before the piece's stores, so that its loads and stores may be in any order.
             for &value in piece.loads.iter().filter(|value| last_readers[value] == number) {
-                free.entry(size(value)).or_default().push(scratch.rows[&value]);
+                free.entry(body.size(value)).or_default().push(scratch.rows[&value]);
             }
         }
         scratch
     }
 
-    fn place_effects(&mut self, body: &FlatBody, pieces: &[Piece]) {
+    fn place_effects(&mut self, body: &StepGraph, pieces: &[&Piece]) {
         let mut first_users = FxHashMap::default();
         for (number, piece) in pieces.iter().enumerate() {
-            for value in piece.steps.iter().flat_map(|&step| body.instructions(step)) {
-                let op = body.function.op(value);
+            let code = piece.steps.iter().flat_map(|&step| match &body.steps[step].action {
+                Action::Code(range) => range.clone(),
+                _ => 0..0,
+            });
+            for op in code.map(|index| body.function.op(Value::new(index))) {
                 if matches!(op, Op::Check { .. })
                     && number + 1 < pieces.len()
                     && self.fallible.last() != Some(&number)
@@ -84,7 +86,7 @@ impl ScratchRows {
         row
     }
 
-    pub fn block_bytes(&self) -> u64 {
-        self.thread_bytes.next_multiple_of(8) * self.block_threads
+    pub fn point_bytes(&self) -> u64 {
+        self.thread_bytes.next_multiple_of(8)
     }
 }

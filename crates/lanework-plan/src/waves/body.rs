@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 
 use super::shapes::OperandLink;
 use super::tasks::{TaskKind, Tasks, UNIT, stored_type};
-use super::thread_place::{TableRow, ThreadPlace, scale_and_add, with};
+use super::thread_place::{TableRow, ThreadPlace};
 use super::wave::{CaseMember, Column, ReadFrom, ReadSign, WaveCase};
+use crate::code::{scale_and_add, with};
 
 /// An operand that is read when it is first needed, which keeps few registers in use.
 #[derive(Clone, Copy)]
@@ -52,7 +53,7 @@ pub(super) fn emit_case(
             for (operands, values) in operands.into_iter().zip(&mut values) {
                 let arguments: Vec<_> =
                     operands.values().map(|&operand| access.force(builder, operand)).collect();
-                values.extend(builder.call(id, &arguments, &function.results));
+                values.extend(lanework_opt::inline(builder, &tasks.module, id, &arguments));
             }
         } else {
             access.interleave(builder, function, operands, &mut values);

@@ -10,7 +10,7 @@ use lanework_opt::{TeamId, Teams};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::dataflow::{Actions, Dataflow};
-use super::lists::KeyedLists;
+use crate::lists::KeyedLists;
 
 /// No node joins a team that has this many instructions.
 const HEAVIEST: f64 = 3000.0;

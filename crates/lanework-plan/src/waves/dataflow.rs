@@ -8,8 +8,8 @@ use lanework_ir::{
 use lanework_opt::{LongSum, LongSums, Signed};
 use rustc_hash::FxHashMap;
 
-use super::lists::KeyedLists;
 use crate::cost::WorkCount;
+use crate::lists::KeyedLists;
 
 /// What is known of a function that nodes run.
 pub(super) struct ActionFacts {

@@ -9,8 +9,9 @@ use super::body::emit_case;
 use super::memory::RecordPlaces;
 use super::table::{ENDS_LEVEL, IDLE, LENGTH_SHIFT, StepTable};
 use super::tasks::{Tasks, UNIT};
-use super::thread_place::{TableRow, ThreadPlace, row_words, scale_and_add, with};
+use super::thread_place::{TableRow, ThreadPlace, row_words};
 use super::wave::WaveCase;
+use crate::code::{name_point, scale_and_add, with};
 use crate::frame::KernelFrame;
 
 /// `count` bits of a `U32`, from bit `first` on.
@@ -82,7 +83,7 @@ pub(super) fn build(
     let blocks = b.special(Special::BlockCount(Axis::X));
     let next_start = scale_and_add(b, blocks, shape.points, start[0]);
     repeat_while_below(b, rounds, &[next_start], count);
-    builder.finish(&[])
+    name_point(builder.finish(&[]), thread.point)
 }
 
 /// Closes a loop that goes on with `next` while the first of those is below `limit`.

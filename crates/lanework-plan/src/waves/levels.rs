@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use lanework_ir::{EntitySet, PrimaryMap};
 
-use super::lists::partition;
 use super::shapes::Task;
 use super::tasks::{KindId, RecordId, Tasks};
+use crate::lists::partition;
 
 /// When each task runs.
 pub(super) struct Levels {

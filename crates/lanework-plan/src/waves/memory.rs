@@ -11,9 +11,9 @@ use lanework_ir::{EntitySet, PrimaryMap, SecondaryMap, entities};
 
 use super::block::{ROW_UNITS, WaveBlock};
 use super::levels::Levels;
-use super::lists::{KeyedLists, partition};
 use super::tasks::{InRecord, RecordId, Tasks};
 use super::wave::{Column, Wave};
+use crate::lists::{KeyedLists, partition};
 
 entities! {
     /// Records that neighbouring threads access at once.

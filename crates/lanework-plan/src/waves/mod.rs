@@ -16,7 +16,6 @@ mod cluster;
 mod dataflow;
 mod kernel;
 mod levels;
-mod lists;
 mod memory;
 mod pairing;
 mod prepare;
@@ -35,8 +34,9 @@ use self::memory::RecordPlaces;
 use self::search::{MAX_LEVELS, PricedSettings, SettingsSearch, distinct_cases};
 use self::table::StepTable;
 use self::tasks::{Tasks, UNIT};
+use crate::cost::WorkCount;
 use crate::error::PlanError;
-use crate::frame::KernelFrame;
+use crate::frame::{KernelFrame, ScratchLayout};
 use crate::options::{Plan, WaveSettings};
 use crate::planned::{Figures, PlannedKernel, WaveFigures};
 use crate::proposal::{PlanRequest, Proposal, in_pool};
@@ -70,7 +70,9 @@ pub(crate) fn propose<'a>(request: &'a PlanRequest) -> Result<Proposal<'a>, Plan
     let figures = figures(request, &tasks, &settled.choice)?;
     let write = move |figures| {
         let kernel = write(request, &frame, &tasks, settled);
-        frame.into_planned(vec![kernel], needed, budget, figures)
+        let scratch =
+            ScratchLayout { fixed_bytes: 0, group_points: kernel.block_points, group_bytes: needed };
+        frame.into_planned(vec![kernel], scratch, scratch.points_within(budget), figures)
     };
     Ok(Proposal { figures, write: Box::new(write) })
 }
@@ -175,9 +177,11 @@ fn figures(request: &PlanRequest, tasks: &Tasks, choice: &PricedSettings) -> Res
             blocks: Some(description.blocks),
         },
     };
+    let mut work = WorkCount::default();
+    tasks.kind_of.keys().for_each(|task| work += tasks.kind(task).work);
     let operations: f64 = tasks.kind_of.keys().map(|task| tasks.kind(task).work.total()).sum();
     let live = arrangement.grouping.levels.peak(|record| tasks.records[record].values);
-    let figures = request.figures(Plan::Waves, operations as u64, live, vec![description.clone()]);
+    let figures = request.figures(Plan::Waves, (operations as u64, &work), live, vec![description.clone()]);
     Ok(Figures { waves: Some(waves), ..figures })
 }
 
@@ -196,6 +200,7 @@ fn write(request: &PlanRequest, frame: &KernelFrame, tasks: &Tasks, settled: Set
     lanework_opt::lower(&mut module);
     PlannedKernel {
         module,
+        for_strides: None,
         block_threads: block.threads(),
         block_points: block.points,
         shared_bytes: places.units[0] as u32 * UNIT,

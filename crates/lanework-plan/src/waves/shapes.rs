@@ -5,7 +5,7 @@ use lanework_opt::{Signed, TeamId, Teams};
 use rustc_hash::FxHashMap;
 
 use super::dataflow::{Actions, Dataflow};
-use super::lists::{KeyedLists, partition};
+use crate::lists::{KeyedLists, partition};
 
 /// Tasks of one shape that have constants in more patterns than this read them from memory instead.
 const CONSTANT_PATTERNS: usize = 4;

@@ -11,10 +11,10 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::cluster::cluster;
 use super::dataflow::{Actions, Dataflow};
-use super::lists::{KeyedLists, partition};
 use super::shapes::{Feed, OperandLink, Sorted, Task, TaskShape};
 use crate::cost::WorkCount;
 use crate::frame::WIDEST_ACCESS;
+use crate::lists::{KeyedLists, partition};
 
 /// Bytes in a unit.
 pub(super) const UNIT: u32 = WIDEST_ACCESS;

@@ -1,6 +1,6 @@
-//! What the code of every case knows about its thread, and the arithmetic of indices.
+//! What the code of every case knows about its thread.
 
-use lanework_ir::{Address, Binary, Builder, MemoryId, Type, Value};
+use lanework_ir::{Address, Builder, MemoryId, Type, Value};
 
 use super::tasks::UNIT;
 
@@ -23,18 +23,6 @@ pub(super) struct TableRow {
     pub unit: Value,
     /// The words of its first unit.
     pub first_words: Vec<Value>,
-}
-
-/// `a operator b` of a `U32` and a constant.
-pub(super) fn with(builder: &mut Builder, operator: Binary, a: Value, b: u32) -> Value {
-    let b = builder.constant(b);
-    builder.binary(operator, a, b)
-}
-
-/// `a * b + c` of `U32`s.
-pub(super) fn scale_and_add(builder: &mut Builder, a: Value, b: u32, c: Value) -> Value {
-    let product = with(builder, Binary::Mul, a, b);
-    builder.binary(Binary::Add, product, c)
 }
 
 pub(super) fn row_words(builder: &mut Builder, table: MemoryId, offset: u32, index: Value) -> Vec<Value> {

@@ -3,9 +3,9 @@
 use lanework_ir::{Constant, EntitySet, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::lists::partition;
 use super::shapes::Task;
 use super::tasks::{InRecord, KindId, RecordId, TaskInput, Tasks, UNIT, stored_type};
+use crate::lists::partition;
 
 /// Bytes before the first cell of a row.
 pub(super) const HEADER_BYTES: u32 = 4;

@@ -26,7 +26,7 @@ impl Table {
         let Self(memory, check) = self;
         let length = b.push(Op::Length(memory), Some(Type::U64));
         let ok = b.compare(Compare::Lt, index, length);
-        b.push(Op::Check { ok, check, details: [index, length] }, None);
+        b.push(Op::Check { ok, check, details: [index, length], point: None }, None);
         b.load(Address { memory, index, stride: 8, offset: 0 }, Type::F64)
     }
 }
@@ -141,8 +141,11 @@ impl<'a> Sample<'a> {
         vec![0x7f; self.points * self.function.outputs[0].size as usize]
     }
 
-    fn decode(&self, output: &[u8]) -> Vec<Constant> {
-        let port = &self.function.outputs[0];
+    pub fn inputs(&self) -> Vec<Constant> {
+        Self::decode(&self.function.inputs[0], &self.input)
+    }
+
+    fn decode(port: &Port, output: &[u8]) -> Vec<Constant> {
         let field = |point: &[u8], offset: u32, ty: Type| {
             let bytes = &point[offset as usize..][..ty.size() as usize];
             Constant::from_bits(ty, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
@@ -165,7 +168,7 @@ impl<'a> Sample<'a> {
                 name: port.name.clone(),
                 space,
                 element_size: port.size,
-                align: 8,
+                align: port.align,
             });
             module.arguments.push(memory);
             port.fields
@@ -184,7 +187,7 @@ impl<'a> Sample<'a> {
         let outcome =
             Run::new([1, 1, 1], [self.points as u32, 1, 1]).launch(&module, &mut arguments).unwrap();
         assert_eq!(outcome.fault, None);
-        self.decode(arguments.last().unwrap())
+        Self::decode(&self.function.outputs[0], arguments.last().unwrap())
     }
 
     /// The outputs of a plan, run under the race checker.
@@ -211,7 +214,7 @@ impl<'a> Sample<'a> {
                 run.launch(&kernel.module, &mut arguments).unwrap().fault.map_or(Ok(()), Err)?;
             }
         }
-        Ok(self.decode(&arguments[position(PlannedArgument::Output(0))]))
+        Ok(Self::decode(&self.function.outputs[0], &arguments[position(PlannedArgument::Output(0))]))
     }
 
     /// Plans the function, and checks every output to within `tolerance`, relative for those above 1.

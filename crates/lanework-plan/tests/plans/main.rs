@@ -2,9 +2,12 @@
 
 mod choice;
 mod cost;
+mod crowded;
 mod faithful;
 mod harness;
+mod products;
 mod random;
+mod rows;
 mod stored;
 mod thread;
 mod waves;

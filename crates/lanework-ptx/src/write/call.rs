@@ -7,7 +7,7 @@ use lanework_ir::{FunctionId, Value};
 
 use super::emitter::{Emitter, emit};
 use super::names;
-use super::operand::{Class, untyped};
+use super::operand::{Class, Vector, untyped};
 use super::unit::PtxModule;
 
 const RESULT_BYTES: usize = 8;
@@ -50,6 +50,9 @@ impl Emitter<'_> {
 
     pub fn call(&mut self, value: Value, callee: FunctionId, arguments: &[Value]) {
         let (unit, function) = (self.unit, self.function);
+        if self.module[callee].is_matrix_step() {
+            return self.matrix_step(value, arguments);
+        }
         let mut passed = Vec::new();
         for &argument in arguments {
             passed.push((untyped(function.ty(argument)), self.as_number(self.get(argument))));
@@ -76,6 +79,14 @@ impl Emitter<'_> {
             self.receive(result, &format!("$returned+{}", index * RESULT_BYTES));
         }
         self.line("\t}");
+    }
+
+    fn matrix_step(&mut self, call: Value, arguments: &[Value]) {
+        let operands: Vec<_> = arguments.iter().map(|&argument| self.in_register(argument)).collect();
+        let mut sums = [(); 4].map(|()| self.register(Class::F64));
+        self.function.results_of(call).for_each(|(index, result)| sums[index] = self.get(result));
+        let [d, a, b, c] = [&sums[..], &operands[..4], &operands[4..6], &operands[6..]].map(Vector);
+        emit!(self, "mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {d}, {a}, {b}, {c}");
     }
 
     pub fn return_with(&mut self, results: &[Value]) {

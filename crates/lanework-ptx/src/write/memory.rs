@@ -131,9 +131,13 @@ impl Emitter<'_> {
         self.place(self.function.op(access).address().expect("a vector is made of accesses"))
     }
 
-    /// The value of a store, in a register: the parts of a vector must all be of one kind.
     fn stored_by(&mut self, store: Value) -> PtxValue {
         let Op::Store(_, value) = self.function.op(store) else { unreachable!("stores join only stores") };
+        self.in_register(value)
+    }
+
+    /// The parts of a vector must all be of one kind.
+    pub fn in_register(&mut self, value: Value) -> PtxValue {
         match self.get(value) {
             constant @ PtxValue::Immediate(_) => {
                 let d = self.register(constant.class());

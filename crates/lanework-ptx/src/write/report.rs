@@ -25,31 +25,35 @@ impl Emitter<'_> {
             return;
         }
         let subject = self.register(Class::B32);
-        let words = [self.register(Class::B64), self.register(Class::B64)];
+        let count = self.details(self.checks[0]).len();
+        let words: Vec<_> = (0..count).map(|_| self.register(Class::B64)).collect();
         for value in std::mem::take(&mut self.checks) {
-            let Op::Check { check, details, .. } = self.function.op(value) else { continue };
+            let Op::Check { check, .. } = self.function.op(value) else { continue };
+            let details = self.details(value);
             self.label(Label::of("failed", value));
             self.locate(value);
             if self.unit.threads_wait {
-                self.report(
-                    PtxValue::Immediate((check.index() as u32).into()),
-                    details.map(|detail| self.get(detail)),
-                );
+                self.report(PtxValue::Immediate((check.index() as u32).into()), &details);
                 continue;
             }
             emit!(self, "mov.u32 {subject}, {}", check.index());
-            for (word, detail) in words.into_iter().zip(details) {
-                self.copy(word, self.get(detail));
+            for (&word, detail) in words.iter().zip(details) {
+                self.copy(word, detail);
             }
             emit!(self, "bra $fault");
         }
         if !self.unit.threads_wait {
             self.line("$fault:");
-            self.report(subject, words);
+            self.report(subject, &words);
         }
     }
 
-    fn report(&mut self, subject: PtxValue, details: [PtxValue; 2]) {
+    fn details(&self, check: Value) -> Vec<PtxValue> {
+        let Op::Check { details, point, .. } = self.function.op(check) else { return Vec::new() };
+        details.into_iter().chain(point).map(|detail| self.get(detail)).collect()
+    }
+
+    fn report(&mut self, subject: PtxValue, details: &[PtxValue]) {
         let tag = self.claim_fault();
         self.write_record(tag, subject, details);
         emit!(self, "exit");
@@ -66,7 +70,7 @@ impl Emitter<'_> {
         tag
     }
 
-    fn write_record(&mut self, tag: PtxValue, subject: PtxValue, details: [PtxValue; 2]) {
+    fn write_record(&mut self, tag: PtxValue, subject: PtxValue, details: &[PtxValue]) {
         let record = self.context(LaunchWord::RECORD);
         emit!(self, "st.global.u32 [{record}+{}], {}", offset_of!(FaultRecord, cause), Cause::Check as u32);
         emit!(self, "st.global.u32 [{record}+{}], {subject}", offset_of!(FaultRecord, subject));
@@ -78,7 +82,7 @@ impl Emitter<'_> {
                 emit!(self, "st.global.u32 [{record}+{}], {position}", field + 4 * axis as usize);
             }
         }
-        for (index, detail) in details.into_iter().enumerate() {
+        for (index, detail) in details.iter().enumerate() {
             emit!(
                 self,
                 "st.global.u64 [{record}+{}], {detail}",

@@ -39,7 +39,7 @@ fn reachable(module: &Module) -> Result<EntitySet<FunctionId>, WriteError> {
     reachable.insert(module.function_ids().next_back().ok_or(WriteError::NoEntry)?);
     for id in module.function_ids().rev() {
         if reachable.contains(id) {
-            reachable.extend(module[id].callees());
+            reachable.extend(module[id].callees().filter(|&callee| !module[callee].is_matrix_step()));
             if let Some(Op::Math(function, _)) = module[id].ops().find(|op| matches!(op, Op::Math(..))) {
                 return Err(WriteError::Unexpanded(function.name()));
             }
@@ -79,11 +79,18 @@ impl<'a> PtxModule<'a> {
         in_callees.any(|memory| self.module[memory].space == Space::Argument)
     }
 
-    /// The lowest version that serves, since a driver refuses any that is newer than itself. The three need CUDA
-    /// 12.1, 11.7 and 10.0.
+    /// The planner asks for these only of a card that has them.
+    fn has_matrix_steps(&self) -> bool {
+        self.module.functions.iter().any(lanework_ir::Function::is_matrix_step)
+    }
+
+    /// The lowest version that serves, since a driver refuses any that is newer than itself. The four need CUDA
+    /// 12.1, 11.8, 11.7 and 10.0.
     fn version(&self) -> &'static str {
         if self.parameters.size() > SMALL_PARAMETER_BYTES {
             "8.1"
+        } else if self.has_matrix_steps() {
+            "7.8"
         } else if self.shares_parameters() {
             "7.7"
         } else {
@@ -92,7 +99,8 @@ impl<'a> PtxModule<'a> {
     }
 
     pub fn write_declarations(&self, out: &mut String) {
-        _ = writeln!(out, ".version {}\n.target sm_75\n.address_size 64\n", self.version());
+        let target = if self.has_matrix_steps() { 90 } else { 75 };
+        _ = writeln!(out, ".version {}\n.target sm_{target}\n.address_size 64\n", self.version());
         let mut files: Vec<_> = self.files.iter().map(|(&path, &number)| (number, path)).collect();
         files.sort_unstable();
         for (number, path) in files {

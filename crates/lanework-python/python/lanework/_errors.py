@@ -24,6 +24,8 @@ class Fault(Error):
     kernel: str
     block: tuple[int, int, int]
     thread: tuple[int, int, int]
+    point: int | None
+    """For a function: the index of the point, counted through all axes."""
     device: str
     host: str
     name: str | None = None

@@ -21,6 +21,14 @@ class Report:
     """For one point as traced, counting every call in full."""
     optimised_operations: int
     peak_live_values: int
+    arithmetic_floor: float
+    """The least seconds for a point's arithmetic on this device, under any plan."""
+    bytes_floor: float
+    """Likewise for reading its inputs and writing its outputs."""
+    estimate: float
+    """The cost model's seconds for a point under this plan."""
+    bottleneck: str
+    """What it expects to take most of them, such as "arithmetic"."""
     kernels: int
     registers: int
     """For a thread; 0 on the CPU."""
@@ -34,6 +42,8 @@ class Report:
     """In seconds, without the time for which the Python function ran."""
     cached: bool
     """Whether the plan came from the cache."""
+    _description: str = field(repr=False)
+    """As JSON, for the program that fits the cost model."""
     _text: str = field(repr=False)
 
     def __str__(self) -> str:

@@ -220,7 +220,7 @@ impl Adapter {
             },
             rates: match self.info.device_type {
                 DeviceType::Cpu => Rates::CPU,
-                _ if details.is_for_computing => Rates::H100,
+                _ if details.is_for_computing => Rates { has_f64_tensor_cores: false, ..Rates::H100 },
                 _ => Rates::GRAPHICS_CARD,
             },
         }

@@ -28,6 +28,7 @@ pub struct FailureVariables<'c> {
     /// The check's number plus one, if this thread has claimed the record.
     check: Expr<'c>,
     details: [Expr<'c>; 2],
+    point: Option<Expr<'c>>,
 }
 
 impl<'c> ShaderWriter<'c> {
@@ -36,11 +37,12 @@ impl<'c> ShaderWriter<'c> {
         self.code.global(records, Type::U32).element(self.header_word(header::RECORD) + byte as u32 / 4)
     }
 
-    pub fn check(&mut self, ok: Value, check: CheckId, details: [Value; 2]) {
+    pub fn check(&mut self, ok: Value, check: CheckId, details: [Value; 2], point: Option<Value>) {
         let code = self.code;
         let new = || FailureVariables {
             check: code.variable(Type::U32),
             details: [Type::U64; 2].map(|ty| code.variable(ty)),
+            point: point.map(|_| code.variable(Type::U64)),
         };
         let failure = *self.failure.get_or_insert_with(new);
         code.when(!self.get(ok), || {
@@ -50,7 +52,8 @@ impl<'c> ShaderWriter<'c> {
             failure
                 .details
                 .into_iter()
-                .zip(details)
+                .chain(failure.point)
+                .zip(details.into_iter().chain(point))
                 .for_each(|(variable, detail)| variable.store(self.get(detail)));
             self.stop();
         });
@@ -61,7 +64,7 @@ impl<'c> ShaderWriter<'c> {
     }
 
     pub fn report_failure(&self) {
-        let Some(FailureVariables { check, details }) = self.failure else { return };
+        let Some(FailureVariables { check, details, point }) = self.failure else { return };
         let check = check.load();
         self.code.when(check.ne(0), || {
             self.record_word(offset_of!(FaultRecord, subject)).store(check - 1);
@@ -70,7 +73,9 @@ impl<'c> ShaderWriter<'c> {
                 at(offset_of!(FaultRecord, block)).store(self.special(Special::BlockIndex(axis)));
                 at(offset_of!(FaultRecord, thread)).store(self.special(Special::ThreadIndex(axis)));
             }
-            for (index, word) in details.into_iter().flat_map(|detail| detail.load().halves()).enumerate() {
+            for (index, word) in
+                details.into_iter().chain(point).flat_map(|detail| detail.load().halves()).enumerate()
+            {
                 self.record_word(offset_of!(FaultRecord, details) + 4 * index).store(word);
             }
         });

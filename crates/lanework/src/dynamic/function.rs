@@ -102,7 +102,7 @@ impl Function {
                 let follow = |module: &mut _, memories: &[_]| {
                     form.apply(module, memories.iter().copied().zip(arrays.clone().map(|(port, _)| port)))
                 };
-                executable.variant(|array| form.is_aligned(array), follow).map(Arc::from)
+                executable.variant(true, |array| form.is_aligned(array), follow).map(Arc::from)
             })?;
             (&strided[..], Some(words))
         } else {

@@ -71,7 +71,10 @@ pub(crate) type Stages = Vec<(&'static str, Duration)>;
 
 impl Compiler {
     pub(crate) fn new(device: &Device) -> Self {
-        let (float_mode, options) = Default::default();
+        let (float_mode, mut options): (_, PlanOptions) = Default::default();
+        if device.kind() == crate::DeviceKind::Cuda {
+            options.scratch_budget = options.scratch_budget.max(device.info().memory_bytes / 16);
+        }
         Self {
             device: device.clone(),
             name: DEFAULT_NAME.into(),

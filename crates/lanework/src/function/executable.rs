@@ -5,14 +5,14 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use lanework_ir::{MemoryId, Module};
-use lanework_plan::{PlannedArgument, PlannedFunction, WaveSettings};
+use lanework_plan::{PlannedArgument, PlannedFunction, PlannedKernel, WaveSettings};
 use smallvec::SmallVec;
 
 use super::compiler::Stages;
 use super::signature::sealed::CallInput;
 use super::{Compiler, Report};
 use crate::runtime::{self, Argument, Mode, Span};
-use crate::{CompiledKernel, Device, Error, Kernel, Queue, Result, Shape};
+use crate::{Buffer, CompiledKernel, Device, Error, ErrorKind, Kernel, Queue, Result, Shape};
 
 /// A list that a usual call keeps off the heap.
 type Few<T> = SmallVec<[T; 8]>;
@@ -87,7 +87,7 @@ impl Executable {
         } else if let Some(compiled) = self.loosely_aligned.get() {
             return Ok(compiled);
         }
-        let compiled = self.variant(|_| false, |_, _| {})?;
+        let compiled = self.variant(false, |_| false, |_, _| {})?;
         Ok(self.loosely_aligned.get_or_init(|| compiled))
     }
 
@@ -108,11 +108,13 @@ impl Executable {
     /// has seen each kernel with its arrays.
     pub fn variant(
         &self,
+        has_gaps: bool,
         is_aligned: impl Fn(usize) -> bool,
         change: impl Fn(&mut Module, &[MemoryId]),
     ) -> Result<Vec<CompiledKernel>> {
-        let vary = |kernel: &Kernel| {
-            let planned = kernel.module()?;
+        let vary = |(kernel, planned): (&Kernel, &PlannedKernel)| {
+            let for_strides = planned.for_strides.as_ref().filter(|_| has_gaps);
+            let planned = for_strides.map_or(&**kernel.module()?, |stored| &stored.0);
             let mut module = self.plan.loosely_aligned(planned);
             let arrays: Vec<_> = self.arrays(&module).collect();
             for (_, &memory) in arrays.iter().enumerate().filter(|&(array, _)| is_aligned(array)) {
@@ -121,7 +123,7 @@ impl Executable {
             change(&mut module, &arrays);
             Ok(Kernel::from_module(module, true))
         };
-        let kernels = self.kernels.iter().map(vary).collect::<Result<Vec<_>>>()?;
+        let kernels = self.kernels.iter().zip(&self.plan.kernels).map(vary).collect::<Result<Vec<_>>>()?;
         let device = self.device.clone();
         super::interruption::apart(move || runtime::compile_all(&device, &kernels, |_| {}))
     }
@@ -134,7 +136,7 @@ impl Executable {
     #[inline]
     pub fn single_kernel(&self) -> Option<(&PlannedFunction, &CompiledKernel)> {
         let [kernel] = &self.compiled[..] else { return None };
-        (self.plan.scratch_group_bytes == 0).then_some((&self.plan, kernel))
+        (self.plan.scratch_bytes(1) == 0).then_some((&self.plan, kernel))
     }
 
     pub fn points(&self, inputs: &[CallInput<'_>]) -> Result<usize> {
@@ -201,6 +203,20 @@ impl Executable {
             .shared_bytes(planned.shared_bytes as usize)
     }
 
+    /// Scratch memory for a call, and the points of a batch. Batches shrink while the device has no room for them.
+    #[inline]
+    fn scratch(&self, queue: &impl Queue, points: u64) -> Result<(Buffer<u8>, u64)> {
+        let (plan, mut batch) = (&self.plan, self.plan.batch_points.min(points));
+        loop {
+            match runtime::scratch(queue, usize::try_from(plan.scratch_bytes(batch)).unwrap_or(usize::MAX)) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory && batch > plan.scratch_group_points => {
+                    batch = (batch / 2).next_multiple_of(plan.scratch_group_points);
+                }
+                scratch => return Ok((scratch?, batch)),
+            }
+        }
+    }
+
     /// Queues these points of a call that is valid. The kernels of a [`variant`](Self::variant) may take one argument more.
     #[track_caller]
     pub fn run(
@@ -212,13 +228,12 @@ impl Executable {
         last: Option<Argument<'_>>,
     ) -> Result<()> {
         let (plan, mut first, end) = (&self.plan, points.start as u64, points.end as u64);
-        let scratch_bytes = plan.scratch_bytes((end - first).min(plan.batch_points));
-        let scratch = runtime::scratch(queue, usize::try_from(scratch_bytes).unwrap_or(usize::MAX))?;
+        let (scratch, batch_points) = self.scratch(queue, end - first)?;
         let (arrays, own): (Few<_>, Few<_>) = inputs.iter().partition(|input| input.points().is_some());
 
         // With no points, one launch of no blocks still passes a fault on from the inputs to the results.
         loop {
-            let count = plan.batch_points.min(end - first);
+            let count = batch_points.min(end - first);
             let batch = [first, count].map(u64::to_le_bytes);
             for (index, kernel) in compiled.iter().enumerate() {
                 // Only the first launch may forget a fault in these buffers: any later one would be this call's.

@@ -19,7 +19,7 @@ pub use compiler::trace;
 pub use compiler::{Compiler, FloatMode};
 #[doc(hidden)]
 pub use lanework_plan::WaveSettings;
-pub use lanework_plan::{Plan, Progress};
+pub use lanework_plan::{Bottleneck, Floors, Plan, Progress};
 pub use report::{Report, Trial, Waves};
 pub use signature::{Destinations, Inputs, Outputs, PointFn, Separate};
 

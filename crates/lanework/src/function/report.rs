@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use lanework_backend::KernelFacts;
-use lanework_plan::{Plan, PlanDescription, PlannedFunction};
+use lanework_plan::{Bottleneck, Calibration, Floors, Plan, PlanDescription, PlannedFunction};
 
 use super::compiler::Stages;
 use crate::runtime::Bytes;
@@ -30,6 +30,12 @@ pub struct Report {
     pub optimised_operations: u64,
     /// The most values of one point that are alive at once.
     pub peak_live_values: u64,
+    /// The least times for a point that any plan could reach on this device.
+    pub floors: Floors,
+    /// The cost model's estimate of this plan's time for a point, in seconds.
+    pub estimate: f64,
+    /// What it expects to take most of that time.
+    pub bottleneck: Bottleneck,
     /// The shape of a waves plan.
     pub waves: Option<Waves>,
     /// Kernels that each batch of points goes through.
@@ -107,6 +113,9 @@ impl Report {
             operations: figures.operations,
             optimised_operations: figures.optimised_operations,
             peak_live_values: figures.peak_live_values,
+            floors: figures.floors,
+            estimate: figures.description.seconds(&Calibration::FITTED),
+            bottleneck: figures.description.bottleneck(figures.floors),
             waves: figures.waves.zip(plan.kernels.first()).map(|(waves, kernel)| Waves {
                 tasks: waves.tasks,
                 kinds: waves.kinds,
@@ -142,6 +151,10 @@ impl fmt::Display for Report {
         row("operations", format_args!("{traced} as traced, {optimised} optimised"))?;
         row("peak live values", format_args!("{}", self.peak_live_values))?;
         row("plan", format_args!("{}: {}", self.plan, self.reason))?;
+        let Floors { arithmetic, bytes, .. } = self.floors;
+        let [arithmetic, bytes, estimate] = [arithmetic, bytes, self.estimate].map(|seconds| 1e9 * seconds);
+        row("floors", format_args!("{arithmetic:.3} ns a point for arithmetic, {bytes:.3} ns for bytes"))?;
+        row("estimate", format_args!("{estimate:.3} ns a point, limited by {}", self.bottleneck))?;
         if let Some(waves) = &self.waves {
             row("waves", format_args!("{waves}"))?;
         }

@@ -92,6 +92,10 @@ fn a_fault_reaches_the_reader_and_not_the_next_call(device: &Device) -> Result<(
         let fault = error.fault().expect("a fault");
         assert!(matches!(fault.kind, FaultKind::Index { index: 3, length: 3, .. }), "{plan}: {error}");
         assert_eq!(fault.launch.as_ref().map(|frame| (&*frame.file, frame.line)), Some((file!(), line)));
+        assert_eq!(fault.point, Some(5), "{plan}: {error}");
+        xs.swap(5, 2999);
+        let error = f.map(&device.upload(&xs)?)?.to_vec().unwrap_err();
+        assert!(error.to_string().contains("for point 2999\n"), "{plan}: {error}");
 
         f.map_into(&device.upload(&[1.0; 3000])?, &mut out)?;
         assert_close(&out.to_vec()?, &[crate::lattice(&[2.0; 4], 60, 30); 3000], 1e-12, plan);

@@ -96,7 +96,7 @@ fn the_report_shows_the_plan_and_its_needs() -> Result<()> {
         "{text}"
     );
     let labels: Vec<_> = text.lines().skip(1).map(|line| line[..19].trim()).collect();
-    let expected = "operations, peak live values, plan, waves, kernels, local memory, shared memory, scratch memory, \
+    let expected = "operations, peak live values, plan, floors, estimate, waves, kernels, local memory, shared memory, scratch memory, \
                     compile time";
     assert_eq!(labels.join(", "), expected);
     assert!(text.starts_with("`lattice` on cpu"), "{text}");

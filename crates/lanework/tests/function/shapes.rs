@@ -12,6 +12,10 @@ crate::on_each_device! {
     both_precisions
     branches_loops_and_tables_inside_calls
     many_outputs
+    long_rows_in_and_out
+    a_network
+    a_large_live_set_with_no_pattern
+    quotients_of_one_divisor
     a_sum_of_ten_thousand_terms
     padded_structs_in_and_out
     results_that_are_inputs_or_constants
@@ -165,6 +169,70 @@ fn parameters_inside_calls(device: &Device) -> Result<()> {
         for ab in arrays(2) {
             let expected: Vec<_> = points.iter().map(|x| scaled(x, ab)).collect();
             assert_close(&f.map((&device.upload(&points)?, ab))?.to_vec()?, &expected, 1e-13, plan);
+        }
+    }
+    Ok(())
+}
+
+fn long_rows_in_and_out(device: &Device) -> Result<()> {
+    fn centred<R: Real, const N: usize>(row: &[R; N]) -> [R; N] {
+        let mean = row.iter().copied().sum::<R>() / R::of(N as f64);
+        row.map(|x| x - mean)
+    }
+    fn check<const N: usize>(device: &Device) -> Result<()> {
+        let doubles = arrays::<N>(POINTS);
+        let singles: Vec<_> = doubles.iter().map(|row| row.map(|x| x as f32)).collect();
+        agree(device, &doubles, centred::<Val<f64>, N>, centred, (Vec::from, 1e-13))?;
+        agree(device, &singles, centred::<Val<f32>, N>, centred, (|row| row.map(f64::from).into(), 1e-5))
+    }
+    check::<9>(device).and(check::<67>(device))
+}
+
+/// Widths that fill no tile.
+fn a_network(device: &Device) -> Result<()> {
+    fn layer<R: Real>(x: Vec<R>, width: usize) -> Vec<R> {
+        let column = |weights: &[f64]| {
+            let terms = x.iter().zip(weights).map(|(&x, weight)| x * R::of((weight - 1.0) / 2.0));
+            (terms.sum::<R>() + R::of(weights[0] - 1.0)).tanh()
+        };
+        numbers(x.len() * width).chunks(x.len()).map(column).collect()
+    }
+    fn network<R: Real>(x: &[R; 5]) -> [R; 3] {
+        let y = [83, 77, 3].into_iter().fold(x.to_vec(), layer);
+        [y[0], y[1], y[2]]
+    }
+    let doubles = arrays::<5>(POINTS);
+    let singles: Vec<_> = doubles.iter().map(|row| row.map(|x| x as f32)).collect();
+    agree(device, &doubles, network::<Val<f64>>, network, (Vec::from, 1e-12))?;
+    agree(device, &singles, network::<Val<f32>>, network, (|y| y.map(f64::from).into(), 1e-4))
+}
+
+fn a_large_live_set_with_no_pattern(device: &Device) -> Result<()> {
+    fn tangle<R: Real>(x: &[R; 4]) -> [R; 40] {
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut values: Vec<R> = (0..300).map(|i| x[i % 4] * R::of(0.5 + i as f64 / 600.0)).collect();
+        for _ in 0..3000 {
+            let [a, b, c] = [(); 3].map(|()| random.usize(..values.len()));
+            values[a] = (values[a] + values[b].min(values[c])) * R::of(0.5);
+        }
+        std::array::from_fn(|i| values.iter().skip(i).step_by(40).copied().sum())
+    }
+    agree(device, &arrays::<4>(POINTS), tangle::<Val<f64>>, tangle, (Vec::from, 1e-12))
+}
+
+fn quotients_of_one_divisor(device: &Device) -> Result<()> {
+    fn quotients<R: Real>(&[a, d]: &[R; 2]) -> [R; 5] {
+        [a / d, (a + a) / d, (a * R::of(0.75)) / d, R::of(7.0) / d, a / R::of(3.0)]
+    }
+    let sizes = [0.0, 5e-324, 3e-310, 1e-200, 0.1, 1.0, 3.0, 1e200, 8e307, f64::INFINITY, f64::NAN];
+    let signed = || sizes.into_iter().flat_map(|size| [size, -size]);
+    let points: Vec<_> = signed().flat_map(|a| signed().map(move |d| [a, d])).collect();
+    let got = device.compile(quotients::<Val<f64>>)?.map(&device.upload(&points)?)?.to_vec()?;
+    for (point, got) in points.iter().zip(got) {
+        for (got, expected) in got.into_iter().zip(quotients(point)) {
+            let may_underflow = expected.is_finite() && point[0].abs() < 1e-290 && expected != 0.0;
+            let is_right = got.to_bits().abs_diff(expected.to_bits()) <= may_underflow.into();
+            assert!(is_right || got.is_nan() && expected.is_nan(), "{point:?}: {got:e}, not {expected:e}");
         }
     }
     Ok(())

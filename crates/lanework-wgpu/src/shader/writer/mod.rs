@@ -175,7 +175,7 @@ impl<'c> ShaderWriter<'c> {
             Op::Store(at, stored) => self.store(at, self.get(stored), self.function.ty(stored)),
             Op::Barrier => self.barrier(),
             Op::Fence => self.fence(),
-            Op::Check { ok, check, details } => self.check(ok, check, details),
+            Op::Check { ok, check, details, point } => self.check(ok, check, details, point),
             Op::StopIfFaulted => self.stop_if_faulted(),
             Op::Print(format, values) => self.print(format, self.function.list(values)),
             Op::Call(callee, arguments) => self.values[value] = self.call(callee, arguments),

@@ -7,7 +7,7 @@ use lanework_ir::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 
 /// A list for each key, in one allocation.
-pub(super) struct KeyedLists<K: EntityRef, T> {
+pub(crate) struct KeyedLists<K: EntityRef, T> {
     ends: PrimaryMap<K, usize>,
     items: Vec<T>,
 }
@@ -63,7 +63,7 @@ impl<K: EntityRef, T> IndexMut<K> for KeyedLists<K, T> {
 }
 
 /// Parts items by a key, keeping their order.
-pub(super) fn partition<T: Copy, K: Eq + Hash>(
+pub(crate) fn partition<T: Copy, K: Eq + Hash>(
     items: impl IntoIterator<Item = T>,
     key: impl Fn(T) -> K,
 ) -> Vec<Vec<T>> {

@@ -1,0 +1,95 @@
+//! Writes the kernels of the pieces that the search has settled on.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use lanework_ir::Module;
+use rayon::prelude::*;
+
+use super::body::{Action, Ends, Products, StepGraph};
+use super::cuts::Piece;
+use super::place::{Placement, Room, place};
+use super::scratch::ScratchRows;
+use super::search::PlacedPiece;
+use super::{constants, emit};
+use crate::frame::ScratchLayout;
+use crate::options::{Plan, PlanOptions};
+use crate::planned::PlannedKernel;
+use crate::products::{ChainRows, Surroundings};
+use crate::proposal::in_pool;
+use crate::target::Target;
+
+/// In a longer kernel, math functions that are used often become calls.
+const LONGEST_INLINED: f64 = 20_000.0;
+
+pub(super) struct KernelWriter<'a> {
+    pub body: &'a StepGraph,
+    pub scratch: &'a ScratchRows,
+    pub layout: ScratchLayout,
+    pub target: &'a Target,
+}
+
+impl KernelWriter<'_> {
+    /// A function that does nothing has no piece, and still gets a kernel.
+    pub fn kernels(&self, pieces: &[PlacedPiece], options: &PlanOptions) -> Vec<PlannedKernel> {
+        if pieces.is_empty() {
+            let nothing = (&Piece::default(), &Placement::default());
+            return vec![
+                self.lowered(emit::kernel(self.body, nothing, (self.scratch, self.layout), 0), false),
+            ];
+        }
+        let done = AtomicUsize::new(0);
+        let kernels_of = |(number, piece)| {
+            let kernels = self.kernels_of(piece, number);
+            options.report("optimising pieces", done.fetch_add(1, Ordering::Relaxed) + 1, pieces.len());
+            kernels
+        };
+        let together = || pieces.par_iter().enumerate().flat_map_iter(kernels_of).collect();
+        let written = (pieces.len() > 1).then(|| in_pool(Plan::Pieces, 0, together).ok()).flatten();
+        let mut kernels: Vec<_> =
+            written.unwrap_or_else(|| pieces.iter().enumerate().flat_map(kernels_of).collect());
+        let count = kernels.len();
+        for (kernel, number) in kernels.iter_mut().zip(1..).filter(|_| count > 1) {
+            let entry = kernel.module.entry_id();
+            kernel.module[entry].name += &format!(" {number} of {count}");
+        }
+        kernels
+    }
+
+    fn kernels_of(&self, placed: &PlacedPiece, number: usize) -> Vec<PlannedKernel> {
+        let PlacedPiece { piece, placement, description, is_held } = placed;
+        if let Action::Products(products) = &self.body.steps[piece.steps[0]].action {
+            return products.chain.kernels(&self.surroundings(products), self.target);
+        }
+        let plain = self.target.uses_shaders.then(|| place(self.body, piece, Room::UNLIMITED));
+        let placement = plain.as_ref().unwrap_or(placement);
+        let mut module = emit::kernel(self.body, (piece, placement), (self.scratch, self.layout), number);
+        module.resident_blocks = is_held.then_some(description.blocks);
+        vec![self.lowered(module, description.code <= LONGEST_INLINED)]
+    }
+
+    fn lowered(&self, mut module: Module, is_short: bool) -> PlannedKernel {
+        lanework_opt::remove_dead_code(&mut module);
+        lanework_opt::lower_inlining(&mut module, is_short && self.target.takes_shaped_code());
+        constants::move_to_table(&mut module, self.target);
+        PlannedKernel::new(module, self.layout.group_points, self.layout.group_points)
+    }
+
+    fn surroundings(&self, products: &Products) -> Surroundings<'_> {
+        let rows = |ends: &Ends| match ends {
+            Ends::Fields(first) => ChainRows::Array(*first),
+            Ends::Values(values) => ChainRows::Scratch(
+                values.iter().map(|it| self.layout.offset_of(self.scratch.rows[it])).collect(),
+            ),
+        };
+        let earlier = self.body.chains().take_while(|&chain| !std::ptr::eq(chain, &products.chain));
+        Surroundings {
+            name: &self.body.function.name,
+            frame: &self.body.frame,
+            shell: &self.body.shell,
+            layout: self.layout,
+            table_offset: earlier.map(|chain| chain.scratch_bytes(self.target)).sum::<u64>() as u32,
+            inputs: rows(&products.inputs),
+            outputs: rows(&products.outputs),
+        }
+    }
+}

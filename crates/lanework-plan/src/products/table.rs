@@ -1,0 +1,95 @@
+//! The coefficients of a chain, in the order in which its threads read them.
+
+use std::collections::BTreeMap;
+
+use lanework_ir::{
+    Address, Axis, Binary, Builder, Compare, Constant, Memory, MemoryId, Module, Space, Special, Type, Unary,
+};
+
+use super::Coefficient;
+use crate::code::{count_up, with};
+use crate::frame::WIDEST_ACCESS;
+
+/// The threads of the one block that gathers parameters.
+pub(super) const GATHERING_THREADS: u32 = 128;
+
+pub(super) struct CoefficientTable {
+    pub ty: Type,
+    pub entries: Vec<Coefficient>,
+}
+
+/// Adds a memory with these bytes.
+pub(super) fn add_table(module: &mut Module, name: &str, bytes: Vec<u8>) -> MemoryId {
+    let space = Space::Table(bytes.into());
+    module.add_memory(Memory { name: name.into(), space, element_size: WIDEST_ACCESS, align: WIDEST_ACCESS })
+}
+
+/// Adds a memory with these `U32`s.
+pub(super) fn add_words(module: &mut Module, name: &str, words: impl Iterator<Item = u32>) -> MemoryId {
+    let mut bytes: Vec<_> = words.flat_map(u32::to_le_bytes).collect();
+    bytes.resize(bytes.len().next_multiple_of(WIDEST_ACCESS as usize), 0);
+    add_table(module, name, bytes)
+}
+
+impl CoefficientTable {
+    /// Appends entries, whose count is a multiple of 4, and gives the byte at which they start.
+    pub fn extend(&mut self, entries: impl Iterator<Item = Coefficient>) -> u32 {
+        let start = self.bytes();
+        self.entries.extend(entries);
+        start
+    }
+
+    pub fn bytes(&self) -> u32 {
+        self.entries.len() as u32 * self.ty.size()
+    }
+
+    /// Whether it is known only at a launch, and so is made in scratch memory.
+    pub fn has_parameters(&self) -> bool {
+        self.entries.iter().any(|entry| matches!(entry, Coefficient::Parameter { .. }))
+    }
+
+    /// Adds a memory with the known entries in their places.
+    pub fn add_known(&self, module: &mut Module) -> MemoryId {
+        let bits =
+            |entry: &Coefficient| if let Coefficient::Known(it) = entry { Constant::bits(*it) } else { 0 };
+        let size = self.ty.size() as usize;
+        let bytes = self.entries.iter().flat_map(|entry| bits(entry).to_le_bytes().into_iter().take(size));
+        add_table(module, "coefficients", bytes.collect())
+    }
+
+    /// Gives `module` the code of one block that writes the table to `destination`, from byte `start` on.
+    pub fn add_gathering(&self, module: &mut Module, name: &str, destination: MemoryId, start: u32) {
+        let (known, size) = (self.add_known(module), self.ty.size());
+        // For each memory, pairs of an entry and its source. The lowest bit of the second says to negate it.
+        let mut copies = BTreeMap::<MemoryId, Vec<u32>>::new();
+        for (entry, coefficient) in (0..).zip(&self.entries) {
+            let (memory, source, is_negated) = match *coefficient {
+                Coefficient::Known(_) => (known, entry, false),
+                Coefficient::Parameter { memory, offset, is_negated } => (memory, offset / size, is_negated),
+            };
+            copies.entry(memory).or_default().extend([entry, 2 * source + u32::from(is_negated)]);
+        }
+        let mut out = Builder::new(name, &[]);
+        let thread = out.special(Special::ThreadIndex(Axis::X));
+        for (memory, pairs) in copies {
+            let count = out.constant(pairs.len() as u32 / 2);
+            let pairs = add_words(module, "places", pairs.into_iter());
+            count_up(&mut out, (thread, count, GATHERING_THREADS), &[], |out, index, _| {
+                let [entry, source] = [0, 4]
+                    .map(|offset| out.load(Address { memory: pairs, index, stride: 8, offset }, Type::U32));
+                let (index, sign, zero) = (
+                    with(out, Binary::Shr, source, 1),
+                    with(out, Binary::And, source, 1),
+                    out.constant(0u32),
+                );
+                let value = out.load(Address { memory, index, stride: size, offset: 0 }, self.ty);
+                let (negated, is_negated) =
+                    (out.unary(Unary::Neg, value), out.compare(Compare::Ne, sign, zero));
+                let value = out.select(is_negated, negated, value);
+                out.store(Address { memory: destination, index: entry, stride: size, offset: start }, value);
+                Vec::new()
+            });
+        }
+        module.add_function(out.finish(&[]));
+    }
+}

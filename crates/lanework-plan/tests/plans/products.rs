@@ -1,0 +1,182 @@
+//! Products with a matrix that all points share.
+
+use fastrand::Rng;
+use lanework_backend::Rates;
+use lanework_ir::{
+    Address, Binary, Builder, Compare, Constant, FloatMode, Math, Memory, Space, Type, Unary, Value,
+};
+use lanework_plan::{Plan, PlanOptions, PlannedFunction, PointFunction, Target};
+
+use crate::harness::{Sample, Sketch, forced, small_target};
+
+const NO_TENSOR_CORES: Target =
+    Target { rates: Rates { has_f64_tensor_cores: false, ..Rates::H100 }, ..Target::H100 };
+
+fn number(b: &mut Builder, ty: Type, rng: &mut Rng) -> Value {
+    let value = match rng.u32(..20) {
+        0 => [0.0, -0.0, 1.0, -1.0][rng.usize(..4)],
+        _ => (rng.f64() - 0.5) / 4.0,
+    };
+    b.constant(Constant::float(ty, value))
+}
+
+/// `columns` sums of multiples of `x`, each added in order by `add`.
+fn product(b: &mut Builder, x: &[Value], columns: usize, add: Binary, rng: &mut Rng) -> Vec<Value> {
+    let ty = b.function().ty(x[0]);
+    let mut column = |_| {
+        let terms: Vec<_> = x.iter().map(|&x| (x, number(b, ty, rng))).collect();
+        let terms: Vec<_> = terms.into_iter().map(|(x, weight)| b.binary(Binary::Mul, x, weight)).collect();
+        terms.into_iter().reduce(|sum, term| b.binary(add, sum, term)).unwrap()
+    };
+    (0..columns).map(&mut column).collect()
+}
+
+/// Each layer is a product, a scale and a bias of either sign, and `activation`.
+fn network(
+    ty: Type,
+    widths: &[usize],
+    add: Binary,
+    activation: fn(&mut Builder, Value) -> Value,
+) -> PointFunction {
+    let ((mut sketch, mut x), mut rng) = (Sketch::new(&vec![ty; widths[0]]), Rng::with_seed(1));
+    let b = &mut sketch.entry;
+    for &width in &widths[1..] {
+        x = product(b, &x, width, add, &mut rng);
+        for x in &mut x {
+            for operator in [Binary::Mul, Binary::Add] {
+                let coefficient = b.constant(Constant::float(ty, 0.6 * rng.f64() - 0.3));
+                *x = b.binary(operator, *x, coefficient);
+            }
+            *x = activation(b, *x);
+        }
+    }
+    sketch.finish(&x)
+}
+
+fn tanh(b: &mut Builder, x: Value) -> Value {
+    b.push(Math::Tanh.of(&[x]), b.function().try_ty(x))
+}
+
+fn rectified(b: &mut Builder, x: Value) -> Value {
+    let zero = b.constant(Constant::float(b.function().ty(x), 0.0));
+    let is_positive = b.compare(Compare::Lt, zero, x);
+    b.select(is_positive, x, zero)
+}
+
+fn chains(plan: &PlannedFunction) -> usize {
+    plan.kernels
+        .iter()
+        .filter(|kernel| kernel.module.memories.iter().any(|memory| memory.name == "layer"))
+        .count()
+}
+
+fn is_on_tensor_cores(plan: &PlannedFunction) -> bool {
+    plan.kernels.iter().flat_map(|kernel| &kernel.module.functions).any(|function| function.is_matrix_step())
+}
+
+#[test]
+fn a_network_is_one_short_kernel_on_every_card() {
+    let function = network(Type::F64, &[6, 70, 45, 3], Binary::AddAnyOrder, tanh);
+    for target in [Target::H100, NO_TENSOR_CORES, small_target(32 << 10)] {
+        let plan = Sample::new(&function, 67).check(&target, &PlanOptions::default(), 1e-12);
+        assert_eq!((plan.kernels.len(), chains(&plan), plan.scratch_bytes(67)), (1, 1, 0));
+        assert_eq!(is_on_tensor_cores(&plan), target.rates.has_f64_tensor_cores);
+    }
+}
+
+#[test]
+fn every_float_mode_finds_the_layers() {
+    for (ty, tolerance) in [(Type::F64, 1e-12), (Type::F32, 1e-5)] {
+        for mode in [FloatMode::Strict, FloatMode::Faithful, FloatMode::Algebra] {
+            let mut function = network(ty, &[120, 130, 120], Binary::Add, tanh);
+            function.module.float_mode = mode;
+            let plan = Sample::new(&function, 3).check(&Target::H100, &forced(Plan::Pieces), tolerance);
+            assert_eq!(chains(&plan), 1, "{ty} {mode:?}");
+        }
+    }
+}
+
+#[test]
+fn with_no_fusing_a_product_keeps_every_bit_and_every_special_value() {
+    let mut function = network(Type::F64, &[37, 53, 50], Binary::Add, |b, x| b.unary(Unary::Abs, x));
+    (function.module.float_mode, function.module.fuse) = (FloatMode::Strict, false);
+    let draw = |rng: &mut Rng| match rng.u32(..150) {
+        0 => [f64::INFINITY, f64::NEG_INFINITY, f64::NAN][rng.usize(..3)],
+        1..40 => [0.0, -0.0][rng.usize(..2)],
+        _ => rng.f64() - 0.5,
+    };
+    let sample = Sample::drawn(&function, 40, draw);
+    let plan = lanework_plan::plan(&function, &Target::H100, &forced(Plan::Pieces)).unwrap();
+    let shown =
+        |values: Vec<Constant>| values.iter().map(|it| format!("{:?}", it.to_f64())).collect::<Vec<_>>();
+    assert_eq!(chains(&plan), 1);
+    for (got, expected) in shown(sample.run(&plan).unwrap()).iter().zip(&shown(sample.expected())) {
+        assert_eq!(got, expected);
+    }
+}
+
+#[test]
+fn before_a_comparison_only_a_product_whose_order_is_open_is_fused() {
+    for (add, fuses) in [(Binary::AddAnyOrder, true), (Binary::Add, false)] {
+        let function = network(Type::F64, &[50, 60, 50], add, rectified);
+        let plan = Sample::new(&function, 5).check(
+            &Target::H100,
+            &forced(Plan::Pieces),
+            if fuses { 1e-12 } else { 0.0 },
+        );
+        assert_eq!((chains(&plan), is_on_tensor_cores(&plan)), (1, fuses));
+    }
+}
+
+/// The outputs of the first product are used twice, once with a term more.
+#[test]
+fn other_code_runs_before_between_and_after_products() {
+    let ((mut sketch, x), mut rng) = (Sketch::new(&[Type::F64; 90]), Rng::with_seed(2));
+    let b = &mut sketch.entry;
+    let sizes: Vec<_> = x.iter().map(|&x| b.unary(Unary::Abs, x)).collect();
+    let first = product(b, &sizes, 90, Binary::Add, &mut rng);
+    let mixed: Vec<_> = first.iter().zip(&x).map(|(&sum, &x)| b.binary(Binary::Mul, sum, x)).collect();
+    let second = product(b, &mixed, 90, Binary::Add, &mut rng);
+    let results: Vec<_> = first.into_iter().zip(second).map(|(a, c)| b.binary(Binary::Sub, a, c)).collect();
+    let function = sketch.finish(&results);
+    let plan = Sample::new(&function, 131).check(&Target::H100, &forced(Plan::Pieces), 1e-12);
+    assert_eq!((chains(&plan), plan.kernels.len()), (2, 5));
+}
+
+#[test]
+fn a_matrix_may_be_a_parameter() {
+    const SIDE: u32 = 62;
+    let (mut sketch, x) = Sketch::new(&[Type::F64; SIDE as usize]);
+    let matrix =
+        Memory { name: "matrix".into(), space: Space::Argument, element_size: 8 * SIDE * SIDE, align: 8 };
+    let memory = sketch.module.add_memory(matrix);
+    sketch.module.arguments.push(memory);
+    let b = &mut sketch.entry;
+    let index = b.constant(0u32);
+    let mut column = |column: u32| {
+        let start = b.constant(f64::from(column));
+        (0..).zip(&x).fold(start, |sum, (row, &x)| {
+            let weight =
+                b.load(Address { memory, index, stride: 0, offset: 8 * (row * SIDE + column) }, Type::F64);
+            let term = b.binary(Binary::Mul, weight, x);
+            b.binary(if row % 3 == 0 { Binary::Sub } else { Binary::Add }, sum, term)
+        })
+    };
+    let results: Vec<_> = (0..SIDE).map(&mut column).collect();
+    let function = sketch.finish(&results);
+    let mut sample = Sample::new(&function, 40);
+    sample.own = vec![(0..SIDE * SIDE).flat_map(|entry| f64::from(entry).sin().to_le_bytes()).collect()];
+    let plan = sample.check(&NO_TENSOR_CORES, &forced(Plan::Pieces), 1e-12);
+    let tensor = sample.check(&Target::H100, &forced(Plan::Pieces), 1e-12);
+    assert_eq!((chains(&tensor), tensor.kernels.len()), (1, 2));
+    assert!(tensor.scratch_fixed_bytes >= u64::from(8 * SIDE * SIDE) && !is_on_tensor_cores(&plan));
+}
+
+#[test]
+fn a_small_matrix_is_written_out() {
+    let function = network(Type::F64, &[6, 6, 6, 6], Binary::Add, |_, x| x);
+    assert_eq!(
+        Sample::new(&function, 5).check(&Target::H100, &PlanOptions::default(), 1e-12).figures.plan,
+        Plan::Thread
+    );
+}
