@@ -13,8 +13,14 @@ use crate::{snapshot, tools};
 /// Its crate, as `-p` names it.
 pub const PACKAGE: &str = "lanework-python";
 
-const TEST_PACKAGES: [&str; 5] =
-    ["pytest==9.2.0", "sympy==1.14.0", "hypothesis==6.179.0", "pandas==3.1.2", "xarray==2026.9.0"];
+const TEST_PACKAGES: [&str; 6] = [
+    "pytest==9.2.0",
+    "sympy==1.14.0",
+    "hypothesis==6.179.0",
+    "pandas==3.1.2",
+    "xarray==2026.9.0",
+    "cantera==3.2.0",
+];
 
 const WHOLE_PROGRAM: &str =
     "import lanework; print(lanework.compile(lambda x, y: x * y + 1).map([1, 2], [3, 4]))";

@@ -15,7 +15,7 @@ use crate::report::{Results, Row, Target, VERSION};
 use crate::{Settings, host};
 
 /// Long enough for a job to compile its baselines, and no more.
-const JOB_LIMIT: Duration = Duration::from_secs(1200);
+pub const JOB_LIMIT: Duration = Duration::from_secs(1200);
 
 /// With `if_possible`, a machine with no GPU runs the other jobs.
 pub fn run(mut jobs: Vec<Job>, if_possible: bool, settings: &Settings) -> Result<Results> {
@@ -72,8 +72,8 @@ impl Supervisor<'_> {
 
     fn spawn(&self, arguments: &[&str]) -> Result<Worker> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg("--child").args(arguments).arg("--baselines").arg(&self.settings.store.folder);
-        command.args(self.settings.store.accepts_stale.then_some("--stale-baselines"));
+        command.arg("--child").args(arguments);
+        self.settings.pass_to(&mut command);
         command
             .env("CUDA_CACHE_DISABLE", "1")
             .env("LANEWORK_CACHE_DIR", self.cache.join(arguments.join("-")))
@@ -151,12 +151,19 @@ impl Worker {
         Ok(Self { child, lines })
     }
 
-    fn line_by(&self, deadline: Instant) -> Result<String, RecvTimeoutError> {
+    pub fn line_by(&self, deadline: Instant) -> Result<String, RecvTimeoutError> {
         self.lines.recv_timeout(deadline.saturating_duration_since(Instant::now()))
     }
 
-    fn send(&mut self, line: &str) -> Result<()> {
+    pub fn send(&mut self, line: &str) -> Result<()> {
         Ok(writeln!(self.child.stdin.as_mut().context("it has no input")?, "{line}")?)
+    }
+
+    /// Closes its input, and gives it a while to end by itself.
+    pub fn hang_up(&mut self) {
+        drop(self.child.stdin.take());
+        let deadline = Instant::now() + Duration::from_secs(10);
+        while self.line_by(deadline).is_ok() {}
     }
 
     fn proceed(&mut self) -> Result<()> {

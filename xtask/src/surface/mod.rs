@@ -31,8 +31,8 @@ pub fn run(write: bool) -> Result<()> {
     }
     ensure!(
         changed.is_empty(),
-        "the public surface has changed ({}). What is removed breaks users' programs; what is added is promised \
-         for good. If that is meant, run `cargo xtask surface --write`",
+        "the public surface has changed ({}). What the manual shows must keep working. If the change is \
+         meant, run `cargo xtask surface --write`",
         changed.join(", ")
     );
     Ok(())

@@ -13,6 +13,9 @@ use crate::host;
 /// A baseline that takes longer than this to compile does not count.
 pub const LIMIT_SECONDS: f64 = 300.0;
 
+/// The exit status of `timeout`.
+const TIMED_OUT: i32 = 124;
+
 /// A source, and how to compile it.
 pub struct Recipe {
     name: String,
@@ -21,6 +24,8 @@ pub struct Recipe {
     command: Vec<String>,
     /// What else the product depends on.
     machine: String,
+    /// Seconds on the clock, for a compile that others wait for.
+    patience: Option<u64>,
 }
 
 impl Recipe {
@@ -31,7 +36,13 @@ impl Recipe {
             extension,
             command: command.split(' ').map(String::from).collect(),
             machine,
+            patience: None,
         }
+    }
+
+    /// Gives up after so many seconds, and does not try again until it is given more.
+    pub fn within(self, seconds: u64) -> Self {
+        Self { patience: Some(seconds), ..self }
     }
 
     pub fn cubin(name: &str, source: String, architecture: &str) -> Self {
@@ -77,7 +88,10 @@ impl Store {
         let folder = self.folder.join(&recipe.name);
         let key = rustc_hash::FxBuildHasher.hash_one((&recipe.source, &recipe.command, &recipe.machine));
         let entry = folder.join(format!("{key:016x}"));
-        if !entry.exists() {
+        let gave_up_sooner = |built: Built| {
+            built.path.is_none() && recipe.patience.is_some_and(|it| built.seconds < it as f64)
+        };
+        if !entry.exists() || gave_up_sooner(read(&entry)?) {
             if let Some(earlier) = only_entry(&folder).filter(|_| self.accepts_stale) {
                 return Ok(Built { is_stale: true, ..read(&earlier)? });
             }
@@ -111,11 +125,18 @@ fn compile(recipe: &Recipe, store: &Path) -> Result<tempfile::TempDir> {
 
     let limited = format!("ulimit -c 0; ulimit -t {LIMIT_SECONDS}; \"$@\"; status=$?; times; exit $status");
     let mut shell = Command::new("sh");
-    shell.args(["-c", &limited, "sh", &recipe.command[0]]).arg(&source).args(&recipe.command[1..]);
+    shell.args(["-c", &limited, "sh"]);
+    if let Some(seconds) = recipe.patience {
+        shell.args(["timeout", &seconds.to_string()]);
+    }
+    shell.arg(&recipe.command[0]).arg(&source).args(&recipe.command[1..]);
     let output = shell.arg("-o").arg(&product).output()?;
-    let seconds =
-        child_seconds(&String::from_utf8_lossy(&output.stdout)).context("the shell gave no times")?;
-    if seconds >= LIMIT_SECONDS {
+    let waited = recipe.patience.filter(|_| output.status.code() == Some(TIMED_OUT));
+    let seconds = match waited {
+        Some(seconds) => seconds as f64,
+        None => child_seconds(&String::from_utf8_lossy(&output.stdout)).context("the shell gave no times")?,
+    };
+    if waited.is_some() || seconds >= LIMIT_SECONDS {
         _ = fs::remove_file(&product);
     } else {
         let log: String = String::from_utf8_lossy(&output.stderr).chars().take(2000).collect();

@@ -1,6 +1,7 @@
 //! The jobs. Each runs in a process of its own, and gives one or more rows.
 
 mod arrays;
+pub mod corpus;
 mod cpu;
 mod float_modes;
 pub mod functions;
@@ -15,6 +16,7 @@ mod vulkan;
 
 use anyhow::{Context, Result, bail};
 
+use crate::Settings;
 use crate::baseline::store::{Recipe, Store};
 use crate::report::Row;
 use crate::workloads::{WORKLOADS, Workload};
@@ -24,6 +26,8 @@ pub enum Job {
     /// A function of one point, on the GPU.
     Function(&'static Workload),
     Other(&'static str, fn(&Store) -> Result<()>),
+    /// The large functions that are written in Python.
+    Corpus,
     /// The forced plans of the functions that ran before it.
     Choice,
 }
@@ -44,6 +48,7 @@ const OTHERS: &[Job] = &[
     Job::Other("array-norms", |_| arrays::compare_norms()),
     Job::Other("integrate", |_| integrate::compare()),
     Job::Other("python", |_| python::compare()),
+    Job::Corpus,
     #[cfg(feature = "vulkan")]
     Job::Other("vulkan", |_| vulkan::compare()),
     Job::Other("cpu-compton", cpu::compton),
@@ -71,6 +76,7 @@ impl Job {
         match self {
             Self::Function(workload) => workload.name,
             Self::Other(name, _) => name,
+            Self::Corpus => "corpus",
             Self::Choice => "choice",
         }
     }
@@ -90,13 +96,15 @@ impl Job {
 }
 
 /// The arguments are a job, and for some a variant of it.
-pub fn run_as_child(arguments: &[String], store: &Store) -> Result<()> {
+pub fn run_as_child(arguments: &[String], settings: &Settings) -> Result<()> {
+    let store = &settings.store;
     let (name, variant) = arguments.split_first().context("a child needs a job")?;
     let job = all().find(|job| job.name() == name).context("a child needs a job")?;
     let outcome = match (job, variant) {
         (Job::Function(workload), []) => functions::automatic(workload, store),
         (Job::Function(workload), [plan]) => functions::forced(workload, plan),
         (Job::Other(_, run), []) => run(store),
+        (Job::Corpus, []) => corpus::compare(settings),
         (Job::Other("row-norms", _), [_]) => row_norms::under_sanitizer(),
         _ => bail!("there is no such variant"),
     };

@@ -1,5 +1,6 @@
 //! The results: rows, and the table, page and plot that are made of them.
 
+pub mod corpus;
 pub mod page;
 mod plot;
 
@@ -46,6 +47,9 @@ pub struct Row {
     pub ours: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Baseline>,
+    /// Such as why a baseline is absent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Target>,
     /// For a function of one point, its size.
@@ -68,7 +72,10 @@ pub struct Baseline {
 pub enum Target {
     RatioAtLeast(f64),
     RatioAtMost(f64),
+    AtLeast(f64),
     AtMost(f64),
+    /// The least figure on a card other than the one that ran, so it gives no verdict.
+    OnAnH200(f64),
 }
 
 impl Row {
@@ -78,6 +85,11 @@ impl Row {
 
     pub fn beside(self, name: impl Into<String>, value: f64) -> Self {
         Self { baseline: Some(Baseline { name: name.into(), value }), ..self }
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
     }
 
     pub fn target(self, target: impl Into<Option<Target>>) -> Self {
@@ -96,7 +108,9 @@ impl Row {
         Some(match self.target? {
             Target::RatioAtLeast(least) => self.ratio()? >= least,
             Target::RatioAtMost(most) => self.ratio()? <= most,
+            Target::AtLeast(least) => self.ours >= least,
             Target::AtMost(most) => self.ours <= most,
+            Target::OnAnH200(_) => return None,
         })
     }
 
@@ -105,14 +119,15 @@ impl Row {
             Some(Target::RatioAtLeast(least)) => format!("≥ {least} ×"),
             Some(Target::RatioAtMost(most)) => format!("≤ {most} ×"),
             Some(Target::AtMost(most)) => format!("≤ {most} {}", self.unit),
+            Some(Target::AtLeast(least)) => format!("≥ {least} {}", self.unit),
+            Some(Target::OnAnH200(least)) => format!("≥ {least} on an H200, which this card is not"),
             None => String::new(),
         };
+        let baseline = self.baseline.iter().map(|other| format!("{}: {}", other.name, figure(other.value)));
         [
             self.plan.as_ref().map_or(self.work.clone(), |plan| format!("{} ({plan})", self.work)),
             format!("{} {}", figure(self.ours), self.unit),
-            self.baseline
-                .as_ref()
-                .map_or(String::new(), |other| format!("{}: {}", other.name, figure(other.value))),
+            baseline.chain(self.notes.iter().cloned()).collect::<Vec<_>>().join("; "),
             self.ratio().map_or(String::new(), figure),
             target,
             self.is_met().map_or("", |met| if met { "met" } else { "MISSED" }).into(),
@@ -129,23 +144,24 @@ fn figure(value: f64) -> String {
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cells: Vec<_> = self.cells().into_iter().filter(|cell| !cell.is_empty()).collect();
-        write!(f, "{:<28}{}", self.name, cells.join(" | "))
+        write!(f, "{:<27} {}", self.name, cells.join(" | "))
     }
 }
 
-/// A Markdown table, padded so that it reads in a terminal too.
 fn table<'a>(rows: impl IntoIterator<Item = &'a Row>, columns: usize) -> String {
-    let header = ["work", "Lanework", "baseline", "ratio", "target", ""].map(String::from);
-    let mut lines: Vec<_> = [header].into_iter().chain(rows.into_iter().map(Row::cells)).collect();
-    let widths: [usize; ALL_COLUMNS] =
-        std::array::from_fn(|i| lines.iter().map(|line| line[i].chars().count()).fold(3, usize::max));
-    lines.insert(1, widths.map(|width| "-".repeat(width)));
-    let line = |cells: &[String; ALL_COLUMNS]| {
-        cells[..columns]
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("| {cell:width$} "))
-            .collect::<String>()
+    let header = ["work", "Lanework", "baseline", "ratio", "target", ""];
+    markdown(&header[..columns], rows.into_iter().map(|row| row.cells().to_vec()))
+}
+
+/// A table with the header's columns, padded so that it reads in a terminal too.
+fn markdown(header: &[&str], body: impl Iterator<Item = Vec<String>>) -> String {
+    let mut lines = vec![header.iter().map(ToString::to_string).collect::<Vec<_>>()];
+    lines.extend(body);
+    let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).fold(3, usize::max);
+    let widths: Vec<_> = (0..header.len()).map(width).collect();
+    lines.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
+    let line = |cells: &Vec<String>| {
+        cells.iter().zip(&widths).map(|(cell, &width)| format!("| {cell:width$} ")).collect::<String>()
             + "|\n"
     };
     lines.iter().map(line).collect()

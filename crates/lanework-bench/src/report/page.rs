@@ -8,9 +8,10 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{FIGURE_COLUMNS, Results, Row, VERSION, plot, table};
+use super::{FIGURE_COLUMNS, Results, Row, VERSION, corpus, plot, table};
 
 const END: &str = "<!-- end -->";
+const UNMEASURED: &str = "Not measured.\n";
 
 /// Every figure of the page, so that a run of some jobs changes only their rows.
 #[derive(Default, Deserialize)]
@@ -85,7 +86,7 @@ fn read<T: DeserializeOwned>(file: &Path, version: fn(&T) -> u32) -> Result<T> {
     parse().with_context(|| format!("cannot read results from {}", file.display()))
 }
 
-/// Replaces what stands between `<!-- machine -->` or `<!-- rows PATTERNS -->` and the next [`END`].
+/// Replaces what stands between `<!-- machine -->`, `<!-- corpus -->` or `<!-- rows PATTERNS -->` and the next [`END`].
 fn fill(page: &str, rows: &[Row], machine: &str) -> Result<String> {
     let mut filled = String::new();
     let mut lines = page.lines();
@@ -95,11 +96,12 @@ fn fill(page: &str, rows: &[Row], machine: &str) -> Result<String> {
             Some(patterns) => {
                 let wanted = |row: &&Row| patterns.split(' ').any(|pattern| matches(pattern, &row.name));
                 match rows.iter().filter(wanted).collect::<Vec<_>>() {
-                    none if none.is_empty() => "Not measured.\n".into(),
+                    none if none.is_empty() => UNMEASURED.into(),
                     some => table(some, FIGURE_COLUMNS),
                 }
             }
             None if line == "<!-- machine -->" => machine.into(),
+            None if line == "<!-- corpus -->" => corpus::table(rows).unwrap_or(UNMEASURED.into()),
             None => continue,
         };
         ensure!(lines.any(|line| line == END), "`{line}` has no `{END}`");
