@@ -180,3 +180,34 @@ fn a_small_matrix_is_written_out() {
         Plan::Thread
     );
 }
+
+/// Products that share inputs, are continued by more terms, and feed each other in part.
+#[test]
+fn random_arrangements_of_products_keep_their_values() {
+    let mut found = 0;
+    for seed in 0..12 {
+        let mut rng = Rng::with_seed(seed);
+        let ((mut sketch, x), add) = (
+            Sketch::new(&vec![Type::F64; rng.usize(48..64)]),
+            [Binary::Add, Binary::AddAnyOrder][rng.usize(..2)],
+        );
+        let (b, mut vectors) = (&mut sketch.entry, vec![x]);
+        for _ in 0..3 {
+            let [from, other] = [(); 2].map(|()| vectors[rng.usize(..vectors.len())].clone());
+            let (skipped, columns) = (rng.usize(..2), rng.usize(48..64));
+            let (sums, finish) = (product(b, &from[skipped..], columns, add, &mut rng), rng.u32(..5));
+            let finished = sums.into_iter().zip(other.into_iter().cycle()).map(|(sum, other)| match finish {
+                0 => sum,
+                1 => tanh(b, sum),
+                2 => b.binary(add, sum, other),
+                3 => b.binary(Binary::Sub, other, sum),
+                _ => b.binary(Binary::Mul, sum, other),
+            });
+            vectors.push(finished.collect());
+        }
+        let function = sketch.finish(&vectors[rng.usize(1..4)..].concat());
+        let target = [Target::H100, NO_TENSOR_CORES][rng.usize(..2)];
+        found += chains(&Sample::new(&function, 3).check(&target, &forced(Plan::Pieces), 1e-12));
+    }
+    assert!(found >= 12, "{found}");
+}
