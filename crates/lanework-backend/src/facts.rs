@@ -61,8 +61,6 @@ pub struct Rates {
     pub f64_slowdown: u32,
     /// Gigabytes a second, between the device's memory and all its multiprocessors.
     pub memory_gigabytes: u32,
-    /// Bytes in the cache that all multiprocessors share.
-    pub l2_bytes: u32,
     /// Whether it has an instruction for [`lanework_ir::MATRIX_STEP`], at twice the rate of its `f64` units.
     pub has_f64_tensor_cores: bool,
 }
@@ -74,7 +72,6 @@ impl Rates {
         f32_lanes: 128,
         f64_slowdown: 2,
         memory_gigabytes: 3352,
-        l2_bytes: 50 << 20,
         has_f64_tensor_cores: true,
     };
     /// A mid-range card made for graphics, or one of Apple's larger GPUs, which emulate `f64` about as slowly.
@@ -83,7 +80,6 @@ impl Rates {
         f32_lanes: 128,
         f64_slowdown: 64,
         memory_gigabytes: 450,
-        l2_bytes: 8 << 20,
         has_f64_tensor_cores: false,
     };
     /// A processor whose cores each have two vector units of 256 bits.
@@ -92,7 +88,6 @@ impl Rates {
         f32_lanes: 16,
         f64_slowdown: 2,
         memory_gigabytes: 50,
-        l2_bytes: 16 << 20,
         has_f64_tensor_cores: false,
     };
 }

@@ -83,7 +83,6 @@ pub(crate) fn of_device(driver: &Driver, device: c_int) -> Result<DeviceInfo> {
         f32_lanes: if capability <= 80 { 64 } else { 128 },
         f64_slowdown: get(attribute::SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
         memory_gigabytes: (memory_kilobits / 8_000_000) as u32,
-        l2_bytes: get(attribute::L2_CACHE_SIZE)?,
         has_f64_tensor_cores: capability == 90,
     };
     Ok(DeviceInfo {

@@ -235,7 +235,6 @@ fn of_device(attribute: c_int) -> Outcome<c_int> {
         (CLOCK_RATE, 1_980_000),
         (MEMORY_CLOCK_RATE, 2_619_000),
         (GLOBAL_MEMORY_BUS_WIDTH, 5120),
-        (L2_CACHE_SIZE, 50 << 20),
         (SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 2),
     ];
     blocks

@@ -66,7 +66,6 @@ pub mod device_attribute {
     pub const MULTIPROCESSOR_COUNT: i32 = 16;
     pub const MEMORY_CLOCK_RATE: i32 = 36;
     pub const GLOBAL_MEMORY_BUS_WIDTH: i32 = 37;
-    pub const L2_CACHE_SIZE: i32 = 38;
     pub const MAX_THREADS_PER_MULTIPROCESSOR: i32 = 39;
     pub const COMPUTE_CAPABILITY_MAJOR: i32 = 75;
     pub const COMPUTE_CAPABILITY_MINOR: i32 = 76;
