@@ -29,7 +29,7 @@ use lanework_ir::{
 };
 
 /// A float with its negations taken off.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Signed {
     /// What is left.
     pub magnitude: Value,
@@ -43,7 +43,8 @@ impl Signed {
         Self { magnitude, negative: false }
     }
 
-    pub(crate) fn of(function: &Function, value: Value) -> Self {
+    /// A value with any negation taken off.
+    pub fn of(function: &Function, value: Value) -> Self {
         match function.op(value) {
             Op::Unary(Unary::Neg, magnitude) => Self { magnitude, negative: true },
             _ => Self::plus(value),

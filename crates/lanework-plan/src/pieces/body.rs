@@ -316,6 +316,10 @@ impl StepGraph {
         matches!(&self.steps[step].action, Action::Code(range) if range.len() > 64)
     }
 
+    pub fn has_products(&self) -> bool {
+        self.chains().next().is_some()
+    }
+
     pub fn is_products(&self, step: Step) -> bool {
         matches!(self.steps[step].action, Action::Products(_))
     }

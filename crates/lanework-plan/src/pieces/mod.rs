@@ -107,7 +107,7 @@ impl<'a> FlatFunction<'a> {
     }
 
     pub fn has_products(&self) -> bool {
-        self.body.chains().next().is_some()
+        self.body.has_products()
     }
 
     pub fn propose(self) -> Result<Proposal<'a>, PlanError> {
@@ -141,7 +141,7 @@ impl<'a> FlatFunction<'a> {
         body.chains().for_each(|chain| work += chain.arithmetic(target));
         let operations =
             size::of_function(&body.function) + body.chains().map(Chain::operations).sum::<u64>();
-        let is_one_thread = pieces.len() <= 1 && body.chains().next().is_none();
+        let is_one_thread = pieces.len() <= 1 && !body.has_products();
         let figures = request.figures(
             plan.unwrap_or(if is_one_thread { Plan::Thread } else { Plan::Pieces }),
             (operations, &work),

@@ -89,7 +89,7 @@ impl PieceSearch<'_> {
     fn may_stay_whole(&self) -> bool {
         let length = || self.body.steps.values().map(|step| step.work.length).sum::<f64>();
         let fits = self.longest.is_none_or(|longest| length() <= LONGEST_WHOLE * f64::from(longest));
-        fits && self.body.chains().next().is_none()
+        fits && !self.body.has_products()
     }
 
     /// `None` leaves the function whole.

@@ -1,9 +1,10 @@
 //! Finds the code that finishes each sum of a product alike, with coefficients of its own.
 
 use lanework_ir::{Binary, Builder, Function, Module, Op, PackedOption, SecondaryMap, Type, Unary, Value};
+use lanework_opt::Signed;
 use rustc_hash::FxHashMap;
 
-use super::sums::{Product, SignedTerm};
+use super::sums::{Product, coefficient, multiple, terms_of};
 use super::{Coefficient, Layer};
 
 /// Longer code is left in the function.
@@ -59,7 +60,7 @@ pub(super) fn layers(
 }
 
 fn is_coefficient(module: &Module, value: Value) -> bool {
-    SignedTerm::of(module, value, false).coefficient(module).is_some()
+    coefficient(module, Signed::of(module.entry(), value)).is_some()
 }
 
 fn layer(module: &Module, product: Product, exits: &FxHashMap<Value, Vec<Value>>) -> Found {
@@ -94,16 +95,15 @@ fn layer(module: &Module, product: Product, exits: &FxHashMap<Value, Vec<Value>>
 struct Template {
     code: Vec<(Op, Type)>,
     coefficients: Vec<Coefficient>,
-    positions: FxHashMap<SignedTerm, Value>,
+    positions: FxHashMap<Signed, Value>,
 }
 
 impl Template {
     fn of(module: &Module, sum: Value, exit: Value) -> Option<Self> {
-        let positions =
-            FxHashMap::from_iter([(SignedTerm { magnitude: sum, is_negated: false }, Value::new(0))]);
+        let positions = FxHashMap::from_iter([(Signed::plus(sum), Value::new(0))]);
         let code = vec![(Op::Param(u32::MAX), module.entry().ty(sum))];
         let mut template = Self { code, coefficients: Vec::new(), positions };
-        template.add(module, SignedTerm::of(module, exit, false), MAX_INSTRUCTIONS)?;
+        template.add(module, Signed::of(module.entry(), exit), MAX_INSTRUCTIONS)?;
         Some(template)
     }
 
@@ -118,22 +118,22 @@ impl Template {
     }
 
     /// Signs go into the coefficients, so that columns whose coefficients differ in sign have the same code.
-    fn add(&mut self, module: &Module, value: SignedTerm, depth: usize) -> Option<Value> {
+    fn add(&mut self, module: &Module, value: Signed, depth: usize) -> Option<Value> {
         let (function, depth) = (module.entry(), depth.checked_sub(1)?);
         let (mut op, ty) = (function.op(value.magnitude), function.ty(value.magnitude));
         let is_own_type = ty == self.code[0].1;
-        let is_sum = self.positions.get(&SignedTerm { is_negated: false, ..value }) == Some(&Value::new(0));
+        let is_sum = self.positions.get(&Signed::plus(value.magnitude)) == Some(&Value::new(0));
         if let Some(&known) = self.positions.get(&value) {
             return Some(known);
-        } else if let Some(coefficient) = value.coefficient(module).filter(|_| is_own_type) {
+        } else if let Some(coefficient) = coefficient(module, value).filter(|_| is_own_type) {
             return self.push_coefficient(coefficient);
-        } else if let Some((input, weight)) = value.multiple(module).filter(|_| is_own_type && !is_sum) {
-            let input = self.add(module, SignedTerm::of(module, input, false), depth)?;
+        } else if let Some((input, weight)) = multiple(module, value).filter(|_| is_own_type && !is_sum) {
+            let input = self.add(module, Signed::of(function, input), depth)?;
             op = Op::Binary(Binary::Mul, input, self.push_coefficient(weight)?);
-        } else if value.is_negated {
-            op = Op::Unary(Unary::Neg, self.add(module, SignedTerm { is_negated: false, ..value }, depth)?);
-        } else if let Some(mut terms) = SignedTerm::terms(module, value.magnitude) {
-            terms.sort_by_key(|term| term.coefficient(module).is_some());
+        } else if value.negative {
+            op = Op::Unary(Unary::Neg, self.add(module, Signed::plus(value.magnitude), depth)?);
+        } else if let Some(mut terms) = terms_of(function, value.magnitude) {
+            terms.sort_by_key(|&term| coefficient(module, term).is_some());
             op = Op::Binary(
                 Binary::Add,
                 self.add(module, terms[0], depth)?,
@@ -142,9 +142,8 @@ impl Template {
         } else {
             let mut is_whole = op.is_pure();
             op.for_each_fixed_operand(|operand| {
-                let added = is_whole
-                    .then(|| self.add(module, SignedTerm::of(module, *operand, false), depth))
-                    .flatten();
+                let added =
+                    is_whole.then(|| self.add(module, Signed::of(function, *operand), depth)).flatten();
                 is_whole = added.map(|added| *operand = added).is_some();
             });
             is_whole.then_some(())?;

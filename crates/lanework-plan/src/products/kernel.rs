@@ -12,7 +12,7 @@ use lanework_ir::{
 use super::table::{CoefficientTable, GATHERING_THREADS, add_words};
 use super::{Chain, Coefficient, Layer, WeightedSum, tensor};
 use crate::code::{count_up, divide, is_below, only_if, scale_and_add, with};
-use crate::cost::{EvenWork, OVERHEAD_REGISTERS};
+use crate::cost::{EvenWork, OVERHEAD_REGISTERS, RESERVED_BYTES};
 use crate::frame::{KernelFrame, PortField, ScratchLayout, WIDEST_ACCESS};
 use crate::planned::PlannedKernel;
 use crate::target::Target;
@@ -85,6 +85,10 @@ impl Teams {
     fn threads(self) -> u32 {
         self.teams * self.points
     }
+
+    fn bytes(self) -> u32 {
+        self.rows * self.pitch
+    }
 }
 
 impl Layer {
@@ -101,7 +105,7 @@ impl Chain {
     pub(super) fn occupancy(&self, target: &Target) -> EvenWork {
         let block = self.block(target);
         let registers = target.multiprocessor_registers / MAX_THREADS - OVERHEAD_REGISTERS;
-        let (threads, points, shared_bytes) = (block.threads(), block.points, block.rows * block.pitch);
+        let (threads, points, shared_bytes) = (block.threads(), block.points, block.bytes());
         EvenWork { threads, points, shared_bytes, registers, ..EvenWork::default() }
     }
 
@@ -129,8 +133,7 @@ impl Chain {
         // Teams with the same columns share their weights in the cache, and several blocks hide each other's barriers.
         let suits = |block: &Teams| {
             block.threads() <= target.max_block_threads.min(MAX_THREADS / 2)
-                && block.rows * block.pitch
-                    <= target.max_shared_bytes.min(target.multiprocessor_shared_bytes / 3)
+                && block.bytes() <= target.max_shared_bytes.min(target.multiprocessor_shared_bytes / 3)
         };
         [4, 2].map(|teams| with_points(teams * TEAM)).into_iter().find(suits).unwrap_or(with_points(TEAM))
     }
@@ -154,7 +157,7 @@ impl Chain {
         } else {
             (table.add_known(&mut module), 0)
         };
-        let space = Space::Shared { length: block.rows * block.pitch / WIDEST_ACCESS };
+        let space = Space::Shared { length: block.bytes() / WIDEST_ACCESS };
         let (element_size, align) = (WIDEST_ACCESS, WIDEST_ACCESS);
         let shared = module.add_memory(Memory { name: "layer".into(), space, element_size, align });
         let step = module.add_function(tensor::step());
@@ -169,7 +172,7 @@ impl Chain {
         writer.copy(out, &mut module, &around.outputs, last.columns.len() as u32, false);
         module.add_function(builder.finish(&[]));
 
-        let by_memory = target.multiprocessor_shared_bytes / (block.rows * block.pitch + 1024);
+        let by_memory = target.multiprocessor_shared_bytes / (block.bytes() + RESERVED_BYTES as u32);
         module.resident_blocks = Some((MAX_THREADS / block.threads()).min(by_memory).max(1));
         kernels.push(planned(module, block.threads(), block.points));
         kernels
@@ -413,7 +416,8 @@ impl<'a> ChainWriter<'a> {
             let (point, row) = match rows {
                 ChainRows::Array(_) => divide(out, access, count),
                 ChainRows::Scratch(_) => {
-                    Some(divide(out, access, block.points)).map(|(row, point)| (point, row)).unwrap()
+                    let (row, point) = divide(out, access, block.points);
+                    (point, row)
                 }
             };
             let index = scale_and_add(out, row, block.pitch / size, point);

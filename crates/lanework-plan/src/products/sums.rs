@@ -1,6 +1,7 @@
 //! Finds the sums that add multiples of the same values in the same order.
 
-use lanework_ir::{Binary, Constant, EntitySet, FloatMode, Module, Op, SecondaryMap, Unary, Value};
+use lanework_ir::{Binary, Constant, EntitySet, FloatMode, Function, Module, Op, SecondaryMap, Value};
+use lanework_opt::Signed;
 use rustc_hash::FxHashMap;
 
 use super::{Coefficient, WeightedSum};
@@ -20,46 +21,29 @@ pub(super) struct Product {
     pub is_open: bool,
 }
 
-/// A float with its negation taken off.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct SignedTerm {
-    pub magnitude: Value,
-    pub is_negated: bool,
+pub(super) fn coefficient(module: &Module, term: Signed) -> Option<Coefficient> {
+    Some(Coefficient::of(module, term.magnitude)?.negated_if(term.negative))
 }
 
-impl SignedTerm {
-    pub fn of(module: &Module, value: Value, is_negated: bool) -> Self {
-        match module.entry().op(value) {
-            Op::Unary(Unary::Neg, magnitude) => Self { magnitude, is_negated: !is_negated },
-            _ => Self { magnitude: value, is_negated },
-        }
-    }
+/// A term as another value times a coefficient, if it is such a product.
+pub(super) fn multiple(module: &Module, term: Signed) -> Option<(Value, Coefficient)> {
+    let function = module.entry();
+    let Op::Binary(Binary::Mul, a, b) = function.op(term.magnitude) else { return None };
+    [(a, b), (b, a)].into_iter().find_map(|(input, weight)| {
+        let input = Signed::of(function, input).negated_if(term.negative);
+        let weight = coefficient(module, Signed::of(function, weight).negated_if(input.negative))?;
+        coefficient(module, input).is_none().then_some((input.magnitude, weight))
+    })
+}
 
-    pub fn coefficient(self, module: &Module) -> Option<Coefficient> {
-        Some(Coefficient::of(module, self.magnitude)?.negated_if(self.is_negated))
-    }
-
-    /// As another value times a coefficient, if it is such a product.
-    pub fn multiple(self, module: &Module) -> Option<(Value, Coefficient)> {
-        let Op::Binary(Binary::Mul, a, b) = module.entry().op(self.magnitude) else { return None };
-        [(a, b), (b, a)].into_iter().find_map(|(input, weight)| {
-            let input = Self::of(module, input, self.is_negated);
-            let weight = Self::of(module, weight, input.is_negated).coefficient(module)?;
-            input.coefficient(module).is_none().then_some((input.magnitude, weight))
-        })
-    }
-
-    /// The two terms of a float addition or subtraction.
-    pub fn terms(module: &Module, value: Value) -> Option<[Self; 2]> {
-        let function = module.entry();
-        let Op::Binary(operator @ (Binary::Add | Binary::AddAnyOrder | Binary::Sub), a, b) =
-            function.op(value)
-        else {
-            return None;
-        };
-        let terms = [Self::of(module, a, false), Self::of(module, b, operator == Binary::Sub)];
-        function.ty(value).is_float().then_some(terms)
-    }
+/// The two terms of a float addition or subtraction.
+pub(super) fn terms_of(function: &Function, value: Value) -> Option<[Signed; 2]> {
+    let Op::Binary(operator @ (Binary::Add | Binary::AddAnyOrder | Binary::Sub), a, b) = function.op(value)
+    else {
+        return None;
+    };
+    let terms = [Signed::of(function, a), Signed::of(function, b).negated_if(operator == Binary::Sub)];
+    function.ty(value).is_float().then_some(terms)
 }
 
 #[derive(Clone, Copy)]
@@ -147,23 +131,23 @@ pub(super) fn products(module: &Module, values: &[Value], widest: usize) -> Vec<
 }
 
 impl Finder<'_> {
-    fn term(&self, term: SignedTerm) -> SumPart {
+    fn term(&self, term: Signed) -> SumPart {
         let one = Constant::float(self.module.entry().ty(term.magnitude), 1.0);
-        let whole = (term.magnitude, Coefficient::Known(one).negated_if(term.is_negated));
-        let (input, weight) = term.multiple(self.module).unwrap_or(whole);
+        let whole = (term.magnitude, Coefficient::Known(one).negated_if(term.negative));
+        let (input, weight) = multiple(self.module, term).unwrap_or(whole);
         SumPart::Term(input, weight)
     }
 
     /// A sum's two parts, in the order in which a loop would add them.
     fn parts(&self, value: Value) -> Option<[SumPart; 2]> {
-        let mut terms = SignedTerm::terms(self.module, value)?;
+        let mut terms = terms_of(self.module.entry(), value)?;
         // Negating each term of a sum would change the sign of its zero.
-        let count = |term: SignedTerm| if term.is_negated { 0 } else { self.inputs[term.magnitude].count };
+        let count = |term: Signed| if term.negative { 0 } else { self.inputs[term.magnitude].count };
         if count(terms[1]) > count(terms[0]) && (count(terms[0]) == 0 || !self.is_open(value)) {
             terms.swap(0, 1);
         }
         let [a, b] = terms;
-        Some(match (a.coefficient(self.module), b.coefficient(self.module)) {
+        Some(match (coefficient(self.module, a), coefficient(self.module, b)) {
             (Some(_), Some(_)) => return None,
             (None, Some(_)) if count(a) > 0 => return None,
             (Some(start), None) => [SumPart::Start(start), self.term(b)],

@@ -11,7 +11,7 @@ use super::table::{ENDS_LEVEL, IDLE, LENGTH_SHIFT, StepTable};
 use super::tasks::{Tasks, UNIT};
 use super::thread_place::{TableRow, ThreadPlace, row_words};
 use super::wave::WaveCase;
-use crate::code::{name_point, scale_and_add, with};
+use crate::code::{is_below, name_point, scale_and_add, with};
 use crate::frame::KernelFrame;
 
 /// `count` bits of a `U32`, from bit `first` on.
@@ -112,13 +112,9 @@ fn run_level(
 
     let case = with(b, Binary::And, header, IDLE);
     let case = b.binary(Binary::Or, case, surplus);
-    let if_below = |b: &mut Builder, bound: usize| {
-        let bound = b.constant(bound as u32);
-        b.compare(Compare::Lt, case, bound)
-    };
-    let is_busy = if_below(b, cases.len());
+    let is_busy = is_below(b, case, cases.len() as u32);
     let run = |b: &mut Builder| {
-        dispatch(b, 0..cases.len(), &if_below, &|b, case| emit_case(b, tasks, cases[case], thread, &row))
+        dispatch(b, 0..cases.len(), case, &|b, case| emit_case(b, tasks, cases[case], thread, &row))
     };
     b.if_else(is_busy, run, |_| Vec::new());
 
@@ -133,7 +129,7 @@ fn run_level(
 fn dispatch(
     b: &mut Builder,
     cases: std::ops::Range<usize>,
-    if_below: &dyn Fn(&mut Builder, usize) -> Value,
+    wanted: Value,
     emit: &dyn Fn(&mut Builder, usize),
 ) -> Vec<Value> {
     if cases.len() < 2 {
@@ -141,7 +137,7 @@ fn dispatch(
         return Vec::new();
     }
     let middle = cases.start + cases.len() / 2;
-    let is_low = if_below(b, middle);
-    let low = |b: &mut Builder| dispatch(b, cases.start..middle, if_below, emit);
-    b.if_else(is_low, low, |b| dispatch(b, middle..cases.end, if_below, emit))
+    let is_low = is_below(b, wanted, middle as u32);
+    let low = |b: &mut Builder| dispatch(b, cases.start..middle, wanted, emit);
+    b.if_else(is_low, low, |b| dispatch(b, middle..cases.end, wanted, emit))
 }
