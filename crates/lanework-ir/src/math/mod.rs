@@ -41,12 +41,12 @@ macro_rules! define {
 
         static REAL_ROWS: &[MathRow] = &[$(MathRow {
             $($field: $value,)*
-            ..MathRow::new(stringify!($name), [$(stringify!($operand)),+].len(), false)
+            ..MathRow::new(stringify!($name), &[$(stringify!($operand)),+], false)
         }),*];
 
         static COMPLEX_ROWS: &[MathRow] = &[$(MathRow {
             $($z_field: $z_value,)*
-            ..MathRow::new(stringify!($z_name), [$(stringify!($z)),+].len(), true)
+            ..MathRow::new(stringify!($z_name), &[$(stringify!($z)),+], true)
         }),*];
 
         static COMPLEX_NAMES: &[[&str; 2]] = &[$([

@@ -23,6 +23,17 @@ pub struct MathRow {
     pub sign: ResultSign,
     /// For a function of one float. The routine must keep it to the last bit.
     pub symmetry: Option<Symmetry>,
+    /// The names of the numbers that it takes.
+    pub operands: &'static [&'static str],
+    /// Its derivative by each operand, as a formula. One that is empty or left out cannot be taken.
+    ///
+    /// A formula has numbers, `+ - * /`, `^` with a whole number, and brackets; the names of the operands, `value`
+    /// for the result, `pi` and, in a complex row, `i`; calls of any row by its `name`, and of `sqrt` and `abs`; and
+    /// `if(a < b, then, otherwise)`, with `< <= > >= == !=`, joined by `&` or `|`. A call is complex if its operand is.
+    /// Higher derivatives are those of the formula, so a branch for one point needs the right slope there too.
+    pub slopes: &'static [&'static str],
+    /// For a complex function that is not holomorphic, its derivative by the conjugate of each operand.
+    pub conjugate_slopes: &'static [&'static str],
     /// Its name in other languages: `name` by default, and `None` if that means something else there.
     pub abroad: Option<&'static str>,
     /// The exceptions to `abroad`.
@@ -31,10 +42,10 @@ pub struct MathRow {
 
 impl MathRow {
     /// A row that claims nothing.
-    pub(super) const fn new(name: &'static str, arity: usize, is_complex: bool) -> Self {
+    pub(super) const fn new(name: &'static str, operands: &'static [&'static str], is_complex: bool) -> Self {
         Self {
             name,
-            arity,
+            arity: operands.len(),
             is_complex,
             host: HostFunction::ByRoutine,
             second_of: None,
@@ -42,6 +53,9 @@ impl MathRow {
             carries: Carries::Nothing,
             sign: ResultSign::Any,
             symmetry: None,
+            operands,
+            slopes: &[],
+            conjugate_slopes: &[],
             abroad: Some(name),
             spellings: &[],
         }
