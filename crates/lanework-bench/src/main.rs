@@ -1,6 +1,8 @@
 //! Lanework's benchmarks. [`USAGE`] says how to run them, and `docs/benchmarks.md` what each row means.
 
 mod baseline;
+#[cfg(feature = "everyday")]
+mod everyday;
 mod fit;
 mod host;
 mod jobs;

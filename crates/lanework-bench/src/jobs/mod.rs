@@ -3,6 +3,8 @@
 mod arrays;
 pub mod corpus;
 mod cpu;
+#[cfg(feature = "everyday")]
+mod everyday;
 mod float_modes;
 pub mod functions;
 mod integrate;
@@ -40,6 +42,8 @@ const OTHERS: &[Job] = &[
     Job::Other(WARM, |_| functions::warm_start()),
     Job::Other("saxpy", kernels::saxpy_on_gpu),
     Job::Other("matmul", kernels::matmul_on_gpu),
+    #[cfg(feature = "everyday")]
+    Job::Other("everyday", everyday::compare),
     Job::Other("first-launch", |_| kernels::first_launch()),
     Job::Other("launches", launches::launches),
     Job::Other("transfers", launches::transfers),
@@ -90,6 +94,8 @@ impl Job {
         Ok(match self {
             Self::Function(workload) => rivals::recipes(workload, architecture)?,
             Self::Other("saxpy" | "matmul", _) => vec![kernels::recipe(architecture)],
+            #[cfg(feature = "everyday")]
+            Self::Other("everyday", _) => everyday::recipes(architecture),
             _ => Vec::new(),
         })
     }
