@@ -217,7 +217,7 @@ LaneworkStatus lanework_buffer_release(LaneworkBuffer buffer);
 // `out` may be written.
 LaneworkStatus lanework_builder_create(LaneworkBuilder *out);
 
-// Sets an option of the compiler: "name"; "plan" to "thread", "waves" or "pieces"; "float_mode" to "faithful",
+// Sets an option of the compiler: "name"; "plan" to "thread", "waves", "pieces" or "rounds"; "float_mode" to "faithful",
 // "algebra" or "strict"; "fuse" or "cache" to "true" or "false"; "scratch_budget" to a number of bytes.
 //
 // # Safety

@@ -61,7 +61,7 @@ pub unsafe extern "C" fn lanework_builder_create(out: *mut BuilderHandle) -> Sta
     guard(|| unsafe { produce(out, || Ok(BuilderHandle::new(Draft::new()))) })
 }
 
-/// Sets an option of the compiler: "name"; "plan" to "thread", "waves" or "pieces"; "float_mode" to "faithful",
+/// Sets an option of the compiler: "name"; "plan" to "thread", "waves", "pieces" or "rounds"; "float_mode" to "faithful",
 /// "algebra" or "strict"; "fuse" or "cache" to "true" or "false"; "scratch_budget" to a number of bytes.
 ///
 /// # Safety

@@ -65,7 +65,7 @@ impl Draft {
         let switches = [true, false];
         let setting = match option {
             "name" => setting(Compiler::name, value.to_owned()),
-            "plan" => setting(Compiler::plan, choose(option, value, Plan::ALL)?),
+            "plan" => setting(Compiler::plan, choose(option, value, Plan::NAMED)?),
             "float_mode" => setting(Compiler::float_mode, choose(option, value, FloatMode::ALL)?),
             "fuse" => setting(Compiler::fuse, choose(option, value, &switches)?),
             "cache" => setting(Compiler::cache, choose(option, value, &switches)?),

@@ -56,6 +56,7 @@ pub fn unary(operator: Unary, a: Constant) -> Constant {
         Unary::LeadingZeros => (bits.leading_zeros() - unused).into(),
         Unary::TrailingZeros => bits.trailing_zeros().min(ty.bits()).into(),
         Unary::ReverseBits => Constant::from_bits(ty, bits.reverse_bits() >> unused),
+        Unary::Watched | Unary::Unwatched => a,
     }
 }
 

@@ -49,6 +49,10 @@ operators! {
         TrailingZeros = "trailing_zeros",
         /// Integers.
         ReverseBits = "reverse_bits",
+        /// Floats: the operand itself. Code elsewhere can see the sign of its zero, and how it was rounded.
+        Watched = "watched",
+        /// Floats: the operand itself. It counts as a result of the program, whatever its users could see.
+        Unwatched = "unwatched",
     }
 
     /// An exact or correctly rounded operation on two values of one type, which is also the result's.
@@ -142,6 +146,13 @@ operators! {
         X = "x",
         Y = "y",
         Z = "z",
+    }
+}
+
+impl Unary {
+    /// Whether it only tells the optimiser something, which then removes it.
+    pub const fn is_mark(self) -> bool {
+        matches!(self, Self::Watched | Self::Unwatched)
     }
 }
 

@@ -45,7 +45,7 @@ pub use dead_code::{functions_with_effects, remove_dead_code};
 pub use division::divide_by_constants;
 pub use floats::{
     Entry, Signed, fuse_multiply_add, judge_floats, judged_with_zero_arguments, merge_repeats, regroup_sums,
-    share_divisors,
+    share_divisors, watched_values,
 };
 pub use inline::{inline, inline_calls, inline_nested_calls};
 pub use loops::{hoist_invariants, step_indices, unroll_loops};

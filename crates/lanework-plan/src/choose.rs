@@ -11,7 +11,7 @@ use crate::point::PointFunction;
 use crate::proposal::{PlanRequest, Proposal};
 use crate::size::{self, MAX_OPERATIONS};
 use crate::target::{Processor, Target};
-use crate::waves;
+use crate::{rounds, waves};
 
 /// Up to this many operations as traced, inlining is so quick that it comes first.
 const QUICK_TO_INLINE: u64 = 60_000;
@@ -38,6 +38,12 @@ pub fn plan(
     }
     let request = PlanRequest { function, model: CostModel::new(target), options, operations };
     let mut planner = Planner { request: &request, stages: Vec::new() };
+    let has_rounds = options.plan.map_or(target.processor == Processor::Gpu, |plan| plan == Plan::Rounds);
+    if has_rounds && let Some(errands) = rounds::Errands::of(&request) {
+        let mut planned = planner.timed("plan rounds", || rounds::write(&request, &errands))?;
+        planned.figures.stages = planner.stages;
+        return Ok(planned);
+    }
     let (Proposal { figures, write }, reason) = match (options.plan, target.processor) {
         (Some(plan), _) => (planner.propose(plan)?, "it was asked for".into()),
         (None, Processor::Cpu) => planner.best_on_cpu()?,

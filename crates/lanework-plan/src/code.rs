@@ -1,6 +1,6 @@
 //! Short ways to write a kernel's index arithmetic and loops.
 
-use lanework_ir::{Binary, Builder, Compare, Constant, Function, Op, Rewriter, Value};
+use lanework_ir::{Binary, Builder, Compare, Constant, Function, Op, Rewriter, Type, Value};
 
 /// `a operator b` of an integer and a constant.
 pub(crate) fn with(out: &mut Builder, operator: Binary, a: Value, b: u32) -> Value {
@@ -30,6 +30,25 @@ pub(crate) fn divide(out: &mut Builder, a: Value, b: u32) -> (Value, Value) {
 pub(crate) fn is_below(out: &mut Builder, a: Value, b: u32) -> Value {
     let b = out.constant(b);
     out.compare(Compare::Lt, a, b)
+}
+
+/// The type in which a value is kept in memory.
+pub(crate) fn stored_type(ty: Type) -> Type {
+    if ty.size() < 4 { Type::U32 } else { ty }
+}
+
+/// A value as it is kept in memory.
+pub(crate) fn widen(out: &mut Builder, value: Value) -> Value {
+    out.cast(value, stored_type(out.function().ty(value)))
+}
+
+/// The `ty` that [`widen`] has made into `stored`.
+pub(crate) fn narrow(out: &mut Builder, stored: Value, ty: Type) -> Value {
+    if ty != Type::Bool {
+        return out.cast(stored, ty);
+    }
+    let zero = out.constant(0u32);
+    out.compare(Compare::Ne, stored, zero)
 }
 
 /// Runs `body` where `condition` holds, or everywhere if there is none.

@@ -8,9 +8,7 @@ use crate::code::with;
 use crate::cost::Traffic;
 use crate::planned::{Figures, PlannedArgument, PlannedFunction, PlannedKernel};
 use crate::point::{PointFunction, Port};
-
-/// A batch is never longer, so that its blocks fit a grid and its points a `u32`.
-const MAX_BATCH_POINTS: u64 = 1 << 30;
+use crate::scratch::ScratchLayout;
 
 /// Bytes that a GPU's thread can read at once.
 pub(crate) const WIDEST_ACCESS: u32 = 16;
@@ -95,6 +93,7 @@ impl KernelFrame {
             scratch_fixed_bytes: scratch.fixed_bytes,
             scratch_group_points: scratch.group_points.into(),
             scratch_group_bytes: scratch.group_bytes,
+            rounds: None,
             figures,
         }
     }
@@ -142,28 +141,6 @@ impl KernelFrame {
     }
 }
 
-/// Scratch memory starts with a fixed part. Then each group of points has its rows, with an entry for each point.
-#[derive(Clone, Copy)]
-pub(crate) struct ScratchLayout {
-    pub fixed_bytes: u64,
-    pub group_points: u32,
-    pub group_bytes: u64,
-}
-
-impl ScratchLayout {
-    /// Where a row of the first group starts, given the bytes that each point has before it.
-    pub fn offset_of(self, row: u64) -> u32 {
-        (self.fixed_bytes + row * u64::from(self.group_points)) as u32
-    }
-
-    /// The most points of a batch whose scratch memory fits `budget`.
-    pub fn points_within(self, budget: u64) -> u64 {
-        let groups =
-            budget.saturating_sub(self.fixed_bytes).checked_div(self.group_bytes).unwrap_or(u64::MAX);
-        groups.saturating_mul(self.group_points.into()).min(MAX_BATCH_POINTS)
-    }
-}
-
 /// What becomes of the threads of the last block that have no point.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Surplus {
@@ -188,7 +165,13 @@ pub(crate) struct BlockOfPoints {
     pub point: Value,
 }
 
-fn add_argument(module: &mut Module, name: &str, space: Space, element_size: u32, align: u32) -> MemoryId {
+pub(crate) fn add_argument(
+    module: &mut Module,
+    name: &str,
+    space: Space,
+    element_size: u32,
+    align: u32,
+) -> MemoryId {
     let memory = module.add_memory(Memory { name: name.into(), space, element_size, align });
     module.arguments.push(memory);
     memory

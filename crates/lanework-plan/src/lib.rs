@@ -17,7 +17,9 @@ mod planned;
 mod point;
 mod products;
 mod proposal;
+mod rounds;
 mod rows;
+mod scratch;
 mod size;
 mod target;
 mod waves;
@@ -26,8 +28,12 @@ pub use choose::plan;
 pub use cost::{Bottleneck, Calibration, Effort, Floors, KernelDescription, Phase, PlanDescription, Traffic};
 pub use error::PlanError;
 pub use options::{Plan, PlanOptions, Progress, WaveSettings};
-pub use planned::{Figures, PlannedArgument, PlannedFunction, PlannedKernel, StoredModule, WaveFigures};
+pub use planned::{
+    Figures, PlannedArgument, PlannedErrand, PlannedFunction, PlannedKernel, PlannedRounds, RowArray,
+    StoredModule, WaveFigures,
+};
 pub use point::{PointFunction, Port};
+pub use scratch::MAX_BATCH_POINTS;
 pub use size::{MAX_OPERATIONS, operations};
 pub use target::{Processor, Target};
 

@@ -15,11 +15,16 @@ pub enum Plan {
     Waves,
     /// One thread a point, in several kernels that pass values through scratch memory.
     Pieces,
+    /// For a loop or a branch that holds a large part: points wait while that part runs for all, by a plan of its own.
+    Rounds,
 }
 
 impl Plan {
-    /// Every plan.
+    /// The plans that place straight code. [`Rounds`](Self::Rounds) is built from these.
     pub const ALL: &[Self] = &[Self::Thread, Self::Waves, Self::Pieces];
+    /// Every plan that can be asked for by its name.
+    #[doc(hidden)]
+    pub const NAMED: &[Self] = &[Self::Thread, Self::Waves, Self::Pieces, Self::Rounds];
 }
 
 impl fmt::Display for Plan {
@@ -28,6 +33,7 @@ impl fmt::Display for Plan {
             Self::Thread => "thread",
             Self::Waves => "waves",
             Self::Pieces => "pieces",
+            Self::Rounds => "rounds",
         })
     }
 }

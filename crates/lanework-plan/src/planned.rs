@@ -26,6 +26,8 @@ pub struct PlannedFunction {
     pub scratch_group_points: u64,
     /// Bytes of scratch memory for each group; may be 0.
     pub scratch_group_bytes: u64,
+    /// What the rounds plan needs besides. It is launched in its own way.
+    pub rounds: Option<PlannedRounds>,
     /// For the report.
     pub figures: Figures,
 }
@@ -97,6 +99,54 @@ impl PlannedKernel {
         self.full_grid
             .map_or(groups, |full| groups.div_ceil(ROUNDS).next_multiple_of(full.into()).min(groups))
     }
+}
+
+/// The rest of a rounds plan, whose one kernel is the *driver*.
+///
+/// The driver has a thread for each *slot*: as many as the points, rounded up to whole blocks, but at most
+/// [`PlannedFunction::batch_points`]. Each has its share of scratch memory. A batch may have up to
+/// [`MAX_BATCH_POINTS`](crate::MAX_BATCH_POINTS). After [`PlannedFunction::arguments`] the driver takes three buffers:
+/// the requests, the answers, and the counters, which are `u32`s.
+///
+/// A round launches the driver, reads the counters, and maps each errand over the rows that wait for it. The batch is
+/// done when none waits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlannedRounds {
+    /// In the order of their counters.
+    pub errands: Vec<PlannedErrand>,
+    /// Bytes of requests for each slot.
+    pub request_bytes: u64,
+    /// Bytes of answers for each slot.
+    pub answer_bytes: u64,
+}
+
+impl PlannedRounds {
+    /// The counter of the points that have been taken. It is 0 in a batch's first round, and is kept from then on.
+    pub const TAKEN: usize = 0;
+    /// Not 0, but for a batch's first round.
+    pub const HAS_BEGUN: usize = 1;
+    /// From here on, the rows that wait for each errand. Each round starts with none.
+    pub const WAITING: usize = 2;
+}
+
+/// A large part of a function, which is a function of one point itself, with the same own arguments.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PlannedErrand {
+    /// Its plan, which has no rounds.
+    pub function: PlannedFunction,
+    /// Its inputs, among the requests.
+    pub inputs: Vec<RowArray>,
+    /// Its outputs, among the answers.
+    pub outputs: Vec<RowArray>,
+}
+
+/// A part of a buffer, with a row for each slot.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct RowArray {
+    /// The bytes before it, for each slot.
+    pub start: u64,
+    /// Bytes in a row.
+    pub row_bytes: u32,
 }
 
 /// What a launch passes for one argument of a kernel.

@@ -12,15 +12,16 @@ pub(crate) fn is_work(op: Op) -> bool {
         && !op.is_terminator()
 }
 
+/// The operations of one instruction, given those of each function.
+pub(crate) fn of_instruction(op: Op, functions: &[u64]) -> u64 {
+    if let Op::Call(callee, _) = op { functions[callee.index()] } else { is_work(op).into() }
+}
+
 /// The operations of each function, counting every call in full and every loop once.
 pub(crate) fn operations_by_function(module: &Module) -> Vec<u64> {
     let mut counts: Vec<u64> = Vec::with_capacity(module.functions.len());
     for function in &module.functions {
-        let each = function.values().map(|value| match function.op(value) {
-            Op::Call(callee, _) => counts[callee.index()],
-            op => is_work(op).into(),
-        });
-        let count = each.fold(0, u64::saturating_add);
+        let count = function.ops().map(|op| of_instruction(op, &counts)).fold(0, u64::saturating_add);
         counts.push(count);
     }
     counts

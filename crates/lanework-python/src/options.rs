@@ -37,7 +37,7 @@ impl Options {
         float_mode: &str,
         fuse: bool,
     ) -> PyResult<Self> {
-        let plan = plan.map(|plan| choice("plan", plan, &named(Plan::ALL))).transpose()?;
+        let plan = plan.map(|plan| choice("plan", plan, &named(Plan::NAMED))).transpose()?;
         let float_mode = choice("float_mode", float_mode, &named(FloatMode::ALL))?;
         Ok(Self { name, device, plan, float_mode, fuse })
     }

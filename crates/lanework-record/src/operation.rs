@@ -45,7 +45,7 @@ impl Primitive {
 
     /// Every operation that its name alone describes.
     pub fn all() -> impl Iterator<Item = Self> {
-        (Unary::ALL.iter().copied().map(Self::Unary))
+        (Unary::ALL.iter().copied().filter(|it| !it.is_mark()).map(Self::Unary))
             .chain(Binary::ALL.iter().copied().filter(|&it| it != Binary::MulRounded).map(Self::Binary))
             .chain(Compare::ALL.iter().copied().map(Self::Compare))
             .chain([Self::Fma, Self::Select])

@@ -140,6 +140,7 @@ pub(crate) fn unary(isa: Isa, operator: Unary, ty: Type) -> Option<LaneRoutine> 
         Unary::Ceil => with!(T = float ty, lanewise!(isa, |a: T| a.ceil())),
         Unary::Trunc => with!(T = float ty, lanewise!(isa, |a: T| a.trunc())),
         Unary::RoundTiesEven => with!(T = float ty, lanewise!(isa, |a: T| a.round_ties_even())),
+        Unary::Watched | Unary::Unwatched => with!(T = float ty, lanewise!(isa, |a: T| a)),
         _ if ty.size() < 4 => return None,
         Unary::CountOnes => with!(T = bits ty, lanewise!(isa, |a: T| a.count_ones())),
         Unary::LeadingZeros => with!(T = bits ty, lanewise!(isa, |a: T| a.leading_zeros())),

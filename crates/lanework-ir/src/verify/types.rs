@@ -145,7 +145,7 @@ fn unary(operator: Unary, ty: Type) -> Result<Type, Problem> {
         Neg => taken(ty, ty != Type::Bool),
         Not => taken(ty, !ty.is_float()),
         Abs => taken(ty, ty.is_signed() || ty.is_float()),
-        Sqrt | Floor | Ceil | Trunc | RoundTiesEven => float(ty),
+        Sqrt | Floor | Ceil | Trunc | RoundTiesEven | Watched | Unwatched => float(ty),
         CountOnes | LeadingZeros | TrailingZeros => taken(ty, ty.is_integer()).map(|_| Type::U32),
         ReverseBits => taken(ty, ty.is_integer()),
     }

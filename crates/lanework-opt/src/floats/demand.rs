@@ -137,6 +137,8 @@ pub(super) fn of_operand(
         Op::Compare(..) => own.sign_unseen().exact(),
         Op::Cast(_) if !function.ty(value).is_float() => own.sign_unseen().watched(),
         Op::Unary(Unary::Neg, _) => own,
+        Op::Unary(Unary::Watched, _) => own.sign_seen().exact(),
+        Op::Unary(Unary::Unwatched, _) => Demand::RESULT,
         Op::Unary(..) => own.watched(),
         _ => own,
     }

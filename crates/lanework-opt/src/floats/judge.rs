@@ -1,9 +1,9 @@
 //! Takes the liberties that need an analysis of the whole program.
 
-use lanework_ir::{FloatMode, Module};
+use lanework_ir::{EntitySet, FloatMode, Module, Value};
 
-use super::contexts::each_in_context;
-use super::demand::ZeroSign;
+use super::contexts::{each_in_context, entry_demands};
+use super::demand::{Demand, ZeroSign};
 use super::mark::mark;
 use super::rules::Licence;
 use super::zeros::{drop_from_callees, fold_zeros_into_calls, without_zero_terms};
@@ -35,6 +35,15 @@ pub fn judged_with_zero_arguments(module: &Module) -> Option<Module> {
     let mut folded = fold_zeros_into_calls(module)?;
     judge(&mut folded, Entry::Regular, false);
     Some(folded)
+}
+
+/// The floats of the entry of which the rest of the program sees more than a caller sees of a result. Code that is cut
+/// off from that rest must mark them as [`Watched`](lanework_ir::Unary::Watched).
+pub fn watched_values(module: &Module) -> EntitySet<Value> {
+    let (demands, mut watched) = (entry_demands(module), EntitySet::new());
+    let is_watched = |&value: &Value| demands[value].join(Demand::RESULT) != Demand::RESULT;
+    watched.extend(module.entry().values().filter(is_watched));
+    watched
 }
 
 fn judge(module: &mut Module, entry: Entry, callees_have_zero_terms: bool) {

@@ -53,8 +53,11 @@ pub(super) fn is_open(function: &Function, value: Value) -> bool {
 pub(crate) fn unmark(module: &mut Module) {
     for function in &mut module.functions {
         for value in function.values() {
-            if let Op::Binary(operator, a, b) = function.op(value) {
-                function.set_op(value, Op::Binary(operator.plain(), a, b));
+            match function.op(value) {
+                Op::Binary(operator, a, b) => function.set_op(value, Op::Binary(operator.plain(), a, b)),
+                // A cast to the same type is gone with the next copy.
+                Op::Unary(operator, a) if operator.is_mark() => function.set_op(value, Op::Cast(a)),
+                _ => {}
             }
         }
     }

@@ -18,7 +18,7 @@ mod zeros;
 
 pub use divisors::share_divisors;
 pub use fuse::fuse_multiply_add;
-pub use judge::{Entry, judge_floats, judged_with_zero_arguments};
+pub use judge::{Entry, judge_floats, judged_with_zero_arguments, watched_values};
 pub(crate) use mark::unmark;
 pub(crate) use regroup::OpenSums;
 pub use regroup::regroup_sums;

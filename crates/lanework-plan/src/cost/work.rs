@@ -40,6 +40,7 @@ fn price(op: Op, ty: Option<Type>) -> (WorkCount, f64) {
     let (multiplies, adds, other, latency) = match op {
         _ if !is_work(op) => (0.0, 0.0, 0.0, 0.0),
         Op::Unary(Unary::Neg | Unary::Abs, _) if float => (0.0, 0.0, 0.0, 0.0),
+        Op::Unary(operator, _) if operator.is_mark() => (0.0, 0.0, 0.0, 0.0),
         Op::Binary(Binary::Mul, ..) if float => (1.0, 0.0, 0.0, 4.0),
         // A rounded product takes the place of a whole fused instruction, as a sum does.
         Op::Binary(Binary::Add | Binary::AddAnyOrder | Binary::Sub | Binary::MulRounded, ..) if float => {

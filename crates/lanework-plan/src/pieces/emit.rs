@@ -3,17 +3,17 @@
 use std::ops::Range;
 
 use lanework_ir::{
-    Address, Axis, Binary, Builder, Compare, Memory, MemoryId, Module, Op, Rewriter, Space, Special, Type,
-    Value,
+    Address, Binary, Builder, Compare, Memory, MemoryId, Module, Op, Rewriter, Space, Type, Value,
 };
 
 use super::body::{Action, Step, StepGraph};
 use super::cuts::Piece;
 use super::place::{Home, Move, Placement};
 use super::scratch::{PROGRESS, ScratchRows};
-use crate::code::{name_point, scale_and_add, with};
-use crate::frame::{ScratchLayout, WIDEST_ACCESS};
+use crate::code::{name_point, narrow, stored_type, widen};
+use crate::frame::WIDEST_ACCESS;
 use crate::rows::Rows;
+use crate::scratch::{ScratchLayout, ThreadScratch};
 
 /// The kernel for piece `number`, not lowered yet.
 pub(super) fn kernel(
@@ -153,29 +153,19 @@ impl PieceWriter<'_> {
         self.code.set(value, new);
     }
 
-    /// The type in which a value lies in memory.
-    fn stored_type(&self, value: Value) -> Type {
-        Some(self.body.function.ty(value)).filter(|ty| ty.size() >= 4).unwrap_or(Type::U32)
-    }
-
     fn load(&mut self, Move { value, home, .. }: Move) {
-        let (ty, stored) = (self.body.function.ty(value), self.stored_type(value));
+        let ty = self.body.function.ty(value);
         let at = self.address(value, home, self.zero, self.rows.block.position);
-        let out = &mut self.code.out;
-        let loaded = out.load(at, stored);
-        let narrowed = if ty == Type::Bool {
-            let zero = out.constant(0u32);
-            out.compare(Compare::Ne, loaded, zero)
-        } else {
-            out.cast(loaded, ty)
-        };
+        let loaded = self.code.out.load(at, stored_type(ty));
+        let narrowed = narrow(&mut self.code.out, loaded, ty);
         self.code.set(value, narrowed);
     }
 
     fn store(&mut self, Move { value, home, .. }: Move) {
         let zero = self.code.out.constant(0u32);
         let at = self.address(value, home, zero, self.rows.block.thread);
-        let widened = self.code.out.cast(self.code.get(value), self.stored_type(value));
+        let copy = self.code.get(value);
+        let widened = widen(&mut self.code.out, copy);
         self.code.out.store(at, widened);
     }
 
@@ -188,30 +178,21 @@ impl PieceWriter<'_> {
                 Address { memory: self.near, index, stride: self.slot_bytes, offset }
             }
             Home::Local(slot) => Address { memory: self.far, index: zero, stride: 8, offset: 8 * slot },
-            Home::Scratch => self.entry(self.scratch.rows[&value], thread, self.stored_type(value)),
+            Home::Scratch => self.entry(self.scratch.rows[&value], thread, self.body.function.ty(value)),
         }
     }
 
     fn entry(&mut self, row: u64, thread: Value, ty: Type) -> Address {
-        self.in_row(row, thread, ty.size(), ty)
+        self.scratch_of(thread).entry(&mut self.code.out, row, ty)
     }
 
-    /// The start of a thread's `bytes` in a row, for an access of type `ty`.
-    fn in_row(&mut self, row: u64, thread: Value, bytes: u32, ty: Type) -> Address {
-        let (out, size) = (&mut self.code.out, ty.size());
-        let block = out.special(Special::BlockIndex(Axis::X));
-        let [block, thread] = [block, thread].map(|index| out.cast(index, Type::U64));
-        let within = with(out, Binary::Mul, thread, bytes / size);
-        let index = scale_and_add(out, block, self.layout.group_bytes as u32 / size, within);
-        Address { memory: self.body.frame.scratch, index, stride: size, offset: self.layout.offset_of(row) }
+    fn scratch_of(&self, thread: Value) -> ThreadScratch {
+        ThreadScratch { memory: self.body.frame.scratch, layout: self.layout, thread }
     }
 
     /// Moves an access to scratch memory if it is of a local array that outlives a piece.
     fn relocated(&mut self, at: Address, ty: Type) -> Address {
-        let Some(&(row, bytes)) = self.scratch.arrays.get(&at.memory) else { return at };
-        let start = self.in_row(row, self.rows.block.thread, bytes as u32, ty);
-        let index = self.code.out.cast(at.index, Type::U64);
-        let index = scale_and_add(&mut self.code.out, index, at.stride / ty.size(), start.index);
-        Address { index, offset: start.offset + at.offset, ..start }
+        let Some(&array) = self.scratch.arrays.get(&at.memory) else { return at };
+        self.scratch_of(self.rows.block.thread).in_array(&mut self.code.out, array, at, ty)
     }
 }

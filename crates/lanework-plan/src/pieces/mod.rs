@@ -31,11 +31,12 @@ use self::search::{PieceSearch, PlacedPiece};
 use self::write::KernelWriter;
 use crate::cost::{CostModel, WorkCount};
 use crate::error::PlanError;
-use crate::frame::{BLOCK_THREADS, KernelFrame, PIECE_INSTRUCTIONS, ScratchLayout, Surplus};
+use crate::frame::{BLOCK_THREADS, KernelFrame, PIECE_INSTRUCTIONS, Surplus};
 use crate::options::Plan;
 use crate::planned::StoredModule;
 use crate::products::{self, Chain};
 use crate::proposal::{PlanRequest, Proposal, in_pool};
+use crate::scratch::ScratchLayout;
 use crate::target::Processor;
 use crate::{rows, size};
 
@@ -199,7 +200,7 @@ fn check_regions(body: &StepGraph) -> Result<(), PlanError> {
     };
     let reason = format!(
         "one of its branches or loops holds {longest} instructions, which cannot be cut, and the limit is \
-         {MAX_REGION_INSTRUCTIONS}; compute the large part outside the branch, or use `select`"
+         {MAX_REGION_INSTRUCTIONS}; leave the choice of plan open, or compute the large part outside it"
     );
     Err(PlanError::Unsuitable { plan: Plan::Pieces, reason })
 }

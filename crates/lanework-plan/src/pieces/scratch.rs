@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::body::{Action, StepGraph};
 use super::cuts::Piece;
+use crate::scratch::{RowCount, ScratchArray};
 
 /// The type of [`ScratchRows::progress`].
 pub(super) const PROGRESS: Type = Type::U32;
@@ -14,14 +15,14 @@ pub(super) const PROGRESS: Type = Type::U32;
 #[derive(Default)]
 pub(super) struct ScratchRows {
     pub rows: FxHashMap<Value, u64>,
-    /// The local arrays that several pieces use: the row of each, and its bytes for one thread.
-    pub arrays: FxHashMap<MemoryId, (u64, u64)>,
+    /// The local arrays that several pieces use.
+    pub arrays: FxHashMap<MemoryId, ScratchArray>,
     /// A thread that faults stores nothing more, and later pieces must not compute with what they find. So each
     /// piece that can fault writes its number to this row when it ends, and later ones look for it.
     pub progress: u64,
     /// The pieces that can fault, but for the last.
     pub fallible: Vec<usize>,
-    thread_bytes: u64,
+    count: RowCount,
 }
 
 impl ScratchRows {
@@ -38,7 +39,7 @@ impl ScratchRows {
             for &value in &piece.stores {
                 let size = body.size(value);
                 let used_before = free.entry(size).or_default().pop();
-                let row = used_before.unwrap_or_else(|| scratch.add_row(size.into(), size));
+                let row = used_before.unwrap_or_else(|| scratch.count.add(body.function.ty(value)));
                 scratch.rows.insert(value, row);
             }
             // Not before the piece's stores, so that its loads and stores may be in any order.
@@ -64,29 +65,20 @@ impl ScratchRows {
                     self.fallible.push(number);
                 }
                 if let Some(id) = op.address().map(|at| at.memory)
-                    && let Space::Local { length } = body.shell[id].space
+                    && matches!(body.shell[id].space, Space::Local { .. })
                     && *first_users.entry(id).or_insert(number) != number
                     && !self.arrays.contains_key(&id)
                 {
-                    let bytes =
-                        (u64::from(length) * u64::from(body.shell[id].element_size)).next_multiple_of(8);
-                    let row = self.add_row(bytes, 8);
-                    self.arrays.insert(id, (row, bytes));
+                    self.arrays.insert(id, self.count.add_array(body.shell[id].fixed_bytes()));
                 }
             }
         }
         if !self.fallible.is_empty() {
-            self.progress = self.add_row(PROGRESS.size().into(), PROGRESS.size());
+            self.progress = self.count.add(PROGRESS);
         }
     }
 
-    fn add_row(&mut self, bytes: u64, align: u32) -> u64 {
-        let row = self.thread_bytes.next_multiple_of(align.into());
-        self.thread_bytes = row + bytes;
-        row
-    }
-
     pub fn point_bytes(&self) -> u64 {
-        self.thread_bytes.next_multiple_of(8)
+        self.count.point_bytes()
     }
 }

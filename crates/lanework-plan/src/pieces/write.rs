@@ -11,11 +11,11 @@ use super::place::{Placement, Room, place};
 use super::scratch::ScratchRows;
 use super::search::PlacedPiece;
 use super::{constants, emit};
-use crate::frame::ScratchLayout;
 use crate::options::{Plan, PlanOptions};
 use crate::planned::PlannedKernel;
 use crate::products::{ChainRows, Surroundings};
 use crate::proposal::in_pool;
+use crate::scratch::ScratchLayout;
 use crate::target::Target;
 
 /// In a longer kernel, math functions that are used often become calls.

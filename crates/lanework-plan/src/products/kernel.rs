@@ -13,8 +13,9 @@ use super::table::{CoefficientTable, GATHERING_THREADS, add_words};
 use super::{Chain, Coefficient, Layer, WeightedSum, tensor};
 use crate::code::{count_up, divide, is_below, only_if, scale_and_add, with};
 use crate::cost::{EvenWork, OVERHEAD_REGISTERS, RESERVED_BYTES};
-use crate::frame::{KernelFrame, PortField, ScratchLayout, WIDEST_ACCESS};
+use crate::frame::{KernelFrame, PortField, WIDEST_ACCESS};
 use crate::planned::PlannedKernel;
+use crate::scratch::ScratchLayout;
 use crate::target::Target;
 
 /// The inputs in one step of a product, and the columns in a tile.
@@ -435,8 +436,7 @@ impl<'a> ChainWriter<'a> {
                     let offset = out.load(Address { memory, index: row, stride: 4, offset: 0 }, Type::U32);
                     let (group, within) = divide(out, point, layout.group_points);
                     let within = out.binary(Binary::Add, offset, within);
-                    let [group, within] = [group, within].map(|index| out.cast(index, Type::U64));
-                    let index = scale_and_add(out, group, layout.group_bytes as u32 / size, within);
+                    let index = layout.index(out, group, within, size);
                     Address { memory: self.around.frame.scratch, index, stride: size, offset: 0 }
                 }
             };

@@ -1,15 +1,15 @@
 //! The code of one case: it reads its operands, computes, and writes its records.
 
 use lanework_ir::{
-    Address, Binary, Builder, Compare, Constant, Function, Op, PrimaryMap, Rewriter, Type, Unary, Value,
+    Address, Binary, Builder, Constant, Function, Op, PrimaryMap, Rewriter, Type, Unary, Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::shapes::OperandLink;
-use super::tasks::{TaskKind, Tasks, UNIT, stored_type};
+use super::tasks::{TaskKind, Tasks, UNIT};
 use super::thread_place::{TableRow, ThreadPlace};
 use super::wave::{CaseMember, Column, ReadFrom, ReadSign, WaveCase};
-use crate::code::{scale_and_add, with};
+use crate::code::{narrow, scale_and_add, stored_type, widen, with};
 
 /// An operand that is read when it is first needed, which keeps few registers in use.
 #[derive(Clone, Copy)]
@@ -180,11 +180,7 @@ impl<'a> RowAccess<'a> {
         };
         self.loaded.insert(source, stored);
         match sign {
-            ReadSign::Keep if ty == Type::Bool => {
-                let zero = b.constant(0u32);
-                b.compare(Compare::Ne, stored, zero)
-            }
-            ReadSign::Keep => b.cast(stored, ty),
+            ReadSign::Keep => narrow(b, stored, ty),
             ReadSign::Flip => b.unary(Unary::Neg, stored),
             ReadSign::Cell(column) => self.flip(b, stored, column, ty),
         }
@@ -222,7 +218,7 @@ impl<'a> RowAccess<'a> {
     }
 
     fn write(&self, b: &mut Builder, column: usize, offset: u32, value: Value) {
-        let value = b.cast(value, stored_type(b.function().ty(value)));
+        let value = widen(b, value);
         let address = self.address(b, column, UNIT, offset);
         b.store(address, value);
     }

@@ -36,10 +36,11 @@ use self::table::StepTable;
 use self::tasks::{Tasks, UNIT};
 use crate::cost::WorkCount;
 use crate::error::PlanError;
-use crate::frame::{KernelFrame, ScratchLayout};
+use crate::frame::KernelFrame;
 use crate::options::{Plan, WaveSettings};
 use crate::planned::{Figures, PlannedKernel, WaveFigures};
 use crate::proposal::{PlanRequest, Proposal, in_pool};
+use crate::scratch::ScratchLayout;
 use crate::target::{Processor, Target};
 
 /// The most instructions in the kernel, for a GPU's compiler and for the CPU.

@@ -12,6 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::cluster::cluster;
 use super::dataflow::{Actions, Dataflow};
 use super::shapes::{Feed, OperandLink, Sorted, Task, TaskShape};
+use crate::code::stored_type;
 use crate::cost::WorkCount;
 use crate::frame::WIDEST_ACCESS;
 use crate::lists::{KeyedLists, partition};
@@ -78,11 +79,6 @@ pub(super) struct Tasks {
     /// Whether a task gives a term to a long sum, or is read by none.
     pub is_final: SecondaryMap<Task, bool>,
     pub records: PrimaryMap<RecordId, TaskRecord>,
-}
-
-/// The type in which a value is kept between tasks.
-pub(super) fn stored_type(ty: Type) -> Type {
-    if ty.size() < 4 { Type::U32 } else { ty }
 }
 
 impl TaskInput {

@@ -4,7 +4,8 @@ use lanework_ir::{Constant, EntitySet, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shapes::Task;
-use super::tasks::{InRecord, KindId, RecordId, TaskInput, Tasks, UNIT, stored_type};
+use super::tasks::{InRecord, KindId, RecordId, TaskInput, Tasks, UNIT};
+use crate::code::stored_type;
 use crate::lists::partition;
 
 /// Bytes before the first cell of a row.

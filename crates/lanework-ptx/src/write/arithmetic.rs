@@ -46,6 +46,7 @@ impl Emitter<'_> {
             Unary::Ceil => emit!(self, "cvt.rpi.{ty}.{ty} {d}, {a}"),
             Unary::Trunc => emit!(self, "cvt.rzi.{ty}.{ty} {d}, {a}"),
             Unary::RoundTiesEven => emit!(self, "cvt.rni.{ty}.{ty} {d}, {a}"),
+            Unary::Watched | Unary::Unwatched => emit!(self, "mov.{bits} {d}, {a}"),
             _ => unreachable!("`{}` takes no floats", operator.name()),
         }
     }

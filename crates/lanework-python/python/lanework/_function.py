@@ -30,7 +30,7 @@ def compile(
     symbols: Sequence[Any] | None = None,
     device: str | None = None,
     name: str | None = None,
-    plan: Literal["thread", "waves", "pieces"] | None = None,
+    plan: Literal["thread", "waves", "pieces", "rounds"] | None = None,
     float_mode: Literal["faithful", "algebra", "strict"] = "faithful",
     fuse: bool = True,
 ) -> Function:

@@ -18,6 +18,7 @@ pub fn unary(operator: Unary, a: Expr<'_>, ty: Type) -> Expr<'_> {
         Unary::Ceil => a.math(Math::Ceil, &[]),
         Unary::Trunc => a.math(Math::Trunc, &[]),
         Unary::RoundTiesEven => a.math(Math::Round, &[]),
+        Unary::Watched | Unary::Unwatched => a,
         // Vulkan has these for 32 bits only.
         _ if ty.size() == 8 => {
             let [low, high] = a.halves().map(|half| unary(operator, half, Type::U32));

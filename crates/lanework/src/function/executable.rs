@@ -6,26 +6,23 @@ use std::time::Instant;
 
 use lanework_ir::{MemoryId, Module};
 use lanework_plan::{PlannedArgument, PlannedFunction, PlannedKernel, WaveSettings};
-use smallvec::SmallVec;
 
+use super::batches::{self, CallMemory};
 use super::compiler::Stages;
 use super::signature::sealed::CallInput;
 use super::{Compiler, Report};
-use crate::runtime::{self, Argument, Mode, Span};
-use crate::{Buffer, CompiledKernel, Device, Error, ErrorKind, Kernel, Queue, Result, Shape};
-
-/// A list that a usual call keeps off the heap.
-type Few<T> = SmallVec<[T; 8]>;
+use crate::runtime::{self, Argument, Span};
+use crate::{CompiledKernel, Device, Error, Kernel, Queue, Result, Shape};
 
 pub(crate) struct Executable {
     pub device: Device,
     pub report: Report,
     /// The settings of a waves plan.
     pub settings: Option<WaveSettings>,
-    /// The modules have moved from here to `kernels`.
-    plan: PlannedFunction,
+    /// The modules have moved from here to `kernels`: its own, and then those of any errands.
+    pub(super) plan: PlannedFunction,
     kernels: Vec<Kernel>,
-    compiled: Vec<CompiledKernel>,
+    pub(super) compiled: Vec<CompiledKernel>,
     /// Compiled when an input or a result first is less aligned than `compiled` asks, as adopted memory may be.
     loosely_aligned: OnceLock<Vec<CompiledKernel>>,
 }
@@ -46,6 +43,12 @@ pub(super) fn points(name: &str, inputs: &[CallInput<'_>]) -> Result<usize> {
     }
 }
 
+fn fit_grid(plan: &mut PlannedFunction, device: &Device) {
+    let fewest_points = plan.kernels.iter().map(|kernel| kernel.block_points).min().unwrap_or(1);
+    plan.batch_points =
+        plan.batch_points.min(u64::from(device.info().limits.grid[0]) * u64::from(fewest_points));
+}
+
 impl Executable {
     pub fn compile(
         compiler: &Compiler,
@@ -55,16 +58,18 @@ impl Executable {
         cached: bool,
     ) -> Result<Self> {
         let (device, start) = (compiler.device.clone(), Instant::now());
-        let modules = plan.kernels.iter_mut().map(|kernel| std::mem::take(&mut kernel.module));
+        let errands = plan.rounds.iter_mut().flat_map(|rounds| &mut rounds.errands);
+        let planned = plan.kernels.iter_mut().chain(errands.flat_map(|errand| &mut errand.function.kernels));
+        let modules = planned.map(|kernel| std::mem::take(&mut kernel.module));
         let kernels: Vec<_> = modules.map(|module| Kernel::from_module(module, true)).collect();
         compiler.tell("compile", 0, kernels.len());
         let compiled =
             runtime::compile_all(&device, &kernels, |done| compiler.tell("compile", done, kernels.len()))?;
         stages.push(("compile", start.elapsed()));
 
-        let fewest_points = plan.kernels.iter().map(|kernel| kernel.block_points).min().unwrap_or(1);
-        let grid_points = u64::from(device.info().limits.grid[0]) * u64::from(fewest_points);
-        plan.batch_points = plan.batch_points.min(grid_points);
+        fit_grid(&mut plan, &device);
+        let errands = plan.rounds.iter_mut().flat_map(|rounds| &mut rounds.errands);
+        errands.for_each(|errand| fit_grid(&mut errand.function, &device));
         let report = Report::new(name, &device, &plan, &compiled, stages, cached);
         Ok(Self {
             device,
@@ -159,7 +164,7 @@ impl Executable {
             )));
         }
         for (input, position) in inputs.iter().zip(1..) {
-            if let CallInput::Points(span) | CallInput::Table(span) = *input {
+            if let CallInput::Points(span) | CallInput::Table(span) | CallInput::Written(span) = *input {
                 device.owns(span, || format!("argument {position} of `{name}`"))?;
             }
         }
@@ -198,23 +203,7 @@ impl Executable {
     /// The threads of one of the kernels, for a batch.
     #[inline]
     pub fn shape(&self, kernel: usize, points: u64) -> Shape {
-        let planned = &self.plan.kernels[kernel];
-        Shape::blocks(planned.blocks(points) as usize, planned.block_threads as usize)
-            .shared_bytes(planned.shared_bytes as usize)
-    }
-
-    /// Scratch memory for a call, and the points of a batch. Batches shrink while the device has no room for them.
-    #[inline]
-    fn scratch(&self, queue: &impl Queue, points: u64) -> Result<(Buffer<u8>, u64)> {
-        let (plan, mut batch) = (&self.plan, self.plan.batch_points.min(points));
-        loop {
-            match runtime::scratch(queue, usize::try_from(plan.scratch_bytes(batch)).unwrap_or(usize::MAX)) {
-                Err(error) if error.kind() == ErrorKind::OutOfMemory && batch > plan.scratch_group_points => {
-                    batch = (batch / 2).next_multiple_of(plan.scratch_group_points);
-                }
-                scratch => return Ok((scratch?, batch)),
-            }
-        }
+        batches::shape(&self.plan.kernels[kernel], points)
     }
 
     /// Queues these points of a call that is valid. The kernels of a [`variant`](Self::variant) may take one argument more.
@@ -227,47 +216,10 @@ impl Executable {
         (inputs, results): (&[CallInput<'_>], &[Span<'_>]),
         last: Option<Argument<'_>>,
     ) -> Result<()> {
-        let (plan, mut first, end) = (&self.plan, points.start as u64, points.end as u64);
-        let (scratch, batch_points) = self.scratch(queue, end - first)?;
-        let (arrays, own): (Few<_>, Few<_>) = inputs.iter().partition(|input| input.points().is_some());
-
-        // With no points, one launch of no blocks still passes a fault on from the inputs to the results.
-        loop {
-            let count = batch_points.min(end - first);
-            let batch = [first, count].map(u64::to_le_bytes);
-            for (index, kernel) in compiled.iter().enumerate() {
-                // Only the first launch may forget a fault in these buffers: any later one would be this call's.
-                let mode = |later| if first == 0 && index == 0 { Mode::Overwrite } else { later };
-                let arguments = plan.arguments.iter().map(|argument| match *argument {
-                    PlannedArgument::Own(index) => own[index].argument(),
-                    PlannedArgument::Input(index) => arrays[index].argument(),
-                    PlannedArgument::Output(index) => Argument::span(results[index], mode(Mode::Write)),
-                    PlannedArgument::Scratch => Argument::span(scratch.span(), mode(Mode::Update)),
-                    PlannedArgument::Batch => Argument::bytes(batch.as_flattened()),
-                });
-                kernel.launch_with(
-                    queue,
-                    self.shape(index, count),
-                    &arguments.chain(last).collect::<Few<_>>(),
-                )?;
-            }
-            first += count;
-            if first == end {
-                return Ok(());
-            }
-        }
-    }
-}
-
-impl<'a> CallInput<'a> {
-    fn points(&self) -> Option<&Span<'a>> {
-        if let Self::Points(span) = self { Some(span) } else { None }
-    }
-
-    fn argument(&self) -> Argument<'_> {
-        match self {
-            Self::Points(span) | Self::Table(span) => Argument::span(*span, Mode::Read),
-            Self::Parameter(bytes) => Argument::bytes(bytes),
+        let (call, points) = (CallMemory::new(inputs, results, last), points.start as u64..points.end as u64);
+        match &self.plan.rounds {
+            None => batches::run(queue, (&self.plan, compiled), points, &call),
+            Some(rounds) => self.run_rounds(queue, (rounds, &compiled[0]), points, &call),
         }
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! The traits here only describe which closures can be compiled and what their calls take. They are sealed.
 
+mod batches;
 mod compiler;
 mod executable;
 pub(crate) mod interruption;
 mod report;
+mod rounds;
 mod search;
 mod signature;
 mod stored;

@@ -84,6 +84,8 @@ pub(super) mod sealed {
     pub enum CallInput<'a> {
         Points(Span<'a>),
         Table(Span<'a>),
+        /// A buffer of which each point writes its own part.
+        Written(Span<'a>),
         Parameter(smallvec::SmallVec<[u8; 32]>),
     }
 

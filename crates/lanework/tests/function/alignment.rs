@@ -9,7 +9,7 @@ struct Aligned([f64; 7]);
 #[test]
 fn adopted_memory_needs_only_the_alignment_of_its_type() -> Result<()> {
     let device = Device::cpu()?;
-    for &plan in Plan::ALL {
+    for &plan in Plan::NAMED {
         let f = device.compiler().plan(plan).compile(|[a, b]: &[Val<f64>; 2]| [*a + *b, *a * *b])?;
         let (mut input, mut output) = (Aligned([0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0]), Aligned([0.0; 7]));
         let [points, mut results] = [&mut input, &mut output].map(|memory| {

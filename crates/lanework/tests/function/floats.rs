@@ -15,7 +15,7 @@ crate::on_each_device! {
 /// Checks a generic function of `[R; 3]` against the host, in every plan.
 macro_rules! as_on_the_host {
     ($device:expr, $function:ident, $points:expr) => {
-        for &plan in Plan::ALL {
+        for &plan in Plan::NAMED {
             let f = $device.compiler().plan(plan).compile(|x: &[Val<f64>; 3]| $function(*x))?;
             for (found, point) in f.map(&$device.upload(&$points)?)?.to_vec()?.into_iter().zip($points) {
                 let expected = $function::<f64>(point);

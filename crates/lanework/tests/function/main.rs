@@ -9,6 +9,7 @@ mod floats;
 mod integration;
 mod math;
 mod options;
+mod rounds;
 mod shapes;
 mod units;
 

@@ -44,7 +44,7 @@ where
 {
     let expected: Vec<_> = points.iter().map(on_host).flat_map(flatten).collect();
     let points = device.upload(points)?;
-    for &plan in Plan::ALL {
+    for &plan in Plan::NAMED {
         let f = device.compiler().plan(plan).cache(false).compile(&symbolic)?;
         assert_eq!(f.report().plan, plan);
         let got: Vec<_> = f.map(&points)?.to_vec()?.into_iter().flat_map(flatten).collect();
@@ -164,7 +164,7 @@ fn parameters_inside_calls(device: &Device) -> Result<()> {
         mix(lattice(&x.map(|x| mix(x, a)), 30, 6), b) + mix(a, b)
     }
     let points = arrays(POINTS);
-    for &plan in Plan::ALL {
+    for &plan in Plan::NAMED {
         let f = device.compiler().plan(plan).compile(|x: &[Val<f64>; 4], ab: [Val<f64>; 2]| scaled(x, ab))?;
         for ab in arrays(2) {
             let expected: Vec<_> = points.iter().map(|x| scaled(x, ab)).collect();
