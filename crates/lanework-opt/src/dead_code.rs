@@ -54,12 +54,28 @@ pub(crate) fn has_effect(op: Op) -> bool {
 pub fn functions_with_effects(module: &Module) -> Vec<bool> {
     let mut effects: Vec<bool> = Vec::new();
     for function in &module.functions {
-        effects.push(function.ops().any(|op| match op {
-            Op::Call(callee, _) => effects[callee.index()],
-            op => has_effect(op),
-        }));
+        effects.push(has_effects(function, &effects));
     }
     effects
+}
+
+/// As [`functions_with_effects`], for one function, given the answers for those that it may call.
+pub fn has_effects(function: &Function, callees: &[bool]) -> bool {
+    function.ops().any(|op| match op {
+        Op::Call(callee, _) => callees[callee.index()],
+        op => has_effect(op),
+    })
+}
+
+/// Removes the dead code of one function, whose callees in `module` have these `effects`, and stay as they are.
+pub fn without_dead_code(module: &Module, function: &Function, effects: &[bool]) -> Function {
+    let (results, mut callees) = (vec![true; function.results.len()], FxHashMap::default());
+    for id in function.callees() {
+        callees
+            .entry(id)
+            .or_insert_with(|| Renumbered { id, slots: (0..module[id].results.len() as u32).collect() });
+    }
+    sweep(function, &Marker::run(function, &results, effects), &results, &callees)
 }
 
 type LiveValues = SecondaryMap<Value, bool>;

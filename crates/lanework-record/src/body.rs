@@ -18,6 +18,8 @@ pub(crate) struct OpenFunction {
     /// The instructions of arms that are closed, in order.
     closed: Vec<Range<usize>>,
     pub calls: Calls,
+    /// Only a closure has any.
+    pub captures: Option<crate::closure::Captures>,
     /// In order, and apart from each other.
     pub stretches: Vec<CallStretch>,
 }
@@ -51,6 +53,7 @@ impl OpenFunction {
             open: Vec::new(),
             closed: Vec::new(),
             calls: Calls::default(),
+            captures: None,
             stretches: Vec::new(),
         }
     }

@@ -97,11 +97,16 @@ impl Recorder {
     /// Appends the code of another function, and gives its results. Its units stay units.
     pub fn include(&mut self, recording: &Recording, arguments: &[Node]) -> Result<Vec<Node>> {
         expect_types(arguments, recording.entry.params.iter().copied(), "the function")?;
-        let arguments = self.values(arguments)?;
         let entry = self.module.link(&recording.library, &recording.entry, &mut Links::default());
         self.count_calls();
-        self.body.calls = self.with_calls_of(&entry, self.body.calls).within_limits(&entry.name)?;
-        let results = self.body.code.inline(&entry, &arguments);
+        self.append_function(&entry, arguments)
+    }
+
+    /// Appends the code of a function of this module, and gives its results.
+    pub(crate) fn append_function(&mut self, function: &Function, arguments: &[Node]) -> Result<Vec<Node>> {
+        let arguments = self.values(arguments)?;
+        self.body.calls = self.with_calls_of(function, self.body.calls).within_limits(&function.name)?;
+        let results = self.body.code.inline(function, &arguments);
         Ok(self.body.nodes(results))
     }
 }

@@ -11,6 +11,7 @@
 //! | read and write | [`Recorder::declare`], [`RawPlace`] |
 //! | fault | [`Recorder::check`], [`Recorder::guard`], [`Recorder::move_to`] |
 //! | call | [`Recorder::begin_unit`], [`Recorder::keep_as_call`] |
+//! | differentiate | [`Recorder::begin_closure`], [`Recorder::differentiate`], [`Recorder::give_rule`] |
 //!
 //! A *unit* is a function that the recorded code calls. The planner or the inliner decides what becomes of a call.
 
@@ -18,6 +19,8 @@ mod access;
 mod arithmetic;
 mod body;
 mod checks;
+mod closure;
+mod derivative;
 mod error;
 mod function;
 mod guards;
@@ -33,9 +36,12 @@ mod recorder;
 mod region;
 mod unit;
 
+pub use closure::Closure;
+pub use derivative::Differentiated;
 pub use error::{Error, Result};
 pub use function::{InputGroup, Ports, Recording};
 pub use handles::Handles;
+pub use lanework_derivative::{Mode, OwnRule, Wanted};
 pub use lanework_ir as ir;
 pub use layout::Layout;
 pub use memory::Slot;

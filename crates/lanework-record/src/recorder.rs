@@ -25,6 +25,7 @@ pub struct Recorder {
     pub(crate) synchronises: bool,
     /// Of each function of the module.
     pub(crate) calls: Vec<Calls>,
+    pub(crate) derivatives: crate::derivative::DerivativeState,
     /// The functions of the module, by their hash.
     units: FxHashMap<u64, FunctionId>,
     sites: FxHashMap<Site, SiteId>,
@@ -46,6 +47,7 @@ impl Recorder {
             is_kernel,
             synchronises: false,
             calls: Vec::new(),
+            derivatives: Default::default(),
             units: FxHashMap::default(),
             sites: FxHashMap::default(),
             guards: FxHashMap::default(),
@@ -99,7 +101,10 @@ impl Recorder {
     #[inline]
     pub fn check_scope(&self, node: Node) -> Result<()> {
         match node {
-            Node::Computed { function, .. } if function != self.body.serial => Err(self.stray(function)),
+            Node::Computed { function, value, .. } if function != self.body.serial => {
+                let outer = self.captured_from(function).ok_or_else(|| self.stray(function))?;
+                if outer.is_in_scope(value) { Ok(()) } else { Err(Error::OutsideRegion) }
+            }
             Node::Computed { value, .. } if !self.body.is_in_scope(value) => Err(Error::OutsideRegion),
             _ => Ok(()),
         }
@@ -115,6 +120,11 @@ impl Recorder {
     pub fn value(&mut self, node: Node) -> Result<Value> {
         match node {
             Node::Constant(constant) => self.expect_room().map(|()| self.body.code.constant(constant)),
+            Node::Computed { function, ty, .. } if function != self.body.serial => {
+                self.check_scope(node).and(self.expect_room())?;
+                let position = self.capture(node);
+                Ok(self.body.code.merge(Op::Param(position), ty))
+            }
             Node::Computed { value, .. } => self.check_scope(node).map(|()| value),
         }
     }

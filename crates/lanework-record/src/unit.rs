@@ -3,7 +3,7 @@
 use lanework_ir::{Function, FunctionId, Op, Type, Value};
 
 use crate::body::{OpenFunction, within_call_depth};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::node::{Node, expect_types};
 use crate::recorder::Recorder;
 
@@ -26,11 +26,15 @@ impl Recorder {
 
     /// Ends the innermost unit. Equal ones are one. After an error it is still open.
     pub fn end_unit(&mut self, results: &[Node]) -> Result<FunctionId> {
+        require!(self.body.captures.is_none(), "a closure was begun, not a unit");
+        self.close_unit(results).map(|function| self.add_unit(function))
+    }
+
+    pub(crate) fn close_unit(&mut self, results: &[Node]) -> Result<Function> {
         self.expect_no_open_region()?;
         let results = self.values(results)?;
         let OpenFunction { code, stretches, .. } = self.leave_unit()?;
-        let function = self.outlined(code.finish(&results), &stretches);
-        Ok(self.add_unit(function))
+        Ok(self.outlined(code.finish(&results), &stretches))
     }
 
     /// Forgets the innermost unit.
@@ -49,7 +53,9 @@ impl Recorder {
         expect_types(arguments, callee.params.iter().copied(), format_args!("`{}`", callee.name))?;
         let values = self.values(arguments)?;
         let (callee, body) = (&self.module[unit], &mut self.body);
-        if let Some(results) = forward(callee, arguments) {
+        if let Some(results) =
+            forward(callee, arguments).filter(|_| !lanework_derivative::has_own_rule(callee))
+        {
             return Ok(results);
         }
         body.calls = body.calls.with(self.calls[unit.index()]).within_limits(&callee.name)?;

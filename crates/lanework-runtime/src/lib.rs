@@ -52,7 +52,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use graph::Graph;
 pub use lanework_backend::{DeviceKind, Fault, FaultKind, Frame};
 pub use launch::{
-    Argument, Arguments, Call, CompiledKernel, Kernel, KernelCell, by_value, compile_all, read, write,
+    Argument, Arguments, Call, CompiledKernel, Kernel, KernelCell, Reverse, by_value, compile_all, read,
+    reversed, write,
 };
 pub use library::LibraryQueue;
 pub use lock::Lock;

@@ -11,6 +11,7 @@
 //! | [`stage`] | what the attributes' code calls: branches, loops, places, slices, tables and calls |
 //! | `real` | the bounds for generic code |
 //! | `intrinsics` | what only a kernel can do |
+//! | [`derivative`] | derivatives of closures |
 //! | [`entry`] | tracing a whole kernel, or a function of one point |
 //!
 //! A call from one staged function to another is traced in place, so constants fold through it. In a kernel or a unit
@@ -18,6 +19,7 @@
 //!
 //! Users reach all this through the crate `lanework`.
 
+pub mod derivative;
 pub mod entry;
 pub mod handover;
 mod intrinsics;

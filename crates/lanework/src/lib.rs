@@ -21,6 +21,7 @@
 //! | place work on threads yourself | [`kernel`], [`device`], [`grid`], [`block`], [`warp`] |
 //! | run a function of one point, however large | [`Device::compile`], [`Real`] |
 //! | compute with whole arrays | [`Array`], [`Expression`], [`fft`], [`linalg`] |
+//! | differentiate | [`grad`], [`jacobian`], [`Call::reverse`] |
 //! | integrate | [`Device::integrate`] |
 //! | work beside other CUDA code, or inspect machine code | [`cuda`] |
 //!
@@ -51,11 +52,15 @@ pub use lanework_macros::{DeviceValue, device, kernel, staged};
 use lanework_runtime as runtime;
 pub use lanework_runtime::{
     Arguments, Buffer, Call, CompiledKernel, Device, DeviceKind, Error, ErrorKind, Event, Fault, FaultKind,
-    Frame, Graph, GraphRecorder, Kernel, MemoryUsage, Pinned, Queue, Readable, Result, Shape, Stream,
-    Transfer, View, ViewMut, Writable,
+    Frame, Graph, GraphRecorder, Kernel, MemoryUsage, Pinned, Queue, Readable, Result, Reverse, Shape,
+    Stream, Transfer, View, ViewMut, Writable,
 };
 #[doc(hidden)]
 pub use lanework_stage::__device_value_items;
+pub use lanework_stage::derivative::{
+    Numbers, grad, hessian, jacobian, jvp, sparse_jacobian, stop_gradient, value_and_grad, vjp, with_jvp,
+    with_vjp,
+};
 pub use lanework_stage::{
     Atomic, Condition, DeviceValue, Number, Real, Staged, Symbolic, Table, Val, block, branches, grid,
     select, warp,

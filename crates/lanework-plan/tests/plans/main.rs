@@ -3,6 +3,7 @@
 mod choice;
 mod cost;
 mod crowded;
+mod derivatives;
 mod faithful;
 mod harness;
 mod products;

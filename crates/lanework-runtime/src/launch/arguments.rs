@@ -36,6 +36,7 @@ mod sealed {
     impl<T> Sealed for ByValue<T> {}
     impl Sealed for Argument<'_> {}
     impl Sealed for [Argument<'_>] {}
+    impl Sealed for Vec<Argument<'_>> {}
 }
 
 /// An argument that is passed by value.
@@ -140,6 +141,17 @@ impl Arguments for [Argument<'_>] {
 
     fn types(&self, types: &mut Vec<Option<TypeId>>) {
         types.extend(self.iter().map(|_| None));
+    }
+}
+
+/// Arguments that follow typed ones.
+impl Arguments for Vec<Argument<'_>> {
+    fn pack<'a>(&'a self, packer: &mut Packer<'a>) -> Result<()> {
+        self.iter().try_for_each(|argument| argument.pack(packer))
+    }
+
+    fn types(&self, types: &mut Vec<Option<TypeId>>) {
+        self[..].types(types);
     }
 }
 

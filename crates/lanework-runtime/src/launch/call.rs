@@ -17,7 +17,7 @@ use crate::{Error, Result};
 #[must_use = "a call does nothing until it is launched"]
 pub struct Call<A> {
     kernel: &'static Kernel,
-    arguments: A,
+    pub(super) arguments: A,
 }
 
 impl<A: Arguments> Call<A> {
@@ -66,7 +66,7 @@ impl<A: Arguments> Call<A> {
 
 #[inline]
 #[track_caller]
-fn launch(
+pub(super) fn launch(
     kernel: &Arc<Loaded>,
     queue: &impl Queue,
     shape: Shape,

@@ -24,6 +24,8 @@ struct KernelState {
     source: Lock<KernelSource>,
     module: OnceLock<Result<Arc<Module>>>,
     unchecked: OnceLock<Kernel>,
+    /// Its reverse modes, by the arguments that have cotangents.
+    derived: Lock<Vec<(Vec<(String, usize)>, Kernel)>>,
     /// Held throughout a compile, so that threads which race compile once.
     compiling: Lock<()>,
     loaded: Lock<Vec<(u64, Arc<Loaded>)>>,
@@ -40,11 +42,12 @@ enum KernelSource {
 
 impl Kernel {
     fn new(source: KernelSource) -> Self {
-        let (module, unchecked, compiling, loaded, lasting) = Default::default();
+        let (module, unchecked, derived, compiling, loaded, lasting) = Default::default();
         Self(Arc::new(KernelState {
             source: Lock::new(source),
             module,
             unchecked,
+            derived,
             compiling,
             loaded,
             lasting,
@@ -98,6 +101,25 @@ impl Kernel {
     pub unsafe fn unchecked(&self) -> Result<&Kernel> {
         let module = self.module()?;
         Ok(self.0.unchecked.get_or_init(|| Self::new(KernelSource::WithoutChecks(module.clone()))))
+    }
+
+    /// A kernel that is made once for each key, from the module as it was traced.
+    pub(super) fn derived(
+        &self,
+        key: &[(String, usize)],
+        make: impl Fn(Module) -> Result<Self> + Sync,
+    ) -> Result<Self> {
+        process::refuse_if_forked()?;
+        let mut derived = self.0.derived.lock();
+        if let Some((_, known)) = derived.iter().find(|(own, _)| own == key) {
+            return Ok(known.clone());
+        }
+        let KernelSource::Trace(trace) = *self.0.source.lock() else {
+            return Err(Error::invalid("only a kernel with its checks and its source can be differentiated"));
+        };
+        let kernel = process::on_threads(1, || trace().and_then(&make)).swap_remove(0)?;
+        derived.push((key.to_vec(), kernel.clone()));
+        Ok(kernel)
     }
 
     #[inline]

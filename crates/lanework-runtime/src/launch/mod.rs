@@ -6,6 +6,7 @@ mod cell;
 mod compiled;
 mod kernel;
 mod pack;
+mod reverse;
 mod saved;
 mod submit;
 
@@ -14,5 +15,6 @@ pub use call::Call;
 pub use cell::KernelCell;
 pub use compiled::CompiledKernel;
 pub use kernel::{Kernel, compile_all};
+pub use reverse::{Reverse, reversed};
 
 pub(crate) use pack::{Pack, PooledSlots};

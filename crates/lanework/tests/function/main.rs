@@ -4,6 +4,7 @@ mod alignment;
 mod arguments;
 mod cache;
 mod complex;
+mod derivatives;
 mod dynamic;
 mod floats;
 mod integration;

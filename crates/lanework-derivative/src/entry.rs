@@ -1,0 +1,111 @@
+//! The derivatives of a function.
+
+use lanework_ir::{Function, Module, Type};
+
+use crate::activity::Activity;
+use crate::choose::{Mode, cheaper_mode};
+use crate::code::begin;
+use crate::library::Differentiator;
+use crate::normal::{Outputs, Parts};
+use crate::refusal::Refusal;
+use crate::term::{Key, Term};
+use crate::writer::DerivativeWriter;
+
+/// Which derivatives to take. The results and the parameters that it names are floats, and the latter are distinct.
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    /// The positions of some results: the rows.
+    pub of: &'a [usize],
+    /// The positions of some parameters: the columns.
+    pub by: &'a [usize],
+    /// What is made of the matrix.
+    pub wanted: Wanted,
+}
+
+/// The Jacobian, or a product with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wanted {
+    /// Its entries, by the given mode or else the cheaper one.
+    Jacobian(Option<Mode>),
+    /// One column: its product with a vector that has a number for each column.
+    TimesVector,
+    /// One row: the product of a vector that has a number for each row with it.
+    VectorTimes,
+}
+
+/// A function with some of its derivatives.
+#[derive(Clone, Debug)]
+pub struct Derivative {
+    /// It takes the function's parameters and then the vector, if there is one. It gives the function's results, and
+    /// then the entries: in the types of the rows by forward mode, and of the columns by reverse mode.
+    pub function: Function,
+    /// The row and the column of each entry that is not known to be zero, in order.
+    pub pattern: Vec<(usize, usize)>,
+}
+
+impl Differentiator {
+    /// Differentiates a function that may call those of `module`, to which it adds what the derivative needs. The
+    /// local arrays that the function writes must be its own.
+    pub fn differentiate(
+        &mut self,
+        module: &mut Module,
+        function: &Function,
+        Request { of, by, wanted }: Request,
+    ) -> Result<Derivative, Refusal> {
+        let parts = Parts::of(module, self, function, Outputs::None)?;
+        let flags = |positions: &[usize], count| {
+            let mut flags = vec![false; count];
+            positions.iter().for_each(|&position| flags[position] = true);
+            flags
+        };
+        let (is_row, is_column) = (flags(of, function.results.len()), flags(by, function.params.len()));
+        let types =
+            |positions: &[usize], all: &[Type]| positions.iter().map(|&position| all[position]).collect();
+        let (mode, vector): (_, Vec<_>) = match wanted {
+            Wanted::Jacobian(mode) => (mode.unwrap_or_else(|| cheaper_mode(&parts, of, by)), Vec::new()),
+            Wanted::TimesVector => (Mode::Forward, types(by, &function.params)),
+            Wanted::VectorTimes => (Mode::Reverse, types(of, &function.results)),
+        };
+        let (mut out, params) = begin(&function.name, &[&function.params[..], &vector].concat());
+        let (arguments, vector) = params.split_at(function.params.len());
+
+        let is_whole = matches!(wanted, Wanted::Jacobian(_));
+        let (seeded, seed_types) =
+            if mode == Mode::Forward { (by, &function.params) } else { (of, &function.results) };
+        let seed = |(index, &position): (usize, &usize)| match is_whole {
+            true => (Key { position, direction: index }, Term::constant(&mut out, seed_types[position], 1.0)),
+            false => (Key::at(position), Term::of(vector[index])),
+        };
+        let seeds: Vec<_> = seeded.iter().enumerate().map(seed).collect();
+        let mut writer = DerivativeWriter::new(module, self, &parts, Activity::new(&parts, &is_column, &[]));
+        let mut entries = Vec::new();
+        let mut results = if mode == Mode::Forward {
+            let directions = if is_whole { by.len() } else { 1 };
+            let (results, found) =
+                writer.forward_straight(&mut out, (parts.root(), &is_row), arguments, seeds, directions);
+            for (row, &position) in of.iter().enumerate() {
+                let own = &found[found.partition_point(|(key, _)| key.position < position)..];
+                let own = own.iter().take_while(|(key, _)| key.position == position);
+                entries.extend(own.map(|&(key, term)| ((row, key.direction), term)));
+            }
+            results
+        } else {
+            let mut columns = vec![0; arguments.len()];
+            by.iter().enumerate().for_each(|(column, &position)| columns[position] = column);
+            let mut run =
+                writer.replay(&mut out, parts.root(), arguments, &is_column, is_whole && of.len() > 1);
+            for (row, seeds) in crate::term::by_direction(seeds) {
+                let found = writer.sweep(&mut run, seeds);
+                entries.extend(found.into_iter().map(|(key, term)| ((row, columns[key.position]), term)));
+            }
+            run.results
+        };
+        writer.refusal.map_or(Ok(()), Err)?;
+
+        entries.retain(|(_, term)| term.unless_zero(&out).is_some());
+        entries.sort_by_key(|&(place, _)| place);
+        results.extend(entries.iter().map(|(_, term)| term.number(&mut out)));
+        let function = self.without_dead_code(module, &out.finish(&results));
+        Ok(Derivative { function, pattern: entries.into_iter().map(|(place, _)| place).collect() })
+    }
+}

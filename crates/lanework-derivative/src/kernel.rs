@@ -1,0 +1,75 @@
+//! The reverse mode of a kernel.
+
+use std::collections::BTreeSet;
+
+use lanework_ir::{
+    Builder, Check, CheckKind, Compare, Format, FormatPiece, Memory, MemoryId, Module, NumberStyle, Op,
+    SiteId, Space, Type,
+};
+
+use crate::activity::Activity;
+use crate::library::Differentiator;
+use crate::normal::{Outputs, Parts};
+use crate::refusal::Refusal;
+use crate::writer::DerivativeWriter;
+
+/// The kernel that carries cotangents from what a kernel writes to what it reads.
+///
+/// It takes the kernel's arguments, which it leaves as they are. Then, for each of them that is `traced`, it takes a
+/// writable buffer of the same layout and length, for its cotangents. A read becomes an atomic addition to that, and a
+/// write takes its cotangent out, leaving zero.
+pub fn reverse_kernel(mut module: Module, traced: &[MemoryId]) -> Result<Module, Refusal> {
+    let (entry, library) = (module.entry().clone(), &mut Differentiator::default());
+    let parts = Parts::of(&module, library, &entry, Outputs::Buffers(traced))?;
+    let is_write = |op: &Op| !matches!(op, Op::Load(_));
+    let written = module.ops().filter(is_write).filter_map(|op| Some(op.address()?.memory));
+    let written: BTreeSet<_> = written.filter(|memory| module.arguments.contains(memory)).collect();
+
+    let mut writer = DerivativeWriter::new(&mut module, library, &parts, Activity::new(&parts, &[], traced));
+    let mut out = Builder::new(format!("{}.reverse", entry.name), &[]);
+    for &memory in traced {
+        let own = &writer.module[memory];
+        let name = format!("the cotangents of {}", own.name);
+        let shadow =
+            writer.module.add_memory(Memory { name, space: Space::Buffer { writable: true }, ..own.clone() });
+        writer.module.arguments.push(shadow);
+        for &ty in writer.element_types.get(&memory).into_iter().flatten() {
+            writer.shadows.insert((memory, ty, None), shadow);
+        }
+        check_length(writer.module, &mut out, memory, shadow);
+    }
+    writer.reverse(&mut out, parts.root(), (&[], &[]), &[], Vec::new());
+    writer.refusal.map_or(Ok(()), Err)?;
+    module.add_function(out.finish(&[]));
+    lanework_opt::inline_calls(&mut module);
+    lanework_opt::remove_dead_code(&mut module);
+
+    let code = module.entry();
+    for value in code.values() {
+        if let Op::Load(at) = code.op(value)
+            && written.contains(&at.memory)
+        {
+            let name = &module[at.memory].name;
+            let reason = format!(
+                "the derivative needs what `{name}` held, and the kernel overwrites it; write to another buffer"
+            );
+            return Err(Refusal::at(&module, code.site(value), reason));
+        }
+    }
+    Ok(module)
+}
+
+/// The checks of the kernel's own indices then serve the cotangents too.
+fn check_length(module: &mut Module, out: &mut Builder, memory: MemoryId, shadow: MemoryId) {
+    let mut length = |memory: MemoryId| match module[memory].fixed_length() {
+        Some(length) => out.constant(length),
+        None => out.push(Op::Length(memory), Some(Type::U64)),
+    };
+    let ([own, given], zero) = ([length(memory), length(shadow)], out.constant(0u64));
+    let (ok, details) = (out.compare(Compare::Eq, own, given), [own, zero]);
+    let text = FormatPiece::Text(format!("the number of cotangents of `{}` must be ", module[memory].name));
+    let number = FormatPiece::Value { ty: Type::U64, style: NumberStyle::Display, options: String::new() };
+    let kind = CheckKind::Panic(Format { pieces: vec![text, number] });
+    let check = module.add_check(Check { kind, site: SiteId::UNKNOWN });
+    out.push(Op::Check { ok, check, details, point: None }, None);
+}
