@@ -58,9 +58,9 @@ impl Recorder {
         let Some(Captures { first_memory, .. }) = self.body.captures else {
             return Err(Error::Invalid("no closure has been begun".into()));
         };
-        let mut written =
-            self.code().ops().filter(|op| !matches!(op, Op::Load(_))).filter_map(|op| op.address());
-        if let Some(at) = written.find(|at| at.memory.index() < first_memory) {
+        let written = self.code().ops().filter(|op| !matches!(op, Op::Load(_)));
+        let outer = written.filter_map(|op| op.address()).find(|at| at.memory.index() < first_memory);
+        if let Some(at) = outer {
             let name = &self.module[at.memory].name;
             require!(
                 false,

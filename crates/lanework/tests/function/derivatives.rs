@@ -4,7 +4,6 @@ use lanework::prelude::*;
 use lanework::{ErrorKind, Plan, Result, grad, hessian, jacobian, jvp, sparse_jacobian, value_and_grad, vjp};
 use lanework::{stop_gradient, with_jvp, with_vjp};
 use num_complex::Complex;
-use num_traits::Float;
 
 use crate::{arrays, assert_close, lattice, numbers, on_each_device};
 

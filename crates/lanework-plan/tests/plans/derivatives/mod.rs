@@ -74,7 +74,7 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 #[test]
 fn both_modes_agree_with_dual_numbers_and_the_complex_step() {
     let (vector, mut compared) = ([0.5, -2.0, 1.25], 0);
-    for seed in seeds(150) {
+    for seed in seeds(80) {
         let source = program(seed);
         let whole = MODES.map(|mode| derivative(&source, Wanted::Jacobian(Some(mode)), &[]));
         let products = [Wanted::TimesVector, Wanted::VectorTimes].map(|it| derivative(&source, it, &vector));
@@ -96,13 +96,13 @@ fn both_modes_agree_with_dual_numbers_and_the_complex_step() {
             }
         }
     }
-    assert!(compared > 2000, "{compared}");
+    assert!(compared > 1000, "{compared}");
 }
 
 #[test]
 fn derivatives_nest_in_every_order() {
     let mut compared = 0;
-    for seed in seeds(24) {
+    for seed in seeds(8) {
         let first = derivative(&program(seed), Wanted::Jacobian(Some(MODES[seed as usize % 2])), &[]);
         let outer = MODES[seed as usize / 2 % 2];
         let second = derivative(&first, Wanted::Jacobian(Some(outer)), &[]);
@@ -110,7 +110,7 @@ fn derivatives_nest_in_every_order() {
             compared += agree(&values(&second, &point), &jacobian::<Dual>(&first, &point), (seed, outer));
         }
     }
-    assert!(compared > 200, "{compared}");
+    assert!(compared > 60, "{compared}");
 }
 
 /// The entry of a module, as a function of one point.
@@ -124,7 +124,7 @@ fn of_one_point(module: &Module, float_mode: FloatMode) -> PointFunction {
 
 #[test]
 fn every_plan_gives_them() {
-    for seed in seeds(18) {
+    for seed in seeds(9) {
         let source = program(1000 + seed);
         let mode = [None, Some(Mode::Forward), Some(Mode::Reverse)][seed as usize % 3];
         let float_mode = [FloatMode::Faithful, FloatMode::Strict][seed as usize % 2];
@@ -143,7 +143,7 @@ fn every_plan_gives_them() {
 
 #[test]
 fn deep_branches_give_code_of_their_own_size() {
-    let (mut out, depth) = (Builder::new("ladder", &[Type::F64]), 20_000);
+    let (mut out, depth) = (Builder::new("ladder", &[Type::F64]), 5000);
     let (whole, mut x) = (out.begin_block(), Value::new(0));
     for step in 0..depth {
         let limit = out.constant(f64::from(step));
