@@ -11,6 +11,8 @@ from functools import partial
 from typing import Any
 
 import cupy as cp
+import cupyx.scipy.sparse as sparse
+import cupyx.scipy.sparse.linalg as sparse_linalg
 import torch
 
 Ways = dict[str, Callable[[], Any]]
@@ -98,6 +100,31 @@ def fft_round() -> Ways:
     }
 
 
+def laplacian(side: int) -> Any:
+    line = sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(side, side))
+    same = sparse.identity(side)
+    return (sparse.kron(same, line) + sparse.kron(line, same)).tocsr()
+
+
+def gradients(side: int) -> Ways:
+    a, b = laplacian(side), cp.ones(side * side)
+    return {"CuPy": lambda: sparse_linalg.cg(a, b, rtol=0, maxiter=100)[0]}
+
+
+def sparse_product(a: Any) -> Ways:
+    return {"cuSPARSE, by CuPy": partial(a.dot, cp.ones(a.shape[1]))}
+
+
+def ragged_product() -> Ways:
+    """As `ragged` in `jobs/sparse.rs`."""
+    rows = 2**20
+    lengths = 1 + 2**22 // (1 + cp.arange(rows) * 7919 % rows)
+    starts = cp.concatenate([cp.zeros(1, int), lengths.cumsum()])
+    columns = cp.arange(int(starts[-1])) * 7919 % rows
+    parts = cp.ones(len(columns)), columns.astype("i4"), starts.astype("i4")
+    return sparse_product(sparse.csr_matrix(parts, shape=(rows, rows)))
+
+
 WORKS: dict[str, Callable[[], Ways]] = {
     "saxpy": saxpy,
     "sum": total,
@@ -111,6 +138,10 @@ WORKS: dict[str, Callable[[], Ways]] = {
     "histogram": histogram,
     "sort": sort,
     "fft": fft_round,
+    "cg-small": partial(gradients, 100),
+    "cg-large": partial(gradients, 3163),
+    "stencil": lambda: sparse_product(laplacian(3163)),
+    "ragged": ragged_product,
 }
 
 

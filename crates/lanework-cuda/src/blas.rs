@@ -24,18 +24,24 @@ const ALLOC_FAILED: c_int = 3;
 
 static CUBLAS: LazyLock<Option<Library>> = LazyLock::new(|| WANTED.find_in_turn());
 
-/// A packed matrix.
+/// A batch of matrices.
 #[derive(Clone, Copy, Debug)]
 pub struct BlasMatrix {
     /// Its first element.
     pub address: Address,
     /// Whether it is stored by rows.
     pub row_major: bool,
+    /// The elements from one of the rows or columns that it is stored by to the next; at least their length.
+    pub leading: usize,
+    /// The elements from one matrix to the next; may be 0.
+    pub batch_step: usize,
 }
 
-/// `result = left × right`, where the result is stored by rows. No length is 0.
+/// `result = left × right`, where the result is packed, by rows. No length is 0.
 #[derive(Clone, Copy, Debug)]
 pub struct BlasProduct {
+    /// How many products there are.
+    pub batch: usize,
     /// The rows of `left`, its columns, and the columns of `right`.
     pub lengths: [usize; 3],
     /// The first factor.
@@ -61,12 +67,13 @@ pub struct Blas {
 #[repr(C, align(16))]
 struct Factor<T>([T; 2]);
 
+/// What stands for the type of the numbers in the name of a function of BLAS or LAPACK.
+pub(crate) fn type_letter(double: bool, complex: bool) -> char {
+    [['S', 'C'], ['D', 'Z']][usize::from(double)][usize::from(complex)]
+}
+
 fn check(context: &Context, function: &str, status: c_int) -> Result<()> {
-    match status {
-        0 => Ok(()),
-        ALLOC_FAILED => Err(Error::OutOfMemory),
-        _ => Err(context.library_error(function, status)),
-    }
+    context.library_status(function, status, ALLOC_FAILED)
 }
 
 impl CudaDevice {
@@ -99,20 +106,23 @@ impl Blas {
     /// The matrices and `work` are of this device and of their sizes, and valid until it has run. The result and
     /// `work` overlap nothing.
     pub unsafe fn queue(&self, stream: &dyn Stream, product: &BlasProduct, work: Address) -> Result<()> {
-        let BlasProduct { lengths, left, right, result, double, complex } = *product;
-        let [Ok(rows), Ok(inner), Ok(columns)] = lengths.map(c_int::try_from) else {
+        let BlasProduct { batch, lengths: [rows, inner, columns], left, right, result, double, complex } =
+            *product;
+        let lengths = [batch, rows, inner, columns, left.leading, right.leading];
+        let [Ok(batch), Ok(rows), Ok(inner), Ok(columns), Ok(left_step), Ok(right_step)] =
+            lengths.map(c_int::try_from)
+        else {
             return Err(Error::Limit(format!(
-                "the product has the lengths {lengths:?}, and cuBLAS takes at most {}",
+                "the product has the batch, lengths and strides {lengths:?}, and cuBLAS takes at most {}",
                 c_int::MAX
             )));
         };
         // cuBLAS stores by columns, so it is asked for the transpose: rightᵀ × leftᵀ.
-        let (turn_right, right_step) = if right.row_major { (0, columns) } else { (1, inner) };
-        let (turn_left, left_step) = if left.row_major { (0, inner) } else { (1, rows) };
+        let [turn_left, turn_right] = [left, right].map(|factor| c_int::from(!factor.row_major));
         let (single, wide, zero) = (Factor([1f32, 0.0]), Factor([1f64, 0.0]), Factor([0f64; 2]));
         let one: *const c_void = if double { wide.0.as_ptr().cast() } else { single.0.as_ptr().cast() };
-        let gemm = [["cublasSgemm_v2", "cublasCgemm_v2"], ["cublasDgemm_v2", "cublasZgemm_v2"]]
-            [usize::from(double)][usize::from(complex)];
+        let letter = type_letter(double, complex);
+        let gemm = format!("cublas{letter}gemm{}", if batch == 1 { "_v2" } else { "StridedBatched" });
 
         let (stream, _entered) = (own::<CudaStream>(stream)?.raw(), self.context.enter()?);
         let (library, handle, _turn) = (self.library, self.handle, turns::for_library());
@@ -123,12 +133,21 @@ impl Blas {
             check(&self.context, "cublasSetStream", status)?;
             let status = invoke!(library, cublasSetWorkspace_v2(handle => Handle, work => Address, Self::WORK_BYTES => usize));
             check(&self.context, "cublasSetWorkspace", status)?;
-            let status = invoke!(library, [gemm](
-                handle => Handle, turn_right => c_int, turn_left => c_int, columns => c_int, rows => c_int, inner => c_int,
-                one => *const c_void, right.address => Address, right_step => c_int, left.address => Address,
-                left_step => c_int, zero.0.as_ptr() => *const f64, result => Address, columns => c_int
-            ));
-            check(&self.context, gemm, status)
+            let status = if batch == 1 {
+                invoke!(library, [gemm](
+                    handle => Handle, turn_right => c_int, turn_left => c_int, columns => c_int, rows => c_int, inner => c_int,
+                    one => *const c_void, right.address => Address, right_step => c_int, left.address => Address,
+                    left_step => c_int, zero.0.as_ptr() => *const f64, result => Address, columns => c_int
+                ))
+            } else {
+                invoke!(library, [gemm](
+                    handle => Handle, turn_right => c_int, turn_left => c_int, columns => c_int, rows => c_int, inner => c_int,
+                    one => *const c_void, right.address => Address, right_step => c_int, right.batch_step as i64 => i64,
+                    left.address => Address, left_step => c_int, left.batch_step as i64 => i64, zero.0.as_ptr() => *const f64,
+                    result => Address, columns => c_int, i64::from(rows) * i64::from(columns) => i64, batch => c_int
+                ))
+            };
+            check(&self.context, &gemm, status)
         }
     }
 }

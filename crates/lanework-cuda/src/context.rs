@@ -64,9 +64,18 @@ impl Context {
         Ok(entered)
     }
 
+    /// The outcome of a function of a library whose status for a failed allocation is `no_memory`.
+    pub fn library_status(&self, function: &str, status: c_int, no_memory: c_int) -> Result<()> {
+        match status {
+            0 => Ok(()),
+            _ if status == no_memory => Err(Error::OutOfMemory),
+            _ => Err(self.library_error(function, status)),
+        }
+    }
+
     /// The error for a status of one of the toolkit's libraries, which report a lost context, and often a lack of
     /// memory, as their own failure.
-    pub fn library_error(&self, function: &str, status: c_int) -> Error {
+    fn library_error(&self, function: &str, status: c_int) -> Error {
         /// Room for the code and the tables that such a library loads on the way.
         const AMPLE_BYTES: usize = 256 << 20;
         let mut free = 0;

@@ -16,7 +16,7 @@ use crate::driver::sys::{self, Handle};
 use crate::event::CudaEvent;
 use crate::graph::CudaGraph;
 use crate::stream::CudaStream;
-use crate::{Blas, FftPlan, compile, info};
+use crate::{Blas, FftPlan, Solver, compile, info};
 
 /// The [`Device`] of this crate.
 pub struct CudaDevice {
@@ -25,6 +25,7 @@ pub struct CudaDevice {
     /// The most recently used is last.
     pub(crate) fft_plans: Mutex<Vec<Arc<FftPlan>>>,
     pub(crate) blas: Mutex<Option<Arc<Blas>>>,
+    pub(crate) solver: Mutex<Option<Arc<Solver>>>,
 }
 
 impl CudaDevice {
@@ -48,7 +49,13 @@ impl CudaDevice {
     }
 
     fn new(context: Context, info: DeviceInfo) -> Self {
-        Self { context: Arc::new(context), info, fft_plans: Mutex::default(), blas: Mutex::default() }
+        Self {
+            context: Arc::new(context),
+            info,
+            fft_plans: Mutex::default(),
+            blas: Mutex::default(),
+            solver: Mutex::default(),
+        }
     }
 
     /// Runs `call` with the context current.

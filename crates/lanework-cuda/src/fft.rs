@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::{Arc, LazyLock, PoisonError};
 
-use lanework_backend::{Address, Error, Result, Stream};
+use lanework_backend::{Address, Result, Stream};
 
 use crate::compile::on_large_stack;
 use crate::context::Context;
@@ -42,6 +42,8 @@ pub enum FftKind {
 pub struct FftShape {
     /// One to three lengths, none 0, of a row-major signal.
     pub lengths: Vec<usize>,
+    /// How many such signals follow each other; not 0.
+    pub batch: usize,
     /// What it takes and gives.
     pub kind: FftKind,
     /// Whether the numbers are `f64`.
@@ -91,11 +93,7 @@ impl CudaDevice {
 }
 
 fn check(context: &Context, function: &str, status: c_int) -> Result<()> {
-    match status {
-        0 => Ok(()),
-        ALLOC_FAILED => Err(Error::OutOfMemory),
-        _ => Err(context.library_error(function, status)),
-    }
+    context.library_status(function, status, ALLOC_FAILED)
 }
 
 impl FftPlan {
@@ -121,7 +119,7 @@ impl FftPlan {
             let status = invoke!(library, cufftMakePlanMany64(
                 handle => c_int, lengths.len() as c_int => c_int, lengths.as_mut_ptr() => *mut i64,
                 null_mut() => *mut i64, 1 => i64, 0 => i64, null_mut() => *mut i64, 1 => i64, 0 => i64,
-                self.shape.variant().0 => c_int, 1 => i64, &mut self.work_bytes => *mut usize
+                self.shape.variant().0 => c_int, self.shape.batch as i64 => i64, &mut self.work_bytes => *mut usize
             ));
             check(&self.context, "cufftMakePlanMany64", status)
         }

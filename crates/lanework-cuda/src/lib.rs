@@ -14,6 +14,7 @@ mod info;
 mod kernel;
 mod memory;
 mod module;
+mod solver;
 mod stream;
 pub mod toolkit;
 mod turns;
@@ -31,6 +32,7 @@ pub use info::{describe, device_count};
 pub use kernel::CudaKernel;
 pub use memory::ordinal_at;
 pub use module::CudaModule;
+pub use solver::{Solver, SolverProblem, SolverRoutine};
 pub use stream::CudaStream;
 
 /// Opens a GPU in its primary context.

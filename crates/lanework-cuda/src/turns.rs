@@ -1,4 +1,4 @@
-//! Keeps our calls on modules apart from cuFFT and cuBLAS.
+//! Keeps our calls on modules apart from cuFFT, cuBLAS and cuSOLVER.
 //!
 //! The driver's public calls on modules lock the context and then its modules. cuFFT loads a plan's kernels through a
 //! private entry that locks only the modules, and a tool such as `compute-sanitizer` then locks the context from
@@ -10,7 +10,7 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 static TURNS: RwLock<()> = RwLock::new(());
 
-/// Held while cuFFT or cuBLAS is loaded or called, by one thread at a time.
+/// Held while one of those libraries is loaded or called, by one thread at a time.
 ///
 /// That also gives a plan or a handle to one thread, from choosing a stream until the work is queued on it.
 pub(crate) fn for_library() -> RwLockWriteGuard<'static, ()> {

@@ -32,6 +32,8 @@ pub(crate) struct RecordedWork {
     pub buffers: Vec<Arc<Allocation>>,
     /// The buffers made while recording, each with its bytes.
     pub made: Vec<(Weak<Allocation>, usize, Contents)>,
+    /// The first error of an operation that could not return it.
+    pub failure: Option<Error>,
 }
 
 pub(crate) struct GraphStep {

@@ -9,7 +9,7 @@
 //! | [`handover`] | run-time values that pass through a method's plain parameters |
 //! | [`symbolic`] | the operators and methods of [`Val`] |
 //! | [`stage`] | what the attributes' code calls: branches, loops, places, slices, tables and calls |
-//! | `real` | the bounds for generic code |
+//! | `real`, [`elements`], `halves` | the bounds for generic code, and floats of 16 bits |
 //! | `intrinsics` | what only a kernel can do |
 //! | [`derivative`] | derivatives of closures |
 //! | [`entry`] | tracing a whole kernel, or a function of one point |
@@ -20,7 +20,10 @@
 //! Users reach all this through the crate `lanework`.
 
 pub mod derivative;
+pub mod elements;
 pub mod entry;
+#[cfg(feature = "half")]
+pub mod halves;
 pub mod handover;
 mod intrinsics;
 mod real;

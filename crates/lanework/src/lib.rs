@@ -20,7 +20,7 @@
 //! | choose a device, and manage its memory and streams | [`Device`] |
 //! | place work on threads yourself | [`kernel`], [`device`], [`grid`], [`block`], [`warp`] |
 //! | run a function of one point, however large | [`Device::compile`], [`Real`] |
-//! | compute with whole arrays | [`Array`], [`Expression`], [`fft`], [`linalg`] |
+//! | compute with whole arrays | [`Array`], [`Expression`], [`fft`], [`linalg`], [`sparse`] |
 //! | differentiate | [`grad`], [`jacobian`], [`Call::reverse`] |
 //! | integrate | [`Device::integrate`] |
 //! | work beside other CUDA code, or inspect machine code | [`cuda`] |
@@ -43,10 +43,13 @@ pub mod linalg;
 #[cfg(doctest)]
 mod manual;
 mod random;
+pub mod sparse;
 mod strided;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Expression, Lazy, NdSlice, Order};
 pub use function::{Compiler, FloatMode, Function, Plan, Report, Separate};
+#[cfg(feature = "half")]
+pub use half;
 pub use integrate::{Integral, Integrator};
 pub use lanework_macros::{DeviceValue, device, kernel, staged};
 use lanework_runtime as runtime;
@@ -61,6 +64,8 @@ pub use lanework_stage::derivative::{
     Numbers, grad, hessian, jacobian, jvp, sparse_jacobian, stop_gradient, value_and_grad, vjp, with_jvp,
     with_vjp,
 };
+#[cfg(feature = "half")]
+pub use lanework_stage::halves::HalfVal;
 pub use lanework_stage::{
     Atomic, Condition, DeviceValue, Number, Real, Staged, Symbolic, Table, Val, block, branches, grid,
     select, warp,
@@ -99,6 +104,7 @@ pub mod scalar {
 
 /// What most programs need: `use lanework::prelude::*;`.
 pub mod prelude {
+    pub use crate::array::{ArrayMath, ArraySequences, ArrayTotals};
     pub use crate::{
         Array, Atomic, Buffer, Device, DeviceValue, Expression, Lazy, NdSlice, Number, Order, Real, Shape,
         Staged, Table, Val, block, branches, device, grid, host, kernel, select, staged, warp,

@@ -17,14 +17,14 @@ use crate::report::{Row, Target};
 use crate::supervise::Worker;
 
 /// PyTorch and CuPy, waiting to be asked.
-struct Peers {
+pub struct Peers {
     worker: Worker,
-    device: Device,
+    pub device: Device,
     job: &'static str,
 }
 
 impl Peers {
-    fn start(job: &'static str) -> Result<Self> {
+    pub fn start(job: &'static str) -> Result<Self> {
         let mut python = Command::new("python3");
         let worker = Worker::spawn(python.args(["-c", include_str!("../../baselines/peers.py")]));
         Ok(Self { worker: worker.context("cannot start python3")?, device: Device::cuda(0)?, job })
@@ -53,7 +53,7 @@ impl Peers {
         emit(row.beside(rival, seconds[1].recip()).target(Target::RatioAtLeast(least)))
     }
 
-    fn race<T>(
+    pub fn race<T>(
         &mut self,
         name: &str,
         work: &str,
@@ -157,7 +157,7 @@ fn scan_histogram_and_sort(peers: &mut Peers) -> Result<()> {
         1,
         1e-4,
     )?;
-    peers.race("scan", "scan, 2^26 f32", 0.8, || array.cumulative_sum())?;
+    peers.race("scan", "scan, 2^26 f32", 0.95, || array.cumulative_sum())?;
 
     let mut counts = [0; BINS];
     elements.iter().for_each(|x| counts[(x * BINS as f32) as usize] += 1);
@@ -166,7 +166,7 @@ fn scan_histogram_and_sort(peers: &mut Peers) -> Result<()> {
 
     elements.par_sort_unstable_by(f32::total_cmp);
     ensure!(array.sort()?.to_vec()? == elements, "the sorted elements are wrong");
-    peers.race("sort", "sort, 2^26 f32", 0.5, || array.sort())
+    peers.race("sort", "sort, 2^26 f32", 0.9, || array.sort())
 }
 
 /// The weights shift the field by one cell along its last axis, which the host can check.

@@ -13,6 +13,7 @@ mod launches;
 mod python;
 mod rivals;
 mod row_norms;
+mod sparse;
 #[cfg(feature = "vulkan")]
 mod vulkan;
 
@@ -50,6 +51,7 @@ const OTHERS: &[Job] = &[
     Job::Other("row-norms", |_| row_norms::compare()),
     Job::Other("arrays", |_| arrays::compare()),
     Job::Other("array-norms", |_| arrays::compare_norms()),
+    Job::Other("sparse", |_| sparse::compare()),
     Job::Other("integrate", |_| integrate::compare()),
     Job::Other("python", |_| python::compare()),
     Job::Corpus,

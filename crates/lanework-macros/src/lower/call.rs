@@ -198,6 +198,10 @@ impl Lowerer {
                 return unsupported(path, format!("in device code, write this as a method: `x.{name}(n)`"));
             }
             _ if is_primitive(owner_name) => quote_spanned!(span=> <::lanework::Val<#owner_name>>::#function),
+            ("f16" | "bf16", _) => {
+                let owner = parent(&path.path);
+                quote_spanned!(span=> <::lanework::Staged<#owner>>::#function)
+            }
             ("mem", "swap" | "replace" | "take") => quote!(#staged),
             ("cmp", "min" | "max") => {
                 self.expect_function(&path.path, quote!(::core::cmp::#name::<u8>));

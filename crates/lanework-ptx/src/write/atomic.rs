@@ -15,7 +15,10 @@ impl Emitter<'_> {
         let (d, a, ty) = (self.get(value), self.get(operand), self.function.ty(value));
         let (space, place) = (self.space(address.memory), self.place(address));
         let (name, bits) = (operator.name(), untyped(ty));
+        let is_zero = self.function.constant(operand).is_some_and(|constant| constant.bits() == 0);
         match operator {
+            // It is how a thread polls, and an update would make all that do so take turns.
+            Atomic::Or if is_zero => emit!(self, "ld.volatile{space}.{bits} {d}, {place}"),
             Atomic::Add if ty == Type::F32 && space == ".global" => {
                 self.add_keeping_subnormals(value, place, a)
             }

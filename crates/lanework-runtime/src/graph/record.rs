@@ -16,6 +16,7 @@ impl GraphRecorder {
     #[track_caller]
     fn finish(&self) -> Result<Graph> {
         let (_paused, recorded) = (pause_recording(), std::mem::take(&mut *self.list.lock()));
+        recorded.failure.map_or(Ok(()), Err)?;
         let touches = recorded.steps.iter().flat_map(|step| &step.touches);
         let written: FxHashSet<_> =
             touches.filter(|touch| touch.mode != Mode::Read).map(|touch| Arc::as_ptr(&touch.block)).collect();

@@ -4,6 +4,7 @@ mod buffer;
 mod new;
 mod pinned;
 mod queued;
+mod spoil;
 mod transfer;
 
 pub use buffer::{Buffer, Readable, View, ViewMut, Writable, alias, as_bytes, as_bytes_mut, range_within};

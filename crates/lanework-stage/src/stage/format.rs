@@ -22,6 +22,7 @@ impl Message {
         let is_list = T::LEAVES != 1;
         let mut message = self.text(if is_list { "[" } else { "" });
         for (position, node) in leaves(value).into_iter().enumerate() {
+            let node = T::HALF.map_or(node, |format| crate::trace::widen(format, node));
             message = message.text(if position > 0 { ", " } else { "" });
             message.format.pieces.push(FormatPiece::Value { ty: node.ty(), style, options: options.into() });
             message.values.push(node);

@@ -3,6 +3,7 @@
 mod compute;
 mod current;
 mod fork;
+mod half;
 pub(crate) mod state;
 
 pub use compute::Compute;
@@ -10,4 +11,5 @@ pub use current::{Trace, fail, library, record, with};
 pub(crate) use current::{run, try_with};
 pub use fork::speculate;
 pub(crate) use fork::{decide, each_path};
+pub use half::{narrow, widen};
 pub use lanework_record::Node;

@@ -55,6 +55,10 @@ pub unsafe trait DeviceValue: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const LEAVES: usize;
 
+    /// Its format, if it is a float of 16 bits. Its one scalar is then those bits.
+    #[doc(hidden)]
+    const HALF: Option<lanework_record::HalfFormat> = None;
+
     /// Writes the value to `size_of::<Self>()` zeroed bytes, leaving the padding alone.
     #[doc(hidden)]
     fn write_bytes(&self, out: &mut [u8]);

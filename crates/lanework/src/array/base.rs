@@ -8,6 +8,19 @@ use super::{Expression, Lazy, Order};
 use crate::{Buffer, Device, DeviceValue, Error, Readable, Result, Staged, View, ViewMut, Writable};
 
 /// What holds the elements of an array: a [`Buffer`], a [`View`] or a [`ViewMut`].
+///
+/// ```
+/// use lanework::array::{ArrayBase, Memory};
+/// use lanework::prelude::*;
+///
+/// fn trace<M: Memory<Element = f32>>(matrix: &ArrayBase<M, 2>) -> lanework::Result<f32> {
+///     matrix.diagonal().sum()
+/// }
+///
+/// let identity = Array::eye(&Device::best()?, 3)?;
+/// assert_eq!((trace(&identity)?, trace(&identity.view().slice(0, 1..)?)?), (3.0, 0.0));
+/// # Ok::<(), lanework::Error>(())
+/// ```
 pub trait Memory: Readable<Self::Element> {
     /// The type of an element.
     type Element: DeviceValue;
@@ -33,8 +46,8 @@ memories!(Buffer<T>, View<'_, T>, ViewMut<'_, T>);
 
 /// An array of `N` dimensions in a device's memory; see [`Array`], [`ArrayView`] and [`ArrayViewMut`].
 ///
-/// [`Expression`] has the operations.
-#[derive(Clone, Copy)]
+/// [`Expression`] has the operations, with [`ArrayMath`](super::ArrayMath), [`ArrayTotals`](super::ArrayTotals) and
+/// [`ArraySequences`](super::ArraySequences).
 pub struct ArrayBase<M, const N: usize> {
     pub(super) memory: M,
     pub(super) strides: Strides<N>,
@@ -48,6 +61,14 @@ pub type ArrayView<'a, T, const N: usize> = ArrayBase<View<'a, T>, N>;
 
 /// Some elements of an array, to read and write.
 pub type ArrayViewMut<'a, T, const N: usize> = ArrayBase<ViewMut<'a, T>, N>;
+
+impl<T: Copy, const N: usize> Clone for ArrayView<'_, T, N> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: Copy, const N: usize> Copy for ArrayView<'_, T, N> {}
 
 pub(super) fn check_fills(shape: &[usize], given: usize) -> Result<()> {
     match count(shape)? {
@@ -190,6 +211,13 @@ macro_rules! views {
 views!(ArrayView<'_, T, N>, ArrayViewMut<'_, T, N>);
 
 impl<'a, T: DeviceValue, const N: usize> ArrayView<'a, T, N> {
+    /// The elements of a buffer in which `axes` come slowest first.
+    pub(crate) fn of_packed(buffer: &'a Buffer<T>, shape: [usize; N], axes: [usize; N]) -> Result<Self> {
+        let mut places = [0; N];
+        (0..N).for_each(|place| places[axes[place]] = place);
+        Self::from_buffer(buffer.slice(..)?, axes.map(|axis| shape[axis]), Order::RowMajor)?.permute(places)
+    }
+
     /// Repeats it to fill `shape`. As in NumPy, the last axes are matched, and each must be equal or 1.
     pub fn broadcast<const K: usize>(self, shape: [usize; K]) -> Result<ArrayView<'a, T, K>> {
         Ok(ArrayBase { strides: self.strides.broadcast(shape)?, memory: self.memory })
@@ -212,13 +240,16 @@ writable!(Array<T, N>, ArrayViewMut<'_, T, N>);
 impl<M: Memory + Writable<M::Element>, const N: usize> ArrayBase<M, N> {
     /// Overwrites it with `values`, broadcast to its shape.
     #[track_caller]
-    pub fn assign<'a>(&mut self, values: impl Expression<'a, N, Item = M::Element>) -> Result<()> {
+    pub fn assign<'a, const K: usize>(
+        &mut self,
+        values: impl Expression<'a, K, Item = M::Element>,
+    ) -> Result<()> {
         values.lazy().source?.store_into(&self.view())
     }
 
     /// Replaces each element by `function` of it and of the matching one of `other`.
     #[track_caller]
-    pub fn update<'a, E: Expression<'a, N>>(
+    pub fn update<'a, E: Expression<'a, K>, const K: usize>(
         &mut self,
         other: E,
         function: impl Fn(Staged<M::Element>, Staged<E::Item>) -> Staged<M::Element>,

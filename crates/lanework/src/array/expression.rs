@@ -2,21 +2,34 @@
 
 use std::ops::{Add, Range};
 
-use lanework_stage::value::Numeric;
+use lanework_stage::elements::{RealElement, SingleNumber};
+use lanework_stage::value::convert;
 use num_traits::Zero;
 
+use super::axes::{Axes, Broadcast};
 use super::lazy::Made;
-use super::reductions::{Extreme, Over, count_of, single, untyped};
+use super::reductions::{Extreme, Over, count_of, single};
 use super::{Array, ArrayBase, ArrayView, Lazy, Memory, Order};
-use crate::{DeviceValue, Number, Real, Result, Staged, Symbolic};
+use crate::{DeviceValue, Real, Result, Staged, Symbolic};
 
 pub(super) mod sealed {
-    pub trait Sealed {}
+    pub trait Sealed {
+        /// A reference that lives as long as what it borrows.
+        type Loan;
+    }
 }
 
-impl<M, const N: usize> sealed::Sealed for &ArrayBase<M, N> {}
-impl<T, const N: usize> sealed::Sealed for ArrayView<'_, T, N> {}
-impl<T, const N: usize> sealed::Sealed for Lazy<'_, T, N> {}
+impl<'a, M, const N: usize> sealed::Sealed for &'a ArrayBase<M, N> {
+    type Loan = &'a ();
+}
+
+impl<'a, T, const N: usize> sealed::Sealed for ArrayView<'a, T, N> {
+    type Loan = &'a ();
+}
+
+impl<'a, T, const N: usize> sealed::Sealed for Lazy<'a, T, N> {
+    type Loan = &'a ();
+}
 
 /// A borrowed array, a view, or a [`Lazy`] chain of operations on them.
 ///
@@ -26,6 +39,16 @@ impl<T, const N: usize> sealed::Sealed for Lazy<'_, T, N> {}
 ///
 /// A reduction of the whole waits for its result. One along an axis is queued, and keeps that axis with the
 /// length 1, so that its result broadcasts against its input.
+///
+/// ```
+/// use lanework::prelude::*;
+///
+/// let samples = Array::upload(&Device::best()?, [2, 2], &[1.0f32, 10.0, 3.0, 30.0])?;
+/// let centred = (&samples - &samples.mean_axis(0)?).eval()?;
+/// assert_eq!(centred.to_vec()?, [-1.0, -10.0, 1.0, 10.0]);
+/// assert_eq!(centred.map(|x| if x > 0.0 { x } else { -x }).sum()?, 22.0);
+/// # Ok::<(), lanework::Error>(())
+/// ```
 pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     /// The type of an element.
     type Item: DeviceValue;
@@ -41,13 +64,15 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
         self.lazy().map_as(function)
     }
 
-    /// `function` of each element and the matching one of `other`. An axis of length 1 is repeated.
-    fn zip<E: Expression<'a, N>, U>(
+    /// `function` of each element and the matching one of `other`. As in NumPy, their last axes are matched,
+    /// and one that is absent or has the length 1 is repeated.
+    fn zip<E: Expression<'a, K>, U, const K: usize, const M: usize>(
         self,
         other: E,
         function: impl Fn(Staged<Self::Item>, Staged<E::Item>) -> U + 'a,
-    ) -> Lazy<'a, Made<U>, N>
+    ) -> Lazy<'a, Made<U>, M>
     where
+        Axes<N>: Broadcast<Axes<K>, Joint = Axes<M>>,
         U: DeviceValue<Staged: Symbolic>,
     {
         self.lazy().zip_as(other.lazy(), function)
@@ -88,8 +113,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
         combine: impl Fn(Staged<Self::Item>, Staged<Self::Item>) -> Staged<Self::Item>,
     ) -> Result<Self::Item> {
         let Some(total) = self.lazy().reduce_over(Over::All, &combine)? else { return Ok(start) };
-        let with_start =
-            total.lazy().map_as(|total| combine(lanework_stage::value::convert(start), total)).eval()?;
+        let with_start = total.lazy().map_as(|total| combine(convert(start), total)).eval()?;
         Ok(single(Some(with_start))?.unwrap_or(start))
     }
 
@@ -126,7 +150,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn min(self) -> Result<Option<Self::Item>>
     where
-        Self::Item: Number,
+        Self::Item: DeviceValue<Staged: PartialOrd>,
     {
         self.reduce(|a, b| Extreme::Least.of(a, b))
     }
@@ -135,7 +159,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn max(self) -> Result<Option<Self::Item>>
     where
-        Self::Item: Number,
+        Self::Item: DeviceValue<Staged: PartialOrd>,
     {
         self.reduce(|a, b| Extreme::Greatest.of(a, b))
     }
@@ -144,7 +168,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn min_axis(self, axis: usize) -> Result<Array<Self::Item, N>>
     where
-        Self::Item: Number,
+        Self::Item: DeviceValue<Staged: PartialOrd>,
     {
         self.reduce_axis(axis, |a, b| Extreme::Least.of(a, b))
     }
@@ -153,7 +177,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn max_axis(self, axis: usize) -> Result<Array<Self::Item, N>>
     where
-        Self::Item: Number,
+        Self::Item: DeviceValue<Staged: PartialOrd>,
     {
         self.reduce_axis(axis, |a, b| Extreme::Greatest.of(a, b))
     }
@@ -162,7 +186,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn argmin(self) -> Result<Option<[usize; N]>>
     where
-        Self::Item: Number,
+        Self::Item: DeviceValue<Staged: PartialOrd>,
     {
         self.lazy().index_of(Extreme::Least)
     }
@@ -171,7 +195,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn argmax(self) -> Result<Option<[usize; N]>>
     where
-        Self::Item: Number,
+        Self::Item: DeviceValue<Staged: PartialOrd>,
     {
         self.lazy().index_of(Extreme::Greatest)
     }
@@ -180,7 +204,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn argmin_axis(self, axis: usize) -> Result<Array<usize, N>>
     where
-        Self::Item: Number,
+        Self::Item: DeviceValue<Staged: PartialOrd>,
     {
         self.lazy().indices_of(Extreme::Least, axis)
     }
@@ -189,7 +213,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn argmax_axis(self, axis: usize) -> Result<Array<usize, N>>
     where
-        Self::Item: Number,
+        Self::Item: DeviceValue<Staged: PartialOrd>,
     {
         self.lazy().indices_of(Extreme::Greatest, axis)
     }
@@ -198,20 +222,20 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn mean(self) -> Result<Self::Item>
     where
-        Self::Item: Real,
+        Self::Item: RealElement,
     {
         let lazy = self.lazy();
         let count = count_of(&lazy, Over::All)?;
-        Ok(lazy.sum()? / Real::of(count as f64))
+        Ok(convert(Self::Item::narrow(convert(lazy.widened().sum()? / Real::of(count as f64)))))
     }
 
     /// The [`mean`](Self::mean) along one axis.
     #[track_caller]
     fn mean_axis(self, axis: usize) -> Result<Array<Self::Item, N>>
     where
-        Self::Item: Real,
+        Self::Item: RealElement,
     {
-        self.lazy().average(Over::Axis(axis), 0)
+        self.lazy().widened().average(Over::Axis(axis), 0, Self::Item::narrow)
     }
 
     /// The squared distances from the mean, summed and divided by their number less `correction`: 0 for a whole
@@ -219,18 +243,18 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn variance(self, correction: usize) -> Result<Self::Item>
     where
-        Self::Item: Real,
+        Self::Item: RealElement,
     {
-        Ok(self.lazy().variance_over(Over::All, correction)?.to_vec()?[0])
+        self.lazy().variance_over(Over::All, correction, |variance| variance)?.item()
     }
 
     /// The [`variance`](Self::variance) along one axis.
     #[track_caller]
     fn variance_axis(self, axis: usize, correction: usize) -> Result<Array<Self::Item, N>>
     where
-        Self::Item: Real,
+        Self::Item: RealElement,
     {
-        self.lazy().variance_over(Over::Axis(axis), correction)
+        self.lazy().variance_over(Over::Axis(axis), correction, |variance| variance)
     }
 
     /// How many elements fall in each of `bins` equal parts of `range`. One on an edge is in the bin above. Those
@@ -238,9 +262,9 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn histogram(self, bins: usize, range: Range<f64>) -> Result<Array<u64, 1>>
     where
-        Self::Item: Real,
+        Self::Item: RealElement,
     {
-        self.lazy().count_in_range(bins, range)
+        self.lazy().widened().count_in_range(bins, range)
     }
 
     /// How many elements equal each number below `bins`. Others are not counted.
@@ -258,10 +282,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
         self,
         combine: impl Fn(Staged<Self::Item>, Staged<Self::Item>) -> Staged<Self::Item>,
     ) -> Result<Array<Self::Item, N>> {
-        let source = self.lazy().source?;
-        let result = Lazy::allocate(&source, |_, side| side, Order::RowMajor)?;
-        source.scan_into(result.memory.whole(), &untyped(combine), None)?;
-        Ok(result)
+        self.lazy().scanned(None, combine)
     }
 
     /// The [`scan`](Self::scan) that adds. An integer result that does not fit its type is a fault.
@@ -270,17 +291,14 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     where
         Self::Item: DeviceValue<Staged: Add<Output = Staged<Self::Item>>>,
     {
-        let source = self.lazy().source?;
-        let result = Lazy::allocate(&source, |_, side| side, Order::RowMajor)?;
-        source.cumulative_sum_into(result.memory.whole(), &untyped::<Staged<Self::Item>>(Add::add))?;
-        Ok(result)
+        self.lazy().running_sums(None)
     }
 
     /// All elements in rising order. NaNs come last, and -0 before 0.
     #[track_caller]
     fn sort(self) -> Result<Array<Self::Item, 1>>
     where
-        Self::Item: Numeric,
+        Self::Item: SingleNumber,
     {
         self.lazy().sorted()
     }
@@ -289,7 +307,7 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     #[track_caller]
     fn argsort(self) -> Result<Array<usize, 1>>
     where
-        Self::Item: Numeric,
+        Self::Item: SingleNumber,
     {
         self.lazy().sorting_positions()
     }
@@ -300,7 +318,8 @@ pub trait Expression<'a, const N: usize>: Sized + sealed::Sealed {
     where
         C: DeviceValue<Staged = crate::Val<bool>>,
     {
-        self.lazy().compact(&keeps)
+        let lazy = self.lazy();
+        lazy.clone().compact(lazy.map_as(&keeps))
     }
 }
 

@@ -54,12 +54,10 @@ impl<T, const N: usize> NdSlice<T, N> {
 
     #[track_caller]
     fn position(&self, index: [usize; N]) -> usize {
-        let Strides { shape, steps, .. } = self.strides;
-        assert!(
-            (0..N).all(|axis| index[axis] < shape[axis]),
-            "the index {index:?} is outside the shape {shape:?}"
-        );
-        (0..N).map(|axis| index[axis] * steps[axis] as usize).sum()
+        match self.strides.position(index) {
+            Ok(position) => position,
+            Err(outside) => panic!("{outside}"),
+        }
     }
 }
 

@@ -4,17 +4,14 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use lanework_stage::stage::flow::when;
-use lanework_stage::stage::place::TypedPlace;
-use lanework_stage::stage::storage::PlaceAccess;
+use lanework_stage::stage::format::Message;
 use lanework_stage::trace::{self, Node};
 use lanework_stage::value::{assemble, convert, leaves};
 
-use super::engine::{Chain, Lookup, Walked};
-use super::strides::{Strides, count, dense_steps};
-use super::{Array, ArrayBase, ArrayView, Expression, Memory, Order};
-use crate::runtime::Mode;
-use crate::{Device, DeviceValue, Result, Staged, Stream, Symbolic, Val, branches};
+use super::engine::{Chain, Stored, Walked};
+use super::strides::{count, dense_steps};
+use super::{Array, ArrayView, Order};
+use crate::{Buffer, Device, DeviceValue, Error, Result, Staged, Stream, Symbolic, branches, select};
 
 /// The element type of an array whose elements are made by a closure that returns `U`.
 pub type Made<U> = <Staged<U> as Symbolic>::Plain;
@@ -71,7 +68,17 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
         Self::new(self.source.map(|source| source.on(stream)))
     }
 
-    pub(super) fn map_as<Out: DeviceValue, U: DeviceValue>(
+    /// The length of each axis, or the error in the chain.
+    pub fn shape(&self) -> Result<[usize; N]> {
+        let source = self.source.as_ref().map_err(Error::clone)?;
+        Ok(std::array::from_fn(|axis| source.shape[axis]))
+    }
+
+    pub(crate) fn stream(&self) -> Result<&Stream> {
+        Ok(&self.source.as_ref().map_err(Error::clone)?.stream)
+    }
+
+    pub(crate) fn map_as<Out: DeviceValue, U: DeviceValue>(
         self,
         function: impl Fn(Staged<T>) -> U + 'a,
     ) -> Lazy<'a, Out, N> {
@@ -82,13 +89,43 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
         Lazy::new(self.source.map(|source| source.map(on_scalars)))
     }
 
-    pub(super) fn zip_as<Out: DeviceValue, Other: DeviceValue, U: DeviceValue>(
+    /// The caller knows that the result has `M` axes, or only assigns it.
+    pub(crate) fn zip_as<
+        Out: DeviceValue,
+        Other: DeviceValue,
+        U: DeviceValue,
+        const K: usize,
+        const M: usize,
+    >(
         self,
-        other: Lazy<'a, Other, N>,
+        other: Lazy<'a, Other, K>,
         function: impl Fn(Staged<T>, Staged<Other>) -> U + 'a,
-    ) -> Lazy<'a, Out, N> {
-        let pairs = Lazy::<(T, Other), N>::new(self.source.and_then(|source| source.join(other.source?)));
-        pairs.map_as(move |(left, right)| function(left, right))
+    ) -> Lazy<'a, Out, M> {
+        self.with_operand(|_| other.erased(), function)
+    }
+
+    /// As [`zip_as`](Self::zip_as), with a [`RightSide`](super::RightSide).
+    pub(super) fn with_operand<Out: DeviceValue, Other: DeviceValue, U: DeviceValue, const M: usize>(
+        self,
+        other: impl FnOnce(&Device) -> Lazy<'a, Other, 0>,
+        function: impl Fn(Staged<T>, Staged<Other>) -> U + 'a,
+    ) -> Lazy<'a, Out, M> {
+        self.beside(other).map_as(move |(left, right)| function(left, right))
+    }
+
+    fn beside<Other: DeviceValue, const M: usize>(
+        self,
+        other: impl FnOnce(&Device) -> Lazy<'a, Other, 0>,
+    ) -> Lazy<'a, (T, Other), M> {
+        Lazy::new(self.source.and_then(|source| {
+            let other = other(source.stream.device()).source?;
+            source.join(other)
+        }))
+    }
+
+    /// The same chain, with a type that says nothing of its axes. It is only for joining to another.
+    pub(super) fn erased(self) -> Lazy<'a, T, 0> {
+        Lazy::new(self.source)
     }
 
     /// Each element beside `index · steps(shape)`.
@@ -115,6 +152,25 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
     }
 }
 
+impl<T: DeviceValue, const N: usize> Array<T, N> {
+    /// The start of a chain that keeps it alive, and so may outlive the place where it was made.
+    pub fn into_lazy<'a>(self) -> Lazy<'a, T, N> {
+        Lazy::new(Ok(Chain::of_owned(self)))
+    }
+}
+
+impl<'a, const N: usize> Lazy<'a, bool, N> {
+    /// See [`where`](super::r#where).
+    pub(super) fn choose<T: DeviceValue, const M: usize>(
+        self,
+        then: impl FnOnce(&Device) -> Lazy<'a, T, 0>,
+        otherwise: impl FnOnce(&Device) -> Lazy<'a, T, 0>,
+    ) -> Lazy<'a, T, M> {
+        self.beside::<T, M>(then)
+            .with_operand(otherwise, |(holds, then), otherwise| select(holds, then, otherwise))
+    }
+}
+
 impl<const N: usize> Lazy<'static, [usize; N], N> {
     /// The array whose elements are their own indices. It takes no memory.
     pub fn indices(device: &Device, shape: [usize; N]) -> Self {
@@ -134,51 +190,34 @@ impl<const N: usize> Lazy<'static, usize, N> {
     }
 }
 
-impl<M: Memory> ArrayBase<M, 1> {
-    /// The elements at `indices`, in their shape. An index past the end is a fault.
+/// For the libraries that work on addresses.
+impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
+    /// Its elements where they are, or else in a new row-major buffer.
     #[track_caller]
-    pub fn gather<'a, const N: usize>(
-        &'a self,
-        indices: impl Expression<'a, N, Item = usize>,
-    ) -> Lazy<'a, M::Element, N> {
-        let Strides { shape, steps, offset } = self.strides;
-        let lookup = Lookup {
-            name: "source",
-            span: self.memory.span(),
-            layout: M::Element::layout(),
-            mode: Mode::Read,
+    pub(crate) fn stored(self) -> Result<Stored<'a, T>> {
+        let source = self.source?;
+        match source.in_place() {
+            Some(stored) => Ok(stored),
+            None => source.pack_by_rows(),
+        }
+    }
+
+    /// A new buffer of its elements, in which `axes` come slowest first.
+    #[track_caller]
+    pub(crate) fn packed(self, axes: [usize; N]) -> Result<Buffer<T>> {
+        Ok(self.source?.pack(&axes)?.0)
+    }
+
+    /// The same elements, or a fault with `message` where `ok` does not hold.
+    #[track_caller]
+    pub(crate) fn unless_failed(self, ok: Lazy<'a, bool, 0>, message: &'static str) -> Self {
+        let check = move |element: Staged<T>, ok| {
+            Message::default().text(message).assert(ok);
+            element
         };
-        let look_up = at_caller(move |index: Vec<Node>, buffer: TypedPlace<[Staged<M::Element>]>| {
-            let array = super::in_kernel::StagedArray::<_, 1>::new(buffer, convert((shape, steps, offset)));
-            leaves(array.load_from(&array.at(assemble(index))))
-        });
-        Lazy::new(indices.lazy().source.map(|source| source.with_lookup(lookup, look_up)))
+        self.zip_as(ok, at_caller(check))
     }
 }
 
-impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
-    /// See [`Expression::filter`].
-    #[track_caller]
-    pub(super) fn compact<C: DeviceValue>(self, keeps: &impl Fn(Staged<T>) -> C) -> Result<Array<T, 1>> {
-        let stream = self.source.clone()?.stream;
-        let marks = self.clone().map_as::<bool, _>(keeps);
-        let ends = marks.map_as::<usize, _>(Val::cast::<usize>).scan(|a, b| a + b)?;
-        let length = ends.memory.slice(ends.len().saturating_sub(1)..)?.to_vec()?.pop().unwrap_or(0);
-        let kept = Array::from_buffer(stream.unfilled::<T>(length)?, [length], Order::RowMajor)?;
-        let lookup =
-            Lookup { name: "kept", span: kept.memory.span(), layout: T::layout(), mode: Mode::Overwrite };
-        let marked: Lazy<(T, usize, bool), N> =
-            self.zip_as(ends.lazy(), move |element, end| (element, end, keeps(element)));
-        let scatter = marked.source?.with_lookup(lookup, |nodes, buffer: TypedPlace<[Staged<T>]>| {
-            let (element, end, is_kept): (Staged<T>, Val<usize>, Val<bool>) = assemble(nodes);
-            when(is_kept, &mut [], |_| ().store_to(&buffer.at(end - 1), element));
-            Vec::new()
-        });
-        scatter.run_for_effect()?;
-        drop(scatter);
-        Ok(kept)
-    }
-}
-
-/// A fault names the line of the user's that made a step of the chain, and none of this file.
+/// See [`MACHINERY`](super::MACHINERY).
 pub(super) const FILE: &str = file!();

@@ -2,6 +2,7 @@
 
 use std::ops::{Add, Range};
 
+use lanework_stage::elements::RealElement;
 use lanework_stage::stage::lift::holds;
 use lanework_stage::trace::{Compute, Node};
 use lanework_stage::value::{Compares, assemble, convert, leaves};
@@ -10,7 +11,7 @@ use super::lazy::call_user;
 use super::strides::{check_axis, dense_steps};
 use super::{Array, Expression, Lazy, Order};
 use crate::bins::{EqualBins, bin_within};
-use crate::{DeviceValue, Error, Number, Real, Result, Staged, Val, select};
+use crate::{DeviceValue, Error, Real, Result, Staged, Val, select};
 
 /// The axes that are reduced.
 #[derive(Clone, Copy)]
@@ -33,17 +34,21 @@ pub(super) enum Extreme {
 
 impl Extreme {
     /// Whether `a` is strictly more extreme. NaN is the most extreme of all.
-    fn beats<T: Number>(self, a: T, b: T) -> Val<bool> {
+    fn beats<T: DeviceValue + PartialOrd>(self, a: T, b: T) -> Val<bool> {
         let is_nan = |x: T| holds(|| x.ne(&x));
         let is_further = holds(|| if matches!(self, Self::Least) { a < b } else { a > b });
         is_further | (is_nan(a) & !is_nan(b))
     }
 
-    pub fn of<T: Number>(self, a: T, b: T) -> T {
+    pub fn of<T: DeviceValue + PartialOrd>(self, a: T, b: T) -> T {
         select(self.beats(b, a), b, a)
     }
 
-    fn of_placed<T: Number>(self, a: (T, Val<usize>), b: (T, Val<usize>)) -> (T, Val<usize>) {
+    fn of_placed<T: DeviceValue + PartialOrd>(
+        self,
+        a: (T, Val<usize>),
+        b: (T, Val<usize>),
+    ) -> (T, Val<usize>) {
         select(self.beats(b.0, a.0) | (!self.beats(a.0, b.0) & b.1.below(a.1)), b, a)
     }
 }
@@ -114,6 +119,11 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
         if count_of(&self, over)? == 0 {
             return Ok(None);
         }
+        if let Some(format) = T::HALF {
+            return self
+                .round_to_halves(format, &self.clone().halves_as_f32(format).sum_over(over)?)
+                .map(Some);
+        }
         let result = self.allocate_reduced(over)?;
         self.source?.sum_into(&result, &untyped::<Staged<T>>(Add::add))?;
         Ok(Some(result))
@@ -133,7 +143,7 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
     }
 }
 
-impl<T: Number, const N: usize> Lazy<'_, T, N> {
+impl<T: DeviceValue<Staged: PartialOrd>, const N: usize> Lazy<'_, T, N> {
     #[track_caller]
     pub(super) fn index_of(self, extreme: Extreme) -> Result<Option<[usize; N]>> {
         let shape = self.source.as_ref().map_err(Error::clone)?.shape.clone();
@@ -152,21 +162,35 @@ impl<T: Number, const N: usize> Lazy<'_, T, N> {
     }
 }
 
-impl<T: Real, const N: usize> Lazy<'_, T, N> {
-    /// The sums, each divided by the number of its terms less `correction`.
+impl<T: RealElement, const N: usize> Lazy<'_, T, N> {
+    /// `finish` of the variances.
     #[track_caller]
-    pub(super) fn average(self, over: Over, correction: usize) -> Result<Array<T, N>> {
+    pub(super) fn variance_over(
+        self,
+        over: Over,
+        correction: usize,
+        finish: fn(Staged<T::Wide>) -> Staged<T::Wide>,
+    ) -> Result<Array<T, N>> {
+        let wide = self.widened();
+        let mean = wide.clone().average::<T::Wide>(over, 0, |mean| mean)?;
+        let squares: Lazy<T::Wide, N> = wide.zip_as(mean.lazy(), |x, mean| (x - mean) * (x - mean));
+        squares.average(over, correction, |variance| T::narrow(finish(variance)))
+    }
+}
+
+impl<T: Real, const N: usize> Lazy<'_, T, N> {
+    /// `finish` of the sums, each divided by the number of its terms less `correction`.
+    #[track_caller]
+    pub(super) fn average<Out: DeviceValue>(
+        self,
+        over: Over,
+        correction: usize,
+        finish: impl Fn(Staged<T>) -> Staged<Out>,
+    ) -> Result<Array<Out, N>> {
         let divisor = count_of(&self, over)?.checked_sub(correction).filter(|&rest| rest > 0);
         let divisor = Staged::<T>::of(divisor.map_or(f64::NAN, |divisor| divisor as f64));
         let stream = self.source.as_ref().map_err(Error::clone)?.stream.clone();
-        self.sum_over(over)?.lazy().on(&stream).map_as(move |sum| sum / divisor).eval()
-    }
-
-    #[track_caller]
-    pub(super) fn variance_over(self, over: Over, correction: usize) -> Result<Array<T, N>> {
-        let mean = self.clone().average(over, 0)?;
-        let squares: Lazy<T, N> = self.zip_as(mean.lazy(), |x, mean| (x - mean) * (x - mean));
-        squares.average(over, correction)
+        self.sum_over(over)?.lazy().on(&stream).map_as(move |sum| finish(sum / divisor)).eval()
     }
 
     #[track_caller]

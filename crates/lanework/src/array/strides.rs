@@ -25,7 +25,7 @@ pub(super) struct Strides<const N: usize> {
 }
 
 /// The number of elements of a shape. Its sides that are not 0 must multiply to an `isize`, as strides do.
-pub(super) fn count(shape: &[usize]) -> Result<usize> {
+pub(crate) fn count(shape: &[usize]) -> Result<usize> {
     let product =
         shape.iter().try_fold(1isize, |product, &side| product.checked_mul(side.max(1).try_into().ok()?));
     product
@@ -34,7 +34,7 @@ pub(super) fn count(shape: &[usize]) -> Result<usize> {
 }
 
 /// The steps of an array with no gaps, whose shape has passed [`count`].
-pub(super) fn dense_steps(shape: &[usize], order: Order) -> Vec<isize> {
+pub(crate) fn dense_steps(shape: &[usize], order: Order) -> Vec<isize> {
     let step = |axis: usize| {
         let faster = if order == Order::RowMajor { &shape[axis + 1..] } else { &shape[..axis] };
         faster.iter().map(|&side| side.max(1) as isize).product()
@@ -42,11 +42,40 @@ pub(super) fn dense_steps(shape: &[usize], order: Order) -> Vec<isize> {
     (0..shape.len()).map(step).collect()
 }
 
-pub(super) fn check_axis(shape: &[usize], axis: usize) -> Result<()> {
+/// The shape that two fill together. By NumPy's rule, their last axes are matched.
+pub(crate) fn broadcast_shapes(left: &[usize], right: &[usize]) -> Result<Vec<usize>> {
+    let (longer, shorter) = if left.len() < right.len() { (right, left) } else { (left, right) };
+    let mut shape = longer.to_vec();
+    for (joint, &side) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
+        if *joint == 1 {
+            *joint = side;
+        } else if side != 1 && side != *joint {
+            return Err(Error::invalid(format!(
+                "the shapes {left:?} and {right:?} do not match: each axis must have one length, or the length 1"
+            )));
+        }
+    }
+    count(&shape).map(|_| shape)
+}
+
+pub(crate) fn check_axis(shape: &[usize], axis: usize) -> Result<()> {
     if axis < shape.len() {
         Ok(())
     } else {
         Err(Error::invalid(format!("an array of shape {shape:?} has no axis {axis}")))
+    }
+}
+
+/// All axes, with `last` after the others. Those must be distinct, and below `N`.
+pub(crate) fn last_of<const N: usize>(last: &[usize]) -> [usize; N] {
+    let mut axes = (0..N).filter(|axis| !last.contains(axis)).chain(last.iter().copied());
+    std::array::from_fn(|_| axes.next().expect("each axis comes once"))
+}
+
+impl Strides<2> {
+    pub fn diagonal(self) -> Strides<1> {
+        let (side, step) = (self.shape[0].min(self.shape[1]), self.steps[0].wrapping_add(self.steps[1]));
+        Strides { shape: [side], steps: [if side > 1 { step } else { 0 }], offset: self.offset }
     }
 }
 
@@ -61,6 +90,14 @@ impl<const N: usize> Strides<N> {
         self.shape.iter().product()
     }
 
+    /// Where an element is.
+    pub fn position(&self, index: [usize; N]) -> Result<usize> {
+        if (0..N).any(|axis| index[axis] >= self.shape[axis]) {
+            return Err(Error::invalid(format!("the index {index:?} is outside the shape {:?}", self.shape)));
+        }
+        Ok(self.offset.wrapping_add_signed((0..N).map(|axis| index[axis] as isize * self.steps[axis]).sum()))
+    }
+
     /// Whether the elements follow each other in `order`.
     pub fn is_dense(&self, order: Order) -> bool {
         let dense = dense_steps(&self.shape, order);
@@ -68,7 +105,7 @@ impl<const N: usize> Strides<N> {
     }
 
     /// Moves the origin to `index` of `axis`, which must be within the array or just past it.
-    fn skip(&mut self, axis: usize, index: usize) {
+    pub fn skip(&mut self, axis: usize, index: usize) {
         if index < self.shape[axis] && self.len() > 0 {
             self.offset = self.offset.wrapping_add_signed(index as isize * self.steps[axis]);
         }

@@ -19,7 +19,10 @@ fn run<R, T: DeviceValue>(
     let last = transform.lengths.len() - 1;
     let matters = |&(axis, &length): &(usize, &usize)| length > 1 || axis == last && kind != FftKind::Complex;
     let lengths = transform.lengths.iter().enumerate().filter(matters).map(|(_, &length)| length).collect();
-    let (gpu, shape) = (cuda::backend(device)?, FftShape { lengths, kind, double: size_of::<R>() == 8 });
+    let (gpu, shape) = (
+        cuda::backend(device)?,
+        FftShape { lengths, batch: transform.batch, kind, double: size_of::<R>() == 8 },
+    );
     let plan = queue.prepare(|| gpu.fft_plan(&shape))?;
 
     let (to, work) = (queue.allocate::<T>(len)?, queue.allocate::<u8>(plan.work_bytes())?);

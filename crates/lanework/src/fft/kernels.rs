@@ -46,11 +46,12 @@ pub fn halve<R: Real>(from: &[Complex<R>], to: &mut [Complex<R>], length: usize)
     to[at] = from[at / half * length + at % half];
 }
 
-/// The row of a spectrum that has the frequencies opposite to those of `row`.
+/// The row of a spectrum in a batch that has the frequencies opposite to those of `row`.
 #[device]
 fn opposite_row(row: usize, lengths: [usize; 3]) -> usize {
-    let x = (lengths[0] - row / lengths[1]) % lengths[0];
-    x * lengths[1] + (lengths[1] - row % lengths[1]) % lengths[1]
+    let within = row % (lengths[0] * lengths[1]);
+    let x = (lengths[0] - within / lengths[1]) % lengths[0];
+    row - within + x * lengths[1] + (lengths[1] - row % lengths[1]) % lengths[1]
 }
 
 /// Scales a half spectrum. An element whose opposite is in it too becomes the mean of itself and that one's

@@ -1,4 +1,4 @@
-//! Fourier transforms of whole arrays of one to three axes, of any lengths, in `f32` or `f64`.
+//! Fourier transforms along one to three axes of an array, of any lengths, in `f32` or `f64`.
 //!
 //! The conventions are NumPy's: the forward transform has `exp(-2πi jk/n)` and no factor, and the inverse divides
 //! by the number of elements. Inputs are left as they are.
@@ -18,6 +18,7 @@
 //! # Ok::<(), lanework::Error>(())
 //! ```
 
+mod axes;
 mod cufft;
 #[cfg(feature = "rustfft")]
 mod host;
@@ -26,9 +27,10 @@ mod portable;
 
 use num_complex::Complex;
 
+pub use self::axes::{AxisList, forward_axis, forward_real_axis, inverse_axis, inverse_real_axis};
 use crate::linalg::Element;
-use crate::runtime::LibraryQueue;
-use crate::{Array, Buffer, DeviceKind, DeviceValue, Error, Order, Queue, Real, Result};
+use crate::runtime::{LibraryQueue, Span};
+use crate::{Array, Buffer, Device, DeviceKind, DeviceValue, Error, Order, Queue, Real, Result};
 
 /// Which way a transform goes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,9 +39,10 @@ enum Direction {
     Inverse,
 }
 
-/// One transform of a row-major signal.
+/// One transform of each of some row-major signals, which follow each other.
 struct Transform<'a> {
     queue: LibraryQueue<'a>,
+    batch: usize,
     lengths: Vec<usize>,
     direction: Direction,
 }
@@ -52,20 +55,34 @@ impl<'a> Transform<'a> {
         direction: Direction,
     ) -> Result<Self> {
         const { assert!(N >= 1 && N <= 3, "a Fourier transform takes an array of one to three axes") };
-        let queue = LibraryQueue::new(queue, "fft", &[input.buffer().span()])?;
-        if shape.contains(&0) {
-            return Err(Error::invalid(format!(
-                "a signal of shape {shape:?} is empty, so it has no Fourier transform"
-            )));
-        }
-        Ok(Self { queue, lengths: shape.to_vec(), direction })
+        Self::of_batch(queue, input.buffer().span(), 1, shape.into(), direction)
     }
 
-    fn len(&self) -> usize {
+    fn of_batch(
+        queue: &'a impl Queue,
+        input: Span,
+        batch: usize,
+        lengths: Vec<usize>,
+        direction: Direction,
+    ) -> Result<Self> {
+        let queue = LibraryQueue::new(queue, "fft", &[input])?;
+        if lengths.contains(&0) {
+            return Err(Error::invalid(format!(
+                "a signal of shape {lengths:?} is empty, so it has no Fourier transform"
+            )));
+        }
+        Ok(Self { queue, batch, lengths, direction })
+    }
+
+    fn signal_len(&self) -> usize {
         self.lengths.iter().product()
     }
 
-    /// The elements in the spectrum of a real signal.
+    fn len(&self) -> usize {
+        self.batch * self.signal_len()
+    }
+
+    /// The elements in the spectra of real signals.
     fn half_len(&self) -> usize {
         let last = self.lengths[self.lengths.len() - 1];
         self.len() / last * (last / 2 + 1)
@@ -73,12 +90,32 @@ impl<'a> Transform<'a> {
 
     /// What normalises the inverse.
     fn factor<R: Real>(&self) -> R {
-        R::of(1.0 / self.len() as f64)
+        R::of(1.0 / self.signal_len() as f64)
     }
 
     /// cuFFT refuses a signal of one element.
     fn uses_cufft(&self) -> bool {
-        self.queue.device().kind() == DeviceKind::Cuda && self.len() > 1
+        self.queue.device().kind() == DeviceKind::Cuda && self.signal_len() > 1
+    }
+
+    #[track_caller]
+    fn of_complex<R: Real + Element>(&self, from: &Buffer<Complex<R>>) -> Result<Buffer<Complex<R>>> {
+        let mut output =
+            if self.uses_cufft() { cufft::complex(self, from) } else { portable::complex(self, from) }?;
+        if self.direction == Direction::Inverse {
+            kernels::scale::launch(&self.queue, output.len(), &mut output, self.factor::<R>())?;
+        }
+        Ok(output)
+    }
+
+    #[track_caller]
+    fn of_real<R: Real + Element>(&self, from: &Buffer<R>) -> Result<Buffer<Complex<R>>> {
+        if self.uses_cufft() { cufft::from_real(self, from) } else { portable::from_real(self, from) }
+    }
+
+    #[track_caller]
+    fn back_to_real<R: Real + Element>(&self, from: &Buffer<Complex<R>>) -> Result<Buffer<R>> {
+        if self.uses_cufft() { cufft::to_real(self, from) } else { portable::to_real(self, from) }
     }
 
     /// A row-major copy of an array, unless it is row-major already.
@@ -91,6 +128,18 @@ impl<'a> Transform<'a> {
         kernels::reverse_axes::launch(&self.queue, from.len(), from, &mut to, three_axes(&array.shape()))?;
         Ok(Some(to))
     }
+}
+
+/// Fails unless `given` is the shape of the spectrum of a real signal, with `axis` halved.
+fn check_half(signal: &[usize], given: &[usize], axis: usize) -> Result<()> {
+    let half = signal[axis] / 2 + 1;
+    if given[axis] == half {
+        return Ok(());
+    }
+    let name = if axis + 1 == signal.len() { "its last axis".into() } else { format!("axis {axis}") };
+    Err(Error::invalid(format!(
+        "the spectrum of a real signal of shape {signal:?} has {half} elements on {name}, but this one has the shape {given:?}"
+    )))
 }
 
 /// The lengths, after as many ones as make them three.
@@ -110,16 +159,7 @@ fn complex<R: Real + Element, const N: usize>(
     if input.order() != Order::RowMajor {
         transform.lengths.reverse();
     }
-    let from = input.buffer();
-    let mut output = if transform.uses_cufft() {
-        cufft::complex(&transform, from)
-    } else {
-        portable::complex(&transform, from)
-    }?;
-    if direction == Direction::Inverse {
-        kernels::scale::launch(&transform.queue, output.len(), &mut output, transform.factor::<R>())?;
-    }
-    Array::from_buffer(output, input.shape(), input.order())
+    Array::from_buffer(transform.of_complex(input.buffer())?, input.shape(), input.order())
 }
 
 /// The spectrum of a complex signal, in the signal's shape and order.
@@ -149,12 +189,7 @@ pub fn forward_real<R: Real + Element, const N: usize>(
     let mut shape = signal.shape();
     let transform = Transform::new(queue, signal, shape, Direction::Forward)?;
     let copy = transform.by_rows(signal)?;
-    let from = copy.as_ref().unwrap_or(signal.buffer());
-    let output = if transform.uses_cufft() {
-        cufft::from_real(&transform, from)
-    } else {
-        portable::from_real(&transform, from)
-    }?;
+    let output = transform.of_real(copy.as_ref().unwrap_or(signal.buffer()))?;
     shape[N - 1] = shape[N - 1] / 2 + 1;
     Array::from_buffer(output, shape, Order::RowMajor)
 }
@@ -172,18 +207,26 @@ pub fn inverse_real<R: Real + Element, const N: usize>(
     let (given, mut shape) = (spectrum.shape(), spectrum.shape());
     shape[N - 1] = last_length;
     let transform = Transform::new(queue, spectrum, shape, Direction::Inverse)?;
-    if given[N - 1] != last_length / 2 + 1 {
-        return Err(Error::invalid(format!(
-            "the spectrum of a real signal of shape {shape:?} has {} elements on its last axis, but this one has the shape {given:?}",
-            last_length / 2 + 1
-        )));
-    }
+    check_half(&shape, &given, N - 1)?;
     let copy = transform.by_rows(spectrum)?;
-    let from = copy.as_ref().unwrap_or(spectrum.buffer());
-    let output = if transform.uses_cufft() {
-        cufft::to_real(&transform, from)
-    } else {
-        portable::to_real(&transform, from)
-    }?;
-    Array::from_buffer(output, shape, Order::RowMajor)
+    Array::from_buffer(
+        transform.back_to_real(copy.as_ref().unwrap_or(spectrum.buffer()))?,
+        shape,
+        Order::RowMajor,
+    )
+}
+
+/// The frequency, in cycles for each unit of `spacing`, of each element of the spectrum of `len` samples.
+#[doc(alias = "fftfreq")]
+#[track_caller]
+pub fn frequencies<R: Real + Element>(device: &Device, len: usize, spacing: f64) -> Result<Array<R, 1>> {
+    let cycles = |index: usize| if 2 * index < len { index as f64 } else { -((len - index) as f64) };
+    Array::of_formula(device, len, |index| R::of(cycles(index) / (len as f64 * spacing)))
+}
+
+/// As [`frequencies`], for the half spectrum of a real signal. None is negative.
+#[doc(alias = "rfftfreq")]
+#[track_caller]
+pub fn real_frequencies<R: Real + Element>(device: &Device, len: usize, spacing: f64) -> Result<Array<R, 1>> {
+    Array::of_formula(device, len / 2 + 1, |index| R::of(index as f64 / (len as f64 * spacing)))
 }

@@ -40,10 +40,14 @@ macro_rules! on_every_device {
     };
 }
 
+mod along_axes;
 mod elementwise;
 #[cfg(all(feature = "npy", feature = "ndarray"))]
 mod files;
 mod graphs;
+#[cfg(feature = "half")]
+mod halves;
+mod indexing;
 mod integer_sums;
 mod reductions;
 mod sequences;

@@ -10,6 +10,7 @@ use crate::{array, assert_close, position, random};
 on_each_device!(
     one_axis_of_any_length,
     several_axes_in_either_order,
+    some_axes_of_a_batch,
     bad_input_is_refused,
     a_graph_transforms_anew_at_each_replay,
     any_half_spectrum_has_numpys_real_signal,
@@ -50,6 +51,54 @@ fn check<R: Real + Element, const N: usize>(device: &Device, shape: [usize; N], 
     assert_close(&what, back.into_iter().map(|x| x.to_f64().unwrap().into()), &real, tolerance);
     // After the inverse, which must have left it alone.
     close(&spectrum, &half);
+}
+
+fn some_axes_of_a_batch(device: &Device) {
+    const SHAPE: [usize; 4] = [2, 5, 3, 4];
+    let signal: Vec<Complex64> = random(SHAPE.iter().product(), 4).iter().map(|z| z.re.into()).collect();
+    let along = |axes: &[usize]| -> Vec<Complex64> {
+        let term = |k: [usize; 4], j: [usize; 4]| {
+            let turns: f64 = axes.iter().map(|&axis| (k[axis] * j[axis]) as f64 / SHAPE[axis] as f64).sum();
+            Complex64::cis(-TAU * turns)
+                * f64::from((0..4).all(|axis| axes.contains(&axis) || k[axis] == j[axis]))
+        };
+        let element =
+            |k| (0..signal.len()).map(|j| signal[j] * term(position(k, SHAPE), position(j, SHAPE))).sum();
+        (0..signal.len()).map(element).collect()
+    };
+    let check = || -> lanework::Result<()> {
+        let complex = array(device, SHAPE, Order::RowMajor, &signal);
+        for axis in [0, 3] {
+            let spectrum = fft::forward_axis(device, &complex, axis)?;
+            assert_close("one axis", spectrum.to_vec()?, &along(&[axis]), 1e-14);
+            assert_close("and back", fft::inverse_axis(device, &spectrum, axis)?.to_vec()?, &signal, 1e-14);
+        }
+        let real = complex.re().eval_as(Order::ColumnMajor)?;
+        let half: Vec<_> = (0..signal.len())
+            .zip(along(&[3, 1]))
+            .filter(|(at, _)| position(*at, SHAPE)[1] < 3)
+            .map(|(_, z)| z)
+            .collect();
+        let spectrum = fft::forward_real_axis(device, &real, [3, 1])?;
+        assert_close("real", spectrum.to_vec()?, &half, 1e-14);
+        assert_close(
+            "and back",
+            fft::inverse_real_axis(device, &spectrum, 5, [3, 1])?.to_complex().eval()?.to_vec()?,
+            &signal,
+            1e-14,
+        );
+        assert!(fft::forward_axis(device, &complex, [1, 1]).unwrap_err().to_string().contains("twice"));
+        assert!(
+            fft::inverse_real_axis(device, &spectrum, 7, 1)
+                .unwrap_err()
+                .to_string()
+                .contains("4 elements on axis 1")
+        );
+        assert_eq!(fft::frequencies::<f32>(device, 4, 0.5)?.to_vec()?, [0.0, 0.5, -1.0, -0.5]);
+        assert_eq!(fft::real_frequencies::<f32>(device, 5, 0.1)?.to_vec()?, [0.0, 2.0, 4.0]);
+        Ok(())
+    };
+    check().unwrap();
 }
 
 fn one_axis_of_any_length(device: &Device) {

@@ -1,4 +1,4 @@
-//! Fourier transforms and matrix products against their definitions, on every device.
+//! Fourier transforms and linear algebra against their definitions, on every device.
 
 use lanework::num_complex::Complex64;
 use lanework::{Array, Device, DeviceValue, Order};
@@ -37,8 +37,10 @@ macro_rules! on_each_device {
     )*};
 }
 
+mod factorisations;
 mod fft;
 mod matmul;
+mod sparse;
 
 fn random(len: usize, seed: u64) -> Vec<Complex64> {
     let mut random = fastrand::Rng::with_seed(seed);

@@ -1,10 +1,16 @@
+use lanework::array::NewAxis;
 use lanework::linalg::{Element, matmul};
 use lanework::num_complex::{Complex, Complex64};
-use lanework::{Device, Order};
+use lanework::{Array, ArrayView, Device, Expression, Order, s};
 
 use crate::{array, assert_close, random};
 
-on_each_device!(every_element_type_and_order, bad_input_is_refused, a_graph_multiplies_at_each_replay);
+on_each_device!(
+    every_element_type_and_order,
+    views_vectors_and_batches,
+    bad_input_is_refused,
+    a_graph_multiplies_at_each_replay
+);
 
 fn check<T: Element>(device: &Device, narrow: fn(Complex64) -> T, wide: fn(T) -> Complex64, tolerance: f64) {
     use Order::{ColumnMajor, RowMajor};
@@ -46,6 +52,35 @@ fn every_element_type_and_order(device: &Device) {
         1e-6,
     );
     check::<Complex64>(device, |z| z, |z| z, 2e-15);
+}
+
+/// Small integers make every sum exact, so the arrays' own broadcasting can serve as the definition.
+fn views_vectors_and_batches(device: &Device) {
+    let check = || -> lanework::Result<()> {
+        let numbers: Vec<_> = (0..2 * 3 * 20 * 20).map(|at| (at * at % 17) as f32 - 8.0).collect();
+        let all = Array::upload(device, [2, 3, 20, 20], &numbers)?;
+        let by_definition = |left: ArrayView<f32, 4>, right: ArrayView<f32, 4>| {
+            let terms = left.part(s![.., .., .., .., NewAxis])? * right.part(s![.., .., NewAxis, .., ..])?;
+            terms.sum_axis(3)?.to_vec()
+        };
+        for (left, right) in [
+            (all.part(s![.., .., 1.., ..5])?, all.part(s![.., .., 2..7, ..])?),
+            (all.part(s![..1, .., .., ..])?.permute([0, 1, 3, 2])?, all.part(s![.., ..1, .., 3..4])?),
+            (all.part(s![.., 1.., ..;3, ..;2])?, all.part(s![..1, ..1, 9..;-1, ..])?),
+        ] {
+            assert!(matmul(device, left, right)?.to_vec()? == by_definition(left, right)?);
+        }
+        let (vector, batch) = (all.part(s![1, 2, .., 4])?, all.part(s![1, .., .., ..])?);
+        let (row, column) = (vector.reshape([1, 1, 1, 20])?, vector.reshape([1, 1, 20, 1])?);
+        let (image, whole) = (matmul(device, batch, vector)?, batch.reshape([1, 3, 20, 20])?);
+        assert!(image.shape() == [3, 20] && image.to_vec()? == by_definition(whole, column)?);
+        assert!(matmul(device, vector, batch)?.to_vec()? == by_definition(row, whole)?);
+        assert_eq!(matmul(device, vector * 2.0, vector)?.item()?, 2.0 * by_definition(row, column)?[0]);
+        let error = matmul(device, batch, all.part(s![.., 0, .., ..])?).unwrap_err().to_string();
+        assert!(error.contains("[3, 20, 20] and [2, 20, 20]"), "{error}");
+        Ok(())
+    };
+    check().unwrap();
 }
 
 fn bad_input_is_refused(device: &Device) {

@@ -1,10 +1,11 @@
 //! The kernel that computes each element by itself.
 
 use super::program::{ChainCode, Template, TracedChain};
+use super::steps::Action;
 use super::walk::{Walk, Walker};
 use super::{Chain, Walked};
 use crate::array::{ArrayView, Order};
-use crate::runtime::Mode;
+use crate::runtime::{Mode, Span};
 use crate::{DeviceValue, Error, Result, grid};
 
 struct Elementwise {
@@ -49,6 +50,25 @@ impl Chain<'_> {
         self.run(Some((operand, if fills { Mode::Overwrite } else { Mode::Write })))
     }
 
+    /// As [`store_into`](Self::store_into), of a chain that may read the target. It sees only the old elements.
+    #[track_caller]
+    pub fn store_over<T: DeviceValue, const N: usize>(self, target: &ArrayView<T, N>) -> Result<()> {
+        let written = Walked::of(target).ready_to_repeat(&target.shape());
+        let is_target = |span: &Span| span.is_same(&target.memory.into_span());
+        let conflicts = self.last.in_order().into_iter().any(|(action, _)| match action {
+            Action::Read(read @ Walked { memory: Some((span, _)), .. }) => {
+                is_target(span) && !read.with_axes(N).is_same(&written)
+            }
+            Action::LookUp(lookup, _) => is_target(&lookup.span),
+            _ => false,
+        });
+        if !conflicts {
+            return self.store_into(target);
+        }
+        let copy = self.pack_by_rows::<T>()?;
+        copy.chain().store_into(target)
+    }
+
     /// Computes the elements, for what that writes through look-ups.
     #[track_caller]
     pub fn run_for_effect(&self) -> Result<()> {
@@ -56,7 +76,7 @@ impl Chain<'_> {
     }
 
     #[track_caller]
-    fn run(&self, target: Option<(Walked, Mode)>) -> Result<()> {
+    pub(super) fn run(&self, target: Option<(Walked, Mode)>) -> Result<()> {
         let program = TracedChain::trace(self, None, None)?;
         if self.shape.contains(&0) {
             return Ok(());

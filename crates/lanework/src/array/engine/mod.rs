@@ -1,7 +1,7 @@
 //! Turns a chain of operations into a kernel, and launches it.
 //!
 //! Each call traces only the chain's closures, into a [`program`] whose numbers are parameters. That program,
-//! with the pattern of the arrays' strides ([`walk`]), is the key to a kernel, which one of the four templates
+//! with the pattern of the arrays' strides ([`walk`]), is the key to a kernel, which one of the templates
 //! builds the first time.
 
 mod elementwise;
@@ -9,8 +9,11 @@ mod histogram;
 mod program;
 mod reduce;
 mod scan;
+mod scan_lines;
+mod scan_once;
 mod shared;
 mod steps;
+mod stored;
 mod sum;
 mod walk;
 
@@ -21,10 +24,13 @@ use lanework_stage::stage::place::TypedPlace;
 use lanework_stage::trace::Node;
 use lanework_stage::value::Layout;
 
+pub(super) use self::program::FILE;
 use self::steps::{Action, Step};
-use super::{ArrayView, Order};
+pub(crate) use self::stored::Stored;
+use super::strides::broadcast_shapes;
+use super::{Array, ArrayView, Order};
 use crate::runtime::{Mode, Span};
-use crate::{Device, DeviceValue, Error, Result, Stream};
+use crate::{Device, DeviceValue, Result, Stream};
 
 /// A function of the scalars of two elements.
 type Combine<'a> = &'a dyn Fn(&[Node]) -> Vec<Node>;
@@ -35,6 +41,7 @@ pub(super) struct Walked<'a> {
     /// `None` if an element is just its own position.
     memory: Option<(Span<'a>, Rc<Layout>)>,
     offset: usize,
+    /// For the last axes of the chain. It is repeated along any before them.
     steps: Vec<isize>,
 }
 
@@ -55,6 +62,13 @@ impl<'a> Walked<'a> {
     fn ready_to_repeat(mut self, shape: &[usize]) -> Self {
         self.steps.iter_mut().zip(shape).filter(|(_, side)| **side == 1).for_each(|(step, _)| *step = 0);
         self
+    }
+
+    fn with_axes(&self, axes: usize) -> Self {
+        let mut steps: Vec<_> =
+            self.steps.iter().rev().copied().chain(std::iter::repeat(0)).take(axes).collect();
+        steps.reverse();
+        Self { memory: self.memory.clone(), offset: self.offset, steps }
     }
 
     fn leaves(&self) -> usize {
@@ -117,18 +131,29 @@ impl<'a> Chain<'a> {
         Self { stream, shape, last }
     }
 
+    pub fn of_owned<T: DeviceValue, const N: usize>(array: Array<T, N>) -> Self {
+        let (stream, shape) = (array.device().into(), array.shape().into());
+        Self { stream, shape, last: Step::new(Vec::new(), Action::ReadOwned(Box::new(array))) }
+    }
+
     /// Elements that have no scalars.
     pub fn empty(stream: ChainStream<'a>, shape: Vec<usize>) -> Self {
         Self { stream, shape, last: Step::new(Vec::new(), Action::Join) }
+    }
+
+    /// One element, with no axis.
+    pub fn constant(stream: ChainStream<'a>, scalars: Vec<Node>) -> Self {
+        Self { stream, shape: Vec::new(), last: Step::new(Vec::new(), Action::Constant(scalars)) }
     }
 
     pub fn on(self, stream: &'a Stream) -> Self {
         Self { stream: ChainStream::Given(stream), ..self }
     }
 
-    /// Repeats each axis of length 1 to fill `shape`, if that is all that differs.
-    fn stretch(&mut self, shape: &[usize]) -> bool {
-        let fits = self.shape.iter().zip(shape).all(|(own, wanted)| own == wanted || *own == 1);
+    /// Repeats it to fill `shape`, if NumPy's rule for an assignment lets it.
+    pub fn stretch(&mut self, shape: &[usize]) -> bool {
+        let wanted = shape.iter().rev().chain(std::iter::repeat(&1));
+        let fits = self.shape.iter().rev().zip(wanted).all(|(own, wanted)| own == wanted || *own == 1);
         if fits {
             self.shape = shape.into();
         }
@@ -141,20 +166,8 @@ impl<'a> Chain<'a> {
     }
 
     /// Each element beside the matching one of `other`.
-    pub fn join(self, mut other: Self) -> Result<Self> {
-        let shape: Vec<_> = self
-            .shape
-            .iter()
-            .zip(&other.shape)
-            .map(|(&own, &side)| if own == 1 { side } else { own })
-            .collect();
-        super::strides::count(&shape)?;
-        if !other.stretch(&shape) {
-            let (left, right) = (&self.shape, &other.shape);
-            return Err(Error::invalid(format!(
-                "the shapes {left:?} and {right:?} do not match: each axis must have one length, or the length 1"
-            )));
-        }
+    pub fn join(self, other: Self) -> Result<Self> {
+        let shape = broadcast_shapes(&self.shape, &other.shape)?;
         Ok(Self { shape, last: Step::new(vec![self.last, other.last], Action::Join), ..self })
     }
 
@@ -172,16 +185,14 @@ impl<'a> Chain<'a> {
 
     /// The order that is closest to that of the first array with two long axes.
     pub fn order(&self) -> Order {
-        let order_of = |operand: &Walked| {
+        let order_of = |operand: Walked| {
             let mut steps =
                 operand.steps.iter().zip(&self.shape).filter(|&(&step, &side)| step != 0 && side > 1);
             let (first, last) = (steps.next()?.0.abs(), steps.next_back()?.0.abs());
             Some(if first < last { Order::ColumnMajor } else { Order::RowMajor })
         };
-        let found = self.last.in_order().into_iter().find_map(|(action, _)| match action {
-            Action::Read(operand) if operand.memory.is_some() => order_of(operand),
-            _ => None,
-        });
-        found.unwrap_or_default()
+        let operands =
+            self.last.in_order().into_iter().filter_map(|(action, _)| action.operand(self.shape.len()));
+        operands.filter(|operand| operand.memory.is_some()).find_map(order_of).unwrap_or_default()
     }
 }

@@ -8,13 +8,16 @@ use lanework_stage::value::Layout;
 use super::steps::{Reads, trace_steps};
 use super::walk::{Walk, WalkForm, Walker};
 use super::{Chain, Combine, Lookup, Walked};
-use crate::array::{lazy, operators};
+use crate::array::MACHINERY;
 use crate::runtime::{Argument, Mode};
 use crate::strided::KernelCache;
 use crate::{Kernel, Result, Shape};
 
 /// Numbers of one chain that become parameters. Any further ones are compiled in.
 const MAX_PARAMETERS: usize = 128;
+
+/// See [`MACHINERY`].
+pub(in crate::array) const FILE: &str = file!();
 
 /// The code of a chain.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -72,26 +75,21 @@ type Key = (ChainCode, WalkForm, (&'static str, [usize; 3]));
 impl<'a> TracedChain<'a> {
     pub fn trace(source: &'a Chain<'a>, combine: Option<Combine>, check: Option<Combine>) -> Result<Self> {
         let steps = source.last.in_order();
-        let Reads { inputs, types, ranges, lookups } = Reads::of(&steps)?;
-        let (mut module, (numbers, element, combine, check)) =
-            trace::library(&[lazy::FILE, operators::FILE, file!()], || {
-                let numbers =
-                    declare("numbers", Space::Argument, &Layout { size: 0, align: 8, fields: Vec::new() });
-                let memories = lookups.iter().map(|lookup| {
-                    declare(
-                        lookup.name,
-                        Space::Buffer { writable: lookup.mode != Mode::Read },
-                        &lookup.layout,
-                    )
-                });
-                let memories = memories.collect();
-                let element = define("element", &types, |params| {
-                    trace_steps(&steps, ranges.into_iter().map(|range| params[range].to_vec()), memories)
-                });
-                let pair = record(|recorder| Ok(recorder.unit(element)?.results.repeat(2)));
-                let combine = combine.map(|combine| define("combine", &pair, combine));
-                (numbers, element, combine, check.map(|check| define("check", &pair, check)))
-            })?;
+        let Reads { inputs, types, ranges, lookups } = Reads::of(&steps, source.shape.len())?;
+        let (mut module, (numbers, element, combine, check)) = trace::library(MACHINERY, || {
+            let numbers =
+                declare("numbers", Space::Argument, &Layout { size: 0, align: 8, fields: Vec::new() });
+            let memories = lookups.iter().map(|lookup| {
+                declare(lookup.name, Space::Buffer { writable: lookup.mode != Mode::Read }, &lookup.layout)
+            });
+            let memories = memories.collect();
+            let element = define("element", &types, |params| {
+                trace_steps(&steps, ranges.into_iter().map(|range| params[range].to_vec()), memories)
+            });
+            let pair = record(|recorder| Ok(recorder.unit(element)?.results.repeat(2)));
+            let combine = combine.map(|combine| define("combine", &pair, combine));
+            (numbers, element, combine, check.map(|check| define("check", &pair, check)))
+        })?;
         let mut parameters = Vec::new();
         for function in [element].into_iter().chain(combine).chain(check) {
             numbers_to_parameters(&mut module, function, numbers, &mut parameters);

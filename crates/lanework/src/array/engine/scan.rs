@@ -1,20 +1,21 @@
-//! The kernel that scans.
+//! The kernel that scans on any device.
 //!
 //! A first launch finds the total of each tile, those totals are scanned, and a second launch scans each tile from
 //! the total before it. No block waits for another, so the order of a sum is fixed and any device can run it.
 
+use std::rc::Rc;
+
 use lanework_stage::stage::flow::when;
 use lanework_stage::trace::Node;
-use lanework_stage::value::Compares;
+use lanework_stage::value::{Compares, Layout};
 
 use super::program::{ChainCode, Template, TracedChain};
+use super::scan_once::ScanOnce;
 use super::shared::{Board, block_threads, change_if};
 use super::walk::{Walk, Walker};
 use super::{Chain, Combine, Walked};
-use crate::array::Order;
-use crate::array::strides::dense_steps;
 use crate::runtime::Mode;
-use crate::{Buffer, DeviceValue, Result, Val, View, block};
+use crate::{Buffer, Result, Val, block};
 
 /// Neighbouring elements that one thread scans, unless one access holds more.
 const RUN: usize = 8;
@@ -122,30 +123,28 @@ impl Template for Scan {
 }
 
 impl Chain<'_> {
-    /// Scans in row-major order into a buffer of as many elements, which the caller may write. `check` sees
-    /// each result with the element after it.
+    /// Scans all elements as one sequence, whose `axes` come slowest first. `target` is new, and gets as many of each
+    /// result's scalars as it has room for. `check` sees each result with the element after it.
     #[track_caller]
-    pub fn scan_into<T: DeviceValue>(
+    pub(super) fn scan_sequence(
         &self,
-        target: View<T>,
+        target: &Walked,
+        axes: &[usize],
         combine: Combine,
         check: Option<Combine>,
     ) -> Result<()> {
         let program = TracedChain::trace(self, Some(combine), check)?;
-        if target.is_empty() {
+        if self.shape.contains(&0) {
             return Ok(());
         }
-        let (threads, axes) = (block_threads(program.code.types(), 2), self.shape.len());
-        let (sums, scanned);
+        let threads = block_threads(program.code.types(), 2);
+        let (sums, scanned, notes): (Buffer<u8>, Buffer<u8>, Buffer<u64>);
         // Both launches walk the target, so that they agree on the width, and so on the tiles.
         let plan = |totals: Option<(_, Mode)>| {
             let mut walk = Walk::new(&program.inputs);
-            let output = walk.add(
-                Walked::in_span::<T>(target.into_span(), 0, dense_steps(&self.shape, Order::RowMajor)),
-                Mode::Overwrite,
-            );
+            let output = walk.add(target.clone(), Mode::Overwrite);
             let totals = totals.map(|(operand, mode)| walk.add(operand, mode));
-            walk.set_group(0, &self.shape, 0..axes, None);
+            walk.set_group(0, &self.shape, axes.iter().copied(), None);
             walk.widen(0, self.stream.device());
             (walk, output, totals)
         };
@@ -154,13 +153,25 @@ impl Chain<'_> {
         if tiles == 1 {
             return program.launch(&Scan { threads, output: Some(output), totals: None }, &walk, threads);
         }
-        (sums, scanned) = (self.stream.unfilled::<T>(tiles)?, self.stream.unfilled::<T>(tiles)?);
-        let by_tile = |totals| Walked::in_span::<T>(Buffer::span(totals), 0, vec![0; axes]);
-        let (walk, _, totals) = plan(Some((by_tile(&sums), Mode::Overwrite)));
+        if let Some(once) = ScanOnce::plan(self.stream.device(), program.code.types(), &walk, output) {
+            notes = self.stream.zeros(once.words())?;
+            let operand = Walked::in_span::<u64>(notes.span(), 0, vec![0; axes.len()]);
+            return program.launch(&once, &plan(Some((operand, Mode::Update))).0, once.threads());
+        }
+        let layout = Rc::new(Layout::of(program.code.types().iter().copied()));
+        let bytes = tiles * layout.size;
+        (sums, scanned) = (self.stream.unfilled(bytes)?, self.stream.unfilled(bytes)?);
+        let of =
+            |totals, steps| Walked { memory: Some((Buffer::span(totals), layout.clone())), offset: 0, steps };
+        let (walk, _, totals) = plan(Some((of(&sums, vec![0; axes.len()]), Mode::Overwrite)));
         program.launch(&Scan { threads, output: None, totals }, &walk, tiles * threads)?;
-        let sums = Chain::of(self.stream.clone(), vec![tiles], Walked::in_span::<T>(sums.span(), 0, vec![1]));
-        sums.scan_into(scanned.slice(..)?, combine, None)?;
-        let (walk, _, totals) = plan(Some((by_tile(&scanned), Mode::Read)));
+        Chain::of(self.stream.clone(), vec![tiles], of(&sums, vec![1])).scan_sequence(
+            &of(&scanned, vec![1]),
+            &[0],
+            combine,
+            None,
+        )?;
+        let (walk, _, totals) = plan(Some((of(&scanned, vec![0; axes.len()]), Mode::Read)));
         program.launch(&Scan { threads, output: Some(output), totals }, &walk, tiles * threads)
     }
 }

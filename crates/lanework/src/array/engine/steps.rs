@@ -8,7 +8,7 @@ use lanework_stage::trace::Node;
 use rustc_hash::FxHashMap;
 
 use super::{Lookup, Walked};
-use crate::{Error, ErrorKind, Result};
+use crate::{Array, DeviceValue, Error, ErrorKind, Result};
 
 /// A template repeats a chain's code many times, and a GPU's compiler takes too long for more steps.
 const MAX_STEPS: usize = 10_000;
@@ -24,9 +24,33 @@ pub(super) struct Step<'a> {
 /// How a step makes the scalars of its element from those of all its inputs.
 pub(super) enum Action<'a> {
     Read(Walked<'a>),
+    /// An array that the chain keeps alive.
+    ReadOwned(Box<dyn OwnedArray>),
+    Constant(Vec<Node>),
     Join,
     Map(Box<dyn Fn(Vec<Node>) -> Vec<Node> + 'a>),
     LookUp(Lookup<'a>, Indexing<'a>),
+}
+
+pub(super) trait OwnedArray {
+    fn walked(&self) -> Walked<'_>;
+}
+
+impl<T: DeviceValue, const N: usize> OwnedArray for Array<T, N> {
+    fn walked(&self) -> Walked<'_> {
+        Walked::of(&self.view()).ready_to_repeat(&self.shape())
+    }
+}
+
+impl Action<'_> {
+    /// What it reads, if anything, with steps for so many axes.
+    pub fn operand(&self, axes: usize) -> Option<Walked<'_>> {
+        match self {
+            Self::Read(operand) => Some(operand.with_axes(axes)),
+            Self::ReadOwned(array) => Some(array.walked().with_axes(axes)),
+            _ => None,
+        }
+    }
 }
 
 type Indexing<'a> = Box<dyn Fn(Vec<Node>, MemoryId) -> Vec<Node> + 'a>;
@@ -37,6 +61,10 @@ pub(super) type Placed<'s, 'a> = (&'s Action<'a>, Vec<usize>);
 impl<'a> Step<'a> {
     pub fn new(inputs: Vec<Rc<Self>>, action: Action<'a>) -> Rc<Self> {
         Rc::new(Self { inputs, action })
+    }
+
+    pub fn action(&self) -> &Action<'a> {
+        &self.action
     }
 
     /// Each step that it needs, once, after that one's inputs and with the left ones first. It is itself the last.
@@ -80,7 +108,8 @@ pub(super) struct Reads<'a> {
 }
 
 impl<'a> Reads<'a> {
-    pub fn of(steps: &[Placed<'a, 'a>]) -> Result<Self> {
+    /// Each operand gets the steps for `axes` axes.
+    pub fn of(steps: &[Placed<'a, 'a>], axes: usize) -> Result<Self> {
         let too_many = |what: &str, most: usize| {
             let message = format!("a chain has more than {most} {what}; call `eval` on a part of it");
             Err(Error::new(ErrorKind::Limit, message))
@@ -90,10 +119,10 @@ impl<'a> Reads<'a> {
         }
         let mut reads = Self::default();
         for (action, _) in steps {
-            match action {
-                Action::Read(operand) => reads.add(operand),
-                Action::LookUp(lookup, _) => reads.lookups.push(lookup),
-                Action::Join | Action::Map(_) => {}
+            if let Some(operand) = action.operand(axes) {
+                reads.add(operand);
+            } else if let Action::LookUp(lookup, _) = action {
+                reads.lookups.push(lookup);
             }
             if reads.inputs.len() + reads.lookups.len() > MAX_ARRAYS {
                 return too_many("arrays", MAX_ARRAYS);
@@ -102,15 +131,15 @@ impl<'a> Reads<'a> {
         Ok(reads)
     }
 
-    fn add(&mut self, operand: &Walked<'a>) {
-        let first = self.inputs.iter().take_while(|input| !input.is_same(operand)).map(Walked::leaves).sum();
+    fn add(&mut self, operand: Walked<'a>) {
+        let first = self.inputs.iter().take_while(|input| !input.is_same(&operand)).map(Walked::leaves).sum();
         self.ranges.push(first..first + operand.leaves());
-        if !self.inputs.iter().any(|input| input.is_same(operand)) {
-            self.inputs.push(operand.clone());
+        if !self.inputs.iter().any(|input| input.is_same(&operand)) {
             match &operand.memory {
                 Some((_, layout)) => self.types.extend(layout.fields.iter().map(|&(_, ty)| ty)),
                 None => self.types.push(Type::U64),
             }
+            self.inputs.push(operand);
         }
     }
 }
@@ -125,7 +154,8 @@ pub(super) fn trace_steps(
     for (action, inputs) in steps {
         let scalars = inputs.iter().flat_map(|&input| &results[input]).copied().collect();
         results.push(match action {
-            Action::Read(_) => reads.next().expect("each operand is declared"),
+            Action::Read(_) | Action::ReadOwned(_) => reads.next().expect("each operand is declared"),
+            Action::Constant(scalars) => scalars.clone(),
             Action::Join => scalars,
             Action::Map(function) => function(scalars),
             Action::LookUp(_, index) => index(scalars, memories.next().expect("each look-up is declared")),

@@ -12,7 +12,7 @@ use lanework_stage::value::{Compares, Layout};
 use super::{Chain, Combine, Walked};
 use crate::array::Array;
 use crate::array::lazy::at_caller;
-use crate::{DeviceValue, Result, Val, View};
+use crate::{DeviceValue, Result, Val};
 
 /// The places of the integers among the scalars of a `T`.
 fn integers<T: DeviceValue>() -> Vec<usize> {
@@ -82,9 +82,14 @@ impl Chain<'_> {
     /// As [`scan_into`](Self::scan_into), with a fault for a result that does not fit. If all before it do, that
     /// is one whose last term has a carry.
     #[track_caller]
-    pub fn cumulative_sum_into<T: DeviceValue>(&self, target: View<T>, add: Combine) -> Result<()> {
+    pub fn cumulative_sum_into<T: DeviceValue, const N: usize>(
+        self,
+        target: &Array<T, N>,
+        axis: Option<usize>,
+        add: Combine,
+    ) -> Result<()> {
         let (integers, checked) = (integers::<T>(), without_carries());
         let check = |pair: &[Node]| checked(add_with_carries(add, pair, &integers), &integers);
-        self.scan_into(target, add, (!integers.is_empty()).then_some(&check))
+        self.scan_into(target, axis, add, (!integers.is_empty()).then_some(&check))
     }
 }

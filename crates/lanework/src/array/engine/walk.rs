@@ -241,11 +241,26 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// Updates a `u64` indivisibly, and gives what it was.
+    pub fn update(&self, operand: usize, at: Val<usize>, operator: Atomic, word: Val<u64>) -> Val<u64> {
+        Val::new(self.update_part(operand, (at, 0), operator, word.0))
+    }
+
     /// Adds to the 32 bits at byte `offset` of a `u64`, and gives what they were.
     pub fn add_to_half(&self, operand: usize, at: Val<usize>, offset: u32, amount: Val<u32>) -> Val<u32> {
-        let memory = self.memories[operand].expect("counts lie in memory");
+        Val::new(self.update_part(operand, (at, offset), Atomic::Add, amount.0))
+    }
+
+    fn update_part(
+        &self,
+        operand: usize,
+        (at, offset): (Val<usize>, u32),
+        operator: Atomic,
+        value: Node,
+    ) -> Node {
+        let memory = self.memories[operand].expect("what is updated lies in memory");
         let slot = Slot { memory, index: at.0, stride: 8, offset };
-        Val::new(record(|recorder| recorder.update_slot(slot, Atomic::Add, amount.0)))
+        record(|recorder| recorder.update_slot(slot, operator, value))
     }
 }
 

@@ -8,7 +8,7 @@ use faer::{Accum, MatMut, MatRef, Par};
 use num_complex::Complex;
 use num_traits::One;
 
-use super::Product;
+use super::product::Product;
 use crate::Result;
 use crate::runtime::process;
 
@@ -25,10 +25,10 @@ impl Product<'_> {
             (true, true) => multiply::<Complex<f64>>,
         };
         let addresses = self.accesses().map(|(span, _)| span.address() as usize);
-        let (lengths, strides) = (self.lengths, self.strides());
+        let (batch, lengths, strides) = (self.batch, self.lengths, self.strides());
         self.queue.submit(&self.accesses(), move |_| {
             // SAFETY: the device's memory is the host's. The factors are borrowed, and the result is new.
-            unsafe { multiply(addresses, lengths, strides) };
+            unsafe { multiply(addresses, batch, lengths, strides) };
             Ok(())
         })
     }
@@ -38,35 +38,39 @@ impl Product<'_> {
 /// The addresses are those of two factors that nothing writes meanwhile, and of a result that nothing uses.
 unsafe fn multiply<T: ComplexField + One>(
     [left, right, result]: [usize; 3],
+    batch: usize,
     [rows, inner, columns]: [usize; 3],
-    strides: [[usize; 2]; 2],
+    strides: [[usize; 3]; 2],
 ) {
-    let ([[left_row, left_column], [right_row, right_column]], next) =
+    let ([[left_row, left_column, _], [right_row, right_column, _]], next) =
         (strides.map(|pair| pair.map(|stride| stride as isize)), AtomicUsize::new(0));
+    let bands = rows.div_ceil(BAND);
     let work = || {
-        while let first = next.fetch_add(BAND, Ordering::Relaxed)
-            && first < rows
+        while let taken = next.fetch_add(1, Ordering::Relaxed)
+            && taken < batch * bands
         {
+            let (matrix, first) = (taken / bands, taken % bands * BAND);
             let height = BAND.min(rows - first);
             // SAFETY: the caller's promise, and each band of the result is taken by one thread.
             let (band, left, right) = unsafe {
                 (
                     MatMut::from_raw_parts_mut(
-                        with_exposed_provenance_mut::<T>(result).add(first * columns),
+                        with_exposed_provenance_mut::<T>(result).add((matrix * rows + first) * columns),
                         height,
                         columns,
                         columns as isize,
                         1,
                     ),
                     MatRef::from_raw_parts(
-                        with_exposed_provenance::<T>(left).add(first * strides[0][0]),
+                        with_exposed_provenance::<T>(left)
+                            .add(matrix * strides[0][2] + first * strides[0][0]),
                         height,
                         inner,
                         left_row,
                         left_column,
                     ),
                     MatRef::from_raw_parts(
-                        with_exposed_provenance::<T>(right),
+                        with_exposed_provenance::<T>(right).add(matrix * strides[1][2]),
                         inner,
                         columns,
                         right_row,
@@ -78,5 +82,5 @@ unsafe fn multiply<T: ComplexField + One>(
         }
     };
     // With no threads to start, the work is done on this one.
-    process::on_threads(if rows > BAND { process::cores().min(rows.div_ceil(BAND)) } else { 0 }, work);
+    process::on_threads(if batch * rows > BAND { process::cores().min(batch * bands) } else { 0 }, work);
 }

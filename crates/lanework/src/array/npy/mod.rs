@@ -1,10 +1,13 @@
 //! NumPy's `.npy` files.
 
+#[cfg(feature = "half")]
+mod halves;
+
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
-use npyz::{DType, NpyFile, NpyHeader, TypeChar, WriterBuilder};
+use npyz::{AutoSerialize, DType, NpyFile, NpyHeader, TypeChar, WriterBuilder};
 use num_complex::Complex;
 
 use super::strides::{count, with_rank};
@@ -19,15 +22,23 @@ const MAX_HEADER_BYTES: usize = 10_000;
 const MAX_HEADER_NESTING: usize = 6;
 
 mod sealed {
-    pub trait Sealed: npyz::Deserialize + npyz::AutoSerialize {}
+    pub trait Sealed: Sized {
+        /// What the parser reads and writes in its place.
+        type InFile: npyz::Deserialize + npyz::AutoSerialize + From<Self> + Into<Self>;
+    }
 }
 
 /// What a `.npy` file can hold: `bool`, an integer of a fixed size, a float, or a complex number.
+///
+/// NumPy has no `bf16` of its own, and saves that of `ml_dtypes` as two raw bytes, `V2`.
 pub trait NpyElement: DeviceValue + sealed::Sealed {}
 
 macro_rules! elements {
     ($($element:ty),*) => {$(
-        impl sealed::Sealed for $element {}
+        impl sealed::Sealed for $element {
+            type InFile = Self;
+        }
+
         impl NpyElement for $element {}
     )*};
 }
@@ -92,7 +103,7 @@ fn read<T: NpyElement, const N: usize>(path: &Path) -> io::Result<([usize; N], O
         .and_then(|shape| Ok((shape, count(&shape)?)))
         .map_err(|error| invalid(error.to_string()))?;
     let order = if header.order() == npyz::Order::C { Order::RowMajor } else { Order::ColumnMajor };
-    let (stored, wanted) = (header.dtype().descr(), T::default_dtype().descr());
+    let (stored, wanted) = (header.dtype().descr(), T::InFile::default_dtype().descr());
     // The parser would give their counts as `i64`, with the unit dropped and NaT as a number.
     if let DType::Plain(element) = header.dtype()
         && matches!(element.type_char(), TypeChar::DateTime | TypeChar::TimeDelta)
@@ -107,14 +118,14 @@ fn read<T: NpyElement, const N: usize>(path: &Path) -> io::Result<([usize; N], O
             std::any::type_name::<T>()
         ))
     };
-    let elements = NpyFile::with_header(header, file).data::<T>().map_err(mismatch)?;
+    let elements = NpyFile::with_header(header, file).data::<T::InFile>().map_err(mismatch)?;
     let needed = length as u128 * size_of::<T>() as u128;
     if u128::from(present) < needed {
         return Err(invalid(format!(
             "it is cut short: the shape {shape:?} needs {needed} bytes, and {present} follow the header"
         )));
     }
-    Ok((shape, order, elements.collect::<io::Result<_>>()?))
+    Ok((shape, order, elements.map(|element| element.map(Into::into)).collect::<io::Result<_>>()?))
 }
 
 impl<T: NpyElement, const N: usize> Array<T, N> {
@@ -140,7 +151,7 @@ impl<M: Memory<Element: NpyElement>, const N: usize> ArrayBase<M, N> {
                 .shape(&self.shape().map(|side| side as u64))
                 .order(order);
             let mut writer = options.writer(file).begin_nd()?;
-            writer.extend(elements)?;
+            writer.extend(elements.into_iter().map(<M::Element as sealed::Sealed>::InFile::from))?;
             writer.finish()
         });
         written.map_err(|why| Error::of_file(format_args!("cannot write {}", path.display()), &why))

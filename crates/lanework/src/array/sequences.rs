@@ -1,0 +1,127 @@
+//! Scans and sorts along one axis, and other operations that depend on the order of the elements.
+
+use std::ops::Add;
+
+use lanework_stage::elements::SingleNumber;
+
+use super::reductions::untyped;
+use super::{Array, Expression, Lazy, Order};
+use crate::{DeviceValue, Error, Result, Staged};
+
+/// Operations on the order of the elements of an [`Expression`].
+///
+/// ```
+/// use lanework::prelude::*;
+///
+/// let a = Array::upload(&Device::best()?, [2, 3], &[3, 1, 2, 9, 8, 7])?;
+/// assert_eq!(a.sort_axis(1)?.to_vec()?, [1, 2, 3, 7, 8, 9]);
+/// assert_eq!(a.cumulative_sum_axis(0)?.to_vec()?, [3, 1, 2, 12, 9, 9]);
+/// assert_eq!(a.compress(a.greater(2))?.to_vec()?, [3, 9, 8, 7]);
+/// # Ok::<(), lanework::Error>(())
+/// ```
+pub trait ArraySequences<'a, const N: usize>: Expression<'a, N> {
+    /// The [`scan`](Expression::scan) along one axis.
+    #[track_caller]
+    fn scan_axis(
+        self,
+        axis: usize,
+        combine: impl Fn(Staged<Self::Item>, Staged<Self::Item>) -> Staged<Self::Item>,
+    ) -> Result<Array<Self::Item, N>> {
+        self.lazy().scanned(Some(axis), combine)
+    }
+
+    /// The [`cumulative_sum`](Expression::cumulative_sum) along one axis.
+    #[track_caller]
+    fn cumulative_sum_axis(self, axis: usize) -> Result<Array<Self::Item, N>>
+    where
+        Self::Item: DeviceValue<Staged: Add<Output = Staged<Self::Item>>>,
+    {
+        self.lazy().running_sums(Some(axis))
+    }
+
+    /// The [`sort`](Expression::sort) along one axis.
+    #[track_caller]
+    fn sort_axis(self, axis: usize) -> Result<Array<Self::Item, N>>
+    where
+        Self::Item: SingleNumber,
+    {
+        self.lazy().sorted_along(axis)
+    }
+
+    /// The indices along `axis`, in the order of [`sort_axis`](Self::sort_axis). Equal elements keep their order.
+    #[track_caller]
+    fn argsort_axis(self, axis: usize) -> Result<Array<usize, N>>
+    where
+        Self::Item: SingleNumber,
+    {
+        self.lazy().sorting_indices(axis)
+    }
+
+    /// All elements, of any type, in the order in which [`sort`](Expression::sort) puts their `keys`. Those with equal
+    /// keys keep their order.
+    #[track_caller]
+    fn sort_by_key(self, keys: impl Expression<'a, N, Item: SingleNumber>) -> Result<Array<Self::Item, 1>> {
+        let (values, keys) = (self.lazy(), keys.lazy());
+        same_shapes("keys", values.shape()?, keys.shape()?)?;
+        let (flat, positions) = (values.clone().flatten()?, keys.argsort()?);
+        flat.gather(positions.lazy().on(values.stream()?)).eval()
+    }
+
+    /// The elements at which `mask` holds, in row-major order: NumPy's `a[mask]`. It waits to learn their number.
+    #[track_caller]
+    fn compress(self, mask: impl Expression<'a, N, Item = bool>) -> Result<Array<Self::Item, 1>> {
+        let (values, mask) = (self.lazy(), mask.lazy());
+        same_shapes("mask", values.shape()?, mask.shape()?)?;
+        values.compact(mask)
+    }
+
+    /// All elements in row-major order, in a new array of one axis.
+    #[track_caller]
+    fn flatten(self) -> Result<Array<Self::Item, 1>> {
+        let copy = self.eval_as(Order::RowMajor)?;
+        let len = copy.len();
+        copy.reshape([len])
+    }
+}
+
+impl<'a, E: Expression<'a, N>, const N: usize> ArraySequences<'a, N> for E {}
+
+fn same_shapes<const N: usize>(what: &str, values: [usize; N], other: [usize; N]) -> Result<()> {
+    if values == other {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("the shape of the array is {values:?}, but that of its {what} is {other:?}")))
+}
+
+impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
+    /// A new array for a scan's results.
+    #[track_caller]
+    fn allocate_scanned(&self, axis: Option<usize>) -> Result<Array<T, N>> {
+        let source = self.source.as_ref().map_err(Error::clone)?;
+        Self::allocate(source, |_, side| side, axis.map_or(Order::RowMajor, |_| source.order()))
+    }
+
+    #[track_caller]
+    pub(super) fn scanned(
+        self,
+        axis: Option<usize>,
+        combine: impl Fn(Staged<T>, Staged<T>) -> Staged<T>,
+    ) -> Result<Array<T, N>> {
+        let result = self.allocate_scanned(axis)?;
+        self.source?.scan_into(&result, axis, &untyped(combine), None)?;
+        Ok(result)
+    }
+
+    #[track_caller]
+    pub(super) fn running_sums(self, axis: Option<usize>) -> Result<Array<T, N>>
+    where
+        Staged<T>: Add<Output = Staged<T>>,
+    {
+        if let Some(format) = T::HALF {
+            return self.round_to_halves(format, &self.clone().halves_as_f32(format).running_sums(axis)?);
+        }
+        let result = self.allocate_scanned(axis)?;
+        self.source?.cumulative_sum_into(&result, axis, &untyped::<Staged<T>>(Add::add))?;
+        Ok(result)
+    }
+}
