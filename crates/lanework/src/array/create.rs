@@ -40,7 +40,7 @@ impl<T: DeviceValue + Zero + One> Array<T, 2> {
     }
 }
 
-fn value_of<T: SingleNumber>(number: T) -> Constant {
+pub(super) fn value_of<T: SingleNumber>(number: T) -> Constant {
     T::to_number(leaves(number)[0]).constant().expect("constants fold")
 }
 

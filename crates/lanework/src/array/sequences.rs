@@ -2,11 +2,15 @@
 
 use std::ops::Add;
 
-use lanework_stage::elements::SingleNumber;
+use lanework_stage::elements::{RealElement, SingleNumber};
+use lanework_stage::stage::lift::holds;
+use lanework_stage::value::Compares;
 
+use super::create::value_of;
 use super::reductions::untyped;
+use super::strides::check_axis;
 use super::{Array, Expression, Lazy, Order};
-use crate::{DeviceValue, Error, Result, Staged};
+use crate::{DeviceValue, Error, Result, Staged, Val};
 
 /// Operations on the order of the elements of an [`Expression`].
 ///
@@ -73,6 +77,83 @@ pub trait ArraySequences<'a, const N: usize>: Expression<'a, N> {
         let (values, mask) = (self.lazy(), mask.lazy());
         same_shapes("mask", values.shape()?, mask.shape()?)?;
         values.compact(mask)
+    }
+
+    /// The rows, columns or other slices along `axis` at which `mask` holds. It waits to learn their number.
+    #[track_caller]
+    fn compress_axis(
+        self,
+        axis: usize,
+        mask: impl Expression<'a, 1, Item = bool>,
+    ) -> Result<Array<Self::Item, N>> {
+        let (values, mask) = (self.lazy(), mask.lazy());
+        let (shape, marks) = (values.shape()?, mask.shape()?);
+        check_axis(&shape, axis)?;
+        if marks != [shape[axis]] {
+            return Err(Error::invalid(format!(
+                "a mask of shape {marks:?} does not fit axis {axis} of the shape {shape:?}"
+            )));
+        }
+        values.eval()?.gather_axis(axis, &mask.positions_of_true()?)
+    }
+
+    /// The row-major positions of the elements that are `true`. It waits to learn their number.
+    #[doc(alias("nonzero", "flatnonzero"))]
+    #[track_caller]
+    fn positions_of_true(self) -> Result<Array<usize, 1>>
+    where
+        Self::Item: DeviceValue<Staged = Val<bool>>,
+    {
+        let mask = self.lazy().map_as::<bool, _>(|holds| holds);
+        let stream = mask.stream()?;
+        Lazy::positions(stream.device(), mask.shape()?).on(stream).compact(mask.clone())
+    }
+
+    /// The distinct elements in rising order, with at most one NaN. It waits to learn their number.
+    #[track_caller]
+    fn unique(self) -> Result<Array<Self::Item, 1>>
+    where
+        Self::Item: SingleNumber + DeviceValue<Staged: PartialEq>,
+    {
+        let sorted = self.sort()?;
+        let pairs: Lazy<(Self::Item, Self::Item), 1> =
+            sorted.roll(0, 1).zip_as(sorted.lazy(), |before, own| (before, own));
+        let is_new = pairs.with_position(|_| vec![1]).map_as(|((before, own), place)| {
+            // What follows a NaN is another.
+            place.equals(0.into()) | holds(|| before != own && before.eq(&before))
+        });
+        sorted.lazy().compact(is_new)
+    }
+
+    /// The value below which lies a `fraction` of the elements, from 0 to 1, interpolated linearly between the two
+    /// nearest. It is NaN if an element is, or if there is none.
+    #[doc(alias = "percentile")]
+    #[track_caller]
+    fn quantile(self, fraction: f64) -> Result<Self::Item>
+    where
+        Self::Item: SingleNumber + RealElement,
+    {
+        if !(0.0..=1.0).contains(&fraction) {
+            return Err(Error::invalid(format!(
+                "a quantile is at a fraction from 0 to 1, not at {fraction}"
+            )));
+        }
+        let sorted = self.sort()?;
+        let Some(last) = sorted.len().checked_sub(1) else { return Ok(SingleNumber::of_f64(f64::NAN)) };
+        let place = fraction * last as f64;
+        let at = |index: usize| sorted.get([index]).map(|element| value_of(element).to_f64());
+        let (below, above, weight) = (at(place as usize)?, at(place.ceil() as usize)?, place.fract());
+        let between = if below == above { below } else { below * (1.0 - weight) + above * weight };
+        Ok(SingleNumber::of_f64(if at(last)?.is_nan() { f64::NAN } else { between }))
+    }
+
+    /// The [`quantile`](Self::quantile) at one half.
+    #[track_caller]
+    fn median(self) -> Result<Self::Item>
+    where
+        Self::Item: SingleNumber + RealElement,
+    {
+        self.quantile(0.5)
     }
 
     /// All elements in row-major order, in a new array of one axis.

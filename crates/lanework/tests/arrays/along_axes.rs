@@ -5,7 +5,7 @@ use lanework::prelude::*;
 
 use crate::{message, random, vector};
 
-on_every_device!(each_line_is_scanned_and_sorted, an_iteration_needs_no_wait);
+on_every_device!(each_line_is_scanned_and_sorted, masks_and_quantiles_are_numpys, an_iteration_needs_no_wait);
 
 /// `change` of each line along `axis` of a row-major array.
 fn by_lines<T: Copy + Default>(
@@ -67,6 +67,22 @@ fn each_line_is_scanned_and_sorted(device: &Device) -> Result<()> {
     let pairs = vector(device, &[(1, true), (2, false), (3, true)])?;
     assert_eq!(pairs.sort_by_key(pairs.map(|pair| !pair.1))?.to_vec()?, [(1, true), (3, true), (2, false)]);
     assert!(message(pairs.sort_by_key(&bytes.flatten()?)).contains("[3], but that of its keys is [153]"));
+    Ok(())
+}
+
+fn masks_and_quantiles_are_numpys(device: &Device) -> Result<()> {
+    let mut a = Array::upload(device, [3, 2], &[4.0f32, 0.0, -1.0, 4.0, -0.0, 2.0])?;
+    assert_eq!((a.median()?, a.quantile(0.1)?, a.quantile(1.0)?), (1.0, -0.5, 4.0));
+    assert!(message(a.quantile(50.0)).contains("from 0 to 1"));
+    assert_eq!(a.greater(1.0).positions_of_true()?.to_vec()?, [0, 3, 5]);
+    assert_eq!(a.compress_axis(0, &vector(device, &[false, true, false])?)?.to_vec()?, [-1.0, 4.0]);
+    assert!(
+        message(a.compress_axis(1, &vector(device, &[true])?))
+            .contains("[1] does not fit axis 1 of the shape [3, 2]")
+    );
+    a.assign_where(&a.greater(3.0).eval()?, f32::NAN)?;
+    assert!(a.median()?.is_nan());
+    assert_eq!(a.unique()?.to_string(), "[ -1,  -0,   2, NaN]");
     Ok(())
 }
 
