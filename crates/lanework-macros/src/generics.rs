@@ -73,12 +73,49 @@ pub fn add_predicates(generics: &mut Generics, predicates: impl IntoIterator<Ite
     generics.make_where_clause().predicates.extend(predicates);
 }
 
-/// The generics with `DeviceValue` on those of `params` that are neither values already nor closures.
-pub fn with_value_bounds(generics: &Generics, params: &[Ident]) -> Generics {
+/// The generics with `bound` on those of `params` that are neither values already nor closures.
+pub fn with_bounds(generics: &Generics, params: &[Ident], bound: &TokenStream) -> Generics {
     let lacking = params.iter().filter(|param| !is_value(generics, param) && !is_closure(generics, param));
     let mut bounded = generics.clone();
-    add_predicates(&mut bounded, lacking.map(|param| parse_quote!(#param: ::lanework::DeviceValue)));
+    add_predicates(&mut bounded, lacking.map(|param| parse_quote!(#param: #bound)));
     bounded
+}
+
+/// The generics with what a twin needs of each type parameter.
+pub fn for_twin(generics: &Generics) -> Generics {
+    with_bounds(generics, &type_params(generics), &quote!(::lanework::__private::Owned))
+}
+
+/// The generics of a block and of a function in it, as those of one function.
+pub fn merged(outer: &Generics, inner: &Generics) -> Generics {
+    let mut both = outer.clone();
+    both.params.extend(inner.params.iter().cloned());
+    add_predicates(&mut both, inner.where_clause.iter().flat_map(|clause| clause.predicates.iter().cloned()));
+    both
+}
+
+/// Whether each type parameter is declared to be a `DeviceValue` or a closure.
+pub fn are_bounded(generics: &Generics) -> bool {
+    type_params(generics).iter().all(|param| is_value(generics, param) || is_closure(generics, param))
+}
+
+/// The generics without their lifetimes, which no staged type has.
+pub fn without_lifetimes(generics: &Generics) -> Generics {
+    let mut kept = generics.clone();
+    let is_trait = |bound: &TypeParamBound| !matches!(bound, TypeParamBound::Lifetime(_));
+    kept.params = kept.params.into_iter().filter(|param| !matches!(param, GenericParam::Lifetime(_))).collect();
+    for param in kept.type_params_mut() {
+        param.bounds = param.bounds.iter().filter(|bound| is_trait(bound)).cloned().collect();
+    }
+    if let Some(clause) = &mut kept.where_clause {
+        let of_traits = |predicate: &WherePredicate| {
+            let WherePredicate::Type(mut predicate) = predicate.clone() else { return None };
+            predicate.bounds = predicate.bounds.into_iter().filter(is_trait).collect();
+            Some(WherePredicate::Type(predicate))
+        };
+        clause.predicates = clause.predicates.iter().filter_map(of_traits).collect();
+    }
+    kept
 }
 
 /// `tokens` with `image(param)` for each of `params`.
@@ -91,7 +128,11 @@ pub fn substitute(
 }
 
 pub fn staged(param: &Ident) -> TokenStream {
-    quote!(<#param as ::lanework::DeviceValue>::Staged)
+    quote!(<#param as ::lanework::__private::Stageable>::Staged)
+}
+
+pub fn plain(param: &Ident) -> TokenStream {
+    quote!(<#param as ::lanework::Symbolic>::Plain)
 }
 
 /// The bounds on `params`, restated for their images, leaving out those in `implied`.
@@ -131,4 +172,14 @@ pub fn arguments(
         GenericParam::Lifetime(_) => None,
     });
     substitute(&quote!(#(#names),*), params, image)
+}
+
+/// Keeps the parameters, bounds and predicates that pass a test.
+pub fn retain(generics: &mut Generics, keeps: &dyn Fn(&dyn ToTokens) -> bool) {
+    for param in generics.type_params_mut() {
+        param.bounds = param.bounds.iter().filter(|bound| keeps(bound)).cloned().collect();
+    }
+    generics.params = generics.params.iter().filter(|param| keeps(param)).cloned().collect();
+    let clause = generics.make_where_clause();
+    clause.predicates = clause.predicates.iter().filter(|predicate| keeps(predicate)).cloned().collect();
 }

@@ -5,26 +5,30 @@
 
 use proc_macro2::Ident;
 use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::visit_mut::VisitMut;
 use syn::{
     GenericArgument, Generics, Path, PathArguments, ReturnType, Type, TypeParamBound, WherePredicate,
     parse_quote, parse_quote_spanned,
 };
 
-use crate::tokens::any_ident;
+use crate::generics::{add_predicates, bounds, closure_as_pointer, is_closure, plain, substitute, type_params};
+use crate::tokens::{any_ident, same};
 
 const PRIMITIVES: [&str; 13] =
     ["bool", "i8", "i16", "i32", "i64", "isize", "u8", "u16", "u32", "u64", "usize", "f32", "f64"];
 
 /// Types that mean the same in a twin.
-const UNSTAGED: [&str; 3] = ["Table", "PhantomData", "str"];
+const UNSTAGED: [&str; 2] = ["Table", "PhantomData"];
+
+/// Traits whose `impl Trait` is an iterator.
+const ITERATORS: [&str; 4] = ["IntoIterator", "Iterator", "DoubleEndedIterator", "ExactSizeIterator"];
 
 /// Types that device code lacks, and what to write instead.
-const REFUSED: [(&[&str], &str); 5] = [
+const REFUSED: [(&[&str], &str); 3] = [
     (&["Vec", "Box", "String", "HashMap", "Rc", "Arc"], "it has no heap; use an array or a slice"),
-    (&["Option", "Result"], "return a `bool` beside the value, as `(bool, T)`"),
     (&["i128", "u128"], "use two 64-bit integers"),
     (&["char"], "use `u8` or `u32`"),
-    (&["Range", "RangeInclusive"], "pass its two ends"),
 ];
 
 pub fn is_primitive(ident: &Ident) -> bool {
@@ -60,11 +64,66 @@ pub fn type_arguments(path: &Path) -> impl Iterator<Item = &Type> {
     })
 }
 
+/// Whether a reference stands anywhere in it.
+pub fn has_reference(ty: &Type) -> bool {
+    struct ReferenceSearch(bool);
+
+    impl Visit<'_> for ReferenceSearch {
+        fn visit_type(&mut self, ty: &Type) {
+            self.0 |= matches!(ty, Type::Reference(_));
+            visit::visit_type(self, ty);
+        }
+    }
+
+    let mut search = ReferenceSearch(false);
+    search.visit_type(ty);
+    search.0
+}
+
+/// Whether a type's path names a lifetime, as that of a struct of slices may.
+pub fn has_lifetime(ty: &Type) -> bool {
+    let Type::Path(path) = peel(ty) else { return false };
+    path.path.segments.last().is_some_and(|last| match &last.arguments {
+        PathArguments::AngleBracketed(list) => list.args.iter().any(|it| matches!(it, GenericArgument::Lifetime(_))),
+        _ => false,
+    })
+}
+
+pub fn with_static_lifetimes(mut ty: Type) -> Type {
+    struct Static;
+
+    impl VisitMut for Static {
+        fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+            *lifetime = parse_quote!('static);
+        }
+    }
+
+    Static.visit_type_mut(&mut ty);
+    ty
+}
+
+/// The type of the items, if it is `impl Iterator<Item = ..>`.
+pub fn iterator_item(ty: &Type) -> Option<&Type> {
+    let Type::ImplTrait(anonymous) = peel(ty) else { return None };
+    anonymous.bounds.iter().find_map(|bound| {
+        let TypeParamBound::Trait(bound) = bound else { return None };
+        let last = bound.path.segments.last().filter(|last| ITERATORS.iter().any(|name| last.ident == name))?;
+        match &last.arguments {
+            PathArguments::AngleBracketed(list) if let Some(GenericArgument::AssocType(item)) = list.args.first() => {
+                Some(&item.ty)
+            }
+            _ => None,
+        }
+    })
+}
+
 /// The generic parameters in scope.
 #[derive(Clone, Default)]
 pub struct Types {
     params: Vec<Ident>,
     consts: Vec<Ident>,
+    /// The type parameters that are bounded by `Fn` or its like.
+    closures: Vec<Ident>,
     /// Outside an attribute the parameters are unknown, and a single capital is taken for one.
     guesses: bool,
 }
@@ -78,7 +137,18 @@ impl Types {
         let mut inner = self.clone();
         inner.params.extend(generics.type_params().map(|param| param.ident.clone()));
         inner.consts.extend(generics.const_params().map(|param| param.ident.clone()));
+        inner.closures.extend(type_params(generics).into_iter().filter(|param| is_closure(generics, param)));
         inner
+    }
+
+    /// Whether it is the type of a closure or a function, or of a reference to one.
+    pub fn is_closure(&self, ty: &Type) -> bool {
+        match peel(ty) {
+            Type::Reference(reference) => self.is_closure(&reference.elem),
+            Type::ImplTrait(anonymous) => anonymous.bounds.iter().any(|bound| closure_as_pointer(bound).is_some()),
+            Type::TraitObject(object) => object.bounds.iter().any(|bound| closure_as_pointer(bound).is_some()),
+            other => matches!(other, Type::BareFn(_)) || type_name(other).is_some_and(|it| self.closures.contains(it)),
+        }
     }
 
     pub fn is_param(&self, ident: &Ident) -> bool {
@@ -88,6 +158,11 @@ impl Types {
     /// Whether the type depends on a type parameter or on inference.
     pub fn is_generic(&self, ty: &Type) -> bool {
         any_ident(ty, &|ident| self.is_param(ident) || ident == "_")
+    }
+
+    /// Whether the type depends on a type parameter or a constant one.
+    pub fn has_parameter(&self, ty: &Type) -> bool {
+        self.is_generic(ty) || any_ident(ty, &|ident| self.consts.contains(ident))
     }
 
     /// Whether it is a type parameter or an associated type, of which only the traits are known.
@@ -104,12 +179,52 @@ impl Types {
         })
     }
 
+    /// The type of a parameter or a variable. A reference that is all of it may be mutable, and to an array in memory.
+    pub fn stage_parameter(&self, ty: &Type) -> syn::Result<Type> {
+        match peel(ty) {
+            Type::Reference(reference) if let Type::Array(array) = peel(&reference.elem) => {
+                let (element, length, mutability) = (self.stage(&array.elem)?, &array.len, reference.mutability);
+                Ok(parse_quote!(&#mutability (dyn ::lanework::__private::SizedSlice<#element, { #length }>)))
+            }
+            _ => self.stage_trait_parameter(ty),
+        }
+    }
+
+    /// The same for a trait's method, whose `impl` may know an array by another name, and so takes it as a value.
+    pub fn stage_trait_parameter(&self, ty: &Type) -> syn::Result<Type> {
+        match peel(ty) {
+            Type::Reference(reference) if type_name(&reference.elem).is_some_and(|name| name == "str") => Ok(parse_quote!(&str)),
+            Type::Reference(reference) => {
+                // A staged closure changes nothing through `&mut`.
+                let mutability = reference.mutability.filter(|_| !self.is_closure(ty));
+                let referent = self.stage_referent(&reference.elem)?;
+                Ok(parse_quote!(&#mutability #referent))
+            }
+            _ if let Some(item) = iterator_item(ty) => {
+                let item = self.stage(item)?;
+                Ok(parse_quote!(impl ::lanework::__private::iter::AnySequence<#item>))
+            }
+            _ => self.stage(ty),
+        }
+    }
+
+    fn stage_referent(&self, ty: &Type) -> syn::Result<Type> {
+        Ok(match peel(ty) {
+            Type::Slice(slice) => {
+                let element = self.stage(&slice.elem)?;
+                parse_quote!((dyn ::lanework::__private::Slice<#element>))
+            }
+            other @ (Type::TraitObject(_) | Type::ImplTrait(_)) => {
+                let staged = self.stage(other)?;
+                parse_quote!((#staged))
+            }
+            other => self.stage(other)?,
+        })
+    }
+
+    /// The type of a value. What a reference in it points to lasts as long as the trace.
     pub fn stage(&self, ty: &Type) -> syn::Result<Type> {
         let mut staged = peel(ty).clone();
-        if matches!(staged, Type::Array(_) | Type::Tuple(_)) && any_ident(ty, &|ident| ident == "mut") {
-            let message = "device code cannot keep `&mut` in a tuple or an array; pass each by itself";
-            return Err(syn::Error::new_spanned(ty, message));
-        }
         match &mut staged {
             Type::Array(array) => *array.elem = self.stage(&array.elem)?,
             Type::Tuple(tuple) => {
@@ -117,22 +232,33 @@ impl Types {
                     *element = self.stage(element)?;
                 }
             }
-            Type::Reference(reference) => {
-                // No twin returns a reference, so none needs a named lifetime.
-                reference.lifetime = None;
-                *reference.elem = match peel(&reference.elem) {
-                    Type::Slice(slice) => {
-                        let element = self.stage(&slice.elem)?;
-                        parse_quote!((dyn ::lanework::__private::Slice<#element>))
-                    }
-                    Type::Array(array) => {
-                        let (element, length) = (self.stage(&array.elem)?, &array.len);
-                        parse_quote!((dyn ::lanework::__private::SizedSlice<#element, { #length }>))
-                    }
-                    other => self.stage(other)?,
-                }
+            Type::Reference(reference) if reference.mutability.is_some() => {
+                let message = "device code cannot return `&mut`, or keep it in another value; use an index instead";
+                return Err(syn::Error::new_spanned(ty, message));
             }
-            Type::ImplTrait(closure) => self.stage_bounds(&mut closure.bounds)?,
+            Type::Reference(reference) if type_name(&reference.elem).is_some_and(|name| name == "str") => {
+                return Ok(parse_quote!(::lanework::__private::ErrorText));
+            }
+            Type::Reference(reference) => {
+                reference.lifetime = Some(parse_quote!('static));
+                *reference.elem = self.stage_referent(&reference.elem)?;
+            }
+            _ if let Some(item) = iterator_item(ty) => {
+                let item = self.stage(item)?;
+                return Ok(parse_quote!(::lanework::__private::Iter<'static, #item>));
+            }
+            Type::ImplTrait(closure) => self.stage_bounds(&mut closure.bounds, false)?,
+            Type::TraitObject(object) if self.is_closure(ty) => self.stage_bounds(&mut object.bounds, false)?,
+            Type::BareFn(function) => {
+                for input in &mut function.inputs {
+                    input.ty = self.stage_parameter(&input.ty)?;
+                }
+                self.stage_result(&mut function.output)?;
+            }
+            Type::TraitObject(_) => {
+                let message = "device code has no `dyn`; use an enum with a variant for each type, or a type parameter";
+                return Err(syn::Error::new_spanned(ty, message));
+            }
             Type::Path(path) if path.qself.is_none() => return self.stage_named(&path.path, ty),
             Type::Path(_) if !self.is_generic(ty) => return Ok(parse_quote!(::lanework::Staged<#ty>)),
             Type::Path(_) | Type::Infer(_) => {}
@@ -170,11 +296,12 @@ impl Types {
         }
         Ok(if is_primitive(name) {
             parse_quote_spanned!(ty.span()=> ::lanework::Val<#ty>)
-        } else if self.is_generic(ty) {
+        } else if self.is_generic(ty) || has_reference(ty) || has_lifetime(ty) {
             let path = self.stage_arguments(path)?;
             parse_quote_spanned!(ty.span()=> ::lanework::__private::Twin<#path>)
         } else {
-            parse_quote_spanned!(ty.span()=> ::lanework::Staged<#ty>)
+            let lasting = with_static_lifetimes(ty.clone());
+            parse_quote_spanned!(ty.span()=> ::lanework::Staged<#lasting>)
         })
     }
 
@@ -186,10 +313,12 @@ impl Types {
                 PathArguments::AngleBracketed(arguments) => self.stage_list(&mut arguments.args)?,
                 PathArguments::Parenthesized(signature) => {
                     for input in &mut signature.inputs {
-                        *input = self.stage(input)?;
+                        *input = self.stage_parameter(input)?;
                     }
-                    if let ReturnType::Type(_, output) = &mut signature.output {
-                        **output = self.stage(output)?;
+                    self.stage_result(&mut signature.output)?;
+                    // What a staged closure changes lies in the trace.
+                    if segment.ident == "FnMut" {
+                        segment.ident = Ident::new("Fn", segment.ident.span());
                     }
                 }
                 PathArguments::None => {}
@@ -203,24 +332,28 @@ impl Types {
         arguments: impl IntoIterator<Item = &'a mut GenericArgument>,
     ) -> syn::Result<()> {
         for argument in arguments {
-            if let GenericArgument::Type(ty) = argument
-                && !self.is_constant(ty)
-            {
-                *ty = self.stage(ty)?;
+            match argument {
+                GenericArgument::Type(ty) if !self.is_constant(ty) => *ty = self.stage(ty)?,
+                GenericArgument::Lifetime(lifetime) => *lifetime = parse_quote!('static),
+                _ => {}
             }
         }
         Ok(())
     }
 
-    /// Stages the signatures of closure bounds; other bounds are met by the staged types as they stand.
-    fn stage_bounds<'a>(&self, bounds: impl IntoIterator<Item = &'a mut TypeParamBound>) -> syn::Result<()> {
+    fn stage_result(&self, result: &mut ReturnType) -> syn::Result<()> {
+        if let ReturnType::Type(_, ty) = result {
+            **ty = self.stage(ty)?;
+        }
+        Ok(())
+    }
+
+    /// Stages the signatures of closure bounds, and the arguments of the others if those are `all` to be.
+    fn stage_bounds<'a>(&self, bounds: impl IntoIterator<Item = &'a mut TypeParamBound>, all: bool) -> syn::Result<()> {
         for bound in bounds {
+            let is_staged = all || closure_as_pointer(bound).is_some();
             if let TypeParamBound::Trait(bound) = bound
-                && bound
-                    .path
-                    .segments
-                    .iter()
-                    .any(|segment| matches!(segment.arguments, PathArguments::Parenthesized(_)))
+                && is_staged
             {
                 bound.path = self.stage_arguments(&bound.path)?;
             }
@@ -228,15 +361,33 @@ impl Types {
         Ok(())
     }
 
+    /// The type parameters with a bound that names a number, such as `Mul<f64>`. A staged type meets that with a
+    /// `Val` in its place, and so only its plain type can stand in the function as written.
+    pub fn bound_to_numbers(&self, generics: &Generics) -> Vec<Ident> {
+        let names_number = |param: &Ident| {
+            let is_own = |(ty, bound): &(Type, &TypeParamBound)| same(ty, param) && closure_as_pointer(bound).is_none();
+            let has_number = |(_, bound): (Type, &TypeParamBound)| {
+                matches!(bound, TypeParamBound::Trait(it) if self.stage_arguments(&it.path).is_ok_and(|staged| any_ident(&staged, &|name| name == "Val")))
+            };
+            bounds(generics).into_iter().filter(is_own).any(has_number)
+        };
+        type_params(generics).into_iter().filter(names_number).collect()
+    }
+
     pub fn stage_generics(&self, generics: &Generics) -> syn::Result<Generics> {
-        let mut staged = generics.clone();
+        let (mut staged, of_numbers) = (generics.clone(), self.bound_to_numbers(generics));
         for param in staged.type_params_mut() {
-            self.stage_bounds(&mut param.bounds)?;
+            self.stage_bounds(&mut param.bounds, of_numbers.contains(&param.ident))?;
         }
         for predicate in staged.where_clause.iter_mut().flat_map(|clause| &mut clause.predicates) {
             if let WherePredicate::Type(predicate) = predicate {
-                self.stage_bounds(&mut predicate.bounds)?;
+                let all = of_numbers.iter().any(|param| same(param, &predicate.bounded_ty));
+                self.stage_bounds(&mut predicate.bounds, all)?;
             }
+        }
+        for (ty, bound) in bounds(generics).into_iter().filter(|(ty, _)| of_numbers.iter().any(|param| same(param, ty))) {
+            let restated = substitute(&quote::quote!(#ty: #bound), &of_numbers, plain);
+            add_predicates(&mut staged, [parse_quote!(#ty: ::lanework::Symbolic), parse_quote!(#restated)]);
         }
         Ok(staged)
     }

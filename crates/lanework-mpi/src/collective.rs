@@ -52,15 +52,14 @@ impl Cluster {
         };
         let value =
             self.meet(format_args!("{purpose}"), if T::SYMBOLIC { Err(symbolic()) } else { value })?;
-        let stride = size_of::<T>().next_multiple_of(8).max(8);
+        let stride = T::SIZE.next_multiple_of(8).max(8);
         let mut bytes = vec![0; stride * self.size()];
-        value.write_bytes(&mut bytes[stride * self.rank()..][..size_of::<T>()]);
+        value.write_bytes(&mut bytes[stride * self.rank()..][..T::SIZE]);
         // Every other rank has zeros there.
         let mut words: Vec<_> = bytes.as_chunks().0.iter().copied().map(i64::from_ne_bytes).collect();
         self.meetings.link.all_reduce(&mut words, Combine::Sum, Wait::Data);
-        // SAFETY: each part holds a value that a rank of this same build wrote.
-        let read = |part: &[i64]| unsafe { part.as_ptr().cast::<T>().read_unaligned() };
-        Ok(words.chunks(stride / 8).map(read).collect())
+        let bytes: Vec<_> = words.into_iter().flat_map(i64::to_ne_bytes).collect();
+        Ok(lanework::__private::decode(bytes.chunks(stride)).collect())
     }
 
     /// The one rank that has given an array, and that array's form.

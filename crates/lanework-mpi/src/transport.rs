@@ -58,7 +58,7 @@ impl<'a> Transport<'a> {
     /// Sends `len` elements: those of `from`, or rubbish if there is none because of an error.
     pub fn send<T: DeviceValue>(&mut self, route: Route, len: usize, from: Option<&impl Readable<T>>) {
         let from = from.map(as_bytes);
-        for range in chunks(len * size_of::<T>()) {
+        for range in chunks(len * T::SIZE) {
             let part = from.and_then(|from| self.keep(from.slice(range.clone())));
             let address = part.filter(|_| self.direct).and_then(|part| self.keep(cuda::pointer(&part)));
             if let (Some(part), Some(address)) = (part, address)
@@ -78,7 +78,7 @@ impl<'a> Transport<'a> {
     pub fn receive<T: DeviceValue>(&mut self, route: Route, len: usize, to: Option<&mut impl Writable<T>>) {
         // SAFETY: the bytes are those of values in the same build, or else the call fails and drops the memory.
         let mut to = to.map(|to| unsafe { as_bytes_mut(to) });
-        for range in chunks(len * size_of::<T>()) {
+        for range in chunks(len * T::SIZE) {
             let mut part = to.as_mut().and_then(|to| self.keep(to.slice_mut(range.clone())));
             if let Some(part) = part.as_mut().filter(|_| self.direct)
                 && let Some(address) = self.keep(cuda::pointer_mut(part))

@@ -196,4 +196,11 @@ impl Recorder {
             (self.binary(Binary::Add, window.start, start)?, self.binary(Binary::Sub, end, start)?);
         Ok(RawPlace { window: Some(Window { start, length, ..window }), ..slice.clone() })
     }
+
+    /// So many elements of a slice from `start` on, which the caller knows to be inside. Both are `U64`s.
+    pub fn range_unchecked(&mut self, slice: &RawPlace, start: Node, length: Node) -> Result<RawPlace> {
+        let window = slice.window()?;
+        let start = self.binary(Binary::Add, window.start, start)?;
+        Ok(RawPlace { window: Some(Window { start, length, ..window }), ..slice.clone() })
+    }
 }

@@ -59,7 +59,7 @@ pub use library::LibraryQueue;
 pub use lock::Lock;
 pub use memory::{
     Buffer, Pinned, Readable, Transfer, View, ViewMut, Writable, alias, as_bytes, as_bytes_mut, lend,
-    range_within, scratch,
+    range_within, scratch, sealed,
 };
 pub use order::Mode;
 pub use pool::MemoryUsage;

@@ -13,7 +13,7 @@ use lanework_record::HalfFormat;
 use crate::elements::{RealElement, SingleNumber, sealed};
 use crate::stage::lift::SeparateTwin;
 use crate::trace::Node;
-use crate::value::{Concrete, HasTwin, Impure, Pure, convert};
+use crate::value::{ByValue, Concrete, Counterpart, HasTwin, Impure, Pure, Stageable, convert};
 use crate::{DeviceValue, Symbolic, Val};
 
 /// The staged form of an `f16` or a `bf16`, with the operators and conversions of that.
@@ -144,7 +144,7 @@ impl<H: SingleNumber> fmt::Debug for HalfVal<H> {
 }
 
 // SAFETY: its one field vouches for its bytes, of which none are valid.
-unsafe impl<H: DeviceValue> DeviceValue for HalfVal<H> {
+unsafe impl<H: DeviceValue> Stageable for HalfVal<H> {
     type Staged = Self;
     const HALF: Option<HalfFormat> = H::HALF;
     crate::__device_value_items!(Self(Val::blank(), PhantomData); 0: Val<u16>);
@@ -160,8 +160,9 @@ impl<H> SeparateTwin for HalfVal<H> {}
 macro_rules! halves {
     ($($half:ident: $format:ident),*) => {$(
         // SAFETY: it is a `u16`, any of which is a value.
-        unsafe impl DeviceValue for $half {
+        unsafe impl Stageable for $half {
             type Staged = HalfVal<Self>;
+            type Reach = ByValue;
             const HALF: Option<HalfFormat> = Some(HalfFormat::$format);
             const SYMBOLIC: bool = false;
             const PLAIN: bool = true;
@@ -195,6 +196,10 @@ macro_rules! halves {
         }
 
         impl Concrete for $half {}
+
+        impl Counterpart for $half {
+            type Type = HalfVal<Self>;
+        }
 
         impl HasTwin for $half {
             type Purity = Impure;

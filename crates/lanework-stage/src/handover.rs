@@ -9,13 +9,16 @@
 use std::any::type_name;
 use std::panic::Location;
 
-use crate::DeviceValue;
+pub use crate::trace::state::ReceiverKind;
 use crate::trace::state::{Handover, PassedArguments};
 use crate::trace::{Node, fail, try_with, with};
-use crate::value::{assemble, convert, leaves, sample};
+use crate::value::{Stageable, Val, assemble, convert, leaves, sample};
 
 /// The position that stands for a result.
 const RESULT: usize = 100;
+
+/// The methods of Rust's traits that a staged struct has with no attribute.
+const DERIVED_METHODS: [&str; 2] = ["clone", "clone_from"];
 
 fn without_references(mut name: &str) -> &str {
     while let Some(rest) = name.strip_prefix("&mut ").or_else(|| name.strip_prefix('&')) {
@@ -26,7 +29,7 @@ fn without_references(mut name: &str) -> &str {
 
 /// Announces a call of `method` on a `T`, whose other arguments are evaluated next.
 #[track_caller]
-pub fn begin<T: ?Sized>(method: &'static str, arguments: usize, prefers_inherent: bool) {
+pub fn begin<T: ?Sized>(method: &'static str, arguments: usize, kind: ReceiverKind) {
     let receiver = without_references(type_name::<T>());
     let source = Location::caller();
     with(|trace| {
@@ -34,7 +37,7 @@ pub fn begin<T: ?Sized>(method: &'static str, arguments: usize, prefers_inherent
         trace.handovers.push(Handover {
             method,
             receiver,
-            prefers_inherent,
+            kind,
             depth: trace.depth(),
             arguments,
             passed: Vec::new(),
@@ -51,7 +54,7 @@ pub fn pass(position: usize, hidden: Option<Vec<Node>>) {
 
 /// A function without the attribute may pass a call on to one of the same name that has it, but not change it.
 #[track_caller]
-fn expect_stand_in<Plain: DeviceValue>(given: Plain, position: usize, method: &str) {
+fn expect_stand_in<Plain: Stageable>(given: Plain, position: usize, method: &str) {
     if leaves(given) != leaves(sample::<Plain>(position)) {
         lacks_attribute(method);
     }
@@ -73,17 +76,50 @@ pub fn refuse_shadowed(function: &str) -> ! {
     ))
 }
 
+/// Stops a trace where a method without the attribute may hide the one that was found, and no macro can tell.
+#[track_caller]
+fn refuse_unseen(method: &str) -> ! {
+    fail(format_args!(
+        "this `{method}` comes through `Deref`, from an `impl` for any type, or from a trait without `#[device]`, and \
+         the type may have one of its own that Rust prefers; mark the trait and its `impl` for this type, or say \
+         which is meant: `(*x).{method}(..)`, `<Type as Trait>::{method}(..)`, or a call from generic code"
+    ))
+}
+
 /// Stops a trace if `Written`, the type of the value that a name stands for, is not that of the function whose twin
 /// `Carrier` holds. Those two have one path.
 #[track_caller]
 pub fn expect_unhidden<Carrier, Written>() {
     let (meant, written) = (type_name::<Carrier>(), type_name::<Written>());
     if !written.strip_prefix(meant).is_some_and(|rest| rest.is_empty() || rest.starts_with('<')) {
-        fail(format_args!(
-            "here `{written}`, which has no `#[device]`, hides `{meant}`; mark it with `#[device]`, call it inside \
-             `host!(..)`, or rename it"
-        ));
+        refuse_hidden(written, meant);
     }
+}
+
+/// As [`expect_unhidden`], given the function itself: functions in two blocks of one body may have one path.
+#[track_caller]
+pub fn expect_same_function<Meant, Written>(_: &Meant, _: &Written) {
+    if typeid::of::<Meant>() != typeid::of::<Written>() {
+        refuse_hidden(type_name::<Written>(), type_name::<Meant>());
+    }
+}
+
+#[track_caller]
+fn refuse_hidden(written: &str, meant: &str) -> ! {
+    fail(format_args!(
+        "here `{written}`, which has no `#[device]`, hides `{meant}`; mark it with `#[device]`, call it inside \
+         `host!(..)`, or rename it"
+    ))
+}
+
+/// Whether the function that `name` would give is a type's own, and not a trait's. It is never called.
+pub fn is_inherent<Function>(_name: impl FnOnce() -> Function) -> bool {
+    !type_name::<Function>().starts_with('<')
+}
+
+/// Ends a call with no checks, and gives the result that the callee left, if it claimed the call.
+pub(crate) fn end_unchecked() -> Option<Vec<Node>> {
+    with(|trace| trace.handovers.pop())?.result
 }
 
 /// Ends the call, and gives the scalars of its result if the callee returned a stand-in.
@@ -93,12 +129,15 @@ pub fn end() -> Option<(Vec<Node>, &'static str)> {
     if !call.claimed && call.passed.iter().any(|(_, hidden)| hidden.is_some()) {
         lacks_attribute(call.method);
     }
+    if !call.claimed && call.kind == ReceiverKind::Separate && !DERIVED_METHODS.contains(&call.method) {
+        refuse_unseen(call.method);
+    }
     call.result.map(|result| (result, call.method))
 }
 
 /// Ends a call that returned a plain value, and gives its staged form.
 #[track_caller]
-pub fn end_with<Plain: DeviceValue>(returned: Plain) -> Plain::Staged {
+pub fn end_with<Plain: Stageable>(returned: Plain) -> Plain::Staged {
     let Some((result, method)) = end() else { return convert(returned) };
     expect_stand_in(returned, RESULT, method);
     assemble(result)
@@ -109,7 +148,9 @@ pub fn end_with<Plain: DeviceValue>(returned: Plain) -> Plain::Staged {
 pub struct CalleeSide {
     /// Its name, if staged code called it directly.
     called_as: Option<&'static str>,
-    prefers_inherent: bool,
+    kind: ReceiverKind,
+    /// Whether the receiver is a `Val`.
+    is_number: bool,
     passed: PassedArguments,
 }
 
@@ -132,7 +173,8 @@ impl CalleeSide {
         let claim = |call: &mut Handover| {
             call.claimed = true;
             let passed = std::mem::take(&mut call.passed);
-            Self { called_as: Some(call.method), prefers_inherent: call.prefers_inherent, passed }
+            let is_number = type_name::<Val<f32>>().split_inclusive('<').next().is_some_and(|val| call.receiver.starts_with(val));
+            Self { called_as: Some(call.method), kind: call.kind, is_number, passed }
         };
         let claimed =
             Self::is_awaited::<T>(method).then(|| with(|trace| trace.handovers.last_mut().map(claim)));
@@ -142,15 +184,35 @@ impl CalleeSide {
     /// For a trait's method; `is_shadowed` if the plain type has a function of that name itself.
     #[track_caller]
     pub fn unless_shadowed(self, is_shadowed: bool) -> Self {
+        match (self.called_as, self.kind) {
+            (Some(method), ReceiverKind::Number | ReceiverKind::Separate) if is_shadowed => refuse_shadowed(method),
+            _ => self,
+        }
+    }
+
+    /// The same for a method that staged code has found by its route, and not as rustc finds it on the host.
+    #[track_caller]
+    pub fn unless_passed_over(self, is_shadowed: bool) -> Self {
         match self.called_as {
-            Some(method) if is_shadowed && self.prefers_inherent => refuse_shadowed(method),
+            Some(method) if is_shadowed && self.kind != ReceiverKind::Opaque => refuse_shadowed(method),
+            _ => self,
+        }
+    }
+
+    /// For a method of an `impl` that, if it `is_blanket`, is for any type, and so cannot look at that type's own.
+    #[track_caller]
+    pub fn unless_unseen(self, is_blanket: bool) -> Self {
+        match (self.called_as, self.kind) {
+            (Some(method), ReceiverKind::Number | ReceiverKind::Separate) if is_blanket && !self.is_number => {
+                refuse_unseen(method)
+            }
             _ => self,
         }
     }
 
     /// The staged form of argument `position`.
     #[track_caller]
-    pub fn argument<Plain: DeviceValue, Staged: DeviceValue>(&self, position: usize, given: Plain) -> Staged {
+    pub fn argument<Plain: Stageable, Staged: Stageable>(&self, position: usize, given: Plain) -> Staged {
         match (self.called_as, self.passed.iter().find(|(own, _)| *own == position)) {
             (Some(method), Some((_, Some(nodes)))) => {
                 expect_stand_in(given, position, method);
@@ -161,7 +223,7 @@ impl CalleeSide {
     }
 
     /// What to return for `result`.
-    pub fn answer<Staged: DeviceValue, Plain: DeviceValue>(self, result: Staged) -> Plain {
+    pub fn answer<Staged: Stageable, Plain: Stageable>(self, result: Staged) -> Plain {
         if self.called_as.is_some() && !Plain::SYMBOLIC {
             with(|trace| trace.handovers.last_mut().map(|call| call.result = Some(leaves(result))));
             return sample(RESULT);

@@ -32,7 +32,6 @@ pub mod symbolic;
 pub mod trace;
 pub mod value;
 
-pub use bumpalo::Bump as Arena;
 pub use intrinsics::{Atomic, block, grid, warp};
 #[doc(hidden)]
 pub use lanework_ir::Type;
@@ -40,4 +39,4 @@ pub use lanework_record::Error;
 pub use real::{Number, Real};
 pub use stage::table::Table;
 pub use symbolic::{Condition, branches, select};
-pub use value::{DeviceValue, Staged, Symbolic, Val};
+pub use value::{DeviceValue, Stageable, Staged, Symbolic, Val};

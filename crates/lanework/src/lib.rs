@@ -59,7 +59,7 @@ pub use lanework_runtime::{
     Stream, Transfer, View, ViewMut, Writable,
 };
 #[doc(hidden)]
-pub use lanework_stage::__device_value_items;
+pub use lanework_stage::{__borrowing_items, __device_value_items, __flattened_items};
 pub use lanework_stage::derivative::{
     Numbers, grad, hessian, jacobian, jvp, sparse_jacobian, stop_gradient, value_and_grad, vjp, with_jvp,
     with_vjp,

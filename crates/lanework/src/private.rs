@@ -1,19 +1,39 @@
 //! What generated code names. None of it is part of the API.
 
 pub use lanework_ir::{Atomic, NumberStyle, Type};
-pub use lanework_stage::Arena;
-pub use lanework_stage::entry::kernel::{Attributes, slice_argument, value_argument};
-pub use lanework_stage::handover::{CalleeSide, begin as calling_path, expect_unhidden, refuse_shadowed};
+pub use lanework_macros::implement_device_trait;
+pub use lanework_stage::entry::kernel::{
+    Attributes, slice_argument, slice_field, value_argument, writable_slice_field,
+};
+pub use lanework_stage::handover::{
+    CalleeSide, ReceiverKind, begin as calling_path, expect_same_function, expect_unhidden, is_inherent,
+    refuse_shadowed,
+};
+pub use lanework_stage::stage::borrow::{BindsValues, Borrowed, ValueCopy, entering};
+pub use lanework_stage::stage::captured::{Capture, place_of_variable};
+pub use lanework_stage::stage::checked::TryConvert;
+pub use lanework_stage::stage::constructors::{HasDeviceTwin, Made, Wanted, WithoutTwin, name};
+pub use lanework_stage::stage::derived::{Both, CloneOf, compare};
 pub use lanework_stage::stage::flow::*;
 pub use lanework_stage::stage::format::*;
 pub use lanework_stage::stage::lift::*;
 pub use lanework_stage::stage::loan::Lender;
-pub use lanework_stage::stage::sequence::{For, StagedRange, places};
-pub use lanework_stage::stage::storage::{SizedSlice, Slice, StoredValue, Untyped, held};
+pub use lanework_stage::stage::option::{Fallible, FromFailure, none, some};
+pub use lanework_stage::stage::range::{least, range, range_from, range_through};
+pub use lanework_stage::stage::result::{ErrorText, err, ok};
+pub use lanework_stage::stage::route::{
+    Direct, HandedOver, ProxyPointer, Receiver, Route, lacks_twin, needs_route,
+};
+pub use lanework_stage::stage::sequence::{self as iter, For, IntoSequence, Iter, places};
+pub use lanework_stage::stage::storage::{SizedSlice, Slice, StoredValue, Untyped, WritableSlice, held};
 pub use lanework_stage::stage::unit::UnitCall;
 pub use lanework_stage::symbolic::tag::{Tag, Variants};
-pub use lanework_stage::trace::Node;
-pub use lanework_stage::value::{Concrete, Flag, HasTwin, Impure, Pure, Purity, Twin, UnlessPure, convert};
+pub use lanework_stage::trace::{Node, keep, keep_owned};
+pub use lanework_stage::value::bytes::decode;
+pub use lanework_stage::value::{
+    ByValue, Concrete, Counterpart, Flag, Flatten, HasTwin, Impure, Owned, Pure, Purity, Stageable, Twin,
+    UnlessPure, all, convert, duplicate, same_type,
+};
 pub use num_complex::Complex;
 
 pub use crate::array::in_kernel::{StagedArray, array_argument, read_array, write_array};
@@ -30,22 +50,52 @@ pub fn trace_kernel(attributes: Attributes, body: fn()) -> crate::Result<lanewor
     Ok(lanework_stage::entry::kernel::trace(attributes, body)?)
 }
 
+/// What a kernel takes by value. It is a struct of slices if it `BORROWS`, and a launch then gives its buffers.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a kernel's argument",
+    note = "derive `Clone`, `Copy` and `DeviceValue` for it"
+)]
+pub trait KernelArgument<const BORROWS: bool>: Stageable {
+    /// What a launch takes for it.
+    type Given<'a>;
+
+    /// Passes that.
+    fn bind(given: Self::Given<'_>) -> impl crate::Arguments;
+
+    /// Declares it as the next arguments.
+    #[track_caller]
+    fn declare(name: &str) -> Self::Staged;
+}
+
+impl<T: crate::DeviceValue> KernelArgument<false> for T {
+    type Given<'a> = T;
+
+    #[inline]
+    fn bind(given: Self::Given<'_>) -> impl crate::Arguments {
+        by_value(given)
+    }
+
+    fn declare(name: &str) -> T::Staged {
+        value_argument::<T>(name)
+    }
+}
+
 /// Functions of one point whose types are known only at run time.
 pub mod dynamic {
     pub use crate::dynamic::*;
 }
 
-/// Writes a trait's `impl`: through the macro of the trait's name if there is one, and else as it stands.
+/// Writes a trait's `impl`: through the macro of the trait's name if there is one, which tells what the trait has.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __implement {
-    ([] $double:ty, $single:ty, [$($header:tt)*] $items:tt) => { $($header)* $items };
-    ([$($path:tt)+] $($rest:tt)*) => {
+    ([] $($block:tt)*) => { $crate::__private::implement_device_trait! { [] $($block)* } };
+    ([$($path:tt)+] $($block:tt)*) => {
         const _: () = {
             use $crate::__implement as __Writer;
             const _: () = {
                 use $($path)+ as __Writer;
-                const _: () = { __Writer! { [] $($rest)* } };
+                const _: () = { __Writer! { [] $($block)* } };
             };
         };
     };
@@ -63,12 +113,16 @@ pub mod known_macros {
 
 /// The traits whose methods generated code calls.
 pub mod methods {
-    pub use lanework_stage::stage::lift::{Announce as _, ComplexAlias as _, LeaveAsIs as _};
+    pub use lanework_stage::stage::borrow::{KeepMode as _, ShareValue as _, StayBorrowed as _};
+    pub use lanework_stage::stage::constructors::{AsMade as _, OfAlias as _};
+    pub use lanework_stage::stage::derived::Lacking as _;
+    pub use lanework_stage::stage::lift::LeaveAsIs as _;
+    pub use lanework_stage::stage::route::AnyReceiver as _;
     pub use lanework_stage::stage::loan::LendValue as _;
     pub use lanework_stage::stage::place::CustomIndex as _;
-    pub use lanework_stage::stage::sequence::{IntoSequence as _, Sequence as _};
+    pub use lanework_stage::stage::sequence::Sequence as _;
     pub use lanework_stage::stage::slices::SliceMethods as _;
     pub use lanework_stage::stage::storage::{
-        AsStorage as _, PlaceAccess as _, Unchangeable as _, Whole as _,
+        AsStorage as _, PlaceAccess as _, Root as _, Unchangeable as _, Whole as _,
     };
 }

@@ -1,22 +1,19 @@
 //! `#[derive(DeviceValue)]`. Beside `Name` it defines `NameStaged`, which has a `Val` for each number.
 
+mod common;
+mod data_enum;
 mod plain_enum;
 mod purity;
 mod record;
+mod slices;
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::format_ident;
 use syn::{Data, DeriveInput, Error};
 
 use crate::tokens::any_ident;
 
 pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
-    if let Some(lifetime) = item.generics.lifetimes().next() {
-        return Err(Error::new_spanned(
-            lifetime,
-            "a `DeviceValue` cannot borrow; pass each slice as an argument of its own",
-        ));
-    }
     match &item.data {
         Data::Struct(data) => {
             refuse_repr(item, "packed", "a device needs aligned fields; remove `packed`")?;
@@ -28,7 +25,11 @@ pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
                 "align",
                 "an enum for a device cannot have `align`; put it in an aligned struct",
             )?;
-            plain_enum::expand(item, data)
+            if let Some(lifetime) = item.generics.lifetimes().next() {
+                return Err(Error::new_spanned(lifetime, "an enum for a device cannot borrow; hold a value or an index"));
+            }
+            let is_plain = data.variants.iter().all(|variant| matches!(variant.fields, syn::Fields::Unit));
+            if is_plain { plain_enum::expand(item, data) } else { data_enum::expand(item, data) }
         }
         Data::Union(data) => Err(Error::new_spanned(
             data.union_token,
@@ -44,17 +45,7 @@ fn refuse_repr(item: &DeriveInput, word: &str, message: &str) -> syn::Result<()>
     item.attrs.iter().find(has_word).map_or(Ok(()), |attribute| Err(Error::new_spanned(attribute, message)))
 }
 
-/// What ties a type without generics to its staged type.
-fn link_concrete(name: &Ident, staged: &Ident) -> TokenStream {
-    quote! {
-        impl ::lanework::Symbolic for #staged {
-            type Plain = #name;
-        }
-
-        impl ::lanework::__private::PassAs<#name> for #staged {
-            fn pass(self, position: usize) -> #name {
-                ::lanework::__private::pass_as_plain::<#name>(self, position)
-            }
-        }
-    }
+/// The methods of a staged enum that test for a variant, give its fields, give them to change, and switch to it.
+pub fn variant_methods(variant: &Ident) -> [Ident; 4] {
+    ["is", "fields_of", "fields_mut_of", "become"].map(|verb| format_ident!("__{verb}_{}", variant, span = variant.span()))
 }

@@ -9,10 +9,6 @@ use crate::types::staged_name;
 
 pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
     let (name, visibility, staged, allow) = (&item.ident, &item.vis, staged_name(&item.ident), allow_lints());
-    if let Some(variant) = data.variants.iter().find(|variant| !matches!(variant.fields, syn::Fields::Unit)) {
-        let message = "an enum for a device cannot have fields; use a struct with a plain enum as its tag";
-        return Err(Error::new_spanned(&variant.fields, message));
-    }
     if data.variants.is_empty() {
         return Err(Error::new_spanned(
             name,
@@ -20,7 +16,7 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
         ));
     }
     let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
-    let (tag, link) = (quote!(__rt::Tag<#name>), super::link_concrete(name, &staged));
+    let (tag, link) = (quote!(__rt::Tag<#name>), super::common::link_concrete(name, &staged));
     let relations = |which: TokenStream, methods: &[&str]| -> TokenStream {
         let relation = |method: &&str| {
             let method = quote::format_ident!("{method}");
@@ -56,11 +52,12 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
             }
 
             // SAFETY: such an enum is stored as its discriminant, and only those of its variants are valid.
-            unsafe impl ::lanework::DeviceValue for #name {
+            unsafe impl __rt::Stageable for #name {
                 type Staged = #staged;
+                type Reach = __rt::ByValue;
                 const SYMBOLIC: bool = false;
                 const PLAIN: bool = false;
-                const LEAVES: usize = <#tag as ::lanework::DeviceValue>::LEAVES;
+                const LEAVES: usize = <#tag as __rt::Stageable>::LEAVES;
 
                 #[inline]
                 fn write_bytes(&self, out: &mut [u8]) {
@@ -73,7 +70,7 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
                 }
 
                 fn fields(base: usize, out: &mut ::std::vec::Vec<(u32, __rt::Type)>) {
-                    <#tag as ::lanework::DeviceValue>::fields(base, out);
+                    <#tag as __rt::Stageable>::fields(base, out);
                 }
 
                 fn blank() -> Self {
@@ -86,7 +83,7 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
             }
 
             // SAFETY: it is its one field.
-            unsafe impl ::lanework::DeviceValue for #staged {
+            unsafe impl __rt::Stageable for #staged {
                 type Staged = Self;
                 ::lanework::__device_value_items!(Self(__rt::blank()); 0: #tag);
             }
@@ -112,7 +109,28 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
                 #order
             }
 
-            impl __rt::SeparateTwin for #staged {}
+            impl ::core::cmp::Eq for #staged where for<'any> #name: ::core::cmp::Eq {}
+
+            impl ::core::cmp::Ord for #staged where for<'any> #name: ::core::cmp::Ord {
+                #[track_caller]
+                fn cmp(&self, other: &Self) -> ::core::cmp::Ordering {
+                    self.0.ordering(other.0).unwrap_or(::core::cmp::Ordering::Equal)
+                }
+            }
+
+            impl ::core::default::Default for #staged where for<'any> #name: ::core::default::Default {
+                fn default() -> Self {
+                    __rt::convert(<#name as ::core::default::Default>::default())
+                }
+            }
+
+            impl __rt::SeparateTwin for #staged {
+                const KIND: __rt::ReceiverKind = __rt::ReceiverKind::Separate;
+            }
+
+            impl __rt::Counterpart for #name {
+                type Type = #staged;
+            }
 
             impl __rt::HasTwin for #name {
                 type Purity = __rt::Impure;

@@ -14,6 +14,7 @@ pub fn of_fields(fields: &Fields, generics: &Generics) -> TokenStream {
     let (types, mut doubts) = (Types::default().with(generics), Vec::new());
     let is_generic = generics.type_params().next().is_some();
     if !(fields.is_empty() || is_generic)
+        || generics.lifetimes().next().is_some()
         || !fields.iter().all(|field| may_be_pure(&field.ty, &types, &mut doubts))
     {
         return quote!(__rt::Impure);

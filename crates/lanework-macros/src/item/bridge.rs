@@ -4,10 +4,14 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Block, Generics, Pat, Signature, Type, parse_quote};
 
-use super::twin::{Twin, TwinParameter};
-use crate::generics::{is_closure, is_value, type_params};
+use super::inherent::referent;
+use super::twin::{Twin, TwinParameter, result_of};
+use crate::generics::{are_bounded, is_value, type_params};
 use crate::tokens::{allow_lints, any_ident, same};
-use crate::types::{peel, type_name};
+use crate::types::{has_lifetime, has_reference, peel, type_name};
+
+/// Makes the call of a twin from its arguments.
+pub type Callee<'a> = &'a dyn Fn(&[TokenStream]) -> TokenStream;
 
 /// The statements that carry one argument across.
 #[derive(Default)]
@@ -46,7 +50,7 @@ fn cross(twin: &Twin, parameter: &TwinParameter, given: &Ident, position: usize)
         value => {
             let staged = twin.types.stage(value)?;
             (
-                quote!(let mut #name: #staged = __rt::convert(*#given);),
+                quote!(let mut #name: #staged = __callee.argument(#position, __rt::duplicate(&*#given));),
                 quote!(*#given = __rt::convert(#name);),
             )
         }
@@ -55,10 +59,10 @@ fn cross(twin: &Twin, parameter: &TwinParameter, given: &Ident, position: usize)
     Ok(Crossing { before, argument: quote!(&#mutability #name), after: mutability.map(|_| after) })
 }
 
-/// An expression that claims the pending call of a method, if that is the twin's.
-pub fn claim(twin: &Twin) -> TokenStream {
+/// An expression that claims the pending call of a method of `owner`, if that is the twin's.
+pub fn claim(twin: &Twin, owner: &impl quote::ToTokens) -> TokenStream {
     let method = twin.signature.ident.to_string();
-    quote!(__rt::CalleeSide::claim::<Self>(#method))
+    quote!(::lanework::__private::CalleeSide::claim::<#owner>(#method))
 }
 
 /// An expression that calls `callee`, the twin, with the arguments named `given`. `claim` gives its `CalleeSide`.
@@ -66,7 +70,7 @@ pub fn call(
     twin: &Twin,
     given: &[Ident],
     claim: &TokenStream,
-    callee: &TokenStream,
+    callee: Callee,
 ) -> syn::Result<TokenStream> {
     let (mut crossings, mut held, mut changed) = (Vec::new(), Vec::new(), Vec::new());
     for (position, (parameter, given)) in twin.parameters.iter().zip(given).enumerate() {
@@ -80,7 +84,7 @@ pub fn call(
         crossings.push(crossing);
     }
     let before = crossings.iter().map(|crossing| &crossing.before);
-    let arguments = crossings.iter().map(|crossing| &crossing.argument);
+    let call = callee(&Vec::from_iter(crossings.iter().map(|crossing| crossing.argument.clone())));
     let after = crossings.iter().map(|crossing| &crossing.after);
     let label = &twin.label;
     // A closure may capture symbolic values, which a body of its own could not see.
@@ -94,54 +98,68 @@ pub fn call(
         let __callee = #claim;
         #(#before)*
         let __unit = #unit;
-        let __result = __unit.run(|| #callee(#(#arguments),*));
+        let __result = __unit.run(|| #call);
         let __result = __unit.end(__result, &mut [#(__rt::held(&mut #changed)),*]);
         #(#after)*
         __callee.answer(__result)
     }))
 }
 
+/// What the prologue of a method needs of its block.
+pub struct Outer<'a> {
+    pub generics: &'a Generics,
+    pub claim: &'a TokenStream,
+    /// Whether staged code may call it as written for any type, and not only for one of no size.
+    pub is_always_called: bool,
+}
+
+/// A `bool` expression for each of the type parameters that is a value: whether it is symbolic.
+pub fn symbolic(generics: &Generics) -> impl Iterator<Item = TokenStream> {
+    let values = type_params(generics).into_iter().filter(|param| is_value(generics, param));
+    values.map(|param| quote!(<#param as ::lanework::__private::Stageable>::SYMBOLIC))
+}
+
+/// A `bool` expression: whether staged code is calling the method as it is written.
+pub fn is_awaited(twin: &Twin, is_always_called: bool) -> TokenStream {
+    // A unit struct is its own staged type.
+    let (method, is_unit) = (twin.signature.ident.to_string(), quote!(::core::mem::size_of::<Self>() == 0));
+    let first = (!is_always_called).then_some(is_unit).into_iter();
+    quote!(#(#first &&)* ::lanework::__private::CalleeSide::is_awaited::<Self>(#method))
+}
+
 /// Makes the function as written hand over to its twin when it is given symbolic values.
-///
-/// `outer` has the generics of the `impl` block and the claim, for a method.
 pub fn add_prologue(
     signature: &mut Signature,
     body: &mut Block,
     twin: &Twin,
-    outer: Option<(&Generics, &TokenStream)>,
-    callee: &TokenStream,
+    outer: Option<Outer>,
+    callee: Callee,
 ) -> syn::Result<()> {
-    let mut conditions = Vec::new();
-    for generics in outer.map(|(generics, _)| generics).into_iter().chain([&twin.signature.generics]) {
-        for param in type_params(generics) {
-            if is_value(generics, &param) {
-                conditions.push(quote!(<#param as ::lanework::DeviceValue>::SYMBOLIC));
-            } else if !is_closure(generics, &param) {
-                return Ok(());
-            }
-        }
+    let mut conditions: Vec<_> = symbolic(&twin.signature.generics).collect();
+    if let Some(Outer { generics, is_always_called, .. }) = outer {
+        conditions.extend(symbolic(generics).chain([is_awaited(twin, is_always_called)]));
     }
-    // A unit struct is its own staged type, so staged code calls its methods as they are written.
-    let method = twin.signature.ident.to_string();
-    conditions.extend(outer.map(|_| {
-        quote!(::core::mem::size_of::<Self>() == 0 && ::lanework::__private::CalleeSide::is_awaited::<Self>(#method))
-    }));
-    let takes_array =
-        twin.parameters.iter().any(|parameter| any_ident(&parameter.written, &|name| name == "NdSlice"));
-    if conditions.is_empty()
-        || takes_array
-        || signature.constness.is_some()
-        || !closures_need_no_staging(twin)?
-    {
+    let is_bounded = outer.as_ref().is_none_or(|outer| are_bounded(outer.generics));
+    if conditions.is_empty() || !is_bounded || !may_have_prologue(twin)? {
         return Ok(());
     }
+    let claim = outer.map_or_else(|| quote!(__rt::CalleeSide::default()), |outer| outer.claim.clone());
+    return_early(signature, body, &quote!(#(#conditions)||*), |given| call(twin, given, &claim, callee))
+}
+
+/// Makes a function return what `result` makes of the names of its parameters, if `condition` holds.
+pub fn return_early(
+    signature: &mut Signature,
+    body: &mut Block,
+    condition: &TokenStream,
+    result: impl FnOnce(&[Ident]) -> syn::Result<TokenStream>,
+) -> syn::Result<()> {
     let (given, bindings) = name_parameters(signature);
-    let claim = outer.map_or_else(|| quote!(__rt::CalleeSide::default()), |(_, claim)| claim.clone());
-    let (call, allow) = (call(twin, &given, &claim, callee)?, allow_lints());
+    let (result, allow) = (result(&given)?, allow_lints());
     let prologue: Block = parse_quote!({
         #allow
-        if #(#conditions)||* {
-            return #call;
+        if #condition {
+            return #result;
         }
         #(#bindings)*
     });
@@ -149,14 +167,27 @@ pub fn add_prologue(
     Ok(())
 }
 
-fn closures_need_no_staging(twin: &Twin) -> syn::Result<bool> {
+pub fn may_have_prologue(twin: &Twin) -> syn::Result<bool> {
+    Ok(twin.signature.constness.is_none() && are_bounded(&twin.signature.generics) && can_cross(twin)?)
+}
+
+/// Whether the arguments and the result of the function as written can be converted to the twin's.
+pub fn can_cross(twin: &Twin) -> syn::Result<bool> {
     let (written, staged) = (&twin.signature.generics, twin.types.stage_generics(&twin.signature.generics)?);
-    let is_unchanged = |TwinParameter { written, staged, .. }: &TwinParameter| {
-        !is_passed_as_is(twin, written) || same(written, staged)
+    let is_value = |ty: &Type| {
+        !has_reference(ty) && !has_lifetime(ty) && !any_ident(ty, &|word| ["impl", "dyn", "fn"].iter().any(|it| word == it))
+    };
+    let crosses = |(position, TwinParameter { written, staged, .. }): (usize, &TwinParameter)| {
+        if is_passed_as_is(twin, written) {
+            same(written, staged)
+        } else {
+            position == 0 && twin.has_receiver() || is_value(referent(written))
+        }
     };
     Ok(same(written, &staged)
         && same(&written.where_clause, &staged.where_clause)
-        && twin.parameters.iter().all(is_unchanged))
+        && is_value(&result_of(&twin.signature))
+        && twin.parameters.iter().enumerate().all(crosses))
 }
 
 /// The name of each parameter. One that is a pattern gets a name, and a `let` that binds the pattern.

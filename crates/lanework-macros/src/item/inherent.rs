@@ -2,12 +2,12 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Error, ImplItem, ItemImpl, Path, Type, Visibility};
+use syn::{Error, ImplItem, ItemImpl, Type, Visibility};
 
 use super::self_type::{self, Derived, sibling_name};
 use super::twin::{Twin, TwinParameter};
-use super::{bridge, shadowing};
-use crate::generics::{type_params, with_value_bounds};
+use super::{bridge, proxy, shadowing};
+use crate::generics::{add_predicates, for_twin};
 use crate::tokens::{allow_lints, cfg_attributes};
 use crate::types::{Types, peel};
 
@@ -21,28 +21,53 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
         ));
     };
     let (mut original, mut twins, mut methods) = (block.clone(), Vec::new(), Vec::new());
-    let mut marks = Vec::new();
+    let (mut marks, mut proxied, mut routes) = (Vec::new(), Vec::new(), Vec::new());
     for item in &mut original.items {
         let ImplItem::Fn(function) = item else { continue };
         let (twin, sibling) = (self_type::twin(function, block)?, sibling_name(&function.sig.ident));
         let conditions: Vec<_> = cfg_attributes(&function.attrs).into_iter().cloned().collect();
-        let (definition, turbofish) = (twin.define(&function.vis, &sibling, None), twin.turbofish());
+        let (definition, turbofish) = (twin.define(&function.vis, &sibling), twin.turbofish());
         twins.push(quote!(#(#conditions)* #definition));
+        let callee = |arguments: &[TokenStream]| quote!(<#own>::#sibling #turbofish(#(#arguments),*));
         if twin.has_receiver() {
-            let method = method(&twin, &function.vis, &own);
+            let (method, forward) = (method(&twin, &function.vis, &callee), forward(&twin, &callee));
             methods.push(quote!(#(#conditions)* #method));
+            proxied.push(quote!(#(#conditions)* #forward));
+            let (visibility, marker) = (&function.vis, proxy::marker(&function.sig.ident));
+            routes.push(quote!(#(#conditions)* #[doc(hidden)] #[inline] #visibility fn #marker(&self)));
         }
-        let callee = quote!(<#own>::#sibling #turbofish);
-        let outer = Some((&block.generics, &bridge::claim(&twin)));
+        let claim = &bridge::claim(&twin, &quote!(Self));
+        let outer = Some(bridge::Outer { generics: &block.generics, claim, is_always_called: false });
         bridge::add_prologue(&mut function.sig, &mut function.block, &twin, outer, &callee)?;
         marks.extend(shadowing::mark_if_generic(function).map(|mark| quote!(#(#conditions)* #mark)));
     }
     original.items.extend(marks.into_iter().map(ImplItem::Verbatim));
-    let generics = with_value_bounds(&block.generics, &type_params(&block.generics));
+    let generics = for_twin(&block.generics);
     let (where_clause, allow) = (&generics.where_clause, allow_lints());
     let own_methods = own_differs.then(|| quote!(#(#methods)*));
-    let staged_methods =
-        (!methods.is_empty()).then(|| quote!(#allow impl #generics #staged #where_clause { #(#methods)* }));
+    // A struct that is its own twin has the methods as they are written, so there a proxy stands for them.
+    let mut of_proxy = crate::generics::without_lifetimes(&generics);
+    of_proxy.params.push(syn::parse_quote!(__Pointer));
+    add_predicates(&mut of_proxy, [syn::parse_quote!(__Pointer: ::core::ops::Deref<Target = #own>)]);
+    let (proxy_where, name) = (&of_proxy.where_clause, quote::format_ident!("__Proxy"));
+    let definition = proxy::define(&syn::parse_quote!(pub), &name, &syn::Generics::default());
+    let calls = (!methods.is_empty()).then(|| quote! {
+        #allow
+        const _: () = {
+            #definition
+
+            impl #of_proxy __Proxy<__Pointer> #proxy_where { #(#proxied)* }
+
+            impl #generics #own #where_clause {
+                #(#routes -> __Proxy<()> { ::lanework::__private::never() })*
+            }
+
+            impl #generics #staged #where_clause {
+                #(#methods)*
+                #(#routes -> ::lanework::__private::Direct { ::lanework::__private::Direct })*
+            }
+        };
+    });
     Ok(quote! {
         #[allow(dead_code)]
         #original
@@ -53,36 +78,38 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
             #own_methods
         }
 
-        #staged_methods
+        #calls
     })
 }
 
-/// A method with the twin's signature that calls it. The receiver is converted, since a struct may have a
-/// staged struct that it does not use.
-fn method(twin: &Twin, visibility: &Visibility, owner: &Path) -> TokenStream {
+/// A method with the twin's signature that calls it.
+fn method(twin: &Twin, visibility: &Visibility, callee: bridge::Callee) -> TokenStream {
     let (name, generics, result) = (&twin.signature.ident, &twin.generics, &twin.result);
-    let (sibling, turbofish, where_clause) = (sibling_name(name), twin.turbofish(), &generics.where_clause);
-    let others = &twin.parameters[1..];
+    let (where_clause, others) = (&generics.where_clause, &twin.parameters[1..]);
     let parameters = others.iter().map(|TwinParameter { name, staged, .. }| quote!(#name: #staged));
-    let arguments = others.iter().map(|parameter| &parameter.name);
-    let (borrow, value, write_back) = match peel(&twin.parameters[0].written) {
-        Type::Reference(reference) if reference.mutability.is_some() => {
-            (quote!(&mut), quote!(*self), quote!(*self = ::lanework::__private::convert(receiver);))
-        }
-        Type::Reference(_) => (quote!(&), quote!(*self), quote!()),
-        _ => (quote!(), quote!(self), quote!()),
-    };
-    let staged_receiver = twin.types.stage(referent(&twin.parameters[0].written)).ok();
+    let borrow = proxy::borrow_of(&twin.parameters[0].written);
+    let call = callee(&with_receiver(twin, &quote!(self)));
     quote! {
         #[doc(hidden)]
+        #[inline]
         #[track_caller]
-        #visibility fn #name #generics(#borrow self, #(#parameters),*) -> #result #where_clause {
-            let mut receiver: #staged_receiver = ::lanework::__private::convert(#value);
-            let result = <#owner>::#sibling #turbofish(#borrow receiver, #(#arguments),*);
-            #write_back
-            result
-        }
+        #visibility fn #name #generics(#borrow self, #(#parameters),*) -> #result #where_clause { #call }
     }
+}
+
+/// The same for the proxy.
+fn forward(twin: &Twin, callee: bridge::Callee) -> TokenStream {
+    let others: Vec<_> = twin.parameters[1..].iter().map(|it| (it.name.clone(), it.staged.clone())).collect();
+    let receiver = &twin.parameters[0].written;
+    proxy::method(&twin.signature.ident, &twin.generics, (receiver, &others), &twin.result, |receiver| {
+        callee(&with_receiver(twin, &receiver))
+    })
+}
+
+/// The twin's arguments. The receiver may be the staged struct of one that does not use it.
+fn with_receiver(twin: &Twin, receiver: &TokenStream) -> Vec<TokenStream> {
+    let others = twin.parameters[1..].iter().map(|TwinParameter { name, .. }| quote!(#name));
+    [quote!(::lanework::__private::same_type(#receiver))].into_iter().chain(others).collect()
 }
 
 /// The type behind a reference, or the type itself.

@@ -8,7 +8,7 @@ use syn::{Error, Expr, GenericArgument, Item, Pat, PathArguments, ReturnType, Ty
 
 use super::twin::{Twin, TwinParameter};
 use crate::generics::{self, type_params};
-use crate::types::{Types, peel};
+use crate::types::{Types, has_lifetime, is_primitive, peel, type_name};
 
 /// How one parameter gets from `launch` to the twin.
 struct KernelParameter {
@@ -38,7 +38,7 @@ pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
     let name = signature.ident.unraw().to_string();
     let (settings, twin) =
         (settings(attributes)?, Twin::new(signature, &function.block, &Types::default(), name.clone())?);
-    let arguments = twin.parameters.iter().map(argument).collect::<syn::Result<Vec<_>>>()?;
+    let arguments = twin.parameters.iter().map(|it| argument(it, &twin.types)).collect::<syn::Result<Vec<_>>>()?;
     let names: Vec<_> = arguments.iter().map(|argument| &argument.name).collect();
     let host_types: Vec<_> = arguments.iter().map(|argument| &argument.host_type).collect();
     let declared = arguments.iter().map(|argument| &argument.declared);
@@ -46,8 +46,8 @@ pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
         arguments.iter().rfold(quote!(()), |rest, KernelParameter { bound, .. }| quote!((#bound, #rest)));
 
     let params = type_params(&signature.generics);
-    let mut generics = generics::with_value_bounds(&signature.generics, &params);
-    generics::add_predicates(&mut generics, generics::staged_bounds(&signature.generics, &params));
+    let mut generics = generics::with_bounds(&signature.generics, &params, &quote!(::lanework::DeviceValue));
+    generics::add_predicates(&mut generics, generics::staged_bounds(&twin.types.stage_generics(&signature.generics)?, &params));
     let (where_clause, turbofish) = (&generics.where_clause, twin.turbofish());
     let staged_arguments = generics::arguments(&generics, &params, generics::staged);
     let (queue, shape) = (Ident::new("queue", Span::mixed_site()), Ident::new("shape", Span::mixed_site()));
@@ -87,7 +87,7 @@ pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
     Ok(quote!(#[allow(dead_code)] #function #carrier))
 }
 
-fn argument(parameter: &TwinParameter) -> syn::Result<KernelParameter> {
+fn argument(parameter: &TwinParameter, types: &Types) -> syn::Result<KernelParameter> {
     let name = match &parameter.pattern {
         Pat::Ident(simple) => simple.ident.clone(),
         _ => parameter.name.clone(),
@@ -132,9 +132,24 @@ fn argument(parameter: &TwinParameter) -> syn::Result<KernelParameter> {
                 "a kernel cannot take a closure; take a struct that implements a trait of yours",
             ));
         }
+        // Its name alone does not tell whether it is a struct of slices.
+        _ if has_lifetime(ty) || is_bare_name(ty, types) => {
+            let borrows = if has_lifetime(ty) { quote!(true) } else { quote!({ <#ty as ::lanework::__private::Stageable>::BORROWS }) };
+            let argument = quote!(<#ty as ::lanework::__private::KernelArgument<#borrows>>);
+            let (host_type, declared) = (quote!(#argument::Given<'_>), quote!(#argument::declare(#label)));
+            return Ok(KernelParameter { host_type, bound: quote!(#argument::bind(#name)), declared, name });
+        }
         _ => (quote!(#ty), quote!(by_value(#name)), quote!(__rt::value_argument::<#ty>(#label))),
     };
     Ok(KernelParameter { name, host_type, bound: quote!(::lanework::__private::#bound), declared })
+}
+
+/// Whether it is the name of a struct, an enum or an alias, with no arguments.
+fn is_bare_name(ty: &Type, types: &Types) -> bool {
+    let has_arguments = |path: &syn::TypePath| path.path.segments.iter().any(|segment| !segment.arguments.is_none());
+    type_name(ty).is_some_and(|name| !is_primitive(name))
+        && !types.is_generic(ty)
+        && matches!(peel(ty), Type::Path(path) if !has_arguments(path))
 }
 
 /// The element and the rank of an `NdSlice`.

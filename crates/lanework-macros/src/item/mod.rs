@@ -5,11 +5,14 @@ mod identity;
 mod inherent;
 mod kernel;
 mod own_calls;
+mod proxy;
+mod restage;
 mod self_type;
 mod shadowing;
 mod trait_definition;
 mod trait_impl;
 mod twin;
+mod unbounded;
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -17,17 +20,17 @@ use syn::{Error, Item, ItemFn};
 
 pub use kernel::kernel;
 pub use self_type::sibling_name;
+pub use trait_impl::{TraitImpl, implement};
 
 use self::twin::Twin;
 use crate::tokens::allow_lints;
 use crate::types::Types;
 
 pub fn device(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> {
-    if !attributes.is_empty() {
-        return Err(Error::new_spanned(attributes, "`#[device]` takes no arguments"));
-    }
+    let twin_of = twin_of(attributes)?;
     match item {
-        Item::Fn(function) => free_function(function),
+        Item::Fn(function) => free_function(function, twin_of.as_ref()),
+        _ if let Some(path) = twin_of => Err(Error::new_spanned(path, "only a free function can be the twin of another")),
         Item::Trait(definition) => trait_definition::expand(definition),
         Item::Impl(block) if block.trait_.is_some() => trait_impl::expand(block),
         Item::Impl(block) => inherent::expand(block),
@@ -38,17 +41,28 @@ pub fn device(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
     }
 }
 
-fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
+/// The function that the attribute's argument names.
+fn twin_of(attributes: TokenStream) -> syn::Result<Option<syn::ExprPath>> {
+    let mut path = None;
+    let parser = syn::meta::parser(|setting| {
+        if !setting.path.is_ident("twin_of") {
+            return Err(setting.error("`#[device]` takes only `twin_of = path`"));
+        }
+        setting.value()?.parse().map(|given| path = Some(given))
+    });
+    syn::parse::Parser::parse2(parser, attributes).map(|()| path)
+}
+
+fn free_function(function: &ItemFn, twin_of: Option<&syn::ExprPath>) -> syn::Result<TokenStream> {
     let name = &function.sig.ident;
     let twin = Twin::new(&function.sig, &function.block, &Types::default(), name.to_string())?;
     let (mut original, turbofish) = (function.clone(), twin.turbofish());
-    bridge::add_prologue(
-        &mut original.sig,
-        &mut original.block,
-        &twin,
-        None,
-        &quote!(#name::__staged #turbofish),
-    )?;
+    if let Some(host) = twin_of {
+        let (given, _) = bridge::name_parameters(&mut original.sig);
+        original.block = syn::parse_quote!({ #host(#(#given),*) });
+        original.attrs.push(syn::parse_quote!(#[allow(unused_mut)]));
+    }
+    bridge::add_prologue(&mut original.sig, &mut original.block, &twin, None, &|arguments| quote!(#name::__staged #turbofish(#(#arguments),*)))?;
     let carrier = carrier(function, &twin, TokenStream::new())?;
     Ok(quote!(#[allow(dead_code)] #original #carrier))
 }
@@ -57,7 +71,7 @@ fn free_function(function: &ItemFn) -> syn::Result<TokenStream> {
 fn carrier(function: &ItemFn, twin: &Twin, items: TokenStream) -> syn::Result<TokenStream> {
     let (visibility, name, allow) = (&function.vis, &function.sig.ident, allow_lints());
     let doc = format!("What runs [`{name}()`] on a device.");
-    let definition = twin.define(visibility, &quote::format_ident!("__staged"), None);
+    let definition = twin.define(visibility, &quote::format_ident!("__staged"));
     let comparison = identity::comparison(twin, visibility)?;
     Ok(quote! {
         #[doc = #doc]

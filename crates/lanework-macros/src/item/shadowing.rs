@@ -1,31 +1,92 @@
 //! Whether a type has a function of its own with the name of a trait's. Rust prefers that one, so staged code
 //! must not fall back on the trait's when the other has no twin.
 //!
-//! The test takes both the type and the name. An `impl` does not see the names of its trait's provided methods, so
-//! the trait has a macro under its own name, which writes the test for them into the `impl`.
-
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+//! The test takes both the type and the name, so it stands in the trait's `impl`.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use syn::{ImplItem, ImplItemFn, ItemImpl, ItemTrait, Path, Visibility, parse_quote};
+use syn::{ImplItemFn, ItemImpl, Signature};
 
 use super::self_type::Derived;
-use crate::generics::sample;
-use crate::tokens::{allow_lints, any_ident, without_arguments};
+use super::twin::{parameter_types, result_of};
+use crate::generics::{self, sample};
+use crate::tokens::any_ident;
 use crate::types::{Types, is_primitive, type_name};
 
-/// The plain types that stand for those of a trait's `impl`, in both precisions. It is `()` for a type that is its
-/// own staged type, where rustc chooses as on the host, and for one that has no sample.
-pub fn subjects(block: &ItemImpl, types: &Types) -> syn::Result<Vec<TokenStream>> {
-    let (ty, generics) = (&*block.self_ty, &block.generics);
-    let is_derived = Derived::new(ty, types)?.is_some() && generics.lifetimes().next().is_none();
-    let subject = |float: TokenStream| match sample(ty, generics, &float) {
-        Some(sample) if is_derived => quote!(::lanework::__private::UnlessPure<#sample>),
-        Some(sample) if type_name(ty).is_some_and(is_primitive) => sample,
-        _ => quote!(()),
-    };
-    Ok([quote!(f64), quote!(f32)].into_iter().map(subject).collect())
+/// The type of a trait's `impl`, as far as its own functions can be looked up.
+pub enum Subject {
+    /// A struct or an enum of the user's, in both precisions.
+    Derived([TokenStream; 2]),
+    /// A number, or the two floats that a blanket `impl` may be for.
+    Numbers([TokenStream; 2]),
+    /// A struct with a parameter that no float can stand for.
+    Bounded(TokenStream),
+    /// One whose staged type has all of its methods.
+    Foreign,
+}
+
+impl Subject {
+    pub fn of(block: &ItemImpl, types: &Types) -> syn::Result<Self> {
+        let (ty, floats) = (&*block.self_ty, [quote!(f64), quote!(f32)]);
+        let samples = floats.clone().map(|float| sample(ty, &block.generics, &float));
+        Ok(match (Derived::new(ty, types)?, samples) {
+            (Some(_), [Some(double), Some(single)]) if !crate::types::has_lifetime(ty) => Self::Derived([double, single]),
+            (Some(_), _) => Self::Bounded(quote!(#ty)),
+            _ if type_name(ty).is_some_and(is_primitive) => Self::Numbers([quote!(#ty), quote!(#ty)]),
+            _ if is_blanket(block, types) => Self::Numbers(floats),
+            _ => Self::Foreign,
+        })
+    }
+
+    /// A `bool` expression: whether it has a function `name` with no twin. Unless the call `is_routed`, rustc
+    /// chooses as on the host for a type that is its own twin.
+    fn sampled(&self, name: &Ident, is_routed: bool) -> TokenStream {
+        match self {
+            Self::Derived(samples) if !is_routed => {
+                has_inherent(&samples.clone().map(|sample| quote!(::lanework::__private::UnlessPure<#sample>)), name)
+            }
+            Self::Derived(samples) | Self::Numbers(samples) => has_inherent(samples, name),
+            Self::Bounded(_) | Self::Foreign => quote!(false),
+        }
+    }
+
+    /// The same for a function of the `impl`, whose `signature` has `Self` spelled out.
+    pub fn hides_written(&self, signature: &Signature, is_routed: bool) -> TokenStream {
+        let (name, result, inputs) = (&signature.ident, result_of(signature), Vec::from_iter(parameter_types(signature)));
+        match self {
+            Self::Bounded(ty) if !any_ident(&quote!(#(#inputs)* #result), &|word| word == "impl") => {
+                // The signature as written needs closures of plain numbers, which a twin has none of.
+                if generics::type_params(&signature.generics).iter().any(|it| generics::is_closure(&signature.generics, it)) {
+                    return quote!(false);
+                }
+                let arguments = generics::arguments(&signature.generics, &[], generics::staged);
+                quote!(::lanework::__private::is_inherent(|| {
+                    let __found = <#ty>::#name::<#arguments>;
+                    let _: #result = __found(#(::lanework::__private::never::<#inputs>()),*);
+                    __found
+                }))
+            }
+            _ => self.sampled(name, is_routed),
+        }
+    }
+
+    /// The same for a provided method, of which only the name can be spelled here. It `is_generic` if that is too little.
+    pub fn hides_provided(&self, name: &Ident, is_generic: bool, is_routed: bool) -> TokenStream {
+        match self {
+            Self::Bounded(ty) if !is_generic => quote!(::lanework::__private::is_inherent(|| <#ty>::#name)),
+            _ => self.sampled(name, is_routed),
+        }
+    }
+}
+
+/// Whether the `impl` is for a type parameter.
+pub fn is_blanket(block: &ItemImpl, types: &Types) -> bool {
+    type_name(&block.self_ty).is_some_and(|name| types.is_param(name))
+}
+
+/// Whether naming the function leaves anything to infer.
+pub fn is_generic(signature: &Signature) -> bool {
+    !signature.generics.params.is_empty() || any_ident(&signature.inputs, &|ident| ident == "impl")
 }
 
 fn mark(function: &Ident) -> Ident {
@@ -35,18 +96,14 @@ fn mark(function: &Ident) -> Ident {
 /// A constant to go beside a generic method that has a twin. It keeps the test from naming the method, whose
 /// arguments rustc could not infer.
 pub fn mark_if_generic(ImplItemFn { vis, sig, .. }: &ImplItemFn) -> Option<TokenStream> {
-    let is_generic = !sig.generics.params.is_empty() || any_ident(&sig.inputs, &|ident| ident == "impl");
-    let mark = sig.receiver().filter(|_| is_generic).map(|_| mark(&sig.ident))?;
+    let mark = sig.receiver().filter(|_| is_generic(sig)).map(|_| mark(&sig.ident))?;
     Some(quote!(#[doc(hidden)] #[allow(non_upper_case_globals)] #vis const #mark: bool = true;))
 }
 
 /// A `bool` expression: whether one of the `subjects` has a function `name` with no twin.
 ///
 /// The name is looked up in a module where no trait is in scope but one that every type has.
-pub fn has_inherent(subjects: &[TokenStream], name: &Ident) -> TokenStream {
-    if subjects.iter().all(|subject| subject.to_string() == "()") {
-        return quote!(false);
-    }
+fn has_inherent(subjects: &[TokenStream; 2], name: &Ident) -> TokenStream {
     let (mark, slots) = (mark(name), [quote!(Double), quote!(Single)]);
     quote!(({
         #[no_implicit_prelude]
@@ -96,86 +153,4 @@ pub fn has_inherent(subjects: &[TokenStream], name: &Ident) -> TokenStream {
 
         __probe::Subject::HAS_INHERENT
     }))
-}
-
-/// In a trait's provided method: whether the plain form of `Self` has a function `name` with no twin.
-pub fn of_provided(definition: &ItemTrait, name: &Ident) -> TokenStream {
-    let (own, arguments, name) =
-        (&definition.ident, definition.generics.split_for_impl().1, name.to_string());
-    quote!(<Self as #own #arguments>::__is_shadowed(#name))
-}
-
-/// The trait, with what [`of_provided`] calls, and the macro that writes an `impl` which overrides that.
-pub fn define(mut definition: ItemTrait, provided: &[Ident]) -> TokenStream {
-    if provided.is_empty() {
-        return quote!(#definition);
-    }
-    definition.items.push(parse_quote!(
-        #[doc(hidden)]
-        fn __is_shadowed(_: &str) -> bool {
-            false
-        }
-    ));
-    let (visibility, name, allow) = (&definition.vis, &definition.ident, allow_lints());
-    let alias = local_alias(name);
-    // An exported macro stands at the crate's root, where it needs a name of its own.
-    static EXPORTED: AtomicUsize = AtomicUsize::new(0);
-    let exported = format_ident!("{}_{}", alias, EXPORTED.fetch_add(1, Relaxed));
-    let export = matches!(visibility, Visibility::Public(_)).then(|| quote!(#[macro_export]));
-    let labels = provided.iter().map(Ident::to_string);
-    let tests = provided.iter().map(|method| has_inherent(&[quote!($double), quote!($single)], method));
-    quote! {
-        #definition
-
-        #[doc(hidden)]
-        #[allow(non_local_definitions)]
-        #allow
-        #export
-        macro_rules! #exported {
-            ($path:tt $double:ty, $single:ty, [$($header:tt)*] { $($items:tt)* }) => {
-                $($header)* {
-                    $($items)*
-
-                    fn __is_shadowed(method: &str) -> bool {
-                        #(method == #labels && #tests)||*
-                    }
-                }
-            };
-        }
-
-        #[doc(hidden)]
-        #allow
-        #visibility use #exported as #name;
-        #allow
-        use #exported as #alias;
-    }
-}
-
-/// The macro's second name, in the scope of the trait's definition. There rustc refuses to import the first, if the
-/// trait hides a name from a glob.
-fn local_alias(own_trait: &Ident) -> Ident {
-    format_ident!("__provided_by_{}", own_trait)
-}
-
-/// A trait's `impl`, written by the trait's macro if it has one.
-///
-/// A `use` that finds only a type leaves the outer macro in force, which goes on to try the trait's path.
-pub fn implement(
-    header: &TokenStream,
-    items: &[ImplItem],
-    trait_path: &Path,
-    subjects: &[TokenStream],
-) -> TokenStream {
-    let (trait_path, allow) = (without_arguments(trait_path), allow_lints());
-    let alias = trait_path.get_ident().map(local_alias).into_iter();
-    quote! {
-        #allow
-        const _: () = {
-            use ::lanework::__implement as __Writer;
-            const _: () = {
-                #(enum #alias {} use #alias as __Writer;)*
-                const _: () = { __Writer! { [#trait_path] #(#subjects),*, [#header] { #(#items)* } } };
-            };
-        };
-    }
 }

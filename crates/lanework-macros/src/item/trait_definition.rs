@@ -1,42 +1,219 @@
-//! `#[device] trait Name: DeviceValue { .. }`, which stages the bodies of the trait's provided methods.
+//! `#[device] trait Name { .. }`.
+//!
+//! A method whose signature has only numbers and the trait's own types is called as written, and the handover
+//! carries its values. Any other is *routed*: the trait gets a twin of it, which each marked `impl` overrides.
+//! An `impl` cannot see its trait, so the trait has a macro under its own name, which tells it.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
-use syn::{Error, GenericParam, ItemTrait, TraitItem, TraitItemFn, TypeParam};
+use quote::{format_ident, quote};
+use syn::{GenericParam, Generics, ItemTrait, TraitItem, TraitItemFn, Type, TypeParam, Visibility, parse_quote};
 
 use super::own_calls::qualified;
-use super::twin::Twin;
-use super::{bridge, shadowing};
-use crate::generics::is_value;
-use crate::types::Types;
+use super::twin::{Twin, parameter_types, result_of};
+use super::{bridge, proxy, shadowing};
+use crate::generics::{self, add_predicates, are_bounded, is_value, substitute};
+use crate::tokens::{allow_lints, cfg_attributes, same};
+use crate::types::{Types, is_primitive, type_name};
+
+/// The generics of a trait, in which `Self` is one more type parameter.
+pub fn with_self(definition: &ItemTrait) -> Generics {
+    let (mut generics, bounds) = (definition.generics.clone(), definition.supertraits.clone());
+    generics.params.push(GenericParam::Type(TypeParam { bounds, ..self_name().into() }));
+    generics
+}
+
+fn self_name() -> Ident {
+    Ident::new("Self", Span::call_site())
+}
+
+pub fn functions(definition: &ItemTrait) -> impl Iterator<Item = &TraitItemFn> {
+    definition.items.iter().filter_map(|item| if let TraitItem::Fn(function) = item { Some(function) } else { None })
+}
+
+/// The name of the twin that a trait has for a routed method.
+pub fn twin_name(function: &Ident) -> Ident {
+    format_ident!("__twin_of_{}", function)
+}
+
+pub fn is_routed(definition: &ItemTrait, function: &TraitItemFn) -> bool {
+    let (generics, signature) = (with_self(definition), &function.sig);
+    let (types, result) = (Types::default().with(&generics).with(&signature.generics), result_of(signature));
+    let staged = parameter_types(signature).map(|ty| (ty, types.stage_trait_parameter(ty)));
+    let Ok(changes) = staged
+        .chain([(&result, types.stage(&result))])
+        .map(|(ty, staged)| staged.map(|staged| !same(ty, &staged) && !type_name(ty).is_some_and(is_primitive)))
+        .collect::<syn::Result<Vec<_>>>()
+    else {
+        // No device code can call it.
+        return false;
+    };
+    let closures_change = types.stage_generics(&signature.generics).is_ok_and(|staged| {
+        !same(&staged, &signature.generics) || !same(&staged.where_clause, &signature.generics.where_clause)
+    });
+    let lacks_prologue = function.default.is_some() && !(are_bounded(&generics) && are_bounded(&signature.generics));
+    // Only a function that is not generic can be picked by its path.
+    let can_be_routed = signature.receiver().is_some() || !shadowing::is_generic(signature);
+    can_be_routed && (changes.contains(&true) || closures_change || lacks_prologue)
+}
 
 pub fn expand(definition: &ItemTrait) -> syn::Result<TokenStream> {
-    // In a trait, `Self` is one more type parameter.
-    let (this, mut generics) = (Ident::new("Self", Span::call_site()), definition.generics.clone());
-    let bounds = definition.supertraits.clone();
-    generics.params.push(GenericParam::Type(TypeParam { bounds, ..this.clone().into() }));
+    let (generics, name) = (with_self(definition), &definition.ident);
     let (types, mut staged) = (Types::default().with(&generics), definition.clone());
-    let methods = definition.items.iter().filter_map(|item| match item {
-        TraitItem::Fn(function) => function.sig.receiver().and(Some(&function.sig.ident)),
-        _ => None,
-    });
-    let methods: Vec<_> = methods.collect();
-    let mut provided = Vec::new();
+    let methods: Vec<_> = functions(definition).filter(|it| it.sig.receiver().is_some()).map(|it| &it.sig.ident).collect();
+    let (arguments, proxy_name) = (generics::arguments(&definition.generics, &[], generics::staged), format_ident!("__ProxyOf{}", name));
+    let own = { let arguments = definition.generics.split_for_impl().1; quote!(#name #arguments) };
+    let (mut added, mut proxied) = (Vec::new(), Vec::new());
     for item in &mut staged.items {
-        let TraitItem::Fn(TraitItemFn { sig, default: Some(body), .. }) = item else { continue };
-        if !is_value(&generics, &this) {
-            let message = format!(
-                "for its provided methods to run on a device, write `trait {}: DeviceValue`",
-                definition.ident
-            );
-            return Err(Error::new_spanned(&definition.ident, message));
+        let TraitItem::Fn(function) = item else { continue };
+        let (method, is_routed) = (function.sig.ident.to_string(), is_routed(definition, function));
+        let body = function.default.as_ref().map(|body| qualified(body, name, &methods));
+        let twin = body.map(|body| Twin::new(&function.sig, &body, &types, format!("{name}::{method}"))).transpose()?;
+        let guard = if is_routed { quote!(unless_passed_over) } else { quote!(unless_shadowed) };
+        let claim = twin.as_ref().map(|twin| {
+            let claim = bridge::claim(twin, &quote!(Self));
+            quote!(#claim.#guard(<Self as #own>::__is_shadowed(#method)).unless_unseen(<Self as #own>::__is_blanket()))
+        });
+        if is_routed {
+            let routed = Routed::new(function, &types, &definition.generics)?;
+            let lacks = quote!(::lanework::__private::lacks_twin::<Self>(#method));
+            let body = twin.as_ref().map_or(lacks.clone(), |twin| {
+                let body = twin.inline(&routed.arguments());
+                quote!(if !<Self as #own>::__keeps_provided(#method) { #lacks } #claim; #body)
+            });
+            let conditions = cfg_attributes(&function.attrs);
+            added.extend(routed.items(&body, &own, &quote!(#proxy_name<(), #arguments>)).map(|item| quote!(#(#conditions)* #item)));
+            proxied.extend(routed.of_proxy(&own).map(|method| quote!(#(#conditions)* #method)));
         }
-        let label = format!("{}::{}", definition.ident, sig.ident);
-        let twin = Twin::new(sig, &qualified(body, &definition.ident, &methods), &types, label)?;
-        let (claim, is_shadowed) = (bridge::claim(&twin), shadowing::of_provided(definition, &sig.ident));
-        let claim = quote!(#claim.unless_shadowed(#is_shadowed));
-        bridge::add_prologue(sig, body, &twin, Some((&generics, &claim)), &twin.closure())?;
-        provided.push(sig.ident.clone());
+        if let (Some(twin), Some(claim), Some(body)) = (&twin, &claim, &mut function.default)
+            && is_value(&generics, &self_name())
+        {
+            let outer = Some(bridge::Outer { generics: &generics, claim, is_always_called: false });
+            bridge::add_prologue(&mut function.sig, body, twin, outer, &|arguments| twin.inline(arguments))?;
+        }
     }
-    Ok(shadowing::define(staged, &provided))
+    if functions(definition).any(|function| function.default.is_some()) {
+        added.extend([quote!(__is_shadowed(_: &str)), quote!(__keeps_provided(_: &str)), quote!(__is_blanket())].map(
+            |question| quote!(fn #question -> bool where Self: ::core::marker::Sized { false }),
+        ));
+    }
+    let allow = allow_lints();
+    staged.items.extend(added.iter().map(|item| TraitItem::Verbatim(quote!(#[doc(hidden)] #allow #item))));
+    let proxy = (!proxied.is_empty()).then(|| define_proxy(definition, &proxy_name, &proxied));
+    let summary = define_macro(definition);
+    Ok(quote!(#staged #proxy #summary))
+}
+
+/// The signature of the twin of a routed method.
+struct Routed<'a> {
+    written: &'a syn::Signature,
+    generics: Generics,
+    /// What the twin needs of `Self` and of the trait's parameters.
+    needs: Vec<syn::WherePredicate>,
+    parameters: Vec<(Ident, Type)>,
+    result: Type,
+}
+
+impl<'a> Routed<'a> {
+    fn new(function: &'a TraitItemFn, types: &Types, of_trait: &Generics) -> syn::Result<Self> {
+        let (written, types) = (&function.sig, types.with(&function.sig.generics));
+        let parameter = |(position, ty)| Ok((format_ident!("__given_{position}"), types.stage_trait_parameter(ty)?));
+        let params = generics::type_params(of_trait).into_iter().filter(|param| !is_value(of_trait, param));
+        Ok(Self {
+            written,
+            generics: generics::without_lifetimes(&generics::for_twin(&types.stage_generics(&written.generics)?)),
+            needs: params.chain([self_name()]).map(|param| parse_quote!(#param: ::lanework::__private::Owned)).collect(),
+            parameters: (0usize..).zip(parameter_types(written)).map(parameter).collect::<syn::Result<_>>()?,
+            result: types.stage(&result_of(written))?,
+        })
+    }
+
+    fn arguments(&self) -> Vec<TokenStream> {
+        self.parameters.iter().map(|(name, _)| quote!(#name)).collect()
+    }
+
+    /// The twin, and what leads a call to it: by method syntax to `proxy`, and by a path straight there.
+    fn items(&self, body: &TokenStream, own: &TokenStream, proxy: &TokenStream) -> impl Iterator<Item = TokenStream> {
+        let (name, result, needs) = (&self.written.ident, &self.result, &self.needs);
+        let (twin, marker, pick) = (twin_name(name), proxy::marker(name), format_ident!("__pick_{}", name));
+        let mut generics = self.generics.clone();
+        add_predicates(&mut generics, needs.iter().cloned());
+        let (where_clause, (names, types)): (_, (Vec<_>, Vec<_>)) = (&generics.where_clause, self.parameters.iter().cloned().unzip());
+        let definition = quote!(#[track_caller] fn #twin #generics(#(#names: #types),*) -> #result #where_clause { #body });
+        let by_method = self.written.receiver().map(|_| {
+            quote!(fn #marker(&self) -> #proxy where Self: ::core::marker::Sized { ::lanework::__private::never() })
+        });
+        let by_path = (!shadowing::is_generic(self.written)).then(|| quote! {
+            fn #pick<__Written>(_: __Written) -> (::lanework::__private::Direct, fn(#(#types),*) -> #result) where #(#needs),* {
+                (::lanework::__private::Direct, <Self as #own>::#twin)
+            }
+        });
+        [Some(definition), by_method, by_path].into_iter().flatten()
+    }
+
+    fn of_proxy(&self, own: &TokenStream) -> Option<TokenStream> {
+        let (receiver, twin) = (&self.written.receiver()?.ty, twin_name(&self.written.ident));
+        let (others, arguments) = (&self.parameters[1..], generics::arguments(&self.generics, &[], generics::staged));
+        let names = others.iter().map(|(name, _)| name);
+        let call = |receiver| quote!(<Self as #own>::#twin::<#arguments>(#receiver, #(#names),*));
+        let method = proxy::method(&self.written.ident, &self.generics, (receiver, others), &self.result, call);
+        Some(substitute(&method, &[self_name()], |_| quote!(__Receiver)))
+    }
+}
+
+fn define_proxy(definition: &ItemTrait, name: &Ident, methods: &[TokenStream]) -> TokenStream {
+    let (own, own_arguments, allow) = (&definition.ident, definition.generics.split_for_impl().1, allow_lints());
+    let mut generics = generics::for_twin(&definition.generics);
+    generics.params.iter_mut().for_each(|param| match param {
+        GenericParam::Type(param) => (param.eq_token, param.default) = (None, None),
+        GenericParam::Const(param) => (param.eq_token, param.default) = (None, None),
+        GenericParam::Lifetime(_) => {}
+    });
+    let arguments = generics::arguments(&generics, &[], generics::staged);
+    generics.params.extend::<[GenericParam; 2]>([
+        parse_quote!(__Receiver: #own #own_arguments + ::lanework::__private::Owned),
+        parse_quote!(__Pointer: ::core::ops::Deref<Target = __Receiver>),
+    ]);
+    let where_clause = &generics.where_clause;
+    let header = substitute(&quote!(impl #generics #name<__Pointer, #arguments> #where_clause), &[self_name()], |_| quote!(__Receiver));
+    let definition = proxy::define(&definition.vis, name, &definition.generics);
+    quote!(#allow #definition #allow #header { #(#methods)* })
+}
+
+/// The macro of the trait's name, which passes the trait's signatures to the writer of an `impl`.
+fn define_macro(definition: &ItemTrait) -> TokenStream {
+    let mut summary = ItemTrait { attrs: Vec::new(), vis: Visibility::Inherited, ..definition.clone() };
+    let without_body = |function: &TraitItemFn| {
+        let default = function.default.as_ref().map(|_| parse_quote!({}));
+        TraitItem::Fn(TraitItemFn { attrs: Vec::new(), default, ..function.clone() })
+    };
+    summary.items = functions(definition).map(without_body).collect();
+    let (visibility, name, allow) = (&definition.vis, &definition.ident, allow_lints());
+    let alias = local_alias(name);
+    // An exported macro stands at the crate's root, where it needs a name of its own.
+    static EXPORTED: AtomicUsize = AtomicUsize::new(0);
+    let exported = format_ident!("{}_{}", alias, EXPORTED.fetch_add(1, Relaxed));
+    let export = matches!(visibility, Visibility::Public(_)).then(|| quote!(#[macro_export]));
+    quote! {
+        #[doc(hidden)]
+        #[allow(non_local_definitions)]
+        #allow
+        #export
+        macro_rules! #exported {
+            ($path:tt $($block:tt)*) => { ::lanework::__private::implement_device_trait! { [#summary] $($block)* } };
+        }
+
+        #[doc(hidden)]
+        #allow
+        #visibility use #exported as #name;
+        #allow
+        use #exported as #alias;
+    }
+}
+
+/// The macro's second name, in the scope of the trait's definition. There rustc refuses to import the first, if the
+/// trait hides a name from a glob.
+pub fn local_alias(own_trait: &Ident) -> Ident {
+    format_ident!("__provided_by_{}", own_trait)
 }

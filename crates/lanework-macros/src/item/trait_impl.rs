@@ -1,140 +1,319 @@
-//! `#[device] impl Trait for Type { .. }`: the trait is implemented for the staged type too.
-//!
-//! In that `impl`, the self type, the trait's arguments and the associated types are staged. Any other type in a
-//! signature was fixed by the trait and stays; run-time values get through it by a handover.
+//! `#[device] impl Trait for Type { .. }`: each method gets a twin, and the trait is implemented for the staged type too.
 
-use proc_macro2::TokenStream;
-use quote::quote;
-use syn::visit_mut::{self, VisitMut};
-use syn::{FnArg, ImplItem, ImplItemFn, ItemImpl, Path, Type, parse_quote};
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+use syn::parse::{Parse, ParseStream};
+use syn::visit_mut::VisitMut;
+use syn::{Error, ImplItem, ImplItemFn, ItemImpl, ItemTrait, Path, Signature, Type, parse_quote};
 
 use super::inherent::referent;
+use super::restage::{Declared, Restage, variants};
 use super::self_type::{self, Derived, associated_types, sibling_name, spell_out};
-use super::{bridge, shadowing};
-use crate::generics::{type_params, with_value_bounds};
-use crate::tokens::{allow_lints, cfg_attributes};
-use crate::types::{Types, type_arguments};
+use super::shadowing::{self, Subject};
+use super::trait_definition::{self, local_alias, twin_name};
+use super::twin::{Twin, parameter_types, result_of};
+use super::unbounded::Helper;
+use super::bridge;
+use crate::generics::{self, add_predicates, are_bounded, for_twin, without_lifetimes};
+use crate::tokens::{allow_lints, any_ident, cfg_attributes, without_arguments};
+use crate::types::{Types, has_lifetime, peel, type_arguments};
 
 /// Traits whose methods only name a part of the value, which needs no staging.
 const PROJECTIONS: [&str; 4] = ["Index", "IndexMut", "Deref", "DerefMut"];
 
+/// Traits that the derive gives to a staged type, through the `impl` as written.
+const DERIVED: [&str; 7] = ["PartialEq", "Eq", "PartialOrd", "Ord", "Default", "Clone", "Copy"];
+
+/// Traits whose function takes an iterator.
+const FOLDS: [&str; 2] = ["Sum", "Product"];
+
+/// Passes the block through the trait's macro, if it has one, to [`implement`].
+///
+/// A `use` that finds only a type leaves the outer macro in force, which goes on to try the trait's path.
 pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
     let Some((_, written, _)) = &block.trait_ else { unreachable!("the caller saw a trait") };
+    let (trait_path, allow) = (without_arguments(written), allow_lints());
+    let alias = trait_path.get_ident().map(local_alias).into_iter();
+    Ok(quote! {
+        const _: () = {
+            #allow
+            use ::lanework::__implement as __Writer;
+            const _: () = {
+                #(#allow enum #alias {} #allow use #alias as __Writer;)*
+                const _: () = { __Writer! { [#trait_path] #block } };
+            };
+        };
+    })
+}
+
+/// An `impl`, after the signatures of its trait in brackets. Those are empty if the trait has no `#[device]`.
+pub struct TraitImpl {
+    pub declared: Option<ItemTrait>,
+    pub block: ItemImpl,
+}
+
+impl Parse for TraitImpl {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let summary;
+        syn::bracketed!(summary in input);
+        Ok(Self { declared: if summary.is_empty() { None } else { Some(summary.parse()?) }, block: input.parse()? })
+    }
+}
+
+/// A function of the block.
+struct Method<'a> {
+    written: &'a ImplItemFn,
+    twin: Twin,
+    declared: Option<Declared<'a>>,
+    is_routed: bool,
+}
+
+struct Writer<'a> {
+    block: &'a ItemImpl,
+    definition: Option<&'a ItemTrait>,
+    trait_path: Path,
+    types: Types,
+    subject: Subject,
+    methods: Vec<Method<'a>>,
+}
+
+pub fn implement(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Result<TokenStream> {
+    let Some((_, written, _)) = &block.trait_ else { unreachable!("the attribute saw a trait") };
     let (trait_path, types): (Path, _) = (spell_out(written, block)?, Types::default().with(&block.generics));
-    let projects =
-        trait_path.segments.last().is_some_and(|last| PROJECTIONS.iter().any(|name| last.ident == name));
-    let (mut original, mut items, mut siblings) = (block.clone(), Vec::new(), Vec::new());
-    let subjects = shadowing::subjects(block, &types)?;
-    for item in &mut original.items {
-        items.push(item.clone());
-        let (ImplItem::Fn(function), Some(ImplItem::Fn(staged))) = (item, items.last_mut()) else { continue };
-        if projects {
-            continue;
+    let is_one_of = |names: &[&str]| {
+        definition.is_none() && trait_path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
+    };
+    let of_itself = type_arguments(written).all(|ty| crate::tokens::same(ty, &block.self_ty) || crate::tokens::same(ty, &quote!(Self)));
+    let (projects, is_derived) = (is_one_of(&PROJECTIONS), is_one_of(&DERIVED) && of_itself);
+    if is_one_of(&FOLDS) && !of_itself {
+        // Staged code sums references by the `impl` for values.
+        return Ok(quote!(#block));
+    }
+    let functions = block.items.iter().filter_map(|item| if let ImplItem::Fn(function) = item { Some(function) } else { None });
+    let methods = functions.filter(|_| !projects).map(|function| Method::new(function, block, definition));
+    let (subject, methods) = (Subject::of(block, &types)?, methods.collect::<syn::Result<_>>()?);
+    let writer = Writer { block, definition, trait_path, types, subject, methods };
+
+    let twins = writer.methods.iter().map(|method| method.configured(&method.twin.define_apart(&method.name(), &block.generics)));
+    let (original, helper) = writer.as_written(is_derived)?;
+    let mut added = TokenStream::new();
+    if !is_derived {
+        for restage in variants(block, &writer.trait_path, &writer.types, projects)? {
+            added.extend(writer.staged(restage)?);
         }
-        let twin = self_type::twin(function, block)?;
-        let is_shadowed = shadowing::has_inherent(&subjects, &function.sig.ident);
-        if !twin.has_receiver() && type_arguments(&trait_path).next().is_none() {
-            let (conditions, name) = (cfg_attributes(&function.attrs), function.sig.ident.to_string());
-            let guard = quote!(if #is_shadowed { ::lanework::__private::refuse_shadowed(#name) });
-            let sibling = twin.define(&parse_quote!(pub), &sibling_name(&function.sig.ident), Some(guard));
-            siblings.push(quote!(#(#conditions)* #sibling));
+        added.extend(writer.siblings()?);
+    }
+    let (in_scope, allow) = (without_arguments(written), allow_lints());
+    let twins = twins.map(|twin| quote!(#allow #twin));
+    Ok(quote!(#original #allow use #in_scope as _; #(#twins)* #helper #added))
+}
+
+impl<'a> Method<'a> {
+    fn new(written: &'a ImplItemFn, block: &'a ItemImpl, definition: Option<&'a ItemTrait>) -> syn::Result<Self> {
+        let is_slice = |ty: &&Type| matches!((peel(ty), peel(referent(ty))), (Type::Reference(_), Type::Slice(_)));
+        let names_types = block.trait_.as_ref().is_some_and(|(_, path, _)| type_arguments(path).next().is_some());
+        if let Some(slice) = parameter_types(&written.sig).find(is_slice).filter(|_| definition.is_none() && !names_types) {
+            return Err(Error::new_spanned(slice, "for a trait's method to take a slice, mark the trait with `#[device]` too"));
         }
-        let (given, _) = bridge::name_parameters(&mut staged.sig);
-        let claim = bridge::claim(&twin);
-        let call =
-            bridge::call(&twin, &given, &quote!(#claim.unless_shadowed(#is_shadowed)), &twin.closure())?;
-        staged.attrs.push(parse_quote!(#[track_caller]));
-        staged.block = parse_quote!({ ::lanework::__private::note_caller(); #call });
-        bridge::add_prologue(
-            &mut function.sig,
-            &mut function.block,
-            &twin,
-            Some((&block.generics, &claim)),
-            &twin.closure(),
-        )?;
+        let found = definition.and_then(|definition| {
+            trait_definition::functions(definition).find(|it| it.sig.ident == written.sig.ident).map(|it| (definition, it))
+        });
+        Ok(Self {
+            written,
+            twin: self_type::twin(written, block)?,
+            declared: found.map(|(definition, it)| Declared { block, definition, declared: &it.sig, written: &written.sig }),
+            is_routed: found.is_some_and(|(definition, declared)| trait_definition::is_routed(definition, declared)),
+        })
     }
 
-    let generics = with_value_bounds(&block.generics, &type_params(&block.generics));
-    let (where_clause, allow, mut added) = (&generics.where_clause, allow_lints(), TokenStream::new());
-    for mut restage in variants(block, &trait_path, &types, projects)? {
-        let (mut trait_path, mut self_ty, mut items) =
-            (trait_path.clone(), (*block.self_ty).clone(), items.clone());
+    /// The name of the twin, a free function beside the `impl`.
+    fn name(&self) -> Ident {
+        format_ident!("__twin_{}", self.written.sig.ident)
+    }
+
+    /// An item, under the `#[cfg]`s of the function.
+    fn configured(&self, item: &TokenStream) -> TokenStream {
+        let conditions = cfg_attributes(&self.written.attrs);
+        quote!(#(#conditions)* #item)
+    }
+}
+
+impl Writer<'_> {
+    fn call_twin(&self, method: &Method, arguments: &[TokenStream]) -> TokenStream {
+        let generics = generics::merged(&self.block.generics, &method.twin.signature.generics);
+        let (name, turbofish) = (method.name(), generics::arguments(&generics, &[], generics::staged));
+        quote!(#name::<#turbofish>(#(#arguments),*))
+    }
+
+    /// An expression that claims the pending call, unless a function of the type's own would get it on the host.
+    fn claim(&self, method: &Method, owner: &TokenStream) -> TokenStream {
+        let (claim, is_blanket) = (bridge::claim(&method.twin, owner), shadowing::is_blanket(self.block, &self.types));
+        let is_shadowed = self.subject.hides_written(&method.twin.signature, method.is_routed);
+        let guard = if method.is_routed { quote!(unless_passed_over) } else { quote!(unless_shadowed) };
+        quote!(#claim.#guard(#is_shadowed).unless_unseen(#is_blanket))
+    }
+
+    /// The signature and the body with which an `impl` of `trait_path` for `owner` overrides a routed method's twin.
+    fn routed(&self, method: &Method, trait_path: &Path, owner: &TokenStream) -> syn::Result<Option<(Signature, TokenStream)>> {
+        let Some(declared) = method.declared.as_ref().filter(|_| method.is_routed) else { return Ok(None) };
+        let own = declared.placeholders().into_iter().chain([Ident::new("Self", proc_macro2::Span::call_site())]);
+        let types = method.twin.types.with(&parse_quote!(<#(#own),*>));
+        let stage = |ty: &Type, is_parameter| if is_parameter { types.stage_trait_parameter(ty) } else { types.stage(ty) };
+        let mut inputs = declared.types(trait_path, stage)?;
+        let (result, mut arguments) = (inputs.pop(), Vec::new());
+        let names: Vec<_> = method.twin.parameters.iter().map(|parameter| &parameter.name).collect();
+        for ((name, parameter), own) in names.iter().zip(&method.twin.parameters).zip(parameter_types(declared.declared)) {
+            let ty = method.twin.types.stage_trait_parameter(&parameter.written)?;
+            let is_converted = declared.varies(own) && !any_ident(&ty, &|word| word == "impl");
+            arguments.push(if is_converted { quote!(::lanework::__private::same_type::<_, #ty>(#name)) } else { quote!(#name) });
+        }
+        let (claim, mut call) = (self.claim(method, owner), self.call_twin(method, &arguments));
+        if declared.varies(&result_of(declared.declared)) {
+            call = quote!(::lanework::__private::same_type(#call));
+        }
+        let generics = without_lifetimes(&for_twin(&types.stage_generics(&method.written.sig.generics)?));
+        let (name, where_clause) = (twin_name(&method.written.sig.ident), &generics.where_clause);
+        let signature = parse_quote!(fn #name #generics(#(#names: #inputs),*) -> #result #where_clause);
+        Ok(Some((signature, quote!({ #claim; #call }))))
+    }
+
+    /// What the provided methods of the trait ask of an `impl`.
+    fn answers(&self) -> Option<TokenStream> {
+        let definition = self.definition?;
+        let provided: Vec<_> = trait_definition::functions(definition).filter(|it| it.default.is_some()).collect();
+        let is_kept = |name: &Ident| self.methods.iter().all(|method| method.written.sig.ident != *name);
+        let kept = provided.iter().filter(|function| is_kept(&function.sig.ident));
+        let (names, tests): (Vec<_>, Vec<_>) = kept
+            .map(|function| {
+                let is_generic = shadowing::is_generic(&function.sig) || !definition.generics.params.is_empty();
+                let (name, is_routed) = (&function.sig.ident, trait_definition::is_routed(definition, function));
+                (name.to_string(), self.subject.hides_provided(name, is_generic, is_routed))
+            })
+            .unzip();
+        let (is_blanket, allow) = (shadowing::is_blanket(self.block, &self.types), allow_lints());
+        (!provided.is_empty()).then(|| quote! {
+            #allow fn __is_shadowed(method: &str) -> bool { false #(|| method == #names && #tests)* }
+            #allow fn __keeps_provided(method: &str) -> bool { false #(|| method == #names)* }
+            #allow fn __is_blanket() -> bool { #is_blanket }
+        })
+    }
+
+    /// The block as written, which serves a type that is its own twin, and what that needs beside it.
+    fn as_written(&self, is_always_called: bool) -> syn::Result<(ItemImpl, Option<TokenStream>)> {
+        let (block, allow) = (self.block, allow_lints());
+        let (mut original, self_ty) = (block.clone(), &block.self_ty);
+        let may_be_own_twin = Derived::new(self_ty, &self.types)?.is_some() && !has_lifetime(self_ty);
+        let is_bounded = are_bounded(&block.generics);
+        let mut own_types = type_arguments(&self.trait_path).chain(associated_types(block).map(|(_, ty)| ty));
+        let fixes_type = own_types.any(|ty| {
+            !self.types.is_generic(ty) && !self.types.is_constant(ty) && !any_ident(ty, &|word| word == "Self")
+                && !crate::tokens::same(ty, self_ty)
+        });
+        let mut helper = (!is_bounded && may_be_own_twin && self.definition.is_some()).then(|| Helper::new(block));
+        let owner = if helper.is_some() { quote!(#self_ty) } else { quote!(Self) };
+        let functions = original.items.iter_mut().filter_map(|item| if let ImplItem::Fn(function) = item { Some(function) } else { None });
+        let mut added = Vec::from_iter(self.answers());
+        for (function, method) in functions.zip(&self.methods) {
+            let (twin, callee) = (&method.twin, |arguments: &[TokenStream]| self.call_twin(method, arguments));
+            // rustc has found this function as it does on the host, unless the `impl` is for any type.
+            let claim = &if shadowing::is_blanket(block, &self.types) { self.claim(method, &owner) } else { bridge::claim(twin, &owner) };
+            let conditions = cfg_attributes(&method.written.attrs);
+            match &mut helper {
+                Some(helper) if !method.is_routed && bridge::may_have_prologue(twin)? => {
+                    helper.add_prologue(function, (twin, &conditions), |given| bridge::call(twin, given, claim, &callee))?;
+                }
+                _ => {
+                    let outer = Some(bridge::Outer { generics: &block.generics, claim, is_always_called });
+                    bridge::add_prologue(&mut function.sig, &mut function.block, twin, outer, &callee)?;
+                }
+            }
+            let Some((signature, mut body)) = self.routed(method, &self.trait_path, &owner)? else { continue };
+            if fixes_type || has_lifetime(self_ty) || !is_bounded && helper.is_none() {
+                continue;
+            }
+            if let Some(helper) = &mut helper {
+                body = helper.forward((twin, &conditions), &signature, &body)?;
+            }
+            added.push(method.configured(&quote!(#[track_caller] #allow #signature { #body })));
+        }
+        original.items.extend(added.into_iter().map(ImplItem::Verbatim));
+        let helper = helper.filter(|helper| !helper.functions.is_empty());
+        if let Some(helper) = &helper {
+            add_predicates(&mut original.generics, [helper.predicate()]);
+            original.attrs.push(parse_quote!(#[allow(private_bounds)]));
+        }
+        Ok((original, helper.map(|helper| helper.define())))
+    }
+
+    /// The `impl` for the staged type.
+    fn staged(&self, mut restage: Restage) -> syn::Result<TokenStream> {
+        let (mut trait_path, mut self_ty) = (self.trait_path.clone(), (*self.block.self_ty).clone());
         restage.visit_path_mut(&mut trait_path);
         restage.visit_type_mut(&mut self_ty);
+        let (mut items, mut added) = (self.block.items.clone(), Vec::from_iter(self.answers()));
+        let mut methods = self.methods.iter();
         for item in &mut items {
-            restage.item(item, block)?;
-        }
-        let header = quote!(#allow impl #generics #trait_path for #self_ty #where_clause);
-        added.extend(shadowing::implement(&header, &items, &trait_path, &subjects));
-    }
-    if let Some(Derived { own, .. }) = Derived::new(&block.self_ty, &types)?.filter(|_| !siblings.is_empty())
-    {
-        added.extend(quote!(#allow impl #generics #own #where_clause { #(#siblings)* }));
-    }
-    Ok(quote!(#original #added))
-}
-
-/// Replaces some types by their staged forms, wherever they stand.
-struct Restage(Vec<(String, Type)>);
-
-fn spelling(ty: &Type) -> String {
-    quote!(#ty).to_string().replace(" :: <", " <")
-}
-
-impl VisitMut for Restage {
-    fn visit_type_mut(&mut self, ty: &mut Type) {
-        let spelled = spelling(ty);
-        match self.0.iter().find(|(from, _)| *from == spelled) {
-            Some((_, staged)) => *ty = staged.clone(),
-            None => visit_mut::visit_type_mut(self, ty),
-        }
-    }
-}
-
-impl Restage {
-    fn item(&mut self, item: &mut ImplItem, block: &ItemImpl) -> syn::Result<()> {
-        match item {
-            ImplItem::Type(definition) => self.visit_type_mut(&mut definition.ty),
-            ImplItem::Fn(ImplItemFn { sig, .. }) => {
-                for input in &mut sig.inputs {
-                    if let FnArg::Typed(typed) = input {
-                        self.visit_type_mut(&mut typed.ty);
-                    }
+            match item {
+                ImplItem::Type(definition) => restage.visit_type_mut(&mut definition.ty),
+                ImplItem::Const(constant) => {
+                    let (self_ty, trait_path, name) = (&self.block.self_ty, &self.trait_path, &constant.ident);
+                    constant.expr = parse_quote!(<#self_ty as #trait_path>::#name);
                 }
-                self.visit_return_type_mut(&mut sig.output);
+                ImplItem::Fn(function) => {
+                    let method = methods.next();
+                    match method.and_then(|method| method.declared.as_ref()) {
+                        Some(declared) => function.sig = declared.restaged(&trait_path)?,
+                        None => restage.signature(&mut function.sig),
+                    }
+                    let Some(method) = method else { continue };
+                    self.hand_over(function, method)?;
+                    let routed = self.routed(method, &trait_path, &quote!(Self))?;
+                    added.extend(routed.map(|(signature, body)| method.configured(&quote!(#[track_caller] #signature #body))));
+                }
+                _ => {}
             }
-            ImplItem::Const(constant) => {
-                let (self_ty, trait_path, name) =
-                    (&block.self_ty, block.trait_.as_ref().map(|(_, path, _)| path), &constant.ident);
-                let trait_path = spell_out::<Path>(&parse_quote!(#trait_path), block)?;
-                constant.expr = parse_quote!(<#self_ty as #trait_path>::#name);
-            }
-            _ => {}
         }
+        let (generics, allow) = (for_twin(&self.block.generics), allow_lints());
+        let where_clause = &generics.where_clause;
+        Ok(quote!(#allow impl #generics #trait_path for #self_ty #where_clause { #(#items)* #(#added)* }))
+    }
+
+    /// Makes a function of the staged `impl` call its twin.
+    fn hand_over(&self, function: &mut ImplItemFn, method: &Method) -> syn::Result<()> {
+        let (given, _) = bridge::name_parameters(&mut function.sig);
+        let (twin, name) = (&method.twin, function.sig.ident.to_string());
+        let call = if bridge::can_cross(twin)? && are_bounded(&twin.signature.generics) {
+            bridge::call(twin, &given, &self.claim(method, &quote!(Self)), &|arguments| self.call_twin(method, arguments))?
+        } else if self.trait_path.segments.last().is_some_and(|last| FOLDS.iter().any(|name| last.ident == name)) {
+            let call = self.call_twin(method, &[quote!(::lanework::__private::iter::of_terms(#(#given)*).map(::lanework::__private::same_type))]);
+            quote!(use ::lanework::__private::methods::*; ::lanework::__private::same_type(#call))
+        } else if any_ident(&function.sig.output, &|word| word == "impl") {
+            // Only the body as written has a type for the result.
+            let (self_ty, trait_path, function) = (&self.block.self_ty, &self.trait_path, &function.sig.ident);
+            let blanks = given.iter().map(|_| quote!(::lanework::__private::needs_route(#name)));
+            quote!(<#self_ty as #trait_path>::#function(#(#blanks),*))
+        } else {
+            quote!(::lanework::__private::needs_route(#name))
+        };
+        function.attrs.push(parse_quote!(#[track_caller]));
+        function.block = parse_quote!({ ::lanework::__private::note_caller(); #call });
         Ok(())
     }
-}
 
-/// One rewriting for each staged `impl`. They differ in how they name the user's own type in the header.
-fn variants(block: &ItemImpl, trait_path: &Path, types: &Types, projects: bool) -> syn::Result<Vec<Restage>> {
-    let header = [&*block.self_ty].into_iter().chain(type_arguments(trait_path)).map(referent);
-    let count = if projects { 1 } else { usize::MAX };
-    let header: Vec<_> = header.filter(|ty| !types.is_constant(ty)).take(count).collect();
-    let mut staged = Vec::new();
-    for ty in header.iter().copied().chain(associated_types(block).map(|(_, ty)| ty)) {
-        if !crate::tokens::any_ident(ty, &|ident| ident == "Self") {
-            staged.push((spelling(ty), types.stage(ty)?));
-        }
-    }
-    for &subject in &header {
-        let Some(derived) = Derived::new(subject, types)? else { continue };
-        let has_concrete_operand = types.is_generic(subject) && header.iter().any(|ty| !types.is_generic(ty));
-        let own = (derived.own_differs || has_concrete_operand).then_some(derived.own);
-        let naming = |path: Path| {
-            Restage([(spelling(subject), parse_quote!(#path))].into_iter().chain(staged.clone()).collect())
+    /// The twins of the functions without a receiver, where a call by the type's name finds them.
+    fn siblings(&self) -> syn::Result<Option<TokenStream>> {
+        let methods = self.methods.iter().filter(|method| !method.twin.has_receiver());
+        let sibling = |method: &Method| {
+            let (twin, name) = (&method.twin, method.written.sig.ident.to_string());
+            let arguments: Vec<_> = twin.parameters.iter().map(|it| quote::ToTokens::to_token_stream(&it.name)).collect();
+            let (is_shadowed, call) = (self.subject.hides_written(&twin.signature, false), self.call_twin(method, &arguments));
+            let body = quote!(if #is_shadowed { ::lanework::__private::refuse_shadowed(#name) } #call);
+            method.configured(&twin.with_body(&parse_quote!(pub), &sibling_name(&twin.signature.ident), &twin.generics, &body))
         };
-        return Ok([derived.staged].into_iter().chain(own).map(naming).collect());
+        let siblings: Vec<_> = methods.filter(|_| type_arguments(&self.trait_path).next().is_none()).map(sibling).collect();
+        let (generics, allow) = (for_twin(&self.block.generics), allow_lints());
+        let (where_clause, owner) = (&generics.where_clause, Derived::new(&self.block.self_ty, &self.types)?);
+        let owner = owner.filter(|_| !siblings.is_empty()).map(|derived| derived.own);
+        Ok(owner.map(|own| quote!(#allow impl #generics #own #where_clause { #(#siblings)* })))
     }
-    // The user's own trait for a number. If that is generic, the `impl` as written covers symbolic ones.
-    Ok(header.iter().any(|ty| !types.is_generic(ty)).then_some(Restage(staged)).into_iter().collect())
 }

@@ -4,9 +4,10 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Block, Error, FnArg, Generics, Pat, ReturnType, Signature, Type, Visibility, parse_quote};
 
-use crate::generics::{self, type_params};
+use crate::generics;
 use crate::lower;
-use crate::types::{Types, peel};
+use crate::tokens::{any_ident, same};
+use crate::types::{Types, iterator_item, type_name};
 
 pub struct TwinParameter {
     /// What the user's signature binds.
@@ -33,6 +34,7 @@ impl Twin {
     /// `signature` and `body` must not mention `Self`.
     pub fn new(signature: &Signature, body: &Block, outer: &Types, label: String) -> syn::Result<Self> {
         refuse_qualifiers(signature)?;
+        let signature = &with_anonymous_iterators(signature);
         let types = outer.with(&signature.generics);
         let mut parameters = Vec::new();
         for (position, input) in signature.inputs.iter().enumerate() {
@@ -44,27 +46,16 @@ impl Twin {
                     (parse_quote!(#mutability #name), (*receiver.ty).clone())
                 }
             };
-            let (name, staged) = (format_ident!("__argument_{position}"), types.stage(&written)?);
+            let (name, staged) = (format_ident!("__argument_{position}"), types.stage_parameter(&written)?);
             parameters.push(TwinParameter { pattern, name, written, staged });
         }
-        let result = match &signature.output {
-            ReturnType::Type(_, ty) if matches!(peel(ty), Type::Reference(_)) => {
-                return Err(Error::new_spanned(
-                    ty,
-                    "a device function cannot return a reference; return the value or its index",
-                ));
-            }
-            ReturnType::Type(_, ty) => types.stage(ty)?,
-            ReturnType::Default => parse_quote!(()),
-        };
-        let bindings =
-            parameters.iter().map(|parameter| (&parameter.pattern, &parameter.name, &parameter.written));
+        let written_result = result_of(signature);
+        let result = types.stage(&written_result)?;
+        let bindings: Vec<_> = parameters.iter().map(|it| (&it.pattern, &it.name, &it.written)).collect();
         // With the error as its body, the twin still serves its callers.
-        let body = lower::function(&types, bindings, body, &result).unwrap_or_else(Error::into_compile_error);
-        let generics = generics::with_value_bounds(
-            &types.stage_generics(&signature.generics)?,
-            &type_params(&signature.generics),
-        );
+        let body = lower::function(&types, &bindings, body, (&written_result, &result))
+            .unwrap_or_else(Error::into_compile_error);
+        let generics = generics::for_twin(&types.stage_generics(&signature.generics)?);
         Ok(Self { label, signature: signature.clone(), types, generics, parameters, result, body })
     }
 
@@ -83,31 +74,75 @@ impl Twin {
         quote!(::lanework::__private::call(#label, move || -> #result { #body }))
     }
 
-    /// The twin as an associated function, with the statements `guard` ahead of its body.
-    pub fn define(&self, visibility: &Visibility, name: &Ident, guard: Option<TokenStream>) -> TokenStream {
-        let (generics, where_clause, result) = (&self.generics, &self.generics.where_clause, &self.result);
+    /// The twin as an associated function.
+    pub fn define(&self, visibility: &Visibility, name: &Ident) -> TokenStream {
+        self.with_body(visibility, name, &self.generics, &self.traced_body())
+    }
+
+    /// The twin as a free function, which has the generics of its `impl` block too.
+    pub fn define_apart(&self, name: &Ident, outer: &Generics) -> TokenStream {
+        let generics = generics::merged(&generics::for_twin(outer), &self.generics);
+        self.with_body(&Visibility::Inherited, name, &generics::without_lifetimes(&generics), &self.traced_body())
+    }
+
+    /// A function with the twin's parameters and result.
+    pub fn with_body(&self, visibility: &Visibility, name: &Ident, generics: &Generics, body: &TokenStream) -> TokenStream {
+        let (where_clause, result) = (&generics.where_clause, &self.result);
         let parameters =
             self.parameters.iter().map(|TwinParameter { name, staged, .. }| quote!(#name: #staged));
-        let body = self.traced_body();
         quote! {
             #[doc(hidden)]
             #[track_caller]
             #visibility fn #name #generics(#(#parameters),*) -> #result #where_clause {
-                #guard
                 #body
             }
         }
     }
 
-    /// The twin as a closure, for where no function can be added.
-    pub fn closure(&self) -> TokenStream {
-        let parameters = self.parameters.iter().map(|TwinParameter { name, staged, .. }| match staged {
-            Type::ImplTrait(_) => quote!(#name),
-            _ => quote!(#name: #staged),
+    /// The twin as a block, for where no function can be added. `arguments` are the values of its parameters.
+    pub fn inline(&self, arguments: &[TokenStream]) -> TokenStream {
+        let bindings = self.parameters.iter().zip(arguments).map(|(TwinParameter { name, staged, .. }, value)| {
+            let is_anonymous = any_ident(staged, &|word| word == "impl");
+            let ty = (!is_anonymous).then(|| quote!(: #staged));
+            quote!(let #name #ty = #value;)
         });
         let body = self.traced_body();
-        quote!((|#(#parameters),*| #body))
+        quote!({ #(#bindings)* #body })
     }
+}
+
+/// The signature with `impl Iterator<Item = T>` for each parameter whose type is only bounded so.
+fn with_anonymous_iterators(written: &Signature) -> Signature {
+    let mut signature = written.clone();
+    for (param, bound) in generics::bounds(&written.generics) {
+        let anonymous: Type = parse_quote!(impl #bound);
+        let Some(name) = type_name(&param).filter(|_| iterator_item(&anonymous).is_some()) else { continue };
+        for input in &mut signature.inputs {
+            if let FnArg::Typed(typed) = input
+                && same(&typed.ty, name)
+            {
+                *typed.ty = anonymous.clone();
+            }
+        }
+        generics::retain(&mut signature.generics, &|syntax| !any_ident(&syntax, &|word| word == name));
+    }
+    signature
+}
+
+/// The type that a function returns.
+pub fn result_of(signature: &Signature) -> Type {
+    match &signature.output {
+        ReturnType::Type(_, ty) => (**ty).clone(),
+        ReturnType::Default => parse_quote!(()),
+    }
+}
+
+/// The type of each parameter, with that of the receiver first.
+pub fn parameter_types(signature: &Signature) -> impl Iterator<Item = &Type> {
+    signature.inputs.iter().map(|input| match input {
+        FnArg::Typed(typed) => &*typed.ty,
+        FnArg::Receiver(receiver) => &*receiver.ty,
+    })
 }
 
 fn refuse_qualifiers(signature: &Signature) -> syn::Result<()> {

@@ -1,16 +1,17 @@
-//! Calls by path, and struct literals. A macro cannot resolve a name, so the spelling of a path decides.
+//! Calls by path. A macro cannot resolve a name, so the spelling of a path decides.
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprCall, ExprPath, ExprStruct, Member, Path, Type, TypePath, parse_quote};
+use syn::{Expr, ExprCall, ExprPath, Path, Type, TypePath, parse_quote};
 
+use super::construct::complex_of_vals;
 use super::expression::lift;
 use super::statement::shared_memory;
 use super::syntax::{peel, single_name};
-use super::variables::VariableKind;
-use super::{Lowered, Lowerer, NO_OPTION, unsupported};
-use crate::tokens::{any_ident, is_capitalised, renamed};
+use super::variables::{Referent, VariableKind};
+use super::{Lowered, Lowerer, unsupported};
+use crate::tokens::{is_capitalised, renamed};
 use crate::types::{is_primitive, type_arguments};
 
 /// Traits and foreign types whose functions work on symbolic values as they are.
@@ -36,13 +37,33 @@ const GENERIC_OWNERS: [&str; 17] = [
 
 const HEAP_TYPES: [&str; 7] = ["Vec", "Box", "String", "HashMap", "BTreeMap", "Rc", "Arc"];
 
+/// The functions of `std::iter` that device code has.
+const ITERATOR_SOURCES: [&str; 7] = ["once", "repeat", "repeat_n", "repeat_with", "from_fn", "successors", "zip"];
+
+/// The functions that other crates' types may offer.
+const CONSTRUCTORS: [&str; 19] = [
+    "new", "zeros", "identity", "repeat", "from_element", "from_diagonal", "from_diagonal_element", "from_columns",
+    "from_rows", "from_row_slice", "from_column_slice", "from_fn", "x", "y", "z", "w", "from_polar", "cis", "i",
+];
+
+/// Functions of `Real` and its like, which no trait of the user's needs a route for.
+const OF_NUMBERS: [&str; 4] = ["of", "zero", "one", "epsilon"];
+
+/// Whether a name is one of `nalgebra`'s for a type that still lacks its element.
+fn is_matrix_name(name: &Ident) -> bool {
+    let name = name.to_string();
+    let rest = ["Vector", "RowVector", "Matrix"].into_iter().find_map(|kind| name.strip_prefix(kind));
+    name == "SVector" || name == "SMatrix" || rest.is_some_and(|size| size.starts_with(char::is_numeric))
+}
+
 impl Lowerer {
-    /// An argument of a call, which may be a mutable reference.
-    pub fn argument(&mut self, argument: &Expr) -> Lowered {
+    /// An argument of a call, which may be a mutable reference. A shared one is `kept` if the result may hold it.
+    pub fn argument(&mut self, argument: &Expr, kept: bool) -> Lowered {
         let Some(mutable) = self.known_reference(argument) else { return self.expression(argument) };
         let span = argument.span();
         if let Some(variable) = single_name(argument).and_then(|name| self.variables.find(name)).cloned()
-            && let VariableKind::Reference { .. } = variable.kind
+            && let VariableKind::Reference { referent, .. } = variable.kind
+            && if mutable { referent == Referent::Value } else { !kept }
         {
             if mutable {
                 self.variables.note_change(variable.id);
@@ -51,29 +72,34 @@ impl Lowerer {
         }
         let mut setup = TokenStream::new();
         let located = self.locate_referent(argument, &mut setup)?;
-        let reference = self.borrow(&located, mutable, setup, span);
+        let reference = match located.direct() {
+            _ if mutable => self.lend(&located, &setup, span),
+            Some((place, true)) if !kept && setup.is_empty() => quote_spanned!(span=> &#place),
+            _ => self.share(&located, false, &setup, span),
+        };
         Ok(quote_spanned!(span=> (#reference)))
     }
 
-    /// The arguments of a method from position `first` on, and how many of them go through the handover.
+    /// The arguments of a method from position `first` on, and how many of them are told to `route`.
     pub fn handed_over<'a>(
         &mut self,
+        route: &TokenStream,
         first: usize,
         arguments: impl IntoIterator<Item = &'a Expr>,
     ) -> syn::Result<(TokenStream, usize)> {
         let (mut code, mut count) = (TokenStream::new(), 0);
         for (position, argument) in (first..).zip(arguments) {
-            let value = self.argument(argument)?;
+            let value = self.argument(argument, true)?;
             let is_value = match peel(argument) {
-                Expr::Closure(_) | Expr::Range(_) => false,
-                Expr::Path(path) => {
-                    single_name(argument).is_some()
-                        || path.path.segments.last().is_some_and(|last| is_capitalised(&last.ident))
+                Expr::Range(_) => false,
+                Expr::Path(path) if single_name(argument).is_none_or(|name| self.variables.find(name).is_none()) => {
+                    let last = &path.path.segments[path.path.segments.len() - 1].ident;
+                    self.is_capture(argument) || is_capitalised(last) && last != "Some"
                 }
-                _ => true,
+                _ => !self.is_closure(argument),
             };
             if is_value && self.known_reference(argument).is_none() {
-                code.extend(quote_spanned!(argument.span()=> __rt::PassAs::pass(#value, #position),));
+                code.extend(quote_spanned!(argument.span()=> #route.pass(#value, #position),));
                 count += 1;
             } else {
                 code.extend(quote!(#value,));
@@ -83,7 +109,7 @@ impl Lowerer {
     }
 
     pub fn arguments<'a>(&mut self, arguments: impl IntoIterator<Item = &'a Expr>) -> Lowered {
-        arguments.into_iter().map(|argument| self.argument(argument).map(|value| quote!(#value,))).collect()
+        arguments.into_iter().map(|argument| self.argument(argument, false).map(|value| quote!(#value,))).collect()
     }
 
     /// Ends the statement around `call` if it borrows mutably, which writes a lent value back.
@@ -106,15 +132,7 @@ impl Lowerer {
         }
         let variable = single_name(&call.func).and_then(|name| self.variables.find(name)).cloned();
         let callee = match (peel(&call.func), variable) {
-            (_, Some(variable)) => {
-                // A closure that changes what it captures must not be called under a run-time condition.
-                if let VariableKind::Value { mutable: true, .. }
-                | VariableKind::Reference { mutable: true, .. } = variable.kind
-                {
-                    self.variables.note_change(variable.id);
-                }
-                variable.at(span).into_token_stream()
-            }
+            (_, Some(variable)) => variable.at(span).into_token_stream(),
             (Expr::Path(path), None) => {
                 return self.path_call(path, call).map(|code| self.settle(code, &call.args));
             }
@@ -126,16 +144,8 @@ impl Lowerer {
 
     fn path_call(&mut self, path: &ExprPath, call: &ExprCall) -> Lowered {
         let (span, name) = (path.span(), &path.path.segments[path.path.segments.len() - 1].ident);
-        if ["Some", "Ok", "Err"].iter().any(|wrapper| name == wrapper) {
-            return unsupported(path, NO_OPTION);
-        }
-        // `R::PI()` is a function.
-        let mut owners = path.path.segments.iter().rev().skip(1).map(|owner| &owner.ident);
-        let is_associated = path.qself.is_some() || owners.any(|it| is_capitalised(it) || is_primitive(it));
-        if is_capitalised(name) && !is_associated {
-            let fields = call.args.iter().enumerate().map(|(position, value)| (position.into(), value));
-            let blanks = call.args.iter().map(|_| quote!(__rt::never()));
-            return self.construct_struct(&path.path, quote!((#(#blanks),*)), fields.collect(), None);
+        if let Some(constructed) = self.constructor_call(path, call)? {
+            return Ok(constructed);
         }
         if name == "size_of" || name == "align_of" {
             if type_arguments(&path.path).any(|ty| self.types.is_generic(ty)) {
@@ -146,17 +156,57 @@ impl Lowerer {
             }
             return Ok(lift(call));
         }
+        if let Some(offered) = self.function_of_type(path, call)? {
+            return Ok(offered);
+        }
         let (callee, owner) = self.function_path(path)?;
         let Some(owner) = owner.filter(|_| name != "from") else {
             let arguments = self.arguments(&call.args)?;
             return Ok(quote_spanned!(span=> #callee(#arguments)));
         };
-        let ((arguments, count), method) = (self.handed_over(0, &call.args)?, name.to_string());
-        let prefers_inherent =
-            path.qself.as_ref().is_some_and(|own| own.position == 0 && !self.types.is_opaque(&own.ty));
-        Ok(
-            quote_spanned!(span=> __rt::Lift({ __rt::calling_path::<#owner>(#method, #count, #prefers_inherent); #callee(#arguments) }).returned()),
-        )
+        let (route, function) = (self.fresh("route", span), self.fresh("function", span));
+        let ((arguments, count), method) = (self.handed_over(&quote!(#route), 0, &call.args)?, name.to_string());
+        let names_trait = path.qself.as_ref().is_some_and(|own| own.position > 0);
+        let is_named = path.qself.as_ref().is_some_and(|own| !names_trait && !self.types.is_opaque(&own.ty));
+        let kind = if is_named { quote!(Number) } else { quote!(Opaque) };
+        let is_param = crate::types::type_name(&owner).is_some_and(|name| self.types.is_param(name))
+            && matches!(&owner, Type::Path(it) if it.path.segments.len() == 1);
+        let picked = if is_param && !names_trait && !is_capitalised(name) && !OF_NUMBERS.contains(&&*method) {
+            let pick = format_ident!("__pick_{}", name, span = span);
+            self.fallbacks.pick(&pick, quote_spanned!(span=> <#owner>::#pick(#callee)))
+        } else {
+            quote!((__rt::HandedOver, #callee))
+        };
+        Ok(quote_spanned!(span=> (match #picked { (#route, #function) => {
+            __rt::calling_path::<#owner>(#method, #count, __rt::ReceiverKind::#kind);
+            #route.result(#function(#arguments)).returned()
+        }})))
+    }
+
+    /// `Type::function(..)`, where the type may be another crate's and so have no twin of the function.
+    fn function_of_type(&mut self, path: &ExprPath, call: &ExprCall) -> syn::Result<Option<TokenStream>> {
+        let (span, segments) = (path.span(), Vec::from_iter(&path.path.segments));
+        let ([.., owner, function], None) = (&segments[..], &path.qself) else { return Ok(None) };
+        let (owner, name) = (&owner.ident, function.ident.to_string());
+        let is_known = [&GENERIC_OWNERS[..], &HEAP_TYPES, &["Complex32", "Complex64"]].concat().iter().any(|it| owner == it);
+        if !is_capitalised(owner) || self.types.is_param(&segments[0].ident) || is_known || name == "from" {
+            return Ok(None);
+        }
+        let staged = self.types.stage_arguments(&path.path)?;
+        if name == "default" && call.args.is_empty() {
+            // It is a constant, so the host's own function gives it.
+            let owner: Type = Type::Path(TypePath { qself: None, path: parent(&path.path) });
+            let is_generic = self.types.is_generic(&owner);
+            return Ok(Some(if is_generic { quote_spanned!(span=> __rt::twin_of(#staged())) } else { lift(call) }));
+        }
+        let twin = crate::item::sibling_name(&function.ident);
+        let (is_offered, arguments) = (CONSTRUCTORS.contains(&&*name), self.arguments(&call.args)?);
+        let callee = self.fallbacks.function(&twin, call.args.len(), is_offered, renamed(&staged, twin.clone()));
+        Ok(Some(if is_offered {
+            quote_spanned!(span=> __rt::Made(#callee(#arguments)).of_staged_type().made())
+        } else {
+            quote_spanned!(span=> #callee(#arguments))
+        }))
     }
 
     /// The twin of a free function.
@@ -165,7 +215,14 @@ impl Lowerer {
         let written = self.types.stage_arguments(&path.path)?;
         let mut path = written.clone();
         let arguments = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
-        Ok(quote_spanned!(path.span()=> #path::__twin(#path::__staged #arguments, &#written)))
+        if path.segments.len() == 1 {
+            return Ok(quote_spanned!(path.span()=> #path::__twin(#path::__staged #arguments, &#written)));
+        }
+        // A `use` that finds only a function leaves the outer type in force, which says that there is no twin.
+        Ok(quote_spanned!(path.segments[path.segments.len() - 1].span()=> ({
+            use __rt::WithoutTwin as __Carrier;
+            { use #path as __Carrier; __Carrier::__twin(__Carrier::__staged #arguments, &#written) }
+        })))
     }
 
     /// What stands for the function at `path`. If that is a trait's function as written, also its `Self`.
@@ -197,12 +254,21 @@ impl Lowerer {
             (_, "powi" | "pow") if is_primitive(owner_name) => {
                 return unsupported(path, format!("in device code, write this as a method: `x.{name}(n)`"));
             }
+            (_, "try_from") if is_primitive(owner_name) => {
+                quote_spanned!(span=> __rt::TryConvert::<::lanework::Val<#owner_name>>::try_convert)
+            }
             _ if is_primitive(owner_name) => quote_spanned!(span=> <::lanework::Val<#owner_name>>::#function),
             ("f16" | "bf16", _) => {
                 let owner = parent(&path.path);
                 quote_spanned!(span=> <::lanework::Staged<#owner>>::#function)
             }
-            ("mem", "swap" | "replace" | "take") => quote!(#staged),
+            ("mem", "swap" | "replace" | "take") => {
+                self.expect_function(&path.path, quote!(::core::mem::#name::<u8>));
+                quote_spanned!(span=> __rt::#name)
+            }
+            ("iter", source) if ITERATOR_SOURCES.contains(&source) && ["std", "core", "iter"].iter().any(|it| segments[0].ident == it) => {
+                quote_spanned!(span=> __rt::iter::#name)
+            }
             ("cmp", "min" | "max") => {
                 self.expect_function(&path.path, quote!(::core::cmp::#name::<u8>));
                 quote_spanned!(span=> ::lanework::Val::#name)
@@ -224,6 +290,11 @@ impl Lowerer {
                 quote_spanned!(span=> #complex::#function)
             }
             _ if !is_capitalised(owner_name) => self.free_function(&Expr::Path(path.clone()))?,
+            // The type lacks its element, so only an expression can name it.
+            (_, "from") if is_matrix_name(owner_name) && owner.arguments.is_none() => {
+                let owner = parent(&path.path);
+                quote_spanned!(span=> __rt::from_as(|witness| { let #owner { .. } = witness; }))
+            }
             (_, "from") => {
                 let owner = parent(&path.path);
                 let owner = self.types.stage(&parse_quote!(#owner))?;
@@ -233,48 +304,6 @@ impl Lowerer {
         };
         Ok((callee, None))
     }
-
-    pub fn struct_literal(&mut self, literal: &ExprStruct) -> Lowered {
-        let members = literal.fields.iter().map(|field| &field.member);
-        let rest = literal.rest.as_ref().map(|_| quote!(..__rt::never()));
-        let fields = literal.fields.iter().map(|field| (field.member.clone(), &field.expr)).collect();
-        self.construct_struct(
-            &literal.path,
-            quote!({ #(#members: __rt::never(),)* #rest }),
-            fields,
-            literal.rest.as_deref(),
-        )
-    }
-
-    /// Fills a blank of the staged type, which the literal with `blanks` for its fields leads rustc to.
-    fn construct_struct(
-        &mut self,
-        path: &Path,
-        blanks: TokenStream,
-        fields: Vec<(Member, &Expr)>,
-        base: Option<&Expr>,
-    ) -> Lowered {
-        let (span, name) = (path.span(), self.fresh("struct", path.span()));
-        let witness = match path.segments.last() {
-            Some(last) if any_ident(last, &|name| name == "Complex32" || name == "Complex64") => {
-                complex_of_vals(path)
-            }
-            _ => self.types.stage_arguments(path)?.into_token_stream(),
-        };
-        // A function whose name has a capital is called like a constructor, but it is no pattern.
-        let witness = quote_spanned!(span=> match (#witness #blanks) { #name @ #witness { .. } => #name });
-        let mut code = quote_spanned!(span=> let mut #name = __rt::blank_twin(|| #witness););
-        for (member, value) in &fields {
-            let value = self.expression(value)?;
-            code.extend(quote!(#name.#member = #value;));
-        }
-        // Rust evaluates the base after the fields.
-        if let Some(base) = base.map(|base| self.expression(base)).transpose()? {
-            let (given, members) = (self.fresh("given", span), fields.iter().map(|(member, _)| member));
-            code.extend(quote!(let #given = #name; #name = #base; #(#name.#members = #given.#members;)*));
-        }
-        Ok(quote!(({ #code #name })))
-    }
 }
 
 /// The path without its last segment.
@@ -283,8 +312,4 @@ fn parent(path: &Path) -> Path {
     parent.segments.pop();
     parent.segments.pop_punct();
     parent
-}
-
-fn complex_of_vals(alias: &Path) -> TokenStream {
-    quote_spanned!(alias.span()=> __rt::Complex::<::lanework::Val<<#alias as __rt::ComplexParts>::Part>>)
 }

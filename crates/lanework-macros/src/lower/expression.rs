@@ -4,19 +4,18 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    BinOp, Expr, ExprBinary, ExprCast, ExprClosure, ExprPath, ExprRange, Lit, Pat, RangeLimits, ReturnType,
-    UnOp,
+    BinOp, Expr, ExprBinary, ExprCast, ExprPath, ExprRange, Lit, RangeLimits, UnOp,
 };
 
 use super::flow::Arm;
 use super::syntax::{diverges, is_harmless, peel, single_name};
 use super::variables::VariableKind;
-use super::{ArenaName, Lowered, Lowerer, unsupported};
+use super::{Lowered, Lowerer, unsupported};
 use crate::tokens::is_capitalised;
 
 /// Stages a value of the host: plain numbers become constants.
 pub fn lift(value: &(impl quote::ToTokens + Spanned)) -> TokenStream {
-    quote_spanned!(value.span()=> __rt::Lift(#value).lift(#ArenaName))
+    quote_spanned!(value.span()=> __rt::Lift(#value).lift())
 }
 
 /// Whether it is a number as written, with its sign: `-128i8` must not be negated after it is lifted.
@@ -37,6 +36,9 @@ impl Lowerer {
             _ if is_number(expression) => Ok(quote_spanned!(span=> __rt::literal(#expression))),
             Expr::Group(_) | Expr::Paren(_) => self.expression(peel(expression)),
             Expr::Lit(literal) if matches!(literal.lit, Lit::Str(_)) => Ok(quote!(#literal)),
+            Expr::Lit(literal) if matches!(literal.lit, Lit::ByteStr(_)) => {
+                Ok(quote_spanned!(span=> (&*__rt::keep(__rt::Lift(*#literal).lift()))))
+            }
             Expr::Path(path) => self.path(expression, path),
             Expr::Field(_) | Expr::Index(_) | Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), .. }) => {
                 self.read(expression)
@@ -51,11 +53,18 @@ impl Lowerer {
                 let write = self.assign(&assignment.left, &quote!(#name))?;
                 Ok(quote!(({ let #name = #value; #write })))
             }
+            Expr::Reference(borrow) if self.is_closure(expression) => {
+                self.expression(&borrow.expr).map(|closure| quote_spanned!(span=> (&#closure)))
+            }
             Expr::Reference(borrow) if borrow.mutability.is_some() => unsupported(
                 borrow,
-                "in device code `&mut` must be an argument, a whole `let` or the head of a `for`",
+                "in device code `&mut` must be an argument, a whole `let`, or what a `for` or a `match` takes apart",
             ),
-            Expr::Reference(_) => self.argument(expression),
+            Expr::Reference(borrow) if single_name(&borrow.expr).is_some() && self.known_reference(&borrow.expr).is_some() => {
+                self.expression(&borrow.expr).map(|inner| quote_spanned!(span=> (&*__rt::keep(#inner))))
+            }
+            Expr::Reference(_) => self.shared_reference(expression),
+            Expr::Verbatim(lowered) => Ok(lowered.clone()),
             Expr::Cast(cast) => self.cast(cast),
             Expr::Array(array) => self.list(&array.elems).map(|elements| quote_spanned!(span=> [#elements])),
             Expr::Tuple(tuple) => self.list(&tuple.elems).map(|elements| quote_spanned!(span=> (#elements))),
@@ -84,12 +93,8 @@ impl Lowerer {
             Expr::While(rounds) => self.while_loop(rounds),
             Expr::ForLoop(rounds) => self.for_loop(rounds),
             Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => self.jump(expression),
-            Expr::Let(_) => {
-                unsupported(expression, "device code cannot chain `let` with `&&`; nest two `if`s")
-            }
-            Expr::Try(question) => {
-                unsupported(&question.question_token, "device code has no `?`; test a `bool` and `return`")
-            }
+            Expr::Let(_) => unsupported(expression, "device code has no `if let` in a guard; nest it in the arm"),
+            Expr::Try(question) => self.question_mark(question),
             Expr::Unsafe(block) => unsupported(
                 &block.unsafe_token,
                 "device code is always safe; to drop the checks, launch it `unchecked`",
@@ -109,6 +114,13 @@ impl Lowerer {
         elements.into_iter().map(|element| self.expression(element).map(|value| quote!(#value,))).collect()
     }
 
+    /// A reference as a value. Only as an argument may a mutable one be used to write.
+    fn shared_reference(&mut self, reference: &Expr) -> Lowered {
+        let mut setup = TokenStream::new();
+        let located = self.locate_referent(reference, &mut setup)?;
+        Ok(self.share(&located, true, &setup, reference.span()))
+    }
+
     fn read(&mut self, expression: &Expr) -> Lowered {
         let mut setup = TokenStream::new();
         let value = self.locate(expression, &mut setup)?.read(expression.span());
@@ -119,21 +131,15 @@ impl Lowerer {
         let span = path.span();
         if let Some(variable) = single_name(expression).and_then(|name| self.variables.find(name)).cloned() {
             return match variable.kind {
-                VariableKind::Value { .. } => Ok(quote::ToTokens::into_token_stream(variable.at(span))),
-                VariableKind::Stored | VariableKind::Untyped => self.read(expression),
-                // Only as an argument may a mutable reference be used to write.
-                VariableKind::Reference { .. } | VariableKind::Alias { .. } => {
-                    let mut setup = TokenStream::new();
-                    let located = self.locate_referent(expression, &mut setup)?;
-                    let reference = self.borrow(&located, false, setup, span);
-                    Ok(quote!((#reference)))
+                VariableKind::Value { .. } | VariableKind::Closure => {
+                    Ok(quote::ToTokens::into_token_stream(variable.at(span)))
                 }
+                VariableKind::Stored | VariableKind::Untyped | VariableKind::Captured { .. } => self.read(expression),
+                VariableKind::Reference { .. } | VariableKind::Alias { .. } => self.shared_reference(expression),
             };
         }
         match path.path.segments.last() {
-            Some(last) if last.ident == "None" => {
-                unsupported(path, "device code has no `Option`; keep a `bool` beside the value")
-            }
+            _ if let Some(variant) = self.unit_variant(path)? => Ok(variant),
             Some(last) if is_capitalised(&last.ident) || self.is_capture(expression) => Ok(lift(path)),
             _ => self.function_path(path).map(|(callee, _)| callee),
         }
@@ -154,6 +160,11 @@ impl Lowerer {
                 |place| quote_spanned!(span=> #place #operator #name),
             );
             return Ok(quote!(({ let #name = #value; #setup #update })));
+        }
+        let is_slice = |side: &Expr| matches!(peel(side), Expr::Index(_)) && self.has_elements(side);
+        if matches!(operator, Eq(_) | Ne(_)) && (is_slice(&binary.left) || is_slice(&binary.right)) {
+            let (left, right) = (&binary.left, &binary.right);
+            return self.binary(&syn::parse_quote!(&(#left)[..] #operator &(#right)[..]));
         }
         let left = self.expression(&binary.left)?;
         let literal = |value: bool| move |_: &mut Self| Ok(Arm::value(quote!(__rt::literal(#value))));
@@ -181,44 +192,12 @@ impl Lowerer {
     }
 
     fn range(&mut self, range: &ExprRange) -> Lowered {
-        let Some(start) = &range.start else {
-            return unsupported(range, "outside an index, a range in device code needs its start");
-        };
-        let (start, inclusive) = (self.expression(start)?, matches!(range.limits, RangeLimits::Closed(_)));
-        let end = range.end.as_ref().map_or(Ok(quote!(__rt::greatest())), |end| self.expression(end))?;
-        Ok(
-            quote_spanned!(range.span()=> (__rt::StagedRange { start: #start, end: #end, inclusive: #inclusive })),
-        )
-    }
-
-    /// `is_outermost` is set for the closure of `staged!`, whose signature is symbolic already.
-    pub fn closure(&mut self, closure: &ExprClosure, is_outermost: bool) -> Lowered {
-        let (mark, mut parameters, mut bindings) = (self.variables.mark(), Vec::new(), TokenStream::new());
-        let stage =
-            |this: &Self, ty: &syn::Type| if is_outermost { Ok(ty.clone()) } else { this.types.stage(ty) };
-        for input in &closure.inputs {
-            let (pattern, written) = match input {
-                Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
-                pattern => (pattern, None),
-            };
-            let (name, ty) = (
-                self.fresh("parameter", pattern.span()),
-                written.map(|ty| stage(self, ty)).transpose()?.into_iter(),
-            );
-            parameters.push(quote!(#name #(: #ty)*));
-            bindings.extend(self.bind_parameter(pattern, &name, written)?);
-        }
-        let result = match &closure.output {
-            ReturnType::Type(_, ty) => stage(self, ty)?,
-            ReturnType::Default => syn::parse_quote!(_),
-        };
-        let (capture, mut body) = (closure.capture, self.function_body(&closure.body, &quote!(#result))?);
-        self.variables.release(mark);
-        if is_outermost {
-            body = quote!(let #ArenaName = &__rt::Arena::new(); #body);
-        }
-        Ok(
-            quote_spanned!(closure.or1_token.span=> (#capture |#(#parameters),*| -> #result { #bindings #body })),
-        )
+        let span = range.span();
+        let start = range.start.as_ref().map_or(Ok(quote!(__rt::least())), |start| self.expression(start))?;
+        Ok(match (range.end.as_ref().map(|end| self.expression(end)).transpose()?, range.limits) {
+            (None, _) => quote_spanned!(span=> __rt::range_from(#start)),
+            (Some(end), RangeLimits::HalfOpen(_)) => quote_spanned!(span=> __rt::range(#start, #end)),
+            (Some(end), RangeLimits::Closed(_)) => quote_spanned!(span=> __rt::range_through(#start, #end)),
+        })
     }
 }

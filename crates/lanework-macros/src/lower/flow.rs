@@ -5,10 +5,10 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Block, Expr, ExprIf, ExprMatch, Lifetime};
+use syn::{Block, Expr, ExprIf, ExprMatch, ExprTry, Lifetime, Pat};
 
 use super::pattern::Scrutinee;
-use super::syntax::{block_diverges, diverges, peel};
+use super::syntax::{block_diverges, borrows_mutably, diverges, peel};
 use super::{Lowered, Lowerer, unsupported};
 
 /// Starts the names that stand for states until the whole function is lowered.
@@ -195,7 +195,7 @@ impl Lowerer {
             return self.branch(condition.span(), &test, first, second);
         };
         let mut setup = TokenStream::new();
-        let subject = self.subject(&binding.expr, &mut setup)?;
+        let subject = self.subject(&binding.expr, borrows_mutably(&binding.pat), &mut setup)?;
         let matched = self.matched(&binding.pat, subject)?;
         let first = |this: &mut Self| {
             let bindings = this.declare_bindings(&matched);
@@ -206,7 +206,25 @@ impl Lowerer {
         Ok(quote!(({ #setup #places #branch })))
     }
 
+    /// `value?`.
+    pub fn question_mark(&mut self, question: &ExprTry) -> Lowered {
+        let span = question.question_token.span;
+        let (name, value) = (self.fresh("tried", span), self.expression(&question.expr)?);
+        let failure = Expr::Verbatim(quote_spanned!(span=> __rt::FromFailure::from_failure(#name)));
+        let exit = Expr::Return(syn::ExprReturn {
+            attrs: Vec::new(),
+            return_token: syn::Token![return](span),
+            expr: Some(failure.into()),
+        });
+        let has_failed = quote_spanned!(span=> __rt::Fallible::has_failed(#name));
+        let check = self.branch(span, &has_failed, |this| this.arm(&exit), |_| Ok(Arm::unit()))?;
+        Ok(quote_spanned!(span=> ({ let #name = #value; let () = #check; __rt::Fallible::output(#name) })))
+    }
+
     pub fn if_else(&mut self, branch: &ExprIf) -> Lowered {
+        if let Some(nested) = self.unchained(branch) {
+            return self.expression(&nested);
+        }
         let otherwise = |this: &mut Self| {
             branch.else_branch.as_ref().map_or(Ok(Arm::unit()), |(_, other)| this.arm(other))
         };
@@ -218,8 +236,17 @@ impl Lowerer {
         if choice.arms.is_empty() {
             return unsupported(choice, "device code cannot match without arms");
         }
-        let subject = self.subject(&choice.expr, &mut setup)?;
-        let code = self.first_matching(&choice.arms, &subject)?.code;
+        let is_changed = choice.arms.iter().any(|arm| borrows_mutably(&arm.pat));
+        let subject = self.subject(&choice.expr, is_changed, &mut setup)?;
+        // A name that may be written stands for one place, so each alternative gets the arm to itself.
+        let alternatives = |arm: &syn::Arm| match &arm.pat {
+            Pat::Or(any) if is_changed || subject.reference == Some(true) => {
+                any.cases.iter().map(|pat| syn::Arm { pat: pat.clone(), ..arm.clone() }).collect()
+            }
+            _ => vec![arm.clone()],
+        };
+        let arms: Vec<_> = choice.arms.iter().flat_map(alternatives).collect();
+        let code = self.first_matching(&arms, &subject)?.code;
         self.variables.release(mark);
         Ok(quote!(({ #setup #code })))
     }

@@ -114,7 +114,7 @@ impl Lowerer {
                 if is_mutable_borrow
                     || single_name(subject).is_some_and(|name| self.0.variables.find(name).is_some())
                 {
-                    match self.0.argument(expression) {
+                    match self.0.argument(expression, false) {
                         Ok(lowered) => *expression = Expr::Verbatim(lowered),
                         Err(error) => self.1 = Err(error),
                     }

@@ -5,16 +5,18 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprForLoop, ExprWhile, Label, Pat};
 
+use super::chains::is_chain;
 use super::flow::{Arm, Leavable, LeavableKind};
+use super::mutable::{MUTABLE_SOURCES, lends_elements};
 use super::pattern::Scrutinee;
 use super::place::Located;
-use super::syntax::peel;
-use super::{ArenaName, Lowered, Lowerer, unsupported};
+use super::syntax::{call_of, peel};
+use super::{Lowered, Lowerer, unsupported};
 
 /// What a sequence in the head of a `for` yields.
 enum Yielded {
     Value,
-    /// The `TypedPlace` of an element, which stands for a reference to it.
+    /// The `TypedPlace` of an element or a chunk, which stands for a reference to it.
     Element {
         slice: Located,
         mutable: bool,
@@ -54,6 +56,10 @@ impl Lowerer {
 
     pub fn while_loop(&mut self, rounds: &ExprWhile) -> Lowered {
         let span = rounds.while_token.span;
+        if is_chain(&rounds.cond) {
+            let (label, condition, body) = (&rounds.label, &rounds.cond, &rounds.body);
+            return self.expression(&syn::parse_quote_spanned!(span=> #label loop { if #condition #body else { break }; }));
+        }
         let stop: Expr = syn::parse_quote_spanned!(span=> break);
         self.endless_loop(span, &rounds.label, false, |this| {
             let code =
@@ -64,11 +70,25 @@ impl Lowerer {
 
     pub fn for_loop(&mut self, rounds: &ExprForLoop) -> Lowered {
         let (span, mut setup) = (rounds.for_token.span, TokenStream::new());
-        let (sequence, item) = self.sequence(&rounds.expr, &mut setup)?;
+        // A filter of elements that the body changes stands in the body, since both use the slice.
+        let (mut source, mut filters) = (&*rounds.expr, Vec::new());
+        while let Some(filter) = call_of(source, &["filter"]).filter(|filter| lends_elements(&filter.receiver)) {
+            filters.splice(..0, filter.args.first());
+            source = &filter.receiver;
+        }
+        let (sequence, item) = self.sequence(source, Some(&rounds.pat), &mut setup)?;
         let (recorder, name) = (self.fresh("rounds", span), self.fresh("item", span));
         self.construct(span, |this, state| {
             let (body, has_jumps) = this.loop_body(&rounds.label, &recorder, state, |this| {
-                let bindings = this.bind_item(&rounds.pat, &name, &item)?;
+                let mut bindings = TokenStream::new();
+                for filter in filters {
+                    let (shown, holds) = (this.shown(&quote!(#name), &item), this.expression(filter)?);
+                    let is_dropped = quote_spanned!(filter.span()=> !__rt::iter::test_item(#shown, #holds));
+                    let skip: Expr = syn::parse_quote_spanned!(filter.span()=> continue);
+                    let check = this.branch(span, &is_dropped, |this| this.arm(&skip), |_| Ok(Arm::unit()))?;
+                    bindings.extend(quote!(let () = #check;));
+                }
+                bindings.extend(this.bind_item(&rounds.pat, &name, &item)?);
                 let Arm { code, diverges } = this.block_arm(&rounds.body)?;
                 Ok(Arm { code: quote!({ #bindings #code }), diverges })
             })?;
@@ -81,58 +101,91 @@ impl Lowerer {
         })
     }
 
+    /// An iterator whose items `pattern` takes. Where it can, it yields places, which are read only as far as needed.
     fn sequence(
         &mut self,
         expression: &Expr,
+        pattern: Option<&Pat>,
         setup: &mut TokenStream,
     ) -> syn::Result<(TokenStream, Yielded)> {
         let span = expression.span();
-        if let Some(mutable) = self.known_reference(expression) {
-            return self.elements(expression, mutable, setup);
+        if self.known_reference(expression) == Some(true) {
+            return self.elements(expression, None, true, setup);
         }
+        let halves = match pattern {
+            Some(Pat::Tuple(tuple)) if tuple.elems.len() == 2 => Some([tuple.elems.first(), tuple.elems.last()]),
+            _ => lends_elements(expression).then_some([None; 2]),
+        };
         if let Expr::MethodCall(call) = peel(expression) {
             let (method, arguments) = (&call.method, &call.args);
-            match (&*method.to_string(), arguments.first()) {
-                ("iter" | "iter_mut", None) => {
-                    return self.elements(&call.receiver, method == "iter_mut", setup);
+            match (&*method.to_string(), arguments.first(), halves) {
+                (name, ..) if MUTABLE_SOURCES.contains(&name) => {
+                    return self.elements(&call.receiver, arguments.first().map(|size| (size, method)), true, setup);
                 }
-                ("enumerate", None) => {
-                    let (inner, item) = self.sequence(&call.receiver, setup)?;
+                ("iter", None, _) if self.has_elements(&call.receiver) => {
+                    return self.elements(&call.receiver, None, false, setup);
+                }
+                ("enumerate", None, Some([_, second])) => {
+                    let (inner, item) = self.sequence(&call.receiver, second, setup)?;
                     return Ok((quote!(#inner.#method()), Yielded::Pair(Yielded::Value.into(), item.into())));
                 }
-                ("zip", Some(other)) => {
+                ("zip", Some(other), Some([first, second])) if is_iterator(&call.receiver) => {
                     let ((left, first), (right, second)) =
-                        (self.sequence(&call.receiver, setup)?, self.sequence(other, setup)?);
+                        (self.sequence(&call.receiver, first, setup)?, self.sequence(other, second, setup)?);
                     return Ok((quote!(#left.#method(#right)), Yielded::Pair(first.into(), second.into())));
                 }
-                ("rev" | "step_by" | "skip" | "take", count) => {
-                    let (inner, item) = self.sequence(&call.receiver, setup)?;
+                ("rev" | "step_by" | "skip" | "take", count, _) if is_iterator(&call.receiver) => {
+                    let (inner, item) = self.sequence(&call.receiver, pattern, setup)?;
                     let count = count.map(|count| self.expression(count)).transpose()?;
                     return Ok((quote_spanned!(method.span()=> #inner.#method(#count)), item));
                 }
                 _ => {}
             }
         }
-        let sequence = self.expression(expression)?;
-        Ok((quote_spanned!(span=> (#sequence).into_sequence(#ArenaName)), Yielded::Value))
+        if self.has_elements(expression) && self.known_reference(expression).is_some() {
+            return self.elements(expression, None, false, setup);
+        }
+        let sequence = self.argument(expression, true)?;
+        Ok((quote_spanned!(span=> __rt::IntoSequence::into_sequence(#sequence)), Yielded::Value))
     }
 
+    /// The places of the elements of a slice, or of its `chunks` of a size, by a method.
     fn elements(
         &mut self,
         slice: &Expr,
+        chunks: Option<(&Expr, &Ident)>,
         mutable: bool,
         setup: &mut TokenStream,
     ) -> syn::Result<(TokenStream, Yielded)> {
         let (span, located) = (slice.span(), self.locate_referent(slice, setup)?);
         let (slice, place) = self.place_of(located, span, setup);
-        Ok((quote_spanned!(span=> __rt::places(#place.slice())), Yielded::Element { slice, mutable }))
+        let places = match chunks {
+            Some((size, method)) => {
+                let (size, is_exact) = (self.expression(size)?, method == "chunks_exact_mut");
+                quote_spanned!(span=> #place.slice().chunks(#size, #is_exact))
+            }
+            None => quote_spanned!(span=> __rt::places(#place.slice())),
+        };
+        Ok((places, Yielded::Element { slice, mutable }))
+    }
+
+    /// An item as a closure sees it, with shared references in place of mutable ones.
+    fn shown(&self, item: &TokenStream, yielded: &Yielded) -> TokenStream {
+        match yielded {
+            Yielded::Value => item.clone(),
+            Yielded::Element { slice: Located { holder, .. }, .. } => quote!(#item.share_value(#holder.to_read())),
+            Yielded::Pair(first, second) => {
+                let (first, second) = (self.shown(&quote!(#item.0), first), self.shown(&quote!(#item.1), second));
+                quote!((#first, #second))
+            }
+        }
     }
 
     fn bind_item(&mut self, pattern: &Pat, name: &Ident, item: &Yielded) -> Lowered {
         match (item, pattern) {
             (_, Pat::Wild(_)) => Ok(TokenStream::new()),
             (Yielded::Element { slice, mutable }, _) => {
-                self.bind(pattern, Scrutinee { place: slice.with_place(name), reference: Some(*mutable) })
+                self.bind(pattern, Scrutinee::new(slice.with_place(name), Some(*mutable)))
             }
             (Yielded::Pair(first, second), Pat::Tuple(tuple)) if tuple.elems.len() == 2 => {
                 let (left, right) = (self.fresh("item", name.span()), self.fresh("item", name.span()));
@@ -148,4 +201,9 @@ impl Lowerer {
             (Yielded::Value, _) => self.bind(pattern, Scrutinee::value(name)),
         }
     }
+}
+
+/// Whether it is spelled like an iterator, and not like an `Option` or a value of the user's.
+fn is_iterator(expression: &Expr) -> bool {
+    lends_elements(expression) || super::syntax::is_sequence(expression)
 }

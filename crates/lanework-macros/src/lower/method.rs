@@ -1,13 +1,16 @@
-//! Method calls. Most run as written, on a staged receiver; see the handover in `lanework`.
+//! Method calls. The receiver's type decides the way to the callee; see `route` in `lanework-stage`.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::ExprMethodCall;
-use syn::spanned::Spanned;
 
+use super::mutable::{MUTABLE_SOURCES, OPTIONAL_ELEMENTS};
 use super::place::Located;
-use super::syntax::is_sequence;
-use super::{ArenaName, Lowered, Lowerer, unsupported};
+use super::syntax::{is_sequence, single_name};
+use super::{Lowered, Lowerer, unsupported};
+
+/// Rust's traits answer these with a plain value, so every way that they can go is explored.
+const COMPARISONS: [&str; 8] = ["cmp", "partial_cmp", "eq", "ne", "lt", "le", "gt", "ge"];
 
 /// Generic code gets a plain `bool` from these, so every way that they can go is explored.
 const PREDICATES: [&str; 9] = [
@@ -28,8 +31,8 @@ const BRANCHING: [&str; 14] = [
     "ln",
 ];
 
-/// Methods of Rust's numbers and arrays that leave their receiver alone, each with its number of arguments.
-const READ_ONLY: [(&str, usize); 17] = [
+/// Methods of Rust's and `nalgebra`'s that leave their receiver alone, each with its number of arguments.
+const READ_ONLY: [(&str, usize); 30] = [
     ("len", 0),
     ("is_empty", 0),
     ("abs", 0),
@@ -47,38 +50,56 @@ const READ_ONLY: [(&str, usize); 17] = [
     ("wrapping_add", 1),
     ("wrapping_mul", 1),
     ("to_bits", 0),
+    ("iter", 0),
+    ("shape", 0),
+    ("is_some", 0),
+    ("is_none", 0),
+    ("unwrap", 0),
+    ("unwrap_or", 1),
+    ("dot", 1),
+    ("cross", 1),
+    ("norm", 0),
+    ("norm_squared", 0),
+    ("fixed_rows", 1),
+    ("fixed_columns", 1),
+    ("fixed_view", 2),
 ];
 
-const ADAPTERS: [&str; 15] = [
-    "rev",
-    "step_by",
-    "take",
-    "skip",
-    "enumerate",
-    "zip",
-    "map",
-    "copied",
-    "cloned",
-    "fold",
-    "sum",
-    "product",
-    "any",
-    "all",
-    "contains",
+/// Methods of slices. An array that they are called on stays where it lies.
+const OF_SLICES: [&str; 32] = [
+    "starts_with", "ends_with", "len", "is_empty", "as_slice", "iter", "get", "first", "last", "split_at", "split_first", "split_last", "windows",
+    "chunks", "chunks_exact", "contains", "is_sorted", "binary_search", "binary_search_by", "binary_search_by_key",
+    "partition_point", "swap", "fill", "fill_with", "copy_from_slice", "clone_from_slice", "reverse", "rotate_left",
+    "rotate_right", "sort", "sort_by", "sort_by_key",
+];
+
+/// Methods of iterators that device code lacks.
+const OF_HOST_ITERATORS: [&str; 14] = [
+    "collect", "unzip", "partition", "peekable", "by_ref", "fuse", "try_fold", "try_for_each", "next_back", "nth_back",
+    "rfind", "size_hint", "is_sorted", "is_sorted_by",
 ];
 
 /// What to write in place of a method that device code lacks.
-fn refusal(name: &str) -> Option<String> {
-    Some(match name {
-        "iter_mut" => "in device code `iter_mut` must stand in the head of a `for`".into(),
-        "get_mut" | "first_mut" | "last_mut" | "split_at_mut" | "chunks_mut" | "as_mut" | "as_mut_slice" => {
-            format!("device code has no `{name}`; index the slice, as `&mut x[a..b]`")
+fn refusal(call: &ExprMethodCall) -> Option<String> {
+    let name = call.method.to_string();
+    Some(match &*name {
+        name if MUTABLE_SOURCES.contains(&name) => {
+            format!("in device code `{name}` must stand in the head of a `for`, or before `for_each`")
         }
-        "chunks" | "chunks_exact" | "windows" => {
-            format!("device code has no `{name}`; loop over positions, and take `&x[a..b]` at each")
+        name if OPTIONAL_ELEMENTS.contains(&name) => {
+            format!("in device code `{name}` must be matched, or unwrapped, where it is called")
         }
-        _ if name.starts_with("checked_") => {
-            format!("`{name}` gives an `Option`, which device code lacks; use `overflowing_add` or its like")
+        "split_at_mut" => "in device code `split_at_mut` must be the right side of a `let (a, b)`".into(),
+        "as_mut_slice" => "device code has no `as_mut_slice`; write `&mut x[..]`".into(),
+        "to_vec" | "to_string" | "into_boxed_slice" => {
+            format!("device code cannot use `{name}`: it has no heap; use an array")
+        }
+        "collect" => "device code cannot `collect`: it has no heap; use `std::array::from_fn`, or a `for` loop".into(),
+        name if OF_HOST_ITERATORS.contains(&name) && is_sequence(&call.receiver) => {
+            format!("an iterator in device code has no `{name}`; write a `for` loop")
+        }
+        "rposition" if single_name(&call.receiver).is_some() => {
+            "in device code `rposition` must follow `iter()`; clone the iterator".into()
         }
         _ => return None,
     })
@@ -92,20 +113,28 @@ impl Lowerer {
         self.types.stage_list(turbofish.iter_mut().flat_map(|list| &mut list.args))?;
         let callee = quote!(#method #turbofish);
         match &*name {
-            _ if let Some(message) = refusal(&name) => return unsupported(method, message),
+            _ if let Some(message) = refusal(call) => return unsupported(method, message),
             _ if name.starts_with("atomic_") => return self.atomic(call),
-            "into_iter" => {
-                return self
-                    .expression(&call.receiver)
-                    .map(|source| quote_spanned!(span=> #source.into_sequence(#ArenaName)));
+            "for_each" if let Some(rounds) = super::mutable::as_loop(call)? => return self.expression(&rounds),
+            "into_iter" | "try_into" if call.args.is_empty() => {
+                let function = if name == "try_into" { quote!(TryConvert::try_convert) } else { quote!(IntoSequence::into_sequence) };
+                let receiver = &*call.receiver;
+                let is_slice = matches!(super::syntax::peel(receiver), syn::Expr::Index(_)) && self.has_elements(receiver);
+                let source = self.expression(&if is_slice { syn::parse_quote!(&#receiver) } else { receiver.clone() })?;
+                return Ok(quote_spanned!(span=> __rt::#function(#source)));
             }
-            _ if is_sequence(&call.receiver) => return self.adapter(call, &callee),
             _ if for_effect => {}
             _ if PREDICATES.contains(&&*name) && call.args.is_empty() => {
                 let receiver = self.expression(&call.receiver)?;
                 return Ok(
                     quote_spanned!(span=> (match #receiver { value => __rt::holds(|| value.#callee()) })),
                 );
+            }
+            _ if COMPARISONS.contains(&&*name) && call.args.len() == 1 => {
+                let (receiver, operand) = (self.expression(&call.receiver)?, self.expression(&call.args[0])?);
+                return Ok(quote_spanned!(span=> (match (#receiver, #operand) {
+                    (value, operand) => __rt::compared(|| __rt::Lift(value.#callee(operand)).lift())
+                })));
             }
             _ if BRANCHING.contains(&&*name)
                 && call.args.len() == usize::from(name.contains("pow") || name == "expf") =>
@@ -120,25 +149,7 @@ impl Lowerer {
         }
         let mut setup = TokenStream::new();
         let receiver = self.locate_referent(&call.receiver, &mut setup)?;
-        let code = match (&*name, call.args.len()) {
-            ("iter", 0) => {
-                let (slice, place) = self.place_of(receiver, span, &mut setup);
-                let holder = slice.holder;
-                quote_spanned!(span=> #holder.snapshot(#place.slice()).references(#ArenaName))
-            }
-            ("len" | "is_empty", 0) if receiver.direct().is_none() && !for_effect => {
-                let slice = self.borrow(&receiver, false, std::mem::take(&mut setup), span);
-                quote_spanned!(span=> __rt::Lift((#slice).#callee()).lift(#ArenaName))
-            }
-            // These reach memory element by element, so the receiver is lent as a place.
-            ("swap", 2) | ("fill" | "copy_from_slice", 1) if receiver.direct().is_none() => {
-                let (operands, slice) =
-                    (self.arguments(&call.args)?, self.borrow(&receiver, true, quote!(), span));
-                let names: Vec<_> = call.args.iter().map(|_| self.fresh("operand", span)).collect();
-                quote_spanned!(span=> match (#operands) { (#(#names,)*) => { (#slice).#callee(#(#names),*); } })
-            }
-            _ => self.call_on(&receiver, call, &callee, for_effect)?,
-        };
+        let code = self.call_on(&receiver, call, &callee, for_effect)?;
         let code = self.settle(code, &call.args);
         Ok(if setup.is_empty() { code } else { quote!(({ #setup #code })) })
     }
@@ -151,44 +162,57 @@ impl Lowerer {
         for_effect: bool,
     ) -> Lowered {
         let (name, span) = (call.method.to_string(), call.method.span());
-        // A change by a user's method of such a name would be lost, so it must not compile.
-        let frozen =
-            |value: TokenStream| if receiver.writable { quote_spanned!(span=> (*&#value)) } else { value };
-        if (name == "into" || name == "unwrap") && call.args.is_empty() && !for_effect {
-            let value = frozen(receiver.read(span));
-            return Ok(quote_spanned!(span=> #value.#callee()));
+        if name == "into" && call.args.is_empty() && !for_effect {
+            // A change by a user's method of this name would be lost, so it must not compile.
+            let value = receiver.read(span);
+            return Ok(if receiver.writable { quote_spanned!(span=> (*&#value).#callee()) } else { quote_spanned!(span=> #value.#callee()) });
         }
-        let (arguments, count) = self.handed_over(1, &call.args)?;
-        let announce = |value| quote_spanned!(span=> __rt::Receiver(#value).announce(#name, #count));
-        let on_place = |place: &TokenStream| {
-            let announcement = announce(quote_spanned!(span=> &#place));
-            quote_spanned!(span=> __rt::Lift(({ #announcement; }, #place.#callee(#arguments)).1).returned())
+        let [route, target, probe] = ["route", "callee", "probe"].map(|role| self.fresh(role, span));
+        let (arguments, count) = match (&*name, call.args.first()) {
+            // Their parameters are generic, so nothing would tell a plain one from a staged one.
+            ("then_some", Some(value)) => (self.expression(value)?, 0),
+            ("ok_or", Some(error)) => (self.error_value(error)?, 0),
+            _ => self.handed_over(&quote!(#route), 1, &call.args)?,
         };
-        let may_change = receiver.writable && (for_effect || !READ_ONLY.contains(&(&name, call.args.len())));
-        Ok(match receiver.direct() {
-            Some((_, true)) | None if may_change => self.modify(receiver, call.receiver.span(), on_place),
-            Some((place, true)) => on_place(&frozen(place.clone())),
-            _ => {
-                let value = frozen(announce(receiver.read(call.receiver.span())));
-                quote_spanned!(span=> __rt::Lift(#value.#callee(#arguments)).returned())
-            }
-        })
-    }
+        let marker = format_ident!("__route_{}", call.method, span = span);
+        let question = self.fallbacks.route(&marker, quote_spanned!(span=> #probe.#marker()));
+        let as_slice = (name == "get").then(|| quote_spanned!(span=> .as_slice()));
+        let call_through = |pointer: TokenStream| {
+            quote_spanned!(span=> (match __rt::Receiver(#pointer).peel().peel() #as_slice.announce(#name, #count).route(|mut #probe| #question) {
+                (#route, mut #target) => #route.result((*#target).#callee(#arguments)).returned()
+            }))
+        };
 
-    fn adapter(&mut self, call: &ExprMethodCall, callee: &TokenStream) -> Lowered {
-        let (method, span) = (&call.method, call.method.span());
-        if !ADAPTERS.iter().any(|adapter| method == adapter) {
-            return unsupported(
-                method,
-                format!("an iterator in device code has no `{method}`; write a `for` loop"),
-            );
-        }
-        let (source, mut arguments) = (self.expression(&call.receiver)?, self.arguments(&call.args)?);
-        if method == "zip" {
-            arguments = quote_spanned!(span=> (#arguments).0.into_sequence(#ArenaName));
-        }
-        let callee = if method == "cloned" { quote_spanned!(span=> copied) } else { callee.clone() };
-        Ok(quote_spanned!(span=> #source.#callee(#arguments)))
+        // A method that may change its receiver works on a copy, so that its arguments can read the original.
+        let may_change = receiver.writable && (for_effect || !READ_ONLY.contains(&(&name, call.args.len())));
+        let as_value = !OF_SLICES.contains(&&*name) && !name.starts_with("sort_unstable");
+        let (holder, copy, result) = (&receiver.holder, self.fresh("copy", span), self.fresh("result", span));
+        let (copied, put_back) = match (receiver.direct(), receiver.typed_place()) {
+            (Some((value, false)), _) => return Ok(call_through(quote_spanned!(span=> __rt::keep(#value)))),
+            (Some((place, _)), _) if self.is_untyped(receiver) && single_name(&call.receiver).is_some() => {
+                return Ok(call_through(quote_spanned!(span=> __rt::Untyped(&mut #place).receiver())));
+            }
+            // The result of such a method may borrow from the receiver.
+            (Some((place, _)), _) if may_change && name.ends_with("_mut") || for_effect && self.is_untyped(receiver) => {
+                self.note_change(receiver);
+                return Ok(call_through(quote_spanned!(span=> &mut #place)));
+            }
+            (Some((place, _)), _) if !may_change => return Ok(call_through(quote_spanned!(span=> &#place))),
+            (_, Some(place)) if may_change => {
+                let copy_out = format_ident!("copy_out{}", if as_value { "_value" } else { "" }, span = span);
+                (
+                    quote_spanned!(span=> #place.#copy_out(#holder.to_read())),
+                    quote_spanned!(span=> put_back_at(&#place, #holder.storage_mut())),
+                )
+            }
+            (Some((place, _)), _) => {
+                (quote_spanned!(span=> __rt::ValueCopy::of(&#place)), quote_spanned!(span=> put_back(&mut #place)))
+            }
+            (None, _) => return Ok(call_through(self.share(receiver, as_value, &TokenStream::new(), span))),
+        };
+        self.note_change(receiver);
+        let call = call_through(quote_spanned!(span=> &mut *#copy));
+        Ok(quote_spanned!(span=> ({ let mut #copy = #copied; let #result = #call; #copy.#put_back; #result })))
     }
 
     fn atomic(&mut self, call: &ExprMethodCall) -> Lowered {

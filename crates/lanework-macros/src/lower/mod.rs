@@ -1,13 +1,18 @@
 //! Rewrites a function's body into code that records IR when it runs.
 
 mod call;
+mod chains;
+mod closure;
 mod configuration;
+mod construct;
 mod expression;
+mod fallbacks;
 mod flow;
 mod format;
 mod guards;
 mod loops;
 mod method;
+mod mutable;
 mod pattern;
 mod place;
 mod statement;
@@ -18,23 +23,13 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{Block, Error, Expr, Lifetime, Pat, Type};
 
+use self::fallbacks::Fallbacks;
 use self::flow::Leavable;
 use self::variables::Variables;
 use crate::tokens::{allow_lints, rewrite};
-use crate::types::Types;
-
-const NO_OPTION: &str = "device code has no `Option` or `Result`; keep a `bool` beside the value";
+use crate::types::{Types, iterator_item};
 
 type Lowered = syn::Result<TokenStream>;
-
-/// The variable that holds what an iterator's references point to. It has one hygiene wherever it is spliced.
-struct ArenaName;
-
-impl quote::ToTokens for ArenaName {
-    fn to_tokens(&self, tokens: &mut TokenStream) {
-        tokens.extend(quote!(__arena));
-    }
-}
 
 struct Lowerer {
     types: Types,
@@ -51,37 +46,46 @@ struct Lowerer {
     states: Vec<TokenStream>,
     /// Statements for the start of the enclosing block; see [`guards`].
     guards: TokenStream,
+    fallbacks: Fallbacks,
     names: usize,
 }
 
 /// The body of a twin. Each parameter is given as its pattern, its name in the twin, and its written type.
-pub fn function<'a>(
+pub fn function(
     types: &Types,
-    parameters: impl Iterator<Item = (&'a Pat, &'a Ident, &'a Type)>,
+    parameters: &[(&Pat, &Ident, &Type)],
     body: &Block,
-    result: &Type,
+    (written_result, result): (&Type, &Type),
 ) -> Lowered {
-    let mut lowerer = Lowerer::new(types.clone(), false);
-    let bindings = parameters.map(|(pattern, name, ty)| lowerer.bind_parameter(pattern, name, Some(ty)));
-    let bindings = bindings.collect::<Lowered>()?;
-    let body = lowerer.configured(Expr::Block(syn::parse_quote!(#body)));
-    let body = lowerer.function_body(&body, &quote!(#result))?;
-    let body = lowerer.finish(quote!(#bindings #body));
-    Ok(quote!(let #ArenaName = &::lanework::__private::Arena::new(); #body))
+    let body = Expr::Block(syn::parse_quote!(#body));
+    Lowerer::run(types, false, &body, |lowerer, body| {
+        let gives_iterator = iterator_item(written_result).is_some();
+        let mut bindings = TokenStream::new();
+        for &(pattern, name, ty) in parameters {
+            // The iterator outlives the call, and so must what its closures read.
+            if gives_iterator && matches!(crate::types::peel(ty), Type::Reference(it) if it.mutability.is_none()) {
+                bindings.extend(quote!(let #name = __rt::Borrowed(#name).kept();));
+            }
+            bindings.extend(lowerer.bind_parameter(pattern, name, Some(ty))?);
+        }
+        if gives_iterator {
+            let body = lowerer.function_body(body, &quote!(_))?;
+            return Ok(quote!(#bindings __rt::IntoSequence::into_sequence(#body)));
+        }
+        let body = lowerer.function_body(body, &quote!(#result))?;
+        Ok(quote!(#bindings #body))
+    })
 }
 
 /// The expansion of `staged!`.
 pub fn free_expression(expression: &Expr) -> Lowered {
-    let mut lowerer = Lowerer::new(Types::guessing(), true);
-    let expression = &lowerer.configured(expression.clone());
-    let lowered = match syntax::peel(expression) {
-        Expr::Closure(closure) => lowerer.closure(closure, true)?,
-        other => {
-            let body = lowerer.function_body(other, &quote!(_))?;
-            quote!({ let #ArenaName = &__rt::Arena::new(); #body })
+    let lowered = Lowerer::run(&Types::guessing(), true, expression, |lowerer, expression| {
+        match syntax::peel(expression) {
+            Expr::Closure(closure) => lowerer.closure(closure, true),
+            other => lowerer.function_body(other, &quote!(_)),
         }
-    };
-    let (lowered, allow) = (lowerer.finish(lowered), allow_lints());
+    })?;
+    let allow = allow_lints();
     Ok(quote!({ #allow { #lowered } }))
 }
 
@@ -90,11 +94,26 @@ fn unsupported<T>(syntax: &impl quote::ToTokens, message: impl std::fmt::Display
 }
 
 impl Lowerer {
-    fn new(types: Types, captures: bool) -> Self {
+    /// Lowers a body. If closures turn out to change some variables, it starts again, and keeps those in cells.
+    fn run(types: &Types, captures: bool, body: &Expr, lower: impl Fn(&mut Self, &Expr) -> Lowered) -> Lowered {
+        let mut captured = Default::default();
+        loop {
+            let mut lowerer = Self::new(types.clone(), captures, Variables::capturing(captured), body);
+            let body = lowerer.configured(body.clone());
+            let code = lower(&mut lowerer, &body)?;
+            match lowerer.variables.more_captured() {
+                Some(more) => captured = more,
+                None => return Ok(lowerer.finish(code)),
+            }
+        }
+    }
+
+    fn new(types: Types, captures: bool, variables: Variables, body: &Expr) -> Self {
         Self {
             types,
             captures,
-            variables: Variables::default(),
+            variables,
+            fallbacks: Fallbacks::new(body),
             targets: Vec::new(),
             outermost_jump: usize::MAX,
             arm: Lifetime::new("'__outside", Span::call_site()),
@@ -116,9 +135,10 @@ impl Lowerer {
             let index: usize = ident.to_string().strip_prefix(flow::STATE_PREFIX)?.parse().ok()?;
             Some((self.states[index].clone(), 0))
         });
-        let (guards, variables) = (&self.guards, self.variables.guards());
+        let (guards, variables, fallbacks) = (&self.guards, self.variables.guards(), self.fallbacks.define());
         quote! {
             use ::lanework::__private::{self as __rt, methods::*};
+            #fallbacks
             #guards
             #variables
             #code

@@ -1,29 +1,49 @@
 //! Patterns, reduced to tests and to bindings of fields, since a staged struct has another name.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Expr, Member, Pat, PatIdent, RangeLimits, Token, Type};
+use syn::{Expr, Member, Pat, PatIdent, PatOr, PatSlice, Path, RangeLimits, Token, Type};
 
+use super::construct::{Named, named, prelude_variant};
+use super::mutable::unwrapped;
 use super::place::Located;
-use super::variables::VariableKind;
-use super::{Lowered, Lowerer, NO_OPTION, unsupported};
+use super::variables::{Referent, VariableKind};
+use super::{Lowered, Lowerer, unsupported};
+use crate::derive::variant_methods;
 use crate::tokens::is_capitalised;
-use crate::types::peel;
+use crate::types::{iterator_item, peel};
 
 /// What a pattern is matched against.
 #[derive(Clone)]
 pub struct Scrutinee {
     pub place: Located,
-    /// Set if it is matched through a reference: whether that is mutable.
+    /// Set if it is matched through a reference that the macro knows of: whether that is mutable.
     pub reference: Option<bool>,
+    /// A variable whose type tells whether the pattern has gone through any other reference.
+    mode: Option<Ident>,
+    /// Set if it stands for `Some(&mut place)` or `None`: a variable that tells which.
+    is_present: Option<Ident>,
 }
 
 impl Scrutinee {
+    pub fn new(place: Located, reference: Option<bool>) -> Self {
+        Self { place, reference, mode: None, is_present: None }
+    }
+
     /// The value in a variable of the generated code.
     pub fn value(name: &Ident) -> Self {
-        Self { place: Located::variable(name), reference: None }
+        Self::new(Located::variable(name), None)
+    }
+
+    /// `Some(&mut place)` if the variable `is_present` holds.
+    pub fn optional(place: Located, is_present: Ident) -> Self {
+        Self { is_present: Some(is_present), ..Self::new(place, Some(true)) }
+    }
+
+    fn at(&self, place: Located) -> Self {
+        Self { place, ..self.clone() }
     }
 }
 
@@ -44,15 +64,36 @@ impl Matched {
         let tests = &self.tests;
         if tests.is_empty() { quote!(__rt::literal(true)) } else { quote!((#(#tests)&*)) }
     }
+
+    /// Adds a part whose tests read what is there only if `test` holds.
+    fn add_after(&mut self, test: TokenStream, part: Self) {
+        let later = part.test();
+        self.tests.push(if part.tests.is_empty() {
+            test
+        } else {
+            quote!(__rt::if_else(#test, || #later, || __rt::literal(false)))
+        });
+        self.setup.extend(part.setup);
+        self.bindings.extend(part.bindings);
+    }
 }
 
 impl Lowerer {
-    /// Evaluates what a `let` or a `match` takes apart.
-    pub fn subject(&mut self, expression: &Expr, setup: &mut TokenStream) -> syn::Result<Scrutinee> {
+    /// Whether the expression is a reference that [`subject`](Self::subject) knows as a place.
+    pub fn is_reference(&self, expression: &Expr) -> bool {
+        self.known_reference(expression).is_some() || unwrapped(&mut expression.clone()).is_some()
+    }
+
+    /// Evaluates what a `let` or a `match` takes apart. With a `ref mut` in the pattern, it `is_changed` in place.
+    pub fn subject(&mut self, expression: &Expr, is_changed: bool, setup: &mut TokenStream) -> syn::Result<Scrutinee> {
+        if let Some(optional) = self.optional_subject(expression, setup)? {
+            return Ok(optional);
+        }
         let (span, reference) = (expression.span(), self.known_reference(expression));
-        if reference.is_some() {
+        if self.is_reference(expression) || is_changed {
             let place = self.locate_referent(expression, setup)?;
-            return Ok(Scrutinee { place: self.stabilise(place, span, setup), reference });
+            let reference = reference.or(self.is_reference(expression).then_some(true));
+            return Ok(Scrutinee::new(self.stabilise(place, span, setup), reference));
         }
         let (name, value) = (self.fresh("subject", span), self.expression(expression)?);
         setup.extend(quote!(let #name = #value;));
@@ -61,39 +102,40 @@ impl Lowerer {
 
     /// Binds a parameter of a function or a closure, which arrives as `name`.
     pub fn bind_parameter(&mut self, pattern: &Pat, name: &Ident, written: Option<&Type>) -> Lowered {
-        let Some(Type::Reference(reference)) = written.map(peel) else {
-            return match pattern {
-                Pat::Ident(simple)
-                    if simple.subpat.is_none() && simple.mutability.is_none() && written.is_none() =>
-                {
-                    let declared = self.variables.declare(&simple.ident, VariableKind::Untyped);
-                    Ok(quote!(let mut #declared = #name;))
-                }
-                Pat::Ident(simple) if simple.subpat.is_none() => {
-                    Ok(self.bind_value(simple, &quote!(= #name)))
-                }
-                _ => self.bind(pattern, Scrutinee::value(name)),
-            };
+        let simple = match pattern {
+            Pat::Ident(simple) if simple.subpat.is_none() && simple.by_ref.is_none() => Some(simple),
+            _ => None,
         };
-        let to_array = matches!(peel(&reference.elem), Type::Array(_));
-        let kind = VariableKind::Reference { mutable: reference.mutability.is_some(), to_array };
-        if let Pat::Ident(simple) = pattern {
-            let declared = self.variables.declare(&simple.ident, kind);
-            return Ok(quote!(let #declared = #name;));
+        let kind = match (simple, written.map(peel)) {
+            (Some(_), Some(ty)) if self.types.is_closure(ty) => VariableKind::Closure,
+            (Some(simple), Some(ty)) if iterator_item(ty).is_some() => {
+                return Ok(self.bind_value(simple, &quote!(= __rt::iter::AnySequence::any_items(#name))));
+            }
+            (_, Some(Type::Reference(reference))) => {
+                let has_elements = matches!(peel(&reference.elem), Type::Array(_) | Type::Slice(_));
+                let referent = if has_elements { Referent::Elements } else { Referent::Value };
+                VariableKind::Reference { mutable: reference.mutability.is_some(), referent }
+            }
+            (Some(simple), None) if simple.mutability.is_none() => VariableKind::Untyped,
+            (Some(simple), _) => return Ok(self.bind_value(simple, &quote!(= #name))),
+            (None, _) => return self.bind(pattern, Scrutinee::value(name)),
+        };
+        let declared = self.variables.declare(simple.map_or(name, |simple| &simple.ident), kind);
+        let capture = self.capture_last();
+        let mut code = quote!(let mut #declared = #name; #capture);
+        if simple.is_none() {
+            let subject = self.subject(&syn::parse_quote!(#name), false, &mut code)?;
+            code.extend(self.bind(pattern, subject)?);
         }
-        self.variables.declare(name, kind);
-        let mut setup = TokenStream::new();
-        let subject = self.subject(&syn::parse_quote!(#name), &mut setup)?;
-        setup.extend(self.bind(pattern, subject)?);
-        Ok(setup)
+        Ok(code)
     }
 
     /// Declares a variable that holds a value; `rest` is its type and initialiser.
     pub fn bind_value(&mut self, binding: &PatIdent, rest: &TokenStream) -> TokenStream {
-        let mutability = binding.mutability;
-        let name =
-            self.variables.declare(&binding.ident, VariableKind::Value { mutable: mutability.is_some() });
-        quote!(let #mutability #name #rest;)
+        let name = self.variables.declare(&binding.ident, VariableKind::Value { mutable: binding.mutability.is_some() });
+        let capture = self.capture_last();
+        // Even a variable that is not `mut` may be a struct of slices that are.
+        quote!(let mut #name #rest; #capture)
     }
 
     /// Binds a pattern that always matches.
@@ -106,15 +148,25 @@ impl Lowerer {
 
     pub fn declare_bindings(&mut self, matched: &Matched) -> TokenStream {
         let mut code = TokenStream::new();
-        for (binding, Scrutinee { place, reference }) in &matched.bindings {
-            if let Some(mutable) = *reference {
-                self.variables.declare(&binding.ident, VariableKind::Alias { place: place.clone(), mutable });
+        for (binding, subject) in &matched.bindings {
+            if let Some(mutable) = subject.reference {
+                self.variables.declare(&binding.ident, VariableKind::Alias { place: subject.place.clone(), mutable });
             } else {
-                let value = place.read(binding.ident.span());
+                let value = self.bound_value(subject, binding.ident.span());
                 code.extend(self.bind_value(binding, &quote!(= #value)));
             }
         }
         code
+    }
+
+    /// What a name for `subject` holds.
+    fn bound_value(&self, subject: &Scrutinee, span: Span) -> TokenStream {
+        let value = subject.place.read(span);
+        match &subject.mode {
+            _ if subject.reference.is_some() => self.share(&subject.place, true, &TokenStream::new(), span),
+            Some(mode) => quote_spanned!(span=> #mode.bind(&#value)),
+            None => value,
+        }
     }
 
     /// Takes apart a pattern that may fail.
@@ -130,13 +182,21 @@ impl Lowerer {
             Pat::Wild(_) | Pat::Rest(_) => {}
             Pat::Paren(inner) => self.take_apart(&inner.pat, subject, out)?,
             Pat::Type(typed) => self.take_apart(&typed.pat, subject, out)?,
+            _ if let Some(is_present) = subject.is_present.clone() => match pattern {
+                Pat::TupleStruct(some) if some.elems.len() == 1 => {
+                    let inner = self.matched(&some.elems[0], Scrutinee { is_present: None, ..subject })?;
+                    out.add_after(quote!(#is_present), inner);
+                }
+                Pat::Ident(none) if none.ident == "None" => out.tests.push(quote!((!#is_present))),
+                _ => return unsupported(pattern, "device code must take this apart here: write `Some(x)` or `None`"),
+            },
             Pat::Ident(binding) if binding.by_ref.is_some() => {
-                return unsupported(
-                    pattern,
-                    "device code has no `ref` patterns; borrow the place with `&` or `&mut`",
-                );
+                let reference = Some(binding.mutability.is_some());
+                out.bindings.push((binding.clone(), Scrutinee { reference, ..subject.clone() }));
+                if let Some((_, inner)) = &binding.subpat {
+                    self.take_apart(inner, subject, out)?;
+                }
             }
-            Pat::Ident(binding) if binding.ident == "None" => return unsupported(pattern, NO_OPTION),
             Pat::Ident(binding)
                 if is_capitalised(&binding.ident)
                     && out.is_refutable
@@ -158,8 +218,9 @@ impl Lowerer {
             }
             Pat::Reference(inner) => {
                 let (name, pointer) = (self.fresh("subject", span), subject.place.read(span));
-                out.setup.extend(quote_spanned!(span=> let #name = *#pointer;));
-                self.take_apart(&inner.pat, Scrutinee::value(&name), out)?;
+                out.setup.extend(quote_spanned!(span=> let #name = &*#pointer;));
+                let referent = Located::variable(&name).projected(|name| quote_spanned!(span=> (*#name)));
+                self.take_apart(&inner.pat, Scrutinee::new(referent, None), out)?;
             }
             Pat::Lit(literal) => self.test_equal(&Expr::Lit(literal.clone()), &subject, out)?,
             Pat::Path(path) => self.test_equal(&Expr::Path(path.clone()), &subject, out)?,
@@ -175,88 +236,144 @@ impl Lowerer {
                     }
                 }
             }
-            Pat::Or(alternatives) => {
-                let mut tests = Vec::new();
-                for alternative in &alternatives.cases {
-                    let matched = self.matched(alternative, subject.clone())?;
-                    if let Some((binding, _)) = matched.bindings.first() {
-                        return unsupported(
-                            binding,
-                            "device code cannot bind a name inside `|`; write an arm for each case",
-                        );
-                    }
-                    tests.push(matched.test());
-                    out.setup.extend(matched.setup);
-                }
-                out.tests.push(quote!((#(#tests)|*)));
-            }
-            Pat::TupleStruct(fields)
-                if ["Some", "Ok", "Err"].iter().any(|name| fields.path.is_ident(name)) =>
-            {
-                return unsupported(pattern, NO_OPTION);
-            }
-            Pat::Tuple(tuple) => self.take_apart_fields(numbered(&tuple.elems)?, &subject, out)?,
-            Pat::TupleStruct(fields) => self.take_apart_fields(numbered(&fields.elems)?, &subject, out)?,
+            Pat::Or(alternatives) => self.take_apart_alternatives(alternatives, &subject, out)?,
+            Pat::Tuple(tuple) => self.take_apart_fields(None, numbered(&tuple.elems)?, subject, out)?,
+            Pat::TupleStruct(fields) => self.take_apart_fields(Some(&fields.path), numbered(&fields.elems)?, subject, out)?,
             Pat::Struct(fields) => {
                 let named = fields.fields.iter().map(|field| (field.member.clone(), &*field.pat)).collect();
-                self.take_apart_fields(named, &subject, out)?;
+                self.take_apart_fields(Some(&fields.path), named, subject, out)?;
             }
-            Pat::Slice(elements) => {
-                let (array, whole) = self.place_of(subject.place.clone(), span, &mut out.setup);
-                let (front, back) = around_rest(&elements.elems)?;
-                let front =
-                    front.into_iter().enumerate().map(|(at, element)| (quote!(nth_element(#at)), element));
-                let back = back
-                    .into_iter()
-                    .rev()
-                    .enumerate()
-                    .map(|(at, element)| (quote!(nth_element_back(#at)), element));
-                for (step, element) in front.chain(back) {
-                    let place = self.fresh("place", span);
-                    out.setup.extend(quote_spanned!(span=> let #place = #whole.#step;));
-                    self.take_apart(element, Scrutinee { place: array.with_place(&place), ..subject }, out)?;
-                }
-            }
+            Pat::Slice(elements) => self.take_apart_elements(elements, subject, out)?,
             _ => return unsupported(pattern, "device code cannot match this pattern; compare with `if`"),
         }
         Ok(())
     }
 
+    /// Notes whether the subject is a reference, through which the names inside bind references.
+    fn entered(&mut self, subject: Scrutinee, span: Span, out: &mut Matched) -> Scrutinee {
+        let Some((whole, _)) = subject.place.direct().filter(|_| subject.reference.is_none()) else { return subject };
+        let outer = subject.mode.as_ref().map_or(quote!(__rt::BindsValues), |mode| quote!(#mode));
+        let mode = self.fresh("mode", span);
+        out.setup.extend(quote_spanned!(span=> let #mode = __rt::entering(#outer, &#whole).inner_mode();));
+        Scrutinee { mode: Some(mode), ..subject }
+    }
+
     fn take_apart_fields(
         &mut self,
+        path: Option<&Path>,
         fields: Vec<(Member, &Pat)>,
-        subject: &Scrutinee,
+        subject: Scrutinee,
         out: &mut Matched,
     ) -> syn::Result<()> {
+        let span = fields.first().map_or_else(|| path.span(), |(_, first)| first.span());
+        let mut subject = self.entered(subject, span, out);
+        match path.map(named) {
+            Some(Named::Variant(variant)) => {
+                let ([is, ..], whole) = (variant_methods(variant), subject.place.read(span));
+                out.tests.push(quote_spanned!(variant.span()=> #whole.#is()));
+                subject.place = self.field(subject.place, &variant.clone().into(), &mut out.setup);
+            }
+            Some(Named::Either(name)) if out.is_refutable => {
+                let ([is, fields_of, fields_mut, _], whole) = (variant_methods(name), subject.place.read(span));
+                out.tests.push(self.fallbacks.variant(name, quote_spanned!(span=> #whole.#is())));
+                let is_written = subject.reference == Some(true) || fields.iter().any(|(_, it)| super::syntax::borrows_mutably(it));
+                let project = if is_written && subject.place.direct().is_some() { fields_mut } else { fields_of };
+                let question = self.fallbacks.variant(name, quote!(__whole.#project()));
+                let fill = |whole: &TokenStream| {
+                    let call = crate::tokens::rewrite(question, &|it, _| (it == "__whole").then(|| (whole.clone(), 0)));
+                    quote!((*#call))
+                };
+                subject.place = self.part(subject.place, (span, &mut out.setup), fill);
+            }
+            _ => {}
+        }
         for (member, pattern) in fields {
             let place = self.field(subject.place.clone(), &member, &mut out.setup);
-            self.take_apart(pattern, Scrutinee { place, reference: subject.reference }, out)?;
+            self.take_apart(pattern, subject.at(place), out)?;
         }
+        Ok(())
+    }
+
+    fn take_apart_elements(&mut self, pattern: &PatSlice, subject: Scrutinee, out: &mut Matched) -> syn::Result<()> {
+        let span = pattern.span();
+        let subject = self.entered(subject, span, out);
+        let (array, whole) = self.place_of(subject.place.clone(), span, &mut out.setup);
+        let (front, rest, back) = around_rest(&pattern.elems);
+        let (before, after, is_exact) = (front.len(), back.len(), rest.is_none());
+        let front = front.into_iter().enumerate().map(|(at, element)| (quote!(nth_element(#at)), element));
+        let back = back.into_iter().rev().enumerate().map(|(at, element)| (quote!(nth_element_back(#at)), element));
+        let mut inner = Matched { is_refutable: out.is_refutable, ..Matched::default() };
+        for (step, element) in front.chain(back) {
+            let place = self.fresh("place", span);
+            inner.setup.extend(quote_spanned!(span=> let #place = #whole.slice().#step;));
+            self.take_apart(element, subject.at(array.with_place(&place)), &mut inner)?;
+        }
+        if let Some(Pat::Ident(name)) = rest {
+            let place = self.fresh("place", span);
+            inner.setup.extend(quote_spanned!(span=> let #place = #whole.slice().between(#before, #after);));
+            let reference = subject.reference.or(Some(false));
+            inner.bindings.push((name.clone(), Scrutinee::new(array.with_place(&place), reference)));
+        }
+        out.add_after(quote_spanned!(span=> #whole.slice().fits_pattern(#before + #after, #is_exact)), inner);
+        Ok(())
+    }
+
+    /// Each name gets its value from the first alternative that matches.
+    fn take_apart_alternatives(&mut self, pattern: &PatOr, subject: &Scrutinee, out: &mut Matched) -> syn::Result<()> {
+        let (span, mut cases) = (pattern.span(), Vec::new());
+        for alternative in &pattern.cases {
+            let matched = self.matched(alternative, subject.clone())?;
+            out.setup.extend(matched.setup.clone());
+            cases.push(matched);
+        }
+        for (binding, first) in &cases[0].bindings {
+            if first.reference == Some(true) {
+                return unsupported(binding, "device code cannot bind `&mut` inside this `|`; write an arm for each case");
+            }
+            let value_in = |case: &Matched| {
+                let own = case.bindings.iter().find(|(own, _)| own.ident == binding.ident);
+                self.bound_value(own.map_or(first, |(_, subject)| subject), span)
+            };
+            let choose = |later, case: &Matched| {
+                let (test, value) = (case.test(), value_in(case));
+                quote_spanned!(span=> __rt::if_else(#test, || #value, || #later))
+            };
+            let value = cases[..cases.len() - 1].iter().rfold(value_in(&cases[cases.len() - 1]), choose);
+            let chosen = Located::variable(&binding.ident).projected(|_| value);
+            out.bindings.push((binding.clone(), Scrutinee::new(chosen, None)));
+        }
+        let tests = cases.iter().map(Matched::test);
+        out.tests.push(quote!((#(#tests)|*)));
         Ok(())
     }
 
     fn test_equal(&mut self, constant: &Expr, subject: &Scrutinee, out: &mut Matched) -> syn::Result<()> {
         let span = constant.span();
-        let (value, constant) = (subject.place.read(span), self.expression(constant)?);
+        if let Expr::Path(path) = constant && prelude_variant(&path.path).is_some() {
+            let value = subject.place.read(span);
+            out.tests.push(quote_spanned!(span=> #value.__is_None()));
+            return Ok(());
+        }
+        let (value, constant) = (subject.place.read(span), self.error_value(constant)?);
         out.tests.push(quote_spanned!(span=> #value.matches_constant(#constant)));
         Ok(())
     }
 }
 
-/// The elements of a pattern before its `..`, and those after.
-fn around_rest(elements: &Punctuated<Pat, Token![,]>) -> syn::Result<(Vec<&Pat>, Vec<&Pat>)> {
-    let is_rest = |pattern: &Pat| matches!(pattern, Pat::Rest(_));
-    let names_rest = |pattern: &&Pat| matches!(pattern, Pat::Ident(PatIdent { subpat: Some((_, inner)), .. }) if is_rest(inner));
-    if let Some(binding) = elements.iter().find(names_rest) {
-        return unsupported(binding, "device code cannot name the rest of a pattern; index with a range");
-    }
-    let mut elements = elements.iter();
-    Ok((elements.by_ref().take_while(|element| !is_rest(element)).collect(), elements.collect()))
+/// The elements of a pattern before its `..`, that or the name for it, and those after.
+fn around_rest(elements: &Punctuated<Pat, Token![,]>) -> (Vec<&Pat>, Option<&Pat>, Vec<&Pat>) {
+    let is_rest = |pattern: &&Pat| match pattern {
+        Pat::Ident(PatIdent { subpat: Some((_, inner)), .. }) => matches!(**inner, Pat::Rest(_)),
+        other => matches!(other, Pat::Rest(_)),
+    };
+    let mut rest = elements.iter();
+    let front = rest.by_ref().take_while(|element| !is_rest(element)).collect();
+    (front, elements.iter().find(is_rest), rest.collect())
 }
 
 /// The elements of a tuple pattern with their positions, which are unknown after a `..`.
 fn numbered(elements: &Punctuated<Pat, Token![,]>) -> syn::Result<Vec<(Member, &Pat)>> {
-    let (front, back) = around_rest(elements)?;
+    let (front, _, back) = around_rest(elements);
     if let Some(late) = back.first() {
         return unsupported(
             late,

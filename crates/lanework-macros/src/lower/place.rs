@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprRange, Member, RangeLimits, UnOp};
 
 use super::syntax::{peel, single_name};
-use super::variables::{UserVariable, VariableKind};
+use super::variables::{Referent, UserVariable, VariableKind};
 use super::{Lowered, Lowerer, unsupported};
 
 /// A place of the user's, as generated code reaches it.
@@ -45,6 +45,22 @@ impl Located {
         Self { holder, place: None, root: None, origin, writable: false, name }
     }
 
+    /// The variable `name`, whose scalars lie in `cell`, at `place`.
+    pub fn in_cell(cell: &Ident, place: &Ident, name: String) -> Self {
+        let whole = Self::rooted(quote!((*#cell.contents())), HolderKind::Variable, name);
+        Self { writable: true, ..whole.with_place(place) }
+    }
+
+    /// The variable that holds its `TypedPlace`, if it is reached through one.
+    pub fn typed_place(&self) -> Option<&Ident> {
+        self.place.as_ref()
+    }
+
+    /// The part of it that `project` makes of the Rust expression for the whole.
+    pub fn projected(&self, project: impl FnOnce(&TokenStream) -> TokenStream) -> Self {
+        Self { holder: project(&self.holder), ..self.clone() }
+    }
+
     /// The place that the variable `place` holds, inside the same holder.
     pub fn with_place(&self, place: &Ident) -> Self {
         Self { place: Some(place.clone()), ..self.clone() }
@@ -58,7 +74,7 @@ impl Located {
     pub fn read(&self, span: Span) -> TokenStream {
         let holder = &self.holder;
         match &self.place {
-            Some(place) => quote_spanned!(span=> #holder.load_from(&#place)),
+            Some(place) => quote_spanned!(span=> #holder.to_read().load_from(&#place)),
             None => holder.clone(),
         }
     }
@@ -88,6 +104,9 @@ impl Lowerer {
                 Ok(base.with_place(&place))
             }
             Expr::Unary(syn::ExprUnary { op: UnOp::Deref(star), expr, .. }) => {
+                if let Some(element) = self.unwrapped_element(expr, setup)? {
+                    return Ok(element);
+                }
                 if self.known_reference(expr).is_some() {
                     return self.locate_referent(expr, setup);
                 }
@@ -120,11 +139,33 @@ impl Lowerer {
     /// Whether the expression is known to be a reference, and then whether a mutable one.
     pub fn known_reference(&self, expression: &Expr) -> Option<bool> {
         if let Expr::Reference(borrow) = peel(expression) {
-            return Some(borrow.mutability.is_some());
+            return Some(borrow.mutability.is_some()).filter(|_| !self.is_closure(&borrow.expr));
         }
         match self.variables.find(single_name(expression)?)?.kind {
             VariableKind::Reference { mutable, .. } | VariableKind::Alias { mutable, .. } => Some(mutable),
             _ => None,
+        }
+    }
+
+    /// Whether it is a variable that is known to be an array or a slice, which may lie in memory, or a part of one.
+    pub fn has_elements(&self, expression: &Expr) -> bool {
+        match peel(expression) {
+            Expr::Reference(borrow) => self.has_elements(&borrow.expr),
+            Expr::Index(index) => matches!(peel(&index.index), Expr::Range(_)),
+            other => single_name(other).and_then(|name| self.variables.find(name)).is_some_and(|variable| {
+                matches!(variable.kind, VariableKind::Reference { referent: Referent::Elements, .. } | VariableKind::Stored)
+            }),
+        }
+    }
+
+    /// Whether it is a closure, or a variable that is known to hold one.
+    pub fn is_closure(&self, expression: &Expr) -> bool {
+        match peel(expression) {
+            Expr::Closure(_) => true,
+            Expr::Reference(borrow) => self.is_closure(&borrow.expr),
+            other => single_name(other)
+                .and_then(|name| self.variables.find(name))
+                .is_some_and(|variable| matches!(variable.kind, VariableKind::Closure)),
         }
     }
 
@@ -142,6 +183,7 @@ impl Lowerer {
         }
         match single_name(expression).and_then(|name| self.variables.find(name)).cloned() {
             Some(variable) => Ok(self.locate_variable(&variable, expression.span(), setup)),
+            None if let Some(element) = self.unwrapped_element(expression, setup)? => Ok(element),
             None => self.locate(expression, setup),
         }
     }
@@ -155,18 +197,32 @@ impl Lowerer {
         };
         match variable.kind {
             VariableKind::Value { mutable } => Located { writable: mutable, ..whole },
-            VariableKind::Reference { mutable, to_array } => {
+            VariableKind::Closure => whole,
+            VariableKind::Reference { mutable, referent } => {
                 let holder = quote_spanned!(name.span()=> (*#name));
-                let referent = Located { holder, writable: mutable, ..whole };
-                if to_array { self.place_of(referent, span, setup).0 } else { referent }
+                let located = Located { holder, writable: mutable, ..whole };
+                if referent == Referent::Elements { self.place_of(located, span, setup).0 } else { located }
+            }
+            // No region of an inner closure could carry it, so there it must not change.
+            VariableKind::Untyped if variable.id < self.variables.outside_closure => {
+                Located { holder: quote_spanned!(name.span()=> (*&#name)), root: None, ..whole }
             }
             VariableKind::Untyped => {
                 self.variables.note_change(variable.id);
                 whole
             }
+            VariableKind::Captured { ref place, .. } => place.clone(),
             VariableKind::Stored => self.place_of(Located { writable: true, ..whole }, span, setup).0,
             VariableKind::Alias { ref place, mutable } => Located { writable: mutable, ..place.clone() },
         }
+    }
+
+    /// Whether it starts at a closure's parameter that has no type, and so may be a mutable reference.
+    pub fn is_untyped(&self, located: &Located) -> bool {
+        let is_root = |variable: &UserVariable| {
+            Some(variable.id) == located.root && matches!(variable.kind, VariableKind::Untyped)
+        };
+        self.variables.in_scope().any(is_root)
     }
 
     /// The same place in a form that may be named more than once.
@@ -189,6 +245,20 @@ impl Lowerer {
         });
         located.place = Some(place.clone());
         (located, place)
+    }
+
+    /// The part of `base` that `project` makes of a reference to it.
+    pub fn part(
+        &mut self,
+        base: Located,
+        (span, setup): (Span, &mut TokenStream),
+        project: impl FnOnce(&TokenStream) -> TokenStream,
+    ) -> Located {
+        let Some(whole) = &base.place else { return base.projected(project) };
+        let (place, name) = (self.fresh("place", span), self.fresh("whole", span));
+        let part = project(&quote!(#name));
+        setup.extend(quote_spanned!(span=> let #place = #whole.field(|#name| &#part);));
+        base.with_place(&place)
     }
 
     pub fn field(&mut self, base: Located, member: &Member, setup: &mut TokenStream) -> Located {
@@ -227,7 +297,7 @@ impl Lowerer {
         let holder = &located.holder;
         match &located.place {
             Some(place) => quote_spanned!(span=> #holder.store_to(&#place, #value);),
-            None => quote_spanned!(span=> #holder = #value;),
+            None => quote_spanned!(span=> #holder = __rt::assigned(#value);),
         }
     }
 
@@ -253,27 +323,30 @@ impl Lowerer {
         })
     }
 
-    /// A reference to `located`, whose indices `setup` computes.
-    pub fn borrow(
-        &mut self,
-        located: &Located,
-        mutable: bool,
-        setup: TokenStream,
-        span: Span,
-    ) -> TokenStream {
-        let (holder, mutability) = (&located.holder, mutable.then(|| quote_spanned!(span=> mut)));
-        if mutable {
-            self.note_change(located);
-        }
-        let lender = match (located.origin, mutable) {
-            (HolderKind::Temporary, _) => quote!(__rt::Lender::Owned(::std::boxed::Box::new(#holder))),
-            (_, true) => quote!(__rt::Lender::Unique(#holder.storage_mut())),
-            (_, false) => quote!(__rt::Lender::Shared(#holder.storage())),
+    /// A shared reference to a copy of `located`, whose indices `setup` computes. An array is copied too if it is
+    /// wanted `as_value`, and else may stay in memory.
+    pub fn share(&self, located: &Located, as_value: bool, setup: &TokenStream, span: Span) -> TokenStream {
+        let holder = &located.holder;
+        let reference = match &located.place {
+            Some(place) if as_value => quote_spanned!(span=> #place.share_value(#holder.to_read())),
+            Some(place) => quote_spanned!(span=> #place.share(#holder.to_read())),
+            None => quote_spanned!(span=> __rt::Borrowed(&#holder).kept()),
+        };
+        if setup.is_empty() { reference } else { quote!(({ #setup #reference })) }
+    }
+
+    /// A mutable reference to `located`, whose indices `setup` computes.
+    pub fn lend(&mut self, located: &Located, setup: &TokenStream, span: Span) -> TokenStream {
+        let holder = &located.holder;
+        self.note_change(located);
+        let lender = match located.origin {
+            HolderKind::Temporary => quote!(__rt::Lender::Owned(::std::boxed::Box::new(#holder))),
+            _ => quote!(__rt::Lender::Unique(#holder.storage_mut())),
         };
         match &located.place {
-            Some(place) => quote_spanned!(span=> &#mutability *({ #setup #place.lend(#lender) })),
-            None if setup.is_empty() => quote_spanned!(span=> &#mutability #holder),
-            None => quote_spanned!(span=> &#mutability ({ #setup #holder })),
+            Some(place) => quote_spanned!(span=> &mut *({ #setup #place.lend(#lender) })),
+            None if setup.is_empty() => quote_spanned!(span=> &mut #holder),
+            None => quote_spanned!(span=> &mut ({ #setup #holder })),
         }
     }
 

@@ -9,8 +9,8 @@ use syn::{Block, Expr, ExprCall, Local, Pat, PatIdent, Stmt, Type};
 use super::configuration::refuse_conditional_compilation;
 use super::flow::Arm;
 use super::pattern::Scrutinee;
-use super::syntax::{Indexing, indexing, peel, statement_diverges};
-use super::variables::VariableKind;
+use super::syntax::{Indexing, borrows_mutably, indexing, peel, statement_diverges};
+use super::variables::{Referent, VariableKind};
 use super::{Lowered, Lowerer, unsupported};
 
 /// The name of the function, if `call` declares shared memory.
@@ -62,7 +62,7 @@ impl Lowerer {
         let Some(init) = &local.init else { return self.deferred(pattern, written) };
         let mut setup = TokenStream::new();
         if let Some((_, otherwise)) = &init.diverge {
-            let subject = self.subject(&init.expr, &mut setup)?;
+            let subject = self.subject(&init.expr, borrows_mutably(pattern), &mut setup)?;
             let matched = self.matched(pattern, subject)?;
             let check =
                 self.branch(local.span(), &matched.test(), |_| Ok(Arm::unit()), |this| this.arm(otherwise))?;
@@ -74,8 +74,16 @@ impl Lowerer {
         {
             return Ok(stored);
         }
-        if self.known_reference(&init.expr).is_some() {
-            let subject = self.subject(&init.expr, &mut setup)?;
+        if let Some(halves) = self.split_in_halves(pattern, &init.expr)? {
+            return Ok(halves);
+        }
+        if let Some(binding) = simple.filter(|_| self.is_closure(&init.expr)) {
+            let (value, annotation) = (self.expression(&init.expr)?, self.annotation(written)?);
+            let name = self.variables.declare(&binding.ident, VariableKind::Closure);
+            return Ok(quote!(let #name #annotation = #value;));
+        }
+        if self.is_reference(&init.expr) || borrows_mutably(pattern) {
+            let subject = self.subject(&init.expr, borrows_mutably(pattern), &mut setup)?;
             setup.extend(self.bind(pattern, subject)?);
             return Ok(setup);
         }
@@ -89,7 +97,7 @@ impl Lowerer {
     }
 
     fn annotation(&self, written: Option<&Type>) -> syn::Result<Option<TokenStream>> {
-        written.map(|ty| self.types.stage(ty).map(|staged| quote!(: #staged))).transpose()
+        written.map(|ty| self.types.stage_trait_parameter(ty).map(|staged| quote!(: #staged))).transpose()
     }
 
     /// `let x;` gets a blank value, so that a branch can save it.
@@ -136,18 +144,20 @@ impl Lowerer {
             }
             _ => return Ok(None),
         };
-        let staged = written.map(|ty| self.types.stage(ty)).transpose()?;
+        let staged = written.map(|ty| self.types.stage_parameter(ty)).transpose()?;
         if is_slice {
             let name = self
                 .variables
-                .declare(&binding.ident, VariableKind::Reference { mutable: true, to_array: false });
+                .declare(&binding.ident, VariableKind::Reference { mutable: true, referent: Referent::Elements });
             let ty = staged.unwrap_or_else(|| syn::parse_quote!(&mut dyn __rt::Slice<_>));
-            return Ok(Some(quote!(let #name: #ty = &mut #value;)));
+            let capture = self.capture_last();
+            return Ok(Some(quote!(let #name: #ty = &mut #value; #capture)));
         }
         let (name, ty) = (
             self.variables.declare(&binding.ident, VariableKind::Stored),
             staged.map(|ty| quote!(: __rt::StoredValue<#ty>)),
         );
-        Ok(Some(quote!(let mut #name #ty = #value;)))
+        let capture = self.capture_last();
+        Ok(Some(quote!(let mut #name #ty = #value; #capture)))
     }
 }

@@ -109,15 +109,40 @@ pub fn is_harmless(expression: &Expr) -> bool {
     }
 }
 
+/// Whether the pattern has a `ref mut`.
+pub fn borrows_mutably(pattern: &Pat) -> bool {
+    struct RefMutSearch(bool);
+
+    impl Visit<'_> for RefMutSearch {
+        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+            self.0 |= binding.by_ref.is_some() && binding.mutability.is_some();
+            visit::visit_pat_ident(self, binding);
+        }
+    }
+
+    let mut search = RefMutSearch(false);
+    search.visit_pat(pattern);
+    search.0
+}
+
+/// The call, if the expression is one of a method of one of these names.
+pub fn call_of<'a>(expression: &'a Expr, names: &[&str]) -> Option<&'a syn::ExprMethodCall> {
+    match peel(expression) {
+        Expr::MethodCall(call) if names.iter().any(|name| call.method == name) => Some(call),
+        _ => None,
+    }
+}
+
 /// Whether the expression is a range or `iter()`, with any adapters.
 pub fn is_sequence(expression: &Expr) -> bool {
-    const ENDS: [&str; 6] = ["sum", "product", "fold", "any", "all", "contains"];
-    match peel(expression) {
-        Expr::Range(_) => true,
-        Expr::MethodCall(call) if call.method == "iter" || call.method == "into_iter" => true,
-        Expr::MethodCall(call) => !ENDS.iter().any(|end| call.method == end) && is_sequence(&call.receiver),
-        _ => false,
-    }
+    const SOURCES: [&str; 5] = ["iter", "into_iter", "windows", "chunks", "chunks_exact"];
+    const ADAPTERS: [&str; 18] = [
+        "rev", "step_by", "take", "skip", "enumerate", "zip", "chain", "cycle", "map", "copied", "cloned", "filter",
+        "filter_map", "flat_map", "take_while", "map_while", "skip_while", "scan",
+    ];
+    matches!(peel(expression), Expr::Range(_))
+        || call_of(expression, &SOURCES).is_some()
+        || call_of(expression, &ADAPTERS).is_some_and(|call| is_sequence(&call.receiver))
 }
 
 /// How later statements index a local array.

@@ -1,6 +1,7 @@
 //! The variables in scope, and which of them the code changes.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -14,12 +15,24 @@ pub enum VariableKind {
     Value { mutable: bool },
     /// A closure's parameter without a type, which may be a mutable reference.
     Untyped,
-    /// Holds a reference. Its own methods reach a value or a slice, but an array may lie in memory.
-    Reference { mutable: bool, to_array: bool },
+    /// Holds a reference.
+    Reference { mutable: bool, referent: Referent },
+    /// Holds a closure, or a reference to one. What that changes lies in cells, so it is in no state itself.
+    Closure,
     /// Holds a `StoredValue`, whose contents are read and written through places.
     Stored,
     /// A reference that exists only in the macro: each use names the place again.
     Alias { place: Located, mutable: bool },
+    /// A value that a closure changes. It is reached through a place in a cell.
+    Captured { place: Located, cell: Ident },
+}
+
+/// What a reference points to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Referent {
+    Value,
+    /// An array or a slice, which may lie in memory, and so is reached through a place.
+    Elements,
 }
 
 #[derive(Clone)]
@@ -49,6 +62,12 @@ pub struct Variables {
     changes: Vec<usize>,
     /// A guard for each use of a name that several variables have.
     guards: RefCell<TokenStream>,
+    /// The variables from before the innermost closure have ids below this.
+    pub outside_closure: usize,
+    /// The ids of the variables that are kept in cells.
+    captured: BTreeSet<usize>,
+    /// Those of others that a closure may change.
+    newly_captured: BTreeSet<usize>,
 }
 
 /// A point in the lowering.
@@ -60,6 +79,28 @@ pub struct Mark {
 }
 
 impl Variables {
+    pub fn capturing(captured: BTreeSet<usize>) -> Self {
+        Self { captured, ..Self::default() }
+    }
+
+    /// All the variables that need cells, if some of them had none.
+    pub fn more_captured(&self) -> Option<BTreeSet<usize>> {
+        (!self.newly_captured.is_subset(&self.captured)).then(|| &self.captured | &self.newly_captured)
+    }
+
+    /// The variable that was declared last, if it needs a cell.
+    pub fn last_if_captured(&mut self) -> Option<&mut UserVariable> {
+        self.all.last_mut().filter(|variable| self.captured.contains(&variable.id))
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    pub fn in_scope(&self) -> impl Iterator<Item = &UserVariable> {
+        self.in_scope.iter().map(|&id| &self.all[id])
+    }
+
     /// Declares a variable, and gives its name in the twin.
     pub fn declare(&mut self, written: &Ident, kind: VariableKind) -> Ident {
         let id = self.all.len();
@@ -99,6 +140,13 @@ impl Variables {
 
     pub fn note_change(&mut self, id: usize) {
         self.changes.push(id);
+        let may_change = matches!(
+            self.all[id].kind,
+            VariableKind::Value { mutable: true } | VariableKind::Reference { mutable: true, .. } | VariableKind::Stored
+        );
+        if id < self.outside_closure && may_change {
+            self.newly_captured.insert(id);
+        }
     }
 
     pub fn mark(&self) -> Mark {

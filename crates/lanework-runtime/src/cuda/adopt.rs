@@ -79,7 +79,7 @@ impl<T: DeviceValue> Buffer<T> {
     /// nothing else writes it while Lanework's work uses it, or uses it while that work writes it.
     pub unsafe fn adopt(device: &Device, pointer: *mut T, len: usize) -> Result<Self> {
         let name = type_name::<T>();
-        let bytes = len.checked_mul(size_of::<T>()).filter(|&bytes| isize::try_from(bytes).is_ok());
+        let bytes = len.checked_mul(T::SIZE).filter(|&bytes| isize::try_from(bytes).is_ok());
         let bytes =
             bytes.ok_or_else(|| Error::invalid(format!("no memory holds {len} elements of `{name}`")))?;
         let address = if bytes == 0 { 0 } else { pointer.expose_provenance() as u64 };

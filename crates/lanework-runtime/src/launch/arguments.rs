@@ -61,13 +61,13 @@ pub fn by_value<T: DeviceValue>(value: T) -> ByValue<T> {
 
 /// Passes a buffer to be read.
 #[inline]
-pub fn read<T>(buffer: &impl Readable<T>) -> Argument<'_> {
+pub fn read<T>(buffer: &(impl Readable<T> + ?Sized)) -> Argument<'_> {
     Argument::span(buffer.span(), Mode::Read)
 }
 
 /// Passes a buffer to be written.
 #[inline]
-pub fn write<T: DeviceValue>(buffer: &mut impl Writable<T>) -> Argument<'_> {
+pub fn write<T: DeviceValue>(buffer: &mut (impl Writable<T> + ?Sized)) -> Argument<'_> {
     Argument(Erased::Buffer(Readable::span(&*buffer), Mode::Update, Some(T::LEAVES)))
 }
 
@@ -110,7 +110,7 @@ impl<First: Arguments, Rest: Arguments> Arguments for (First, Rest) {
 impl<T: DeviceValue> Arguments for ByValue<T> {
     #[inline]
     fn pack<'a>(&'a self, packer: &mut Packer<'a>) -> Result<()> {
-        packer.value(size_of::<T>()).map(|bytes| self.0.write_bytes(bytes))
+        packer.value(T::SIZE).map(|bytes| self.0.write_bytes(bytes))
     }
 
     fn types(&self, types: &mut Vec<Option<TypeId>>) {

@@ -33,7 +33,7 @@ impl<'a, A: Arguments> Reverse<'a, A> {
     ///
     /// Where the kernel reads, the launch adds to it. Where the kernel overwrites, it takes from it and leaves zero.
     pub fn cotangents<T: DeviceValue>(mut self, argument: &str, buffer: &'a mut impl Writable<T>) -> Self {
-        self.traced.push((argument.into(), size_of::<T>()));
+        self.traced.push((argument.into(), T::SIZE));
         self.buffers.push(write(buffer));
         self
     }

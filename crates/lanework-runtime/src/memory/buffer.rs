@@ -26,6 +26,7 @@ use crate::{DeviceValue, Error, Result};
 pub struct Buffer<T> {
     allocation: Arc<Allocation>,
     len: usize,
+    bytes: usize,
     element: PhantomData<fn() -> T>,
 }
 
@@ -42,24 +43,27 @@ pub struct ViewMut<'a, T> {
     element: PhantomData<fn() -> T>,
 }
 
-/// What a kernel's `&[T]` takes: a [`Buffer`], a [`View`] or a [`ViewMut`].
+/// What a kernel's `&[T]` takes: a [`Buffer`], a [`View`], a [`ViewMut`], or an `Array` of one axis.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not device memory that holds `{T}`",
-    note = "pass a `Buffer<{T}>` or a view of one; `device.upload(..)` makes one from a slice"
+    note = "pass a `Buffer<{T}>` or a view of one; `device.upload(..)` makes one from a slice",
+    note = "a view of an array may have gaps: take it as `&NdSlice<{T}, 1>`"
 )]
 pub trait Readable<T>: sealed::Sealed {
     #[doc(hidden)]
     fn span(&self) -> Span<'_>;
 }
 
-/// What a kernel's `&mut [T]` takes: a [`Buffer`] or a [`ViewMut`].
+/// What a kernel's `&mut [T]` takes: a [`Buffer`], a [`ViewMut`], or an `Array` of one axis.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not writable device memory that holds `{T}`",
     note = "pass a `Buffer<{T}>`, or a part of one from `slice_mut`"
 )]
 pub trait Writable<T>: Readable<T> {}
 
-mod sealed {
+#[doc(hidden)]
+pub mod sealed {
+    /// Only Lanework's own types have it.
     pub trait Sealed {}
 }
 
@@ -92,14 +96,17 @@ fn part(span: Span<'_>, range: impl RangeBounds<usize>) -> Result<Span<'_>> {
 }
 
 impl<T> Buffer<T> {
-    pub(super) fn new(allocation: Arc<Allocation>, len: usize) -> Self {
-        Self { allocation, len, element: PhantomData }
+    pub(super) fn new(allocation: Arc<Allocation>, len: usize) -> Self
+    where
+        T: DeviceValue,
+    {
+        Self { allocation, len, bytes: len * T::SIZE, element: PhantomData }
     }
 
     #[inline]
     #[doc(hidden)]
     pub fn span(&self) -> Span<'_> {
-        Span { allocation: &self.allocation, offset: 0, bytes: self.len * size_of::<T>(), len: self.len }
+        Span { allocation: &self.allocation, offset: 0, bytes: self.bytes, len: self.len }
     }
 }
 

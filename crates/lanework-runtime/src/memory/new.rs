@@ -18,14 +18,14 @@ const ALIGNMENT: usize = 256;
 
 /// The bytes in `len` elements.
 #[inline]
-pub(super) fn size_of_many<T>(len: usize) -> Result<usize> {
+pub(super) fn size_of_many<T: DeviceValue>(len: usize) -> Result<usize> {
     if align_of::<T>() > ALIGNMENT {
         let (name, align) = (type_name::<T>(), align_of::<T>());
         return Err(Error::invalid(format!(
             "`{name}` is aligned to {align} bytes, and the most is {ALIGNMENT}"
         )));
     }
-    len.checked_mul(size_of::<T>()).ok_or_else(|| {
+    len.checked_mul(T::SIZE).ok_or_else(|| {
         let name = type_name::<T>();
         Error::new(
             ErrorKind::OutOfMemory,
@@ -35,7 +35,7 @@ pub(super) fn size_of_many<T>(len: usize) -> Result<usize> {
 }
 
 pub(super) fn zero_is_valid<T: DeviceValue>() -> Result<()> {
-    if T::PLAIN || T::is_valid(&vec![0; size_of::<T>()]) {
+    if T::PLAIN || T::is_valid(&vec![0; T::SIZE]) {
         return Ok(());
     }
     Err(Error::invalid(format!(

@@ -53,6 +53,12 @@ impl Device {
     /// Allocates page-locked host memory for `len` elements whose bytes are all zero.
     #[track_caller]
     pub fn pinned<T: DeviceValue>(&self, len: usize) -> Result<Pinned<T>> {
+        if T::CONVERTED {
+            return Err(Error::invalid(format!(
+                "`{}` holds an enum with fields, which a device lays out in its own way; copy it with `upload`",
+                std::any::type_name::<T>()
+            )));
+        }
         zero_is_valid::<T>()?;
         let bytes = size_of_many::<T>(len)?;
         // Never empty, so that there is an aligned address.

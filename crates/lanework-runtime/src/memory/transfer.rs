@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lanework_backend::{self as backend, Command};
+use lanework_stage::value::bytes::decode;
 
 use super::Buffer;
 use crate::allocation::{Allocation, Span, same_length};
@@ -49,9 +50,9 @@ impl Host {
 
 /// The bytes of `data`, with zeros for its padding.
 pub(super) fn encode<T: DeviceValue>(data: &[T]) -> Vec<u8> {
-    let mut bytes = vec![0; size_of_val(data)];
+    let mut bytes = vec![0; data.len() * T::SIZE];
     data.iter()
-        .zip(bytes.chunks_exact_mut(size_of::<T>().max(1)))
+        .zip(bytes.chunks_exact_mut(T::SIZE.max(1)))
         .for_each(|(value, out)| value.write_bytes(out));
     bytes
 }
@@ -60,7 +61,7 @@ pub(super) fn validate<T: DeviceValue>(bytes: &[u8]) -> Result<()> {
     if T::PLAIN {
         return Ok(());
     }
-    let invalid = bytes.chunks_exact(size_of::<T>().max(1)).position(|element| !T::is_valid(element));
+    let invalid = bytes.chunks_exact(T::SIZE.max(1)).position(|element| !T::is_valid(element));
     invalid.map_or(Ok(()), |index| {
         let message = format!("element {index} of the buffer is no valid `{}`", type_name::<T>());
         Err(Error::new(ErrorKind::InvalidValue, message))
@@ -95,6 +96,12 @@ pub(super) fn to_vec<T: DeviceValue>(from: Span<'_>) -> Result<Vec<T>> {
             format!("the host has no room for a vector of {} bytes", from.bytes),
         )
     })?;
+    if T::CONVERTED {
+        let bytes = to_vec::<u8>(from.untyped())?;
+        validate::<T>(&bytes)?;
+        values.extend(decode::<T>((0..from.len).map(|index| &bytes[index * T::SIZE..])));
+        return Ok(values);
+    }
     let host = Host(NonNull::from(values.spare_capacity_mut()).cast());
     // SAFETY: the vector has room for the span. Its bytes are all written and found valid before it has elements.
     unsafe {
@@ -191,7 +198,7 @@ impl StreamRef<'_> {
                 site,
             );
         }
-        let batch = (BATCH).div_ceil(size_of::<T>());
+        let batch = (BATCH).div_ceil(T::SIZE);
         let mut batches = data.chunks(batch).enumerate();
         batches.try_for_each(|(i, values)| {
             self.write_bytes(to.part(i * batch, values.len()), &encode(values), site)

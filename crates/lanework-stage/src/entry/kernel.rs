@@ -4,8 +4,8 @@ use lanework_ir::{Module, Space};
 use lanework_record::{Error, Recorder};
 
 use crate::stage::place::TypedPlace;
-use crate::stage::storage::{PlaceAccess, StoredValue};
-use crate::trace::{self, Trace, record, with};
+use crate::stage::storage::{PlaceAccess, Slice, StoredValue, WritableSlice};
+use crate::trace::{self, Trace, keep_owned, record, with};
 use crate::value::{DeviceValue, Staged};
 
 /// What the `#[kernel]` attribute says.
@@ -47,4 +47,14 @@ pub fn slice_argument<T: DeviceValue>(name: &str, writable: bool) -> StoredValue
     let layout = T::layout();
     let memory = record(|recorder| recorder.declare(name, Space::Buffer { writable }, &layout));
     StoredValue::in_memory(TypedPlace::whole_memory(name, memory, layout))
+}
+
+/// Declares the next argument, a buffer that a struct of slices reads.
+pub fn slice_field<T: DeviceValue>(name: &str) -> &'static dyn Slice<Staged<T>> {
+    keep_owned(slice_argument::<T>(name, false))
+}
+
+/// Declares the next argument, a buffer that a struct of slices writes.
+pub fn writable_slice_field<T: DeviceValue>(name: &str) -> WritableSlice<Staged<T>> {
+    WritableSlice(keep_owned(slice_argument::<T>(name, true).elements()))
 }

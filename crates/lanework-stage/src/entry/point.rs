@@ -7,7 +7,7 @@ use lanework_record::{Error, Recorder, Recording};
 use super::kernel;
 use crate::stage::table::Table;
 use crate::trace::{self, Node, Trace, fail, record, with};
-use crate::value::{DeviceValue, Staged, Symbolic, Val, assemble, leaves};
+use crate::value::{DeviceValue, Stageable, Staged, Symbolic, Val, assemble, leaves};
 
 /// Hands a function its symbolic arguments, and takes its results.
 pub struct PointTracer {

@@ -6,7 +6,8 @@ use lanework_ir::{Binary, Shuffle, Special, Vote};
 
 use super::special;
 use crate::stage::flow::Branch;
-use crate::stage::sequence::{Sequence, StagedRange};
+use crate::stage::range::range;
+use crate::stage::sequence::Sequence;
 use crate::symbolic::staged_twin;
 use crate::trace::{Compute, Node, record};
 use crate::value::{Compares, assemble, leaves};
@@ -112,7 +113,7 @@ fn reduce<T: Number>(operator: Binary, value: T) -> T {
     );
     branch.needs_second(&mut []);
     let first = running.trailing_zeros();
-    let later = StagedRange { start: first + 1, end: size, inclusive: false };
+    let later = range(first + 1, size);
     let total = later.fold(shuffle::__staged(value, first), |total, lane| {
         combine(total, value, Shuffle::Index, lane, (running >> lane & 1).equals(1.into()))
     });

@@ -7,9 +7,10 @@ use std::marker::PhantomData;
 
 use lanework_record::RegionHandle;
 
-use super::storage::{State, gather, scatter};
-use crate::trace::{Node, Trace, record, with};
-use crate::value::{DeviceValue, Val, assemble, leaves};
+use super::captured::Carried;
+use super::storage::State;
+use crate::trace::{Compute, Node, Trace, record, with};
+use crate::value::{Held, Val, assemble, leaves, refuse_slices};
 
 /// Traces the body of a staged function, noting where it was called.
 #[track_caller]
@@ -35,16 +36,16 @@ pub fn abandon_arm() {
 }
 
 /// The value of a construct with no jump out of it: `None` only after a loop that never ends.
-pub fn or_blank<T: DeviceValue>(value: Option<T>) -> T {
+pub fn or_blank<T: Held>(value: Option<T>) -> T {
     value.unwrap_or_else(T::blank)
 }
 
 /// A region that yields a `T`: a function's body, a labelled block, a loop, or the arms of a branch.
-pub struct Scope<T>(RegionHandle, PhantomData<T>);
+pub struct Scope<T>(RegionHandle, Carried, PhantomData<T>);
 
-impl<T: DeviceValue> Scope<T> {
+impl<T: Held> Scope<T> {
     pub(super) fn around(region: RegionHandle) -> Self {
-        Self(region, PhantomData)
+        Self(region, Carried::now(), PhantomData)
     }
 
     /// Opens a block.
@@ -55,30 +56,33 @@ impl<T: DeviceValue> Scope<T> {
     /// Opens a `loop` or a `while`.
     #[track_caller]
     pub fn begin_loop(state: State) -> Self {
-        let first = gather(state);
+        let carried = Carried::now();
+        let first = carried.gather(state);
         let (region, current) = record(|recorder| recorder.begin_loop(&first));
-        scatter(state, &current);
-        Self::around(region)
+        carried.scatter(state, &current);
+        Self(region, carried, PhantomData)
     }
 
     /// `continue`, or the end of a loop's body.
     #[track_caller]
     pub fn proceed(&mut self, state: State) {
-        let next = gather(state);
+        let next = self.1.gather(state);
         record(|recorder| recorder.repeat(self.0, &next));
     }
 
     /// Leaves with `value`.
     #[track_caller]
     pub fn leave(&mut self, value: T, state: State) {
-        let values = [leaves(value), gather(state)].concat();
+        note_caller();
+        refuse_slices::<T>();
+        let values = [leaves(value), self.1.gather(state)].concat();
         record(|recorder| recorder.leave(self.0, &values));
     }
 
     /// Closes it.
     pub fn end(self, state: State) -> Option<T> {
         let values = record(|recorder| recorder.end())?;
-        scatter(state, &values[T::LEAVES..]);
+        self.1.scatter(state, &values[T::LEAVES..]);
         Some(assemble(values))
     }
 }
@@ -101,7 +105,7 @@ pub enum Branch<T> {
     },
 }
 
-impl<T: DeviceValue> Branch<T> {
+impl<T: Held> Branch<T> {
     /// Starts the first arm.
     #[track_caller]
     pub fn begin(condition: Val<bool>, state: State) -> Self {
@@ -109,7 +113,8 @@ impl<T: DeviceValue> Branch<T> {
             return Self::Decided { first, value: None };
         }
         let region = record(|recorder| recorder.begin_if(condition.0));
-        Self::Open { scope: Scope::around(region), before: gather(state) }
+        let scope = Scope::around(region);
+        Self::Open { before: scope.1.gather(state), scope }
     }
 
     /// Whether the first arm must be traced.
@@ -121,9 +126,9 @@ impl<T: DeviceValue> Branch<T> {
     pub fn needs_second(&self, state: State) -> bool {
         match self {
             Self::Decided { first, .. } => !first,
-            Self::Open { before, .. } => {
+            Self::Open { scope, before } => {
                 record(|recorder| recorder.begin_else());
-                scatter(state, before);
+                scope.1.scatter(state, before);
                 true
             }
         }
@@ -159,4 +164,43 @@ pub fn when(condition: Val<bool>, state: State, arm: impl FnOnce(State)) {
         branch.leave((), state);
     }
     branch.end(state);
+}
+
+/// `if condition { first() } else { second() }`.
+#[track_caller]
+pub fn if_else<T: Held>(condition: Val<bool>, first: impl FnOnce() -> T, second: impl FnOnce() -> T) -> T {
+    let mut branch = Branch::begin(condition, &mut []);
+    if branch.needs_first() {
+        branch.leave(first(), &mut []);
+    }
+    if branch.needs_second(&mut []) {
+        branch.leave(second(), &mut []);
+    }
+    or_blank(branch.end(&mut []))
+}
+
+/// As [`if_else`], of two values that are computed already.
+#[track_caller]
+pub fn either<T: Held>(condition: Val<bool>, first: T, second: T) -> T {
+    note_caller();
+    match condition.constant() {
+        Some(holds) => if holds { first } else { second },
+        None => {
+            let pairs = leaves(first).into_iter().zip(leaves(second));
+            assemble(pairs.map(|(first, second)| condition.0.select(first, second)).collect::<Vec<_>>())
+        }
+    }
+}
+
+/// Takes `jump` if `condition` holds, and tells whether any thread gets past that.
+#[track_caller]
+pub(super) fn jump_if(condition: Val<bool>, jump: impl FnOnce()) -> bool {
+    let mut branch = Branch::begin(condition, &mut []);
+    if branch.needs_first() {
+        jump();
+    }
+    if branch.needs_second(&mut []) {
+        branch.leave((), &mut []);
+    }
+    branch.end(&mut []).is_some()
 }

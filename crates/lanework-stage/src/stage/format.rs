@@ -3,8 +3,7 @@
 use lanework_ir::{CheckKind, Format, FormatPiece, NumberStyle, Type};
 
 use crate::trace::{Compute, Node, record};
-use crate::value::leaves;
-use crate::{DeviceValue, Val};
+use crate::value::{Held, Val, leaves};
 
 /// The values that a fault carries to the host.
 const FAULT_DETAILS: usize = 2;
@@ -18,7 +17,7 @@ pub struct Message {
 
 impl Message {
     /// Appends a number, or the list of the numbers in an array or a struct.
-    pub fn value<T: DeviceValue>(self, value: T, style: NumberStyle, options: &str) -> Self {
+    pub fn value<T: Held>(self, value: T, style: NumberStyle, options: &str) -> Self {
         let is_list = T::LEAVES != 1;
         let mut message = self.text(if is_list { "[" } else { "" });
         for (position, node) in leaves(value).into_iter().enumerate() {

@@ -1,32 +1,59 @@
 //! Between plain values and staged ones: literals, constants, casts, comparisons and method calls.
 
-use bumpalo::Bump;
 use num_complex::Complex;
 
 use super::storage::{ConstantSlice, Slice};
 use crate::handover;
-use crate::trace::{Compute, Node, fail, speculate};
-use crate::value::{Concrete, Floating, HasTwin, Integer, Numeric, Scalar, convert, leaves, sample};
-use crate::{DeviceValue, Staged, Val};
+use crate::trace::{Compute, Node, fail, keep_owned, speculate, speculate_all};
+use crate::value::{Concrete, HasTwin, Held, Numeric, Scalar, Stageable, assemble, convert, leaves, refuse_slices, sample};
+use crate::{Staged, Val};
 
 /// A literal.
 pub fn literal<T: Scalar>(value: T) -> Val<T> {
     value.into()
 }
 
-/// The end of `start..`.
-pub fn greatest<T: Integer>() -> Val<T> {
-    !Val::least()
-}
-
 /// The value of a variable before its first assignment.
-pub fn blank<T: DeviceValue>() -> T {
+pub fn blank<T: Stageable>() -> T {
     T::blank()
 }
 
 /// A blank staged struct, of the type that `witness` would make. It is never called.
-pub fn blank_twin<T: HasTwin<Twin: DeviceValue>>(_witness: impl FnOnce() -> T) -> T::Twin {
+pub fn blank_twin<T: HasTwin<Twin: Stageable>>(_witness: impl FnOnce() -> T) -> T::Twin {
     T::Twin::blank()
+}
+
+/// The twin of a constant whose type's arguments are staged already.
+pub fn twin_of<T: Stageable + HasTwin<Twin: Stageable>>(constant: T) -> T::Twin {
+    convert(constant)
+}
+
+/// A value on its way into a variable that has one already.
+#[track_caller]
+pub fn assigned<T: Held>(value: T) -> T {
+    if T::BORROWS {
+        super::flow::note_caller();
+        refuse_slices::<T>();
+    }
+    value
+}
+
+/// [`std::mem::swap`].
+#[track_caller]
+pub fn swap<T: Held>(a: &mut T, b: &mut T) {
+    (*a, *b) = assigned((*b, *a));
+}
+
+/// [`std::mem::replace`].
+#[track_caller]
+pub fn replace<T: Held>(place: &mut T, new: T) -> T {
+    std::mem::replace(place, assigned(new))
+}
+
+/// [`std::mem::take`].
+#[track_caller]
+pub fn take<T: Held + Default>(place: &mut T) -> T {
+    replace(place, T::default())
 }
 
 /// A value of any type, for a witness.
@@ -39,7 +66,7 @@ pub struct Lift<T>(pub T);
 
 impl<T: Concrete> Lift<T> {
     /// The staged form.
-    pub fn lift(self, _: &Bump) -> Staged<T> {
+    pub fn lift(self) -> Staged<T> {
         convert(self.0)
     }
 
@@ -50,24 +77,24 @@ impl<T: Concrete> Lift<T> {
     }
 }
 
-impl<T: Concrete> Lift<&[T]> {
+impl<T: Concrete + Copy + 'static> Lift<&[T]> {
     /// The staged form.
-    pub fn lift<'a>(self, arena: &'a Bump) -> &'a (dyn Slice<Staged<T>> + 'a) {
-        arena.alloc(ConstantSlice(arena.alloc_slice_copy(self.0)))
+    pub fn lift(self) -> &'static dyn Slice<Staged<T>> {
+        keep_owned(ConstantSlice(self.0.to_vec()))
     }
 }
 
 /// [`Lift`] for what is staged already.
 pub trait LeaveAsIs<T> {
     /// The value.
-    fn lift(self, _: &Bump) -> T;
+    fn lift(self) -> T;
 
     /// The method's result.
     fn returned(self) -> T;
 }
 
 impl<T> LeaveAsIs<T> for Lift<T> {
-    fn lift(self, _: &Bump) -> T {
+    fn lift(self) -> T {
         self.0
     }
 
@@ -82,52 +109,7 @@ impl<T> LeaveAsIs<T> for Lift<T> {
     }
 }
 
-/// The receiver of a method call, which `announce` tells [`handover`] of.
-pub struct Receiver<T>(pub T);
-
-/// A staged type that lacks its plain type's own methods: a number, or a struct that the derive made beside the
-/// user's. Generic code cannot know that it has one.
-pub trait SeparateTwin {}
-
-impl<T> SeparateTwin for Val<T> {}
-
-impl<T: SeparateTwin> SeparateTwin for &T {}
-
-impl<T: SeparateTwin> Receiver<T> {
-    /// Announces a call of `method`, and gives the receiver back.
-    #[track_caller]
-    pub fn announce(self, method: &'static str, arguments: usize) -> T {
-        handover::begin::<T>(method, arguments, true);
-        self.0
-    }
-}
-
-/// [`Receiver::announce`] for any other type.
-pub trait Announce<T> {
-    /// Announces a call of `method`, and gives the receiver back.
-    fn announce(self, method: &'static str, arguments: usize) -> T;
-}
-
-impl<T> Announce<T> for Receiver<T> {
-    #[track_caller]
-    fn announce(self, method: &'static str, arguments: usize) -> T {
-        handover::begin::<T>(method, arguments, false);
-        self.0
-    }
-}
-
-/// `clone` of a staged struct, which is a copy, as it must be for the user's struct `T`.
-#[track_caller]
-pub fn expect_clone_to_copy<T: DeviceValue>() {
-    #[allow(clippy::clone_on_copy, reason = "this is what is tested")]
-    let copies = |value: T| leaves(value.clone()) == leaves(value);
-    if !(copies(T::blank()) && copies(sample(0))) {
-        fail(format_args!(
-            "the `clone` of `{}` is not a copy; for device code, make it a `#[device]` method of another name",
-            std::any::type_name::<T>()
-        ));
-    }
-}
+pub use super::route::SeparateTwin;
 
 /// Compiles only if a path that is spelled like one of Rust's functions names that function.
 pub fn must_be_rusts_own<F>(_written: &F, _meant: &F) {}
@@ -160,7 +142,7 @@ impl<T> PassAs<T> for T {
 }
 
 /// Passes a staged value for a plain parameter: itself if it is constant, and otherwise a stand-in.
-pub fn pass_as_plain<P: DeviceValue>(value: Staged<P>, position: usize) -> P {
+pub fn pass_as_plain<P: Stageable>(value: Staged<P>, position: usize) -> P {
     let nodes = leaves(value);
     let is_constant = nodes.iter().all(|node| node.constant().is_some());
     handover::pass(position, (!is_constant).then_some(nodes));
@@ -181,12 +163,19 @@ plain_arguments! {
     [] Val<T> => T;
     [] Complex<Val<T>> => Complex<T>;
     [const N: usize] [Val<T>; N] => [T; N];
+    [] super::option::StagedOption<Val<T>> => Option<T>;
 }
 
 /// The outcome of a comparison, or of a predicate that may answer with a plain `bool`.
 #[track_caller]
 pub fn holds<B: Into<Val<bool>>>(predicate: impl Fn() -> B) -> Val<bool> {
     Val::new(speculate(|| predicate().into().0))
+}
+
+/// As [`holds`], for a comparison with any answer, such as an `Ordering`.
+#[track_caller]
+pub fn compared<T: Held>(comparison: impl Fn() -> T) -> T {
+    assemble(speculate_all(&|| leaves(comparison())))
 }
 
 /// What `as` converts: a number, a `bool` or a plain enum.
@@ -208,32 +197,12 @@ pub fn cast<T: Numeric>(value: impl Castable) -> Val<T> {
     Val::new(value.number().cast(T::TYPE))
 }
 
-/// The twins of `Complex`'s constructors, for a call through an alias such as `type C = Complex<f32>`.
-pub trait ComplexAlias<T: Floating> {
-    /// [`Complex::new`].
-    fn __staged_new(re: Val<T>, im: Val<T>) -> Complex<Val<T>> {
-        Complex::new(re, im)
-    }
-
-    /// [`Complex::from_polar`].
-    fn __staged_from_polar(r: Val<T>, theta: Val<T>) -> Complex<Val<T>> {
-        Complex::from_polar(r, theta)
-    }
-
-    /// [`Complex::cis`].
-    fn __staged_cis(phase: Val<T>) -> Complex<Val<T>> {
-        Complex::cis(phase)
-    }
-
-    /// [`Complex::i`].
-    fn __staged_i() -> Complex<Val<T>> {
-        Complex::i()
-    }
-}
-
-impl<T: Floating> ComplexAlias<T> for Complex<T> {}
-
 /// [`std::array::from_fn`].
 pub fn array_from_fn<T, const N: usize>(mut element: impl FnMut(Val<usize>) -> T) -> [T; N] {
     std::array::from_fn(|index| element(index.into()))
+}
+
+/// `From::from` of the twin of the type that `witness` takes. It is never called.
+pub fn from_as<Owner: HasTwin<Twin: From<Source>>, Source>(_witness: impl FnOnce(Owner)) -> fn(Source) -> Owner::Twin {
+    From::from
 }

@@ -7,13 +7,11 @@ use std::ops::{Deref, DerefMut, Range};
 
 use super::place::TypedPlace;
 use super::storage::{PlaceAccess, ScalarStorage, SizedSlice, Slice};
-use crate::DeviceValue;
-use crate::trace::{Node, with};
+use crate::trace::{Node, keep, with};
+use crate::value::Held;
 
 /// The variable that a lent place starts at.
 pub enum Lender<'a> {
-    /// Behind `&`.
-    Shared(&'a dyn ScalarStorage),
     /// Behind `&mut`.
     Unique(&'a mut dyn ScalarStorage),
     /// A temporary.
@@ -23,7 +21,6 @@ pub enum Lender<'a> {
 impl Lender<'_> {
     fn storage(&self) -> &dyn ScalarStorage {
         match self {
-            Self::Shared(storage) => *storage,
             Self::Unique(storage) => *storage,
             Self::Owned(storage) => &**storage,
         }
@@ -31,46 +28,73 @@ impl Lender<'_> {
 }
 
 /// An array or a slice that is lent.
-pub struct LentPlace<'a, T: ?Sized>(TypedPlace<T>, Lender<'a>);
+pub struct LentPlace<'a, T: ?Sized> {
+    place: TypedPlace<T>,
+    lender: Lender<'a>,
+    /// An array that the callee has taken as a value: as it was, as it is, and what writes the difference back.
+    taken: Option<(Box<T>, Box<T>, WriteBack<T>)>,
+}
+
+type WriteBack<T> = fn(&mut dyn ScalarStorage, &TypedPlace<T>, &T, &T);
 
 impl<T: ?Sized> ScalarStorage for LentPlace<'_, T> {
     fn held(&self) -> usize {
-        self.1.storage().held()
+        self.lender.storage().held()
     }
 
     fn read_held(&self, leaves: Range<usize>) -> Vec<Node> {
-        self.1.storage().read_held(leaves)
+        self.lender.storage().read_held(leaves)
     }
 
     fn write_held(&mut self, first: usize, nodes: &[Node]) {
-        if let Lender::Unique(storage) = &mut self.1 {
+        if let Lender::Unique(storage) = &mut self.lender {
             storage.write_held(first, nodes);
         }
     }
 }
 
-impl<T: DeviceValue, const N: usize> SizedSlice<T, N> for LentPlace<'_, [T; N]> {
+impl<T: Held, const N: usize> SizedSlice<T, N> for LentPlace<'_, [T; N]> {
     fn array(&self) -> TypedPlace<[T; N]> {
-        self.0.clone()
+        self.place.clone()
+    }
+
+    fn whole(&self) -> &[T; N] {
+        self.taken.as_ref().map_or_else(|| &*keep(self.load_from(&self.place)), |(_, current, _)| current)
+    }
+
+    fn whole_mut(&mut self) -> &mut [T; N] {
+        let old = *self.whole();
+        let write_back: WriteBack<[T; N]> = |storage, place, old, new| storage.store_changes(place, *old, *new);
+        &mut self.taken.get_or_insert_with(|| (Box::new(old), Box::new(old), write_back)).1
+    }
+}
+
+impl<T: ?Sized> Drop for LentPlace<'_, T> {
+    fn drop(&mut self) {
+        if let (Some((old, new, write_back)), Lender::Unique(storage)) = (&self.taken, &mut self.lender)
+            && !std::thread::panicking()
+        {
+            write_back(*storage, &self.place, old, new);
+        }
     }
 }
 
 macro_rules! lent_places {
     ($([$($generics:tt)*] $ty:ty => $target:ty;)*) => {$(
-        impl<T: DeviceValue, $($generics)*> TypedPlace<$ty> {
+        impl<T: Held, $($generics)*> TypedPlace<$ty> {
             /// What a reference to the place points to.
             pub fn lend<'a>(&self, lender: Lender<'a>) -> LentPlace<'a, $ty> {
-                LentPlace(self.clone(), lender)
+                LentPlace { place: self.clone(), lender, taken: None }
             }
         }
 
-        impl<T: DeviceValue, $($generics)*> Slice<T> for LentPlace<'_, $ty> {
+        impl<T: Held, $($generics)*> Slice<T> for LentPlace<'_, $ty> {
             fn elements(&self) -> TypedPlace<[T]> {
-                self.0.slice()
+                self.place.slice()
             }
         }
 
-        impl<'a, T: DeviceValue, $($generics)*> Deref for LentPlace<'a, $ty> {
+        impl<'a, T: Held + 'a, $($generics)*> Deref for LentPlace<'a, $ty> {
             type Target = $target;
 
             fn deref(&self) -> &Self::Target {
@@ -78,7 +102,7 @@ macro_rules! lent_places {
             }
         }
 
-        impl<'a, T: DeviceValue, $($generics)*> DerefMut for LentPlace<'a, $ty> {
+        impl<'a, T: Held + 'a, $($generics)*> DerefMut for LentPlace<'a, $ty> {
             fn deref_mut(&mut self) -> &mut Self::Target {
                 self
             }
@@ -92,26 +116,26 @@ lent_places! {
 }
 
 /// A copy of a value that is lent.
-pub struct LentValue<'a, T: DeviceValue> {
+pub struct LentValue<'a, T: Held> {
     place: TypedPlace<T>,
     lender: Lender<'a>,
     old: T,
     current: T,
 }
 
-impl<T: DeviceValue> LentValue<'_, T> {
+impl<T: Held> LentValue<'_, T> {
     fn shadows_memory(&self) -> bool {
         self.place.0.is_in_memory() && matches!(self.lender, Lender::Unique(_))
     }
 }
 
 /// `TypedPlace::lend` for what is not an array.
-pub trait LendValue<T: DeviceValue> {
+pub trait LendValue<T: Held> {
     /// What a reference to the place points to.
     fn lend<'a>(&self, lender: Lender<'a>) -> LentValue<'a, T>;
 }
 
-impl<T: DeviceValue> LendValue<T> for TypedPlace<T> {
+impl<T: Held> LendValue<T> for TypedPlace<T> {
     #[track_caller]
     fn lend<'a>(&self, lender: Lender<'a>) -> LentValue<'a, T> {
         let old = lender.storage().load_from(self);
@@ -121,7 +145,7 @@ impl<T: DeviceValue> LendValue<T> for TypedPlace<T> {
     }
 }
 
-impl<T: DeviceValue> Deref for LentValue<'_, T> {
+impl<T: Held> Deref for LentValue<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -129,13 +153,13 @@ impl<T: DeviceValue> Deref for LentValue<'_, T> {
     }
 }
 
-impl<T: DeviceValue> DerefMut for LentValue<'_, T> {
+impl<T: Held> DerefMut for LentValue<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
         &mut self.current
     }
 }
 
-impl<T: DeviceValue> Drop for LentValue<'_, T> {
+impl<T: Held> Drop for LentValue<'_, T> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             return;

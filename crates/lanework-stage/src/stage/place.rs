@@ -7,7 +7,7 @@ use lanework_ir::{Atomic, MemoryId};
 use lanework_record::RawPlace;
 
 use crate::trace::{Node, fail, record};
-use crate::value::{DeviceValue, Layout, Symbolic, Val, assemble, convert, leaves};
+use crate::value::{Compares, Held, Layout, Symbolic, Val, assemble, convert, leaves};
 
 /// A place of the recorder's that holds a `T`. It borrows nothing.
 pub struct TypedPlace<T: ?Sized>(pub(super) RawPlace, PhantomData<T>);
@@ -23,6 +23,17 @@ impl<T: ?Sized> TypedPlace<T> {
         Self(untyped, PhantomData)
     }
 
+    /// The same scalars as so many elements.
+    pub(super) fn as_slice_of<Element: Held>(&self, count: usize) -> TypedPlace<[Element]> {
+        TypedPlace::new(typed(self.0.as_slice(count, Element::LEAVES)))
+    }
+
+    /// The same scalars as another type.
+    #[cfg(feature = "nalgebra")]
+    pub(super) fn retyped<Other>(&self) -> TypedPlace<Other> {
+        TypedPlace::new(self.0.clone())
+    }
+
     /// Gives a variable that has none the name that faults report.
     pub fn named(self, name: &str) -> Self {
         Self::new(self.0.named(name))
@@ -34,7 +45,7 @@ fn typed<T>(step: lanework_record::Result<T>) -> T {
     step.unwrap_or_else(|error| fail(error))
 }
 
-impl<T: DeviceValue> TypedPlace<T> {
+impl<T: Held> TypedPlace<T> {
     /// All that a variable holds.
     pub(super) fn in_variable(name: &str) -> Self {
         Self::new(RawPlace::variable(name, T::LEAVES))
@@ -46,7 +57,7 @@ impl<T: DeviceValue> TypedPlace<T> {
     }
 
     /// The part that `project` picks, found by numbering the scalars of a `T`.
-    pub fn field<F: DeviceValue>(&self, project: impl FnOnce(&T) -> &F) -> TypedPlace<F> {
+    pub fn field<F: Held>(&self, project: impl FnOnce(&T) -> &F) -> TypedPlace<F> {
         let first = match leaves(*project(&assemble((0..).map(Node::placeholder)))).first() {
             Some(Node::Computed { value, .. }) => value.index(),
             Some(Node::Constant(_)) => fail("`index` must return a part of the value that it indexes"),
@@ -71,21 +82,21 @@ impl<T: DeviceValue> TypedPlace<T> {
 }
 
 /// The recorder refuses an atomic operation on a place that has any other number of them.
-fn first_scalar<T: DeviceValue>(value: T) -> Node {
+fn first_scalar<T: Held>(value: T) -> Node {
     leaves(value).first().copied().unwrap_or(Node::of(false))
 }
 
 /// Indexing through a type's own `Index`, which is run on the host and so needs a constant.
 pub trait CustomIndex<T> {
     /// The place of `value[index]`.
-    fn at<I: Symbolic, F: DeviceValue>(&self, index: I) -> TypedPlace<F>
+    fn at<I: Symbolic, F: Held>(&self, index: I) -> TypedPlace<F>
     where
         T: Index<I::Plain, Output = F>;
 }
 
-impl<T: DeviceValue> CustomIndex<T> for TypedPlace<T> {
+impl<T: Held> CustomIndex<T> for TypedPlace<T> {
     #[track_caller]
-    fn at<I: Symbolic, F: DeviceValue>(&self, index: I) -> TypedPlace<F>
+    fn at<I: Symbolic, F: Held>(&self, index: I) -> TypedPlace<F>
     where
         T: Index<I::Plain, Output = F>,
     {
@@ -96,30 +107,65 @@ impl<T: DeviceValue> CustomIndex<T> for TypedPlace<T> {
     }
 }
 
-impl<T: DeviceValue, const N: usize> TypedPlace<[T; N]> {
+impl<T: Held, const N: usize> TypedPlace<[T; N]> {
     /// The array as a slice.
     pub fn slice(&self) -> TypedPlace<[T]> {
-        TypedPlace::new(typed(self.0.as_slice(N, T::LEAVES)))
+        self.as_slice_of(N)
     }
 
-    /// The place of an element.
+    /// The place of an element, or of a range of them.
     #[track_caller]
-    pub fn at(&self, index: Val<usize>) -> TypedPlace<T> {
+    pub fn at<I: SliceIndex<T>>(&self, index: I) -> TypedPlace<I::Output> {
         self.slice().at(index)
     }
+}
 
+/// What picks a part of a slice: a position or a range.
+#[diagnostic::on_unimplemented(message = "device code indexes a slice by a `usize` or a range of them")]
+pub trait SliceIndex<T>: Copy {
+    /// An element or a slice.
+    type Output: ?Sized;
+
+    /// The part. One that does not fit is a fault.
+    #[track_caller]
+    fn place(self, slice: &TypedPlace<[T]>) -> TypedPlace<Self::Output>;
+}
+
+impl<T: Held> SliceIndex<T> for Val<usize> {
+    type Output = T;
+
+    fn place(self, slice: &TypedPlace<[T]>) -> TypedPlace<T> {
+        TypedPlace::new(record(|recorder| recorder.at(&slice.0, self.0)))
+    }
+}
+
+impl<T: Held> TypedPlace<[T]> {
     /// The place of an element that a pattern names.
     pub fn nth_element(&self, position: usize) -> TypedPlace<T> {
-        self.slice().at_unchecked(position.into())
+        self.at_unchecked(position.into())
     }
 
     /// As [`nth_element`](Self::nth_element), counted from the end.
     pub fn nth_element_back(&self, position: usize) -> TypedPlace<T> {
-        self.nth_element(N - 1 - position)
+        self.at_unchecked(self.length() - (position + 1))
     }
-}
 
-impl<T: DeviceValue> TypedPlace<[T]> {
+    /// The elements that a pattern leaves between so many at its front and at its back.
+    pub fn between(&self, front: usize, back: usize) -> Self {
+        self.part(front.into(), self.length() - (front + back))
+    }
+
+    /// Whether a pattern of so many elements fits, which has a `..` unless it `is_exact`.
+    pub fn fits_pattern(&self, elements: usize, is_exact: bool) -> Val<bool> {
+        let (length, elements) = (self.length(), Val::from(elements));
+        if is_exact { elements.equals(length) } else { elements.at_most(length) }
+    }
+
+    /// So many elements from `start` on, which the caller knows to be inside.
+    pub(super) fn part(&self, start: Val<usize>, length: Val<usize>) -> Self {
+        Self::new(record(|recorder| recorder.range_unchecked(&self.0, start.0, length.0)))
+    }
+
     /// Every element of a memory.
     pub fn whole_memory(name: &str, memory: MemoryId, element: Layout) -> Self {
         Self::new(record(|recorder| recorder.elements(name, memory, element)))
@@ -145,14 +191,26 @@ impl<T: DeviceValue> TypedPlace<[T]> {
         self.0.name()
     }
 
-    /// The place of an element.
+    /// The place of an element, or of a range of them.
     #[track_caller]
-    pub fn at(&self, index: Val<usize>) -> TypedPlace<T> {
-        TypedPlace::new(record(|recorder| recorder.at(&self.0, index.0)))
+    pub fn at<I: SliceIndex<T>>(&self, index: I) -> TypedPlace<I::Output> {
+        index.place(self)
     }
 
+    /// The place of an element, which must not be used unless it is inside, and whether it is.
+    pub fn try_at(&self, index: Val<usize>) -> (TypedPlace<T>, Val<bool>) {
+        (self.at_unchecked(index), index.below(self.length()))
+    }
+
+    /// The elements before `middle`, and the rest.
     #[track_caller]
-    pub(super) fn at_unchecked(&self, index: Val<usize>) -> TypedPlace<T> {
+    pub fn split_at(&self, middle: Val<usize>) -> [Self; 2] {
+        [self.range(None, Some(middle)), self.part(middle, self.length() - middle)]
+    }
+
+    /// The place of an element that the caller knows to be inside.
+    #[track_caller]
+    pub fn at_unchecked(&self, index: Val<usize>) -> TypedPlace<T> {
         TypedPlace::new(record(|recorder| recorder.at_unchecked(&self.0, index.0)))
     }
 

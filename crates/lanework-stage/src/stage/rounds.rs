@@ -3,8 +3,9 @@
 use lanework_ir::{Binary, Compare, Type};
 use lanework_record::RegionHandle;
 
+use super::captured::Carried;
 use super::flow::{Scope, abandon_arm};
-use super::storage::{State, gather, scatter};
+use super::storage::State;
 use crate::trace::{Compute, Node, record, with};
 use crate::value::Val;
 
@@ -43,6 +44,7 @@ pub(super) enum Round {
 /// A `for` loop, whatever it runs over.
 pub(super) struct Rounds {
     has_jumps: bool,
+    carried: Carried,
     size_before: usize,
     progress: Unrolling,
     exit: Option<Scope<()>>,
@@ -51,7 +53,7 @@ pub(super) struct Rounds {
 impl Rounds {
     pub fn begin(has_jumps: bool) -> Self {
         let progress = Unrolling::Unrolled { rounds: 0, open: None };
-        Self { has_jumps, size_before: with(|trace| trace.recorder.code().len()), progress, exit: None }
+        Self { has_jumps, carried: Carried::now(), size_before: with(|trace| trace.recorder.code().len()), progress, exit: None }
     }
 
     /// `cursor` gives the counter of a loop over the rounds from some number on.
@@ -91,16 +93,16 @@ impl Rounds {
     /// Opens a `Loop` for the remaining rounds, with the body in the first arm of its test.
     #[track_caller]
     fn roll(&mut self, first: Cursor, state: State) -> Node {
-        let carried = [vec![first.position], gather(state)].concat();
+        let carried = [vec![first.position], self.carried.gather(state)].concat();
         let (header, current) = record(|recorder| recorder.begin_counted_loop(&carried));
         let position = current[0];
-        scatter(state, &current[1..]);
+        self.carried.scatter(state, &current[1..]);
         let goes_on = position.compare(Compare::Lt, first.end);
         record(|recorder| recorder.begin_if(goes_on));
         let is_own_exit = self.exit.is_none();
         self.exit.get_or_insert_with(|| Scope::around(header));
         let cursor = Cursor { position, ..first };
-        self.progress = Unrolling::Rolled { header, cursor, state_at_test: gather(state), is_own_exit };
+        self.progress = Unrolling::Rolled { header, cursor, state_at_test: self.carried.gather(state), is_own_exit };
         position
     }
 
@@ -110,7 +112,7 @@ impl Rounds {
             Unrolling::Unrolled { open: Some(round), .. } => round.leave((), state),
             Unrolling::Unrolled { open: None, .. } => {}
             Unrolling::Rolled { header, cursor, .. } => {
-                let next = [vec![advance(cursor)], gather(state)].concat();
+                let next = [vec![advance(cursor)], self.carried.gather(state)].concat();
                 record(|recorder| recorder.repeat(*header, &next));
             }
         }
@@ -126,7 +128,7 @@ impl Rounds {
         let is_reached = with(|trace| !trace.recorder.has_left());
         if let Unrolling::Rolled { ref state_at_test, is_own_exit, .. } = self.progress {
             record(|recorder| recorder.begin_else());
-            scatter(state, state_at_test);
+            self.carried.scatter(state, state_at_test);
             self.leave(state);
             for _ in 0..if is_own_exit { 1 } else { 2 } {
                 record(|recorder| recorder.end());

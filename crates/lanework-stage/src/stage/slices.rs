@@ -2,11 +2,19 @@
 
 use lanework_ir::{NumberStyle, Space};
 
+use super::flow::if_else;
 use super::format::Message;
+use super::lift::holds;
+use super::option::StagedOption;
+use super::ordering::StagedOrdering;
 use super::place::TypedPlace;
-use super::sequence::{For, Sequence, places};
+use super::range::{Ending, StagedRange, range};
+use super::result::StagedResult;
+use super::sequence::{For, Iter, Sequence, places};
+use super::sorting;
 use super::storage::{PlaceAccess, ScalarStorage, Slice, StoredValue};
-use crate::value::{Compares, DeviceValue, Val, leaves};
+use crate::trace::{decide, keep, keep_owned};
+use crate::value::{Compares, Held, Val, leaves};
 
 /// An array of up to this many scalars stays in registers, even if its index is known only at run time.
 const MAX_SELECTED_SCALARS: usize = 16;
@@ -14,7 +22,7 @@ const MAX_SELECTED_SCALARS: usize = 16;
 /// An array of up to this many scalars stays in registers if unrolling is likely to fix its indices.
 const MAX_UNROLLED_SCALARS: usize = 256;
 
-impl<T: DeviceValue, const N: usize> StoredValue<[T; N]> {
+impl<T: Held + 'static, const N: usize> StoredValue<[T; N]> {
     /// `let mut name = [element; N]`; `unrolls` if only constants and counters with constant bounds index it.
     #[track_caller]
     pub fn repeat(name: &str, element: T, unrolls: bool) -> Self {
@@ -27,19 +35,186 @@ impl<T: DeviceValue, const N: usize> StoredValue<[T; N]> {
     }
 }
 
-/// The methods of slices. On an array they take precedence over Rust's own, which need plain indices.
-pub trait SliceMethods<T: DeviceValue>: Slice<T> {
-    /// See [`slice::len`].
+/// A slice that staged code has made of another.
+type Part<T> = &'static dyn Slice<T>;
+
+/// What `get` takes: a position or a range.
+#[diagnostic::on_unimplemented(message = "device code indexes a slice by a `usize` or a range of them")]
+pub trait Get<T: 'static> {
+    /// A reference to an element or a slice.
+    type Output;
+
+    /// That part of `slice`, if it fits.
+    #[track_caller]
+    fn get(self, slice: Part<T>) -> StagedOption<Self::Output>;
+}
+
+impl<T: Held + 'static> Get<T> for Val<usize> {
+    type Output = &'static T;
+
+    fn get(self, slice: Part<T>) -> StagedOption<&'static T> {
+        self.below(slice.len()).then(|| element(slice, self))
+    }
+}
+
+impl<T: Held + 'static, End: Ending> Get<T> for StagedRange<Val<usize>, End> {
+    type Output = Part<T>;
+
+    fn get(self, slice: Part<T>) -> StagedOption<Part<T>> {
+        let end = self.end_within(slice.len());
+        (self.start.at_most(end) & end.at_most(slice.len())).then_some(part(slice, self.start, end - self.start))
+    }
+}
+
+/// An element that the caller knows to be inside.
+#[track_caller]
+pub(super) fn element<T: Held + 'static>(slice: &(impl Slice<T> + ?Sized), position: Val<usize>) -> &'static T {
+    keep(slice.load_from(&slice.elements().at_unchecked(position)))
+}
+
+/// So many elements that the caller knows to be inside.
+fn part<T: Held + 'static>(slice: &(impl Slice<T> + ?Sized), start: Val<usize>, length: Val<usize>) -> Part<T> {
+    slice.elements().part(start, length).share(slice.storage())
+}
+
+impl<T: Held + 'static> TypedPlace<[T]> {
+    /// The places of the pieces that `chunks` gives, or `chunks_exact`.
+    #[track_caller]
+    pub fn chunks(&self, size: Val<usize>, is_exact: bool) -> Iter<'static, Self> {
+        size.differs(0.into()).or_panic("chunk size must be non-zero");
+        let (slice, length) = (keep_owned(self.clone()), self.length());
+        let count = if is_exact { length / size } else { length.div_ceil(size) };
+        Iter::listed(count, move |position| {
+            let start = position * size;
+            slice.part(start, if is_exact { size } else { size.min(length - start) })
+        })
+    }
+}
+
+/// The methods of slices, each with the meaning that it has there. On an array they take precedence over Rust's
+/// own, which need plain indices.
+#[allow(missing_docs, reason = "see above")]
+pub trait SliceMethods<T: Held + 'static>: Slice<T> {
     fn len(&self) -> Val<usize> {
         self.elements().length()
     }
 
-    /// See [`slice::is_empty`].
     fn is_empty(&self) -> Val<bool> {
         self.len().equals(0.into())
     }
 
-    /// See [`slice::swap`].
+    fn as_slice(&self) -> Part<T> {
+        self.elements().share(self.storage())
+    }
+
+    fn iter(&self) -> Iter<'static, &'static T> {
+        let slice = self.as_slice();
+        Iter::listed(self.len(), |position| element(slice, position))
+    }
+
+    #[track_caller]
+    fn get<I: Get<T>>(&self, index: I) -> StagedOption<I::Output> {
+        index.get(self.as_slice())
+    }
+
+    #[track_caller]
+    fn first(&self) -> StagedOption<&'static T> {
+        self.get(Val::from(0usize))
+    }
+
+    #[track_caller]
+    fn last(&self) -> StagedOption<&'static T> {
+        self.get(self.len() - 1)
+    }
+
+    #[track_caller]
+    fn split_at(&self, middle: Val<usize>) -> (Part<T>, Part<T>) {
+        self.elements().split_at(middle).map(|half| half.share(self.storage())).into()
+    }
+
+    #[track_caller]
+    fn split_first(&self) -> StagedOption<(&'static T, Part<T>)> {
+        self.first().zip(self.get(range(1.into(), self.len())))
+    }
+
+    #[track_caller]
+    fn split_last(&self) -> StagedOption<(&'static T, Part<T>)> {
+        self.last().zip(self.get(range(0.into(), self.len() - 1)))
+    }
+
+    #[track_caller]
+    fn windows(&self, size: Val<usize>) -> Iter<'static, Part<T>> {
+        size.differs(0.into()).or_panic("window size must be non-zero");
+        let slice = self.as_slice();
+        Iter::listed(self.len().saturating_sub(size - 1), move |start| part(slice, start, size))
+    }
+
+    #[track_caller]
+    fn chunks(&self, size: Val<usize>) -> Iter<'static, Part<T>> {
+        shared(self.as_slice(), self.elements().chunks(size, false))
+    }
+
+    #[track_caller]
+    fn chunks_exact(&self, size: Val<usize>) -> Iter<'static, Part<T>> {
+        shared(self.as_slice(), self.elements().chunks(size, true))
+    }
+
+    #[track_caller]
+    fn contains(&self, sought: &T) -> Val<bool>
+    where
+        T: PartialEq,
+    {
+        self.iter().any(|element| holds(|| element == sought))
+    }
+
+    #[track_caller]
+    fn starts_with(&self, prefix: &dyn Slice<T>) -> Val<bool>
+    where
+        T: PartialEq,
+    {
+        prefix.len().at_most(self.len()) & self.iter().zip(prefix).all(|(own, other)| holds(|| own == other))
+    }
+
+    #[track_caller]
+    fn ends_with(&self, suffix: &dyn Slice<T>) -> Val<bool>
+    where
+        T: PartialEq,
+    {
+        let start = self.len().saturating_sub(suffix.len());
+        part(self, start, self.len() - start).starts_with(suffix)
+    }
+
+    #[track_caller]
+    fn is_sorted(&self) -> Val<bool>
+    where
+        T: PartialOrd,
+    {
+        self.iter().zip(self.iter().skip(1.into())).all(|(earlier, later)| holds(|| earlier <= later))
+    }
+
+    #[track_caller]
+    fn binary_search_by(&self, compare: impl Fn(&'static T) -> StagedOrdering) -> StagedResult<Val<usize>, Val<usize>> {
+        sorting::binary_search(self.as_slice(), &compare)
+    }
+
+    #[track_caller]
+    fn binary_search(&self, sought: &T) -> StagedResult<Val<usize>, Val<usize>>
+    where
+        T: Ord,
+    {
+        self.binary_search_by(|element| StagedOrdering::of(element, sought))
+    }
+
+    #[track_caller]
+    fn binary_search_by_key<K: Ord>(&self, sought: &K, key: impl Fn(&'static T) -> K) -> StagedResult<Val<usize>, Val<usize>> {
+        self.binary_search_by(|element| StagedOrdering::of(&key(element), sought))
+    }
+
+    #[track_caller]
+    fn partition_point(&self, holds: impl Fn(&'static T) -> Val<bool>) -> Val<usize> {
+        self.binary_search_by(|element| StagedOrdering::less_if(holds(element))).Err.0
+    }
+
     #[track_caller]
     fn swap(&mut self, a: Val<usize>, b: Val<usize>) {
         let (a, b) = (self.elements().at(a), self.elements().at(b));
@@ -48,30 +223,93 @@ pub trait SliceMethods<T: DeviceValue>: Slice<T> {
         self.store_to(&b, first);
     }
 
-    /// See [`slice::fill`].
     #[track_caller]
     fn fill(&mut self, value: T) {
-        overwrite(self.elements(), self.storage_mut(), |_| value);
+        self.fill_with(|| value);
     }
 
-    /// See [`slice::copy_from_slice`].
+    #[track_caller]
+    fn fill_with(&mut self, value: impl Fn() -> T) {
+        overwrite(self.elements(), self.storage_mut(), &|_| value());
+    }
+
     #[track_caller]
     fn copy_from_slice(&mut self, source: &dyn Slice<T>) {
         let length = |message: Message, length| message.value(length, NumberStyle::Display, "");
         let message = length(Message::default().text("cannot copy a slice of length "), source.len());
         length(message.text(" to one of length "), self.len()).assert(source.len().equals(self.len()));
-        overwrite(self.elements(), self.storage_mut(), |at| {
-            source.load_from(&source.elements().at_unchecked(at))
-        });
+        overwrite(self.elements(), self.storage_mut(), &|position| *element(source, position));
+    }
+
+    #[track_caller]
+    fn clone_from_slice(&mut self, source: &dyn Slice<T>) {
+        self.copy_from_slice(source);
+    }
+
+    #[track_caller]
+    fn reverse(&mut self) {
+        sorting::reverse(self.elements(), self.storage_mut());
+    }
+
+    #[track_caller]
+    fn rotate_left(&mut self, count: Val<usize>) {
+        let slice = self.elements();
+        for piece in slice.split_at(count).into_iter().chain([slice]) {
+            sorting::reverse(piece, self.storage_mut());
+        }
+    }
+
+    #[track_caller]
+    fn rotate_right(&mut self, count: Val<usize>) {
+        self.rotate_left(self.len() - count);
+    }
+
+    /// Stable, like every sort here.
+    #[track_caller]
+    fn sort_by(&mut self, compare: impl Fn(&'static T, &'static T) -> StagedOrdering) {
+        sorting::sort(self.elements(), self.storage_mut(), &|a, b| compare(keep(a), keep(b)).is_lt());
+    }
+
+    #[track_caller]
+    fn sort_by_key<K: Ord>(&mut self, key: impl Fn(&'static T) -> K) {
+        self.sort_by(|a, b| StagedOrdering::of(&key(a), &key(b)));
+    }
+
+    #[track_caller]
+    fn sort(&mut self)
+    where
+        T: Ord,
+    {
+        self.sort_by(StagedOrdering::of);
+    }
+
+    #[track_caller]
+    fn sort_unstable_by(&mut self, compare: impl Fn(&'static T, &'static T) -> StagedOrdering) {
+        self.sort_by(compare);
+    }
+
+    #[track_caller]
+    fn sort_unstable_by_key<K: Ord>(&mut self, key: impl Fn(&'static T) -> K) {
+        self.sort_by_key(key);
+    }
+
+    #[track_caller]
+    fn sort_unstable(&mut self)
+    where
+        T: Ord,
+    {
+        self.sort();
     }
 }
 
+impl<T: Held + 'static, S: Slice<T> + ?Sized> SliceMethods<T> for S {}
+
+fn shared<T: Held + 'static>(slice: Part<T>, pieces: Iter<'static, TypedPlace<[T]>>) -> Iter<'static, Part<T>> {
+    pieces.map(|piece| piece.share((*slice).storage()))
+}
+
 #[track_caller]
-fn overwrite<T: DeviceValue>(
-    slice: TypedPlace<[T]>,
-    storage: &mut dyn ScalarStorage,
-    element: impl Fn(Val<usize>) -> T,
-) {
+fn overwrite<T: Held + 'static>(slice: TypedPlace<[T]>, storage: &mut dyn ScalarStorage, element: &dyn Fn(Val<usize>) -> T) {
     let mut rounds = For::begin(places(slice).enumerate(), false);
     while let Some((position, place)) = rounds.next(&mut [storage]) {
         storage.store_to(&place, element(position));
@@ -80,4 +318,10 @@ fn overwrite<T: DeviceValue>(
     rounds.end(&mut [storage]);
 }
 
-impl<T: DeviceValue, S: Slice<T> + ?Sized> SliceMethods<T> for S {}
+impl<T: PartialEq + Held + 'static, Other: Slice<T> + ?Sized> PartialEq<Other> for dyn Slice<T> + '_ {
+    #[track_caller]
+    fn eq(&self, other: &Other) -> bool {
+        let same_elements = || self.starts_with(other.as_slice());
+        decide(if_else(self.len().equals(other.len()), same_elements, || false.into()).0)
+    }
+}

@@ -1,19 +1,18 @@
 //! Variables as staged code sees them: the scalars that they hold, and the slices that they are.
 
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 
-use lanework_ir::{Compare, Space};
+use lanework_ir::{Space, Type};
 
 use super::place::TypedPlace;
-use crate::trace::{Compute, Node, fail, record};
-use crate::value::{assemble, leaves};
-use crate::{DeviceValue, Val};
+use crate::trace::{Node, fail, keep, keep_owned, record};
+use crate::value::{ByReference, ByValue, Held, Owned, Stageable, Val, assemble, duplicate, leaves};
+
 
 /// A variable. One that lies in memory holds no scalars itself.
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` cannot change inside a branch or a loop of device code",
-    note = "only a `DeviceValue` can; bound a type parameter by `Real`, `Number` or `DeviceValue`",
-    note = "for a slice or a reference, change an index instead"
+    note = "only a `DeviceValue` can; bound a type parameter by `Real`, `Number` or `DeviceValue`"
 )]
 pub trait ScalarStorage: AsStorage {
     /// How many scalars it holds.
@@ -59,7 +58,7 @@ impl<S: ScalarStorage> AsStorage for S {
     }
 }
 
-impl<T: DeviceValue> ScalarStorage for T {
+impl<T: Held> ScalarStorage for T {
     fn held(&self) -> usize {
         T::LEAVES
     }
@@ -92,17 +91,34 @@ impl<'a, S: ScalarStorage + ?Sized> Untyped<'a, &mut S> {
     pub fn changeable(self) -> &'a mut dyn ScalarStorage {
         (**self.0).storage_mut()
     }
+
+    /// The same, to call a method on.
+    pub fn receiver(self) -> &'a mut S {
+        self.0
+    }
 }
 
 /// [`Untyped::changeable`] for any other variable.
-pub trait Unchangeable<'a>: Sized {
+pub trait Unchangeable<'a, T>: Sized {
     /// Nothing.
     fn changeable(self) -> &'a mut dyn ScalarStorage {
         Box::leak(Box::new(()))
     }
+
+    /// A copy of it, to call a method on.
+    fn receiver<'b>(self) -> &'b mut T
+    where
+        T: Copy;
 }
 
-impl<'a, T> Unchangeable<'a> for Untyped<'a, T> {}
+impl<'a, T> Unchangeable<'a, T> for Untyped<'a, T> {
+    fn receiver<'b>(self) -> &'b mut T
+    where
+        T: Copy,
+    {
+        keep(*self.0)
+    }
+}
 
 pub(crate) fn gather(state: State) -> Vec<Node> {
     state.iter().flat_map(|variable| variable.read_held(0..variable.held())).collect()
@@ -120,7 +136,7 @@ pub(crate) fn scatter(state: State, mut nodes: &[Node]) {
 pub trait PlaceAccess: ScalarStorage {
     /// The value at `place`.
     #[track_caller]
-    fn load_from<T: DeviceValue>(&self, place: &TypedPlace<T>) -> T {
+    fn load_from<T: Held>(&self, place: &TypedPlace<T>) -> T {
         if place.0.is_in_memory() {
             return assemble(record(|recorder| recorder.load(&place.0)));
         }
@@ -136,21 +152,21 @@ pub trait PlaceAccess: ScalarStorage {
 
     /// Writes `value` to `place`.
     #[track_caller]
-    fn store_to<T: DeviceValue>(&mut self, place: &TypedPlace<T>, value: T) {
+    fn store_to<T: Held>(&mut self, place: &TypedPlace<T>, value: T) {
         write(self, place, leaves(value).into_iter().enumerate().collect());
     }
 
     /// Writes the scalars in which `new` differs from `old`, the value last read from `place`.
     #[track_caller]
-    fn store_changes<T: DeviceValue>(&mut self, place: &TypedPlace<T>, old: T, new: T) {
+    fn store_changes<T: Held>(&mut self, place: &TypedPlace<T>, old: T, new: T) {
         let old = leaves(old);
         let changed = leaves(new).into_iter().enumerate().filter(|&(leaf, node)| node != old[leaf]);
         write(self, place, changed.collect());
     }
 
-    /// A read-only slice that borrows nothing.
-    fn snapshot<T: DeviceValue>(&self, slice: TypedPlace<[T]>) -> StoredValue<[T]> {
-        StoredValue { place: slice, nodes: self.read_held(0..self.held()) }
+    /// A copy that borrows nothing, and through which `place` is reached.
+    fn snapshot<T: ?Sized>(&self, place: TypedPlace<T>) -> StoredValue<T> {
+        StoredValue { place, nodes: self.read_held(0..self.held()) }
     }
 }
 
@@ -179,22 +195,66 @@ pub trait Slice<T>: ScalarStorage {
 pub trait SizedSlice<T, const N: usize>: Slice<T> {
     /// The place of the whole array.
     fn array(&self) -> TypedPlace<[T; N]>;
+
+    /// The array as a value, for code that knows it by an alias or as a type parameter.
+    fn whole(&self) -> &[T; N];
+
+    /// The same, to change.
+    fn whole_mut(&mut self) -> &mut [T; N];
 }
 
-impl<T: DeviceValue, const N: usize> Slice<T> for [T; N] {
+impl<T, const N: usize> Deref for dyn SizedSlice<T, N> + '_ {
+    type Target = [T; N];
+
+    fn deref(&self) -> &[T; N] {
+        self.whole()
+    }
+}
+
+impl<T, const N: usize> DerefMut for dyn SizedSlice<T, N> + '_ {
+    fn deref_mut(&mut self) -> &mut [T; N] {
+        self.whole_mut()
+    }
+}
+
+impl<T: Held, const N: usize> Slice<T> for [T; N] {
     fn elements(&self) -> TypedPlace<[T]> {
         self.array().slice()
     }
 }
 
-impl<T: DeviceValue, const N: usize> SizedSlice<T, N> for [T; N] {
+impl<T: Held, const N: usize> SizedSlice<T, N> for [T; N] {
     fn array(&self) -> TypedPlace<[T; N]> {
         TypedPlace::in_variable("")
     }
+
+    fn whole(&self) -> &Self {
+        self
+    }
+
+    fn whole_mut(&mut self) -> &mut Self {
+        self
+    }
 }
 
+/// What a place starts at. No reference is one, so a call finds the variable behind any number of them.
+pub trait Root: ScalarStorage {
+    /// It, to read.
+    fn to_read(&self) -> &dyn ScalarStorage {
+        self.storage()
+    }
+}
+
+impl<T: Owned> Root for T {}
+
+impl<T: ?Sized> Root for StoredValue<T> {}
+
+impl<T> Root for dyn Slice<T> + '_ {}
+
+impl<T, const N: usize> Root for dyn SizedSlice<T, N> + '_ {}
+
 /// What generated code does with a variable that holds its own scalars.
-pub trait Whole: DeviceValue {
+pub trait Whole: Owned {
     /// The place of all of it.
     fn place_named(&self, name: &str) -> TypedPlace<Self> {
         TypedPlace::in_variable(name)
@@ -208,24 +268,21 @@ pub trait Whole: DeviceValue {
     /// Whether the value matches a constant pattern.
     #[track_caller]
     fn matches_constant(&self, constant: Self) -> Val<bool> {
-        let mut all = Node::of(true);
-        for (own, other) in leaves(*self).into_iter().zip(leaves(constant)) {
-            all = all.select(own.compare(Compare::Eq, other), Node::of(false));
-        }
-        Val::new(all)
+        super::flow::note_caller();
+        Val::new(self.matches_pattern(&constant))
     }
 }
 
-impl<T: DeviceValue> Whole for T {}
+impl<T: Owned> Whole for T {}
 
-impl<T: DeviceValue> dyn Slice<T> + '_ {
+impl<T: Held> dyn Slice<T> + '_ {
     /// The place of all of it.
     pub fn place_named(&self, name: &str) -> TypedPlace<[T]> {
         self.elements().named(name)
     }
 }
 
-impl<T: DeviceValue, const N: usize> dyn SizedSlice<T, N> + '_ {
+impl<T: Held, const N: usize> dyn SizedSlice<T, N> + '_ {
     /// The place of all of it.
     pub fn place_named(&self, name: &str) -> TypedPlace<[T; N]> {
         self.array().named(name)
@@ -249,7 +306,7 @@ impl<T: ?Sized> StoredValue<T> {
     }
 }
 
-impl<T: DeviceValue> StoredValue<T> {
+impl<T: Held> StoredValue<T> {
     /// A new memory for one `T`, in the space that `space` makes from a number of elements.
     #[track_caller]
     pub(crate) fn allocate(name: &str, space: fn(u32) -> Space) -> Self {
@@ -262,15 +319,15 @@ impl<T: DeviceValue> StoredValue<T> {
     }
 }
 
-impl<T: DeviceValue> StoredValue<[T]> {
+impl<T: Held> StoredValue<[T]> {
     /// A slice that holds the staged form of `elements`.
-    pub fn from_elements<Plain: DeviceValue>(elements: &[Plain]) -> Self {
-        let nodes = elements.iter().flat_map(|&element| leaves(element)).collect();
+    pub fn from_elements<Plain: Stageable>(elements: &[Plain]) -> Self {
+        let nodes = elements.iter().flat_map(|element| leaves(duplicate(element))).collect();
         Self { place: TypedPlace::in_variables(elements.len()), nodes }
     }
 
     /// Writes a slice made by [`from_elements`](Self::from_elements) back.
-    pub fn copy_to<Plain: DeviceValue>(&self, elements: &mut [Plain]) {
+    pub fn copy_to<Plain: Stageable>(&self, elements: &mut [Plain]) {
         for (element, nodes) in elements.iter_mut().zip(self.nodes.chunks(T::LEAVES.max(1))) {
             *element = assemble(nodes.iter().copied());
         }
@@ -295,22 +352,22 @@ impl<T: ?Sized> ScalarStorage for StoredValue<T> {
     }
 }
 
-impl<T: DeviceValue> Slice<T> for StoredValue<[T]> {
+impl<T: Held> Slice<T> for StoredValue<[T]> {
     fn elements(&self) -> TypedPlace<[T]> {
         self.place.clone()
     }
 }
 
-impl<T: DeviceValue, const N: usize> Slice<T> for StoredValue<[T; N]> {
+impl<T: Held, const N: usize> Slice<T> for StoredValue<[T; N]> {
     fn elements(&self) -> TypedPlace<[T]> {
         self.place.slice()
     }
 }
 
 /// A slice of the host, such as a `const` one.
-pub(super) struct ConstantSlice<'a, T>(pub &'a [T]);
+pub(super) struct ConstantSlice<T>(pub Vec<T>);
 
-impl<T: DeviceValue> ScalarStorage for ConstantSlice<'_, T> {
+impl<T: Held> ScalarStorage for ConstantSlice<T> {
     fn held(&self) -> usize {
         self.0.len() * T::LEAVES
     }
@@ -326,8 +383,81 @@ impl<T: DeviceValue> ScalarStorage for ConstantSlice<'_, T> {
     }
 }
 
-impl<T: DeviceValue> Slice<T::Staged> for ConstantSlice<'_, T> {
+impl<T: Held> Slice<T::Staged> for ConstantSlice<T> {
     fn elements(&self) -> TypedPlace<[T::Staged]> {
         TypedPlace::in_variables(self.0.len())
     }
+}
+
+/// A buffer that a struct of slices may write.
+pub struct WritableSlice<T: 'static>(pub(crate) &'static TypedPlace<[T]>);
+
+impl<T> Clone for WritableSlice<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for WritableSlice<T> {}
+
+impl<T: Held> Slice<T> for WritableSlice<T> {
+    fn elements(&self) -> TypedPlace<[T]> {
+        self.0.clone()
+    }
+}
+
+impl<T: Held> WritableSlice<T> {
+    /// The place of all of it.
+    pub fn place_named(&self, _: &str) -> TypedPlace<[T]> {
+        self.elements()
+    }
+}
+
+impl<T: Held> Deref for WritableSlice<T> {
+    type Target = dyn Slice<T>;
+
+    fn deref(&self) -> &Self::Target {
+        self
+    }
+}
+
+impl<T: Held> DerefMut for WritableSlice<T> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self
+    }
+}
+
+/// A slice is no scalar. It may stand in a tuple, a struct or an `Option`, as long as no condition chooses it.
+macro_rules! slices_as_values {
+    ($($slice:ty, $reach:ty, |$empty:ident| $blank:expr;)*) => {$(
+        // SAFETY: it is `Copy`, is not `PLAIN`, and no bytes are valid.
+        unsafe impl<T: Held + 'static> Stageable for $slice {
+            type Staged = Self;
+            type Reach = $reach;
+            const BORROWS: bool = true;
+            const SYMBOLIC: bool = true;
+            const PLAIN: bool = false;
+            const LEAVES: usize = 0;
+
+            fn write_bytes(&self, _: &mut [u8]) {}
+
+            fn is_valid(_: &[u8]) -> bool {
+                false
+            }
+
+            fn fields(_: usize, _: &mut Vec<(u32, Type)>) {}
+
+            fn blank() -> Self {
+                let $empty = &*keep_owned(StoredValue::<[T]>::from_elements::<T>(&[]));
+                $blank
+            }
+
+            fn visit(&mut self, _: &mut dyn FnMut(&mut Node)) {}
+        }
+    )*};
+}
+
+slices_as_values! {
+    &(dyn Slice<T> + '_), ByReference, |empty| empty;
+    WritableSlice<T>, ByValue, |empty| WritableSlice(&empty.place);
 }

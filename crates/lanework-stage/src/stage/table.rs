@@ -7,7 +7,7 @@ use lanework_ir::MemoryId;
 
 use crate::Val;
 use crate::stage::place::TypedPlace;
-use crate::stage::storage::{PlaceAccess, ScalarStorage, Slice};
+use crate::stage::storage::{PlaceAccess, Root, ScalarStorage, Slice};
 use crate::trace::{fail, with};
 use crate::{DeviceValue, Staged};
 
@@ -29,8 +29,8 @@ impl<T: DeviceValue> Table<T> {
     /// A table of `values`.
     pub fn new(values: impl IntoIterator<Item = T>) -> Self {
         let values: Arc<[T]> = values.into_iter().collect();
-        let mut bytes = vec![0; size_of_val(&*values)];
-        for (value, out) in values.iter().zip(bytes.chunks_mut(size_of::<T>().max(1))) {
+        let mut bytes = vec![0; values.len() * T::SIZE];
+        for (value, out) in values.iter().zip(bytes.chunks_mut(T::SIZE.max(1))) {
             value.write_bytes(out);
         }
         Self(TableContents::Fixed { values, bytes: bytes.into() })
@@ -100,6 +100,8 @@ impl<T: DeviceValue> ScalarStorage for Table<T> {
         self.memory().1.index()
     }
 }
+
+impl<T: DeviceValue> Root for Table<T> {}
 
 impl<T: DeviceValue> Slice<Staged<T>> for Table<T> {
     fn elements(&self) -> TypedPlace<[Staged<T>]> {

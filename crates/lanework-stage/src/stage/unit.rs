@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::storage::{State, gather, scatter};
 use crate::trace::state::{Fork, TracedUnit, UnitKey};
 use crate::trace::{Node, Trace, with};
-use crate::value::{DeviceValue, assemble, leaves};
+use crate::value::{Held, assemble, leaves};
 
 /// The bodies that one function gets for different constant integers, before they become parameters.
 const MAX_SPECIALISATIONS: usize = 16;
@@ -18,6 +18,7 @@ enum CallRoute {
         key: UnitKey,
         forks: Vec<Fork>,
         keeps_calls: bool,
+        cells: Vec<usize>,
     },
 }
 
@@ -60,7 +61,8 @@ impl UnitCall {
         });
         let inside = fill(&key.fixed, params);
         scatter(arguments, &inside);
-        Self { route: CallRoute::Trace { key, forks, keeps_calls }, operands }
+        let cells = with(|trace| std::mem::take(&mut trace.cells.live));
+        Self { route: CallRoute::Trace { key, forks, keeps_calls, cells }, operands }
     }
 
     /// A call whose body is traced in place.
@@ -77,14 +79,14 @@ impl UnitCall {
     }
 
     /// Ends the call, given what the body returned and the arguments that it may have changed.
-    pub fn end<T: DeviceValue>(self, returned: Option<T>, changed: State) -> T {
+    pub fn end<T: Held>(self, returned: Option<T>, changed: State) -> T {
         let traced = match (self.route, returned) {
             (CallRoute::Reuse(traced), _) => traced,
             (CallRoute::Inline, Some(returned)) => return returned,
-            (CallRoute::Trace { key, forks, keeps_calls }, Some(returned)) => {
+            (CallRoute::Trace { key, forks, keeps_calls, cells }, Some(returned)) => {
                 let outputs = [leaves(returned), gather(changed)].concat();
                 with(|trace| {
-                    (trace.forks, trace.keeps_calls) = (forks, keeps_calls);
+                    (trace.forks, trace.keeps_calls, trace.cells.live) = (forks, keeps_calls, cells);
                     finish_body(trace, key, &outputs)
                 })
             }

@@ -1,5 +1,6 @@
 //! Symbolic numbers: their operators and methods.
 
+mod bytes;
 mod choice;
 mod float;
 mod integer;

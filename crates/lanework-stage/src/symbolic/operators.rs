@@ -230,3 +230,32 @@ macro_rules! comparisons {
 }
 
 comparisons!(Val<T>, T);
+
+impl<T: Bitwise> Eq for Val<T> {}
+
+impl<T: Bitwise> Ord for Val<T> {
+    #[track_caller]
+    fn cmp(&self, other: &Self) -> Ordering {
+        match () {
+            () if self < other => Ordering::Less,
+            () if self > other => Ordering::Greater,
+            () => Ordering::Equal,
+        }
+    }
+
+    #[track_caller]
+    fn max(self, other: Self) -> Self {
+        other.below(self).choose(self, other)
+    }
+
+    #[track_caller]
+    fn min(self, other: Self) -> Self {
+        other.below(self).choose(other, self)
+    }
+
+    #[track_caller]
+    fn clamp(self, min: Self, max: Self) -> Self {
+        min.at_most(max).or_panic("`clamp` needs min <= max");
+        Ord::min(Ord::max(self, min), max)
+    }
+}

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use lanework_ir::{Compare, Constant, Type};
 
-use crate::DeviceValue;
+use crate::value::{ByValue, Stageable};
 use crate::trace::{Compute, Node, decide};
 
 /// An enum without fields. The derive implements it.
@@ -46,17 +46,17 @@ impl<E: Variants> Tag<E> {
         self.0
     }
 
-    /// [`DeviceValue::write_bytes`] of `E`.
+    /// [`Stageable::write_bytes`] of `E`.
     pub fn write_variant(variant: E, out: &mut [u8]) {
         out.copy_from_slice(&variant.discriminant().to_le_bytes()[..size_of::<E>()]);
     }
 
-    /// [`DeviceValue::is_valid`] of `E`.
+    /// [`Stageable::is_valid`] of `E`.
     pub fn is_variant(bytes: &[u8]) -> bool {
         E::ALL.iter().any(|variant| variant.discriminant().to_le_bytes()[..size_of::<E>()] == *bytes)
     }
 
-    /// [`DeviceValue::visit`] of `E`.
+    /// [`Stageable::visit`] of `E`.
     pub fn visit_variant(variant: &mut E, visit: &mut dyn FnMut(&mut Node)) {
         let mut tag = Self(Node::Constant(Self::constant(*variant)), PhantomData);
         tag.visit(visit);
@@ -124,8 +124,9 @@ impl<E: Variants> Tag<E> {
 }
 
 // SAFETY: it is not `PLAIN` and no bytes are valid, so one is never read from a buffer.
-unsafe impl<E: Variants> DeviceValue for Tag<E> {
+unsafe impl<E: Variants> Stageable for Tag<E> {
     type Staged = Self;
+    type Reach = ByValue;
     const SYMBOLIC: bool = true;
     const PLAIN: bool = false;
     const LEAVES: usize = (size_of::<E>() > 0) as usize;

@@ -9,7 +9,8 @@ use lanework_ir::{Module, Site, SiteId};
 use lanework_record::{CallStart, Error, Recorder, Result};
 use rustc_hash::FxHashMap;
 
-use super::state::{Fork, Handover, SourceLine, Units};
+use super::kept::Kept;
+use super::state::{Cells, Fork, Handover, SourceLine, Units};
 
 /// `#[device]` calls inside one another.
 const MAX_CALL_DEPTH: usize = 64;
@@ -33,6 +34,10 @@ pub struct Trace {
     pub(crate) units: Units,
     pub(crate) forks: Vec<Fork>,
     pub(crate) handovers: Vec<Handover>,
+    pub(crate) cells: Cells,
+    pub(super) kept: Kept,
+    /// The types and traits whose `impl`s were found to be the derived ones.
+    pub(crate) derived: Vec<(std::any::TypeId, &'static str)>,
     /// Copies of device memory that are lent out as `&mut`.
     pub(crate) loans: usize,
     /// Whether generated code makes the next call, so that its line is not the user's.
@@ -52,6 +57,9 @@ impl Trace {
             units: Units::default(),
             forks: Vec::new(),
             handovers: Vec::new(),
+            cells: Cells::default(),
+            kept: Kept::default(),
+            derived: Vec::new(),
             loans: 0,
             is_bridging: false,
             keeps_calls: false,

@@ -110,17 +110,27 @@ pub(crate) fn each_path(code: &dyn Fn() -> Vec<Node>) -> Vec<Node> {
 /// As [`branches`](crate::branches), for a comparison: all paths are computed, and the answer is selected.
 #[track_caller]
 pub fn speculate(code: impl Fn() -> Node) -> Node {
+    speculate_all(&|| vec![code()])[0]
+}
+
+/// As [`speculate`], for an answer of several scalars.
+#[track_caller]
+pub(crate) fn speculate_all(code: &dyn Fn() -> Vec<Node>) -> Vec<Node> {
     if try_with(|_| ()).is_none() {
         return code();
     }
     let answers = RefCell::new(Vec::new());
-    let run = || answers.borrow_mut().push(code());
+    let run = || {
+        let answer = code();
+        answers.borrow_mut().push(answer);
+    };
     explore(false, run, |condition, first_way| {
         let answers = &mut *answers.borrow_mut();
-        if !first_way && let [.., then, otherwise] = answers[..] {
-            answers.truncate(answers.len() - 2);
-            answers.push(record(|recorder| recorder.choose(condition, then, otherwise)));
+        if !first_way && let (Some(otherwise), Some(then)) = (answers.pop(), answers.last_mut()) {
+            for (node, other) in then.iter_mut().zip(otherwise) {
+                *node = record(|recorder| recorder.choose(condition, *node, other));
+            }
         }
     });
-    answers.into_inner()[0]
+    answers.into_inner().swap_remove(0)
 }

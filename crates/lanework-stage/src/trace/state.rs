@@ -25,12 +25,33 @@ pub(crate) struct Fork {
 /// For each argument evaluated so far: its position, and its real scalars if a stand-in was passed.
 pub(crate) type PassedArguments = Vec<(usize, Option<Vec<Node>>)>;
 
+/// What a call knows of the type whose function it names.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ReceiverKind {
+    /// Only its traits, so the host calls one of theirs too.
+    #[default]
+    Opaque,
+    /// It is the host's own type, with all of its methods.
+    AsWritten,
+    /// It stands for a number, and has the methods of that which Lanework gave it.
+    Number,
+    /// It stands for a struct or an enum of the user's, and has only the methods that are marked.
+    Separate,
+}
+
+/// Scalars that every branch and loop carries, because code that it cannot see may change them.
+#[derive(Default)]
+pub(crate) struct Cells {
+    pub contents: Vec<Vec<Node>>,
+    /// Those that are still in use.
+    pub live: Vec<usize>,
+}
+
 /// A method call of staged code that is under way.
 pub(crate) struct Handover {
     pub method: &'static str,
     pub receiver: &'static str,
-    /// Whether the host would look among the type's own functions first.
-    pub prefers_inherent: bool,
+    pub kind: ReceiverKind,
     /// The staged functions that were running, so that nothing inside the callee is taken for it.
     pub depth: usize,
     pub arguments: usize,

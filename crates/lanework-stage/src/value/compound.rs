@@ -6,12 +6,17 @@ use std::ops::Range;
 use lanework_ir::Type;
 use num_complex::Complex;
 
-use super::{Concrete, DeviceValue, HasTwin, Layout, Pure, Symbolic};
+use super::{ByValue, Concrete, Counterpart, HasTwin, Layout, Pure, Stageable, Symbolic, all};
 use crate::trace::Node;
 
 // SAFETY: an array is its elements, end to end.
-unsafe impl<T: DeviceValue, const N: usize> DeviceValue for [T; N] {
+unsafe impl<T: Stageable, const N: usize> Stageable for [T; N] {
     type Staged = [T::Staged; N];
+    type Reach = ByValue;
+    const BORROWS: bool = T::BORROWS;
+    const CONVERTED: bool = T::CONVERTED;
+    const SIZE: usize = N * T::SIZE;
+    const ALIGN: usize = T::ALIGN;
     const SYMBOLIC: bool = T::SYMBOLIC;
     const PLAIN: bool = T::PLAIN;
     const LEAVES: usize = N * T::LEAVES;
@@ -19,20 +24,20 @@ unsafe impl<T: DeviceValue, const N: usize> DeviceValue for [T; N] {
     #[inline]
     fn write_bytes(&self, out: &mut [u8]) {
         for (index, element) in self.iter().enumerate() {
-            element.write_bytes(&mut out[index * size_of::<T>()..][..size_of::<T>()]);
+            element.write_bytes(&mut out[index * T::SIZE..][..T::SIZE]);
         }
     }
 
     fn is_valid(bytes: &[u8]) -> bool {
-        T::PLAIN || (0..N).all(|index| T::is_valid(&bytes[index * size_of::<T>()..][..size_of::<T>()]))
+        T::PLAIN || (0..N).all(|index| T::is_valid(&bytes[index * T::SIZE..][..T::SIZE]))
     }
 
     fn fields(base: usize, out: &mut Vec<(u32, Type)>) {
-        (0..N).for_each(|index| T::fields(base + index * size_of::<T>(), out));
+        (0..N).for_each(|index| T::fields(base + index * T::SIZE, out));
     }
 
     fn blank() -> Self {
-        [T::blank(); N]
+        std::array::from_fn(|_| T::blank())
     }
 
     fn visit(&mut self, visit: &mut dyn FnMut(&mut Node)) {
@@ -50,6 +55,10 @@ unsafe impl<T: DeviceValue, const N: usize> DeviceValue for [T; N] {
         }
     }
 
+    fn matches_pattern(&self, pattern: &Self) -> Node {
+        all(self.iter().zip(pattern).map(|(own, other)| own.matches_pattern(other)))
+    }
+
     fn cell_layout() -> Layout {
         T::cell_layout()
     }
@@ -61,39 +70,54 @@ impl<T: Symbolic, const N: usize> Symbolic for [T; N] {
 
 impl<T: Concrete, const N: usize> Concrete for [T; N] {}
 
+impl<T: Concrete, const N: usize> Counterpart for [T; N] {
+    type Type = [T::Staged; N];
+}
+
 impl<T, const N: usize> HasTwin for [T; N] {
     type Purity = Pure;
     type Twin = Self;
 }
 
-/// The items of [`DeviceValue`] for a struct or tuple: a blank value, then each field with its type.
+/// The items of [`Stageable`] for a struct or tuple: a blank value, then each field with its type.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __device_value_items {
-    ($blank:expr; $($field:tt: $ty:ty),*) => {
-        const SYMBOLIC: bool = false $(|| <$ty as $crate::DeviceValue>::SYMBOLIC)*;
+    (@but_for_patterns $blank:expr; $($field:tt: $ty:ty),*) => {
+        type Reach = $crate::value::ByValue;
+        const BORROWS: bool = false $(|| <$ty as $crate::Stageable>::BORROWS)*;
+        const CONVERTED: bool = false $(|| <$ty as $crate::Stageable>::CONVERTED)*;
+        const SIZE: usize = $crate::value::bytes::Fields::<Self>::START$(.past::<$ty>())*.size();
+        const ALIGN: usize = $crate::value::bytes::Fields::<Self>::START$(.past::<$ty>())*.align();
+        const SYMBOLIC: bool = false $(|| <$ty as $crate::Stageable>::SYMBOLIC)*;
         const PLAIN: bool = ::core::mem::size_of::<Self>() == 0 $(+ ::core::mem::size_of::<$ty>())*
-            $(&& <$ty as $crate::DeviceValue>::PLAIN)*;
-        const LEAVES: usize = 0 $(+ <$ty as $crate::DeviceValue>::LEAVES)*;
+            $(&& <$ty as $crate::Stageable>::PLAIN)*;
+        const LEAVES: usize = 0 $(+ <$ty as $crate::Stageable>::LEAVES)*;
 
         #[inline]
         fn write_bytes(&self, _out: &mut [u8]) {
-            $($crate::DeviceValue::write_bytes(
+            let mut _fields = $crate::value::bytes::Fields::<Self>::START;
+            $($crate::Stageable::write_bytes(
                 &self.$field,
-                &mut _out[::core::mem::offset_of!(Self, $field)..][..::core::mem::size_of::<$ty>()],
+                &mut _out[_fields.next::<$ty>(::core::mem::offset_of!(Self, $field))],
             );)*
         }
 
         #[inline]
         fn is_valid(_bytes: &[u8]) -> bool {
-            true $(&& <$ty as $crate::DeviceValue>::is_valid(
-                &_bytes[::core::mem::offset_of!(Self, $field)..][..::core::mem::size_of::<$ty>()],
+            let mut _fields = $crate::value::bytes::Fields::<Self>::START;
+            true $(&& <$ty as $crate::Stageable>::is_valid(
+                &_bytes[_fields.next::<$ty>(::core::mem::offset_of!(Self, $field))],
             ))*
         }
 
         #[inline]
         fn fields(_base: usize, _out: &mut ::std::vec::Vec<(u32, $crate::Type)>) {
-            $(<$ty as $crate::DeviceValue>::fields(_base + ::core::mem::offset_of!(Self, $field), _out);)*
+            let mut _fields = $crate::value::bytes::Fields::<Self>::START;
+            $(<$ty as $crate::Stageable>::fields(
+                _base + _fields.next::<$ty>(::core::mem::offset_of!(Self, $field)).start,
+                _out,
+            );)*
         }
 
         #[inline]
@@ -103,7 +127,15 @@ macro_rules! __device_value_items {
 
         #[inline]
         fn visit(&mut self, _visit: &mut dyn FnMut(&mut $crate::trace::Node)) {
-            $($crate::DeviceValue::visit(&mut self.$field, _visit);)*
+            $($crate::Stageable::visit(&mut self.$field, _visit);)*
+        }
+    };
+    ($blank:expr; $($field:tt: $ty:ty),*) => {
+        $crate::__device_value_items!(@but_for_patterns $blank; $($field: $ty),*);
+
+        #[inline]
+        fn matches_pattern(&self, _pattern: &Self) -> $crate::trace::Node {
+            $crate::value::all([$($crate::Stageable::matches_pattern(&self.$field, &_pattern.$field)),*])
         }
     };
 }
@@ -111,7 +143,7 @@ macro_rules! __device_value_items {
 macro_rules! tuples {
     ($(($($field:tt $ty:ident)*))*) => {$(
         // SAFETY: the offsets are rustc's, and each field vouches for its own bytes.
-        unsafe impl<$($ty: DeviceValue),*> DeviceValue for ($($ty,)*) {
+        unsafe impl<$($ty: Stageable),*> Stageable for ($($ty,)*) {
             type Staged = ($($ty::Staged,)*);
             __device_value_items!(($($ty::blank(),)*); $($field: $ty),*);
         }
@@ -121,6 +153,10 @@ macro_rules! tuples {
         }
 
         impl<$($ty: Concrete),*> Concrete for ($($ty,)*) {}
+
+        impl<$($ty: Concrete),*> Counterpart for ($($ty,)*) {
+            type Type = ($($ty::Staged,)*);
+        }
 
         impl<$($ty),*> HasTwin for ($($ty,)*) {
             type Purity = Pure;
@@ -146,7 +182,7 @@ tuples! {
 }
 
 // SAFETY: it has no bytes.
-unsafe impl<T: ?Sized + Send + Sync + 'static> DeviceValue for PhantomData<T> {
+unsafe impl<T: ?Sized + Send + Sync + 'static> Stageable for PhantomData<T> {
     type Staged = Self;
     __device_value_items!(PhantomData;);
 }
@@ -161,7 +197,7 @@ impl<T: ?Sized> HasTwin for PhantomData<T> {
 }
 
 // SAFETY: the offsets are rustc's, and each part vouches for its own bytes.
-unsafe impl<T: DeviceValue> DeviceValue for Complex<T> {
+unsafe impl<T: Stageable> Stageable for Complex<T> {
     type Staged = Complex<T::Staged>;
     __device_value_items!(Complex::new(T::blank(), T::blank()); re: T, im: T);
 }
@@ -171,6 +207,10 @@ impl<T: Symbolic> Symbolic for Complex<T> {
 }
 
 impl<T: Concrete> Concrete for Complex<T> {}
+
+impl<T: Concrete> Counterpart for Complex<T> {
+    type Type = Complex<T::Staged>;
+}
 
 impl<T> HasTwin for Complex<T> {
     type Purity = Pure;

@@ -3,12 +3,17 @@
 use lanework_ir::Type;
 use nalgebra::{ArrayStorage, SMatrix};
 
-use super::{Concrete, DeviceValue, HasTwin, Pure, Symbolic};
+use super::{ByValue, Concrete, Counterpart, HasTwin, Pure, Stageable, Symbolic};
 use crate::trace::Node;
 
 // SAFETY: such a matrix is `repr(C)` around its array of columns, and has nothing else.
-unsafe impl<T: DeviceValue, const R: usize, const C: usize> DeviceValue for SMatrix<T, R, C> {
+unsafe impl<T: Stageable, const R: usize, const C: usize> Stageable for SMatrix<T, R, C> {
     type Staged = SMatrix<T::Staged, R, C>;
+    type Reach = ByValue;
+    const BORROWS: bool = T::BORROWS;
+    const CONVERTED: bool = T::CONVERTED;
+    const SIZE: usize = R * C * T::SIZE;
+    const ALIGN: usize = T::ALIGN;
     const SYMBOLIC: bool = T::SYMBOLIC;
     const PLAIN: bool = T::PLAIN;
     const LEAVES: usize = R * C * T::LEAVES;
@@ -26,7 +31,7 @@ unsafe impl<T: DeviceValue, const R: usize, const C: usize> DeviceValue for SMat
     }
 
     fn blank() -> Self {
-        Self::from_array_storage(ArrayStorage(DeviceValue::blank()))
+        Self::from_array_storage(ArrayStorage(Stageable::blank()))
     }
 
     fn visit(&mut self, visit: &mut dyn FnMut(&mut Node)) {
@@ -39,6 +44,10 @@ impl<T: Symbolic, const R: usize, const C: usize> Symbolic for SMatrix<T, R, C> 
 }
 
 impl<T: Concrete, const R: usize, const C: usize> Concrete for SMatrix<T, R, C> {}
+
+impl<T: Concrete, const R: usize, const C: usize> Counterpart for SMatrix<T, R, C> {
+    type Type = SMatrix<T::Staged, R, C>;
+}
 
 impl<T, const R: usize, const C: usize> HasTwin for SMatrix<T, R, C> {
     type Purity = Pure;

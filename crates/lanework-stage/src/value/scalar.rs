@@ -6,13 +6,24 @@ use std::marker::PhantomData;
 use lanework_ir::{Constant, Type};
 use num_traits::{Float, FloatConst, Num, NumCast};
 
-use super::{Concrete, DeviceValue, HasTwin, Impure};
+use super::{ByValue, Concrete, Counterpart, DeviceValue, HasTwin, Impure, Stageable};
 use crate::trace::{Compute, Node};
 
 /// A `T` that may be known only when the device runs. Computing with it records the computation.
 ///
 /// It has the operators and methods of `T`. `Val<f64>` and `Val<f32>` are [`Real`](crate::Real). A constant
 /// (`Val::from(2.0)`) is valid anywhere; any other value only within the call of `compile` that made it.
+///
+/// ```
+/// use lanework::prelude::*;
+///
+/// let device = Device::best()?;
+/// // The closure runs once, and `x` stands for every point.
+/// let function = device.compile(|&x: &Val<f64>| (x * x + 9.0).sqrt())?;
+/// assert_eq!(function.map(&device.upload(&[0.0, 4.0])?)?.to_vec()?, [3.0, 5.0]);
+/// assert_eq!((Val::from(2.0) * 4.0).constant(), Some(8.0));
+/// # Ok::<(), lanework::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Val<T>(#[doc(hidden)] pub Node, PhantomData<T>);
 
@@ -69,6 +80,10 @@ macro_rules! scalars {
 
         impl Concrete for $rust {}
 
+        impl Counterpart for $rust {
+            type Type = Val<$rust>;
+        }
+
         impl HasTwin for $rust {
             type Purity = Impure;
             type Twin = Val<$rust>;
@@ -90,8 +105,9 @@ macro_rules! scalars {
         }
 
         // SAFETY: a number has no padding and no invalid bits; a `bool` is not `PLAIN`, and is validated.
-        unsafe impl DeviceValue for $rust {
+        unsafe impl Stageable for $rust {
             type Staged = Val<$rust>;
+            type Reach = ByValue;
             const SYMBOLIC: bool = false;
             const PLAIN: bool = !matches!(Type::$ty, Type::Bool);
             const LEAVES: usize = 1;

@@ -1,13 +1,13 @@
 //! Which type stands for a user's type inside staged code.
 
-use super::DeviceValue;
+use super::Stageable;
 
 /// Maps a generic type whose arguments are staged already to its staged form.
 ///
 /// Unlike [`Staged`](super::Staged) it leaves the arguments alone, so rustc can still infer them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a value that device code can hold",
-    note = "derive `DeviceValue` for a struct or a plain enum"
+    note = "derive `DeviceValue` for a type of yours; another crate's code on concrete floats cannot be traced"
 )]
 pub trait HasTwin {
     /// Whether the type is made of its arguments alone, and so is its own twin.
@@ -54,4 +54,15 @@ impl Purity for Impure {
 }
 
 /// A type known to hold plain numbers only, which staged code lifts to its staged form.
-pub trait Concrete: DeviceValue {}
+pub trait Concrete: Stageable {}
+
+/// The type for which a `#[device] impl` for a type without parameters is written again. It is the staged type,
+/// unless that is the type itself.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a value that device code can hold",
+    note = "derive `DeviceValue` for it"
+)]
+pub trait Counterpart {
+    /// That type.
+    type Type;
+}

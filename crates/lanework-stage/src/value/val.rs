@@ -5,7 +5,7 @@ use std::fmt;
 use lanework_ir::{Binary, CheckKind, Compare, Constant, Format, FormatPiece, Type, Unary};
 
 use crate::trace::{Compute, Node, record};
-use crate::value::{DeviceValue, HasTwin, Numeric, Pure, Scalar, Symbolic, Val};
+use crate::value::{ByValue, HasTwin, Numeric, Pure, Scalar, Stageable, Symbolic, Val};
 
 impl<T: Scalar> Val<T> {
     /// The value, if it is known while tracing.
@@ -145,8 +145,9 @@ impl<T: Scalar> fmt::Display for Val<T> {
 }
 
 // SAFETY: it is not `PLAIN` and no bytes are valid, so one is never read from a buffer.
-unsafe impl<T: Scalar> DeviceValue for Val<T> {
+unsafe impl<T: Scalar> Stageable for Val<T> {
     type Staged = Self;
+    type Reach = ByValue;
     const SYMBOLIC: bool = true;
     const PLAIN: bool = false;
     const LEAVES: usize = 1;

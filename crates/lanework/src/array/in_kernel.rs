@@ -3,15 +3,17 @@
 use std::ops::{Index, IndexMut};
 
 use lanework_stage::entry::kernel::{slice_argument, value_argument};
+use lanework_stage::stage::loan::Lender;
 use lanework_stage::stage::place::TypedPlace;
-use lanework_stage::stage::storage::{ScalarStorage, Slice};
-use lanework_stage::trace::record;
+use lanework_stage::stage::storage::{Root, ScalarStorage, Slice};
+use lanework_stage::trace::{keep_owned, record};
+use lanework_stage::value::Held;
 
 use super::base::check_fills;
 use super::strides::Strides;
-use super::{ArrayBase, Memory, Order};
-use crate::runtime::{Arguments, by_value, read, write};
-use crate::{DeviceValue, Result, Staged, Val, Writable};
+use super::{Array, ArrayBase, Memory, Order};
+use crate::runtime::{Arguments, Span, by_value, read, sealed, write};
+use crate::{DeviceValue, Readable, Result, Staged, Val, Writable};
 
 /// How a kernel sees an array: `&NdSlice<T, N>` is to an array or a view what `&[T]` is to a buffer.
 ///
@@ -90,7 +92,9 @@ pub struct StagedArray<T, const N: usize> {
 
 impl<T, const N: usize> ScalarStorage for StagedArray<T, N> {}
 
-impl<T: DeviceValue, const N: usize> StagedArray<T, N> {
+impl<T, const N: usize> Root for StagedArray<T, N> {}
+
+impl<T: Held + 'static, const N: usize> StagedArray<T, N> {
     pub(super) fn new(buffer: TypedPlace<[T]>, geometry: Staged<ArrayGeometry<N>>) -> Self {
         Self { buffer, geometry }
     }
@@ -103,6 +107,21 @@ impl<T: DeviceValue, const N: usize> StagedArray<T, N> {
     /// What an index expression starts at.
     pub fn place_named(&self, _: &str) -> Self {
         self.clone()
+    }
+
+    /// What a reference points to in a closure that writes the array.
+    pub fn lend(&self, _: Lender) -> Box<Self> {
+        Box::new(self.clone())
+    }
+
+    /// A shared reference in such a closure.
+    pub fn share(&self, _: &dyn ScalarStorage) -> &'static Self {
+        keep_owned(self.clone())
+    }
+
+    /// The same.
+    pub fn share_value(&self, storage: &dyn ScalarStorage) -> &'static Self {
+        self.share(storage)
     }
 
     /// The place of an element.
@@ -142,3 +161,15 @@ pub fn write_array<M: Memory + Writable<M::Element>, const N: usize>(
     let Strides { shape, steps, offset } = array.strides;
     (write(&mut array.memory), by_value((shape, steps, offset)))
 }
+
+// The elements of an array that owns them are its whole buffer.
+impl<T> sealed::Sealed for Array<T, 1> {}
+
+impl<T> Readable<T> for Array<T, 1> {
+    #[inline]
+    fn span(&self) -> Span<'_> {
+        self.memory.span()
+    }
+}
+
+impl<T> Writable<T> for Array<T, 1> {}

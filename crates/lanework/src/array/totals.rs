@@ -99,7 +99,7 @@ pub trait ArrayTotals<'a, const N: usize>: Expression<'a, N> {
         Self::Item: Ring + One,
     {
         let lazy = self.lazy();
-        let Some(format) = Self::Item::HALF else {
+        let Some(format) = <Self::Item as lanework_stage::Stageable>::HALF else {
             return Ok(lazy.reduce(Mul::mul)?.unwrap_or_else(One::one));
         };
         let Some(wide) = lazy.clone().halves_as_f32(format).reduce_over(Over::All, Mul::mul)? else {

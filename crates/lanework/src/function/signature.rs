@@ -115,7 +115,7 @@ impl<T: DeviceValue, M: Readable<T>> Passed<Table<T>> for &M {
 
 impl<T: DeviceValue> Passed<T> for T {
     fn operand(&self) -> CallInput<'_> {
-        let mut bytes = smallvec::smallvec![0; size_of::<T>()];
+        let mut bytes = smallvec::smallvec![0; T::SIZE];
         self.write_bytes(&mut bytes);
         CallInput::Parameter(bytes)
     }

@@ -1,12 +1,17 @@
 //! The attributes and the derive: each way of writing a thing gives what plain Rust gives.
 
 mod calls;
+mod closures;
+mod derived;
+mod drafts;
+mod fields;
 mod generic_code;
 mod hiding;
 mod kept_calls;
 mod names;
 mod places;
 mod structs;
+mod traits;
 
 use std::fmt::Debug;
 

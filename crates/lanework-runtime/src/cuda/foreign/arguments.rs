@@ -44,7 +44,7 @@ impl<'a> Argument<'a> {
         } else {
             ParameterKind::Bytes
         };
-        let mut bytes: SmallVec<_> = smallvec![0; size_of::<T>()];
+        let mut bytes: SmallVec<_> = smallvec![0; T::SIZE];
         value.write_bytes(&mut bytes);
         Self(Given::Value { bytes, kind, type_name: type_name::<T>() })
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use lanework_ir::{MemoryId, Space, Type};
 use lanework_record::Slot;
 use lanework_stage::stage::flow::when;
-use lanework_stage::stage::sequence::{For, Sequence, StagedRange};
+use lanework_stage::stage::sequence::{For, Sequence};
 use lanework_stage::stage::storage::ScalarStorage;
 use lanework_stage::trace::{Node, record};
 use lanework_stage::value::Layout;
@@ -62,7 +62,7 @@ pub(super) fn stride_loop(
     round: impl Fn(Val<usize>, &[Node]) -> Vec<Node>,
 ) -> Vec<Node> {
     let (span, mut held) =
-        (StagedRange { start: range.start, end: range.end, inclusive: false }, Scalars(scalars));
+        (lanework_stage::stage::range::range(range.start, range.end), Scalars(scalars));
     let mut rounds = For::begin(span.step_by(step), false);
     while let Some(index) = rounds.next(&mut [&mut held]) {
         held.0 = round(index, &held.0);

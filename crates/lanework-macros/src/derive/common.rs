@@ -1,0 +1,260 @@
+//! What the derive writes for a struct and for an enum with fields alike.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::visit_mut::{self, VisitMut};
+use syn::{DeriveInput, Generics, Type, parse_quote};
+
+use crate::generics::{self, add_predicates, arguments, plain, type_params, without_lifetimes};
+use crate::tokens::any_ident;
+use crate::types::{staged_name, type_name};
+
+/// A user's type beside its staged struct.
+pub struct Derivation<'a> {
+    pub item: &'a DeriveInput,
+    pub staged: Ident,
+    /// The type parameters that are stored, and so staged; the others only mark the type.
+    pub stored: Vec<Ident>,
+    /// The generics under which device code can hold the type.
+    pub bounded: Generics,
+}
+
+/// Blanks out `PhantomData`, to see which parameters remain.
+struct WithoutMarkers;
+
+impl VisitMut for WithoutMarkers {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        if type_name(ty).is_some_and(|name| name == "PhantomData") {
+            *ty = parse_quote!(());
+        }
+        visit_mut::visit_type_mut(self, ty);
+    }
+}
+
+/// What ties a type without generics to its staged type.
+pub fn link_concrete(name: &Ident, staged: &Ident) -> TokenStream {
+    quote! {
+        impl ::lanework::Symbolic for #staged where for<'any> #name: ::lanework::DeviceValue<Staged = Self> {
+            type Plain = #name;
+        }
+
+        impl ::lanework::__private::PassAs<#name> for #staged {
+            fn pass(self, position: usize) -> #name {
+                ::lanework::__private::pass_as_plain::<#name>(self, position)
+            }
+        }
+    }
+}
+
+/// An expression that compares some fields of `a` and `b` in turn: for equality, and for their order.
+pub fn by_fields(fields: &[TokenStream]) -> [TokenStream; 2] {
+    let equal = quote!(::core::option::Option::Some(::core::cmp::Ordering::Equal));
+    let order = fields.iter().rfold(equal.clone(), |later, field| {
+        quote!(match __rt::Both(&a.#field, &b.#field).ordered_fields() { #equal => #later, unequal => unequal })
+    });
+    [quote!(true #(&& __rt::Both(&a.#fields, &b.#fields).equal_fields())*), order]
+}
+
+impl<'a> Derivation<'a> {
+    pub fn new(item: &'a DeriveInput, field_types: impl Iterator<Item = &'a Type>) -> Self {
+        let mut unmarked: Vec<_> = field_types.cloned().collect();
+        unmarked.iter_mut().for_each(|ty| WithoutMarkers.visit_type_mut(ty));
+        let is_stored = |param: &Ident| unmarked.iter().any(|ty| any_ident(ty, &|ident| ident == param));
+        let (stored, markers): (Vec<_>, Vec<_>) = type_params(&item.generics).into_iter().partition(is_stored);
+        let mut bounded = generics::with_bounds(&item.generics, &stored, &quote!(__rt::Owned));
+        add_predicates(&mut bounded, generics::staged_bounds(&item.generics, &stored));
+        add_predicates(&mut bounded, markers.iter().map(|marker| parse_quote!(#marker: Copy + Send + Sync + 'static)));
+        Self { item, staged: staged_name(&item.ident), stored, bounded }
+    }
+
+    pub fn borrows(&self) -> bool {
+        self.item.generics.lifetimes().next().is_some()
+    }
+
+    /// The user's type, with `image` of each stored parameter, and no lifetime but `'static`.
+    pub fn plain_with(&self, image: impl Fn(&Ident) -> TokenStream) -> TokenStream {
+        let (name, statics) = (&self.item.ident, self.item.generics.lifetimes().map(|_| quote!('static)));
+        let arguments = arguments(&self.item.generics, &self.stored, image);
+        quote!(#name<#(#statics,)* #arguments>)
+    }
+
+    fn plain(&self) -> TokenStream {
+        self.plain_with(|param| quote!(#param))
+    }
+
+    pub fn staged_type(&self) -> TokenStream {
+        let (name, arguments) = (&self.staged, arguments(&self.item.generics, &[], generics::staged));
+        quote!(#name<#arguments>)
+    }
+
+    /// `impl Trait for Staged`, under `generics` and further `predicates`.
+    pub fn header(&self, generics: &Generics, implemented: TokenStream, predicates: TokenStream) -> TokenStream {
+        let (generics, staged) = (without_lifetimes(generics), self.staged_type());
+        let (impl_generics, _, _) = generics.split_for_impl();
+        let own = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+        quote!(impl #impl_generics #implemented for #staged where #(#own,)* #predicates)
+    }
+
+    /// `unsafe impl Stageable` for the user's type and for the staged struct, with the other items of each.
+    pub fn stageable(&self, plain_items: &TokenStream, staged_items: &TokenStream) -> TokenStream {
+        let (name, twin) = (&self.item.ident, self.plain_with(generics::staged));
+        let (impl_generics, type_generics, where_clause) = self.bounded.split_for_impl();
+        let header = self.header(&self.bounded, quote!(__rt::Stageable), quote!());
+        quote! {
+            // SAFETY: each field vouches for its own bytes, at rustc's offset or in the flat form.
+            unsafe impl #impl_generics __rt::Stageable for #name #type_generics #where_clause {
+                type Staged = __rt::Twin<#twin>;
+                #plain_items
+            }
+
+            // SAFETY: the offsets are rustc's, and each field vouches for its own bytes.
+            unsafe #header {
+                type Staged = __rt::Twin<#twin>;
+                #staged_items
+            }
+        }
+    }
+
+    /// The other traits of both types. `purity` tells whether the user's is its own twin, as one that `is_unit` is.
+    pub fn traits(&self, purity: &TokenStream, is_unit: bool) -> TokenStream {
+        let (name, staged, plain, generics) = (&self.item.ident, self.staged_type(), self.plain(), &self.item.generics);
+        let mut generics = generics.clone();
+        add_predicates(&mut generics, self.lasting());
+        let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
+        let [copy, clone] = [quote!(::core::marker::Copy), quote!(::core::clone::Clone)].map(|it| self.header(&self.bounded, it, quote!()));
+        let [debug, separate] = [quote!(::core::fmt::Debug), quote!(__rt::SeparateTwin)].map(|it| self.header(&self.parameters(), it, quote!()));
+        let links = (!self.borrows()).then(|| self.links(is_unit));
+        quote! {
+            impl #impl_generics __rt::HasTwin for #name #type_generics #where_clause {
+                type Purity = #purity;
+                type Twin = <Self::Purity as __rt::Purity>::Pick<Self, #staged>;
+            }
+
+            #copy {}
+
+            #clone {
+                #[track_caller]
+                fn clone(&self) -> Self {
+                    __rt::CloneOf::<#plain>(::core::marker::PhantomData).expect_a_copy();
+                    *self
+                }
+            }
+
+            #debug {
+                fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                    f.debug_struct(::core::stringify!(#name)).finish_non_exhaustive()
+                }
+            }
+
+            #separate {
+                const KIND: __rt::ReceiverKind = __rt::ReceiverKind::Separate;
+            }
+
+            impl #impl_generics __rt::SeparateTwin for #name #type_generics #where_clause {
+                const KIND: __rt::ReceiverKind = __rt::ReceiverKind::AsWritten;
+            }
+
+            #links
+        }
+    }
+
+    /// What leads from the staged type to the plain one, and back.
+    fn links(&self, is_unit: bool) -> TokenStream {
+        let (name, staged) = (&self.item.ident, &self.staged);
+        let symbolic = match (self.item.generics.params.is_empty(), is_unit) {
+            (true, true) => quote!(impl ::lanework::Symbolic for #name where for<'any> Self: Copy { type Plain = Self; }),
+            (true, false) => link_concrete(name, staged),
+            (false, _) if self.stored.is_empty() && !is_unit => self.symbolic(staged),
+            (false, _) => [self.symbolic(name), self.symbolic(staged)].into_iter().collect(),
+        };
+        let mut generics = self.bounded.clone();
+        add_predicates(&mut generics, self.stored.iter().map(|param| parse_quote!(#param: __rt::Concrete)));
+        let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
+        let counterpart = if is_unit { self.staged_type() } else { quote!(<Self as __rt::Stageable>::Staged) };
+        quote! {
+            #symbolic
+
+            impl #impl_generics __rt::Concrete for #name #type_generics #where_clause {}
+
+            impl #impl_generics __rt::Counterpart for #name #type_generics #where_clause {
+                type Type = #counterpart;
+            }
+        }
+    }
+
+    /// The `where` clause holds for whichever of the struct and its staged struct is in use.
+    fn symbolic(&self, name: &Ident) -> TokenStream {
+        let (original, mut generics) = (self.plain_with(plain), self.bounded.clone());
+        let symbolic = self.stored.iter().map(|param| parse_quote!(#param: ::lanework::Symbolic));
+        let restated = generics::restate(&self.item.generics, &self.stored, plain, &[]);
+        let is_staged = [
+            parse_quote!(for<'any> #original: ::lanework::DeviceValue<Staged = Self>),
+            parse_quote!(for<'any> Self: ::lanework::DeviceValue),
+        ];
+        add_predicates(&mut generics, symbolic.chain(restated).chain(is_staged));
+        let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
+        quote! {
+            impl #impl_generics ::lanework::Symbolic for #name #type_generics #where_clause {
+                type Plain = #original;
+            }
+        }
+    }
+
+    /// The traits that the staged struct has if the user's type has them. `equality` and `order` compare `a` with `b`.
+    pub fn derivable(&self, [equality, order]: &[TokenStream; 2]) -> TokenStream {
+        let plain = self.plain();
+        // With a lifetime, a bound that the type does not meet is no error.
+        let header = |name: TokenStream, of_params: bool| {
+            let params = self.stored.iter().filter(|_| of_params);
+            self.header(&self.bounded, name.clone(), quote!(for<'any> #plain: #name, #(#params: #name,)*))
+        };
+        let [partial_eq, eq, partial_ord, ord] =
+            [quote!(PartialEq), quote!(Eq), quote!(PartialOrd), quote!(Ord)].map(|it| header(quote!(::core::cmp::#it), true));
+        let default = header(quote!(::core::default::Default), false);
+        quote! {
+            #default {
+                fn default() -> Self {
+                    __rt::convert(<#plain as ::core::default::Default>::default())
+                }
+            }
+
+            #partial_eq {
+                #[track_caller]
+                fn eq(&self, other: &Self) -> bool {
+                    __rt::compare(("eq", <#plain as ::core::cmp::PartialEq>::eq), |a: &Self, b| #equality, [self, other])
+                }
+            }
+
+            #eq {}
+
+            #partial_ord {
+                #[track_caller]
+                fn partial_cmp(&self, other: &Self) -> ::core::option::Option<::core::cmp::Ordering> {
+                    let written = <#plain as ::core::cmp::PartialOrd>::partial_cmp;
+                    __rt::compare(("partial_cmp", written), |a: &Self, b| #order, [self, other])
+                }
+            }
+
+            #ord {
+                #[track_caller]
+                fn cmp(&self, other: &Self) -> ::core::cmp::Ordering {
+                    let by_fields = |a: &Self, b: &Self| (#order).unwrap_or(::core::cmp::Ordering::Equal);
+                    __rt::compare(("cmp", <#plain as ::core::cmp::Ord>::cmp), by_fields, [self, other])
+                }
+            }
+        }
+    }
+
+    /// What the references of the staged struct need of the type parameters.
+    fn lasting(&self) -> Vec<syn::WherePredicate> {
+        let params = type_params(&self.item.generics).into_iter().filter(|_| self.borrows());
+        params.map(|param| parse_quote!(#param: 'static)).collect()
+    }
+
+    /// The parameters of the staged struct's definition.
+    pub fn parameters(&self) -> Generics {
+        let mut generics = without_lifetimes(&self.item.generics);
+        add_predicates(&mut generics, self.lasting());
+        generics
+    }
+}

@@ -1,0 +1,92 @@
+//! Closures, and the cells of the variables that they change.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{ExprClosure, Pat, ReturnType, Type};
+
+use super::place::Located;
+use super::variables::VariableKind;
+use super::{Lowered, Lowerer};
+use crate::tokens::any_ident;
+
+impl Lowerer {
+    /// `is_outermost` is set for the closure of `staged!`, whose signature is symbolic already.
+    pub fn closure(&mut self, closure: &ExprClosure, is_outermost: bool) -> Lowered {
+        let (mark, mut parameters, mut bindings) = (self.variables.mark(), Vec::new(), TokenStream::new());
+        let declared = self.variables.count();
+        let outer = std::mem::replace(&mut self.variables.outside_closure, declared);
+        for input in &closure.inputs {
+            let (pattern, written) = match input {
+                Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
+                pattern => (pattern, None),
+            };
+            let stage = |ty: &Type| if is_outermost { Ok(ty.clone()) } else { self.types.stage_parameter(ty) };
+            let ty = written.map(stage).transpose()?.into_iter();
+            let name = self.fresh("parameter", pattern.span());
+            parameters.push(quote!(#name #(: #ty)*));
+            bindings.extend(self.bind_parameter(pattern, &name, written)?);
+        }
+        let result = match &closure.output {
+            ReturnType::Type(_, ty) if is_outermost => (**ty).clone(),
+            ReturnType::Type(_, ty) => self.types.stage(ty)?,
+            ReturnType::Default => syn::parse_quote!(_),
+        };
+        let body = self.function_body(&closure.body, &quote!(#result))?;
+        self.variables.release(mark);
+        self.variables.outside_closure = outer;
+        let (span, capture) = (closure.or1_token.span, closure.capture);
+        let lowered = quote_spanned!(span=> #capture |#(#parameters),*| -> #result { #bindings #body });
+        let copies = capture.map(|_| self.copies_to_move(&body)).unwrap_or_default();
+        Ok(if copies.is_empty() { quote_spanned!(span=> (#lowered)) } else { quote_spanned!(span=> ({ #copies #lowered })) })
+    }
+
+    /// Statements that copy what a `move` closure with this body would take away, or share: places, and cells.
+    fn copies_to_move(&self, body: &TokenStream) -> TokenStream {
+        let mut copies = TokenStream::new();
+        for variable in self.variables.in_scope() {
+            match &variable.kind {
+                VariableKind::Captured { cell, .. } if any_ident(body, &|used| used == cell) => {
+                    copies.extend(quote!(let #cell = #cell.moved();));
+                }
+                VariableKind::Alias { place, .. } if let Some(place) = place.typed_place() => {
+                    let is_used = any_ident(body, &|used| used == place);
+                    copies.extend(is_used.then(|| quote!(let #place = #place.clone();)));
+                }
+                _ => {}
+            }
+        }
+        copies
+    }
+
+    /// Statements that move the variable that was declared last to a cell, if a closure changes it.
+    pub fn capture_last(&mut self) -> Option<TokenStream> {
+        let span = self.variables.last_if_captured()?.written.span();
+        let [place, guard, cell] = ["place", "capture", "cell"].map(|role| self.fresh(role, span));
+        let variable = self.variables.last_if_captured()?;
+        let (name, label) = (variable.at(span), variable.written.unraw().to_string());
+        let located = Located::in_cell(&cell, &place, label.clone());
+        let (whole, storage, kind) = match variable.kind {
+            VariableKind::Reference { .. } => (
+                quote!((*#name).place_named(#label)),
+                quote!((*#name).storage_mut()),
+                VariableKind::Alias { place: located, mutable: true },
+            ),
+            VariableKind::Stored => {
+                (quote!(#name.place_named(#label)), quote!(&mut #name), VariableKind::Captured { place: located, cell: cell.clone() })
+            }
+            _ => (
+                quote_spanned!(span=> __rt::place_of_variable(&#name, #label)),
+                quote!(&mut #name),
+                VariableKind::Captured { place: located, cell: cell.clone() },
+            ),
+        };
+        variable.kind = kind;
+        Some(quote! {
+            let #place = __rt::keep_owned(#whole);
+            let #guard = __rt::Capture::new(#storage);
+            let #cell = #guard.cell;
+        })
+    }
+}

@@ -1,0 +1,231 @@
+//! The way from a method call to its callee, which a macro cannot see and so leaves to the receiver's type.
+//!
+//! Beside a marked method `m` stands a marker `__route_m`, whose result says how it is called:
+//!
+//! | marker | the callee | its arguments |
+//! |---|---|---|
+//! | [`Direct`] | is `m` of the receiver | are staged |
+//! | a proxy | is `m` of the proxy, which calls the twin | are staged |
+//! | [`HandedOver`], as for a method with no marker | is `m` of the receiver | go through the [`handover`] |
+
+use std::ops::{Deref, DerefMut};
+
+use num_complex::Complex;
+
+use super::lift::{Lift, PassAs};
+use super::storage::Slice;
+use crate::handover::{self, ReceiverKind};
+use crate::trace::fail;
+use crate::value::{Held, Val};
+
+/// A reference to the receiver of a method call.
+pub struct Receiver<P>(pub P);
+
+macro_rules! peeled {
+    ($($twice:ty => $once:ty;)*) => {$(
+        impl<'a, 'b, T: ?Sized> Receiver<$twice> {
+            /// Looks through a reference.
+            pub fn peel(self) -> Receiver<$once> {
+                Receiver(*self.0)
+            }
+        }
+    )*};
+}
+
+peeled! {
+    &'a &'b T => &'b T;
+    &'a mut &'b T => &'b T;
+    &'a &'b mut T => &'a T;
+    &'a mut &'b mut T => &'a mut T;
+}
+
+impl<'a, T: Held + 'a, const N: usize> Receiver<&'a [T; N]> {
+    /// An array as a slice.
+    pub fn as_slice(self) -> Receiver<&'a dyn Slice<T>> {
+        Receiver(self.0)
+    }
+}
+
+impl<'a, T: Held + 'a, const N: usize> Receiver<&'a mut [T; N]> {
+    /// An array as a slice.
+    pub fn as_slice(self) -> Receiver<&'a dyn Slice<T>> {
+        Receiver(self.0)
+    }
+}
+
+/// A type that a call knows by name, so that the host looks among its own methods first. Generic code cannot know
+/// that it has one.
+pub trait SeparateTwin {
+    /// Which of those methods it has.
+    const KIND: ReceiverKind = ReceiverKind::Number;
+}
+
+impl<T> SeparateTwin for Val<T> {}
+
+impl<P: Deref<Target: SeparateTwin>> Receiver<P> {
+    /// Tells the [`handover`] of a call of `method`.
+    #[track_caller]
+    pub fn announce(self, method: &'static str, arguments: usize) -> Self {
+        handover::begin::<P::Target>(method, arguments, <P::Target as SeparateTwin>::KIND);
+        self
+    }
+}
+
+/// One of Lanework's own staged types, whose methods come before any trait's.
+pub trait LibraryType {
+    /// How they are called.
+    type Route: Route;
+}
+
+impl<T> LibraryType for Val<T> {
+    type Route = HandedOver;
+}
+
+impl<T> LibraryType for Complex<T> {
+    type Route = HandedOver;
+}
+
+impl<T> LibraryType for dyn Slice<T> + '_ {
+    type Route = Direct;
+}
+
+type Routed<R, P> = (<R as Route>::Passing, <R as Route>::Callee<P>);
+
+impl<P: Deref<Target: LibraryType>> Receiver<P> {
+    /// How the arguments are passed, and a pointer to what has the method.
+    pub fn route<Marker>(self, _: impl FnOnce(&P::Target) -> Marker) -> Routed<<P::Target as LibraryType>::Route, P> {
+        <P::Target as LibraryType>::Route::lead(self.0)
+    }
+}
+
+/// The methods of [`Receiver`] for any other type.
+pub trait AnyReceiver<P: Deref>: Sized {
+    /// Itself.
+    fn peel(self) -> Self {
+        self
+    }
+
+    /// Itself.
+    #[allow(clippy::wrong_self_convention, reason = "the receiver is a reference")]
+    fn as_slice(self) -> Self {
+        self
+    }
+
+    /// Tells the [`handover`] of a call of `method`.
+    #[track_caller]
+    fn announce(self, method: &'static str, arguments: usize) -> Self {
+        handover::begin::<P::Target>(method, arguments, ReceiverKind::Opaque);
+        self
+    }
+
+    /// The route that `marker` would give. It is never called.
+    fn route<R: Route>(self, marker: impl FnOnce(&P::Target) -> R) -> Routed<R, P>;
+}
+
+impl<P: Deref> AnyReceiver<P> for Receiver<P> {
+    fn route<R: Route>(self, _: impl FnOnce(&P::Target) -> R) -> Routed<R, P> {
+        R::lead(self.0)
+    }
+}
+
+/// The result of a marker.
+pub trait Route {
+    /// [`Direct`] or [`HandedOver`].
+    type Passing;
+    /// A pointer to what has the method, given one to the receiver.
+    type Callee<P>;
+
+    /// Both.
+    fn lead<P>(receiver: P) -> (Self::Passing, Self::Callee<P>);
+}
+
+/// Arguments and results are staged.
+#[derive(Clone, Copy)]
+pub struct Direct;
+
+/// Arguments and results may be plain.
+#[derive(Clone, Copy)]
+pub struct HandedOver;
+
+macro_rules! routes_to_the_receiver {
+    ($($route:ident)*) => {$(
+        impl Route for $route {
+            type Passing = Self;
+            type Callee<P> = P;
+
+            fn lead<P>(receiver: P) -> (Self, P) {
+                (Self, receiver)
+            }
+        }
+    )*};
+}
+
+routes_to_the_receiver!(Direct HandedOver);
+
+impl Direct {
+    /// The argument at `position`.
+    pub fn pass<T>(self, argument: T, position: usize) -> T {
+        PassAs::pass(argument, position)
+    }
+
+    /// The callee's result.
+    pub fn result<T>(self, result: T) -> Returned<T> {
+        Returned(result)
+    }
+}
+
+impl HandedOver {
+    /// The argument at `position`.
+    pub fn pass<Parameter>(self, argument: impl PassAs<Parameter>, position: usize) -> Parameter {
+        argument.pass(position)
+    }
+
+    /// The callee's result.
+    pub fn result<T>(self, result: T) -> Lift<T> {
+        Lift(result)
+    }
+}
+
+/// As [`Lift`], for what is known to be staged.
+pub struct Returned<T>(T);
+
+impl<T> Returned<T> {
+    /// Ends the call.
+    pub fn returned(self) -> T {
+        handover::end_unchecked();
+        self.0
+    }
+}
+
+/// Points to a proxy.
+pub struct ProxyPointer<Proxy>(pub Proxy);
+
+impl<Proxy> Deref for ProxyPointer<Proxy> {
+    type Target = Proxy;
+
+    fn deref(&self) -> &Proxy {
+        &self.0
+    }
+}
+
+impl<Proxy> DerefMut for ProxyPointer<Proxy> {
+    fn deref_mut(&mut self) -> &mut Proxy {
+        &mut self.0
+    }
+}
+
+/// Stops a trace at a trait's method that has no twin for this type.
+#[track_caller]
+pub fn lacks_twin<T: ?Sized>(method: &str) -> ! {
+    fail(format_args!(
+        "`{method}` of `{}` has no twin; mark its `impl` with `#[device]`, and bound the parameters of that by \
+         `DeviceValue`. A struct whose `impl` fixes an associated type needs a field",
+        std::any::type_name::<T>()
+    ))
+}
+
+/// Stops a trace at a call that reaches a method as written, which cannot take or give staged values.
+#[track_caller]
+pub fn needs_route(method: &str) -> ! {
+    fail(format_args!("call `{method}` as `x.{method}(..)` from `#[device]` code, and mark its trait with `#[device]`"))
+}

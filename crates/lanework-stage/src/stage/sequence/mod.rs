@@ -1,0 +1,279 @@
+//! Iterators. One is a recipe for a loop, and never computes a `next` item that a condition would have to test.
+//!
+//! While it can, an [`Iter`] is a length and a way to make the item at any position. After `filter`, `chain` and
+//! their like it is a [walk](walk), whose loop jumps as a hand-written one would.
+
+mod methods;
+mod source;
+mod walk;
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+pub use methods::Sequence;
+
+use self::source::{Item, Source};
+use self::walk::Walk;
+use super::option::StagedOption;
+use super::place::TypedPlace;
+use super::rounds::Cursor;
+use super::route::{Direct, LibraryType};
+use super::slices::SliceMethods;
+use super::storage::{PlaceAccess, ScalarStorage, SizedSlice, Slice, State, StoredValue};
+use crate::trace::{Node, keep, keep_owned};
+use crate::value::{Held, Val, same_type};
+
+/// The staged form of every iterator.
+pub struct Iter<'a, T> {
+    source: Source<'a>,
+    /// The items that `next`, `find` and their like have used up.
+    taken: Val<usize>,
+    item: PhantomData<fn() -> T>,
+}
+
+impl<T> Clone for Iter<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Iter<'_, T> {}
+
+fn erased<T: 'static>(item: T) -> Item {
+    Box::new(item)
+}
+
+fn typed<T: 'static>(item: Item) -> T {
+    *item.downcast().expect("an iterator knows the type of its items")
+}
+
+impl<'a, T: 'static> Iter<'a, T> {
+    fn of(source: Source<'a>) -> Self {
+        Self { source, taken: 0.into(), item: PhantomData }
+    }
+
+    /// So many items, each made from its position.
+    pub fn listed(length: Val<usize>, at: impl Fn(Val<usize>) -> T + 'a) -> Self {
+        Self::of(Source::listed(length, keep(move |position| erased(at(position)))))
+    }
+
+    /// The same items, in a loop with another counter.
+    pub(super) fn counted(self, cursor: impl Fn(usize) -> Cursor + 'a, at: fn(Node) -> T) -> Self {
+        Self::of(self.source.counted(keep(cursor), keep(move |position| erased(at(position)))))
+    }
+}
+
+/// A `for` loop.
+pub struct For<'a, T>(Box<dyn Walk + 'a>, PhantomData<T>);
+
+impl<'a, T: 'static> For<'a, T> {
+    /// Starts a loop whose body has a `break` or `continue` if `has_jumps`.
+    pub fn begin(sequence: impl Sequence<'a, Item = T>, has_jumps: bool) -> Self {
+        Self(sequence.items().source.walk(has_jumps), PhantomData)
+    }
+
+    /// The item to trace the body with, while there is one.
+    #[track_caller]
+    pub fn next(&mut self, state: State) -> Option<T> {
+        self.0.next(state).map(typed)
+    }
+
+    /// `continue`, or the end of the body.
+    #[track_caller]
+    pub fn proceed(&mut self, state: State) {
+        self.0.proceed(state);
+    }
+
+    /// `break`.
+    #[track_caller]
+    pub fn leave(&mut self, (): (), state: State) {
+        self.0.leave(state);
+    }
+
+    /// Closes it.
+    #[track_caller]
+    pub fn end(self, state: State) -> Option<()> {
+        self.0.end(state)
+    }
+}
+
+impl<T> ScalarStorage for Iter<'_, T> {
+    fn held(&self) -> usize {
+        1
+    }
+
+    fn read_held(&self, leaves: Range<usize>) -> Vec<Node> {
+        self.taken.read_held(leaves)
+    }
+
+    fn write_held(&mut self, first: usize, nodes: &[Node]) {
+        self.taken.write_held(first, nodes);
+    }
+}
+
+impl<T> LibraryType for Iter<'_, T> {
+    type Route = Direct;
+}
+
+impl<'a, 'own: 'a, T: 'static> Sequence<'a> for Iter<'own, T> {
+    type Item = T;
+
+    fn items(self) -> Iter<'a, T> {
+        Iter::of(self.source.without_taken(self.taken))
+    }
+
+    fn pass_over(&mut self, count: Val<usize>) {
+        self.taken = self.taken.saturating_add(count);
+    }
+}
+
+/// A staged iterator on its way through `Sum` or `Product`. To an `impl` without `#[device]` it is empty.
+struct Terms<'a, T>(Iter<'a, T>, &'a Cell<bool>);
+
+impl<T> Iterator for Terms<'_, T> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        self.1.set(true);
+        None
+    }
+}
+
+/// The terms that the twin of a `Sum` or a `Product` is given.
+pub fn of_terms<'a, T: Held + 'static, I: Iterator<Item = T> + 'a>(terms: I) -> Iter<'a, T> {
+    if typeid::of::<I>() == typeid::of::<Terms<T>>() {
+        return same_type::<I, Terms<T>>(terms).0;
+    }
+    keep_owned(StoredValue::<[T]>::from_elements(&Vec::from_iter(terms))).iter().copied()
+}
+
+/// A parameter that is written `impl Iterator<Item = T>`.
+pub trait AnySequence<T> {
+    /// Its items.
+    fn any_items<'a>(self) -> Iter<'a, T>
+    where
+        Self: 'a;
+}
+
+impl<T: 'static> AnySequence<T> for Iter<'_, T> {
+    fn any_items<'a>(self) -> Iter<'a, T>
+    where
+        Self: 'a,
+    {
+        self.items()
+    }
+}
+
+/// The places of the elements of a slice, for `iter_mut`.
+pub fn places<T: Held + 'static>(slice: TypedPlace<[T]>) -> Iter<'static, TypedPlace<T>> {
+    let slice = keep_owned(slice);
+    Iter::listed(slice.length(), |position| slice.at_unchecked(position))
+}
+
+/// What the closure of a `filter` says of one item.
+pub fn test_item<T: 'static>(item: T, holds: impl FnOnce(&'static T) -> Val<bool>) -> Val<bool> {
+    holds(keep(item))
+}
+
+/// As [`std::iter::once`].
+pub fn once<'a, T: Copy + 'static>(item: T) -> Iter<'a, T> {
+    Iter::listed(1.into(), move |_| item)
+}
+
+/// As [`std::iter::repeat`].
+pub fn repeat<'a, T: Copy + 'static>(item: T) -> Iter<'a, T> {
+    Iter::listed(usize::MAX.into(), move |_| item)
+}
+
+/// As [`std::iter::repeat_n`].
+pub fn repeat_n<'a, T: Copy + 'static>(item: T, count: Val<usize>) -> Iter<'a, T> {
+    Iter::listed(count, move |_| item)
+}
+
+/// As [`std::iter::repeat_with`].
+pub fn repeat_with<'a, T: 'static>(item: impl Fn() -> T + 'a) -> Iter<'a, T> {
+    repeat(()).map(move |()| item())
+}
+
+/// As [`std::iter::from_fn`].
+pub fn from_fn<'a, T: Held + 'static>(next: impl Fn() -> StagedOption<T> + 'a) -> Iter<'a, T> {
+    repeat(()).map_while(move |()| next())
+}
+
+/// As [`std::iter::successors`].
+pub fn successors<'a, T: Held + 'static>(
+    first: StagedOption<T>,
+    next: impl Fn(&'static T) -> StagedOption<T> + 'a,
+) -> Iter<'a, T> {
+    repeat(()).scan(first, move |state, ()| std::mem::replace(state, state.as_ref().and_then(&next)))
+}
+
+/// As [`std::iter::zip`].
+pub fn zip<'a, A: IntoSequence<'a>, B: IntoSequence<'a>>(first: A, second: B) -> Iter<'a, (A::Item, B::Item)> {
+    first.into_sequence().zip(second)
+}
+
+/// What a `for` loop, `zip` or `chain` accepts.
+#[diagnostic::on_unimplemented(
+    message = "device code cannot iterate over `{Self}`",
+    note = "iterate over a range, an array, a slice or an `Option`, or return `impl Iterator` from a `#[device]` function"
+)]
+pub trait IntoSequence<'a> {
+    /// What it yields.
+    type Item: 'static;
+
+    /// The iterator.
+    fn into_sequence(self) -> Iter<'a, Self::Item>;
+}
+
+impl<'a, S: Sequence<'a>> IntoSequence<'a> for S {
+    type Item = S::Item;
+
+    fn into_sequence(self) -> Iter<'a, S::Item> {
+        self.items()
+    }
+}
+
+impl<'a, T: Held + 'static, const N: usize> IntoSequence<'a> for [T; N] {
+    type Item = T;
+
+    fn into_sequence(self) -> Iter<'a, T> {
+        let array = keep_owned(self.snapshot(self.elements()));
+        Iter::listed(N.into(), |position| array.load_from(&array.place.at_unchecked(position)))
+    }
+}
+
+impl<'a, T: Held + 'static> IntoSequence<'a> for StagedOption<T> {
+    type Item = T;
+
+    fn into_sequence(self) -> Iter<'a, T> {
+        once(self).filter_map(|option| option)
+    }
+}
+
+impl<'a, T: Held + 'static> IntoSequence<'a> for &StagedOption<T> {
+    type Item = &'static T;
+
+    fn into_sequence(self) -> Iter<'a, &'static T> {
+        self.as_ref().into_sequence()
+    }
+}
+
+macro_rules! by_reference {
+    ($([$($generics:tt)*] $slice:ty;)*) => {$(
+        impl<'a, T: Held + 'static, $($generics)*> IntoSequence<'a> for &$slice {
+            type Item = &'static T;
+
+            fn into_sequence(self) -> Iter<'a, &'static T> {
+                SliceMethods::iter(self)
+            }
+        }
+    )*};
+}
+
+by_reference! {
+    [const N: usize] [T; N];
+    [] (dyn Slice<T> + '_);
+    [const N: usize] (dyn SizedSlice<T, N> + '_);
+}

@@ -1,0 +1,6 @@
+//! Small programs from many fields, written as anyone would write Rust.
+
+mod discrete;
+#[cfg(feature = "nalgebra")]
+mod geometry;
+mod simulation;
