@@ -26,7 +26,10 @@ pub(crate) fn kernel(device: &CudaDevice, module: &Module, cache: &dyn Cache) ->
         .map_err(|error| Error::Compile(error.to_string()))?;
     let parameter_bytes = ParameterLayout::of(module).size();
     check_limits(device.info(), &ptx, parameter_bytes)?;
-    let loaded = device.load_ptx(&ptx.text, cache)?;
+    let loaded = device.load_ptx(&ptx.text, cache).map_err(|error| match error {
+        Error::Compile(log) => Error::Compile(ptx.explain(&log)),
+        other => other,
+    })?;
     let kernel = loaded.kernel(&ptx.entry, parameter_bytes)?;
     kernel.settle(ptx.reserved_shared_bytes as u32, module.block_size)
 }

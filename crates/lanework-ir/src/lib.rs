@@ -18,6 +18,7 @@
 //! **Kernels.** The entry function of a kernel has no parameters and no results. It reads its arguments from
 //! the memories in [`Module::arguments`].
 
+mod assembly;
 mod builder;
 mod entity;
 pub mod eval;
@@ -36,11 +37,12 @@ mod scalar;
 mod text;
 mod verify;
 
+pub use assembly::Assembly;
 pub use builder::Builder;
 pub use entity::*;
 pub use float::FloatFormat;
 pub use function::{Function, List};
-pub use intrinsic::MATRIX_STEP;
+pub use intrinsic::{ElementAccess, MATRIX_STEP};
 pub use link::Links;
 pub use math::{
     Carries, ComplexFunction, HostFunction, HostLanguage, Math, MathRow, Near, Part, ResultSign, Symmetry,

@@ -53,6 +53,8 @@ pub struct Site {
     pub function: Cow<'static, str>,
     /// The earlier site from which that function was called, once it is inlined.
     pub caller: Option<SiteId>,
+    /// How many rounds of a loop that stands here should run together, where that is decided: 1 keeps it as it is.
+    pub unroll: Option<u32>,
 }
 
 /// What the failure of an [`Op::Check`](crate::Op::Check) means.

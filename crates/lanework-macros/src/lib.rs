@@ -3,6 +3,7 @@
 
 mod derive;
 mod generics;
+mod hints;
 mod item;
 mod lower;
 mod tokens;
@@ -42,8 +43,8 @@ fn or_error(expansion: syn::Result<proc_macro2::TokenStream>, item: &syn::Item) 
 /// ```
 #[proc_macro_attribute]
 pub fn kernel(attributes: TokenStream, item: TokenStream) -> TokenStream {
-    let item = syn::parse_macro_input!(item as syn::Item);
-    or_error(item::kernel(attributes.into(), &item), &item)
+    let mut item = syn::parse_macro_input!(item as syn::Item);
+    or_error(hints::apply(&mut item).and_then(|()| item::kernel(attributes.into(), &item)), &item)
 }
 
 /// Lets kernels call a function, or the functions of an `impl` block or a trait, which stay callable on the host.
@@ -74,8 +75,8 @@ pub fn kernel(attributes: TokenStream, item: TokenStream) -> TokenStream {
 /// ```
 #[proc_macro_attribute]
 pub fn device(attributes: TokenStream, item: TokenStream) -> TokenStream {
-    let item = syn::parse_macro_input!(item as syn::Item);
-    or_error(item::device(attributes.into(), &item), &item)
+    let mut item = syn::parse_macro_input!(item as syn::Item);
+    or_error(hints::apply(&mut item).and_then(|()| item::device(attributes.into(), &item)), &item)
 }
 
 /// The second half of `#[device]` on a trait's `impl`, once the trait's macro has told what the trait has.
@@ -98,6 +99,8 @@ pub fn derive_device_value(item: TokenStream) -> TokenStream {
 /// A closure, or an expression, that branches and loops on symbolic values as `#[device]` code does.
 #[proc_macro]
 pub fn staged(expression: TokenStream) -> TokenStream {
-    let expression = syn::parse_macro_input!(expression as syn::Expr);
-    lower::free_expression(&expression).unwrap_or_else(syn::Error::into_compile_error).into()
+    let mut expression = syn::parse_macro_input!(expression as syn::Expr);
+    let lowered =
+        hints::apply_to_expression(&mut expression).and_then(|()| lower::free_expression(&expression));
+    lowered.unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -1,7 +1,9 @@
 //! Splits each address into a computed row and a constant offset, and finds the neighbouring loads or stores
 //! that one vector instruction can make.
 
-use lanework_ir::{Address, Binary, Function, Memory, MemoryId, Module, Op, PrimaryMap, Space, Type, Value};
+use lanework_ir::{
+    Address, Binary, Function, Memory, MemoryId, Module, Op, PrimaryMap, SecondaryMap, Space, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 /// The widest access, in bytes, and the alignment of every memory that the module itself declares.
@@ -10,6 +12,9 @@ pub const VECTOR_BYTES: u32 = 16;
 const REACH: usize = 256;
 /// How many steps of an index's arithmetic are searched for constants.
 const DEPTH: usize = 8;
+/// The most low zero bits that are counted, and the most passes over a function to count them.
+const MOST_ZEROS: u8 = 8;
+const MAX_ROUNDS: usize = 4;
 
 /// The address `index * scale` bytes into a memory.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -79,13 +84,44 @@ fn affine_step(function: &Function, value: Value) -> Option<(Value, i64, i64)> {
 
 /// How many low bits of each value are known to be zero.
 fn low_zeros(function: &Function) -> PrimaryMap<Value, u8> {
-    let mut zeros: PrimaryMap<Value, u8> = PrimaryMap::with_capacity(function.len());
+    let mut carried = function.table(MOST_ZEROS);
+    // A value that regions carry is taken to have the zeros of what it is given, until that no longer changes.
+    for round in 1.. {
+        let (zeros, mut is_settled) = (zeros_given(function, &mut carried, round <= MAX_ROUNDS), true);
+        for jump in function.values() {
+            let Op::Continue(start, next) = function.op(jump) else { continue };
+            for (index, current) in function.results_of(start) {
+                let given = zeros[function.list(next)[index]];
+                is_settled &= given >= zeros[current];
+                carried[current] = given.min(carried[current]);
+            }
+        }
+        if is_settled {
+            return zeros;
+        }
+    }
+    unreachable!("with no hope for loop values, one round settles them")
+}
+
+fn zeros_given(
+    function: &Function,
+    carried: &mut SecondaryMap<Value, u8>,
+    is_hopeful: bool,
+) -> PrimaryMap<Value, u8> {
+    let (mut zeros, ends) = (PrimaryMap::<Value, u8>::with_capacity(function.len()), function.region_ends());
     for value in function.values() {
         let of = |operand: Value| zeros[operand];
+        if let Op::Loop(list) | Op::Break(_, list) = function.op(value) {
+            let anchor = if let Op::Break(start, _) = function.op(value) { ends[start] } else { value };
+            for (index, result) in function.results_of(anchor) {
+                carried[result] = of(function.list(list)[index]).min(carried[result]);
+            }
+        }
         let known = match function.op(value) {
             _ if !function.try_ty(value).is_some_and(Type::is_integer) => 0,
             Op::Const(bits) => bits.trailing_zeros() as u8,
             Op::Cast(a) => of(a),
+            Op::Result { of, .. } if is_hopeful && !matches!(function.op(of), Op::Call(..)) => carried[value],
             Op::Binary(Binary::Add | Binary::Sub | Binary::Or | Binary::Xor | Binary::Min, a, b)
             | Op::Select(_, a, b) => of(a).min(of(b)),
             Op::Binary(Binary::And, a, b) => of(a).max(of(b)),
@@ -96,7 +132,7 @@ fn low_zeros(function: &Function) -> PrimaryMap<Value, u8> {
             }
             _ => 0,
         };
-        zeros.push(known.min(8));
+        zeros.push(known.min(MOST_ZEROS));
     }
     zeros
 }

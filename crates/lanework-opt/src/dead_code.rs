@@ -20,7 +20,9 @@ pub fn remove_dead_code(module: &mut Module) {
         let live = Marker::run(function, &results, &effects);
         for call in function.values().filter(|&value| live[value]) {
             let Op::Call(callee, _) = function.op(call) else { continue };
-            let used = wanted[callee].get_or_insert_with(|| vec![false; module[callee].results.len()]);
+            // Inline PTX names its results by number.
+            let keeps_all = || vec![crate::is_assembly(&module[callee]); module[callee].results.len()];
+            let used = wanted[callee].get_or_insert_with(keeps_all);
             function.results_of(call).for_each(|(slot, result)| used[slot] |= live[result]);
         }
         kept.push((id, live, results));

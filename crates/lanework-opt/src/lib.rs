@@ -21,6 +21,7 @@
 //! ```
 
 pub mod access;
+mod arrays;
 mod calls;
 mod checks;
 mod dead_code;
@@ -28,15 +29,18 @@ mod division;
 mod floats;
 mod inline;
 mod loops;
+mod narrow;
 mod occupancy;
 mod order;
 mod ranges;
 mod selects;
 mod simplify;
 mod structure;
+mod threading;
 mod uniform;
 mod walk;
 
+pub use arrays::place_arrays;
 pub use calls::{
     LongSum, LongSums, TeamId, Teams, expose_accumulators, hoist_from_calls, outline_regions, unshare,
 };
@@ -47,29 +51,64 @@ pub use floats::{
     Entry, Signed, fuse_multiply_add, judge_floats, judged_with_zero_arguments, merge_repeats, regroup_sums,
     share_divisors, watched_values,
 };
-pub use inline::{inline, inline_calls, inline_nested_calls};
-pub use loops::{hoist_invariants, step_indices, unroll_loops};
+pub use inline::{inline, inline_calls, inline_calls_except, inline_nested_calls};
+pub use loops::{hoist_invariants, join_continues, step_indices, unroll_kernel_loops, unroll_loops};
+pub use narrow::{LaunchFact, Narrowing, Premises, lower_narrow};
 pub use order::{order_for_registers, peak_live};
 pub use ranges::{narrow_integers, remove_proved_checks};
 pub use selects::branches_to_selects;
 pub use simplify::simplify;
+pub use threading::thread_jumps;
 pub use uniform::barriers_are_uniform;
 
-use lanework_ir::{FloatMode, Module, Op};
+use lanework_ir::{Assembly, EntitySet, FloatMode, Function, Module, Op};
 
 use simplify::simplify_as;
 
 /// A hash of this crate's sources, for the keys of caches.
 pub const FINGERPRINT: &str = env!("LANEWORK_FINGERPRINT");
 
-/// Runs every pass, and replaces the math functions with their code. The result is ready for a back end.
+/// Each round takes a jump past one more branch.
+const THREADING_ROUNDS: usize = 4;
+
+/// Runs every pass on a kernel, and replaces the math functions with their code. The result is ready for a back end.
 pub fn optimise(module: &mut Module) {
-    optimise_arithmetic(module);
-    lower(module);
+    optimise_kernel_arithmetic(module);
+    lower_kernel(module);
 }
 
-/// The first half of [`optimise`], and all of it that changes rounding. It leaves one function, in a good order
-/// for registers, in which each math function is still one instruction.
+/// The first half of [`optimise`], and all of it that changes rounding. It keeps the calls of inline PTX.
+pub fn optimise_kernel_arithmetic(module: &mut Module) {
+    place_arrays(module);
+    inline_calls_except(module, |_, function| is_assembly(function));
+    simplify_and_sweep(module);
+    for _ in 0..THREADING_ROUNDS {
+        if !thread_jumps(module) {
+            break;
+        }
+        simplify_and_sweep(module);
+    }
+    if join_continues(module) {
+        simplify_and_sweep(module);
+    }
+    if branches_to_selects(module) {
+        simplify_and_sweep(module);
+    }
+    judge_floats(module, Entry::Free);
+    settle_rounding(module);
+}
+
+/// The second half of [`optimise`], which keeps every rounding: checks, indices, loops and the math functions.
+pub fn lower_kernel(module: &mut Module) {
+    lower_checks(module);
+    loops::lengthen_last_steps(module, EntitySet::new());
+    narrow_integers(module);
+    lower_loops(module, Goal::Kernel);
+    lower_math(module, false);
+}
+
+/// As [`optimise_kernel_arithmetic`], for a planner. It leaves one function, in a good order for registers, in which
+/// each math function is still one instruction.
 pub fn optimise_arithmetic(module: &mut Module) {
     flatten(module);
     judge_floats(module, Entry::Free);
@@ -85,12 +124,15 @@ pub fn optimise_judged_arithmetic(module: &mut Module) {
 /// The first third of [`optimise_arithmetic`]: it inlines and simplifies.
 pub fn flatten(module: &mut Module) {
     inline_calls(module);
+    simplify_and_sweep(module);
+    if branches_to_selects(module) {
+        simplify_and_sweep(module);
+    }
+}
+
+fn simplify_and_sweep(module: &mut Module) {
     simplify(module);
     remove_dead_code(module);
-    if branches_to_selects(module) {
-        simplify(module);
-        remove_dead_code(module);
-    }
 }
 
 /// The last third, after [`judge_floats`]: it regroups, fuses and orders.
@@ -102,13 +144,27 @@ pub fn settle_rounding(module: &mut Module) {
     order_for_registers(module);
 }
 
-/// The second half of [`optimise`], which keeps every rounding: checks, indices and the math functions.
+/// As [`lower_kernel`], for code that a planner wrote, and has shaped for its device already.
 pub fn lower(module: &mut Module) {
     lower_inlining(module, false);
 }
 
 /// As [`lower`]. With `inlines_all`, no math function becomes a call, however often it is used.
 pub fn lower_inlining(module: &mut Module, inlines_all: bool) {
+    lower_checks(module);
+    narrow_integers(module);
+    lower_loops(module, Goal::Planned);
+    lower_math(module, inlines_all);
+}
+
+/// Whose code is lowered.
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    Kernel,
+    Planned,
+}
+
+fn lower_checks(module: &mut Module) {
     if hoist_invariants(module) {
         simplify_as(module, FloatMode::Strict);
     }
@@ -123,7 +179,9 @@ pub fn lower_inlining(module: &mut Module, inlines_all: bool) {
         remove_proved_checks(module);
         tidy(module);
     }
-    narrow_integers(module);
+}
+
+fn lower_loops(module: &mut Module, goal: Goal) {
     divide_by_constants(module);
     if module.ops().any(|op| matches!(op, Op::Loop(_))) {
         hoist_invariants(module);
@@ -131,14 +189,21 @@ pub fn lower_inlining(module: &mut Module, inlines_all: bool) {
         if step_indices(module) {
             remove_dead_code(module);
         }
-        unroll_loops(module);
+        loops::unroll_for(module, goal);
     }
+}
+
+fn lower_math(module: &mut Module, inlines_all: bool) {
     if module.ops().any(|op| matches!(op, Op::Math(..))) {
         remove_dead_code(module);
         if inlines_all { lanework_math::expand_inline(module) } else { lanework_math::expand(module) }
     }
     tidy(module);
     occupancy::request_resident_blocks(module);
+}
+
+fn is_assembly(function: &Function) -> bool {
+    Assembly::of(function).is_some()
 }
 
 fn tidy(module: &mut Module) {

@@ -39,7 +39,7 @@ pub(crate) fn reads_argument(module: &Module, function: &Function, op: Op) -> bo
 }
 
 /// The regions that are cheap, and that every thread leaves by their end.
-fn small_regions(module: &Module, function: &Function) -> FxHashSet<Value> {
+pub(crate) fn small_regions(module: &Module, function: &Function) -> FxHashSet<Value> {
     struct Open {
         cost: u32,
         outermost_target: Value,

@@ -12,6 +12,14 @@ pub(crate) struct Region {
     pub continues: Vec<Value>,
 }
 
+impl Region {
+    /// If all its `Break`s stand in one arm, whether that is the first of an `If`.
+    pub fn only_arm_left(&self) -> Option<bool> {
+        let in_first_arm = |jump: Option<&Value>| jump.map(|&jump| Some(jump) < self.otherwise);
+        in_first_arm(self.breaks.first()).filter(|&first| in_first_arm(self.breaks.last()) == Some(first))
+    }
+}
+
 /// Indexed by the instruction that opens a region.
 pub(crate) struct Structure {
     parents: PrimaryMap<Value, PackedOption<Value>>,

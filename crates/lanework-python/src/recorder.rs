@@ -88,7 +88,8 @@ impl PyRecorder {
     fn move_to(&mut self, py: Python<'_>, frames: Vec<(String, u32, String)>) -> PyResult<()> {
         let mut caller = None;
         for (file, line, function) in frames {
-            let site = Site { file: file.into(), line, column: 0, function: function.into(), caller };
+            let site =
+                Site { file: file.into(), line, column: 0, function: function.into(), caller, unroll: None };
             caller = Some(self.0.add_site(site).or_raise(py)?);
         }
         self.0.move_to(caller.unwrap_or(SiteId::UNKNOWN)).or_raise(py)

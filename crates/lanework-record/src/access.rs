@@ -119,6 +119,9 @@ impl Recorder {
     /// The scalars of a place of a variable, out of those in its [reach](RawPlace::reach).
     pub fn pick(&mut self, place: &RawPlace, reach: &[Node]) -> Result<Vec<Node>> {
         let (starts, chosen) = self.candidates(place, reach)?;
+        if let Some(element) = self.read_element(place, reach, &starts)? {
+            return Ok(element);
+        }
         let pick = |scalar| {
             let options: Vec<_> = starts.iter().map(|start| reach[start + scalar]).collect();
             self.one_of(&options, chosen, place.name())
@@ -150,6 +153,9 @@ impl Recorder {
         self.expect_scalars(place, scalars, |position| reach[position].ty())?;
         if place.terms.is_empty() {
             scalars.iter().for_each(|&(position, node)| reach[position] = node);
+            return Ok(());
+        }
+        if self.write_element(place, reach, &starts, scalars)? {
             return Ok(());
         }
         for (candidate, start) in starts.into_iter().enumerate() {

@@ -93,7 +93,11 @@ impl Recorder {
         let parts = without_last_block(&mut recorded);
         let mut rewriter = Rewriter::new(&recorded);
         if !is_cooperative(&self.module, &recorded) {
-            stop_surplus_threads(&mut rewriter.out);
+            let is_used = |axis| {
+                self.module.block_size.is_none()
+                    && recorded.ops().any(|op| op == Op::Special(Special::ThreadIndex(axis)))
+            };
+            stop_surplus_threads(&mut rewriter.out, is_used);
         }
         let mut outliner = Outliner::new(&mut self, &recorded);
         parts.into_iter().for_each(|part| outliner.copy(&mut rewriter, part, &stretches));
@@ -136,21 +140,28 @@ fn global_index(builder: &mut Builder, axis: Axis) -> Value {
 }
 
 /// Makes the threads that only fill up the last block return at once.
-fn stop_surplus_threads(builder: &mut Builder) {
-    let stop_along = |builder: &mut Builder, axis| {
-        let (index, extent) = (global_index(builder, axis), builder.special(Special::Extent(axis)));
-        let is_surplus = builder.compare(Compare::Le, extent, index);
-        builder.jump_if(is_surplus, |builder| _ = builder.push_listed(&[], Op::Return));
+fn stop_surplus_threads(builder: &mut Builder, is_used: impl Fn(Axis) -> bool) {
+    let stop_along = |builder: &mut Builder, axes: &[Axis]| {
+        let mut any = None;
+        for &axis in axes {
+            let (index, extent) = (global_index(builder, axis), builder.special(Special::Extent(axis)));
+            let is_surplus = builder.compare(Compare::Le, extent, index);
+            any = Some(any.map_or(is_surplus, |any| builder.binary(Binary::Or, any, is_surplus)));
+        }
+        any.into_iter()
+            .for_each(|any| builder.jump_if(any, |builder| _ = builder.push_listed(&[], Op::Return)));
     };
-    // Most blocks are one row, which has no surplus along y or z.
-    let [height, depth] = [Axis::Y, Axis::Z].map(|axis| builder.special(Special::BlockSize(axis)));
-    let (sides, one) = (builder.binary(Binary::Or, height, depth), builder.constant(1u32));
-    let has_rows = builder.compare(Compare::Ne, sides, one);
-    let stop_beyond_row = |builder: &mut Builder| {
-        stop_along(builder, Axis::Y);
-        stop_along(builder, Axis::Z);
-        Vec::new()
-    };
-    builder.if_else(has_rows, stop_beyond_row, |_| Vec::new());
-    stop_along(builder, Axis::X);
+    // A kernel that does not look along y or z is mostly launched in blocks that have no surplus there.
+    let (used, unused): (Vec<_>, Vec<_>) = [Axis::Y, Axis::Z].into_iter().partition(|&axis| is_used(axis));
+    let sides = Vec::from_iter(unused.iter().map(|&axis| builder.special(Special::BlockSize(axis))));
+    if let Some(sides) = sides.into_iter().reduce(|a, b| builder.binary(Binary::Or, a, b)) {
+        let one = builder.constant(1u32);
+        let is_thick = builder.compare(Compare::Ne, sides, one);
+        let stop_along_unused = |builder: &mut Builder| {
+            unused.chunks(1).for_each(|axis| stop_along(builder, axis));
+            Vec::new()
+        };
+        builder.if_else(is_thick, stop_along_unused, |_| Vec::new());
+    }
+    stop_along(builder, &[&used[..], &[Axis::X]].concat());
 }

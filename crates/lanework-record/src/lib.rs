@@ -17,10 +17,13 @@
 
 mod access;
 mod arithmetic;
+mod assembly;
 mod body;
 mod checks;
 mod closure;
 mod derivative;
+mod distance;
+mod elements;
 mod error;
 mod function;
 mod guards;

@@ -192,8 +192,7 @@ impl Recorder {
                 self.check(ok, [bound, limit], || CheckKind::Range { name: slice.name().into() })?;
             }
         }
-        let (start, length) =
-            (self.binary(Binary::Add, window.start, start)?, self.binary(Binary::Sub, end, start)?);
+        let (start, length) = (self.binary(Binary::Add, window.start, start)?, self.distance(start, end)?);
         Ok(RawPlace { window: Some(Window { start, length, ..window }), ..slice.clone() })
     }
 

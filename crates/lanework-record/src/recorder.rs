@@ -23,6 +23,8 @@ pub struct Recorder {
     pub(crate) is_kernel: bool,
     /// Whether an operation so far lets one thread wait for another.
     pub(crate) synchronises: bool,
+    /// Where variables were indexed at run time.
+    pub(crate) indexed_sites: Vec<SiteId>,
     /// Of each function of the module.
     pub(crate) calls: Vec<Calls>,
     pub(crate) derivatives: crate::derivative::DerivativeState,
@@ -46,6 +48,7 @@ impl Recorder {
             callers: Vec::new(),
             is_kernel,
             synchronises: false,
+            indexed_sites: Vec::new(),
             calls: Vec::new(),
             derivatives: Default::default(),
             units: FxHashMap::default(),

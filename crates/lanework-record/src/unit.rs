@@ -1,6 +1,6 @@
 //! Units: functions that are recorded once, and called any number of times.
 
-use lanework_ir::{Function, FunctionId, Op, Type, Value};
+use lanework_ir::{Assembly, Function, FunctionId, Op, Type, Value};
 
 use crate::body::{OpenFunction, within_call_depth};
 use crate::error::{Error, Result, require};
@@ -53,9 +53,8 @@ impl Recorder {
         expect_types(arguments, callee.params.iter().copied(), format_args!("`{}`", callee.name))?;
         let values = self.values(arguments)?;
         let (callee, body) = (&self.module[unit], &mut self.body);
-        if let Some(results) =
-            forward(callee, arguments).filter(|_| !lanework_derivative::has_own_rule(callee))
-        {
+        let must_be_called = || lanework_derivative::has_own_rule(callee) || Assembly::of(callee).is_some();
+        if let Some(results) = forward(callee, arguments).filter(|_| !must_be_called()) {
             return Ok(results);
         }
         body.calls = body.calls.with(self.calls[unit.index()]).within_limits(&callee.name)?;

@@ -120,6 +120,15 @@ impl Geometry {
         })
     }
 
+    /// The shape that has this geometry for any kernel.
+    pub fn shape(&self) -> Shape {
+        Shape {
+            extent: self.extent,
+            block: Some(self.block.map(u64::from)),
+            shared_bytes: self.shared_bytes as usize,
+        }
+    }
+
     /// Whether there is no thread to run.
     #[inline]
     pub fn is_empty(&self) -> bool {

@@ -14,6 +14,7 @@ pub use lanework_stage::stage::captured::{Capture, place_of_variable};
 pub use lanework_stage::stage::checked::TryConvert;
 pub use lanework_stage::stage::constructors::{HasDeviceTwin, Made, Wanted, WithoutTwin, name};
 pub use lanework_stage::stage::derived::{Both, CloneOf, compare};
+pub use lanework_stage::stage::assembly::{InlinePtx, PtxPiece};
 pub use lanework_stage::stage::flow::*;
 pub use lanework_stage::stage::format::*;
 pub use lanework_stage::stage::lift::*;
@@ -27,6 +28,7 @@ pub use lanework_stage::stage::route::{
 pub use lanework_stage::stage::sequence::{self as iter, For, IntoSequence, Iter, places};
 pub use lanework_stage::stage::storage::{SizedSlice, Slice, StoredValue, Untyped, WritableSlice, held};
 pub use lanework_stage::stage::unit::UnitCall;
+pub use lanework_stage::stage::unrolling::{enter_host, unroll};
 pub use lanework_stage::symbolic::tag::{Tag, Variants};
 pub use lanework_stage::trace::{Node, keep, keep_owned};
 pub use lanework_stage::value::bytes::decode;

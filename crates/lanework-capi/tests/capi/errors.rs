@@ -158,7 +158,7 @@ fn damaged_kernels_are_refused_and_resaved_ones_are_not() {
     let load = |text: &str| host.load(text.as_bytes(), &mut KernelHandle::default());
     fails(load(""), InvalidArgument, "not a saved kernel");
     fails(load(&saved[..saved.len() / 2]), InvalidArgument, "checksum");
-    fails(load(&saved.replacen("version 1", "version 2", 1)), InvalidArgument, "version 2");
+    fails(load(&saved.replacen("version 2", "version 3", 1)), InvalidArgument, "version 3");
     succeeds(load(&format!("\u{feff}{}\0", saved.replace('\n', "\r\n"))));
 }
 

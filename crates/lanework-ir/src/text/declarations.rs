@@ -42,6 +42,7 @@ fn site(line: &mut Line) -> Result<Site, Problem> {
         column: line.expect(":")?.number()?,
         function: line.expect("in")?.text()?.into(),
         caller: line.eat("from").then(|| line.id("@")).transpose()?.map(SiteId::new),
+        unroll: line.eat("unroll").then(|| line.number()).transpose()?,
     })
 }
 

@@ -64,10 +64,9 @@ fn write_site(f: &mut Formatter<'_>, id: SiteId, site: &Site) -> fmt::Result {
         site.column,
         Quoted(&site.function)
     )?;
-    match site.caller {
-        Some(caller) => writeln!(f, " from {caller}"),
-        None => writeln!(f),
-    }
+    site.caller.map_or(Ok(()), |caller| write!(f, " from {caller}"))?;
+    site.unroll.map_or(Ok(()), |rounds| write!(f, " unroll {rounds}"))?;
+    writeln!(f)
 }
 
 fn write_memory(f: &mut Formatter<'_>, id: MemoryId, memory: &Memory) -> fmt::Result {

@@ -15,7 +15,7 @@ mod types;
 
 pub use types::type_of;
 
-use crate::{FunctionId, Module};
+use crate::{Assembly, FunctionId, Module};
 
 /// The longest chain of calls.
 pub const MAX_CALL_DEPTH: usize = 64;
@@ -55,6 +55,10 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
             },
             problem,
         })?;
+        if let Some(assembly) = Assembly::of(function) {
+            let checked = assembly.check(function.results.len() + function.params.len());
+            checked.map_err(|problem| VerifyError { place: id.to_string(), problem })?;
+        }
         let depth = function.callees().map(|callee| call_depths[callee.index()] + 1).max().unwrap_or(0);
         if depth > MAX_CALL_DEPTH {
             let problem = format!("calls are nested more than {MAX_CALL_DEPTH} deep");

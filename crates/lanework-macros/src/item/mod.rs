@@ -1,5 +1,6 @@
 //! The items that the attributes accept, and what is added to each.
 
+mod assembly;
 mod bridge;
 mod identity;
 mod inherent;
@@ -22,14 +23,21 @@ pub use kernel::kernel;
 pub use self_type::sibling_name;
 pub use trait_impl::{TraitImpl, implement};
 
+use self::assembly::InlinePtx;
 use self::twin::Twin;
 use crate::tokens::allow_lints;
 use crate::types::Types;
 
 pub fn device(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> {
+    if InlinePtx::is_asked_by(&attributes) {
+        let Item::Fn(function) = item else {
+            return Err(Error::new_spanned(attributes, "inline PTX goes on a free function"));
+        };
+        return free_function(function, None, Some(InlinePtx::parse(attributes)?));
+    }
     let twin_of = twin_of(attributes)?;
     match item {
-        Item::Fn(function) => free_function(function, twin_of.as_ref()),
+        Item::Fn(function) => free_function(function, twin_of.as_ref(), None),
         _ if let Some(path) = twin_of => Err(Error::new_spanned(path, "only a free function can be the twin of another")),
         Item::Trait(definition) => trait_definition::expand(definition),
         Item::Impl(block) if block.trait_.is_some() => trait_impl::expand(block),
@@ -46,16 +54,17 @@ fn twin_of(attributes: TokenStream) -> syn::Result<Option<syn::ExprPath>> {
     let mut path = None;
     let parser = syn::meta::parser(|setting| {
         if !setting.path.is_ident("twin_of") {
-            return Err(setting.error("`#[device]` takes only `twin_of = path`"));
+            return Err(setting.error("`#[device]` takes only `twin_of = path` or `ptx = \"…\"`"));
         }
         setting.value()?.parse().map(|given| path = Some(given))
     });
     syn::parse::Parser::parse2(parser, attributes).map(|()| path)
 }
 
-fn free_function(function: &ItemFn, twin_of: Option<&syn::ExprPath>) -> syn::Result<TokenStream> {
+fn free_function(function: &ItemFn, twin_of: Option<&syn::ExprPath>, ptx: Option<InlinePtx>) -> syn::Result<TokenStream> {
     let name = &function.sig.ident;
-    let twin = Twin::new(&function.sig, &function.block, &Types::default(), name.to_string())?;
+    let mut twin = Twin::new(&function.sig, &function.block, &Types::default(), name.to_string())?;
+    ptx.map_or(Ok(()), |ptx| ptx.apply(&mut twin))?;
     let (mut original, turbofish) = (function.clone(), twin.turbofish());
     if let Some(host) = twin_of {
         let (given, _) = bridge::name_parameters(&mut original.sig);

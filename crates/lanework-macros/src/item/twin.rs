@@ -69,6 +69,10 @@ impl Twin {
         quote!(::<#arguments>)
     }
 
+    pub fn wrap_body(&mut self, wrap: impl FnOnce(&TokenStream) -> TokenStream) {
+        self.body = wrap(&self.body);
+    }
+
     fn traced_body(&self) -> TokenStream {
         let (label, result, body) = (&self.label, &self.result, &self.body);
         quote!(::lanework::__private::call(#label, move || -> #result { #body }))

@@ -137,7 +137,8 @@ impl Lowerer {
 
         let mut variables = HostVariables(self, Ok(()));
         variables.visit_expr_mut(&mut expression);
-        variables.1.map(|()| lift(&expression))
+        let lifted = lift(&expression);
+        variables.1.map(|()| quote!((__rt::enter_host(), #lifted).1))
     }
 
     fn assertion(&mut self, call: &Macro, arguments: &[Expr]) -> Lowered {

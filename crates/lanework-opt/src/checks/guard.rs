@@ -129,8 +129,11 @@ impl<'a, 'b> LoopGuard<'a, 'b> {
                 let (first, amount) =
                     (self.bounds(first, depth)?.low, self.bounds(stride.amount, depth)?.high);
                 let limit = self.bounds(test.high, depth)?.high;
+                // A loop with no round needs no guard, so any bound will do for it that does not wrap.
+                let limit = self.binary(Binary::Max, limit, gap);
                 let mut high = self.binary(Binary::Sub, limit, gap);
-                if step.is_some() {
+                if step.is_some_and(|step| step > 1) {
+                    high = self.binary(Binary::Max, high, first);
                     let distance = self.binary(Binary::Sub, high, first);
                     let unused = self.binary(Binary::Rem, distance, amount);
                     high = self.binary(Binary::Sub, high, unused);

@@ -28,7 +28,7 @@ impl<'a> Rehearsal<'a> {
         let unknown = vec![false; structure[start].end.index() - start.index()];
         let mut rehearsal = Self { function, structure, start, unknown };
         (0..MAX_ROUNDS).find(|_| !rehearsal.spread(module))?;
-        between(start, structure[start].end).all(|value| rehearsal.allows(value)).then_some(rehearsal)
+        between(start, structure[start].end).all(|value| rehearsal.allows(module, value)).then_some(rehearsal)
     }
 
     fn is_unknown(&self, value: Value) -> bool {
@@ -68,8 +68,11 @@ impl<'a> Rehearsal<'a> {
         }
     }
 
-    fn allows(&self, value: Value) -> bool {
+    fn allows(&self, module: &Module, value: Value) -> bool {
         match self.function.op(value) {
+            Op::Call(callee, _) if crate::is_assembly(&module[callee]) => {
+                !module[callee].ops().any(|op| has_effect(op) || matches!(op, Op::Call(..)))
+            }
             Op::Print(..) | Op::Call(..) | Op::StopIfFaulted => false,
             Op::Check { .. } => !self.is_unknown(value),
             // It is left out whole, so it must come back, and check nothing.
@@ -96,6 +99,14 @@ impl<'a> Rehearsal<'a> {
         rewriter.out.end(&[]);
     }
 
+    /// Whether the rehearsal has the `Call`, `End` or `Loop` that gives some results.
+    fn is_copied(&self, anchor: Value) -> bool {
+        match self.function.op(anchor) {
+            Op::End(start) => !self.is_unknown(start),
+            op => !matches!(op, Op::Call(..)),
+        }
+    }
+
     /// Writes what stands for one instruction, and gives the next.
     fn write(&self, value: Value, region: Value, rewriter: &mut Rewriter) -> Value {
         match self.function.op(value) {
@@ -105,10 +116,8 @@ impl<'a> Rehearsal<'a> {
             }
             Op::Return(_) => rewriter.out.break_to(region, &[]),
             Op::Check { .. } | Op::End(_) => rewriter.copy(value),
-            Op::Result { of, .. } if !matches!(self.function.op(of), Op::End(start) if self.is_unknown(start)) =>
-            {
-                rewriter.copy(value);
-            }
+            Op::Call(..) => {}
+            Op::Result { of, .. } if self.is_copied(of) => rewriter.copy(value),
             _ if let Some(ty) = self.function.try_ty(value).filter(|_| self.is_unknown(value)) => {
                 let placeholder = rewriter.out.constant(Constant::from_bits(ty, 0));
                 rewriter.set(value, placeholder);

@@ -1,12 +1,18 @@
 //! Recognises counted loops, and holds the passes that speed loops up.
 
+mod continues;
 mod invariants;
+mod round;
+mod steps;
 mod strength;
 mod unroll;
 
+pub use continues::join_continues;
 pub use invariants::hoist_invariants;
+pub(crate) use steps::lengthen_last_steps;
 pub use strength::step_indices;
-pub use unroll::unroll_loops;
+pub(crate) use unroll::unroll_for;
+pub use unroll::{unroll_kernel_loops, unroll_loops};
 
 use lanework_ir::{Binary, Compare, Function, Op, Value};
 

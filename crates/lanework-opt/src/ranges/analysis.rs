@@ -1,6 +1,6 @@
 //! Walks a function in order, and keeps the [`RangeFacts`] that hold at the current instruction.
 
-use lanework_ir::{Binary, Function, Module, Op, Special, Type, Unary, Value};
+use lanework_ir::{Binary, EntitySet, Function, Module, Op, Special, Type, Unary, Value};
 use rustc_hash::FxHashMap;
 
 use super::facts::RangeFacts;
@@ -12,11 +12,13 @@ use crate::structure::Structure;
 const MAX_BLOCK_SIZE: i128 = 1 << 16;
 const MAX_WARP_SIZE: i128 = 64;
 
-pub(super) struct Analysis<'a> {
+pub(crate) struct Analysis<'a> {
     module: &'a Module,
     function: &'a Function,
     structure: Structure,
     pub facts: RangeFacts<'a>,
+    /// The values that are taken to lie within [`Interval::SMALL`].
+    naturals: EntitySet<Value>,
     /// The facts to go back to at the end of each open arm.
     marks: Vec<usize>,
     /// For each region, the intervals of the values that have left it.
@@ -24,9 +26,17 @@ pub(super) struct Analysis<'a> {
 }
 
 impl<'a> Analysis<'a> {
-    pub fn new(module: &'a Module, function: &'a Function) -> Self {
+    pub fn new(module: &'a Module, function: &'a Function, naturals: EntitySet<Value>) -> Self {
         let (structure, facts) = (Structure::of(function), RangeFacts::new(function));
-        Self { module, function, structure, facts, marks: Vec::new(), leaving: FxHashMap::default() }
+        Self {
+            module,
+            function,
+            structure,
+            facts,
+            naturals,
+            marks: Vec::new(),
+            leaving: FxHashMap::default(),
+        }
     }
 
     /// Moves past an instruction.
@@ -42,14 +52,21 @@ impl<'a> Analysis<'a> {
                 self.assume_arm(start, false);
             }
             Op::End(start) => self.end(start),
-            Op::Loop(_) => self.begin_loop(value),
+            Op::Loop(_) => {
+                self.begin_loop(value);
+                let naturals = self.function.results_of(value).filter(|&(_, it)| self.naturals.contains(it));
+                naturals.for_each(|(_, current)| self.facts.restrict(current, Interval::SMALL));
+            }
             Op::Break(start, list) => {
                 let intervals = self.function.list(list).iter().map(|&result| self.facts.interval(result));
                 let known = self.leaving.entry(start).or_insert_with(|| intervals.clone().collect());
                 known.iter_mut().zip(intervals).for_each(|(known, interval)| *known = known.union(interval));
             }
             _ if let Some(ty) = self.function.try_ty(value).filter(|ty| !ty.is_float()) => {
-                self.define(value, op, ty)
+                self.define(value, op, ty);
+                if self.naturals.contains(value) {
+                    self.facts.restrict(value, Interval::SMALL);
+                }
             }
             _ => {}
         }
@@ -74,10 +91,7 @@ impl<'a> Analysis<'a> {
                 .results_of(region.end)
                 .for_each(|(index, result)| self.facts.define(result, intervals[index]));
         }
-        let in_first_arm = |jump: Option<&Value>| jump.map(|&jump| Some(jump) < region.otherwise);
-        if let Some(first) = in_first_arm(region.breaks.first())
-            && in_first_arm(region.breaks.last()) == Some(first)
-        {
+        if let Some(first) = region.only_arm_left() {
             self.assume_arm(start, first);
         }
     }
@@ -161,6 +175,7 @@ impl<'a> Analysis<'a> {
             (Binary::Rem, _) => facts.order(value, 1, b),
             (Binary::Div | Binary::Shr, _) if x.low >= 0 => facts.order(value, 0, a),
             (Binary::Min, _) => [a, b].into_iter().for_each(|upper| facts.order(value, 0, upper)),
+            (Binary::Max, _) => [a, b].into_iter().for_each(|lower| facts.order(lower, 0, value)),
             (Binary::And, _) if x.low >= 0 && y.low >= 0 => {
                 [a, b].into_iter().for_each(|upper| facts.order(value, 0, upper));
             }

@@ -10,7 +10,7 @@ const MAX_PROOF_DEPTH: u32 = 4;
 
 /// A value that equals `base + offset`, with no wrapping. Facts are kept for bases.
 #[derive(Clone, Copy)]
-pub(super) struct Shifted {
+pub(crate) struct Shifted {
     pub base: Value,
     pub offset: i128,
 }
@@ -27,7 +27,7 @@ enum Undo {
     Ordering(Value),
 }
 
-pub(super) struct RangeFacts<'a> {
+pub(crate) struct RangeFacts<'a> {
     function: &'a Function,
     terms: PrimaryMap<Value, Shifted>,
     intervals: PrimaryMap<Value, Interval>,
@@ -85,7 +85,8 @@ impl<'a> RangeFacts<'a> {
         }
     }
 
-    fn restrict(&mut self, value: Value, to: Interval) {
+    /// Learns that a value lies in an interval.
+    pub fn restrict(&mut self, value: Value, to: Interval) {
         let Shifted { base, offset } = self.term(value);
         let old = self.intervals[base];
         let new = old.intersection(to.shifted(-offset));

@@ -10,6 +10,9 @@ pub(crate) struct Interval {
 }
 
 impl Interval {
+    /// The integers that are the same as an `i32` and as a `u32`.
+    pub const SMALL: Self = Self::new(0, i32::MAX as i128);
+
     pub const fn new(low: i128, high: i128) -> Self {
         Self { low, high }
     }

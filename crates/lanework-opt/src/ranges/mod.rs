@@ -5,24 +5,30 @@ mod facts;
 pub(crate) mod interval;
 mod narrow;
 
+pub(crate) use analysis::Analysis;
 pub use narrow::narrow_integers;
+pub(crate) use narrow::{Claims, narrow_with};
 
-use lanework_ir::{Binary, Function, Module, Op, Rewriter, Type, Value};
+use lanework_ir::{Binary, EntitySet, Function, Module, Op, Rewriter, Type, Value};
 
 use crate::walk::each_function;
-use analysis::Analysis;
 
 /// Removes the checks that cannot fail, and replaces conditions that are certain with constants. It says
 /// whether it changed anything, and leaves constant branches and dead code behind.
 pub fn remove_proved_checks(module: &mut Module) -> bool {
-    each_function(module, prove)
+    each_function(module, |module, function| prove_with(module, function, EntitySet::new()))
 }
 
-fn prove(module: &Module, function: &Function) -> Option<Function> {
+/// `naturals` are taken to lie from 0 to `i32::MAX`.
+pub(crate) fn prove_with(
+    module: &Module,
+    function: &Function,
+    naturals: EntitySet<Value>,
+) -> Option<Function> {
     if !function.ops().any(|op| matches!(op, Op::Compare(..) | Op::Check { .. } | Op::If(_))) {
         return None;
     }
-    let mut analysis = Analysis::new(module, function);
+    let mut analysis = Analysis::new(module, function, naturals);
     let mut rewriter = Rewriter::new(function);
     let mut changed = false;
     for value in rewriter.body() {

@@ -1,7 +1,7 @@
 //! Does 64-bit integer arithmetic in 32 bits where the values fit, and moves constant parts of an index into
 //! its address.
 
-use lanework_ir::{Address, Binary, Function, Module, Op, Rewriter, Type, Value};
+use lanework_ir::{Address, Binary, EntitySet, Function, Module, Op, Rewriter, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::analysis::Analysis;
@@ -13,18 +13,32 @@ pub fn narrow_integers(module: &mut Module) -> bool {
     each_function(module, |module, function| {
         let has_indices =
             function.ops().any(|op| op.address().is_some() || matches!(op, Op::Loop(_) | Op::Cast(_)));
-        has_indices.then(|| {
-            let (rewriter, analysis) = (Rewriter::new(function), Analysis::new(module, function));
-            Narrower { rewriter, analysis, narrow_slots: FxHashMap::default() }.run()
-        })
+        has_indices.then(|| narrow_with(module, function, None))
     })
+}
+
+/// What is taken to hold of a function's values, beyond what range analysis finds.
+#[derive(Default)]
+pub(crate) struct Claims {
+    /// Each is an `i32`, extended with its sign.
+    pub short: EntitySet<Value>,
+    /// Each lies from 0 to `i32::MAX`.
+    pub natural: EntitySet<Value>,
+}
+
+/// With claims, it also narrows values that may be negative.
+pub(crate) fn narrow_with(module: &Module, function: &Function, claims: Option<Claims>) -> Function {
+    let (short, natural) = claims.map(|claims| (claims.short, claims.natural)).unzip();
+    let analysis = Analysis::new(module, function, natural.unwrap_or_default());
+    Narrower { rewriter: Rewriter::new(function), analysis, short, narrow_slots: FxHashMap::default() }.run()
 }
 
 struct Narrower<'a> {
     rewriter: Rewriter<'a>,
     analysis: Analysis<'a>,
-    /// For each loop, the positions of the values that it carries in 32 bits.
-    narrow_slots: FxHashMap<Value, Vec<usize>>,
+    short: Option<EntitySet<Value>>,
+    /// For each loop, the positions of the values that it carries in 32 bits, with their types.
+    narrow_slots: FxHashMap<Value, Vec<(usize, Type)>>,
 }
 
 impl Narrower<'_> {
@@ -40,7 +54,7 @@ impl Narrower<'_> {
                     let next = self.loop_values(start, value);
                     self.rewriter.out.continue_to(self.rewriter.get(start), &next);
                 }
-                _ if let Some(narrow) = self.narrowed(value) => {
+                _ if let Some(narrow) = self.narrowed(value).or_else(|| self.narrowed_with_sign(value)) => {
                     let wide = self.rewriter.out.cast(narrow, source.ty(value));
                     self.rewriter.set(value, wide);
                 }
@@ -54,6 +68,41 @@ impl Narrower<'_> {
     fn fits(&self, value: Value) -> bool {
         matches!(self.rewriter.source.try_ty(value), Some(Type::U64 | Type::I64))
             && self.analysis.facts.interval(value).fits(Type::U32)
+    }
+
+    /// Whether it is a 64-bit integer that is an `I32`, extended with its sign.
+    fn is_short(&self, value: Value) -> bool {
+        let (source, Some(short)) = (self.rewriter.source, &self.short) else { return false };
+        matches!(source.try_ty(value), Some(Type::U64 | Type::I64))
+            && match source.op(value) {
+                Op::Const(bits) => i32::try_from(bits as i64).is_ok(),
+                Op::Cast(a) if source.ty(a).is_signed() && source.ty(a).size() <= 4 => true,
+                _ => short.contains(value) || self.analysis.facts.interval(value).fits(Type::I32),
+            }
+    }
+
+    /// As [`narrowed`](Self::narrowed), for values that may be negative. Extending the sign keeps either order.
+    fn narrowed_with_sign(&mut self, value: Value) -> Option<Value> {
+        use Binary::*;
+        let source = self.rewriter.source;
+        let mut op = source.op(value);
+        let half = |wide: Value| if source.ty(wide).is_signed() { Type::I32 } else { Type::U32 };
+        let (operands, result) = match op {
+            Op::Compare(_, a, b) if self.is_short(a) && self.is_short(b) => (half(a), Type::Bool),
+            Op::Cast(a) if self.is_short(a) && source.ty(a).is_signed() => (Type::I32, source.ty(value)),
+            _ if !self.is_short(value) => return None,
+            Op::Binary(Min | Max, a, b) if self.is_short(a) && self.is_short(b) => (half(a), half(a)),
+            Op::Binary(Add | Sub | Mul, ..) | Op::Select(..) => (Type::U32, Type::U32),
+            _ => return None,
+        };
+        op.for_each_fixed_operand(|operand| {
+            let copy = self.rewriter.get(*operand);
+            let is_wide = source.ty(*operand) != Type::Bool;
+            *operand = if is_wide { integer::cast(&mut self.rewriter.out, copy, operands) } else { copy };
+        });
+        let narrow = integer::push(&mut self.rewriter.out, op, result);
+        let is_half = !matches!(op, Op::Compare(..) | Op::Cast(_));
+        Some(if is_half { self.rewriter.out.cast(narrow, Type::I32) } else { narrow })
     }
 
     fn low_half(&mut self, value: Value) -> Value {
@@ -117,7 +166,7 @@ impl Narrower<'_> {
 
     fn loop_values(&mut self, start: Value, supplier: Value) -> Vec<Value> {
         let mut values = self.rewriter.get_listed(supplier);
-        for &slot in &self.narrow_slots[&start] {
+        for &(slot, _) in &self.narrow_slots[&start] {
             values[slot] = integer::cast(&mut self.rewriter.out, values[slot], Type::U32);
         }
         values
@@ -125,10 +174,16 @@ impl Narrower<'_> {
 
     fn begin_loop(&mut self, start: Value) {
         let source = self.rewriter.source;
-        let slots = source.results_of(start).filter(|&(_, current)| self.fits(current)).map(|(slot, _)| slot);
+        let slots = source.results_of(start).filter_map(|(slot, current)| {
+            let signed = self.is_short(current).then_some(Type::I32);
+            Some((slot, self.fits(current).then_some(Type::U32).or(signed)?))
+        });
         self.narrow_slots.insert(start, slots.collect());
         let first = self.loop_values(start, start);
-        let (region, values) = self.rewriter.out.begin_loop(&first);
+        let (region, mut values) = self.rewriter.out.begin_loop(&first);
+        for &(slot, ty) in &self.narrow_slots[&start] {
+            values[slot] = self.rewriter.out.cast(values[slot], ty);
+        }
         self.rewriter.set(start, region);
         for (slot, current) in source.results_of(start) {
             let wide = self.rewriter.out.cast(values[slot], source.ty(current));

@@ -1,9 +1,11 @@
 //! Tests of the passes: that they keep a program's meaning, and that they do their job.
 
 mod algebra;
+mod arrays;
 mod calls;
 mod checks;
 mod loops;
+mod narrow;
 mod passes;
 mod programs;
 mod random;

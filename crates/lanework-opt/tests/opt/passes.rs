@@ -49,6 +49,9 @@ mod case {
         hoist_invariants: hoist_invariants;
         step_indices: step_indices, remove_dead_code;
         unroll: unroll_loops, remove_dead_code;
+        unroll_gather: unroll_kernel_loops, remove_dead_code;
+        thread_jumps: thread_jumps, simplify, remove_dead_code;
+        join_continues: join_continues, remove_dead_code;
         proved_checks: remove_proved_checks, remove_dead_code;
         hoist_checks: hoist_checks, simplify, remove_dead_code;
         merge_checks: merge_checks, remove_dead_code;

@@ -2,13 +2,15 @@
 
 use fastrand::Rng;
 use lanework_ir::{
-    Address, Binary, Builder, Check, CheckKind, Compare, Constant, Function, FunctionId, Memory, MemoryId,
-    Module, Op, SiteId, Space, Type, Unary, Value,
+    Address, Axis, Binary, Builder, Check, CheckKind, Compare, Constant, Function, FunctionId, Memory,
+    MemoryId, Module, Op, Site, SiteId, Space, Special, Type, Unary, Value,
 };
 
 const INPUT: MemoryId = MemoryId::new(0);
 const OUTPUT: MemoryId = MemoryId::new(1);
 const DIGEST: MemoryId = MemoryId::new(2);
+/// In a program of a launch.
+const SETTINGS: MemoryId = MemoryId::new(3);
 /// Words at the start of the input that are read without a check.
 const SEEDS: usize = 8;
 const INTEGERS: [Type; 9] = {
@@ -17,12 +19,37 @@ const INTEGERS: [Type; 9] = {
 };
 
 pub fn program(seed: u64) -> Module {
+    program_with(seed, false)
+}
+
+/// One for several threads, whose integers start from their indices, the lengths and an argument passed by value.
+pub fn program_of_launch(seed: u64) -> Module {
+    program_with(seed, true)
+}
+
+/// For [`program_of_launch`].
+pub fn launch_arguments(rng: &mut Rng, threads: usize) -> Vec<Vec<u8>> {
+    let [input, output, _] = arguments(rng);
+    vec![input, output, vec![0; 8 * threads], (0..4).flat_map(|_| bits(rng).to_le_bytes()).collect()]
+}
+
+fn program_with(seed: u64, of_launch: bool) -> Module {
     let mut module = Module { fuse: false, ..Module::default() };
     for (name, writable) in [("input", false), ("output", true), ("digest", true)] {
         let memory =
             Memory { name: name.into(), space: Space::Buffer { writable }, element_size: 8, align: 8 };
         let id = module.add_memory(memory);
         module.arguments.push(id);
+    }
+    if of_launch {
+        let id = module.add_memory(Memory {
+            name: "settings".into(),
+            space: Space::Argument,
+            element_size: 32,
+            align: 8,
+        });
+        module.arguments.push(id);
+        module.add_site(Site { unroll: Some(3), ..Site::default() });
     }
     let mut rng = Rng::with_seed(seed);
     for remaining in (0..rng.usize(1..4)).rev() {
@@ -66,7 +93,10 @@ impl<'a> Writer<'a> {
         let pool = out.function().values().collect();
         let depth = if is_entry { 0 } else { 2 };
         let mut writer = Self { rng, module, out, pool, exits: Vec::new(), results: results.clone(), depth };
-        for seed in 0..SEEDS {
+        if writer.is_of_launch() {
+            writer.launch_facts();
+        }
+        for seed in 0..if writer.is_of_launch() { 0 } else { SEEDS } {
             let index = writer.out.constant(seed);
             let word = writer.out.load(word_at(INPUT, index), Type::U64);
             writer.pool.push(word);
@@ -74,6 +104,71 @@ impl<'a> Writer<'a> {
         writer.statements();
         let results = writer.values(&results);
         writer.out.finish(&results)
+    }
+
+    fn is_of_launch(&self) -> bool {
+        self.module.arguments.contains(&SETTINGS)
+    }
+
+    fn thread(&mut self) -> Value {
+        let [block, size, thread] =
+            [Special::BlockIndex, Special::BlockSize, Special::ThreadIndex].map(|special| {
+                let narrow = self.out.special(special(Axis::X));
+                self.out.cast(narrow, Type::U64)
+            });
+        let first = self.out.binary(Binary::Mul, block, size);
+        self.out.binary(Binary::Add, first, thread)
+    }
+
+    fn launch_facts(&mut self) {
+        let index = self.out.constant(0u32);
+        for (offset, ty) in [(0, Type::U64), (8, Type::I32), (16, Type::U32), (24, Type::U64)] {
+            self.pool.push(self.out.load(Address { offset, ..word_at(SETTINGS, index) }, ty));
+        }
+        let facts = [
+            self.out.push(Op::Length(INPUT), Some(Type::U64)),
+            self.out.special(Special::Extent(Axis::X)),
+            self.thread(),
+        ];
+        self.pool.extend(facts);
+        self.rng.shuffle(&mut self.pool);
+    }
+
+    /// A short `for` loop as a front end writes it, which passes unroll. It may have a `continue`.
+    fn plain_loop(&mut self) {
+        let (ty, carried) = (self.pick(&[Type::U64, Type::U64, Type::U32]), types(self.rng));
+        let [most, step] =
+            [40, self.pick(&[1, 1, 2, 3])].map(|number| self.out.constant(Constant::from_bits(ty, number)));
+        let (limit, is_clamped) = (self.value(ty), self.rng.bool());
+        let limit = self.out.binary(Binary::Min, limit, most);
+        let first = [vec![self.value(ty)], self.values(&carried)].concat();
+        self.out.site = SiteId::new(usize::from(self.rng.u32(..4) == 0));
+        let ((region, current), scope) = (self.out.begin_loop(&first), self.pool.len());
+        self.out.site = SiteId::UNKNOWN;
+        let done = self.out.compare(Compare::Le, limit, current[0]);
+        self.leave_if(done, |writer| writer.out.break_to(region, &current[1..]));
+        self.pool.extend(current.iter().rev());
+        let go_on = |writer: &mut Self| {
+            let left = writer.out.binary(Binary::Sub, limit, current[0]);
+            let step = if is_clamped { writer.out.binary(Binary::Min, left, step) } else { step };
+            let next =
+                [vec![writer.out.binary(Binary::Add, current[0], step)], writer.values(&carried)].concat();
+            writer.out.continue_to(region, &next);
+        };
+        self.accesses();
+        if self.rng.u32(..4) == 0 {
+            let skips = self.value(Type::Bool);
+            self.leave_if(skips, go_on);
+        }
+        self.accesses();
+        self.digest();
+        if self.rng.bool() {
+            self.arm(region, &carried, go_on)
+        } else {
+            go_on(self)
+        }
+        self.pool.truncate(scope);
+        self.close(&carried);
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -124,6 +219,7 @@ impl<'a> Writer<'a> {
                     self.leave_if(condition, Self::jump);
                 }
                 12..=14 => self.branch(),
+                15 | 16 if self.is_of_launch() => self.plain_loop(),
                 _ => self.counted_loop(),
             }
         }
@@ -179,7 +275,7 @@ impl<'a> Writer<'a> {
         let kind = CheckKind::Index { name: self.module.checks.len().to_string() };
         let check = self.module.add_check(Check { kind, site: SiteId::UNKNOWN });
         self.out.push(Op::Check { ok, check, details: [index, length], point: None }, None);
-        if memory == OUTPUT && self.rng.bool() {
+        if memory == OUTPUT && self.rng.bool() && !self.is_of_launch() {
             let word = self.value(Type::U64);
             self.out.store(word_at(memory, index), word);
             return None;
@@ -200,10 +296,11 @@ impl<'a> Writer<'a> {
         }
         let (word, zero, prime) =
             (self.out.cast(value, Type::U64), self.out.constant(0u32), self.out.constant(1_000_003u64));
-        let old = self.out.load(word_at(DIGEST, zero), Type::U64);
+        let own = if self.is_of_launch() { self.thread() } else { zero };
+        let old = self.out.load(word_at(DIGEST, own), Type::U64);
         let scaled = self.out.binary(Binary::Mul, old, prime);
         let new = self.out.binary(Binary::Add, scaled, word);
-        self.out.store(word_at(DIGEST, zero), new);
+        self.out.store(word_at(DIGEST, own), new);
     }
 
     fn call(&mut self) {

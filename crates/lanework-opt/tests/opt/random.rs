@@ -8,7 +8,7 @@ use lanework_opt as opt;
 use crate::programs::{arguments, program};
 
 /// Raise it with `LANEWORK_TEST_PROGRAMS` to search further.
-fn programs() -> u64 {
+pub fn programs() -> u64 {
     std::env::var("LANEWORK_TEST_PROGRAMS").map_or(600, |count| count.parse().unwrap())
 }
 
@@ -50,7 +50,10 @@ fn optimising_keeps_results_and_faults() {
 
 #[test]
 fn passes_work_in_any_order() {
-    let passes: [fn(&mut Module); 13] = [
+    let passes: [fn(&mut Module); 16] = [
+        |module| _ = opt::unroll_kernel_loops(module),
+        |module| _ = opt::thread_jumps(module),
+        |module| _ = opt::join_continues(module),
         |module| _ = opt::step_indices(module),
         |module| _ = opt::unroll_loops(module),
         opt::inline_calls,

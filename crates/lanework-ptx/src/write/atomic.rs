@@ -1,5 +1,7 @@
 //! Atomic updates.
 
+use std::fmt::Display;
+
 use lanework_ir::{Address, Atomic, Type, Value};
 
 use super::emitter::{Emitter, Label, emit};
@@ -16,24 +18,32 @@ impl Emitter<'_> {
         let (space, place) = (self.space(address.memory), self.place(address));
         let (name, bits) = (operator.name(), untyped(ty));
         let is_zero = self.function.constant(operand).is_some_and(|constant| constant.bits() == 0);
+        let update = |this: &mut Self, suffix: &dyn Display| {
+            this.update(value, format_args!("{space}.{name}.{suffix}"), place, a)
+        };
         match operator {
             // It is how a thread polls, and an update would make all that do so take turns.
             Atomic::Or if is_zero => emit!(self, "ld.volatile{space}.{bits} {d}, {place}"),
             Atomic::Add if ty == Type::F32 && space == ".global" => {
                 self.add_keeping_subnormals(value, place, a)
             }
-            Atomic::Add if ty.is_float() => emit!(self, "atom{space}.add.{ty} {d}, {place}, {a}"),
-            Atomic::Add => emit!(self, "atom{space}.add.{} {d}, {place}, {a}", ty.unsigned()),
+            Atomic::Add if ty.is_float() => update(self, &ty),
+            Atomic::Add => update(self, &ty.unsigned()),
             Atomic::Min | Atomic::Max if ty.is_float() => {
                 self.update_until_unchanged(value, name, space, place, a)
             }
-            Atomic::Min | Atomic::Max => {
-                emit!(self, "atom{space}.{name}.{} {d}, {place}, {a}", arithmetic(ty))
-            }
-            Atomic::And | Atomic::Or | Atomic::Xor => {
-                emit!(self, "atom{space}.{name}.{bits} {d}, {place}, {a}")
-            }
+            Atomic::Min | Atomic::Max => update(self, &arithmetic(ty)),
+            Atomic::And | Atomic::Or | Atomic::Xor => update(self, &bits),
             Atomic::Swap => emit!(self, "atom{space}.exch.{bits} {d}, {place}, {a}"),
+        }
+    }
+
+    /// A thread that does not use the old value need not wait for it.
+    fn update(&mut self, value: Value, suffixes: impl Display, place: Pointer, a: PtxValue) {
+        if self.is_used[value] {
+            emit!(self, "atom{suffixes} {}, {place}, {a}", self.get(value));
+        } else {
+            emit!(self, "red{suffixes} {place}, {a}");
         }
     }
 
@@ -49,7 +59,7 @@ impl Emitter<'_> {
         let size = self.compute(Class::F32, "abs.f32", format_args!("{a}"));
         let is_tiny = self.compute(Class::Predicate, "setp.lt.f32", format_args!("{size}, {limit}"));
         emit!(self, "@{is_tiny} bra {tiny}");
-        emit!(self, "atom.global.add.f32 {}, {place}, {a}", self.get(value));
+        self.update(value, ".global.add.f32", place, a);
         emit!(self, "bra {done}");
         self.label(tiny);
         self.update_until_unchanged(value, "add.rn", ".global", place, a);

@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use lanework_ir::{FunctionId, Value};
+use lanework_ir::{Assembly, FunctionId, Value};
 
 use super::emitter::{Emitter, emit};
 use super::names;
@@ -50,8 +50,12 @@ impl Emitter<'_> {
 
     pub fn call(&mut self, value: Value, callee: FunctionId, arguments: &[Value]) {
         let (unit, function) = (self.unit, self.function);
+        self.warp_is_full = false;
         if self.module[callee].is_matrix_step() {
             return self.matrix_step(value, arguments);
+        }
+        if let Some(assembly) = Assembly::of(&unit.module[callee]) {
+            return self.assembly(value, assembly, &unit.module[callee], arguments);
         }
         let mut passed = Vec::new();
         for &argument in arguments {

@@ -10,18 +10,21 @@ impl Emitter<'_> {
     pub fn join(&mut self, label: Label) {
         // Dropping the table, since clearing one that once grew large would cost as much every time.
         self.rows = Default::default();
-        self.running = None;
+        (self.running, self.warp_is_full) = (None, false);
         self.label(label);
     }
 
     pub fn begin_if(&mut self, region: Value, condition: Value) {
-        self.running = None;
+        (self.running, self.warp_is_full) = (None, self.counts_all_lanes(region, condition));
         emit!(self, "@!{} bra {}", self.get(condition), Label::of("else", region));
     }
 
     pub fn begin_loop(&mut self, region: Value, first: &[Value]) {
         self.pass(region, first);
         self.join(Label::of("loop", region));
+        if self.module[self.function.site(region)].unroll == Some(1) {
+            emit!(self, ".pragma \"nounroll\"");
+        }
     }
 
     pub fn break_to(&mut self, value: Value, region: Value, results: &[Value]) {

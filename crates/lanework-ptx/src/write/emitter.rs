@@ -49,10 +49,13 @@ pub(super) struct Emitter<'a> {
     pub rows: FxHashMap<AddressRow, PtxValue>,
     /// The ballot of the warp's running lanes, if one has been taken since the last branch.
     pub running: Option<PtxValue>,
+    /// Whether a branch has just shown that all lanes of the warp are running.
+    pub warp_is_full: bool,
     /// The checks whose failure paths are still to be written.
     pub checks: Vec<Value>,
     /// Whether something other than float arithmetic uses each value, and so could see the sign of a NaN.
     pub bits_matter: SecondaryMap<Value, bool>,
+    pub is_used: SecondaryMap<Value, bool>,
     operands: PrimaryMap<Value, PtxValue>,
     registers: [u32; Class::ALL.len()],
     site: SiteId,
@@ -72,8 +75,10 @@ impl<'a> Emitter<'a> {
             inputs: FxHashMap::default(),
             rows: FxHashMap::default(),
             running: None,
+            warp_is_full: false,
             checks: Vec::new(),
             bits_matter: function.table(false),
+            is_used: function.table(false),
             operands: PrimaryMap::with_capacity(function.len()),
             registers: [0; Class::ALL.len()],
             site: SiteId::UNKNOWN,
@@ -91,6 +96,7 @@ impl<'a> Emitter<'a> {
             (_, None) => PtxValue::zero(Type::U32),
         };
         self.operands.push(operand);
+        function.for_each_operand(value, |operand| self.is_used[operand] = true);
         if !super::arithmetic::ignores_nan_bits(function.op(value)) {
             function.for_each_operand(value, |operand| self.bits_matter[operand] = true);
         }

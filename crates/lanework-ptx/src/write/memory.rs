@@ -60,6 +60,13 @@ impl Emitter<'_> {
         }
         let class = start.class();
         let distance = match index.class() {
+            _ if let Some(signed) = row
+                .index
+                .and_then(|index| self.signed_half(index))
+                .filter(|_| !short && scale <= i32::MAX as u32) =>
+            {
+                self.compute(class, "mul.wide.s32", format_args!("{signed}, {scale}"))
+            }
             Class::B32 if !short => self.compute(class, "mul.wide.u32", format_args!("{index}, {scale}")),
             _ if scale.is_power_of_two() => self.compute(
                 class,
@@ -79,6 +86,12 @@ impl Emitter<'_> {
         );
         self.rows.insert(row, address);
         address
+    }
+
+    /// The `i32` that a 64-bit index is known to equal.
+    fn signed_half(&self, index: Value) -> Option<PtxValue> {
+        let Op::Cast(half) = self.function.op(index) else { return None };
+        (self.function.ty(half) == Type::I32 && self.function.ty(index) == Type::U64).then(|| self.get(half))
     }
 
     pub fn load(&mut self, value: Value, address: Address) {

@@ -4,6 +4,7 @@
 //! allocation, scheduling and the removal of what selection leaves unused are the assembler's.
 
 mod arithmetic;
+mod assembly;
 mod atomic;
 mod call;
 mod control;
@@ -40,6 +41,13 @@ pub struct Ptx {
     pub local_bytes: u64,
 }
 
+impl Ptx {
+    /// What an assembler said of the text, and after that the user's lines of inline PTX that it is about.
+    pub fn explain(&self, log: &str) -> String {
+        assembly::explain(&self.text, log)
+    }
+}
+
 /// Why a module cannot be written. Either is a fault of the caller, not of a user's program.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum WriteError {
@@ -56,32 +64,39 @@ pub enum WriteError {
 pub fn write_for(module: &Module, cuda_version: u32) -> Result<Ptx, WriteError> {
     /// The first CUDA that takes PTX 7.7.
     const SHARED_PARAMETERS: u32 = 11_070;
-    if cuda_version < SHARED_PARAMETERS && PtxModule::new(module)?.shares_parameters() {
+    let unit = PtxModule::new(module, cuda_version)?;
+    if cuda_version < SHARED_PARAMETERS && unit.shares_parameters() {
         let mut inlined = module.clone();
         lanework_opt::inline_calls(&mut inlined);
-        return write(&inlined);
+        return write_for(&inlined, cuda_version);
     }
-    write(module)
+    Ok(write_unit(&unit))
 }
 
 /// Writes a valid, optimised kernel, whose parameters follow [`lanework_backend::ParameterLayout`].
 pub fn write(module: &Module) -> Result<Ptx, WriteError> {
-    let unit = PtxModule::new(module)?;
+    /// Only inline PTX makes use of a newer version than the kernel needs.
+    const USUAL_CUDA: u32 = 12_080;
+    write_for(module, USUAL_CUDA)
+}
+
+fn write_unit(unit: &PtxModule<'_>) -> Ptx {
+    let module = unit.module;
     let mut text = String::new();
     unit.write_declarations(&mut text);
     for id in module.callee_ids().filter(|&id| unit.reachable.contains(id)) {
-        call::write_function(&unit, id, &mut text);
+        call::write_function(unit, id, &mut text);
     }
     let entry = names::identifier(&module.entry().name);
-    entry::write_entry(&unit, &entry, &mut text);
+    entry::write_entry(unit, &entry, &mut text);
 
     let locals =
         unit.memories().map(|id| &module[id]).filter(|memory| matches!(memory.space, Space::Local { .. }));
-    Ok(Ptx {
+    Ptx {
         text,
         entry,
         shared_bytes: unit.shared.fixed_bytes,
         reserved_shared_bytes: unit.shared.reserved,
         local_bytes: locals.map(Memory::fixed_bytes).fold(0, u64::saturating_add),
-    })
+    }
 }

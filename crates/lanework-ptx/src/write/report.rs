@@ -3,17 +3,44 @@
 use std::mem::offset_of;
 
 use lanework_backend::{Cause, FaultRecord, prints};
-use lanework_ir::{Axis, FormatId, Op, Value};
+use lanework_ir::{Axis, Compare, FormatId, Op, Type, Value};
 
 use super::emitter::{Emitter, Label, emit};
 use super::inputs::LaunchWord;
-use super::operand::{Class, PtxValue};
+use super::operand::{Class, PtxValue, arithmetic};
+
+/// More checks than the optimiser tests together.
+const LONGEST_RUN: usize = 64;
 
 impl Emitter<'_> {
     /// All that a check costs a thread that passes it: one jump not taken.
     pub fn check(&mut self, value: Value, ok: Value) {
-        emit!(self, "@!{} bra {}", self.get(ok), Label::of("failed", value));
+        let ok = self.retested(value, ok).unwrap_or(self.get(ok));
+        emit!(self, "@!{ok} bra {}", Label::of("failed", value));
         self.checks.push(value);
+        self.warp_is_full = false;
+    }
+
+    /// In a run of checks of which one is known to fail, the condition in a form that the assembler cannot match with the
+    /// test of them all. It would compute each condition there once more, for every thread.
+    fn retested(&mut self, check: Value, ok: Value) -> Option<PtxValue> {
+        let function = self.function;
+        let Op::Compare(order @ (Compare::Lt | Compare::Le), a, b) = function.op(ok) else { return None };
+        let mut later =
+            (check.index()..function.len()).map(|at| function.op(Value::new(at))).take(LONGEST_RUN);
+        if later.find(|op| !matches!(op, Op::Check { .. })) != Some(Op::Unreachable)
+            || !function.ty(a).is_integer()
+        {
+            return None;
+        }
+        let (suffix, a, b) = (arithmetic(function.ty(a)), self.get(a), self.get(b));
+        let greater = self.compute(a.class(), &format!("max.{suffix}"), format_args!("{a}, {b}"));
+        let (test, other) = if order == Compare::Lt { ("ne", a) } else { ("eq", b) };
+        Some(self.compute(
+            Class::Predicate,
+            &format!("setp.{test}.{suffix}"),
+            format_args!("{greater}, {other}"),
+        ))
     }
 
     /// After the function's last instruction: a stub for each check, and the report.
@@ -29,9 +56,10 @@ impl Emitter<'_> {
         let words: Vec<_> = (0..count).map(|_| self.register(Class::B64)).collect();
         for value in std::mem::take(&mut self.checks) {
             let Op::Check { check, .. } = self.function.op(value) else { continue };
-            let details = self.details(value);
             self.label(Label::of("failed", value));
             self.locate(value);
+            let details: Vec<_> =
+                self.details(value).into_iter().map(|detail| self.widened_here(detail)).collect();
             if self.unit.threads_wait {
                 self.report(PtxValue::Immediate((check.index() as u32).into()), &details);
                 continue;
@@ -48,9 +76,21 @@ impl Emitter<'_> {
         }
     }
 
-    fn details(&self, check: Value) -> Vec<PtxValue> {
+    fn details(&self, check: Value) -> Vec<Value> {
         let Op::Check { details, point, .. } = self.function.op(check) else { return Vec::new() };
-        details.into_iter().chain(point).map(|detail| self.get(detail)).collect()
+        details.into_iter().chain(point).collect()
+    }
+
+    /// A detail that is an extended 32-bit number is extended only by a thread that fails.
+    fn widened_here(&mut self, detail: Value) -> PtxValue {
+        match self.function.op(detail) {
+            Op::Cast(half) if matches!(self.function.ty(half), Type::I32 | Type::U32) => {
+                let (opcode, half) =
+                    (format!("cvt.u64.{}", arithmetic(self.function.ty(half))), self.get(half));
+                self.compute(Class::B64, &opcode, format_args!("{half}"))
+            }
+            _ => self.get(detail),
+        }
     }
 
     fn report(&mut self, subject: PtxValue, details: &[PtxValue]) {
@@ -94,6 +134,7 @@ impl Emitter<'_> {
     }
 
     pub fn stop_if_faulted(&mut self) {
+        self.warp_is_full = false;
         let (claim, tag) = (self.context(LaunchWord::CLAIM), self.context(LaunchWord::TAG));
         let holder = self.compute(Class::B64, "mov.u64", format_args!("0"));
         let stop = self.compute(Class::Predicate, "setp.ne.u64", format_args!("{claim}, 0"));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use lanework_backend::ParameterLayout;
-use lanework_ir::{EntitySet, FunctionId, MemoryId, Module, Op, PrimaryMap, SiteId, Space};
+use lanework_ir::{Assembly, EntitySet, FunctionId, MemoryId, Module, Op, PrimaryMap, SiteId, Space};
 use rustc_hash::FxHashMap;
 
 use super::inputs::{self, LaunchWord};
@@ -13,6 +13,19 @@ use super::{WriteError, names};
 
 /// Parameter blocks larger than this need a newer version of PTX.
 const SMALL_PARAMETER_BYTES: usize = 4096;
+
+/// The version of PTX that came with some versions of CUDA.
+const VERSIONS: [(u32, &str); 9] = [
+    (11_040, "7.4"),
+    (11_070, "7.7"),
+    (11_080, "7.8"),
+    (12_000, "8.0"),
+    (12_010, "8.1"),
+    (12_040, "8.4"),
+    (12_080, "8.7"),
+    (12_090, "8.8"),
+    (13_000, "9.0"),
+];
 
 pub(super) struct PtxModule<'a> {
     pub module: &'a Module,
@@ -24,6 +37,8 @@ pub(super) struct PtxModule<'a> {
     pub shared: SharedLayout,
     /// Whether a thread may wait for another: at a barrier, in a warp operation or in a loop.
     pub threads_wait: bool,
+    /// The driver's, as 1000 × major + 10 × minor.
+    cuda_version: u32,
     /// The number of each source file, from 1.
     files: FxHashMap<&'a str, usize>,
 }
@@ -34,12 +49,18 @@ fn addressed(inputs: &BTreeSet<LaunchWord>) -> impl Iterator<Item = MemoryId> {
         .filter_map(|&input| if let LaunchWord::Address(memory) = input { Some(memory) } else { None })
 }
 
+fn assemblies(module: &Module) -> impl Iterator<Item = Assembly<'_>> {
+    module.functions.iter().filter_map(Assembly::of)
+}
+
 fn reachable(module: &Module) -> Result<EntitySet<FunctionId>, WriteError> {
     let mut reachable = EntitySet::new();
     reachable.insert(module.function_ids().next_back().ok_or(WriteError::NoEntry)?);
     for id in module.function_ids().rev() {
         if reachable.contains(id) {
-            reachable.extend(module[id].callees().filter(|&callee| !module[callee].is_matrix_step()));
+            reachable.extend(module[id].callees().filter(|&callee| {
+                !module[callee].is_matrix_step() && Assembly::of(&module[callee]).is_none()
+            }));
             if let Some(Op::Math(function, _)) = module[id].ops().find(|op| matches!(op, Op::Math(..))) {
                 return Err(WriteError::Unexpanded(function.name()));
             }
@@ -49,7 +70,7 @@ fn reachable(module: &Module) -> Result<EntitySet<FunctionId>, WriteError> {
 }
 
 impl<'a> PtxModule<'a> {
-    pub fn new(module: &'a Module) -> Result<Self, WriteError> {
+    pub fn new(module: &'a Module, cuda_version: u32) -> Result<Self, WriteError> {
         let reachable = reachable(module)?;
         let inputs = inputs::of_each_function(module);
         let shared = SharedLayout::of(module, addressed(&inputs[module.entry_id()]));
@@ -59,8 +80,9 @@ impl<'a> PtxModule<'a> {
             files.entry(&*site.file).or_insert(number);
         }
         let waits = |op| matches!(op, Op::Barrier | Op::Shuffle(..) | Op::Vote(..) | Op::StopIfFaulted);
-        let (parameters, threads_wait) = (ParameterLayout::of(module), module.ops().any(waits));
-        Ok(Self { module, parameters, inputs, reachable, shared, threads_wait, files })
+        let threads_wait = module.ops().any(waits) || assemblies(module).any(|it| it.text.contains("sync"));
+        let parameters = ParameterLayout::of(module);
+        Ok(Self { module, parameters, inputs, reachable, shared, threads_wait, cuda_version, files })
     }
 
     /// The memories that the kernel accesses.
@@ -85,9 +107,12 @@ impl<'a> PtxModule<'a> {
     }
 
     /// The lowest version that serves, since a driver refuses any that is newer than itself. The four need CUDA
-    /// 12.1, 11.8, 11.7 and 10.0.
+    /// 12.1, 11.8, 11.7 and 10.0. Inline PTX may use any instruction, so it gets the highest that the driver takes.
     fn version(&self) -> &'static str {
-        if self.parameters.size() > SMALL_PARAMETER_BYTES {
+        let mut known = VERSIONS.iter().filter(|_| assemblies(self.module).next().is_some());
+        if let Some(&(_, highest)) = known.rfind(|&&(cuda, _)| cuda <= self.cuda_version) {
+            highest
+        } else if self.parameters.size() > SMALL_PARAMETER_BYTES {
             "8.1"
         } else if self.has_matrix_steps() {
             "7.8"
@@ -99,7 +124,8 @@ impl<'a> PtxModule<'a> {
     }
 
     pub fn write_declarations(&self, out: &mut String) {
-        let target = if self.has_matrix_steps() { 90 } else { 75 };
+        let least = if self.has_matrix_steps() { 90 } else { 75 };
+        let target = assemblies(self.module).map(|assembly| assembly.architecture).fold(least, u32::max);
         _ = writeln!(out, ".version {}\n.target sm_{target}\n.address_size 64\n", self.version());
         let mut files: Vec<_> = self.files.iter().map(|(&path, &number)| (number, path)).collect();
         files.sort_unstable();

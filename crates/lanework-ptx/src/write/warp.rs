@@ -1,6 +1,6 @@
 //! Exchanges within a warp. Each names all 32 lanes: the hardware does not wait for those that have exited.
 
-use lanework_ir::{Shuffle, Value, Vote};
+use lanework_ir::{Compare, Op, Shuffle, Special, Unary, Value, Vote};
 
 use super::emitter::{Emitter, emit};
 use super::operand::{Class, PtxValue, untyped};
@@ -9,9 +9,14 @@ pub(super) const WARP_SIZE: u32 = 32;
 
 impl Emitter<'_> {
     pub fn shuffle(&mut self, value: Value, kind: Shuffle, a: Value, lane: Value) {
-        let lane = self.source_lane(kind, self.get(lane));
+        let (mode, lane) = match (kind, self.function.constant(lane)) {
+            (Shuffle::Xor, Some(mask)) if self.warp_is_full && mask.bits() < WARP_SIZE.into() => {
+                ("bfly", self.get(lane))
+            }
+            _ => ("idx", self.source_lane(kind, self.get(lane))),
+        };
         let exchange = |this: &mut Self, d: PtxValue, a: PtxValue| {
-            emit!(this, "shfl.sync.idx.b32 {d}, {a}, {lane}, {}, -1", WARP_SIZE - 1);
+            emit!(this, "shfl.sync.{mode}.b32 {d}, {a}, {lane}, {}, -1", WARP_SIZE - 1);
         };
         let (d, a) = (self.get(value), self.as_number(self.get(a)));
         if untyped(self.function.ty(value)) == Class::B32 {
@@ -47,6 +52,16 @@ impl Emitter<'_> {
         let found = self.compute(Class::B32, "and.b32", format_args!("{running}, {bit}"));
         let is_running = self.compute(Class::Predicate, "setp.ne.u32", format_args!("{found}, 0"));
         self.compute(Class::B32, "selp.b32", format_args!("{wanted}, {own}, {is_running}"))
+    }
+
+    /// Whether the condition of an `If` is that a ballot, taken just before, has all lanes.
+    pub fn counts_all_lanes(&self, region: Value, condition: Value) -> bool {
+        let function = self.function;
+        let Op::Compare(Compare::Eq, count, size) = function.op(condition) else { return false };
+        let Op::Unary(Unary::CountOnes, ballot) = function.op(count) else { return false };
+        matches!(function.op(ballot), Op::Vote(Vote::Ballot, _))
+            && [Op::Const(WARP_SIZE.into()), Op::Special(Special::WarpSize)].contains(&function.op(size))
+            && (ballot.index() + 1..region.index()).all(|between| function.op(Value::new(between)).is_pure())
     }
 
     fn running_lanes(&mut self) -> PtxValue {

@@ -9,6 +9,7 @@ use lanework_cuda::toolkit::{self, LocalAccesses, Occupancy, Resources, Unpacked
 use lanework_ptx::Ptx;
 
 use super::{backend, concrete};
+use crate::launch::KernelCode;
 use crate::{Device, Error, ErrorKind, Kernel, Result};
 
 /// The block size that a report assumes where nothing else says.
@@ -62,9 +63,15 @@ impl Kernel {
         Ok(self.module()?.to_string())
     }
 
-    /// The PTX that a CUDA device compiles, with line information. It is the same for every GPU, and needs none.
+    /// The PTX that is right for every launch, with line information. It is the same for every GPU, and needs none.
     pub fn ptx(&self) -> Result<String> {
-        Ok(self.written()?.text)
+        Ok(written(self.module()?)?.text)
+    }
+
+    /// The PTX that a CUDA device runs when a launch's indices fit 32 bits, as nearly all do. It is for reading: only
+    /// Lanework's own launches make sure of that.
+    pub fn narrow_ptx(&self) -> Result<String> {
+        Ok(narrow_ptx(self.code()?)?.text)
     }
 
     /// Compiles it for a device or a named architecture, and reports on the code.
@@ -76,18 +83,24 @@ impl Kernel {
     /// # Ok(()) }
     /// ```
     pub fn inspect<'a>(&self, target: impl Into<Target<'a>>) -> Result<Inspection> {
-        let ptx = self.written()?;
         match target.into() {
             Target::Device(device) => {
                 backend(device)?;
                 Ok(Inspection::of_loaded(
                     concrete(&**self.compile(device)?.backend(), device)?,
-                    &ptx.entry,
+                    &written(self.module()?)?.entry,
                     device,
                 ))
             }
             Target::Named(target) => {
-                let (cubin, kernels) = toolkit::assemble(&ptx.text, target).map_err(Error::backend)?;
+                let code = self.code()?;
+                let ptx = narrow_ptx(code.portable_for(target).as_ref().unwrap_or(code))?;
+                let (cubin, kernels) = toolkit::assemble(&ptx.text, target).map_err(|error| match error {
+                    backend::Error::Compile(log) => {
+                        Error::backend(backend::Error::Compile(ptx.explain(&log)))
+                    }
+                    other => Error::backend(other),
+                })?;
                 let only = kernels.into_iter().next().unwrap_or_default();
                 let mut inspection =
                     Inspection::of_assembled(cubin.into(), only, target, self.module()?.block_size);
@@ -97,10 +110,14 @@ impl Kernel {
             }
         }
     }
+}
 
-    fn written(&self) -> Result<Ptx> {
-        lanework_ptx::write(self.module()?).map_err(|error| Error::new(ErrorKind::Compile, error.to_string()))
-    }
+fn written(module: &lanework_ir::Module) -> Result<Ptx> {
+    lanework_ptx::write(module).map_err(|error| Error::new(ErrorKind::Compile, error.to_string()))
+}
+
+fn narrow_ptx(code: &KernelCode) -> Result<Ptx> {
+    written(code.narrow().as_ref().map_or(&code.general, |(narrow, _)| narrow))
 }
 
 /// The cubin that `target` runs of some machine code, and its kernels.

@@ -23,7 +23,8 @@ pub fn stream(stream: &Stream) -> Result<*mut c_void> {
 
 /// A kernel's `CUfunction`, valid while `kernel` lives.
 pub fn function(kernel: &CompiledKernel) -> Result<*mut c_void> {
-    Ok(code(kernel)?.raw())
+    code(kernel)?;
+    Ok(code(&kernel.general()?)?.raw())
 }
 
 fn code(kernel: &CompiledKernel) -> Result<&CudaKernel> {

@@ -203,7 +203,8 @@ impl Graph {
         self.device.usable()?;
         let index = self.launches.get(launch).copied().unwrap_or(usize::MAX);
         let Some(GraphStep {
-            action: GraphAction::Launch { kernel, parameters, types: Some(types), .. },
+            action: GraphAction::Launch { kernel, geometry, parameters, types: Some(types) },
+            entry,
             ..
         }) = self.steps.get_mut(index)
         else {
@@ -227,9 +228,20 @@ impl Graph {
                 kernel.name
             )));
         }
-        let bytes = &mut parameters[formal.place.offset..][..formal.place.size];
+        let mut changed = parameters.clone();
+        let bytes = &mut changed[formal.place.offset..][..formal.place.size];
         bytes.fill(0);
         value.write_bytes(bytes);
+        let general = geometry.fallback(geometry.shape(), kernel, &changed, &self.device)?;
+        *parameters = changed;
+        if let Some((general, _)) = general {
+            *kernel = general;
+            *entry = Prepared { kernel, geometry: *geometry, parameters, site: entry.site }.entry();
+            // The back end can change a launch's parameters, but not its kernel. If this fails, the steps are queued.
+            self.native = None;
+            self.native = Native::new(&self.device, &mut self.steps)?;
+            return Ok(());
+        }
         if let (Some(native), Some(Command::Launch(launch))) = (&self.native, self.steps[index].command()) {
             let node = self.steps[..index].iter().filter(|step| step.command().is_some()).count();
             let updated = native.replayed.graph.lock().update(node, &launch);

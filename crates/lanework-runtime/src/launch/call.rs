@@ -56,7 +56,7 @@ impl<A: Arguments> Call<A> {
     /// All that a launch outside the run time needs. It waits for the work that conflicts with the buffers.
     #[track_caller]
     pub(crate) fn pack(&self, device: &Device, shape: Shape) -> Result<Pack> {
-        let kernel = self.kernel.compile(device)?;
+        let kernel = self.kernel.compile(device)?.general()?;
         let geometry = Geometry::new(shape, &kernel.loaded, device)?;
         let mut packer = Packer::new(&kernel.loaded, device, shape.extent);
         packer.fill(&self.arguments)?;
@@ -75,6 +75,9 @@ pub(super) fn launch(
     let geometry = Geometry::new(shape, kernel, queue.device())?;
     let mut packer = Packer::new(kernel, queue.device(), shape.extent);
     packer.fill(arguments)?;
+    let general = geometry.fallback(shape, kernel, &packer.parameters, queue.device())?;
+    let (kernel, geometry) =
+        general.as_ref().map_or((kernel, geometry), |(kernel, geometry)| (kernel, *geometry));
     let launch = Prepared { kernel, geometry, parameters: &mut packer.parameters, site: Location::caller() };
     queue.target().0.launch(launch, &packer.buffers, &|types| arguments.types(types))
 }
@@ -119,7 +122,10 @@ impl CompiledKernel {
             self.device().owns(*span, || format!("buffer {index} of kernel `{}`", self.name()))?;
         }
         let geometry = Geometry::new(shape, &self.loaded, self.device())?;
-        let launch = Prepared { kernel: &self.loaded, geometry, parameters, site: Location::caller() };
+        let general = geometry.fallback(shape, &self.loaded, parameters, self.device())?;
+        let (kernel, geometry) =
+            general.as_ref().map_or((&self.loaded, geometry), |(kernel, geometry)| (kernel, *geometry));
+        let launch = Prepared { kernel, geometry, parameters, site: Location::caller() };
         queue.target().0.launch(launch, buffers, &|_| {})
     }
 }

@@ -9,9 +9,8 @@ use lanework_ir::Module;
 use crate::cache::DiskCache;
 use crate::device::Device;
 use crate::loaded::Loaded;
-use crate::profile;
 use crate::text::Bytes;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, profile};
 
 /// A kernel that is compiled and loaded on one device.
 #[derive(Clone)]
@@ -22,7 +21,8 @@ pub struct CompiledKernel {
 }
 
 impl Loaded {
-    pub(super) fn compile(module: &Arc<Module>, device: &Device) -> Result<Self> {
+    /// `form` is `module`, or its narrow form.
+    pub(super) fn compile_as(module: &Arc<Module>, form: &Arc<Module>, device: &Device) -> Result<Self> {
         let name = &module.entry().name;
         let layout = ParameterLayout::of(module);
         let (needed, limit) = (layout.size(), device.info().limits.parameter_bytes);
@@ -35,7 +35,7 @@ impl Loaded {
         }
         let cache = DiskCache::from_environment();
         let code =
-            profile::stage("compile", name, || device.with_room(|| device.backend().compile(module, &cache)));
+            profile::stage("compile", name, || device.with_room(|| device.backend().compile(form, &cache)));
         let code = code.map_err(|error| match error {
             backend::Error::OutOfMemory => {
                 device.out_of_memory(&device.0.pool, format_args!("cannot load kernel `{name}`"))
@@ -71,6 +71,11 @@ impl Loaded {
 impl CompiledKernel {
     pub(crate) fn new(loaded: Arc<Loaded>, device: &Device) -> Self {
         Self { loaded, device: device.clone() }
+    }
+
+    /// The form that is right for every launch, for those that the run time does not see. It stays loaded while this is.
+    pub(crate) fn general(&self) -> Result<Self> {
+        Ok(Self::new(self.loaded.general(&self.device)?, &self.device))
     }
 
     pub(crate) fn backend(&self) -> &Arc<dyn backend::Kernel> {

@@ -5,9 +5,10 @@ use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use lanework_ir::{Builder, Function, Module, Op};
+use lanework_ir::Module;
 
 use super::CompiledKernel;
+use super::code::KernelCode;
 use crate::device::{Device, Resident, metal_source};
 use crate::loaded::Loaded;
 use crate::lock::Lock;
@@ -20,9 +21,9 @@ use crate::{process, profile};
 pub struct Kernel(Arc<KernelState>);
 
 struct KernelState {
-    /// What is still to be done to get the module.
+    /// What is still to be done to get the code.
     source: Lock<KernelSource>,
-    module: OnceLock<Result<Arc<Module>>>,
+    code: OnceLock<Result<Arc<KernelCode>>>,
     unchecked: OnceLock<Kernel>,
     /// Its reverse modes, by the arguments that have cotangents.
     derived: Lock<Vec<(Vec<(String, usize)>, Kernel)>>,
@@ -36,16 +37,17 @@ struct KernelState {
 enum KernelSource {
     Trace(fn() -> Result<Module>),
     Unoptimised(Module),
+    Unlowered(Module),
     Optimised(Module),
-    WithoutChecks(Arc<Module>),
+    WithoutChecks(Arc<KernelCode>),
 }
 
 impl Kernel {
     fn new(source: KernelSource) -> Self {
-        let (module, unchecked, derived, compiling, loaded, lasting) = Default::default();
+        let (code, unchecked, derived, compiling, loaded, lasting) = Default::default();
         Self(Arc::new(KernelState {
             source: Lock::new(source),
-            module,
+            code,
             unchecked,
             derived,
             compiling,
@@ -64,14 +66,23 @@ impl Kernel {
         Self::new(if optimised { KernelSource::Optimised(module) } else { KernelSource::Unoptimised(module) })
     }
 
+    /// As [`from_module`](Self::from_module), for one that is optimised as far as [`KernelCode::unlowered`].
+    pub(super) fn from_unlowered(module: Module) -> Self {
+        Self::new(KernelSource::Unlowered(module))
+    }
+
     /// The optimised module.
     #[doc(hidden)]
     pub fn module(&self) -> Result<&Arc<Module>> {
+        Ok(&self.code()?.general)
+    }
+
+    pub(crate) fn code(&self) -> Result<&Arc<KernelCode>> {
         process::refuse_if_forked()?;
-        if self.0.module.get().is_none() {
-            process::on_threads(1, || self.0.module().is_ok());
+        if self.0.code.get().is_none() {
+            process::on_threads(1, || self.0.code().is_ok());
         }
-        self.0.module()
+        self.0.code()
     }
 
     /// The name of its function. This traces it, if nothing has yet.
@@ -85,7 +96,8 @@ impl Kernel {
     /// # Errors
     /// The kernel needs what those GPUs lack; or this is not macOS, and the feature `wgpu` is off.
     pub fn metal(&self) -> Result<String> {
-        metal_source(self.module()?).map_err(Error::backend)
+        let code = self.code()?;
+        metal_source(&code.portable_for("metal").as_ref().unwrap_or(code).general).map_err(Error::backend)
     }
 
     /// Compiles it for `device` and loads it there, if no launch has yet.
@@ -99,8 +111,8 @@ impl Kernel {
     /// No launch of the result may index out of bounds, divide an integer by zero, overflow a division or fail
     /// an `assert!`.
     pub unsafe fn unchecked(&self) -> Result<&Kernel> {
-        let module = self.module()?;
-        Ok(self.0.unchecked.get_or_init(|| Self::new(KernelSource::WithoutChecks(module.clone()))))
+        let code = self.code()?;
+        Ok(self.0.unchecked.get_or_init(|| Self::new(KernelSource::WithoutChecks(code.clone()))))
     }
 
     /// A kernel that is made once for each key, from the module as it was traced.
@@ -140,7 +152,7 @@ impl Kernel {
         if let Some(loaded) = self.0.find(device) {
             return Ok(loaded);
         }
-        let loaded = Arc::new(Loaded::compile(self.0.module()?, device)?);
+        let loaded = Arc::new(Loaded::compile(self.0.code()?, device)?);
         self.0.loaded.lock().push((device.id(), loaded.clone()));
         if device.stays_open() {
             self.0.lasting.get_or_init(|| (device.id(), loaded.clone()));
@@ -175,8 +187,8 @@ impl KernelState {
         self.loaded.lock().iter().find(|(id, _)| *id == device.id()).map(|(_, loaded)| loaded.clone())
     }
 
-    fn module(&self) -> Result<&Arc<Module>> {
-        self.module.get_or_init(|| self.source.lock().finish().map(Arc::new)).as_ref().map_err(Clone::clone)
+    fn code(&self) -> Result<&Arc<KernelCode>> {
+        self.code.get_or_init(|| self.source.lock().finish().map(Arc::new)).as_ref().map_err(Clone::clone)
     }
 }
 
@@ -187,33 +199,23 @@ impl Resident for KernelState {
 }
 
 impl KernelSource {
-    fn finish(&mut self) -> Result<Module> {
-        let mut module = match self {
-            Self::Trace(trace) => profile::stage("trace", "", trace)?,
-            Self::Unoptimised(module) => std::mem::take(module),
-            Self::Optimised(module) => return Ok(std::mem::take(module)),
-            // From the optimised code, so that the arithmetic is the same with checks and without.
-            Self::WithoutChecks(checked) => {
-                let mut module = Module::clone(checked);
-                module.functions = checked.functions.iter().map(without_checks).collect();
-                lanework_opt::remove_dead_code(&mut module);
-                return Ok(module);
-            }
+    fn finish(&mut self) -> Result<KernelCode> {
+        let (module, optimise): (_, fn(Module) -> KernelCode) = match self {
+            Self::Trace(trace) => (profile::stage("trace", "", trace)?, KernelCode::of_traced),
+            Self::Unoptimised(module) => (std::mem::take(module), KernelCode::of_traced),
+            Self::Unlowered(module) => (std::mem::take(module), KernelCode::of_unlowered),
+            Self::Optimised(module) => return Ok(KernelCode::of_lowered(std::mem::take(module))),
+            Self::WithoutChecks(checked) => return Ok(checked.without_checks()),
         };
         let name = module.entry().name.clone();
-        profile::stage("optimise", &name, || lanework_opt::optimise(&mut module));
-        Ok(module)
+        Ok(profile::stage("optimise", &name, || optimise(module)))
     }
-}
-
-fn without_checks(function: &Function) -> Function {
-    Builder::edited(function, |_, op| (!matches!(op, Op::Check { .. } | Op::StopIfFaulted)).then_some(op))
 }
 
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.0.module.get() {
-            Some(Ok(module)) => write!(f, "Kernel({})", module.entry().name),
+        match self.0.code.get() {
+            Some(Ok(code)) => write!(f, "Kernel({})", code.general.entry().name),
             _ => f.write_str("Kernel(..)"),
         }
     }

@@ -3,7 +3,9 @@
 mod arguments;
 mod call;
 mod cell;
+mod code;
 mod compiled;
+mod forms;
 mod kernel;
 mod pack;
 mod reverse;
@@ -17,4 +19,5 @@ pub use compiled::CompiledKernel;
 pub use kernel::{Kernel, compile_all};
 pub use reverse::{Reverse, reversed};
 
+pub(crate) use code::KernelCode;
 pub(crate) use pack::{Pack, PooledSlots};

@@ -11,7 +11,9 @@ use crate::text::decode;
 use crate::{Error, Result};
 
 const HEADING: &str = "lanework kernel, version ";
-const VERSION: &str = "1";
+/// In the first version the IR is lowered. In the second that is left to the reader, who can then make narrow code too.
+const LOWERED: &str = "1";
+const VERSION: &str = "2";
 
 fn checksum(code: &str) -> String {
     let lines: Vec<_> =
@@ -29,11 +31,15 @@ impl Kernel {
     /// The kernel as text for any device, with a version and a checksum. [`Kernel::load`] and the C interface
     /// read it.
     pub fn save(&self) -> Result<String> {
-        let code = self.module()?.to_string();
-        Ok(format!("{HEADING}{VERSION}\n{}\n{code}", checksum(&code)))
+        let forms = self.code()?;
+        let (version, code) = match &forms.unlowered {
+            Some(unlowered) => (VERSION, unlowered.to_string()),
+            None => (LOWERED, forms.general.to_string()),
+        };
+        Ok(format!("{HEADING}{version}\n{}\n{code}", checksum(&code)))
     }
 
-    /// Reads what [`Kernel::save`] wrote. A damaged file, or one of another version, is an error.
+    /// Reads what [`Kernel::save`] wrote. A damaged file, or one of a later version, is an error.
     ///
     /// # Safety
     /// A saved kernel is code, and its checks are part of it: it must come from someone you trust.
@@ -43,9 +49,9 @@ impl Kernel {
         let text = decode(saved);
         let (heading, rest) = first_line(&text);
         let (version, (sum, code)) = (heading.strip_prefix(HEADING).ok_or_else(foreign)?, first_line(rest));
-        if version != VERSION {
+        if version != VERSION && version != LOWERED {
             return Err(Error::invalid(format!(
-                "the kernel was saved in version {:.20} of the form, and this Lanework reads version {VERSION}",
+                "the kernel was saved in version {:.20} of the form, and this Lanework reads version {VERSION} and earlier ones",
                 version
             )));
         }
@@ -59,6 +65,6 @@ impl Kernel {
         // Two empty lines stand for the heading, so that errors have the file's own line numbers.
         let module: Module = format!("\n\n{code}").parse().map_err(|error| broken(&error))?;
         verify_kernel(&module).map_err(|error| broken(&error))?;
-        Ok(Self::from_module(module, true))
+        Ok(if version == LOWERED { Self::from_module(module, true) } else { Self::from_unlowered(module) })
     }
 }

@@ -1,6 +1,7 @@
 //! Code that is loaded on a device, and what is known of it.
 
 mod effects;
+mod narrow;
 
 use std::panic::Location;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use lanework_ir::Module;
 
 pub(crate) use self::effects::Fill;
 use self::effects::{Effect, effects};
+pub(crate) use self::narrow::Narrow;
 use crate::process::{self, ParentOwned};
 
 /// Code on a device. It does not hold the device, whose streams hold it.
@@ -23,6 +25,8 @@ pub(crate) struct Loaded {
     pub formals: Vec<Formal>,
     pub parameter_bytes: usize,
     pub prints: bool,
+    /// If the code is right only for some launches.
+    pub narrow: Option<Narrow>,
     origin: CodeOrigin,
     device: String,
 }
@@ -88,6 +92,7 @@ impl Loaded {
             formals: Vec::new(),
             parameter_bytes: 0,
             prints: false,
+            narrow: None,
             origin: CodeOrigin::Foreign { guard },
             device: device.to_string(),
         }

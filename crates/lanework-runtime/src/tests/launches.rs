@@ -217,7 +217,7 @@ fn a_saved_kernel_survives_editors_and_nothing_else() -> Result<()> {
     ] {
         assert_eq!(load(text)?.save()?, saved);
     }
-    fails(load(saved.replacen("version 1", "version 2", 1)), InvalidArgument, &["version 2", "version 1"]);
+    fails(load(saved.replacen("version 2", "version 3", 1)), InvalidArgument, &["version 3", "version 2"]);
     fails(load(saved.replacen("size 4", "size 8", 1)), InvalidArgument, &["checksum"]);
     fails(load(b"\x7fELF\xff"), InvalidArgument, &["not a saved kernel"]);
     for length in 0..saved.trim_end().len() {

@@ -6,9 +6,12 @@ use lanework_record::{Error, Recorder};
 use crate::stage::place::TypedPlace;
 use crate::stage::storage::{PlaceAccess, Slice, StoredValue, WritableSlice};
 use crate::trace::{self, Trace, keep_owned, record, with};
+use crate::stage::unrolling::{best_trace, take_notes};
+use crate::trace::state::LoopNotes;
 use crate::value::{DeviceValue, Staged};
 
 /// What the `#[kernel]` attribute says.
+#[derive(Clone, Copy)]
 pub struct Attributes {
     /// The function's name.
     pub name: &'static str,
@@ -20,15 +23,27 @@ pub struct Attributes {
 
 /// Records `body`, which declares the kernel's arguments and calls its staged twin.
 pub fn trace(attributes: Attributes, body: fn()) -> Result<Module, Error> {
-    trace_onto(Module::default(), attributes, body)
+    best_trace(|loops| trace_with(Module::default(), attributes, loops, body))
 }
 
 /// As [`trace()`], for a kernel that calls the functions of `library`.
 pub fn trace_onto(library: Module, attributes: Attributes, body: impl FnOnce()) -> Result<Module, Error> {
-    let Attributes { name, block, fuse } = attributes;
+    trace_with(library, attributes, LoopNotes::default(), body).map(|(module, _)| module)
+}
+
+fn trace_with(
+    library: Module,
+    Attributes { name, block, fuse }: Attributes,
+    loops: LoopNotes,
+    body: impl FnOnce(),
+) -> Result<(Module, LoopNotes), Error> {
     let mut trace = Trace::new(Recorder::kernel(name, block, library)?);
-    (trace.is_bridging, trace.keeps_calls) = (true, true);
-    Ok(Module { fuse, ..trace::run(trace, body)?.0.finish_kernel()? })
+    (trace.is_bridging, trace.keeps_calls, trace.loops) = (true, true, loops);
+    let (recorder, loops) = trace::run(trace, || {
+        body();
+        take_notes()
+    })?;
+    Ok((Module { fuse, ..recorder.finish_kernel()? }, loops))
 }
 
 /// Declares the next argument, passed by value.

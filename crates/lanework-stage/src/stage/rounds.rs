@@ -6,6 +6,7 @@ use lanework_record::RegionHandle;
 use super::captured::Carried;
 use super::flow::{Scope, abandon_arm};
 use super::storage::State;
+use super::unrolling::LoopWatch;
 use crate::trace::{Compute, Node, record, with};
 use crate::value::Val;
 
@@ -48,12 +49,13 @@ pub(super) struct Rounds {
     size_before: usize,
     progress: Unrolling,
     exit: Option<Scope<()>>,
+    watch: Option<LoopWatch>,
 }
 
 impl Rounds {
     pub fn begin(has_jumps: bool) -> Self {
         let progress = Unrolling::Unrolled { rounds: 0, open: None };
-        Self { has_jumps, carried: Carried::now(), size_before: with(|trace| trace.recorder.code().len()), progress, exit: None }
+        Self { has_jumps, carried: Carried::now(), size_before: with(|trace| trace.recorder.code().len()), progress, exit: None, watch: None }
     }
 
     /// `cursor` gives the counter of a loop over the rounds from some number on.
@@ -66,6 +68,9 @@ impl Rounds {
     ) -> Option<Round> {
         let Unrolling::Unrolled { rounds, open } = &mut self.progress else { return None };
         let done = *rounds;
+        if done == 0 {
+            self.watch = Some(LoopWatch::begin());
+        }
         if open.take().is_some_and(|round| round.end(state).is_none()) {
             abandon_arm();
         }
@@ -84,6 +89,9 @@ impl Rounds {
     }
 
     fn may_unroll(&self, done: usize, total: usize) -> bool {
+        if let Some(verdict) = self.watch.as_ref().and_then(|watch| watch.verdict(total)) {
+            return verdict;
+        }
         let size = with(|trace| trace.recorder.code().len()) - self.size_before;
         let is_small = size * total.min(MAX_UNROLLED_ROUNDS) <= MAX_UNROLLED_INSTRUCTIONS * done.max(1);
         let is_short = total <= ALWAYS_UNROLLED_ROUNDS && size <= MAX_UNROLLED_INSTRUCTIONS * done.max(1);
@@ -125,6 +133,13 @@ impl Rounds {
 
     #[track_caller]
     pub fn end(mut self, state: State) -> Option<()> {
+        if let Some(watch) = self.watch.take() {
+            watch.end(if let Unrolling::Unrolled { rounds, .. } = self.progress {
+                Some(rounds)
+            } else {
+                None
+            });
+        }
         let is_reached = with(|trace| !trace.recorder.has_left());
         if let Unrolling::Rolled { ref state_at_test, is_own_exit, .. } = self.progress {
             record(|recorder| recorder.begin_else());

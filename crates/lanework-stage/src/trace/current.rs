@@ -10,7 +10,7 @@ use lanework_record::{CallStart, Error, Recorder, Result};
 use rustc_hash::FxHashMap;
 
 use super::kept::Kept;
-use super::state::{Cells, Fork, Handover, SourceLine, Units};
+use super::state::{Cells, Fork, Handover, LoopNotes, SourceLine, Units};
 
 /// `#[device]` calls inside one another.
 const MAX_CALL_DEPTH: usize = 64;
@@ -32,6 +32,7 @@ struct Running {
 pub struct Trace {
     pub(crate) recorder: Recorder,
     pub(crate) units: Units,
+    pub(crate) loops: LoopNotes,
     pub(crate) forks: Vec<Fork>,
     pub(crate) handovers: Vec<Handover>,
     pub(crate) cells: Cells,
@@ -55,6 +56,7 @@ impl Trace {
         Self {
             recorder,
             units: Units::default(),
+            loops: LoopNotes::default(),
             forks: Vec::new(),
             handovers: Vec::new(),
             cells: Cells::default(),
@@ -76,7 +78,8 @@ impl Trace {
             let (file, line, column) = (source.file(), source.line(), source.column());
             let is_ours =
                 Path::new(file!()).ancestors().nth(2).is_some_and(|root| Path::new(file).starts_with(root));
-            let site = Site { file: file.into(), line, column, function: function.into(), caller };
+            let unroll = self.loops.site_hints.get(&(file, line, column)).copied();
+            let site = Site { file: file.into(), line, column, function: function.into(), caller, unroll };
             (!is_ours && !self.machinery.contains(&file)).then(|| self.recorder.add_site(site).ok())?
         });
         if let Some(site) = site {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use lanework_ir::FunctionId;
 use lanework_record::Node;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A place in the user's source.
 pub(crate) type SourceLine = &'static Location<'static>;
@@ -81,4 +81,34 @@ pub(crate) struct TracedUnit {
 pub(crate) struct Units {
     pub traced: FxHashMap<UnitKey, Rc<TracedUnit>>,
     pub specialisations: FxHashMap<TypeId, usize>,
+}
+
+/// A file, a line and a column.
+pub(crate) type Position = (&'static str, u32, u32);
+
+pub(crate) fn position(source: SourceLine) -> Position {
+    (source.file(), source.line(), source.column())
+}
+
+/// What one round of a loop records.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct RoundCost {
+    pub size: usize,
+    /// Calls of math functions.
+    pub math: usize,
+}
+
+/// What a trace knows, and finds out, about unrolling its loops.
+#[derive(Default)]
+pub(crate) struct LoopNotes {
+    /// The rounds that the user wants together; and what of that the optimiser is told, should the loop be rolled.
+    pub hints: FxHashMap<Position, u32>,
+    pub site_hints: FxHashMap<Position, u32>,
+    /// The loops that made much code when they were unrolled; and those of an earlier trace, which this one rolls.
+    pub large: FxHashMap<Position, RoundCost>,
+    pub rolled: FxHashMap<Position, RoundCost>,
+    pub must_unroll: FxHashSet<Position>,
+    /// The lines and columns at which an earlier trace indexed a variable at run time.
+    pub indexed: FxHashSet<(u32, u32)>,
+    pub host_calls: usize,
 }

@@ -41,6 +41,30 @@ snapshots!(
     exponential
 );
 
+#[test]
+fn narrow_code() {
+    for (name, kernel) in [
+        ("saxpy", saxpy::kernel()),
+        ("loops", loops::kernel()),
+        ("warps", warps::kernel()),
+        ("axes", axes::kernel()),
+    ] {
+        expect(&format!("kernel_{name}.narrow.ptx"), &text::without_positions(&kernel.narrow_ptx().unwrap()));
+    }
+}
+
+#[test]
+fn a_launch_that_fails_the_premises_gets_another_form_once() {
+    let forms = crate::loaded_by(|device| {
+        let (a, mut c) = (device.zeros::<f32>(100).unwrap(), device.zeros(100).unwrap());
+        for (threads, block) in [(100, 1), (7, 1), (101, 1), (101, 1), (50, 2), (50, 1), (50, 2)] {
+            saxpy::launch(device, Shape::new(threads).block((32, block)), 1.0, &a, &a, &mut c).unwrap();
+        }
+    });
+    let shapes = forms.iter().map(|ptx| (ptx.contains("$fault"), ptx.contains("%ntid.y")));
+    assert_eq!(Vec::from_iter(shapes), [(false, false), (true, false), (true, true)]);
+}
+
 #[kernel]
 fn saxpy(alpha: f32, a: &[f32], b: &[f32], c: &mut [f32]) {
     let i = grid::index();

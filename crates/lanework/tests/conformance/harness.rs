@@ -173,11 +173,11 @@ impl Target {
 fn assemble(kernel: &Kernel) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("kernel.ptx"), kernel.ptx().unwrap()).unwrap();
+    std::fs::write(folder.path().join("narrow.ptx"), kernel.narrow_ptx().unwrap()).unwrap();
     let ptxas = std::env::var_os("LANEWORK_PTXAS").expect("LANEWORK_PTXAS names the assembler");
-    for architecture in ["sm_75", "sm_90"] {
+    for (architecture, file) in [("sm_75", "kernel.ptx"), ("sm_90", "narrow.ptx")] {
         let mut command = Command::new(&ptxas);
-        let output =
-            command.current_dir(&folder).args(["-arch", architecture, "kernel.ptx"]).output().unwrap();
+        let output = command.current_dir(&folder).args(["-arch", architecture, file]).output().unwrap();
         let log = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "{kernel:?} from {} for {architecture}: {log}", Location::caller());
     }

@@ -19,5 +19,6 @@ mod locals;
 mod portable;
 mod random;
 mod shared_memory;
+mod tuning;
 mod values;
 mod warps;

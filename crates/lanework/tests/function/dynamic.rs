@@ -82,7 +82,14 @@ fn a_fault_in_an_integrand_names_the_callers_line() {
     let mut recorder = Recorder::function("", &[Type::F64]);
     let mut site = |line, function: &'static str, caller| {
         recorder
-            .add_site(Site { file: "model.py".into(), line, column: 0, function: function.into(), caller })
+            .add_site(Site {
+                file: "model.py".into(),
+                line,
+                column: 0,
+                function: function.into(),
+                caller,
+                unroll: None,
+            })
             .unwrap()
     };
     let outer = site(30, "main", None);
