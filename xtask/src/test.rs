@@ -26,11 +26,13 @@ pub fn run(arguments: &[String]) -> Result<ExitCode> {
     for (name, reason) in tally.ignored.drain(..) {
         skipped.entry(reason).or_default().push(name);
     }
-    if skipped.keys().any(|reason| reason.contains("julia")) {
-        match tools::search_path_with_julia() {
+    let with_julia: fn() -> _ = tools::search_path_with_julia;
+    for (program, search_path) in [("julia", with_julia), ("qemu-aarch64", tools::search_path_with_qemu)] {
+        match skipped.keys().any(|reason| reason.contains(program)).then(search_path) {
             // SAFETY: this program has one thread.
-            Ok(path) => unsafe { std::env::set_var("PATH", path) },
-            Err(error) => println!("no Julia 1.12: {error:#}. It needs micromamba"),
+            Some(Ok(path)) => unsafe { std::env::set_var("PATH", path) },
+            Some(Err(error)) => println!("no {program}: {error:#}. It needs micromamba"),
+            None => {}
         }
     }
     let runnable: Vec<_> =

@@ -88,16 +88,28 @@ pub fn search_path(ptxas: Option<&Path>) -> Result<OsString> {
 
 /// The `PATH`, with a Julia that is new enough. It is large, so only a test that needs it causes a download.
 pub fn search_path_with_julia() -> Result<OsString> {
+    let is_new = command("julia").args(["--startup-file=no", "-e", "exit(VERSION < v\"1.12\")"]).works();
+    search_path_with(is_new, "julia=1.12", "julia", "julia")
+}
+
+/// The `PATH`, with the emulator that runs NEON code.
+pub fn search_path_with_qemu() -> Result<OsString> {
+    let is_there = command("qemu-aarch64").arg("--version").works();
+    search_path_with(is_there, "qemu-execve-aarch64=10.2", "qemu-execve-aarch64", "qemu-aarch64")
+}
+
+/// The `PATH`, and unless it `is_there`, a program of a package from conda-forge, under a name.
+fn search_path_with(is_there: bool, package: &str, program: &str, name: &str) -> Result<OsString> {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    if command("julia").args(["--startup-file=no", "-e", "exit(VERSION < v\"1.12\")"]).works() {
+    if is_there {
         return Ok(path);
     }
-    // A folder with only `julia`, since tests must not find the programs that come with it.
-    let folder = install_from_conda_forge(&["julia=1.12"])?.join("alone");
+    // A folder with only that one, since tests must not find the programs that come with it.
+    let folder = install_from_conda_forge(&[package])?.join("alone");
     #[cfg(unix)]
-    if !folder.join("julia").exists() {
+    if !folder.join(name).exists() {
         fs::create_dir_all(&folder)?;
-        std::os::unix::fs::symlink("../bin/julia", folder.join("julia"))?;
+        std::os::unix::fs::symlink(Path::new("../bin").join(program), folder.join(name))?;
     }
     Ok(std::env::join_paths([folder].into_iter().chain(std::env::split_paths(&path)))?)
 }

@@ -40,3 +40,17 @@ INLINE real sqrt(real a) {
   BY_LANE(sqrt(a[i]));
 #endif
 }
+
+#if defined(__x86_64__) && defined(__AVX2__)
+#if defined(__AVX512F__)
+#define IN_LIBMVEC(name) _ZGVeN8v_##name
+#else
+#define IN_LIBMVEC(name) _ZGVdN4v_##name
+#endif
+#define MATH(name) \
+  extern "C" real IN_LIBMVEC(name)(real) __attribute__((const)); \
+  INLINE real name(real a) { return IN_LIBMVEC(name)(a); }
+#else
+#define MATH(name) INLINE real name(real a) { BY_LANE(name(a[i])); }
+#endif
+MATH(exp) MATH(log) MATH(sin) MATH(cos) MATH(tanh)

@@ -104,25 +104,37 @@ class Listing:
     sqrt, tanh = partialmethod(call, "sqrt"), partialmethod(call, "tanh")
 
 
-def kernel(function: Function, inputs: int) -> str:
-    """The kernel `point`: one thread a point, with statements in the traced order.
+class Graph:
+    """The results of a function of `x[0]`, `x[1]`..., and the definitions they need."""
 
-    An input is loaded where it is used, and a result is stored as soon as it is known.
-    """
-    listing = Listing()
-    point = np.array([Variable(listing, f"x[{i}]") for i in range(inputs)], object)
-    results = [text(result) for result in function.evaluate(listing, point)]
-    stores: dict[str, list[str]] = {}
-    for i, result in enumerate(results):
-        stores.setdefault(result, []).append(f"y[{i}] = {result};")
-    needed = set(results)
-    for (_, operands), variable in reversed(listing.variables.items()):
-        if variable.name in needed:
-            needed.update(operands)
-    lines = []
-    for (form, operands), variable in listing.variables.items():
-        if variable.name in needed:
-            lines.append(f"const auto {variable.name} = {form.format(*operands)};")
-            lines += stores.pop(variable.name, [])
-    body = "\n".join(lines + [line for rest in stores.values() for line in rest])
-    return KERNEL.format(block=BLOCK, inputs=inputs, outputs=len(results), body=body)
+    def __init__(self, function: Function, inputs: int) -> None:
+        listing = Listing()
+        point = np.array([Variable(listing, f"x[{i}]") for i in range(inputs)], object)
+        self.results = [text(result) for result in function.evaluate(listing, point)]
+        needed = set(self.results)
+        for (_, operands), variable in reversed(listing.variables.items()):
+            if variable.name in needed:
+                needed.update(operands)
+        self.definitions = [
+            (variable.name, form, operands)
+            for (form, operands), variable in listing.variables.items()
+            if variable.name in needed
+        ]
+
+    def statements(self) -> str:
+        """In the traced order. A result is stored in `y` as soon as it is known."""
+        stores: dict[str, list[str]] = {}
+        for i, result in enumerate(self.results):
+            stores.setdefault(result, []).append(f"y[{i}] = {result};")
+        lines = []
+        for name, form, operands in self.definitions:
+            lines.append(f"const auto {name} = {form.format(*operands)};")
+            lines += stores.pop(name, [])
+        return "\n".join(lines + [line for rest in stores.values() for line in rest])
+
+
+def kernel(function: Function, inputs: int) -> str:
+    """The kernel `point`: one thread a point. An input is loaded where it is used."""
+    graph = Graph(function, inputs)
+    outputs, body = len(graph.results), graph.statements()
+    return KERNEL.format(block=BLOCK, inputs=inputs, outputs=outputs, body=body)

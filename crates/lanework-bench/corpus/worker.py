@@ -20,11 +20,13 @@ from .cases import CASES
 from .prepared import Prepared
 
 if TYPE_CHECKING:
+    from .on_cpu import CpuSides
     from .sides import Side, Sides
 
 
 class Worker:
     sides: "Sides"
+    cpu_sides: "CpuSides"
 
     def __init__(self, prepared: Prepared) -> None:
         self.prepared = prepared
@@ -48,6 +50,22 @@ class Worker:
         from .sides import Sides
 
         self.sides = Sides(name, CASES[name].build(self.prepared))
+
+    def open_on_cpu(self, name: str, most_operations: int) -> tuple[int, str] | None:
+        """Its operations and its C++, unless it has too many."""
+        from .on_cpu import CpuSides
+
+        self.cpu_sides = CpuSides(name, CASES[name].build(self.prepared))
+        operations = len(self.cpu_sides.graph.definitions)
+        if operations > most_operations:
+            return None
+        return operations, self.cpu_sides.source()
+
+    def load_on_cpu(self, side: str, arguments: list[str]) -> int:
+        return self.cpu_sides.load(side, arguments)
+
+    def time_on_cpu(self, side: str, launches: int) -> float:
+        return self.cpu_sides.seconds(side, launches)
 
     def compile_in_turn(self) -> dict[str, Any] | None:
         """Answers once when it has traced, and compiles when it is asked anything."""

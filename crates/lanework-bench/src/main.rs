@@ -104,7 +104,7 @@ fn run() -> Result<()> {
     }
     let jobs = jobs::select(&names)?;
     if let Some(architecture) = prepare {
-        if jobs.iter().any(|job| matches!(job, Job::Corpus)) {
+        if jobs.iter().any(|job| matches!(job, Job::Corpus | Job::CpuCorpus)) {
             jobs::corpus::prepare(&settings)?;
         }
         let recipes = jobs.iter().map(|job| job.recipes(&architecture)).collect::<Result<Vec<_>>>()?;

@@ -11,26 +11,29 @@ use lanework_backend::{
 };
 use lanework_ir::Module;
 
+use crate::engine::Engine;
 use crate::host;
 use crate::kernel::CpuKernel;
-use crate::lanes::isa::Isa;
 use crate::limits::limits;
 use crate::team::Team;
 
 const ALIGNMENT: usize = 256;
 
-/// Opens the CPU device. It checks for races if `LANEWORK_CHECK` is set to anything but `0`.
+/// Opens the CPU device. It checks for races if `LANEWORK_CHECK` is set to anything but `0`, and runs kernels as
+/// `LANEWORK_CPU` says.
 pub fn open() -> Result<Arc<dyn backend::Device>> {
     let check = std::env::var_os("LANEWORK_CHECK").is_some_and(|value| !value.is_empty() && value != "0");
-    Ok(Arc::new(CpuDevice { info: info(), check }))
+    let engine = Engine::named(&std::env::var_os("LANEWORK_CPU").unwrap_or_default().to_string_lossy())?;
+    let engine = Engine { is_native: engine.is_native && !check, ..engine };
+    Ok(Arc::new(CpuDevice { info: info(engine), engine, check }))
 }
 
-fn info() -> DeviceInfo {
+fn info(engine: Engine) -> DeviceInfo {
     DeviceInfo {
         kind: DeviceKind::Cpu,
         ordinal: 0,
         name: host::processor_name().unwrap_or_else(|| format!("{} processor", std::env::consts::ARCH)),
-        architecture: Isa::best().name().to_owned(),
+        architecture: engine.isa.name().to_owned(),
         memory_bytes: host::memory_bytes().unwrap_or(isize::MAX as u64),
         synchronous: true,
         limits: limits(),
@@ -40,6 +43,7 @@ fn info() -> DeviceInfo {
 
 struct CpuDevice {
     info: DeviceInfo,
+    engine: Engine,
     check: bool,
 }
 
@@ -95,7 +99,7 @@ impl backend::Device for CpuDevice {
     }
 
     fn compile(&self, module: &Arc<Module>, _cache: &dyn Cache) -> Result<Arc<dyn backend::Kernel>> {
-        Ok(Arc::new(CpuKernel::new(module, Isa::best())?))
+        Ok(Arc::new(CpuKernel::new(module, self.engine, None)?))
     }
 }
 

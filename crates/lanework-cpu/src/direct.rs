@@ -5,8 +5,8 @@ use std::sync::Arc;
 use lanework_backend::{Error, Fault, FaultRecord, Launch, LaunchContext, Result, prints};
 use lanework_ir::{Module, Space};
 
+use crate::engine::Engine;
 use crate::kernel::CpuKernel;
-use crate::lanes::isa::Isa;
 use crate::limits::{MAX_BLOCK_THREADS, SHARED_BYTES};
 use crate::team::Team;
 
@@ -41,7 +41,7 @@ pub struct Run {
     pub shared_bytes: u32,
     /// Whether to look for races, reads of unwritten shared memory and divergent barriers.
     pub check: bool,
-    /// The position in [`Run::instruction_sets`] of the one to use; by default the best.
+    /// The position in [`Run::instruction_sets`] of the one to use. By default it is the best that can run the kernel.
     pub instruction_set: Option<usize>,
 }
 
@@ -66,21 +66,25 @@ impl Run {
         Self { extent: [count.into(), 1, 1], ..Self::new([count.div_ceil(256), 1, 1], [256, 1, 1]) }
     }
 
-    /// The names of the instruction sets that this processor has.
-    pub fn instruction_sets() -> Vec<&'static str> {
-        Isa::available().into_iter().map(Isa::name).collect()
+    /// The names of the instruction sets that this processor has: for the interpreter, and then for machine code.
+    pub fn instruction_sets() -> Vec<String> {
+        Engine::available().iter().map(Engine::to_string).collect()
     }
 
     /// Runs `module`, which need not be optimised, given the bytes of each of its arguments. A malformed module,
     /// or an access outside a memory that no check stopped, is an error.
     pub fn launch(&self, module: &Module, arguments: &mut [Vec<u8>]) -> Result<RunReport> {
-        let isa =
-            self.instruction_set.map_or(Some(Isa::best()), |index| Isa::available().get(index).copied());
-        let kernel =
-            CpuKernel::new(&Arc::new(module.clone()), isa.ok_or_else(|| invalid("instruction set"))?)?;
         let threads = self.block.iter().fold(1u32, |threads, &axis| threads.saturating_mul(axis));
         if !(1..=MAX_BLOCK_THREADS).contains(&threads) || self.shared_bytes > SHARED_BYTES {
             return Err(invalid("size of a block"));
+        }
+        let engines = Engine::available();
+        let engine = *engines
+            .get(self.instruction_set.unwrap_or(engines.len() - 1))
+            .ok_or_else(|| invalid("instruction set"))?;
+        let kernel = CpuKernel::new(&Arc::new(module.clone()), engine, Some(self.block))?;
+        if self.instruction_set.is_some() && engine.is_native && kernel.native.is_none() {
+            return Err(invalid("instruction set"));
         }
         let mut aligned: Vec<_> = arguments.iter().map(|bytes| to_words(bytes)).collect();
         let mut parameters = parameter_block(&kernel, arguments, &mut aligned)?;

@@ -1,19 +1,21 @@
 //! A module that is ready to launch.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lanework_backend::{Error, KernelFacts, Parameter, ParameterLayout, Result};
 use lanework_ir::{Memory, MemoryId, Module, PrimaryMap, Space};
 
+use crate::engine::Engine;
 use crate::lanes::MAX_LANES;
 use crate::lanes::isa::Isa;
 use crate::limits::{LOCAL_BYTES, MAX_BLOCK_THREADS, SHARED_BYTES};
 use crate::lower::lower;
+use crate::native::NativeKernel;
 use crate::program::Bytecode;
 
 /// The most lanes in a gang. More of them share each step's overhead, which outweighs even the loss of the
 /// first-level cache, until the registers grow too large for the others.
-fn lanes_for(registers: usize) -> usize {
+pub(crate) fn lanes_for(registers: usize) -> usize {
     match registers {
         ..=64 => MAX_LANES,
         65..=32_768 => 256,
@@ -23,17 +25,19 @@ fn lanes_for(registers: usize) -> usize {
 
 pub(crate) struct CpuKernel {
     pub module: Arc<Module>,
-    pub program: Bytecode,
+    /// Unless it is left to the interpreter.
+    pub native: Option<NativeKernel>,
+    bytecode: OnceLock<Bytecode>,
+    isa: Isa,
     /// For each memory, its place in the parameter block.
     pub parameters: PrimaryMap<MemoryId, Option<Parameter>>,
     pub parameter_bytes: usize,
-    /// The most lanes in a gang.
-    pub lanes: usize,
     facts: KernelFacts,
 }
 
 impl CpuKernel {
-    pub fn new(module: &Arc<Module>, isa: Isa) -> Result<Self> {
+    /// `block` is the likeliest size of its blocks, if the module does not say.
+    pub fn new(module: &Arc<Module>, engine: Engine, block: Option<[u32; 3]>) -> Result<Self> {
         let name = || module.functions.last().map_or("", |entry| &entry.name);
         // Memory accesses are sound only if they are aligned as the verifier demands.
         lanework_ir::verify_kernel(module)
@@ -60,8 +64,13 @@ impl CpuKernel {
         for (&memory, &parameter) in module.arguments.iter().zip(&layout.parameters) {
             parameters[memory] = Some(parameter);
         }
-        let program = lower(module, isa);
-        let lanes = lanes_for(program.registers);
+        let (isa, bytecode) = (engine.isa, OnceLock::new());
+        let set = isa.for_native_code().filter(|_| engine.is_native);
+        let native = set.and_then(|set| NativeKernel::new(module, set, block.or(module.block_size)));
+        let lanes = match &native {
+            Some(native) => native.best_block_threads(),
+            None => lanes_for(bytecode.get_or_init(|| lower(module, isa)).registers),
+        };
         let facts = KernelFacts {
             local_bytes,
             shared_bytes,
@@ -71,12 +80,17 @@ impl CpuKernel {
         };
         Ok(Self {
             module: Arc::clone(module),
-            program,
+            native,
+            bytecode,
+            isa,
             parameters,
             parameter_bytes: layout.size(),
-            lanes,
             facts,
         })
+    }
+
+    pub fn bytecode(&self) -> &Bytecode {
+        self.bytecode.get_or_init(|| lower(&self.module, self.isa))
     }
 }
 

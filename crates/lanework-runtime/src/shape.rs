@@ -96,7 +96,7 @@ impl Geometry {
                 )));
             }
             (Some(block), _) | (_, Some(block)) => block,
-            (None, None) => choose_block(shape.extent, kernel.facts.best_block_threads.into(), limits),
+            (None, None) => choose_block(shape.extent, kernel.facts.best_block_threads.into(), device),
         };
         if block.contains(&0) {
             return Err(Error::invalid(format!(
@@ -193,7 +193,8 @@ fn excess(grid: [u64; 3], block: [u64; 3], dynamic: u64, kernel: &Loaded, limits
 
 /// A block of at most `best` threads, smaller if that gives more multiprocessors work.
 #[inline]
-fn choose_block(extent: [u64; 3], best: u64, limits: &Limits) -> [u64; 3] {
+fn choose_block(extent: [u64; 3], best: u64, device: &Device) -> [u64; 3] {
+    let limits: &Limits = &device.info().limits;
     let warp = u64::from(limits.warp_size);
     let mut threads = best.max(1);
     while threads & (2 * warp - 1) == 0 && threads * u64::from(limits.multiprocessors) > product(extent) {
@@ -202,14 +203,15 @@ fn choose_block(extent: [u64; 3], best: u64, limits: &Limits) -> [u64; 3] {
     if extent[1] <= 1 && extent[2] <= 1 {
         return [threads, 1, 1];
     }
-    // The other axes need a least size where their grids are short. Then x gets a warp, for coalescing.
+    // The other axes need a least size where their grids are short. Then x gets a warp, for coalescing;
+    // on a CPU all that it can use, since a core fetches ahead only along a row.
     let mut block = [1; 3];
     let least = |axis: usize| extent[axis].div_ceil(limits.grid[axis].into());
     let all = u64::MAX;
     for (axis, wanted, room) in [
         (1, least(1), best),
         (2, least(2), best),
-        (0, warp, threads),
+        (0, if device.kind() == lanework_backend::DeviceKind::Cpu { all } else { warp }, threads),
         (1, all, threads),
         (2, all, threads),
         (0, all, threads),

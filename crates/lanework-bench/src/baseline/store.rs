@@ -55,10 +55,18 @@ impl Recipe {
         Self::new(&format!("{name}-{architecture}"), source, "cu", &command, String::new())
     }
 
+    /// With no wider vectors than the CPU device uses.
     pub fn host_library(name: &str, source: String) -> Self {
-        let processor = host::processor();
-        let name = format!("{name}-{:08x}", rustc_hash::FxBuildHasher.hash_one(&processor) as u32);
-        Self::new(&name, source, "cpp", "g++ -O2 -march=native -shared -fPIC", processor)
+        let is_narrow = std::env::var_os("LANEWORK_CPU").is_some_and(|set| set == "avx2");
+        let (processor, limit) = (host::processor(), if is_narrow { " -mno-avx512f" } else { "" });
+        let name = format!("{name}-{:08x}", rustc_hash::FxBuildHasher.hash_one((&processor, limit)) as u32);
+        Self::new(
+            &name,
+            source,
+            "cpp",
+            &format!("g++ -O2 -march=native{limit} -fopenmp -shared -fPIC"),
+            processor,
+        )
     }
 }
 

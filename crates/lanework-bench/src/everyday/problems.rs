@@ -9,7 +9,6 @@ use super::molecules::{CUTOFF, Grid, V3};
 #[derive(Clone, Copy)]
 pub enum Size {
     /// Some tens of milliseconds on one core.
-    #[allow(dead_code, reason = "for the jobs on the CPU device")]
     Cpu,
     /// About a millisecond on a large GPU, with far more data than its cache holds.
     Gpu,

@@ -31,6 +31,8 @@ pub enum Job {
     Other(&'static str, fn(&Store) -> Result<()>),
     /// The large functions that are written in Python.
     Corpus,
+    /// The same on the CPU device.
+    CpuCorpus,
     /// The forced plans of the functions that ran before it.
     Choice,
 }
@@ -59,6 +61,11 @@ const OTHERS: &[Job] = &[
     Job::Other("vulkan", |_| vulkan::compare()),
     Job::Other("cpu-compton", cpu::compton),
     Job::Other("cpu-saxpy", |_| cpu::saxpy()),
+    Job::Other("cpu-arrays", |_| cpu::arrays()),
+    Job::Other("cpu-compile", |_| cpu::compile_times()),
+    #[cfg(feature = "everyday")]
+    Job::Other("cpu-everyday", |_| cpu::everyday::compare()),
+    Job::CpuCorpus,
     Job::Choice,
 ];
 
@@ -83,6 +90,7 @@ impl Job {
             Self::Function(workload) => workload.name,
             Self::Other(name, _) => name,
             Self::Corpus => "corpus",
+            Self::CpuCorpus => "cpu-corpus",
             Self::Choice => "choice",
         }
     }
@@ -113,6 +121,7 @@ pub fn run_as_child(arguments: &[String], settings: &Settings) -> Result<()> {
         (Job::Function(workload), [plan]) => functions::forced(workload, plan),
         (Job::Other(_, run), []) => run(store),
         (Job::Corpus, []) => corpus::compare(settings),
+        (Job::CpuCorpus, []) => corpus::on_cpu::compare(settings),
         (Job::Other("row-norms", _), [_]) => row_norms::under_sanitizer(),
         _ => bail!("there is no such variant"),
     };

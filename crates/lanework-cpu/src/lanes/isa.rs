@@ -1,5 +1,7 @@
 //! Vector instructions chosen at run time. Each operation is compiled once for each instruction set.
 
+use lanework_native::InstructionSet;
+
 use super::registers::{Register, RegisterFile};
 
 /// The registers of an operation; those that it does not use are arbitrary.
@@ -52,12 +54,20 @@ impl Isa {
         levels.into_iter().filter(|&(_, present)| present).map(|(level, _)| Self(level)).collect()
     }
 
-    pub fn best() -> Self {
-        Self::available().pop().unwrap_or(Self(Level::Baseline))
+    /// What machine code for it is written in, if any can be.
+    pub fn for_native_code(self) -> Option<InstructionSet> {
+        match self.0 {
+            Level::Baseline => cfg!(all(target_arch = "aarch64", not(miri))).then_some(InstructionSet::Neon),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => Some(InstructionSet::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => Some(InstructionSet::Avx512),
+        }
     }
 
     pub fn name(self) -> &'static str {
         match self.0 {
+            Level::Baseline if cfg!(target_arch = "aarch64") => "neon",
             Level::Baseline => std::env::consts::ARCH,
             #[cfg(target_arch = "x86_64")]
             Level::Avx2 => "avx2",

@@ -4,11 +4,10 @@ use std::array;
 use std::convert::Infallible;
 use std::ops::{BitAnd, BitOr, BitXor, Not};
 
+use super::WARP_SIZE;
+
 /// The most threads that run in step.
 pub(crate) const MAX_LANES: usize = 1024;
-
-/// Lanes in a warp. It is NVIDIA's number, so that a kernel behaves here as it does there.
-pub const WARP_SIZE: u32 = 32;
 
 const WORDS: usize = MAX_LANES / 64;
 

@@ -5,6 +5,6 @@ pub(crate) mod isa;
 mod mask;
 mod registers;
 
-pub use mask::WARP_SIZE;
+pub use lanework_native::WARP_SIZE;
 pub(crate) use mask::{MAX_LANES, Mask};
 pub(crate) use registers::{LaneBits, LaneWidth, Register, RegisterFile};

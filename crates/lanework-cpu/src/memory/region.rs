@@ -3,6 +3,8 @@
 //! A kernel's threads may race, and that must give unspecified values and nothing worse. So no reference to
 //! writable memory is ever formed: it is used only through relaxed atomics, or instructions that act as they do.
 
+use lanework_native::MemoryRange;
+
 use super::bulk;
 use super::stored::InMemory;
 use crate::lanes::LaneBits;
@@ -54,6 +56,11 @@ impl MemorySpan {
 
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    /// For machine code, which keeps to the same bounds, and writes only where the verifier allows.
+    pub fn range(&self) -> MemoryRange {
+        MemoryRange { address: self.start as u64, bytes: self.bytes as u64, length: self.length }
     }
 
     /// The address of `count` values, all inside a lane's bytes.

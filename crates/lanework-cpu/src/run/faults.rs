@@ -70,7 +70,7 @@ impl<'a> RunningBlock<'a> {
     }
 
     fn site(&self, label: CodeIndex) -> u64 {
-        match self.job.program.code[label as usize] {
+        match self.job.program().code[label as usize] {
             Instruction::Barrier(site) | Instruction::Exit(site) => site.index() as u64,
             _ => SiteId::UNKNOWN.index() as u64,
         }

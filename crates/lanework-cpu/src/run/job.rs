@@ -9,6 +9,7 @@ use lanework_ir::{MemoryId, Module};
 
 use crate::check::{Checker, MAX_SHADOW_BYTES};
 use crate::kernel::CpuKernel;
+use crate::native::LoadedCode;
 use crate::program::Bytecode;
 
 /// Instructions that a worker runs between two looks.
@@ -29,11 +30,12 @@ pub(super) enum GridFailure {
 pub(super) struct GridRun<'a> {
     pub kernel: &'a CpuKernel,
     pub module: &'a Module,
-    pub program: &'a Bytecode,
+    /// Unless it is interpreted.
+    pub code: Option<&'a LoadedCode>,
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub block_threads: usize,
-    /// Lanes in a gang.
+    /// Lanes in a gang of the interpreter.
     pub lanes: usize,
     pub shared_bytes: u32,
     pub parameters: &'a [u8],
@@ -56,7 +58,19 @@ pub(super) struct Headway {
     is_interrupted: AtomicBool,
 }
 
-impl GridRun<'_> {
+impl<'a> GridRun<'a> {
+    #[inline(always)]
+    pub fn program(&self) -> &'a Bytecode {
+        self.kernel.bytecode()
+    }
+
+    /// The position of a block in the grid.
+    pub fn position(&self, number: u64) -> [u32; 3] {
+        let [x, y, _] = self.grid.map(u64::from);
+        let position = if number < x { [number, 0, 0] } else { [number % x, number / x % y, number / x / y] };
+        position.map(|axis| axis as u32)
+    }
+
     /// The next blocks that no worker has taken.
     pub fn take_blocks(&self) -> Option<std::ops::Range<u64>> {
         let first = self.progress.next_block.fetch_add(self.share, Ordering::Relaxed);
@@ -67,10 +81,15 @@ impl GridRun<'_> {
         self.progress.failed.load(Ordering::Relaxed)
     }
 
+    /// Tells the threads that wait for others to stop.
+    pub fn note_failure(&self) {
+        self.progress.failed.store(true, Ordering::Relaxed);
+    }
+
     /// Keeps the first fault of the lowest block, so that the report does not depend on timing.
     #[cold]
     pub fn fail(&self, new: GridFailure) {
-        self.progress.failed.store(true, Ordering::Relaxed);
+        self.note_failure();
         let rank = |failure: &GridFailure| match failure {
             GridFailure::Fault { block, .. } => Some(*block),
             _ => None,

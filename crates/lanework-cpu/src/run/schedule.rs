@@ -25,8 +25,8 @@ impl Gangs {
         for first in (0..job.block_threads).step_by(job.lanes) {
             let index = self.add();
             let gang = &mut self.all[index];
-            gang.registers.resize(job.program.registers, job.lanes);
-            gang.start(job.program.entry, first, job.lanes.min(job.block_threads - first));
+            gang.registers.resize(job.program().registers, job.lanes);
+            gang.start(job.program().entry, first, job.lanes.min(job.block_threads - first));
             self.give_turn(block, index);
         }
         while self.live > 0 {
@@ -101,7 +101,8 @@ fn place(gang: &Gang) -> (GangStatus, usize, CodeIndex) {
 /// Runs the collective at which one gang waits, with every other part of that gang that waits there.
 fn settle(block: &RunningBlock, gangs: &mut [Gang], index: usize) {
     let here = place(&gangs[index]);
-    let Instruction::Collective(collective) = &block.job.program.code[gangs[index].next as usize - 1] else {
+    let Instruction::Collective(collective) = &block.job.program().code[gangs[index].next as usize - 1]
+    else {
         unreachable!("a gang waits just after its collective");
     };
     let mut exchange = Exchange::new();

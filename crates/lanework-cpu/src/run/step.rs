@@ -37,7 +37,7 @@ pub(super) struct RunningBlock<'a> {
 impl RunningBlock<'_> {
     /// Returns with the gang done or waiting, or ready if it gives way to others.
     pub fn advance(&mut self, gang: &mut Gang) {
-        let code = self.job.program.code.as_slice();
+        let code = self.job.program().code.as_slice();
         while gang.status == GangStatus::Ready {
             let mut next = gang.next as usize;
             while let Instruction::Compute(routine, operands) = &code[next] {
@@ -114,7 +114,7 @@ impl RunningBlock<'_> {
     #[inline(always)]
     fn assign(&self, gang: &mut Gang, out: Register, from: Typed, until: CodeIndex) {
         let class = LaneWidth::of(from.ty);
-        let (copy, blend) = self.job.program.moves[class as usize];
+        let (copy, blend) = self.job.program().moves[class as usize];
         if gang.has_parked_up_to(until) {
             gang.registers.set_mask(SPARE, gang.active);
             let inputs = [SPARE, from.register, out];
@@ -179,7 +179,7 @@ impl RunningBlock<'_> {
     fn has_waited_long(&self, gang: &mut Gang) -> bool {
         let (lanes, rounds) = gang.waiting;
         let rounds = if lanes == gang.active { rounds + 1 } else { 0 };
-        let patience = if self.job.program.has_atomics { PATIENCE_WITH_ATOMICS } else { PATIENCE };
+        let patience = if self.job.program().has_atomics { PATIENCE_WITH_ATOMICS } else { PATIENCE };
         gang.waiting = (gang.active, rounds % patience);
         rounds == patience
     }

@@ -1,15 +1,14 @@
 //! Every pure instruction, on every type, form of operand and instruction set.
 
-use lanework_cpu::Run;
 use lanework_ir::{
     Axis, Binary, Builder, Compare, Constant, Math, Module, Op, Special, Type, Unary, Value, eval,
 };
 
-use crate::{add_buffer, blocks, bytes, element, words};
+use crate::{Runner, add_buffer, blocks, bytes, element, with_each_instruction_set, words};
 
 const THREADS: usize = 300;
 
-fn awkward(ty: Type, random: &mut fastrand::Rng) -> Constant {
+pub fn awkward(ty: Type, random: &mut fastrand::Rng) -> Constant {
     if ty.is_float() {
         let special =
             [0.0, f64::INFINITY, f64::NAN, 0.5, 2.5, 1e-40, 1e-310, 300.0, 3e9, 1e19, random.f64() * 99.0];
@@ -26,7 +25,7 @@ fn awkward(ty: Type, random: &mut fastrand::Rng) -> Constant {
 }
 
 /// Each instruction that takes `a`, `b` and `c` of type `ty`, `count` of `U32` and `flag` of `Bool`.
-fn instructions(ty: Type, [a, b, c, count, flag]: [Value; 5], negated: [Value; 2]) -> Vec<(Op, Type)> {
+pub fn instructions(ty: Type, [a, b, c, count, flag]: [Value; 5], negated: [Value; 2]) -> Vec<(Op, Type)> {
     use {Binary::*, Unary::*};
     let mut all = vec![(Op::Select(flag, a, b), ty)];
     all.extend(Compare::ALL.iter().map(|&operator| (Op::Compare(operator, a, b), Type::Bool)));
@@ -65,8 +64,8 @@ fn is_allowed(op: Op, got: Constant, expected: Constant, known: &[Constant]) -> 
     }
 }
 
-/// Operands differ from lane to lane, are the same in all, or count up, at random.
-fn compare_with_eval(ty: Type, random: &mut fastrand::Rng, instruction_set: usize) {
+/// Operands differ from lane to lane, are the same in all, count up, or are constants, at random.
+fn compare_with_eval(ty: Type, random: &mut fastrand::Rng, has_math: bool, launch: Runner) {
     let mut module = Module::default();
     let (input, output) = (add_buffer(&mut module, false), add_buffer(&mut module, true));
     let mut builder = Builder::new("all", &[]);
@@ -75,7 +74,10 @@ fn compare_with_eval(ty: Type, random: &mut fastrand::Rng, instruction_set: usiz
     let types = [ty, ty, ty, Type::U32, Type::Bool];
     let data: Vec<_> = (0..THREADS * 5).map(|index| awkward(types[index % 5], random).bits()).collect();
     let operands = std::array::from_fn(|slot| {
-        let form = random.u8(..3);
+        let form = random.u8(..4);
+        if form == 3 {
+            return builder.constant(awkward(types[slot], random));
+        }
         let at = element(input, if form == 0 { thread } else { zero }, 40, 8 * slot as u32);
         let loaded = builder.load(at, types[slot]);
         if form < 2 || !types[slot].is_integer() {
@@ -86,8 +88,10 @@ fn compare_with_eval(ty: Type, random: &mut fastrand::Rng, instruction_set: usiz
     });
     let negated =
         [0, 2].map(|slot| if ty.is_float() { builder.unary(Unary::Neg, operands[slot]) } else { zero });
-    let mut results: Vec<_> =
-        instructions(ty, operands, negated).into_iter().map(|(op, ty)| builder.push(op, Some(ty))).collect();
+    let wanted = instructions(ty, operands, negated)
+        .into_iter()
+        .filter(|(op, _)| has_math || !matches!(op, Op::Math(..)));
+    let mut results: Vec<_> = wanted.map(|(op, ty)| builder.push(op, Some(ty))).collect();
     // Widening shows whether a narrow result is held properly.
     for narrow in results.clone() {
         if builder.function().ty(narrow).size() < 4 {
@@ -100,8 +104,7 @@ fn compare_with_eval(ty: Type, random: &mut fastrand::Rng, instruction_set: usiz
     module.add_function(builder.finish(&[]));
 
     let mut arguments = [bytes(data.iter().copied()), vec![0; 8 * results.len() * THREADS]];
-    let run = Run { instruction_set: Some(instruction_set), ..blocks(1, THREADS as u32) };
-    run.launch(&module, &mut arguments).unwrap();
+    launch(&blocks(1, THREADS as u32), &module, &mut arguments).unwrap();
     let function = module.entry();
     for (lane, row) in words(&arguments[1]).chunks(results.len()).enumerate() {
         let mut known: Vec<Constant> = Vec::new();
@@ -128,12 +131,15 @@ fn compare_with_eval(ty: Type, random: &mut fastrand::Rng, instruction_set: usiz
     }
 }
 
+/// Only the interpreter takes math functions as instructions.
+pub fn compare_all_with_eval(has_math: bool, launch: Runner) {
+    let mut random = fastrand::Rng::with_seed(1);
+    for ty in Type::ALL {
+        (0..20).for_each(|_| compare_with_eval(ty, &mut random, has_math, launch));
+    }
+}
+
 #[test]
 fn every_instruction_means_what_eval_says() {
-    let mut random = fastrand::Rng::with_seed(1);
-    for instruction_set in 0..Run::instruction_sets().len() {
-        for ty in Type::ALL {
-            (0..16).for_each(|_| compare_with_eval(ty, &mut random, instruction_set));
-        }
-    }
+    with_each_instruction_set(|name, launch| compare_all_with_eval(name.starts_with("interpreted"), launch));
 }

@@ -5,7 +5,7 @@ use lanework_ir::{
     Axis, Binary, Builder, Compare, Constant, Function, FunctionId, Module, Op, Special, Type, Value, eval,
 };
 
-use crate::{add_buffer, blocks, element, words};
+use crate::{add_buffer, blocks, element, with_each_instruction_set, words};
 
 /// Every region, loop and function carries these.
 const CARRIED: [Type; 4] = [Type::U64, Type::U64, Type::U32, Type::Bool];
@@ -154,9 +154,14 @@ fn lanes_that_part_compute_what_lone_threads_do() {
         module.add_function(builder.finish(&[]));
 
         let threads = [32, 70, 256][random.usize(..3)];
-        let mut buffers = [vec![0; 32 * threads as usize]];
-        blocks(1, threads).launch(&module, &mut buffers).unwrap();
-        for (row, thread) in words(&buffers[0]).chunks(4).zip(0u32..).step_by(3) {
+        let mut outputs = Vec::new();
+        with_each_instruction_set(|_, launch| {
+            let mut buffers = [vec![0; 32 * threads as usize]];
+            launch(&blocks(1, threads), &module, &mut buffers).unwrap();
+            outputs.push(words(&buffers[0]));
+        });
+        assert!(outputs.iter().all(|output| *output == outputs[0]), "seed {seed}");
+        for (row, thread) in outputs[0].chunks(4).zip(0u32..).step_by(3) {
             let arguments = [u64::from(thread).into(), 40u64.into(), thread.into(), true.into()];
             let expected: Vec<_> =
                 interpret(&module, &module.functions[2], &arguments).iter().map(|x| x.bits()).collect();

@@ -4,7 +4,7 @@ use lanework_cpu::Run;
 use lanework_ir::{Axis, Binary, Builder, Compare, Module, Special, Type};
 use rayon::prelude::*;
 
-use crate::{add_buffer, blocks, bytes, element, kernel, launch, words};
+use crate::{add_buffer, blocks, bytes, element, kernel, launch, with_each_instruction_set, words};
 
 #[test]
 fn every_thread_of_three_axes_runs_once() {
@@ -25,10 +25,20 @@ fn every_thread_of_three_axes_runs_once() {
 
 #[test]
 fn an_access_that_no_check_stops_is_an_error() {
-    for access in ["store m0[i * 4 + 0], i", "x: u32 = load m0[size * 4 + 0]", "x: u32 = load m0[i * 8 + 0]"]
-    {
-        let error = blocks(1, 64).launch(&kernel(access), &mut [vec![0; 4 * 63]]).unwrap_err();
-        assert_eq!(error.to_string(), "kernel `k` made an unchecked access outside `data`");
+    for access in [
+        "store m0[i * 4 + 0], i",
+        "x: u32 = load m0[size * 4 + 0]",
+        "x: u32 = load m0[i * 8 + 0]",
+        "store m0[i * 8 + 0], i",
+        "j: u32 = xor i, one\n x: u32 = load m0[j * 4 + 0]",
+        "j: u32 = xor i, one\n store m0[j * 4 + 0], i",
+        "j: u32 = sub i, one\n x: u32 = load m0[j * 4 + 0]",
+        "x: u32 = atomic add m0[i * 4 + 0], one",
+    ] {
+        with_each_instruction_set(|_, launch| {
+            let error = launch(&blocks(1, 64), &kernel(access), &mut [vec![0; 4 * 63]]).unwrap_err();
+            assert_eq!(error.to_string(), "kernel `k` made an unchecked access outside `data`");
+        });
     }
 }
 

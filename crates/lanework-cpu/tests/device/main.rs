@@ -4,10 +4,25 @@ mod arithmetic;
 mod checker;
 mod control;
 mod cooperation;
+mod emulator;
 mod launching;
+mod native;
+mod random_kernel;
 
 use lanework_cpu::{Run, RunReport};
 use lanework_ir::{Address, Memory, MemoryId, Module, Space, Value};
+
+/// Some way of doing what [`Run::launch`] does.
+type Runner<'a> = &'a mut dyn FnMut(&Run, &Module, &mut [Vec<u8>]) -> lanework_backend::Result<RunReport>;
+
+/// Calls `test` for each instruction set, with its name.
+fn with_each_instruction_set(mut test: impl FnMut(&str, Runner)) {
+    for (position, name) in Run::instruction_sets().iter().enumerate() {
+        test(name, &mut |run, module, arguments| {
+            Run { instruction_set: Some(position), ..run.clone() }.launch(module, arguments)
+        });
+    }
+}
 
 /// Adds a buffer of 8-byte elements as the next argument.
 fn add_buffer(module: &mut Module, writable: bool) -> MemoryId {

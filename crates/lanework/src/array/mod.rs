@@ -28,6 +28,7 @@ mod npy;
 mod operators;
 mod precision;
 mod radix;
+mod radix_on_cpu;
 mod reductions;
 mod selection;
 mod sequences;

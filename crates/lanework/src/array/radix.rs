@@ -10,8 +10,8 @@ use crate::{
     Atomic, Buffer, Call, DeviceKind, DeviceValue, Result, Shape, Stream, Val, block, device, kernel, warp,
 };
 
-const DIGIT_BITS: u32 = 8;
-const DIGITS: usize = 1 << DIGIT_BITS;
+pub(super) const DIGIT_BITS: u32 = 8;
+pub(super) const DIGITS: usize = 1 << DIGIT_BITS;
 /// One for each digit.
 const THREADS: usize = DIGITS;
 /// Keys for each thread.
@@ -37,15 +37,15 @@ const COUNT_SHIFT: u32 = PORTABLE_TEAM as u32 + ITEMS.ilog2();
 #[derive(Clone, Copy, DeviceValue)]
 pub(super) struct KeyCoding {
     /// How many of a key's bits matter.
-    bits: u32,
+    pub bits: u32,
     /// The bit to flip in an element that lacks it, or 0.
-    sign: u64,
+    pub sign: u64,
     /// The bits to flip in an element that has it.
-    if_negative: u64,
+    pub if_negative: u64,
     /// An element that is greater than this without its sign is a NaN.
-    infinity: u64,
+    pub infinity: u64,
     /// What each NaN becomes, so that they are equal and come last.
-    nan: u64,
+    pub nan: u64,
 }
 
 impl KeyCoding {
@@ -62,11 +62,11 @@ impl KeyCoding {
 
 /// One pass over the keys.
 #[derive(Clone, Copy, DeviceValue)]
-struct DigitPass {
-    shift: u32,
+pub(super) struct DigitPass {
+    pub shift: u32,
     /// The keys of each block.
-    stretch: usize,
-    coding: KeyCoding,
+    pub stretch: usize,
+    pub coding: KeyCoding,
 }
 
 /// The place in its tile that one of this thread's keys comes from.
@@ -340,8 +340,8 @@ impl RadixSort<'_> {
     #[track_caller]
     fn pass<T: DeviceValue>(&self, shift: u32, keys: Span, positions: Buffer<usize>) -> Result<Sorted<T>> {
         let (stream, info) = (self.stream, self.stream.device().info());
-        let most_blocks =
-            if info.kind == DeviceKind::Cpu { 4 * info.limits.multiprocessors as usize } else { MOST_BLOCKS };
+        let is_cpu = info.kind == DeviceKind::Cpu;
+        let most_blocks = if is_cpu { 4 * info.limits.multiprocessors as usize } else { MOST_BLOCKS };
         let stretch = keys.len.div_ceil(most_blocks).max(1).next_multiple_of(TILE);
         let (pass, blocks) = (DigitPass { shift, stretch, coding: self.coding }, keys.len.div_ceil(stretch));
         let by_warps = info.kind == DeviceKind::Cuda;
@@ -355,13 +355,16 @@ impl RadixSort<'_> {
                 }
             };
         }
-        let (count, scatter) = if size_of::<T>() == 8 {
+        let (count, scatter) = if is_cpu {
+            super::radix_on_cpu::kernels(pass, size_of::<T>() == 8, !positions.is_empty())
+        } else if size_of::<T>() == 8 {
             kernels!(count_wide, scatter_wide)
         } else {
             kernels!(count_narrow, scatter_narrow)
         };
 
-        let (shape, from) = (Shape::blocks(blocks, THREADS), Argument::span(keys, Mode::Read));
+        let (shape, from) =
+            (Shape::blocks(blocks, if is_cpu { 1 } else { THREADS }), Argument::span(keys, Mode::Read));
         let mut counts =
             Array::from_buffer(stream.allocate::<u32>(DIGITS * blocks)?, [DIGITS * blocks], Order::RowMajor)?;
         Call::new(count, (from, (by_value(pass), (write(&mut counts.memory), ())))).launch(stream, shape)?;

@@ -28,6 +28,7 @@ const MODULES: &[(&str, &str)] = &with_sources![
     "integrals",
     "kinetics",
     "mechanisms",
+    "on_cpu",
     "pendulum",
     "prepared",
     "rational",
@@ -56,10 +57,17 @@ impl Package {
     }
 
     pub fn start(&self) -> Result<Interpreter> {
+        self.start_with(&[])
+    }
+
+    pub fn start_with(&self, environment: &[(&str, &str)]) -> Result<Interpreter> {
         let mut python = Command::new("python3");
+        python.envs(environment.iter().copied());
         python.args(["-c", START]).arg(&self.prepared).arg(self.folder.path());
         // Two functions may share kernels, and each must start cold.
         python.env("LANEWORK_CACHE_MB", "0").env("OPENBLAS_NUM_THREADS", "1");
+        // OpenMP's idle threads would spin while the next side is timed.
+        python.env("OMP_WAIT_POLICY", "passive");
         Ok(Interpreter(Mutex::new(Worker::spawn(&mut python).context("cannot start python3")?)))
     }
 }

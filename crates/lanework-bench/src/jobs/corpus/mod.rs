@@ -5,6 +5,7 @@
 //! side, and when the last has ended, each function is timed alone.
 
 mod interpreter;
+pub mod on_cpu;
 mod rivals;
 mod rows;
 

@@ -1,5 +1,11 @@
 //! The CPU device, beside C++ and rayon on as many threads.
 
+mod arrays;
+#[cfg(feature = "everyday")]
+pub mod everyday;
+
+pub use arrays::compare as arrays;
+
 use anyhow::{Context, Result};
 use lanework::Device;
 use lanework_ir::Module;
@@ -54,7 +60,9 @@ pub fn compton(store: &Store) -> Result<()> {
 
     // Our own graph has a branch for photons along z, which vectors cannot take. This one selects.
     let graph = rivals::optimise(compton_graph::squared_amplitude(3));
-    for (name, lanes, target) in [("vectors", Lanes::AsManyAsFit, None), ("scalar", Lanes::One, Some(1.0))] {
+    for (name, lanes, target) in
+        [("vectors", Lanes::AsManyAsFit, Some(0.9)), ("scalar", Lanes::One, Some(1.0))]
+    {
         let theirs = InCpp::new(workload, &graph, lanes, store)?;
         let mut values = vec![f64::NAN; points * workload.outputs];
         theirs.run(&inputs, &mut values);
@@ -76,6 +84,52 @@ pub fn compton(store: &Store) -> Result<()> {
     Ok(())
 }
 
+/// From optimised IR to machine code.
+pub fn compile_times() -> Result<()> {
+    let device = lanework_cpu::open()?;
+    let time = |mut module: Module| {
+        lanework_opt::lower(&mut module);
+        let module = std::sync::Arc::new(module);
+        let once =
+            |_| measure::seconds(|| Ok(device.compile(&module, &lanework_backend::NoCache).map(drop)?));
+        anyhow::Ok(measure::median((0..3).map(once).collect::<Result<_>>()?))
+    };
+    let small = time(kernels::saxpy::kernel().ir()?.parse()?)?;
+    emit(
+        Row::new("cpu-compile/small", "machine code for saxpy", 1e3 * small, "ms")
+            .target(Target::AtMost(2.0)),
+    )?;
+    let row =
+        Row::new("cpu-compile/large", "machine code for 250,000 operations", time(tangle(250_000))?, "s");
+    emit(row.target(Target::AtMost(1.0)))
+}
+
+/// A kernel of so many operations, each on the last value and on one of the thousand before it.
+fn tangle(operations: usize) -> Module {
+    use lanework_ir::{Address, Axis, Binary, Builder, Memory, Space, Special, Type};
+    let (mut module, mut code, mut random) = (
+        Module { fuse: false, ..Module::default() },
+        Builder::new("tangle", &[]),
+        fastrand::Rng::with_seed(0),
+    );
+    let memory = module.add_memory(Memory {
+        name: "x".into(),
+        space: Space::Buffer { writable: true },
+        element_size: 8,
+        align: 8,
+    });
+    module.arguments.push(memory);
+    let at = Address { memory, index: code.special(Special::ThreadIndex(Axis::X)), stride: 8, offset: 0 };
+    let mut values = vec![code.load(at, Type::F64)];
+    for last in 0..operations {
+        let other = values[random.usize(last.saturating_sub(1000)..=last)];
+        values.push(code.binary([Binary::Add, Binary::Mul][last % 2], values[last], other));
+    }
+    code.store(at, values[operations]);
+    module.add_function(code.finish(&[]));
+    module
+}
+
 pub fn saxpy() -> Result<()> {
     let (device, data) = (Device::cpu()?, SaxpyData::new(1 << 26));
     let (a, b, mut c) = (device.upload(&data.a)?, device.upload(&data.b)?, device.zeros(data.a.len())?);
@@ -94,7 +148,7 @@ pub fn saxpy() -> Result<()> {
         &mut |count| on_host(count, || with_rayon(std::hint::black_box(&mut values))),
     ])?;
     let row = Row::new("cpu-saxpy", "saxpy on the CPU device, 2^26 f32", data.rate(seconds[0]), "GB/s");
-    emit(row.beside("a rayon loop", data.rate(seconds[1])).target(Target::RatioAtLeast(0.5)))
+    emit(row.beside("a rayon loop", data.rate(seconds[1])).target(Target::RatioAtLeast(0.95)))
 }
 
 fn on_host(count: usize, mut step: impl FnMut()) -> Result<f64> {

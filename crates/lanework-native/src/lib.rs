@@ -1,0 +1,55 @@
+//! Turns a kernel into machine code for AVX2, AVX-512 or NEON. It runs nothing itself.
+//!
+//! The code runs a *gang* of neighbouring threads at a time, one in each lane of one or several vectors.
+//!
+//! 1. `study` inlines short calls, finds the values that all lanes share or that count up from lane to lane, and the
+//!    regions in which lanes part. It chooses the size of a gang.
+//! 2. `lower` writes the kernel, with its loops over blocks and gangs, as `code`: steps on any number of registers,
+//!    of which each is about one instruction on every machine. What a machine lacks is made from what it has.
+//! 3. `allocate` gives them registers in one pass, knowing each value's next use. It spills to a frame on the heap.
+//! 4. `machine` encodes the steps.
+//!
+//! `program` says how the host enters the code, and what the code may ask of it.
+
+#![forbid(unsafe_code)]
+
+mod allocate;
+mod code;
+mod lower;
+mod machine;
+mod program;
+mod scoped;
+mod study;
+
+pub use machine::InstructionSet;
+pub use program::{FailedCheck, HostRequest, MemoryRange, NativeLaunch, NativeProgram};
+pub use study::{GangShape, NativeSource, NotNative, WARP_SIZE};
+
+impl NativeSource {
+    /// The code for blocks whose gangs have this shape; `None` if it is too large for the machine's jumps.
+    pub fn generate(&self, gang: GangShape) -> Option<NativeProgram> {
+        let (code, needs) = lower::lower(self, gang);
+        let assemble = |is_far| allocate::assemble(&code, &needs, self.machine, is_far);
+        let assembled = assemble(false).or_else(|| assemble(true))?;
+        Some(NativeProgram::new(assembled, code.constants, needs, gang))
+    }
+}
+
+// TUNING
+pub(crate) fn knob(n: usize) -> usize {
+    static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
+        [
+            ("BUSY_N", 2),
+            ("BUSY_D", 24),
+            ("CLEAN", 4),
+            ("PREFETCH", 2048),
+            ("PREFETCH_ALL", 0),
+            ("LANES", 0),
+            ("SHORT", 300),
+        ]
+        .iter()
+        .map(|(k, d)| std::env::var(format!("NATIVE_{k}")).map_or(*d, |v| v.parse().unwrap()))
+        .collect()
+    });
+    K[n]
+}
