@@ -1,6 +1,6 @@
-//! Written by `coefficients.py`; do not edit. Polynomials list their lowest coefficient first.
+//! Written by `python3 -m coefficients`; do not edit. Polynomials list their lowest coefficient first.
 
-#![expect(clippy::approx_constant, reason = "the first part of a split constant is that constant")]
+#![allow(clippy::approx_constant, reason = "the first part of a split constant is that constant")]
 
 use crate::float::Series;
 

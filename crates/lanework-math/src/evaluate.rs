@@ -7,7 +7,7 @@ use lanework_ir::{Address, Constant, Function, List, Math, Module, Op, Space, Ty
 use crate::routine::{Routine, add_far_reduction};
 
 thread_local! {
-    static BUILT: RefCell<BTreeMap<Routine, (Module, Function)>> = const { RefCell::new(BTreeMap::new()) };
+    static BUILT: RefCell<BTreeMap<Routine, (Module, Program)>> = const { RefCell::new(BTreeMap::new()) };
 }
 
 /// The value on the host, of as many floats of one type as the function takes: by its row's host function, or else
@@ -18,46 +18,80 @@ pub fn evaluate(function: Math, operands: &[Constant]) -> Constant {
 
 /// Runs the function's routine, and so gives the bits that a device gives.
 pub fn interpret(function: Math, operands: &[Constant]) -> Constant {
-    let (routine, result) = Routine::of_math(function, operands[0].ty());
+    let (routine, result) = Routine::of_math(function, operands[0].ty(), [None; 2]);
     BUILT.with_borrow_mut(|built| {
-        let (module, body) = built.entry(routine).or_insert_with(|| {
+        let (module, program) = built.entry(routine).or_insert_with(|| {
             let mut module = Module::default();
             let body = routine.build(|ty| add_far_reduction(&mut module, ty));
-            (module, body)
+            (module, Program::new(body))
         });
-        run(module, body, operands)[result]
+        program.run(module, operands)[result]
     })
 }
 
-fn run(module: &Module, function: &Function, arguments: &[Constant]) -> Vec<Constant> {
-    let mut values = vec![Constant::from(false); function.len()];
-    // What the last jump or call left for its `Result`s.
-    let mut passed = Vec::new();
-    let mut at = Value::new(0);
-    loop {
-        let listed =
-            |list: List| function.list(list).iter().map(|item| values[item.index()]).collect::<Vec<_>>();
-        let ahead =
-            |op| function.values().skip(at.index()).find(|&it| function.op(it) == op).expect("regions close");
-        match function.op(at) {
-            Op::Param(index) => values[at.index()] = arguments[index as usize],
-            Op::Result { index, .. } => values[at.index()] = passed[index as usize],
-            Op::Load(from) => {
-                values[at.index()] = load(module, from, values[from.index.index()], function.ty(at))
-            }
-            Op::Call(callee, list) => passed = run(module, &module[callee], &listed(list)),
-            Op::If(condition) if values[condition.index()].bits() == 0 => at = ahead(Op::Else(at)),
-            Op::If(_) | Op::Block => {}
-            Op::Loop(list) => passed = listed(list),
-            Op::Continue(region, list) => (passed, at) = (listed(list), region),
-            Op::Break(region, list) => (passed, at) = (listed(list), ahead(Op::End(region))),
-            Op::Return(list) => return listed(list),
-            op => {
-                let value = eval::fold(op, function.ty(at), |operand| Some(values[operand.index()]));
-                values[at.index()] = value.expect("a routine has no effects");
+/// A function, with what spares each run a search.
+struct Program {
+    function: Function,
+    /// For each region: where its second arm starts, and where it ends.
+    marks: Vec<[Value; 2]>,
+}
+
+impl Program {
+    fn new(function: Function) -> Self {
+        let mut marks = vec![[Value::new(0); 2]; function.len()];
+        for value in function.values() {
+            match function.op(value) {
+                Op::Else(region) => marks[region.index()][0] = value,
+                Op::End(region) => marks[region.index()][1] = value,
+                _ => {}
             }
         }
-        at = Value::new(at.index() + 1);
+        Self { function, marks }
+    }
+
+    fn run(&self, module: &Module, arguments: &[Constant]) -> Vec<Constant> {
+        let Self { function, marks } = self;
+        let mut values = vec![Constant::from(false); function.len()];
+        // What the last jump or call left for its `Result`s.
+        let mut passed = Vec::new();
+        let mut at = Value::new(0);
+        loop {
+            let mut pass = |list: List| {
+                passed.clear();
+                passed.extend(function.list(list).iter().map(|item| values[item.index()]));
+            };
+            match function.op(at) {
+                Op::Param(index) => values[at.index()] = arguments[index as usize],
+                Op::Result { index, .. } => values[at.index()] = passed[index as usize],
+                Op::Load(from) => {
+                    values[at.index()] = load(module, from, values[from.index.index()], function.ty(at))
+                }
+                Op::Call(callee, list) => {
+                    pass(list);
+                    passed = Self::new(module[callee].clone()).run(module, &passed);
+                }
+                Op::If(condition) if values[condition.index()].bits() == 0 => at = marks[at.index()][0],
+                Op::If(_) | Op::Block => {}
+                Op::Loop(list) => pass(list),
+                Op::Continue(region, list) => {
+                    pass(list);
+                    at = region;
+                }
+                Op::Break(region, list) => {
+                    pass(list);
+                    at = marks[region.index()][1];
+                }
+                Op::Return(list) => {
+                    pass(list);
+                    return passed;
+                }
+                op => {
+                    let value = eval::fold(op, function.ty(at), |operand| Some(values[operand.index()]));
+                    values[at.index()] = value.expect("a routine has no effects");
+                }
+            }
+            at = Value::new(at.index() + 1);
+        }
     }
 }
 

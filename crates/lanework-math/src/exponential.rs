@@ -52,7 +52,25 @@ fn reduce_roughly(x: Expr<'_>, unit: f64) -> (Expr<'_>, Expr<'_>) {
 fn exp_of_sum<'b>(x: Expr<'b>, small: Option<Expr<'b>>) -> Expr<'b> {
     let (n, r) = reduce_roughly(clamp(x, short(exp2_limit(x) * LN_2)), 1.0);
     let r = small.map_or(r, |small| r + small);
-    r.polynomial(&constants::EXP).mul_add(r, 1.0).mul_add(r, 1.0).scaled(n)
+    exp_reduced(r).scaled(n)
+}
+
+fn exp_reduced(r: Expr<'_>) -> Expr<'_> {
+    r.polynomial(&constants::EXP).mul_add(r, 1.0).mul_add(r, 1.0)
+}
+
+/// `exp(x)`, where that is known to be a normal number.
+pub fn exp_moderate(x: Expr<'_>) -> Expr<'_> {
+    let (n, r) = reduce_roughly(x, 1.0);
+    exp_reduced(r) * x.power_of_two(n)
+}
+
+/// `exp(x) factor`, which is right even if the exponential alone is out of range.
+pub fn exp_times<'b>(x: Pair<'b>, factor: Expr<'b>) -> Expr<'b> {
+    let limit = short(f64::from(2 * factor.bias() - 4) * LN_2);
+    let (n, r) = reduce_roughly(clamp(x.high, limit), 1.0);
+    let r = if x.is_float() { r } else { r + x.low.unless(x.high.abs().above(limit), 0.0) };
+    (exp_reduced(r) * factor).scaled(n)
 }
 
 pub fn exp(x: Expr<'_>) -> Expr<'_> {
@@ -118,10 +136,7 @@ pub fn tanh(x: Expr<'_>) -> Expr<'_> {
     let (sum, difference) = (tail + 1.0 + r, tail + 1.0 - r);
     let (dividend, divisor) = ((-s).mul_add(difference, sum), s.mul_add(difference, sum));
 
-    // The bits are nearly a logarithm, so to negate them gives the inverse. This origin makes the error least: 5%.
-    let origin = x.literal(1.0).bits() + x.literal(short(6f64.sqrt() - 1.5)).bits();
-    let guess = (origin - divisor.bits()).bitcast(x.ty());
-    let inverse = divisor.refined_recip(guess, x.by_format(&[2, 2], &[3, 3]));
+    let inverse = divisor.rough_recip();
     let first = ((dividend * inverse).bits() & (x.bits().literal(-1) << x.by_format(13, 32))).bitcast(x.ty());
 
     // The remainder is `u C + v r`. As `first` has few digits, and is not tiny, `u` and `v` are exact.

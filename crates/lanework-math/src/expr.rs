@@ -103,6 +103,10 @@ impl<'b> Expr<'b> {
         other.beside(self).below(self)
     }
 
+    pub fn at_least(self, other: impl Operand<'b>) -> Self {
+        other.beside(self).at_most(self)
+    }
+
     pub fn min(self, other: impl Operand<'b>) -> Self {
         self.binary(Binary::Min, other)
     }
@@ -144,23 +148,6 @@ impl<'b> Expr<'b> {
     }
 }
 
-/// As [`Expr::unless`], but with a branch, so that `rare` costs nothing until a thread needs it.
-pub fn unless_rarely<'b, const N: usize>(
-    usual: [Expr<'b>; N],
-    condition: Expr<'b>,
-    rare: impl FnOnce() -> [Expr<'b>; N],
-) -> [Expr<'b>; N] {
-    let types = usual.map(Expr::ty);
-    let region = condition.builder.borrow_mut().begin_if(condition.value);
-    let rare = rare();
-    let mut builder = condition.builder.borrow_mut();
-    builder.break_to(region, &rare.map(|result| result.value));
-    builder.begin_else();
-    builder.break_to(region, &usual.map(|result| result.value));
-    let results = builder.end(&types);
-    std::array::from_fn(|index| condition.sibling(results[index]))
-}
-
 /// Applies `step` to `first` until `done` holds.
 pub fn repeat_until<'b>(
     first: Expr<'b>,
@@ -200,6 +187,22 @@ binary_operators! {
     BitXor bitxor => Xor,
     Shl shl => Shl,
     Shr shr => Shr,
+}
+
+impl<'b> std::ops::Sub<Expr<'b>> for f64 {
+    type Output = Expr<'b>;
+
+    fn sub(self, other: Expr<'b>) -> Expr<'b> {
+        other.literal(self) - other
+    }
+}
+
+impl<'b> std::ops::Div<Expr<'b>> for f64 {
+    type Output = Expr<'b>;
+
+    fn div(self, other: Expr<'b>) -> Expr<'b> {
+        other.literal(self) / other
+    }
 }
 
 impl std::ops::Neg for Expr<'_> {

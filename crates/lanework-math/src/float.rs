@@ -48,6 +48,16 @@ impl<'b> Expr<'b> {
         self.format().bias()
     }
 
+    /// The distance from 1 to the next float.
+    pub fn epsilon(self) -> f64 {
+        two_to(-self.fraction_bits())
+    }
+
+    /// The greatest finite float.
+    pub fn greatest(self) -> f64 {
+        self.by_format(f32::MAX.into(), f64::MAX)
+    }
+
     /// A constant of the same type.
     pub fn literal(self, value: impl Operand<'b>) -> Self {
         value.beside(self)
@@ -59,7 +69,11 @@ impl<'b> Expr<'b> {
 
     /// The polynomial with these coefficients, by Horner's rule.
     pub fn polynomial(self, coefficients: &Series) -> Self {
-        let (&highest, rest) = self.series(coefficients).split_last().expect("a fit exists for this type");
+        self.horner(self.series(coefficients))
+    }
+
+    pub fn horner(self, coefficients: &[f64]) -> Self {
+        let (&highest, rest) = coefficients.split_last().expect("a fit exists for this type");
         rest.iter().rev().fold(self.literal(highest), |sum, &coefficient| sum.mul_add(self, coefficient))
     }
 
@@ -114,6 +128,26 @@ impl<'b> Expr<'b> {
         self.above(0.0) & self.below(f64::INFINITY)
     }
 
+    /// An infinity counts.
+    pub fn is_whole(self) -> Self {
+        self.trunc().equals(self)
+    }
+
+    /// Whether it is one of 0, 1, 2 and so on.
+    pub fn is_natural(self) -> Self {
+        self.is_whole() & self.at_least(0.0) & self.is_finite()
+    }
+
+    /// Of a whole number.
+    pub fn is_odd(self) -> Self {
+        (self * 0.5).trunc().differs(self * 0.5)
+    }
+
+    /// As `min`, but a NaN stays.
+    pub fn capped(self, most: f64) -> Self {
+        self.unless(self.above(most), most)
+    }
+
     /// `2^exponent` in this float's type, for an `I32` in the normal range.
     pub fn power_of_two(self, exponent: Self) -> Self {
         ((exponent + self.bias()).cast(self.ty().unsigned()) << self.fraction_bits()).bitcast(self.ty())
@@ -139,6 +173,24 @@ impl<'b> Expr<'b> {
         orders.iter().fold(guess, |inverse, &order| {
             let miss = (-self).mul_add(inverse, 1.0);
             inverse.mul_add(if order == 3 { miss.mul_add(miss, miss) } else { miss }, inverse)
+        })
+    }
+
+    /// `1 / self` to over half the digits, for a positive number far from the ends of the range.
+    pub fn rough_recip(self) -> Self {
+        // The bits are nearly a logarithm, so to negate them gives the inverse. This origin makes the error least: 5%.
+        let origin = self.literal(1.0).bits() + self.literal(short(6f64.sqrt() - 1.5)).bits();
+        self.refined_recip((origin - self.bits()).bitcast(self.ty()), self.by_format(&[2, 2], &[3, 3]))
+    }
+
+    /// `1 / √self` to about the last place, for a positive normal number. A root and a quotient take twice as long.
+    pub fn inverse_root(self) -> Self {
+        // As above, with half the logarithm. The error is 3.5%.
+        let origin = self.literal(1.0).bits() + (self.literal(short(0.932_44)).bits() >> 1);
+        let guess = (origin - (self.bits() >> 1)).bitcast(self.ty());
+        self.by_format::<&[u8]>(&[3, 2], &[3, 3, 2]).iter().fold(guess, |root, &order| {
+            let miss = (-self * root).mul_add(root, 1.0);
+            (root * miss).mul_add(if order == 3 { miss.mul_add(0.375, 0.5) } else { self.literal(0.5) }, root)
         })
     }
 

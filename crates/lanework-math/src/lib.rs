@@ -10,20 +10,25 @@
 
 mod complex;
 mod constants;
+mod dispatch;
 mod emulate;
 mod evaluate;
 mod exponential;
 mod expr;
 mod float;
+mod flow;
 mod inverse_trig;
 mod link;
 mod logarithm;
 mod pair;
+mod pieces;
 mod power;
 mod reduction;
+mod representation;
 mod rounding;
 mod routine;
 mod soft;
+mod special;
 mod trig;
 
 pub use complex::ComplexArithmetic;

@@ -1,12 +1,12 @@
 //! Logarithms and inverse hyperbolic functions. Each writes `x = 2^k (1 + f)`, with `√½ ≤ 1 + f < √2`.
 
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use lanework_ir::{FloatFormat, Type};
 
 use crate::{
     constants,
-    expr::Expr,
+    expr::{Expr, Operand},
     float::{Series, short, two_to},
     pair::Pair,
 };
@@ -63,6 +63,13 @@ pub fn ln(x: Expr<'_>) -> Expr<'_> {
     of_any(x, ln_reduced)
 }
 
+/// `ln(x) + addend` of a positive finite `x`, with no rounding of the logarithm on its own.
+pub fn ln_plus<'b>(x: Expr<'b>, addend: impl Operand<'b>) -> Expr<'b> {
+    let (k, f) = reduce(x);
+    let (k, unit, [a, b]) = (k.cast(x.ty()), Pair::constant(f, &constants::LN_2_SHORT), ln_tail(f));
+    k.mul_add(unit.high, addend) + (f + a.mul_add(b, k * unit.low))
+}
+
 pub fn ln_reduced<'b>(k: Expr<'b>, f: Expr<'b>) -> Expr<'b> {
     add_octaves(k, f, None)
 }
@@ -91,7 +98,7 @@ pub fn log10_reduced<'b>(k: Expr<'b>, f: Expr<'b>) -> Expr<'b> {
 }
 
 /// `ln(x)`, or `ln(2x)` where `doubled` holds.
-fn ln_of_pair<'b>(x: Pair<'b>, doubled: Expr<'b>) -> Expr<'b> {
+pub fn ln_of_pair<'b>(x: Pair<'b>, doubled: Expr<'b>) -> Expr<'b> {
     let (k, f) = reduce(x.high);
     // The low part adds `low / high`, for which three terms of the series of `1 / (1 + f)` are enough.
     let low = x.low * f.power_of_two(-k.min(f.bias() - 1));
@@ -138,10 +145,45 @@ pub fn ln_wide(x: Expr<'_>) -> Pair<'_> {
     let inverse = inverse_of_two_plus(f);
     let high = f * inverse;
     let s = Pair { high, low: (-high).mul_add(f, high.mul_add(-2.0, f)) * inverse };
+    Ratio { octaves: k.cast(x.ty()), s, tail: atanh_tail(s) }.ln()
+}
+
+/// `2 atanh(s) - 2s`.
+fn atanh_tail(s: Pair<'_>) -> Pair<'_> {
     let square = s.times(s);
-    let two_thirds = Pair::constant(x, &constants::TWO_THIRDS);
+    let two_thirds = Pair::constant(s.high, &constants::TWO_THIRDS);
     let higher_terms = square.high.mul_add(square.high.polynomial(&constants::ATANH_WIDE), two_thirds.low);
-    let factor = Pair::ordered_sum(two_thirds.high, square.low.mul_add(0.4, higher_terms));
-    let series = Pair { high: s.high * 2.0, low: s.low * 2.0 }.plus_smaller(square.times(s).times(factor));
-    Pair::constant(x, &constants::LN_2).times_float(k.cast(x.ty())).plus_smaller(series)
+    square.times(s).times(Pair::ordered_sum(two_thirds.high, square.low.mul_add(0.4, higher_terms)))
+}
+
+/// A quotient, as `2^octaves (1 + s) / (1 - s)`. It is never formed, and so never overflows.
+#[derive(Clone, Copy)]
+pub struct Ratio<'b> {
+    pub octaves: Expr<'b>,
+    pub s: Pair<'b>,
+    /// What the logarithm of the second factor has beyond `2s`.
+    pub tail: Pair<'b>,
+}
+
+impl<'b> Ratio<'b> {
+    /// Of positive finite numbers.
+    pub fn of(dividend: Pair<'b>, divisor: Pair<'b>) -> Self {
+        let [a, b] = [dividend, divisor].map(|number| number.high.split(1.0));
+        let beside = |number: Pair<'b>, (own, octaves): (Expr<'b>, Expr<'b>), other: Expr<'b>| {
+            let doubles = other.above(own * SQRT_2);
+            let octaves = octaves - doubles.cast(Type::I32);
+            let low = if number.is_float() { number.low } else { number.low.scaled(-octaves) };
+            (own.unless(doubles, own + own), low, octaves)
+        };
+        let ((a, a_low, a_octaves), (b, b_low, b_octaves)) =
+            (beside(dividend, a, b.0), beside(divisor, b, a.0));
+        let s = Pair::ordered_sum(a - b, a_low - b_low).over(Pair::sum(a, b).plus_low(a_low + b_low));
+        Self { octaves: (a_octaves - b_octaves).cast(a.ty()), s, tail: atanh_tail(s) }
+    }
+
+    /// With about ten bits more than the working precision.
+    pub fn ln(self) -> Pair<'b> {
+        let series = Pair { high: self.s.high * 2.0, low: self.s.low * 2.0 }.plus_smaller(self.tail);
+        Pair::constant(self.octaves, &constants::LN_2).times_float(self.octaves).plus_smaller(series)
+    }
 }

@@ -3,11 +3,7 @@
 use lanework_ir::Type;
 
 use crate::{
-    constants,
-    exponential::exp_of_pair,
-    expr::{Expr, unless_rarely},
-    float::two_to,
-    logarithm::ln_wide,
+    constants, exponential::exp_of_pair, expr::Expr, float::two_to, flow::unless_rarely, logarithm::ln_wide,
     pair::Pair,
 };
 
@@ -23,8 +19,8 @@ fn unusual_power<'b>(x: Expr<'b>, y: Expr<'b>, size: Expr<'b>) -> Expr<'b> {
     let extreme = !base.is_positive_and_finite() | y.abs().equals(f64::INFINITY);
     let limit = x.literal(0.0).unless(base.above(1.0) ^ y.below(0.0), f64::INFINITY);
     let size = size.unless(extreme, limit).unless(base.equals(1.0), 1.0);
-    let whole = y.trunc().equals(y);
-    let odd = whole & (y * 0.5).trunc().differs(y * 0.5);
+    let whole = y.is_whole();
+    let odd = whole & y.is_odd();
     let undefined = x.is_nan() | y.is_nan() | ((-x).is_positive_and_finite() & !whole);
     size.unless(odd, size.copysign(x)).unless(undefined, f64::NAN).unless(x.equals(1.0) | y.equals(0.0), 1.0)
 }

@@ -4,12 +4,7 @@ use std::f64::consts::FRAC_2_PI;
 
 use lanework_ir::{Address, FloatFormat, Memory, MemoryId, Space, Type};
 
-use crate::{
-    constants,
-    expr::{Expr, unless_rarely},
-    float::two_to,
-    pair::Pair,
-};
+use crate::{constants, expr::Expr, float::two_to, flow::unless_rarely, pair::Pair};
 
 /// The quadrant, of which only the low two bits count, and `r`.
 pub fn reduce(size: Expr<'_>) -> (Expr<'_>, Pair<'_>) {

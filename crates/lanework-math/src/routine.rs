@@ -2,18 +2,18 @@
 
 use std::cell::{LazyCell, RefCell};
 
-use lanework_ir::{Builder, Function, FunctionId, Math, Module, Op, Part, Type, Value, math_table};
+use lanework_ir::{Builder, Function, FunctionId, Math, Module, Op, Part, Type, Value};
 
-use crate::{
-    complex, exponential, expr::Expr, inverse_trig, logarithm, power, reduction, rounding, soft::Operation,
-    trig,
-};
+use crate::{dispatch::apply, expr::Expr, flow::MOST_UNROLLED, reduction, soft::Operation};
+
+/// The leading operands that a routine is built for: small whole constants.
+type Degrees = [Option<i8>; 2];
 
 /// A function of the library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Routine {
     /// A row's routine, which may give a second result: the cosine, or an imaginary part.
-    Math(Math, Type),
+    Math(Math, Type, Degrees),
     /// An operation on `from` that gives `to`, in integer arithmetic. The two are passed as the types `passed`.
     Soft { operation: Operation, from: Type, to: Type, passed: [Type; 2] },
 }
@@ -21,26 +21,36 @@ pub enum Routine {
 impl Routine {
     /// The routine that computes an instruction, and which of its results does.
     pub fn of(function: &Function, value: Value) -> Option<(Self, usize)> {
-        let Op::Math(math, _) = function.op(value) else { return None };
-        Some(Self::of_math(math, function.ty(value)))
+        let Op::Math(math, operands) = function.op(value) else { return None };
+        let degree = |position: usize| {
+            let known = function.constant(*operands[..math.row().degrees].get(position)?)?.to_f64();
+            (known.fract() == 0.0 && known.abs() <= MOST_UNROLLED.into()).then_some(known as i8)
+        };
+        Some(Self::of_math(math, function.ty(value), [0, 1].map(degree)))
     }
 
-    pub fn of_math(math: Math, ty: Type) -> (Self, usize) {
+    pub fn of_math(math: Math, ty: Type, degrees: Degrees) -> (Self, usize) {
         match (math, math.row().second_of) {
             (Math::Complex(name, part), _) => {
-                (Self::Math(Math::Complex(name, Part::Real), ty), part as usize)
+                (Self::Math(Math::Complex(name, Part::Real), ty, degrees), part as usize)
             }
-            (_, Some(first)) => (Self::Math(first, ty), 1),
-            (_, None) => (Self::Math(math, ty), 0),
+            (_, Some(first)) => (Self::Math(first, ty, degrees), 1),
+            (_, None) => (Self::Math(math, ty, degrees), 0),
         }
     }
 
     /// Builds it. `far_reduction` supplies the function that [`add_far_reduction`] makes, if it is needed.
     pub fn build(self, far_reduction: impl FnOnce(Type) -> FunctionId) -> Function {
         match self {
-            Self::Math(math, ty) => {
+            Self::Math(math, ty, degrees) => {
                 let far = LazyCell::new(|| far_reduction(ty));
-                define(math.name(), &vec![ty; math.arity()], Some(&|| *far), |x| apply(math, x))
+                define(math.name(), &vec![ty; math.arity()], Some(&|| *far), |params| {
+                    let mut operands = params.to_vec();
+                    for (operand, degree) in operands.iter_mut().zip(degrees) {
+                        *operand = degree.map_or(*operand, |degree| operand.literal(f64::from(degree)));
+                    }
+                    apply(math, &operands)
+                })
             }
             Self::Soft { operation, from, to, passed: [operand, result] } => {
                 let params = vec![operand; operation.arity()];
@@ -51,25 +61,6 @@ impl Routine {
         }
     }
 }
-
-macro_rules! dispatch {
-    (
-        real {$(
-            $(#[$doc:meta])* $method:ident $variant:ident $name:ident($($x:ident),+) => $routine:path { $($fields:tt)* }
-        )*}
-        complex $complex:tt
-    ) => {
-        fn apply<'b>(math: Math, operands: &[Expr<'b>]) -> Vec<Expr<'b>> {
-            match (math, operands) {
-                $((Math::$variant, &[$($x),+]) => $routine($($x),+).into(),)*
-                (Math::Complex(function, _), _) => complex::apply(function, operands).into(),
-                _ => unreachable!("`{}` takes {} floats", math.name(), math.arity()),
-            }
-        }
-    };
-}
-
-math_table!(dispatch);
 
 /// Appends the reduction of huge angles, which is long and rarely runs, and so is always called.
 pub fn add_far_reduction(module: &mut Module, ty: Type) -> FunctionId {

@@ -1,6 +1,6 @@
 //! Sine, cosine and tangent.
 
-use crate::{constants, expr::Expr, pair::Pair, reduction::reduce};
+use crate::{constants, expr::Expr, flow::unless_rarely, pair::Pair, reduction::reduce};
 
 /// Both at once, since either may need either polynomial.
 pub fn sin_cos(x: Expr<'_>) -> [Expr<'_>; 2] {
@@ -13,6 +13,13 @@ pub fn sin_cos(x: Expr<'_>) -> [Expr<'_>; 2] {
         sine.unless(odd, cosine).negated_if((quadrant & 2).differs(0) ^ x.bits().below(0)),
         cosine.unless(odd, sine).negated_if(((quadrant + 1) & 2).differs(0)),
     ]
+}
+
+/// As [`sin_cos`], of an angle whose low part may be many turns.
+pub fn sin_cos_of_pair(x: Pair<'_>) -> [Expr<'_>; 2] {
+    let ([sin, cos], is_large) = (sin_cos(x.high), x.low.abs().above(x.low.epsilon().sqrt() / 4.0));
+    let [low_sin, low_cos] = unless_rarely([x.low, x.low.literal(1.0)], is_large, || sin_cos(x.low));
+    [cos.mul_add(low_sin, sin * low_cos), sin.mul_add(-low_sin, cos * low_cos)]
 }
 
 pub fn tan(x: Expr<'_>) -> Expr<'_> {

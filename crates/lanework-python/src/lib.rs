@@ -51,5 +51,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(array::transfer, module)?)?;
     module.add_function(wrap_pyfunction!(integrate::integrate, module)?)?;
     module.add_function(wrap_pyfunction!(math::math_functions, module)?)?;
+    module.add_function(wrap_pyfunction!(math::math_value, module)?)?;
     module.add_function(wrap_pyfunction!(place::synchronize, module)?)
 }

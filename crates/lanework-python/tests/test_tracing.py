@@ -32,7 +32,7 @@ def in_place(x):
         (lambda x: (x + 1j).astype(float), "`.real`"),
         (lambda x: x * 1j < x, "`less` of complex128"),
         (lambda x: x.astype(np.float16), "float16 are not supported"),
-        (lambda x: np.nextafter(x, 1), "`nextafter` of float64"),
+        (lambda x: np.minimum(x, 1j), "`minimum` of complex128"),
         (lambda x: np.sort([x, 1]), "`sort` cannot be compiled"),
         (lambda x: np.sin(x, dtype="f4"), "takes no dtype"),
         (lambda x: None, "not NoneType"),

@@ -17,7 +17,7 @@ COMPLEX = [z for z in COMPLEX if z]
 DTYPES = (
     "bool int8 uint8 int32 int64 uint64 float32 float64 complex64 complex128".split()
 )
-LACKING = "matmul vecdot matvec vecmat isnat gcd lcm frexp ldexp modf nextafter spacing"
+LACKING = "matmul vecdot matvec vecmat isnat"
 UFUNCS = {it for it in vars(np).values() if isinstance(it, np.ufunc)}
 UFUNCS = sorted({it.__name__ for it in UFUNCS} - set(LACKING.split()))
 UNORDERED = "less less_equal greater greater_equal minimum maximum fmin fmax".split()
@@ -100,6 +100,13 @@ def test_a_ufunc_gives_what_numpy_gives(name, device):
     if ufunc.nin == 2:
         mixed = ["int64 uint64", "uint64 int8", "int32 float32", "bool int8"]
         signatures += [list(map(np.dtype, pair.split())) for pair in mixed]
+    if name == "ldexp":
+        signatures = [
+            [x, np.dtype(n)] for x, _ in signatures for n in ("int8", "int64")
+        ]
+    if name == "spacing":
+        # That of a float16 is not that of the float32 that stands for it.
+        signatures = [dtypes for dtypes in signatures if dtypes[0].itemsize > 1]
     defined = [dtypes for dtypes in signatures if is_defined(ufunc, dtypes)]
     check(ufunc, [operands(name, dtypes) for dtypes in defined], device)
 

@@ -14,18 +14,24 @@ use crate::{Table, Val};
 macro_rules! own_methods {
     (
         real {$(
-            $(#[$doc:meta])* $method:ident $variant:ident $name:ident($first:ident $(, $rest:ident)*)
-            => $routine:path { $($fields:tt)* }
+            $(#[$doc:meta])* $method:ident $variant:ident $name:ident($($x:ident),+) => $routine:path { $($fields:tt)* }
         )*}
         complex $complex:tt
     ) => {
-        $(own_methods!($method $(#[$doc])* $variant $name $($rest)*);)*
+        $(own_methods!($method $(#[$doc])* $variant $name $($x)+);)*
     };
-    (own $(#[$doc:meta])* $variant:ident $name:ident $($rest:ident)*) => {
+    (own $(#[$doc:meta])* $variant:ident $name:ident $first:ident $($rest:ident)*) => {
         $(#[$doc])*
         #[track_caller]
         fn $name(self $(, $rest: Self)*) -> Self {
             Self::apply_math(Math::$variant, [self $(, $rest)*])
+        }
+    };
+    (free $(#[$doc:meta])* $variant:ident $name:ident $($x:ident)+) => {
+        $(#[$doc])*
+        #[track_caller]
+        fn $name($($x: Self),+) -> Self {
+            Self::apply_math(Math::$variant, [$($x),+])
         }
     };
     ($method:ident $($row:tt)*) => {};

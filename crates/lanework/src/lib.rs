@@ -44,6 +44,7 @@ pub mod linalg;
 mod manual;
 mod random;
 pub mod sparse;
+pub mod special;
 mod strided;
 
 pub use array::{Array, ArrayView, ArrayViewMut, Expression, Lazy, NdSlice, Order};

@@ -9,16 +9,33 @@ const xs = [0.125, 0.5, 0.75]
 const zs = [0.5 + 2im, -3 + 0.25im, -1 - 1im, complex(-2, 0.0), complex(-2, -0.0)]
 
 "Stands for a package that has the functions that `Base` lacks."
-module Package end
+module Package
+function gamma end
+function besselj end
+function expint end
+function lambertw end
+polygamma(order::Integer, x::Number) = error("the package's own method")
+end
 
-@testset "the library's $(row.is_complex ? "complex" : "real") $(row.name)" for row in Lanework.math_functions()
+is_in_base(row) = !isnothing(row.f) && isdefined(Base, row.f)
+
+@testset "the library's $(row.is_complex ? "complex" : "real") $(row.name)" for row in filter(is_in_base, Lanework.math_functions())
     arrays = [(row.is_complex ? zs : row.f == :acosh ? xs .+ 1 : xs) ./ k for k in 1:row.arity]
-    if isdefined(Base, row.f)
-        @test agrees(getfield(Base, row.f), arrays...)
-    else
-        f = @eval Package function $(row.f) end
-        Lanework.extend(Package)
-        @test all(isfinite, map(invokelatest(compile, f, device, eltype.(arrays)...), arrays...))
+    @test agrees(getfield(Base, row.f), (row.f == :ldexp ? (xs, [3, -2, 0]) : arrays)...)
+end
+
+@testset "special functions" begin
+    Lanework.extend(Package)
+    values(f, arrays...) = map(invokelatest(compile, f, device, eltype.(arrays)...), arrays...)
+    @test values(x -> Package.gamma(x), [5.0, 0.5]) ≈ [24, sqrt(π)]
+    @test values(x -> Package.besselj(0.5, x), xs) ≈ @. sqrt(2 / (π * xs)) * sin(xs)
+    @test values(x -> Package.polygamma(1, x), Float32[1]) ≈ Float32[π^2 / 6]
+    @test values(x -> Package.expint(x) - Package.expint(1, x), xs) ≈ zeros(3) atol = 1e-15
+    @test values(z -> (w = Package.lambertw(z, 1); w * exp(w)), zs) ≈ zs
+    @test values((n, x) -> Lanework.Special.chebyshev_t(n, x), [2, 3, 7], xs) ≈ cos.([2, 3, 7] .* acos.(xs))
+    @test eltype(values(x -> Lanework.Special.boys(2, x), Float32[0])) == Float32
+    for row in Lanework.math_functions()
+        @test isdefined(Lanework.Special, Symbol(row.name))
     end
 end
 

@@ -14,6 +14,7 @@ mod python;
 mod rivals;
 mod row_norms;
 mod sparse;
+mod special;
 #[cfg(feature = "vulkan")]
 mod vulkan;
 
@@ -56,6 +57,7 @@ const OTHERS: &[Job] = &[
     Job::Other("sparse", |_| sparse::compare()),
     Job::Other("integrate", |_| integrate::compare()),
     Job::Other("python", |_| python::compare()),
+    Job::Other("special", |_| special::compare()),
     Job::Corpus,
     #[cfg(feature = "vulkan")]
     Job::Other("vulkan", |_| vulkan::compare()),

@@ -15,6 +15,8 @@ pub struct MathRow {
     pub host: HostFunction,
     /// The function whose routine gives this one too, as its second result.
     pub second_of: Option<Math>,
+    /// How many leading operands count the rounds of its loops. Small constants there get a routine of their own.
+    pub degrees: usize,
     /// What it sees of each operand.
     pub near: &'static [Near],
     /// What it passes on from every operand.
@@ -49,6 +51,7 @@ impl MathRow {
             is_complex,
             host: HostFunction::ByRoutine,
             second_of: None,
+            degrees: 0,
             near: &[Near::Unknown; Math::MAX_ARITY],
             carries: Carries::Nothing,
             sign: ResultSign::Any,

@@ -7,8 +7,9 @@ use super::{
     root::sqrt,
 };
 use crate::{
-    expr::{Expr, unless_rarely},
+    expr::Expr,
     float::two_to,
+    flow::unless_rarely,
     inverse_trig::atan2,
     logarithm::{self as real, ln, ln_1p},
     power::hypot,

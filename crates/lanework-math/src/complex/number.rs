@@ -1,8 +1,10 @@
 //! A complex number under construction.
 
+use std::ops::{Add, Sub};
+
 use crate::{
     expr::{Expr, Operand},
-    float::two_to,
+    float::{Series, two_to},
 };
 
 #[derive(Clone, Copy)]
@@ -51,6 +53,25 @@ impl<'b> Complex<'b> {
         }
     }
 
+    /// For a number whose norm is in range.
+    pub fn recip(self) -> Self {
+        let inverse = self.norm().recip();
+        Self { re: self.re * inverse, im: -self.im * inverse }
+    }
+
+    /// The polynomial with these real coefficients.
+    pub fn polynomial(self, coefficients: &Series) -> Self {
+        let (&highest, rest) = self.re.series(coefficients).split_last().expect("a fit exists for this type");
+        rest.iter().rev().fold(self.literal(highest, 0.0), |sum, &coefficient| {
+            let product = sum.times(self);
+            Self { re: product.re + coefficient, ..product }
+        })
+    }
+
+    pub fn parts(self) -> [Expr<'b>; 2] {
+        [self.re, self.im]
+    }
+
     /// `|z|²`, which may overflow.
     pub fn norm(self) -> Expr<'b> {
         self.re.mul_add(self.re, self.im * self.im)
@@ -63,6 +84,22 @@ impl<'b> Complex<'b> {
         let step = (bias + 1) * 3 / 8;
         let n = extent.constant(0i32).unless(huge, step).unless(tiny, -step);
         (self.map(|part| part * part.power_of_two(n * -2)), n)
+    }
+}
+
+impl Add for Complex<'_> {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { re: self.re + other.re, im: self.im + other.im }
+    }
+}
+
+impl Sub for Complex<'_> {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { re: self.re - other.re, im: self.im - other.im }
     }
 }
 

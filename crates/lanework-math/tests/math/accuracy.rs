@@ -2,7 +2,7 @@
 
 use lanework_ir::{Math, Type};
 
-use crate::{FLOATS, real_functions, reference::Reference, rounded, run::evaluate, samples::samples};
+use crate::{FLOATS, elementary_functions, reference::Reference, rounded, run::evaluate, samples::samples};
 
 /// The bound, in ulp, from the manual's table.
 fn bound(function: Math) -> f64 {
@@ -26,7 +26,7 @@ pub fn violation(function: Math, ty: Type, arguments: &[[f64; 2]]) -> Option<Str
 
 fn check_samples(ty: Type, usual_count: usize) {
     let check = |function| violation(function, ty, &samples(function, ty, usual_count * crate::scale()));
-    assert_eq!(real_functions().filter_map(check).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(elementary_functions().filter_map(check).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]

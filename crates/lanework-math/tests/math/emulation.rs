@@ -114,10 +114,17 @@ fn casts_are_rusts() {
 #[test]
 fn the_library_gives_the_same_bits() {
     for &function in Math::ALL {
-        let count = if function.row().is_complex { 60 } else { 500 };
+        let count = if function <= Math::Rem {
+            500
+        } else if function.row().is_complex {
+            60
+        } else {
+            16
+        };
         let arguments = samples(function, Type::F64, count);
-        let mut module =
-            expanded(Type::F64, |_, builder, a, b| builder.push(function.of(&[a, b]), Some(Type::F64)));
+        let mut module = expanded(Type::F64, |_, builder, a, b| {
+            builder.push(function.of(&crate::spread(function, [a, b])), Some(Type::F64))
+        });
         let expected = run(&module, Type::F64, &arguments);
         lanework_math::emulate_f64(&mut module);
         assert!(!has_f64(&module));

@@ -26,8 +26,10 @@ fn nothing_is_left_to_expand_and_f32_needs_no_wide_type() {
         let wider =
             |module: &Module| count(module, |_, used| used.is_some_and(|used| used.size() > ty.size()));
         let for_indexing = wider(&expanded(ty, |_, _, a, _| a));
-        for function in Math::ALL {
-            let module = expanded(ty, |_, builder, a, b| builder.push(function.of(&[a, b]), Some(ty)));
+        for &function in Math::ALL {
+            let module = expanded(ty, |_, builder, a, b| {
+                builder.push(function.of(&crate::spread(function, [a, b])), Some(ty))
+            });
             assert_eq!(count(&module, |op, _| matches!(op, Op::Math(..))), 0);
             assert_eq!(wider(&module), for_indexing, "{function:?}");
         }

@@ -19,6 +19,16 @@ fn real_functions() -> impl Iterator<Item = Math> {
     Math::ALL.iter().copied().filter(|function| !function.row().is_complex)
 }
 
+/// Those that Rust's floats have too. The Python package's tests check the values of the special ones.
+fn elementary_functions() -> impl Iterator<Item = Math> {
+    real_functions().filter(|&function| function <= Math::Rem)
+}
+
+/// Two arguments, as the operands of any function.
+fn spread<T: Copy>(function: Math, [a, b]: [T; 2]) -> [T; 4] {
+    if function.arity() <= 2 { [a, b, b, b] } else { [a, a, b, b] }
+}
+
 /// What the host gives in `f64`. A function of one argument ignores the second.
 fn on_host(function: Math, arguments: [f64; 2]) -> f64 {
     lanework_math::evaluate(function, &arguments.map(Constant::from)).to_f64()

@@ -85,7 +85,8 @@ impl Reference {
                 let obtuse = constants.pi(BITS, NEAREST).sub(&acute, BITS, NEAREST);
                 return Some(signed(a, if b < 0.0 { obtuse } else { acute }));
             }
-            Math::Round | Math::Rem | Math::Complex(..) => return None,
+            Math::Round | Math::Rem => return None,
+            _ => unreachable!("{function:?} is not elementary"),
         };
         Some(of_one(&x, BITS, NEAREST, constants))
     }

@@ -47,7 +47,13 @@ pub fn expanded(ty: Type, body: impl FnOnce(&mut Module, &mut Builder, Value, Va
 }
 
 pub fn evaluate(function: Math, ty: Type, arguments: &[[f64; 2]]) -> Vec<f64> {
-    run(&expanded(ty, |_, builder, a, b| builder.push(function.of(&[a, b]), Some(ty))), ty, arguments)
+    run(
+        &expanded(ty, |_, builder, a, b| {
+            builder.push(function.of(&crate::spread(function, [a, b])), Some(ty))
+        }),
+        ty,
+        arguments,
+    )
 }
 
 pub fn run(module: &Module, ty: Type, arguments: &[[f64; 2]]) -> Vec<f64> {

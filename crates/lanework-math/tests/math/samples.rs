@@ -21,6 +21,11 @@ impl Sampler {
     fn arguments(&mut self, function: Math) -> [f64; 2] {
         let limit = if self.ty == Type::F32 { 105.0 } else { 746.0 };
         match (function, self.rng.u8(..4)) {
+            // A high order takes many steps.
+            (_, whole) if function > Math::Rem && !function.row().is_complex && function.arity() > 1 => {
+                let order = self.within(12.0);
+                [if whole > 0 { order.round() } else { order }, self.general()]
+            }
             (_, 0) if function.arity() == 2 => [self.any(), self.any()],
             (Math::Pow, 1) => [self.within(20.0), self.within(12.0).round()],
             // The error is greatest where the result is nearly out of range.

@@ -4,7 +4,9 @@ use std::f64::consts::LN_2;
 
 use lanework_ir::{Constant, FloatFormat, Math, Type};
 
-use crate::{FLOATS, accuracy::violation, on_host, real_functions, rounded, run::evaluate};
+use crate::{
+    FLOATS, accuracy::violation, elementary_functions, on_host, real_functions, rounded, run::evaluate,
+};
 
 pub fn edges(ty: Type) -> Vec<f64> {
     let of_type = if ty == Type::F32 {
@@ -44,7 +46,7 @@ fn edge_values_follow_ieee_754() {
     let mut wrong = Vec::new();
     for ty in FLOATS {
         let edges = edges(ty);
-        for function in real_functions() {
+        for function in elementary_functions() {
             let seconds = if function.arity() == 1 { &[0.0] } else { &edges[..] };
             let arguments: Vec<_> =
                 edges.iter().flat_map(|&a| seconds.iter().map(move |&b| [a, b])).collect();
@@ -60,7 +62,7 @@ fn a_nan_stays_one_whatever_its_bits() {
         let (infinity, sign) = (Constant::float(ty, f64::INFINITY).bits(), 1 << (ty.bits() - 1));
         let payloads = (0..FloatFormat::of(ty).fraction_bits()).map(|place| infinity | 1 << place);
         for bits in payloads.flat_map(|bits| [bits, bits | sign]) {
-            for function in real_functions().filter(|function| function.arity() == 1) {
+            for function in real_functions().filter(|&it| it.arity() == 1 && it != Math::FrexpExponent) {
                 let result = lanework_math::interpret(function, &[Constant::from_bits(ty, bits)]);
                 assert!(result.to_f64().is_nan(), "{function:?} of {bits:#x}");
             }

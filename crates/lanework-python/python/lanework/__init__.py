@@ -15,6 +15,7 @@ from ._lookup import lookup
 from ._native import Array, __version__
 from ._results import Estimate, Histogram, Integral, Report
 from ._units import device
+from . import special
 
 __all__ = [
     "Array",
@@ -32,5 +33,6 @@ __all__ = [
     "compile",
     "device",
     "lookup",
+    "special",
     "synchronize",
 ]

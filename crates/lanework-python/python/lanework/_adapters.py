@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _dispatch
+from . import _dispatch, _math
 from ._captures import Captures, Unchanging
 from ._trace import LIBRARIES, package_of
 from ._value import FUNCTIONS, Rule
@@ -148,6 +148,10 @@ def adapted_numpy() -> Iterator[None]:
     modules = {np: _is_users, np.linalg: _is_users}
     if numeric := sys.modules.get("numpy._core.numeric"):
         modules[numeric] = _is_nan_to_num
+    if special := _math.scipy_special():
+        modules[special] = _is_users
+        if id(special.lambertw) not in _adapters():
+            _adapters.cache_clear()
     was_tracing = _thread.is_tracing
     try:
         with _lock:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _math, _real
+from . import _real, _rows
 from ._value import Rule, Value, primitive
 
 _ARITHMETIC: dict[np.ufunc, str] = {
@@ -39,7 +39,7 @@ def _in_either_part(test: Rule) -> Rule:
 
 
 RULES: dict[np.ufunc, Rule] = {
-    **{ufunc: partial(_math.of_complex, name) for ufunc, name in _ARITHMETIC.items()},
+    **{ufunc: partial(_rows.of_complex, name) for ufunc, name in _ARITHMETIC.items()},
     np.add: _by_parts("add"),
     np.subtract: _by_parts("sub"),
     np.negative: _by_parts("neg"),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from . import _complex, _math, _moves, _real
+from . import _complex, _math, _moves, _real, _rows
 from ._sums import sum_of_products
 from ._value import (
     BOOL,
@@ -130,6 +130,8 @@ def _angle(z: Any, deg: bool = False) -> Any:
 
 
 def _sinc(x: Any) -> Any:
+    if as_array(x).held.kind != "c":
+        return _rows.call("sinc", x)
     angle = np.pi * as_array(x)
     return _where(angle == 0, 1, np.sin(angle) / angle)
 

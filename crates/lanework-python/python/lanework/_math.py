@@ -1,49 +1,65 @@
 """The math library's functions, under the names of NumPy, SciPy and SymPy."""
 
 import sys
-from functools import partial
-from importlib import import_module
+from functools import cache, partial
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
-from . import _native
-from ._value import COMPLEX_RULES, REAL_RULES, Rule, Value, primitive
+from . import _representation, _scipy, _sympy_special
+from ._rows import ROWS, call, of_complex, of_reals
+from ._value import COMPLEX_RULES, FUNCTIONS, REAL_RULES, Rule
 
-_SPECIAL = "scipy.special"
-_ROWS = _native.math_functions()
-_UFUNC_OF_CLASS = {cls: ufunc for _, _, ufunc, cls in _ROWS if ufunc and cls}
-
-
-def _of_reals(name: str, *operands: Value) -> Value:
-    # Some of SciPy's loops mix real and complex operands.
-    if any(operand.dtype.kind == "c" for operand in operands):
-        raise TypeError(f"`{name}` of a complex number cannot be compiled")
-    return primitive(name, *operands)
+_ROW_OF_CLASS = {cls: (name, ufunc) for name, _, ufunc, cls in ROWS if cls}
 
 
-def of_complex(name: str, *operands: Value) -> Value:
-    """Both parts of the complex operation with this name."""
-    parts = [part for it in operands for part in (it.real, it.imag)]
-    results = [primitive(f"complex_{name}_{part}", *parts) for part in ("re", "im")]
-    return Value(parts[0].trace, operands[0].dtype, [it.handles[0] for it in results])
-
-
-def register() -> None:
-    """Gives a rule to each of their ufuncs that has none. It never imports SciPy."""
-    for name, is_complex, spelling, _ in _ROWS:
-        for module in (np, sys.modules.get(_SPECIAL)):
-            if not isinstance(ufunc := getattr(module, spelling or "", None), np.ufunc):
-                continue
+def _register_rows(module: ModuleType) -> None:
+    for name, is_complex, spelling, _ in ROWS:
+        if isinstance(ufunc := vars(module).get(spelling or ""), np.ufunc):
             if is_complex:
                 COMPLEX_RULES.setdefault(ufunc, partial(of_complex, name))
             else:
-                REAL_RULES.setdefault(ufunc, partial(_of_reals, name))
+                REAL_RULES.setdefault(ufunc, partial(of_reals, name))
+
+
+@cache
+def _register_scipy(module: ModuleType) -> None:
+    for rules, named in [
+        (REAL_RULES, _scipy.UFUNCS),
+        (COMPLEX_RULES, _scipy.COMPLEX_UFUNCS),
+    ]:
+        rules.update({vars(module)[name]: rule for name, rule in named.items()})
+    _register_rows(module)
+    FUNCTIONS.update(_scipy.functions(module))
+
+
+def scipy_special() -> ModuleType | None:
+    """The module, with its rules in place, if the user has imported it."""
+    if (module := sys.modules.get("scipy.special")) is None:
+        return None
+    # Another thread may still be importing it, and this waits for that.
+    __import__("scipy.special")
+    _register_scipy(module)
+    return module
+
+
+def _i0(x: Any) -> Any:
+    return call("bessel_i0", x)
+
+
+def register() -> None:
+    """Gives a rule to each of their functions that has none. It never loads SciPy."""
+    REAL_RULES.update(_representation.RULES)
+    FUNCTIONS[np.i0] = _i0
+    _register_rows(np)
+    scipy_special()
 
 
 def for_sympy(class_name: str) -> Rule | None:
-    """The ufunc that computes one of SymPy's functions, if the library has it."""
-    if (name := _UFUNC_OF_CLASS.get(class_name)) is None:
-        return None
-    is_numpys = isinstance(vars(np).get(name), np.ufunc)
-    ufunc: Rule = vars(np if is_numpys else import_module(_SPECIAL))[name]
-    return ufunc
+    """What computes one of SymPy's functions, if the library has it."""
+    if class_name in _sympy_special.RULES or class_name not in _ROW_OF_CLASS:
+        return _sympy_special.RULES.get(class_name)
+    name, spelling = _ROW_OF_CLASS[class_name]
+    ufunc = vars(np).get(spelling or "")
+    return ufunc if isinstance(ufunc, np.ufunc) else partial(call, name)

@@ -21,6 +21,7 @@ macro_rules! library_methods {
         $(library_methods!($method $(#[$doc])* $variant $name $($rest)*);)*
     };
     (operator $($row:tt)*) => {};
+    (free $($row:tt)*) => {};
     (std $(#[$doc:meta])* $variant:ident $name:ident $($rest:ident)*) => {
         library_methods!(own #[doc = concat!("As [`f64::", stringify!($name), "`].")] $variant $name $($rest)*);
     };

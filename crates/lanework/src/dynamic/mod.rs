@@ -9,7 +9,7 @@ mod strided;
 
 pub use function::{CallArgument, Function};
 pub use lanework_backend::interruption::{INTERVAL, watch};
-pub use lanework_ir::{Constant, HostLanguage, MathRow, Type};
+pub use lanework_ir::{Constant, HostLanguage, Math, MathRow, Type};
 pub use lanework_record::InputGroup;
 pub use lanework_runtime::interop::{
     Formal, address, check_range, cuda_ordinal_at, formals, order_streams, synchronize_context, unspoiled,

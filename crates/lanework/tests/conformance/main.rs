@@ -20,5 +20,6 @@ mod portable;
 mod random;
 mod shared_memory;
 mod tuning;
+mod special;
 mod values;
 mod warps;
