@@ -1,12 +1,16 @@
-"""Lanework's Python package, beside CuPy's `RawKernel` and JAX.
+"""Lanework's Python package, beside CuPy's `RawKernel`, JAX, Numba and Warp.
 
-It runs in a folder that has the example `compton.py`, and its points in `inputs`.
+It runs in a folder that has the example `compton.py` with its points in `inputs`, the
+Python files of `everyday`, and each of their kernels from Rust, saved as `NAME.kernel`.
 A line of input is `prepare WORK` or `WORK COUNT`. The first compiles, checks the results
 or writes them to `values`, and answers with the seconds that the first call took. The
-second answers with the seconds that COUNT repetitions took.
+second answers with the seconds that COUNT repetitions took. The work `SIDE/NAME` is an
+everyday kernel, and takes NaN seconds to prepare if that side is not installed.
 """
 
 import importlib
+import importlib.util
+import math
 import os
 import sys
 import time
@@ -63,12 +67,18 @@ def mapped(a: Any, b: Any, c: Any) -> Step:
     return lambda: function.map(alpha, a, b, out=c)
 
 
-def mapped_own(*arrays: Any) -> Step:
-    return mapped(*map(lanework.asarray, arrays))
+def launched(a: Any, b: Any, c: Any) -> Step:
+    kernel, alpha = importlib.import_module("in_lanework").saxpy, float(ALPHA)
+    return lambda: kernel.launch(LENGTH, alpha, a, b, c, wait=False)
 
 
-def mapped_tensors(*arrays: Any) -> Step:
-    return mapped(*map(importlib.import_module("torch").from_dlpack, arrays))
+def on_own(bind: Callable[..., Step]) -> Callable[..., Step]:
+    return lambda *arrays: bind(*map(lanework.asarray, arrays))
+
+
+def on_tensors(bind: Callable[..., Step]) -> Callable[..., Step]:
+    torch = importlib.import_module("torch")
+    return lambda *arrays: bind(*map(torch.from_dlpack, arrays))
 
 
 def foreign(a: Any, b: Any, c: Any) -> Step:
@@ -142,15 +152,67 @@ def compton_in_jax() -> tuple[Step, float]:
     return step, first
 
 
+@cache
+def problem(name: str) -> Any:
+    return getattr(importlib.import_module("problems"), name)(cp)
+
+
+def bound(side: str, name: str) -> Step:
+    threads, block, arguments, _ = problem(name)
+    module = importlib.import_module("in_lanework" if side == "rust" else f"in_{side}")
+    is_saved = side == "rust"
+    kernel = (
+        lanework.Kernel.from_file(f"{name}.kernel")
+        if is_saved
+        else getattr(module, name)
+    )
+    step: Step = module.bind(kernel, threads, block, *arguments)
+    return step
+
+
+def everyday(side: str, name: str) -> tuple[Step, float]:
+    if side != "rust" and importlib.util.find_spec(side) is None:
+        return list, math.nan
+    *_, out = problem(name).arguments
+    # Opening the device is no part of a compile.
+    lanework.asarray(out)
+    out[...] = 0
+    first = seconds(step := bound(side, name), 1)
+    found, out[...] = out.copy(), 0
+    seconds(bound("rust", name), 1)
+    assert abs(found - out).max() < problem(name).tolerance * abs(out).max()
+    return step, first
+
+
+def tracing() -> tuple[Step, float]:
+    """A step traces 100,000 operations, and compiles none."""
+
+    def chain(x: Any, y: Any) -> Any:
+        for _ in [None] * 20_000:
+            x, y = x * y + 0.5, np.sin(x) - y * x
+        return x
+
+    tracer = lanework.compile(chain)._tracer
+    return lambda: tracer.trace_real(2), 0.0
+
+
 WORKS: dict[str, Callable[[], tuple[Step, float]]] = {
     "raw-kernel": lambda: saxpy(raw_kernel),
     "launch": lambda: saxpy(mapped),
-    "launch-own": lambda: saxpy(mapped_own),
-    "launch-torch": lambda: saxpy(mapped_tensors),
+    "launch-own": lambda: saxpy(on_own(mapped)),
+    "launch-torch": lambda: saxpy(on_tensors(mapped)),
+    "launch-kernel": lambda: saxpy(launched),
+    "launch-kernel-own": lambda: saxpy(on_own(launched)),
+    "launch-kernel-torch": lambda: saxpy(on_tensors(launched)),
     "launch-foreign": lambda: saxpy(foreign),
     "compton": compton_in_lanework,
     "compton-jax": compton_in_jax,
+    "tracing": tracing,
 }
+
+
+def prepare(work: str) -> tuple[Step, float]:
+    return everyday(*work.split("/")) if "/" in work else WORKS[work]()
 
 
 def main() -> None:
@@ -160,7 +222,7 @@ def main() -> None:
     for line in sys.stdin:
         first, second = line.split()
         if first == "prepare":
-            prepared[second], answer = WORKS[second]()
+            prepared[second], answer = prepare(second)
         else:
             answer = seconds(prepared[first], int(second))
         print(answer, file=answers, flush=True)

@@ -1,4 +1,4 @@
-//! Recording a function of one point.
+//! Recording a function of one point, or a kernel.
 
 use std::ffi::{c_char, c_void};
 
@@ -19,7 +19,7 @@ use crate::{
 ///
 /// # Safety
 /// `out` is null or may be written.
-unsafe fn record_value(
+pub(crate) unsafe fn record_value(
     builder: BuilderHandle,
     out: *mut Value,
     step: impl FnOnce(&mut Draft) -> Result<Node>,
@@ -36,7 +36,7 @@ unsafe fn record_value(
 ///
 /// # Safety
 /// `values` is null or has room for that many.
-unsafe fn record_values(
+pub(crate) unsafe fn record_values(
     builder: BuilderHandle,
     values: *mut Value,
     count: usize,
@@ -61,8 +61,28 @@ pub unsafe extern "C" fn lanework_builder_create(out: *mut BuilderHandle) -> Sta
     guard(|| unsafe { produce(out, || Ok(BuilderHandle::new(Draft::new()))) })
 }
 
-/// Sets an option of the compiler: "name"; "plan" to "thread", "waves", "pieces" or "rounds"; "float_mode" to "faithful",
-/// "algebra" or "strict"; "fuse" or "cache" to "true" or "false"; "scratch_budget" to a number of bytes.
+/// Starts a kernel. `block` is null, or the threads along x, y and z in the blocks of every launch.
+///
+/// # Safety
+/// `name` is a C string, `block` is null or holds three numbers, and `out` may be written.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanework_builder_create_kernel(
+    name: *const c_char,
+    block: *const usize,
+    out: *mut BuilderHandle,
+) -> Status {
+    let create = || {
+        // SAFETY: the caller's promise.
+        let (name, block) = unsafe { (string(name, "name")?, block.cast::<[usize; 3]>().as_ref()) };
+        Ok(BuilderHandle::new(Draft::of_kernel(&name, block.map(|sizes| sizes.map(|size| size as u64)))?))
+    };
+    // SAFETY: the caller's promise.
+    guard(|| unsafe { produce(out, create) })
+}
+
+/// Sets an option of the compiler: "name"; "plan" to "thread", "waves", "pieces" or "rounds"; "float_mode" to
+/// "faithful", "algebra" or "strict"; "fuse" or "cache" to "true" or "false"; "scratch_budget" to a number of bytes.
+/// A kernel has only "fuse".
 ///
 /// # Safety
 /// `option` and `value` are C strings.
@@ -121,7 +141,7 @@ pub unsafe extern "C" fn lanework_builder_add_input(
     }
 }
 
-/// As `lanework_builder_add_input`, for one struct that each launch passes by value.
+/// As `lanework_builder_add_input`, for one struct that each launch passes by value. A kernel may have these too.
 ///
 /// # Safety
 /// `types` holds `count` of them, and `out` has room for as many values.
@@ -133,11 +153,7 @@ pub unsafe extern "C" fn lanework_builder_add_parameter(
     out: *mut Value,
 ) -> Status {
     // SAFETY: the caller's promise.
-    unsafe {
-        record_values(builder, out, count, |draft| {
-            draft.add_input(InputGroup::Parameter, &read_types(types, count)?)
-        })
-    }
+    unsafe { record_values(builder, out, count, |draft| draft.add_parameter(&read_types(types, count)?)) }
 }
 
 /// Adds a result: a buffer that gets one C struct of these values for each point.
@@ -206,7 +222,8 @@ pub unsafe extern "C" fn lanework_builder_apply(
         };
         let operation = Primitive::named(&name)
             .ok_or_else(|| CallError::invalid(format!("no operation is called `{name}`")))?;
-        Ok(draft.code.apply(operation, &operands, Checking::WhenUsed)?)
+        let checking = draft.checking();
+        Ok(draft.code.apply(operation, &operands, checking)?)
     };
     // SAFETY: the caller's promise.
     unsafe { record_value(builder, out, step) }
@@ -226,6 +243,25 @@ pub unsafe extern "C" fn lanework_builder_cast(
     let step = |draft: &mut Draft| {
         let value = value.get(&draft.handles)?;
         Ok(draft.code.apply(Primitive::Cast(decode(r#type)?), &[value], Checking::WhenUsed)?)
+    };
+    // SAFETY: the caller's promise.
+    unsafe { record_value(builder, out, step) }
+}
+
+/// The same bits as another type of the same size.
+///
+/// # Safety
+/// `out` may be written.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanework_builder_bitcast(
+    builder: BuilderHandle,
+    value: Value,
+    r#type: TypeCode,
+    out: *mut Value,
+) -> Status {
+    let step = |draft: &mut Draft| {
+        let value = value.get(&draft.handles)?;
+        Ok(draft.code.apply(Primitive::Bitcast(decode(r#type)?), &[value], Checking::Never)?)
     };
     // SAFETY: the caller's promise.
     unsafe { record_value(builder, out, step) }

@@ -2,8 +2,11 @@
 
 use std::sync::PoisonError;
 
-use lanework::{__private::dynamic::Function, Compiler, Device, FloatMode, Plan};
-use lanework_record::{Handles, InputGroup, Node, Recorder, ir::Type};
+use lanework::{__private::dynamic::Function, Compiler, Device, FloatMode, Kernel, Plan};
+use lanework_record::{
+    Checking, Handles, InputGroup, Layout, Node, Recorder,
+    ir::{self, Module, Type},
+};
 
 use crate::{
     BuilderHandle,
@@ -15,9 +18,12 @@ type Setting = Box<dyn Fn(Compiler) -> Compiler + Send>;
 pub(crate) struct Draft {
     pub code: Recorder,
     pub handles: Handles,
-    inputs: Vec<InputGroup>,
+    pub inputs: Vec<InputGroup>,
     outputs: Vec<Vec<Node>>,
     settings: Vec<Setting>,
+    fuse: bool,
+    /// What a kernel's builder holds once it has been ended.
+    kernel: Option<Kernel>,
 }
 
 impl BuilderHandle {
@@ -29,14 +35,51 @@ impl BuilderHandle {
 
 impl Draft {
     pub fn new() -> Self {
-        let code = Recorder::function("", &[]);
+        Self::of(Recorder::function("", &[]))
+    }
+
+    pub fn of_kernel(name: &str, block: Option<[u64; 3]>) -> Result<Self> {
+        Ok(Self::of(Recorder::kernel(name, block, Module::default())?))
+    }
+
+    fn of(code: Recorder) -> Self {
         Self {
             handles: Handles::new(&code),
             code,
             inputs: Vec::new(),
             outputs: Vec::new(),
             settings: Vec::new(),
+            fuse: true,
+            kernel: None,
         }
+    }
+
+    /// When a division or a read faults. A function's `select` computes both arms, and a kernel has branches.
+    pub fn checking(&self) -> Checking {
+        if self.code.is_kernel() { Checking::Now } else { Checking::WhenUsed }
+    }
+
+    pub fn add_parameter(&mut self, types: &[Type]) -> Result<Vec<Node>> {
+        if !self.code.is_kernel() {
+            return self.add_input(InputGroup::Parameter, types);
+        }
+        self.check_port(types.len())?;
+        let name = format!("argument {}", self.code.module().arguments.len() + 1);
+        Ok(self.code.add_value(&name, Layout::of(types.iter().copied()))?)
+    }
+
+    /// Ends a kernel, unless that has been done. No value of the builder can be used after this.
+    pub fn kernel(&mut self) -> Result<Kernel> {
+        if let Some(kernel) = &self.kernel {
+            return Ok(kernel.clone());
+        } else if !self.code.is_kernel() {
+            return Err(CallError::invalid("the builder holds a function of one point, and no kernel"));
+        }
+        self.code.expect_top_level()?;
+        let recorded = std::mem::replace(&mut self.code, Recorder::function("", &[]));
+        let module = Module { fuse: self.fuse, ..recorded.finish_kernel()? };
+        ir::verify_kernel(&module).map_err(|error| CallError::invalid(error.to_string()))?;
+        Ok(self.kernel.insert(Kernel::from_module(module, false)).clone())
     }
 
     /// Refuses a struct that the whole function cannot take or give here.
@@ -67,7 +110,13 @@ impl Draft {
             "name" => setting(Compiler::name, value.to_owned()),
             "plan" => setting(Compiler::plan, choose(option, value, Plan::NAMED)?),
             "float_mode" => setting(Compiler::float_mode, choose(option, value, FloatMode::ALL)?),
-            "fuse" => setting(Compiler::fuse, choose(option, value, &switches)?),
+            "fuse" => {
+                self.fuse = choose(option, value, &switches)?;
+                setting(Compiler::fuse, self.fuse)
+            }
+            _ if self.code.is_kernel() => {
+                return Err(CallError::invalid(format!("a kernel has the option `fuse`, and no `{option}`")));
+            }
             "cache" => setting(Compiler::cache, choose(option, value, &switches)?),
             "scratch_budget" => {
                 let refusal =

@@ -1,13 +1,13 @@
 //! Compiling and launching functions of one point.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
 
-use lanework::__private::dynamic::CallArgument;
+use lanework::__private::dynamic::{CallArgument, PointGrid, Reduction};
 
 use crate::{
     Argument, BuilderHandle, DeviceHandle, FunctionHandle, Status, StreamHandle,
     argument::{LockedArgument, borrow},
-    pointer::{produce, write_text},
+    pointer::{array, produce, string, write_text},
     status::{CallError, guard},
 };
 
@@ -27,8 +27,8 @@ pub unsafe extern "C" fn lanework_function_compile(
     guard(|| unsafe { produce(out, compile) })
 }
 
-/// Queues the function for each of `points` points. The arguments are its inputs and parameters in the order that
-/// they were added, and then its outputs. Each buffer holds one struct for each point.
+/// Queues the function for each of `points` points. The arguments are its inputs, parameters and tables in the order
+/// that they were added, and then its outputs. Each buffer but a table holds one struct for each point.
 ///
 /// # Safety
 /// `arguments` holds `count` of them, and the bytes of each value may be read.
@@ -60,6 +60,60 @@ pub unsafe extern "C" fn lanework_function_launch(
         };
         // SAFETY: the caller's promise.
         unsafe { borrow(arguments, count, launch) }
+    })
+}
+
+/// Reduces each output over `points` points, stores none, and waits. The arguments are those of a launch, without the
+/// outputs. `reduction` is "sum", "mean", "min" or "max", which give a number for each field; or "histogram", which
+/// gives for each output the counts between `edges`, as `uint64_t`. The others are `double` for floats and for a mean,
+/// `uint64_t` for unsigned integers, and else `int64_t`. The fields of an output must have one type.
+///
+/// # Safety
+/// As for a launch. `reduction` is a C string, `edges` holds `edge_count`, and `out` has room for `out_count` numbers.
+#[unsafe(no_mangle)]
+#[expect(clippy::too_many_arguments, reason = "C passes each array with its length")]
+pub unsafe extern "C" fn lanework_function_reduce(
+    function: FunctionHandle,
+    stream: StreamHandle,
+    points: usize,
+    arguments: *const Argument,
+    count: usize,
+    reduction: *const c_char,
+    edges: *const f64,
+    edge_count: usize,
+    out: *mut c_void,
+    out_count: usize,
+) -> Status {
+    guard(|| {
+        let (function, stream, out) =
+            (function.get()?, stream.get()?, array(out.cast::<u64>(), out_count, "out")?);
+        // SAFETY: the caller's promise.
+        let (name, edges) =
+            unsafe { (string(reduction, "reduction")?, array(edges, edge_count, "edges")?.as_ref()) };
+        let reduction = Reduction::named(&name, edges)?;
+        let reduce = |arguments: Vec<LockedArgument<'_>>| {
+            let inputs = arguments.into_iter().map(|argument| match argument {
+                LockedArgument::Input(buffer) => Ok(CallArgument::Array(buffer)),
+                LockedArgument::Value(bytes) => Ok(CallArgument::Parameter(bytes)),
+                LockedArgument::Output(_) => Err(CallError::invalid("a reduction takes no outputs")),
+            });
+            let (inputs, grid) =
+                (inputs.collect::<Result<Vec<_>, _>>()?, PointGrid { shape: &[points], strides: &[] });
+            let numbers = function.reduce(&stream, &grid, &inputs, reduction)?.concat();
+            if numbers.len() != out_count {
+                return Err(CallError::invalid(format!(
+                    "the reduction gives {} numbers, not {out_count}",
+                    numbers.len()
+                )));
+            }
+            for (index, number) in numbers.into_iter().enumerate() {
+                // SAFETY: the caller's promise.
+                unsafe { out.cast::<u64>().add(index).write_unaligned(number.bits()) };
+            }
+            Ok(())
+        };
+        // SAFETY: the caller's promise.
+        unsafe { borrow(arguments, count, reduce) }
     })
 }
 

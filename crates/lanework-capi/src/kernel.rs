@@ -1,13 +1,13 @@
 //! Loading and launching kernels.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 
 use lanework::{__private as runtime, Kernel};
 
 use crate::{
-    Argument, DeviceHandle, KernelHandle, Status, StreamHandle,
+    Argument, BuilderHandle, DeviceHandle, KernelHandle, Status, StreamHandle,
     argument::{LockedArgument, borrow},
-    pointer::{array, non_null, produce},
+    pointer::{array, non_null, produce, write_text},
     status::{CallError, Result, guard},
 };
 
@@ -87,6 +87,40 @@ pub unsafe extern "C" fn lanework_kernel_load(
     };
     // SAFETY: the caller's promise.
     guard(|| unsafe { produce(out, load) })
+}
+
+/// Ends the kernel that a builder holds, and compiles it for `device`. It may then be compiled again, and saved.
+///
+/// # Safety
+/// `out` may be written.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanework_kernel_compile(
+    device: DeviceHandle,
+    builder: BuilderHandle,
+    out: *mut KernelHandle,
+) -> Status {
+    let compile = || {
+        let device = device.get()?;
+        Ok(KernelHandle::new(builder.edit(|draft| draft.kernel())?.compile(&device)?))
+    };
+    // SAFETY: the caller's promise.
+    guard(|| unsafe { produce(out, compile) })
+}
+
+/// Ends the kernel that a builder holds, and writes the text that `lanework_kernel_load` reads, as
+/// `lanework_device_describe` writes.
+///
+/// # Safety
+/// `text` has room for `size` bytes, and `needed` is null or may be written.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanework_kernel_save(
+    builder: BuilderHandle,
+    text: *mut c_char,
+    size: usize,
+    needed: *mut usize,
+) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe { write_text(&builder.edit(|draft| draft.kernel())?.save()?, text, size, needed) })
 }
 
 /// Releases the handle. Launches that are queued still run.

@@ -1,28 +1,34 @@
 //! Lanework's C interface. `include/lanework.h` is generated from this crate, and `docs/c-interface.md` is its manual.
 
 mod argument;
+mod array;
 mod buffer;
 mod builder;
 mod cuda;
 mod device;
 mod draft;
+mod effects;
 mod function;
 mod handle;
 mod kernel;
 mod math;
 mod pointer;
+mod region;
 mod status;
 mod value;
 
 pub use argument::*;
+pub use array::*;
 pub use buffer::*;
 pub use builder::*;
 pub use cuda::*;
 pub use device::*;
+pub use effects::*;
 pub use function::*;
 pub use handle::{BufferHandle, BuilderHandle, DeviceHandle, FunctionHandle, KernelHandle, StreamHandle};
 pub use kernel::*;
 pub use math::*;
+pub use region::*;
 pub use status::{Status, lanework_error_message};
 pub use value::{Type, TypeCode, Unit, Value};
 

@@ -3,6 +3,7 @@
 //! Every call makes its own context current if it is not, and puts the thread's back before it returns.
 
 mod blas;
+mod capture;
 mod compile;
 mod context;
 mod device;

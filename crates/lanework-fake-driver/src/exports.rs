@@ -135,6 +135,8 @@ exports! { s;
     cuStreamGetCtx(stream: Handle, context: &mut Handle) => {
         *context = if stream.0.is_null() { s.current()? } else { s.objects.get(&stream).ok_or(status::INVALID_HANDLE)?.0 }
     };
+    cuStreamIsCapturing(_: Handle, status: &mut c_int) => *status = 0;
+    cuThreadExchangeStreamCaptureMode(mode: &mut c_int) => *mode = 0;
     cuStreamSynchronize(stream: Handle) => s.enqueue(stream, []).and_then(|end| s.reach(end))?;
     cuStreamWaitEvent(stream: Handle, event: Handle, _: c_uint) => {
         let Some(&(_, Object::Event(mark))) = s.objects.get(&event) else { return Err(status::INVALID_HANDLE) };

@@ -128,6 +128,9 @@ fn export<M: ManagedTensorBase>(
 ) -> PyResult<Managed<M>> {
     let view = &array.get().view;
     let size = view.dtype.size() as isize;
+    if view.dtype.structure.is_some() {
+        return Err(PyBufferError::new_err("DLPack has no structs; use `numpy.asarray`"));
+    }
     if view.shape.iter().zip(&view.strides).any(|(&length, stride)| length > 1 && stride % size != 0) {
         return Err(PyBufferError::new_err("DLPack needs strides that are whole elements"));
     }
@@ -189,6 +192,17 @@ impl Array {
         from_package!(array.py(), "_arrays", "to_numpy")?.call1((array, dtype, copy))
     }
 
+    /// The same memory, with one more axis for the bytes of each element.
+    fn _bytes(array: &Bound<'_, Self>) -> Self {
+        let mut view = RawArray { dtype: Dtype::real(dynamic::Type::U8), ..array.get().view.clone() };
+        view.shape.push(array.get().view.dtype.size());
+        view.strides.push(1);
+        let mut bytes = Self::new(view);
+        let object = array.clone().into_any().unbind();
+        bytes.owner = Some(ArrayOwner { object, kind: ArrayKind::Other, _tensor: None });
+        bytes
+    }
+
     fn __dlpack_device__(&self) -> PyResult<(u32, i32)> {
         self.dlpack_device().map(|device| (device.device_type.0, device.device_id))
     }
@@ -229,6 +243,9 @@ impl Array {
         interface.set_item("version", 3)?;
         interface.set_item("data", (view.address(), !view.is_writable))?;
         interface.set_item("typestr", view.dtype.typestr())?;
+        if view.dtype.structure.is_some() {
+            interface.set_item("descr", view.dtype.into_pyobject(py)?.getattr("descr")?)?;
+        }
         interface.set_item("shape", self.shape(py)?)?;
         interface.set_item("strides", (!view.is_row_major()).then(|| self.strides(py)).transpose()?)?;
         interface.set_item("stream", 1)?;

@@ -76,7 +76,7 @@ pub fn strides(grid: &[usize], arrays: &[PointArray<'_>]) -> Vec<Option<PointStr
         (!array.is_dense(grid)).then(|| PointStrides {
             start: start / dtype.scalar.size() as usize,
             points: (0..grid.len()).map(|axis| array.step(axis, grid.len())).collect(),
-            scalars: inner.chain(dtype.is_complex.then_some((2, 1))).collect(),
+            scalars: inner.chain((dtype.parts() > 1).then_some((dtype.parts(), 1))).collect(),
         })
     };
     arrays.iter().map(strides).collect()

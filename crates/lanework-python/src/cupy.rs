@@ -8,7 +8,7 @@ use pyo3::types::PyWeakrefReference;
 
 use crate::Few;
 use crate::dtype::Dtype;
-use crate::import::{ArrayKind, numbers};
+use crate::import::numbers;
 use crate::place::OpenDevice;
 use crate::view::{Description, RawArray};
 
@@ -46,7 +46,7 @@ pub fn view(array: &Bound<'_, PyAny>) -> PyResult<RawArray> {
 }
 
 impl Dense {
-    /// `None` for any object but a row-major array of CuPy's.
+    /// Of one of CuPy's arrays, if it is row-major.
     pub fn of(object: &Bound<'_, PyAny>) -> Option<Self> {
         let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
         let slot = object.as_ptr().addr() % SLOTS;
@@ -55,7 +55,6 @@ impl Dense {
         {
             return Some(*dense);
         }
-        ArrayKind::of(object).ok().filter(|&kind| kind == ArrayKind::Cupy)?;
         let view = view(object).ok().filter(RawArray::is_row_major)?;
         let (address, elements) = (view.address(), view.shape.iter().product());
         let dense = Self { place: view.place, dtype: view.dtype, address, elements };

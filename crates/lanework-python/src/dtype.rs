@@ -8,12 +8,17 @@ use lanework::__private::dynamic::Type;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
-/// A scalar, or a complex pair of them.
+/// A scalar, a complex pair of them, or a struct, whose scalars are unsigned words.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Dtype {
     pub scalar: Type,
     pub is_complex: bool,
+    /// Of a struct: its place in [`STRUCTS`], and its words.
+    pub structure: Option<(u32, u32)>,
 }
+
+/// NumPy's structured types so far. Locked only with the GIL held.
+static STRUCTS: Mutex<Vec<Py<PyAny>>> = Mutex::new(Vec::new());
 
 const DLPACK_CODES: [(char, DLDataTypeCode); 5] = [
     ('b', DLDataTypeCode::BOOL),
@@ -32,12 +37,12 @@ pub fn unsupported(name: impl fmt::Display) -> PyErr {
 
 impl Dtype {
     pub const fn real(scalar: Type) -> Self {
-        Self { scalar, is_complex: false }
+        Self { scalar, is_complex: false, structure: None }
     }
 
     /// The scalars in an element.
     pub fn parts(self) -> usize {
-        1 + usize::from(self.is_complex)
+        self.structure.map_or(1 + usize::from(self.is_complex), |(_, words)| words as usize)
     }
 
     pub fn size(self) -> usize {
@@ -47,6 +52,7 @@ impl Dtype {
     /// NumPy's letter for its kind.
     pub fn kind(self) -> char {
         match self.scalar {
+            _ if self.structure.is_some() => 'V',
             _ if self.is_complex => 'c',
             Type::Bool => 'b',
             ty if ty.is_float() => 'f',
@@ -56,8 +62,24 @@ impl Dtype {
     }
 
     fn of_kind(kind: char, size: usize) -> Option<Self> {
-        let complex = [Type::F32, Type::F64].map(|scalar| Self { scalar, is_complex: true });
+        let complex = [Type::F32, Type::F64].map(|scalar| Self { is_complex: true, ..Self::real(scalar) });
         Type::ALL.map(Self::real).into_iter().chain(complex).find(|it| it.size() == size && it.kind() == kind)
+    }
+
+    fn of_struct(dtype: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let size: u32 = dtype.getattr("itemsize")?.extract()?;
+        if size == 0 || !dtype.getattr("isnative")?.is_truthy()? || dtype.getattr("hasobject")?.is_truthy()? {
+            return Err(unsupported(dtype));
+        }
+        let structs = || STRUCTS.lock().unwrap_or_else(PoisonError::into_inner);
+        let known: Vec<_> = structs().iter().map(|it| it.bind(dtype.py()).clone()).collect();
+        let position = known.iter().position(|it| it.eq(dtype).unwrap_or(false)).unwrap_or_else(|| {
+            let mut structs = structs();
+            structs.push(dtype.clone().unbind());
+            structs.len() - 1
+        });
+        let word = [Type::U8, Type::U16, Type::U32, Type::U64][size.trailing_zeros().min(3) as usize];
+        Ok(Self { structure: Some((position as u32, size / word.size())), ..Self::real(word) })
     }
 
     /// Reads such a string as `<f8`.
@@ -68,7 +90,12 @@ impl Dtype {
     }
 
     pub fn typestr(self) -> String {
-        format!("{}{}{}", if self.size() == 1 { '|' } else { '<' }, self.kind(), self.size())
+        format!(
+            "{}{}{}",
+            if self.size() == 1 || self.structure.is_some() { '|' } else { '<' },
+            self.kind(),
+            self.size()
+        )
     }
 
     pub fn from_dlpack(DLDataType { code, bits, lanes }: DLDataType) -> PyResult<Self> {
@@ -93,6 +120,7 @@ impl fmt::Display for Dtype {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let family = match self.kind() {
             'b' => return f.write_str("bool"),
+            'V' => return write!(f, "structs of {} bytes", self.size()),
             'i' => "int",
             'u' => "uint",
             'f' => "float",
@@ -113,6 +141,9 @@ impl<'py> FromPyObject<'_, 'py> for Dtype {
         if let Some(&(_, found)) = seen().iter().find(|(object, _)| object.as_ptr() == dtype.as_ptr()) {
             return Ok(found);
         }
+        if !dtype.getattr("names")?.is_none() {
+            return Self::of_struct(&dtype);
+        }
         let found = Self::of_kind(dtype.getattr("kind")?.extract()?, dtype.getattr("itemsize")?.extract()?);
         let found = found.ok_or_else(|| unsupported(&*dtype))?;
         if dtype.getattr("isbuiltin")?.extract::<u8>()? == 1 {
@@ -130,6 +161,11 @@ impl<'py> IntoPyObject<'py> for Dtype {
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
         static CLASS: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
+        if let Some((position, _)) = self.structure {
+            return Ok(STRUCTS.lock().unwrap_or_else(PoisonError::into_inner)[position as usize]
+                .bind(py)
+                .clone());
+        }
         CLASS.import(py, "numpy", "dtype")?.call1((self.typestr(),))
     }
 }

@@ -26,16 +26,20 @@ pub fn number(object: &Bound<'_, PyAny>, ty: Type) -> PyResult<TypedNumber> {
     Ok(number)
 }
 
-pub fn array<'py>(object: &Bound<'py, PyAny>, formal: &Formal) -> PyResult<Imported<'py>> {
+pub fn in_place<'py>(object: &Bound<'py, PyAny>) -> PyResult<Imported<'py>> {
     let py = object.py();
     // That is how a producer refuses another byte order, or elements that are no numbers.
-    let array =
-        Imported::in_place(object).map_err(|error| match error.is_instance_of::<PyBufferError>(py) {
-            true => {
-                PyTypeError::new_err(format!("a kernel cannot use the array as it is: {}", error.value(py)))
-            }
-            false => error,
-        })?;
+    Imported::in_place(object).map_err(|error| match error.is_instance_of::<PyBufferError>(py) {
+        true => PyTypeError::new_err(format!("a kernel cannot use the array as it is: {}", error.value(py))),
+        false => error,
+    })
+}
+
+pub fn array<'py>(object: &Bound<'py, PyAny>, formal: &Formal) -> PyResult<Imported<'py>> {
+    let array = in_place(object)?;
+    if array.view.dtype.structure.is_some() && array.view.dtype.size() == formal.size {
+        return Ok(array);
+    }
     let RawArray { dtype, shape, .. } = &array.view;
     let is_struct_of = |ty: Type| formal.size > ty.size() as usize;
     let scalar = match formal.scalars[..] {
@@ -45,7 +49,12 @@ pub fn array<'py>(object: &Bound<'py, PyAny>, formal: &Formal) -> PyResult<Impor
         _ => Type::U8,
     };
     let wanted = match formal.scalars[..] {
-        _ if scalar == dtype.scalar && holds_whole_elements(&array.view, formal.size) => return Ok(array),
+        _ if scalar == dtype.scalar
+            && dtype.structure.is_none()
+            && holds_whole_elements(&array.view, formal.size) =>
+        {
+            return Ok(array);
+        }
         [ty] if !is_struct_of(ty) => Dtype::real(ty).to_string(),
         [] => format!("elements of {} bytes", formal.size),
         _ => format!("elements of {} {}", formal.size / scalar.size() as usize, Dtype::real(scalar)),

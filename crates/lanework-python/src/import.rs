@@ -103,7 +103,8 @@ impl<'py> Imported<'py> {
         match kind {
             ArrayKind::Cupy => Ok(Self::new(object, cupy::view(object)?, OwnerStream::Cupy)),
             ArrayKind::Torch => from_torch(object),
-            ArrayKind::Numpy | ArrayKind::Dlpack => by_dlpack(object),
+            ArrayKind::Numpy => by_dlpack(object).or_else(|error| of_structs(object).unwrap_or(Err(error))),
+            ArrayKind::Dlpack => by_dlpack(object),
             ArrayKind::Immutable => by_dlpack(object)
                 .map(|array| Self { view: RawArray { is_writable: false, ..array.view }, ..array }),
             ArrayKind::CudaInterface => by_cuda_interface(object),
@@ -195,6 +196,24 @@ fn of_tensor<'py>(object: &Bound<'py, PyAny>, imported: ImportedDlpack) -> PyRes
     Ok(Imported { tensor: Some(imported), ..Imported::new(object, view, order) })
 }
 
+/// One of NumPy's arrays, if its elements are structs, which DLPack lacks.
+fn of_structs<'py>(array: &Bound<'py, PyAny>) -> Option<PyResult<Imported<'py>>> {
+    let dtype =
+        array.getattr("dtype").ok().filter(|it| it.getattr("names").is_ok_and(|names| !names.is_none()))?;
+    let import = || {
+        let (address, is_read_only): (u64, bool) =
+            array.getattr("__array_interface__")?.get_item("data")?.extract()?;
+        let (shape, strides) =
+            (numbers(&array.getattr("shape")?)?, Some(numbers(&array.getattr("strides")?)?));
+        let description =
+            Description { address, dtype: dtype.extract()?, shape, strides, is_writable: !is_read_only };
+        // SAFETY: the array is held until the work has run.
+        let view = unsafe { RawArray::lent(OpenDevice::cpu(array.py())?, description) }?;
+        Ok(Imported::new(array, view, OwnerStream::Shared))
+    };
+    Some(import())
+}
+
 fn by_cuda_interface<'py>(object: &Bound<'py, PyAny>) -> PyResult<Imported<'py>> {
     let py = object.py();
     let interface = object.getattr(intern!(py, "__cuda_array_interface__"))?.cast_into::<PyDict>()?;
@@ -207,9 +226,16 @@ fn by_cuda_interface<'py>(object: &Bound<'py, PyAny>) -> PyResult<Imported<'py>>
         return Err(PyValueError::new_err("a masked array has no plain values; fill it first"));
     }
     let (address, is_read_only): (u64, bool) = required("data")?.extract()?;
+    let typestr: String = required("typestr")?.extract()?;
+    let dtype = match optional("descr")?.filter(|_| typestr.starts_with("|V")) {
+        Some(fields) => {
+            py.import("numpy.lib.format")?.call_method1("descr_to_dtype", (fields,))?.extract()?
+        }
+        None => Dtype::from_typestr(&typestr)?,
+    };
     let description = Description {
         address,
-        dtype: Dtype::from_typestr(&required("typestr")?.extract::<String>()?)?,
+        dtype,
         shape: numbers(&required("shape")?)?,
         strides: optional("strides")?.map(|strides| numbers(&strides)).transpose()?,
         is_writable: !is_read_only,

@@ -10,8 +10,9 @@ use pyo3::types::PyDict;
 
 use crate::options::{self, Options, choice, fields};
 use crate::place::OpenDevice;
+use crate::ranks::Communicator;
 use crate::recorder::PyRecording;
-use crate::signals;
+use crate::{progress, signals};
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -29,6 +30,9 @@ pub struct IntegralSettings {
     histograms: Vec<(Py<PyRecording>, (f64, f64), usize)>,
     checkpoint: Option<PathBuf>,
     progress: Option<Py<PyAny>>,
+    ranks: Option<Communicator>,
+    /// It overrules the options.
+    device: Option<String>,
 }
 
 impl IntegralSettings {
@@ -39,6 +43,7 @@ impl IntegralSettings {
         it = self.budget.into_iter().fold(it, Integrator::budget);
         it = self.iteration_points.into_iter().fold(it, Integrator::iteration_points);
         it = self.checkpoint.iter().fold(it, Integrator::checkpoint);
+        it = self.ranks.iter().fold(it, |it, ranks| it.ranks(ranks));
         if let Some(cut) = &self.cut {
             it = it.cut(|x| include(&cut.get().0, x)[0] > Val::of(0.5));
         }
@@ -57,16 +62,16 @@ pub fn integrate<'py>(
     settings: IntegralSettings,
 ) -> PyResult<Bound<'py, PyDict>> {
     let method = choice("method", &settings.method, &[("vegas", Method::Vegas), ("plain", Method::Plain)])?;
-    let place = OpenDevice::named(py, options.device.as_deref())?;
-    let outcome = signals::interruptible(py, || {
+    let place = OpenDevice::named(py, settings.device.as_deref().or(options.device.as_deref()))?;
+    let outcome = progress::shown(py, (options.apply(place.device.compiler()), &options.name), |compiler| {
         let mut integrator = settings.apply(place.device.integrator()).method(method);
         if let Some(callback) = &settings.progress {
             integrator = integrator.progress(|so_far| {
+                signals::stop_ticking();
                 signals::call_back(|py| callback.call1(py, (integral(py, so_far)?,)).map(drop))
             });
         }
-        let integrator =
-            integrator.compiler(|compiler| options.apply(compiler)).interruption(signals::has_raised);
+        let integrator = integrator.compiler(|_| compiler).interruption(signals::has_raised);
         integrator.integrate(|x| include(&recording.0, x), &settings.bounds)
     });
     integral(py, &outcome?)

@@ -1,9 +1,9 @@
-//! Kernels that Rust saved, and those in PTX, machine code or CUDA C++.
+//! Kernels that were saved or traced, and those in PTX, machine code or CUDA C++.
 
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use lanework::__private::dynamic::{self, Formal, Type};
+use lanework::__private::dynamic::{self, ArrayForm, Formal, Type};
 use lanework::__private::{self as runtime, alias, refuse_if_forked};
 use lanework::{Buffer, CompiledKernel, Shape, cuda};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -11,20 +11,26 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
 
 use crate::error::{OrRaise, about, released};
-use crate::import::Imported;
+use crate::geometry::{self, FixedAxes, Geometry};
+use crate::import::{ArrayKind, Imported};
 use crate::map::misplaced;
 use crate::number::{PyArgument, TypedNumber};
 use crate::place::{OpenDevice, OwnerStream};
+use crate::repeat::{Expected, Repeatable};
 use crate::signals::interruptible;
-use crate::{Few, formal, owner};
+use crate::{Few, formal, owner, progress};
 
 /// Threads, the block if it is given, and bytes of dynamic shared memory.
 #[derive(FromPyObject)]
 pub struct Threads<'py>(Bound<'py, PyAny>, Option<Bound<'py, PyAny>>, usize);
 
 fn sizes(what: &str, sizes: &Bound<'_, PyAny>) -> PyResult<Shape> {
-    let sides =
-        sizes.extract::<usize>().map(|x| Few::from_elem(x, 1)).or_else(|_| sizes.extract::<Few<usize>>());
+    let sides = match sizes.is_instance_of::<PyTuple>() {
+        true => crate::import::numbers(sizes),
+        false => {
+            sizes.extract::<usize>().map(|x| Few::from_elem(x, 1)).or_else(|_| sizes.extract::<Few<usize>>())
+        }
+    };
     match sides.as_deref() {
         Ok(&[x]) => Ok(x.into()),
         Ok(&[x, y]) => Ok((x, y).into()),
@@ -36,17 +42,19 @@ fn sizes(what: &str, sizes: &Bound<'_, PyAny>) -> PyResult<Shape> {
     }
 }
 
-impl Threads<'_> {
-    fn shape(&self) -> PyResult<Shape> {
-        let shape = sizes("threads", &self.0)?.shared_bytes(self.2);
-        self.1.as_ref().map_or(Ok(shape), |block| Ok(shape.block(sizes("block", block)?)))
-    }
+pub fn shape_of(
+    threads: &Bound<'_, PyAny>,
+    block: Option<&Bound<'_, PyAny>>,
+    shared_bytes: usize,
+) -> PyResult<Shape> {
+    let shape = sizes("threads", threads)?.shared_bytes(shared_bytes);
+    block.map_or(Ok(shape), |block| Ok(shape.block(sizes("block", block)?)))
 }
 
 /// What a launch passes for one argument. It holds nothing of Python's.
 enum KernelArgument {
     Number(TypedNumber),
-    Bytes(Vec<u8>),
+    Bytes(Geometry),
     Buffer { buffer: Buffer<u8>, is_written: bool },
 }
 
@@ -61,17 +69,19 @@ impl KernelArgument {
 
 /// The arguments of a launch so far.
 #[derive(Default)]
-struct KernelArguments<'py> {
+pub struct KernelArguments<'py> {
     passed: Few<KernelArgument>,
     arrays: Few<Imported<'py>>,
+    expected: Vec<Expected>,
+    is_unrepeatable: bool,
 }
 
 impl<'py> KernelArguments<'py> {
-    fn add_array(&mut self, array: Imported<'py>, is_written: bool) -> PyResult<()> {
+    fn add_array(&mut self, array: Imported<'py>, is_written: bool, has_geometry: bool) -> PyResult<()> {
         let view = &array.view;
         if let Some(first) = self.arrays.first().filter(|first| first.view.place != view.place) {
             return Err(misplaced("the array", view.place, first.view.place));
-        } else if !view.is_row_major() {
+        } else if !has_geometry && !view.is_row_major() {
             return Err(PyValueError::new_err(
                 "a kernel takes arrays that are contiguous, in row-major order",
             ));
@@ -84,6 +94,42 @@ impl<'py> KernelArguments<'py> {
         Ok(())
     }
 
+    /// Adds an array, and its geometry if the form has one.
+    pub fn add_whole(
+        &mut self,
+        array: Imported<'py>,
+        formal: &Formal,
+        form: ArrayForm,
+        fixed: FixedAxes,
+    ) -> PyResult<()> {
+        let (view, is_written) = (&array.view, formal.is_written);
+        let geometry = (form != ArrayForm::Flat).then(|| geometry::of_view(view, form)).transpose()?;
+        self.is_unrepeatable |= view.dtype.size() != formal.size || !view.is_row_major();
+        self.expected.push(Expected::Array {
+            dtype: view.dtype,
+            axes: view.shape.len(),
+            form,
+            fixed,
+            is_written,
+        });
+        self.add_array(array, is_written, geometry.is_some())?;
+        self.passed.extend(geometry.map(KernelArgument::Bytes));
+        Ok(())
+    }
+
+    pub fn add_traced_number(&mut self, number: TypedNumber) {
+        self.expected.push(Expected::Number(number.sort, number.is_small_integer()));
+        self.passed.push(KernelArgument::Bytes(number.traced_bytes().into()));
+    }
+
+    pub fn forget_repeat(&mut self) {
+        self.is_unrepeatable = true;
+    }
+
+    pub fn formals_given(&self) -> usize {
+        self.passed.len()
+    }
+
     fn place(&self, py: Python<'_>) -> PyResult<&'static OpenDevice> {
         self.arrays.first().map_or_else(|| OpenDevice::named(py, None), |first| Ok(first.view.place))
     }
@@ -93,23 +139,41 @@ impl<'py> KernelArguments<'py> {
     }
 
     /// Adds an argument of a saved kernel.
-    fn add(&mut self, formal: &Formal, object: &Bound<'py, PyAny>) -> PyResult<()> {
+    fn add(&mut self, formal: &Formal, form: ArrayForm, object: &Bound<'py, PyAny>) -> PyResult<()> {
         if formal.is_buffer {
-            return self.add_array(formal::array(object, formal)?, formal.is_written);
+            let array = formal::array(object, formal)?;
+            let (axes, size) = (form.axes(), formal.size);
+            if form != ArrayForm::Flat && (array.view.shape.len(), array.view.dtype.size()) != (axes, size) {
+                return Err(PyTypeError::new_err(format!(
+                    "the kernel takes {axes} axes, with elements of {size} bytes"
+                )));
+            }
+            return self.add_whole(array, formal, form, Vec::new());
         }
-        self.passed.push(match (object.cast::<PyBytes>(), &formal.scalars[..]) {
-            (Ok(bytes), _) => KernelArgument::Bytes(bytes.as_bytes().into()),
-            (_, []) => KernelArgument::Bytes(vec![0; formal.size]),
-            (_, &[ty]) if ty.size() as usize == formal.size => {
-                KernelArgument::Number(formal::number(object, ty)?)
+        let whole = TypedNumber::of(object, ArrayKind::of(object)?).ok().flatten();
+        let whole = whole.filter(|it| it.sort.dtype.parts() > 1 && it.bytes().len() == formal.size);
+        let bytes = match (object.cast::<PyBytes>(), &formal.scalars[..], whole) {
+            (Ok(bytes), ..) => bytes.as_bytes().into(),
+            (_, [], _) => smallvec::smallvec![0; formal.size],
+            (_, &[ty], _) if ty.size() as usize == formal.size => {
+                self.passed.push(KernelArgument::Number(formal::number(object, ty)?));
+                self.expected.push(Expected::Converted(ty));
+                return Ok(());
+            }
+            (_, scalars, Some(whole))
+                if !whole.sort.dtype.is_complex || scalars == [whole.sort.dtype.scalar] =>
+            {
+                whole.bytes().into()
             }
             _ => {
                 return Err(PyTypeError::new_err(format!(
-                    "it is a struct; pass its {} bytes as `bytes`",
+                    "it is a struct; pass its {} bytes as `bytes`, or an element of a structured array",
                     formal.size
                 )));
             }
-        });
+        };
+        self.forget_repeat();
+        self.passed.push(KernelArgument::Bytes(bytes));
         Ok(())
     }
 }
@@ -119,7 +183,7 @@ pub struct PyKernel {
     kernel: lanework::Kernel,
     #[pyo3(get)]
     name: String,
-    formals: Vec<Formal>,
+    pub formals: Vec<Formal>,
     /// Locked only with the GIL held.
     compiled: Mutex<Vec<CompiledKernel>>,
 }
@@ -128,31 +192,62 @@ pub struct PyKernel {
 impl PyKernel {
     #[new]
     fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
-        released(py, || {
-            // SAFETY: the manual says that a saved kernel is code, to be trusted as a Python module is.
-            let kernel = unsafe { lanework::Kernel::load(saved) }?;
-            let (name, formals) = (kernel.name()?.to_owned(), dynamic::formals(&kernel)?);
-            Ok(Self { kernel, name, formals, compiled: Mutex::default() })
-        })
+        // SAFETY: the manual says that a saved kernel is code, to be trusted as a Python module is.
+        released(py, || Self::of(unsafe { lanework::Kernel::load(saved) }?))
     }
 
-    fn launch(&self, threads: Threads<'_>, arguments: &Bound<'_, PyTuple>, wait: bool) -> PyResult<()> {
-        let (py, name, mut launch) = (arguments.py(), &self.name, KernelArguments::default());
-        refuse_if_forked().or_raise(py)?;
-        if arguments.len() != self.formals.len() {
-            let names: Vec<_> = self.formals.iter().map(|formal| &*formal.name).collect();
-            let (names, given) = (names.join(", "), arguments.len());
+    fn save(&self, py: Python<'_>) -> PyResult<String> {
+        released(py, || self.kernel.save())
+    }
+}
+
+impl PyKernel {
+    pub fn of(kernel: lanework::Kernel) -> lanework::Result<Self> {
+        let (name, formals) = (kernel.name()?.to_owned(), dynamic::formals(&kernel)?);
+        Ok(Self { kernel, name, formals, compiled: Mutex::default() })
+    }
+
+    /// Those of a saved kernel. An array stands for its geometry too, unless there is an object for every formal.
+    pub fn arguments<'py>(&self, objects: &Bound<'py, PyTuple>) -> PyResult<KernelArguments<'py>> {
+        let (mut formals, mut taken) = (self.formals.iter().peekable(), Few::new());
+        while let Some(formal) = formals.next() {
+            let is_its_geometry = |next: &&Formal| {
+                let is_named = next.name.strip_suffix(".geometry") == Some(&formal.name);
+                objects.len() != self.formals.len() && formal.is_buffer && is_named && next.size % 16 == 8
+            };
+            let form = formals
+                .next_if(is_its_geometry)
+                .map_or(ArrayForm::Flat, |it| ArrayForm::Strided(it.size / 16));
+            taken.push((formal, form));
+        }
+        let (name, mut launch) = (&self.name, KernelArguments::default());
+        if objects.len() != taken.len() {
+            let names: Vec<_> = taken.iter().map(|(formal, _)| &*formal.name).collect();
+            let (names, given) = (names.join(", "), objects.len());
             return Err(PyTypeError::new_err(format!(
                 "kernel `{name}` takes ({names}), but was given {given} arguments"
             )));
         }
-        for (formal, object) in self.formals.iter().zip(arguments) {
-            let blame =
-                |error| about(py, error, format_args!("argument `{}` of kernel `{name}`", formal.name));
-            launch.add(formal, &object).map_err(blame)?;
+        for ((formal, form), object) in taken.into_iter().zip(objects) {
+            let blame = |error| {
+                about(object.py(), error, format_args!("argument `{}` of kernel `{name}`", formal.name))
+            };
+            launch.add(formal, form, &object).map_err(blame)?;
         }
-        let (place, shape) = (launch.place(py)?, threads.shape()?);
-        let (kernel, KernelArguments { mut passed, arrays }) = (self.compiled_for(py, place)?, launch);
+        Ok(launch)
+    }
+
+    /// Gives what a quick repeat of the launch needs, if there can be one.
+    pub fn launch(
+        &self,
+        py: Python<'_>,
+        shape: Shape,
+        launch: KernelArguments<'_>,
+        wait: bool,
+    ) -> PyResult<Option<Repeatable>> {
+        let place = launch.place(py)?;
+        let KernelArguments { mut passed, arrays, expected, is_unrepeatable } = launch;
+        let kernel = self.compiled_for(py, place)?;
         place.run(py, &KernelArguments::owners(&arrays)?, wait, |queue| {
             passed.iter().try_for_each(KernelArgument::require_unspoiled)?;
             let arguments = passed.iter_mut().map(|passed| match passed {
@@ -162,19 +257,19 @@ impl PyKernel {
                 KernelArgument::Buffer { buffer, .. } => runtime::read(buffer),
             });
             kernel.launch_with(queue, shape, &arguments.collect::<Few<_>>())
-        })
+        })?;
+        Ok((!is_unrepeatable).then_some(Repeatable { kernel, place, expected }))
     }
-}
 
-impl PyKernel {
     fn compiled_for(&self, py: Python<'_>, place: &OpenDevice) -> PyResult<CompiledKernel> {
         let compiled = || self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = compiled().iter().find(|known| *known.device() == place.device) {
             return Ok(known.clone());
         }
         let (kernel, device) = (self.kernel.clone(), place.device.clone());
-        let loaded = interruptible(py, || dynamic::apart(move || kernel.compile(&device)));
-        loaded.inspect(|kernel| compiled().push(kernel.clone()))
+        let compile = |_| dynamic::apart(move || kernel.compile(&device));
+        progress::shown(py, (place.device.compiler(), &self.name), compile)
+            .inspect(|kernel| compiled().push(kernel.clone()))
     }
 }
 
@@ -225,20 +320,23 @@ impl PyForeignModule {
         refuse_if_forked().or_raise(py)?;
         for (object, position) in arguments.iter().zip(1..) {
             let added = PyArgument::new(&object).and_then(|argument| match argument {
+                PyArgument::Number(number) if number.sort.dtype.structure.is_some() => {
+                    Err(PyTypeError::new_err("a struct cannot be passed by value"))
+                }
                 PyArgument::Number(number) => {
                     launch.passed.push(KernelArgument::Number(number));
                     Ok(())
                 }
                 PyArgument::Array(array) => {
                     let is_written = array.view.is_writable;
-                    launch.add_array(array, is_written)
+                    launch.add_array(array, is_written, false)
                 }
             });
             added
                 .map_err(|error| about(py, error, format_args!("argument {position} of kernel `{entry}`")))?;
         }
-        let (place, shape, KernelArguments { mut passed, arrays }) =
-            (launch.place(py)?, threads.shape()?, launch);
+        let (place, shape, KernelArguments { mut passed, arrays, .. }) =
+            (launch.place(py)?, shape_of(&threads.0, threads.1.as_ref(), threads.2)?, launch);
         place.run(py, &KernelArguments::owners(&arrays)?, wait, |queue| {
             let arguments = passed.iter_mut().map(|passed| match passed {
                 KernelArgument::Number(number) => by_value(number),

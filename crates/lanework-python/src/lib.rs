@@ -9,17 +9,24 @@ mod cupy;
 mod dtype;
 mod error;
 mod formal;
+mod geometry;
+mod glance;
 mod import;
 mod integrate;
 mod kernel;
+mod launcher;
 mod map;
 mod math;
 mod number;
 mod options;
 mod owner;
 mod place;
+mod progress;
 mod quick;
+mod ranks;
 mod recorder;
+mod repeat;
+mod scalar;
 mod signals;
 mod view;
 
@@ -45,12 +52,16 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<recorder::PyRecording>()?;
     module.add_class::<kernel::PyKernel>()?;
     module.add_class::<kernel::PyForeignModule>()?;
+    module.add_class::<launcher::Launcher>()?;
     module.add_class::<map::Mapper>()?;
+    module.add_class::<scalar::Scalar>()?;
+    module.add_function(wrap_pyfunction!(scalar::of_floats, module)?)?;
     module.add_class::<options::Options>()?;
     module.add_function(wrap_pyfunction!(array::wrap, module)?)?;
     module.add_function(wrap_pyfunction!(array::transfer, module)?)?;
     module.add_function(wrap_pyfunction!(integrate::integrate, module)?)?;
     module.add_function(wrap_pyfunction!(math::math_functions, module)?)?;
     module.add_function(wrap_pyfunction!(math::math_value, module)?)?;
+    module.add_function(wrap_pyfunction!(place::cuda_count, module)?)?;
     module.add_function(wrap_pyfunction!(place::synchronize, module)?)
 }

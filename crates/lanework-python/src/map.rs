@@ -2,25 +2,25 @@
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use lanework::__private::dynamic::{self, CallArgument, InputGroup, PointGrid};
+use lanework::__private::dynamic::{self, CallArgument, InputGroup, PointGrid, Reduction};
 use lanework::__private::refuse_if_forked;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyTuple};
 use rustc_hash::FxHashMap;
 
 use crate::array::Array;
 use crate::broadcast::{self, PointArray};
 use crate::dtype::Dtype;
 use crate::error::{OrRaise, about};
+use crate::geometry::{self, FixedAxes, Geometry};
 use crate::import::Imported;
 use crate::number::{ArgumentSort, PyArgument};
 use crate::options::{self, Options};
 use crate::place::OpenDevice;
 use crate::recorder::PyRecording;
-use crate::signals::interruptible;
 use crate::view::{RawArray, as_tuple};
-use crate::{Few, from_package, owner, quick};
+use crate::{Few, from_package, owner, progress, quick};
 
 /// The address of an [`OpenDevice`], and the arguments.
 type Signature = (usize, Few<ArgumentSort>);
@@ -33,6 +33,8 @@ pub struct Specialised {
     pub function: dynamic::Function,
     pub place: &'static OpenDevice,
     pub sorts: Vec<ArgumentSort>,
+    /// For each argument, if it is a table.
+    fixed: Vec<FixedAxes>,
     pub can_fault: bool,
     /// Whether a point is a single number in every argument and result.
     pub is_of_numbers: bool,
@@ -41,16 +43,16 @@ pub struct Specialised {
 }
 
 /// The base of `lanework.Function`, so that `map` costs no Python frame. That class has `_tracer`, whose `trace` is
-/// called with the type and weakness of each argument if they are new, and `_map_through_copies`.
+/// called with the type and weakness of each argument if they are new, `_map_through_copies` and `_with_keywords`.
 #[pyclass(frozen, subclass, module = "lanework._native")]
 pub struct Mapper {
     options: Py<Options>,
-    /// The shape of a point in each argument, unless all are numbers.
-    shapes: Option<Vec<Vec<usize>>>,
+    /// The shape of a point in each argument, unless all are numbers. A table has none.
+    shapes: Option<Vec<Option<Vec<usize>>>>,
     /// The device that the options name, once it is open.
     named: OnceLock<&'static OpenDevice>,
     /// Locked only with the GIL held, and never while Python code runs.
-    variants: Mutex<FxHashMap<Signature, Arc<Specialised>>>,
+    variants: Mutex<FxHashMap<Signature, Vec<Arc<Specialised>>>>,
     /// The variant that was used last; locked likewise.
     latest: Mutex<Option<Arc<Specialised>>>,
 }
@@ -66,7 +68,7 @@ struct MapCall<'py> {
 #[pymethods]
 impl Mapper {
     #[new]
-    fn new(options: Py<Options>, shapes: Option<Vec<Vec<usize>>>) -> Self {
+    fn new(options: Py<Options>, shapes: Option<Vec<Option<Vec<usize>>>>) -> Self {
         Self { options, shapes, named: OnceLock::new(), variants: Mutex::default(), latest: Mutex::default() }
     }
 
@@ -74,13 +76,19 @@ impl Mapper {
     ///
     /// A number is a parameter, and a new value of it compiles nothing. The results are arrays of the first array's
     /// library, or else go into `out`, which must have their exact shapes and types. A point that fails raises `Fault`.
-    #[pyo3(signature = (*arguments, out=None))]
+    #[pyo3(signature = (*arguments, out=None, **keywords))]
     fn map<'py>(
         function: &Bound<'py, Self>,
         arguments: &Bound<'py, PyTuple>,
         out: Option<&Bound<'py, PyAny>>,
+        keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         refuse_if_forked().or_raise(function.py())?;
+        if let Some(keywords) = keywords {
+            let (named, arguments): (Bound<'py, Self>, Bound<'py, PyTuple>) =
+                function.call_method1("_with_keywords", (arguments, keywords))?.extract()?;
+            return Self::map(&named, &arguments, out, None);
+        }
         if let (Some(out), Some(variant)) = (out, function.get().latest())
             && quick::map(&variant, arguments, out)?
         {
@@ -88,6 +96,38 @@ impl Mapper {
         }
         let results = function.get().map_in_place(function, arguments, out)?;
         results.map_or_else(|| function.call_method1("_map_through_copies", (arguments, out)), Ok)
+    }
+
+    /// For each result its type, its shape and its reduced numbers, of 8 bytes each; and whether the results are a
+    /// tuple. `None` if the call needs a copy of some array.
+    #[pyo3(name = "_reduce")]
+    #[expect(clippy::type_complexity, reason = "it is what Python gets")]
+    fn reduce<'py>(
+        function: &Bound<'py, Self>,
+        reduction: &str,
+        edges: Vec<f64>,
+        arguments: &Bound<'py, PyTuple>,
+    ) -> PyResult<Option<(Vec<(Output, Bound<'py, PyBytes>)>, bool)>> {
+        let (py, this) = (function.py(), function.get());
+        refuse_if_forked().or_raise(py)?;
+        let (call, reduction) = (this.call(arguments)?, Reduction::named(reduction, &edges).or_raise(py)?);
+        let inputs = this.points(py, &call)?;
+        let (grid, variant) = (broadcast::grid(&inputs)?, this.variant(function, &call)?);
+        if call.needs_upload {
+            return Ok(None);
+        }
+        let (strides, mut reduced) = (broadcast::strides(&grid, &inputs), Vec::new());
+        let layout = PointGrid { shape: &grid, strides: &strides };
+        variant.run(py, &call, &[], |queue, inputs| {
+            variant.function.reduce(queue, &layout, inputs, reduction).map(|numbers| reduced = numbers)
+        })?;
+        let bytes = |numbers: Vec<dynamic::Constant>| {
+            PyBytes::new(py, &Vec::from_iter(numbers.iter().flat_map(|number| number.bits().to_ne_bytes())))
+        };
+        Ok(Some((
+            variant.results.iter().cloned().zip(reduced.into_iter().map(bytes)).collect(),
+            variant.returns_tuple,
+        )))
     }
 
     /// The report of the variant for these arguments, or with none of the latest.
@@ -137,8 +177,9 @@ impl Mapper {
         };
         let mut arrays: Few<PointArray<'_>> = inputs.iter().copied().collect();
         for (result, (_, shape)) in results.iter().zip(&variant.results) {
-            if result.view.place != call.place || arrays.iter().any(|other| other.view.overlaps(&result.view))
-            {
+            let tables = call.arguments.iter().filter_map(PyArgument::array).map(|array| &array.view);
+            let mut others = arrays.iter().map(|other| other.view).chain(tables);
+            if result.view.place != call.place || others.any(|other| other.overlaps(&result.view)) {
                 return Ok(None);
             }
             arrays.push(PointArray { view: &result.view, inner_axes: shape.len() });
@@ -150,13 +191,18 @@ impl Mapper {
                 results.iter().try_for_each(|result| owner::announce_write(&result.object))?;
             }
             let strides = broadcast::strides(&grid, &arrays);
-            variant.launch(py, &call, &results, PointGrid { shape: &grid, strides: &strides })?;
+            let layout = PointGrid { shape: &grid, strides: &strides };
+            let outputs: Few<_> = results.iter().map(|result| &result.view.buffer).collect();
+            variant.run(py, &call, &results, |queue, inputs| {
+                variant.function.launch_strided(queue, &layout, inputs, &outputs)
+            })?;
         }
         out.cloned().map_or_else(|| variant.hand_over(py, &call, &results), Ok).map(Some)
     }
 
-    fn point_shape(&self, index: usize) -> &[usize] {
-        self.shapes.as_ref().map_or(&[], |shapes| &shapes[index])
+    /// `None` for a table.
+    fn point_shape(&self, index: usize) -> Option<&[usize]> {
+        self.shapes.as_ref().map_or(Some(&[]), |shapes| shapes[index].as_deref())
     }
 
     fn named_place(&self, py: Python<'_>) -> PyResult<Option<&'static OpenDevice>> {
@@ -198,9 +244,12 @@ impl Mapper {
     fn points<'a>(&self, py: Python<'_>, call: &'a MapCall<'_>) -> PyResult<Few<PointArray<'a>>> {
         let points = |(index, argument): (usize, &'a PyArgument<'_>)| {
             let found = match (argument, self.point_shape(index)) {
-                (PyArgument::Array(array), shape) => PointArray::new(&array.view, shape),
-                (PyArgument::Number(_), []) => return None,
-                (PyArgument::Number(_), shape) => Err(PyValueError::new_err(format!(
+                (PyArgument::Array(array), Some(shape)) => PointArray::new(&array.view, shape),
+                (PyArgument::Array(_), None) | (PyArgument::Number(_), Some([])) => return None,
+                (PyArgument::Number(_), None) => {
+                    Err(PyValueError::new_err("a table is an array, and no number"))
+                }
+                (PyArgument::Number(_), Some(shape)) => Err(PyValueError::new_err(format!(
                     "a point has the shape {}, and is no number",
                     as_tuple(shape)
                 ))),
@@ -211,20 +260,30 @@ impl Mapper {
     }
 
     fn variant(&self, function: &Bound<'_, PyAny>, call: &MapCall<'_>) -> PyResult<Arc<Specialised>> {
-        let sorts = call.arguments.iter().map(|argument| match argument {
+        let sorts = call.arguments.iter().enumerate().map(|(index, argument)| match argument {
             PyArgument::Number(number) => number.sort,
-            PyArgument::Array(array) => {
-                ArgumentSort { dtype: array.view.dtype, is_array: true, is_weak: false, is_pythons: false }
+            PyArgument::Array(Imported { view, .. }) => {
+                let table = self.point_shape(index).is_none().then(|| geometry::form_of(view));
+                ArgumentSort { dtype: view.dtype, is_array: true, is_weak: false, is_pythons: false, table }
             }
         });
         let signature = (std::ptr::from_ref(call.place).addr(), sorts.collect());
         let variants = || self.variants.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = variants().get(&signature).cloned();
+        let suits = |variant: &&Arc<Specialised>| {
+            let mut arrays = call
+                .arguments
+                .iter()
+                .zip(&variant.fixed)
+                .filter_map(|(it, fixed)| Some((it.array()?, fixed)));
+            arrays.all(|(array, fixed)| geometry::has_lengths(&array.view.shape, fixed))
+        };
+        let known = variants().get(&signature).and_then(|known| known.iter().find(suits).cloned());
         let variant = match known {
             Some(known) => known,
             None => {
-                let compiled = Arc::new(self.compile(function, call.place, &signature.1)?);
-                variants().entry(signature).or_insert_with(|| compiled.clone()).clone()
+                let compiled = Arc::new(self.compile(function, call, &signature.1)?);
+                variants().entry(signature).or_default().push(compiled.clone());
+                compiled
             }
         };
         *self.latest.lock().unwrap_or_else(PoisonError::into_inner) = Some(variant.clone());
@@ -235,29 +294,46 @@ impl Mapper {
     fn compile(
         &self,
         function: &Bound<'_, PyAny>,
-        place: &'static OpenDevice,
+        call: &MapCall<'_>,
         sorts: &[ArgumentSort],
     ) -> PyResult<Specialised> {
+        let (py, place) = (function.py(), call.place);
+        let table = |(argument, sort): (&PyArgument<'_>, &ArgumentSort)| {
+            let view = argument.array().filter(|_| sort.table.is_some()).map(|array| &array.view);
+            view.map(|view| geometry::described(py, view)).transpose()
+        };
+        let tables = call.arguments.iter().zip(sorts).map(table).collect::<PyResult<Vec<_>>>()?;
         let types: Vec<_> = sorts.iter().map(|sort| (sort.dtype, sort.is_weak, sort.is_pythons)).collect();
         let (recording, results, returns_tuple): (Py<PyRecording>, Vec<Output>, bool) =
-            function.getattr("_tracer")?.call_method1("trace", (types,))?.extract()?;
+            function.getattr("_tracer")?.call_method1("trace", (types, &tables))?.extract()?;
+        let fixed = call.arguments.iter().zip(&tables).map(|pair| match pair {
+            (PyArgument::Array(array), Some(described)) => geometry::fixed_axes(described, &array.view),
+            _ => Ok(Vec::new()),
+        });
         let scalars = |dtype: Dtype, shape: &[usize]| dtype.parts() * shape.iter().product::<usize>();
-        let input = |(index, sort): (usize, &ArgumentSort)| match sort.is_array {
-            true => InputGroup::Points(scalars(sort.dtype, self.point_shape(index))),
-            false => InputGroup::Parameter(sort.dtype.parts()),
-        };
-        let inputs: Vec<_> = sorts.iter().enumerate().map(input).collect();
+        let mut inputs = Vec::new();
+        for (index, sort) in sorts.iter().enumerate() {
+            match (sort.table, self.point_shape(index)) {
+                (Some(form), _) => inputs.extend(InputGroup::of_table(form)),
+                (_, Some(shape)) if sort.is_array => {
+                    inputs.push(InputGroup::Points(scalars(sort.dtype, shape)))
+                }
+                _ => inputs.push(InputGroup::Parameter(sort.dtype.parts())),
+            }
+        }
         let outputs: Vec<_> = results.iter().map(|(dtype, shape)| scalars(*dtype, shape)).collect();
-        let (recording, compiler) = (&recording.get().0, self.options.get().apply(place.device.compiler()));
-        let compiled = interruptible(function.py(), || {
-            dynamic::Function::compile(&compiler, recording, &inputs, &outputs)
-        })?;
-        let mut shapes = self.shapes.iter().flatten().chain(results.iter().map(|(_, shape)| shape));
-        let is_of_numbers = shapes.all(Vec::is_empty);
+        let (recording, options) = (&recording.get().0, self.options.get());
+        let compiled =
+            progress::shown(py, (options.apply(place.device.compiler()), &options.name), |compiler| {
+                dynamic::Function::compile(&compiler, recording, &inputs, &outputs)
+            })?;
+        let is_of_numbers = (0..sorts.len()).all(|index| self.point_shape(index) == Some(&[]))
+            && results.iter().all(|(_, shape)| shape.is_empty());
         Ok(Specialised {
             function: compiled,
             place,
             sorts: sorts.into(),
+            fixed: fixed.collect::<PyResult<_>>()?,
             is_of_numbers,
             can_fault: recording.can_fault(),
             results,
@@ -350,25 +426,34 @@ impl Specialised {
         self.results.iter().map(allocate).collect()
     }
 
-    fn launch(
+    /// Has `work` queue the call, in order with the owners of its arrays.
+    fn run(
         &self,
         py: Python<'_>,
         call: &MapCall<'_>,
         results: &[Imported<'_>],
-        layout: PointGrid<'_>,
+        work: impl Send + FnOnce(&lanework::Stream, &[CallArgument<'_>]) -> lanework::Result<()>,
     ) -> PyResult<()> {
-        let inputs = call.arguments.iter().map(|argument| match argument {
-            PyArgument::Number(number) => CallArgument::Parameter(number.bytes()),
-            PyArgument::Array(array) => CallArgument::Array(&array.view.buffer),
-        });
-        let inputs: Few<_> = inputs.collect();
-        let outputs: Few<_> = results.iter().map(|result| &result.view.buffer).collect();
+        let geometry = |(argument, sort): (&PyArgument<'_>, &ArgumentSort)| match (argument, sort.table) {
+            (PyArgument::Array(array), Some(form)) => geometry::of_view(&array.view, form),
+            _ => Ok(Geometry::new()),
+        };
+        let geometries =
+            call.arguments.iter().zip(&self.sorts).map(geometry).collect::<PyResult<Few<_>>>()?;
+        let mut inputs = Few::new();
+        for (argument, geometry) in call.arguments.iter().zip(&geometries) {
+            inputs.push(match argument {
+                PyArgument::Number(number) => CallArgument::Parameter(number.bytes()),
+                PyArgument::Array(array) => CallArgument::Array(&array.view.buffer),
+            });
+            inputs.extend((!geometry.is_empty()).then(|| CallArgument::Parameter(geometry)));
+        }
         let arrays = call.arguments.iter().filter_map(PyArgument::array);
         let owners = arrays.clone().chain(results).map(owner::order).collect::<PyResult<Few<_>>>()?;
         let read: Few<_> = arrays.map(|array| &array.view.buffer).collect();
         call.place.run(py, &owners, self.can_fault, |queue| {
             read.into_iter().try_for_each(dynamic::unspoiled)?;
-            self.function.launch_strided(queue, &layout, &inputs, &outputs)
+            work(queue, &inputs)
         })
     }
 

@@ -1,10 +1,11 @@
 //! The arguments of a call: numbers, which are passed by value, and arrays.
 
-use lanework::__private::dynamic::{Constant, Type};
+use lanework::__private::dynamic::{ArrayForm, Constant, Type};
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyFloat, PyInt};
+use smallvec::SmallVec;
 
 use crate::array::Array;
 use crate::dtype::Dtype;
@@ -19,12 +20,14 @@ pub struct ArgumentSort {
     pub is_weak: bool,
     /// Whether its operators are Python's, which never wrap. Those of a `bool` or an `IntEnum` are too.
     pub is_pythons: bool,
+    /// If it is a table of a function.
+    pub table: Option<ArrayForm>,
 }
 
 /// A number with a type.
 pub struct TypedNumber {
     pub sort: ArgumentSort,
-    bytes: [u8; 16],
+    bytes: SmallVec<[u8; 16]>,
 }
 
 pub enum PyArgument<'py> {
@@ -62,7 +65,45 @@ impl TypedNumber {
             put(0, number)?;
         }
         let is_pythons = is_weak || number.is_instance_of::<PyInt>();
-        Ok(Self { sort: ArgumentSort { dtype, is_array: false, is_weak, is_pythons }, bytes })
+        Ok(Self {
+            sort: ArgumentSort { dtype, is_array: false, is_weak, is_pythons, table: None },
+            bytes: bytes.into(),
+        })
+    }
+
+    /// `None` for an object that is no number. One of NumPy's structs counts as one.
+    pub fn of(object: &Bound<'_, PyAny>, kind: ArrayKind) -> PyResult<Option<Self>> {
+        let (dtype, is_weak): (Dtype, _) = match kind {
+            ArrayKind::NumpyScalar => (object.getattr(intern!(object.py(), "dtype"))?.extract()?, false),
+            ArrayKind::Other if let Some(found) = builtin(object) => found,
+            _ => return Ok(None),
+        };
+        if dtype.structure.is_none() {
+            return Self::new(object, dtype, is_weak).map(Some);
+        }
+        let sort = ArgumentSort { dtype, is_array: false, is_weak, is_pythons: false, table: None };
+        Ok(Some(Self { sort, bytes: object.call_method0("tobytes")?.extract::<&[u8]>()?.into() }))
+    }
+
+    /// The object, if it is a number of this sort.
+    pub fn like(object: &Bound<'_, PyAny>, sort: ArgumentSort) -> Option<Self> {
+        let number = match object.cast_exact::<PyFloat>() {
+            Ok(float) => Self::new(float, Dtype::real(Type::F64), true).ok()?,
+            Err(_) => Self::of(object, ArrayKind::of(object).ok()?).ok()??,
+        };
+        (number.sort == sort).then_some(number)
+    }
+
+    /// Whether it is one of Python's integers, and fits 32 bits.
+    pub fn is_small_integer(&self) -> bool {
+        self.sort.is_pythons
+            && self.sort.dtype.scalar == Type::I64
+            && i32::try_from(self.bits() as i64).is_ok()
+    }
+
+    /// As a kernel that is written in Python takes it.
+    pub fn traced_bytes(&self) -> &[u8] {
+        if self.is_small_integer() { &self.bytes[..size_of::<i32>()] } else { self.bytes() }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -85,7 +126,7 @@ fn builtin(object: &Bound<'_, PyAny>) -> Option<(Dtype, bool)> {
         () if object.is_instance_of::<PyBool>() => (Dtype::real(Type::Bool), false),
         () if object.is_instance_of::<PyInt>() => (Dtype::real(Type::I64), is_exact),
         () if object.is_instance_of::<PyComplex>() => {
-            (Dtype { scalar: Type::F64, is_complex: true }, is_exact)
+            (Dtype { is_complex: true, ..Dtype::real(Type::F64) }, is_exact)
         }
         () => return None,
     })
@@ -96,12 +137,9 @@ impl<'py> PyArgument<'py> {
         if let Ok(array) = object.cast_exact::<Array>() {
             return Ok(Self::Array(Imported::of_array(array)));
         }
-        let (dtype, is_weak) = match ArrayKind::of(object)? {
-            ArrayKind::NumpyScalar => (object.getattr(intern!(object.py(), "dtype"))?.extract()?, false),
-            ArrayKind::Other if let Some(found) = builtin(object) => found,
-            kind => return Imported::readable(object, kind).map(Self::Array),
-        };
-        TypedNumber::new(object, dtype, is_weak).map(Self::Number)
+        let kind = ArrayKind::of(object)?;
+        TypedNumber::of(object, kind)?
+            .map_or_else(|| Imported::readable(object, kind).map(Self::Array), |it| Ok(Self::Number(it)))
     }
 
     pub fn array(&self) -> Option<&Imported<'py>> {

@@ -28,6 +28,9 @@ pub struct OpenDevice {
 /// Locked only with the GIL held, so that a fork never inherits it locked.
 static OPEN: Mutex<Vec<&'static OpenDevice>> = Mutex::new(Vec::new());
 
+/// Work in others' graphs, which may be replayed at any time. Locked only without the GIL.
+static CAPTURED: Mutex<Vec<(&'static OpenDevice, dynamic::Captured)>> = Mutex::new(Vec::new());
+
 /// Where the owner of an array queues its own work on it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OwnerStream {
@@ -135,9 +138,10 @@ impl OpenDevice {
     }
 
     /// Queues `work` as if on each owner's stream: after what is there, and before what comes. It waits if asked to,
-    /// or if an owner cannot be made to wait instead, and then gives this thread's first fault.
+    /// or if an owner cannot be made to wait instead, and then gives this thread's first fault. If one of those
+    /// streams is being captured, the work goes into its graph, and nothing waits.
     pub fn run(
-        &self,
+        &'static self,
         py: Python<'_>,
         owners: &[OwnerStream],
         wait: bool,
@@ -145,6 +149,15 @@ impl OpenDevice {
     ) -> PyResult<()> {
         let (streams, wait) = (self.streams(py, owners)?, wait || owners.contains(&OwnerStream::Unknown));
         interruptible(py, || {
+            for stream in streams.iter().copied().map(ptr::with_exposed_provenance_mut) {
+                // SAFETY: a library has just named it as its stream.
+                if unsafe { dynamic::is_capturing(&self.device, stream) }? {
+                    // SAFETY: likewise, and what is captured is kept for the life of the process.
+                    let captured = unsafe { dynamic::capture(&self.device, stream, || work(self.queue())) }?;
+                    CAPTURED.lock().unwrap_or_else(PoisonError::into_inner).push((self, captured));
+                    return Ok(());
+                }
+            }
             streams.iter().try_for_each(|&stream| self.order(stream, 0))?;
             // Part of the work may be queued even if the rest is refused.
             let queued = work(self.queue());
@@ -163,10 +176,23 @@ impl PartialEq for OpenDevice {
     }
 }
 
-/// Waits for every device that has been used.
+/// The number of CUDA devices.
+#[pyfunction]
+pub fn cuda_count(py: Python<'_>) -> usize {
+    py.detach(lanework::__private::cuda_count).unwrap_or(0)
+}
+
+/// Waits for every device that has been used, and for the replays of what was captured.
 #[pyfunction]
 pub fn synchronize(py: Python<'_>) -> PyResult<()> {
     refuse_if_forked().or_raise(py)?;
     let places = OPEN.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    released(py, || places.iter().try_for_each(|place| place.queue().synchronize()))
+    released(py, || {
+        places.iter().try_for_each(|place| place.queue().synchronize())?;
+        let captured = CAPTURED.lock().unwrap_or_else(PoisonError::into_inner);
+        for place in places.iter().filter(|&place| captured.iter().any(|(own, _)| own == place)) {
+            dynamic::synchronize_context(&place.device)?;
+        }
+        captured.iter().try_for_each(|(_, work)| work.check())
+    })
 }

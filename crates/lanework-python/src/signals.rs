@@ -1,6 +1,7 @@
 //! Ctrl-C, and every other signal whose handler raises, during work that runs without the GIL.
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::time::Instant;
 
 use lanework::__private::dynamic::{INTERVAL, watch};
@@ -8,7 +9,10 @@ use pyo3::prelude::*;
 
 use crate::error::OrRaise;
 
+type Tick = Rc<dyn Fn(Python<'_>) -> PyResult<()>>;
+
 thread_local! {
+    static TICK: RefCell<Option<Tick>> = const { RefCell::new(None) };
     /// What Python raised during this thread's work.
     static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
     static LAST_LOOK: Cell<Option<Instant>> = const { Cell::new(None) };
@@ -24,6 +28,19 @@ pub fn interruptible<T: Send>(
     RAISED.take().map_or_else(|| outcome.or_raise(py), Err)
 }
 
+/// Has `tick` called whenever `work` looks for signals.
+pub fn ticking<T>(tick: impl Fn(Python<'_>) -> PyResult<()> + 'static, work: impl FnOnce() -> T) -> T {
+    let outer = TICK.replace(Some(Rc::new(tick)));
+    let outcome = work();
+    TICK.set(outer);
+    outcome
+}
+
+/// Ends the calls of the innermost [`ticking`].
+pub fn stop_ticking() {
+    TICK.take();
+}
+
 /// Runs Python code from within [`interruptible`], unless some has raised already.
 pub fn call_back(action: impl FnOnce(Python<'_>) -> PyResult<()>) {
     if RAISED.with_borrow(Option::is_none) {
@@ -35,7 +52,8 @@ pub fn call_back(action: impl FnOnce(Python<'_>) -> PyResult<()>) {
 pub fn has_raised() -> bool {
     if !is_in_handler() && LAST_LOOK.get().is_none_or(|last| last.elapsed() >= INTERVAL) {
         IS_IN_HANDLER.set(true);
-        call_back(|py| py.check_signals());
+        let tick = TICK.with_borrow(Clone::clone);
+        call_back(|py| py.check_signals().and_then(|()| tick.map_or(Ok(()), |tick| tick(py))));
         IS_IN_HANDLER.set(false);
         LAST_LOOK.set(Some(Instant::now()));
     }

@@ -132,6 +132,12 @@ impl RawArray {
             })
     }
 
+    /// Whether the two have the same elements in the same places.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let [a, b] = [self, other].map(|it| (it.place, it.address(), it.dtype, &it.shape, &it.strides));
+        a == b && !self.buffer.is_empty()
+    }
+
     /// Whether the two may share a byte.
     pub fn overlaps(&self, other: &Self) -> bool {
         let [a, b] = [self, other].map(|view| {

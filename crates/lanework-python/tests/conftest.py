@@ -1,4 +1,6 @@
+import ast
 import hashlib
+import linecache
 import os
 import subprocess
 import sys
@@ -78,5 +80,20 @@ def run_script():
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
         assert done.returncode == 0, done.stderr
         return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def run_cell():
+    """Runs text as a notebook runs a cell: its source is known, but is in no file."""
+
+    def run(text, names=None):
+        text, names = textwrap.dedent(text), {} if names is None else names
+        file = f"<cell {hashlib.sha256(text.encode()).hexdigest()[:12]}>"
+        linecache.cache[file] = len(text), None, text.splitlines(True), file
+        for statement in ast.parse(text).body:
+            exec(compile(ast.Module([statement], []), file, "exec"), names)
+        return names
 
     return run

@@ -9,22 +9,22 @@ import lanework
 
 
 def blocks(root):
-    return re.findall(
-        r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.S
-    )
+    pages = [root / f"docs/{it}.md" for it in ("python", "python-kernels")]
+    text = "".join(it.read_text() for it in pages)
+    return re.findall(r"```python\n(.*?)```", text, re.S)
 
 
-def test_the_manual_runs(root, monkeypatch):
+def test_the_manual_runs(root, monkeypatch, run_cell):
     monkeypatch.chdir(root)
     names, on_cpu = {}, [block for block in blocks(root) if "cuda" not in block]
     assert len(on_cpu) >= 5
     for block in on_cpu:
-        exec(block, names)
+        run_cell(block, names)
 
 
-def test_the_manual_runs_on_cuda(root, monkeypatch, torch, cupy):
+def test_the_manual_runs_on_cuda(root, monkeypatch, run_cell, torch, cupy):
     monkeypatch.chdir(root)
-    exec("\n".join(blocks(root)), {})
+    run_cell("\n".join(blocks(root)))
 
 
 def test_only_what_is_listed_is_public():
@@ -42,9 +42,13 @@ def test_the_stub_names_what_the_native_module_has():
 
     def declared(body):
         kinds = (ast.ClassDef, ast.FunctionDef)
-        return {
-            it.name: it for it in body if isinstance(it, kinds) and it.name[0] != "_"
-        }
+        named = {it.name: it for it in body if isinstance(it, kinds)}
+        named |= {it.target.id: it for it in fields(body)}
+        return {name: it for name, it in named.items() if name[0] != "_"}
+
+    def fields(body):
+        is_module = any(isinstance(it, ast.ClassDef) for it in body)
+        return [it for it in body if isinstance(it, ast.AnnAssign) and not is_module]
 
     def present(owner):
         return {name for name in vars(owner) if name[0] != "_"}

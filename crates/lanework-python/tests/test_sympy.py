@@ -50,3 +50,42 @@ def test_names_are_not_code_and_depth_is_no_limit():
         )
         expression = sp.Mul(expression, sp.Rational(2, 3), evaluate=False)
     assert_allclose(lanework.compile(expression, symbols=[symbol]).map(XS), XS)
+
+
+t, k, n = sp.Symbol("t"), *sp.symbols("k n", integer=True)
+q, A, B = sp.Function("q")(t), sp.MatrixSymbol("A", 2, 2), sp.IndexedBase("B")
+SQUARES = np.array([[[2.0, 1], [0, 3]], [[1, 2], [3, 4]], [[0, 1], [1, 5]]])
+ROWS = SQUARES[:, 0]
+
+
+@pytest.mark.parametrize(
+    "symbols, expression, arguments",
+    [
+        ([t, q, q.diff(t)], sp.sin(q) * q.diff(t) ** 2 + t, [XS, YS, -XS]),
+        ([B[0], B[1]], B[0] / B[1], [XS, YS]),
+        ([[x, y], t], [x * t, y], [ROWS, XS]),
+        ([sp.Matrix([x, y])], x - y, [ROWS]),
+        ([A, x], x * A.T * A**2 + A + sp.Identity(2), [SQUARES, XS]),
+        ([A], A[1, 0] * A[0, 1], [SQUARES]),
+        ([x], sp.Sum(x**k / k**2, (k, 1, 300)), [XS]),
+        ([x, n], sp.Sum((-1) ** k * x * t, (t, 0, k), (k, 0, n)), [XS, YS % 7]),
+        ([x, y], sp.sign(x - y) * sp.KroneckerDelta(y, 3), [XS, YS]),
+    ],
+)
+def test_it_takes_what_lambdify_takes(symbols, expression, arguments):
+    plain = sp.lambdify(symbols, expression)
+    expected = [plain(*point) for point in zip(*arguments)]
+    assert_allclose(lanework.compile(expression, symbols=symbols)(*arguments), expected)
+
+
+def test_an_indexed_base_is_a_table():
+    f = lanework.compile(sp.Sum(B[k] * x**k, (k, 0, n - 1)), symbols=[x, B, n])
+    assert_allclose(f(XS, [1.0, 2.0, 3.0], n=3), 1 + 2 * XS + 3 * XS**2)
+
+
+def test_the_output_of_cse_compiles():
+    expressions = [sp.sin(x + y) ** 2 + (x + y), sp.sin(x + y) * x]
+    expected = lanework.compile(expressions, symbols=[x, y])(XS, YS)
+    for given in expressions, sp.Matrix(expressions):
+        found = lanework.compile(sp.cse(given), symbols=[x, y])(XS, YS)
+        assert_allclose(found.reshape(3, 2), expected)

@@ -13,21 +13,24 @@ import lanework
 X = np.array([1.0, 2.0, 3.0])
 
 
-def in_place(x):
-    total = np.zeros(2)
+def in_place(x, total=np.zeros(2)):
     total += x
     return total
+
+
+def without_source(text):
+    return eval(text, {"math": math})
 
 
 @pytest.mark.parametrize(
     "function, remedy",
     [
-        (lambda x: x if x > 0 else -x, "numpy.where"),
-        (lambda x: max(x, 0), "numpy.maximum"),
-        (lambda x: 0 < x < 1, "cannot branch"),
-        (lambda x: x in {1.0}, "unhashable"),
-        (lambda x: math.sin(x), "in place of those of `math`"),
-        (lambda x: [1, 2][int(x)], "lanework.lookup"),
+        (without_source("lambda x: x if x > 0 else -x"), "numpy.where"),
+        (without_source("lambda x: max(x, 0)"), "numpy.maximum"),
+        (without_source("lambda x: 0 < x < 1"), "cannot branch"),
+        (without_source("lambda x: [1, 2][int(x)]"), "lanework.lookup"),
+        (lambda x: {x}, "unhashable"),
+        (lambda x: math.comb(x, 2), "cannot become a plain one"),
         (lambda x: (x > 0) + (x > 1), "sum of two booleans"),
         (lambda x: (x + 1j).astype(float), "`.real`"),
         (lambda x: x * 1j < x, "`less` of complex128"),

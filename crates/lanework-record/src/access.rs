@@ -1,6 +1,6 @@
 //! Reading and writing a place, in memory or among the scalars of a variable.
 
-use lanework_ir::{Atomic, Binary, Compare, Op, Space, Type};
+use lanework_ir::{Atomic, Binary, Compare, Space, Type};
 
 use crate::error::{Error, Result, require};
 use crate::memory::Slot;
@@ -90,10 +90,7 @@ impl Recorder {
 
     /// Writes `new` if the place has the bits of `expected`, indivisibly, and gives the old value.
     pub fn compare_exchange(&mut self, place: &RawPlace, expected: Node, new: Node) -> Result<Node> {
-        let slot = self.atomic_slot(place, expected)?;
-        self.synchronises = true;
-        let op = Op::CompareExchange(self.address(slot)?, self.value(expected)?, self.value(new)?);
-        self.define(op, None)
+        self.atomic_slot(place, expected).and_then(|slot| self.exchange_slot(slot, expected, new))
     }
 
     /// Where in its reach a place of a variable may start, and which of those it is, counted from 0.
@@ -129,7 +126,9 @@ impl Recorder {
         (0..place.scalars).map(pick).collect()
     }
 
-    fn one_of(&mut self, options: &[Node], chosen: Node, name: &str) -> Result<Node> {
+    /// The option at `chosen`, a `U64` that the caller knows to be below their number.
+    pub fn one_of(&mut self, options: &[Node], chosen: Node, name: &str) -> Result<Node> {
+        require!(!options.is_empty(), "`{name}` is empty");
         let ty = options[0].ty();
         let bytes = |option: &Node| {
             let entry = option.constant().filter(|entry| entry.ty() == ty)?;

@@ -1,6 +1,8 @@
 //! Recording a [`Primitive`], with its checks.
 
-use lanework_ir::{Binary, CheckKind, Compare, Constant, Type, Unary, Value};
+use std::collections::BTreeMap;
+
+use lanework_ir::{Binary, CheckKind, Compare, Constant, Op, Type, Unary, Value};
 
 use crate::error::{Error, Result, listed, require};
 use crate::node::{Node, types};
@@ -89,6 +91,41 @@ impl Recorder {
             (_, Type::Bool, _, Some(false)) => self.binary(Binary::And, condition, then),
             _ => self.append(Primitive::Select, &all),
         }
+    }
+
+    /// `a - b` of two integers of 64 bits, if the way that they are computed shows it to be a constant.
+    pub fn difference(&self, a: Node, b: Node) -> Option<i64> {
+        /// Instructions that are looked into.
+        const MOST_STEPS: usize = 64;
+        let (code, mut total, mut factors) = (self.code(), 0i64, BTreeMap::new());
+        let mut add = |factors: &mut BTreeMap<Value, i64>, node: Node, factor: i64| match node {
+            Node::Constant(known) => total = total.wrapping_add((known.bits() as i64).wrapping_mul(factor)),
+            Node::Computed { value, .. } => *factors.entry(value).or_default() += factor,
+        };
+        for (node, factor) in [(a, 1), (b, -1)] {
+            let is_own = !matches!(node, Node::Computed { function, .. } if function != self.body.serial);
+            (is_own && node.ty().size() == 8 && node.ty().is_integer()).then_some(())?;
+            add(&mut factors, node, factor);
+        }
+        for _ in 0..MOST_STEPS {
+            let Some((value, factor)) = factors.pop_last() else { return Some(total) };
+            let times =
+                |known: Value| i32::try_from(code.constant(known)?.integer() * i128::from(factor)).ok();
+            let terms = match code.op(value) {
+                _ if factor == 0 => Vec::new(),
+                Op::Binary(Binary::Add, x, y) => vec![(x, factor), (y, factor)],
+                Op::Binary(Binary::Sub, x, y) => vec![(x, factor), (y, -factor)],
+                Op::Binary(Binary::Mul, x, y) if let Some(factor) = times(y) => vec![(x, factor.into())],
+                Op::Binary(Binary::Mul, x, y) => vec![(y, times(x)?.into())],
+                Op::Check { details: [guarded, _], .. } => vec![(guarded, factor)],
+                _ => return None,
+            };
+            for (term, factor) in terms {
+                i32::try_from(factor).ok()?;
+                add(&mut factors, self.body.node(term), factor);
+            }
+        }
+        None
     }
 
     /// For the recorder's own arithmetic, whose types are right: constants leave no instruction behind.

@@ -7,6 +7,7 @@ use lanework_ir::{Builder, MAX_CALL_DEPTH, SiteId, Type, Value};
 use lanework_plan::MAX_OPERATIONS;
 
 use crate::error::{Error, Result};
+use crate::meeting::Amendments;
 use crate::node::Node;
 
 pub(crate) struct OpenFunction {
@@ -22,6 +23,8 @@ pub(crate) struct OpenFunction {
     pub captures: Option<crate::closure::Captures>,
     /// In order, and apart from each other.
     pub stretches: Vec<CallStretch>,
+    /// A function has these or stretches, whose positions they would move.
+    pub amendments: Amendments,
 }
 
 pub(crate) struct UnendedRegion {
@@ -31,6 +34,8 @@ pub(crate) struct UnendedRegion {
     pub round: Option<Node>,
     /// For each result: its type, and its value if every exit so far agrees. `None` before the first exit.
     pub results: Option<Vec<(Type, Option<Node>)>>,
+    /// The exits whose results are not known yet.
+    pub open_exits: Vec<Value>,
 }
 
 /// Instructions that become a call when the function ends.
@@ -55,6 +60,7 @@ impl OpenFunction {
             calls: Calls::default(),
             captures: None,
             stretches: Vec::new(),
+            amendments: Amendments::default(),
         }
     }
 

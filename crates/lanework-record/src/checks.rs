@@ -4,7 +4,9 @@ use lanework_ir::{Check, CheckKind, Compare, Format, Op, Type};
 
 use crate::error::{Result, require};
 use crate::node::{Node, expect_types};
+use crate::operation::{Checking, Primitive};
 use crate::recorder::Recorder;
+use crate::template::format_of;
 
 impl Recorder {
     /// Faults at run time unless `ok` holds. The details are two `U64`s; see [`CheckKind`].
@@ -23,21 +25,39 @@ impl Recorder {
         self.push(Op::Check { ok, check, details, point: None }, None).map(drop)
     }
 
+    /// Faults unless `ok` holds, with a message that has up to two values; see [`format_of`].
+    pub fn assert(&mut self, ok: Node, template: &str, values: &[Node]) -> Result<()> {
+        require!(values.len() <= 2, "a fault's message holds at most two values");
+        let (message, mut details) = (format_of(template, values)?, [Node::of(0u64); 2]);
+        for (detail, &value) in details.iter_mut().zip(values) {
+            let unsigned = [Type::U8, Type::U16, Type::U32, Type::U64][value.ty().size().ilog2() as usize];
+            let as_bits = if value.ty() == Type::Bool { Primitive::Cast } else { Primitive::Bitcast };
+            let bits = self.apply(as_bits(unsigned), &[value], Checking::Never)?;
+            *detail = self.apply(Primitive::Cast(Type::U64), &[bits], Checking::Never)?;
+        }
+        self.check(ok, details, || CheckKind::Panic(message))
+    }
+
     /// The same value, whose use is a fault unless `ok` holds. For a language that computes both arms of a choice.
     ///
-    /// A function with a guard must be straight code with no effects, which its end checks.
+    /// To use it is to have a result, a branch, a jump, a store or another check depend on it.
     pub fn guard(&mut self, value: Node, ok: Node, kind: CheckKind) -> Result<Node> {
-        self.guard_with(value, ok, 0, kind)
+        self.guard_with(value, ok, Node::of(0u64), kind)
     }
 
     /// `length` is that of the table, if the value is an index.
-    pub(crate) fn guard_with(&mut self, value: Node, ok: Node, length: u64, kind: CheckKind) -> Result<Node> {
+    pub(crate) fn guard_with(
+        &mut self,
+        value: Node,
+        ok: Node,
+        length: Node,
+        kind: CheckKind,
+    ) -> Result<Node> {
         ok.expect(Type::Bool, "a condition")?;
         if ok.truth() == Some(true) {
             return self.check_scope(value).map(|()| value);
         }
-        require!(!self.is_kernel, "a kernel's checks cannot wait for a value to be used");
-        let (ok, details) = (self.value(ok)?, [self.value(value)?, self.value(Node::of(length))?]);
+        let (ok, details) = (self.value(ok)?, [self.value(value)?, self.value(length)?]);
         let check = self.guards.entry(Check { kind, site: self.body.code.site });
         let check = *check.or_insert_with_key(|check| self.module.add_check(check.clone()));
         let guarded = self.body.code.merge(Op::Check { ok, check, details, point: None }, value.ty());

@@ -1,6 +1,6 @@
 //! The entry of a function of one point, and its ways into the planner and into other recordings.
 
-use lanework_ir::{Builder, Function, Links, Module, Op, SiteId, Space, Type};
+use lanework_ir::{Builder, Function, Links, Memory, Module, Op, SiteId, Space, Type};
 use lanework_plan::{PointFunction, Port};
 
 use crate::body::{CallStretch, OpenFunction};
@@ -26,6 +26,8 @@ pub enum InputGroup {
     Points(usize),
     /// One struct for the whole call.
     Parameter(usize),
+    /// No parameter, but the next array that was [added](Recorder::add_array), which every point may read.
+    Table,
 }
 
 /// The structs that a [`Recording`]'s scalars are grouped into.
@@ -66,10 +68,10 @@ impl Recorder {
     pub fn finish(mut self, results: &[Node]) -> Result<Recording> {
         self.expect_function_entry()?;
         let returned = self.values(results)?;
-        let OpenFunction { code, stretches, .. } =
+        let OpenFunction { code, stretches, amendments, .. } =
             std::mem::replace(&mut self.body, OpenFunction::new("", &[]));
-        let entry = self.entry(code.finish(&returned), &stretches);
-        Recording::new(self.module, entry, !self.guards.is_empty())
+        let entry = self.entry(amendments.applied_to(code.finish(&returned))?, &stretches);
+        Ok(Recording::new(self.module, entry, !self.guards.is_empty()))
     }
 
     /// As [`finish`](Self::finish), for a recorder that is still needed.
@@ -79,8 +81,8 @@ impl Recorder {
         let list = entry.push_list(returned);
         entry.push(Op::Return(list), None, SiteId::UNKNOWN);
         entry.results = types(results).collect();
-        let entry = self.entry(entry, &self.body.stretches.clone());
-        Recording::new(self.module.clone(), entry, !self.guards.is_empty())
+        let entry = self.entry(self.body.amendments.applied_to(entry)?, &self.body.stretches.clone());
+        Ok(Recording::new(self.module.clone(), entry, !self.guards.is_empty()))
     }
 
     fn entry(&mut self, mut recorded: Function, stretches: &[CallStretch]) -> Function {
@@ -96,8 +98,17 @@ impl Recorder {
 
     /// Appends the code of another function, and gives its results. Its units stay units.
     pub fn include(&mut self, recording: &Recording, arguments: &[Node]) -> Result<Vec<Node>> {
+        self.include_linked(recording, arguments, &mut Links::default())
+    }
+
+    fn include_linked(
+        &mut self,
+        recording: &Recording,
+        arguments: &[Node],
+        links: &mut Links,
+    ) -> Result<Vec<Node>> {
         expect_types(arguments, recording.entry.params.iter().copied(), "the function")?;
-        let entry = self.module.link(&recording.library, &recording.entry, &mut Links::default());
+        let entry = self.module.link(&recording.library, &recording.entry, links);
         self.count_calls();
         self.append_function(&entry, arguments)
     }
@@ -112,9 +123,9 @@ impl Recorder {
 }
 
 impl Recording {
-    fn new(library: Module, entry: Function, has_guards: bool) -> Result<Self> {
-        let (library, entry) = if has_guards { guards::resolve(&library, &entry)? } else { (library, entry) };
-        Ok(Self { library, entry })
+    fn new(library: Module, entry: Function, has_guards: bool) -> Self {
+        let (library, entry) = if has_guards { guards::resolve(&library, &entry) } else { (library, entry) };
+        Self { library, entry }
     }
 
     /// The types of its results.
@@ -141,9 +152,21 @@ impl Recording {
 
     /// `inputs` group its parameters, and `outputs` count the results in each array's struct.
     pub fn ports(&self, inputs: &[InputGroup], outputs: &[usize]) -> Result<Ports> {
-        let counts: Vec<_> =
-            inputs.iter().map(|&(InputGroup::Points(count) | InputGroup::Parameter(count))| count).collect();
-        let arguments = inputs.iter().copied().zip(group("argument", &self.entry.params, &counts)?).collect();
+        let count = |input: &InputGroup| match *input {
+            InputGroup::Points(count) | InputGroup::Parameter(count) => Some(count),
+            InputGroup::Table => None,
+        };
+        let counts: Vec<_> = inputs.iter().filter_map(count).collect();
+        let (tables, given) = (&self.library.arguments, inputs.len() - counts.len());
+        require!(given == tables.len(), "the function has {} tables, not {given}", tables.len());
+        let mut structs = group("argument", &self.entry.params, &counts)?.into_iter();
+        let mut tables = tables.iter().map(|&table| {
+            let Memory { ref name, element_size: size, align, .. } = self.library[table];
+            Port { name: name.clone(), size, align, fields: Vec::new() }
+        });
+        let port =
+            |&input| Some((input, if input == InputGroup::Table { tables.next() } else { structs.next() }?));
+        let arguments = inputs.iter().filter_map(port).collect();
         let results = group("result", self.results(), outputs)?;
         require!(!results.is_empty(), "the function has no result");
         Ok(Ports { arguments, results })
@@ -156,16 +179,24 @@ impl Recording {
         let types = |port: &Port| port.fields.iter().map(|&(_, ty)| ty).collect::<Vec<_>>();
         let mut bound = Recorder::function(name, &inputs.iter().flat_map(types).collect::<Vec<_>>());
         let (mut from_arrays, mut scalars) = (bound.parameters.clone().into_iter(), Vec::new());
+        let (mut links, mut tables) = (Links::default(), self.library.arguments.iter());
         for (input, port) in arguments {
             if let InputGroup::Points(count) = *input {
                 scalars.extend(from_arrays.by_ref().take(count));
+                continue;
+            } else if *input == InputGroup::Table
+                && let Some(&own) = tables.next()
+            {
+                let table = bound.module.add_memory(self.library[own].clone());
+                bound.module.arguments.push(table);
+                links.bind(own, table);
                 continue;
             }
             let layout = Layout::of(types(port));
             let memory = bound.declare(&port.name, Space::Argument, &layout)?;
             scalars.extend(bound.load(&bound.contents(&port.name, memory, layout)?)?);
         }
-        let returned = bound.include(self, &scalars)?;
+        let returned = bound.include_linked(self, &scalars, &mut links)?;
         Ok(PointFunction { module: bound.finish(&returned)?.into_module(), inputs, outputs: results.clone() })
     }
 }

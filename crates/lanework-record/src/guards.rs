@@ -3,7 +3,8 @@
 //! The host language has computed both arms by the time it records a `select`, so a recorder cannot know whether a
 //! division or a look-up is wanted. It records a *guard*: an [`Op::Check`] that has a type, and stands for its first
 //! detail. A guard that the results always depend on becomes a plain check. Any other lets a harmless value through,
-//! and its failure travels beside all that is computed from it, until a `select` drops it or the function ends.
+//! and its failure travels beside all that is computed from it, until a `select` drops it or it is *used*: by a
+//! result, or by any instruction that is not straight, such as a branch, a jump or a store.
 
 use std::rc::Rc;
 
@@ -12,43 +13,25 @@ use lanework_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::error::{Result, require};
-
 /// The same function, with no guard and with only the checks that it can reach.
-pub(crate) fn resolve(recorded: &Module, entry: &Function) -> Result<(Module, Function)> {
-    for function in recorded.functions.iter().chain([entry]) {
-        require!(
-            function.values().all(|value| is_straight(recorded, function, value)),
-            "a check that waits for its value to be used cannot stand beside branches, loops, stores or other checks"
-        );
-    }
+pub(crate) fn resolve(recorded: &Module, entry: &Function) -> (Module, Function) {
     let library = Module { functions: Vec::new(), checks: Vec::new(), ..recorded.clone() };
     let mut resolver = GuardResolver {
         recorded,
         library,
+        straight_units: Vec::new(),
         checks: FxHashMap::default(),
         deferred: Vec::new(),
         codes: FxHashMap::default(),
         needs: FxHashMap::default(),
         variants: FxHashMap::default(),
     };
-    let needed = resolver.needed(entry, &vec![true; entry.results.len()]);
-    let mut body = resolver.rewrite(entry, &needed, &vec![false; entry.params.len()]);
-    if let Some(failure) = body.certain {
-        resolver.report(&mut body.code, failure);
+    for unit in &recorded.functions {
+        let mut body = unit.values().rev().skip(1);
+        resolver.straight_units.push(body.all(|value| resolver.is_straight(unit, value)));
     }
-    let results: Vec<_> = body.results.iter().map(|result| result.value).collect();
-    Ok((resolver.library, body.code.finish(&results)))
-}
-
-/// Whether nothing but the instruction's value matters.
-fn is_straight(module: &Module, function: &Function, value: Value) -> bool {
-    match function.op(value) {
-        Op::Param(_) | Op::Call(..) | Op::Result { .. } | Op::Return(_) => true,
-        Op::Check { .. } => function.try_ty(value).is_some(),
-        Op::Load(at) => module[at.memory].is_read_only(),
-        op => op.is_pure(),
-    }
+    let entry = resolver.self_contained(entry);
+    (resolver.library, entry)
 }
 
 /// Which guard has failed, if any.
@@ -56,20 +39,22 @@ fn is_straight(module: &Module, function: &Function, value: Value) -> bool {
 struct FailedGuard {
     /// 0 for none, or a position in [`GuardResolver::deferred`], counted from 1.
     code: Value,
-    /// The index, if it was a look-up.
-    index: Value,
+    /// The index and the length, if it was a look-up.
+    details: [Value; 2],
+    /// The least and the greatest code that it may have, but for 0.
+    codes: (u32, u32),
 }
 
 impl FailedGuard {
-    const TYPES: [Type; 2] = [Type::U32, Type::U64];
+    const TYPES: [Type; 3] = [Type::U32, Type::U64, Type::U64];
 
     fn take(values: &mut impl Iterator<Item = Value>) -> Self {
-        let mut next = || values.next().expect("a failure is passed as two values");
-        Self { code: next(), index: next() }
+        let mut next = || values.next().expect("a failure is passed as three values");
+        Self { code: next(), details: [next(), next()], codes: (1, u32::MAX) }
     }
 
-    fn values(self) -> [Value; 2] {
-        [self.code, self.index]
+    fn values(self) -> [Value; 3] {
+        [self.code, self.details[0], self.details[1]]
     }
 
     fn select(
@@ -79,11 +64,12 @@ impl FailedGuard {
         otherwise: Option<Self>,
     ) -> Option<Self> {
         let some = then.or(otherwise)?;
-        let none = Self { code: code.constant(0u32), index: some.index };
+        let none = Self { code: code.constant(0u32), ..some };
         let (then, otherwise) = (then.unwrap_or(none), otherwise.unwrap_or(none));
         Some(Self {
             code: code.select(condition, then.code, otherwise.code),
-            index: code.select(condition, then.index, otherwise.index),
+            details: [0, 1].map(|it| code.select(condition, then.details[it], otherwise.details[it])),
+            codes: (then.codes.0.min(otherwise.codes.0), then.codes.1.max(otherwise.codes.1)),
         })
     }
 
@@ -123,7 +109,7 @@ impl Tracked {
     }
 }
 
-/// A rewritten function that lacks only its `Return`.
+/// A rewritten function. A straight unit still lacks its `Return`.
 struct Resolved {
     code: Builder,
     results: Vec<Tracked>,
@@ -145,35 +131,83 @@ type NeededResults = (FunctionId, Vec<bool>);
 struct GuardResolver<'a> {
     recorded: &'a Module,
     library: Module,
+    /// For each unit, whether all its instructions are straight. Any other uses its arguments and its results.
+    straight_units: Vec<bool>,
     checks: FxHashMap<CheckId, CheckId>,
-    /// The guards that are reported at the end, each with the length of its table if it is a look-up.
-    deferred: Vec<(CheckId, Option<Constant>)>,
-    codes: FxHashMap<(CheckId, Option<u64>), u32>,
+    /// The guards that are reported where their values are used.
+    deferred: Vec<CheckId>,
+    codes: FxHashMap<CheckId, u32>,
     needs: FxHashMap<NeededResults, Rc<[bool]>>,
     /// By the demand, and by which arguments come with a failure.
     variants: FxHashMap<(NeededResults, Vec<bool>), Rc<UnitVariant>>,
 }
 
 impl GuardResolver<'_> {
-    /// For each value, whether the given results depend on it whatever the `select`s pick.
-    fn needed(&mut self, source: &Function, results: &[bool]) -> Rc<[bool]> {
-        let mut needed = vec![false; source.len()];
+    /// Whether nothing but the instruction's value matters.
+    fn is_straight(&self, function: &Function, value: Value) -> bool {
+        match function.op(value) {
+            Op::Param(_) | Op::Result { .. } => true,
+            Op::Call(callee, _) => self.straight_units[callee.index()],
+            Op::Check { .. } => function.try_ty(value).is_some(),
+            Op::Load(at) => self.recorded[at.memory].is_read_only(),
+            op => op.is_pure(),
+        }
+    }
+
+    /// A function that reports all its failures itself.
+    fn self_contained(&mut self, source: &Function) -> Function {
+        let needed = self.needed(source, &vec![true; source.results.len()]);
+        let resolved = self.rewrite(source, &needed, &vec![false; source.params.len()], true);
+        resolved.code.into_function(source.results.clone())
+    }
+
+    /// For each value, whether a result or an effect may depend on it.
+    fn live(&self, source: &Function) -> Vec<bool> {
+        let mut live = vec![false; source.len()];
         for value in source.values().rev() {
+            live[value.index()] |= !self.is_straight(source, value);
+            match source.op(value) {
+                Op::Result { of, .. } => live[of.index()] |= live[value.index()],
+                _ if live[value.index()] => {
+                    source.for_each_operand(value, |operand| live[operand.index()] = true)
+                }
+                _ => {}
+            }
+        }
+        live
+    }
+
+    /// For each value, whether the given results or an effect depend on it, whatever the `select`s pick, and before
+    /// any branch or jump.
+    fn needed(&mut self, source: &Function, results: &[bool]) -> Rc<[bool]> {
+        let is_control =
+            |op: Op| op.opens_region() || op.is_terminator() || matches!(op, Op::Else(_) | Op::End(_));
+        let (mut needed, mut start) = (vec![false; source.len()], source.len());
+        for value in source.values().rev() {
+            if start > value.index() {
+                let earlier = (0..value.index()).rev().find(|&it| is_control(source.op(Value::new(it))));
+                start = earlier.map_or(0, |control| control + 1);
+            }
+            let is_straight = self.is_straight(source, value);
             let (list, flags) = match source.op(value) {
                 Op::Return(list) => (list, results.into()),
-                Op::Call(callee, list) => (list, self.needed_in(&demand(source, value, callee, &needed))),
-                _ if !needed[value.index()] => continue,
+                Op::Call(callee, list) if is_straight => {
+                    (list, self.needed_in(&demand(source, value, callee, &needed)))
+                }
+                _ if is_straight && !needed[value.index()] => continue,
                 Op::Select(condition, ..) => {
-                    needed[condition.index()] = true;
+                    needed[condition.index()] |= condition.index() >= start;
                     continue;
                 }
                 _ => {
-                    source.for_each_operand(value, |operand| needed[operand.index()] = true);
+                    source.for_each_operand(value, |operand| {
+                        needed[operand.index()] |= operand.index() >= start
+                    });
                     continue;
                 }
             };
-            for (operand, flag) in source.list(list).iter().zip(flags.iter()) {
-                needed[operand.index()] |= flag;
+            for (operand, &flag) in source.list(list).iter().zip(flags.iter()) {
+                needed[operand.index()] |= flag && operand.index() >= start;
             }
         }
         needed.into()
@@ -188,13 +222,27 @@ impl GuardResolver<'_> {
         self.needs[demand].clone()
     }
 
-    fn variant(&mut self, demand: NeededResults, may_fail: Vec<bool>) -> Rc<UnitVariant> {
+    fn variant(&mut self, mut demand: NeededResults, may_fail: Vec<bool>) -> Rc<UnitVariant> {
+        let is_straight = self.straight_units[demand.0.index()];
+        if !is_straight {
+            demand.1.fill(true);
+        }
         let key = (demand, may_fail);
         if let Some(variant) = self.variants.get(&key) {
             return variant.clone();
         }
-        let (source, needed) = (&self.recorded[key.0.0], self.needed_in(&key.0));
-        let Resolved { code, results, certain } = self.rewrite(source, &needed, &key.1);
+        let source = &self.recorded[key.0.0];
+        if !is_straight {
+            let function = self.self_contained(source);
+            let (id, may_fail) = (self.library.add_function(function), vec![false; source.results.len()]);
+            return self
+                .variants
+                .entry(key)
+                .or_insert(Rc::new(UnitVariant { id, may_fail, has_certain: false }))
+                .clone();
+        }
+        let needed = self.needed_in(&key.0);
+        let Resolved { code, results, certain } = self.rewrite(source, &needed, &key.1, false);
         let mut returned = Tracked::flatten(&results);
         returned.extend(certain.into_iter().flat_map(FailedGuard::values));
         // Most demands leave a unit as it is, and the waves plan wants few kinds.
@@ -207,20 +255,32 @@ impl GuardResolver<'_> {
         self.variants.entry(key).or_insert(Rc::new(variant)).clone()
     }
 
-    fn rewrite(&mut self, source: &Function, needed: &[bool], may_fail: &[bool]) -> Resolved {
+    fn rewrite(&mut self, source: &Function, needed: &[bool], may_fail: &[bool], reports: bool) -> Resolved {
         let failures = may_fail.iter().filter(|&&fails| fails).flat_map(|_| FailedGuard::TYPES);
         let types: Vec<_> = source.params.iter().copied().chain(failures).collect();
         let (mut code, mut certain) = (Builder::new(source.name.clone(), &types), None);
         let parameters = Tracked::gather(may_fail, &mut (0..).map(Value::new));
         let (mut copies, mut returned) = (Vec::<Tracked>::with_capacity(source.len()), Vec::new());
-        let live = live(source);
+        let live = self.live(source);
         for value in source.values() {
+            let is_use = reports && !self.is_straight(source, value);
+            if is_use {
+                source.for_each_operand(value, |operand| {
+                    certain = FailedGuard::first(&mut code, certain, copies[operand.index()].failure);
+                });
+                if let Some(failure) = certain.take() {
+                    self.report(&mut code, failure);
+                }
+            }
             code.site = source.site(value);
-            let copy = |operand: Value| copies[operand.index()];
+            let copy = |operand: Value| {
+                let tracked: Tracked = copies[operand.index()];
+                Tracked { failure: tracked.failure.filter(|_| !is_use), ..tracked }
+            };
             let listed = |list| source.list(list).iter().copied().map(copy).collect::<Vec<_>>();
             let nothing = Tracked { value: Value::new(0), failure: None };
             let mut tracked = match source.op(value) {
-                Op::Return(list) => return Resolved { code, results: listed(list), certain },
+                Op::Return(list) if !reports => return Resolved { code, results: listed(list), certain },
                 _ if !live[value.index()] => nothing,
                 Op::Param(index) => parameters[index as usize],
                 Op::Call(callee, list) => {
@@ -235,13 +295,21 @@ impl GuardResolver<'_> {
                     certain = FailedGuard::first(&mut code, certain, inside);
                     nothing
                 }
-                Op::Result { index, .. } => returned[index as usize],
+                Op::Result { of, index } if matches!(source.op(of), Op::Call(..)) => returned[index as usize],
                 Op::Select(condition, then, otherwise) => {
                     let [condition, then, otherwise] = [condition, then, otherwise].map(copy);
                     let picked =
                         FailedGuard::select(&mut code, condition.value, then.failure, otherwise.failure);
                     let failure = FailedGuard::first(&mut code, condition.failure, picked);
                     Tracked { value: code.select(condition.value, then.value, otherwise.value), failure }
+                }
+                Op::Check { ok, check, details, .. } if is_use => {
+                    let (ok, check, details) =
+                        (copy(ok).value, self.kept(check), details.map(|it| copy(it).value));
+                    Tracked {
+                        value: code.push(Op::Check { ok, check, details, point: None }, None),
+                        failure: None,
+                    }
                 }
                 Op::Check { ok, check, details: [guarded, length], .. } => {
                     let may_stop = needed[value.index()] && certain.is_none();
@@ -261,10 +329,15 @@ impl GuardResolver<'_> {
             }
             copies.push(tracked);
         }
-        unreachable!("a finished function returns")
+        Resolved { code, results: Vec::new(), certain }
     }
 
-    /// `length` is a constant: that of the table, or 0.
+    /// The same check in the new module.
+    fn kept(&mut self, check: CheckId) -> CheckId {
+        *self.checks.entry(check).or_insert_with(|| self.library.add_check(self.recorded[check].clone()))
+    }
+
+    /// The last operand is the length of the table, or 0.
     fn guard(
         &mut self,
         code: &mut Builder,
@@ -273,39 +346,47 @@ impl GuardResolver<'_> {
         may_stop: bool,
     ) -> Tracked {
         let [ok, guarded, Tracked { value: length, .. }] = operands;
-        let kept = || self.library.add_check(self.recorded[check].clone());
-        let (kind, check) = (&self.recorded[check].kind, *self.checks.entry(check).or_insert_with(kept));
-        let is_lookup = matches!(kind, CheckKind::Index { .. });
+        let is_lookup = matches!(self.recorded[check].kind, CheckKind::Index { .. });
+        let check = self.kept(check);
         let index = if is_lookup { guarded.value } else { code.constant(0u64) };
         let earlier = FailedGuard::first(code, guarded.failure, ok.failure);
         if may_stop && earlier.is_none() {
             code.push(Op::Check { ok: ok.value, check, details: [index, length], point: None }, None);
             return guarded;
         }
-        let length = code.function().constant(length).filter(|_| is_lookup);
-        let number = *self.codes.entry((check, length.map(Constant::bits))).or_insert_with(|| {
-            self.deferred.push((check, length));
+        if is_lookup && code.function().constant(length).is_none_or(|length| length.bits() == 0) {
+            // No entry of an empty table is harmless.
+            let first = code.constant(0u64);
+            let ok = code.compare(Compare::Lt, first, length);
+            code.push(Op::Check { ok, check, details: [first, length], point: None }, None);
+        }
+        let number = *self.codes.entry(check).or_insert_with(|| {
+            self.deferred.push(check);
             self.deferred.len() as u32
         });
-        let own = FailedGuard { code: code.constant(number), index };
+        let own =
+            FailedGuard { code: code.constant(number), details: [index, length], codes: (number, number) };
         let own = FailedGuard::select(code, ok.value, None, Some(own));
-        // Every table has an entry 0, and anything can be divided by 1.
+        // The table has an entry 0, and anything can be divided by 1.
         let harmless =
             code.constant(Constant::from_bits(code.function().ty(guarded.value), (!is_lookup).into()));
         let value = code.select(ok.value, guarded.value, harmless);
         Tracked { value, failure: FailedGuard::first(code, earlier, own) }
     }
 
-    /// Ends the entry with a check for each guard that was deferred.
+    /// Adds a check for each guard that may be the one.
     fn report(&self, code: &mut Builder, failure: FailedGuard) {
         code.site = SiteId::UNKNOWN;
         let zero = code.constant(0u64);
-        for (number, &(check, length)) in (1u32..).zip(&self.deferred) {
-            let number = code.constant(number);
+        let (least, greatest) = failure.codes;
+        for number in least..=greatest.min(self.deferred.len() as u32) {
+            let (check, number) = (self.deferred[number as usize - 1], code.constant(number));
             let (mut ok, mut details) = (code.compare(Compare::Ne, failure.code, number), [zero; 2]);
-            if let Some(length) = length {
+            if matches!(self.library[check].kind, CheckKind::Index { .. }) {
                 // Passes take the condition of such a check to be `index < length`.
-                details = [code.select(ok, zero, failure.index), code.constant(length)];
+                let one = code.constant(1u64);
+                details =
+                    [code.select(ok, zero, failure.details[0]), code.select(ok, one, failure.details[1])];
                 ok = code.compare(Compare::Lt, details[0], details[1]);
             }
             code.push(Op::Check { ok, check, details, point: None }, None);
@@ -315,19 +396,4 @@ impl GuardResolver<'_> {
 
 fn demand(source: &Function, call: Value, callee: FunctionId, needed: &[bool]) -> NeededResults {
     (callee, source.results_of(call).map(|(_, result)| needed[result.index()]).collect())
-}
-
-/// For each value, whether a result may depend on it.
-fn live(source: &Function) -> Vec<bool> {
-    let mut live = vec![false; source.len()];
-    for value in source.values().rev() {
-        match source.op(value) {
-            Op::Result { of, .. } => live[of.index()] |= live[value.index()],
-            op if live[value.index()] || op.is_terminator() => {
-                source.for_each_operand(value, |operand| live[operand.index()] = true);
-            }
-            _ => {}
-        }
-    }
-    live
 }

@@ -87,9 +87,13 @@ impl Recorder {
         if !self.has_left() {
             self.exit()?;
         }
-        let OpenFunction { code, stretches, .. } =
+        let OpenFunction { code, stretches, amendments, .. } =
             std::mem::replace(&mut self.body, OpenFunction::new("", &[]));
-        let mut recorded = code.into_function(Vec::new());
+        let mut recorded = amendments.applied_to(code.into_function(Vec::new()))?;
+        if !self.guards.is_empty() {
+            require!(stretches.is_empty(), "calls that are recorded in place cannot have guards");
+            (self.module, recorded) = crate::guards::resolve(&self.module, &recorded);
+        }
         let parts = without_last_block(&mut recorded);
         let mut rewriter = Rewriter::new(&recorded);
         if !is_cooperative(&self.module, &recorded) {

@@ -7,8 +7,8 @@
 //! |---|---|
 //! | begin and end | [`Recorder::kernel`], [`Recorder::function`] |
 //! | compute | [`Recorder::apply`], on [`Node`]s |
-//! | branch and loop | [`Recorder::begin_if`], [`Recorder::begin_loop`], [`Recorder::leave`] |
-//! | read and write | [`Recorder::declare`], [`RawPlace`] |
+//! | branch and loop | [`Recorder::begin_if`], [`Recorder::begin_loop`], [`Recorder::leave`], [`Recorder::meet`] |
+//! | read and write | [`Recorder::declare`], [`RawPlace`], [`NdPlace`] |
 //! | fault | [`Recorder::check`], [`Recorder::guard`], [`Recorder::move_to`] |
 //! | call | [`Recorder::begin_unit`], [`Recorder::keep_as_call`] |
 //! | differentiate | [`Recorder::begin_closure`], [`Recorder::differentiate`], [`Recorder::give_rule`] |
@@ -18,6 +18,7 @@
 mod access;
 mod arithmetic;
 mod assembly;
+mod axes;
 mod body;
 mod checks;
 mod closure;
@@ -31,6 +32,7 @@ mod half;
 mod handles;
 mod kernel;
 mod layout;
+mod meeting;
 mod memory;
 mod node;
 mod operation;
@@ -38,8 +40,10 @@ mod outline;
 mod place;
 mod recorder;
 mod region;
+mod template;
 mod unit;
 
+pub use axes::{ArrayForm, NdPlace};
 pub use closure::Closure;
 pub use derivative::Differentiated;
 pub use error::{Error, Result};
@@ -56,3 +60,4 @@ pub use outline::CallStart;
 pub use place::RawPlace;
 pub use recorder::Recorder;
 pub use region::RegionHandle;
+pub use template::format_of;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lanework_ir::{Address, Atomic, CheckKind, Compare, Memory, MemoryId, Op, Space, Type};
+use lanework_ir::{Address, Atomic, Memory, MemoryId, Op, Space, Type};
 
 use crate::error::{Error, Result, require};
 use crate::layout::Layout;
@@ -12,6 +12,15 @@ use crate::recorder::Recorder;
 
 /// Bytes in a look-up table.
 const MAX_TABLE_BYTES: usize = 1 << 30;
+
+pub(crate) fn expect_table_size(bytes: usize) -> Result<()> {
+    let most = MAX_TABLE_BYTES >> 30;
+    require!(
+        (1..=MAX_TABLE_BYTES).contains(&bytes),
+        "a table has from one entry up to {most} GiB of them, not {bytes} bytes"
+    );
+    Ok(())
+}
 
 /// The byte `index * stride + offset` of a memory. Nothing checks that it lies inside, as a
 /// [place](crate::RawPlace) does.
@@ -72,16 +81,11 @@ impl Recorder {
     /// that has `name`; see [`guard`](Self::guard).
     pub fn lookup(&mut self, name: &str, ty: Type, bytes: &[u8], index: Node) -> Result<Node> {
         require!(index.ty().is_integer(), "an index is an integer, not a {}", index.ty());
-        require!(
-            (1..=MAX_TABLE_BYTES).contains(&bytes.len()) && bytes.len().is_multiple_of(ty.size() as usize),
-            "a table has whole entries of {ty}, from one up to {} GiB of them, not {} bytes",
-            MAX_TABLE_BYTES >> 30,
-            bytes.len()
-        );
+        require!(bytes.len().is_multiple_of(ty.size() as usize), "a table has whole entries of {ty}");
+        expect_table_size(bytes.len())?;
         let length = bytes.len() as u64 / u64::from(ty.size());
         let index = self.apply(Primitive::Cast(Type::U64), &[index], Checking::Never)?;
-        let fits = self.compare(Compare::Lt, index, Node::of(length))?;
-        let index = self.guard_with(index, fits, length, CheckKind::Index { name: name.into() })?;
+        let index = self.index_within(index, Node::of(length), name, Checking::WhenUsed)?;
         self.load_entry(name, &bytes.into(), index, ty)
     }
 
@@ -117,6 +121,24 @@ impl Recorder {
     pub fn update_slot(&mut self, slot: Slot, operator: Atomic, operand: Node) -> Result<Node> {
         self.synchronises = true;
         let op = Op::Atomic(operator, self.address(slot)?, self.value(operand)?);
+        self.define(op, None)
+    }
+
+    /// The atomic operation of this name: one of [`Atomic`], or `compare_exchange` with the expected value and the new.
+    pub fn update_by_name(&mut self, slot: Slot, name: &str, operands: &[Node]) -> Result<Node> {
+        match (Atomic::ALL.iter().find(|operator| operator.name() == name), operands) {
+            (Some(&operator), &[operand]) => self.update_slot(slot, operator, operand),
+            (None, &[expected, new]) if name == "compare_exchange" => self.exchange_slot(slot, expected, new),
+            _ => {
+                Err(Error::Invalid(format!("no atomic operation `{name}` takes {} operands", operands.len())))
+            }
+        }
+    }
+
+    /// Writes `new` if the scalar has the bits of `expected`, indivisibly, and gives the old value.
+    pub(crate) fn exchange_slot(&mut self, slot: Slot, expected: Node, new: Node) -> Result<Node> {
+        self.synchronises = true;
+        let op = Op::CompareExchange(self.address(slot)?, self.value(expected)?, self.value(new)?);
         self.define(op, None)
     }
 }

@@ -1,7 +1,10 @@
 //! The pure operations that a recorder takes.
 
+use std::sync::LazyLock;
+
 use lanework_ir::{Binary, Compare, Constant, Math, Op, Part, Type, Unary, Value, eval};
 use lanework_math::ComplexArithmetic;
+use rustc_hash::FxHashMap;
 
 use crate::node::Node;
 
@@ -59,7 +62,11 @@ impl Primitive {
 
     /// The operation that has this [`name`](Self::name).
     pub fn named(name: &str) -> Option<Self> {
-        Self::all().find(|operation| operation.name() == name)
+        static BY_NAME: LazyLock<FxHashMap<&str, Primitive>> = LazyLock::new(|| {
+            let all: Vec<_> = Primitive::all().collect();
+            all.into_iter().rev().map(|operation| (operation.name(), operation)).collect()
+        });
+        BY_NAME.get(name).copied()
     }
 
     /// Its name, such as `add` or `exp_m1`.

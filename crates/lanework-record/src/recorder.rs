@@ -66,6 +66,11 @@ impl Recorder {
         self.serials[0]
     }
 
+    /// Whether it holds a kernel, and not a function of one point.
+    pub fn is_kernel(&self) -> bool {
+        self.is_kernel
+    }
+
     /// The units that have ended, and all that the code refers to.
     pub fn module(&self) -> &Module {
         &self.module

@@ -23,7 +23,13 @@ pub struct RegionHandle {
 
 impl Recorder {
     fn open(&mut self, opener: Value, awaits_else: bool) -> RegionHandle {
-        self.body.open.push(UnendedRegion { opener, awaits_else, round: None, results: None });
+        self.body.open.push(UnendedRegion {
+            opener,
+            awaits_else,
+            round: None,
+            results: None,
+            open_exits: Vec::new(),
+        });
         RegionHandle { function: self.body.serial, opener }
     }
 
@@ -32,7 +38,7 @@ impl Recorder {
         self.body.open.iter().map(|open| RegionHandle { function: self.body.serial, opener: open.opener })
     }
 
-    fn position(&self, region: RegionHandle) -> Result<usize> {
+    pub(crate) fn position(&self, region: RegionHandle) -> Result<usize> {
         let found = self.body.open.binary_search_by_key(&region.opener, |open| open.opener).ok();
         let found = found.filter(|_| region.function == self.body.serial);
         found.ok_or_else(|| Error::Invalid("a jump goes to a branch or a loop that it is not inside".into()))
@@ -109,6 +115,7 @@ impl Recorder {
     /// Ends the arm by leaving a region, with its results.
     pub fn leave(&mut self, region: RegionHandle, results: &[Node]) -> Result<()> {
         let position = self.position(region)?;
+        require!(self.body.open[position].open_exits.is_empty(), "the region has an open exit");
         if let Some(earlier) = &self.body.open[position].results {
             expect_types(results, earlier.iter().map(|&(ty, _)| ty), "the end of the branch or loop")?;
         }
@@ -127,6 +134,11 @@ impl Recorder {
         Ok(())
     }
 
+    /// The number of results that [`end`](Self::end) would give now.
+    pub fn results_so_far(&self) -> usize {
+        self.body.open.last().and_then(|open| open.results.as_ref()).map_or(0, Vec::len)
+    }
+
     /// Ends an arm whose end no thread reaches, unless it has ended with a jump.
     pub fn abandon_arm(&mut self) -> Result<()> {
         if self.has_left() { Ok(()) } else { self.push(Op::Unreachable, None).map(drop) }
@@ -136,6 +148,10 @@ impl Recorder {
     /// that same node, so a variable that no arm changes stays what it was.
     pub fn end(&mut self) -> Result<Option<Vec<Node>>> {
         require!(!self.body.open.last().is_some_and(|open| open.awaits_else), "the branch has no second arm");
+        require!(
+            self.body.open.last().is_none_or(|open| open.open_exits.is_empty()),
+            "the region has an open exit"
+        );
         let UnendedRegion { opener, results, .. } = self.close_arm()?;
         let body = &mut self.body;
         let of = body.code.push(Op::End(opener), None);
@@ -148,7 +164,7 @@ impl Recorder {
         Ok(results.map(|results| (0..).zip(results).map(result).collect()))
     }
 
-    fn close_arm(&mut self) -> Result<UnendedRegion> {
+    pub(crate) fn close_arm(&mut self) -> Result<UnendedRegion> {
         require!(self.body.open.is_empty() || self.has_left(), "an arm must end with a jump");
         let open =
             self.body.open.pop().ok_or_else(|| Error::Invalid("no branch or loop has been begun".into()))?;

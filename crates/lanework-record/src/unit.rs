@@ -33,8 +33,8 @@ impl Recorder {
     pub(crate) fn close_unit(&mut self, results: &[Node]) -> Result<Function> {
         self.expect_no_open_region()?;
         let results = self.values(results)?;
-        let OpenFunction { code, stretches, .. } = self.leave_unit()?;
-        Ok(self.outlined(code.finish(&results), &stretches))
+        let OpenFunction { code, stretches, amendments, .. } = self.leave_unit()?;
+        Ok(self.outlined(amendments.applied_to(code.finish(&results))?, &stretches))
     }
 
     /// Forgets the innermost unit.

@@ -7,6 +7,7 @@ use lanework_ir::{Op, Space, Type};
 
 use crate::Mode;
 use crate::cuda::backend;
+pub use crate::graph::Captured;
 use crate::process::watch_for_fork;
 use crate::{Buffer, Device, Error, Kernel, Result};
 
@@ -21,6 +22,12 @@ pub fn address(buffer: &Buffer<u8>) -> u64 {
 pub fn unspoiled(buffer: &Buffer<u8>) -> Result<()> {
     let span = buffer.span();
     if span.is_spoiled() { span.settle(Mode::Read).and_then(|()| span.unspoiled()) } else { Ok(()) }
+}
+
+/// Whether no fault is known to have spoiled a buffer. It never waits.
+#[inline]
+pub fn is_unspoiled(buffer: &Buffer<u8>) -> bool {
+    !buffer.span().is_spoiled()
 }
 
 /// Fails if the driver can tell that kernels of a CUDA device cannot use these bytes.
@@ -47,6 +54,34 @@ pub unsafe fn order_streams(device: &Device, earlier: *mut c_void, later: *mut c
         earlier.record(&*event).and_then(|()| later.wait(&*event))
     };
     order().map_err(|error| device.explain(error))
+}
+
+/// Whether a `CUstream` is being captured into a graph.
+///
+/// # Safety
+/// It is a live stream.
+pub unsafe fn is_capturing(device: &Device, stream: *mut c_void) -> Result<bool> {
+    // SAFETY: the caller's promise.
+    unsafe { backend(device)?.is_capturing(stream) }.map_err(|error| device.explain(error))
+}
+
+/// Puts all that `work` queues, on whichever stream, into the graph that the `CUstream` is being captured into.
+///
+/// # Safety
+/// The stream is live, and the result outlives that graph.
+pub unsafe fn capture(
+    device: &Device,
+    stream: *mut c_void,
+    work: impl FnOnce() -> Result<()>,
+) -> Result<Captured> {
+    let gpu = backend(device)?;
+    let captured = gpu.beside_capture(|| {
+        // SAFETY: the caller's promise.
+        let stream = unsafe { gpu.borrow_stream(stream) }.map_err(|error| device.explain(error))?;
+        // SAFETY: the caller's promise.
+        unsafe { Captured::new(device, &*stream, work) }
+    });
+    captured.map_err(|error| device.explain(error))?
 }
 
 /// Waits for every stream in the context of a CUDA device, whoever owns it.

@@ -2,6 +2,8 @@
 
 use crate::{DeviceValue, Queue, Real, Result, Writable, device, grid, kernel};
 
+pub(crate) const FILE: &str = file!();
+
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
 const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
 

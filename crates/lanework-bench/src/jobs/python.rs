@@ -1,4 +1,4 @@
-//! The Python package, beside CuPy, JAX and Rust. `baselines/python_sides.py` has all that runs in Python.
+//! The Python package, beside CuPy, JAX, Numba, Warp and Rust. `baselines/python_sides.py` has all that runs in Python.
 
 use std::cell::RefCell;
 use std::fs;
@@ -8,12 +8,21 @@ use anyhow::{Context, Result};
 use lanework::Device;
 use tempfile::TempDir;
 
-use super::emit;
 use super::functions::{RATE, load_and_check};
+use super::{emit, kernels};
+use crate::everyday::CASES;
 use crate::measure::{self, Side};
 use crate::report::{Row, Target};
 use crate::supervise::Worker;
 use crate::workloads::{Sample, compton_with};
+
+macro_rules! modules {
+    ($($name:literal)*) => { [$(($name, include_str!(concat!("../../baselines/everyday/", $name)))),*] };
+}
+
+const MODULES: [(&str, &str); 4] = modules!("problems.py" "in_lanework.py" "in_numba.py" "in_warp.py");
+/// The everyday kernels that those have.
+const KERNELS: [&str; 4] = ["lj_forces", "heat3d", "spmv_row", "rk_lorenz"];
 
 /// An interpreter that waits to be asked.
 struct Python {
@@ -25,6 +34,15 @@ impl Python {
     fn start() -> Result<Self> {
         let folder = tempfile::tempdir()?;
         fs::write(folder.path().join("compton.py"), include_str!("../../../../examples/python/compton.py"))?;
+        for (name, text) in MODULES {
+            fs::write(folder.path().join(name), text)?;
+        }
+        let cases = CASES.iter().filter(|case| KERNELS.contains(&case.name));
+        for (name, kernel) in
+            cases.map(|case| (case.name, (case.kernel)())).chain([("saxpy", kernels::saxpy::kernel())])
+        {
+            fs::write(folder.path().join(format!("{name}.kernel")), kernel.save()?)?;
+        }
         let mut python = Command::new("python3");
         python.current_dir(folder.path()).args(["-c", include_str!("../../baselines/python_sides.py")]);
         Ok(Self { worker: RefCell::new(Worker::spawn(&mut python).context("cannot start python3")?), folder })
@@ -54,18 +72,64 @@ impl Python {
 }
 
 pub fn compare() -> Result<()> {
+    first_launch()?;
     let python = Python::start()?;
     launches(&python)?;
+    tracing(&python)?;
+    everyday(&python)?;
     compton(&python)
 }
 
+/// Each side has a process of its own, which has compiled nothing yet.
+fn first_launch() -> Result<()> {
+    let (ours, numbas) =
+        (Python::start()?.prepare("lanework/saxpy")?, Python::start()?.prepare("numba/saxpy")?);
+    let row = Row::new("python/first-launch", "a small kernel's first launch, caches cold", ours, "s");
+    emit(match numbas.is_nan() {
+        true => row.note("Numba is not installed"),
+        false => row.beside("Numba", numbas).target(Target::RatioAtMost(0.25)),
+    })
+}
+
+fn tracing(python: &Python) -> Result<()> {
+    python.prepare("tracing")?;
+    let seconds = measure::in_turns(&mut [&mut python.side("tracing")], &[1], 5)?[0] / 100_000.0;
+    emit(Row::new("python/tracing", "tracing an operation", seconds * 1e6, "µs").target(Target::AtMost(1.5)))
+}
+
+fn everyday(python: &Python) -> Result<()> {
+    for case in CASES.iter().filter(|case| KERNELS.contains(&case.name)) {
+        let ours = format!("lanework/{}", case.name);
+        python.prepare(&ours)?;
+        for (side, title, target) in [
+            ("rust", "written in Rust", Some(Target::RatioAtLeast(0.95))),
+            ("numba", "Numba", None),
+            ("warp", "Warp", None),
+        ] {
+            let theirs = format!("{side}/{}", case.name);
+            if python.prepare(&theirs)?.is_nan() {
+                eprintln!("{title} is not installed");
+                continue;
+            }
+            let seconds = measure::compare(&mut [&mut python.side(&ours), &mut python.side(&theirs)])?;
+            let row =
+                Row::new(format!("python/{}-{side}", case.name), case.title, 1.0 / seconds[0], "launches/s");
+            emit(row.beside(title, 1.0 / seconds[1]).target(target))?;
+        }
+    }
+    Ok(())
+}
+
 fn launches(python: &Python) -> Result<()> {
-    let target = Some(Target::RatioAtMost(0.8));
+    let (target, for_torch) = (Some(Target::RatioAtMost(0.8)), Some(Target::RatioAtMost(1.0)));
     python.prepare("raw-kernel")?;
     for (name, work, target) in [
         ("launch", "a launch by `map`, on CuPy's arrays", target),
         ("launch-own", "a launch by `map`, on `lanework.Array`s", target),
-        ("launch-torch", "a launch by `map`, on PyTorch's tensors", None),
+        ("launch-torch", "a launch by `map`, on PyTorch's tensors", for_torch),
+        ("launch-kernel", "a launch of a kernel, on CuPy's arrays", target),
+        ("launch-kernel-own", "a launch of a kernel, on `lanework.Array`s", target),
+        ("launch-kernel-torch", "a launch of a kernel, on PyTorch's tensors", for_torch),
         ("launch-foreign", "a launch of CUDA C++, on CuPy's arrays", None),
     ] {
         python.prepare(name)?;

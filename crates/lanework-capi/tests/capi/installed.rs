@@ -32,12 +32,13 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 /// Installs into `prefix` in a fresh folder, runs `script` there, and gives what it printed.
 fn run(script: &str) -> String {
     let folder = tempfile::tempdir().unwrap();
-    let [start, kernel, function] = blocks(MANUAL, "c")[..] else {
+    let [start, kernel, function, recorded] = blocks(MANUAL, "c")[..] else {
         panic!("the manual has an untested program")
     };
     let files: [(&str, &str); _] = [
         ("kernel.c", &format!("{start}{kernel}")),
         ("function.c", &format!("{start}{function}")),
+        ("recorded.c", &format!("{start}{recorded}")),
         ("fork.c", include_str!("fork.c")),
         ("manual.jl", &blocks(include_str!("../../../../docs/julia.md"), "julia").concat()),
         ("CMakeLists.txt", PROJECT),
@@ -73,11 +74,11 @@ fn check(script: &str, programs: usize) {
     assert_eq!(run(script), "6 9 12\n".repeat(programs));
 }
 
-/// Builds both of the manual's programs, and runs each after the words of `runner`.
+/// Builds the manual's programs, and runs each after the words of `runner`.
 #[track_caller]
-fn check_both(runner: &str) {
+fn check_all(runner: &str) {
     let each = format!("cc $source -Iprefix/include -Lprefix/lib -llanework; {runner} ./a.out <saved");
-    check(&format!("for source in kernel.c function.c; do {each}; done"), 2);
+    check(&format!("for source in kernel.c function.c recorded.c; do {each}; done"), 3);
 }
 
 #[test]
@@ -86,12 +87,12 @@ fn with_pkg_config_as_c99_and_as_cpp() {
     check(
         "pkg-config --atleast-version 0.1 lanework
          for compiler in 'cc -std=c99' 'c++ -x c++'; do
-             for source in kernel.c function.c fork.c; do
+             for source in kernel.c function.c recorded.c fork.c; do
                  $compiler -Wall -Wextra -pedantic -Werror $source $(pkg-config --cflags --libs lanework)
                  ./a.out <saved
              done
          done",
-        4,
+        6,
     );
 }
 
@@ -111,7 +112,7 @@ fn with_cmake_shared_and_static() {
 #[test]
 #[ignore = "needs valgrind"]
 fn under_valgrind() {
-    check_both(
+    check_all(
         "valgrind -q --error-exitcode=1 --leak-check=full --errors-for-leak-kinds=definite --suppressions=valgrind.supp",
     );
 }
@@ -119,7 +120,7 @@ fn under_valgrind() {
 #[test]
 #[ignore = "needs a CUDA device and cc"]
 fn on_cuda() {
-    check_both("LANEWORK_DEVICE=cuda");
+    check_all("LANEWORK_DEVICE=cuda");
 }
 
 #[test]

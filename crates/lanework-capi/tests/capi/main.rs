@@ -9,6 +9,7 @@ mod header;
 #[cfg(target_os = "linux")]
 mod installed;
 mod math;
+mod regions;
 
 use std::ffi::CStr;
 

@@ -227,6 +227,8 @@ functions! {
         cuStreamDestroy_v2(Handle);
         cuStreamGetCtx(Handle, *mut Handle);
         cuStreamSynchronize(Handle);
+        cuStreamIsCapturing(Handle, *mut c_int);
+        cuThreadExchangeStreamCaptureMode(*mut c_int);
         cuStreamWaitEvent(Handle, Handle, c_uint);
         cuEventCreate(*mut Handle, c_uint);
         cuEventDestroy_v2(Handle);

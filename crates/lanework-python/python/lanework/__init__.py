@@ -7,12 +7,28 @@ array([4., 9.])
 Importing it starts no thread and opens no device.
 """
 
+# It must be first, since it loads the modules that it calls back into.
+from . import _value as _value
+from . import block, grid, warp
 from ._arrays import asarray, synchronize
+from ._branches import cond
 from ._errors import Error, Fault
 from ._function import Function, compile
-from ._kernels import Kernel, Module
+from ._intrinsics import (
+    atomic_add,
+    atomic_and,
+    atomic_compare_exchange,
+    atomic_max,
+    atomic_min,
+    atomic_or,
+    atomic_swap,
+    atomic_xor,
+)
+from ._kernels import Kernel, Module, kernel
 from ._lookup import lookup
+from ._loops import while_loop
 from ._native import Array, __version__
+from ._random import Philox
 from ._results import Estimate, Histogram, Integral, Report
 from ._units import device
 from . import special
@@ -27,12 +43,27 @@ __all__ = [
     "Integral",
     "Kernel",
     "Module",
+    "Philox",
     "Report",
     "__version__",
     "asarray",
+    "atomic_add",
+    "atomic_and",
+    "atomic_compare_exchange",
+    "atomic_max",
+    "atomic_min",
+    "atomic_or",
+    "atomic_swap",
+    "atomic_xor",
+    "block",
     "compile",
+    "cond",
     "device",
+    "grid",
+    "kernel",
     "lookup",
     "special",
     "synchronize",
+    "warp",
+    "while_loop",
 ]

@@ -3,23 +3,26 @@
 NumPy has no protocol for that: it would make a plain array of objects, whose `.imag` is
 zero and whose types never promote. So while a thread traces, the user's code on that
 thread gets NumPy's functions in an adapter, which changes nothing for plain numbers.
-`_plain.py` guards the ways round it.
+`_plain.py` guards the ways round it. `math` and `cmath` are adapted in the same way.
 """
 
+import cmath
+import math
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
-from types import FrameType, ModuleType
+from functools import cache, lru_cache, partial
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from . import _dispatch, _math
+from . import _dispatch, _math, _math_module, _native
 from ._captures import Captures, Unchanging
-from ._trace import LIBRARIES, package_of
-from ._value import FUNCTIONS, Rule
+from ._locals import fresh_unless_given
+from ._trace import LIBRARIES
+from ._value import FUNCTIONS, INSTRUCTIONS, Rule
 from ._values import OBJECT, SYMBOLIC, Values, as_array, has_symbolic, wrapped
 
 # They make an array that symbolic numbers may be stored in later.
@@ -65,12 +68,21 @@ class _Adapter(Unchanging):
 
 class _FunctionAdapter(_Adapter):
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        given = [*arguments, *keywords.values()]
+        return fresh_unless_given(
+            self._result(arguments, keywords), given, sys._getframe(1)
+        )
+
+    def _result(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         function = self.__wrapped__
         is_ours = function in FUNCTIONS or function not in _MAKERS
         if is_ours and has_symbolic([*arguments, *keywords.values()]):
             return _dispatch.function(function, arguments, keywords)
         result = function(*arguments, **keywords)
         if _thread.is_tracing and function in _MAKERS and type(result) is np.ndarray:
+            if function in (np.empty, np.empty_like) and result.dtype.kind in "biufc":
+                # What it happens to hold would become part of the code.
+                result.fill(0)
             is_like_ours = SYMBOLIC in (result.dtype.metadata or ())
             if result.ndim and (result.dtype == OBJECT or is_like_ours):
                 return wrapped(result, result.dtype)
@@ -81,11 +93,25 @@ class _UfuncAdapter(_Adapter):
     def __init__(self, ufunc: np.ufunc) -> None:
         super().__init__(ufunc)
         self._call = partial(_on_arrays, ufunc, ufunc.nin)
+        self._instruction = INSTRUCTIONS.get(ufunc) if ufunc.nin == 1 else None
         for name, count in _UFUNC_METHODS.items():
             setattr(self, name, partial(_on_arrays, getattr(ufunc, name), count))
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return self._call(*arguments, **keywords)
+        if self._instruction and len(arguments) == 1 and not keywords:
+            if (
+                result := _native.of_floats(self._instruction, arguments[0])
+            ) is not None:
+                return result
+        given = [*arguments, *keywords.values()]
+        return fresh_unless_given(
+            self._call(*arguments, **keywords), given, sys._getframe(1)
+        )
+
+
+class _MathAdapter(_Adapter):
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return _math_module.REPLACEMENTS[self.__wrapped__](*arguments, **keywords)
 
 
 def _on_arrays(function: Rule, count: int, /, *arguments: Any, **keywords: Any) -> Any:
@@ -110,14 +136,24 @@ def _adapters() -> dict[int, _Adapter]:
     return {
         **{id(it): _FunctionAdapter(it) for it in [*functions, *FUNCTIONS, *_MAKERS]},
         **{id(it): _UfuncAdapter(it) for it in public if type(it) is np.ufunc},
+        **{id(it): _MathAdapter(it) for it in _math_module.REPLACEMENTS},
     }
 
 
+@lru_cache(maxsize=1024)
+def _is_outside(module: str) -> bool:
+    return (
+        module.startswith("numpy.polynomial")
+        or module.partition(".")[0] not in LIBRARIES
+    )
+
+
 def _is_users(frame: FrameType) -> bool:
-    is_polynomial = str(frame.f_globals.get("__name__")).startswith("numpy.polynomial")
-    is_outside = is_polynomial or package_of(frame) not in LIBRARIES
     # A module that is being imported would keep what it gets.
-    return is_outside and frame.f_code.co_name != "<module>"
+    return (
+        _is_outside(str(frame.f_globals.get("__name__")))
+        and frame.f_code.co_name != "<module>"
+    )
 
 
 def _is_nan_to_num(frame: FrameType) -> bool:
@@ -145,7 +181,7 @@ def _adapted_class(module: ModuleType, is_for: Callable[[FrameType], bool]) -> t
 def adapted_numpy() -> Iterator[None]:
     """Meanwhile `numpy.sum` is an adapter, for this thread alone."""
     global _traces
-    modules = {np: _is_users, np.linalg: _is_users}
+    modules = dict.fromkeys([np, np.linalg, math, cmath], _is_users)
     if numeric := sys.modules.get("numpy._core.numeric"):
         modules[numeric] = _is_nan_to_num
     if special := _math.scipy_special():
@@ -167,6 +203,15 @@ def adapted_numpy() -> Iterator[None]:
             _traces -= 1
             while _traces == 0 and _undo:
                 _undo.pop()()
+
+
+def replace_codes(replacements: Iterable[tuple[FunctionType, CodeType]]) -> None:
+    """Gives functions their staged code, until no thread traces any more."""
+    found = list(replacements)
+    with _lock:
+        for function, code in found:
+            _undo.append(partial(setattr, function, "__code__", function.__code__))
+            function.__code__ = code
 
 
 def adapted_captures(roots: list[Any]) -> Captures:

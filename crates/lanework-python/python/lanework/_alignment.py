@@ -76,13 +76,17 @@ class _Components:
 
 
 def require_agreement(
-    arguments: Sequence[Any], shapes: Sequence[Sequence[int]] | None
+    arguments: Sequence[Any], shapes: Sequence[Sequence[int] | None] | None
 ) -> None:
     """Raises a `ValueError` unless pairing by labels would be pairing by position."""
     grid, components = _Grid(), _Components()
     for index, argument in enumerate(arguments):
+        shape = shapes[index] if shapes else ()
+        # A table is paired with nothing.
+        if shape is None:
+            continue
         for axes in _labelled(argument):
-            outer = max(len(axes) - (len(shapes[index]) if shapes else 0), 0)
+            outer = max(len(axes) - len(shape), 0)
             try:
                 grid.add(axes[:outer])
                 components.add(axes[outer:])

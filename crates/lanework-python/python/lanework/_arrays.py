@@ -38,4 +38,10 @@ def to_numpy(array: Array, dtype: DTypeLike | None, copy: bool | None) -> NDArra
         if copy is False:
             raise ValueError(f"the array is on {array.device}, so NumPy needs a copy")
         array, copy = _native.transfer(array, "cpu"), None
+    if array.dtype.names:
+        return np.array(
+            np.from_dlpack(array._bytes()).view(array.dtype)[..., 0],
+            dtype=dtype,
+            copy=copy,
+        )
     return np.array(np.from_dlpack(array), dtype=dtype, copy=copy)

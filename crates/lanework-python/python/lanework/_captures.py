@@ -78,7 +78,7 @@ class _Names(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def _names_in(code: CodeType) -> _Names:
+def names_in(code: CodeType) -> _Names:
     used = {*code.co_names, *code.co_freevars}
     names = _Names(used, set(used), set(), set())
     if "append" in used:
@@ -105,12 +105,12 @@ def _names_in(code: CodeType) -> _Names:
         names.imported.update(used, (name.partition(".")[0] for name in used))
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            for ours, theirs in zip(names, _names_in(inner)):
+            for ours, theirs in zip(names, names_in(inner)):
                 ours.update(theirs)
     return names
 
 
-def _is_library(names: Mapping[str, Any]) -> bool:
+def is_library(names: Mapping[str, Any]) -> bool:
     """Whether these are the globals of a module whose state is no input of the user's."""
     package = str(names.get("__name__")).partition(".")[0]
     if package not in sys.stdlib_module_names:
@@ -119,9 +119,14 @@ def _is_library(names: Mapping[str, Any]) -> bool:
     return str(names.get("__file__", home)).startswith(home)
 
 
+def is_installed(names: Mapping[str, Any]) -> bool:
+    """Whether these are the globals of a module that a package manager has put there."""
+    return "-packages" + os.sep in str(names.get("__file__"))
+
+
 def _is_librarys_class(cls: type) -> bool:
     home = getattr(sys.modules.get(cls.__module__), "__dict__", {})
-    is_exported = home.get(cls.__name__) is cls and _is_library(home)
+    is_exported = home.get(cls.__name__) is cls and is_library(home)
     return is_exported or bool(cls.__flags__ & _IMMUTABLE_TYPE)
 
 
@@ -241,9 +246,9 @@ class Captures:
         ]
         self._holders.append(function)
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
-        if _is_library(function.__globals__):
+        if is_library(function.__globals__):
             return [*found, *cells.values()]
-        used, read, imported, cast_to = _names_in(function.__code__)
+        used, read, imported, cast_to = names_in(function.__code__)
         self._names |= used
         package = function.__globals__.get("__package__")
         self._imports |= imported
@@ -272,7 +277,7 @@ class Captures:
             return []
         space = vars(owner)
         self._spaces.append(space)
-        if is_class or not _is_library(space):
+        if is_class or not is_library(space):
             self._views.append(space.values())
         # Operators and libraries call these unnamed.
         hooks = [
@@ -289,11 +294,11 @@ class Captures:
         is_reflective = not self._names.isdisjoint(_REFLECTIVE)
         self._attributes = []
         for space in self._spaces:
-            is_library = isinstance(space, dict) and _is_library(space)
+            is_librarys = isinstance(space, dict) and is_library(space)
             names = space.keys() & self._names
-            if is_reflective and not is_library:
+            if is_reflective and not is_librarys:
                 names.update(name for name in list(space) if not name.startswith("__"))
-            if isinstance(space, dict) and is_library:
+            if isinstance(space, dict) and is_librarys:
                 self._attributes += [(space, name) for name in names]
             found += [space[name] for name in sorted(names)]
         return [it for it in found if id(it) not in self._seen]

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from ._locals import make_symbolic
 from ._sums import add_all, numpys_sum, sum_of_products
+from ._trace import thread
 from ._value import (
     FLOAT32,
     FLOAT64,
@@ -69,6 +71,9 @@ def _on_objects(compute: Rule, arguments: Any, keywords: dict[str, Any]) -> Any:
 def function(called: Rule, arguments: Any, keywords: dict[str, Any]) -> Any:
     if called is np.where and all(isinstance(it, SCALARS) for it in arguments):
         return FUNCTIONS[called](*arguments)
+    if len(arguments) == 1 and not keywords and isinstance(arguments[0], Values):
+        if (result := arguments[0].unread(called)) is not None:
+            return result
     given = list(leaves([arguments, list(keywords.values())]))
     refuse_others_labels(given)
     if _are_constant_objects(given):
@@ -220,10 +225,13 @@ def _store(result: Any, out: Any) -> Any:
         out[...] = result
         return out
     if not is_of_objects(out):
-        raise TypeError(
-            "symbolic numbers do not fit an array of plain ones; write `a = a + x` in "
-            "place of `a += x`"
+        problem = (
+            "symbolic numbers do not fit an array of plain ones that the function has "
+            "not made; write `a = a + x` in place of `a += x`"
         )
+        if thread.trace is not None and type(out) is np.ndarray:
+            make_symbolic(thread.trace, out, problem)
+        raise TypeError(problem)
     stored = Values(np.asarray(out), OBJECT)
     stored[...] = result
     # After `a += x` the name stands for this, which knows its imaginary parts.

@@ -52,6 +52,10 @@ def fault(
     details: dict[str, Any],
 ) -> Fault:
     """The exception for a report, given its frames from the innermost out."""
+    if (index := details.get("index", 0)) >= 2**63 and "length" in details:
+        # It counted from the end.
+        details["index"] = index - 2**64 - details["length"]
+        report = report.replace(str(index), str(details["index"]), 1)
     summaries = [traceback.FrameSummary(*frame) for frame in frames]
     if summaries and summaries[0].line:
         source = f"\n      {summaries[0].line}"

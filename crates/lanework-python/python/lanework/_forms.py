@@ -49,7 +49,7 @@ def _constant(item: Any) -> Form:
     return Form("constant", _Same(item, identity))
 
 
-def _attributes(instance: Any) -> dict[str, Any]:
+def attributes(instance: Any) -> dict[str, Any]:
     """All that it stores, be it a field or not."""
     slots = {
         name: getattr(instance, name)
@@ -60,35 +60,42 @@ def _attributes(instance: Any) -> dict[str, Any]:
     return {**getattr(instance, "__dict__", {}), **slots}
 
 
-def form_of(item: Any, numbers: list[Any]) -> Form:
-    """Takes an item apart, and appends its numbers."""
+def form_of(
+    item: Any, numbers: list[Any], is_taken: Callable[[Any], bool] | None = None
+) -> Form:
+    """Takes an item apart, and appends its numbers, or else all that `is_taken`."""
     cls = type(item)
+    if is_taken is not None and is_taken(item):
+        numbers.append(item)
+        return Form("number", None)
     if cls is Value:
         numbers.append(item)
         return Form("number", (item.dtype, item.weak, item.exact))
     if cls is tuple or cls is list:
-        return Form("sequence", cls, tuple([form_of(it, numbers) for it in item]))
+        return Form(
+            "sequence", cls, tuple([form_of(it, numbers, is_taken) for it in item])
+        )
     if issubclass(cls, (float, complex, np.inexact)):
         numbers.append(item)
         return Form("number", (dtype_of(item), is_weak(item), is_pythons(item)))
 
     def of_each(children: Any) -> tuple[Form, ...]:
-        return tuple([form_of(child, numbers) for child in children])
+        return tuple([form_of(child, numbers, is_taken) for child in children])
 
     if issubclass(cls, tuple) and hasattr(cls, "_make"):
         return Form("named tuple", cls, of_each(item))
     if cls is dict:
         keys = tuple([(_key(key), key) for key in item])
         return Form("dict", keys, of_each(item.values()))
-    if cls is Values:
+    if issubclass(cls, Values) and not hasattr(item, "memory"):
         return Form("array", (item.shape, item.held), of_each(item.items.flat))
     if isinstance(item, np.ndarray) and item.dtype == OBJECT:
         refuse_others_labels(item)
         return Form("array", (item.shape, OBJECT), of_each(np.asarray(item).flat))
     if dataclasses.is_dataclass(cls) and native_base(cls) is object:
-        fields, stored = {it.name for it in dataclasses.fields(cls)}, _attributes(item)
+        fields, stored = {it.name for it in dataclasses.fields(cls)}, attributes(item)
         children = [
-            form_of(it, numbers)
+            form_of(it, numbers, is_taken)
             if name in fields or has_symbolic(it)
             else _constant(it)
             for name, it in stored.items()
@@ -157,7 +164,7 @@ def _contents(form: Form, item: Any) -> list[Any]:
         case "array":
             parts, keys = list(item.items.flat), []
         case "dataclass":
-            parts, keys = list(map(_attributes(item).get, form.detail[1])), []
+            parts, keys = list(map(attributes(item).get, form.detail[1])), []
         case _:
             return []
     return [*keys, *parts]

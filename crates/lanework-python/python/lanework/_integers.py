@@ -1,12 +1,15 @@
 """Integers that never wrap: Python's and SymPy's.
 
 They are computed in 64 bits. One that outgrows those is still right as a float, and is
-a fault as an integer.
+a fault as an integer. Each has limits, and within 64 bits those save the checks.
 """
 
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +20,17 @@ from ._value import (
     COMPARISONS,
     FLOAT64,
     INT64,
+    UINT64,
+    Dtype,
     Value,
     apply,
     constant,
     dtype_of,
     guard,
     known,
+    primitive,
     trace_of,
+    weakened,
     where,
 )
 
@@ -31,6 +38,10 @@ NEGATIVE_POWER = "an integer has no negative integer power; make one of them a f
 _OVERFLOW = "an integer does not fit 64 bits; make one of its operands a float"
 # Below these an int64 and a float64 hold a number, though its bound was rounded.
 _FITS_INTEGER, _FITS_FLOAT = 2.0**63 * (1 - 1e-9), 1e300
+
+
+# The least and the greatest that an integer may be.
+Limits = tuple[float, float]
 
 
 def _bound_of_power(base: float, exponent: float) -> float:
@@ -69,6 +80,113 @@ def may_not_fit(number: Any) -> bool:
     return wide is not None and not known(wide.fits)
 
 
+@cache
+def _limits_of_type(dtype: Dtype) -> Limits:
+    return (
+        (0.0, 1.0)
+        if dtype == BOOL
+        else (float(np.iinfo(dtype).min), float(np.iinfo(dtype).max))
+    )
+
+
+def limits_of(number: Any) -> Limits:
+    if type(number) is not Value:
+        return (rounded := float(min(max(int(number), -(2**1000)), 2**1000))), rounded
+    return number.limits or _limits_of_type(number.dtype)
+
+
+def _limited(number: Value, low: float, high: float) -> Value:
+    """The same number. To use one that does not fit 64 bits is a fault."""
+    result = Value(number.trace, INT64, number.handles)
+    result.wide, result.limits = number.wide, (max(low, -(2.0**63)), min(high, 2.0**63))
+    return result
+
+
+def as_pythons(number: Any) -> Any:
+    """`operator.index`, of a number that may be symbolic."""
+    if type(number) is not Value:
+        return operator.index(number)
+    if not is_integer(number):
+        raise TypeError(f"a {number.dtype} cannot be interpreted as an integer")
+    if number.weak and number.dtype == INT64:
+        return number
+    narrow = (
+        _narrowed(_widened(number.trace, number))
+        if number.dtype == UINT64
+        else number.astype(INT64)
+    )
+    return weakened(_limited(narrow, *limits_of(number)))
+
+
+def truncated(number: Value) -> Value:
+    """`int(number)`"""
+    if number.dtype.kind == "c":
+        raise TypeError("a complex number cannot become an integer; take its `.real`")
+    if number.dtype.kind != "f":
+        return as_pythons(number)  # type: ignore[no-any-return]
+    problem = "a float is NaN, or too large for an integer of 64 bits"
+    return weakened(guard(number.astype(INT64), abs(number) < 2.0**63, problem))
+
+
+def difference(a: Any, b: Any) -> int | None:
+    """`a - b` of Python's integers, if that is known while the function is traced."""
+    if (trace := trace_of([a, b])) is None:
+        return int(a - b)
+    if a is b:
+        return 0
+    first, second = (
+        it if type(it) is Value else constant(trace, it, INT64) for it in (a, b)
+    )
+    return trace.recorder.difference(first.handles[0], second.handles[0])
+
+
+def _extreme(pick: Any, a: Any, b: Any) -> Any:
+    (a_low, a_high), (b_low, b_high) = limits_of(a), limits_of(b)
+    if a_high <= b_low or b_high <= a_low:
+        return a if (a_high <= b_low) == (pick is min) else b
+    result = apply(np.minimum if pick is min else np.maximum, a, b)
+    return weakened(_limited(result, pick(a_low, b_low), pick(a_high, b_high)))
+
+
+def lesser(a: Any, b: Any) -> Any:
+    """Of two of Python's integers."""
+    return _extreme(min, a, b)
+
+
+def greater(a: Any, b: Any) -> Any:
+    return _extreme(max, a, b)
+
+
+def limits_of_bits(ufunc: np.ufunc, operands: Sequence[Any]) -> Limits | None:
+    """Of `&`, `|`, `^` or `~`."""
+    highs = [high for low, high in map(limits_of, operands) if low >= 0]
+    if ufunc is np.bitwise_and and highs:
+        return 0.0, min(highs)
+    return (0.0, min(2 * max(highs), 2.0**63)) if len(highs) == 2 else None
+
+
+def _limits_of_result(ufunc: np.ufunc, operands: Sequence[Any]) -> Limits:
+    (a, b), (c, d) = limits_of(operands[0]), limits_of(operands[-1])
+    size = max(-a, b)
+    if ufunc is np.add:
+        return a + c, b + d
+    if ufunc is np.subtract:
+        return a - d, b - c
+    if ufunc is np.multiply:
+        return min(corners := (a * c, a * d, b * c, b * d)), max(corners)
+    if ufunc is np.negative:
+        return -b, -a
+    if ufunc is np.absolute:
+        return 0.0, size
+    if ufunc is np.remainder:
+        return min(c + 1, 0), max(d - 1, 0)
+    if ufunc is np.floor_divide and c >= 0:
+        return min(a / max(c, 1) - 1, 0) if a < 0 else 0, max(b / max(c, 1), 0)
+    if ufunc in (np.right_shift, np.positive):
+        return min(a, 0), max(b, 0)
+    return (0.0 if ufunc is np.power and a >= 0 else -math.inf), math.inf
+
+
 def _widened(trace: Trace, number: Any) -> Wide:
     if not isinstance(number, Value):
         whole = int(number)
@@ -79,12 +197,14 @@ def _widened(trace: Trace, number: Any) -> Wide:
             constant(trace, float(whole), FLOAT64),
             max(abs(float(whole)), 1),
         )
-    if number.wide is not None:
-        return number.wide
+    known: Wide | None = number.wide
+    if known is not None:
+        return known
     wrapped, dtype = number.astype(INT64), number.dtype
     holds = wrapped >= 0 if dtype == np.uint64 else constant(trace, True, BOOL)
-    bound = 1 if dtype == BOOL else np.iinfo(dtype).max + 1
-    return Wide(wrapped, holds, number.astype(FLOAT64), float(bound))
+    return Wide(
+        wrapped, holds, number.astype(FLOAT64), max(1.0, *map(abs, limits_of(number)))
+    )
 
 
 def _narrowed(wide: Wide) -> Value:
@@ -93,14 +213,33 @@ def _narrowed(wide: Wide) -> Value:
     return narrow
 
 
+def _has_not_wrapped(ufunc: np.ufunc, result: Value, a: Value, b: Any = None) -> Any:
+    if ufunc in (np.add, np.subtract):
+        return (a ^ result) & (b ^ (result if ufunc is np.add else a)) >= 0
+    if ufunc is np.multiply:
+        return primitive("mul_high", a, b) == primitive(
+            "shr", result, constant(a.trace, 63, np.dtype(np.uint32))
+        )
+    if ufunc is not np.power:
+        return a != -(2**63)
+    # To wrap is to be off by 2**64 at least, which the roughest estimate shows.
+    estimate = a.astype(np.float32) ** b.astype(np.float32)
+    return abs(result.astype(np.float32) - estimate) < 2.0**62
+
+
 def _grown(ufunc: np.ufunc, operands: list[Wide]) -> Wide:
     wrapped = apply(ufunc, *(it.wrapped for it in operands))
     fits = operands_fit = operands[0].fits & operands[-1].fits
     bound = _BOUNDS[ufunc](*(it.bound for it in operands))
     if bound >= _FITS_INTEGER:
-        # To wrap is to be off by 2**64 at least, which the roughest estimate shows.
-        estimate = apply(ufunc, *(it.wrapped.astype(np.float32) for it in operands))
-        fits &= abs(wrapped.astype(np.float32) - estimate) < 2.0**62
+        is_slow = (
+            ufunc in (np.add, np.subtract)
+            and min(it.bound for it in operands) < 2.0**48
+        )
+        if any(wrapped.trace.trials) and not is_slow:
+            # Unrolled, the loop would have Python's own integers, which cannot overflow.
+            wrapped.trace.expect_no_trial()
+        fits &= _has_not_wrapped(ufunc, wrapped, *(it.wrapped for it in operands))
     rounded = apply(ufunc, *(it.rounded for it in operands))
     if bound >= _FITS_FLOAT:
         rounded = guard(rounded, np.isfinite(rounded), _OVERFLOW)
@@ -116,27 +255,68 @@ def operate(ufunc: np.ufunc, *operands: Any) -> Any:
         return apply(ufunc, *operands)
     trace = trace_of(operands)
     assert trace is not None
+    if ufunc is np.divide:
+        return _checked(trace, ufunc, operands)
+    low, high = _limits_of_result(ufunc, operands)
+    limits = [limits_of(it) for it in operands]
+    is_narrow = all(
+        -(2.0**63) <= a and b <= 2.0**63 and not may_not_fit(it)
+        for it, (a, b) in zip(operands, limits)
+    )
+    is_narrow &= all(type(it) is Value or -(2**63) <= it < 2**63 for it in operands)
+    if is_narrow and ufunc in _BOUNDS and max(-low, high) < _FITS_INTEGER:
+        result = apply(
+            ufunc,
+            *(it.astype(INT64) if type(it) is Value else int(it) for it in operands),
+        )
+    elif is_narrow and ufunc in (np.floor_divide, np.remainder) and min(limits)[0] >= 0:
+        # With no signs there is nothing to round down.
+        a, b = (
+            it.astype(UINT64) if type(it) is Value else constant(trace, it, UINT64)
+            for it in operands
+        )
+        with trace.at_users_line():
+            result = primitive(
+                "div" if ufunc is np.floor_divide else "rem", a, b
+            ).astype(INT64)
+    else:
+        result = _checked(trace, ufunc, operands)
+    return (
+        _limited(result, low, high)
+        if result.dtype == INT64 and ufunc is not np.left_shift
+        else result
+    )
+
+
+def _checked(trace: Trace, ufunc: np.ufunc, operands: Sequence[Any]) -> Any:
     given = [_widened(trace, operand) for operand in operands]
     if ufunc is np.divide:
         return given[0].rounded / given[1].rounded
     if ufunc is np.power:
-        return _power(*given)
+        return _power(given[0], given[1], limits_of(operands[1])[0] >= 0)
     if ufunc in _BOUNDS:
         return _narrowed(_grown(ufunc, given))
     first, *rest = map(_narrowed, given)
     if ufunc in (np.left_shift, np.right_shift):
         rest = [guard(rest[0], rest[0] >= 0, "a shift count is negative")]
     if ufunc is np.left_shift:
-        return operate(np.multiply, first, operate(np.power, 2, *rest))
+        count = known(rest[0])
+        return operate(
+            np.multiply,
+            operands[0],
+            2**count
+            if count is not None and 0 <= count < 64
+            else operate(np.power, 2, *rest),
+        )
     return apply(ufunc, first, *rest)
 
 
-def _power(base: Wide, exponent: Wide) -> Any:
+def _power(base: Wide, exponent: Wide, is_known_natural: bool) -> Any:
     """With a negative exponent, Python gives a float."""
     if (known(exponent.wrapped) or 0) < 0:
         return base.rounded**exponent.rounded
     whole = guard(exponent.wrapped, exponent.fits, _OVERFLOW)
-    is_natural = whole >= 0
+    is_natural = constant(whole.trace, True, BOOL) if is_known_natural else whole >= 0
     natural = exponent._replace(wrapped=where(is_natural, whole, 0), fits=is_natural)
     if known(is_natural) is None:
         # Whatever the bounds say, it may be 0 ** -1.

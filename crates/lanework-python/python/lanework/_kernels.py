@@ -1,25 +1,105 @@
-"""Kernels that were written elsewhere. They are code: load only what you trust."""
+"""Kernels: those that are written in Python, and those that were written elsewhere."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial, update_wrapper
 from os import PathLike
-from typing import Any, final
+from typing import TYPE_CHECKING, Any, final, overload
 
-from . import _native
+import numpy as np
+
+from . import _libraries, _native, _pickling
+from ._calls import callee
+from ._forms import Form, form_of, rebuild, watch
+from ._kernel_tracer import KernelTracer
+from ._trace import thread
+from ._tracer import parameter_names
+from ._value import NUMBERS
 
 MOST_SAVED_BYTES = 256 << 20
 
+Sizes = int | Sequence[int]
+
+
+@overload
+def kernel(
+    function: Callable[..., Any], /, *, block: Sizes | None = None, fuse: bool = True
+) -> Kernel: ...
+@overload
+def kernel(
+    *, block: Sizes | None = None, fuse: bool = True
+) -> Callable[[Callable[..., Any]], Kernel]: ...
+def kernel(function: Any = None, /, *, block: Any = None, fuse: bool = True) -> Any:
+    """Makes a `Kernel` of a function of arrays and numbers, which each thread runs.
+
+    It is traced at the first launch for each set of types.
+
+    Args:
+        block: The threads in a block, at every launch. By default a launch chooses.
+        fuse: Whether a product and a sum may be rounded once.
+    """
+    if function is None:
+        return partial(kernel, block=block, fuse=fuse)
+    if not callable(function):
+        raise TypeError(f"expected a function, not {type(function).__name__}")
+    sides = [] if block is None else list(map(operator.index, np.atleast_1d(block)))
+    if block is not None and not (
+        1 <= len(sides) <= 3 and all(1 <= it <= 1024 for it in sides)
+    ):
+        raise ValueError(
+            f"a block has up to three sides, from 1 to 1024, not {block!r}"
+        )
+    name = str(getattr(function, "__name__", "kernel"))
+    tracer = KernelTracer(function, name, (*sides, 1, 1)[:3] if sides else None, fuse)
+    return update_wrapper(Kernel._traced_by(tracer), function, updated=())
+
+
+def _is_passed(item: Any) -> bool:
+    """Whether a launch takes it as it is."""
+    if isinstance(item, (*NUMBERS, np.void)):
+        return True
+    return _libraries.kind_of(
+        type(item)
+    ) != _libraries.Kind.OTHER or _libraries.is_array(item)
+
+
+def _put_together(function: Callable[..., Any], form: Form, /, *parts: Any) -> Any:
+    rest = iter(parts)
+    arguments = rebuild(form, lambda _: next(rest))
+    is_unchanged = watch(form, arguments)
+    result = callee(function)(*arguments)
+    if not is_unchanged():
+        raise TypeError(
+            "a kernel can write only arrays, and this one changes a list or an object that it is given"
+        )
+    return result
+
 
 @final
-class Kernel:
-    """A `#[kernel]` that Rust's `Kernel::save` wrote. It runs on any device."""
+class Kernel(_native.Launcher):
+    """A kernel for any device: from `lanework.kernel`, or from the text that `save`
+    wrote here or in Rust. That text is code: load only what you trust."""
 
-    __slots__ = ("_kernel",)
+    _tracer: KernelTracer | None
+    _saved: _native.Kernel
+    # The kernels that take the arguments apart, for each form that those have had.
+    _in_parts: dict[Form, Kernel]
+    # The kernel that was traced last, with what it was traced for.
+    _latest: tuple[KernelTracer, Sequence[Any]] | None = None
 
-    def __init__(self, saved: str | bytes, /) -> None:
-        text = saved.encode() if isinstance(saved, str) else saved
-        self._kernel = _native.Kernel(text)
+    def __new__(cls, saved: str | bytes, /) -> Kernel:
+        loaded = _native.Kernel(saved.encode() if isinstance(saved, str) else saved)
+        self = _native.Launcher.__new__(cls, loaded.name, loaded)
+        self._tracer, self._saved = None, loaded
+        return self
+
+    @staticmethod
+    def _traced_by(tracer: KernelTracer) -> Kernel:
+        self = _native.Launcher.__new__(Kernel, tracer.name, None)
+        self._tracer, self._in_parts = tracer, {}
+        return self
 
     @staticmethod
     def from_file(path: str | PathLike[str], /) -> Kernel:
@@ -34,32 +114,99 @@ class Kernel:
 
     @property
     def name(self) -> str:
-        return self._kernel.name
+        return (self._tracer or self._saved).name
 
     def __repr__(self) -> str:
         return f"<lanework.Kernel {self.name}>"
 
-    def launch(
-        self,
-        threads: int | Sequence[int],
-        /,
-        *arguments: Any,
-        block: int | Sequence[int] | None = None,
-        shared_bytes: int = 0,
-        wait: bool = True,
-    ) -> None:
-        """Runs so many threads on the device that holds the arrays.
+    def __reduce__(self) -> tuple[Any, ...]:
+        if (tracer := self._tracer) is None:
+            return _pickling.reduced("Kernel", self.save(), {})
+        return _pickling.reduced(
+            "kernel", tracer.function, {"block": tracer.block, "fuse": tracer.fuse}
+        )
 
-        A number is converted to the type that the kernel takes, and a struct is passed
-        as `bytes`. With `wait=False` the launch is only queued, and a fault is raised
-        by `lanework.synchronize`.
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """Only another kernel can call it, as a plain function."""
+        if self._tracer is None or thread.trace is None:
+            raise TypeError(f"a kernel is launched: `{self.name}.launch(threads, ...)`")
+        return callee(self._tracer.function)(*arguments, **keywords)
+
+    if TYPE_CHECKING:
+
+        def launch(
+            self,
+            threads: Sizes,
+            /,
+            *arguments: Any,
+            block: Sizes | None = None,
+            shared_bytes: int = 0,
+            wait: bool = True,
+        ) -> None:
+            """Runs so many threads on the device that holds the arrays.
+
+            With `wait=False` the launch is only queued, and a fault is raised by
+            `lanework.synchronize`.
+            """
+
+    def save(self, *arguments: Any) -> str:
+        """The text that `Kernel`, Rust's `Kernel::load` and the C interface read.
+
+        It is for the types of these arguments; by default, those traced for last.
         """
-        self._kernel.launch((threads, block, shared_bytes), arguments, wait)
+        if self._tracer is None:
+            return self._saved.save()
+        if arguments:
+            described = self._describe(arguments)
+            if described is None:
+                inner, parts = self._taking_parts(arguments)
+                return inner.save(*parts)
+            return self._tracer.trace(described, is_saved=True).save()
+        if self._latest is None:
+            raise ValueError(
+                "nothing has been launched yet; pass `save` the arguments of a launch"
+            )
+        tracer, latest = self._latest
+        return tracer.trace(latest, is_saved=True).save()
+
+    def _trace(self, described: Sequence[Any]) -> _native.Kernel:
+        assert self._tracer is not None
+        traced = self._tracer.trace(described)
+        self._latest = self._tracer, described
+        return traced
+
+    def _taking_parts(self, arguments: tuple[Any, ...]) -> tuple[Kernel, list[Any]]:
+        """For arguments with tuples, dataclasses or constants such as functions."""
+        assert self._tracer is not None
+        function, parts, names, forms = self._tracer.function, [], [], []
+        for name, argument in zip(parameter_names(function, len(arguments)), arguments):
+            own: list[Any] = []
+            forms.append(form_of(argument, own, _is_passed))
+            names += (
+                [name]
+                if forms[-1].kind == "number"
+                else [f"{name}, part {at}" for at in range(len(own))]
+            )
+            parts += own
+        form = Form("sequence", tuple, tuple(forms))
+        if form not in self._in_parts:
+            tracer = self._tracer._replace(
+                function=partial(_put_together, function, form), names=names
+            )
+            self._in_parts[form] = Kernel._traced_by(tracer)
+        return self._in_parts[form], parts
+
+    def _launch_in_parts(
+        self, threads: Sizes, arguments: tuple[Any, ...], **options: Any
+    ) -> None:
+        inner, parts = self._taking_parts(arguments)
+        inner.launch(threads, *parts, **options)
+        self._latest = inner._latest
 
 
 @final
 class Module:
-    """PTX, a cubin or a fatbin, for any CUDA device."""
+    """PTX, a cubin or a fatbin, for any CUDA device. Load only what you trust."""
 
     __slots__ = ("_module",)
 

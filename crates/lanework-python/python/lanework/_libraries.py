@@ -43,12 +43,19 @@ def kind_of(cls: type) -> Kind:
     return next((kind for kind, holds in tests.items() if holds), Kind.OTHER)
 
 
+def is_array(item: Any) -> bool:
+    """Whether an object that `kind_of` does not know is meant for one."""
+    return hasattr(item, "__cuda_array_interface__") or hasattr(item, "__array__")
+
+
 def plain_copy(values: Any) -> NDArray[Any]:
     """A list, or an array that is unaligned or big-endian, as kernels can read it."""
     refuse_masks(values)
     array = np.asanyarray(values)
     # Such as a variable of a netCDF file, which is read as a masked array.
     refuse_masks(array)
+    if array.dtype.names:
+        return np.array(array, dtype=array.dtype.newbyteorder("="), order="C")
     if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
         raise TypeError(
             "expected numbers, or an array of them, not "

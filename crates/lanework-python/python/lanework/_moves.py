@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ._locals import make_symbolic
+from ._trace import thread
 from ._value import Rule
 from ._values import (
     OBJECT,
@@ -102,17 +104,23 @@ def _filled(number: int) -> Rule:
     return lambda a, dtype=None, **options: _full_like(a, number, dtype, **options)
 
 
+def _expect_symbolic(array: Any) -> None:
+    if not issubclass(type(array), Values) and not is_of_objects(array):
+        problem = "symbolic numbers do not fit an array of plain ones that the function has not made"
+        if thread.trace is not None and type(array) is np.ndarray:
+            make_symbolic(thread.trace, array, problem)
+        raise TypeError(problem)
+
+
 def _copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    if type(dst) is not Values and not is_of_objects(dst):
-        raise TypeError("symbolic numbers do not fit an array of plain ones")
+    _expect_symbolic(dst)
     expected(np.copyto, dst, src, casting, where)
     dst[...] = objects_of(np.where(where, src, dst))
 
 
 def _storing(function: Rule, /, a: Any, *arguments: Any, **options: Any) -> None:
-    if type(a) is not Values and not is_of_objects(a):
-        raise TypeError("symbolic numbers do not fit an array of plain ones")
-    items = unwrapped(a)
+    _expect_symbolic(a)
+    items = unwrapped(a).copy()
     arguments, options = map_leaves(unwrapped, (arguments, options))
     function(items, *arguments, **options)
     a[...] = items

@@ -1,15 +1,21 @@
 """SymPy's expressions as functions. No text is run, and no depth is too great."""
 
+import inspect
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from . import _integers, _math
+from ._calls import callee
+from ._indexing import item
+from ._staging import always_staged
 from ._sums import add_all
+from ._sympy_arguments import Arguments
 from ._value import (
     FLOAT64,
     SCALARS,
@@ -51,6 +57,7 @@ def _exactly(ufunc: np.ufunc, function: Rule) -> Rule:
 
 
 _plus = _exactly(np.add, operator.add)
+_times = _exactly(np.multiply, operator.mul)
 _to_the = _exactly(np.power, operator.pow)
 
 
@@ -83,9 +90,39 @@ def _piecewise(*pairs: tuple[Any, Any]) -> Any:
     return result
 
 
+def _whole(number: Any) -> Any:
+    """An index or a bound, which a symbol that may be any number stands for as a float."""
+    return _integers.truncated(number) if isinstance(number, Value) else int(number)
+
+
+def _entry(array: Any, *indices: Any) -> Any:
+    return item(array, tuple(map(_whole, indices)))
+
+
+def _matrix_product(*factors: Any) -> Any:
+    return reduce(lambda a, b: a @ b if np.ndim(a) and np.ndim(b) else a * b, factors)
+
+
+def _matrix_power(base: Any, exponent: int) -> Any:
+    return np.linalg.matrix_power(
+        np.linalg.inv(base) if exponent < 0 else base, abs(exponent)
+    )
+
+
+def _is_within(x: Any, interval: tuple[Any, ...]) -> Any:
+    low, high, is_left_open, is_right_open = interval
+    return (x > low if is_left_open else x >= low) & (
+        x < high if is_right_open else x <= high
+    )
+
+
+def _extreme(function: Rule) -> Rule:
+    return lambda array, axis=None: function(array, axis) if np.ndim(array) else array
+
+
 _RULES: dict[str, Rule] = {
     "Add": _add,
-    "Mul": _folding(_exactly(np.multiply, operator.mul)),
+    "Mul": _folding(_times),
     "Mod": operator.mod,
     "Abs": _exactly(np.absolute, abs),
     "floor": np.floor,
@@ -126,6 +163,50 @@ _RULES: dict[str, Rule] = {
     "UnevaluatedExpr": lambda x: x,
     "BooleanTrue": lambda: True,
     "BooleanFalse": lambda: False,
+    "Implies": lambda a, b: np.logical_or(np.logical_not(a), b),
+    "Equivalent": lambda first, *rest: reduce(
+        np.logical_and, [np.logical_not(np.logical_xor(first, it)) for it in rest]
+    ),
+    "Interval": lambda *parts: parts,
+    "Contains": _is_within,
+    "KroneckerDelta": lambda i, j: where(i == j, 1, 0),
+    "sign": lambda x: where(x == 0, 0, x / abs(x))
+    if np.iscomplexobj(x)
+    else np.sign(x),
+    "acsch": _of_one_over(np.arcsinh),
+    "asech": _of_one_over(np.arccosh),
+    **{it: getattr(np, it) for it in "exp2 expm1 log1p log2 log10 hypot".split()},
+    **{it: getattr(np, it) for it in "isinf isnan logaddexp logaddexp2".split()},
+    "Sqrt": np.sqrt,
+    "Cbrt": np.cbrt,
+    "fma": lambda a, b, c: a * b + c,
+    "minimum": _folding(np.minimum),
+    "maximum": _folding(np.maximum),
+    "amin": _extreme(np.min),
+    "amax": _extreme(np.max),
+    "NoneToken": lambda: None,
+    "Idx": lambda label, *_: label,
+    "Indexed": _entry,
+    "MatrixElement": _entry,
+    "ArrayElement": lambda array, indices: _entry(array, *indices),
+    "MatrixSlice": lambda array, rows, columns: array[slice(*rows), slice(*columns)],
+    "MatAdd": _folding(operator.add),
+    "MatMul": _matrix_product,
+    "MatPow": _matrix_power,
+    "Inverse": lambda array, *_: np.linalg.inv(array),
+    "MatrixSolve": lambda a, b: np.linalg.solve(a, b),
+    "Determinant": lambda array: np.linalg.det(array),
+    "Transpose": np.transpose,
+    "Adjoint": lambda array: np.conjugate(np.transpose(array)),
+    "Trace": np.trace,
+    "HadamardProduct": _folding(operator.mul),
+    "HadamardPower": operator.pow,
+    "KroneckerProduct": _folding(np.kron),
+    "DotProduct": lambda a, b: np.dot(np.ravel(a), np.ravel(b)),
+    "BlockMatrix": lambda blocks: np.block(blocks.tolist()),
+    "Identity": np.eye,
+    "ZeroMatrix": lambda *shape: np.zeros(shape),
+    "OneMatrix": lambda *shape: np.ones(shape),
 }
 
 
@@ -134,7 +215,9 @@ def is_expression(item: Any) -> bool:
     sympy = sys.modules.get("sympy")
     if isinstance(item, (list, tuple)):
         return any(map(is_expression, item))
-    return sympy is not None and isinstance(item, (sympy.Basic, sympy.MatrixBase))
+    return sympy is not None and isinstance(
+        item, (sympy.Basic, sympy.MatrixBase, sympy.NDimArray)
+    )
 
 
 def _is_array(node: Any) -> bool:
@@ -148,9 +231,15 @@ def _children(node: Any) -> Sequence[Any]:
     return node if isinstance(node, (list, tuple)) else getattr(node, "args", ())
 
 
-def _post_order(root: Any) -> Iterator[tuple[Any, Sequence[Any]]]:
+def _post_order(
+    root: Any, is_leaf: Callable[[Any], bool]
+) -> Iterator[tuple[Any, Sequence[Any]]]:
     """Each distinct node with its children, after them."""
-    seen, stack = set(), [(root, _children(root), False)]
+
+    def children_of(node: Any) -> Sequence[Any]:
+        return () if is_leaf(node) else _children(node)
+
+    seen, stack = set(), [(root, children_of(root), False)]
     while stack:
         node, children, is_ready = stack.pop()
         if is_ready:
@@ -158,7 +247,7 @@ def _post_order(root: Any) -> Iterator[tuple[Any, Sequence[Any]]]:
         elif id(node) not in seen:
             seen.add(id(node))
             stack.append((node, children, True))
-            stack.extend((child, _children(child), False) for child in children)
+            stack.extend((child, children_of(child), False) for child in children)
 
 
 def _number(node: Any) -> complex:
@@ -178,13 +267,24 @@ def _evaluate(node: Any, operands: list[Any]) -> Any:
     if isinstance(node, (list, tuple)):
         return type(node)(operands)
     if _is_array(node):
-        return as_values(list(leaves(operands[0])), tuple(node.shape), OBJECT)
+        return as_values(list(leaves(operands[0])), tuple(map(int, node.shape)), OBJECT)
     if isinstance(node, (int, float, complex)):
         return node
+    if (implementation := getattr(node, "_imp_", None)) is not None:
+        return callee(implementation)(*operands)
     is_plain = all(isinstance(it, (int, float, complex)) for it in operands)
     if is_plain and getattr(node, "is_number", False):
         return _number(node)
     cls = type(node)
+    if (
+        is_plain
+        and operands
+        and getattr(node, "is_Function", False)
+        and str(cls.__module__).startswith("sympy.functions")
+    ):
+        # Of the index of a sum.
+        if (number := node.func(*operands)).is_number:
+            return _number(number)
     name, rule = cls.__name__, None
     # A user's own `Function("sin")` has no module.
     if str(cls.__module__).startswith("sympy."):
@@ -200,44 +300,118 @@ def _as_float_if_large(number: Any) -> Any:
     return number.astype(FLOAT64) if _integers.may_not_fit(number) else number
 
 
-def as_function(expression: Any, symbols: Sequence[Any] | None) -> Callable[..., Any]:
-    """The function of `symbols`, which may be left out if there is only one."""
-    sympy = sys.modules["sympy"]
-    if isinstance(expression, sympy.Lambda) and symbols is None:
-        expression, symbols = expression.expr, expression.variables
-    nodes = list(_post_order(expression))
-    used = {node for node, _ in nodes if isinstance(node, sympy.Symbol)}
-    order = list(used) if symbols is None and len(used) <= 1 else list(symbols or ())
-    if not all(isinstance(symbol, sympy.Symbol) for symbol in order):
-        raise TypeError("`symbols` is a list of SymPy's symbols")
-    if missing := sorted(map(str, used - set(order))):
-        raise ValueError(
-            f"`symbols` gives the order of the arguments, and lacks {', '.join(missing)}"
-        )
-    if len(set(order)) < len(order):
-        raise ValueError("`symbols` has a symbol twice")
+class _Expression:
+    """Its nodes in order. A sum's or a product's term is an expression of its own."""
 
-    def function(*arguments: Value) -> Any:
-        if len(arguments) != len(order):
-            names, count = ", ".join(map(str, order)), len(arguments)
-            raise TypeError(f"the expression takes ({names}), but was given {count}")
-        # A symbol stands for any number, so its powers must not wrap as integers do.
-        given = {
-            symbol: it * 1.0 if it.dtype.kind in "iu" and not symbol.is_integer else it
-            for symbol, it in zip(order, arguments)
-        }
-        # With no integer to go by, a result is a float wherever it may have to be.
-        has_integers = any(it.dtype.kind in "iu" for it in given.values())
-        settle: Rule = (lambda it: it) if has_integers else _as_float_if_large
+    def __init__(self, root: Any, arguments: Arguments) -> None:
+        sympy = sys.modules["sympy"]
+        repeats = (sympy.Sum, sympy.Product)
+        self._root, self._is_given = root, arguments.is_given
+        self._nodes = list(
+            _post_order(root, lambda it: self._is_given(it) or isinstance(it, repeats))
+        )
+        self.needs = {node for node, _ in self._nodes if self._is_given(node)}
+        self._inner: dict[int, tuple[_Expression, list[Any]]] = {}
+        for node, _ in self._nodes:
+            if isinstance(node, repeats):
+                if any(it.is_infinite for limit in node.limits for it in limit[1:]):
+                    raise TypeError(
+                        f"an infinite `{type(node).__name__}` cannot be compiled; try `doit()`"
+                    )
+                term = _Expression(node.function, arguments)
+                limits = [
+                    (getattr(index, "label", index), _Expression(ends, arguments))
+                    for index, *ends in node.limits
+                ]
+                needs = term.needs
+                for index, ends in limits:
+                    needs = needs - {index} | ends.needs
+                self.needs |= needs
+                self._inner[id(node)] = term, limits[::-1]
+
+    def value(self, given: dict[Any, Any], settle: Rule) -> Any:
         values: dict[int, Any] = {}
-        for node, children in nodes:
-            if isinstance(node, sympy.Symbol):
+        for node, children in self._nodes:
+            if self._is_given(node):
                 values[id(node)] = given[node]
+            elif inner := self._inner.get(id(node)):
+                values[id(node)] = _repeated(
+                    *inner, given, settle, type(node).__name__ == "Sum"
+                )
             else:
                 operands = [values[id(child)] for child in children]
-                if isinstance(node, (list, tuple)) or type(node) is sympy.Tuple:
+                if isinstance(node, (list, tuple)) or type(node).__name__ == "Tuple":
                     operands = list(map(settle, operands))
                 values[id(node)] = _evaluate(node, operands)
-        return settle(values[id(expression)])
+        return values[id(self._root)]
 
-    return function
+
+@always_staged
+def _repeated(
+    term: _Expression,
+    limits: list[Any],
+    given: dict[Any, Any],
+    settle: Rule,
+    is_sum: bool,
+) -> Any:
+    """A sum or a product. The first of `limits` is the outermost."""
+    if not limits:
+        return settle(term.value(given, settle))
+    (index, ends), total = limits[0], 0 if is_sum else 1
+    first, last = ends.value(given, settle)
+    for number in range(_whole(first), _whole(last) + 1):
+        part = _repeated(term, limits[1:], {**given, index: number}, settle, is_sum)
+        total = _plus(total, part) if is_sum else _times(total, part)
+    return total
+
+
+def _split_common(expression: Any) -> tuple[list[Any], Any]:
+    """The definitions and the expression, if this is what `sympy.cse` gives."""
+    sympy = sys.modules["sympy"]
+    match expression:
+        case (list(common), list(reduced)) if type(expression) is tuple and all(
+            type(it) is tuple
+            and len(it) == 2
+            and isinstance(it[0], (sympy.Symbol, sympy.MatrixSymbol))
+            for it in common
+        ):
+            has_arrays = any(map(_is_array, reduced))
+            return common, reduced[0] if len(reduced) == 1 else tuple(
+                reduced
+            ) if has_arrays else reduced
+    return [], expression
+
+
+def as_function(expression: Any, symbols: Any) -> tuple[Callable[..., Any], Any]:
+    """The function of `symbols`, and the shapes that those imply, if any.
+
+    They may be left out if there is only one.
+    """
+    if isinstance(expression, sys.modules["sympy"].Lambda) and symbols is None:
+        expression, symbols = expression.expr, expression.signature
+    common, expression = _split_common(expression)
+    arguments = Arguments(symbols)
+    steps = [
+        (name, _Expression(it, arguments)) for name, it in [*common, (None, expression)]
+    ]
+    needs: set[Any] = set()
+    for name, step in reversed(steps):
+        needs = needs - {name} | step.needs
+    arguments.require(needs)
+
+    def function(*given: Any) -> Any:
+        known = arguments.bound(given)
+        # With no integer to go by, a result is a float wherever it may have to be.
+        has_integers = any(it.dtype.kind in "iu" for it in known.values())
+        settle: Rule = (lambda it: it) if has_integers else _as_float_if_large
+        for name, step in steps:
+            known[name] = step.value(known, settle)
+        return settle(known[None])
+
+    with suppress(ValueError):
+        parameters = [
+            inspect.Parameter(str(it), inspect.Parameter.POSITIONAL_OR_KEYWORD)
+            for it in arguments.order
+        ]
+        vars(function)["__signature__"] = inspect.Signature(parameters)
+    return function, arguments.shapes()

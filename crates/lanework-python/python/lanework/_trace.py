@@ -1,22 +1,61 @@
 """One run of a user's function with symbolic numbers."""
 
+from __future__ import annotations
+
 import sys
-from collections.abc import Callable, Hashable, Iterator
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from types import FrameType
-from typing import Any
+from dataclasses import dataclass, field
+from types import CodeType, FrameType
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _native
+
+if TYPE_CHECKING:
+    from ._aliases import Aliases
+    from ._exits import Exit
+    from ._heap import State
+    from ._locals import Keeping
 
 # Their code is not the user's.
 LIBRARIES = {"lanework", "numpy", "scipy", "sympy", "pandas", "xarray"}
 
 
+@dataclass
+class Lessons:
+    """What earlier runs of the same function have found out too late."""
+
+    # How the arrays that each instruction makes must be kept; see `_locals.py`.
+    arrays: dict[Hashable, Keeping] = field(default_factory=dict)
+    # Code that ran as it was written, and needs to be staged.
+    codes: set[CodeType] = field(default_factory=set)
+    # Whether a long loop that could be unrolled may become a loop on the device.
+    may_roll: bool = True
+    # Whether the rows of arrays in memory are read wherever ways part.
+    reads_views: bool = False
+
+
+class Again(BaseException):
+    """Ends a run that has learnt a lesson."""
+
+
+class Left(BaseException):
+    """Skips the rest of an arm whose recorded code has ended with a jump."""
+
+
 class Trace:
     """It is reached through its values, so threads may trace at the same time."""
 
-    def __init__(self) -> None:
-        self._recorder: _native.Recorder | None = _native.Recorder()
+    # What the function could reach before it ran, and what may be one object with what.
+    outside: State
+    aliases: Aliases
+
+    def __init__(
+        self, recorder: _native.Recorder | None = None, lessons: Lessons | None = None
+    ) -> None:
+        self._recorder: _native.Recorder | None = recorder or _native.Recorder()
+        self.is_kernel = False
         self.units: dict[Hashable, Any] = {}
         # By their identity, the units that can read too much for a watch on it.
         self.unwatched: dict[int, object] = {}
@@ -26,6 +65,27 @@ class Trace:
         # The ways by which numbers got into NumPy's plain arrays; see `_plain.py`.
         self.exposures: dict[Hashable, Any] = {}
         self.refusals: list[str] = []
+
+        self.lessons = lessons or Lessons()
+        self.wants_again = False
+        # Errors that end the run, even if the user's code catches them.
+        self.failures: list[BaseException] = []
+        # The branches, loops and blocks that are open, outermost first.
+        self.regions: list[Exit] = []
+        self.regions_begun = 0
+        # For each open loop that can still be unrolled: whether that would be cheap.
+        self.trials: list[bool] = []
+        self.has_rolled = False
+        self.unrollable: set[object] = set()
+        # Why a variable has no value where ways have met.
+        self.reasons: dict[str, str] = {}
+        self.origins: dict[int, Any] = {}
+        # By their handles, the lengths that the code could be compiled for.
+        self.fixable: dict[int, Callable[[], NoReturn]] = {}
+        # By their identity: plain arrays that are compiled in, and lists picked from lists.
+        self.tables: dict[int, Any] = {}
+        self.picked: dict[int, Any] = {}
+        self.formatted: list[tuple[Any, str]] = []
 
     @property
     def recorder(self) -> _native.Recorder:
@@ -37,28 +97,69 @@ class Trace:
         return self._recorder
 
     def close(self) -> None:
+        # Its values refer to it, and the collector cannot see through them.
+        vars(self).clear()
+        Trace.__init__(self)
         self._recorder = None
-        self.units.clear()
-        self.unwatched.clear()
-        self.exposures.clear()
+
+    def refuse(self, message: str) -> NoReturn:
+        """Raises a `TypeError` that no `except` of the user's can hide."""
+        self.failures.append(error := TypeError(message))
+        raise error
+
+    def expect_no_trial(self) -> None:
+        """Has the innermost loop that can be unrolled be unrolled."""
+        if self.trials:
+            self.refuse("this needs a loop's numbers to be known while it is traced")
+
+    def again(self) -> NoReturn:
+        """Has the function run anew. NumPy may drop the exception, but not the wish."""
+        self.wants_again = True
+        raise Again
 
     @contextmanager
-    def at_users_line(self) -> Iterator[None]:
-        """A fault in what is recorded meanwhile names the calls that led here."""
-        frames = []
-        frame: FrameType | None = sys._getframe()
-        while frame is not None and frame.f_code is not enter.__code__:
+    def at_users_line(
+        self, inner: Iterable[tuple[FrameType, int]] = ()
+    ) -> Iterator[None]:
+        """A fault in what is recorded meanwhile names the calls that led here.
+
+        `inner` are the frames of a traceback that starts in the user's current one.
+        """
+        running = [(it, it.f_lineno or 0) for it in frames_within_entry()][::-1]
+        deeper = dict(inner)
+        frames: list[tuple[str, int, str]] = []
+        for frame, line in (dict(running) | deeper).items():
             if package_of(frame) not in ("lanework", "numpy", "contextlib"):
                 code = frame.f_code
                 # A path need not be UTF-8.
                 file = code.co_filename.encode(errors="replace").decode()
-                frames.append((file, frame.f_lineno or 0, code.co_name))
-            frame = frame.f_back
-        self.recorder.move_to(frames[::-1])
+                # Staging makes functions of some expressions.
+                if (
+                    code.co_name != "<lambda>"
+                    or frames[-1:] == []
+                    or frames[-1][:2] != (file, line)
+                ):
+                    frames.append((file, line, code.co_name))
+        self.recorder.move_to(frames)
         try:
             yield
         finally:
             self.recorder.move_to([])
+
+
+class _Thread(threading.local):
+    trace: Trace | None = None
+
+
+thread = _Thread()
+
+
+def frames_within_entry() -> Iterator[FrameType]:
+    """The running frames, from the innermost to that of the function or the unit."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_code is not enter.__code__:
+        yield frame
+        frame = frame.f_back
 
 
 def package_of(frame: FrameType) -> str:
@@ -74,5 +175,7 @@ def caller_outside_numpy(depth: int) -> FrameType:
 
 
 def enter(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
-    """Calls a function or a unit. The frames of a fault end at this one."""
-    return function(*arguments, **keywords)
+    """Calls a function or a unit, staged. The frames of a fault end at this one."""
+    from ._calls import callee
+
+    return callee(function)(*arguments, **keywords)

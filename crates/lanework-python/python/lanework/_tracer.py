@@ -1,16 +1,19 @@
 """From a Python function to the recording that the planner takes."""
 
+import inspect
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
 
-from . import _adapters, _functions, _native, _plain
+from . import _native
+from ._declaring import Supplied, supplied
 from ._labels import refuse_labels
-from ._trace import Trace, enter
+from ._running import run, traced
+from ._structs import Struct, word_of
+from ._trace import Trace
 from ._value import (
     FLOAT64,
     NUMBERS,
@@ -22,49 +25,94 @@ from ._value import (
     convert,
     declare,
 )
-from ._values import Values, as_values
+from ._values import OBJECT, Values, as_values
 
 Shape = tuple[int, ...]
+# That of a point; or of a table, which has `None` for any length, or is `None`.
+ArgumentShape = tuple[int | None, ...] | None
 
-_functions.register()
+
+def is_table(shape: ArgumentShape) -> bool:
+    return shape is None or None in shape
 
 
-@contextmanager
-def _tracing() -> Iterator[Trace]:
-    with closing(Trace()) as trace, _adapters.adapted_numpy():
-        yield trace
+def parameter_names(function: Callable[..., Any], count: int) -> list[str]:
+    """What faults call the first so many arguments."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:
+        parameters = []
+    names = [it.name for it in parameters if it.kind < it.VAR_POSITIONAL]
+    return [*names, *(f"argument {it + 1}" for it in range(len(names), count))][:count]
+
+
+def by_value(trace: Trace, sort: Sort, handles: Iterator[int]) -> Any:
+    """A number or a struct, of as many of the next handles as it needs."""
+    if not sort[0].names:
+        return declare(trace, sort, handles)
+    word = word_of(sort[0])
+    count = sort[0].itemsize // word.itemsize
+    return Struct([Value(trace, word, [next(handles)]) for _ in range(count)], sort[0])
+
+
+def _table(trace: Trace, name: str, shape: ArgumentShape, given: Supplied) -> Any:
+    if shape is not None:
+        fits = len(shape) == len(given.shape) and all(
+            it in (None, own) for it, own in zip(shape, given.shape)
+        )
+        if not fits:
+            raise ValueError(
+                f"the table `{name}` has the shape {given.shape}, not {shape}"
+            )
+        given.fixed.extend(
+            {axis for axis, it in enumerate(shape) if it is not None} - {*given.fixed}
+        )
+    return supplied(trace, name, given)
 
 
 class Tracer:
     """A function, and the shape of one point in each argument unless all are ()."""
 
     def __init__(
-        self, function: Callable[..., Any], shapes: Sequence[Shape] | None
+        self, function: Callable[..., Any], shapes: Sequence[Any] | None
     ) -> None:
         self.function, self.shapes = function, shapes
 
-    def _run(self, trace: Trace, types: Sequence[Sort]) -> Any:
+    def _run(
+        self,
+        trace: Trace,
+        types: Sequence[Sort],
+        tables: Sequence[Supplied | None] = (),
+    ) -> Any:
         arguments = []
-        for sort, shape in zip(types, self.shapes or itertools.repeat(())):
+        for at, (sort, shape) in enumerate(
+            zip(types, self.shapes or itertools.repeat(()))
+        ):
+            if tables and (table := tables[at]) is not None:
+                arguments.append(
+                    _table(
+                        trace,
+                        parameter_names(self.function, len(types))[at],
+                        shape,
+                        table,
+                    )
+                )
+                continue
             dtype = sort[0]
-            fresh: Iterator[int] = map(
-                trace.recorder.parameter, itertools.repeat(dtype)
+            fresh = map(trace.recorder.parameter, itertools.repeat(dtype))
+            numbers = [by_value(trace, sort, fresh) for _ in range(math.prod(shape))]
+            arguments.append(
+                as_values(numbers, shape, OBJECT if dtype.names else dtype)
             )
-            count = math.prod(shape)
-            numbers = [declare(trace, sort, fresh) for _ in range(count)]
-            arguments.append(as_values(numbers, shape, dtype))
-        captures = _adapters.adapted_captures([self.function])
-        trace.may_take_parts = captures.may_name("real", "imag")
-        result = enter(self.function, *arguments)
-        _plain.refuse_doubtful(trace, captures)
-        return result
+        return run(trace, self.function, *arguments)
 
     def trace(
-        self, types: Sequence[Sort]
+        self, types: Sequence[Sort], tables: Sequence[Supplied | None] = ()
     ) -> tuple[_native.Recording, list[tuple[Dtype, Shape]], bool]:
         """The recording, each result's type and shape, and whether they are a tuple."""
-        with _tracing() as trace:
-            returned = self._run(trace, types)
+
+        def record(trace: Trace) -> Any:
+            returned = self._run(trace, types, tables)
             is_tuple = isinstance(returned, tuple)
             results, handles = [], []
             for result in returned if is_tuple else [returned]:
@@ -74,15 +122,22 @@ class Tracer:
                 handles += _handles(trace, numbers, dtype)
             return trace.recorder.finish(handles), results, is_tuple
 
+        return traced(self.function, record)  # type: ignore[no-any-return]
+
     def trace_real(self, dimensions: int, only: str | None = None) -> _native.Recording:
         """A function from and to float64s. `only` names one that gives just one."""
+        if any(map(is_table, self.shapes or ())):
+            raise TypeError(
+                "an integrand takes no table as an argument; let it use a plain array"
+            )
         count = dimensions if self.shapes is None else len(self.shapes)
         needed = count if self.shapes is None else sum(map(math.prod, self.shapes))
         if needed != dimensions:
             raise ValueError(
                 f"the function takes {needed} numbers, but has {dimensions} bounds"
             )
-        with _tracing() as trace:
+
+        def record(trace: Trace) -> _native.Recording:
             numbers, _ = _numbers(self._run(trace, [(FLOAT64, False, False)] * count))
             if common_dtype(numbers).kind == "c":
                 raise TypeError(
@@ -91,6 +146,8 @@ class Tracer:
             if only is not None and len(numbers) != 1:
                 raise TypeError(f"{only} gives one number, not {len(numbers)}")
             return trace.recorder.finish(_handles(trace, numbers, FLOAT64))
+
+        return traced(self.function, record)
 
 
 def _numbers(result: Any) -> tuple[list[Any], Shape]:

@@ -9,9 +9,12 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 import numpy as np
 
 from ._adapters import adapted_captures
+from ._calls import callee
 from ._captures import is_immutable
 from ._forms import Form, classes_in, constants_in, form_of, rebuild, watch
-from ._trace import Trace, enter
+from ._memory import MemoryArray, Record
+from ._structs import Struct
+from ._trace import Left, Trace, enter, thread
 from ._value import Sort, Value, convert, declare, dtype_of, known, trace_of
 
 Parameters = ParamSpec("Parameters")
@@ -24,7 +27,8 @@ def device(function: Callable[Parameters, Result], /) -> Callable[Parameters, Re
     It is traced once for each type of its arguments, and again when anything else
     that it can read has changed. Numbers may come and go in tuples, lists, dicts,
     dataclasses and arrays. Floats are symbolic inside it; a plain integer, or any
-    other object, is a constant. With no symbolic argument it is an ordinary function.
+    other object, is a constant. With no symbolic argument, or with an array in
+    memory, it is an ordinary function.
     """
 
     @wraps(function)
@@ -32,8 +36,16 @@ def device(function: Callable[Parameters, Result], /) -> Callable[Parameters, Re
         numbers: list[Any] = []
         form = form_of((arguments, keywords), numbers)
         trace = trace_of(numbers)
-        if trace is None:
-            return function(*arguments, **keywords)
+        # A view of memory is the caller's, and so cannot cross into a call.
+        if trace is None or any(
+            type(it) in (MemoryArray, Record, Struct) for it in constants_in(form)
+        ):
+            return cast(
+                Result,
+                (callee(function) if thread.trace else function)(
+                    *arguments, **keywords
+                ),
+            )
         return cast(
             Result, _call(trace, _unit(trace, function, form, numbers), numbers)
         )
@@ -79,7 +91,7 @@ def _define(
     name = getattr(function, "__name__", "unit")
     types = [dtype_of(number) for number in numbers]
     parts = [dtype for dtype in types for _ in range(2 if dtype.kind == "c" else 1)]
-    handles = iter(trace.recorder.begin_unit(name, parts))
+    handles, regions = iter(trace.recorder.begin_unit(name, parts)), len(trace.regions)
     try:
         given = rebuild(form, lambda sort: declare(trace, sort, handles))
         is_unchanged = watch(form, given)
@@ -91,8 +103,11 @@ def _define(
         constants = [None if _varies(number) else number for number in results]
         returned = [part for it in filter(_varies, results) for part in it.handles]
         handle = trace.recorder.end_unit(returned)
-    except BaseException:
+    except BaseException as error:
         trace.recorder.abandon_unit()
+        del trace.regions[regions:]
+        if isinstance(error, Left):
+            trace.refuse(f"the unit `{name}` raises an exception on every way")
         raise
     return _Unit(handle, result_form, constants)
 

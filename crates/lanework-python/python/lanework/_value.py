@@ -5,17 +5,14 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._labels import refuse_labels
-from ._trace import Trace, caller_outside_numpy
-
-if TYPE_CHECKING:
-    from ._integers import Wide
-    from ._plain import Exposure
+from ._trace import LIBRARIES, Trace, caller_outside_numpy, package_of, thread
 
 Dtype = np.dtype[Any]
 Rule = Callable[..., Any]
@@ -24,6 +21,7 @@ Sort = tuple[Dtype, bool, bool]
 
 BOOL: Dtype = np.dtype(np.bool)
 INT64: Dtype = np.dtype(np.int64)
+UINT64: Dtype = np.dtype(np.uint64)
 FLOAT32: Dtype = np.dtype(np.float32)
 FLOAT64: Dtype = np.dtype(np.float64)
 NUMBERS = (int, float, complex, np.number, np.bool)
@@ -42,7 +40,25 @@ COMPARISONS = {
     np.greater,
     np.greater_equal,
 }
+# In a string, these stand around the number of a symbolic field; see `_printing.py`.
+FIELD_START, FIELD_END = "\ue000", "\ue001"
+
+# The ufuncs that are one instruction on floats, which `scalar.rs` records quickly.
+INSTRUCTIONS: dict[np.ufunc, str] = {
+    np.add: "add",
+    np.subtract: "sub",
+    np.multiply: "mul",
+    np.divide: "div",
+    np.absolute: "abs",
+    np.sqrt: "sqrt",
+    **{
+        vars(np)[str(ufunc)]: name
+        for name, is_complex, ufunc, _ in _native.math_functions()
+        if not is_complex and getattr(vars(np).get(ufunc or ""), "nin", 0) == 1
+    },
+}
 _WEAK_TYPES = {"i": int, "f": float, "c": complex}
+_NOT_PLAIN = "a number that is known only at run time cannot become a plain one here"
 _KEEP_BOOLEANS = {np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert}
 
 
@@ -110,50 +126,66 @@ class Symbolic:
         return _dispatch.function(function, arguments, keywords)
 
 
-class Value(Symbolic):
+# The operators of `Scalar`, for the operands that it leaves to Python.
+OPERATORS = {
+    prefix + name: _operator(ufunc, reflected=bool(prefix))
+    for prefix in ("", "r")
+    for name, ufunc in {
+        "add": np.add,
+        "sub": np.subtract,
+        "mul": np.multiply,
+        "truediv": np.divide,
+        "pow": np.power,
+        "neg": np.negative,
+    }.items()
+}
+
+
+class Value(_native.Scalar, Symbolic):
     """A number that is known only when the device runs. It acts as a NumPy scalar.
 
     A weak one stands for one of Python's own numbers, and takes the type of what it
     meets. An exact one has Python's operators: it is weak, or such as an `IntEnum`.
-    A complex one has two handles.
+    A complex one has two handles. An exact integer may have `limits`, and be `wide`;
+    see `_integers.py`. One that is `unsure` may be `None`; see `_columns.py`.
     """
 
-    __slots__ = ("dtype", "exact", "exposure", "handles", "trace", "weak", "wide")
+    __slots__ = ()
     __hash__ = None  # type: ignore[assignment]
     shape = ()
     ndim = 0
     size = 1
 
-    def __init__(
-        self, trace: Trace, dtype: Dtype, handles: Sequence[int], weak: bool = False
-    ) -> None:
-        self.trace, self.dtype, self.handles, self.weak = trace, dtype, handles, weak
-        self.exact = weak
-        if len(handles) == 2:
-            trace.has_complex = True
-        self.wide: Wide | None = None
-        self.exposure: Exposure | None = None
-
     def __repr__(self) -> str:
+        self.trace.expect_no_trial()
         return f"<{self.dtype} known at run time>"
 
-    def __deepcopy__(self, memo: object) -> Value:
+    def __format__(self, specification: str) -> str:
+        self.trace.expect_no_trial()
+        self.trace.formatted.append((self, specification))
+        return f"{FIELD_START}{len(self.trace.formatted) - 1}{FIELD_END}"
+
+    def __deepcopy__(self, memo: object = None) -> Value:
         return self
 
-    __add__, __radd__ = _operator(np.add), _operator(np.add, True)
-    __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
-    __mul__, __rmul__ = _operator(np.multiply), _operator(np.multiply, True)
-    __truediv__, __rtruediv__ = _operator(np.divide), _operator(np.divide, True)
+    __copy__ = copy = __deepcopy__
+
+    def item(self) -> Value:
+        return (
+            _integers.as_pythons(self)
+            if self.dtype.kind in "iu"
+            else weakened(cast(self, np.result_type(self.dtype.type().item())))
+        )
+
     __floordiv__ = _operator(np.floor_divide)
     __rfloordiv__ = _operator(np.floor_divide, True)
     __mod__, __rmod__ = _operator(np.remainder), _operator(np.remainder, True)
-    __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
     __and__, __rand__ = _operator(np.bitwise_and), _operator(np.bitwise_and, True)
     __or__, __ror__ = _operator(np.bitwise_or), _operator(np.bitwise_or, True)
     __xor__, __rxor__ = _operator(np.bitwise_xor), _operator(np.bitwise_xor, True)
     __lshift__, __rlshift__ = _operator(np.left_shift), _operator(np.left_shift, True)
     __rshift__, __rrshift__ = _operator(np.right_shift), _operator(np.right_shift, True)
-    __neg__, __pos__ = _operator(np.negative), _operator(np.positive)
+    __pos__ = _operator(np.positive)
     __abs__, __invert__ = _operator(np.absolute), _operator(np.invert)
     __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
     __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
@@ -166,24 +198,66 @@ class Value(Symbolic):
     def __rdivmod__(self, other: Any) -> Any:
         return other // self, other % self
 
+    def _needs_plain(self, problem: str) -> NoReturn:
+        """For what staged code does not ask. It may be that the caller can be staged."""
+        from . import _locals, _staging
+
+        trace, caller = self.trace, sys._getframe(2)
+        trace.expect_no_trial()
+        if package_of(caller) in LIBRARIES or trace is not thread.trace:
+            raise TypeError(problem)
+        _staging.stage_callers(trace)
+        if not _staging.is_staged(caller):
+            _locals.make_all_symbolic(trace, caller)
+            problem = (
+                f"`{caller.f_code.co_name}` runs as it is written, since its source text is missing, has "
+                f"changed or nests too deep, and {problem}; `lanework.cond`, `lanework.while_loop`, "
+                "`lanework.lookup`, `numpy.where`, `numpy.maximum` and `astype` need no source"
+            )
+        raise TypeError(problem)
+
     def __bool__(self) -> bool:
         if (number := known(self)) is not None:
             return bool(number)
-        raise TypeError(
-            "cannot branch on a number that is known only at run time; in place of "
-            "`if`, `and`, `or`, `not`, `min` and `max`, use `numpy.where`, `&`, `|`, "
-            "`~`, `numpy.minimum` and `numpy.maximum`"
-        )
+        try:
+            self._needs_plain(
+                "this cannot branch on a number that is known only at run time, as an "
+                "`if` statement or `numpy.where` can"
+            )
+        except TypeError as error:
+            if package_of(sys._getframe(1)) not in LIBRARIES:
+                self.trace.failures.append(error)
+            raise
 
-    def _refuse_conversion(self, *_: Any) -> NoReturn:
-        raise TypeError(
-            "a number that is known only at run time cannot become a plain one; use "
-            "NumPy's functions in place of those of `math`, `x.astype(int)` for "
-            "`int(x)`, `lanework.lookup(table, i)` for `table[i]`, and `numpy.stack` "
-            "to make an array"
-        )
+    def __index__(self) -> int:
+        if fix := self.trace.fixable.get(self.handles[0]):
+            fix()
+        if self.dtype.kind not in "iu" or (number := known(self)) is None:
+            self._needs_plain(_NOT_PLAIN)
+        return int(number)
 
-    __float__ = __int__ = __complex__ = __index__ = __round__ = _refuse_conversion
+    def _refuse_conversion(self) -> NoReturn:
+        self._needs_plain(_NOT_PLAIN)
+
+    __float__ = __int__ = __complex__ = _refuse_conversion
+
+    def __trunc__(self) -> Value:
+        return _integers.truncated(self)
+
+    def _whole(self, rounded: Rule) -> Value:
+        return _integers.truncated(rounded(self) if self.dtype.kind == "f" else self)
+
+    def __floor__(self) -> Value:
+        return self._whole(np.floor)
+
+    def __ceil__(self) -> Value:
+        return self._whole(np.ceil)
+
+    def __round__(self, digits: int | None = None) -> Any:
+        if digits is None:
+            return self._whole(np.rint)
+        rounded: Any = np.round(self, digits)
+        return weakened(rounded) if self.exact else rounded
 
     def _part(self, index: int) -> Value:
         dtype = np.dtype(self.dtype.char.lower())
@@ -245,12 +319,14 @@ def operate(ufunc: np.ufunc, *operands: Any) -> Any:
         result = _integers.operate(ufunc, *operands)
     else:
         result = apply(ufunc, *operands)
+        if result.dtype == INT64:
+            result.limits = _integers.limits_of_bits(ufunc, operands)
     return weakened(result)
 
 
 def weakened(value: Value) -> Value:
     weak = Value(value.trace, value.dtype, value.handles, weak=True)
-    weak.wide = value.wide
+    weak.wide, weak.limits = value.wide, value.limits
     return weak
 
 
@@ -260,6 +336,8 @@ def dtype_of(number: Any) -> Dtype:
     for cls in (bool, int, float, complex):
         if isinstance(number, cls):
             return np.dtype(cls)
+    if type(number).__name__ == "_Spoilt":
+        float(number)
     raise TypeError(f"expected a number, not {type(number).__name__}")
 
 
@@ -306,6 +384,10 @@ def loop_of(ufunc: np.ufunc, operands: Sequence[Any]) -> list[Dtype]:
 
 def apply(ufunc: np.ufunc, *operands: Any) -> Any:
     """A ufunc of numbers, any of which may be symbolic."""
+    if (name := INSTRUCTIONS.get(ufunc)) and (
+        result := _native.of_floats(name, *operands)
+    ) is not None:
+        return result
     trace = trace_of(operands)
     if trace is None:
         return ufunc(*operands)
@@ -333,9 +415,11 @@ def convert(trace: Trace, number: Any, dtype: Dtype) -> Value:
     if number.dtype is dtype and not number.exact:
         return number
     if number.weak and dtype.kind in "iu" and dtype != INT64:
-        limits = np.iinfo(dtype)
-        fits = (number >= limits.min) & (number <= min(limits.max, 2**63 - 1))
-        number = guard(number, fits, f"a Python integer does not fit {dtype}")
+        limits, (low, high) = np.iinfo(dtype), _integers.limits_of(number)
+        fits: Any = low >= limits.min or number >= limits.min
+        fits = fits & (high <= limits.max or number <= limits.max)
+        if fits is not True:
+            number = guard(number, fits, f"a Python integer does not fit {dtype}")
     return cast(number, dtype)
 
 

@@ -12,6 +12,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from ._labels import refuse_labels
+from ._trace import thread
 from ._value import (
     NUMBERS,
     SCALARS,
@@ -49,6 +50,10 @@ class Values(Symbolic, NDArrayOperatorsMixin):
 
     def __init__(self, items: NDArray[Any], held: Dtype) -> None:
         self.items, self.held = items, held
+
+    def unread(self, function: Any) -> Any:
+        """What NumPy's function gives for it, if that needs no list of its numbers."""
+        return None
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -118,7 +123,11 @@ class Values(Symbolic, NDArrayOperatorsMixin):
         return iter(self.items) if self.ndim == 1 else map(self._alike, self.items)
 
     def __getitem__(self, index: Any) -> Any:
-        found = self.items[plain_index(index)]
+        if type(index) is not int and is_run_time(index):
+            from ._indexing import selection
+
+            return selection(self)[index]
+        found = self.items[index]
         return found if self._is_one_object(index) else self._alike(found)
 
     def _is_one_object(self, index: Any) -> bool:
@@ -128,6 +137,11 @@ class Values(Symbolic, NDArrayOperatorsMixin):
         )
 
     def __setitem__(self, index: Any, given: Any) -> None:
+        if type(index) is not int and is_run_time(index):
+            from ._indexing import selection
+
+            selection(self)[index] = given
+            return
         if self.held != OBJECT:
             given = cast_all(objects_of(given), self.held)[()]
         elif isinstance(given, (np.ndarray, list, tuple)):
@@ -135,7 +149,9 @@ class Values(Symbolic, NDArrayOperatorsMixin):
             given = given if is_kept else objects_of(given)[()]
         else:
             refuse_labels(given)
-        self.items[plain_index(index)] = given
+        if (trace := thread.trace) is not None:
+            trace.aliases.before_store(self)
+        self.items[index] = given
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         from ._plain import expose_array
@@ -143,11 +159,20 @@ class Values(Symbolic, NDArrayOperatorsMixin):
         return expose_array(self)
 
 
+def is_run_time(index: Any) -> bool:
+    """Whether an index has a number that is known only at run time."""
+    cls = type(index)
+    if cls is tuple or cls is list:
+        return any(type(it) is not int and is_run_time(it) for it in index)
+    if cls is slice:
+        return Value in (type(index.start), type(index.stop), type(index.step))
+    return cls is Value or (issubclass(cls, (Values, np.ndarray)) and has_value(index))
+
+
 def plain_index(index: Any) -> Any:
-    if type(index) is not int and any(map(has_value, leaves(index))):
+    if is_run_time(index):
         raise TypeError(
-            "an index must be known while the function is traced; use `numpy.where`, "
-            "or `lanework.lookup(table, i)` for a table of constants"
+            "this needs indices that are known while the function is traced; write `a[i]`"
         )
     return index
 
@@ -179,6 +204,9 @@ def is_of_objects(item: Any) -> bool:
 
 
 def has_value(leaf: Any) -> bool:
+    if type(leaf) is not Values and issubclass(type(leaf), Values):
+        # A view of memory, or of a place that is chosen at run time.
+        return True
     items = leaf.items if isinstance(leaf, Values) else leaf
     if is_of_objects(items):
         return any(isinstance(item, Value) for item in np.asarray(items).flat)

@@ -168,12 +168,18 @@ fn the_other_kind_of_entry() -> Result<()> {
 }
 
 #[test]
-fn a_guard_needs_straight_code() -> Result<()> {
-    let (mut r, [n]) = function([I32]);
-    let quotient = r.apply(Primitive::named("div").unwrap(), &[n, n], Checking::WhenUsed)?;
-    assert!(r.snapshot(&[quotient])?.can_fault());
-    apply(&mut r, "rem", &[n, n])?;
-    let message = "a check that waits for its value to be used cannot stand beside branches, loops, stores or other checks";
-    refused(r.finish(&[quotient]), message);
+fn the_exits_of_a_region_must_agree() -> Result<()> {
+    let (mut r, [c, n]) = function([Bool, I32]);
+    let branch = r.begin_if(c)?;
+    let inside = apply(&mut r, "mul", &[n, n])?;
+    r.leave_open(branch)?;
+    r.begin_else()?;
+    refused(r.leave(branch, &[]), "the region has an open exit");
+    r.leave_open(branch)?;
+    refused(r.end(), "the region has an open exit");
+    refused(r.meet(&[I32], &[vec![n]]), "the region has 2 open exits, not 1");
+    refused(r.meet(&[Bool], &[vec![n], vec![c]]), "a i32 cannot become a bool");
+    let results = r.meet(&[I32], &[vec![n], vec![inside]])?;
+    refused(r.finish(&results), "a symbolic value left the branch or loop that computed it");
     Ok(())
 }

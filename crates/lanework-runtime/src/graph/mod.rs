@@ -1,5 +1,6 @@
 //! A sequence of work that is recorded once and replayed many times.
 
+mod capture;
 mod record;
 
 use std::any::{TypeId, type_name};
@@ -20,6 +21,7 @@ use crate::recording::{GraphAction, GraphRecorder, GraphStep};
 use crate::shape::Prepared;
 use crate::stream::{Destination, Queue, StreamRef};
 use crate::{DeviceValue, Error, Result};
+pub use capture::Captured;
 
 /// Launches, copies and fills that run in order, and are queued at the cost of one call. It keeps its buffers
 /// alive. [`Device::record`] makes one.

@@ -178,6 +178,25 @@ pub fn library<T>(machinery: &'static [&'static str], body: impl FnOnce() -> T) 
     Ok((recorder.into_library()?, value))
 }
 
+/// Runs staged code of Rust's on another language's recorder. Its instructions have that recorder's current line.
+pub fn within<T>(
+    recorder: &mut Recorder,
+    machinery: &'static [&'static str],
+    body: impl FnOnce() -> T,
+) -> Result<T> {
+    let (site, mut lent) = (recorder.site(), Recorder::function("", &[]));
+    std::mem::swap(recorder, &mut lent);
+    // The recorder must come back after an error too.
+    let caught = || panic::catch_unwind(AssertUnwindSafe(body));
+    let (returned, outcome) = run(Trace { machinery, ..Trace::new(lent) }, caught)?;
+    *recorder = returned;
+    recorder.move_to(site)?;
+    outcome.map_err(|payload| match payload.downcast::<Stopped>() {
+        Ok(stopped) => Error::Trace(stopped.0),
+        Err(other) => panic::resume_unwind(other),
+    })
+}
+
 /// Gives `action` the current trace, if there is one.
 #[inline]
 pub(crate) fn try_with<T>(action: impl FnOnce(&mut Trace) -> T) -> Option<T> {

@@ -8,7 +8,7 @@ mod kept;
 pub(crate) mod state;
 
 pub use compute::Compute;
-pub use current::{Trace, fail, library, record, with};
+pub use current::{Trace, fail, library, record, with, within};
 pub(crate) use current::{run, try_with};
 pub use fork::speculate;
 pub use half::{narrow, widen};

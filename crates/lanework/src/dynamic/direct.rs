@@ -32,6 +32,7 @@ impl DirectPlaces {
         let inputs = arguments.iter().map(|(input, port)| match input {
             InputGroup::Points(_) => (arrays.next(), port, Some(Mode::Read)),
             InputGroup::Parameter(_) => (own.next(), port, None),
+            InputGroup::Table => (None, port, None),
         });
         let outputs = (0..)
             .zip(results)

@@ -11,14 +11,14 @@ use super::direct::DirectPlaces;
 use super::parts::Parts;
 use super::strided::{GridForm, PointGrid};
 use crate::function::{self, Executable};
-use crate::runtime::Argument;
+use crate::runtime::{Argument, Span};
 use crate::strided::KernelCache;
 use crate::{Buffer, CompiledKernel, Compiler, Device, Error, Queue, Report, Result};
 
 /// What a call passes for one [`InputGroup`] or result.
 #[derive(Clone, Copy, Debug)]
 pub enum CallArgument<'a> {
-    /// For [`InputGroup::Points`], or a result.
+    /// For [`InputGroup::Points`], [`InputGroup::Table`], or a result.
     Array(&'a Buffer<u8>),
     /// For [`InputGroup::Parameter`]: the bytes of its struct.
     Parameter(&'a [u8]),
@@ -31,8 +31,8 @@ pub struct Function {
     pub(super) executable: Executable,
     pub(super) slots: Option<DirectPlaces>,
     pub(super) parts: Parts,
-    arguments: Vec<(InputGroup, Port)>,
-    results: Vec<Port>,
+    pub(super) arguments: Vec<(InputGroup, Port)>,
+    pub(super) results: Vec<Port>,
     /// The kernels for each pattern of strides so far.
     strided: KernelCache<GridForm, Arc<[CompiledKernel]>>,
 }
@@ -85,16 +85,25 @@ impl Function {
         inputs: &[CallArgument<'_>],
         results: &[&Buffer<u8>],
     ) -> Result<()> {
-        let (executable, points) = (&self.executable, layout.points()?);
+        let points = layout.points()?;
         let operands = self.operands(points, inputs, results.len())?;
         let results: SmallVec<[_; 8]> = results.iter().map(|result| result.span().with_len(points)).collect();
-        executable.validate(queue.device(), &operands, &results, points)?;
+        self.launch_spans(queue, layout, &operands, &results)
+    }
 
-        let arrays = self.arguments.iter().zip(&operands).filter_map(|((_, port), operand)| match operand {
-            function::CallInput::Points(span) => Some((port, *span)),
-            _ => None,
-        });
-        let arrays = arrays.chain(self.results.iter().zip(results.iter().copied()));
+    /// Each span counts the grid's points as its elements.
+    #[track_caller]
+    pub(super) fn launch_spans(
+        &self,
+        queue: &impl Queue,
+        layout: &PointGrid<'_>,
+        operands: &[function::CallInput<'_>],
+        results: &[Span<'_>],
+    ) -> Result<()> {
+        let (executable, points) = (&self.executable, layout.points()?);
+        executable.validate(queue.device(), operands, results, points)?;
+
+        let arrays = self.arrays_among(operands).chain(self.results.iter().zip(results.iter().copied()));
         let strided;
         let (kernels, words) = if layout.check(arrays.clone()).map_err(|problem| self.refusal(problem))? {
             let (form, words) = layout.describe(arrays.clone(), executable.alignments()?);
@@ -106,22 +115,33 @@ impl Function {
             })?;
             (&strided[..], Some(words))
         } else {
-            (executable.kernels_for(&operands, &results)?, None)
+            (executable.kernels_for(operands, results)?, None)
         };
-        let (arrays, last) = ((&operands[..], &results[..]), words.as_deref().map(Argument::bytes));
+        let (arrays, last) = ((operands, results), words.as_deref().map(Argument::bytes));
         if self.parts.are_needed_for(points) {
             return self
                 .parts
-                .run(points, &results, |part| executable.run(queue, kernels, part, arrays, last));
+                .run(points, results, |part| executable.run(queue, kernels, part, arrays, last));
         }
         executable.run(queue, kernels, 0..points, arrays, last)
     }
 
-    fn refusal(&self, problem: String) -> Error {
+    /// The inputs that have a struct for each point.
+    pub(super) fn arrays_among<'a>(
+        &'a self,
+        operands: &'a [function::CallInput<'a>],
+    ) -> impl Iterator<Item = (&'a Port, Span<'a>)> + Clone {
+        self.arguments.iter().zip(operands).filter_map(|((_, port), operand)| match operand {
+            function::CallInput::Points(span) => Some((port, *span)),
+            _ => None,
+        })
+    }
+
+    pub(super) fn refusal(&self, problem: String) -> Error {
         Error::invalid(format!("cannot call `{}`: {problem}", self.report().name))
     }
 
-    fn operands<'a>(
+    pub(super) fn operands<'a>(
         &self,
         points: usize,
         inputs: &[CallArgument<'a>],
@@ -144,7 +164,10 @@ impl Function {
                 {
                     Ok(function::CallInput::Parameter(bytes.into()))
                 }
-                (InputGroup::Points(_), _) => {
+                (InputGroup::Table, CallArgument::Array(buffer)) => {
+                    Ok(function::CallInput::Table(buffer.span()))
+                }
+                (InputGroup::Points(_) | InputGroup::Table, _) => {
                     Err(self.refusal(format!("{} is a buffer, not a value", port.name)))
                 }
                 _ => Err(self.refusal(format!("{} is a value of {} bytes", port.name, port.size))),

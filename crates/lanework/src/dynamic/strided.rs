@@ -80,7 +80,7 @@ impl PointGrid<'_> {
         points.ok_or_else(|| Error::invalid(format!("a shape of {:?} has too many points", self.shape)))
     }
 
-    fn strides_of(&self, array: usize) -> Option<&PointStrides> {
+    pub(super) fn strides_of(&self, array: usize) -> Option<&PointStrides> {
         self.strides.get(array)?.as_ref()
     }
 

@@ -6,6 +6,7 @@ mod batches;
 mod compiler;
 mod executable;
 pub(crate) mod interruption;
+pub(crate) mod reduce;
 mod report;
 mod rounds;
 mod search;

@@ -1,0 +1,150 @@
+"""`sum`, `min`, `any` and their like, of a comprehension that may branch or loop."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+from ._branches import negation, truth
+from ._builtins import float_, greatest, least
+from ._calls import callee
+from ._loops import LONG_RANGE, as_rounds
+from ._printing import fail_unless
+from ._staging import always_staged
+from ._trace import thread
+from ._value import Value
+
+
+class Clause:
+    """`for item in items`. `inner` gives the next clause, a filter or the term."""
+
+    __slots__ = ("inner", "items")
+
+    def __init__(self, items: Any, inner: Callable[[Any], Any]) -> None:
+        self.items, self.inner = items, inner
+
+
+class Filter:
+    __slots__ = ("inner", "test")
+
+    def __init__(self, test: Any, inner: Callable[[], Any]) -> None:
+        self.test, self.inner = truth(test), inner
+
+
+def _parts(node: Any, may_stop: bool) -> Iterator[Any]:
+    """The terms. With `may_stop`, a clause or a filter that needs recording is one."""
+    if type(node) is Clause:
+        is_long = type(node.items) is range and node.items[LONG_RANGE - 1 :]
+        if may_stop and (is_long or as_rounds(node.items) is not None):
+            yield node
+            return
+        for inner in map(node.inner, node.items):
+            if type(inner) is Clause or type(inner) is Filter:
+                yield from _parts(inner, may_stop)
+            else:
+                yield inner
+    elif type(node) is not Filter or (may_stop and type(node.test) is Value):
+        yield node
+    elif node.test:
+        yield from _parts(node.inner(), may_stop)
+
+
+@always_staged
+def _folded(node: Any, total: Any, step: Callable[[Any, Any], Any]) -> Any:
+    if type(node) is Clause:
+        for item in node.items:
+            total = _folded(node.inner(item), total, step)
+    elif type(node) is not Filter:
+        total = step(total, node)
+    elif node.test:
+        total = _folded(node.inner(), total, step)
+    return total
+
+
+@always_staged
+def _finds(node: Any, wanted: bool) -> Any:
+    """Whether some term has this truth. It computes none after that."""
+    is_found: Any = False
+    if type(node) is Clause:
+        for item in node.items:
+            if _finds(node.inner(item), wanted):
+                is_found = True
+                break
+    elif type(node) is not Filter:
+        is_found = bool(node) if wanted else not node
+    elif node.test:
+        is_found = _finds(node.inner(), wanted)
+    return is_found
+
+
+@always_staged
+def _extreme(
+    pick: Callable[..., Any], best: tuple[Any, Any], term: Any
+) -> tuple[bool, Any]:
+    is_there, number = best
+    return True, pick(number, term) if is_there else term
+
+
+class _Rest(NamedTuple):
+    """The parts from the first that needs recording on."""
+
+    parts: Iterator[Any]
+    first: list[Any]
+
+    def before(self) -> Iterator[Any]:
+        for part in self.parts:
+            if type(part) is Clause or type(part) is Filter:
+                self.first.append(part)
+                return
+            yield part
+
+    def folded(self, total: Any, step: Callable[[Any, Any], Any]) -> Any:
+        for part in chain(self.first, self.parts):
+            total = _folded(part, total, step)
+        return total
+
+
+def reduced(
+    function: Any, is_list: bool, clause: Clause, /, *arguments: Any, **keywords: Any
+) -> Any:
+    """`function(comprehension, *arguments, **keywords)`"""
+    trace, own = thread.trace, getattr(function, "__wrapped__", function)
+    rest = _Rest(_parts(clause, trace is not None), [])
+    if own is sum or own is math.prod:
+        return rest.folded(
+            own(rest.before(), *arguments, **keywords),
+            operator.add if own is sum else operator.mul,
+        )
+    if own is math.fsum:
+        return rest.folded(
+            callee(own)(rest.before()), lambda total, term: total + float_(term)
+        )
+    if (own is any or own is all) and not is_list:
+        is_found = _finds(clause, own is any)
+        return is_found if own is any else negation(is_found)
+    if (
+        (own is min or own is max)
+        and trace is not None
+        and not (arguments or keywords.keys() - {"default"})
+    ):
+        pick, terms = least if own is min else greatest, list(rest.before())
+        if not rest.first:
+            return pick(terms, **keywords)
+        first = (True, pick(terms)) if terms else (False, keywords.get("default", 0))
+        is_there, best = rest.folded(
+            first, lambda best, term: _extreme(pick, best, term)
+        )
+        if not keywords:
+            fail_unless(trace, is_there, f"`{own.__name__}` of an empty sequence")
+        return best
+    plain = _parts(clause, False)
+    return callee(function)(list(plain) if is_list else plain, *arguments, **keywords)
+
+
+def summed(items: Any, /, start: Any = 0) -> Any:
+    if as_rounds(items) is None:
+        return sum(items, start)
+    return _folded(Clause(items, lambda term: term), start, operator.add)

@@ -1,0 +1,388 @@
+"""Snapshots of all that some code can change: variables, containers and attributes."""
+
+from __future__ import annotations
+
+import gc
+import operator
+import random
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from enum import Enum
+from functools import cached_property, lru_cache, partial
+from itertools import count
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    FrameType,
+    FunctionType,
+    GeneratorType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._captures import Unchanging, is_installed, is_library, names_in, native_base
+from ._forms import attributes
+from ._value import Value
+from ._values import OBJECT, Values
+
+# The value of a variable that has none.
+UNBOUND: Any = object()
+
+_ATOMS = frozenset(
+    {
+        int,
+        float,
+        complex,
+        bool,
+        str,
+        bytes,
+        range,
+        type(None),
+        Value,
+        *np.sctypeDict.values(),
+    }
+)
+_HEAP_TYPE = 1 << 9
+_NUMPYS_GENERATORS = ("Generator", "RandomState")
+# Of a larger array of plain numbers, only some are watched.
+_MOST_WATCHED_NUMBERS = 1 << 14
+
+
+class Contents(NamedTuple):
+    """What an object holds at one time."""
+
+    item: Any
+    # What no number at run time can stand for: a length, keys, plain bytes, a position.
+    form: Any
+    values: tuple[Any, ...] = ()
+
+    def has_form_of(self, other: Contents) -> bool:
+        return self.form is other.form or bool(self.form == other.form)
+
+    def equals(self, other: Contents) -> bool:
+        return self.has_form_of(other) and all(
+            map(operator.is_, self.values, other.values)
+        )
+
+
+class Global(NamedTuple):
+    """A variable of a module."""
+
+    space: dict[str, Any]
+    name: str
+
+
+def _unadapted(item: Any) -> Any:
+    """NumPy's functions may be replaced by their adapters at any time."""
+    return item.__wrapped__ if issubclass(type(item), Unchanging) else item
+
+
+def _home(cls: type) -> dict[str, Any]:
+    return getattr(sys.modules.get(cls.__module__), "__dict__", {})
+
+
+def is_librarys(cls: type) -> bool:
+    """A class of code that `exec` has run may claim to be one of the builtins."""
+    is_claimed = (
+        cls.__module__ == "builtins" and _home(cls).get(cls.__name__) is not cls
+    )
+    return is_library(_home(cls)) and not (is_claimed and cls.__flags__ & _HEAP_TYPE)
+
+
+@lru_cache(maxsize=1024)
+def _is_record(cls: type) -> bool:
+    """Whether its objects are nothing but their attributes."""
+    if issubclass(cls, (Values, Unchanging, Enum)) or cls is object:
+        return False
+    is_open = cls.__module__ in ("collections", "argparse", "types", "lanework._random")
+    is_users = is_open or not is_librarys(cls)
+    return cls is SimpleNamespace or (native_base(cls) is object and is_users)
+
+
+is_record: Callable[[type], bool] = _is_record
+
+
+def is_generator(item: Any) -> bool:
+    """Whether it is one of random numbers."""
+    cls = type(item)
+    is_numpys = cls.__name__ in _NUMPYS_GENERATORS and cls.__module__.startswith(
+        "numpy"
+    )
+    return is_numpys or (
+        issubclass(cls, random.Random) and cls is not random.SystemRandom
+    )
+
+
+def _state_of_generator(item: Any) -> Any:
+    if isinstance(item, random.Random):
+        return item.getstate()
+    state = (
+        item.bit_generator.state
+        if hasattr(item, "bit_generator")
+        else item.get_state(False)
+    )
+    return _Compared(state, repr(state))
+
+
+class _Compared(NamedTuple):
+    """Something that is kept, and what is compared in its place."""
+
+    kept: Any
+    key: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Compared) and bool(self.key == other.key)
+
+
+def _of_iterator(item: Any) -> Contents:
+    held = [
+        it
+        for it in gc.get_referents(item)
+        if type(it) is not dict or "__builtins__" not in it
+    ]
+    position: Any = (
+        operator.length_hint(item) if type(item).__module__ == "builtins" else None
+    )
+    if type(item) is GeneratorType:
+        if item.gi_running:
+            return Contents(item, None)
+        position = item.gi_frame and item.gi_frame.f_lasti
+    position = repr(item) if type(item) is count else position
+    return Contents(item, _Compared(held, (position, list(map(id, held)))))
+
+
+def contents(item: Any) -> Contents | None:
+    """`None` for an object that cannot change, or whose state is none of the user's."""
+    cls = type(item)
+    if cls is CellType:
+        with suppress(ValueError):
+            return Contents(item, None, (_unadapted(item.cell_contents),))
+        return Contents(item, None, (UNBOUND,))
+    if cls is Global:
+        return Contents(item, None, (_unadapted(item.space.get(item.name, UNBOUND)),))
+    if cls is Values:
+        return Contents(item, item.shape, tuple(item.items.flat))
+    if issubclass(cls, list):
+        return Contents(item, len(item), tuple(item))
+    if issubclass(cls, dict):
+        return Contents(item, tuple(item), tuple(item.values()))
+    if issubclass(cls, np.ndarray):
+        plain = np.ndarray.view(item, np.ndarray)
+        if plain.dtype == OBJECT:
+            return Contents(item, plain.shape, tuple(plain.flat))
+        is_large = plain.size > _MOST_WATCHED_NUMBERS
+        sample = plain.flat[:: plain.size // 1024 | 1] if is_large else plain
+        return Contents(item, (plain.shape, sample.tobytes()))
+    if issubclass(cls, (set, deque, bytearray)):
+        return Contents(item, _Compared(held := list(item), list(map(id, held))))
+    if issubclass(cls, type):
+        is_users = item.__flags__ & _HEAP_TYPE and not (
+            is_librarys(item) or is_installed(_home(item))
+        )
+        own = (
+            {
+                name: it
+                for name, it in vars(item).items()
+                if not name.startswith("__") or callable(it)
+            }
+            if is_users
+            else {}
+        )
+        return Contents(item, tuple(own), tuple(own.values())) if is_users else None
+    if is_generator(item):
+        return Contents(item, _state_of_generator(item))
+    if is_record(cls):
+        own = {
+            name: it
+            for name, it in attributes(item).items()
+            if type(getattr(cls, name, None)) is not cached_property
+        }
+        return Contents(item, tuple(own), tuple(own.values()))
+    return _of_iterator(item) if cls is FrameType or hasattr(cls, "__next__") else None
+
+
+def write(wanted: Contents) -> bool:
+    """Gives an object these contents, and says whether it could."""
+    item, form, values = wanted
+    cls = type(item)
+    if cls is CellType:
+        item.cell_contents = values[0]
+        if values[0] is UNBOUND:
+            del item.cell_contents
+    elif cls is Global:
+        item.space[item.name] = values[0]
+        if values[0] is UNBOUND:
+            del item.space[item.name]
+    elif issubclass(cls, (Values, np.ndarray)):
+        array = item.items if cls is Values else np.ndarray.view(item, np.ndarray)
+        if array.dtype != OBJECT and array.size > _MOST_WATCHED_NUMBERS:
+            return False
+        # If it is not writable, it is a view of another that is watched.
+        if array.flags.writeable:
+            given = (
+                np.fromiter(values, object, len(values))
+                if array.dtype == OBJECT
+                else np.frombuffer(form[1], array.dtype)
+            )
+            array[...] = given.reshape(array.shape)
+    elif issubclass(cls, list):
+        item[:] = values
+    elif issubclass(cls, dict):
+        item.clear()
+        for key, value in zip(form, values):
+            item[key] = value
+    elif issubclass(cls, (set, deque, bytearray)):
+        item.clear()
+        (item.update if issubclass(cls, set) else item.extend)(form.kept)
+    elif is_generator(item):
+        if isinstance(item, random.Random):
+            item.setstate(form)
+        elif hasattr(item, "bit_generator"):
+            item.bit_generator.state = form.kept
+        else:
+            item.set_state(form.kept)
+    elif issubclass(cls, type) or is_record(cls):
+        _write_attributes(item, dict(zip(form, values)))
+    else:
+        return False
+    return True
+
+
+def _write_attributes(item: Any, wanted: dict[str, Any]) -> None:
+    now = contents(item)
+    assert now is not None
+    base: Any = type if isinstance(item, type) else native_base(type(item))
+    had = dict(zip(now.form, now.values))
+    for name in had.keys() - wanted.keys():
+        base.__delattr__(item, name)
+    for name, value in wanted.items():
+        if name in had and had[name] is value:
+            continue
+        if (
+            base is type
+            or type(getattr(type(item), name, None)) is MemberDescriptorType
+        ):
+            base.__setattr__(item, name, value)
+        else:
+            vars(item)[name] = value
+
+
+class State:
+    """The contents of all that can be reached from some objects."""
+
+    def __init__(self, roots: Iterable[Any] = (), most: int = sys.maxsize) -> None:
+        self.held: dict[int, Contents] = {}
+        self.seen: dict[int, Any] = {}
+        # The variables that the cells are.
+        self.names: dict[int, str] = {}
+        self._globals: dict[tuple[int, str], Global] = {}
+        # The numbers of the arrays in memory, if a lesson asks for them.
+        self.views: dict[int, Values] = {}
+        roots = list(roots)
+        self._walk(roots, most)
+        # Those of them that belong to the function whose statement this is.
+        self.own = (
+            set(map(id, roots[0].__closure__ or ()))
+            if roots and type(roots[0]) is FunctionType
+            else set()
+        )
+
+    def later(self, *roots: Any) -> State:
+        """The same objects as they are now, with those that they and `roots` lead to."""
+        now = State()
+        now.held, now.seen, now.names = (
+            dict(self.held),
+            dict(self.seen),
+            dict(self.names),
+        )
+        now._globals, now.own = self._globals, self.own
+        found = list(roots)
+        for changed in self.changes():
+            now.held[id(changed.item)] = changed
+            found += changed.values
+        now._walk(found, sys.maxsize)
+        return now
+
+    def changes(self) -> Iterator[Contents]:
+        for then in self.held.values():
+            if (now := contents(then.item)) is not None and not now.equals(then):
+                yield now
+
+    def _walk(self, roots: Iterable[Any], most: int) -> None:
+        waiting = list(roots)
+        for item in waiting:
+            if type(item) in _ATOMS or id(item) in self.seen:
+                continue
+            if len(self.seen) > most:
+                return
+            self.seen[id(item)] = item
+            if (held := contents(item)) is not None:
+                self.held[id(item)] = held
+            found = self._leads(item, held)
+            if not _ATOMS.issuperset(map(type, found)):
+                waiting += found
+
+    def _leads(self, item: Any, held: Contents | None) -> Any:
+        cls = type(item)
+        if cls is FunctionType:
+            return self._of_function(item)
+        if cls is Global:
+            # Others' code leads to ever more code, but only its data can change.
+            is_others = is_installed(item.space)
+            return (
+                []
+                if is_others and callable(held and held.values[0])
+                else held and held.values
+            )
+        if held is None:
+            if issubclass(cls, (tuple, frozenset)):
+                return item if cls is tuple else [*item, cls]
+            if cls in (MethodType, partial, property, staticmethod, classmethod):
+                return gc.get_referents(item)
+            if issubclass(cls, Values):
+                return [vars(item).get("whole"), vars(item).get("source")]
+            if cls is BuiltinFunctionType:
+                return [item.__self__]
+            return [item.__wrapped__] if cls.__name__ == "_lru_cache_wrapper" else []
+        if type(held.form) is _Compared:
+            return held.form.kept if type(held.form.kept) is list else []
+        if cls in (CellType, list, dict, Values):
+            return held.values
+        return [*held.values, *(item.__bases__ if issubclass(cls, type) else [cls])]
+
+    def _of_function(self, function: FunctionType) -> list[Any]:
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
+        self.names.update({id(cell): name for name, cell in cells.items()})
+        found: list[Any] = [
+            *cells.values(),
+            function.__defaults__,
+            function.__kwdefaults__,
+        ]
+        if is_library(function.__globals__):
+            return found
+        names, spaces = sorted(names_in(function.__code__).used), [function.__globals__]
+        modules = [
+            held.values[0] for cell in cells.values() if (held := contents(cell))
+        ]
+        for space in spaces:
+            for name in names:
+                if name in space or space is function.__globals__:
+                    found.append(
+                        self._globals.setdefault((id(space), name), Global(space, name))
+                    )
+                    modules.append(space.get(name))
+            for it in modules:
+                is_new = issubclass(type(it), ModuleType) and not any(
+                    vars(it) is known for known in spaces
+                )
+                if is_new and not (is_library(vars(it)) or is_installed(vars(it))):
+                    spaces.append(vars(it))
+            modules.clear()
+        return [*found, vars(function)]

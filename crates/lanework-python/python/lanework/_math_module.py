@@ -1,0 +1,155 @@
+"""The modules `math` and `cmath`, for symbolic numbers.
+
+They compute in float64, as Python does. Outside its domain a function gives NaN or an
+infinity, as NumPy's does, and raises nothing.
+"""
+
+from __future__ import annotations
+
+import cmath
+import math
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._builtins import float_
+from ._complex import join
+from ._integers import as_pythons
+from ._staging import always_staged, refuse_if_caught
+from ._value import FLOAT64, Dtype, Rule, Value, convert, primitive, trace_of, weakened
+
+_SAME = "sqrt cbrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh fabs fmod"
+_SAME += " copysign degrees radians isnan isinf isfinite"
+_INVERSES = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
+# By SciPy's names, under which the math library lists them.
+_SPECIAL = {"erf": "erf", "erfc": "erfc", "gamma": "gamma", "lgamma": "gammaln"}
+_NEVER_RAISE = {
+    "fabs",
+    "copysign",
+    "isnan",
+    "isinf",
+    "isfinite",
+    "atan",
+    "atan2",
+    "tanh",
+    "erf",
+    "erfc",
+}
+
+
+def _log(x: Any, base: Any = None) -> Any:
+    return np.log(x) if base is None else np.log(x) / np.log(base)
+
+
+def _isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    gap = abs(a - b)
+    return (a == b) | np.isfinite(gap) & (
+        gap <= np.maximum(rel_tol * np.maximum(abs(a), abs(b)), abs_tol)
+    )
+
+
+def _of_numbers(
+    plain: Rule, rule: Rule, dtype: Dtype, /, *given: Any, **options: Any
+) -> Any:
+    if (trace := trace_of(given)) is None:
+        return plain(*given, **options)
+    if plain.__name__ not in _NEVER_RAISE:
+        refuse_if_caught(
+            trace, OverflowError if "exp" in plain.__name__ else ValueError
+        )
+    result = rule(*(convert(trace, it, dtype) for it in given), **options)
+    return tuple(map(weakened, result)) if type(result) is tuple else weakened(result)
+
+
+def _fsum(terms: Any, /) -> Any:
+    terms = list(terms)
+    return math.fsum(terms) if trace_of(terms) is None else sum(map(float_, terms))
+
+
+def _dist(p: Any, q: Any, /) -> Any:
+    return REPLACEMENTS[math.hypot](*(a - b for a, b in zip(p, q, strict=True)))
+
+
+@always_staged
+def _euclid(a: Any, b: Any) -> Any:
+    while b != 0:
+        a, b = b, a % b
+    return a
+
+
+def _gcd(*given: Any) -> Any:
+    if trace_of(given) is None:
+        return math.gcd(*given)
+    return reduce(_euclid, [abs(as_pythons(it)) for it in given])
+
+
+@always_staged
+def _factorial(n: Any, /) -> Any:
+    if type(n) is not Value:
+        return math.factorial(n)
+    n.trace.expect_no_trial()
+    assert n >= 0, "factorial() not defined for negative values"
+    product = 1
+    for factor in range(2, n + 1):
+        product *= factor
+    return product
+
+
+_ROWS = {
+    ufunc: name
+    for name, is_complex, ufunc, _ in _native.math_functions()
+    if not is_complex
+}
+_REAL: dict[str, Rule] = {
+    **{name: getattr(np, name) for name in _SAME.split()},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in [*_INVERSES, "tan2"]},
+    **{
+        name: partial(primitive, _ROWS[row])
+        for name, row in _SPECIAL.items()
+        if row in _ROWS
+    },
+    "log": _log,
+    "pow": np.power,
+    "hypot": lambda first, *rest: reduce(np.hypot, rest, abs(first)),
+    "isclose": _isclose,
+    "modf": lambda x: (
+        np.copysign(np.where(np.isinf(x), 0, x - np.trunc(x)), x),
+        np.trunc(x),
+    ),
+    "fma": partial(primitive, "fma"),
+}
+_COMPLEX: dict[str, Rule] = {
+    **{
+        name: getattr(np, name)
+        for name in ["sqrt", "exp", "log10", "isnan", "isinf", "isfinite", *_INVERSES]
+    },
+    **{f"a{name}": getattr(np, f"arc{name}") for name in _INVERSES},
+    "log": _log,
+    "isclose": _isclose,
+    "phase": np.angle,
+    "polar": lambda z: (abs(z), np.angle(z)),
+}
+
+REPLACEMENTS: dict[Any, Rule] = {
+    **{
+        plain: partial(_of_numbers, plain, rule, dtype)
+        for module, rules, dtype in [
+            (math, _REAL, FLOAT64),
+            (cmath, _COMPLEX, np.dtype(complex)),
+        ]
+        for name, rule in rules.items()
+        if (plain := getattr(module, name, None))
+    },
+    cmath.rect: partial(
+        _of_numbers,
+        cmath.rect,
+        lambda r, angle: join(r * np.cos(angle), r * np.sin(angle)),
+        FLOAT64,
+    ),
+    math.fsum: _fsum,
+    math.dist: _dist,
+    math.gcd: _gcd,
+    math.factorial: _factorial,
+}

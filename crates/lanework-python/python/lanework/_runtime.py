@@ -1,0 +1,71 @@
+"""All that rewritten code calls; see `_rewrite.py`."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from ._branches import (
+    branch,
+    chain,
+    conditional,
+    contains,
+    holds,
+    is_constant,
+    logical_test,
+    logical_value,
+    negation,
+)
+from ._calls import callee
+from ._comprehensions import Clause, Filter, reduced
+from ._exits import Call, must_pass_on
+from ._indexing import Target, item, refuse_outside
+from ._locals import fresh
+from ._loops import Loop
+from ._trace import thread
+
+__all__ = [
+    "Call",
+    "Clause",
+    "Filter",
+    "Loop",
+    "branch",
+    "callee",
+    "chain",
+    "computed",
+    "conditional",
+    "contains",
+    "holds",
+    "indices",
+    "is_constant",
+    "item",
+    "logical_test",
+    "logical_value",
+    "must_pass_on",
+    "negation",
+    "owner",
+    "reduced",
+    "target",
+]
+
+indices = np.s_
+
+
+def target(container: Any) -> Any:
+    """For `container[index] = value`."""
+    if type(container) in (list, dict, np.ndarray) and thread.trace is not None:
+        return Target(thread.trace, container)
+    return container
+
+
+def owner(holder: Any) -> Any:
+    """For `holder.name = value`."""
+    if (trace := thread.trace) is not None:
+        refuse_outside(trace, holder)
+        trace.aliases.before_store(holder)
+    return holder
+
+
+def computed(result: Any) -> Any:
+    """For the result of an operator, in a variable that is stored in."""
+    return fresh(result, sys._getframe(1)) if type(result) is np.ndarray else result

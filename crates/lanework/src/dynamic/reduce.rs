@@ -1,0 +1,70 @@
+//! Reductions over a grid of points, which goes through as smaller grids.
+
+use super::{CallArgument, Function, PointGrid, PointStrides};
+use crate::function::CallInput;
+use crate::function::reduce::Reducer;
+pub use crate::function::reduce::{Reduced, Reduction};
+use crate::{Result, Stream};
+
+/// Dense arrays stay aligned for wide accesses if they are cut at multiples of so many points.
+const ALIGNED_POINTS: usize = 16;
+
+impl Function {
+    /// Reduces each result over the points, and stores none. The numbers of a result must have one type.
+    pub fn reduce(
+        &self,
+        stream: &Stream,
+        layout: &PointGrid<'_>,
+        inputs: &[CallArgument<'_>],
+        reduction: Reduction<'_>,
+    ) -> Result<Reduced> {
+        let points = layout.points()?;
+        let operands = self.operands(points, inputs, self.results.len())?;
+        layout.check(self.arrays_among(&operands)).map_err(|problem| self.refusal(problem))?;
+        let mut results = Vec::new();
+        for port in &self.results {
+            let ty = port.fields[0].1;
+            if port.fields.iter().any(|&(_, other)| other != ty) {
+                return Err(self.refusal(format!("{} has numbers of several types", port.name)));
+            }
+            results.push((ty, port.fields.len()));
+        }
+        let mut reducer = Reducer::new(&self.executable, stream, reduction, (points, &results))?;
+
+        // A batch is some rows of this axis, and all of each later one.
+        let shape = layout.shape;
+        let inner = |axis: usize| shape.iter().skip(axis + 1).product::<usize>();
+        let axis = (0..shape.len()).find(|&axis| inner(axis) <= reducer.batch_points).unwrap_or(0);
+        let (length, row) = (shape.get(axis).copied().unwrap_or(1), inner(axis).max(1));
+        let most = reducer.batch_points / row;
+        let most = if most < length && most > ALIGNED_POINTS { most - most % ALIGNED_POINTS } else { most };
+        let mut first = 0;
+        while first < points {
+            let rows = most.min(length - first / row % length);
+            let part: Vec<_> = [rows].into_iter().chain(shape.iter().copied().skip(axis + 1)).collect();
+            let moved = |strides: &PointStrides| {
+                let along = |axis: usize| (first / inner(axis) % shape[axis]) as isize * strides.points[axis];
+                let start = strides.start.wrapping_add_signed((0..shape.len()).map(along).sum());
+                let points = if shape.is_empty() { vec![0] } else { strides.points[axis..].into() };
+                PointStrides { start, points, scalars: strides.scalars.clone() }
+            };
+            let strides: Vec<_> = layout.strides.iter().map(|it| it.as_ref().map(moved)).collect();
+            let (batch, mut arrays) = (first..first + rows * row, 0..);
+            let is_strided = |operand: &CallInput<'_>| match operand {
+                CallInput::Points(_) => arrays.next().and_then(|array| layout.strides_of(array)).is_some(),
+                _ => false,
+            };
+            let operands = operands.iter().zip(operands.iter().map(is_strided)).map(
+                |(operand, is_strided)| match operand {
+                    CallInput::Points(span) if is_strided => CallInput::Points(span.with_len(batch.len())),
+                    _ => operand.of_points(&batch),
+                },
+            );
+            let (operands, grid): (Vec<_>, _) =
+                (operands.collect(), PointGrid { shape: &part, strides: &strides });
+            reducer.add(batch.len(), |results| self.launch_spans(stream, &grid, &operands, results))?;
+            first = batch.end;
+        }
+        reducer.finish()
+    }
+}
