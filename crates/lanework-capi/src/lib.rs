@@ -14,6 +14,7 @@ mod kernel;
 mod math;
 mod pointer;
 mod region;
+mod routines;
 mod status;
 mod value;
 
@@ -29,6 +30,7 @@ pub use handle::{BufferHandle, BuilderHandle, DeviceHandle, FunctionHandle, Kern
 pub use kernel::*;
 pub use math::*;
 pub use region::*;
+pub use routines::*;
 pub use status::{Status, lanework_error_message};
 pub use value::{Type, TypeCode, Unit, Value};
 

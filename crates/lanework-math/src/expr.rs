@@ -6,6 +6,7 @@ use lanework_ir::{Binary, Builder, Compare, Constant, FunctionId, Type, Unary, V
 
 /// A value of the function being built.
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct Expr<'b> {
     pub builder: &'b RefCell<Builder>,
     pub value: Value,
@@ -20,6 +21,7 @@ impl<'b> From<Expr<'b>> for Vec<Expr<'b>> {
 }
 
 /// An [`Expr`], or a literal that takes the type of the operand beside it.
+#[doc(hidden)]
 pub trait Operand<'b>: Copy {
     fn beside(self, other: Expr<'b>) -> Expr<'b>;
 }
@@ -44,6 +46,11 @@ impl<'b> Operand<'b> for i32 {
 }
 
 impl<'b> Expr<'b> {
+    /// For code that goes into a caller's own function.
+    pub fn new(builder: &'b RefCell<Builder>, value: Value) -> Self {
+        Self { builder, value, far_reduction: None }
+    }
+
     pub fn ty(self) -> Type {
         self.builder.borrow().function().ty(self.value)
     }

@@ -34,6 +34,8 @@ mod trig;
 pub use complex::ComplexArithmetic;
 pub use emulate::{emulate, emulate_f64};
 pub use evaluate::{evaluate, interpret};
+#[doc(hidden)]
+pub use expr::{Expr, Operand, unless_rarely};
 
 /// A hash of this crate's sources, for the keys of caches.
 pub const FINGERPRINT: &str = env!("LANEWORK_FINGERPRINT");

@@ -27,6 +27,7 @@ mod ranks;
 mod recorder;
 mod repeat;
 mod scalar;
+mod routines;
 mod signals;
 mod view;
 
@@ -50,6 +51,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<array::Array>()?;
     module.add_class::<recorder::PyRecorder>()?;
     module.add_class::<recorder::PyRecording>()?;
+    module.add_class::<routines::PyTableView>()?;
+    module.add_function(wrap_pyfunction!(routines::routine, module)?)?;
     module.add_class::<kernel::PyKernel>()?;
     module.add_class::<kernel::PyForeignModule>()?;
     module.add_class::<launcher::Launcher>()?;

@@ -1,6 +1,6 @@
 //! The entry of a function of one point, and its ways into the planner and into other recordings.
 
-use lanework_ir::{Builder, Function, Links, Memory, Module, Op, SiteId, Space, Type};
+use lanework_ir::{Builder, EntitySet, Function, FunctionId, Links, Memory, Module, Op, SiteId, Space, Type};
 use lanework_plan::{PointFunction, Port};
 
 use crate::body::{CallStretch, OpenFunction};
@@ -71,7 +71,7 @@ impl Recorder {
         let OpenFunction { code, stretches, amendments, .. } =
             std::mem::replace(&mut self.body, OpenFunction::new("", &[]));
         let entry = self.entry(amendments.applied_to(code.finish(&returned))?, &stretches);
-        Ok(Recording::new(self.module, entry, !self.guards.is_empty()))
+        Ok(Recording::new(self.module, entry, !self.guards.is_empty(), &self.adopted))
     }
 
     /// As [`finish`](Self::finish), for a recorder that is still needed.
@@ -82,7 +82,7 @@ impl Recorder {
         entry.push(Op::Return(list), None, SiteId::UNKNOWN);
         entry.results = types(results).collect();
         let entry = self.entry(self.body.amendments.applied_to(entry)?, &self.body.stretches.clone());
-        Ok(Recording::new(self.module.clone(), entry, !self.guards.is_empty()))
+        Ok(Recording::new(self.module.clone(), entry, !self.guards.is_empty(), &self.adopted))
     }
 
     fn entry(&mut self, mut recorded: Function, stretches: &[CallStretch]) -> Function {
@@ -123,8 +123,8 @@ impl Recorder {
 }
 
 impl Recording {
-    fn new(library: Module, entry: Function, has_guards: bool) -> Self {
-        let (library, entry) = if has_guards { guards::resolve(&library, &entry) } else { (library, entry) };
+    fn new(library: Module, entry: Function, has_guards: bool, adopted: &EntitySet<FunctionId>) -> Self {
+        let (library, entry) = if has_guards { guards::resolve(&library, &entry, adopted) } else { (library, entry) };
         Self { library, entry }
     }
 

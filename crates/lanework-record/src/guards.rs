@@ -9,16 +9,17 @@
 use std::rc::Rc;
 
 use lanework_ir::{
-    Builder, CheckId, CheckKind, Compare, Constant, Function, FunctionId, Module, Op, SiteId, Type, Value,
+    Builder, CheckId, CheckKind, Compare, Constant, EntitySet, Function, FunctionId, Module, Op, SiteId, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
 /// The same function, with no guard and with only the checks that it can reach.
-pub(crate) fn resolve(recorded: &Module, entry: &Function) -> (Module, Function) {
+pub(crate) fn resolve(recorded: &Module, entry: &Function, adopted: &EntitySet<FunctionId>) -> (Module, Function) {
     let library = Module { functions: Vec::new(), checks: Vec::new(), ..recorded.clone() };
     let mut resolver = GuardResolver {
         recorded,
         library,
+        adopted,
         straight_units: Vec::new(),
         checks: FxHashMap::default(),
         deferred: Vec::new(),
@@ -131,6 +132,8 @@ type NeededResults = (FunctionId, Vec<bool>);
 struct GuardResolver<'a> {
     recorded: &'a Module,
     library: Module,
+    /// Whatever loops these have, a call of one passes a failure on as an operator does.
+    adopted: &'a EntitySet<FunctionId>,
     /// For each unit, whether all its instructions are straight. Any other uses its arguments and its results.
     straight_units: Vec<bool>,
     checks: FxHashMap<CheckId, CheckId>,
@@ -147,7 +150,7 @@ impl GuardResolver<'_> {
     fn is_straight(&self, function: &Function, value: Value) -> bool {
         match function.op(value) {
             Op::Param(_) | Op::Result { .. } => true,
-            Op::Call(callee, _) => self.straight_units[callee.index()],
+            Op::Call(callee, _) => self.straight_units[callee.index()] || self.adopted.contains(callee),
             Op::Check { .. } => function.try_ty(value).is_some(),
             Op::Load(at) => self.recorded[at.memory].is_read_only(),
             op => op.is_pure(),
@@ -191,6 +194,10 @@ impl GuardResolver<'_> {
             let is_straight = self.is_straight(source, value);
             let (list, flags) = match source.op(value) {
                 Op::Return(list) => (list, results.into()),
+                Op::Call(callee, list) if self.adopted.contains(callee) => {
+                    let is_needed = source.results_of(value).any(|(_, result)| needed[result.index()]);
+                    (list, vec![is_needed; source.list(list).len()].into())
+                }
                 Op::Call(callee, list) if is_straight => {
                     (list, self.needed_in(&demand(source, value, callee, &needed)))
                 }
@@ -283,6 +290,17 @@ impl GuardResolver<'_> {
                 Op::Return(list) if !reports => return Resolved { code, results: listed(list), certain },
                 _ if !live[value.index()] => nothing,
                 Op::Param(index) => parameters[index as usize],
+                Op::Call(callee, list) if self.adopted.contains(callee) => {
+                    let (mut arguments, mut failure) = (listed(list), None);
+                    for own in arguments.iter_mut().map(|argument| argument.failure.take()) {
+                        failure = if own == failure { own } else { FailedGuard::first(&mut code, failure, own) };
+                    }
+                    let all = vec![true; self.recorded[callee].results.len()];
+                    let unit = self.variant((callee, all), Tracked::may_fail(&arguments)).id;
+                    let results = code.call(unit, &Tracked::flatten(&arguments), &self.library[unit].results);
+                    returned = results.into_iter().map(|value| Tracked { value, failure }).collect();
+                    nothing
+                }
                 Op::Call(callee, list) => {
                     let arguments = listed(list);
                     let unit =

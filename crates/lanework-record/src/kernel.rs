@@ -92,7 +92,7 @@ impl Recorder {
         let mut recorded = amendments.applied_to(code.into_function(Vec::new()))?;
         if !self.guards.is_empty() {
             require!(stretches.is_empty(), "calls that are recorded in place cannot have guards");
-            (self.module, recorded) = crate::guards::resolve(&self.module, &recorded);
+            (self.module, recorded) = crate::guards::resolve(&self.module, &recorded, &self.adopted);
         }
         let parts = without_last_block(&mut recorded);
         let mut rewriter = Rewriter::new(&recorded);

@@ -16,6 +16,7 @@
 //! A *unit* is a function that the recorded code calls. The planner or the inliner decides what becomes of a call.
 
 mod access;
+mod adopt;
 mod arithmetic;
 mod assembly;
 mod axes;

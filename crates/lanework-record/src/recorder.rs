@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use lanework_ir::{Check, CheckId, Function, FunctionId, MemoryId, Module, Op, Site, SiteId, Type, Value};
+use lanework_ir::{Check, CheckId, EntitySet, Function, FunctionId, MemoryId, Module, Op, Site, SiteId, Type, Value};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::body::{Calls, OpenFunction};
@@ -31,6 +31,8 @@ pub struct Recorder {
     /// The functions of the module, by their hash.
     units: FxHashMap<u64, FunctionId>,
     sites: FxHashMap<Site, SiteId>,
+    /// The units that were [adopted](Self::adopt_unit).
+    pub(crate) adopted: EntitySet<FunctionId>,
     pub(crate) guards: FxHashMap<Check, CheckId>,
     pub(crate) tables: FxHashMap<(Arc<[u8]>, Layout), MemoryId>,
     /// The same tables, by the address of their bytes and the size of an element, which are quick to hash.
@@ -53,6 +55,7 @@ impl Recorder {
             derivatives: Default::default(),
             units: FxHashMap::default(),
             sites: FxHashMap::default(),
+            adopted: EntitySet::new(),
             guards: FxHashMap::default(),
             tables: FxHashMap::default(),
             tables_by_address: FxHashMap::default(),

@@ -63,7 +63,7 @@ pub(super) struct StepGraph {
     /// The results of the function; none if it always faults.
     pub results: Vec<Value>,
     pub surplus: Surplus,
-    /// In an order in which they can run: reads, then the code as it stands, and then writes.
+    /// In an order in which they can run: the code as it stands, each part after its reads, and then writes.
     pub steps: PrimaryMap<Step, StepFacts>,
     operands: KeyedLists<Step, Value>,
     defined: KeyedLists<Step, Value>,
@@ -108,18 +108,28 @@ impl StepGraph {
             passed,
         };
 
-        let mut last_effect = None;
-        for chunk in reads {
-            // A thread that has stopped would not copy its share of the others' rows.
-            let comes_first = can_stop && chunk.tile_bytes() > 0;
-            let step = body.add_rows(Action::Read(chunk), comes_first, last_effect.filter(|_| comes_first));
-            last_effect = comes_first.then_some(step).or(last_effect);
-        }
+        // Rows that are copied to local memory must not all wait in registers, so each is read when it is needed.
+        let is_local = |op| matches!(op, Op::Store(at, _) if matches!(body.shell[at.memory].space, Space::Local { .. }));
+        let reads_late = can_stop && body.function.ops().any(is_local);
+        let (mut last_effect, mut reads) = (None, reads.into_iter().peekable());
+        let mut read_up_to = |body: &mut Self, last_effect: &mut Option<Step>, inputs: usize| {
+            while let Some(chunk) = reads.next_if(|chunk| chunk.fields.start < inputs) {
+                // A thread that has stopped would not copy its share of the others' rows.
+                let is_ordered = can_stop && chunk.tile_bytes() > 0;
+                let step = body.add_rows(Action::Read(chunk), is_ordered, last_effect.filter(|_| is_ordered));
+                *last_effect = is_ordered.then_some(step).or(*last_effect);
+            }
+        };
+        read_up_to(&mut body, &mut last_effect, if reads_late { 0 } else { usize::MAX });
         let (mut start, mut chains) = (body.function.params.len(), chains.into_iter());
         let used_twice = if chains.len() > 0 { body.used_twice() } else { EntitySet::new() };
         while start < end {
             let range = start..step_end(&body.function, start);
             let first = Value::new(std::mem::replace(&mut start, range.end));
+            if reads_late {
+                let inputs = body.inputs_before(range.clone());
+                read_up_to(&mut body, &mut last_effect, inputs);
+            }
             if matches!(body.function.op(first), Op::Call(..)) {
                 let chain = chains.next().expect("each call has its chain");
                 body.add_products(first, chain, &used_twice, &mut writes);
@@ -128,11 +138,28 @@ impl StepGraph {
                 last_effect = body.steps[step].has_effect.then_some(step).or(last_effect);
             }
         }
+        read_up_to(&mut body, &mut last_effect, usize::MAX);
         writes.into_iter().for_each(|chunk| _ = body.add_rows(Action::Write(chunk), true, None));
         if body.steps.values().any(|step| step.action.tile_bytes() > 0) {
             body.surplus = Surplus::Repeats;
         }
         body
+    }
+
+    /// How many of the inputs must have been read before some code: all, if it can stop its thread.
+    fn inputs_before(&self, code: Range<usize>) -> usize {
+        let (function, mut count) = (&self.function, 0);
+        for value in code.map(Value::new) {
+            if matches!(function.op(value), Op::Check { .. } | Op::Call(..)) {
+                return usize::MAX;
+            }
+            function.for_each_operand(value, |operand| {
+                if operand.index() < function.params.len() {
+                    count = count.max(operand.index() + 1);
+                }
+            });
+        }
+        count
     }
 
     fn add(

@@ -30,6 +30,7 @@ from ._loops import while_loop
 from ._native import Array, __version__
 from ._random import Philox
 from ._results import Estimate, Histogram, Integral, Report
+from ._tables import interpolate
 from ._units import device
 from . import special
 
@@ -60,6 +61,7 @@ __all__ = [
     "cond",
     "device",
     "grid",
+    "interpolate",
     "kernel",
     "lookup",
     "special",

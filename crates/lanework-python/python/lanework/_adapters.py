@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _dispatch, _math, _math_module, _native
+from . import _dispatch, _math, _math_module, _native, _scipy
 from ._captures import Captures, Unchanging
 from ._locals import fresh_unless_given
 from ._trace import LIBRARIES
@@ -214,6 +214,16 @@ def replace_codes(replacements: Iterable[tuple[FunctionType, CodeType]]) -> None
             function.__code__ = code
 
 
+def _adapt_scipy(modules: list[ModuleType]) -> None:
+    for module in modules:
+        if type(module) is ModuleType:
+            for function in _scipy.functions_of(module):
+                _adapters().setdefault(id(function), _FunctionAdapter(function))
+            _undo.append(partial(setattr, module, "__class__", ModuleType))
+            _undo.extend(_scipy.adapt_classes(module))
+            module.__class__ = _adapted_class(module, _is_users)
+
+
 def adapted_captures(roots: list[Any]) -> Captures:
     """Does the same for `from numpy import sum`, in all the code that they lead to."""
 
@@ -230,7 +240,9 @@ def adapted_captures(roots: list[Any]) -> Captures:
                 write(adapter)
 
     captures = Captures(roots)
+    of_scipy = _scipy.modules(captures.does_name)
     with _lock:
+        _adapt_scipy(of_scipy)
         for space, name in [*captures.globals, _MAKER_OF_R]:
             if id(space.get(name)) in _adapters():
                 adapt(partial(space.get, name), partial(space.__setitem__, name))

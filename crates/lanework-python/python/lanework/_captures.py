@@ -178,6 +178,9 @@ class Captures:
     def __contains__(self, item: Any) -> bool:
         return id(item) in self._seen
 
+    def does_name(self, name: str) -> bool:
+        return name in self._names
+
     def may_name(self, *names: str) -> bool:
         return not (self.is_whole and self._names.isdisjoint({*names, *_REFLECTIVE}))
 

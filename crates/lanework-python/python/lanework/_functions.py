@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from . import _complex, _math, _moves, _real, _rows
+from . import _complex, _linalg, _math, _moves, _real, _rows, _sorting, _tables
 from ._sums import sum_of_products
 from ._value import (
     BOOL,
@@ -393,3 +393,4 @@ def register() -> None:
     COMPLEX_RULES.update(_complex.RULES)
     _math.register()
     FUNCTIONS.update({**_moves.RULES, **_RULES})
+    FUNCTIONS.update({**_linalg.rules(_RULES), **_sorting.RULES, **_tables.RULES})

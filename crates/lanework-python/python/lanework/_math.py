@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _representation, _scipy, _sympy_special
+from . import _representation, _scipy_special, _sympy_special
 from ._rows import ROWS, call, of_complex, of_reals
 from ._value import COMPLEX_RULES, FUNCTIONS, REAL_RULES, Rule
 
@@ -26,12 +26,12 @@ def _register_rows(module: ModuleType) -> None:
 @cache
 def _register_scipy(module: ModuleType) -> None:
     for rules, named in [
-        (REAL_RULES, _scipy.UFUNCS),
-        (COMPLEX_RULES, _scipy.COMPLEX_UFUNCS),
+        (REAL_RULES, _scipy_special.UFUNCS),
+        (COMPLEX_RULES, _scipy_special.COMPLEX_UFUNCS),
     ]:
         rules.update({vars(module)[name]: rule for name, rule in named.items()})
     _register_rows(module)
-    FUNCTIONS.update(_scipy.functions(module))
+    FUNCTIONS.update(_scipy_special.functions(module))
 
 
 def scipy_special() -> ModuleType | None:

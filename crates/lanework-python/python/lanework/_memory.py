@@ -248,6 +248,10 @@ class MemoryArray(Values):
     def parts(self) -> list[Any]:
         return [self._start, *(part for it in self._axes for part in it[:2])]
 
+    def bytes_of_positions(self) -> tuple[int, int]:
+        """How many a position counts, and how many after it the number is."""
+        return self._stride, self._offset
+
     def with_parts(self, parts: Sequence[Any]) -> MemoryArray:
         labels = [it.label for it in self._axes]
         return self._with(

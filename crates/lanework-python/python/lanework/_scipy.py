@@ -1,208 +1,55 @@
-"""Those of `scipy.special`'s functions that are not just a row of the math library."""
+"""Lets SciPy's functions and interpolators see symbolic numbers, for which it has no protocol."""
 
-import math
-from functools import partial
+import sys
+from collections.abc import Callable
+from functools import partial, wraps
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-import numpy as np
+from . import _scipy_linalg, _splines
+from ._routines import unless_plain
+from ._value import FUNCTIONS, Rule
+from ._values import has_symbolic
 
-from ._rows import call, degree, of_complex, of_reals, required
-from ._value import Dtype, Rule, Value, known, where
-from ._values import as_array, elementwise, expected, wrapped
-
-
-def by_order(name: str) -> Rule:
-    """A Bessel function. Orders 0 and 1 have short routines of their own."""
-
-    def rule(order: Any, x: Any) -> Any:
-        number = known(order) if isinstance(order, Value) else order
-        if number in (0, 1) and isinstance(x, Value) and x.dtype.kind == "f":
-            return of_reals(f"{name[:8]}{int(number)}{name[8:]}", x)
-        return call(name, order, x)
-
-    return rule
+_RULES = {"scipy.linalg": _scipy_linalg.RULES, "scipy.interpolate": _splines.FUNCTIONS}
 
 
-def of_degree(name: str) -> Rule:
-    return lambda n, *others: call(name, degree(n), *others)
+def modules(is_named: Callable[[str], bool]) -> list[ModuleType]:
+    """Those that are imported, or that the user's code may reach lazily."""
+    return [
+        import_module(name)
+        for name in (_RULES if "scipy" in sys.modules else ())
+        if name in sys.modules or is_named(name.partition(".")[2])
+    ]
 
 
-def _of_natural(name: str) -> Rule:
-    return lambda n, x: where(n < 0, np.nan, call(name, degree(n), x))
+def functions_of(module: ModuleType) -> list[Rule]:
+    """Those that have a rule, which it registers."""
+    rules = {vars(module)[name]: it for name, it in _RULES[module.__name__].items()}
+    FUNCTIONS.update({it: unless_plain(it, rule) for it, rule in rules.items()})
+    return list(rules)
 
 
-def _truncating(rule: Rule) -> Rule:
-    return lambda n, x: rule(np.trunc(n), x)
+def adapt_classes(module: ModuleType) -> list[Callable[[], object]]:
+    """Makes the interpolators of a module take symbolic numbers, and gives the way back."""
+    undo: list[Callable[[], object]] = []
+    for name, rule in _splines.CALLS.items():
+        if (cls := vars(module).get(name)) is None:
+            continue
+        own = vars(cls).get("__call__")
+        restore = (setattr, cls, "__call__", own) if own else (delattr, cls, "__call__")
+        undo.append(partial(*restore))
+        cls.__call__ = _adapted(cls.__call__, rule)
+    return undo
 
 
-def _above_minus_one(name: str) -> Rule:
-    return lambda n, alpha, x: where(
-        alpha <= -1, np.nan, call(name, degree(n), alpha, x)
-    )
+def _adapted(plain: Rule, rule: Rule) -> Rule:
+    symbolic = unless_plain(plain, rule)
 
+    @wraps(plain)
+    def call(*arguments: Any, **options: Any) -> Any:
+        is_ours = has_symbolic([*arguments, *options.values()])
+        return (symbolic if is_ours else plain)(*arguments, **options)
 
-def _is_pole(x: Value) -> Any:
-    return (x < 0) & (x == np.floor(x))
-
-
-def _gammasgn(x: Value) -> Any:
-    sign = np.copysign(1, where(x < 0, call("sinpi", x), x))
-    return where(_is_pole(x) | np.isnan(x), np.nan, sign)
-
-
-def _exprel(x: Value) -> Any:
-    return where(x == np.inf, x, where(x == 0, 1, np.expm1(x) / where(x == 0, 1, x)))
-
-
-def _voigt_profile(x: Value, sigma: Value, gamma: Value) -> Any:
-    scale = where(sigma == 0, 1, sigma) * math.sqrt(2)
-    z = Value(
-        x.trace,
-        np.result_type(x.dtype, 1j),
-        [(x / scale).handles[0], (gamma / scale).handles[0]],
-    )
-    length = np.hypot(x, gamma)
-    lorentz = where(length == 0, np.inf, gamma / length / length / math.pi)
-    return where(
-        sigma == 0,
-        lorentz,
-        of_complex("faddeeva", z).real / (scale * math.sqrt(math.pi)),
-    )
-
-
-def _hyp1f1(a: Value, b: Value, x: Value) -> Any:
-    n = a - 0.5
-    message = (
-        "`hyp1f1` is compiled only as the Boys function, `hyp1f1(n + 0.5, n + 1.5, x)`"
-    )
-    n = required(n, (b == a + 1) & (n == np.trunc(n)) & (n >= 0), message)
-    return 2 * a * call("boys", n, -x)
-
-
-_AIRY = ["airy_ai", "airy_ai_prime", "airy_bi", "airy_bi_prime"]
-
-# Operands have the types of the ufunc's loop.
-UFUNCS: dict[str, Rule] = {
-    **{f"{kind}v": by_order(f"bessel_{kind}") for kind in "jyik"},
-    **{f"{kind}ve": by_order(f"bessel_{kind}e") for kind in "ik"},
-    **{f"{kind}n": _truncating(by_order(f"bessel_{kind}")) for kind in "yk"},
-    "airy": lambda x: tuple(of_reals(name, x) for name in _AIRY),
-    "expn": _truncating(lambda n, x: where(n < 0, np.nan, call("expint_en", n, x))),
-    "eval_legendre": of_degree("legendre_p"),
-    "eval_chebyt": of_degree("chebyshev_t"),
-    "eval_chebyu": of_degree("chebyshev_u"),
-    "eval_sh_legendre": lambda n, x: call("legendre_p", degree(n), 2 * x - 1),
-    "eval_sh_chebyt": lambda n, x: call("chebyshev_t", degree(n), 2 * x - 1),
-    "eval_sh_chebyu": lambda n, x: call("chebyshev_u", degree(n), 2 * x - 1),
-    "eval_hermite": _of_natural("hermite_h"),
-    "eval_hermitenorm": _of_natural("hermite_he"),
-    "eval_laguerre": of_degree("laguerre"),
-    "eval_genlaguerre": _above_minus_one("assoc_laguerre"),
-    "eval_gegenbauer": of_degree("gegenbauer"),
-    "eval_jacobi": of_degree("jacobi"),
-    "lpmv": lambda m, n, x: call("assoc_legendre_p", degree(n), m, x),
-    "loggamma": lambda x: where(x < 0, np.nan, call("ln_gamma", x)),
-    "rgamma": lambda x: where(_is_pole(x), 0, 1 / call("gamma", x)),
-    "gammasgn": _gammasgn,
-    "log_expit": lambda x: -np.logaddexp(0, -x),
-    "entr": lambda x: where(x < 0, -np.inf, 0 - call("xlogy", x, x)),
-    "exprel": _exprel,
-    "voigt_profile": _voigt_profile,
-    "hyp1f1": _hyp1f1,
-}
-COMPLEX_UFUNCS: dict[str, Rule] = {
-    "erfcx": lambda z: of_complex(
-        "faddeeva", Value(z.trace, z.dtype, [(-z.imag).handles[0], z.handles[0]])
-    ),
-}
-
-
-def spherical_harmonic(n: Any, m: Any, theta: Any, phi: Any) -> Any:
-    re, im = (
-        call(f"spherical_harmonic_{part}", degree(n), m, theta, phi)
-        for part in ("re", "im")
-    )
-    return re + 1j * im
-
-
-def _spherical_bessel(kind: str) -> Rule:
-    function = partial(call, f"spherical_{kind}")
-
-    def rule(n: Any, z: Any, derivative: bool = False) -> Any:
-        n = np.trunc(n)
-        if not derivative:
-            return function(n, z)
-        # DLMF 10.51.2 and 10.51.5, in the forms that are finite wherever the function is.
-        if kind in "yk":
-            at_zero = np.inf if kind == "y" else -np.inf
-            return where(z == 0, at_zero, n * function(n, z) / z - function(n + 1, z))
-        above = (n + 1) * function(n + 1, z)
-        return (n * function(abs(n - 1), z) + (above if kind == "i" else -above)) / (
-            2 * n + 1
-        )
-
-    return rule
-
-
-def _assoc_legendre_p(n: Any, m: Any, z: Any) -> Any:
-    return call("assoc_legendre_p", degree(n), m, z)
-
-
-def _factorial(n: Any) -> Any:
-    return where(n < 0, 0, call("gamma", n + 1.0))
-
-
-# Functions of numbers, each with the names of its arguments and the options that it knows.
-_WRAPPERS: dict[str, tuple[Rule, str, str]] = {
-    **{
-        f"spherical_{kind}n": (_spherical_bessel(kind), "n z", "derivative")
-        for kind in "jyik"
-    },
-    "lambertw": (lambda z, k=0, tol=0: call("lambert_w", z, np.trunc(k)), "z k", "tol"),
-    "polygamma": (lambda n, x: call("polygamma", degree(n), x), "n x", ""),
-    "factorial": (_factorial, "n", ""),
-    "legendre_p": (of_degree("legendre_p"), "n z", ""),
-    "assoc_legendre_p": (_assoc_legendre_p, "n m z", ""),
-    "sph_legendre_p": (of_degree("spherical_legendre"), "n m theta", ""),
-    "sph_harm_y": (spherical_harmonic, "n m theta phi", ""),
-}
-_DEFAULTS = {
-    "diff_n": 0,
-    "branch_cut": 2,
-    "norm": False,
-    "exact": False,
-    "extend": "zero",
-}
-
-
-def _as_precise(array: Any, dtype: Dtype) -> Any:
-    """As floats or complex numbers, in the precision of `dtype`."""
-    real = np.dtype(dtype.char.lower())
-    return as_array(
-        array, np.result_type(real, 1j if as_array(array).held.kind == "c" else 0)
-    )
-
-
-def _like_scipys(name: str, function: Rule) -> Rule:
-    """SciPy's own function tells the type and the shape of the result."""
-    rule, operands, options = _WRAPPERS[name]
-    names = operands.split()
-
-    def compute(*arguments: Any, **keywords: Any) -> Any:
-        like = np.asarray(expected(function, *arguments, **keywords))
-        given = dict(zip([*names, *options.split(), "option"], arguments)) | keywords
-        arrays = [_as_precise(given.pop(it), like.dtype) for it in names if it in given]
-        for option in given.keys() - {options}:
-            if given.pop(option) != _DEFAULTS.get(option):
-                raise TypeError(f"`{name}` cannot be compiled with that `{option}`")
-        results = elementwise(partial(rule, **given), *arrays)
-        return wrapped(results.reshape(like.shape), like.dtype)
-
-    return compute
-
-
-def functions(module: ModuleType) -> dict[Rule, Rule]:
-    """The rules of those that are written in Python, and would not hand a call over."""
-    found = {name: vars(module).get(name) for name in _WRAPPERS}
-    return {it: _like_scipys(name, it) for name, it in found.items() if it is not None}
+    return call

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ._rows import call, degree, required
-from ._scipy import by_order, of_degree, spherical_harmonic
+from ._scipy_special import by_order, of_degree, spherical_harmonic
 from ._value import Rule, dtype_of, where
 
 

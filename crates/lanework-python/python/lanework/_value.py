@@ -97,6 +97,8 @@ class Symbolic:
     cumsum, cumprod = _method(np.cumsum), _method(np.cumprod)
     mean, var, std = _method(np.mean), _method(np.var), _method(np.std)
     dot = _method(np.dot)
+    argmin, argmax = _method(np.argmin), _method(np.argmax)
+    argsort, searchsorted = _method(np.argsort), _method(np.searchsorted)
     clip, round = _method(np.clip), _method(np.round)
     conj = conjugate = _method(np.conjugate)
 

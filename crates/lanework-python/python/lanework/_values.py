@@ -99,6 +99,9 @@ class Values(Symbolic, NDArrayOperatorsMixin):
     def trace(self, *arguments: Any, **options: Any) -> Any:
         return np.trace(self, *arguments, **options)
 
+    def sort(self, *arguments: Any, **options: Any) -> None:
+        self[...] = np.sort(self, *arguments, **options)
+
     def fill(self, number: Any) -> None:
         self[...] = number
 

@@ -1,0 +1,76 @@
+"""Sorting the numbers of one point, and finding the least and the greatest."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ._routines import Results, stacked, trace_for, unless_plain
+from ._value import Rule
+from ._values import Values, as_array, expected
+
+
+def _along(name: str, a: Any, axis: Any) -> Any:
+    trace, a = trace_for(a), as_array(a)
+    if a.held.kind == "c":
+        raise TypeError(f"`{name}` of complex numbers cannot be compiled")
+    if axis is None or a.ndim == 0:
+        a, axis = a.ravel(), 0
+
+    def one(row: Values) -> Any:
+        results = Results(trace, name, row[:, None])
+        if name == "sort":
+            return results.take(row.shape)
+        return results.positions(row.shape if name == "argsort" else ())
+
+    found = stacked(one, [1], np.moveaxis(a, axis, -1))
+    return np.moveaxis(found, -1, axis) if name.endswith("sort") else found
+
+
+def _sorted(name: str, a: Any, axis: Any = -1, *arguments: Any, **options: Any) -> Any:
+    """Every kind of sort may be a stable one."""
+    expected(getattr(np, name), a, axis, *arguments, **options)
+    return _along(name, a, axis)
+
+
+def _partitioned(name: str, a: Any, kth: Any, axis: Any = -1, **options: Any) -> Any:
+    expected(np.partition, a, kth, axis, **options)
+    return _along(name, a, axis)
+
+
+def _extreme(name: str) -> Rule:
+    def extreme(a: Any, axis: Any = None, out: None = None, *, keepdims: bool = False) -> Any:
+        like = expected(getattr(np, name), a, axis, keepdims=keepdims)
+        found = _along(name, a, axis)
+        return as_array(found).reshape(like.shape) if like.ndim else found
+
+    return extreme
+
+
+def _median(
+    a: Any,
+    axis: Any = None,
+    out: None = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> Any:
+    like, a = expected(np.median, a, axis, keepdims=keepdims), as_array(a)
+    axes = np.ravel(range(a.ndim) if axis is None else axis).tolist()
+    rows = np.moveaxis(a, axes, range(-len(axes), 0)).reshape(*like.shape, -1)
+    ordered, count = _along("sort", rows, -1), rows.shape[-1]
+    middle = np.mean(ordered[..., (count - 1) // 2 : count // 2 + 1], axis=-1)
+    if a.held.kind != "f":
+        return middle
+    return np.where(np.isnan(ordered[..., -1]), ordered[..., -1], middle)
+
+
+_RULES: dict[Rule, Rule] = {
+    np.sort: partial(_sorted, "sort"),
+    np.argsort: partial(_sorted, "argsort"),
+    np.partition: partial(_partitioned, "sort"),
+    np.argpartition: partial(_partitioned, "argsort"),
+    np.argmin: _extreme("argmin"),
+    np.argmax: _extreme("argmax"),
+    np.median: _median,
+}
+RULES = {it: unless_plain(it, rule) for it, rule in _RULES.items()}

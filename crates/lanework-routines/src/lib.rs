@@ -1,0 +1,30 @@
+//! Lanework's routines within one point: small matrices, sorting, and searching and interpolating in tables.
+//!
+//! Each is written once, as IR, and is recorded as a call of a unit of its own. Rust, Python and C only arrange the
+//! operands.
+//!
+//! | for | start at |
+//! |---|---|
+//! | a matrix, or a list to sort | [`Routine`] |
+//! | a table | [`TableView`] |
+
+mod code;
+mod entry;
+mod matrices;
+mod matrix;
+mod network;
+mod routine;
+mod tables;
+
+use lanework_record::{Error, Result};
+
+pub use routine::{Algorithm, MAX_ENTRIES, Routine};
+pub use tables::{Interpolation, TableView, interpolate, weights};
+
+fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Invalid(problem())) }
+}
+
+pub(crate) fn tuned(name: &str, usual: i32) -> i32 {
+    std::env::var(format!("TUNE_{name}")).map_or(usual, |text| text.parse().unwrap())
+}

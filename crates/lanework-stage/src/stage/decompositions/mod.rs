@@ -1,0 +1,219 @@
+//! `nalgebra`'s decompositions for matrices of symbolic numbers, where its own need a `ComplexField`.
+
+mod factors;
+
+use std::ops::Neg;
+
+use lanework_routines::{Algorithm, Routine};
+use nalgebra::{Const, DimMin, Matrix, SMatrix, SVector, Storage};
+use num_complex::Complex;
+use num_traits::NumAssign;
+
+use self::factors::{Cholesky, Lu, Qr, Svd, SvdResult, SymmetricEigen};
+use super::option::StagedOption;
+use crate::trace::record;
+use crate::value::{Floating, Held, Val, assemble, leaves};
+
+/// A symbolic number, real or complex.
+pub trait Field: nalgebra::Scalar + Held + NumAssign + Neg<Output = Self> {
+    /// `f32` or `f64`.
+    type Precision: Floating;
+
+    /// The real part.
+    fn real_part(self) -> Part<Self>;
+
+    /// The complex conjugate.
+    fn mirrored(self) -> Self;
+
+    /// Each part times a real number.
+    fn times(self, factor: Part<Self>) -> Self;
+}
+
+type Part<T> = Val<<T as Field>::Precision>;
+
+impl<T: Floating> Field for Val<T> {
+    type Precision = T;
+
+    fn real_part(self) -> Self {
+        self
+    }
+
+    fn mirrored(self) -> Self {
+        self
+    }
+
+    fn times(self, factor: Self) -> Self {
+        self * factor
+    }
+}
+
+impl<T: Floating> Field for Complex<Val<T>> {
+    type Precision = T;
+
+    fn real_part(self) -> Val<T> {
+        self.re
+    }
+
+    fn mirrored(self) -> Self {
+        Self::new(self.re, -self.im)
+    }
+
+    fn times(self, factor: Val<T>) -> Self {
+        Self::new(self.re * factor, self.im * factor)
+    }
+}
+
+/// Records a routine. `others` are its operands after the matrix, and the result is a tuple of its own.
+#[track_caller]
+fn run<T: Field, const R: usize, const C: usize, Results: Held>(
+    algorithm: Algorithm,
+    a: SMatrix<T, R, C>,
+    right_sides: usize,
+    others: impl Held,
+) -> Results {
+    let routine = Routine { algorithm, rows: R, columns: C, right_sides, is_complex: T::LEAVES == 2, by_columns: true };
+    let operands = [leaves(a), leaves(others)].concat();
+    assemble(record(|recorder| routine.record(recorder, &operands)).concat())
+}
+
+fn if_valid<T>((value, is_valid): (T, Val<bool>)) -> StagedOption<T> {
+    StagedOption::new(is_valid, value)
+}
+
+/// A matrix or a view of one, whose shape is in its type.
+pub trait SizedMatrix<T, const R: usize, const C: usize> {
+    /// Its entries.
+    fn entries(&self) -> SMatrix<T, R, C>;
+}
+
+impl<T: Field, const R: usize, const C: usize, S> SizedMatrix<T, R, C> for Matrix<T, Const<R>, Const<C>, S>
+where
+    S: Storage<T, Const<R>, Const<C>>,
+{
+    fn entries(&self) -> SMatrix<T, R, C> {
+        SMatrix::from_fn(|row, column| self[(row, column)])
+    }
+}
+
+/// `nalgebra`'s methods of these names, for symbolic matrices of any shape. `K` is the shorter side.
+#[expect(missing_docs, reason = "each is `nalgebra`'s method of its name")]
+pub trait Decompositions<T: Field, const R: usize, const C: usize>: SizedMatrix<T, R, C> {
+    fn adjoint(&self) -> SMatrix<T, C, R> {
+        self.entries().transpose().map(T::mirrored)
+    }
+
+    #[track_caller]
+    fn qr<const K: usize>(&self) -> Qr<T, R, C, K>
+    where
+        Const<R>: DimMin<Const<C>, Output = Const<K>>,
+    {
+        Qr::of(self.entries())
+    }
+
+    #[track_caller]
+    fn svd<const K: usize>(&self, compute_u: Val<bool>, compute_v: Val<bool>) -> Svd<T, R, C, K>
+    where
+        Const<R>: DimMin<Const<C>, Output = Const<K>>,
+    {
+        let (u, singular_values, v_t) = run(Algorithm::Svd, self.entries(), 0, ());
+        Svd { u: if_valid((u, compute_u)), v_t: if_valid((v_t, compute_v)), singular_values }
+    }
+
+    #[track_caller]
+    fn singular_values<const K: usize>(&self) -> SVector<Part<T>, K>
+    where
+        Const<R>: DimMin<Const<C>, Output = Const<K>>,
+    {
+        run(Algorithm::SingularValues, self.entries(), 0, ())
+    }
+
+    #[track_caller]
+    fn rank<const K: usize>(&self, eps: Part<T>) -> Val<usize>
+    where
+        Const<R>: DimMin<Const<C>, Output = Const<K>>,
+    {
+        factors::rank(self.singular_values(), eps)
+    }
+
+    #[track_caller]
+    fn pseudo_inverse<const K: usize>(&self, eps: Part<T>) -> SvdResult<SMatrix<T, C, R>>
+    where
+        Const<R>: DimMin<Const<C>, Output = Const<K>>,
+    {
+        self.svd(true.into(), true.into()).pseudo_inverse(eps)
+    }
+}
+
+impl<T: Field, const R: usize, const C: usize, S> Decompositions<T, R, C> for Matrix<T, Const<R>, Const<C>, S> where
+    S: Storage<T, Const<R>, Const<C>>
+{
+}
+
+/// Each solves with one triangle of the matrix, or of what the last word makes of it.
+macro_rules! triangular_solves {
+    ($($name:ident $algorithm:ident $($turned:ident)?;)*) => {$(
+        #[track_caller]
+        fn $name<const K: usize>(&self, b: &impl SizedMatrix<T, N, K>) -> StagedOption<SMatrix<T, N, K>> {
+            if_valid(run(Algorithm::$algorithm, self.entries()$(.$turned())?, K, b.entries()))
+        }
+    )*};
+}
+
+/// `nalgebra`'s methods of these names, for square symbolic matrices.
+#[expect(missing_docs, reason = "each is `nalgebra`'s method of its name")]
+pub trait SquareDecompositions<T: Field, const N: usize>: SizedMatrix<T, N, N> {
+    #[track_caller]
+    fn lu(&self) -> Lu<T, N> {
+        run(Algorithm::Lu, self.entries(), 0, ())
+    }
+
+    /// It takes cofactors where `nalgebra` does, so the same matrices are singular.
+    #[track_caller]
+    fn try_inverse(&self) -> StagedOption<SMatrix<T, N, N>> {
+        if_valid(run(if N <= 4 { Algorithm::CofactorInverse } else { Algorithm::Inverse }, self.entries(), 0, ()))
+    }
+
+    #[track_caller]
+    fn is_invertible(&self) -> Val<bool> {
+        self.try_inverse().is_some()
+    }
+
+    #[track_caller]
+    fn determinant(&self) -> T {
+        run(if N <= 3 { Algorithm::CofactorDeterminant } else { Algorithm::Determinant }, self.entries(), 0, ())
+    }
+
+    #[track_caller]
+    fn cholesky(&self) -> StagedOption<Cholesky<T, N>> {
+        Cholesky::of(self.entries())
+    }
+
+    #[track_caller]
+    fn symmetric_eigen(&self) -> SymmetricEigen<T, N> {
+        run(Algorithm::UnsortedEigen, self.entries(), 0, ())
+    }
+
+    #[track_caller]
+    fn symmetric_eigenvalues(&self) -> SVector<Part<T>, N> {
+        run(Algorithm::UnsortedEigenvalues, self.entries(), 0, ())
+    }
+
+    #[track_caller]
+    fn exp(&self) -> SMatrix<T, N, N> {
+        run(Algorithm::Exp, self.entries(), 0, ())
+    }
+
+    triangular_solves! {
+        solve_lower_triangular SolveLower;
+        solve_upper_triangular SolveUpper;
+        tr_solve_lower_triangular SolveUpper transpose;
+        tr_solve_upper_triangular SolveLower transpose;
+        ad_solve_lower_triangular SolveUpper adjoint;
+        ad_solve_upper_triangular SolveLower adjoint;
+    }
+}
+
+impl<T: Field, const N: usize, S> SquareDecompositions<T, N> for Matrix<T, Const<N>, Const<N>, S> where
+    S: Storage<T, Const<N>, Const<N>>
+{
+}
