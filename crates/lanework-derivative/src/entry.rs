@@ -8,6 +8,7 @@ use crate::code::begin;
 use crate::library::Differentiator;
 use crate::normal::{Outputs, Parts};
 use crate::refusal::Refusal;
+use crate::repeats::without_repeats;
 use crate::term::{Key, Term};
 use crate::writer::DerivativeWriter;
 
@@ -50,9 +51,29 @@ impl Differentiator {
         &mut self,
         module: &mut Module,
         function: &Function,
-        Request { of, by, wanted }: Request,
+        request: Request,
     ) -> Result<Derivative, Refusal> {
         let parts = Parts::of(module, self, function, Outputs::None)?;
+        let Some(merged) = without_repeats(module, self, function, &parts) else {
+            return self.differentiate_parts(module, function, &parts, request);
+        };
+        let parts = Parts::of(module, self, &merged, Outputs::None)?;
+        let Derivative { function: derivative, pattern } =
+            self.differentiate_parts(module, &merged, &parts, request)?;
+        // The values themselves stay as they were written.
+        let (mut out, params) = begin(&function.name, &derivative.params);
+        let mut results = out.inline(function, &params);
+        results.extend(&out.inline(&derivative, &params)[function.results.len()..]);
+        Ok(Derivative { function: out.finish(&results), pattern })
+    }
+
+    fn differentiate_parts(
+        &mut self,
+        module: &mut Module,
+        function: &Function,
+        parts: &Parts,
+        Request { of, by, wanted }: Request,
+    ) -> Result<Derivative, Refusal> {
         let flags = |positions: &[usize], count| {
             let mut flags = vec![false; count];
             positions.iter().for_each(|&position| flags[position] = true);
@@ -62,7 +83,7 @@ impl Differentiator {
         let types =
             |positions: &[usize], all: &[Type]| positions.iter().map(|&position| all[position]).collect();
         let (mode, vector): (_, Vec<_>) = match wanted {
-            Wanted::Jacobian(mode) => (mode.unwrap_or_else(|| cheaper_mode(&parts, of, by)), Vec::new()),
+            Wanted::Jacobian(mode) => (mode.unwrap_or_else(|| cheaper_mode(parts, of, by)), Vec::new()),
             Wanted::TimesVector => (Mode::Forward, types(by, &function.params)),
             Wanted::VectorTimes => (Mode::Reverse, types(of, &function.results)),
         };
@@ -77,7 +98,7 @@ impl Differentiator {
             false => (Key::at(position), Term::of(vector[index])),
         };
         let seeds: Vec<_> = seeded.iter().enumerate().map(seed).collect();
-        let mut writer = DerivativeWriter::new(module, self, &parts, Activity::new(&parts, &is_column, &[]));
+        let mut writer = DerivativeWriter::new(module, self, parts, Activity::new(parts, &is_column, &[]));
         let mut entries = Vec::new();
         let mut results = if mode == Mode::Forward {
             let directions = if is_whole { by.len() } else { 1 };
