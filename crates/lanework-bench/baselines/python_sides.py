@@ -91,11 +91,12 @@ def points() -> Any:
     return np.fromfile("inputs").reshape(-1, PHOTONS + 3, 4)
 
 
-def compton_in_lanework() -> tuple[Step, float]:
-    inputs = cp.asarray(points())
-    values = cp.zeros(len(inputs))
+def compton_in_lanework(is_gradient: bool = False) -> tuple[Step, float]:
+    inputs, amplitude = cp.asarray(points()), compton.squared_amplitude
+    values = cp.zeros(inputs.shape if is_gradient else len(inputs))
     lanework.asarray(inputs)  # Opens the device, which is no part of a compile.
-    function = lanework.compile(compton.squared_amplitude, shapes=[inputs.shape[1:]])
+    traced = lanework.grad(amplitude) if is_gradient else amplitude
+    function = lanework.compile(traced, shapes=[inputs.shape[1:]])
 
     def step() -> None:
         function.map(inputs, out=values)
@@ -136,12 +137,13 @@ def amplitude_of_arrays(point: Any) -> Any:
     return 2 * compton.overlap(outgoing, vertices(frozenset(range(len(photons))))).sum()
 
 
-def compton_in_jax() -> tuple[Step, float]:
+def compton_in_jax(is_gradient: bool = False) -> tuple[Step, float]:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     jax = importlib.import_module("jax")
     jax.config.update("jax_enable_x64", True)
     inputs, compton.np = jax.numpy.asarray(points()), jax.numpy
-    function = jax.jit(jax.vmap(amplitude_of_arrays))
+    traced = jax.grad(amplitude_of_arrays) if is_gradient else amplitude_of_arrays
+    function = jax.jit(jax.vmap(traced))
 
     def step() -> Any:
         return function(inputs).block_until_ready()
@@ -208,6 +210,8 @@ WORKS: dict[str, Callable[[], tuple[Step, float]]] = {
     "compton": compton_in_lanework,
     "compton-jax": compton_in_jax,
     "tracing": tracing,
+    "gradient": lambda: compton_in_lanework(is_gradient=True),
+    "gradient-jax": lambda: compton_in_jax(is_gradient=True),
 }
 
 

@@ -23,16 +23,20 @@ class Function(NamedTuple):
     # So many points, a row for each.
     draw: Sampler
 
+    def points(self) -> Rows:
+        """Those of its sample."""
+        return self.draw(np.random.default_rng(0), SAMPLE_POINTS)
+
 
 class Sample:
-    """Some points of a function, with NumPy's values."""
+    """Some points of a function, with NumPy's values unless others are given."""
 
-    def __init__(self, function: Function) -> None:
-        self.points = function.draw(np.random.default_rng(0), SAMPLE_POINTS)
-        columns = function.evaluate(np, np.ascontiguousarray(self.points.T))
-        self.values = np.stack(
-            [np.broadcast_to(column, SAMPLE_POINTS) for column in columns], axis=1
-        )
+    def __init__(self, function: Function, values: Rows | None = None) -> None:
+        self.points = function.points()
+        if values is None:
+            columns = function.evaluate(np, np.ascontiguousarray(self.points.T))
+            values = np.stack([np.broadcast_to(it, SAMPLE_POINTS) for it in columns], 1)
+        self.values = values
 
     def check(self, found: Rows) -> None:
         """Raises unless these are its values. A NaN never passes.

@@ -13,7 +13,7 @@ import numpy as np
 import lanework
 
 from . import cuda_source
-from .function import SAMPLE_POINTS, Function, Namespace, Sample
+from .function import SAMPLE_POINTS, Function, Namespace, Rows, Sample
 
 DEVICE = "cuda"
 
@@ -46,8 +46,10 @@ class Side(NamedTuple):
 
 
 class Sides:
-    def __init__(self, name: str, function: Function) -> None:
-        self.name, self.function, self.sample = name, function, Sample(function)
+    def __init__(
+        self, name: str, function: Function, values: Rows | None = None
+    ) -> None:
+        self.name, self.function, self.sample = name, function, Sample(function, values)
         self.inputs = self.sample.points.shape[1]
         self.outputs = self.sample.values.shape[1]
         self.bytes = self.sample.points.itemsize * (self.inputs + self.outputs)

@@ -21,12 +21,14 @@ from .prepared import Prepared
 
 if TYPE_CHECKING:
     from .on_cpu import CpuSides
+    from .gradients import Race
     from .sides import Side, Sides
 
 
 class Worker:
     sides: "Sides"
     cpu_sides: "CpuSides"
+    race: "Race"
 
     def __init__(self, prepared: Prepared) -> None:
         self.prepared = prepared
@@ -84,6 +86,21 @@ class Worker:
         """Gives the points of a launch."""
         self.loaded[side] = getattr(self.sides, side)(*arguments)
         return self.loaded[side].points
+
+    def races(self) -> list[str]:
+        from .gradients import RACES
+
+        return list(RACES)
+
+    def open_race(self, name: str) -> None:
+        from .gradients import RACES
+
+        self.race = RACES[name](self.prepared)
+
+    def load_race(self) -> list[tuple[str, int]]:
+        """Gives each side, ours first, with the points of a launch."""
+        self.loaded = self.race()
+        return [(name, side.points) for name, side in self.loaded.items()]
 
     def time(self, side: str, launches: int) -> float:
         return self.loaded[side].seconds(launches)

@@ -35,7 +35,7 @@ Runs the jobs named, or all that this machine can. `compton` stands for compton1
   --forced-limit SECS    how long `choice` and `corpus` wait for a forced plan to compile (60)
   --peer-limit SECS      how long `corpus` waits for nvcc and JAX (80); it tries more functions under higher
                          limits, and none under a limit of 0
-  --only NAMES           the functions that `corpus` runs: names or their beginnings, with commas
+  --only NAMES           the functions that `corpus` and `gradients` run: names or their beginnings, with commas
   --fit FILE             only time the functions named, or all but the largest, under many plans; keep that in FILE,
                          and fit the planner's cost model to it
   --refit FILE           only fit the model to timings that --fit has kept, from any device; may be repeated
@@ -104,7 +104,7 @@ fn run() -> Result<()> {
     }
     let jobs = jobs::select(&names)?;
     if let Some(architecture) = prepare {
-        if jobs.iter().any(|job| matches!(job, Job::Corpus | Job::CpuCorpus)) {
+        if jobs.iter().any(|job| matches!(job, Job::Corpus | Job::CpuCorpus | Job::Gradients)) {
             jobs::corpus::prepare(&settings)?;
         }
         let recipes = jobs.iter().map(|job| job.recipes(&architecture)).collect::<Result<Vec<_>>>()?;

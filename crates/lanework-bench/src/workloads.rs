@@ -1,7 +1,7 @@
 //! The functions of one point that the examples define, behind one interface: so many numbers in, so many out.
 
 #[path = "../../lanework/examples/arm"]
-mod arm {
+pub mod arm {
     pub mod dual;
     pub mod dynamics;
     pub mod robot;
@@ -64,8 +64,7 @@ macro_rules! workload {
             outputs: $outputs,
             points: $size * 132 * 1024,
             compile: |device, compiler| {
-                let function = compiler.compile(|x: &[Val<f64>; $inputs]| $apply(x))?;
-                Ok(Box::new(Loaded { function, points: device.zeros(0)?, values: device.zeros(0)? }))
+                loadable(device, compiler.compile(|x: &[Val<f64>; $inputs]| $apply(x))?)
             },
             trace: || Ok(lanework::function::trace(|x: &[Val<f64>; $inputs]| $apply(x))?.module),
             example: |random| {
@@ -111,7 +110,7 @@ fn compton_point<const N: usize>(random: &mut Rng) -> Vec<f64> {
     particles.iter().flat_map(|p| [p.energy, p.space.x, p.space.y, p.space.z]).collect()
 }
 
-fn compton_value<R: Real, const N: usize>(numbers: &[R]) -> [R; 1] {
+pub fn compton_value<R: Real, const N: usize>(numbers: &[R]) -> [R; 1] {
     let particle = |index: usize| {
         let [energy, x, y, z] = numbers.as_chunks().0[index];
         Momentum { energy, space: Vector { x, y, z } }
@@ -181,6 +180,13 @@ pub trait Compiled: Send {
     fn load(&mut self, device: &Device, inputs: &[f64]) -> Result<()>;
     fn run(&mut self) -> Result<()>;
     fn values(&self) -> Result<Vec<f64>>;
+}
+
+pub fn loadable<const IN: usize, const OUT: usize>(
+    device: &Device,
+    function: Function<[f64; IN], [f64; OUT]>,
+) -> Result<Box<dyn Compiled>> {
+    Ok(Box::new(Loaded { function, points: device.zeros(0)?, values: device.zeros(0)? }))
 }
 
 struct Loaded<const IN: usize, const OUT: usize> {

@@ -22,6 +22,10 @@ const REPLAYS: f64 = 5.0;
 
 /// It follows up to 64 inputs and outputs through the root, evenly spread, as bits.
 pub fn cheaper_mode(parts: &Parts, of: &[usize], by: &[usize]) -> Mode {
+    // A rule for reverse mode need not be linear, as one that clips a gradient.
+    if parts.ids().any(|id| matches!(parts[id].shape, Shape::Ruled { rules, .. } if rules.reverse.is_some() && rules.forward.is_none())) {
+        return Mode::Reverse;
+    }
     let (code, returned) = (parts.code(parts.root()), parts.returned(parts.root()));
     let sample = |values: Vec<Value>| -> (SecondaryMap<Value, u64>, f64) {
         let (mut bits, step) = (code.table(0), values.len().div_ceil(64).max(1));

@@ -28,17 +28,40 @@ pub struct Request<'a> {
 pub enum Wanted {
     /// Its entries, by the given mode or else the cheaper one.
     Jacobian(Option<Mode>),
+    /// The entries of a square matrix that is known to be symmetric, of which one triangle is computed.
+    Symmetric,
     /// One column: its product with a vector that has a number for each column.
     TimesVector,
     /// One row: the product of a vector that has a number for each row with it.
     VectorTimes,
 }
 
+impl std::str::FromStr for Wanted {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Ok(match name {
+            "jacobian" => Self::Jacobian(None),
+            "forward" => Self::Jacobian(Some(Mode::Forward)),
+            "reverse" => Self::Jacobian(Some(Mode::Reverse)),
+            "symmetric" => Self::Symmetric,
+            "jvp" => Self::TimesVector,
+            "vjp" => Self::VectorTimes,
+            _ => {
+                return Err(format!(
+                    "a derivative is jacobian, forward, reverse, symmetric, jvp or vjp, not `{name}`"
+                ));
+            }
+        })
+    }
+}
+
 /// A function with some of its derivatives.
 #[derive(Clone, Debug)]
 pub struct Derivative {
     /// It takes the function's parameters and then the vector, if there is one. It gives the function's results, and
-    /// then the entries: in the types of the rows by forward mode, and of the columns by reverse mode.
+    /// then the entries: in the types of the rows by forward mode, and of the columns by reverse mode. In a
+    /// symmetric matrix they may have either.
     pub function: Function,
     /// The row and the column of each entry that is not known to be zero, in order.
     pub pattern: Vec<(usize, usize)>,
@@ -84,13 +107,14 @@ impl Differentiator {
             |positions: &[usize], all: &[Type]| positions.iter().map(|&position| all[position]).collect();
         let (mode, vector): (_, Vec<_>) = match wanted {
             Wanted::Jacobian(mode) => (mode.unwrap_or_else(|| cheaper_mode(parts, of, by)), Vec::new()),
+            Wanted::Symmetric => (cheaper_mode(parts, of, by), Vec::new()),
             Wanted::TimesVector => (Mode::Forward, types(by, &function.params)),
             Wanted::VectorTimes => (Mode::Reverse, types(of, &function.results)),
         };
         let (mut out, params) = begin(&function.name, &[&function.params[..], &vector].concat());
         let (arguments, vector) = params.split_at(function.params.len());
 
-        let is_whole = matches!(wanted, Wanted::Jacobian(_));
+        let is_whole = matches!(wanted, Wanted::Jacobian(_) | Wanted::Symmetric);
         let (seeded, seed_types) =
             if mode == Mode::Forward { (by, &function.params) } else { (of, &function.results) };
         let seed = |(index, &position): (usize, &usize)| match is_whole {
@@ -124,6 +148,11 @@ impl Differentiator {
         writer.refusal.map_or(Ok(()), Err)?;
 
         entries.retain(|(_, term)| term.unless_zero(&out).is_some());
+        if wanted == Wanted::Symmetric {
+            entries.retain(|&((row, column), _)| column <= row);
+            let above = entries.iter().filter(|((row, column), _)| column < row);
+            entries.extend(Vec::from_iter(above.map(|&((row, column), term)| ((column, row), term))));
+        }
         entries.sort_by_key(|&(place, _)| place);
         results.extend(entries.iter().map(|(_, term)| term.number(&mut out)));
         let function = self.without_dead_code(module, &out.finish(&results));

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use lanework_ir::{
-    Builder, Check, CheckKind, Compare, Format, FormatPiece, Memory, MemoryId, Module, NumberStyle, Op,
-    SiteId, Space, Type,
+    Builder, Check, CheckKind, Compare, Format, FormatPiece, MemoryId, Module, NumberStyle, Op, SiteId,
+    Space, Type,
 };
 
 use crate::activity::Activity;
@@ -15,11 +15,12 @@ use crate::writer::DerivativeWriter;
 
 /// The kernel that carries cotangents from what a kernel writes to what it reads.
 ///
-/// It takes the kernel's arguments, which it leaves as they are. Then, for each of them that is `traced`, it takes a
-/// writable buffer of the same layout and length, for its cotangents. A read becomes an atomic addition to that, and a
-/// write takes its cotangent out, leaving zero.
-pub fn reverse_kernel(mut module: Module, traced: &[MemoryId]) -> Result<Module, Refusal> {
+/// It takes the same arguments. `pairs` has some that the kernel uses, each with a buffer that it does not use, which
+/// has the same layout and length and holds the cotangents. Only those are written: a read becomes an atomic addition,
+/// and a write takes its cotangent out, leaving zero.
+pub fn reverse_kernel(mut module: Module, pairs: &[(MemoryId, MemoryId)]) -> Result<Module, Refusal> {
     let (entry, library) = (module.entry().clone(), &mut Differentiator::default());
+    let traced = &Vec::from_iter(pairs.iter().map(|&(memory, _)| memory));
     let parts = Parts::of(&module, library, &entry, Outputs::Buffers(traced))?;
     let is_write = |op: &Op| !matches!(op, Op::Load(_));
     let written = module.ops().filter(is_write).filter_map(|op| Some(op.address()?.memory));
@@ -27,12 +28,7 @@ pub fn reverse_kernel(mut module: Module, traced: &[MemoryId]) -> Result<Module,
 
     let mut writer = DerivativeWriter::new(&mut module, library, &parts, Activity::new(&parts, &[], traced));
     let mut out = Builder::new(format!("{}.reverse", entry.name), &[]);
-    for &memory in traced {
-        let own = &writer.module[memory];
-        let name = format!("the cotangents of {}", own.name);
-        let shadow =
-            writer.module.add_memory(Memory { name, space: Space::Buffer { writable: true }, ..own.clone() });
-        writer.module.arguments.push(shadow);
+    for &(memory, shadow) in pairs {
         for &ty in writer.element_types.get(&memory).into_iter().flatten() {
             writer.shadows.insert((memory, ty, None), shadow);
         }
@@ -43,6 +39,12 @@ pub fn reverse_kernel(mut module: Module, traced: &[MemoryId]) -> Result<Module,
     module.add_function(out.finish(&[]));
     lanework_opt::inline_calls(&mut module);
     lanework_opt::remove_dead_code(&mut module);
+
+    for memory in module.memory_ids() {
+        if let Space::Buffer { writable } = &mut module[memory].space {
+            *writable = pairs.iter().any(|&(_, shadow)| shadow == memory);
+        }
+    }
 
     let code = module.entry();
     for value in code.values() {

@@ -17,6 +17,13 @@ pub struct OwnRule {
     pub reverse: Option<FunctionId>,
 }
 
+impl OwnRule {
+    /// One that has only this function.
+    pub fn one(function: FunctionId, is_reverse: bool) -> Self {
+        Self { forward: (!is_reverse).then_some(function), reverse: is_reverse.then_some(function) }
+    }
+}
+
 /// How the name of a unit with a rule ends, by whether it has a forward and a reverse function. Those follow it in the
 /// module, under these names. So a rule is saved with a kernel, and one that linking has lost is missed.
 const RULED: [[&str; 2]; 2] = [[".stopped", ".with_reverse_rule"], [".with_forward_rule", ".with_rules"]];

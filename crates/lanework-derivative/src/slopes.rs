@@ -32,6 +32,10 @@ pub fn for_each_source(code: &Function, value: Value, mut visit: impl FnMut(usiz
     }
 }
 
+fn is_whole_float(code: &Function, bits: Value) -> bool {
+    matches!(code.op(bits), Op::Bitcast(source) if code.ty(source).is_float())
+}
+
 /// A float whose fraction may be in these bits. Its sign and its exponent alone are constant almost everywhere.
 fn fraction_source(code: &Function, bits: Value) -> Option<Value> {
     let width = if code.ty(bits).size() == 4 { f32::MANTISSA_DIGITS } else { f64::MANTISSA_DIGITS } - 1;
@@ -110,6 +114,7 @@ pub fn slope(
             one
         }
         Op::Math(function, operands) => math_slope(out, function, &operands, result, position)?,
+        Op::Bitcast(_) if matches!(code.op(value), Op::Bitcast(bits) if is_whole_float(code, bits)) => one,
         Op::Check { ok, check, details: [_, length], point } => {
             out.push(Op::Check { ok, check, details: [one, length], point }, Some(ty))
         }

@@ -6,6 +6,7 @@
 mod array;
 mod broadcast;
 mod cupy;
+mod derivative;
 mod dtype;
 mod error;
 mod formal;
@@ -49,6 +50,7 @@ use from_package;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<array::Array>()?;
+    module.add_class::<derivative::PyClosure>()?;
     module.add_class::<recorder::PyRecorder>()?;
     module.add_class::<recorder::PyRecording>()?;
     module.add_class::<routines::PyTableView>()?;

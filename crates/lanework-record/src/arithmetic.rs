@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use lanework_ir::{Binary, CheckKind, Compare, Constant, Op, Type, Unary, Value};
+use lanework_math::ComplexArithmetic;
 
 use crate::error::{Error, Result, listed, require};
 use crate::node::{Node, types};
@@ -23,6 +24,11 @@ impl Recorder {
             }
             (Primitive::Cast(to) | Primitive::Bitcast(to), &[a]) if a.ty() == to => {
                 self.check_scope(a).map(|()| a)
+            }
+            (Primitive::Complex(ComplexArithmetic::Pow, part), _)
+                if let Some(parts) = self.power_with_rule(operands)? =>
+            {
+                Ok(parts[part as usize])
             }
             (Primitive::Cast(Type::Bool), &[a]) => {
                 self.compare(Compare::Ne, a, Node::of(Constant::from_bits(a.ty(), 0)))

@@ -71,7 +71,7 @@ pub struct NdPlace {
     /// Whether the geometry is known to stay inside the memory. If not, each access is checked against that too.
     pub is_inside: bool,
     recorder: u32,
-    memory: MemoryId,
+    pub(crate) memory: MemoryId,
 }
 
 impl Recorder {

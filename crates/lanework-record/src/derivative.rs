@@ -1,9 +1,10 @@
 //! Derivatives of closures, and units with rules of their own.
 
 use lanework_derivative::{Differentiator, OwnRule, Request, Wanted};
-use lanework_ir::{Builder, Constant, FunctionId, Type, Value};
+use lanework_ir::{Builder, Constant, FunctionId, MemoryId, Module, Type, Value};
 use rustc_hash::FxHashMap;
 
+use crate::axes::NdPlace;
 use crate::closure::Closure;
 use crate::error::{Error, Result, listed, require};
 use crate::node::{Node, expect_types};
@@ -20,6 +21,8 @@ pub(crate) struct DerivativeState {
     unwritten: Vec<(FunctionId, RuleWriter)>,
     /// For a unit and a rule, the copy of the unit that has the rule.
     copies: FxHashMap<(FunctionId, OwnRule), FunctionId>,
+    /// The arrays of a kernel that have cotangents, each with the array of those.
+    cotangents: Vec<(MemoryId, MemoryId)>,
 }
 
 /// What [`Recorder::differentiate`] gives.
@@ -59,7 +62,7 @@ impl Recorder {
         require!(rows <= count, "the function has {count} results, not {rows}");
         let results = &closure.results()[..rows];
         let multiplied = match wanted {
-            Wanted::Jacobian(_) => &[],
+            Wanted::Jacobian(_) | Wanted::Symmetric => &[],
             Wanted::TimesVector => parameters,
             Wanted::VectorTimes => results,
         };
@@ -71,6 +74,8 @@ impl Recorder {
         };
         let of = counts(results, wanted == Wanted::VectorTimes);
         let by = counts(parameters, wanted == Wanted::TimesVector);
+        let is_square = of.len() == by.len();
+        require!(wanted != Wanted::Symmetric || is_square, "a symmetric matrix has as many rows as columns");
         let mut all = closure.with_captures(arguments)?;
         all.extend(
             if wanted == Wanted::VectorTimes { &of } else { &by }.iter().filter_map(|&at| vector.get(at)),
@@ -87,7 +92,7 @@ impl Recorder {
         let entry = |((row, column), node): ((usize, usize), Node)| match wanted {
             Wanted::TimesVector => Ok((of[row], 0, node)),
             Wanted::VectorTimes => Ok((0, by[column], node)),
-            Wanted::Jacobian(_) => {
+            Wanted::Jacobian(_) | Wanted::Symmetric => {
                 let cast = Primitive::Cast(parameters[by[column]]);
                 Ok((of[row], by[column], self.apply(cast, &[node], Checking::Never)?))
             }
@@ -95,20 +100,6 @@ impl Recorder {
         let entries =
             found.pattern.into_iter().zip(values.split_off(count)).map(entry).collect::<Result<_>>()?;
         Ok(Differentiated { values, entries })
-    }
-
-    /// Makes a symmetric matrix, whose columns have these types, of its lower triangle. The rest is then dead code.
-    pub fn mirror(&mut self, matrix: &mut Differentiated, columns: &[Type]) -> Result<()> {
-        matrix.entries.retain(|&(row, column, _)| column <= row);
-        for (row, column, node) in matrix.entries.clone().into_iter().filter(|entry| entry.0 != entry.1) {
-            matrix.entries.push((
-                column,
-                row,
-                self.apply(Primitive::Cast(columns[row]), &[node], Checking::Never)?,
-            ));
-        }
-        matrix.entries.sort_by_key(|&(row, column, _)| (row, column));
-        Ok(())
     }
 
     /// The same number, as a constant to every derivative.
@@ -172,6 +163,25 @@ impl Recorder {
     ) {
         if self.derivatives.differentiator.mark_self_contained(unit) {
             self.derivatives.unwritten.push((unit, Box::new(write)));
+        }
+    }
+
+    /// Makes the kernel end as its own reverse mode, in which an array that it does not use has the cotangents of
+    /// another. Both are arguments, of one layout.
+    pub fn give_cotangents(&mut self, array: &NdPlace, cotangents: &NdPlace) -> Result<()> {
+        let is_argument = |array: &NdPlace| self.is_kernel && self.module.arguments.contains(&array.memory);
+        let fits = is_argument(array) && is_argument(cotangents) && array.element == cotangents.element;
+        require!(fits, "`{}` cannot have the cotangents of `{}`", cotangents.name, array.name);
+        self.derivatives.cotangents.push((array.memory, cotangents.memory));
+        Ok(())
+    }
+
+    /// The module of a kernel that has ended, or its reverse mode.
+    pub(crate) fn into_kernel(self) -> Result<Module> {
+        match &self.derivatives.cotangents[..] {
+            [] => Ok(self.module),
+            pairs => lanework_derivative::reverse_kernel(self.module, pairs)
+                .map_err(|it| Error::Trace(it.to_string())),
         }
     }
 

@@ -106,7 +106,7 @@ impl Recorder {
         let mut outliner = Outliner::new(&mut self, &recorded);
         parts.into_iter().for_each(|part| outliner.copy(&mut rewriter, part, &stretches));
         self.module.add_function(rewriter.finish());
-        Ok(self.module)
+        self.into_kernel()
     }
 }
 

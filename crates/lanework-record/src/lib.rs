@@ -23,6 +23,7 @@ mod axes;
 mod body;
 mod checks;
 mod closure;
+mod complex_power;
 mod derivative;
 mod distance;
 mod elements;

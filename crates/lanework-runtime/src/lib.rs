@@ -53,7 +53,7 @@ pub use graph::Graph;
 pub use lanework_backend::{DeviceKind, Fault, FaultKind, Frame};
 pub use launch::{
     Argument, Arguments, Call, CompiledKernel, Kernel, KernelCell, Reverse, by_value, compile_all, read,
-    reversed, write,
+    write,
 };
 pub use library::LibraryQueue;
 pub use lock::Lock;

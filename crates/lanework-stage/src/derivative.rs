@@ -131,9 +131,7 @@ pub fn sparse_jacobian<R: Real, X: DeviceValue, Y: DeviceValue>(
 /// The second derivatives: an `[[R; N]; N]` for an `[R; N]`. One triangle is computed, so it is exactly symmetric.
 #[track_caller]
 pub fn hessian<X: Numbers, R: Real>(f: impl Fn(X) -> R, x: X) -> X::Each<X> {
-    let mut found = differentiate(|x| grad(&f, x), x, Wanted::Jacobian(None), &[]);
-    record(|recorder| recorder.mirror(&mut found, &types::<X>()));
-    rows::<X, _>(&found, X::LEAVES)
+    rows::<X, _>(&differentiate(|x| grad(&f, x), x, Wanted::Symmetric, &[]), X::LEAVES)
 }
 
 /// `f(x)`, and its derivative along `tangent`.
@@ -195,9 +193,7 @@ fn with_rule<X: DeviceValue, Y: DeviceValue, From: DeviceValue, To: DeviceValue>
         let found = leaves(rule(x, y, assemble(leaves(From::blank()).into_iter().map(seed))));
         found.into_iter().filter(|node| node.ty().is_float()).collect()
     };
-    let function = Some(inner(begin, apply, Recorder::end_unit));
-    let rule =
-        OwnRule { forward: function.filter(|_| !is_reverse), reverse: function.filter(|_| is_reverse) };
+    let rule = OwnRule::one(inner(begin, apply, Recorder::end_unit), is_reverse);
     assemble(record(|recorder| {
         recorder.with_rule(unit, rule).and_then(|unit| recorder.call(unit, &leaves(x)))
     }))

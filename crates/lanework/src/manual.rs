@@ -16,6 +16,7 @@ pages! {
     arrays "docs/arrays.md"
     random_numbers "docs/random-numbers.md"
     fft_and_matmul "docs/fft-and-matmul.md"
+    derivatives "docs/derivatives.md"
     integration "docs/integration.md"
     runtime "docs/runtime.md"
     faults "docs/faults.md"

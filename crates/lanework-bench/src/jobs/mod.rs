@@ -3,6 +3,7 @@
 mod arrays;
 pub mod corpus;
 mod cpu;
+mod derivatives;
 #[cfg(feature = "everyday")]
 mod everyday;
 mod float_modes;
@@ -34,6 +35,8 @@ pub enum Job {
     Corpus,
     /// The same on the CPU device.
     CpuCorpus,
+    /// Their derivatives, and a fit's.
+    Gradients,
     /// The forced plans of the functions that ran before it.
     Choice,
 }
@@ -56,9 +59,12 @@ const OTHERS: &[Job] = &[
     Job::Other("array-norms", |_| arrays::compare_norms()),
     Job::Other("sparse", |_| sparse::compare()),
     Job::Other("integrate", |_| integrate::compare()),
+    Job::Other("derivatives", |_| derivatives::compare()),
     Job::Other("python", |_| python::compare()),
     Job::Other("special", |_| special::compare()),
+    Job::Other("gradient-jax", |_| python::compton_gradient()),
     Job::Corpus,
+    Job::Gradients,
     #[cfg(feature = "vulkan")]
     Job::Other("vulkan", |_| vulkan::compare()),
     Job::Other("cpu-compton", cpu::compton),
@@ -93,6 +99,7 @@ impl Job {
             Self::Other(name, _) => name,
             Self::Corpus => "corpus",
             Self::CpuCorpus => "cpu-corpus",
+            Self::Gradients => "gradients",
             Self::Choice => "choice",
         }
     }
@@ -124,6 +131,7 @@ pub fn run_as_child(arguments: &[String], settings: &Settings) -> Result<()> {
         (Job::Other(_, run), []) => run(store),
         (Job::Corpus, []) => corpus::compare(settings),
         (Job::CpuCorpus, []) => corpus::on_cpu::compare(settings),
+        (Job::Gradients, []) => corpus::gradients::compare(settings),
         (Job::Other("row-norms", _), [_]) => row_norms::under_sanitizer(),
         _ => bail!("there is no such variant"),
     };

@@ -62,13 +62,38 @@ impl Python {
         move |count| self.ask(&format!("{work} {count}"))
     }
 
-    /// As [`Python::prepare`], for work that must give the sample's results.
-    fn prepare_checked(&self, work: &str, sample: &Sample) -> Result<f64> {
+    /// As [`Python::prepare`], with the results too.
+    fn prepare_values(&self, work: &str) -> Result<(f64, Vec<f64>)> {
         let (seconds, path) = (self.prepare(work)?, self.folder.path().join("values"));
-        let values: Vec<_> = fs::read(&path)?.as_chunks().0.iter().copied().map(f64::from_ne_bytes).collect();
+        let values = fs::read(&path)?.as_chunks().0.iter().copied().map(f64::from_ne_bytes).collect();
         fs::remove_file(path)?;
+        Ok((seconds, values))
+    }
+
+    /// For work that must give the sample's results.
+    fn prepare_checked(&self, work: &str, sample: &Sample) -> Result<f64> {
+        let (seconds, values) = self.prepare_values(work)?;
         sample.check(work, &values).map(|()| seconds)
     }
+
+    fn give_points(&self, inputs: &[f64]) -> Result<()> {
+        let bytes: Vec<_> = inputs.iter().flat_map(|number| number.to_ne_bytes()).collect();
+        Ok(fs::write(self.folder.path().join("inputs"), bytes)?)
+    }
+}
+
+pub fn compton_gradient() -> Result<()> {
+    let (python, workload) = (Python::start()?, compton_with(4));
+    python.give_points(&Sample::new(workload).repeated(workload.points))?;
+    let ((_, found), (_, expected)) =
+        (python.prepare_values("gradient")?, python.prepare_values("gradient-jax")?);
+    measure::check("the gradient", &found, &expected, workload.inputs, 1e-8)?;
+    let seconds = measure::compare(&mut [&mut python.side("gradient"), &mut python.side("gradient-jax")])?;
+    let rate = |seconds: f64| workload.points as f64 / seconds / 1e6;
+    let row = Row::new("gradient-jax", "Compton n=4's gradient, written in Python", rate(seconds[0]), RATE);
+    emit(
+        row.beside("`jax.jit(vmap(grad(f)))`, one spin", rate(seconds[1])).target(Target::RatioAtLeast(10.0)),
+    )
 }
 
 pub fn compare() -> Result<()> {
@@ -146,8 +171,7 @@ fn compton(python: &Python) -> Result<()> {
     let workload = compton_with(4);
     let sample = Sample::new(workload);
     let inputs = sample.repeated(workload.points);
-    let bytes: Vec<_> = inputs.iter().flat_map(|number| number.to_ne_bytes()).collect();
-    fs::write(python.folder.path().join("inputs"), bytes)?;
+    python.give_points(&inputs)?;
     // Before Rust has put anything into the cache.
     let cold = python.prepare_checked("compton", &sample)?;
 

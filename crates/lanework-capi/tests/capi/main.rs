@@ -3,6 +3,7 @@
 mod builder;
 mod calls;
 mod cuda;
+mod derivatives;
 mod errors;
 mod functions;
 mod header;

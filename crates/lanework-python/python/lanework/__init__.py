@@ -12,7 +12,19 @@ from . import _value as _value
 from . import block, grid, warp
 from ._arrays import asarray, synchronize
 from ._branches import cond
+from ._derivatives import (
+    grad,
+    hessian,
+    jacfwd,
+    jacobian,
+    jacrev,
+    jvp,
+    sparse_jacobian,
+    value_and_grad,
+    vjp,
+)
 from ._errors import Error, Fault
+from ._frameworks import jax, torch
 from ._function import Function, compile
 from ._intrinsics import (
     atomic_add,
@@ -28,6 +40,7 @@ from ._kernels import Kernel, Module, kernel
 from ._lookup import lookup
 from ._loops import while_loop
 from ._native import Array, __version__
+from ._own_rules import custom_jvp, custom_vjp, stop_gradient
 from ._random import Philox
 from ._results import Estimate, Histogram, Integral, Report
 from ._tables import interpolate
@@ -66,6 +79,20 @@ __all__ = [
     "lookup",
     "special",
     "synchronize",
+    "grad",
+    "hessian",
+    "jacfwd",
+    "jacobian",
+    "jacrev",
+    "jvp",
+    "sparse_jacobian",
+    "value_and_grad",
+    "vjp",
+    "jax",
+    "torch",
+    "custom_jvp",
+    "custom_vjp",
+    "stop_gradient",
     "warp",
     "while_loop",
 ]

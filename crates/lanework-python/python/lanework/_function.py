@@ -239,6 +239,8 @@ class Function(Reductions):
         checkpoint: str | PathLike[str] | None = None,
         progress: Callable[[Integral], object] | None = None,
         comm: Any = None,
+        parameters: Sequence[Any] = (),
+        gradient: bool = False,
     ) -> Integral:
         """Integrates each number that it returns over a box, by Monte Carlo.
 
@@ -258,7 +260,12 @@ class Function(Reductions):
             progress: Called with the result so far after each iteration.
             comm: A communicator of `mpi4py`, whose ranks share the points. All must
                 make the same call, and all get the same result.
+            parameters: The last arguments, which are not integrated over.
+            gradient: Also integrates the derivatives by those, which follow the rest.
         """
+        from ._derivatives import with_parameters
+
+        tracer = with_parameters(self._tracer, parameters, gradient)
         ranks, bar = (
             None if comm is None else Ranks(comm),
             Bar(f"integrating {self._name}"),
@@ -266,7 +273,7 @@ class Function(Reductions):
         is_shown = bar.is_shown and (ranks is None or ranks.rank == 0)
 
         def record(function: Callable[..., Any], role: str) -> _native.Recording:
-            return Tracer(function, self._tracer.shapes).trace_real(len(box), role)
+            return Tracer(function, tracer.shapes).trace_real(len(box), role)
 
         def tell(fields: dict[str, Any]) -> None:
             so_far = integral_from(fields)
@@ -284,7 +291,7 @@ class Function(Reductions):
             if ranks is not None:
                 stack.enter_context(ranks.together())
             box = [_interval(pair) for pair in bounds]
-            integrand = self._tracer.trace_real(len(box))
+            integrand = tracer.trace_real(len(box))
             settings = {
                 "bounds": box,
                 "method": method,

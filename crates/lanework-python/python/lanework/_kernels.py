@@ -14,6 +14,7 @@ from . import _libraries, _native, _pickling
 from ._calls import callee
 from ._forms import Form, form_of, rebuild, watch
 from ._kernel_tracer import KernelTracer
+from ._reversed_kernels import Reverse
 from ._trace import thread
 from ._tracer import parameter_names
 from ._value import NUMBERS
@@ -86,6 +87,7 @@ class Kernel(_native.Launcher):
     _saved: _native.Kernel
     # The kernels that take the arguments apart, for each form that those have had.
     _in_parts: dict[Form, Kernel]
+    _reversed: dict[Any, Kernel]
     # The kernel that was traced last, with what it was traced for.
     _latest: tuple[KernelTracer, Sequence[Any]] | None = None
 
@@ -98,7 +100,7 @@ class Kernel(_native.Launcher):
     @staticmethod
     def _traced_by(tracer: KernelTracer) -> Kernel:
         self = _native.Launcher.__new__(Kernel, tracer.name, None)
-        self._tracer, self._in_parts = tracer, {}
+        self._tracer, self._in_parts, self._reversed = tracer, {}, {}
         return self
 
     @staticmethod
@@ -168,6 +170,18 @@ class Kernel(_native.Launcher):
             )
         tracer, latest = self._latest
         return tracer.trace(latest, is_saved=True).save()
+
+    def reverse(self, /, **cotangents: Any) -> Reverse:
+        """Its reverse mode, given an array of cotangents for some of its arrays, by name.
+
+        Where the kernel reads, `launch` adds to them. Where it overwrites, `launch`
+        takes from them and leaves zero. The kernel's own arrays stay as they are.
+        """
+        if self._tracer is None or not cotangents:
+            raise TypeError(
+                "a kernel that is written in Python is reversed with some cotangents"
+            )
+        return Reverse(self._tracer, self._reversed, cotangents, Kernel._traced_by)
 
     def _trace(self, described: Sequence[Any]) -> _native.Kernel:
         assert self._tracer is not None

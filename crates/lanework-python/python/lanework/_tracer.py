@@ -116,7 +116,7 @@ class Tracer:
             is_tuple = isinstance(returned, tuple)
             results, handles = [], []
             for result in returned if is_tuple else [returned]:
-                numbers, shape = _numbers(result)
+                numbers, shape = numbers_of(result)
                 dtype = common_dtype(numbers)
                 results.append((dtype, shape))
                 handles += _handles(trace, numbers, dtype)
@@ -138,7 +138,7 @@ class Tracer:
             )
 
         def record(trace: Trace) -> _native.Recording:
-            numbers, _ = _numbers(self._run(trace, [(FLOAT64, False, False)] * count))
+            numbers, _ = numbers_of(self._run(trace, [(FLOAT64, False, False)] * count))
             if common_dtype(numbers).kind == "c":
                 raise TypeError(
                     "a complex number cannot be integrated; return `z.real, z.imag`"
@@ -150,7 +150,7 @@ class Tracer:
         return traced(self.function, record)
 
 
-def _numbers(result: Any) -> tuple[list[Any], Shape]:
+def numbers_of(result: Any) -> tuple[list[Any], Shape]:
     """The numbers in a result, in row-major order, and its shape."""
     if isinstance(result, (Value, *NUMBERS)):
         return [result], ()
@@ -159,13 +159,13 @@ def _numbers(result: Any) -> tuple[list[Any], Shape]:
     elif not isinstance(result, (list, tuple, Symbolic)):
         refuse_labels(result)
     if isinstance(result, np.ndarray) and result.ndim == 0:
-        return _numbers(result[()])
+        return numbers_of(result[()])
     if not isinstance(result, (list, tuple, np.ndarray)):
         raise TypeError(
             "a function returns a number, a list or an array of them, or a tuple of "
             f"those, not {type(result).__name__}"
         )
-    rows = [_numbers(row) for row in result]
+    rows = [numbers_of(row) for row in result]
     if len({shape for _, shape in rows}) != 1:
         raise ValueError("a result is empty, or its rows differ in shape")
     numbers = [number for row, _ in rows for number in row]

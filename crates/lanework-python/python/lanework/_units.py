@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
@@ -91,8 +92,8 @@ def _define(
     name = getattr(function, "__name__", "unit")
     types = [dtype_of(number) for number in numbers]
     parts = [dtype for dtype in types for _ in range(2 if dtype.kind == "c" else 1)]
-    handles, regions = iter(trace.recorder.begin_unit(name, parts)), len(trace.regions)
-    try:
+    handles = iter(trace.recorder.begin_unit(name, parts))
+    with apart(trace, f"the unit `{name}`"):
         given = rebuild(form, lambda sort: declare(trace, sort, handles))
         is_unchanged = watch(form, given)
         result = enter(function, *given[0], **given[1])
@@ -103,13 +104,21 @@ def _define(
         constants = [None if _varies(number) else number for number in results]
         returned = [part for it in filter(_varies, results) for part in it.handles]
         handle = trace.recorder.end_unit(returned)
+    return _Unit(handle, result_form, constants)
+
+
+@contextmanager
+def apart(trace: Trace, subject: str) -> Iterator[None]:
+    """Surrounds the code of a unit that has been begun, and abandons it on an error."""
+    regions = len(trace.regions)
+    try:
+        yield
     except BaseException as error:
         trace.recorder.abandon_unit()
         del trace.regions[regions:]
         if isinstance(error, Left):
-            trace.refuse(f"the unit `{name}` raises an exception on every way")
+            trace.refuse(f"{subject} raises an exception on every way")
         raise
-    return _Unit(handle, result_form, constants)
 
 
 def _varies(number: Any) -> bool:

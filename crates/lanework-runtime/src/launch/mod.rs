@@ -17,7 +17,7 @@ pub use call::Call;
 pub use cell::KernelCell;
 pub use compiled::CompiledKernel;
 pub use kernel::{Kernel, compile_all};
-pub use reverse::{Reverse, reversed};
+pub use reverse::Reverse;
 
 pub(crate) use code::KernelCode;
 pub(crate) use pack::{Pack, PooledSlots};

@@ -1,7 +1,7 @@
 //! The reverse mode of a kernel.
 
 use lanework_derivative::reverse_kernel;
-use lanework_ir::Module;
+use lanework_ir::{Memory, Module, Space};
 
 use super::arguments::write;
 use super::call::launch;
@@ -51,22 +51,24 @@ impl<'a, A: Arguments> Reverse<'a, A> {
 }
 
 /// The kernel of [`Call::reverse`], from the module as it was traced.
-#[doc(hidden)]
-pub fn reversed(module: Module, traced: &[(String, usize)]) -> Result<Kernel> {
-    let (kernel, mut memories) = (&module.entry().name, Vec::new());
+fn reversed(mut module: Module, traced: &[(String, usize)]) -> Result<Kernel> {
+    let (kernel, mut memories) = (module.entry().name.clone(), Vec::new());
     for (name, size) in traced {
         let Some(&memory) = module.arguments.iter().find(|&&memory| module[memory].name == *name) else {
             return Err(Error::invalid(format!("kernel `{kernel}` has no argument `{name}`")));
         };
         let own = module[memory].element_size as usize;
-        if memories.contains(&memory) {
+        if memories.iter().any(|&(other, _)| other == memory) {
             return Err(Error::invalid(format!("`{name}` was given cotangents twice")));
         } else if own != *size {
             return Err(Error::invalid(format!(
                 "`{name}` has elements of {own} bytes, but its cotangents of {size}"
             )));
         }
-        memories.push(memory);
+        let (name, space) = (format!("the cotangents of {name}"), Space::Buffer { writable: true });
+        let cotangents = module.add_memory(Memory { name, space, ..module[memory].clone() });
+        module.arguments.push(cotangents);
+        memories.push((memory, cotangents));
     }
     let reversed =
         reverse_kernel(module, &memories).map_err(|it| lanework_stage::Error::Trace(it.to_string()))?;

@@ -6,6 +6,7 @@
 
 mod checkpoint;
 mod estimate;
+mod gradient;
 mod grid;
 mod integrand;
 mod kernels;

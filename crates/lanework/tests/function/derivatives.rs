@@ -290,3 +290,40 @@ fn calls_stay_calls(device: &Device) -> Result<()> {
     assert_close(found[1].as_flattened(), found[0].as_flattened(), 1e-12, "waves");
     Ok(())
 }
+
+#[test]
+fn an_integral_has_derivatives_by_its_parameters() -> Result<()> {
+    let integrator = Device::cpu()?.integrator().tolerance(1e-2);
+    let integral =
+        integrator.integrate_with_gradient(|x, [a, b]| b * (a * x[0]).exp(), [1.0, 2.0], &[(0.0, 1.0)])?;
+    let rise = 1f64.exp_m1();
+    assert_eq!(integral.estimates.len(), 3);
+    for (estimate, expected) in integral.estimates.iter().zip([2.0 * rise, 2.0, rise]) {
+        assert!((estimate.value - expected).abs() < 5.0 * estimate.error, "{estimate}, not {expected}");
+    }
+    Ok(())
+}
+
+/// Each link has a mirror image, with the opposite sign.
+fn mirrored<R: Real>(x: &[R; 4]) -> R {
+    let chain = |start: R| (0..300).fold(start, |link, i| turn(link, x[1 + i % 3]));
+    chain(x[0]).powi(2) + chain(-x[0]).powi(2) * x[1]
+}
+
+#[device]
+fn turn<R: Real>(link: R, by: R) -> R {
+    link * (R::one() + R::of(0.01) * by * (R::one() - link * link))
+}
+
+#[test]
+fn mirror_images_are_differentiated_once() -> Result<()> {
+    let traced = lanework::function::trace(|x: &[V; 4]| vjp(|x| mirrored(&x), *x, V::from(1.0)).1)?.module;
+    let is_reverse = |&callee: &lanework_ir::FunctionId| traced[callee].name == "turn.reverse";
+    assert_eq!(traced.entry().callees().filter(is_reverse).count(), 300);
+    let point = [0.25, 0.5, -0.75, 1.0];
+    let moved =
+        |by: usize, step: f64| mirrored(&std::array::from_fn(|at| point[at] + f64::from(at == by) * step));
+    let expected = [0, 1, 2, 3].map(|by| (moved(by, 1e-5) - moved(by, -1e-5)) / 2e-5);
+    assert_close(&at(point, |x| grad(|x| mirrored(&x), x))?, &expected, 1e-7, "mirrored");
+    Ok(())
+}

@@ -25,6 +25,7 @@ const MODULES: &[(&str, &str)] = &with_sources![
     "cuda_source",
     "duals",
     "function",
+    "gradients",
     "integrals",
     "kinetics",
     "mechanisms",

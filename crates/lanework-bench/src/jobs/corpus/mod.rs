@@ -4,6 +4,7 @@
 //! All are traced side by side. Each is then compiled alone, which is its cold start. Their rivals compile side by
 //! side, and when the last has ended, each function is timed alone.
 
+pub mod gradients;
 mod interpreter;
 pub mod on_cpu;
 mod rivals;

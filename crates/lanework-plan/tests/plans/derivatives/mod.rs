@@ -25,7 +25,7 @@ fn derivative(source: &Module, wanted: Wanted, vector: &[f64]) -> Module {
     let arguments: Vec<Value> = entry.parameters().chain(vector.iter().map(|&it| out.constant(it))).collect();
     let entries = out.inline(&found.function, &arguments).split_off(of.len());
     let (rows, columns) = match wanted {
-        Wanted::Jacobian(_) => (of.len(), by.len()),
+        Wanted::Jacobian(_) | Wanted::Symmetric => (of.len(), by.len()),
         Wanted::TimesVector => (of.len(), 1),
         Wanted::VectorTimes => (1, by.len()),
     };
