@@ -21,6 +21,7 @@ pub fn for_each_source(code: &Function, value: Value, mut visit: impl FnMut(usiz
         |sources: &[Value]| sources.iter().enumerate().for_each(|(position, &it)| visit(position, it));
     match code.op(value) {
         Op::Unary(Unary::Neg | Unary::Abs | Unary::Sqrt, a) | Op::Binary(Binary::CopySign, a, _) => all(&[a]),
+        Op::Unary(operator, a) if operator.is_mark() => all(&[a]),
         Op::Binary(_, a, b) | Op::Select(_, a, b) => all(&[a, b]),
         Op::Fma(a, b, c) => all(&[a, b, c]),
         Op::Math(function, operands) => all(&operands[..function.arity()]),
@@ -73,6 +74,7 @@ pub fn slope(
     let mut mask = None;
     let slope = match op {
         Op::Unary(Unary::Neg, _) => minus_one,
+        Op::Unary(operator, _) if operator.is_mark() => one,
         Op::Unary(Unary::Abs, a) => {
             let zero = float(out, ty, 0.0);
             let is_negative = out.compare(Compare::Lt, a, zero);

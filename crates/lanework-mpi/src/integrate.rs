@@ -49,7 +49,7 @@ impl Ranks for Cluster {
     }
 
     fn all_reduce(&self, values: &mut [i64], how: Combine) -> Result<()> {
-        let purpose = format_args!("an integration, at a {how:?} of {} numbers", values.len());
+        let purpose = format_args!("an integration or a solve, at a {how:?} of {} numbers", values.len());
         self.meet_at(None, purpose, Ok(()))?;
         self.meetings.link.all_reduce(values, how, Wait::Data);
         Ok(())
@@ -57,6 +57,6 @@ impl Ranks for Cluster {
 
     fn fail(&self, error: &Error) {
         // The cluster keeps the outcome for every later call.
-        self.meet_at::<()>(None, format_args!("an integration"), Err(error.clone())).ok();
+        self.meet_at::<()>(None, format_args!("an integration or a solve"), Err(error.clone())).ok();
     }
 }

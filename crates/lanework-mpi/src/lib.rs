@@ -21,6 +21,7 @@ mod integrate;
 mod job;
 mod link;
 mod meeting;
+mod ode;
 mod placement;
 mod sharded;
 mod transport;

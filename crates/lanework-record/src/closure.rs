@@ -1,6 +1,6 @@
 //! Closures: functions that may use the values around them, and that are recorded to be differentiated.
 
-use lanework_ir::{Builder, Function, Op, Type, Value};
+use lanework_ir::{Builder, Function, FunctionId, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::body::OpenFunction;
@@ -80,6 +80,16 @@ impl Recorder {
     /// Appends the code of a closure, and gives its results.
     pub fn apply_closure(&mut self, closure: &Closure, arguments: &[Node]) -> Result<Vec<Node>> {
         self.append_function(&closure.function, &closure.with_captures(arguments)?)
+    }
+
+    /// The closure as a unit, and the arguments that must follow its own in each call.
+    pub fn closure_as_unit(&mut self, closure: &Closure) -> (FunctionId, Vec<Node>) {
+        (self.add_unit(closure.function.clone()), closure.captured.clone())
+    }
+
+    /// Whether the steps now go into a closure, or into a unit that one has begun.
+    pub fn is_in_closure(&self) -> bool {
+        self.callers.iter().chain([&self.body]).any(|function| function.captures.is_some())
     }
 
     /// The function that a value of another may be captured from: one around the closures that are open.

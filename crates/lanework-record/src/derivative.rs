@@ -107,9 +107,14 @@ impl Recorder {
         if node.constant().is_some() || !node.ty().is_float() {
             return self.check_scope(node).map(|()| node);
         }
-        let same = self.add_unit(Builder::new("stop_gradient", &[node.ty()]).finish(&[Value::new(0)]));
-        let stopped = self.with_rule(same, OwnRule::default())?;
+        let stopped = self.stopping_unit(node.ty())?;
         Ok(self.call(stopped, &[node])?[0])
+    }
+
+    /// The unit that [`stop_gradient`](Self::stop_gradient) calls for a type of float.
+    pub fn stopping_unit(&mut self, ty: Type) -> Result<FunctionId> {
+        let same = self.add_unit(Builder::new("stop_gradient", &[ty]).finish(&[Value::new(0)]));
+        self.with_rule(same, OwnRule::default())
     }
 
     /// The parameters of a unit's rule in each direction; see [`OwnRule`].

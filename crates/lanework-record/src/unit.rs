@@ -37,6 +37,11 @@ impl Recorder {
         Ok(self.outlined(amendments.applied_to(code.finish(&results))?, &stretches))
     }
 
+    /// Takes as a unit a function that a library has written for this module, with its units and its memories.
+    pub fn adopt_function(&mut self, function: Function) -> FunctionId {
+        self.add_unit(function)
+    }
+
     /// Forgets the innermost unit.
     pub fn abandon_unit(&mut self) -> Result<()> {
         self.leave_unit().map(drop)

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use lanework_ir::{Builder, Constant, FunctionId, Memory, MemoryId, Module, Type, Value};
+use lanework_ir::{Builder, Constant, Function, FunctionId, Memory, MemoryId, Module, Type, Value};
 use lanework_math::{Expr, Operand};
 
 /// What a loop takes from round to round.
@@ -63,6 +63,11 @@ impl Code {
         values.map(|value| Expr::new(&self.builder, value)).collect()
     }
 
+    /// The function, which has declared no memory of its own.
+    pub fn into_function(self, results: &[Value]) -> Function {
+        self.builder.into_inner().finish(results)
+    }
+
     /// The module that has the function as its entry.
     pub fn finish(self, results: &[Value]) -> Module {
         let functions = vec![self.builder.into_inner().finish(results)];
@@ -94,12 +99,24 @@ impl Code {
     }
 
     /// What `then` gives, which runs only if the condition holds, and else `otherwise`.
-    pub fn only_if<'c>(&'c self, condition: Expr<'c>, otherwise: Expr<'c>, then: impl FnOnce() -> Expr<'c>) -> Expr<'c> {
-        match condition.known().map(|known| known.bits() != 0) {
-            Some(true) => then(),
-            Some(false) => otherwise,
-            None => lanework_math::unless_rarely([otherwise], condition, || [then()])[0],
+    pub fn only_if<'c, S: Carried<'c>>(
+        &'c self,
+        condition: Expr<'c>,
+        mut otherwise: S,
+        then: impl FnOnce() -> S,
+    ) -> S {
+        if let Some(known) = condition.known() {
+            return if known.bits() != 0 { then() } else { otherwise };
         }
+        let region = self.builder.borrow_mut().begin_if(condition.value);
+        let (given, usual) = (then().values(), otherwise.values());
+        let mut builder = self.builder.borrow_mut();
+        builder.break_to(region, &given);
+        builder.begin_else();
+        builder.break_to(region, &usual);
+        let types: Vec<_> = usual.iter().map(|&value| builder.function().ty(value)).collect();
+        otherwise.replace(&builder.end(&types));
+        otherwise
     }
 
     /// A loop that is never unrolled. A matrix that it changes must be part of the state, unless nothing reads it
@@ -135,7 +152,9 @@ impl Code {
             (Some(from), Some(to)) if self.unrolls || to.bits() <= from.bits() + 1 => {
                 (from.bits()..to.bits()).fold(state, |state, at| step(state, self.index(at as i32)))
             }
-            _ => self.repeat((from, state), |(at, _)| at.below(to), |(at, state)| (at + 1, step(state, at))).1,
+            _ => {
+                self.repeat((from, state), |(at, _)| at.below(to), |(at, state)| (at + 1, step(state, at))).1
+            }
         }
     }
 

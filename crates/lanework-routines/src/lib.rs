@@ -13,6 +13,7 @@ mod entry;
 mod matrices;
 mod matrix;
 mod network;
+pub mod ode;
 mod routine;
 mod tables;
 

@@ -61,6 +61,13 @@ fn inner<T>(
     record(|recorder| end(recorder, &results))
 }
 
+/// Records a function of symbolic values, for a library that calls it in its own code.
+#[track_caller]
+pub fn closure<X: DeviceValue, Y: DeviceValue>(name: &str, f: impl Fn(X) -> Y) -> Closure {
+    let begin = |recorder: &mut Recorder| recorder.begin_closure(name, &types::<X>());
+    inner(begin, |x| leaves(f(assemble(x))), Recorder::end_closure)
+}
+
 #[track_caller]
 fn differentiate<X: DeviceValue, Y: DeviceValue>(
     f: impl Fn(X) -> Y,
@@ -73,8 +80,7 @@ fn differentiate<X: DeviceValue, Y: DeviceValue>(
             "a derivative needs symbolic numbers, not plain ones: compile the function, for `Device::cpu()` if need be",
         );
     }
-    let begin = |recorder: &mut Recorder| recorder.begin_closure("derivative", &types::<X>());
-    let closure: Closure = inner(begin, |x| leaves(f(assemble(x))), Recorder::end_closure);
+    let closure = closure("derivative", f);
     record(|recorder| recorder.differentiate(&closure, &leaves(x), Y::LEAVES, wanted, vector))
 }
 

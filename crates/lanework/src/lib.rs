@@ -42,6 +42,8 @@ pub mod integrate;
 pub mod linalg;
 #[cfg(doctest)]
 mod manual;
+pub mod ode;
+mod progress;
 mod random;
 pub mod sparse;
 pub mod special;
@@ -71,6 +73,7 @@ pub use lanework_stage::{
     Atomic, Condition, DeviceValue, Number, Real, Staged, Symbolic, Table, Val, block, branches, grid,
     select, warp,
 };
+pub use ode::Ode;
 pub use random::Philox;
 pub use {num_complex, num_traits};
 

@@ -1,6 +1,6 @@
 //! Writes what the analyses found into the operators, where it outlasts inlining and a planner's cuts.
 
-use lanework_ir::{Binary, EntitySet, FloatMode, Function, Module, Op, Value};
+use lanework_ir::{Binary, Builder, EntitySet, FloatMode, Function, Module, Op, Value};
 
 use super::contexts::FloatFacts;
 use super::demand::Rounding;
@@ -51,14 +51,16 @@ pub(super) fn is_open(function: &Function, value: Value) -> bool {
 
 /// Takes the marks off again, for the passes that keep every rounding.
 pub(crate) fn unmark(module: &mut Module) {
+    let marked = |op| if let Op::Unary(operator, a) = op { operator.is_mark().then_some(a) } else { None };
     for function in &mut module.functions {
         for value in function.values() {
-            match function.op(value) {
-                Op::Binary(operator, a, b) => function.set_op(value, Op::Binary(operator.plain(), a, b)),
-                // A cast to the same type is gone with the next copy.
-                Op::Unary(operator, a) if operator.is_mark() => function.set_op(value, Op::Cast(a)),
-                _ => {}
+            if let Op::Binary(operator, a, b) = function.op(value) {
+                function.set_op(value, Op::Binary(operator.plain(), a, b));
             }
+        }
+        if function.ops().any(|op| marked(op).is_some()) {
+            // The builder drops a cast to the same type.
+            *function = Builder::edited(function, |_, op| Some(marked(op).map_or(op, Op::Cast)));
         }
     }
 }

@@ -115,9 +115,15 @@ impl<T: DeviceValue, M: Readable<T>> Passed<Table<T>> for &M {
 
 impl<T: DeviceValue> Passed<T> for T {
     fn operand(&self) -> CallInput<'_> {
+        CallInput::parameter(self)
+    }
+}
+
+impl CallInput<'_> {
+    pub(crate) fn parameter<T: DeviceValue>(value: &T) -> Self {
         let mut bytes = smallvec::smallvec![0; T::SIZE];
-        self.write_bytes(&mut bytes);
-        CallInput::Parameter(bytes)
+        value.write_bytes(&mut bytes);
+        Self::Parameter(bytes)
     }
 }
 

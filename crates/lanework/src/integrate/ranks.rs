@@ -28,7 +28,7 @@ pub trait Ranks {
     fn fail(&self, error: &Error);
 }
 
-pub(super) struct Alone;
+pub(crate) struct Alone;
 
 impl Ranks for Alone {
     fn rank(&self) -> usize {

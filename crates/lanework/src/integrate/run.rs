@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
 use super::checkpoint::{self, Checkpoint, Identity, Origin, State};
 use super::estimate::Totals;
@@ -169,7 +169,11 @@ impl<'a> Run<'a> {
             interruption: options.interruption.as_deref(),
             shares: Shares::agree(*ranks, &compiler.device)?,
             own: Harvest::default(),
-            bar: progress_bar(options.progress_bar && ranks.rank() == 0, options.goal.budget(), state.points),
+            bar: crate::progress::bar(
+                options.progress_bar && ranks.rank() == 0,
+                options.goal.budget(),
+                state.points,
+            ),
             state,
             identity,
             checkpoint,
@@ -293,14 +297,4 @@ impl<'a> Run<'a> {
         );
         self.bar.set_message(integral.to_string());
     }
-}
-
-fn progress_bar(is_shown: bool, length: u64, position: u64) -> ProgressBar {
-    if !is_shown {
-        return ProgressBar::hidden();
-    }
-    let style = ProgressStyle::with_template("{bar:20} {percent:>3}% {eta:>3}  {wide_msg}");
-    ProgressBar::new(length)
-        .with_position(position)
-        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }

@@ -9,6 +9,7 @@ mod dynamic;
 mod floats;
 mod integration;
 mod math;
+mod ode;
 mod options;
 mod rounds;
 mod shapes;

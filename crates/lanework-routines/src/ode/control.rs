@@ -1,0 +1,87 @@
+//! The length of each step.
+
+use lanework_ir::{Type, Unary};
+use lanework_math::Expr;
+
+use super::step::{Vector, advanced};
+
+/// A step is this share of the one that would just pass, and between these multiples of the last.
+const SAFETY: f64 = 0.86;
+const LEAST_GROWTH: f64 = 0.2;
+const MOST_GROWTH: f64 = 8.0;
+
+pub(super) struct Tolerances<'c> {
+    pub relative: Expr<'c>,
+    pub absolute: Vector<'c>,
+    /// The power of a step with which the estimate of its error shrinks.
+    pub power: u32,
+}
+
+/// The distance from 1 to the next float, and a size far below any that matters, whose reciprocal is still finite.
+pub(super) fn resolution(ty: Type) -> (f64, f64) {
+    if ty == Type::F32 { (f32::EPSILON.into(), 1e-30) } else { (f64::EPSILON, 1e-290) }
+}
+
+/// The shortest step that a time can resolve.
+pub(super) fn shortest_step(time: Expr<'_>) -> Expr<'_> {
+    let (epsilon, tiny) = resolution(time.ty());
+    (time.abs() * (4.0 * epsilon)).max(tiny)
+}
+
+/// `number` to the power of `-1 / degree`, up to 7% too large, and tiny for NaN. A float's bits are nearly its logarithm.
+fn inverse_root(number: Expr<'_>, degree: u32) -> Expr<'_> {
+    let (one, degree) = (1f32.to_bits() as i32, degree as i32);
+    let bits = number.cast(Type::F32).bitcast(Type::U32) & i32::MAX;
+    (number.constant((one + one / degree) as u32) - bits / degree).bitcast(Type::F32).cast(number.ty())
+}
+
+/// The mean square of a vector, in units of `scales`.
+fn mean_square<'c>(vector: &[Expr<'c>], scales: &[Expr<'c>]) -> Expr<'c> {
+    let shares: Vector = vector.iter().zip(scales).map(|(&each, &scale)| each / scale).collect();
+    shares[1..].iter().fold(shares[0] * shares[0], |sum, &share| share.mul_add(share, sum))
+        * (vector.len() as f64).recip()
+}
+
+impl<'c> Tolerances<'c> {
+    /// The error that each equation may have in a step between two states.
+    fn scales(&self, start: &[Expr<'c>], end: &[Expr<'c>]) -> Vector<'c> {
+        let (_, tiny) = resolution(self.relative.ty());
+        let scale = |((start, end), absolute): ((&Expr<'c>, &Expr<'c>), &Expr<'c>)| {
+            start.abs().max(end.abs()).mul_add(self.relative, absolute.max(tiny))
+        };
+        start.iter().zip(end).zip(&self.absolute).map(scale).collect()
+    }
+
+    /// The square of a step's error, where 1 is the most that passes.
+    pub fn excess(&self, start: &[Expr<'c>], end: &[Expr<'c>], errors: &[Vector<'c>]) -> Expr<'c> {
+        let scales = self.scales(start, end);
+        errors
+            .iter()
+            .map(|error| mean_square(error, &scales))
+            .reduce(|a, b| a + b)
+            .expect("there is an estimate")
+    }
+
+    /// How many times longer the next step is than one with this excess.
+    pub fn growth(&self, excess: Expr<'c>) -> Expr<'c> {
+        (inverse_root(excess, 2 * self.power) * SAFETY).max(LEAST_GROWTH).min(MOST_GROWTH)
+    }
+
+    /// A first step, from the first two derivatives (Hairer, Nørsett and Wanner, II.4). `slope_at` takes a signed length.
+    pub fn first_step(
+        &self,
+        (start, slope): (&[Expr<'c>], &[Expr<'c>]),
+        span: Expr<'c>,
+        slope_at: impl FnOnce(Expr<'c>, &[Expr<'c>]) -> Vector<'c>,
+    ) -> Expr<'c> {
+        let scales = self.scales(start, start);
+        let norm = |vector: &[Expr<'c>]| mean_square(vector, &scales).unary(Unary::Sqrt);
+        let (size, speed) = (norm(start), norm(slope));
+        let guess = (size / speed * 0.01).unless(!size.min(speed).above(1e-5), 1e-6).min(span.abs());
+        let length = guess.negated_if(span.below(0.0));
+        let later = slope_at(length, &advanced(start, length, slope));
+        let bend =
+            norm(&Vector::from_iter(later.iter().zip(slope).map(|(&later, &first)| later - first))) / guess;
+        (guess * 100.0).min(inverse_root(speed.max(bend) * 100.0, self.power))
+    }
+}

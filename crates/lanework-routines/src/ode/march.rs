@@ -1,0 +1,301 @@
+//! The loop that takes a path through its span.
+
+use lanework_ir::{Constant, Type};
+use lanework_math::Expr;
+use lanework_record::{Node, Recorder, Result};
+
+use super::control::{Tolerances, shortest_step};
+use super::samples::{Cursor, SampleMemories, SampleWriter};
+use super::step::{Trial, Vector};
+use super::stiff::StiffStep;
+use super::system::System;
+use super::{OdeMethod, PathEnd, PathProblem, PathStatus, events, explicit, stiff};
+use crate::code::{Carried, Code};
+
+/// The status of a path that goes on.
+const RUNNING: i32 = 2;
+
+/// Where a path is.
+#[derive(Clone)]
+struct Position<'c> {
+    time: Expr<'c>,
+    state: Vector<'c>,
+    /// The method's own numbers, and the value of each event's function.
+    carried: Vector<'c>,
+    levels: Vector<'c>,
+    cursor: Cursor<'c>,
+    status: Expr<'c>,
+    event: Expr<'c>,
+    steps: Expr<'c>,
+}
+
+/// What a rejected step changes too.
+struct Pace<'c> {
+    /// Of the next step, with no sign.
+    length: Expr<'c>,
+    rejected: Expr<'c>,
+    was_rejected: Expr<'c>,
+}
+
+impl<'c> Carried<'c> for Position<'c> {
+    fn visit(&mut self, visit: &mut dyn FnMut(&mut Expr<'c>)) {
+        let Self { time, state, carried, levels, cursor, status, event, steps } = self;
+        let single = [time, &mut cursor.0, &mut cursor.1, status, event, steps];
+        single.into_iter().chain(state).chain(carried).chain(levels).for_each(visit);
+    }
+}
+
+impl<'c> Carried<'c> for Pace<'c> {
+    fn visit(&mut self, visit: &mut dyn FnMut(&mut Expr<'c>)) {
+        [&mut self.length, &mut self.rejected, &mut self.was_rejected].into_iter().for_each(visit);
+    }
+}
+
+struct March<'a, 'c> {
+    code: &'c Code,
+    problem: &'a PathProblem<'a>,
+    system: &'a System,
+    stiff: Option<StiffStep>,
+    /// What the slope has captured, and then each event.
+    captured: Vec<Vector<'c>>,
+    tolerances: Tolerances<'c>,
+    samples: Option<SampleWriter<'c>>,
+    span: [Expr<'c>; 2],
+    /// 1, or -1 where the time runs backwards.
+    direction: Expr<'c>,
+    first_step: Expr<'c>,
+    max_step: Expr<'c>,
+    max_steps: Expr<'c>,
+}
+
+pub(super) fn record(recorder: &mut Recorder, problem: &PathProblem, system: &System) -> Result<PathEnd> {
+    let (ty, count, memories) = (problem.ty(), problem.start.len(), SampleMemories::of(recorder, problem)?);
+    let interpolates = memories.is_some() || !problem.events.is_empty();
+    let (stiff, power) = match problem.method {
+        OdeMethod::Explicit => (None, explicit::ERROR_POWER),
+        OdeMethod::Stiff => {
+            (Some(StiffStep::record(recorder, system, ty, interpolates)?), stiff::ERROR_POWER)
+        }
+    };
+    let PathProblem { span: [from, to], relative_tolerance, first_step, max_step, max_steps, .. } = *problem;
+    let single = [
+        from,
+        to,
+        relative_tolerance,
+        first_step,
+        max_step,
+        max_steps,
+        memories.map_or(Node::of(0u64), |it| it.path),
+    ];
+    let captured = std::iter::once(&system.slope).chain(&system.events).map(|unit| &unit.captured[..]);
+    let groups: Vec<&[Node]> =
+        [&single[..], &system.start, &system.absolute_tolerances].into_iter().chain(captured).collect();
+    let arguments = groups.concat();
+
+    let code = Code::new("solve", &Vec::from_iter(arguments.iter().map(|node| node.ty())), true);
+    let given =
+        |(node, parameter): (&Node, _)| node.constant().map_or(parameter, |known| code.constant(known));
+    let mut parameters = arguments.iter().zip(code.parameters()).map(given);
+    let mut groups: Vec<Vector> =
+        groups.iter().map(|group| parameters.by_ref().take(group.len()).collect()).collect();
+    let (captured, absolute, start) = (groups.split_off(3), groups.remove(2), groups.remove(1));
+    let [from, to, relative, first_step, max_step, max_steps, path] = groups[0][..] else {
+        unreachable!("they are listed above")
+    };
+    let march = March {
+        code: &code,
+        problem,
+        system,
+        stiff,
+        captured,
+        tolerances: Tolerances { relative, absolute, power },
+        samples: memories.map(|memories| SampleWriter::new(&code, memories, path, ty, count)),
+        span: [from, to],
+        direction: code.constant(Constant::float(ty, 1.0)).negated_if(to.below(from)),
+        first_step,
+        max_step,
+        max_steps,
+    };
+    let results: Vec<_> = march.results(start).iter().map(|result| result.value).collect();
+    drop((march, parameters));
+
+    let unit = recorder.adopt_function(code.into_function(&results));
+    let mut results = recorder.call(unit, &arguments)?;
+    let (samples, state) = (results.split_off(5 + count), results.split_off(5));
+    let [time, status, event, steps, rejected] = results[..] else { unreachable!("`results` lists them") };
+    Ok(PathEnd { time, state, status, event, steps, rejected, samples })
+}
+
+fn is_finite<'c>(numbers: &[Expr<'c>]) -> Expr<'c> {
+    numbers
+        .iter()
+        .map(|number| number.abs().below(f64::INFINITY))
+        .reduce(|a, b| a & b)
+        .expect("there is a number")
+}
+
+impl<'c> March<'_, 'c> {
+    fn results(&self, start: Vector<'c>) -> Vector<'c> {
+        let is_running = |(position, _): &(Position<'c>, _)| position.status.equals(RUNNING);
+        let (end, pace) =
+            self.code.repeat(self.begin(start), is_running, |(position, pace)| self.step(position, &pace));
+        let state = end
+            .state
+            .iter()
+            .take(self.problem.start.len())
+            .map(|value| value.unless(end.status.below(0), f64::NAN));
+        let samples = self.samples.iter().flat_map(|samples| samples.finish(end.cursor));
+        [end.time, end.status, end.event, end.steps, pace.rejected]
+            .into_iter()
+            .chain(state)
+            .chain(samples)
+            .collect()
+    }
+
+    fn slope(&self, time: Expr<'c>, state: &[Expr<'c>]) -> Vector<'c> {
+        self.system.slope.call(time, state, &self.captured[0])
+    }
+
+    fn level(&self, event: usize, time: Expr<'c>, state: &[Expr<'c>]) -> Expr<'c> {
+        self.system.events[event].call(time, &state[..self.problem.start.len()], &self.captured[event + 1])[0]
+    }
+
+    fn levels(&self, time: Expr<'c>, state: &[Expr<'c>]) -> Vector<'c> {
+        (0..self.system.events.len()).map(|event| self.level(event, time, state)).collect()
+    }
+
+    fn is_past(&self, time: Expr<'c>, mark: Expr<'c>) -> Expr<'c> {
+        ((mark - time) * self.direction).at_most(0.0)
+    }
+
+    fn begin(&self, state: Vector<'c>) -> (Position<'c>, Pace<'c>) {
+        let (code, [time, end]) = (self.code, self.span);
+        let (slope, zero) = (self.slope(time, &state), code.constant(0u32));
+        let mut length = self.first_step;
+        if !self.problem.has_fixed_steps {
+            let slope_at = |length, state: &[_]| self.slope(time + length, state);
+            let estimate = || self.tolerances.first_step((&state, &slope), end - time, slope_at);
+            length = code.only_if(!length.above(0.0), length, estimate);
+        }
+        let mut cursor = (code.constant(0u64), time);
+        if let Some(samples) = &self.samples {
+            let at_start =
+                |at: Expr<'c>| state.iter().map(|value| value.unless(at.differs(time), f64::NAN)).collect();
+            cursor =
+                samples.write_while(samples.cursor(cursor.0), |&(_, at)| self.is_past(time, at), at_start);
+        }
+        let is_sound = is_finite(&[&state[..], &[time]].concat()) & end.equals(end);
+        let status = (code.constant(RUNNING).unless(time.equals(end), PathStatus::Finished as i32))
+            .unless(!is_sound, PathStatus::BlewUp as i32);
+        let (levels, carried) =
+            (self.levels(time, &state), if self.stiff.is_some() { Vec::new() } else { slope });
+        let position = Position {
+            time,
+            state,
+            carried,
+            levels,
+            cursor,
+            status,
+            event: code.constant(-1i32),
+            steps: zero,
+        };
+        (
+            position,
+            Pace { length: self.system.stopped(length), rejected: zero, was_rejected: code.constant(false) },
+        )
+    }
+
+    /// The time at which the next step ends, and whether no shorter one is possible.
+    fn next_time(&self, at: &Position<'c>, length: Expr<'c>) -> (Expr<'c>, Expr<'c>) {
+        let ([start, end], shortest) = (self.span, self.system.stopped(shortest_step(at.time)));
+        let (time, slack) = if self.problem.has_fixed_steps {
+            // Counted from the start, so that no rounding adds up.
+            let time = (at.steps + 1).cast(start.ty()).mul_add(length * self.direction, start);
+            (time, shortest_step(end.abs().max(start.abs())))
+        } else {
+            let length = self.system.stopped(length.min(self.max_step).max(shortest));
+            (length.mul_add(self.direction, at.time), shortest)
+        };
+        let is_last = self.is_past(slack.mul_add(self.direction, time), end) & is_finite(&[end]);
+        (time.unless(is_last, end), length.at_most(shortest))
+    }
+
+    fn step(&self, at: Position<'c>, pace: &Pace<'c>) -> (Position<'c>, Pace<'c>) {
+        let (time, is_shortest) = self.next_time(&at, pace.length);
+        let times = [at.time, time - at.time, time];
+        let trial = match &self.stiff {
+            Some(stiff) => stiff.trial(times, &at.state, &self.captured[0]),
+            None => explicit::trial(|time, state| self.slope(time, state), times, &at.state, &at.carried),
+        };
+        let (mut is_sound, mut length, mut is_hopeless) =
+            (is_finite(&trial.end), pace.length, self.code.constant(true));
+        let mut is_accepted = is_sound;
+        if !self.problem.has_fixed_steps {
+            let excess = self.system.stopped(self.tolerances.excess(&at.state, &trial.end, &trial.errors));
+            (is_accepted, is_sound) = (is_sound & excess.at_most(1.0), is_sound & excess.equals(excess));
+            let growth = self.tolerances.growth(excess.unless(!is_sound, f64::INFINITY));
+            let taken = times[1].abs().min(length);
+            length = self.system.stopped(taken * growth.unless(pace.was_rejected, growth.min(1.0)));
+            is_hopeless = is_shortest;
+        }
+
+        let failure =
+            self.code.constant(PathStatus::BlewUp as i32).unless(is_sound, PathStatus::Stalled as i32);
+        let stayed = Position { status: at.status.unless(is_hopeless, failure), ..at.clone() };
+        let mut next = self.code.only_if(is_accepted, stayed, || self.advance(&at, times, &trial));
+        let rejected = pace.rejected + (!is_accepted).cast(Type::U32);
+        let is_spent = next.status.equals(RUNNING) & self.max_steps.at_most(next.steps + rejected);
+        next.status = next.status.unless(is_spent, PathStatus::OutOfSteps as i32);
+        (next, Pace { length, rejected, was_rejected: !is_accepted })
+    }
+
+    /// Goes to the end of an accepted step, or to the first event within it.
+    fn advance(
+        &self,
+        at: &Position<'c>,
+        [start, length, end]: [Expr<'c>; 3],
+        trial: &Trial<'c>,
+    ) -> Position<'c> {
+        let (code, levels) = (self.code, self.levels(end, &trial.end));
+        let (mut share, mut event) = (code.constant(Constant::float(start.ty(), 2.0)), at.event);
+        for (number, (&before, &after)) in at.levels.iter().zip(&levels).enumerate() {
+            let level = |share| self.level(number, length.mul_add(share, start), &(trial.interpolate)(share));
+            let has_crossed = events::has_crossed([before, after], self.problem.events[number].crossings);
+            let own =
+                code.only_if(has_crossed, share, || events::root(code, self.system, [before, after], level));
+            (share, event) =
+                (share.unless(own.below(share), own), event.unless(own.below(share), number as i32));
+        }
+        let (mut time, mut state) = (end, trial.end.clone());
+        let mut status = at.status.unless(end.equals(self.span[1]), PathStatus::Finished as i32);
+        if !levels.is_empty() {
+            let is_stopped = share.below(2.0);
+            (time, state) = code.only_if(is_stopped, (time, state), || {
+                (length.mul_add(share, start), (trial.interpolate)(share))
+            });
+            status = status.unless(is_stopped, PathStatus::Event as i32);
+        }
+
+        let state_at = |time: Expr<'c>| {
+            let within = (trial.interpolate)((time - start) / length);
+            within
+                .into_iter()
+                .zip(&trial.end)
+                .map(|(within, &last)| within.unless(time.equals(end), last))
+                .collect()
+        };
+        let cursor = (self.samples.as_ref()).map_or(at.cursor, |samples| {
+            samples.write_while(at.cursor, |&(_, due)| self.is_past(time, due), state_at)
+        });
+        Position {
+            time,
+            state,
+            carried: trial.carried.clone(),
+            levels,
+            cursor,
+            status,
+            event,
+            steps: at.steps + 1,
+        }
+    }
+}
