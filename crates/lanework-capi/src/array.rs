@@ -126,7 +126,6 @@ pub unsafe extern "C" fn lanework_builder_shared_array(
 /// # Safety
 /// As for `lanework_builder_local_array`, and `data` holds all the elements.
 #[unsafe(no_mangle)]
-#[expect(clippy::too_many_arguments, reason = "C passes each array with its length")]
 pub unsafe extern "C" fn lanework_builder_constant_array(
     builder: BuilderHandle,
     name: *const c_char,
@@ -261,7 +260,6 @@ pub unsafe extern "C" fn lanework_builder_store(
 /// # Safety
 /// `operation` is a C string, `indices` holds a value for each axis, `operands` holds `count`, and `out` may be written.
 #[unsafe(no_mangle)]
-#[expect(clippy::too_many_arguments, reason = "C passes each array with its length")]
 pub unsafe extern "C" fn lanework_builder_atomic(
     builder: BuilderHandle,
     operation: *const c_char,

@@ -71,7 +71,6 @@ pub unsafe extern "C" fn lanework_function_launch(
 /// # Safety
 /// As for a launch. `reduction` is a C string, `edges` holds `edge_count`, and `out` has room for `out_count` numbers.
 #[unsafe(no_mangle)]
-#[expect(clippy::too_many_arguments, reason = "C passes each array with its length")]
 pub unsafe extern "C" fn lanework_function_reduce(
     function: FunctionHandle,
     stream: StreamHandle,

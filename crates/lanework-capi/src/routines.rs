@@ -52,10 +52,20 @@ pub unsafe extern "C" fn lanework_builder_routine(
         };
         let MatrixShape { rows, columns, right_sides, .. } = shape;
         let (is_complex, by_columns) = (shape.is_complex != 0, shape.by_columns != 0);
-        let routine = Routine { algorithm: Algorithm::named(&name)?, rows, columns, right_sides, is_complex, by_columns };
+        let routine = Routine {
+            algorithm: Algorithm::named(&name)?,
+            rows,
+            columns,
+            right_sides,
+            is_complex,
+            by_columns,
+        };
         let results = routine.record(&mut draft.code, &operands)?.concat();
         if results.len() != result_count {
-            return Err(CallError::invalid(format!("`{name}` has {} results here, not {result_count}", results.len())));
+            return Err(CallError::invalid(format!(
+                "`{name}` has {} results here, not {result_count}",
+                results.len()
+            )));
         }
         Ok(results)
     };

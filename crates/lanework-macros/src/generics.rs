@@ -103,7 +103,8 @@ pub fn are_bounded(generics: &Generics) -> bool {
 pub fn without_lifetimes(generics: &Generics) -> Generics {
     let mut kept = generics.clone();
     let is_trait = |bound: &TypeParamBound| !matches!(bound, TypeParamBound::Lifetime(_));
-    kept.params = kept.params.into_iter().filter(|param| !matches!(param, GenericParam::Lifetime(_))).collect();
+    kept.params =
+        kept.params.into_iter().filter(|param| !matches!(param, GenericParam::Lifetime(_))).collect();
     for param in kept.type_params_mut() {
         param.bounds = param.bounds.iter().filter(|bound| is_trait(bound)).cloned().collect();
     }

@@ -12,7 +12,9 @@ use syn::{
     parse_quote, parse_quote_spanned,
 };
 
-use crate::generics::{add_predicates, bounds, closure_as_pointer, is_closure, plain, substitute, type_params};
+use crate::generics::{
+    add_predicates, bounds, closure_as_pointer, is_closure, plain, substitute, type_params,
+};
 use crate::tokens::{any_ident, same};
 
 const PRIMITIVES: [&str; 13] =
@@ -84,7 +86,9 @@ pub fn has_reference(ty: &Type) -> bool {
 pub fn has_lifetime(ty: &Type) -> bool {
     let Type::Path(path) = peel(ty) else { return false };
     path.path.segments.last().is_some_and(|last| match &last.arguments {
-        PathArguments::AngleBracketed(list) => list.args.iter().any(|it| matches!(it, GenericArgument::Lifetime(_))),
+        PathArguments::AngleBracketed(list) => {
+            list.args.iter().any(|it| matches!(it, GenericArgument::Lifetime(_)))
+        }
         _ => false,
     })
 }
@@ -107,9 +111,12 @@ pub fn iterator_item(ty: &Type) -> Option<&Type> {
     let Type::ImplTrait(anonymous) = peel(ty) else { return None };
     anonymous.bounds.iter().find_map(|bound| {
         let TypeParamBound::Trait(bound) = bound else { return None };
-        let last = bound.path.segments.last().filter(|last| ITERATORS.iter().any(|name| last.ident == name))?;
+        let last =
+            bound.path.segments.last().filter(|last| ITERATORS.iter().any(|name| last.ident == name))?;
         match &last.arguments {
-            PathArguments::AngleBracketed(list) if let Some(GenericArgument::AssocType(item)) = list.args.first() => {
+            PathArguments::AngleBracketed(list)
+                if let Some(GenericArgument::AssocType(item)) = list.args.first() =>
+            {
                 Some(&item.ty)
             }
             _ => None,
@@ -145,9 +152,16 @@ impl Types {
     pub fn is_closure(&self, ty: &Type) -> bool {
         match peel(ty) {
             Type::Reference(reference) => self.is_closure(&reference.elem),
-            Type::ImplTrait(anonymous) => anonymous.bounds.iter().any(|bound| closure_as_pointer(bound).is_some()),
-            Type::TraitObject(object) => object.bounds.iter().any(|bound| closure_as_pointer(bound).is_some()),
-            other => matches!(other, Type::BareFn(_)) || type_name(other).is_some_and(|it| self.closures.contains(it)),
+            Type::ImplTrait(anonymous) => {
+                anonymous.bounds.iter().any(|bound| closure_as_pointer(bound).is_some())
+            }
+            Type::TraitObject(object) => {
+                object.bounds.iter().any(|bound| closure_as_pointer(bound).is_some())
+            }
+            other => {
+                matches!(other, Type::BareFn(_))
+                    || type_name(other).is_some_and(|it| self.closures.contains(it))
+            }
         }
     }
 
@@ -183,7 +197,8 @@ impl Types {
     pub fn stage_parameter(&self, ty: &Type) -> syn::Result<Type> {
         match peel(ty) {
             Type::Reference(reference) if let Type::Array(array) = peel(&reference.elem) => {
-                let (element, length, mutability) = (self.stage(&array.elem)?, &array.len, reference.mutability);
+                let (element, length, mutability) =
+                    (self.stage(&array.elem)?, &array.len, reference.mutability);
                 Ok(parse_quote!(&#mutability (dyn ::lanework::__private::SizedSlice<#element, { #length }>)))
             }
             _ => self.stage_trait_parameter(ty),
@@ -193,7 +208,9 @@ impl Types {
     /// The same for a trait's method, whose `impl` may know an array by another name, and so takes it as a value.
     pub fn stage_trait_parameter(&self, ty: &Type) -> syn::Result<Type> {
         match peel(ty) {
-            Type::Reference(reference) if type_name(&reference.elem).is_some_and(|name| name == "str") => Ok(parse_quote!(&str)),
+            Type::Reference(reference) if type_name(&reference.elem).is_some_and(|name| name == "str") => {
+                Ok(parse_quote!(&str))
+            }
             Type::Reference(reference) => {
                 // A staged closure changes nothing through `&mut`.
                 let mutability = reference.mutability.filter(|_| !self.is_closure(ty));
@@ -233,7 +250,8 @@ impl Types {
                 }
             }
             Type::Reference(reference) if reference.mutability.is_some() => {
-                let message = "device code cannot return `&mut`, or keep it in another value; use an index instead";
+                let message =
+                    "device code cannot return `&mut`, or keep it in another value; use an index instead";
                 return Err(syn::Error::new_spanned(ty, message));
             }
             Type::Reference(reference) if type_name(&reference.elem).is_some_and(|name| name == "str") => {
@@ -248,7 +266,9 @@ impl Types {
                 return Ok(parse_quote!(::lanework::__private::Iter<'static, #item>));
             }
             Type::ImplTrait(closure) => self.stage_bounds(&mut closure.bounds, false)?,
-            Type::TraitObject(object) if self.is_closure(ty) => self.stage_bounds(&mut object.bounds, false)?,
+            Type::TraitObject(object) if self.is_closure(ty) => {
+                self.stage_bounds(&mut object.bounds, false)?
+            }
             Type::BareFn(function) => {
                 for input in &mut function.inputs {
                     input.ty = self.stage_parameter(&input.ty)?;
@@ -256,7 +276,8 @@ impl Types {
                 self.stage_result(&mut function.output)?;
             }
             Type::TraitObject(_) => {
-                let message = "device code has no `dyn`; use an enum with a variant for each type, or a type parameter";
+                let message =
+                    "device code has no `dyn`; use an enum with a variant for each type, or a type parameter";
                 return Err(syn::Error::new_spanned(ty, message));
             }
             Type::Path(path) if path.qself.is_none() => return self.stage_named(&path.path, ty),
@@ -349,7 +370,11 @@ impl Types {
     }
 
     /// Stages the signatures of closure bounds, and the arguments of the others if those are `all` to be.
-    fn stage_bounds<'a>(&self, bounds: impl IntoIterator<Item = &'a mut TypeParamBound>, all: bool) -> syn::Result<()> {
+    fn stage_bounds<'a>(
+        &self,
+        bounds: impl IntoIterator<Item = &'a mut TypeParamBound>,
+        all: bool,
+    ) -> syn::Result<()> {
         for bound in bounds {
             let is_staged = all || closure_as_pointer(bound).is_some();
             if let TypeParamBound::Trait(bound) = bound
@@ -365,10 +390,10 @@ impl Types {
     /// `Val` in its place, and so only its plain type can stand in the function as written.
     pub fn bound_to_numbers(&self, generics: &Generics) -> Vec<Ident> {
         let names_number = |param: &Ident| {
-            let is_own = |(ty, bound): &(Type, &TypeParamBound)| same(ty, param) && closure_as_pointer(bound).is_none();
-            let has_number = |(_, bound): (Type, &TypeParamBound)| {
-                matches!(bound, TypeParamBound::Trait(it) if self.stage_arguments(&it.path).is_ok_and(|staged| any_ident(&staged, &|name| name == "Val")))
+            let is_own = |(ty, bound): &(Type, &TypeParamBound)| {
+                same(ty, param) && closure_as_pointer(bound).is_none()
             };
+            let has_number = |(_, bound): (Type, &TypeParamBound)| matches!(bound, TypeParamBound::Trait(it) if self.stage_arguments(&it.path).is_ok_and(|staged| any_ident(&staged, &|name| name == "Val")));
             bounds(generics).into_iter().filter(is_own).any(has_number)
         };
         type_params(generics).into_iter().filter(names_number).collect()
@@ -385,7 +410,9 @@ impl Types {
                 self.stage_bounds(&mut predicate.bounds, all)?;
             }
         }
-        for (ty, bound) in bounds(generics).into_iter().filter(|(ty, _)| of_numbers.iter().any(|param| same(param, ty))) {
+        for (ty, bound) in
+            bounds(generics).into_iter().filter(|(ty, _)| of_numbers.iter().any(|param| same(param, ty)))
+        {
             let restated = substitute(&quote::quote!(#ty: #bound), &of_numbers, plain);
             add_predicates(&mut staged, [parse_quote!(#ty: ::lanework::Symbolic), parse_quote!(#restated)]);
         }

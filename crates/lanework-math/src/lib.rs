@@ -35,7 +35,10 @@ pub use complex::ComplexArithmetic;
 pub use emulate::{emulate, emulate_f64};
 pub use evaluate::{evaluate, interpret};
 #[doc(hidden)]
-pub use expr::{Expr, Operand, unless_rarely};
+pub use {
+    expr::{Expr, Operand},
+    flow::unless_rarely,
+};
 
 /// A hash of this crate's sources, for the keys of caches.
 pub const FINGERPRINT: &str = env!("LANEWORK_FINGERPRINT");

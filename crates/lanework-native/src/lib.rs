@@ -34,22 +34,3 @@ impl NativeSource {
         Some(NativeProgram::new(assembled, code.constants, needs, gang))
     }
 }
-
-// TUNING
-pub(crate) fn knob(n: usize) -> usize {
-    static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
-        [
-            ("BUSY_N", 2),
-            ("BUSY_D", 24),
-            ("CLEAN", 4),
-            ("PREFETCH", 2048),
-            ("PREFETCH_ALL", 0),
-            ("LANES", 0),
-            ("SHORT", 300),
-        ]
-        .iter()
-        .map(|(k, d)| std::env::var(format!("NATIVE_{k}")).map_or(*d, |v| v.parse().unwrap()))
-        .collect()
-    });
-    K[n]
-}

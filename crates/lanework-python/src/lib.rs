@@ -27,8 +27,8 @@ mod quick;
 mod ranks;
 mod recorder;
 mod repeat;
-mod scalar;
 mod routines;
+mod scalar;
 mod signals;
 mod view;
 

@@ -124,7 +124,8 @@ impl Recorder {
 
 impl Recording {
     fn new(library: Module, entry: Function, has_guards: bool, adopted: &EntitySet<FunctionId>) -> Self {
-        let (library, entry) = if has_guards { guards::resolve(&library, &entry, adopted) } else { (library, entry) };
+        let (library, entry) =
+            if has_guards { guards::resolve(&library, &entry, adopted) } else { (library, entry) };
         Self { library, entry }
     }
 

@@ -9,12 +9,17 @@
 use std::rc::Rc;
 
 use lanework_ir::{
-    Builder, CheckId, CheckKind, Compare, Constant, EntitySet, Function, FunctionId, Module, Op, SiteId, Type, Value,
+    Builder, CheckId, CheckKind, Compare, Constant, EntitySet, Function, FunctionId, Module, Op, SiteId,
+    Type, Value,
 };
 use rustc_hash::FxHashMap;
 
 /// The same function, with no guard and with only the checks that it can reach.
-pub(crate) fn resolve(recorded: &Module, entry: &Function, adopted: &EntitySet<FunctionId>) -> (Module, Function) {
+pub(crate) fn resolve(
+    recorded: &Module,
+    entry: &Function,
+    adopted: &EntitySet<FunctionId>,
+) -> (Module, Function) {
     let library = Module { functions: Vec::new(), checks: Vec::new(), ..recorded.clone() };
     let mut resolver = GuardResolver {
         recorded,
@@ -293,7 +298,8 @@ impl GuardResolver<'_> {
                 Op::Call(callee, list) if self.adopted.contains(callee) => {
                     let (mut arguments, mut failure) = (listed(list), None);
                     for own in arguments.iter_mut().map(|argument| argument.failure.take()) {
-                        failure = if own == failure { own } else { FailedGuard::first(&mut code, failure, own) };
+                        failure =
+                            if own == failure { own } else { FailedGuard::first(&mut code, failure, own) };
                     }
                     let all = vec![true; self.recorded[callee].results.len()];
                     let unit = self.variant((callee, all), Tracked::may_fail(&arguments)).id;

@@ -3,7 +3,9 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use lanework_ir::{Check, CheckId, EntitySet, Function, FunctionId, MemoryId, Module, Op, Site, SiteId, Type, Value};
+use lanework_ir::{
+    Check, CheckId, EntitySet, Function, FunctionId, MemoryId, Module, Op, Site, SiteId, Type, Value,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::body::{Calls, OpenFunction};

@@ -25,7 +25,3 @@ pub use tables::{Interpolation, TableView, interpolate, weights};
 fn require(holds: bool, problem: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::Invalid(problem())) }
 }
-
-pub(crate) fn tuned(name: &str, usual: i32) -> i32 {
-    std::env::var(format!("TUNE_{name}")).map_or(usual, |text| text.parse().unwrap())
-}

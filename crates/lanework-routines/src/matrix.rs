@@ -28,7 +28,8 @@ enum Cells<'c> {
 
 /// Each row and column, in the order in which a language lists the entries.
 pub fn positions(rows: i32, columns: i32, by_columns: bool) -> impl Iterator<Item = (i32, i32)> {
-    (0..rows * columns).map(move |at| if by_columns { (at % rows, at / rows) } else { (at / columns, at % columns) })
+    (0..rows * columns)
+        .map(move |at| if by_columns { (at % rows, at / rows) } else { (at / columns, at % columns) })
 }
 
 impl<'c> Matrix<'c> {
@@ -147,7 +148,12 @@ impl<'c> Matrix<'c> {
     }
 
     /// Replaces two columns by what `mix` makes of their entries in each row.
-    pub fn mix_columns(&self, p: Expr<'c>, q: Expr<'c>, mix: impl Fn(Entry<'c>, Entry<'c>) -> [Entry<'c>; 2]) {
+    pub fn mix_columns(
+        &self,
+        p: Expr<'c>,
+        q: Expr<'c>,
+        mix: impl Fn(Entry<'c>, Entry<'c>) -> [Entry<'c>; 2],
+    ) {
         self.code.each(0, self.rows, |i| {
             let [first, second] = mix(self.get(i, p), self.get(i, q));
             self.set(i, p, first);
@@ -173,7 +179,8 @@ impl<'c> Matrix<'c> {
                     let factor = a.get(i, k);
                     b.run(k, j, length).into_iter().map(move |entry| factor * entry)
                 };
-                let add = |sums: Vec<Entry<'c>>, k| terms(k).zip(sums).map(|(term, sum)| sum + term).collect();
+                let add =
+                    |sums: Vec<Entry<'c>>, k| terms(k).zip(sums).map(|(term, sum)| sum + term).collect();
                 self.set_run(i, j, &code.fold(1, a.columns, terms(code.index(0)).collect(), add));
             });
         });

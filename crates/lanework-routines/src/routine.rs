@@ -121,7 +121,10 @@ impl Algorithm {
 
     fn takes_any_shape(self) -> bool {
         use Algorithm::*;
-        matches!(self, Qr | CompleteQr | SingularValues | Svd | CompleteSvd | LeastSquares | PseudoInverse | Product)
+        matches!(
+            self,
+            Qr | CompleteQr | SingularValues | Svd | CompleteSvd | LeastSquares | PseudoInverse | Product
+        )
     }
 }
 
@@ -162,7 +165,7 @@ impl Routine {
     /// Its unit for operands of these types, and the numbers in each result.
     pub(crate) fn unit(&self, recorder: &mut Recorder, types: &[Type]) -> (FunctionId, Vec<usize>) {
         let name = format!("{} {}x{}", self.algorithm.name(), self.rows, self.columns);
-        let unrolls = self.work() <= (crate::tuned("WORK", UNROLLED_WORK as i32) as usize).max(WORK_OF_A_COPY * types.len());
+        let unrolls = self.work() <= UNROLLED_WORK.max(WORK_OF_A_COPY * types.len());
         let code = Code::new(&name, types, unrolls);
         let results = matrices::compute(self, &code, &code.parameters());
         let lengths = results.iter().map(Vec::len).collect();
@@ -177,7 +180,8 @@ impl Routine {
         let code = Code::new("", &[], true);
         let constants = operands.iter().map(|operand| Some(code.constant(operand.constant()?)));
         let results = matrices::compute(self, &code, &constants.collect::<Option<Vec<_>>>()?);
-        let known = |result: Vec<Expr>| result.into_iter().map(|each| each.known().map(Node::Constant)).collect();
+        let known =
+            |result: Vec<Expr>| result.into_iter().map(|each| each.known().map(Node::Constant)).collect();
         results.into_iter().map(known).collect()
     }
 
@@ -198,21 +202,30 @@ impl Routine {
             format!("`{name}` cannot take {right_sides} right sides")
         })?;
         if algorithm.is_for_lists() {
-            require(columns == 1 && !self.is_complex, || format!("`{name}` takes one column of real numbers"))?;
+            require(columns == 1 && !self.is_complex, || {
+                format!("`{name}` takes one column of real numbers")
+            })?;
         } else if !algorithm.takes_any_shape() {
             require(rows == columns, || format!("`{name}` needs a square matrix, not {rows} × {columns}"))?;
         }
         let side = rows.max(columns);
         let largest = match algorithm {
-            Argmin | Argmax => return require(rows < 1 << 24, || format!("`{name}` cannot take {rows} entries")),
+            Argmin | Argmax => {
+                return require(rows < 1 << 24, || format!("`{name}` cannot take {rows} entries"));
+            }
             CofactorInverse | CofactorDeterminant => {
-                return require(rows <= 4, || format!("`{name}` is for matrices up to 4 × 4, not {rows} × {rows}"));
+                return require(rows <= 4, || {
+                    format!("`{name}` is for matrices up to 4 × 4, not {rows} × {rows}")
+                });
             }
             CompleteQr => (rows, side),
             CompleteSvd => (side, side),
             _ => (side, right_sides),
         };
-        match [(rows, columns), largest].into_iter().find(|&(down, across)| down.saturating_mul(across) > MAX_ENTRIES) {
+        match [(rows, columns), largest]
+            .into_iter()
+            .find(|&(down, across)| down.saturating_mul(across) > MAX_ENTRIES)
+        {
             Some((down, across)) => Err(Error::Limit(format!(
                 "`{name}` within a point needs a matrix of {down} × {across}, and the limit is {MAX_ENTRIES} entries \
                  (64 × 64); use a routine for whole arrays"
@@ -224,8 +237,11 @@ impl Routine {
     /// They follow from the type of the first operand.
     fn operand_types(&self, operands: &[Node]) -> Result<Vec<Type>> {
         let (name, ty) = (self.algorithm.name(), operands.first().map_or(Type::F64, |first| first.ty()));
-        require(ty.is_float() || self.algorithm.is_for_lists(), || format!("`{name}` takes floats, not {ty}"))?;
-        let mut types = vec![ty; (self.rows * self.columns + self.rows_of_b() * self.right_sides) * self.parts()];
+        require(ty.is_float() || self.algorithm.is_for_lists(), || {
+            format!("`{name}` takes floats, not {ty}")
+        })?;
+        let mut types =
+            vec![ty; (self.rows * self.columns + self.rows_of_b() * self.right_sides) * self.parts()];
         match self.algorithm {
             Algorithm::LuSolve => types.extend(vec![Type::U32; self.rows]),
             Algorithm::LeastSquares | Algorithm::PseudoInverse => types.push(ty),

@@ -173,7 +173,10 @@ impl CalleeSide {
         let claim = |call: &mut Handover| {
             call.claimed = true;
             let passed = std::mem::take(&mut call.passed);
-            let is_number = type_name::<Val<f32>>().split_inclusive('<').next().is_some_and(|val| call.receiver.starts_with(val));
+            let is_number = type_name::<Val<f32>>()
+                .split_inclusive('<')
+                .next()
+                .is_some_and(|val| call.receiver.starts_with(val));
             Self { called_as: Some(call.method), kind: call.kind, is_number, passed }
         };
         let claimed =
@@ -185,7 +188,9 @@ impl CalleeSide {
     #[track_caller]
     pub fn unless_shadowed(self, is_shadowed: bool) -> Self {
         match (self.called_as, self.kind) {
-            (Some(method), ReceiverKind::Number | ReceiverKind::Separate) if is_shadowed => refuse_shadowed(method),
+            (Some(method), ReceiverKind::Number | ReceiverKind::Separate) if is_shadowed => {
+                refuse_shadowed(method)
+            }
             _ => self,
         }
     }
@@ -203,7 +208,9 @@ impl CalleeSide {
     #[track_caller]
     pub fn unless_unseen(self, is_blanket: bool) -> Self {
         match (self.called_as, self.kind) {
-            (Some(method), ReceiverKind::Number | ReceiverKind::Separate) if is_blanket && !self.is_number => {
+            (Some(method), ReceiverKind::Number | ReceiverKind::Separate)
+                if is_blanket && !self.is_number =>
+            {
                 refuse_unseen(method)
             }
             _ => self,

@@ -61,14 +61,14 @@ pub use lanework_runtime::{
     Frame, Graph, GraphRecorder, Kernel, MemoryUsage, Pinned, Queue, Readable, Result, Reverse, Shape,
     Stream, Transfer, View, ViewMut, Writable,
 };
-#[doc(hidden)]
-pub use lanework_stage::{__borrowing_items, __device_value_items, __flattened_items};
 pub use lanework_stage::derivative::{
     Numbers, grad, hessian, jacobian, jvp, sparse_jacobian, stop_gradient, value_and_grad, vjp, with_jvp,
     with_vjp,
 };
 #[cfg(feature = "half")]
 pub use lanework_stage::halves::HalfVal;
+#[doc(hidden)]
+pub use lanework_stage::{__borrowing_items, __device_value_items, __flattened_items};
 pub use lanework_stage::{
     Atomic, Condition, DeviceValue, Number, Real, Staged, Symbolic, Table, Val, block, branches, grid,
     select, warp,

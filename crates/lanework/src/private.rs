@@ -9,12 +9,12 @@ pub use lanework_stage::handover::{
     CalleeSide, ReceiverKind, begin as calling_path, expect_same_function, expect_unhidden, is_inherent,
     refuse_shadowed,
 };
+pub use lanework_stage::stage::assembly::{InlinePtx, PtxPiece};
 pub use lanework_stage::stage::borrow::{BindsValues, Borrowed, ValueCopy, entering};
 pub use lanework_stage::stage::captured::{Capture, place_of_variable};
 pub use lanework_stage::stage::checked::TryConvert;
 pub use lanework_stage::stage::constructors::{HasDeviceTwin, Made, Wanted, WithoutTwin, name};
 pub use lanework_stage::stage::derived::{Both, CloneOf, compare};
-pub use lanework_stage::stage::assembly::{InlinePtx, PtxPiece};
 pub use lanework_stage::stage::flow::*;
 pub use lanework_stage::stage::format::*;
 pub use lanework_stage::stage::lift::*;
@@ -119,9 +119,9 @@ pub mod methods {
     pub use lanework_stage::stage::constructors::{AsMade as _, OfAlias as _};
     pub use lanework_stage::stage::derived::Lacking as _;
     pub use lanework_stage::stage::lift::LeaveAsIs as _;
-    pub use lanework_stage::stage::route::AnyReceiver as _;
     pub use lanework_stage::stage::loan::LendValue as _;
     pub use lanework_stage::stage::place::CustomIndex as _;
+    pub use lanework_stage::stage::route::AnyReceiver as _;
     pub use lanework_stage::stage::sequence::Sequence as _;
     pub use lanework_stage::stage::slices::SliceMethods as _;
     pub use lanework_stage::stage::storage::{

@@ -35,8 +35,8 @@ fn a_jacobian_comes_with_its_pattern() {
                 pattern.as_mut_ptr(),
             )
         };
-        fails(end(c"slope"), Status::Invalid, "not `slope`");
-        fails(end(c"jvp"), Status::Invalid, "`vector` is null");
+        fails(end(c"slope"), Status::InvalidArgument, "not `slope`");
+        fails(end(c"jvp"), Status::InvalidArgument, "`vector` is null");
         succeeds(end(c"jacobian"));
     }
     assert_eq!(pattern, [1, 1, 1, 0]);

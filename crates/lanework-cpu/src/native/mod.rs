@@ -47,14 +47,6 @@ impl NativeKernel {
             return code.clone();
         }
         let code = self.source.generate(shape).and_then(|mut program| {
-            if let Ok(path) = std::env::var("NATIVE_DUMP") {
-                std::fs::write(path, &program.image).unwrap();
-                eprintln!(
-                    "{shape:?} {} bytes, frame {}",
-                    program.image.len(),
-                    4 * program.workspace_words(1)
-                );
-            } // TUNING
             let pages = CodePages::new(&std::mem::take(&mut program.image)).ok()?;
             Some(Arc::new(LoadedCode { program, pages }))
         });

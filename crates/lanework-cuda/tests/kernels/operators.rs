@@ -26,7 +26,7 @@ fn takes_unary(operator: Unary, ty: Type) -> bool {
         Neg => ty != Type::Bool,
         Not => !ty.is_float(),
         Abs => ty.is_signed() || ty.is_float(),
-        Sqrt | Floor | Ceil | Trunc | RoundTiesEven => ty.is_float(),
+        Sqrt | Floor | Ceil | Trunc | RoundTiesEven | Watched | Unwatched => ty.is_float(),
         CountOnes | LeadingZeros | TrailingZeros | ReverseBits => ty.is_integer(),
     }
 }

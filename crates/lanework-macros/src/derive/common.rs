@@ -60,10 +60,14 @@ impl<'a> Derivation<'a> {
         let mut unmarked: Vec<_> = field_types.cloned().collect();
         unmarked.iter_mut().for_each(|ty| WithoutMarkers.visit_type_mut(ty));
         let is_stored = |param: &Ident| unmarked.iter().any(|ty| any_ident(ty, &|ident| ident == param));
-        let (stored, markers): (Vec<_>, Vec<_>) = type_params(&item.generics).into_iter().partition(is_stored);
+        let (stored, markers): (Vec<_>, Vec<_>) =
+            type_params(&item.generics).into_iter().partition(is_stored);
         let mut bounded = generics::with_bounds(&item.generics, &stored, &quote!(__rt::Owned));
         add_predicates(&mut bounded, generics::staged_bounds(&item.generics, &stored));
-        add_predicates(&mut bounded, markers.iter().map(|marker| parse_quote!(#marker: Copy + Send + Sync + 'static)));
+        add_predicates(
+            &mut bounded,
+            markers.iter().map(|marker| parse_quote!(#marker: Copy + Send + Sync + 'static)),
+        );
         Self { item, staged: staged_name(&item.ident), stored, bounded }
     }
 
@@ -88,7 +92,12 @@ impl<'a> Derivation<'a> {
     }
 
     /// `impl Trait for Staged`, under `generics` and further `predicates`.
-    pub fn header(&self, generics: &Generics, implemented: TokenStream, predicates: TokenStream) -> TokenStream {
+    pub fn header(
+        &self,
+        generics: &Generics,
+        implemented: TokenStream,
+        predicates: TokenStream,
+    ) -> TokenStream {
         let (generics, staged) = (without_lifetimes(generics), self.staged_type());
         let (impl_generics, _, _) = generics.split_for_impl();
         let own = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
@@ -117,12 +126,15 @@ impl<'a> Derivation<'a> {
 
     /// The other traits of both types. `purity` tells whether the user's is its own twin, as one that `is_unit` is.
     pub fn traits(&self, purity: &TokenStream, is_unit: bool) -> TokenStream {
-        let (name, staged, plain, generics) = (&self.item.ident, self.staged_type(), self.plain(), &self.item.generics);
+        let (name, staged, plain, generics) =
+            (&self.item.ident, self.staged_type(), self.plain(), &self.item.generics);
         let mut generics = generics.clone();
         add_predicates(&mut generics, self.lasting());
         let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-        let [copy, clone] = [quote!(::core::marker::Copy), quote!(::core::clone::Clone)].map(|it| self.header(&self.bounded, it, quote!()));
-        let [debug, separate] = [quote!(::core::fmt::Debug), quote!(__rt::SeparateTwin)].map(|it| self.header(&self.parameters(), it, quote!()));
+        let [copy, clone] = [quote!(::core::marker::Copy), quote!(::core::clone::Clone)]
+            .map(|it| self.header(&self.bounded, it, quote!()));
+        let [debug, separate] = [quote!(::core::fmt::Debug), quote!(__rt::SeparateTwin)]
+            .map(|it| self.header(&self.parameters(), it, quote!()));
         let links = (!self.borrows()).then(|| self.links(is_unit));
         quote! {
             impl #impl_generics __rt::HasTwin for #name #type_generics #where_clause {
@@ -162,7 +174,9 @@ impl<'a> Derivation<'a> {
     fn links(&self, is_unit: bool) -> TokenStream {
         let (name, staged) = (&self.item.ident, &self.staged);
         let symbolic = match (self.item.generics.params.is_empty(), is_unit) {
-            (true, true) => quote!(impl ::lanework::Symbolic for #name where for<'any> Self: Copy { type Plain = Self; }),
+            (true, true) => {
+                quote!(impl ::lanework::Symbolic for #name where for<'any> Self: Copy { type Plain = Self; })
+            }
             (true, false) => link_concrete(name, staged),
             (false, _) if self.stored.is_empty() && !is_unit => self.symbolic(staged),
             (false, _) => [self.symbolic(name), self.symbolic(staged)].into_iter().collect(),
@@ -170,7 +184,8 @@ impl<'a> Derivation<'a> {
         let mut generics = self.bounded.clone();
         add_predicates(&mut generics, self.stored.iter().map(|param| parse_quote!(#param: __rt::Concrete)));
         let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-        let counterpart = if is_unit { self.staged_type() } else { quote!(<Self as __rt::Stageable>::Staged) };
+        let counterpart =
+            if is_unit { self.staged_type() } else { quote!(<Self as __rt::Stageable>::Staged) };
         quote! {
             #symbolic
 
@@ -209,7 +224,8 @@ impl<'a> Derivation<'a> {
             self.header(&self.bounded, name.clone(), quote!(for<'any> #plain: #name, #(#params: #name,)*))
         };
         let [partial_eq, eq, partial_ord, ord] =
-            [quote!(PartialEq), quote!(Eq), quote!(PartialOrd), quote!(Ord)].map(|it| header(quote!(::core::cmp::#it), true));
+            [quote!(PartialEq), quote!(Eq), quote!(PartialOrd), quote!(Ord)]
+                .map(|it| header(quote!(::core::cmp::#it), true));
         let default = header(quote!(::core::default::Default), false);
         quote! {
             #default {

@@ -33,7 +33,8 @@ impl<'a> Holder<'a> {
     fn patterns(&self) -> [TokenStream; 2] {
         let (variant, members) = (&self.variant.ident, Vec::from_iter(self.variant.fields.members()));
         let names: Vec<_> = (0..members.len()).map(|position| format_ident!("field_{position}")).collect();
-        let held = self.name.as_ref().map_or(quote!((#(#names,)*)), |name| quote!(#name { #(#members: #names),* }));
+        let held =
+            self.name.as_ref().map_or(quote!((#(#names,)*)), |name| quote!(#name { #(#members: #names),* }));
         [quote!(Self::#variant { #(#members: #names),* }), held]
     }
 
@@ -76,7 +77,8 @@ fn flatten(derivation: &Derivation, holders: &[Holder]) -> TokenStream {
         let tag = if number as usize + 1 == holders.len() { quote!(_) } else { quote!(#number) };
         unflattening.push(quote!(#tag => { let #held = #place; #variant }));
     }
-    let (name, (impl_generics, type_generics, where_clause)) = (&derivation.item.ident, derivation.bounded.split_for_impl());
+    let (name, (impl_generics, type_generics, where_clause)) =
+        (&derivation.item.ident, derivation.bounded.split_for_impl());
     quote! {
         impl #impl_generics __rt::Flatten for #name #type_generics #where_clause {
             type Flat = (u32, #flat);
@@ -101,12 +103,14 @@ fn by_variants(data: &DataEnum) -> [TokenStream; 2] {
     let arms = |which: usize, last: TokenStream| {
         let with_fields = (0u32..).zip(&data.variants).filter(|(_, variant)| !variant.fields.is_empty());
         let arms = with_fields.map(|(number, Variant { ident, fields, .. })| {
-            let comparison = &by_fields(&Vec::from_iter(fields.members().map(|member| quote!(#ident.#member))))[which];
+            let comparison =
+                &by_fields(&Vec::from_iter(fields.members().map(|member| quote!(#ident.#member))))[which];
             quote!(if a.__tag == #number { #comparison } else)
         });
         quote!(#(#arms)* { #last })
     };
-    let (equality, order) = (arms(0, quote!(true)), arms(1, quote!(::core::option::Option::Some(::core::cmp::Ordering::Equal))));
+    let (equality, order) =
+        (arms(0, quote!(true)), arms(1, quote!(::core::option::Option::Some(::core::cmp::Ordering::Equal))));
     [
         quote!(a.__tag == b.__tag && #equality),
         quote!(if a.__tag == b.__tag { #order } else { ::core::option::Option::Some(::core::cmp::Ord::cmp(&a.__tag, &b.__tag)) }),
@@ -114,14 +118,19 @@ fn by_variants(data: &DataEnum) -> [TokenStream; 2] {
 }
 
 pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
-    let derivation = Derivation::new(item, data.variants.iter().flat_map(|it| &it.fields).map(|field| &field.ty));
-    let (holders, types): (Vec<_>, _) = (data.variants.iter().map(|variant| Holder::new(&item.ident, variant)).collect(), Types::default().with(&item.generics));
+    let derivation =
+        Derivation::new(item, data.variants.iter().flat_map(|it| &it.fields).map(|field| &field.ty));
+    let (holders, types): (Vec<_>, _) = (
+        data.variants.iter().map(|variant| Holder::new(&item.ident, variant)).collect(),
+        Types::default().with(&item.generics),
+    );
     let stage = |holder: &Holder| {
         let staged = holder.variant.fields.iter().map(|field| types.stage(&field.ty));
         staged.collect::<syn::Result<Vec<_>>>().map(|staged| holder.of(staged.into_iter()))
     };
     let held = holders.iter().map(stage).collect::<syn::Result<Vec<_>>>()?;
-    let (variants, numbers): (Vec<_>, Vec<_>) = data.variants.iter().map(|variant| &variant.ident).zip(0u32..).unzip();
+    let (variants, numbers): (Vec<_>, Vec<_>) =
+        data.variants.iter().map(|variant| &variant.ident).zip(0u32..).unzip();
     let methods = variants.iter().zip(&numbers).zip(&held).map(|((variant, number), held)| {
         let [is, fields_of, fields_mut, set] = variant_methods(variant);
         quote! {
@@ -146,9 +155,12 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
         }
     };
     let stageable = derivation.stageable(&quote!(::lanework::__flattened_items!();), &staged_items);
-    let (traits, derivable) = (derivation.traits(&quote!(__rt::Impure), false), derivation.derivable(&by_variants(data)));
-    let (visibility, staged, generics, allow) = (&item.vis, &derivation.staged, &item.generics, allow_lints());
-    let (definitions, flatten) = (holders.iter().map(|holder| holder.define(visibility)), flatten(&derivation, &holders));
+    let (traits, derivable) =
+        (derivation.traits(&quote!(__rt::Impure), false), derivation.derivable(&by_variants(data)));
+    let (visibility, staged, generics, allow) =
+        (&item.vis, &derivation.staged, &item.generics, allow_lints());
+    let (definitions, flatten) =
+        (holders.iter().map(|holder| holder.define(visibility)), flatten(&derivation, &holders));
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
     Ok(quote! {
         #(#definitions)*

@@ -26,7 +26,10 @@ pub fn expand(item: &DeriveInput) -> syn::Result<TokenStream> {
                 "an enum for a device cannot have `align`; put it in an aligned struct",
             )?;
             if let Some(lifetime) = item.generics.lifetimes().next() {
-                return Err(Error::new_spanned(lifetime, "an enum for a device cannot borrow; hold a value or an index"));
+                return Err(Error::new_spanned(
+                    lifetime,
+                    "an enum for a device cannot borrow; hold a value or an index",
+                ));
             }
             let is_plain = data.variants.iter().all(|variant| matches!(variant.fields, syn::Fields::Unit));
             if is_plain { plain_enum::expand(item, data) } else { data_enum::expand(item, data) }
@@ -47,5 +50,6 @@ fn refuse_repr(item: &DeriveInput, word: &str, message: &str) -> syn::Result<()>
 
 /// The methods of a staged enum that test for a variant, give its fields, give them to change, and switch to it.
 pub fn variant_methods(variant: &Ident) -> [Ident; 4] {
-    ["is", "fields_of", "fields_mut_of", "become"].map(|verb| format_ident!("__{verb}_{}", variant, span = variant.span()))
+    ["is", "fields_of", "fields_mut_of", "become"]
+        .map(|verb| format_ident!("__{verb}_{}", variant, span = variant.span()))
 }

@@ -51,6 +51,7 @@ pub fn expand(item: &DeriveInput, fields: &Fields) -> syn::Result<TokenStream> {
 
 /// The items of `Stageable` for a struct with these fields.
 pub fn items(fields: &Fields) -> TokenStream {
-    let (members, types): (Vec<_>, Vec<_>) = fields.members().zip(fields.iter().map(|field| &field.ty)).unzip();
+    let (members, types): (Vec<_>, Vec<_>) =
+        fields.members().zip(fields.iter().map(|field| &field.ty)).unzip();
     quote!(::lanework::__device_value_items!(Self { #(#members: ::lanework::__private::blank()),* }; #(#members: #types),*);)
 }

@@ -18,7 +18,9 @@ fn slice_of(ty: &Type) -> Option<(&Type, bool)> {
 
 pub fn stage_field(ty: &Type, types: &Types) -> syn::Result<Type> {
     match slice_of(ty) {
-        Some((element, true)) => types.stage(element).map(|it| parse_quote!(::lanework::__private::WritableSlice<#it>)),
+        Some((element, true)) => {
+            types.stage(element).map(|it| parse_quote!(::lanework::__private::WritableSlice<#it>))
+        }
         _ => types.stage(ty),
     }
 }
@@ -32,9 +34,11 @@ pub fn as_argument(derivation: &Derivation, fields: &Fields) -> Option<TokenStre
         let label = quote!(&::std::format!("{}.{}", name, #suffix));
         field.attrs.retain(|attribute| attribute.path().is_ident("doc"));
         let (given, pass, declare) = match slice_of(&ty) {
-            Some((element, false)) => {
-                (quote!(&'given dyn ::lanework::Readable<#element>), quote!(__rt::read), quote!(__rt::slice_field::<#element>))
-            }
+            Some((element, false)) => (
+                quote!(&'given dyn ::lanework::Readable<#element>),
+                quote!(__rt::read),
+                quote!(__rt::slice_field::<#element>),
+            ),
             Some((element, true)) => (
                 quote!(&'given mut dyn ::lanework::Writable<#element>),
                 quote!(__rt::write),
@@ -53,7 +57,8 @@ pub fn as_argument(derivation: &Derivation, fields: &Fields) -> Option<TokenStre
         declared.push(quote!(staged.#member = #declare(#label);));
     }
     let (name, visibility, buffers) = (&item.ident, &item.vis, format_ident!("{}Buffers", item.ident));
-    let mut generics = generics::with_bounds(&item.generics, &derivation.stored, &quote!(::lanework::DeviceValue));
+    let mut generics =
+        generics::with_bounds(&item.generics, &derivation.stored, &quote!(::lanework::DeviceValue));
     add_predicates(&mut generics, generics::staged_bounds(&item.generics, &derivation.stored));
     let mut own = without_lifetimes(&generics);
     own.params.insert(0, parse_quote!('given));

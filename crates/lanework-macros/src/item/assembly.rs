@@ -50,7 +50,7 @@ impl InlinePtx {
         let (pieces, architecture, result) = (self.pieces(twin)?, self.architecture, twin.result.clone());
         let place = quote_spanned!(self.text.span()=> file: ::core::file!(), line: ::core::line!());
         let staged = twin.parameters.iter().map(|parameter| &parameter.staged);
-        let widths = quote!(&[#(<#staged as ::lanework::DeviceValue>::LEAVES),*]);
+        let widths = quote!(&[#(<#staged as ::lanework::__private::Stageable>::LEAVES),*]);
         let names = twin.parameters.iter().map(|parameter| &parameter.name);
         let arguments = names.rfold(quote!(()), |rest, name| quote!((#name, #rest)));
         twin.wrap_body(|body| {

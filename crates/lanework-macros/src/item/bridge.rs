@@ -66,12 +66,7 @@ pub fn claim(twin: &Twin, owner: &impl quote::ToTokens) -> TokenStream {
 }
 
 /// An expression that calls `callee`, the twin, with the arguments named `given`. `claim` gives its `CalleeSide`.
-pub fn call(
-    twin: &Twin,
-    given: &[Ident],
-    claim: &TokenStream,
-    callee: Callee,
-) -> syn::Result<TokenStream> {
+pub fn call(twin: &Twin, given: &[Ident], claim: &TokenStream, callee: Callee) -> syn::Result<TokenStream> {
     let (mut crossings, mut held, mut changed) = (Vec::new(), Vec::new(), Vec::new());
     for (position, (parameter, given)) in twin.parameters.iter().zip(given).enumerate() {
         if is_passed_as_is(twin, &parameter.written) {
@@ -175,7 +170,9 @@ pub fn may_have_prologue(twin: &Twin) -> syn::Result<bool> {
 pub fn can_cross(twin: &Twin) -> syn::Result<bool> {
     let (written, staged) = (&twin.signature.generics, twin.types.stage_generics(&twin.signature.generics)?);
     let is_value = |ty: &Type| {
-        !has_reference(ty) && !has_lifetime(ty) && !any_ident(ty, &|word| ["impl", "dyn", "fn"].iter().any(|it| word == it))
+        !has_reference(ty)
+            && !has_lifetime(ty)
+            && !any_ident(ty, &|word| ["impl", "dyn", "fn"].iter().any(|it| word == it))
     };
     let crosses = |(position, TwinParameter { written, staged, .. }): (usize, &TwinParameter)| {
         if is_passed_as_is(twin, written) {

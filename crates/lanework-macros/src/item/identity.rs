@@ -34,7 +34,8 @@ pub fn comparison(twin: &Twin, visibility: &Visibility) -> syn::Result<TokenStre
 fn ties(twin: &Twin) -> syn::Result<(Generics, Option<TokenStream>)> {
     let (signature, name) = (&twin.signature, &twin.signature.ident);
     let result = result_of(signature);
-    let (mut generics, of_numbers) = (twin.generics.clone(), twin.types.bound_to_numbers(&signature.generics));
+    let (mut generics, of_numbers) =
+        (twin.generics.clone(), twin.types.bound_to_numbers(&signature.generics));
     let is_shared = |staged: &dyn ToTokens, written: &dyn ToTokens| {
         same(&staged, &written) && !any_ident(&written, &|name| of_numbers.contains(name))
     };
@@ -52,7 +53,9 @@ fn ties(twin: &Twin) -> syn::Result<(Generics, Option<TokenStream>)> {
         let mut anonymous = anonymous.into_iter();
         ForImpl(|bounds: &Bounds| match anonymous.next() {
             Some((name, staged)) if is_shared(&staged, bounds) => parse_quote!(#name),
-            _ if let Some(item) = iterator_item(&parse_quote!(impl #bounds)) => parse_quote!(::core::iter::Empty<#item>),
+            _ if let Some(item) = iterator_item(&parse_quote!(impl #bounds)) => {
+                parse_quote!(::core::iter::Empty<#item>)
+            }
             _ => bounds.iter().find_map(closure_as_pointer).unwrap_or_else(|| parse_quote!(impl #bounds)),
         })
         .visit_type_mut(&mut plain);

@@ -51,22 +51,24 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
     add_predicates(&mut of_proxy, [syn::parse_quote!(__Pointer: ::core::ops::Deref<Target = #own>)]);
     let (proxy_where, name) = (&of_proxy.where_clause, quote::format_ident!("__Proxy"));
     let definition = proxy::define(&syn::parse_quote!(pub), &name, &syn::Generics::default());
-    let calls = (!methods.is_empty()).then(|| quote! {
-        #allow
-        const _: () = {
-            #definition
+    let calls = (!methods.is_empty()).then(|| {
+        quote! {
+            #allow
+            const _: () = {
+                #definition
 
-            impl #of_proxy __Proxy<__Pointer> #proxy_where { #(#proxied)* }
+                impl #of_proxy __Proxy<__Pointer> #proxy_where { #(#proxied)* }
 
-            impl #generics #own #where_clause {
-                #(#routes -> __Proxy<()> { ::lanework::__private::never() })*
-            }
+                impl #generics #own #where_clause {
+                    #(#routes -> __Proxy<()> { ::lanework::__private::never() })*
+                }
 
-            impl #generics #staged #where_clause {
-                #(#methods)*
-                #(#routes -> ::lanework::__private::Direct { ::lanework::__private::Direct })*
-            }
-        };
+                impl #generics #staged #where_clause {
+                    #(#methods)*
+                    #(#routes -> ::lanework::__private::Direct { ::lanework::__private::Direct })*
+                }
+            };
+        }
     });
     Ok(quote! {
         #[allow(dead_code)]

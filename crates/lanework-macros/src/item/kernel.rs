@@ -38,7 +38,8 @@ pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
     let name = signature.ident.unraw().to_string();
     let (settings, twin) =
         (settings(attributes)?, Twin::new(signature, &function.block, &Types::default(), name.clone())?);
-    let arguments = twin.parameters.iter().map(|it| argument(it, &twin.types)).collect::<syn::Result<Vec<_>>>()?;
+    let arguments =
+        twin.parameters.iter().map(|it| argument(it, &twin.types)).collect::<syn::Result<Vec<_>>>()?;
     let names: Vec<_> = arguments.iter().map(|argument| &argument.name).collect();
     let host_types: Vec<_> = arguments.iter().map(|argument| &argument.host_type).collect();
     let declared = arguments.iter().map(|argument| &argument.declared);
@@ -47,7 +48,10 @@ pub fn kernel(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
 
     let params = type_params(&signature.generics);
     let mut generics = generics::with_bounds(&signature.generics, &params, &quote!(::lanework::DeviceValue));
-    generics::add_predicates(&mut generics, generics::staged_bounds(&twin.types.stage_generics(&signature.generics)?, &params));
+    generics::add_predicates(
+        &mut generics,
+        generics::staged_bounds(&twin.types.stage_generics(&signature.generics)?, &params),
+    );
     let (where_clause, turbofish) = (&generics.where_clause, twin.turbofish());
     let staged_arguments = generics::arguments(&generics, &params, generics::staged);
     let (queue, shape) = (Ident::new("queue", Span::mixed_site()), Ident::new("shape", Span::mixed_site()));
@@ -134,7 +138,11 @@ fn argument(parameter: &TwinParameter, types: &Types) -> syn::Result<KernelParam
         }
         // Its name alone does not tell whether it is a struct of slices.
         _ if has_lifetime(ty) || is_bare_name(ty, types) => {
-            let borrows = if has_lifetime(ty) { quote!(true) } else { quote!({ <#ty as ::lanework::__private::Stageable>::BORROWS }) };
+            let borrows = if has_lifetime(ty) {
+                quote!(true)
+            } else {
+                quote!({ <#ty as ::lanework::__private::Stageable>::BORROWS })
+            };
             let argument = quote!(<#ty as ::lanework::__private::KernelArgument<#borrows>>);
             let (host_type, declared) = (quote!(#argument::Given<'_>), quote!(#argument::declare(#label)));
             return Ok(KernelParameter { host_type, bound: quote!(#argument::bind(#name)), declared, name });
@@ -146,7 +154,8 @@ fn argument(parameter: &TwinParameter, types: &Types) -> syn::Result<KernelParam
 
 /// Whether it is the name of a struct, an enum or an alias, with no arguments.
 fn is_bare_name(ty: &Type, types: &Types) -> bool {
-    let has_arguments = |path: &syn::TypePath| path.path.segments.iter().any(|segment| !segment.arguments.is_none());
+    let has_arguments =
+        |path: &syn::TypePath| path.path.segments.iter().any(|segment| !segment.arguments.is_none());
     type_name(ty).is_some_and(|name| !is_primitive(name))
         && !types.is_generic(ty)
         && matches!(peel(ty), Type::Path(path) if !has_arguments(path))

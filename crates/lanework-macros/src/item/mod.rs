@@ -38,7 +38,9 @@ pub fn device(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> 
     let twin_of = twin_of(attributes)?;
     match item {
         Item::Fn(function) => free_function(function, twin_of.as_ref(), None),
-        _ if let Some(path) = twin_of => Err(Error::new_spanned(path, "only a free function can be the twin of another")),
+        _ if let Some(path) = twin_of => {
+            Err(Error::new_spanned(path, "only a free function can be the twin of another"))
+        }
         Item::Trait(definition) => trait_definition::expand(definition),
         Item::Impl(block) if block.trait_.is_some() => trait_impl::expand(block),
         Item::Impl(block) => inherent::expand(block),
@@ -61,7 +63,11 @@ fn twin_of(attributes: TokenStream) -> syn::Result<Option<syn::ExprPath>> {
     syn::parse::Parser::parse2(parser, attributes).map(|()| path)
 }
 
-fn free_function(function: &ItemFn, twin_of: Option<&syn::ExprPath>, ptx: Option<InlinePtx>) -> syn::Result<TokenStream> {
+fn free_function(
+    function: &ItemFn,
+    twin_of: Option<&syn::ExprPath>,
+    ptx: Option<InlinePtx>,
+) -> syn::Result<TokenStream> {
     let name = &function.sig.ident;
     let mut twin = Twin::new(&function.sig, &function.block, &Types::default(), name.to_string())?;
     ptx.map_or(Ok(()), |ptx| ptx.apply(&mut twin))?;
@@ -71,7 +77,13 @@ fn free_function(function: &ItemFn, twin_of: Option<&syn::ExprPath>, ptx: Option
         original.block = syn::parse_quote!({ #host(#(#given),*) });
         original.attrs.push(syn::parse_quote!(#[allow(unused_mut)]));
     }
-    bridge::add_prologue(&mut original.sig, &mut original.block, &twin, None, &|arguments| quote!(#name::__staged #turbofish(#(#arguments),*)))?;
+    bridge::add_prologue(
+        &mut original.sig,
+        &mut original.block,
+        &twin,
+        None,
+        &|arguments| quote!(#name::__staged #turbofish(#(#arguments),*)),
+    )?;
     let carrier = carrier(function, &twin, TokenStream::new())?;
     Ok(quote!(#[allow(dead_code)] #original #carrier))
 }

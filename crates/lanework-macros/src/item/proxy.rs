@@ -19,7 +19,8 @@ pub fn define(visibility: &Visibility, name: &Ident, generics: &Generics) -> Tok
         GenericParam::Const(syn::ConstParam { ident, ty, .. }) => Some(quote!(const #ident: #ty)),
         GenericParam::Lifetime(_) => None,
     });
-    let (params, types, arguments) = (Vec::from_iter(params), type_params(generics), arguments(generics, &[], staged));
+    let (params, types, arguments) =
+        (Vec::from_iter(params), type_params(generics), arguments(generics, &[], staged));
     quote! {
         #[doc(hidden)]
         #visibility struct #name<__Pointer, #(#params),*>(__Pointer, ::core::marker::PhantomData<fn(#(#types),*)>);
@@ -52,11 +53,13 @@ pub fn method(
     result: &Type,
     call: impl FnOnce(TokenStream) -> TokenStream,
 ) -> TokenStream {
-    let mutability = if let Type::Reference(reference) = peel(receiver) { reference.mutability } else { None };
+    let mutability =
+        if let Type::Reference(reference) = peel(receiver) { reference.mutability } else { None };
     let mut generics = generics.clone();
     add_predicates(&mut generics, mutability.map(|_| parse_quote!(__Pointer: ::core::ops::DerefMut)));
     let (where_clause, borrow) = (&generics.where_clause, borrow_of(receiver));
-    let (parameters, call) = (others.iter().map(|(name, ty)| quote!(#name: #ty)), call(quote!(#borrow *self.0)));
+    let (parameters, call) =
+        (others.iter().map(|(name, ty)| quote!(#name: #ty)), call(quote!(#borrow *self.0)));
     quote! {
         #[track_caller]
         pub fn #name #generics(&#mutability self, #(#parameters),*) -> #result #where_clause { #call }

@@ -34,7 +34,12 @@ impl VisitMut for Restage {
 }
 
 /// One rewriting for each staged `impl`. They differ in how they name the user's own type in the header.
-pub fn variants(block: &ItemImpl, trait_path: &Path, types: &Types, projects: bool) -> syn::Result<Vec<Restage>> {
+pub fn variants(
+    block: &ItemImpl,
+    trait_path: &Path,
+    types: &Types,
+    projects: bool,
+) -> syn::Result<Vec<Restage>> {
     let header = [&*block.self_ty].into_iter().chain(type_arguments(trait_path)).map(referent);
     let count = if projects { 1 } else { usize::MAX };
     let header: Vec<_> = header.filter(|ty| !types.is_constant(ty)).take(count).collect();
@@ -46,7 +51,8 @@ pub fn variants(block: &ItemImpl, trait_path: &Path, types: &Types, projects: bo
     }
     for &subject in &header {
         let Some(derived) = Derived::new(subject, types)? else { continue };
-        let naming = |ty: Type| Restage([(spelling(subject), ty)].into_iter().chain(staged.clone()).collect());
+        let naming =
+            |ty: Type| Restage([(spelling(subject), ty)].into_iter().chain(staged.clone()).collect());
         if !types.has_parameter(subject) && !has_lifetime(subject) {
             return Ok(vec![naming(parse_quote!(<#subject as ::lanework::__private::Counterpart>::Type))]);
         }
@@ -101,11 +107,16 @@ impl Declared<'_> {
         if !self.varies(&declared) {
             return spell_out(&written, self.block);
         }
-        if matches!(&declared, Type::Path(path) if path.qself.is_none() && self.is_own(&path.path.segments[0].ident)) {
-            return syn::parse2(substitute(&declared, &type_params(&self.definition.generics), |it| placeholder(it).into_token_stream()));
+        if matches!(&declared, Type::Path(path) if path.qself.is_none() && self.is_own(&path.path.segments[0].ident))
+        {
+            return syn::parse2(substitute(&declared, &type_params(&self.definition.generics), |it| {
+                placeholder(it).into_token_stream()
+            }));
         }
         let (parts, own_parts) = (children(&mut declared), children(&mut written));
-        if parts.len() == own_parts.len() && std::mem::discriminant(&declared) == std::mem::discriminant(&written) {
+        if parts.len() == own_parts.len()
+            && std::mem::discriminant(&declared) == std::mem::discriminant(&written)
+        {
             let aligned = parts.iter().zip(&own_parts).map(|(part, own)| self.aligned(part, own));
             let mut aligned = aligned.collect::<syn::Result<Vec<_>>>()?.into_iter();
             for_children(&mut written, |child| aligned.next().into_iter().for_each(|new| *child = new));
@@ -114,8 +125,18 @@ impl Declared<'_> {
     }
 
     /// The types of the parameters and then of the result, each through `stage`, in an `impl` of `trait_path`.
-    pub fn types(&self, trait_path: &Path, stage: impl Fn(&Type, bool) -> syn::Result<Type>) -> syn::Result<Vec<Type>> {
-        let params: Vec<_> = self.definition.generics.params.iter().filter(|it| !matches!(it, syn::GenericParam::Lifetime(_))).collect();
+    pub fn types(
+        &self,
+        trait_path: &Path,
+        stage: impl Fn(&Type, bool) -> syn::Result<Type>,
+    ) -> syn::Result<Vec<Type>> {
+        let params: Vec<_> = self
+            .definition
+            .generics
+            .params
+            .iter()
+            .filter(|it| !matches!(it, syn::GenericParam::Lifetime(_)))
+            .collect();
         let given: Vec<_> = match trait_path.segments.last().map(|last| &last.arguments) {
             Some(syn::PathArguments::AngleBracketed(list)) => {
                 list.args.iter().filter(|it| !matches!(it, GenericArgument::Lifetime(_))).collect()
@@ -124,16 +145,27 @@ impl Declared<'_> {
         };
         let argument = |name: &Ident| {
             let found = params.iter().enumerate().find_map(|(position, param)| match param {
-                syn::GenericParam::Type(param) if placeholder(&param.ident) == *name => Some((position, &param.default)),
+                syn::GenericParam::Type(param) if placeholder(&param.ident) == *name => {
+                    Some((position, &param.default))
+                }
                 _ => None,
             });
-            found.map(|(position, default)| given.get(position).map_or(quote!(#default), |given| quote!(#given))).unwrap_or_default()
+            found
+                .map(|(position, default)| {
+                    given.get(position).map_or(quote!(#default), |given| quote!(#given))
+                })
+                .unwrap_or_default()
         };
         let placeholders = self.placeholders();
         let results = [result_of(self.declared), result_of(self.written)];
-        let pairs = parameter_types(self.declared).zip(parameter_types(self.written)).map(|pair| (pair, true));
+        let pairs =
+            parameter_types(self.declared).zip(parameter_types(self.written)).map(|pair| (pair, true));
         let finish = |((declared, written), is_parameter)| {
-            syn::parse2(substitute(&stage(&self.aligned(declared, written)?, is_parameter)?, &placeholders, argument))
+            syn::parse2(substitute(
+                &stage(&self.aligned(declared, written)?, is_parameter)?,
+                &placeholders,
+                argument,
+            ))
         };
         pairs.chain([((&results[0], &results[1]), false)]).map(finish).collect()
     }
@@ -144,7 +176,8 @@ impl Declared<'_> {
 
     /// The signature as written, in an `impl` of `trait_path`.
     pub fn restaged(&self, trait_path: &Path) -> syn::Result<Signature> {
-        let (mut signature, mut types) = (self.written.clone(), self.types(trait_path, |ty, _| Ok(ty.clone()))?);
+        let (mut signature, mut types) =
+            (self.written.clone(), self.types(trait_path, |ty, _| Ok(ty.clone()))?);
         if let (ReturnType::Type(_, result), Some(ty)) = (&mut signature.output, types.pop()) {
             **result = ty;
         }

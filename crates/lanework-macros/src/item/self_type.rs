@@ -98,8 +98,15 @@ impl Derived {
         }
         let own = types.stage_arguments(&path.path)?;
         let mut staged = renamed(&own, staged_name(name));
-        if let Some(PathArguments::AngleBracketed(list)) = staged.segments.last_mut().map(|last| &mut last.arguments) {
-            list.args = list.args.iter().filter(|it| !matches!(it, syn::GenericArgument::Lifetime(_))).cloned().collect();
+        if let Some(PathArguments::AngleBracketed(list)) =
+            staged.segments.last_mut().map(|last| &mut last.arguments)
+        {
+            list.args = list
+                .args
+                .iter()
+                .filter(|it| !matches!(it, syn::GenericArgument::Lifetime(_)))
+                .cloned()
+                .collect();
         }
         let own_differs = type_arguments(&path.path).any(|argument| any_ident(argument, &is_primitive));
         Ok(Some(Self { own, staged, own_differs }))

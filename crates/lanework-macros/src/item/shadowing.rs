@@ -30,7 +30,9 @@ impl Subject {
         let (ty, floats) = (&*block.self_ty, [quote!(f64), quote!(f32)]);
         let samples = floats.clone().map(|float| sample(ty, &block.generics, &float));
         Ok(match (Derived::new(ty, types)?, samples) {
-            (Some(_), [Some(double), Some(single)]) if !crate::types::has_lifetime(ty) => Self::Derived([double, single]),
+            (Some(_), [Some(double), Some(single)]) if !crate::types::has_lifetime(ty) => {
+                Self::Derived([double, single])
+            }
             (Some(_), _) => Self::Bounded(quote!(#ty)),
             _ if type_name(ty).is_some_and(is_primitive) => Self::Numbers([quote!(#ty), quote!(#ty)]),
             _ if is_blanket(block, types) => Self::Numbers(floats),
@@ -42,9 +44,10 @@ impl Subject {
     /// chooses as on the host for a type that is its own twin.
     fn sampled(&self, name: &Ident, is_routed: bool) -> TokenStream {
         match self {
-            Self::Derived(samples) if !is_routed => {
-                has_inherent(&samples.clone().map(|sample| quote!(::lanework::__private::UnlessPure<#sample>)), name)
-            }
+            Self::Derived(samples) if !is_routed => has_inherent(
+                &samples.clone().map(|sample| quote!(::lanework::__private::UnlessPure<#sample>)),
+                name,
+            ),
             Self::Derived(samples) | Self::Numbers(samples) => has_inherent(samples, name),
             Self::Bounded(_) | Self::Foreign => quote!(false),
         }
@@ -52,11 +55,15 @@ impl Subject {
 
     /// The same for a function of the `impl`, whose `signature` has `Self` spelled out.
     pub fn hides_written(&self, signature: &Signature, is_routed: bool) -> TokenStream {
-        let (name, result, inputs) = (&signature.ident, result_of(signature), Vec::from_iter(parameter_types(signature)));
+        let (name, result, inputs) =
+            (&signature.ident, result_of(signature), Vec::from_iter(parameter_types(signature)));
         match self {
             Self::Bounded(ty) if !any_ident(&quote!(#(#inputs)* #result), &|word| word == "impl") => {
                 // The signature as written needs closures of plain numbers, which a twin has none of.
-                if generics::type_params(&signature.generics).iter().any(|it| generics::is_closure(&signature.generics, it)) {
+                if generics::type_params(&signature.generics)
+                    .iter()
+                    .any(|it| generics::is_closure(&signature.generics, it))
+                {
                     return quote!(false);
                 }
                 let arguments = generics::arguments(&signature.generics, &[], generics::staged);

@@ -8,7 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::{GenericParam, Generics, ItemTrait, TraitItem, TraitItemFn, Type, TypeParam, Visibility, parse_quote};
+use syn::{
+    GenericParam, Generics, ItemTrait, TraitItem, TraitItemFn, Type, TypeParam, Visibility, parse_quote,
+};
 
 use super::own_calls::qualified;
 use super::twin::{Twin, parameter_types, result_of};
@@ -29,7 +31,10 @@ fn self_name() -> Ident {
 }
 
 pub fn functions(definition: &ItemTrait) -> impl Iterator<Item = &TraitItemFn> {
-    definition.items.iter().filter_map(|item| if let TraitItem::Fn(function) = item { Some(function) } else { None })
+    definition
+        .items
+        .iter()
+        .filter_map(|item| if let TraitItem::Fn(function) = item { Some(function) } else { None })
 }
 
 /// The name of the twin that a trait has for a routed method.
@@ -43,7 +48,9 @@ pub fn is_routed(definition: &ItemTrait, function: &TraitItemFn) -> bool {
     let staged = parameter_types(signature).map(|ty| (ty, types.stage_trait_parameter(ty)));
     let Ok(changes) = staged
         .chain([(&result, types.stage(&result))])
-        .map(|(ty, staged)| staged.map(|staged| !same(ty, &staged) && !type_name(ty).is_some_and(is_primitive)))
+        .map(|(ty, staged)| {
+            staged.map(|staged| !same(ty, &staged) && !type_name(ty).is_some_and(is_primitive))
+        })
         .collect::<syn::Result<Vec<_>>>()
     else {
         // No device code can call it.
@@ -52,7 +59,8 @@ pub fn is_routed(definition: &ItemTrait, function: &TraitItemFn) -> bool {
     let closures_change = types.stage_generics(&signature.generics).is_ok_and(|staged| {
         !same(&staged, &signature.generics) || !same(&staged.where_clause, &signature.generics.where_clause)
     });
-    let lacks_prologue = function.default.is_some() && !(are_bounded(&generics) && are_bounded(&signature.generics));
+    let lacks_prologue =
+        function.default.is_some() && !(are_bounded(&generics) && are_bounded(&signature.generics));
     // Only a function that is not generic can be picked by its path.
     let can_be_routed = signature.receiver().is_some() || !shadowing::is_generic(signature);
     can_be_routed && (changes.contains(&true) || closures_change || lacks_prologue)
@@ -61,15 +69,24 @@ pub fn is_routed(definition: &ItemTrait, function: &TraitItemFn) -> bool {
 pub fn expand(definition: &ItemTrait) -> syn::Result<TokenStream> {
     let (generics, name) = (with_self(definition), &definition.ident);
     let (types, mut staged) = (Types::default().with(&generics), definition.clone());
-    let methods: Vec<_> = functions(definition).filter(|it| it.sig.receiver().is_some()).map(|it| &it.sig.ident).collect();
-    let (arguments, proxy_name) = (generics::arguments(&definition.generics, &[], generics::staged), format_ident!("__ProxyOf{}", name));
-    let own = { let arguments = definition.generics.split_for_impl().1; quote!(#name #arguments) };
+    let methods: Vec<_> =
+        functions(definition).filter(|it| it.sig.receiver().is_some()).map(|it| &it.sig.ident).collect();
+    let (arguments, proxy_name) = (
+        generics::arguments(&definition.generics, &[], generics::staged),
+        format_ident!("__ProxyOf{}", name),
+    );
+    let own = {
+        let arguments = definition.generics.split_for_impl().1;
+        quote!(#name #arguments)
+    };
     let (mut added, mut proxied) = (Vec::new(), Vec::new());
     for item in &mut staged.items {
         let TraitItem::Fn(function) = item else { continue };
         let (method, is_routed) = (function.sig.ident.to_string(), is_routed(definition, function));
         let body = function.default.as_ref().map(|body| qualified(body, name, &methods));
-        let twin = body.map(|body| Twin::new(&function.sig, &body, &types, format!("{name}::{method}"))).transpose()?;
+        let twin = body
+            .map(|body| Twin::new(&function.sig, &body, &types, format!("{name}::{method}")))
+            .transpose()?;
         let guard = if is_routed { quote!(unless_passed_over) } else { quote!(unless_shadowed) };
         let claim = twin.as_ref().map(|twin| {
             let claim = bridge::claim(twin, &quote!(Self));
@@ -83,7 +100,11 @@ pub fn expand(definition: &ItemTrait) -> syn::Result<TokenStream> {
                 quote!(if !<Self as #own>::__keeps_provided(#method) { #lacks } #claim; #body)
             });
             let conditions = cfg_attributes(&function.attrs);
-            added.extend(routed.items(&body, &own, &quote!(#proxy_name<(), #arguments>)).map(|item| quote!(#(#conditions)* #item)));
+            added.extend(
+                routed
+                    .items(&body, &own, &quote!(#proxy_name<(), #arguments>))
+                    .map(|item| quote!(#(#conditions)* #item)),
+            );
             proxied.extend(routed.of_proxy(&own).map(|method| quote!(#(#conditions)* #method)));
         }
         if let (Some(twin), Some(claim), Some(body)) = (&twin, &claim, &mut function.default)
@@ -94,9 +115,10 @@ pub fn expand(definition: &ItemTrait) -> syn::Result<TokenStream> {
         }
     }
     if functions(definition).any(|function| function.default.is_some()) {
-        added.extend([quote!(__is_shadowed(_: &str)), quote!(__keeps_provided(_: &str)), quote!(__is_blanket())].map(
-            |question| quote!(fn #question -> bool where Self: ::core::marker::Sized { false }),
-        ));
+        added.extend(
+            [quote!(__is_shadowed(_: &str)), quote!(__keeps_provided(_: &str)), quote!(__is_blanket())]
+                .map(|question| quote!(fn #question -> bool where Self: ::core::marker::Sized { false })),
+        );
     }
     let allow = allow_lints();
     staged.items.extend(added.iter().map(|item| TraitItem::Verbatim(quote!(#[doc(hidden)] #allow #item))));
@@ -118,13 +140,22 @@ struct Routed<'a> {
 impl<'a> Routed<'a> {
     fn new(function: &'a TraitItemFn, types: &Types, of_trait: &Generics) -> syn::Result<Self> {
         let (written, types) = (&function.sig, types.with(&function.sig.generics));
-        let parameter = |(position, ty)| Ok((format_ident!("__given_{position}"), types.stage_trait_parameter(ty)?));
+        let parameter =
+            |(position, ty)| Ok((format_ident!("__given_{position}"), types.stage_trait_parameter(ty)?));
         let params = generics::type_params(of_trait).into_iter().filter(|param| !is_value(of_trait, param));
         Ok(Self {
             written,
-            generics: generics::without_lifetimes(&generics::for_twin(&types.stage_generics(&written.generics)?)),
-            needs: params.chain([self_name()]).map(|param| parse_quote!(#param: ::lanework::__private::Owned)).collect(),
-            parameters: (0usize..).zip(parameter_types(written)).map(parameter).collect::<syn::Result<_>>()?,
+            generics: generics::without_lifetimes(&generics::for_twin(
+                &types.stage_generics(&written.generics)?,
+            )),
+            needs: params
+                .chain([self_name()])
+                .map(|param| parse_quote!(#param: ::lanework::__private::Owned))
+                .collect(),
+            parameters: (0usize..)
+                .zip(parameter_types(written))
+                .map(parameter)
+                .collect::<syn::Result<_>>()?,
             result: types.stage(&result_of(written))?,
         })
     }
@@ -134,12 +165,18 @@ impl<'a> Routed<'a> {
     }
 
     /// The twin, and what leads a call to it: by method syntax to `proxy`, and by a path straight there.
-    fn items(&self, body: &TokenStream, own: &TokenStream, proxy: &TokenStream) -> impl Iterator<Item = TokenStream> {
+    fn items(
+        &self,
+        body: &TokenStream,
+        own: &TokenStream,
+        proxy: &TokenStream,
+    ) -> impl Iterator<Item = TokenStream> {
         let (name, result, needs) = (&self.written.ident, &self.result, &self.needs);
         let (twin, marker, pick) = (twin_name(name), proxy::marker(name), format_ident!("__pick_{}", name));
         let mut generics = self.generics.clone();
         add_predicates(&mut generics, needs.iter().cloned());
-        let (where_clause, (names, types)): (_, (Vec<_>, Vec<_>)) = (&generics.where_clause, self.parameters.iter().cloned().unzip());
+        let (where_clause, (names, types)): (_, (Vec<_>, Vec<_>)) =
+            (&generics.where_clause, self.parameters.iter().cloned().unzip());
         let definition = quote!(#[track_caller] fn #twin #generics(#(#names: #types),*) -> #result #where_clause { #body });
         let by_method = self.written.receiver().map(|_| {
             quote!(fn #marker(&self) -> #proxy where Self: ::core::marker::Sized { ::lanework::__private::never() })
@@ -154,16 +191,19 @@ impl<'a> Routed<'a> {
 
     fn of_proxy(&self, own: &TokenStream) -> Option<TokenStream> {
         let (receiver, twin) = (&self.written.receiver()?.ty, twin_name(&self.written.ident));
-        let (others, arguments) = (&self.parameters[1..], generics::arguments(&self.generics, &[], generics::staged));
+        let (others, arguments) =
+            (&self.parameters[1..], generics::arguments(&self.generics, &[], generics::staged));
         let names = others.iter().map(|(name, _)| name);
         let call = |receiver| quote!(<Self as #own>::#twin::<#arguments>(#receiver, #(#names),*));
-        let method = proxy::method(&self.written.ident, &self.generics, (receiver, others), &self.result, call);
+        let method =
+            proxy::method(&self.written.ident, &self.generics, (receiver, others), &self.result, call);
         Some(substitute(&method, &[self_name()], |_| quote!(__Receiver)))
     }
 }
 
 fn define_proxy(definition: &ItemTrait, name: &Ident, methods: &[TokenStream]) -> TokenStream {
-    let (own, own_arguments, allow) = (&definition.ident, definition.generics.split_for_impl().1, allow_lints());
+    let (own, own_arguments, allow) =
+        (&definition.ident, definition.generics.split_for_impl().1, allow_lints());
     let mut generics = generics::for_twin(&definition.generics);
     generics.params.iter_mut().for_each(|param| match param {
         GenericParam::Type(param) => (param.eq_token, param.default) = (None, None),
@@ -176,7 +216,11 @@ fn define_proxy(definition: &ItemTrait, name: &Ident, methods: &[TokenStream]) -
         parse_quote!(__Pointer: ::core::ops::Deref<Target = __Receiver>),
     ]);
     let where_clause = &generics.where_clause;
-    let header = substitute(&quote!(impl #generics #name<__Pointer, #arguments> #where_clause), &[self_name()], |_| quote!(__Receiver));
+    let header = substitute(
+        &quote!(impl #generics #name<__Pointer, #arguments> #where_clause),
+        &[self_name()],
+        |_| quote!(__Receiver),
+    );
     let definition = proxy::define(&definition.vis, name, &definition.generics);
     quote!(#allow #definition #allow #header { #(#methods)* })
 }

@@ -6,6 +6,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::visit_mut::VisitMut;
 use syn::{Error, ImplItem, ImplItemFn, ItemImpl, ItemTrait, Path, Signature, Type, parse_quote};
 
+use super::bridge;
 use super::inherent::referent;
 use super::restage::{Declared, Restage, variants};
 use super::self_type::{self, Derived, associated_types, sibling_name, spell_out};
@@ -13,7 +14,6 @@ use super::shadowing::{self, Subject};
 use super::trait_definition::{self, local_alias, twin_name};
 use super::twin::{Twin, parameter_types, result_of};
 use super::unbounded::Helper;
-use super::bridge;
 use crate::generics::{self, add_predicates, are_bounded, for_twin, without_lifetimes};
 use crate::tokens::{allow_lints, any_ident, cfg_attributes, without_arguments};
 use crate::types::{Types, has_lifetime, peel, type_arguments};
@@ -56,7 +56,10 @@ impl Parse for TraitImpl {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let summary;
         syn::bracketed!(summary in input);
-        Ok(Self { declared: if summary.is_empty() { None } else { Some(summary.parse()?) }, block: input.parse()? })
+        Ok(Self {
+            declared: if summary.is_empty() { None } else { Some(summary.parse()?) },
+            block: input.parse()?,
+        })
     }
 }
 
@@ -81,20 +84,28 @@ pub fn implement(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Resul
     let Some((_, written, _)) = &block.trait_ else { unreachable!("the attribute saw a trait") };
     let (trait_path, types): (Path, _) = (spell_out(written, block)?, Types::default().with(&block.generics));
     let is_one_of = |names: &[&str]| {
-        definition.is_none() && trait_path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
+        definition.is_none()
+            && trait_path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
     };
-    let of_itself = type_arguments(written).all(|ty| crate::tokens::same(ty, &block.self_ty) || crate::tokens::same(ty, &quote!(Self)));
+    let of_itself = type_arguments(written)
+        .all(|ty| crate::tokens::same(ty, &block.self_ty) || crate::tokens::same(ty, &quote!(Self)));
     let (projects, is_derived) = (is_one_of(&PROJECTIONS), is_one_of(&DERIVED) && of_itself);
     if is_one_of(&FOLDS) && !of_itself {
         // Staged code sums references by the `impl` for values.
         return Ok(quote!(#block));
     }
-    let functions = block.items.iter().filter_map(|item| if let ImplItem::Fn(function) = item { Some(function) } else { None });
+    let functions = block
+        .items
+        .iter()
+        .filter_map(|item| if let ImplItem::Fn(function) = item { Some(function) } else { None });
     let methods = functions.filter(|_| !projects).map(|function| Method::new(function, block, definition));
     let (subject, methods) = (Subject::of(block, &types)?, methods.collect::<syn::Result<_>>()?);
     let writer = Writer { block, definition, trait_path, types, subject, methods };
 
-    let twins = writer.methods.iter().map(|method| method.configured(&method.twin.define_apart(&method.name(), &block.generics)));
+    let twins = writer
+        .methods
+        .iter()
+        .map(|method| method.configured(&method.twin.define_apart(&method.name(), &block.generics)));
     let (original, helper) = writer.as_written(is_derived)?;
     let mut added = TokenStream::new();
     if !is_derived {
@@ -109,20 +120,39 @@ pub fn implement(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Resul
 }
 
 impl<'a> Method<'a> {
-    fn new(written: &'a ImplItemFn, block: &'a ItemImpl, definition: Option<&'a ItemTrait>) -> syn::Result<Self> {
-        let is_slice = |ty: &&Type| matches!((peel(ty), peel(referent(ty))), (Type::Reference(_), Type::Slice(_)));
-        let names_types = block.trait_.as_ref().is_some_and(|(_, path, _)| type_arguments(path).next().is_some());
-        if let Some(slice) = parameter_types(&written.sig).find(is_slice).filter(|_| definition.is_none() && !names_types) {
-            return Err(Error::new_spanned(slice, "for a trait's method to take a slice, mark the trait with `#[device]` too"));
+    fn new(
+        written: &'a ImplItemFn,
+        block: &'a ItemImpl,
+        definition: Option<&'a ItemTrait>,
+    ) -> syn::Result<Self> {
+        let is_slice =
+            |ty: &&Type| matches!((peel(ty), peel(referent(ty))), (Type::Reference(_), Type::Slice(_)));
+        let names_types =
+            block.trait_.as_ref().is_some_and(|(_, path, _)| type_arguments(path).next().is_some());
+        if let Some(slice) =
+            parameter_types(&written.sig).find(is_slice).filter(|_| definition.is_none() && !names_types)
+        {
+            return Err(Error::new_spanned(
+                slice,
+                "for a trait's method to take a slice, mark the trait with `#[device]` too",
+            ));
         }
         let found = definition.and_then(|definition| {
-            trait_definition::functions(definition).find(|it| it.sig.ident == written.sig.ident).map(|it| (definition, it))
+            trait_definition::functions(definition)
+                .find(|it| it.sig.ident == written.sig.ident)
+                .map(|it| (definition, it))
         });
         Ok(Self {
             written,
             twin: self_type::twin(written, block)?,
-            declared: found.map(|(definition, it)| Declared { block, definition, declared: &it.sig, written: &written.sig }),
-            is_routed: found.is_some_and(|(definition, declared)| trait_definition::is_routed(definition, declared)),
+            declared: found.map(|(definition, it)| Declared {
+                block,
+                definition,
+                declared: &it.sig,
+                written: &written.sig,
+            }),
+            is_routed: found
+                .is_some_and(|(definition, declared)| trait_definition::is_routed(definition, declared)),
         })
     }
 
@@ -147,25 +177,40 @@ impl Writer<'_> {
 
     /// An expression that claims the pending call, unless a function of the type's own would get it on the host.
     fn claim(&self, method: &Method, owner: &TokenStream) -> TokenStream {
-        let (claim, is_blanket) = (bridge::claim(&method.twin, owner), shadowing::is_blanket(self.block, &self.types));
+        let (claim, is_blanket) =
+            (bridge::claim(&method.twin, owner), shadowing::is_blanket(self.block, &self.types));
         let is_shadowed = self.subject.hides_written(&method.twin.signature, method.is_routed);
         let guard = if method.is_routed { quote!(unless_passed_over) } else { quote!(unless_shadowed) };
         quote!(#claim.#guard(#is_shadowed).unless_unseen(#is_blanket))
     }
 
     /// The signature and the body with which an `impl` of `trait_path` for `owner` overrides a routed method's twin.
-    fn routed(&self, method: &Method, trait_path: &Path, owner: &TokenStream) -> syn::Result<Option<(Signature, TokenStream)>> {
+    fn routed(
+        &self,
+        method: &Method,
+        trait_path: &Path,
+        owner: &TokenStream,
+    ) -> syn::Result<Option<(Signature, TokenStream)>> {
         let Some(declared) = method.declared.as_ref().filter(|_| method.is_routed) else { return Ok(None) };
-        let own = declared.placeholders().into_iter().chain([Ident::new("Self", proc_macro2::Span::call_site())]);
+        let own =
+            declared.placeholders().into_iter().chain([Ident::new("Self", proc_macro2::Span::call_site())]);
         let types = method.twin.types.with(&parse_quote!(<#(#own),*>));
-        let stage = |ty: &Type, is_parameter| if is_parameter { types.stage_trait_parameter(ty) } else { types.stage(ty) };
+        let stage = |ty: &Type, is_parameter| {
+            if is_parameter { types.stage_trait_parameter(ty) } else { types.stage(ty) }
+        };
         let mut inputs = declared.types(trait_path, stage)?;
         let (result, mut arguments) = (inputs.pop(), Vec::new());
         let names: Vec<_> = method.twin.parameters.iter().map(|parameter| &parameter.name).collect();
-        for ((name, parameter), own) in names.iter().zip(&method.twin.parameters).zip(parameter_types(declared.declared)) {
+        for ((name, parameter), own) in
+            names.iter().zip(&method.twin.parameters).zip(parameter_types(declared.declared))
+        {
             let ty = method.twin.types.stage_trait_parameter(&parameter.written)?;
             let is_converted = declared.varies(own) && !any_ident(&ty, &|word| word == "impl");
-            arguments.push(if is_converted { quote!(::lanework::__private::same_type::<_, #ty>(#name)) } else { quote!(#name) });
+            arguments.push(if is_converted {
+                quote!(::lanework::__private::same_type::<_, #ty>(#name))
+            } else {
+                quote!(#name)
+            });
         }
         let (claim, mut call) = (self.claim(method, owner), self.call_twin(method, &arguments));
         if declared.varies(&result_of(declared.declared)) {
@@ -180,21 +225,26 @@ impl Writer<'_> {
     /// What the provided methods of the trait ask of an `impl`.
     fn answers(&self) -> Option<TokenStream> {
         let definition = self.definition?;
-        let provided: Vec<_> = trait_definition::functions(definition).filter(|it| it.default.is_some()).collect();
+        let provided: Vec<_> =
+            trait_definition::functions(definition).filter(|it| it.default.is_some()).collect();
         let is_kept = |name: &Ident| self.methods.iter().all(|method| method.written.sig.ident != *name);
         let kept = provided.iter().filter(|function| is_kept(&function.sig.ident));
         let (names, tests): (Vec<_>, Vec<_>) = kept
             .map(|function| {
-                let is_generic = shadowing::is_generic(&function.sig) || !definition.generics.params.is_empty();
-                let (name, is_routed) = (&function.sig.ident, trait_definition::is_routed(definition, function));
+                let is_generic =
+                    shadowing::is_generic(&function.sig) || !definition.generics.params.is_empty();
+                let (name, is_routed) =
+                    (&function.sig.ident, trait_definition::is_routed(definition, function));
                 (name.to_string(), self.subject.hides_provided(name, is_generic, is_routed))
             })
             .unzip();
         let (is_blanket, allow) = (shadowing::is_blanket(self.block, &self.types), allow_lints());
-        (!provided.is_empty()).then(|| quote! {
-            #allow fn __is_shadowed(method: &str) -> bool { false #(|| method == #names && #tests)* }
-            #allow fn __keeps_provided(method: &str) -> bool { false #(|| method == #names)* }
-            #allow fn __is_blanket() -> bool { #is_blanket }
+        (!provided.is_empty()).then(|| {
+            quote! {
+                #allow fn __is_shadowed(method: &str) -> bool { false #(|| method == #names && #tests)* }
+                #allow fn __keeps_provided(method: &str) -> bool { false #(|| method == #names)* }
+                #allow fn __is_blanket() -> bool { #is_blanket }
+            }
         })
     }
 
@@ -206,28 +256,43 @@ impl Writer<'_> {
         let is_bounded = are_bounded(&block.generics);
         let mut own_types = type_arguments(&self.trait_path).chain(associated_types(block).map(|(_, ty)| ty));
         let fixes_type = own_types.any(|ty| {
-            !self.types.is_generic(ty) && !self.types.is_constant(ty) && !any_ident(ty, &|word| word == "Self")
+            !self.types.is_generic(ty)
+                && !self.types.is_constant(ty)
+                && !any_ident(ty, &|word| word == "Self")
                 && !crate::tokens::same(ty, self_ty)
         });
-        let mut helper = (!is_bounded && may_be_own_twin && self.definition.is_some()).then(|| Helper::new(block));
+        let mut helper =
+            (!is_bounded && may_be_own_twin && self.definition.is_some()).then(|| Helper::new(block));
         let owner = if helper.is_some() { quote!(#self_ty) } else { quote!(Self) };
-        let functions = original.items.iter_mut().filter_map(|item| if let ImplItem::Fn(function) = item { Some(function) } else { None });
+        let functions = original
+            .items
+            .iter_mut()
+            .filter_map(|item| if let ImplItem::Fn(function) = item { Some(function) } else { None });
         let mut added = Vec::from_iter(self.answers());
         for (function, method) in functions.zip(&self.methods) {
-            let (twin, callee) = (&method.twin, |arguments: &[TokenStream]| self.call_twin(method, arguments));
+            let (twin, callee) =
+                (&method.twin, |arguments: &[TokenStream]| self.call_twin(method, arguments));
             // rustc has found this function as it does on the host, unless the `impl` is for any type.
-            let claim = &if shadowing::is_blanket(block, &self.types) { self.claim(method, &owner) } else { bridge::claim(twin, &owner) };
+            let claim = &if shadowing::is_blanket(block, &self.types) {
+                self.claim(method, &owner)
+            } else {
+                bridge::claim(twin, &owner)
+            };
             let conditions = cfg_attributes(&method.written.attrs);
             match &mut helper {
                 Some(helper) if !method.is_routed && bridge::may_have_prologue(twin)? => {
-                    helper.add_prologue(function, (twin, &conditions), |given| bridge::call(twin, given, claim, &callee))?;
+                    helper.add_prologue(function, (twin, &conditions), |given| {
+                        bridge::call(twin, given, claim, &callee)
+                    })?;
                 }
                 _ => {
                     let outer = Some(bridge::Outer { generics: &block.generics, claim, is_always_called });
                     bridge::add_prologue(&mut function.sig, &mut function.block, twin, outer, &callee)?;
                 }
             }
-            let Some((signature, mut body)) = self.routed(method, &self.trait_path, &owner)? else { continue };
+            let Some((signature, mut body)) = self.routed(method, &self.trait_path, &owner)? else {
+                continue;
+            };
             if fixes_type || has_lifetime(self_ty) || !is_bounded && helper.is_none() {
                 continue;
             }
@@ -256,7 +321,8 @@ impl Writer<'_> {
             match item {
                 ImplItem::Type(definition) => restage.visit_type_mut(&mut definition.ty),
                 ImplItem::Const(constant) => {
-                    let (self_ty, trait_path, name) = (&self.block.self_ty, &self.trait_path, &constant.ident);
+                    let (self_ty, trait_path, name) =
+                        (&self.block.self_ty, &self.trait_path, &constant.ident);
                     constant.expr = parse_quote!(<#self_ty as #trait_path>::#name);
                 }
                 ImplItem::Fn(function) => {
@@ -268,7 +334,9 @@ impl Writer<'_> {
                     let Some(method) = method else { continue };
                     self.hand_over(function, method)?;
                     let routed = self.routed(method, &trait_path, &quote!(Self))?;
-                    added.extend(routed.map(|(signature, body)| method.configured(&quote!(#[track_caller] #signature #body))));
+                    added.extend(routed.map(|(signature, body)| {
+                        method.configured(&quote!(#[track_caller] #signature #body))
+                    }));
                 }
                 _ => {}
             }
@@ -283,13 +351,21 @@ impl Writer<'_> {
         let (given, _) = bridge::name_parameters(&mut function.sig);
         let (twin, name) = (&method.twin, function.sig.ident.to_string());
         let call = if bridge::can_cross(twin)? && are_bounded(&twin.signature.generics) {
-            bridge::call(twin, &given, &self.claim(method, &quote!(Self)), &|arguments| self.call_twin(method, arguments))?
-        } else if self.trait_path.segments.last().is_some_and(|last| FOLDS.iter().any(|name| last.ident == name)) {
+            bridge::call(twin, &given, &self.claim(method, &quote!(Self)), &|arguments| {
+                self.call_twin(method, arguments)
+            })?
+        } else if self
+            .trait_path
+            .segments
+            .last()
+            .is_some_and(|last| FOLDS.iter().any(|name| last.ident == name))
+        {
             let call = self.call_twin(method, &[quote!(::lanework::__private::iter::of_terms(#(#given)*).map(::lanework::__private::same_type))]);
             quote!(use ::lanework::__private::methods::*; ::lanework::__private::same_type(#call))
         } else if any_ident(&function.sig.output, &|word| word == "impl") {
             // Only the body as written has a type for the result.
-            let (self_ty, trait_path, function) = (&self.block.self_ty, &self.trait_path, &function.sig.ident);
+            let (self_ty, trait_path, function) =
+                (&self.block.self_ty, &self.trait_path, &function.sig.ident);
             let blanks = given.iter().map(|_| quote!(::lanework::__private::needs_route(#name)));
             quote!(<#self_ty as #trait_path>::#function(#(#blanks),*))
         } else {
@@ -305,12 +381,20 @@ impl Writer<'_> {
         let methods = self.methods.iter().filter(|method| !method.twin.has_receiver());
         let sibling = |method: &Method| {
             let (twin, name) = (&method.twin, method.written.sig.ident.to_string());
-            let arguments: Vec<_> = twin.parameters.iter().map(|it| quote::ToTokens::to_token_stream(&it.name)).collect();
-            let (is_shadowed, call) = (self.subject.hides_written(&twin.signature, false), self.call_twin(method, &arguments));
+            let arguments: Vec<_> =
+                twin.parameters.iter().map(|it| quote::ToTokens::to_token_stream(&it.name)).collect();
+            let (is_shadowed, call) =
+                (self.subject.hides_written(&twin.signature, false), self.call_twin(method, &arguments));
             let body = quote!(if #is_shadowed { ::lanework::__private::refuse_shadowed(#name) } #call);
-            method.configured(&twin.with_body(&parse_quote!(pub), &sibling_name(&twin.signature.ident), &twin.generics, &body))
+            method.configured(&twin.with_body(
+                &parse_quote!(pub),
+                &sibling_name(&twin.signature.ident),
+                &twin.generics,
+                &body,
+            ))
         };
-        let siblings: Vec<_> = methods.filter(|_| type_arguments(&self.trait_path).next().is_none()).map(sibling).collect();
+        let siblings: Vec<_> =
+            methods.filter(|_| type_arguments(&self.trait_path).next().is_none()).map(sibling).collect();
         let (generics, allow) = (for_twin(&self.block.generics), allow_lints());
         let (where_clause, owner) = (&generics.where_clause, Derived::new(&self.block.self_ty, &self.types)?);
         let owner = owner.filter(|_| !siblings.is_empty()).map(|derived| derived.own);

@@ -86,11 +86,22 @@ impl Twin {
     /// The twin as a free function, which has the generics of its `impl` block too.
     pub fn define_apart(&self, name: &Ident, outer: &Generics) -> TokenStream {
         let generics = generics::merged(&generics::for_twin(outer), &self.generics);
-        self.with_body(&Visibility::Inherited, name, &generics::without_lifetimes(&generics), &self.traced_body())
+        self.with_body(
+            &Visibility::Inherited,
+            name,
+            &generics::without_lifetimes(&generics),
+            &self.traced_body(),
+        )
     }
 
     /// A function with the twin's parameters and result.
-    pub fn with_body(&self, visibility: &Visibility, name: &Ident, generics: &Generics, body: &TokenStream) -> TokenStream {
+    pub fn with_body(
+        &self,
+        visibility: &Visibility,
+        name: &Ident,
+        generics: &Generics,
+        body: &TokenStream,
+    ) -> TokenStream {
         let (where_clause, result) = (&generics.where_clause, &self.result);
         let parameters =
             self.parameters.iter().map(|TwinParameter { name, staged, .. }| quote!(#name: #staged));
@@ -105,11 +116,12 @@ impl Twin {
 
     /// The twin as a block, for where no function can be added. `arguments` are the values of its parameters.
     pub fn inline(&self, arguments: &[TokenStream]) -> TokenStream {
-        let bindings = self.parameters.iter().zip(arguments).map(|(TwinParameter { name, staged, .. }, value)| {
-            let is_anonymous = any_ident(staged, &|word| word == "impl");
-            let ty = (!is_anonymous).then(|| quote!(: #staged));
-            quote!(let #name #ty = #value;)
-        });
+        let bindings =
+            self.parameters.iter().zip(arguments).map(|(TwinParameter { name, staged, .. }, value)| {
+                let is_anonymous = any_ident(staged, &|word| word == "impl");
+                let ty = (!is_anonymous).then(|| quote!(: #staged));
+                quote!(let #name #ty = #value;)
+            });
         let body = self.traced_body();
         quote!({ #(#bindings)* #body })
     }

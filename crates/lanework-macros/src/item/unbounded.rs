@@ -30,31 +30,48 @@ impl<'a> Helper<'a> {
     }
 
     pub fn predicate(&self) -> syn::WherePredicate {
-        let (ty, arguments) = (&self.block.self_ty, generics::arguments(&self.generics, &[], generics::staged));
+        let (ty, arguments) =
+            (&self.block.self_ty, generics::arguments(&self.generics, &[], generics::staged));
         parse_quote!(<#ty as ::lanework::__private::HasTwin>::Purity: __Twins<#arguments>)
     }
 
     /// The trait's implementor for the block's type.
     fn chosen(&self) -> TokenStream {
-        let (ty, arguments) = (&self.block.self_ty, generics::arguments(&self.generics, &[], generics::staged));
+        let (ty, arguments) =
+            (&self.block.self_ty, generics::arguments(&self.generics, &[], generics::staged));
         quote!(<<#ty as ::lanework::__private::HasTwin>::Purity as __Twins<#arguments>>)
     }
 
     /// Adds a function whose parameters are `given`, and gives its call.
-    fn add(&mut self, (twin, conditions): Function, signature: &Signature, given: &[Ident], body: &TokenStream) -> syn::Result<TokenStream> {
+    fn add(
+        &mut self,
+        (twin, conditions): Function,
+        signature: &Signature,
+        given: &[Ident],
+        body: &TokenStream,
+    ) -> syn::Result<TokenStream> {
         let signature: Signature = spell_out(signature, self.block)?;
         let (name, generics, result) = (&signature.ident, &signature.generics, result_of(&signature));
-        let (where_clause, turbofish) = (&generics.where_clause, generics::arguments(generics, &[], generics::staged));
-        let types = parameter_types(&signature).map(|ty| spell_out(ty, self.block)).collect::<syn::Result<Vec<_>>>()?;
+        let (where_clause, turbofish) =
+            (&generics.where_clause, generics::arguments(generics, &[], generics::staged));
+        let types = parameter_types(&signature)
+            .map(|ty| spell_out(ty, self.block))
+            .collect::<syn::Result<Vec<_>>>()?;
         let names = twin.parameters.iter().map(|parameter| &parameter.name);
-        let header = quote!(#[track_caller] fn #name #generics(#(mut #names: #types),*) -> #result #where_clause);
+        let header =
+            quote!(#[track_caller] fn #name #generics(#(mut #names: #types),*) -> #result #where_clause);
         self.functions.push((quote!(#(#conditions)* #header), body.clone()));
         let chosen = self.chosen();
         Ok(quote!(#chosen::#name::<#turbofish>(#(#given),*)))
     }
 
     /// The call that takes the place of `body`, in a function with the twin's names for its parameters.
-    pub fn forward(&mut self, (twin, conditions): Function, signature: &Signature, body: &TokenStream) -> syn::Result<TokenStream> {
+    pub fn forward(
+        &mut self,
+        (twin, conditions): Function,
+        signature: &Signature,
+        body: &TokenStream,
+    ) -> syn::Result<TokenStream> {
         let names: Vec<_> = twin.parameters.iter().map(|parameter| parameter.name.clone()).collect();
         self.add((twin, conditions), signature, &names, body)
     }

@@ -38,12 +38,30 @@ const GENERIC_OWNERS: [&str; 17] = [
 const HEAP_TYPES: [&str; 7] = ["Vec", "Box", "String", "HashMap", "BTreeMap", "Rc", "Arc"];
 
 /// The functions of `std::iter` that device code has.
-const ITERATOR_SOURCES: [&str; 7] = ["once", "repeat", "repeat_n", "repeat_with", "from_fn", "successors", "zip"];
+const ITERATOR_SOURCES: [&str; 7] =
+    ["once", "repeat", "repeat_n", "repeat_with", "from_fn", "successors", "zip"];
 
 /// The functions that other crates' types may offer.
 const CONSTRUCTORS: [&str; 19] = [
-    "new", "zeros", "identity", "repeat", "from_element", "from_diagonal", "from_diagonal_element", "from_columns",
-    "from_rows", "from_row_slice", "from_column_slice", "from_fn", "x", "y", "z", "w", "from_polar", "cis", "i",
+    "new",
+    "zeros",
+    "identity",
+    "repeat",
+    "from_element",
+    "from_diagonal",
+    "from_diagonal_element",
+    "from_columns",
+    "from_rows",
+    "from_row_slice",
+    "from_column_slice",
+    "from_fn",
+    "x",
+    "y",
+    "z",
+    "w",
+    "from_polar",
+    "cis",
+    "i",
 ];
 
 /// Functions of `Real` and its like, which no trait of the user's needs a route for.
@@ -92,7 +110,9 @@ impl Lowerer {
             let value = self.argument(argument, true)?;
             let is_value = match peel(argument) {
                 Expr::Range(_) => false,
-                Expr::Path(path) if single_name(argument).is_none_or(|name| self.variables.find(name).is_none()) => {
+                Expr::Path(path)
+                    if single_name(argument).is_none_or(|name| self.variables.find(name).is_none()) =>
+                {
                     let last = &path.path.segments[path.path.segments.len() - 1].ident;
                     self.is_capture(argument) || is_capitalised(last) && last != "Some"
                 }
@@ -109,7 +129,10 @@ impl Lowerer {
     }
 
     pub fn arguments<'a>(&mut self, arguments: impl IntoIterator<Item = &'a Expr>) -> Lowered {
-        arguments.into_iter().map(|argument| self.argument(argument, false).map(|value| quote!(#value,))).collect()
+        arguments
+            .into_iter()
+            .map(|argument| self.argument(argument, false).map(|value| quote!(#value,)))
+            .collect()
     }
 
     /// Ends the statement around `call` if it borrows mutably, which writes a lent value back.
@@ -165,7 +188,8 @@ impl Lowerer {
             return Ok(quote_spanned!(span=> #callee(#arguments)));
         };
         let (route, function) = (self.fresh("route", span), self.fresh("function", span));
-        let ((arguments, count), method) = (self.handed_over(&quote!(#route), 0, &call.args)?, name.to_string());
+        let ((arguments, count), method) =
+            (self.handed_over(&quote!(#route), 0, &call.args)?, name.to_string());
         let names_trait = path.qself.as_ref().is_some_and(|own| own.position > 0);
         let is_named = path.qself.as_ref().is_some_and(|own| !names_trait && !self.types.is_opaque(&own.ty));
         let kind = if is_named { quote!(Number) } else { quote!(Opaque) };
@@ -188,7 +212,10 @@ impl Lowerer {
         let (span, segments) = (path.span(), Vec::from_iter(&path.path.segments));
         let ([.., owner, function], None) = (&segments[..], &path.qself) else { return Ok(None) };
         let (owner, name) = (&owner.ident, function.ident.to_string());
-        let is_known = [&GENERIC_OWNERS[..], &HEAP_TYPES, &["Complex32", "Complex64"]].concat().iter().any(|it| owner == it);
+        let is_known = [&GENERIC_OWNERS[..], &HEAP_TYPES, &["Complex32", "Complex64"]]
+            .concat()
+            .iter()
+            .any(|it| owner == it);
         if !is_capitalised(owner) || self.types.is_param(&segments[0].ident) || is_known || name == "from" {
             return Ok(None);
         }
@@ -197,11 +224,16 @@ impl Lowerer {
             // It is a constant, so the host's own function gives it.
             let owner: Type = Type::Path(TypePath { qself: None, path: parent(&path.path) });
             let is_generic = self.types.is_generic(&owner);
-            return Ok(Some(if is_generic { quote_spanned!(span=> __rt::twin_of(#staged())) } else { lift(call) }));
+            return Ok(Some(if is_generic {
+                quote_spanned!(span=> __rt::twin_of(#staged()))
+            } else {
+                lift(call)
+            }));
         }
         let twin = crate::item::sibling_name(&function.ident);
         let (is_offered, arguments) = (CONSTRUCTORS.contains(&&*name), self.arguments(&call.args)?);
-        let callee = self.fallbacks.function(&twin, call.args.len(), is_offered, renamed(&staged, twin.clone()));
+        let callee =
+            self.fallbacks.function(&twin, call.args.len(), is_offered, renamed(&staged, twin.clone()));
         Ok(Some(if is_offered {
             quote_spanned!(span=> __rt::Made(#callee(#arguments)).of_staged_type().made())
         } else {
@@ -266,7 +298,10 @@ impl Lowerer {
                 self.expect_function(&path.path, quote!(::core::mem::#name::<u8>));
                 quote_spanned!(span=> __rt::#name)
             }
-            ("iter", source) if ITERATOR_SOURCES.contains(&source) && ["std", "core", "iter"].iter().any(|it| segments[0].ident == it) => {
+            ("iter", source)
+                if ITERATOR_SOURCES.contains(&source)
+                    && ["std", "core", "iter"].iter().any(|it| segments[0].ident == it) =>
+            {
                 quote_spanned!(span=> __rt::iter::#name)
             }
             ("cmp", "min" | "max") => {

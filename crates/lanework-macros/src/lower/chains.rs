@@ -10,7 +10,9 @@ use super::syntax::block_diverges;
 /// The operands of a chain of `&&`.
 fn links(condition: &Expr) -> Vec<&Expr> {
     match condition {
-        Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => [links(&both.left), links(&both.right)].concat(),
+        Expr::Binary(both) if matches!(both.op, BinOp::And(_)) => {
+            [links(&both.left), links(&both.right)].concat()
+        }
         single => vec![single],
     }
 }
@@ -35,7 +37,11 @@ impl Lowerer {
             return Some(parse_quote_spanned!(span=> #nested));
         };
         let label = Lifetime::new(&format!("'{}", self.fresh("chain", span)), Span::call_site());
-        let nested = nest(if block_diverges(then) { then.clone() } else { parse_quote_spanned!(span=> { break #label (#then); }) });
+        let nested = nest(if block_diverges(then) {
+            then.clone()
+        } else {
+            parse_quote_spanned!(span=> { break #label (#then); })
+        });
         Some(parse_quote_spanned!(span=> #label: { #nested; #otherwise }))
     }
 }

@@ -22,7 +22,8 @@ impl Lowerer {
                 Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
                 pattern => (pattern, None),
             };
-            let stage = |ty: &Type| if is_outermost { Ok(ty.clone()) } else { self.types.stage_parameter(ty) };
+            let stage =
+                |ty: &Type| if is_outermost { Ok(ty.clone()) } else { self.types.stage_parameter(ty) };
             let ty = written.map(stage).transpose()?.into_iter();
             let name = self.fresh("parameter", pattern.span());
             parameters.push(quote!(#name #(: #ty)*));
@@ -39,7 +40,11 @@ impl Lowerer {
         let (span, capture) = (closure.or1_token.span, closure.capture);
         let lowered = quote_spanned!(span=> #capture |#(#parameters),*| -> #result { #bindings #body });
         let copies = capture.map(|_| self.copies_to_move(&body)).unwrap_or_default();
-        Ok(if copies.is_empty() { quote_spanned!(span=> (#lowered)) } else { quote_spanned!(span=> ({ #copies #lowered })) })
+        Ok(if copies.is_empty() {
+            quote_spanned!(span=> (#lowered))
+        } else {
+            quote_spanned!(span=> ({ #copies #lowered }))
+        })
     }
 
     /// Statements that copy what a `move` closure with this body would take away, or share: places, and cells.
@@ -73,9 +78,11 @@ impl Lowerer {
                 quote!((*#name).storage_mut()),
                 VariableKind::Alias { place: located, mutable: true },
             ),
-            VariableKind::Stored => {
-                (quote!(#name.place_named(#label)), quote!(&mut #name), VariableKind::Captured { place: located, cell: cell.clone() })
-            }
+            VariableKind::Stored => (
+                quote!(#name.place_named(#label)),
+                quote!(&mut #name),
+                VariableKind::Captured { place: located, cell: cell.clone() },
+            ),
             _ => (
                 quote_spanned!(span=> __rt::place_of_variable(&#name, #label)),
                 quote!(&mut #name),

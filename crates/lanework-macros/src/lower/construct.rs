@@ -51,7 +51,11 @@ impl Lowerer {
     pub fn unit_variant(&mut self, path: &ExprPath) -> syn::Result<Option<TokenStream>> {
         let (span, name) = (path.span(), &path.path.segments[path.path.segments.len() - 1].ident);
         if let Some(constructor) = self.prelude_constructor(&path.path)? {
-            return Ok(Some(if name == "None" { quote_spanned!(span=> #constructor()) } else { constructor }));
+            return Ok(Some(if name == "None" {
+                quote_spanned!(span=> #constructor())
+            } else {
+                constructor
+            }));
         }
         let is_variant = matches!(named(&path.path), Named::Variant(_))
             && path.qself.is_none()
@@ -65,7 +69,9 @@ impl Lowerer {
     /// An error, which may be a text.
     pub fn error_value(&mut self, error: &Expr) -> Lowered {
         match peel(error) {
-            Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Ok(quote_spanned!(text.span()=> __rt::ErrorText::new(#text))),
+            Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => {
+                Ok(quote_spanned!(text.span()=> __rt::ErrorText::new(#text)))
+            }
             other => self.expression(other),
         }
     }
@@ -94,11 +100,22 @@ impl Lowerer {
         let members = literal.fields.iter().map(|field| &field.member);
         let rest = literal.rest.as_ref().map(|_| quote!(..__rt::never()));
         let fields = literal.fields.iter().map(|field| (field.member.clone(), &field.expr)).collect();
-        self.filled(&literal.path, quote!({ #(#members: __rt::never(),)* #rest }), fields, literal.rest.as_deref())
+        self.filled(
+            &literal.path,
+            quote!({ #(#members: __rt::never(),)* #rest }),
+            fields,
+            literal.rest.as_deref(),
+        )
     }
 
     /// Fills a blank of the staged type, which the literal with `blanks` for its fields leads rustc to.
-    fn filled(&mut self, path: &Path, blanks: TokenStream, fields: Vec<(Member, &Expr)>, base: Option<&Expr>) -> Lowered {
+    fn filled(
+        &mut self,
+        path: &Path,
+        blanks: TokenStream,
+        fields: Vec<(Member, &Expr)>,
+        base: Option<&Expr>,
+    ) -> Lowered {
         let span = path.span();
         let (name, own) = (self.fresh("struct", span), self.fresh("fields", span));
         let witness = match path.segments.last() {
@@ -115,7 +132,8 @@ impl Lowerer {
             Named::Variant(_) => quote_spanned!(span=> #name.#set()),
             Named::Either(_) => self.fallbacks.variant(variant, quote_spanned!(span=> #name.#set())),
         };
-        let mut code = quote_spanned!(span=> let mut #name = __rt::blank_twin(|| #witness); let #own = #chosen;);
+        let mut code =
+            quote_spanned!(span=> let mut #name = __rt::blank_twin(|| #witness); let #own = #chosen;);
         for (member, value) in &fields {
             let value = self.expression(value)?;
             code.extend(quote!(#own.#member = #value;));

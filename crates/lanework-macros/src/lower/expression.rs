@@ -3,9 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{
-    BinOp, Expr, ExprBinary, ExprCast, ExprPath, ExprRange, Lit, RangeLimits, UnOp,
-};
+use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprPath, ExprRange, Lit, RangeLimits, UnOp};
 
 use super::flow::Arm;
 use super::syntax::{diverges, is_harmless, peel, single_name};
@@ -60,7 +58,9 @@ impl Lowerer {
                 borrow,
                 "in device code `&mut` must be an argument, a whole `let`, or what a `for` or a `match` takes apart",
             ),
-            Expr::Reference(borrow) if single_name(&borrow.expr).is_some() && self.known_reference(&borrow.expr).is_some() => {
+            Expr::Reference(borrow)
+                if single_name(&borrow.expr).is_some() && self.known_reference(&borrow.expr).is_some() =>
+            {
                 self.expression(&borrow.expr).map(|inner| quote_spanned!(span=> (&*__rt::keep(#inner))))
             }
             Expr::Reference(_) => self.shared_reference(expression),
@@ -93,7 +93,9 @@ impl Lowerer {
             Expr::While(rounds) => self.while_loop(rounds),
             Expr::ForLoop(rounds) => self.for_loop(rounds),
             Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) => self.jump(expression),
-            Expr::Let(_) => unsupported(expression, "device code has no `if let` in a guard; nest it in the arm"),
+            Expr::Let(_) => {
+                unsupported(expression, "device code has no `if let` in a guard; nest it in the arm")
+            }
             Expr::Try(question) => self.question_mark(question),
             Expr::Unsafe(block) => unsupported(
                 &block.unsafe_token,
@@ -134,8 +136,12 @@ impl Lowerer {
                 VariableKind::Value { .. } | VariableKind::Closure => {
                     Ok(quote::ToTokens::into_token_stream(variable.at(span)))
                 }
-                VariableKind::Stored | VariableKind::Untyped | VariableKind::Captured { .. } => self.read(expression),
-                VariableKind::Reference { .. } | VariableKind::Alias { .. } => self.shared_reference(expression),
+                VariableKind::Stored | VariableKind::Untyped | VariableKind::Captured { .. } => {
+                    self.read(expression)
+                }
+                VariableKind::Reference { .. } | VariableKind::Alias { .. } => {
+                    self.shared_reference(expression)
+                }
             };
         }
         match path.path.segments.last() {

@@ -19,11 +19,18 @@ pub struct Fallbacks {
 
 impl Fallbacks {
     pub fn new(body: &Expr) -> Self {
-        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(body.to_token_stream().to_string());
+        let hash =
+            BuildHasherDefault::<DefaultHasher>::default().hash_one(body.to_token_stream().to_string());
         Self { module: format_ident!("__fallbacks_{:x}", hash), traits: BTreeMap::new() }
     }
 
-    fn around(&mut self, name: String, bound: TokenStream, items: TokenStream, question: &TokenStream) -> TokenStream {
+    fn around(
+        &mut self,
+        name: String,
+        bound: TokenStream,
+        items: TokenStream,
+        question: &TokenStream,
+    ) -> TokenStream {
         let (module, own) = (&self.module, format_ident!("{name}"));
         self.traits.insert(name, (bound, items));
         quote!(({ use #module::#own as _; #question }))
@@ -54,7 +61,13 @@ impl Fallbacks {
     }
 
     /// `path` ends in `twin`, of so many arguments. A type that lacks it may have the function `on_offer`.
-    pub fn function(&mut self, twin: &Ident, arguments: usize, on_offer: bool, path: syn::Path) -> TokenStream {
+    pub fn function(
+        &mut self,
+        twin: &Ident,
+        arguments: usize,
+        on_offer: bool,
+        path: syn::Path,
+    ) -> TokenStream {
         let (names, types): (Vec<_>, Vec<_>) =
             (0..arguments).map(|at| (format_ident!("a{at}"), format_ident!("A{at}"))).unzip();
         let item = if on_offer {
@@ -78,6 +91,7 @@ impl Fallbacks {
             quote!(pub trait #name { #items } impl<T: #bound> #name for T {})
         });
         let module = &self.module;
-        (!self.traits.is_empty()).then(|| quote!(mod #module { use ::lanework::__private as __rt; #(#traits)* }))
+        (!self.traits.is_empty())
+            .then(|| quote!(mod #module { use ::lanework::__private as __rt; #(#traits)* }))
     }
 }

@@ -58,7 +58,9 @@ impl Lowerer {
         let span = rounds.while_token.span;
         if is_chain(&rounds.cond) {
             let (label, condition, body) = (&rounds.label, &rounds.cond, &rounds.body);
-            return self.expression(&syn::parse_quote_spanned!(span=> #label loop { if #condition #body else { break }; }));
+            return self.expression(
+                &syn::parse_quote_spanned!(span=> #label loop { if #condition #body else { break }; }),
+            );
         }
         let stop: Expr = syn::parse_quote_spanned!(span=> break);
         self.endless_loop(span, &rounds.label, false, |this| {
@@ -72,7 +74,9 @@ impl Lowerer {
         let (span, mut setup) = (rounds.for_token.span, TokenStream::new());
         // A filter of elements that the body changes stands in the body, since both use the slice.
         let (mut source, mut filters) = (&*rounds.expr, Vec::new());
-        while let Some(filter) = call_of(source, &["filter"]).filter(|filter| lends_elements(&filter.receiver)) {
+        while let Some(filter) =
+            call_of(source, &["filter"]).filter(|filter| lends_elements(&filter.receiver))
+        {
             filters.splice(..0, filter.args.first());
             source = &filter.receiver;
         }
@@ -85,7 +89,8 @@ impl Lowerer {
                     let (shown, holds) = (this.shown(&quote!(#name), &item), this.expression(filter)?);
                     let is_dropped = quote_spanned!(filter.span()=> !__rt::iter::test_item(#shown, #holds));
                     let skip: Expr = syn::parse_quote_spanned!(filter.span()=> continue);
-                    let check = this.branch(span, &is_dropped, |this| this.arm(&skip), |_| Ok(Arm::unit()))?;
+                    let check =
+                        this.branch(span, &is_dropped, |this| this.arm(&skip), |_| Ok(Arm::unit()))?;
                     bindings.extend(quote!(let () = #check;));
                 }
                 bindings.extend(this.bind_item(&rounds.pat, &name, &item)?);
@@ -113,14 +118,21 @@ impl Lowerer {
             return self.elements(expression, None, true, setup);
         }
         let halves = match pattern {
-            Some(Pat::Tuple(tuple)) if tuple.elems.len() == 2 => Some([tuple.elems.first(), tuple.elems.last()]),
+            Some(Pat::Tuple(tuple)) if tuple.elems.len() == 2 => {
+                Some([tuple.elems.first(), tuple.elems.last()])
+            }
             _ => lends_elements(expression).then_some([None; 2]),
         };
         if let Expr::MethodCall(call) = peel(expression) {
             let (method, arguments) = (&call.method, &call.args);
             match (&*method.to_string(), arguments.first(), halves) {
                 (name, ..) if MUTABLE_SOURCES.contains(&name) => {
-                    return self.elements(&call.receiver, arguments.first().map(|size| (size, method)), true, setup);
+                    return self.elements(
+                        &call.receiver,
+                        arguments.first().map(|size| (size, method)),
+                        true,
+                        setup,
+                    );
                 }
                 ("iter", None, _) if self.has_elements(&call.receiver) => {
                     return self.elements(&call.receiver, None, false, setup);
@@ -173,9 +185,12 @@ impl Lowerer {
     fn shown(&self, item: &TokenStream, yielded: &Yielded) -> TokenStream {
         match yielded {
             Yielded::Value => item.clone(),
-            Yielded::Element { slice: Located { holder, .. }, .. } => quote!(#item.share_value(#holder.to_read())),
+            Yielded::Element { slice: Located { holder, .. }, .. } => {
+                quote!(#item.share_value(#holder.to_read()))
+            }
             Yielded::Pair(first, second) => {
-                let (first, second) = (self.shown(&quote!(#item.0), first), self.shown(&quote!(#item.1), second));
+                let (first, second) =
+                    (self.shown(&quote!(#item.0), first), self.shown(&quote!(#item.1), second));
                 quote!((#first, #second))
             }
         }

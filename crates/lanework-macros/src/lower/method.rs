@@ -67,16 +67,56 @@ const READ_ONLY: [(&str, usize); 30] = [
 
 /// Methods of slices. An array that they are called on stays where it lies.
 const OF_SLICES: [&str; 32] = [
-    "starts_with", "ends_with", "len", "is_empty", "as_slice", "iter", "get", "first", "last", "split_at", "split_first", "split_last", "windows",
-    "chunks", "chunks_exact", "contains", "is_sorted", "binary_search", "binary_search_by", "binary_search_by_key",
-    "partition_point", "swap", "fill", "fill_with", "copy_from_slice", "clone_from_slice", "reverse", "rotate_left",
-    "rotate_right", "sort", "sort_by", "sort_by_key",
+    "starts_with",
+    "ends_with",
+    "len",
+    "is_empty",
+    "as_slice",
+    "iter",
+    "get",
+    "first",
+    "last",
+    "split_at",
+    "split_first",
+    "split_last",
+    "windows",
+    "chunks",
+    "chunks_exact",
+    "contains",
+    "is_sorted",
+    "binary_search",
+    "binary_search_by",
+    "binary_search_by_key",
+    "partition_point",
+    "swap",
+    "fill",
+    "fill_with",
+    "copy_from_slice",
+    "clone_from_slice",
+    "reverse",
+    "rotate_left",
+    "rotate_right",
+    "sort",
+    "sort_by",
+    "sort_by_key",
 ];
 
 /// Methods of iterators that device code lacks.
 const OF_HOST_ITERATORS: [&str; 14] = [
-    "collect", "unzip", "partition", "peekable", "by_ref", "fuse", "try_fold", "try_for_each", "next_back", "nth_back",
-    "rfind", "size_hint", "is_sorted", "is_sorted_by",
+    "collect",
+    "unzip",
+    "partition",
+    "peekable",
+    "by_ref",
+    "fuse",
+    "try_fold",
+    "try_for_each",
+    "next_back",
+    "nth_back",
+    "rfind",
+    "size_hint",
+    "is_sorted",
+    "is_sorted_by",
 ];
 
 /// What to write in place of a method that device code lacks.
@@ -94,7 +134,9 @@ fn refusal(call: &ExprMethodCall) -> Option<String> {
         "to_vec" | "to_string" | "into_boxed_slice" => {
             format!("device code cannot use `{name}`: it has no heap; use an array")
         }
-        "collect" => "device code cannot `collect`: it has no heap; use `std::array::from_fn`, or a `for` loop".into(),
+        "collect" => {
+            "device code cannot `collect`: it has no heap; use `std::array::from_fn`, or a `for` loop".into()
+        }
         name if OF_HOST_ITERATORS.contains(&name) && is_sequence(&call.receiver) => {
             format!("an iterator in device code has no `{name}`; write a `for` loop")
         }
@@ -115,12 +157,23 @@ impl Lowerer {
         match &*name {
             _ if let Some(message) = refusal(call) => return unsupported(method, message),
             _ if name.starts_with("atomic_") => return self.atomic(call),
-            "for_each" if let Some(rounds) = super::mutable::as_loop(call)? => return self.expression(&rounds),
+            "for_each" if let Some(rounds) = super::mutable::as_loop(call)? => {
+                return self.expression(&rounds);
+            }
             "into_iter" | "try_into" if call.args.is_empty() => {
-                let function = if name == "try_into" { quote!(TryConvert::try_convert) } else { quote!(IntoSequence::into_sequence) };
+                let function = if name == "try_into" {
+                    quote!(TryConvert::try_convert)
+                } else {
+                    quote!(IntoSequence::into_sequence)
+                };
                 let receiver = &*call.receiver;
-                let is_slice = matches!(super::syntax::peel(receiver), syn::Expr::Index(_)) && self.has_elements(receiver);
-                let source = self.expression(&if is_slice { syn::parse_quote!(&#receiver) } else { receiver.clone() })?;
+                let is_slice = matches!(super::syntax::peel(receiver), syn::Expr::Index(_))
+                    && self.has_elements(receiver);
+                let source = self.expression(&if is_slice {
+                    syn::parse_quote!(&#receiver)
+                } else {
+                    receiver.clone()
+                })?;
                 return Ok(quote_spanned!(span=> __rt::#function(#source)));
             }
             _ if for_effect => {}
@@ -165,7 +218,11 @@ impl Lowerer {
         if name == "into" && call.args.is_empty() && !for_effect {
             // A change by a user's method of this name would be lost, so it must not compile.
             let value = receiver.read(span);
-            return Ok(if receiver.writable { quote_spanned!(span=> (*&#value).#callee()) } else { quote_spanned!(span=> #value.#callee()) });
+            return Ok(if receiver.writable {
+                quote_spanned!(span=> (*&#value).#callee())
+            } else {
+                quote_spanned!(span=> #value.#callee())
+            });
         }
         let [route, target, probe] = ["route", "callee", "probe"].map(|role| self.fresh(role, span));
         let (arguments, count) = match (&*name, call.args.first()) {
@@ -193,7 +250,9 @@ impl Lowerer {
                 return Ok(call_through(quote_spanned!(span=> __rt::Untyped(&mut #place).receiver())));
             }
             // The result of such a method may borrow from the receiver.
-            (Some((place, _)), _) if may_change && name.ends_with("_mut") || for_effect && self.is_untyped(receiver) => {
+            (Some((place, _)), _)
+                if may_change && name.ends_with("_mut") || for_effect && self.is_untyped(receiver) =>
+            {
                 self.note_change(receiver);
                 return Ok(call_through(quote_spanned!(span=> &mut #place)));
             }
@@ -205,14 +264,17 @@ impl Lowerer {
                     quote_spanned!(span=> put_back_at(&#place, #holder.storage_mut())),
                 )
             }
-            (Some((place, _)), _) => {
-                (quote_spanned!(span=> __rt::ValueCopy::of(&#place)), quote_spanned!(span=> put_back(&mut #place)))
-            }
+            (Some((place, _)), _) => (
+                quote_spanned!(span=> __rt::ValueCopy::of(&#place)),
+                quote_spanned!(span=> put_back(&mut #place)),
+            ),
             (None, _) => return Ok(call_through(self.share(receiver, as_value, &TokenStream::new(), span))),
         };
         self.note_change(receiver);
         let call = call_through(quote_spanned!(span=> &mut *#copy));
-        Ok(quote_spanned!(span=> ({ let mut #copy = #copied; let #result = #call; #copy.#put_back; #result })))
+        Ok(
+            quote_spanned!(span=> ({ let mut #copy = #copied; let #result = #call; #copy.#put_back; #result })),
+        )
     }
 
     fn atomic(&mut self, call: &ExprMethodCall) -> Lowered {

@@ -63,7 +63,9 @@ pub fn function(
         let mut bindings = TokenStream::new();
         for &(pattern, name, ty) in parameters {
             // The iterator outlives the call, and so must what its closures read.
-            if gives_iterator && matches!(crate::types::peel(ty), Type::Reference(it) if it.mutability.is_none()) {
+            if gives_iterator
+                && matches!(crate::types::peel(ty), Type::Reference(it) if it.mutability.is_none())
+            {
                 bindings.extend(quote!(let #name = __rt::Borrowed(#name).kept();));
             }
             bindings.extend(lowerer.bind_parameter(pattern, name, Some(ty))?);
@@ -79,12 +81,13 @@ pub fn function(
 
 /// The expansion of `staged!`.
 pub fn free_expression(expression: &Expr) -> Lowered {
-    let lowered = Lowerer::run(&Types::guessing(), true, expression, |lowerer, expression| {
-        match syntax::peel(expression) {
-            Expr::Closure(closure) => lowerer.closure(closure, true),
-            other => lowerer.function_body(other, &quote!(_)),
-        }
-    })?;
+    let lowered =
+        Lowerer::run(&Types::guessing(), true, expression, |lowerer, expression| {
+            match syntax::peel(expression) {
+                Expr::Closure(closure) => lowerer.closure(closure, true),
+                other => lowerer.function_body(other, &quote!(_)),
+            }
+        })?;
     let allow = allow_lints();
     Ok(quote!({ #allow { #lowered } }))
 }
@@ -95,7 +98,12 @@ fn unsupported<T>(syntax: &impl quote::ToTokens, message: impl std::fmt::Display
 
 impl Lowerer {
     /// Lowers a body. If closures turn out to change some variables, it starts again, and keeps those in cells.
-    fn run(types: &Types, captures: bool, body: &Expr, lower: impl Fn(&mut Self, &Expr) -> Lowered) -> Lowered {
+    fn run(
+        types: &Types,
+        captures: bool,
+        body: &Expr,
+        lower: impl Fn(&mut Self, &Expr) -> Lowered,
+    ) -> Lowered {
         let mut captured = Default::default();
         loop {
             let mut lowerer = Self::new(types.clone(), captures, Variables::capturing(captured), body);

@@ -52,11 +52,13 @@ pub fn lends_elements(expression: &Expr) -> bool {
 pub fn as_loop(call: &ExprMethodCall) -> syn::Result<Option<Expr>> {
     let (source, span) = (&call.receiver, call.method.span());
     match call.args.first().map(peel).filter(|_| lends_elements(source)) {
-        Some(Expr::Closure(closure)) if any_ident(&closure.body, &|word| word == "return") => {
-            unsupported(closure, "device code cannot `return` from this closure; write a `for` loop, and `continue`")
-        }
+        Some(Expr::Closure(closure)) if any_ident(&closure.body, &|word| word == "return") => unsupported(
+            closure,
+            "device code cannot `return` from this closure; write a `for` loop, and `continue`",
+        ),
         Some(Expr::Closure(closure)) => {
-            let untyped = |input: &Pat| if let Pat::Type(typed) = input { (*typed.pat).clone() } else { input.clone() };
+            let untyped =
+                |input: &Pat| if let Pat::Type(typed) = input { (*typed.pat).clone() } else { input.clone() };
             let (pattern, body) = (closure.inputs.first().map(untyped), &closure.body);
             Ok(Some(parse_quote_spanned!(span=> for #pattern in (#source) { #body; })))
         }
@@ -67,7 +69,11 @@ pub fn as_loop(call: &ExprMethodCall) -> syn::Result<Option<Expr>> {
 
 impl Lowerer {
     /// The place that `get_mut` or its like may point to, and a variable that tells whether it does.
-    fn optional_place(&mut self, call: &ExprMethodCall, setup: &mut TokenStream) -> syn::Result<(Located, syn::Ident)> {
+    fn optional_place(
+        &mut self,
+        call: &ExprMethodCall,
+        setup: &mut TokenStream,
+    ) -> syn::Result<(Located, syn::Ident)> {
         let (span, whole) = (call.method.span(), self.locate_referent(&call.receiver, setup)?);
         let is_present = self.fresh("is_present", span);
         if call.method == "as_mut" {
@@ -89,13 +95,22 @@ impl Lowerer {
     }
 
     /// What a pattern takes apart, if the expression is a call of `get_mut` or its like.
-    pub fn optional_subject(&mut self, expression: &Expr, setup: &mut TokenStream) -> syn::Result<Option<Scrutinee>> {
-        let optional = optional_element(expression).map(|call| self.optional_place(call, setup)).transpose()?;
+    pub fn optional_subject(
+        &mut self,
+        expression: &Expr,
+        setup: &mut TokenStream,
+    ) -> syn::Result<Option<Scrutinee>> {
+        let optional =
+            optional_element(expression).map(|call| self.optional_place(call, setup)).transpose()?;
         Ok(optional.map(|(place, is_present)| Scrutinee::optional(place, is_present)))
     }
 
     /// The place that the expression points to, if it unwraps such a call.
-    pub fn unwrapped_element(&mut self, expression: &Expr, setup: &mut TokenStream) -> syn::Result<Option<Located>> {
+    pub fn unwrapped_element(
+        &mut self,
+        expression: &Expr,
+        setup: &mut TokenStream,
+    ) -> syn::Result<Option<Located>> {
         let mut check = peel(expression).clone();
         let Some(optional) = unwrapped(&mut check) else { return Ok(None) };
         let call = optional_element(optional).expect("that is what is unwrapped").clone();
@@ -108,7 +123,9 @@ impl Lowerer {
 
     /// `let (left, right) = slice.split_at_mut(middle);`
     pub fn split_in_halves(&mut self, pattern: &Pat, value: &Expr) -> syn::Result<Option<TokenStream>> {
-        let (Pat::Tuple(halves), Some(call)) = (pattern, call_of(value, &["split_at_mut"])) else { return Ok(None) };
+        let (Pat::Tuple(halves), Some(call)) = (pattern, call_of(value, &["split_at_mut"])) else {
+            return Ok(None);
+        };
         let (span, mut code) = (call.span(), TokenStream::new());
         let whole = self.locate_referent(&call.receiver, &mut code)?;
         let ((whole, slice), middle) = (self.place_of(whole, span, &mut code), self.arguments(&call.args)?);

@@ -85,7 +85,12 @@ impl Lowerer {
     }
 
     /// Evaluates what a `let` or a `match` takes apart. With a `ref mut` in the pattern, it `is_changed` in place.
-    pub fn subject(&mut self, expression: &Expr, is_changed: bool, setup: &mut TokenStream) -> syn::Result<Scrutinee> {
+    pub fn subject(
+        &mut self,
+        expression: &Expr,
+        is_changed: bool,
+        setup: &mut TokenStream,
+    ) -> syn::Result<Scrutinee> {
         if let Some(optional) = self.optional_subject(expression, setup)? {
             return Ok(optional);
         }
@@ -132,7 +137,9 @@ impl Lowerer {
 
     /// Declares a variable that holds a value; `rest` is its type and initialiser.
     pub fn bind_value(&mut self, binding: &PatIdent, rest: &TokenStream) -> TokenStream {
-        let name = self.variables.declare(&binding.ident, VariableKind::Value { mutable: binding.mutability.is_some() });
+        let name = self
+            .variables
+            .declare(&binding.ident, VariableKind::Value { mutable: binding.mutability.is_some() });
         let capture = self.capture_last();
         // Even a variable that is not `mut` may be a struct of slices that are.
         quote!(let mut #name #rest; #capture)
@@ -150,7 +157,8 @@ impl Lowerer {
         let mut code = TokenStream::new();
         for (binding, subject) in &matched.bindings {
             if let Some(mutable) = subject.reference {
-                self.variables.declare(&binding.ident, VariableKind::Alias { place: subject.place.clone(), mutable });
+                self.variables
+                    .declare(&binding.ident, VariableKind::Alias { place: subject.place.clone(), mutable });
             } else {
                 let value = self.bound_value(subject, binding.ident.span());
                 code.extend(self.bind_value(binding, &quote!(= #value)));
@@ -188,7 +196,12 @@ impl Lowerer {
                     out.add_after(quote!(#is_present), inner);
                 }
                 Pat::Ident(none) if none.ident == "None" => out.tests.push(quote!((!#is_present))),
-                _ => return unsupported(pattern, "device code must take this apart here: write `Some(x)` or `None`"),
+                _ => {
+                    return unsupported(
+                        pattern,
+                        "device code must take this apart here: write `Some(x)` or `None`",
+                    );
+                }
             },
             Pat::Ident(binding) if binding.by_ref.is_some() => {
                 let reference = Some(binding.mutability.is_some());
@@ -238,7 +251,9 @@ impl Lowerer {
             }
             Pat::Or(alternatives) => self.take_apart_alternatives(alternatives, &subject, out)?,
             Pat::Tuple(tuple) => self.take_apart_fields(None, numbered(&tuple.elems)?, subject, out)?,
-            Pat::TupleStruct(fields) => self.take_apart_fields(Some(&fields.path), numbered(&fields.elems)?, subject, out)?,
+            Pat::TupleStruct(fields) => {
+                self.take_apart_fields(Some(&fields.path), numbered(&fields.elems)?, subject, out)?
+            }
             Pat::Struct(fields) => {
                 let named = fields.fields.iter().map(|field| (field.member.clone(), &*field.pat)).collect();
                 self.take_apart_fields(Some(&fields.path), named, subject, out)?;
@@ -251,7 +266,9 @@ impl Lowerer {
 
     /// Notes whether the subject is a reference, through which the names inside bind references.
     fn entered(&mut self, subject: Scrutinee, span: Span, out: &mut Matched) -> Scrutinee {
-        let Some((whole, _)) = subject.place.direct().filter(|_| subject.reference.is_none()) else { return subject };
+        let Some((whole, _)) = subject.place.direct().filter(|_| subject.reference.is_none()) else {
+            return subject;
+        };
         let outer = subject.mode.as_ref().map_or(quote!(__rt::BindsValues), |mode| quote!(#mode));
         let mode = self.fresh("mode", span);
         out.setup.extend(quote_spanned!(span=> let #mode = __rt::entering(#outer, &#whole).inner_mode();));
@@ -274,13 +291,18 @@ impl Lowerer {
                 subject.place = self.field(subject.place, &variant.clone().into(), &mut out.setup);
             }
             Some(Named::Either(name)) if out.is_refutable => {
-                let ([is, fields_of, fields_mut, _], whole) = (variant_methods(name), subject.place.read(span));
+                let ([is, fields_of, fields_mut, _], whole) =
+                    (variant_methods(name), subject.place.read(span));
                 out.tests.push(self.fallbacks.variant(name, quote_spanned!(span=> #whole.#is())));
-                let is_written = subject.reference == Some(true) || fields.iter().any(|(_, it)| super::syntax::borrows_mutably(it));
-                let project = if is_written && subject.place.direct().is_some() { fields_mut } else { fields_of };
+                let is_written = subject.reference == Some(true)
+                    || fields.iter().any(|(_, it)| super::syntax::borrows_mutably(it));
+                let project =
+                    if is_written && subject.place.direct().is_some() { fields_mut } else { fields_of };
                 let question = self.fallbacks.variant(name, quote!(__whole.#project()));
                 let fill = |whole: &TokenStream| {
-                    let call = crate::tokens::rewrite(question, &|it, _| (it == "__whole").then(|| (whole.clone(), 0)));
+                    let call = crate::tokens::rewrite(question, &|it, _| {
+                        (it == "__whole").then(|| (whole.clone(), 0))
+                    });
                     quote!((*#call))
                 };
                 subject.place = self.part(subject.place, (span, &mut out.setup), fill);
@@ -294,14 +316,20 @@ impl Lowerer {
         Ok(())
     }
 
-    fn take_apart_elements(&mut self, pattern: &PatSlice, subject: Scrutinee, out: &mut Matched) -> syn::Result<()> {
+    fn take_apart_elements(
+        &mut self,
+        pattern: &PatSlice,
+        subject: Scrutinee,
+        out: &mut Matched,
+    ) -> syn::Result<()> {
         let span = pattern.span();
         let subject = self.entered(subject, span, out);
         let (array, whole) = self.place_of(subject.place.clone(), span, &mut out.setup);
         let (front, rest, back) = around_rest(&pattern.elems);
         let (before, after, is_exact) = (front.len(), back.len(), rest.is_none());
         let front = front.into_iter().enumerate().map(|(at, element)| (quote!(nth_element(#at)), element));
-        let back = back.into_iter().rev().enumerate().map(|(at, element)| (quote!(nth_element_back(#at)), element));
+        let back =
+            back.into_iter().rev().enumerate().map(|(at, element)| (quote!(nth_element_back(#at)), element));
         let mut inner = Matched { is_refutable: out.is_refutable, ..Matched::default() };
         for (step, element) in front.chain(back) {
             let place = self.fresh("place", span);
@@ -319,7 +347,12 @@ impl Lowerer {
     }
 
     /// Each name gets its value from the first alternative that matches.
-    fn take_apart_alternatives(&mut self, pattern: &PatOr, subject: &Scrutinee, out: &mut Matched) -> syn::Result<()> {
+    fn take_apart_alternatives(
+        &mut self,
+        pattern: &PatOr,
+        subject: &Scrutinee,
+        out: &mut Matched,
+    ) -> syn::Result<()> {
         let (span, mut cases) = (pattern.span(), Vec::new());
         for alternative in &pattern.cases {
             let matched = self.matched(alternative, subject.clone())?;
@@ -328,7 +361,10 @@ impl Lowerer {
         }
         for (binding, first) in &cases[0].bindings {
             if first.reference == Some(true) {
-                return unsupported(binding, "device code cannot bind `&mut` inside this `|`; write an arm for each case");
+                return unsupported(
+                    binding,
+                    "device code cannot bind `&mut` inside this `|`; write an arm for each case",
+                );
             }
             let value_in = |case: &Matched| {
                 let own = case.bindings.iter().find(|(own, _)| own.ident == binding.ident);
@@ -349,7 +385,9 @@ impl Lowerer {
 
     fn test_equal(&mut self, constant: &Expr, subject: &Scrutinee, out: &mut Matched) -> syn::Result<()> {
         let span = constant.span();
-        if let Expr::Path(path) = constant && prelude_variant(&path.path).is_some() {
+        if let Expr::Path(path) = constant
+            && prelude_variant(&path.path).is_some()
+        {
             let value = subject.place.read(span);
             out.tests.push(quote_spanned!(span=> #value.__is_None()));
             return Ok(());

@@ -153,7 +153,10 @@ impl Lowerer {
             Expr::Reference(borrow) => self.has_elements(&borrow.expr),
             Expr::Index(index) => matches!(peel(&index.index), Expr::Range(_)),
             other => single_name(other).and_then(|name| self.variables.find(name)).is_some_and(|variable| {
-                matches!(variable.kind, VariableKind::Reference { referent: Referent::Elements, .. } | VariableKind::Stored)
+                matches!(
+                    variable.kind,
+                    VariableKind::Reference { referent: Referent::Elements, .. } | VariableKind::Stored
+                )
             }),
         }
     }

@@ -146,9 +146,10 @@ impl Lowerer {
         };
         let staged = written.map(|ty| self.types.stage_parameter(ty)).transpose()?;
         if is_slice {
-            let name = self
-                .variables
-                .declare(&binding.ident, VariableKind::Reference { mutable: true, referent: Referent::Elements });
+            let name = self.variables.declare(
+                &binding.ident,
+                VariableKind::Reference { mutable: true, referent: Referent::Elements },
+            );
             let ty = staged.unwrap_or_else(|| syn::parse_quote!(&mut dyn __rt::Slice<_>));
             let capture = self.capture_last();
             return Ok(Some(quote!(let #name: #ty = &mut #value; #capture)));

@@ -137,8 +137,24 @@ pub fn call_of<'a>(expression: &'a Expr, names: &[&str]) -> Option<&'a syn::Expr
 pub fn is_sequence(expression: &Expr) -> bool {
     const SOURCES: [&str; 5] = ["iter", "into_iter", "windows", "chunks", "chunks_exact"];
     const ADAPTERS: [&str; 18] = [
-        "rev", "step_by", "take", "skip", "enumerate", "zip", "chain", "cycle", "map", "copied", "cloned", "filter",
-        "filter_map", "flat_map", "take_while", "map_while", "skip_while", "scan",
+        "rev",
+        "step_by",
+        "take",
+        "skip",
+        "enumerate",
+        "zip",
+        "chain",
+        "cycle",
+        "map",
+        "copied",
+        "cloned",
+        "filter",
+        "filter_map",
+        "flat_map",
+        "take_while",
+        "map_while",
+        "skip_while",
+        "scan",
     ];
     matches!(peel(expression), Expr::Range(_))
         || call_of(expression, &SOURCES).is_some()

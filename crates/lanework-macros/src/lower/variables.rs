@@ -142,7 +142,9 @@ impl Variables {
         self.changes.push(id);
         let may_change = matches!(
             self.all[id].kind,
-            VariableKind::Value { mutable: true } | VariableKind::Reference { mutable: true, .. } | VariableKind::Stored
+            VariableKind::Value { mutable: true }
+                | VariableKind::Reference { mutable: true, .. }
+                | VariableKind::Stored
         );
         if id < self.outside_closure && may_change {
             self.newly_captured.insert(id);

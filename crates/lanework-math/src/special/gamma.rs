@@ -21,7 +21,7 @@ use crate::{
 /// Up to here the recurrence is taken where it gains something: exact factorials, and the zeros of `ln_gamma`.
 const MOST_FACTORS: f64 = 24.0;
 /// `(ln 2π - 1) / 2`.
-const STIRLING_CONSTANT: f64 = 0.418_938_533_204_672_74;
+const STIRLING_CONSTANT: f64 = 0.418_938_533_204_672_7;
 
 /// `(1 / Γ(1 + x) - 1) / x` for `|x| ≤ ½`.
 pub fn reciprocal_slope(x: Expr<'_>) -> Expr<'_> {

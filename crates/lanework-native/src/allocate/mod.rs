@@ -204,10 +204,7 @@ impl RegisterAllocator<'_> {
             if !kept.contains(&held) {
                 // One that need not be written is half as dear.
                 let distance = u64::from(self.next_use(held.unwrap()) - self.now);
-                best = best.max((
-                    distance * if self.held.is_unsaved(class, register) { 2 } else { crate::knob(2) as u64 },
-                    register,
-                ));
+                best = best.max((distance << u32::from(!self.held.is_unsaved(class, register)), register));
             }
         }
         self.evict(self.held.temps[class as usize][best.1 as usize].unwrap());
@@ -227,10 +224,8 @@ impl RegisterAllocator<'_> {
         for (position, input) in step.inputs.iter().enumerate() {
             let Some(temp) = input.expand().filter(|&temp| self.register(temp).is_none()) else { continue };
             let (backup, now) = (self.backup(temp), self.now);
-            let is_busy = self
-                .later_uses(temp)
-                .get(crate::knob(0) - 1)
-                .is_some_and(|&position| position - now <= crate::knob(1) as u32);
+            let is_busy =
+                self.later_uses(temp).get(BUSY.0 - 1).is_some_and(|&position| position - now <= BUSY.1);
             if (!is_busy || matches!(backup, Location::Immediate(_)))
                 && step.inputs.iter().filter(|&other| other == input).count() == 1
                 && (self.machine.takes)(step.op, position, backup)

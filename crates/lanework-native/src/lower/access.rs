@@ -213,9 +213,9 @@ impl Vectoriser<'_> {
         }
         self.if_all_inside(access, even, 0, otherwise);
         let at = self.locate(access, even.first);
-        if crate::knob(3) > 0 && self.is_buffer(access) && (self.is_in_loop() || crate::knob(4) > 0) {
+        if self.is_buffer(access) && self.is_in_loop() {
             for line in (0..self.gang.lanes * access.size() as usize).step_by(LINE) {
-                self.out.store(MachineOp::Prefetch, at.plus(crate::knob(3) + line), &[]);
+                self.out.store(MachineOp::Prefetch, at.plus(PREFETCH_BYTES + line), &[]);
             }
         }
         self.load_neighbours(at, access.ty)

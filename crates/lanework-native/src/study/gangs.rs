@@ -42,9 +42,6 @@ impl NativeSource {
         if self.uses_warps {
             return most;
         }
-        if let Ok(lanes) = std::env::var("NATIVE_LANES") {
-            return lanes.parse().unwrap();
-        } // TUNING
         let id = self.routines().max_by_key(|&id| self.function(id).len()).expect("the entry is a routine");
         let (function, regions) = (self.function(id), self.regions(id));
         let gang = GangShape { lanes: most, is_in_rows: true, is_whole: true };

@@ -9,10 +9,8 @@ const MOST_INSTRUCTIONS: usize = 1 << 20;
 /// The new code of each function that has any, and whether each is the entry or is still called.
 pub(super) fn inline_short_calls(module: &Module) -> (PrimaryMap<FunctionId, Option<Function>>, Vec<bool>) {
     let affordable = |lengths: &Vec<usize>| lengths.iter().sum::<usize>() <= MOST_INSTRUCTIONS;
-    let choice = [crate::knob(6), SHORT[1]]
-        .into_iter()
-        .map(|short| (short, lengths(module, short)))
-        .find(|(_, it)| affordable(it));
+    let choice =
+        SHORT.into_iter().map(|short| (short, lengths(module, short))).find(|(_, it)| affordable(it));
     let is_short =
         |id: FunctionId| choice.as_ref().is_some_and(|(short, lengths)| lengths[id.index()] <= *short);
 

@@ -91,14 +91,7 @@ pub fn place_arrays(module: &mut Module) {
         }
         for (id, array) in homes.arrays.iter().filter(|(_, array)| !array.slots.is_empty()) {
             let registers = words(array.slots.values());
-            let mut pays = in_memory[id] * REGISTERS_A_STEP < selects[id] * (REGISTERS_A_STEP + registers);
-            if let Ok(forced) = std::env::var("KNOB_MEM") {
-                eprintln!("array regs {registers} mem {} sel {} pays {pays}", in_memory[id], selects[id]);
-                if forced != "" {
-                    pays = forced == "1";
-                }
-            } //KNOB
-            if pays {
+            if in_memory[id] * REGISTERS_A_STEP < selects[id] * (REGISTERS_A_STEP + registers) {
                 memories[id] = Some(module.add_memory(memory(array)));
             }
         }

@@ -135,11 +135,6 @@ fn groups(module: &Module, function: &Function, counted: &Counted, round: &Round
             && rounds * words <= MAX_WORDS_LOADED
     };
     let longest = ROUNDS.into_iter().chain([2]).filter(is_reached).find(fits).filter(|_| words > 0);
-    let knob: Option<Vec<usize>> =
-        std::env::var("KNOB_UNROLL").ok().map(|it| it.split(',').filter_map(|n| n.parse().ok()).collect()); //KNOB
-    if let (Some(knob), Some(longest)) = (knob, longest) {
-        return knob.into_iter().filter(|&n| n <= longest).collect();
-    } //KNOB
     let is_left_over = |&rounds: &usize| Some(rounds) < longest && rounds * round.cost <= MAX_LENGTH / 2;
     longest.into_iter().chain([4, 2].into_iter().filter(is_left_over)).collect()
 }

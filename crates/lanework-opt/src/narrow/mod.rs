@@ -33,9 +33,7 @@ pub struct Narrowing<'a> {
 pub fn lower_narrow(module: &mut Module, narrowing: &Narrowing) -> Premises {
     let mut premises = PremiseBuilder::new(narrowing.example);
     fix_shape(module, narrowing.warp_size, &mut premises);
-    if narrowing.replaces_checks && std::env::var("KNOB_CHECKS").is_err()
-    /*KNOB*/
-    {
+    if narrowing.replaces_checks {
         // Those that hold in every launch need no premise.
         crate::remove_proved_checks(module);
         tidy(module);

@@ -71,7 +71,8 @@ impl Writer {
                 14 if self.rng.bool() => self.state.copy_within(1..=LENGTH, 1 + LENGTH),
                 14 => self.state[1..].rotate_left(LENGTH),
                 15 | 16 => {
-                    let (Some(region), leaves) = (self.rng.choice(&self.loops).copied(), self.condition(4)) else {
+                    let (Some(region), leaves) = (self.rng.choice(&self.loops).copied(), self.condition(4))
+                    else {
                         continue;
                     };
                     self.out.jump_if(leaves, |out| out.break_to(region, &self.state));

@@ -109,7 +109,8 @@ impl StepGraph {
         };
 
         // Rows that are copied to local memory must not all wait in registers, so each is read when it is needed.
-        let is_local = |op| matches!(op, Op::Store(at, _) if matches!(body.shell[at.memory].space, Space::Local { .. }));
+        let is_local =
+            |op| matches!(op, Op::Store(at, _) if matches!(body.shell[at.memory].space, Space::Local { .. }));
         let reads_late = can_stop && body.function.ops().any(is_local);
         let (mut last_effect, mut reads) = (None, reads.into_iter().peekable());
         let mut read_up_to = |body: &mut Self, last_effect: &mut Option<Step>, inputs: usize| {

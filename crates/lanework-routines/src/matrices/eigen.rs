@@ -31,7 +31,11 @@ pub fn decompose<'c>(a: &Matrix<'c>, wants_vectors: bool) -> (Matrix<'c>, Option
             form.step(last);
             (steps + 1, changed)
         };
-        code.repeat((code.index(0), changed), |(steps, _)| !form.splits_at(last) & steps.below(MAX_STEPS), step);
+        code.repeat(
+            (code.index(0), changed),
+            |(steps, _)| !form.splits_at(last) & steps.below(MAX_STEPS),
+            step,
+        );
         is_solved & form.splits_at(last)
     });
     let scale = scale.unless(!is_solved, f64::NAN);
@@ -64,7 +68,8 @@ impl<'c> Tridiagonal<'c> {
 
     /// Whether the coupling above row `i` is negligible, or no number. The square of any other is a normal number.
     fn splits_at(&self, i: Expr<'c>) -> Expr<'c> {
-        let (coupling, beside) = (self.couplings.at(i), self.diagonal.at(i - 1).abs() + self.diagonal.at(i).abs());
+        let (coupling, beside) =
+            (self.couplings.at(i), self.diagonal.at(i - 1).abs() + self.diagonal.at(i).abs());
         !coupling.abs().above(beside * epsilon(beside) + least_normal(beside).sqrt())
     }
 
@@ -83,11 +88,15 @@ impl<'c> Tridiagonal<'c> {
             let (upper, lower, coupling) = (diagonal.at(i), diagonal.at(i + 1), couplings.at(i + 1));
             let (begins, has_begun) = (i.equals(first), first.below(i));
             let lead = (upper - shift).unless(is_pair, far.unless(rises, near));
-            let (x, y) = (zero.unless(has_begun, x).unless(begins, lead), zero.unless(has_begun, y).unless(begins, coupling));
+            let (x, y) = (
+                zero.unless(has_begun, x).unless(begins, lead),
+                zero.unless(has_begun, y).unless(begins, coupling),
+            );
             let (cosine, sine, length) = rotation(x, y);
             couplings.set(i, 0, couplings.at(i).unless(has_begun, length));
             let mixed = sine * (lower - upper) + cosine * coupling * 2.0;
-            let (coupling, next) = ((cosine * mixed - coupling).unless(is_pair & begins, 0.0), couplings.at(i + 2));
+            let (coupling, next) =
+                ((cosine * mixed - coupling).unless(is_pair & begins, 0.0), couplings.at(i + 2));
             diagonal.set(i, 0, upper + sine * mixed);
             diagonal.set(i + 1, 0, lower - sine * mixed);
             couplings.set(i + 1, 0, coupling);

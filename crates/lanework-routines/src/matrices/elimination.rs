@@ -11,13 +11,9 @@ use crate::matrix::Matrix;
 use crate::network::Best;
 
 /// The columns that are eliminated together.
-fn panel_width() -> i32 {
-    crate::tuned("PANEL", 4)
-}
+const PANEL_WIDTH: i32 = 4;
 /// The columns that are updated together. It divides the panel's width.
-fn tile_width() -> i32 {
-    crate::tuned("TILE", 4)
-}
+const TILE_WIDTH: i32 = 4;
 
 /// `row - factor * other`, entry by entry.
 fn subtract<'c>(row: Vec<Entry<'c>>, factor: Entry<'c>, other: &[Entry<'c>]) -> Vec<Entry<'c>> {
@@ -29,17 +25,17 @@ fn subtract<'c>(row: Vec<Entry<'c>>, factor: Entry<'c>, other: &[Entry<'c>]) -> 
 pub fn eliminate<'c>(a: &Matrix<'c>, right: Option<&Matrix<'c>>) -> Matrix<'c> {
     let (code, n) = (a.code, a.rows);
     let swaps = Matrix::new(code, n, 1, code.index(0));
-    code.blocks(0, n, panel_width(), |k, width| {
+    code.blocks(0, n, PANEL_WIDTH, |k, width| {
         let pivots = factor_panel(a, k, width);
         pivots.iter().zip(0..).for_each(|(&pivot, step)| swaps.set(k + step, 0, pivot));
-        if width == panel_width() {
-            code.blocks(k + width, n, tile_width(), |j, length| update(a, k, &pivots, a, j, length));
+        if width == PANEL_WIDTH {
+            code.blocks(k + width, n, TILE_WIDTH, |j, length| update(a, k, &pivots, a, j, length));
         }
         match right {
-            Some(b) => code.blocks(0, b.columns, tile_width(), |j, length| update(a, k, &pivots, b, j, length)),
-            None => code.each(0, k / tile_width(), |tile| {
+            Some(b) => code.blocks(0, b.columns, TILE_WIDTH, |j, length| update(a, k, &pivots, b, j, length)),
+            None => code.each(0, k / TILE_WIDTH, |tile| {
                 for (&pivot, step) in pivots.iter().zip(0..) {
-                    a.exchange(k + step, pivot, tile * tile_width(), tile_width());
+                    a.exchange(k + step, pivot, tile * TILE_WIDTH, TILE_WIDTH);
                 }
             }),
         }
@@ -51,7 +47,8 @@ pub fn eliminate<'c>(a: &Matrix<'c>, right: Option<&Matrix<'c>>) -> Matrix<'c> {
 fn factor_panel<'c>(a: &Matrix<'c>, k: Expr<'c>, width: i32) -> Vec<Expr<'c>> {
     let (code, n) = (a.code, a.rows);
     let candidate = |position, entry: Entry<'c>| Best { position, value: entry.size() };
-    let mut best = code.fold(k + 1, n, candidate(k, a.get(k, k)), |best, i| best.or(candidate(i, a.get(i, k)), true));
+    let mut best =
+        code.fold(k + 1, n, candidate(k, a.get(k, k)), |best, i| best.or(candidate(i, a.get(i, k)), true));
     let eliminate_column = |step: i32| {
         let (column, pivot) = (k + step, best.position);
         let top = a.exchange(column, pivot, k, width).split_off(step as usize);
@@ -74,10 +71,18 @@ fn factor_panel<'c>(a: &Matrix<'c>, k: Expr<'c>, width: i32) -> Vec<Expr<'c>> {
 }
 
 /// Takes the steps of the panel at `k` on `length` columns of `target`, from `j` on.
-fn update<'c>(a: &Matrix<'c>, k: Expr<'c>, pivots: &[Expr<'c>], target: &Matrix<'c>, j: Expr<'c>, length: i32) {
+fn update<'c>(
+    a: &Matrix<'c>,
+    k: Expr<'c>,
+    pivots: &[Expr<'c>],
+    target: &Matrix<'c>,
+    j: Expr<'c>,
+    length: i32,
+) {
     let reduced = |i, row, above: &[Vec<Entry<'c>>]| {
         let factors = a.run(i, k, above.len() as i32);
-        let row = factors.into_iter().zip(above).fold(row, |row, (factor, other)| subtract(row, factor, other));
+        let row =
+            factors.into_iter().zip(above).fold(row, |row, (factor, other)| subtract(row, factor, other));
         target.set_run(i, j, &row);
         row
     };
@@ -100,9 +105,10 @@ pub enum Triangle {
 /// Solves a triangular system, in the place of `b`.
 pub fn substitute<'c>(a: &Matrix<'c>, triangle: Triangle, b: &Matrix<'c>) {
     let (code, n) = (a.code, a.rows);
-    code.blocks(0, b.columns, tile_width(), |column, length| {
+    code.blocks(0, b.columns, TILE_WIDTH, |column, length| {
         let solve_row = |i: Expr<'c>| {
-            let (row, step) = (b.run(i, column, length), |row, j| subtract(row, a.get(i, j), &b.run(j, column, length)));
+            let (row, step) =
+                (b.run(i, column, length), |row, j| subtract(row, a.get(i, j), &b.run(j, column, length)));
             let mut row = match triangle {
                 Triangle::Upper => code.fold_back(i + 1, n, row, step),
                 _ => code.fold(0, i, row, step),
@@ -123,7 +129,7 @@ pub fn solve_factored<'c>(factors: &Matrix<'c>, swaps: &Matrix<'c>, b: &Matrix<'
     code.each(0, b.rows, |i| {
         // A caller's own list must not lead outside the matrix.
         let other = swaps.at(i).max(i).min(b.rows - 1);
-        code.blocks(0, b.columns, tile_width(), |j, length| drop(b.exchange(i, other, j, length)));
+        code.blocks(0, b.columns, TILE_WIDTH, |j, length| drop(b.exchange(i, other, j, length)));
     });
     substitute(factors, Triangle::UnitLower, b);
     substitute(factors, Triangle::Upper, b);
@@ -189,4 +195,3 @@ impl<'c> ScaledDeterminant<'c> {
         (self.significand.direction(0.0), math(Math::Ln, [size]) + doublings)
     }
 }
-

@@ -46,7 +46,9 @@ impl<'m, 'c> Reflections<'m, 'c> {
             code.each(top, n, |i| {
                 let (v_i, w_i) = (v(i), w.get(i, 0) - v(i) * half);
                 w.set(i, 0, w_i);
-                code.each(top, i + 1, |j| a.set(i, j, a.get(i, j) - v_i * w.get(j, 0).conj() - w_i * v(j).conj()));
+                code.each(top, i + 1, |j| {
+                    a.set(i, j, a.get(i, j) - v_i * w.get(j, 0).conj() - w_i * v(j).conj())
+                });
             });
         });
         reflections
@@ -73,7 +75,8 @@ impl<'m, 'c> Reflections<'m, 'c> {
         let (a, code, top) = (self.vectors, target.code, k + self.offset);
         code.each(first, target.columns, |j| {
             let head = target.get(top, j);
-            let share = tau * code.fold(top + 1, a.rows, head, |sum, i| sum + a.get(i, k).conj() * target.get(i, j));
+            let share =
+                tau * code.fold(top + 1, a.rows, head, |sum, i| sum + a.get(i, k).conj() * target.get(i, j));
             target.set(top, j, head - share);
             code.each(top + 1, a.rows, |i| target.set(i, j, target.get(i, j) - a.get(i, k) * share));
         });

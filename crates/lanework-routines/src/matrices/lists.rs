@@ -30,8 +30,10 @@ pub enum Reading {
 impl<'c> Lists<'_, 'c> {
     pub fn read(&mut self, rows: i32, columns: i32, reading: Reading) -> Matrix<'c> {
         let parts = 1 + usize::from(self.is_complex);
-        let numbers = self.rest.split_off(..(rows * columns) as usize * parts).expect("the operands are counted");
-        let mut entries = numbers.chunks(parts).map(|parts| Entry { re: parts[0], im: parts.get(1).copied() }).peekable();
+        let numbers =
+            self.rest.split_off(..(rows * columns) as usize * parts).expect("the operands are counted");
+        let mut entries =
+            numbers.chunks(parts).map(|parts| Entry { re: parts[0], im: parts.get(1).copied() }).peekable();
         let (down, across) = if reading == Reading::Adjoint { (columns, rows) } else { (rows, columns) };
         let matrix = Matrix::new(self.code, down, across, *entries.peek().expect("a matrix has an entry"));
         if reading == Reading::Hermitian {

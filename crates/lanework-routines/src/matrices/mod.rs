@@ -35,7 +35,9 @@ pub fn compute<'c>(routine: &Routine, code: &'c Code, operands: &[Expr<'c>]) -> 
         _ => Reading::Whole,
     };
     let a = lists.read(m, n, reading);
-    let b = algorithm.takes_right_sides().then(|| lists.read(routine.rows_of_b() as i32, right_sides, Reading::Whole));
+    let b = algorithm
+        .takes_right_sides()
+        .then(|| lists.read(routine.rows_of_b() as i32, right_sides, Reading::Whole));
     match algorithm {
         Solve | Inverse | SolveLower | SolveUpper | LuSolve => {
             let b = b.unwrap_or_else(|| a.identity(n, n));
@@ -76,7 +78,8 @@ pub fn compute<'c>(routine: &Routine, code: &'c Code, operands: &[Expr<'c>]) -> 
             vec![lists.listed(n, n, |i, j| if i < j { a.zero } else { a.get(i, j) }), definite]
         }
         Qr | CompleteQr => {
-            let (reflections, inner) = (Reflections::triangular(&a), if algorithm == Qr { m.min(n) } else { m });
+            let (reflections, inner) =
+                (Reflections::triangular(&a), if algorithm == Qr { m.min(n) } else { m });
             let r = |i: i32, j: i32| match i.cmp(&j) {
                 std::cmp::Ordering::Less => a.get(i, j),
                 std::cmp::Ordering::Equal => a.zero.like(reflections.heads.at(i)),
@@ -113,7 +116,8 @@ pub fn compute<'c>(routine: &Routine, code: &'c Code, operands: &[Expr<'c>]) -> 
         Argsort => vec![lists.whole(&argsort(&a))],
         Argmin | Argmax => {
             let candidate = |position| Best { position, value: a.at(position) };
-            let best = code.fold(1, m, candidate(code.index(0)), |best, i| best.or(candidate(i), algorithm == Argmax));
+            let best = code
+                .fold(1, m, candidate(code.index(0)), |best, i| best.or(candidate(i), algorithm == Argmax));
             vec![vec![best.position]]
         }
     }

@@ -61,7 +61,12 @@ impl<'c> Singular<'c> {
 
     /// The shortest `x` that brings `A x` nearest to `b`, or to the identity, and the rank. Singular values up to
     /// `cutoff` times the largest count as zero. With `is_adjoint`, it is the adjoint of `A` that was decomposed.
-    pub fn solve(&self, is_adjoint: bool, b: Option<&Matrix<'c>>, cutoff: Expr<'c>) -> (Matrix<'c>, Expr<'c>) {
+    pub fn solve(
+        &self,
+        is_adjoint: bool,
+        b: Option<&Matrix<'c>>,
+        cutoff: Expr<'c>,
+    ) -> (Matrix<'c>, Expr<'c>) {
         let (w, v) = (&self.columns, self.rotations.as_ref().expect("vectors were asked for"));
         let (code, count, least) = (w.code, w.columns, self.lengths.at(0) * cutoff);
         let divisor = |k: Expr<'c>| {
@@ -74,7 +79,9 @@ impl<'c> Singular<'c> {
         code.each(0, x.columns, |j| {
             shares.fill(|k, _| {
                 let overlap = match b {
-                    Some(b) => code.fold(0, b.rows, w.zero, |sum, i| sum + left.get(i, k).conj() * b.get(i, j)),
+                    Some(b) => {
+                        code.fold(0, b.rows, w.zero, |sum, i| sum + left.get(i, k).conj() * b.get(i, j))
+                    }
                     None => left.get(j, k).conj(),
                 };
                 overlap / self.scale / divisor(k)

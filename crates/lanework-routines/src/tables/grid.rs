@@ -58,13 +58,18 @@ pub fn interpolate(
             fits & axis.length(0).equals(values.length(at)) & !axis.length(0).below(method.nodes())
         });
         let value = code.only_if(fits, point[0].literal(f64::NAN), || {
-            let stencils: Vec<_> = axes.iter().zip(point).map(|(axis, &x)| Stencil::of(method, axis, x)).collect();
+            let stencils: Vec<_> =
+                axes.iter().zip(point).map(|(axis, &x)| Stencil::of(method, axis, x)).collect();
             weighted_sum(values, &stencils, &[])
         });
         vec![value, fits]
     })?;
     let problem = format!("each axis needs {} nodes or more, and a value for each", method.nodes());
-    recorder.guard(results[0], results[1], CheckKind::Panic(Format { pieces: vec![FormatPiece::Text(problem)] }))
+    recorder.guard(
+        results[0],
+        results[1],
+        CheckKind::Panic(Format { pieces: vec![FormatPiece::Text(problem)] }),
+    )
 }
 
 /// The nodes of one axis that a point depends on.

@@ -31,7 +31,12 @@ enum Source {
 
 impl TableView {
     /// The number at the byte `position * stride + offset`, for each position of an array.
-    pub fn stored(recorder: &mut Recorder, array: &NdPlace, (stride, offset): (u32, u32), ty: Type) -> Result<Self> {
+    pub fn stored(
+        recorder: &mut Recorder,
+        array: &NdPlace,
+        (stride, offset): (u32, u32),
+        ty: Type,
+    ) -> Result<Self> {
         let memory = recorder.slot_in(array, array.start, (stride, offset), Checking::Never)?.memory;
         let is_aligned = stride.is_multiple_of(ty.size()) && offset.is_multiple_of(ty.size());
         require(is_aligned, || format!("`{}` has no {ty} at byte {offset}", array.name))?;
@@ -42,16 +47,24 @@ impl TableView {
     /// A point's own numbers, with the last axis fastest. To read one takes as long as they are many.
     pub fn held(entries: Vec<Node>, shape: &[usize]) -> Result<Self> {
         let ty = entries.first().ok_or_else(|| Error::Invalid("the table has no entries".into()))?.ty();
-        let fills = shape.iter().try_fold(1usize, |count, &side| count.checked_mul(side)) == Some(entries.len());
+        let fills =
+            shape.iter().try_fold(1usize, |count, &side| count.checked_mul(side)) == Some(entries.len());
         require(fills && entries.iter().all(|entry| entry.ty() == ty), || {
             format!("a table of the shape {shape:?} needs a {ty} for each entry")
         })?;
         let axis = |at: usize| (Node::of(shape[at]), Node::of(shape[at + 1..].iter().product::<usize>()));
-        Ok(Self { source: Source::Held(entries), ty, start: Node::of(0u64), axes: (0..shape.len()).map(axis).collect() })
+        Ok(Self {
+            source: Source::Held(entries),
+            ty,
+            start: Node::of(0u64),
+            axes: (0..shape.len()).map(axis).collect(),
+        })
     }
 
     fn expect_axes(&self, count: usize) -> Result<()> {
-        require(self.axes.len() == count, || format!("the table has {} axes, and must have {count}", self.axes.len()))
+        require(self.axes.len() == count, || {
+            format!("the table has {} axes, and must have {count}", self.axes.len())
+        })
     }
 
     /// Where `x` would go on one axis that is sorted with NaN last: before the entries that equal it, or after them.
@@ -77,7 +90,8 @@ impl TableView {
             let (table, zero) = (&tables[0], code.constant(Constant::from_bits(self.ty, 0)));
             let lengths = || (0..indices.len()).map(|axis| table.length(axis));
             let has_entries = lengths().fold(code.constant(true), |all, length| all & length.above(0));
-            let inside: Vec<_> = indices.iter().zip(lengths()).map(|(index, length)| index.min(length - 1)).collect();
+            let inside: Vec<_> =
+                indices.iter().zip(lengths()).map(|(index, length)| index.min(length - 1)).collect();
             vec![code.only_if(has_entries, zero, || table.at(&inside))]
         });
         Ok(results?[0])

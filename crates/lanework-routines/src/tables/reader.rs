@@ -17,21 +17,28 @@ pub struct Reader<'c> {
 
 enum Cells<'c> {
     /// `positions` is how many the memory has, unless the axes are known to stay among them.
-    Stored { address: Address, ty: Type, positions: Option<Expr<'c>> },
+    Stored {
+        address: Address,
+        ty: Type,
+        positions: Option<Expr<'c>>,
+    },
     Held(Vec<Expr<'c>>),
 }
 
 impl<'c> Reader<'c> {
     pub fn length(&self, axis: usize) -> Expr<'c> {
         match self.cells {
-            Cells::Stored { positions: Some(positions), .. } => self.axes[axis].0.unless(positions.equals(0), 0),
+            Cells::Stored { positions: Some(positions), .. } => {
+                self.axes[axis].0.unless(positions.equals(0), 0)
+            }
             _ => self.axes[axis].0,
         }
     }
 
     /// Each index is below its axis's length.
     pub fn at(&self, indices: &[Expr<'c>]) -> Expr<'c> {
-        let position = indices.iter().zip(&self.axes).fold(self.start, |sum, (&index, &(_, step))| sum + index * step);
+        let position =
+            indices.iter().zip(&self.axes).fold(self.start, |sum, (&index, &(_, step))| sum + index * step);
         match &self.cells {
             &Cells::Stored { address, ty, positions } => {
                 let index = positions.map_or(position, |positions| position.min(positions - 1)).value;
@@ -55,7 +62,9 @@ impl<'c> Reader<'c> {
             (first.unless(passes(self.at(&[first + half])), first + (length - half)), half)
         };
         match length.known() {
-            Some(known) => (0..64 - known.bits().leading_zeros()).fold((none, length), |left, _| halve(left)).0,
+            Some(known) => {
+                (0..64 - known.bits().leading_zeros()).fold((none, length), |left, _| halve(left)).0
+            }
             None => self.code.repeat((none, length), |(_, length)| length.above(0), halve).0,
         }
     }
@@ -83,8 +92,13 @@ impl TableView {
             Source::Stored { memory, stride, offset, is_inside } => {
                 let (memory, element_size) = own(memory);
                 let elements = || start.build(|builder| builder.push(Op::Length(memory), Some(Type::U64)));
-                let positions = (!is_inside).then(|| elements() * code.constant(u64::from(element_size / stride)));
-                Cells::Stored { address: Address { memory, index: start.value, stride, offset }, ty: self.ty, positions }
+                let positions =
+                    (!is_inside).then(|| elements() * code.constant(u64::from(element_size / stride)));
+                Cells::Stored {
+                    address: Address { memory, index: start.value, stride, offset },
+                    ty: self.ty,
+                    positions,
+                }
             }
         };
         Reader { code, cells, start, axes: numbers[1..].chunks(2).map(|axis| (axis[0], axis[1])).collect() }
@@ -99,7 +113,8 @@ pub fn call(
     operands: &[Node],
     body: impl for<'c> FnOnce(&'c Code, &[Reader<'c>], &[Expr<'c>]) -> Vec<Expr<'c>>,
 ) -> Result<Vec<Node>> {
-    let unknown = tables.iter().flat_map(|table| table.numbers()).filter(|number| number.constant().is_none());
+    let unknown =
+        tables.iter().flat_map(|table| table.numbers()).filter(|number| number.constant().is_none());
     let arguments: Vec<_> = operands.iter().copied().chain(unknown).collect();
     let code = Code::new(name, &Vec::from_iter(arguments.iter().map(|each| each.ty())), true);
     let (parameters, mut bound) = (code.parameters(), Vec::new());

@@ -3,7 +3,10 @@
 use std::ops::{Add, Div, Mul, Sub};
 
 /// A float, or a symbol for one.
-pub trait Weight: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> {}
+pub trait Weight:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+{
+}
 
 impl<T: Copy + Add<Output = T> + Sub<Output = T> + Mul<Output = T> + Div<Output = T>> Weight for T {}
 
@@ -27,5 +30,10 @@ pub fn cubic<T: Weight>(x: T, inner: T, [a, b, c, d]: [T; 4]) -> [T; 4] {
         [through(p, q, r), through(q, p, r), through(r, p, q)]
     };
     let (early, late, [before, after]) = (parabola(a, b, c), parabola(b, c, d), linear(inner, [b, c]));
-    [before * early[0], before * early[1] + after * late[0], before * early[2] + after * late[1], after * late[2]]
+    [
+        before * early[0],
+        before * early[1] + after * late[0],
+        before * early[2] + after * late[1],
+        after * late[2],
+    ]
 }

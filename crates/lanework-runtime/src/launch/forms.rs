@@ -23,12 +23,7 @@ impl Loaded {
     pub(super) fn compile(code: &KernelCode, device: &Device) -> Result<Self> {
         let portable = code.portable_for(device.architecture());
         let code = portable.as_ref().unwrap_or(code);
-        let forced = std::env::var("KNOB_NARROW").is_ok() && device.info().limits.warp_size == 32; //KNOB
-        match code
-            .unlowered
-            .as_ref()
-            .filter(|_| device.info().kind == DeviceKind::Cuda || forced /*KNOB*/)
-        {
+        match code.unlowered.as_ref().filter(|_| device.info().kind == DeviceKind::Cuda) {
             Some(unlowered) => {
                 let form = narrowed(unlowered, &LaunchFact::in_usual_launch, true);
                 Self::compile_narrow(&code.general, unlowered, form, 0, device)

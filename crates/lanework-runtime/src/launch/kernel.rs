@@ -20,13 +20,15 @@ use crate::{process, profile};
 #[derive(Clone)]
 pub struct Kernel(Arc<KernelState>);
 
+type Cotangents = Vec<(String, usize)>;
+
 struct KernelState {
     /// What is still to be done to get the code.
     source: Lock<KernelSource>,
     code: OnceLock<Result<Arc<KernelCode>>>,
     unchecked: OnceLock<Kernel>,
     /// Its reverse modes, by the arguments that have cotangents.
-    derived: Lock<Vec<(Vec<(String, usize)>, Kernel)>>,
+    derived: Lock<Vec<(Cotangents, Kernel)>>,
     /// Held throughout a compile, so that threads which race compile once.
     compiling: Lock<()>,
     loaded: Lock<Vec<(u64, Arc<Loaded>)>>,

@@ -7,7 +7,9 @@ mod queued;
 mod spoil;
 mod transfer;
 
-pub use buffer::{Buffer, Readable, View, ViewMut, Writable, alias, as_bytes, as_bytes_mut, range_within, sealed};
+pub use buffer::{
+    Buffer, Readable, View, ViewMut, Writable, alias, as_bytes, as_bytes_mut, range_within, sealed,
+};
 pub use new::{lend, scratch};
 pub use pinned::{Pinned, Transfer};
 

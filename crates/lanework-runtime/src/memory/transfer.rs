@@ -51,9 +51,7 @@ impl Host {
 /// The bytes of `data`, with zeros for its padding.
 pub(super) fn encode<T: DeviceValue>(data: &[T]) -> Vec<u8> {
     let mut bytes = vec![0; data.len() * T::SIZE];
-    data.iter()
-        .zip(bytes.chunks_exact_mut(T::SIZE.max(1)))
-        .for_each(|(value, out)| value.write_bytes(out));
+    data.iter().zip(bytes.chunks_exact_mut(T::SIZE.max(1))).for_each(|(value, out)| value.write_bytes(out));
     bytes
 }
 

@@ -61,6 +61,24 @@ pub mod __private {
     pub fn trace_kernel(attributes: Attributes, body: fn()) -> crate::Result<lanework_ir::Module> {
         Ok(lanework_stage::entry::kernel::trace(attributes, body)?)
     }
+
+    pub trait KernelArgument<const BORROWS: bool>: crate::DeviceValue {
+        type Given<'a>;
+
+        fn bind(given: Self::Given<'_>) -> impl crate::Arguments;
+
+        fn declare(name: &str) -> Self::Staged {
+            value_argument::<Self>(name)
+        }
+    }
+
+    impl<T: crate::DeviceValue> KernelArgument<false> for T {
+        type Given<'a> = T;
+
+        fn bind(given: Self::Given<'_>) -> impl crate::Arguments {
+            by_value(given)
+        }
+    }
 }
 
 /// Runs a test, and fails it if it hangs.

@@ -5,9 +5,9 @@ use lanework_record::{Error, Recorder};
 
 use crate::stage::place::TypedPlace;
 use crate::stage::storage::{PlaceAccess, Slice, StoredValue, WritableSlice};
-use crate::trace::{self, Trace, keep_owned, record, with};
 use crate::stage::unrolling::{best_trace, take_notes};
 use crate::trace::state::LoopNotes;
+use crate::trace::{self, Trace, keep_owned, record, with};
 use crate::value::{DeviceValue, Staged};
 
 /// What the `#[kernel]` attribute says.

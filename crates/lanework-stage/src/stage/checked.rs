@@ -51,7 +51,9 @@ impl<T: Integer> Val<T> {
 }
 
 /// The staged form of `TryInto`. Its error holds nothing.
-#[diagnostic::on_unimplemented(message = "in device code `try_into` converts integers, and a slice to an array")]
+#[diagnostic::on_unimplemented(
+    message = "in device code `try_into` converts integers, and a slice to an array"
+)]
 pub trait TryConvert<To> {
     /// The same value as a `To`, if that can hold it.
     #[track_caller]
@@ -61,7 +63,8 @@ pub trait TryConvert<To> {
 impl<From: Integer, To: Integer> TryConvert<Val<To>> for Val<From> {
     fn try_convert(self) -> StagedResult<Val<To>, ()> {
         let converted = self.cast::<To>();
-        let differs = converted.cast::<From>().differs(self) | (converted.is_below_zero() ^ self.is_below_zero());
+        let differs =
+            converted.cast::<From>().differs(self) | (converted.is_below_zero() ^ self.is_below_zero());
         StagedResult::new(differs, converted, ())
     }
 }

@@ -121,7 +121,8 @@ fn awkward(model: Node) -> Vec<Node> {
     let ty = model.ty();
     let constants: Vec<_> = if ty.is_float() {
         let next_to_one = Constant::from_bits(ty, Constant::float(ty, 1.0).bits() + 1);
-        let numbers = [0.0, 1.0, 2.0, -1.0, -0.0, f64::NAN, 360.0, std::f64::consts::TAU, 1e30, f64::INFINITY];
+        let numbers =
+            [0.0, 1.0, 2.0, -1.0, -0.0, f64::NAN, 360.0, std::f64::consts::TAU, 1e30, f64::INFINITY];
         numbers.map(|number| Constant::float(ty, number)).into_iter().chain([next_to_one]).collect()
     } else {
         let powers = (0..ty.bits()).map(|bit| 1 << bit);

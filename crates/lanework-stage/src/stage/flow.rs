@@ -184,7 +184,13 @@ pub fn if_else<T: Held>(condition: Val<bool>, first: impl FnOnce() -> T, second:
 pub fn either<T: Held>(condition: Val<bool>, first: T, second: T) -> T {
     note_caller();
     match condition.constant() {
-        Some(holds) => if holds { first } else { second },
+        Some(holds) => {
+            if holds {
+                first
+            } else {
+                second
+            }
+        }
         None => {
             let pairs = leaves(first).into_iter().zip(leaves(second));
             assemble(pairs.map(|(first, second)| condition.0.select(first, second)).collect::<Vec<_>>())

@@ -5,7 +5,9 @@ use num_complex::Complex;
 use super::storage::{ConstantSlice, Slice};
 use crate::handover;
 use crate::trace::{Compute, Node, fail, keep_owned, speculate, speculate_all};
-use crate::value::{Concrete, HasTwin, Held, Numeric, Scalar, Stageable, assemble, convert, leaves, refuse_slices, sample};
+use crate::value::{
+    Concrete, HasTwin, Held, Numeric, Scalar, Stageable, assemble, convert, leaves, refuse_slices, sample,
+};
 use crate::{Staged, Val};
 
 /// A literal.
@@ -203,6 +205,8 @@ pub fn array_from_fn<T, const N: usize>(mut element: impl FnMut(Val<usize>) -> T
 }
 
 /// `From::from` of the twin of the type that `witness` takes. It is never called.
-pub fn from_as<Owner: HasTwin<Twin: From<Source>>, Source>(_witness: impl FnOnce(Owner)) -> fn(Source) -> Owner::Twin {
+pub fn from_as<Owner: HasTwin<Twin: From<Source>>, Source>(
+    _witness: impl FnOnce(Owner),
+) -> fn(Source) -> Owner::Twin {
     From::from
 }

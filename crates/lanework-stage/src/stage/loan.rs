@@ -64,7 +64,8 @@ impl<T: Held, const N: usize> SizedSlice<T, N> for LentPlace<'_, [T; N]> {
 
     fn whole_mut(&mut self) -> &mut [T; N] {
         let old = *self.whole();
-        let write_back: WriteBack<[T; N]> = |storage, place, old, new| storage.store_changes(place, *old, *new);
+        let write_back: WriteBack<[T; N]> =
+            |storage, place, old, new| storage.store_changes(place, *old, *new);
         &mut self.taken.get_or_insert_with(|| (Box::new(old), Box::new(old), write_back)).1
     }
 }

@@ -2,7 +2,9 @@
 
 use std::ops::{Deref, DerefMut, Mul};
 
-use nalgebra::{ArrayStorage, Const, DefaultAllocator, Matrix, SMatrix, SVector, Storage, allocator::Allocator};
+use nalgebra::{
+    ArrayStorage, Const, DefaultAllocator, Matrix, SMatrix, SVector, Storage, allocator::Allocator,
+};
 use num_traits::{One, Zero};
 
 use super::constructors::{MayBeInferred, offers};
@@ -81,7 +83,8 @@ offers! { [T: Element + Zero + One, const N: usize] SVector<T, N>:
     w() { axis(3) }
 }
 
-impl<T: Numeric, R: nalgebra::Dim, C: nalgebra::Dim, S: Storage<Val<T>, R, C>> Mul<Matrix<Val<T>, R, C, S>> for Val<T>
+impl<T: Numeric, R: nalgebra::Dim, C: nalgebra::Dim, S: Storage<Val<T>, R, C>> Mul<Matrix<Val<T>, R, C, S>>
+    for Val<T>
 where
     DefaultAllocator: Allocator<R, C>,
 {
@@ -92,7 +95,8 @@ where
     }
 }
 
-impl<T: Numeric, R: nalgebra::Dim, C: nalgebra::Dim, S: Storage<Val<T>, R, C>> Mul<&Matrix<Val<T>, R, C, S>> for Val<T>
+impl<T: Numeric, R: nalgebra::Dim, C: nalgebra::Dim, S: Storage<Val<T>, R, C>> Mul<&Matrix<Val<T>, R, C, S>>
+    for Val<T>
 where
     DefaultAllocator: Allocator<R, C>,
 {
@@ -114,17 +118,26 @@ impl<T: Scalar, const R: usize, const C: usize> PassAs<SMatrix<T, R, C>> for SMa
 pub trait MatrixIndex {
     /// The place of that element, among the columns.
     #[track_caller]
-    fn place<T: Held, const R: usize, const C: usize>(self, matrix: &TypedPlace<SMatrix<T, R, C>>) -> TypedPlace<T>;
+    fn place<T: Held, const R: usize, const C: usize>(
+        self,
+        matrix: &TypedPlace<SMatrix<T, R, C>>,
+    ) -> TypedPlace<T>;
 }
 
 impl MatrixIndex for Val<usize> {
-    fn place<T: Held, const R: usize, const C: usize>(self, matrix: &TypedPlace<SMatrix<T, R, C>>) -> TypedPlace<T> {
+    fn place<T: Held, const R: usize, const C: usize>(
+        self,
+        matrix: &TypedPlace<SMatrix<T, R, C>>,
+    ) -> TypedPlace<T> {
         matrix.slice().at(self)
     }
 }
 
 impl MatrixIndex for (Val<usize>, Val<usize>) {
-    fn place<T: Held, const R: usize, const C: usize>(self, matrix: &TypedPlace<SMatrix<T, R, C>>) -> TypedPlace<T> {
+    fn place<T: Held, const R: usize, const C: usize>(
+        self,
+        matrix: &TypedPlace<SMatrix<T, R, C>>,
+    ) -> TypedPlace<T> {
         matrix.retyped::<[[T; R]; C]>().at(self.1).at(self.0)
     }
 }
@@ -265,7 +278,9 @@ where
     }
 }
 
-impl<T: Floating, const R: usize, const C: usize, P: DerefMut<Target = SMatrix<Val<T>, R, C>>> MatrixMethods<P> {
+impl<T: Floating, const R: usize, const C: usize, P: DerefMut<Target = SMatrix<Val<T>, R, C>>>
+    MatrixMethods<P>
+{
     methods_of! { Matrix;
         fn normalize_mut(&mut self) -> Val<T> {
             let norm = self.norm();

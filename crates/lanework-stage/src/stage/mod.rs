@@ -1,11 +1,11 @@
 //! What the code that the attributes generate calls while it is traced.
 
+pub mod assembly;
 pub mod borrow;
 pub mod captured;
 pub mod checked;
 pub mod constructors;
 pub mod derived;
-pub mod assembly;
 pub mod flow;
 pub mod format;
 pub mod lift;

@@ -253,7 +253,11 @@ unsafe impl<T: Stageable> Stageable for StagedOption<T> {
 
     fn matches_pattern(&self, pattern: &Self) -> Node {
         let fields = || self.Some.matches_pattern(&pattern.Some);
-        if pattern.is_some.constant() == Some(true) { crate::value::all([self.is_some.0, fields()]) } else { (!self.is_some).0 }
+        if pattern.is_some.constant() == Some(true) {
+            crate::value::all([self.is_some.0, fields()])
+        } else {
+            (!self.is_some).0
+        }
     }
 }
 

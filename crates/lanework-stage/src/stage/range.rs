@@ -89,12 +89,18 @@ impl<T: PartialOrd, End: Ending> StagedRange<T, End> {
     }
 
     /// As [`RangeInclusive::start`].
-    pub fn start(&self) -> &'static T where T: Copy {
+    pub fn start(&self) -> &'static T
+    where
+        T: Copy,
+    {
         crate::trace::keep(self.start)
     }
 
     /// As [`RangeInclusive::end`].
-    pub fn end(&self) -> &'static T where T: Copy {
+    pub fn end(&self) -> &'static T
+    where
+        T: Copy,
+    {
         crate::trace::keep(self.end)
     }
 }
@@ -102,7 +108,9 @@ impl<T: PartialOrd, End: Ending> StagedRange<T, End> {
 impl<T: Integer, End: Ending> StagedRange<Val<T>, End> {
     fn length(self) -> Val<usize> {
         let distance = (self.end - self.start).cast_unsigned().cast::<usize>();
-        self.start.at_most(self.end).choose(distance.saturating_add(usize::from(End::IS_INCLUSIVE).into()), 0.into())
+        self.start
+            .at_most(self.end)
+            .choose(distance.saturating_add(usize::from(End::IS_INCLUSIVE).into()), 0.into())
     }
 }
 
@@ -115,14 +123,16 @@ impl<'a, T: Integer, End: Ending> Sequence<'a> for StagedRange<Val<T>, End> {
         if End::IS_INCLUSIVE {
             return items;
         }
-        let cursor = move |first: usize| Cursor { position: at(first.into()).0, end: self.end.0, step: 1.into() };
+        let cursor =
+            move |first: usize| Cursor { position: at(first.into()).0, end: self.end.0, step: 1.into() };
         items.counted(cursor, |position: Node| Val::new(position))
     }
 
     fn pass_over(&mut self, count: Val<usize>) {
         let (has_more, next) = (count.below(self.length()), self.start + count.cast::<T>());
         if End::IS_INCLUSIVE {
-            (self.start, self.end) = (has_more.choose(next, Val::whole(1)), has_more.choose(self.end, Val::whole(0)));
+            (self.start, self.end) =
+                (has_more.choose(next, Val::whole(1)), has_more.choose(self.end, Val::whole(0)));
         } else {
             self.start = has_more.choose(next, self.start.max(self.end));
         }

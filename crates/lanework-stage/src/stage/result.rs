@@ -116,7 +116,8 @@ impl<T: Stageable, U, E: From<F>, F> FromFailure<StagedResult<U, F>> for StagedR
 impl<T: PartialEq, E: PartialEq> PartialEq for StagedResult<T, E> {
     #[track_caller]
     fn eq(&self, other: &Self) -> bool {
-        self.is_err == other.is_err && if decide(self.is_err.0) { self.Err == other.Err } else { self.Ok == other.Ok }
+        self.is_err == other.is_err
+            && if decide(self.is_err.0) { self.Err == other.Err } else { self.Ok == other.Ok }
     }
 }
 

@@ -55,7 +55,14 @@ pub(super) struct Rounds {
 impl Rounds {
     pub fn begin(has_jumps: bool) -> Self {
         let progress = Unrolling::Unrolled { rounds: 0, open: None };
-        Self { has_jumps, carried: Carried::now(), size_before: with(|trace| trace.recorder.code().len()), progress, exit: None, watch: None }
+        Self {
+            has_jumps,
+            carried: Carried::now(),
+            size_before: with(|trace| trace.recorder.code().len()),
+            progress,
+            exit: None,
+            watch: None,
+        }
     }
 
     /// `cursor` gives the counter of a loop over the rounds from some number on.
@@ -110,7 +117,8 @@ impl Rounds {
         let is_own_exit = self.exit.is_none();
         self.exit.get_or_insert_with(|| Scope::around(header));
         let cursor = Cursor { position, ..first };
-        self.progress = Unrolling::Rolled { header, cursor, state_at_test: self.carried.gather(state), is_own_exit };
+        self.progress =
+            Unrolling::Rolled { header, cursor, state_at_test: self.carried.gather(state), is_own_exit };
         position
     }
 

@@ -93,7 +93,10 @@ type Routed<R, P> = (<R as Route>::Passing, <R as Route>::Callee<P>);
 
 impl<P: Deref<Target: LibraryType>> Receiver<P> {
     /// How the arguments are passed, and a pointer to what has the method.
-    pub fn route<Marker>(self, _: impl FnOnce(&P::Target) -> Marker) -> Routed<<P::Target as LibraryType>::Route, P> {
+    pub fn route<Marker>(
+        self,
+        _: impl FnOnce(&P::Target) -> Marker,
+    ) -> Routed<<P::Target as LibraryType>::Route, P> {
         <P::Target as LibraryType>::Route::lead(self.0)
     }
 }
@@ -227,5 +230,7 @@ pub fn lacks_twin<T: ?Sized>(method: &str) -> ! {
 /// Stops a trace at a call that reaches a method as written, which cannot take or give staged values.
 #[track_caller]
 pub fn needs_route(method: &str) -> ! {
-    fail(format_args!("call `{method}` as `x.{method}(..)` from `#[device]` code, and mark its trait with `#[device]`"))
+    fail(format_args!(
+        "call `{method}` as `x.{method}(..)` from `#[device]` code, and mark its trait with `#[device]`"
+    ))
 }

@@ -62,18 +62,29 @@ impl<T: Held + 'static, End: Ending> Get<T> for StagedRange<Val<usize>, End> {
 
     fn get(self, slice: Part<T>) -> StagedOption<Part<T>> {
         let end = self.end_within(slice.len());
-        (self.start.at_most(end) & end.at_most(slice.len())).then_some(part(slice, self.start, end - self.start))
+        (self.start.at_most(end) & end.at_most(slice.len())).then_some(part(
+            slice,
+            self.start,
+            end - self.start,
+        ))
     }
 }
 
 /// An element that the caller knows to be inside.
 #[track_caller]
-pub(super) fn element<T: Held + 'static>(slice: &(impl Slice<T> + ?Sized), position: Val<usize>) -> &'static T {
+pub(super) fn element<T: Held + 'static>(
+    slice: &(impl Slice<T> + ?Sized),
+    position: Val<usize>,
+) -> &'static T {
     keep(slice.load_from(&slice.elements().at_unchecked(position)))
 }
 
 /// So many elements that the caller knows to be inside.
-fn part<T: Held + 'static>(slice: &(impl Slice<T> + ?Sized), start: Val<usize>, length: Val<usize>) -> Part<T> {
+fn part<T: Held + 'static>(
+    slice: &(impl Slice<T> + ?Sized),
+    start: Val<usize>,
+    length: Val<usize>,
+) -> Part<T> {
     slice.elements().part(start, length).share(slice.storage())
 }
 
@@ -193,7 +204,10 @@ pub trait SliceMethods<T: Held + 'static>: Slice<T> {
     }
 
     #[track_caller]
-    fn binary_search_by(&self, compare: impl Fn(&'static T) -> StagedOrdering) -> StagedResult<Val<usize>, Val<usize>> {
+    fn binary_search_by(
+        &self,
+        compare: impl Fn(&'static T) -> StagedOrdering,
+    ) -> StagedResult<Val<usize>, Val<usize>> {
         sorting::binary_search(self.as_slice(), &compare)
     }
 
@@ -206,7 +220,11 @@ pub trait SliceMethods<T: Held + 'static>: Slice<T> {
     }
 
     #[track_caller]
-    fn binary_search_by_key<K: Ord>(&self, sought: &K, key: impl Fn(&'static T) -> K) -> StagedResult<Val<usize>, Val<usize>> {
+    fn binary_search_by_key<K: Ord>(
+        &self,
+        sought: &K,
+        key: impl Fn(&'static T) -> K,
+    ) -> StagedResult<Val<usize>, Val<usize>> {
         self.binary_search_by(|element| StagedOrdering::of(&key(element), sought))
     }
 
@@ -304,12 +322,19 @@ pub trait SliceMethods<T: Held + 'static>: Slice<T> {
 
 impl<T: Held + 'static, S: Slice<T> + ?Sized> SliceMethods<T> for S {}
 
-fn shared<T: Held + 'static>(slice: Part<T>, pieces: Iter<'static, TypedPlace<[T]>>) -> Iter<'static, Part<T>> {
+fn shared<T: Held + 'static>(
+    slice: Part<T>,
+    pieces: Iter<'static, TypedPlace<[T]>>,
+) -> Iter<'static, Part<T>> {
     pieces.map(|piece| piece.share((*slice).storage()))
 }
 
 #[track_caller]
-fn overwrite<T: Held + 'static>(slice: TypedPlace<[T]>, storage: &mut dyn ScalarStorage, element: &dyn Fn(Val<usize>) -> T) {
+fn overwrite<T: Held + 'static>(
+    slice: TypedPlace<[T]>,
+    storage: &mut dyn ScalarStorage,
+    element: &dyn Fn(Val<usize>) -> T,
+) {
     let mut rounds = For::begin(places(slice).enumerate(), false);
     while let Some((position, place)) = rounds.next(&mut [storage]) {
         storage.store_to(&place, element(position));

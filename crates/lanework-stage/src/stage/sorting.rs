@@ -42,12 +42,17 @@ pub(super) fn binary_search<T: Held + 'static>(
 
 /// An insertion sort, which is stable, needs no room, and suits the few elements that one thread sorts.
 #[track_caller]
-pub(super) fn sort<T: Held>(slice: TypedPlace<[T]>, storage: &mut dyn ScalarStorage, is_less: &dyn Fn(T, T) -> Val<bool>) {
+pub(super) fn sort<T: Held>(
+    slice: TypedPlace<[T]>,
+    storage: &mut dyn ScalarStorage,
+    is_less: &dyn Fn(T, T) -> Val<bool>,
+) {
     if let Some(length) = slice.length().constant().filter(|&length| length <= MAX_NETWORK_ELEMENTS) {
         let mut values: Vec<T> = (0..length).map(|at| storage.load_from(&slice.nth_element(at))).collect();
         for at in (1..length).flat_map(|end| (1..=end).rev()) {
             let (earlier, later) = (values[at - 1], values[at]);
-            (values[at - 1], values[at]) = either(is_less(later, earlier), (later, earlier), (earlier, later));
+            (values[at - 1], values[at]) =
+                either(is_less(later, earlier), (later, earlier), (earlier, later));
         }
         return (0..length).for_each(|at| storage.store_to(&slice.nth_element(at), values[at]));
     }

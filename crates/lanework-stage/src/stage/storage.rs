@@ -8,7 +8,6 @@ use super::place::TypedPlace;
 use crate::trace::{Node, fail, keep, keep_owned, record};
 use crate::value::{ByReference, ByValue, Held, Owned, Stageable, Val, assemble, duplicate, leaves};
 
-
 /// A variable. One that lies in memory holds no scalars itself.
 #[diagnostic::on_unimplemented(
     message = "a `{Self}` cannot change inside a branch or a loop of device code",

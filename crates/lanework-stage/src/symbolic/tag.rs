@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 
 use lanework_ir::{Compare, Constant, Type};
 
-use crate::value::{ByValue, Stageable};
 use crate::trace::{Compute, Node, decide};
+use crate::value::{ByValue, Stageable};
 
 /// An enum without fields. The derive implements it.
 pub trait Variants: Copy + Send + Sync + 'static {

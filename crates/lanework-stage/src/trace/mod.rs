@@ -11,7 +11,7 @@ pub use compute::Compute;
 pub use current::{Trace, fail, library, record, with, within};
 pub(crate) use current::{run, try_with};
 pub use fork::speculate;
+pub(crate) use fork::{decide, each_path, speculate_all};
 pub use half::{narrow, widen};
 pub use kept::{keep, keep_owned};
-pub(crate) use fork::{decide, each_path, speculate_all};
 pub use lanework_record::Node;

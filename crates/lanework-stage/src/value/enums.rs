@@ -30,7 +30,10 @@ macro_rules! __flattened_items {
 
         #[inline]
         fn write_bytes(&self, out: &mut [u8]) {
-            $crate::Stageable::write_bytes(&$crate::value::Flatten::flatten($crate::value::duplicate(self)), out);
+            $crate::Stageable::write_bytes(
+                &$crate::value::Flatten::flatten($crate::value::duplicate(self)),
+                out,
+            );
         }
 
         #[inline]

@@ -39,20 +39,12 @@ use crate::trace::{Compute, Node, fail};
     note = "derive `Clone`, `Copy` and `DeviceValue` for it; bound a type parameter by `Real`, `Number` or `DeviceValue`"
 )]
 pub trait DeviceValue:
-    Stageable<Reach = ByValue, Staged: Send + Sync + 'static>
-    + Copy
-    + Send
-    + Sync
-    + 'static
+    Stageable<Reach = ByValue, Staged: Send + Sync + 'static> + Copy + Send + Sync + 'static
 {
 }
 
 impl<T> DeviceValue for T where
-    T: Stageable<Reach = ByValue, Staged: Send + Sync + 'static>
-        + Copy
-        + Send
-        + Sync
-        + 'static
+    T: Stageable<Reach = ByValue, Staged: Send + Sync + 'static> + Copy + Send + Sync + 'static
 {
 }
 
@@ -203,7 +195,9 @@ pub fn assemble<T: Stageable>(nodes: impl IntoIterator<Item = Node>) -> T {
 /// Stops the trace before a slice is lost among scalars.
 pub(crate) fn refuse_slices<T: Stageable>() {
     if T::BORROWS {
-        fail("a slice cannot be chosen or replaced at run time; choose its bounds instead, or branch around its use");
+        fail(
+            "a slice cannot be chosen or replaced at run time; choose its bounds instead, or branch around its use",
+        );
     }
 }
 

@@ -57,6 +57,6 @@ fn draw(random: Philox, truth: [f64; 4], masses: &mut [f64]) {
 
 pub fn simulate(device: &Device, truth: Parameters, events: usize, seed: u64) -> Result<Array<f64, 1>> {
     let mut masses = Array::zeros(device, [events])?;
-    draw::launch(device, events, Philox::new(seed), truth, masses.buffer_mut())?;
+    draw::launch(device, events, Philox::new(seed), truth, &mut masses)?;
     Ok(masses)
 }

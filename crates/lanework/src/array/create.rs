@@ -101,10 +101,12 @@ impl<T: SingleNumber> Array<T, 1> {
     }
 }
 
+type Chains<'a, T, const N: usize> = Vec<Lazy<'a, T, N>>;
+
 /// The chains, and the shape of the first.
 fn with_first_shape<'a, E: Expression<'a, N>, const N: usize>(
     parts: impl IntoIterator<Item = E>,
-) -> Result<(Vec<Lazy<'a, E::Item, N>>, [usize; N])> {
+) -> Result<(Chains<'a, E::Item, N>, [usize; N])> {
     let parts: Vec<_> = parts.into_iter().map(E::lazy).collect();
     let shape = parts.first().ok_or_else(|| Error::invalid("there is no array to join"))?.shape()?;
     Ok((parts, shape))

@@ -209,8 +209,8 @@ impl<T: DeviceValue> ArrayView<'_, T, 1> {
         let marked: Lazy<((usize, T), usize), 1> =
             entries.zip_as(sorted.gather(next), |entry, next| (entry, next));
         let write = |scalars, target: StagedArray<Staged<T>, 1>| {
-            let (((index, value), next), place): (((Val<usize>, Staged<T>), Val<usize>), Val<usize>) =
-                assemble(scalars);
+            let ((entry, next), place): ((_, Val<usize>), Val<usize>) = assemble(scalars);
+            let (index, value): (Val<usize>, Staged<T>) = entry;
             when(next.differs(index) | place.equals(last.into()), &mut [], |_| {
                 let element = target.at([index]);
                 let combined = combine.map(|combine| (combine, target.load_from(&element)));

@@ -104,8 +104,7 @@ fn sum_before_by_warps(own: u32) -> u32 {
         of_warps[thread / WARP] = sum;
     }
     block::barrier();
-    for earlier in 0..THREADS / WARP - 1 {
-        let total = of_warps[earlier];
+    for (earlier, &total) in of_warps.iter().enumerate().take(THREADS / WARP - 1) {
         sum += if earlier < thread / WARP { total } else { 0 };
     }
     sum - own

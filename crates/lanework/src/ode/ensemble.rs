@@ -8,7 +8,7 @@ use lanework_record::{Layout, Node, Recorder};
 use lanework_routines::ode::{self, PathEnd, Sampling};
 use lanework_stage::entry::point::{self, PointTracer};
 use lanework_stage::trace::record;
-use lanework_stage::value::{assemble, leaves};
+use lanework_stage::value::{Stageable, assemble, leaves};
 
 use super::{Ode, Outcome, PathStatus, Solution};
 use crate::function::{CallInput, Executable};

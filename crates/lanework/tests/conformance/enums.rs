@@ -47,8 +47,20 @@ fn options(on: &Target) {
         let (a, mut b) = (quotient(n, n % 3), u8::try_from(n * 20).ok().map(u32::from));
         let taken = if n % 5 == 0 { b.take() } else { b.replace(n).filter(|&old| old > 50) };
         (
-            [a, b, taken, a.or(b), a.xor(taken), a.and_then(|a| (a > 9).then(|| 90 / (a - 9))), a.zip(b).map(|(a, b)| a * b)],
-            [a.unwrap_or(3), taken.map_or(1, |x| x + 1), a.unwrap_or_else(|| n * n) + taken.unwrap_or_default()],
+            [
+                a,
+                b,
+                taken,
+                a.or(b),
+                a.xor(taken),
+                a.and_then(|a| (a > 9).then(|| 90 / (a - 9))),
+                a.zip(b).map(|(a, b)| a * b),
+            ],
+            [
+                a.unwrap_or(3),
+                taken.map_or(1, |x| x + 1),
+                a.unwrap_or_else(|| n * n) + taken.unwrap_or_default(),
+            ],
             [a == Some(1), a < b, a.is_some_and(|a| a > 5), matches!(taken, None | Some(..100))],
         )
     });
@@ -66,7 +78,11 @@ fn results(on: &Target) {
     }
     same_as_rust!(on, 0..30, |n: u32| -> (Result<u32, Failure>, Result<u32, bool>, i32) {
         let quarter = halve(n).and_then(halve);
-        (quarter, halve(n).map(|x| x * 3).map_err(|error| error == Failure::Odd), root(n as i32).unwrap_or(-1))
+        (
+            quarter,
+            halve(n).map(|x| x * 3).map_err(|error| error == Failure::Odd),
+            root(n as i32).unwrap_or(-1),
+        )
     });
 }
 
@@ -96,7 +112,9 @@ fn patterns(on: &Target) {
         {
             (next, steps) = (x.checked_sub(9), steps + 1);
         }
-        let (Number(last) | Pair { left: last, .. }) = token(n / 2) else { return [first, second, steps, -5] };
+        let (Number(last) | Pair { left: last, .. }) = token(n / 2) else {
+            return [first, second, steps, -5];
+        };
         [first, second, steps, last]
     });
 }
@@ -139,7 +157,8 @@ fn in_buffers(on: &Target) {
             *slot = Slot(slot.0 + 1, filler, Some(true));
         }
     }
-    let slots: Vec<_> = (0..13).map(|n| Slot(n as u8, token(n), [None, Some(false)][n as usize % 2])).collect();
+    let slots: Vec<_> =
+        (0..13).map(|n| Slot(n as u8, token(n), [None, Some(false)][n as usize % 2])).collect();
     let mut buffer = on.upload(&slots);
     on.launch(13, fill_gaps::bind(None, &mut buffer));
     assert_eq!(buffer.to_vec().unwrap(), slots);

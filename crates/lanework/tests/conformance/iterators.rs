@@ -65,7 +65,8 @@ fn searches(on: &Target) {
                 some.iter().position(|&x| x < 3),
                 all.iter().rposition(|&x| x < 3),
                 some.iter().enumerate().max_by_key(|(_, x)| **x / 4).map(|(k, _)| k),
-                (0..some.len()).min_by(|&a, &b| (some[a] as f32 - 6.0).abs().total_cmp(&(some[b] as f32 - 6.0).abs())),
+                (0..some.len())
+                    .min_by(|&a, &b| (some[a] as f32 - 6.0).abs().total_cmp(&(some[b] as f32 - 6.0).abs())),
             ],
             some.iter().filter(|&x| *x > 4).count(),
         )
@@ -89,7 +90,9 @@ fn parts_of_slices(on: &Target) {
                 digest(some.windows(2).filter(|pair| pair[0] < pair[1]).map(|pair| pair[1] - pair[0])),
                 digest(some.chunks(3).map(|chunk| chunk.iter().sum())),
                 digest(all.chunks_exact(n as usize % 3 + 1).map(|chunk| chunk[chunk.len() - 1])),
-                front.last().unwrap_or(&50) + back.first().map_or(0, |x| x * 2) + all.get(n as usize).unwrap_or(&9),
+                front.last().unwrap_or(&50)
+                    + back.first().map_or(0, |x| x * 2)
+                    + all.get(n as usize).unwrap_or(&9),
                 if let Some(tail) = some.get(3..) { digest(tail.iter().copied()) } else { 0 },
             ],
             [some.contains(&5), front.is_sorted()],
@@ -103,7 +106,8 @@ fn sorting(on: &Target) {
         few.sort_by_key(|x| x / 5);
         few.rotate_left(n as usize % 6);
         many.sort_unstable();
-        let (found, below) = (many[..n as usize % 19].binary_search(&(n % 14)), many.partition_point(|&x| x < n));
+        let (found, below) =
+            (many[..n as usize % 19].binary_search(&(n % 14)), many.partition_point(|&x| x < n));
         many[2..n as usize % 9 + 2].sort_by(|a, b| (a % 2).cmp(&(b % 2)).then(b.cmp(a)));
         many[10..].reverse();
         (few, many, found, below)
@@ -140,7 +144,8 @@ fn iterators_as_values(on: &Target) {
         while let Some(x) = items.next() {
             pairs = pairs * 2 + x * items.next().unwrap_or(&1);
         }
-        let inside = if span.is_empty() { 0 } else { all[span.clone()].iter().sum::<u32>() + span.len() as u32 };
+        let inside =
+            if span.is_empty() { 0 } else { all[span.clone()].iter().sum::<u32>() + span.len() as u32 };
         [*first, *large.unwrap_or(&0), pairs, inside, digest(neighbours(n, 2..15))]
     });
 }

@@ -19,7 +19,7 @@ mod locals;
 mod portable;
 mod random;
 mod shared_memory;
-mod tuning;
 mod special;
+mod tuning;
 mod values;
 mod warps;

@@ -169,9 +169,9 @@ fn forces(positions: &[[f64; 3]], slopes: &mut [[f64; 3]]) {
     let i = grid::index();
     let energy = |own: [f64; 3]| {
         let mut total = 0.0;
-        for j in 0..positions.len() {
+        for (j, &other) in positions.iter().enumerate() {
             if j != i {
-                total += pair_energy(own, positions[j]);
+                total += pair_energy(own, other);
             }
         }
         total

@@ -77,7 +77,11 @@ fn a_hand_written_comparison_needs_its_attribute() {
     }
     #[device]
     fn marked(x: f64) -> [bool; 3] {
-        [Backwards(x) < Backwards(1.0), Some(Backwards(x)) >= Some(Backwards(1.0)), Backwards(x) == Backwards(1.0)]
+        [
+            Backwards(x) < Backwards(1.0),
+            Some(Backwards(x)) >= Some(Backwards(1.0)),
+            Backwards(x) == Backwards(1.0),
+        ]
     }
     assert!([refusal!(near), refusal!(turned)].iter().all(|error| error.contains("is not the derived one")));
     same_as_host!(marked(f64) -> [bool; 3], [0.0, 1.0, 2.0, f64::NAN]);

@@ -87,7 +87,12 @@ fn exercise<M: Model>(mut model: M, x: f64) -> [f64; 4] {
         last += model.advance(0.5, &mut state, &Limits { most: 4.0 }).unwrap_or(-1.0);
     }
     let values = [x, 1.0, -x];
-    [last, model.weigh(&values, |w| if w > 0.0 { w * x } else { 1.0 }), *model.largest(&values), model.rectified(x)]
+    [
+        last,
+        model.weigh(&values, |w| if w > 0.0 { w * x } else { 1.0 }),
+        *model.largest(&values),
+        model.rectified(x),
+    ]
 }
 
 #[test]
@@ -269,7 +274,10 @@ fn no_method_stands_in_for_one_that_may_hide_it() {
         [(*outer).gain(x), <Outer as Doubled>::doubled(&outer, x), x.doubled(x)]
     }
     for error in [refusal!(behind_deref), refusal!(blanket), refusal!(provided)] {
-        assert!(error.contains("may have one of its own") || error.contains("mark it with `#[device]`"), "{error}");
+        assert!(
+            error.contains("may have one of its own") || error.contains("mark it with `#[device]`"),
+            "{error}"
+        );
     }
     assert!(refusal!(bounded).contains("has a `factor` of its own"));
     same_as_host!(remedies(f64) -> [f64; 3], POINTS);

@@ -22,10 +22,12 @@ impl Algebra<'_> {
         read: impl FnOnce(&mut Lists<'_, 'c>) -> T,
     ) -> T {
         let (code, is_complex, by_columns) = (a.code, a.zero.im.is_some(), false);
-        let [rows, columns, right_sides] = [a.rows, a.columns, b.map_or(0, |b| b.columns)].map(|side| side as usize);
+        let [rows, columns, right_sides] =
+            [a.rows, a.columns, b.map_or(0, |b| b.columns)].map(|side| side as usize);
         let routine = Routine { algorithm, rows, columns, right_sides, is_complex, by_columns };
         let lists = Lists { code, by_columns, is_complex, rest: &[] };
-        let operands: Vec<_> = [a].into_iter().chain(b).flat_map(|each| lists.whole(each)).chain(cutoff).collect();
+        let operands: Vec<_> =
+            [a].into_iter().chain(b).flat_map(|each| lists.whole(each)).chain(cutoff).collect();
         let mut recorder = self.0.borrow_mut();
         let (unit, _) = routine.unit(&mut recorder, &Vec::from_iter(operands.iter().map(|each| each.ty())));
         let results = code.call(unit, &operands, &recorder.module()[unit].results);
@@ -77,7 +79,15 @@ impl<'c> Matrix<'c> {
 
     /// The Hermitian matrix that has its lower triangle.
     pub(super) fn hermitian(&self) -> Self {
-        self.map(|i, j, own| if i == j { own.like(own.re) } else if i > j { own } else { self.get(j, i).conj() })
+        self.map(|i, j, own| {
+            if i == j {
+                own.like(own.re)
+            } else if i > j {
+                own
+            } else {
+                self.get(j, i).conj()
+            }
+        })
     }
 
     /// The real parts of the diagonal.

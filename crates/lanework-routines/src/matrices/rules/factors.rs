@@ -45,7 +45,8 @@ impl<'c> Given<'_, 'c> {
             Eigen | UnsortedEigen => {
                 let (values, v) = read_eigen(results);
                 let inner = algebra.between(&v, &da.hermitian(), &v);
-                let turn = inner.map(|i, j, own| if i == j { a.zero } else { own / (values.at(j) - values.at(i)) });
+                let turn =
+                    inner.map(|i, j, own| if i == j { a.zero } else { own / (values.at(j) - values.at(i)) });
                 vec![inner.diagonal(), linear.whole(&algebra.times(&v, &turn))]
             }
             Qr | CompleteQr => {
@@ -60,14 +61,20 @@ impl<'c> Given<'_, 'c> {
                 let (thin_u, thin_v) = (u.leading(m, k), v.leading(n, k));
                 let inner = algebra.between(&thin_u, da, &thin_v);
                 let du = algebra.singular_vectors([&thin_u, &s, &thin_v], da, &inner, true);
-                let dv = algebra.singular_vectors([&thin_v, &s, &thin_u], &da.adjoint(), &inner.adjoint(), false);
+                let dv =
+                    algebra.singular_vectors([&thin_v, &s, &thin_u], &da.adjoint(), &inner.adjoint(), false);
                 let (du, dv) = (algebra.completed(&u, du), algebra.completed(&v, dv));
                 vec![linear.whole(&du), inner.diagonal(), linear.adjoint(&dv)]
             }
-            PseudoInverse => vec![linear.whole(&algebra.pseudo_inverse(a, &results.read(n, m, Reading::Whole), da))],
+            PseudoInverse => {
+                vec![linear.whole(&algebra.pseudo_inverse(a, &results.read(n, m, Reading::Whole), da))]
+            }
             LeastSquares => {
-                let (b, db) = (operands.read(m, sides, Reading::Whole), linear.read(m, sides, Reading::Whole));
-                let p = algebra.call(PseudoInverse, (a, None, Some(operands.rest[0])), |it| it.read(n, m, Reading::Whole));
+                let (b, db) =
+                    (operands.read(m, sides, Reading::Whole), linear.read(m, sides, Reading::Whole));
+                let p = algebra.call(PseudoInverse, (a, None, Some(operands.rest[0])), |it| {
+                    it.read(n, m, Reading::Whole)
+                });
                 let dx = algebra.times(&algebra.pseudo_inverse(a, &p, da), &b).plus(&algebra.times(&p, &db));
                 vec![linear.whole(&dx), algebra.singular_values(a, da)]
             }
@@ -97,9 +104,18 @@ impl Algebra<'_> {
 
     fn qr<'c>(&self, q: &Matrix<'c>, r: &Matrix<'c>, da: &Matrix<'c>) -> (Matrix<'c>, Matrix<'c>) {
         let (k, square) = (q.columns, r.leading(q.columns, q.columns));
-        let x = self.solve(Algorithm::SolveLower, &square.adjoint(), &da.leading(q.rows, k).adjoint()).adjoint();
+        let x =
+            self.solve(Algorithm::SolveLower, &square.adjoint(), &da.leading(q.rows, k).adjoint()).adjoint();
         let inner = self.times(&q.adjoint(), &x);
-        let turn = inner.map(|i, j, own| if i == j { imaginary(own) } else if i > j { own } else { -inner.get(j, i).conj() });
+        let turn = inner.map(|i, j, own| {
+            if i == j {
+                imaginary(own)
+            } else if i > j {
+                own
+            } else {
+                -inner.get(j, i).conj()
+            }
+        });
         let dq = x.minus(&self.times(q, &inner.minus(&turn)));
         (dq, self.times(&q.adjoint(), da).minus(&self.times(&turn, r)))
     }
@@ -140,6 +156,8 @@ impl Algebra<'_> {
         let outside_range = back.minus(&self.times(&self.times(&back, a), p));
         let lifted = self.times(&moved.adjoint(), p);
         let in_kernel = lifted.minus(&self.times(&self.times(p, a), &lifted));
-        self.times(&self.times(p, &p.adjoint()), &outside_range).plus(&in_kernel).minus(&self.times(&moved, p))
+        self.times(&self.times(p, &p.adjoint()), &outside_range)
+            .plus(&in_kernel)
+            .minus(&self.times(&moved, p))
     }
 }

@@ -38,18 +38,31 @@ pub fn give_rule(routine: Routine, recorder: &mut Recorder, unit: FunctionId) {
     };
     recorder.give_rule(unit, move |recorder| {
         let forward = Some(write(routine, recorder, unit, false)?);
-        Ok(OwnRule { forward, reverse: has_reverse.then(|| write(routine, recorder, unit, true)).transpose()? })
+        Ok(OwnRule {
+            forward,
+            reverse: has_reverse.then(|| write(routine, recorder, unit, true)).transpose()?,
+        })
     });
 }
 
-fn write(routine: Routine, recorder: &mut Recorder, unit: FunctionId, is_reverse: bool) -> Result<FunctionId> {
+fn write(
+    routine: Routine,
+    recorder: &mut Recorder,
+    unit: FunctionId,
+    is_reverse: bool,
+) -> Result<FunctionId> {
     let own = recorder.unit(unit)?;
-    let (name, operands, results) = (format!("the rule of {}", own.name), own.params.len(), own.results.len());
+    let (name, operands, results) =
+        (format!("the rule of {}", own.name), own.params.len(), own.results.len());
     let code = Code::new(&name, &recorder.rule_parameters(unit, is_reverse)?, true);
     let parameters = code.parameters();
     let Routine { by_columns, is_complex, .. } = routine;
-    let [operands, results, linear] = [0, operands, operands + results]
-        .map(|start| Lists { code: &code, by_columns, is_complex, rest: &parameters[start..] });
+    let [operands, results, linear] = [0, operands, operands + results].map(|start| Lists {
+        code: &code,
+        by_columns,
+        is_complex,
+        rest: &parameters[start..],
+    });
     let given = Given { routine, algebra: Algebra((&mut *recorder).into()), operands, results, linear };
     let found = if is_reverse { given.reverse() } else { given.forward() };
     let values: Vec<_> = found.into_iter().flatten().map(|each| each.value).collect();
@@ -75,7 +88,8 @@ impl<'c> Given<'_, 'c> {
     fn reverse(mut self) -> Vec<Vec<Expr<'c>>> {
         let ([m, n, sides], algorithm, algebra) = (self.shape(), self.routine.algorithm, &self.algebra);
         let (a, b) = (self.operands.read(m, n, Reading::Whole), self.operands.read(n, sides, Reading::Whole));
-        let (x, seed) = (self.results.read(m, sides, Reading::Whole), self.linear.read(m, sides, Reading::Whole));
+        let (x, seed) =
+            (self.results.read(m, sides, Reading::Whole), self.linear.read(m, sides, Reading::Whole));
         let (of_a, of_b) = if algorithm == Algorithm::Product {
             (algebra.times(&seed, &b.adjoint()), algebra.times(&a.adjoint(), &seed))
         } else {
@@ -98,7 +112,8 @@ impl<'c> Given<'_, 'c> {
         let Self { algebra, operands, results, linear, .. } = &mut self;
         let tangent = match algorithm {
             Product => {
-                let (b, db) = (operands.read(n, sides, Reading::Whole), linear.read(n, sides, Reading::Whole));
+                let (b, db) =
+                    (operands.read(n, sides, Reading::Whole), linear.read(n, sides, Reading::Whole));
                 algebra.times(&da, &b).plus(&algebra.times(&a, &db))
             }
             Solve | SolveLower | SolveUpper => {

@@ -14,7 +14,7 @@ use crate::trace::{Node, fail, keep};
 use crate::value::{Compares, Held, Val, leaves};
 
 /// The methods of an [`Iter`] and of a range. Each means what it means on [`Iterator`].
-#[allow(missing_docs, reason = "see above")]
+#[allow(missing_docs, clippy::len_without_is_empty, reason = "see above")]
 pub trait Sequence<'a>: Copy {
     /// What it yields.
     type Item: 'static;
@@ -92,8 +92,13 @@ pub trait Sequence<'a>: Copy {
         self.filter_map(move |item| holds(keep(item)).then_some(item))
     }
 
-    fn filter_map<T: Copy + 'static>(self, function: impl Fn(Self::Item) -> StagedOption<T> + 'a) -> Iter<'a, T> {
-        self.map(function).adapted(Vec::new(), |option, gate| gate.skip_unless(option.__is_Some()).map(|()| option.output()))
+    fn filter_map<T: Copy + 'static>(
+        self,
+        function: impl Fn(Self::Item) -> StagedOption<T> + 'a,
+    ) -> Iter<'a, T> {
+        self.map(function).adapted(Vec::new(), |option, gate| {
+            gate.skip_unless(option.__is_Some()).map(|()| option.output())
+        })
     }
 
     fn flat_map<S: IntoSequence<'a>>(self, function: impl Fn(Self::Item) -> S + 'a) -> Iter<'a, S::Item> {
@@ -114,8 +119,13 @@ pub trait Sequence<'a>: Copy {
         self.map_while(move |item| holds(keep(item)).then_some(item))
     }
 
-    fn map_while<T: Copy + 'static>(self, function: impl Fn(Self::Item) -> StagedOption<T> + 'a) -> Iter<'a, T> {
-        self.map(function).adapted(Vec::new(), |option, gate| gate.stop_unless(option.__is_Some()).map(|()| option.output()))
+    fn map_while<T: Copy + 'static>(
+        self,
+        function: impl Fn(Self::Item) -> StagedOption<T> + 'a,
+    ) -> Iter<'a, T> {
+        self.map(function).adapted(Vec::new(), |option, gate| {
+            gate.stop_unless(option.__is_Some()).map(|()| option.output())
+        })
     }
 
     fn skip_while(self, holds: impl Fn(&'static Self::Item) -> Val<bool> + 'a) -> Iter<'a, Self::Item>
@@ -226,7 +236,10 @@ pub trait Sequence<'a>: Copy {
 
     /// The first that `function` finds, after its position.
     #[track_caller]
-    fn search<T: Held>(&mut self, function: &dyn Fn(Self::Item) -> StagedOption<T>) -> StagedOption<(Val<usize>, T)> {
+    fn search<T: Held>(
+        &mut self,
+        function: &dyn Fn(Self::Item) -> StagedOption<T>,
+    ) -> StagedOption<(Val<usize>, T)> {
         let found = self.enumerate().searched(&|(position, item)| some(position).zip(function(item)));
         self.pass_over(either(found.is_some(), found.output().0 + 1, usize::MAX.into()));
         found
@@ -267,7 +280,10 @@ pub trait Sequence<'a>: Copy {
     }
 
     #[track_caller]
-    fn min_by(self, compare: impl Fn(&'static Self::Item, &'static Self::Item) -> StagedOrdering) -> StagedOption<Self::Item>
+    fn min_by(
+        self,
+        compare: impl Fn(&'static Self::Item, &'static Self::Item) -> StagedOrdering,
+    ) -> StagedOption<Self::Item>
     where
         Self::Item: Held,
     {
@@ -275,7 +291,10 @@ pub trait Sequence<'a>: Copy {
     }
 
     #[track_caller]
-    fn max_by(self, compare: impl Fn(&'static Self::Item, &'static Self::Item) -> StagedOrdering) -> StagedOption<Self::Item>
+    fn max_by(
+        self,
+        compare: impl Fn(&'static Self::Item, &'static Self::Item) -> StagedOrdering,
+    ) -> StagedOption<Self::Item>
     where
         Self::Item: Held,
     {
@@ -283,21 +302,33 @@ pub trait Sequence<'a>: Copy {
     }
 
     #[track_caller]
-    fn min_by_key<K: Held + Ord + 'static>(self, key: impl Fn(&'static Self::Item) -> K) -> StagedOption<Self::Item>
+    fn min_by_key<K: Held + Ord + 'static>(
+        self,
+        key: impl Fn(&'static Self::Item) -> K,
+    ) -> StagedOption<Self::Item>
     where
         Self::Item: Held,
     {
         let items = self.items();
-        Sequence::map(items, |item| (key(keep(item)), item)).min_by(|a, b| StagedOrdering::of(&a.0, &b.0)).unzip().1
+        Sequence::map(items, |item| (key(keep(item)), item))
+            .min_by(|a, b| StagedOrdering::of(&a.0, &b.0))
+            .unzip()
+            .1
     }
 
     #[track_caller]
-    fn max_by_key<K: Held + Ord + 'static>(self, key: impl Fn(&'static Self::Item) -> K) -> StagedOption<Self::Item>
+    fn max_by_key<K: Held + Ord + 'static>(
+        self,
+        key: impl Fn(&'static Self::Item) -> K,
+    ) -> StagedOption<Self::Item>
     where
         Self::Item: Held,
     {
         let items = self.items();
-        Sequence::map(items, |item| (key(keep(item)), item)).max_by(|a, b| StagedOrdering::of(&a.0, &b.0)).unzip().1
+        Sequence::map(items, |item| (key(keep(item)), item))
+            .max_by(|a, b| StagedOrdering::of(&a.0, &b.0))
+            .unzip()
+            .1
     }
 
     #[track_caller]
@@ -328,7 +359,11 @@ fn paired<A: 'static, B: 'static>(first: Item, second: Item) -> Item {
 /// The loops that all others are made of.
 impl<'a, T: 'static> Iter<'a, T> {
     /// An adapter that may skip an item or stop the loop, and starts by remembering `memory`.
-    fn adapted<U: 'static>(self, memory: Vec<Node>, step: impl Fn(T, &mut Gate) -> Option<U> + 'a) -> Iter<'a, U> {
+    fn adapted<U: 'static>(
+        self,
+        memory: Vec<Node>,
+        step: impl Fn(T, &mut Gate) -> Option<U> + 'a,
+    ) -> Iter<'a, U> {
         let step = keep(move |item, gate: &mut Gate| step(typed(item), gate).map(erased));
         Iter::of(self.source.adapted(memory, step))
     }
@@ -372,7 +407,8 @@ impl<'a, T: 'static> Iter<'a, T> {
         T: Held,
     {
         if let Source::Listed(listed) = self.source {
-            let reduce = || Self::of(listed.without_first(1.into())).folded(typed((listed.at)(0.into())), combine);
+            let reduce =
+                || Self::of(listed.without_first(1.into())).folded(typed((listed.at)(0.into())), combine);
             return listed.length.differs(0.into()).then(reduce);
         }
         self.folded(none(), &|total: StagedOption<T>, item| {

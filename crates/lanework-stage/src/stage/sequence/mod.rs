@@ -210,7 +210,10 @@ pub fn successors<'a, T: Held + 'static>(
 }
 
 /// As [`std::iter::zip`].
-pub fn zip<'a, A: IntoSequence<'a>, B: IntoSequence<'a>>(first: A, second: B) -> Iter<'a, (A::Item, B::Item)> {
+pub fn zip<'a, A: IntoSequence<'a>, B: IntoSequence<'a>>(
+    first: A,
+    second: B,
+) -> Iter<'a, (A::Item, B::Item)> {
     first.into_sequence().zip(second)
 }
 

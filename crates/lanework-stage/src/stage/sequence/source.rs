@@ -83,21 +83,26 @@ impl<'a> Source<'a> {
 
     /// One that remembers the position of its item.
     fn positioned(self, step: impl Fn(Val<usize>, Item, &mut Gate) -> Option<Item> + 'a) -> Adapted<'a> {
-        self.adapter(vec![Node::of(0usize)], keep(move |item, gate: &mut Gate| step(count_one(gate), item, gate)))
+        self.adapter(
+            vec![Node::of(0usize)],
+            keep(move |item, gate: &mut Gate| step(count_one(gate), item, gate)),
+        )
     }
 
     /// The items at some positions.
     fn keeping(self, is_kept: impl Fn(Val<usize>) -> Val<bool> + 'a) -> Self {
-        Self::walked(self.positioned(move |position, item, gate| gate.skip_unless(is_kept(position)).map(|()| item)))
+        Self::walked(
+            self.positioned(move |position, item, gate| gate.skip_unless(is_kept(position)).map(|()| item)),
+        )
     }
 
     pub fn without_taken(self, taken: Val<usize>) -> Self {
         match self {
             _ if taken.constant() == Some(0) => self,
             Self::Listed(listed) => listed.without_first(taken),
-            Self::Walked(_) if Cell::any_is_live() => {
-                fail("device code cannot resume this iterator, whose closures may change something; use one `for` loop")
-            }
+            Self::Walked(_) if Cell::any_is_live() => fail(
+                "device code cannot resume this iterator, whose closures may change something; use one `for` loop",
+            ),
             Self::Walked(_) => self.skipping(taken),
         }
     }
@@ -107,16 +112,19 @@ impl<'a> Source<'a> {
             let step = keep(move |item, _: &mut Gate| Some(function(item)));
             return Self::walked(Adapted { has_jumps: false, ..self.adapter(Vec::new(), step) });
         };
-        let counter = listed
-            .counter
-            .map(|Counter { cursor, at }| Counter { cursor, at: keep(move |position| function(at(position))) });
+        let counter = listed.counter.map(|Counter { cursor, at }| Counter {
+            cursor,
+            at: keep(move |position| function(at(position))),
+        });
         let at = keep(move |position| function((listed.at)(position)));
         Self::Listed(Listed { length: listed.length, at, counter, has_effects: Cell::any_is_live() })
     }
 
     pub fn reversed(self) -> Self {
         match self {
-            Self::Listed(listed) => listed.relisted(listed.length, move |position| (listed.at)(listed.length - 1 - position)),
+            Self::Listed(listed) => {
+                listed.relisted(listed.length, move |position| (listed.at)(listed.length - 1 - position))
+            }
             Self::Walked(walked) => walked.reversed(),
         }
     }
@@ -129,7 +137,10 @@ impl<'a> Source<'a> {
         if let Self::Listed(listed) = self {
             return listed.relisted(listed.length, move |position| pair(position, (listed.at)(position)));
         }
-        Self::walked(Adapted { has_jumps: false, ..self.positioned(move |position, item, _| Some(pair(position, item))) })
+        Self::walked(Adapted {
+            has_jumps: false,
+            ..self.positioned(move |position, item, _| Some(pair(position, item)))
+        })
     }
 
     pub fn skipping(self, count: Val<usize>) -> Self {
@@ -146,10 +157,12 @@ impl<'a> Source<'a> {
             return listed.relisted(listed.length.min(count), listed.at);
         }
         let goes_on = keep(move |gate: &mut Gate| gate.remember(|seen: &mut Val<usize>| seen.below(count)));
-        let first = Self::walked(Adapted { goes_on: Some(goes_on), ..self.positioned(|_, item, _| Some(item)) });
+        let first =
+            Self::walked(Adapted { goes_on: Some(goes_on), ..self.positioned(|_, item, _| Some(item)) });
         // With no item to take, Rust does not even look at the first.
         let once = Self::listed(1.into(), &|_| Box::new(()));
-        let step = keep(move |item, gate: &mut Gate| gate.skip_unless(count.differs(0.into())).map(|()| item));
+        let step =
+            keep(move |item, gate: &mut Gate| gate.skip_unless(count.differs(0.into())).map(|()| item));
         once.adapted(Vec::new(), step).nested(keep(move |_| first))
     }
 
@@ -175,12 +188,16 @@ impl<'a> Source<'a> {
         match (self, other) {
             (Self::Listed(first), Self::Listed(second)) => {
                 let both = Listed { has_effects: first.has_effects || second.has_effects, ..first };
-                both.relisted(first.length.min(second.length), move |at| pair((first.at)(at), (second.at)(at)))
+                both.relisted(first.length.min(second.length), move |at| {
+                    pair((first.at)(at), (second.at)(at))
+                })
             }
             (_, Self::Listed(second)) => Self::walked(self.positioned(move |position, item, gate| {
                 gate.stop_unless(position.below(second.length)).map(|()| pair(item, (second.at)(position)))
             })),
-            (Self::Listed(first), _) => other.first(first.length).numbered(move |position, item| pair((first.at)(position), item)),
+            (Self::Listed(first), _) => {
+                other.first(first.length).numbered(move |position, item| pair((first.at)(position), item))
+            }
             _ => fail("device code cannot `zip` two iterators that both filter or chain; `zip` them first"),
         }
     }

@@ -121,8 +121,10 @@ pub(super) struct Adapted<'a> {
     /// What it remembers at first.
     pub memory: &'a [Node],
     /// Whether there is another round, for an adapter that must not look at the item after its last.
-    pub goes_on: Option<&'a dyn Fn(&mut Gate) -> Val<bool>>,
+    pub goes_on: Option<GoesOn<'a>>,
 }
+
+type GoesOn<'a> = &'a dyn Fn(&mut Gate) -> Val<bool>;
 
 impl Walked for Adapted<'_> {
     fn walk(&self, has_jumps: bool) -> Box<dyn Walk + '_> {
@@ -133,7 +135,9 @@ impl Walked for Adapted<'_> {
     fn reversed(&self) -> Source<'_> {
         // Rust reverses no adapter that stops early, so only a memory depends on the direction.
         if !self.memory.is_empty() {
-            fail("device code cannot reverse this iterator; put `rev` before `enumerate`, `zip`, `skip` or `take`");
+            fail(
+                "device code cannot reverse this iterator; put `rev` before `enumerate`, `zip`, `skip` or `take`",
+            );
         }
         Source::walked(Adapted { source: self.source.reversed(), ..*self })
     }
@@ -182,7 +186,12 @@ pub(super) struct Nested<'a>(pub Source<'a>, pub &'a dyn Fn(Item) -> Source<'a>)
 
 impl Walked for Nested<'_> {
     fn walk(&self, has_jumps: bool) -> Box<dyn Walk + '_> {
-        Box::new(NestedWalk { outer: self.0.walk(has_jumps), inner_of: keep(|item| (self.1)(item)), inner: None, has_jumps })
+        Box::new(NestedWalk {
+            outer: self.0.walk(has_jumps),
+            inner_of: keep(|item| (self.1)(item)),
+            inner: None,
+            has_jumps,
+        })
     }
 
     fn reversed(&self) -> Source<'_> {

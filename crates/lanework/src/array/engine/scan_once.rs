@@ -130,7 +130,7 @@ impl Notes<'_> {
     fn exchange(&self, code: &ChainCode, tile: Val<usize>, total: &[Node]) -> Partial {
         let (thread, gathered) = (block::thread::__staged(), Board::new(self.types.to_vec(), LEVELS));
         let (level, lane) = (thread / LANES, thread % LANES);
-        let index_on = |level: Val<usize>| tile >> level * LANES.ilog2() as usize;
+        let index_on = |level: Val<usize>| tile >> (level * LANES.ilog2() as usize);
         let needed_on = |level: Val<usize>| {
             select(level.below((LEVELS - 1).into()), index_on(level) % LANES, index_on(level).min(1.into()))
         };

@@ -61,8 +61,7 @@ pub(super) fn stride_loop(
     scalars: Vec<Node>,
     round: impl Fn(Val<usize>, &[Node]) -> Vec<Node>,
 ) -> Vec<Node> {
-    let (span, mut held) =
-        (lanework_stage::stage::range::range(range.start, range.end), Scalars(scalars));
+    let (span, mut held) = (lanework_stage::stage::range::range(range.start, range.end), Scalars(scalars));
     let mut rounds = For::begin(span.step_by(step), false);
     while let Some(index) = rounds.next(&mut [&mut held]) {
         held.0 = round(index, &held.0);

@@ -3,9 +3,15 @@
 use lanework::prelude::*;
 use nalgebra::{SVector, Vector3};
 #[device]
-trait System<const N: usize> { fn rhs(&self, t: f64, y: &SVector<f64, N>) -> SVector<f64, N>; }
+trait System<const N: usize> {
+    fn rhs(&self, t: f64, y: &SVector<f64, N>) -> SVector<f64, N>;
+}
 #[derive(Clone, Copy, DeviceValue)]
-struct Lorenz { sigma: f64, rho: f64, beta: f64 }
+struct Lorenz {
+    sigma: f64,
+    rho: f64,
+    beta: f64,
+}
 #[device]
 impl System<3> for Lorenz {
     fn rhs(&self, _t: f64, y: &Vector3<f64>) -> Vector3<f64> {
@@ -13,7 +19,12 @@ impl System<3> for Lorenz {
     }
 }
 #[device]
-fn bs23<const N: usize>(f: impl Fn(f64, &SVector<f64, N>) -> SVector<f64, N>, mut y: SVector<f64, N>, t1: f64, tol: f64) -> SVector<f64, N> {
+fn bs23<const N: usize>(
+    f: impl Fn(f64, &SVector<f64, N>) -> SVector<f64, N>,
+    mut y: SVector<f64, N>,
+    t1: f64,
+    tol: f64,
+) -> SVector<f64, N> {
     let (mut t, mut h) = (0.0, 1e-3f64);
     let mut k1 = f(t, &y);
     while t < t1 {
@@ -23,7 +34,11 @@ fn bs23<const N: usize>(f: impl Fn(f64, &SVector<f64, N>) -> SVector<f64, N>, mu
         let yn = y + h * (2.0 / 9.0 * k1 + k2 / 3.0 + 4.0 / 9.0 * k3);
         let k4 = f(t + h, &yn);
         let err = (h * (-5.0 / 72.0 * k1 + k2 / 12.0 + k3 / 9.0 - k4 / 8.0)).norm() / tol;
-        if err <= 1.0 { t += h; y = yn; k1 = k4; }
+        if err <= 1.0 {
+            t += h;
+            y = yn;
+            k1 = k4;
+        }
         h *= (0.9 * err.powf(-1.0 / 3.0)).clamp(0.2, 5.0);
     }
     y
@@ -33,7 +48,6 @@ fn ensemble<S: System<3> + DeviceValue>(systems: &[S], y: &mut [Vector3<f64>]) {
     let i = grid::index();
     y[i] = bs23(|t, y| systems[i].rhs(t, y), y[i], 1.0, 1e-6);
 }
-
 
 #[test]
 fn the_orbit_agrees_with_the_host() {

@@ -2,8 +2,8 @@
 
 use lanework::prelude::*;
 const Q: usize = 9;
-const C: [(i32, i32); Q] = [(0,0),(1,0),(0,1),(-1,0),(0,-1),(1,1),(-1,1),(-1,-1),(1,-1)];
-static W: [f32; Q] = [4./9., 1./9., 1./9., 1./9., 1./9., 1./36., 1./36., 1./36., 1./36.];
+const C: [(i32, i32); Q] = [(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)];
+static W: [f32; Q] = [4. / 9., 1. / 9., 1. / 9., 1. / 9., 1. / 9., 1. / 36., 1. / 36., 1. / 36., 1. / 36.];
 const OPP: [usize; Q] = [0, 3, 4, 1, 2, 7, 8, 5, 6];
 #[device]
 fn feq(q: usize, rho: f32, (ux, uy): (f32, f32)) -> f32 {
@@ -27,14 +27,15 @@ fn step(omega: f32, solid: &NdSlice<bool, 2>, src: &NdSlice<f32, 3>, dst: &mut N
     }
 }
 
-
 #[test]
 fn a_step_of_one_cell_agrees_with_the_host() {
     let (device, shape) = (Device::cpu().unwrap(), [Q, 3, 4]);
     let solid: Vec<_> = (0..12).map(|cell| cell % 5 == 1).collect();
-    let source: Vec<_> = (0..Q * 12).map(|k| feq(k / 12, 1.0 + 0.01 * (k % 7) as f32, (0.05, -0.02))).collect();
+    let source: Vec<_> =
+        (0..Q * 12).map(|k| feq(k / 12, 1.0 + 0.01 * (k % 7) as f32, (0.05, -0.02))).collect();
     let mut next = Array::zeros(&device, shape).unwrap();
-    let (mask, before) = (Array::upload(&device, [3, 4], &solid).unwrap(), Array::upload(&device, shape, &source).unwrap());
+    let (mask, before) =
+        (Array::upload(&device, [3, 4], &solid).unwrap(), Array::upload(&device, shape, &source).unwrap());
     step::launch(&device, (4, 3), 1.2, &mask, &before, &mut next).unwrap();
     let mut on_host = NdSlice::new(shape, vec![0.0; Q * 12]).unwrap();
     step(1.2, &NdSlice::new([3, 4], solid).unwrap(), &NdSlice::new(shape, source).unwrap(), &mut on_host);

@@ -3,11 +3,22 @@
 use lanework::prelude::*;
 type Vec3 = nalgebra::Vector3<f32>;
 #[derive(Clone, Copy, DeviceValue)]
-enum Material { Diffuse { albedo: f32 }, Mirror, Light(f32) }
+enum Material {
+    Diffuse { albedo: f32 },
+    Mirror,
+    Light(f32),
+}
 #[derive(Clone, Copy, DeviceValue)]
-struct Sphere { centre: Vec3, radius: f32, material: Material }
+struct Sphere {
+    centre: Vec3,
+    radius: f32,
+    material: Material,
+}
 #[derive(Clone, Copy, DeviceValue)]
-struct Hit { t: f32, normal: Vec3 }
+struct Hit {
+    t: f32,
+    normal: Vec3,
+}
 #[derive(Clone, DeviceValue)]
 struct Pcg(u64);
 #[device]
@@ -17,7 +28,9 @@ impl Pcg {
         self.0 = s.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         ((((s >> 18) ^ s) >> 27) as u32).rotate_right((s >> 59) as u32)
     }
-    fn uniform(&mut self) -> f32 { f32::from_bits(0x3f80_0000 | self.next_u32() >> 9) - 1.0 }
+    fn uniform(&mut self) -> f32 {
+        f32::from_bits(0x3f80_0000 | self.next_u32() >> 9) - 1.0
+    }
 }
 #[device]
 impl Sphere {
@@ -25,7 +38,9 @@ impl Sphere {
         let oc = o - self.centre;
         let b = oc.dot(&d);
         let disc = b * b - oc.norm_squared() + self.radius * self.radius;
-        if disc < 0.0 { return None; }
+        if disc < 0.0 {
+            return None;
+        }
         let t = -b - disc.sqrt();
         Some(Hit { t, normal: (oc + t * d).normalize() })
     }
@@ -38,11 +53,15 @@ fn trace(scene: &[Sphere], out: &mut [f32]) {
     out[grid::index()] = best.map_or(0.0, |h| (-h.t).exp());
 }
 
-
 #[test]
 fn the_nearest_hit_agrees_with_the_host() {
-    let (device, materials) = (Device::cpu().unwrap(), [Material::Mirror, Material::Light(2.0), Material::Diffuse { albedo: 0.5 }]);
-    let sphere = |k: usize| Sphere { centre: Vec3::new(0.2, 0.1 * k as f32, 6.0 - k as f32), radius: 1.0 + k as f32, material: materials[k] };
+    let (device, materials) =
+        (Device::cpu().unwrap(), [Material::Mirror, Material::Light(2.0), Material::Diffuse { albedo: 0.5 }]);
+    let sphere = |k: usize| Sphere {
+        centre: Vec3::new(0.2, 0.1 * k as f32, 6.0 - k as f32),
+        radius: 1.0 + k as f32,
+        material: materials[k],
+    };
     for scene in [&[0, 2, 1].map(sphere)[..], &[]] {
         let (mut out, mut on_host) = (device.zeros(1).unwrap(), [1.0]);
         trace::launch(&device, 1, &device.upload(scene).unwrap(), &mut out).unwrap();

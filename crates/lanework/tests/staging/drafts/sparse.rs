@@ -2,7 +2,11 @@
 
 use lanework::prelude::*;
 #[derive(Clone, Copy, DeviceValue)]
-struct CsrView<'a> { rows: &'a [u32], cols: &'a [u32], vals: &'a [f64] }
+struct CsrView<'a> {
+    rows: &'a [u32],
+    cols: &'a [u32],
+    vals: &'a [f64],
+}
 #[kernel]
 fn spmv0(a: CsrView, x: &[f64], y: &mut [f64]) {
     let i = grid::index();
@@ -15,7 +19,6 @@ fn spmv(rows: &[u32], cols: &[u32], vals: &[f64], x: &[f64], y: &mut [f64]) {
     y[i] = cols[r.clone()].iter().zip(&vals[r]).map(|(&c, v)| v * x[c as usize]).sum();
 }
 
-
 #[test]
 fn both_forms_multiply() {
     let device = Device::cpu().unwrap();
@@ -23,7 +26,8 @@ fn both_forms_multiply() {
     let vals = device.upload(&[1.0, 2.0, 3.0, 4.0, 5.0]).unwrap();
     let x = Array::upload(&device, [3], &[1.0, 10.0, 100.0]).unwrap();
     let [mut first, mut second] = [(); 2].map(|()| Array::zeros(&device, [3]).unwrap());
-    spmv0::launch(&device, 3, CsrViewBuffers { rows: &rows, cols: &cols, vals: &vals }, &x, &mut first).unwrap();
+    spmv0::launch(&device, 3, CsrViewBuffers { rows: &rows, cols: &cols, vals: &vals }, &x, &mut first)
+        .unwrap();
     spmv::launch(&device, 3, &rows, &cols, &vals, &x, &mut second).unwrap();
     assert_eq!([first.to_vec().unwrap(), second.to_vec().unwrap()], [[201.0, 0.0, 543.0]; 2]);
 }

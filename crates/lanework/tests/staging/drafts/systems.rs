@@ -7,16 +7,25 @@ trait System {
     fn rhs(&self, y: &[f64], dy: &mut [f64]);
 }
 #[derive(Clone, Copy, DeviceValue)]
-struct Decay { rate: f64 }
+struct Decay {
+    rate: f64,
+}
 #[device]
 impl System for Decay {
-    fn rhs(&self, y: &[f64], dy: &mut [f64]) { for (d, y) in dy.iter_mut().zip(y) { *d = -self.rate * y; } }
+    fn rhs(&self, y: &[f64], dy: &mut [f64]) {
+        for (d, y) in dy.iter_mut().zip(y) {
+            *d = -self.rate * y;
+        }
+    }
 }
 #[derive(Clone, Copy, DeviceValue)]
 struct Driven<S>(S, f64);
 #[device]
 impl<S: System> System for Driven<S> {
-    fn rhs(&self, y: &[f64], dy: &mut [f64]) { self.0.rhs(y, dy); dy[0] += self.1; }
+    fn rhs(&self, y: &[f64], dy: &mut [f64]) {
+        self.0.rhs(y, dy);
+        dy[0] += self.1;
+    }
 }
 #[kernel]
 fn euler(system: Driven<Decay>, edges: &[f64], y: &mut [[f64; 3]], bins: &mut [u32]) {
@@ -25,12 +34,15 @@ fn euler(system: Driven<Decay>, edges: &[f64], y: &mut [[f64; 3]], bins: &mut [u
     let mut step = |y: &mut [f64; 3]| {
         calls += 1;
         system.rhs(&y[..], &mut dy);
-        for k in 0..3 { y[k] += 0.01 * dy[k]; }
+        for k in 0..3 {
+            y[k] += 0.01 * dy[k];
+        }
     };
-    while y[i].windows(2).any(|pair| pair[1] - pair[0] > 0.1) { step(&mut y[i]); }
+    while y[i].windows(2).any(|pair| pair[1] - pair[0] > 0.1) {
+        step(&mut y[i]);
+    }
     bins[edges.partition_point(|&edge| edge <= y[i][0])].atomic_add(calls);
 }
-
 
 #[test]
 fn the_steps_agree_with_the_host() {

@@ -36,12 +36,14 @@ fn aligning_reads() {
             let mut current = [0; 8];
             for (j, &other) in REFERENCE.iter().enumerate() {
                 let score = if Base::parse(other) == Some(base) { 2 } else { -1 };
-                current[j + 1] = *[0, previous[j] + score, previous[j + 1] - 1, current[j] - 1].iter().max().unwrap();
+                current[j + 1] =
+                    *[0, previous[j] + score, previous[j + 1] - 1, current[j] - 1].iter().max().unwrap();
             }
             best = best.max(current.into_iter().max().unwrap_or(0));
             previous = current;
         }
-        let strong = read.iter().filter(|letter| matches!(Base::parse(**letter), Some(Base::C | Base::G))).count();
+        let strong =
+            read.iter().filter(|letter| matches!(Base::parse(**letter), Some(Base::C | Base::G))).count();
         (best, strong, read.starts_with(b"GA") || read[3..] == REFERENCE[4..])
     }
     same_as_host!(align([u8; 6]) -> (i32, usize, bool), [*b"GATnCA", *b"cccACA", *b"??????", *b"TUACAG"]);
@@ -95,7 +97,11 @@ fn a_stack_machine() {
                 Push(value) => stack.push(value)?,
                 Add | Divide => {
                     let (Some(b), Some(a)) = (stack.pop(), stack.pop()) else { return Err(Trap::Empty) };
-                    stack.push(if let Add = instruction { a + b } else { a.checked_div(b).ok_or(Trap::Division { at })? })?
+                    stack.push(if let Add = instruction {
+                        a + b
+                    } else {
+                        a.checked_div(b).ok_or(Trap::Division { at })?
+                    })?
                 }
                 JumpIfPositive { target } if stack.pop().is_some_and(i32::is_positive) => at = target,
                 JumpIfPositive { .. } => {}
@@ -115,14 +121,17 @@ fn a_stack_machine() {
 
 #[test]
 fn shortest_paths() {
-    const EDGES: [(usize, usize, u32); 6] = [(0, 1, 4), (0, 2, 1), (2, 1, 2), (1, 3, 5), (3, 0, 1), (4, 2, 3)];
+    const EDGES: [(usize, usize, u32); 6] =
+        [(0, 1, 4), (0, 2, 1), (2, 1, 2), (1, 3, 5), (3, 0, 1), (4, 2, 3)];
 
     #[device]
     fn distances(source: usize) -> [Option<u32>; 5] {
         let (mut distance, mut done) = ([None; 5], [false; 5]);
         distance[source] = Some(0u32);
-        while let Some((node, here)) =
-            (0..5).filter(|&node| !done[node]).filter_map(|node| Some((node, distance[node]?))).min_by_key(|&(_, d)| d)
+        while let Some((node, here)) = (0..5)
+            .filter(|&node| !done[node])
+            .filter_map(|node| Some((node, distance[node]?)))
+            .min_by_key(|&(_, d)| d)
         {
             done[node] = true;
             for &(_, to, weight) in EDGES.iter().filter(|edge| edge.0 == node) {

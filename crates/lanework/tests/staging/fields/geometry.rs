@@ -33,7 +33,14 @@ fn a_joint() {
         tip.x += rotation.column(k % 3).sum();
         tip *= 2.0;
         let sum: Vec3 = (0..k).map(|i| Vector3::from([i as f64, 1.0, 0.0])).sum();
-        (tip.reflect(&unit) + sum, [tip.amax(), tip.iter().filter(|x| **x > 0.0).count() as f64, tip.map(|x| x.max(1.0)).norm_squared()])
+        (
+            tip.reflect(&unit) + sum,
+            [
+                tip.amax(),
+                tip.iter().filter(|x| **x > 0.0).count() as f64,
+                tip.map(|x| x.max(1.0)).norm_squared(),
+            ],
+        )
     }
     same_as_host!(turn(usize) -> (Vec3, [f64; 3]), 0..9);
 }
@@ -49,7 +56,8 @@ fn a_tracking_filter() {
     #[device]
     fn follow(readings: [Option<f32>; 2]) -> Track {
         let (motion, sensor) = (Matrix2::new(1.0, 1.0, 0.0, 1.0), RowVector2::new(1.0f32, 0.0));
-        let mut track = Track { state: Vector2::zeros(), covariance: Matrix2::from_diagonal(&Vector2::new(2.0, 1.0)) };
+        let mut track =
+            Track { state: Vector2::zeros(), covariance: Matrix2::from_diagonal(&Vector2::new(2.0, 1.0)) };
         for reading in readings {
             track.state = motion * track.state;
             track.covariance = motion * track.covariance * motion.transpose();
@@ -60,5 +68,8 @@ fn a_tracking_filter() {
         }
         track
     }
-    same_as_host!(follow([Option<f32>; 2]) -> Track, [[Some(1.0), Some(2.5)], [None, Some(4.0)], [None, None]]);
+    same_as_host!(
+        follow([Option<f32>; 2]) -> Track,
+        [[Some(1.0), Some(2.5)], [None, Some(4.0)], [None, None]]
+    );
 }

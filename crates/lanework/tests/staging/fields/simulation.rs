@@ -74,7 +74,8 @@ fn pricing_options() {
             Payoff::Lookback => path.iter().cloned().fold(f64::NEG_INFINITY, f64::max) - last,
         }
     }
-    let payoffs = [Payoff::Call { strike: 9.0 }, Payoff::Barrier { strike: 8.5, limit: 11.5 }, Payoff::Lookback];
+    let payoffs =
+        [Payoff::Call { strike: 9.0 }, Payoff::Barrier { strike: 8.5, limit: 11.5 }, Payoff::Lookback];
     same_as_host!(price((Payoff, u32)) -> f64, (1..30).map(|k| (payoffs[k as usize % 3], k * 104_729)));
 }
 
@@ -132,13 +133,18 @@ impl IndexMut<usize> for Conserved {
 #[test]
 fn a_finite_volume_step() {
     #[device]
-    fn midpoint<S: Copy + Add<Output = S> + Mul<f64, Output = S>>(state: S, dt: f64, rate: impl Fn(S) -> S) -> S {
+    fn midpoint<S: Copy + Add<Output = S> + Mul<f64, Output = S>>(
+        state: S,
+        dt: f64,
+        rate: impl Fn(S) -> S,
+    ) -> S {
         state + rate(state + rate(state) * (0.5 * dt)) * dt
     }
 
     #[device]
     fn step(k: usize) -> (Conserved, f64) {
-        let cells: [Conserved; 4] = std::array::from_fn(|i| Conserved { density: (i + k) as f64, momentum: 1.0 });
+        let cells: [Conserved; 4] =
+            std::array::from_fn(|i| Conserved { density: (i + k) as f64, momentum: 1.0 });
         let mut total: Conserved = cells.windows(2).map(|pair| (pair[0] + pair[1]) * 0.5).sum();
         total[1] += 2.0;
         for component in 0..2 {
