@@ -15,7 +15,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -186,6 +186,26 @@ def everyday(side: str, name: str) -> tuple[Step, float]:
     return step, first
 
 
+@cache
+def systems(unknowns: int) -> tuple[Any, Any]:
+    count = 2**26 // unknowns**2
+    return cp.random.randn(count, unknowns, unknowns), cp.random.randn(count, unknowns)
+
+
+def solves(side: str, unknowns: int) -> tuple[Step, float]:
+    a, b = systems(unknowns)
+    if side == "torch":
+        torch = importlib.import_module("torch")
+        step = partial(torch.linalg.solve, torch.from_dlpack(a), torch.from_dlpack(b))
+    else:
+        shapes = [a.shape[1:], b.shape[1:]]
+        step = partial(lanework.compile(np.linalg.solve, shapes=shapes).map, a, b)
+    first, x = seconds(step, 1), cp.from_dlpack(step())
+    residual = abs((a * x[:, None]).sum(2) - b).max(1)
+    assert (residual < 1e-11 * abs(x).max(1)).all()
+    return step, first
+
+
 def tracing() -> tuple[Step, float]:
     """A step traces 100,000 operations, and compiles none."""
 
@@ -210,6 +230,11 @@ WORKS: dict[str, Callable[[], tuple[Step, float]]] = {
     "compton": compton_in_lanework,
     "compton-jax": compton_in_jax,
     "tracing": tracing,
+    **{
+        f"solve-{side}-{unknowns}": partial(solves, side, unknowns)
+        for side in ("lanework", "torch")
+        for unknowns in (4, 8, 16, 32)
+    },
     "gradient": lambda: compton_in_lanework(is_gradient=True),
     "gradient-jax": lambda: compton_in_jax(is_gradient=True),
 }

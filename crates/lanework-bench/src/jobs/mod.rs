@@ -62,6 +62,7 @@ const OTHERS: &[Job] = &[
     Job::Other("derivatives", |_| derivatives::compare()),
     Job::Other("python", |_| python::compare()),
     Job::Other("special", |_| special::compare()),
+    Job::Other("solves", |_| python::solves()),
     Job::Other("gradient-jax", |_| python::compton_gradient()),
     Job::Corpus,
     Job::Gradients,

@@ -96,6 +96,21 @@ pub fn compton_gradient() -> Result<()> {
     )
 }
 
+pub fn solves() -> Result<()> {
+    let python = Python::start()?;
+    for unknowns in [4, 8, 16, 32] {
+        let [ours, theirs] = ["lanework", "torch"].map(|side| format!("solve-{side}-{unknowns}"));
+        python.prepare(&ours)?;
+        python.prepare(&theirs)?;
+        let seconds = measure::compare(&mut [&mut python.side(&ours), &mut python.side(&theirs)])?;
+        let rate = |seconds: f64| f64::from((1 << 26) / (unknowns * unknowns)) / seconds / 1e6;
+        let work = format!("systems of {unknowns} unknowns, f64");
+        let row = Row::new(format!("solves/{unknowns}"), work, rate(seconds[0]), "M/s");
+        emit(row.beside("`torch.linalg.solve`", rate(seconds[1])).target(Target::RatioAtLeast(1.0)))?;
+    }
+    Ok(())
+}
+
 pub fn compare() -> Result<()> {
     first_launch()?;
     let python = Python::start()?;
