@@ -287,6 +287,12 @@ pub fn wrap<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, Array>> {
     Bound::new(py, array)
 }
 
+/// A new array, whose contents are unspecified.
+#[pyfunction]
+pub fn empty(py: Python<'_>, shape: Vec<usize>, dtype: Dtype, device: &str) -> PyResult<Array> {
+    RawArray::allocate(py, OpenDevice::named(py, Some(device))?, dtype, &shape).map(Array::new)
+}
+
 /// The array itself if it is on that device, and else a copy there with the same strides.
 #[pyfunction]
 pub fn transfer<'py>(array: Bound<'py, Array>, device: &str) -> PyResult<Bound<'py, Array>> {

@@ -9,7 +9,7 @@ use crate::error::OrRaise;
 use crate::recorder::PyRecorder;
 
 #[pyclass(frozen, module = "lanework._native", name = "Closure")]
-pub struct PyClosure(Closure);
+pub struct PyClosure(pub Closure);
 
 /// The results, and the row, the column and the value of each entry.
 type Found = (Vec<u64>, Vec<(usize, usize, u64)>);

@@ -19,6 +19,7 @@ mod launcher;
 mod map;
 mod math;
 mod number;
+mod ode;
 mod options;
 mod owner;
 mod place;
@@ -64,9 +65,12 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<options::Options>()?;
     module.add_function(wrap_pyfunction!(array::wrap, module)?)?;
     module.add_function(wrap_pyfunction!(array::transfer, module)?)?;
+    module.add_function(wrap_pyfunction!(array::empty, module)?)?;
+    ode::register(module)?;
     module.add_function(wrap_pyfunction!(integrate::integrate, module)?)?;
     module.add_function(wrap_pyfunction!(math::math_functions, module)?)?;
     module.add_function(wrap_pyfunction!(math::math_value, module)?)?;
+    module.add_function(wrap_pyfunction!(place::describe_device, module)?)?;
     module.add_function(wrap_pyfunction!(place::cuda_count, module)?)?;
     module.add_function(wrap_pyfunction!(place::synchronize, module)?)
 }

@@ -176,6 +176,15 @@ impl PartialEq for OpenDevice {
     }
 }
 
+/// The full name of a device, or of the best, and how many threads it holds at once.
+#[pyfunction]
+#[pyo3(signature = (name))]
+pub fn describe_device(py: Python<'_>, name: Option<&str>) -> PyResult<(&'static str, u64)> {
+    let OpenDevice { name, device, .. } = OpenDevice::named(py, name)?;
+    let limits = &device.info().limits;
+    Ok((name, u64::from(limits.multiprocessors) * u64::from(limits.multiprocessor_threads)))
+}
+
 /// The number of CUDA devices.
 #[pyfunction]
 pub fn cuda_count(py: Python<'_>) -> usize {

@@ -192,7 +192,9 @@ def test_the_exponential(n, dtype, device):
     a[1, 0, -1] = 1e5
     a[3, 0, 0], a[4, -1, 0] = np.nan, np.inf
     found = run(lambda a: expm(a), a, device=device)
-    assert (found[0] == np.eye(n)).all() and not np.isfinite(found[3:5]).all((1, 2)).any()
+    assert (found[0] == np.eye(n)).all() and not np.isfinite(found[3:5]).all(
+        (1, 2)
+    ).any()
     finite = np.isfinite(a).all((1, 2))
     assert_close(found[finite], expm(a[finite].astype("D")), slack=2000)
 

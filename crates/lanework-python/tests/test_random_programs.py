@@ -173,10 +173,14 @@ def test_a_random_program_gives_what_cpython_gives(seed, run_cell, device):
     for point in POINTS:
         try:
             with np.errstate(all="ignore"):
-                expected.append((point, function(np.float64(point[0]), np.int64(point[1]))))
+                expected.append(
+                    (point, function(np.float64(point[0]), np.int64(point[1])))
+                )
         except AssertionError:
             failing.append(point)
-    compiled = lanework.compile(function, device=device, float_mode="strict", fuse=False)
+    compiled = lanework.compile(
+        function, device=device, float_mode="strict", fuse=False
+    )
     if expected:
         points, results = zip(*expected)
         np.testing.assert_array_equal(compiled.map(*zip(*points)), results, text)

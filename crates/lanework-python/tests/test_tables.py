@@ -102,7 +102,9 @@ def test_curves(interpolate, device):
         interpolate.PPoly(cubic.c, NODES[::-1]),
         interpolate.interp1d(NODES, VALUES, fill_value="extrapolate"),
         *(
-            interpolate.interp1d(NODES, columns, it, bounds_error=False, fill_value=(1, 2))
+            interpolate.interp1d(
+                NODES, columns, it, bounds_error=False, fill_value=(1, 2)
+            )
             for it in ("linear", "cubic", "nearest", "previous", "next")
         ),
     ]
@@ -167,7 +169,9 @@ def test_a_grid_gives_back_a_polynomial(method, power, device):
     np.testing.assert_allclose(found, exact(*edges), atol=1e-11)
 
 
-@pytest.mark.parametrize(("length", "dtype"), [(1, "d"), (7, "f"), (12, "b"), (70, "d")])
+@pytest.mark.parametrize(
+    ("length", "dtype"), [(1, "d"), (7, "f"), (12, "b"), (70, "d")]
+)
 def test_sorting(length, dtype, device):
     generator = np.random.default_rng(length)
     pool = WITH_INFINITIES if dtype in "fd" else np.arange(-128, 128, 51)
@@ -200,8 +204,14 @@ def test_mistakes():
         (lambda x: np.interp(x, NODES, VALUES[1:]), "same length"),
         (lambda x: np.interp(x, [], []), "no entries"),
         (lambda x: lanework.interpolate([x], [NODES], VALUES[1:]), r"\(6,\).*\(7,\)"),
-        (lambda x: lanework.interpolate([x], [[0, 1]], [0, 1], "cubic"), "needs 4 nodes"),
-        (lambda x: lanework.interpolate([x], [NODES], VALUES, "square"), "not `square`"),
+        (
+            lambda x: lanework.interpolate([x], [[0, 1]], [0, 1], "cubic"),
+            "needs 4 nodes",
+        ),
+        (
+            lambda x: lanework.interpolate([x], [NODES], VALUES, "square"),
+            "not `square`",
+        ),
     ]:
         with pytest.raises(ValueError, match=message):
             lanework.compile(function).map(INSIDE)

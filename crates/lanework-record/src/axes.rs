@@ -258,6 +258,17 @@ impl Recorder {
         Ok(array.element.fields.iter().map(|&(offset, ty)| (Slot { offset, ..first }, ty)).collect())
     }
 
+    /// The memory of a table of one axis, for a library's routine that addresses it by itself. If it `is_written`, each
+    /// point must keep to a part of its own.
+    pub fn table_memory(&mut self, array: &NdPlace, is_written: bool) -> Result<MemoryId> {
+        let is_ours = array.recorder == self.serial() && array.is_inside && array.axes.len() == 1;
+        match is_ours.then(|| &mut self.module[array.memory].space) {
+            Some(Space::Buffer { writable }) => *writable |= is_written,
+            _ => require!(false, "`{}` must be an argument that has one axis and no gaps", array.name),
+        }
+        Ok(array.memory)
+    }
+
     /// Makes an argument of a kernel writable, for a language that does not declare which ones it writes.
     pub fn allow_writes(&mut self, array: &NdPlace) {
         if self.is_kernel

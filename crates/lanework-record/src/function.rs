@@ -139,6 +139,11 @@ impl Recording {
         !self.library.checks.is_empty()
     }
 
+    /// For each table, whether its points [write](Recorder::table_memory) it.
+    pub fn written_tables(&self) -> impl Iterator<Item = bool> {
+        self.library.arguments.iter().map(|&table| !self.library[table].is_read_only())
+    }
+
     /// The module that has it as its entry.
     pub fn into_module(self) -> Module {
         let Self { mut library, mut entry } = self;

@@ -9,7 +9,7 @@ Importing it starts no thread and opens no device.
 
 # It must be first, since it loads the modules that it calls back into.
 from . import _value as _value
-from . import block, grid, warp
+from . import block, grid, special, warp
 from ._arrays import asarray, synchronize
 from ._branches import cond
 from ._derivatives import (
@@ -23,6 +23,7 @@ from ._derivatives import (
     value_and_grad,
     vjp,
 )
+from ._equations import solve_ivp
 from ._errors import Error, Fault
 from ._frameworks import jax, torch
 from ._function import Function, compile
@@ -43,9 +44,9 @@ from ._native import Array, __version__
 from ._own_rules import custom_jvp, custom_vjp, stop_gradient
 from ._random import Philox
 from ._results import Estimate, Histogram, Integral, Report
+from ._solution import Solution
 from ._tables import interpolate
 from ._units import device
-from . import special
 
 __all__ = [
     "Array",
@@ -59,6 +60,7 @@ __all__ = [
     "Module",
     "Philox",
     "Report",
+    "Solution",
     "__version__",
     "asarray",
     "atomic_add",
@@ -72,27 +74,28 @@ __all__ = [
     "block",
     "compile",
     "cond",
+    "custom_jvp",
+    "custom_vjp",
     "device",
-    "grid",
-    "interpolate",
-    "kernel",
-    "lookup",
-    "special",
-    "synchronize",
     "grad",
+    "grid",
     "hessian",
+    "interpolate",
     "jacfwd",
     "jacobian",
     "jacrev",
+    "jax",
     "jvp",
+    "kernel",
+    "lookup",
+    "solve_ivp",
     "sparse_jacobian",
+    "special",
+    "stop_gradient",
+    "synchronize",
+    "torch",
     "value_and_grad",
     "vjp",
-    "jax",
-    "torch",
-    "custom_jvp",
-    "custom_vjp",
-    "stop_gradient",
     "warp",
     "while_loop",
 ]

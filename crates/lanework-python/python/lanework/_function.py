@@ -76,7 +76,7 @@ def compile(
     elif symbols is not None:
         raise TypeError("only a SymPy expression has `symbols`")
     name = name or str(getattr(function, "__name__", "function"))
-    points = None if shapes is None else [_point_shape(shape) for shape in shapes]
+    points = None if shapes is None else [point_shape(shape) for shape in shapes]
     options = _native.Options(name, device, plan, float_mode, fuse)
     native: Any = points and [None if is_table(it) else it for it in points]
     compiled = _native.Mapper.__new__(Function, options, native)
@@ -86,7 +86,7 @@ def compile(
     return compiled
 
 
-def _point_shape(given: Any) -> ArgumentShape:
+def point_shape(given: Any) -> ArgumentShape:
     if given is None:
         return None
     if np.iterable(given) and None in given:

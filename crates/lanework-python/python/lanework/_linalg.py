@@ -18,7 +18,9 @@ INDEFINITE = "the matrix is not positive definite"
 def floats(*given: Any) -> tuple[Trace, list[Values]]:
     """The arrays, in the type that NumPy would give their result."""
     arrays, trace = list(map(as_array, given)), trace_for(*given)
-    dtype = np.result_type(*(it.held if it.held.kind in "fc" else FLOAT64 for it in arrays))
+    dtype = np.result_type(
+        *(it.held if it.held.kind in "fc" else FLOAT64 for it in arrays)
+    )
     return trace, [as_array(it, dtype) for it in arrays]
 
 
@@ -46,7 +48,9 @@ def with_right_sides(compute: Rule, a: Values, b: Values, *vectors: Values) -> A
     """`b` is one vector, or matrices; `compute` gets matrices."""
     rows, _ = sides(a, is_square=True)
     if b.ndim == 0 or b.shape[-2:][0] != rows:
-        raise ValueError(f"a matrix of the shape {a.shape} cannot be solved for {b.shape}")
+        raise ValueError(
+            f"a matrix of the shape {a.shape} cannot be solved for {b.shape}"
+        )
     axes = [2, 2] + [1] * len(vectors)
     x = stacked(compute, axes, a, b[:, None] if b.ndim == 1 else b, *vectors)
     return x[..., 0] if b.ndim == 1 else x
@@ -92,7 +96,9 @@ def slogdet(a: Any) -> Any:
 def cholesky(a: Any, /, *, upper: bool = False) -> Any:
     if upper:
         return adjoint(cholesky(adjoint(as_array(a))))
-    return _of_each("cholesky", a, lambda it, *shape: it.needing(INDEFINITE).take(shape))
+    return _of_each(
+        "cholesky", a, lambda it, *shape: it.needing(INDEFINITE).take(shape)
+    )
 
 
 def qr(a: Any, mode: str = "reduced") -> Any:
@@ -115,7 +121,9 @@ def _by_triangle(a: Any, UPLO: str) -> Any:
 
 
 def eigvalsh(a: Any, UPLO: str = "L") -> Any:
-    return _of_each("eigenvalues", _by_triangle(a, UPLO), lambda it, n, _: it.reals((n,)))
+    return _of_each(
+        "eigenvalues", _by_triangle(a, UPLO), lambda it, n, _: it.reals((n,))
+    )
 
 
 def eigh(a: Any, UPLO: str = "L") -> Any:
@@ -126,7 +134,9 @@ def eigh(a: Any, UPLO: str = "L") -> Any:
 
 
 def svdvals(x: Any, /) -> Any:
-    return _of_each("singular_values", x, lambda it, *both: it.reals((min(both),)), False)
+    return _of_each(
+        "singular_values", x, lambda it, *both: it.reals((min(both),)), False
+    )
 
 
 def _completed(a: Any, hermitian: bool) -> Any:
@@ -157,7 +167,9 @@ def _rounding(a: Values) -> Any:
 def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     trace, (a, b) = floats(a, b)
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
-        raise LinAlgError(f"a matrix of the shape {a.shape} cannot be fitted to {b.shape}")
+        raise LinAlgError(
+            f"a matrix of the shape {a.shape} cannot be fitted to {b.shape}"
+        )
     (rows, columns), right = a.shape, b.reshape(len(b), -1)
     rcond = _rounding(a) if rcond is None else rcond
     # As in LAPACK, a share that makes no sense stands for the unit of rounding.
@@ -165,7 +177,10 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     real = real_dtype(a.held)
     results = Results(trace, "least_squares", a, right, as_array(share, real))
     x = results.take((columns, right.shape[1]))
-    rank, values = results.positions((), np.dtype(np.int32)), results.reals((min(a.shape),))
+    rank, values = (
+        results.positions((), np.dtype(np.int32)),
+        results.reals((min(a.shape),)),
+    )
     residuals: Any = np.empty(0, real)
     if rows > columns:
         misses = a @ x - right
@@ -173,7 +188,9 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     return x.reshape(columns, *b.shape[1:]), residuals, rank, values
 
 
-def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = 1e-15) -> Any:
+def pinv(
+    a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = 1e-15
+) -> Any:
     trace, (a,) = floats(_completed(a, hermitian))
     rows, columns = sides(a)
     share = next(it for it in (rcond, rtol, _rounding(a)) if it is not None)
@@ -220,7 +237,9 @@ def cond(x: Any, p: Any = None) -> Any:
         ratio = ends[1] / ends[0] if p == -2 else ends[0] / ends[1]
     else:
         shape = sides(a, is_square=True)
-        inverse = stacked(lambda one: Results(trace, "inverse", one).take(shape), [2], a)
+        inverse = stacked(
+            lambda one: Results(trace, "inverse", one).take(shape), [2], a
+        )
         ratio = matrix_norm(a, ord=p) * matrix_norm(inverse, ord=p)
     return np.where(np.isnan(ratio) & ~np.isnan(a).any((-2, -1)), np.inf, ratio)
 

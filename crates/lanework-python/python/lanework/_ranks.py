@@ -1,4 +1,4 @@
-"""The ranks of an `mpi4py` communicator, which share an integration."""
+"""The ranks of an `mpi4py` communicator, which share an integration or an ensemble."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,9 +6,13 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
 from ._errors import error
+
+# MPI counts the bytes of a message in 32 bits.
+_MESSAGE_BYTES = 1 << 30
 
 
 class Ranks:
@@ -43,6 +47,28 @@ class Ranks:
             self._mpi.IN_PLACE, numbers, self._mpi.SUM if is_sum else self._mpi.MAX
         )
         return numbers.tobytes()
+
+    def agree(self, subject: str, own: Any) -> None:
+        self._meet()
+        for rank, theirs in enumerate(self._communicator.allgather(own)):
+            if theirs != own:
+                raise ValueError(
+                    f"all ranks must make the same call, but {subject} have the shapes "
+                    f"{own} on rank {self.rank} and {theirs} on rank {rank}"
+                )
+
+    def interleaved(self, own: NDArray[Any], rows: int) -> NDArray[Any]:
+        """The whole of an array whose rows were dealt to the ranks in turn."""
+        whole = np.empty((rows, *own.shape[1:]), own.dtype)
+        self._meet()
+        for rank in range(self.size):
+            dealt = whole[rank :: self.size]
+            part = own if rank == self.rank else np.empty(dealt.shape, own.dtype)
+            sent = part.reshape(-1).view(np.uint8)
+            for start in range(0, len(sent), _MESSAGE_BYTES):
+                self._communicator.Bcast(sent[start : start + _MESSAGE_BYTES], rank)
+            dealt[...] = part
+        return whole
 
     @contextmanager
     def together(self) -> Iterator[None]:

@@ -10,8 +10,27 @@ import numpy as np
 from . import _native
 from ._memory import MemoryArray
 from ._trace import Trace
-from ._value import BOOL, FLOAT64, INT64, Dtype, Rule, Value, constant, convert, guard, trace_of
-from ._values import Values, as_array, as_values, has_value, leaves, map_leaves, objects_of
+from ._value import (
+    BOOL,
+    FLOAT64,
+    INT64,
+    Dtype,
+    Rule,
+    Value,
+    constant,
+    convert,
+    guard,
+    trace_of,
+)
+from ._values import (
+    Values,
+    as_array,
+    as_values,
+    has_value,
+    leaves,
+    map_leaves,
+    objects_of,
+)
 
 Shape = tuple[int, ...]
 UINT32: Dtype = np.dtype(np.uint32)

@@ -11,7 +11,14 @@ from ._value import Rule
 from ._values import Values, as_array
 
 # They only save SciPy work.
-_HINTS = {"overwrite_a", "overwrite_b", "check_finite", "lwork", "driver", "lapack_driver"}
+_HINTS = {
+    "overwrite_a",
+    "overwrite_b",
+    "check_finite",
+    "lwork",
+    "driver",
+    "lapack_driver",
+}
 
 
 def _refuse(options: dict[str, Any]) -> None:
@@ -140,7 +147,9 @@ def eigh(
     **options: Any,
 ) -> Any:
     _refuse({**options, "type": type - 1 or None})
-    first, last = (0, np.shape(a)[-1] - 1) if subset_by_index is None else subset_by_index
+    first, last = (
+        (0, np.shape(a)[-1] - 1) if subset_by_index is None else subset_by_index
+    )
     if not 0 <= first <= last < np.shape(a)[-1]:
         raise ValueError(f"the matrix has no eigenvalues {first} to {last}")
     a, wanted = _as_assumed(a, "her", lower), slice(first, last + 1)
@@ -163,7 +172,11 @@ def eigvalsh(a: Any, b: Any = None, **options: Any) -> Any:
 
 
 def qr(
-    a: Any, overwrite_a: bool = False, lwork: Any = None, mode: str = "full", **options: Any
+    a: Any,
+    overwrite_a: bool = False,
+    lwork: Any = None,
+    mode: str = "full",
+    **options: Any,
 ) -> Any:
     _refuse(options)
     modes = {"full": "complete", "r": "complete", "economic": "reduced"}
@@ -187,7 +200,12 @@ def lstsq(a: Any, b: Any, cond: Any = None, *_: Any, **options: Any) -> Any:
     _trace, (a, b) = floats(a, b)
     share = np.finfo(a.held).eps if cond is None else cond
     x, residuals, rank, values = _linalg.lstsq(a, b, share)
-    return x, residuals[0] if b.ndim == 1 and len(residuals) else residuals, rank, values
+    return (
+        x,
+        residuals[0] if b.ndim == 1 and len(residuals) else residuals,
+        rank,
+        values,
+    )
 
 
 def pinv(a: Any, *, rtol: Any = None, **options: Any) -> Any:
@@ -196,5 +214,16 @@ def pinv(a: Any, *, rtol: Any = None, **options: Any) -> Any:
 
 
 _ALL: list[Rule] = [solve, inv, det, solve_triangular, cholesky, cho_factor, cho_solve]
-_ALL += [lu_factor, lu_solve, eigh, eigvalsh, qr, svd, svdvals, lstsq, pinv, _linalg.expm]
+_ALL += [
+    lu_factor,
+    lu_solve,
+    eigh,
+    eigvalsh,
+    qr,
+    svd,
+    svdvals,
+    lstsq,
+    pinv,
+    _linalg.expm,
+]
 RULES = {it.__name__: it for it in _ALL}

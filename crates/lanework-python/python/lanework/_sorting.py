@@ -39,7 +39,9 @@ def _partitioned(name: str, a: Any, kth: Any, axis: Any = -1, **options: Any) ->
 
 
 def _extreme(name: str) -> Rule:
-    def extreme(a: Any, axis: Any = None, out: None = None, *, keepdims: bool = False) -> Any:
+    def extreme(
+        a: Any, axis: Any = None, out: None = None, *, keepdims: bool = False
+    ) -> Any:
         like = expected(getattr(np, name), a, axis, keepdims=keepdims)
         found = _along(name, a, axis)
         return as_array(found).reshape(like.shape) if like.ndim else found

@@ -23,11 +23,16 @@ Stencil = tuple[Any, list[Any]]
 _OUTSIDE = "a point is outside the range of the interpolation"
 
 
-def _weighted(table: Table, stencils: Sequence[Stencil], outer: tuple[Any, ...] = ()) -> Any:
+def _weighted(
+    table: Table, stencils: Sequence[Stencil], outer: tuple[Any, ...] = ()
+) -> Any:
     if not stencils:
         return table[outer]
     (first, weights), *inner = stencils
-    terms = (it * _weighted(table, inner, (*outer, first + k)) for k, it in enumerate(weights))
+    terms = (
+        it * _weighted(table, inner, (*outer, first + k))
+        for k, it in enumerate(weights)
+    )
     return reduce(np.add, terms)
 
 
@@ -174,7 +179,9 @@ def _points(xi: Any, count: int) -> Any:
         xi = as_array(xi[0] if isinstance(xi, tuple) else xi)
         xi = xi.reshape(-1, count) if xi.ndim == 1 else xi
     if xi.shape[-1:] != (count,):
-        raise ValueError(f"the grid has {count} axes, and the points the shape {xi.shape}")
+        raise ValueError(
+            f"the grid has {count} axes, and the points the shape {xi.shape}"
+        )
     return xi
 
 
@@ -219,11 +226,16 @@ def _local(nodes: Table, x: Value, method: str) -> Stencil:
     return cell + (share > 0.5).astype(int), [np.where(x == x, 1.0, x)]
 
 
-def _on_grid(xi: Any, grid: Sequence[Table], inside: Rule, is_strict: bool, fill: Any) -> Any:
+def _on_grid(
+    xi: Any, grid: Sequence[Table], inside: Rule, is_strict: bool, fill: Any
+) -> Any:
     ends = [(axis[0], axis[axis.length - 1]) for axis in grid]
 
     def one(*point: Value) -> Any:
-        y, is_inside = inside(*point), reduce(np.logical_and, map(_is_inside, point, ends))
+        y, is_inside = (
+            inside(*point),
+            reduce(np.logical_and, map(_is_inside, point, ends)),
+        )
         if is_strict:
             return _demand(y, is_inside)
         has_nan = reduce(np.logical_or, map(np.isnan, point))
@@ -255,7 +267,9 @@ def _regular(interpolator: Any, xi: Any, method: Any = None, *, nu: Any = None) 
         inside = _product(trace, _axes_of(trace, same._spline), same._spline.c, nu)
     else:
         raise TypeError(f"the method {method!r} cannot be compiled with these options")
-    return _on_grid(xi, grid, inside, interpolator.bounds_error, interpolator.fill_value)
+    return _on_grid(
+        xi, grid, inside, interpolator.bounds_error, interpolator.fill_value
+    )
 
 
 def _interpn(

@@ -58,7 +58,9 @@ class Table:
         trace, outer = self.trace, index if type(index) is tuple else (index,)
         places = (_handles(trace, outer + it) for it in np.ndindex(self.inner))
         entries = [
-            Value(trace, self.dtype, [it.entry(trace.recorder, at) for it in self.parts])
+            Value(
+                trace, self.dtype, [it.entry(trace.recorder, at) for it in self.parts]
+            )
             for at in places
         ]
         return as_values(entries, self.inner, self.dtype)
@@ -181,7 +183,9 @@ def _interp(
         if trace_in(xp, period) is None:
             return _interp(x * checked, *_periodic(xp, fp, abs(period)))
 
-    def line(x: Value, before: Any, after: Any, x0: Value, x1: Value) -> tuple[Any, Any]:
+    def line(
+        x: Value, before: Any, after: Any, x0: Value, x1: Value
+    ) -> tuple[Any, Any]:
         y0, y1 = (values[it].astype(dtype) for it in (before, after))
         parts = [_between(x, x0, x1, y0.real, y1.real)]
         if dtype.kind == "c":
@@ -198,7 +202,11 @@ def _interp(
         y, y0 = line(x, j, j + 1, x0, x1)
         y = np.where((j == last) & ((x == x) | (last == 0)), y0, y)
         for fill, is_outside in ((left, x < x0), (right, (j == last) & (x > x0))):
-            y = y if fill is None else np.where(is_outside, as_array(fill, dtype)[()], y)
+            y = (
+                y
+                if fill is None
+                else np.where(is_outside, as_array(fill, dtype)[()], y)
+            )
         return y
 
     return at_each(one, trace, x, FLOAT64)
@@ -233,7 +241,9 @@ def interpolate(
     nodes = [it.parts[0] for it in grid]
     at = handles_of(trace, as_array(x, real_dtype(dtype)))
     with trace.at_users_line():
-        parts = [it.interpolate(trace.recorder, method, nodes, at) for it in table.parts]
+        parts = [
+            it.interpolate(trace.recorder, method, nodes, at) for it in table.parts
+        ]
     return Value(trace, dtype, parts)
 
 

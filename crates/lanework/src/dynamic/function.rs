@@ -33,6 +33,8 @@ pub struct Function {
     pub(super) parts: Parts,
     pub(super) arguments: Vec<(InputGroup, Port)>,
     pub(super) results: Vec<Port>,
+    /// For each argument, whether it is a table that the points write.
+    written: Vec<bool>,
     /// The kernels for each pattern of strides so far.
     strided: KernelCache<GridForm, Arc<[CompiledKernel]>>,
 }
@@ -49,7 +51,10 @@ impl Function {
         let (traced, stages) = compiler.trace_with(|name| Ok(recording.bind(name, &ports)?))?;
         let (executable, Ports { arguments, results, .. }) = (compiler.build(&traced, stages)?, ports);
         let (slots, parts) = (DirectPlaces::new(&executable, &arguments, &results), Parts::of(&executable));
-        Ok(Self { executable, slots, parts, arguments, results, strided: KernelCache::new() })
+        let mut tables = recording.written_tables();
+        let written =
+            inputs.iter().map(|&it| it == InputGroup::Table && tables.next() == Some(true)).collect();
+        Ok(Self { executable, slots, parts, arguments, results, written, strided: KernelCache::new() })
     }
 
     /// How it was compiled, and what it needs.
@@ -155,23 +160,28 @@ impl Function {
             )));
         }
         let convert =
-            |((input, port), operand): (&(InputGroup, Port), &CallArgument<'a>)| match (input, *operand) {
-                (InputGroup::Points(_), CallArgument::Array(buffer)) => {
-                    Ok(function::CallInput::Points(buffer.span().with_len(points)))
+            |(((input, port), operand), &is_written): ((&(InputGroup, Port), &CallArgument<'a>), &bool)| {
+                match (input, *operand) {
+                    (InputGroup::Points(_), CallArgument::Array(buffer)) => {
+                        Ok(function::CallInput::Points(buffer.span().with_len(points)))
+                    }
+                    (InputGroup::Parameter(_), CallArgument::Parameter(bytes))
+                        if bytes.len() == port.size as usize =>
+                    {
+                        Ok(function::CallInput::Parameter(bytes.into()))
+                    }
+                    (InputGroup::Table, CallArgument::Array(buffer)) if is_written => {
+                        Ok(function::CallInput::Written(buffer.span()))
+                    }
+                    (InputGroup::Table, CallArgument::Array(buffer)) => {
+                        Ok(function::CallInput::Table(buffer.span()))
+                    }
+                    (InputGroup::Points(_) | InputGroup::Table, _) => {
+                        Err(self.refusal(format!("{} is a buffer, not a value", port.name)))
+                    }
+                    _ => Err(self.refusal(format!("{} is a value of {} bytes", port.name, port.size))),
                 }
-                (InputGroup::Parameter(_), CallArgument::Parameter(bytes))
-                    if bytes.len() == port.size as usize =>
-                {
-                    Ok(function::CallInput::Parameter(bytes.into()))
-                }
-                (InputGroup::Table, CallArgument::Array(buffer)) => {
-                    Ok(function::CallInput::Table(buffer.span()))
-                }
-                (InputGroup::Points(_) | InputGroup::Table, _) => {
-                    Err(self.refusal(format!("{} is a buffer, not a value", port.name)))
-                }
-                _ => Err(self.refusal(format!("{} is a value of {} bytes", port.name, port.size))),
             };
-        self.arguments.iter().zip(inputs).map(convert).collect()
+        self.arguments.iter().zip(inputs).zip(&self.written).map(convert).collect()
     }
 }
