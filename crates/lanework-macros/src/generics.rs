@@ -102,7 +102,8 @@ pub fn are_bounded(generics: &Generics) -> bool {
 /// The generics without their lifetimes, which no staged type has.
 pub fn without_lifetimes(generics: &Generics) -> Generics {
     let mut kept = generics.clone();
-    let is_trait = |bound: &TypeParamBound| !matches!(bound, TypeParamBound::Lifetime(_));
+    let is_trait =
+        |bound: &TypeParamBound| !matches!(bound, TypeParamBound::Lifetime(it) if it.ident != "static");
     kept.params =
         kept.params.into_iter().filter(|param| !matches!(param, GenericParam::Lifetime(_))).collect();
     for param in kept.type_params_mut() {
@@ -143,10 +144,27 @@ pub fn restate(
     image: impl Fn(&Ident) -> TokenStream + Copy,
     implied: &[&str],
 ) -> Vec<WherePredicate> {
+    restate_unless(generics, params, image, &[implied, &UNIVERSAL_BOUNDS].concat())
+}
+
+/// The same, for images of which nothing is known.
+pub fn restate_all(
+    generics: &Generics,
+    params: &[Ident],
+    image: impl Fn(&Ident) -> TokenStream + Copy,
+) -> Vec<WherePredicate> {
+    restate_unless(generics, params, image, &[])
+}
+
+fn restate_unless(
+    generics: &Generics,
+    params: &[Ident],
+    image: impl Fn(&Ident) -> TokenStream + Copy,
+    implied: &[&str],
+) -> Vec<WherePredicate> {
     let is_needed = |(ty, bound): &(Type, &TypeParamBound)| {
         matches!(bound, TypeParamBound::Trait(_))
             && !is_one_of(bound, implied)
-            && !is_one_of(bound, &UNIVERSAL_BOUNDS)
             && any_ident(&quote!(#ty #bound), &|ident| params.contains(ident))
     };
     let restated = |(ty, bound): (Type, &TypeParamBound)| {

@@ -37,6 +37,18 @@ pub fn is_primitive(ident: &Ident) -> bool {
     PRIMITIVES.iter().any(|name| ident == name)
 }
 
+/// Whether a name is one of `nalgebra`'s for a type that still lacks its element.
+pub fn is_matrix_name(name: &Ident) -> bool {
+    let name = name.to_string();
+    let rest = ["Vector", "RowVector", "Matrix"].into_iter().find_map(|kind| name.strip_prefix(kind));
+    name == "SVector" || name == "SMatrix" || rest.is_some_and(|size| size.starts_with(char::is_numeric))
+}
+
+/// Whether a name is likely that of a generic type which device code has without the derive.
+pub fn is_foreign_name(name: &Ident) -> bool {
+    is_matrix_name(name) || name == "Option" || name == "Result"
+}
+
 /// The type inside any parentheses.
 pub fn peel(ty: &Type) -> &Type {
     match ty {
@@ -163,6 +175,10 @@ impl Types {
                     || type_name(other).is_some_and(|it| self.closures.contains(it))
             }
         }
+    }
+
+    pub fn has_params(&self) -> bool {
+        self.guesses || !self.params.is_empty()
     }
 
     pub fn is_param(&self, ident: &Ident) -> bool {

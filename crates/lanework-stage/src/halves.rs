@@ -13,7 +13,7 @@ use lanework_record::HalfFormat;
 use crate::elements::{RealElement, SingleNumber, sealed};
 use crate::stage::lift::SeparateTwin;
 use crate::trace::Node;
-use crate::value::{ByValue, Concrete, Counterpart, HasTwin, Impure, Pure, Stageable, convert};
+use crate::value::{ByValue, Concrete, HasTwin, Impure, Pure, Stageable, convert};
 use crate::{DeviceValue, Symbolic, Val};
 
 /// The staged form of an `f16` or a `bf16`, with the operators and conversions of that.
@@ -197,9 +197,7 @@ macro_rules! halves {
 
         impl Concrete for $half {}
 
-        impl Counterpart for $half {
-            type Type = HalfVal<Self>;
-        }
+        crate::value::counterparts!([] $half => HalfVal<Self>;);
 
         impl HasTwin for $half {
             type Purity = Impure;

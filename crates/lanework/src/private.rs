@@ -33,7 +33,7 @@ pub use lanework_stage::symbolic::tag::{Tag, Variants};
 pub use lanework_stage::trace::{Node, keep, keep_owned};
 pub use lanework_stage::value::bytes::decode;
 pub use lanework_stage::value::{
-    ByValue, Concrete, Counterpart, Flag, Flatten, HasTwin, Impure, Owned, Pure, Purity, Stageable, Twin,
+    ByValue, Concrete, Counterpart, Flag, Flatten, HasTwin, Impure, Owned, Pick, Pure, Purity, Stageable, Twin,
     UnlessPure, all, convert, duplicate, same_type,
 };
 pub use num_complex::Complex;
@@ -117,8 +117,10 @@ pub mod known_macros {
 pub mod methods {
     pub use lanework_stage::stage::borrow::{KeepMode as _, ShareValue as _, StayBorrowed as _};
     pub use lanework_stage::stage::constructors::{AsMade as _, OfAlias as _};
+    #[cfg(feature = "nalgebra")]
+    pub use lanework_stage::stage::decompositions::{Decompositions as _, SquareDecompositions as _};
     pub use lanework_stage::stage::derived::Lacking as _;
-    pub use lanework_stage::stage::lift::LeaveAsIs as _;
+    pub use lanework_stage::stage::lift::{LeaveAsIs as _, LiftPlain as _};
     pub use lanework_stage::stage::loan::LendValue as _;
     pub use lanework_stage::stage::place::CustomIndex as _;
     pub use lanework_stage::stage::route::AnyReceiver as _;

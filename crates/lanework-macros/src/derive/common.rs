@@ -135,7 +135,7 @@ impl<'a> Derivation<'a> {
             .map(|it| self.header(&self.bounded, it, quote!()));
         let [debug, separate] = [quote!(::core::fmt::Debug), quote!(__rt::SeparateTwin)]
             .map(|it| self.header(&self.parameters(), it, quote!()));
-        let links = (!self.borrows()).then(|| self.links(is_unit));
+        let links = (!self.borrows()).then(|| self.links(purity, is_unit));
         quote! {
             impl #impl_generics __rt::HasTwin for #name #type_generics #where_clause {
                 type Purity = #purity;
@@ -171,7 +171,7 @@ impl<'a> Derivation<'a> {
     }
 
     /// What leads from the staged type to the plain one, and back.
-    fn links(&self, is_unit: bool) -> TokenStream {
+    fn links(&self, purity: &TokenStream, is_unit: bool) -> TokenStream {
         let (name, staged) = (&self.item.ident, &self.staged);
         let symbolic = match (self.item.generics.params.is_empty(), is_unit) {
             (true, true) => {
@@ -184,15 +184,42 @@ impl<'a> Derivation<'a> {
         let mut generics = self.bounded.clone();
         add_predicates(&mut generics, self.stored.iter().map(|param| parse_quote!(#param: __rt::Concrete)));
         let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-        let counterpart =
-            if is_unit { self.staged_type() } else { quote!(<Self as __rt::Stageable>::Staged) };
+        let counterpart = self.counterpart(purity);
         quote! {
             #symbolic
 
             impl #impl_generics __rt::Concrete for #name #type_generics #where_clause {}
 
-            impl #impl_generics __rt::Counterpart for #name #type_generics #where_clause {
-                type Type = #counterpart;
+            #counterpart
+        }
+    }
+
+    fn counterpart(&self, purity: &TokenStream) -> TokenStream {
+        let image = |param: &Ident| quote!(<#param as __rt::Counterpart<__Local>>::Type);
+        let (plain, own, mut generics) = (self.plain(), self.plain_with(image), self.item.generics.clone());
+        let (staged, arguments) = (&self.staged, arguments(&generics, &self.stored, image));
+        let purity = match generics::sample(&parse_quote!(#plain), &generics, &quote!(f64)) {
+            // A constant is evaluated even where rustc does not see through a projection.
+            Some(sample) if any_ident(purity, &|word| word == "And") => {
+                quote!(__rt::Flag<{ <<#sample as __rt::HasTwin>::Purity as __rt::Purity>::IS_PURE }>)
+            }
+            _ => purity.clone(),
+        };
+        let picked =
+            quote!(<__rt::Pick<#purity, #own, #staged<#arguments>> as __rt::Counterpart<__Local>>::Type);
+        let other = if self.stored.is_empty() { quote!(#staged<#arguments>) } else { picked.clone() };
+        let stored = self.stored.iter().map(|param| parse_quote!(#param: __rt::Counterpart<__Local>));
+        let restated = generics::restate_all(&self.item.generics, &self.stored, image);
+        let is_picked =
+            parse_quote!(__rt::Pick<#purity, #own, #staged<#arguments>>: __rt::Counterpart<__Local>);
+        let is_doubtful = any_ident(&purity, &|word| word == "And");
+        add_predicates(&mut generics, stored.chain(restated).chain(is_doubtful.then_some(is_picked)));
+        generics.params.push(parse_quote!(__Local));
+        let (impl_generics, _, where_clause) = generics.split_for_impl();
+        quote! {
+            impl #impl_generics __rt::Counterpart<__Local> for #plain #where_clause {
+                type Type = #picked;
+                type Other = #other;
             }
         }
     }

@@ -128,8 +128,9 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
                 const KIND: __rt::ReceiverKind = __rt::ReceiverKind::Separate;
             }
 
-            impl __rt::Counterpart for #name {
+            impl<__Local> __rt::Counterpart<__Local> for #name {
                 type Type = #staged;
+                type Other = #staged;
             }
 
             impl __rt::HasTwin for #name {

@@ -28,6 +28,7 @@ pub fn define(visibility: &Visibility, name: &Ident, generics: &Generics) -> Tok
         impl<#(#params),*> ::lanework::__private::Route for #name<(), #arguments> {
             type Passing = ::lanework::__private::Direct;
             type Callee<__Pointer> = ::lanework::__private::ProxyPointer<#name<__Pointer, #arguments>>;
+            type Or<__Other: ::lanework::__private::Route> = Self;
 
             fn lead<__Pointer>(receiver: __Pointer) -> (Self::Passing, Self::Callee<__Pointer>) {
                 let proxy = #name(receiver, ::core::marker::PhantomData);

@@ -3,7 +3,7 @@
 //! The self type, the trait's arguments and the associated types are staged. Any other type in a signature was
 //! fixed by the trait, and stays.
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{FnArg, GenericArgument, ItemImpl, ItemTrait, Path, ReturnType, Signature, Type, parse_quote};
@@ -13,7 +13,7 @@ use super::self_type::{Derived, associated_types, spell_out};
 use super::twin::{parameter_types, result_of};
 use crate::generics::{substitute, type_params};
 use crate::tokens::any_ident;
-use crate::types::{Types, has_lifetime, peel, type_arguments};
+use crate::types::{Types, has_lifetime, has_reference, is_foreign_name, peel, type_arguments, type_name};
 
 /// Replaces some types by their staged forms, wherever they stand.
 #[derive(Default)]
@@ -43,18 +43,30 @@ pub fn variants(
     let header = [&*block.self_ty].into_iter().chain(type_arguments(trait_path)).map(referent);
     let count = if projects { 1 } else { usize::MAX };
     let header: Vec<_> = header.filter(|ty| !types.is_constant(ty)).take(count).collect();
+    let counterpart = |ty: &Type, which: TokenStream| -> Type {
+        parse_quote!(<#ty as ::lanework::__private::Counterpart<__Here>>::#which)
+    };
+    let is_named = |ty: &Type| !types.has_parameter(ty) && !has_lifetime(ty) && !has_reference(ty);
     let mut staged = Vec::new();
-    for ty in header.iter().copied().chain(associated_types(block).map(|(_, ty)| ty)) {
-        if !any_ident(ty, &|ident| ident == "Self") {
-            staged.push((spelling(ty), types.stage(ty)?));
+    for (position, ty) in header.iter().copied().chain(associated_types(block).map(|(_, ty)| ty)).enumerate()
+    {
+        if any_ident(ty, &|ident| ident == "Self") {
+            continue;
         }
+        let image = types.stage(ty)?;
+        let is_projected = any_ident(&image, &|word| word == "Staged" || word == "Twin");
+        let needs_counterpart = position < header.len() && is_projected && is_named(ty);
+        staged.push((spelling(ty), if needs_counterpart { counterpart(ty, quote!(Type)) } else { image }));
     }
     for &subject in &header {
         let Some(derived) = Derived::new(subject, types)? else { continue };
         let naming =
             |ty: Type| Restage([(spelling(subject), ty)].into_iter().chain(staged.clone()).collect());
-        if !types.has_parameter(subject) && !has_lifetime(subject) {
-            return Ok(vec![naming(parse_quote!(<#subject as ::lanework::__private::Counterpart>::Type))]);
+        let is_bare = matches!(peel(subject), Type::Path(it) if type_arguments(&it.path).next().is_none());
+        let is_foreign = type_name(subject).is_some_and(is_foreign_name);
+        // rustc takes an `impl` for a projection to be public, and would let no associated type be private.
+        if is_named(subject) && (is_bare || is_foreign) && associated_types(block).next().is_none() {
+            return Ok(vec![naming(counterpart(subject, quote!(Other)))]);
         }
         let has_concrete_operand = types.is_generic(subject) && header.iter().any(|ty| !types.is_generic(ty));
         let own = (derived.own_differs || has_concrete_operand).then_some(derived.own);

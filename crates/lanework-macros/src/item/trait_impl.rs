@@ -114,9 +114,11 @@ pub fn implement(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Resul
         }
         added.extend(writer.siblings()?);
     }
-    let (in_scope, allow) = (without_arguments(written), allow_lints());
+    let allow = allow_lints();
+    // The twins stand outside the `impl`, where its trait is in scope only if its name is.
+    let in_scope = Some(without_arguments(written)).filter(|path| path.get_ident().is_none()).into_iter();
     let twins = twins.map(|twin| quote!(#allow #twin));
-    Ok(quote!(#original #allow use #in_scope as _; #(#twins)* #helper #added))
+    Ok(quote!(#original #(#allow use #in_scope as _;)* #allow pub enum __Here {} #(#twins)* #helper #added))
 }
 
 impl<'a> Method<'a> {
@@ -194,7 +196,8 @@ impl Writer<'_> {
         let Some(declared) = method.declared.as_ref().filter(|_| method.is_routed) else { return Ok(None) };
         let own =
             declared.placeholders().into_iter().chain([Ident::new("Self", proc_macro2::Span::call_site())]);
-        let types = method.twin.types.with(&parse_quote!(<#(#own),*>));
+        let params = own.map(|name| syn::GenericParam::Type(name.into())).collect();
+        let types = method.twin.types.with(&syn::Generics { params, ..Default::default() });
         let stage = |ty: &Type, is_parameter| {
             if is_parameter { types.stage_trait_parameter(ty) } else { types.stage(ty) }
         };
@@ -331,7 +334,15 @@ impl Writer<'_> {
                         Some(declared) => function.sig = declared.restaged(&trait_path)?,
                         None => restage.signature(&mut function.sig),
                     }
-                    let Some(method) = method else { continue };
+                    let Some(method) = method else {
+                        // The type that these point to is named in another `impl`.
+                        match &*function.sig.ident.to_string() {
+                            "index_mut" => function.sig.output = parse_quote!(-> &mut Self::Output),
+                            "deref_mut" => function.sig.output = parse_quote!(-> &mut Self::Target),
+                            _ => {}
+                        }
+                        continue;
+                    };
                     self.hand_over(function, method)?;
                     let routed = self.routed(method, &trait_path, &quote!(Self))?;
                     added.extend(routed.map(|(signature, body)| {

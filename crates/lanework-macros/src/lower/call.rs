@@ -1,6 +1,6 @@
 //! Calls by path. A macro cannot resolve a name, so the spelling of a path decides.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprPath, Path, Type, TypePath, parse_quote};
@@ -12,7 +12,7 @@ use super::syntax::{peel, single_name};
 use super::variables::{Referent, VariableKind};
 use super::{Lowered, Lowerer, unsupported};
 use crate::tokens::{is_capitalised, renamed};
-use crate::types::{is_primitive, type_arguments};
+use crate::types::{is_matrix_name, is_primitive, type_arguments};
 
 /// Traits and foreign types whose functions work on symbolic values as they are.
 const GENERIC_OWNERS: [&str; 17] = [
@@ -66,13 +66,6 @@ const CONSTRUCTORS: [&str; 19] = [
 
 /// Functions of `Real` and its like, which no trait of the user's needs a route for.
 const OF_NUMBERS: [&str; 4] = ["of", "zero", "one", "epsilon"];
-
-/// Whether a name is one of `nalgebra`'s for a type that still lacks its element.
-fn is_matrix_name(name: &Ident) -> bool {
-    let name = name.to_string();
-    let rest = ["Vector", "RowVector", "Matrix"].into_iter().find_map(|kind| name.strip_prefix(kind));
-    name == "SVector" || name == "SMatrix" || rest.is_some_and(|size| size.starts_with(char::is_numeric))
-}
 
 impl Lowerer {
     /// An argument of a call, which may be a mutable reference. A shared one is `kept` if the result may hold it.
@@ -222,13 +215,7 @@ impl Lowerer {
         let staged = self.types.stage_arguments(&path.path)?;
         if name == "default" && call.args.is_empty() {
             // It is a constant, so the host's own function gives it.
-            let owner: Type = Type::Path(TypePath { qself: None, path: parent(&path.path) });
-            let is_generic = self.types.is_generic(&owner);
-            return Ok(Some(if is_generic {
-                quote_spanned!(span=> __rt::twin_of(#staged()))
-            } else {
-                lift(call)
-            }));
+            return Ok(Some(self.inferred_constant(&quote_spanned!(span=> #staged()))));
         }
         let twin = crate::item::sibling_name(&function.ident);
         let (is_offered, arguments) = (CONSTRUCTORS.contains(&&*name), self.arguments(&call.args)?);

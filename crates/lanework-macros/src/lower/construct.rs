@@ -63,7 +63,16 @@ impl Lowerer {
             && name.to_string().contains(char::is_lowercase)
             && !self.types.is_param(&path.path.segments[0].ident);
         let staged = self.types.stage_arguments(&path.path)?;
-        Ok(is_variant.then(|| quote_spanned!(span=> __rt::twin_of(#staged))))
+        Ok(is_variant.then(|| self.inferred_constant(&quote_spanned!(span=> #staged))))
+    }
+
+    /// Stages a constant of a type whose arguments are staged or inferred. Outside generic code it may be an alias.
+    pub fn inferred_constant(&self, constant: &TokenStream) -> TokenStream {
+        if self.types.has_params() {
+            quote_spanned!(constant.span()=> __rt::twin_of(#constant))
+        } else {
+            quote_spanned!(constant.span()=> __rt::Lift(#constant).lift_inferred())
+        }
     }
 
     /// An error, which may be a text.

@@ -9,6 +9,7 @@ use syn::{Expr, Member, Pat, PatIdent, PatOr, PatSlice, Path, RangeLimits, Token
 use super::construct::{Named, named, prelude_variant};
 use super::mutable::unwrapped;
 use super::place::Located;
+use super::syntax::single_name;
 use super::variables::{Referent, VariableKind};
 use super::{Lowered, Lowerer, unsupported};
 use crate::derive::variant_methods;
@@ -392,7 +393,11 @@ impl Lowerer {
             out.tests.push(quote_spanned!(span=> #value.__is_None()));
             return Ok(());
         }
-        let (value, constant) = (subject.place.read(span), self.error_value(constant)?);
+        let is_variant =
+            single_name(constant).is_some_and(|name| name.to_string().contains(char::is_lowercase));
+        let constant =
+            if is_variant { self.inferred_constant(&quote!(#constant)) } else { self.error_value(constant)? };
+        let value = subject.place.read(span);
         out.tests.push(quote_spanned!(span=> #value.matches_constant(#constant)));
         Ok(())
     }

@@ -79,6 +79,25 @@ impl<T: Concrete> Lift<T> {
     }
 }
 
+impl<T: Stageable + HasTwin<Twin = <T as Stageable>::Staged>> Lift<T> {
+    /// The staged form of a constant whose type may have arguments to infer, which are then staged already.
+    pub fn lift_inferred(self) -> T::Twin {
+        convert(self.0)
+    }
+}
+
+/// [`Lift::lift_inferred`] for a type whose arguments are plain, as an alias may have them.
+pub trait LiftPlain<T: Stageable> {
+    /// The staged form.
+    fn lift_inferred(self) -> Staged<T>;
+}
+
+impl<T: Stageable> LiftPlain<T> for Lift<T> {
+    fn lift_inferred(self) -> Staged<T> {
+        convert(self.0)
+    }
+}
+
 impl<T: Concrete + Copy + 'static> Lift<&[T]> {
     /// The staged form.
     pub fn lift(self) -> &'static dyn Slice<Staged<T>> {

@@ -11,10 +11,11 @@ use super::constructors::{MayBeInferred, offers};
 use super::lift::{PassAs, pass_as_plain};
 use super::option::{StagedOption, methods_of};
 use super::place::TypedPlace;
-use super::route::{HandedOver, LibraryType, ProxyPointer, Route};
+use super::route::{HandedOver, LibraryType, ProxyPointer, Route, SeparateTwin};
 use super::sequence::{IntoSequence, Iter};
 use super::slices::SliceMethods;
 use super::storage::Slice;
+use crate::handover::ReceiverKind;
 use crate::trace::record;
 use crate::value::{Compares, Floating, Held, Numeric, Scalar, Val};
 
@@ -173,12 +174,17 @@ impl<'a, T: Held + 'static, const R: usize, const C: usize> IntoSequence<'a> for
 pub struct MatrixMethods<P>(P);
 
 impl<T, R, C, S> LibraryType for Matrix<T, R, C, S> {
-    type Route = MatrixMethods<()>;
+    type Route<Marker: Route> = Marker::Or<MatrixMethods<()>>;
+}
+
+impl<T, R, C, S> SeparateTwin for Matrix<T, R, C, S> {
+    const KIND: ReceiverKind = ReceiverKind::AsWritten;
 }
 
 impl Route for MatrixMethods<()> {
     type Passing = HandedOver;
     type Callee<P> = ProxyPointer<MatrixMethods<P>>;
+    type Or<Other: Route> = Self;
 
     fn lead<P>(receiver: P) -> (HandedOver, Self::Callee<P>) {
         (HandedOver, ProxyPointer(MatrixMethods(receiver)))

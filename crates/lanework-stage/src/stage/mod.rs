@@ -5,6 +5,8 @@ pub mod borrow;
 pub mod captured;
 pub mod checked;
 pub mod constructors;
+#[cfg(feature = "nalgebra")]
+pub mod decompositions;
 pub mod derived;
 pub mod flow;
 pub mod format;

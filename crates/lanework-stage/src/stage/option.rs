@@ -6,7 +6,7 @@ use super::flow::{either, if_else};
 use super::format::Message;
 use super::lift::assigned;
 use super::result::{StagedResult, err, ok};
-use super::route::{Direct, LibraryType};
+use super::route::{Direct, LibraryType, Route};
 use crate::trace::{Node, decide, keep};
 use crate::value::{Concrete, Counterpart, Flatten, HasTwin, Held, Impure, Stageable, Symbolic, Val};
 
@@ -243,7 +243,7 @@ impl<T: Ord> Ord for StagedOption<T> {
 }
 
 impl<T> LibraryType for StagedOption<T> {
-    type Route = Direct;
+    type Route<Marker: Route> = Direct;
 }
 
 // SAFETY: each field vouches for its own bytes.
@@ -285,9 +285,7 @@ impl<T: Symbolic> Symbolic for StagedOption<T> {
 
 impl<T: Concrete> Concrete for Option<T> {}
 
-impl<T: Concrete> Counterpart for Option<T> {
-    type Type = StagedOption<T::Staged>;
-}
+crate::value::counterparts!([T: Counterpart<Local>] Option<T> => StagedOption<T::Type>;);
 
 impl<T> HasTwin for Option<T> {
     type Purity = Impure;

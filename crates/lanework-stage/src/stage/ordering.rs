@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::flow::{either, if_else};
 use super::lift::{Castable, Lift, compared};
 use super::option::methods_of;
-use super::route::{Direct, LibraryType};
+use super::route::{Direct, LibraryType, Route};
 use crate::trace::{Node, decide};
 use crate::value::{Compares, Concrete, Flatten, Floating, HasTwin, Impure, Stageable, Symbolic, Val};
 
@@ -69,7 +69,7 @@ impl Castable for StagedOrdering {
 }
 
 impl LibraryType for StagedOrdering {
-    type Route = Direct;
+    type Route<Marker: Route> = Direct;
 }
 
 // SAFETY: each field vouches for its own bytes.
@@ -117,3 +117,5 @@ impl HasTwin for Ordering {
     type Purity = Impure;
     type Twin = StagedOrdering;
 }
+
+crate::value::counterparts!([] Ordering => StagedOrdering;);

@@ -6,7 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use super::lift::holds;
 use super::place::{SliceIndex, TypedPlace};
 use super::rounds::Cursor;
-use super::route::{Direct, LibraryType};
+use super::route::{Direct, LibraryType, Route};
 use super::sequence::{AnySequence, Iter, Sequence};
 use crate::trace::Node;
 use crate::value::{Compares, Concrete, Flatten, HasTwin, Held, Impure, Integer, Stageable, Val};
@@ -165,7 +165,7 @@ impl<T: Held, End: Ending> SliceIndex<T> for StagedRange<Val<usize>, End> {
 }
 
 impl<T, End> LibraryType for StagedRange<T, End> {
-    type Route = Direct;
+    type Route<Marker: Route> = Direct;
 }
 
 // SAFETY: each field vouches for its own bytes.
@@ -196,6 +196,8 @@ macro_rules! plain_ranges {
         }
 
         impl<T: Concrete> Concrete for $range<T> {}
+
+        crate::value::counterparts!([T: crate::value::Counterpart<Local>] $range<T> => StagedRange<T::Type, $ending>;);
 
         impl<T> HasTwin for $range<T> {
             type Purity = Impure;

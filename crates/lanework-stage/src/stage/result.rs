@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use super::flow::{either, if_else};
 use super::format::Message;
 use super::option::{Fallible, FromFailure, StagedOption, methods_of};
-use super::route::{Direct, LibraryType};
+use super::route::{Direct, LibraryType, Route};
 use crate::trace::{Node, decide, keep};
 use crate::value::{Concrete, Counterpart, Flatten, HasTwin, Held, Impure, Stageable, Symbolic, Val, all};
 
@@ -122,7 +122,7 @@ impl<T: PartialEq, E: PartialEq> PartialEq for StagedResult<T, E> {
 }
 
 impl<T, E> LibraryType for StagedResult<T, E> {
-    type Route = Direct;
+    type Route<Marker: Route> = Direct;
 }
 
 // SAFETY: each field vouches for its own bytes.
@@ -163,9 +163,7 @@ impl<T: Symbolic, E: Symbolic> Symbolic for StagedResult<T, E> {
 
 impl<T: Concrete, E: Concrete> Concrete for Result<T, E> {}
 
-impl<T: Concrete, E: Concrete> Counterpart for Result<T, E> {
-    type Type = StagedResult<T::Staged, E::Staged>;
-}
+crate::value::counterparts!([T: Counterpart<Local>, E: Counterpart<Local>] Result<T, E> => StagedResult<T::Type, E::Type>;);
 
 impl<T, E> HasTwin for Result<T, E> {
     type Purity = Impure;

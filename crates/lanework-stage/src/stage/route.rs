@@ -73,31 +73,31 @@ impl<P: Deref<Target: SeparateTwin>> Receiver<P> {
 
 /// One of Lanework's own staged types, whose methods come before any trait's.
 pub trait LibraryType {
-    /// How they are called.
-    type Route: Route;
+    /// How they are called, given what the marker says.
+    type Route<Marker: Route>: Route;
 }
 
 impl<T> LibraryType for Val<T> {
-    type Route = HandedOver;
+    type Route<Marker: Route> = Marker;
 }
 
 impl<T> LibraryType for Complex<T> {
-    type Route = HandedOver;
+    type Route<Marker: Route> = HandedOver;
 }
 
 impl<T> LibraryType for dyn Slice<T> + '_ {
-    type Route = Direct;
+    type Route<Marker: Route> = Direct;
 }
 
 type Routed<R, P> = (<R as Route>::Passing, <R as Route>::Callee<P>);
 
 impl<P: Deref<Target: LibraryType>> Receiver<P> {
     /// How the arguments are passed, and a pointer to what has the method.
-    pub fn route<Marker>(
+    pub fn route<Marker: Route>(
         self,
         _: impl FnOnce(&P::Target) -> Marker,
-    ) -> Routed<<P::Target as LibraryType>::Route, P> {
-        <P::Target as LibraryType>::Route::lead(self.0)
+    ) -> Routed<<P::Target as LibraryType>::Route<Marker>, P> {
+        <P::Target as LibraryType>::Route::<Marker>::lead(self.0)
     }
 }
 
@@ -137,6 +137,8 @@ pub trait Route {
     type Passing;
     /// A pointer to what has the method, given one to the receiver.
     type Callee<P>;
+    /// Itself, or `Other` for a method with no marker.
+    type Or<Other: Route>: Route;
 
     /// Both.
     fn lead<P>(receiver: P) -> (Self::Passing, Self::Callee<P>);
@@ -151,10 +153,11 @@ pub struct Direct;
 pub struct HandedOver;
 
 macro_rules! routes_to_the_receiver {
-    ($($route:ident)*) => {$(
+    ($($route:ident or $or:ident;)*) => {$(
         impl Route for $route {
             type Passing = Self;
             type Callee<P> = P;
+            type Or<Other: Route> = $or;
 
             fn lead<P>(receiver: P) -> (Self, P) {
                 (Self, receiver)
@@ -163,7 +166,10 @@ macro_rules! routes_to_the_receiver {
     )*};
 }
 
-routes_to_the_receiver!(Direct HandedOver);
+routes_to_the_receiver! {
+    Direct or Self;
+    HandedOver or Other;
+}
 
 impl Direct {
     /// The argument at `position`.

@@ -70,9 +70,7 @@ impl<T: Symbolic, const N: usize> Symbolic for [T; N] {
 
 impl<T: Concrete, const N: usize> Concrete for [T; N] {}
 
-impl<T: Concrete, const N: usize> Counterpart for [T; N] {
-    type Type = [T::Staged; N];
-}
+crate::value::counterparts!([T: Counterpart<Local>, const N: usize] [T; N] => [T::Type; N];);
 
 impl<T, const N: usize> HasTwin for [T; N] {
     type Purity = Pure;
@@ -154,9 +152,7 @@ macro_rules! tuples {
 
         impl<$($ty: Concrete),*> Concrete for ($($ty,)*) {}
 
-        impl<$($ty: Concrete),*> Counterpart for ($($ty,)*) {
-            type Type = ($($ty::Staged,)*);
-        }
+        crate::value::counterparts!([$($ty: Counterpart<Local>),*] ($($ty,)*) => ($($ty::Type,)*););
 
         impl<$($ty),*> HasTwin for ($($ty,)*) {
             type Purity = Pure;
@@ -208,9 +204,7 @@ impl<T: Symbolic> Symbolic for Complex<T> {
 
 impl<T: Concrete> Concrete for Complex<T> {}
 
-impl<T: Concrete> Counterpart for Complex<T> {
-    type Type = Complex<T::Staged>;
-}
+crate::value::counterparts!([T: Counterpart<Local>] Complex<T> => Complex<T::Type>;);
 
 impl<T> HasTwin for Complex<T> {
     type Purity = Pure;

@@ -45,9 +45,7 @@ impl<T: Symbolic, const R: usize, const C: usize> Symbolic for SMatrix<T, R, C> 
 
 impl<T: Concrete, const R: usize, const C: usize> Concrete for SMatrix<T, R, C> {}
 
-impl<T: Concrete, const R: usize, const C: usize> Counterpart for SMatrix<T, R, C> {
-    type Type = SMatrix<T::Staged, R, C>;
-}
+crate::value::counterparts!([T: Counterpart<Local>, const R: usize, const C: usize] SMatrix<T, R, C> => SMatrix<T::Type, R, C>;);
 
 impl<T, const R: usize, const C: usize> HasTwin for SMatrix<T, R, C> {
     type Purity = Pure;

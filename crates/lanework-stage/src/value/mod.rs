@@ -17,7 +17,8 @@ use lanework_ir::{Compare, Constant, Type};
 pub use enums::Flatten;
 pub use lanework_record::Layout;
 pub use scalar::{Bitwise, Floating, Integer, Numeric, Scalar, Val};
-pub use twin::{Concrete, Counterpart, Flag, HasTwin, Impure, Pure, Purity, Twin, UnlessPure};
+pub(crate) use twin::counterparts;
+pub use twin::{Concrete, Counterpart, Flag, HasTwin, Impure, Pick, Pure, Purity, Twin, UnlessPure};
 pub use val::Compares;
 
 use crate::trace::{Compute, Node, fail};

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use lanework_ir::{Constant, Type};
 use num_traits::{Float, FloatConst, Num, NumCast};
 
-use super::{ByValue, Concrete, Counterpart, DeviceValue, HasTwin, Impure, Stageable};
+use super::{ByValue, Concrete, DeviceValue, HasTwin, Impure, Stageable};
 use crate::trace::{Compute, Node};
 
 /// A `T` that may be known only when the device runs. Computing with it records the computation.
@@ -80,9 +80,7 @@ macro_rules! scalars {
 
         impl Concrete for $rust {}
 
-        impl Counterpart for $rust {
-            type Type = Val<$rust>;
-        }
+        crate::value::counterparts!([] $rust => Val<$rust>;);
 
         impl HasTwin for $rust {
             type Purity = Impure;

@@ -56,13 +56,41 @@ impl Purity for Impure {
 /// A type known to hold plain numbers only, which staged code lifts to its staged form.
 pub trait Concrete: Stageable {}
 
-/// The type for which a `#[device] impl` for a type without parameters is written again. It is the staged type,
-/// unless that is the type itself.
+/// The staged type, for the header of an `impl`.
+///
+/// There rustc sees through a projection only if no other crate could add to its trait. So `Local` is a type of the
+/// crate that has the `impl`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a value that device code can hold",
     note = "derive `DeviceValue` for it"
 )]
-pub trait Counterpart {
+pub trait Counterpart<Local> {
     /// That type.
     type Type;
+    /// The same, unless that is the type itself, which has the `impl` as written.
+    type Other;
 }
+
+impl<Local, Own, Separate> Counterpart<Local> for Pick<Pure, Own, Separate> {
+    type Type = Own;
+    type Other = Own;
+}
+
+impl<Local, Own, Separate> Counterpart<Local> for Pick<Impure, Own, Separate> {
+    type Type = Separate;
+    type Other = Separate;
+}
+
+/// [`Purity::Pick`] as a [`Counterpart`].
+pub struct Pick<Purity, Own, Separate>(Purity, Own, Separate);
+
+/// Implements [`Counterpart`] for some types, each with its parameters and its staged form.
+macro_rules! counterparts {
+    ($([$($generics:tt)*] $plain:ty => $staged:ty;)*) => {$(
+        impl<Local, $($generics)*> $crate::value::Counterpart<Local> for $plain {
+            type Type = $staged;
+            type Other = $staged;
+        }
+    )*};
+}
+pub(crate) use counterparts;

@@ -45,7 +45,7 @@ fn options(on: &Target) {
     }
     same_as_rust!(on, 0..24, |n: u32| -> ([Option<u32>; 7], [u32; 3], [bool; 4]) {
         let (a, mut b) = (quotient(n, n % 3), u8::try_from(n * 20).ok().map(u32::from));
-        let taken = if n % 5 == 0 { b.take() } else { b.replace(n).filter(|&old| old > 50) };
+        let taken = if n.is_multiple_of(5) { b.take() } else { b.replace(n).filter(|&old| old > 50) };
         (
             [
                 a,
@@ -119,17 +119,18 @@ fn patterns(on: &Target) {
     });
 }
 
-fn changes_in_place(on: &Target) {
-    #[device]
-    impl<T: Number> Token<T> {
-        fn double(&mut self) {
-            match self {
-                Self::Number(x) | Self::Pair { left: x, .. } => *x = *x + *x,
-                Self::Nested(Err(_)) => *self = Self::End,
-                _ => {}
-            }
+#[device]
+impl<T: Number> Token<T> {
+    fn double(&mut self) {
+        match self {
+            Self::Number(x) | Self::Pair { left: x, .. } => *x = *x + *x,
+            Self::Nested(Err(_)) => *self = Self::End,
+            _ => {}
         }
     }
+}
+
+fn changes_in_place(on: &Target) {
     same_as_rust!(on, 0..24, |n: u32| -> ([Token<i32>; 2], Option<u32>) {
         let (mut tokens, mut count) = ([token(n), token(n + 8)], n.checked_sub(4));
         tokens[n as usize % 2].double();

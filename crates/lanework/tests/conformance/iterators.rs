@@ -47,6 +47,7 @@ fn adapters(on: &Target) {
     });
 }
 
+#[expect(clippy::double_ended_iterator_last, clippy::iter_nth, reason = "these are under test")]
 fn searches(on: &Target) {
     same_as_rust!(on, 0..40, |n: u32| -> ([Option<u32>; 7], [Option<usize>; 4], usize) {
         let all = numbers::<6>(n);

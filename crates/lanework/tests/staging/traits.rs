@@ -274,10 +274,7 @@ fn no_method_stands_in_for_one_that_may_hide_it() {
         [(*outer).gain(x), <Outer as Doubled>::doubled(&outer, x), x.doubled(x)]
     }
     for error in [refusal!(behind_deref), refusal!(blanket), refusal!(provided)] {
-        assert!(
-            error.contains("may have one of its own") || error.contains("mark it with `#[device]`"),
-            "{error}"
-        );
+        assert!(error.contains("may have one of its own") || error.contains("with `#[device]`"), "{error}");
     }
     assert!(refusal!(bounded).contains("has a `factor` of its own"));
     same_as_host!(remedies(f64) -> [f64; 3], POINTS);

@@ -1,7 +1,5 @@
 //! The staged forms of `nalgebra`'s decompositions. Each has the methods of its namesake there.
 
-#![expect(missing_docs, reason = "each method and field is `nalgebra`'s of its name")]
-
 use lanework_routines::Algorithm;
 use nalgebra::{SMatrix, SVector};
 
@@ -9,7 +7,7 @@ use super::{Decompositions, Field, Part, SizedMatrix, SquareDecompositions, if_v
 use crate::stage::flow::either;
 use crate::stage::option::StagedOption;
 use crate::stage::result::{ErrorText, StagedResult};
-use crate::stage::route::{Direct, LibraryType};
+use crate::stage::route::{Direct, LibraryType, Route};
 use crate::value::{Compares, Floating, Stageable, Val};
 
 pub type SvdResult<T> = StagedResult<T, ErrorText>;
@@ -29,7 +27,7 @@ macro_rules! staged_structs {
         }
 
         impl<T: Field, $(const $side: usize),*> LibraryType for $name<T, $($side),*> {
-            type Route = Direct;
+            type Route<Marker: Route> = Direct;
         }
     )*};
 }
@@ -47,7 +45,10 @@ staged_structs! {
 }
 
 /// A matrix with each column times a real number.
-fn scaled<T: Field, const R: usize, const C: usize>(a: SMatrix<T, R, C>, factors: SVector<Part<T>, C>) -> SMatrix<T, R, C> {
+fn scaled<T: Field, const R: usize, const C: usize>(
+    a: SMatrix<T, R, C>,
+    factors: SVector<Part<T>, C>,
+) -> SMatrix<T, R, C> {
     SMatrix::from_fn(|row, column| a[(row, column)].times(factors[column]))
 }
 
@@ -83,7 +84,9 @@ impl<T: Field, const N: usize> Lu<T, N> {
 
     pub fn determinant(&self) -> T {
         let product = (0..N).fold(T::one(), |product, i| product * self.factors[(i, i)]);
-        (0..).zip(self.swaps).fold(product, |signed, (row, other)| either(other.equals(Val::from(row)), signed, -signed))
+        (0..)
+            .zip(self.swaps)
+            .fold(product, |signed, (row, other)| either(other.equals(Val::from(row)), signed, -signed))
     }
 
     pub fn l(&self) -> SMatrix<T, N, N> {
@@ -198,12 +201,17 @@ pub(super) fn rank<T: Floating, const K: usize>(values: SVector<Val<T>, K>, eps:
 impl<T: Field, const R: usize, const C: usize, const K: usize> Svd<T, R, C, K> {
     fn checked<Value>(&self, eps: Part<T>, value: Value) -> SvdResult<Value> {
         let is_err = eps.below(Val::whole(0)) | self.u.is_none() | self.v_t.is_none();
-        StagedResult::new(is_err, value, ErrorText::new("SVD: it needs U and V^t, and an epsilon that is not negative."))
+        StagedResult::new(
+            is_err,
+            value,
+            ErrorText::new("SVD: it needs U and V^t, and an epsilon that is not negative."),
+        )
     }
 
     /// `V`, with each column over its singular value, or zero if that is at most `eps`.
     fn inverted(&self, eps: Part<T>) -> SMatrix<T, C, K> {
-        let inverses = self.singular_values.map(|value| eps.below(value).choose(value.recip(), Val::whole(0)));
+        let inverses =
+            self.singular_values.map(|value| eps.below(value).choose(value.recip(), Val::whole(0)));
         scaled(self.v_t.Some.0.adjoint(), inverses)
     }
 
@@ -212,7 +220,11 @@ impl<T: Field, const R: usize, const C: usize, const K: usize> Svd<T, R, C, K> {
         rank(self.singular_values, eps)
     }
 
-    pub fn solve<const B: usize>(&self, b: &impl SizedMatrix<T, R, B>, eps: Part<T>) -> SvdResult<SMatrix<T, C, B>> {
+    pub fn solve<const B: usize>(
+        &self,
+        b: &impl SizedMatrix<T, R, B>,
+        eps: Part<T>,
+    ) -> SvdResult<SMatrix<T, C, B>> {
         self.checked(eps, self.inverted(eps) * (self.u.Some.0.adjoint() * b.entries()))
     }
 

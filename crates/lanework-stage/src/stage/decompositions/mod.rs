@@ -2,7 +2,7 @@
 
 mod factors;
 
-use std::ops::Neg;
+use std::ops::{Deref, Neg};
 
 use lanework_routines::{Algorithm, Routine};
 use nalgebra::{Const, DimMin, Matrix, SMatrix, SVector, Storage};
@@ -10,6 +10,7 @@ use num_complex::Complex;
 use num_traits::NumAssign;
 
 use self::factors::{Cholesky, Lu, Qr, Svd, SvdResult, SymmetricEigen};
+use super::matrix::MatrixMethods;
 use super::option::StagedOption;
 use crate::trace::record;
 use crate::value::{Floating, Held, Val, assemble, leaves};
@@ -71,7 +72,8 @@ fn run<T: Field, const R: usize, const C: usize, Results: Held>(
     right_sides: usize,
     others: impl Held,
 ) -> Results {
-    let routine = Routine { algorithm, rows: R, columns: C, right_sides, is_complex: T::LEAVES == 2, by_columns: true };
+    let routine =
+        Routine { algorithm, rows: R, columns: C, right_sides, is_complex: T::LEAVES == 2, by_columns: true };
     let operands = [leaves(a), leaves(others)].concat();
     assemble(record(|recorder| routine.record(recorder, &operands)).concat())
 }
@@ -92,6 +94,14 @@ where
 {
     fn entries(&self) -> SMatrix<T, R, C> {
         SMatrix::from_fn(|row, column| self[(row, column)])
+    }
+}
+
+impl<T, const R: usize, const C: usize, P: Deref<Target: SizedMatrix<T, R, C>>> SizedMatrix<T, R, C>
+    for MatrixMethods<P>
+{
+    fn entries(&self) -> SMatrix<T, R, C> {
+        (**self).entries()
     }
 }
 
@@ -144,10 +154,7 @@ pub trait Decompositions<T: Field, const R: usize, const C: usize>: SizedMatrix<
     }
 }
 
-impl<T: Field, const R: usize, const C: usize, S> Decompositions<T, R, C> for Matrix<T, Const<R>, Const<C>, S> where
-    S: Storage<T, Const<R>, Const<C>>
-{
-}
+impl<T: Field, const R: usize, const C: usize, M: SizedMatrix<T, R, C>> Decompositions<T, R, C> for M {}
 
 /// Each solves with one triangle of the matrix, or of what the last word makes of it.
 macro_rules! triangular_solves {
@@ -170,7 +177,12 @@ pub trait SquareDecompositions<T: Field, const N: usize>: SizedMatrix<T, N, N> {
     /// It takes cofactors where `nalgebra` does, so the same matrices are singular.
     #[track_caller]
     fn try_inverse(&self) -> StagedOption<SMatrix<T, N, N>> {
-        if_valid(run(if N <= 4 { Algorithm::CofactorInverse } else { Algorithm::Inverse }, self.entries(), 0, ()))
+        if_valid(run(
+            if N <= 4 { Algorithm::CofactorInverse } else { Algorithm::Inverse },
+            self.entries(),
+            0,
+            (),
+        ))
     }
 
     #[track_caller]
@@ -180,7 +192,12 @@ pub trait SquareDecompositions<T: Field, const N: usize>: SizedMatrix<T, N, N> {
 
     #[track_caller]
     fn determinant(&self) -> T {
-        run(if N <= 3 { Algorithm::CofactorDeterminant } else { Algorithm::Determinant }, self.entries(), 0, ())
+        run(
+            if N <= 3 { Algorithm::CofactorDeterminant } else { Algorithm::Determinant },
+            self.entries(),
+            0,
+            (),
+        )
     }
 
     #[track_caller]
@@ -213,7 +230,4 @@ pub trait SquareDecompositions<T: Field, const N: usize>: SizedMatrix<T, N, N> {
     }
 }
 
-impl<T: Field, const N: usize, S> SquareDecompositions<T, N> for Matrix<T, Const<N>, Const<N>, S> where
-    S: Storage<T, Const<N>, Const<N>>
-{
-}
+impl<T: Field, const N: usize, M: SizedMatrix<T, N, N>> SquareDecompositions<T, N> for M {}

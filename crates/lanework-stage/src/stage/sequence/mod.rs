@@ -18,7 +18,7 @@ use self::walk::Walk;
 use super::option::StagedOption;
 use super::place::TypedPlace;
 use super::rounds::Cursor;
-use super::route::{Direct, LibraryType};
+use super::route::{Direct, LibraryType, Route};
 use super::slices::SliceMethods;
 use super::storage::{PlaceAccess, ScalarStorage, SizedSlice, Slice, State, StoredValue};
 use crate::trace::{Node, keep, keep_owned};
@@ -113,7 +113,7 @@ impl<T> ScalarStorage for Iter<'_, T> {
 }
 
 impl<T> LibraryType for Iter<'_, T> {
-    type Route = Direct;
+    type Route<Marker: Route> = Direct;
 }
 
 impl<'a, 'own: 'a, T: 'static> Sequence<'a> for Iter<'own, T> {

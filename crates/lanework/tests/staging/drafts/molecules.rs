@@ -101,7 +101,7 @@ fn forces(g: Grid, pos: &[V3], start: &[u32], force: &mut [V3], energy: &mut [f3
             for dx in [-1, 0, 1] {
                 let c = g.index([cx + dx, cy + dy, cz + dz]);
                 let range = start[c] as usize..start[c + 1] as usize;
-                for (j, &q) in range.clone().zip(&pos[range]).filter(|(j, _)| *j != i) {
+                for (_, &q) in range.clone().zip(&pos[range]).filter(|(j, _)| *j != i) {
                     let d = g.min_image(p - q);
                     if let Some((u, s)) = lj(d.dot(d)) {
                         f += s * d;
