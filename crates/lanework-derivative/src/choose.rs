@@ -46,10 +46,18 @@ pub fn cheaper_mode(parts: &Parts, of: &[usize], by: &[usize]) -> Mode {
     let (mut columns, column_weight) = sample(by.iter().copied().map(Value::new).collect());
     let (mut rows, row_weight) = sample(of.iter().map(|&position| returned[position]).collect());
     let [all_columns, all_rows] = [&columns, &rows].map(|bits| bits.values().fold(0, |all, bits| all | bits));
+    let mut uses = code.table(0u32);
     for value in code.values() {
         columns[value] |= if uses_memory(value) { all_columns } else { 0 };
-        sources(value, &mut |source| columns[value] |= columns[source]);
+        sources(value, &mut |source| {
+            columns[value] |= columns[source];
+            uses[source] += 1;
+        });
     }
+    // Forward mode gives a value that has one use no tangents, so a long sum costs only those of its terms.
+    let has_tangents = |value| uses[value] > 1 || matches!(code.op(value), Op::Param(_) | Op::Result { .. });
+    let directions = |value: Value| column_weight * f64::from(columns[value].count_ones());
+    let mut sparing = 0f64;
     let (reverse_sizes, mut forward, mut reverse) = (reverse_sizes(parts), 0.0, 0.0);
     for value in code.values().rev() {
         rows[value] |= if uses_memory(value) { all_rows } else { 0 };
@@ -60,10 +68,13 @@ pub fn cheaper_mode(parts: &Parts, of: &[usize], by: &[usize]) -> Mode {
             (_, Some(callee)) => (parts[callee].facts.size, reverse_sizes[callee]),
             (_, None) => (1.0, 1.0),
         };
-        forward += ahead * column_weight * f64::from(columns[value].count_ones());
+        forward += ahead * directions(value);
+        sparing +=
+            if PartId::called_by(code, value).is_some() { ahead * directions(value) } else { 0.0 } + back;
+        sources(value, &mut |source| sparing += if has_tangents(source) { directions(source) } else { 0.0 });
         reverse += back * row_weight * f64::from(rows[value].count_ones());
     }
-    if FORWARD_SHARE * forward < reverse { Mode::Forward } else { Mode::Reverse }
+    if sparing.min(FORWARD_SHARE * forward) < reverse { Mode::Forward } else { Mode::Reverse }
 }
 
 fn reverse_sizes(parts: &Parts) -> PrimaryMap<PartId, f64> {

@@ -68,6 +68,18 @@ def test_the_source_terms_are_canteras(corpus):
     sample.check(np.array([rates(point) for point in sample.points]))
 
 
+def test_the_jacobian_of_long_sums_takes_forward_mode(corpus):
+    pytest.importorskip("cantera", reason="needs cantera")
+    function = corpus.kinetics.source(corpus.mechanisms.read("gri"))
+    points = function.points()
+
+    def operations(derivative):
+        slopes = derivative(lambda point: np.array(function.evaluate(np, point)))
+        return lanework.compile(slopes, shapes=[54]).report(points).operations
+
+    assert operations(lanework.jacobian) == operations(lanework.jacfwd)
+
+
 @pytest.mark.parametrize("factor", [1 + 1e-6, np.nan])
 def test_one_wrong_value_fails_the_check(corpus, factor):
     sample = corpus.function.Sample(corpus.vectors.normalised(1))
