@@ -52,6 +52,13 @@ impl Recorder {
         self.module.functions.get(unit.index()).ok_or(Error::Foreign("unit"))
     }
 
+    /// Appends the code of a unit in the place of a call, and gives its results.
+    pub fn inline_unit(&mut self, unit: FunctionId, arguments: &[Node]) -> Result<Vec<Node>> {
+        let callee = self.unit(unit)?.clone();
+        expect_types(arguments, callee.params.iter().copied(), format_args!("`{}`", callee.name))?;
+        self.append_function(&callee, arguments)
+    }
+
     /// Calls a unit. The planner may inline the call, or run many at once.
     pub fn call(&mut self, unit: FunctionId, arguments: &[Node]) -> Result<Vec<Node>> {
         let callee = self.unit(unit)?;

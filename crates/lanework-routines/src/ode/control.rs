@@ -9,6 +9,8 @@ use super::step::{Vector, advanced};
 const SAFETY: f64 = 0.86;
 const LEAST_GROWTH: f64 = 0.2;
 const MOST_GROWTH: f64 = 8.0;
+/// An error so small that it allows more says little about the next.
+const MOST_TRUSTED_GROWTH: f64 = 3.0;
 
 pub(super) struct Tolerances<'c> {
     pub relative: Expr<'c>,
@@ -65,6 +67,13 @@ impl<'c> Tolerances<'c> {
     /// How many times longer the next step is than one with this excess.
     pub fn growth(&self, excess: Expr<'c>) -> Expr<'c> {
         (inverse_root(excess, 2 * self.power) * SAFETY).max(LEAST_GROWTH).min(MOST_GROWTH)
+    }
+
+    /// The same after a step of the length `taken`, where steps that have had to shrink are expected to go on so
+    /// (Gustafsson, 1994). `ideal` is what the accepted step before should have been, or 0; this step's follows.
+    pub fn predicted_growth(&self, growth: Expr<'c>, taken: Expr<'c>, ideal: Expr<'c>) -> [Expr<'c>; 2] {
+        let trend = (taken * growth / ideal).min(1.0);
+        [(growth * trend).max(LEAST_GROWTH), taken * growth.min(MOST_TRUSTED_GROWTH)]
     }
 
     /// A first step, from the first two derivatives (Hairer, Nørsett and Wanner, II.4). `slope_at` takes a signed length.

@@ -33,6 +33,8 @@ struct Position<'c> {
 struct Pace<'c> {
     /// Of the next step, with no sign.
     length: Expr<'c>,
+    /// What the last accepted step should have been, for the stiff method.
+    ideal: Expr<'c>,
     rejected: Expr<'c>,
     was_rejected: Expr<'c>,
 }
@@ -47,7 +49,9 @@ impl<'c> Carried<'c> for Position<'c> {
 
 impl<'c> Carried<'c> for Pace<'c> {
     fn visit(&mut self, visit: &mut dyn FnMut(&mut Expr<'c>)) {
-        [&mut self.length, &mut self.rejected, &mut self.was_rejected].into_iter().for_each(visit);
+        [&mut self.length, &mut self.ideal, &mut self.rejected, &mut self.was_rejected]
+            .into_iter()
+            .for_each(visit);
     }
 }
 
@@ -199,10 +203,8 @@ impl<'c> March<'_, 'c> {
             event: code.constant(-1i32),
             steps: zero,
         };
-        (
-            position,
-            Pace { length: self.system.stopped(length), rejected: zero, was_rejected: code.constant(false) },
-        )
+        let (length, ideal) = (self.system.stopped(length), zero.cast(time.ty()));
+        (position, Pace { length, ideal, rejected: zero, was_rejected: code.constant(false) })
     }
 
     /// The time at which the next step ends, and whether no shorter one is possible.
@@ -229,12 +231,17 @@ impl<'c> March<'_, 'c> {
         };
         let (mut is_sound, mut length, mut is_hopeless) =
             (is_finite(&trial.end), pace.length, self.code.constant(true));
-        let mut is_accepted = is_sound;
+        let (mut is_accepted, mut ideal) = (is_sound, pace.ideal);
         if !self.problem.has_fixed_steps {
             let excess = self.system.stopped(self.tolerances.excess(&at.state, &trial.end, &trial.errors));
             (is_accepted, is_sound) = (is_sound & excess.at_most(1.0), is_sound & excess.equals(excess));
-            let growth = self.tolerances.growth(excess.unless(!is_sound, f64::INFINITY));
+            let mut growth = self.tolerances.growth(excess.unless(!is_sound, f64::INFINITY));
             let taken = times[1].abs().min(length);
+            if self.stiff.is_some() {
+                let [predicted, own] = self.tolerances.predicted_growth(growth, taken, ideal);
+                growth = growth.unless(is_accepted, predicted);
+                ideal = self.system.stopped(ideal.unless(is_accepted, own));
+            }
             length = self.system.stopped(taken * growth.unless(pace.was_rejected, growth.min(1.0)));
             is_hopeless = is_shortest;
         }
@@ -246,7 +253,7 @@ impl<'c> March<'_, 'c> {
         let rejected = pace.rejected + (!is_accepted).cast(Type::U32);
         let is_spent = next.status.equals(RUNNING) & self.max_steps.at_most(next.steps + rejected);
         next.status = next.status.unless(is_spent, PathStatus::OutOfSteps as i32);
-        (next, Pace { length, rejected, was_rejected: !is_accepted })
+        (next, Pace { length, ideal, rejected, was_rejected: !is_accepted })
     }
 
     /// Goes to the end of an accepted step, or to the first event within it.

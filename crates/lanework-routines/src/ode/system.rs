@@ -42,11 +42,12 @@ impl BoundUnit {
         Ok(Self { unit, results, captured: self.captured.clone() })
     }
 
-    /// A closure that calls it with its own parameters, and then `rest`.
+    /// A closure that has its code, for its own parameters and then `rest`. A call would be differentiated by a call for
+    /// each column, however sparse the Jacobian.
     fn closure(&self, recorder: &mut Recorder, parameters: &[Node], rest: &[Node]) -> Result<Closure> {
         let own = recorder
             .begin_closure("right-hand side", &Vec::from_iter(parameters.iter().map(|node| node.ty())))?;
-        let results = recorder.call(self.unit, &[&own, rest].concat())?;
+        let results = recorder.inline_unit(self.unit, &[&own, rest].concat())?;
         recorder.end_closure(&results)
     }
 
@@ -90,7 +91,7 @@ impl System {
         let (mut start, count) = (problem.start.to_vec(), problem.start.len());
         if !recorder.is_in_closure() {
             let plain = |recorder: &mut Recorder, own: &[Node], rest: &[Node]| {
-                recorder.call(given.unit, &[own, rest].concat())
+                recorder.inline_unit(given.unit, &[own, rest].concat())
             };
             let slope = given.derived(recorder, ("slope", problem.slope.parameters()), plain)?;
             return Ok(Self {
