@@ -20,7 +20,7 @@ import lanework
 LENGTH = 1 << 25
 ROUNDS, LAUNCHES = 5, 4
 # The range of each argument. Neighbours are drawn apart, so that the threads of a warp diverge.
-RANGES: dict[str, list[tuple[float, float]]] = {
+RANGES: dict[str, Any] = {
     name: ranges
     for names, ranges in [
         ("erf erfc erfcx ndtr log_ndtr expit sinc", [(-5.0, 5.0)]),

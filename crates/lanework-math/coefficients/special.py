@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache, partial
+from typing import Any, cast
 
 from mpmath import mp
 
@@ -257,11 +258,12 @@ def bessel() -> Iterator[str]:
         with mp.workprec(80):
             return [About(end, mp.findroot(function, x)) for end, x in guesses.items()]
 
-    for name, function, first, guesses, last in [
+    rows: list[tuple[Any, ...]] = [
         ("J0", partial(j, 0), [0, About(1.25, 0)], {4: 2.4, 7: 5.5}, [8]),
         ("J1", partial(j, 1), [0, About(2, 0)], {5.25: 3.8, 8: 7}, []),
         ("Y1", partial(y, 1), [1.5], {3.5: 2.2, 7: 5.4}, [8]),
-    ]:
+    ]
+    for name, function, first, guesses, last in rows:
         ends = [*first, *zeros(function, guesses), *last]
         yield pieces(name, f"`{name}` from {first[0]} on.", quick(function), ends)
     first, *others = zeros(partial(y, 0), {1.25: 0.9, 5.5: 4, 8: 7.1})
@@ -375,7 +377,7 @@ def airy() -> Iterator[str]:
                 [-4, -2, 0],
                 size=quick(modulus),
             )
-            yield pieces(name, "The same from 0 on.", quick(function), ends)
+            yield pieces(name, "The same from 0 on.", quick(function), cast(Any, ends))
             doc = "The same from there on, without its exponential and its fourth root; of `1/ζ`."
             yield pieces(
                 f"{name}_FAR", doc, quick(partial(far, function, growth)), [0, reach]

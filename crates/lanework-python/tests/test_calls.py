@@ -111,9 +111,10 @@ def test_only_a_terminal_gets_a_progress_bar(monkeypatch, stream):
     monkeypatch.setattr(lanework._progress, "DELAY", 0)
     monkeypatch.setattr(sys, "stderr", stream())
     lanework.compile(np.sin, device="cpu").integrate([(0, 1)], budget=20_000)
+    lanework.solve_ivp(lambda t, y: y, (0, 1), np.ones((50_000, 1)), device="cpu")
     text = sys.stderr.getvalue()
     assert (
-        "integrating sin [" in text and text.endswith("\r")
+        "integrating sin [" in text and "of 50000 paths" in text and text.endswith("\r")
         if stream is Terminal
         else not text
     )
@@ -126,6 +127,9 @@ world = MPI.COMM_WORLD
 f = lanework.compile(lambda x, y: x if x > y else y * y, device="cpu")
 shared, alone = (f.integrate([(0, 1)] * 2, budget=2e5, comm=it) for it in (world, None))
 assert (shared.value, shared.error) == (alone.value, alone.error)
+call = lambda t, y, k: -k * y * y, (0, 1), [1, 2], ([[-3.0], [1.0], [2.0]],), [0.1, 1]
+shared, alone = (lanework.solve_ivp(*call, comm=it) for it in (world, None))
+assert shared.y.tobytes() == alone.y.tobytes() and shared.message == alone.message
 try:
     f.integrate([(0, 1)] * 2, comm=world, progress=lambda _: 1 / (world.rank - 1))
 except (lanework.Error, ZeroDivisionError) as error:
@@ -133,7 +137,7 @@ except (lanework.Error, ZeroDivisionError) as error:
 """
 
 
-def test_ranks_share_an_integration_and_its_failure(tmp_path):
+def test_ranks_share_an_integration_an_ensemble_and_a_failure(tmp_path):
     pytest.importorskip("mpi4py", reason="needs mpi4py")
     if not (mpirun := os.environ.get("MPIRUN")):
         pytest.skip("needs MPIRUN")

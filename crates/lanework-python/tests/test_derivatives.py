@@ -135,7 +135,7 @@ def test_every_ufunc_is_right_where_its_code_has_a_special_case() -> None:
                 )
                 is_smooth = abs(left - 2 * middle + right) < 1e-10
                 is_smooth &= abs(right - left) < 1e-4
-            expected = (right - left)[is_smooth] / 2e-6
+            expected = (right[is_smooth] - left[is_smooth]) / 2e-6
             assert_allclose(
                 found[is_smooth, by], expected, atol=1e-5, err_msg=str(ufunc)
             )
@@ -150,6 +150,7 @@ def test_what_is_not_taken_adds_nothing() -> None:
     assert_array_equal(grad(entropy)(np.array([0.0, -1.0, 1.0])), [0, 0, -1])
     assert grad(lambda x: np.sqrt(np.maximum(x, 0)))(-1.0) == 0
     assert grad(lambda x: np.maximum(x, 0) + np.minimum(x, 0))(0.0) == 1
+    assert lanework.hessian(lambda x: np.logaddexp(0, x))(0.0) == 0.25
 
 
 def test_loops_branches_and_arrays() -> None:
@@ -263,7 +264,7 @@ def test_inside_a_kernel_and_of_a_kernel() -> None:
     squares.reverse(x=dx, y=dy).launch(2, *arguments)
     assert_array_equal([dx[0], dx[1]], [0 * POINTS[0], 11 * POINTS[1]])
     assert (dy.tolist(), arguments[3].tolist()) == ([0, 0], [7, 7])
-    with pytest.raises(lanework.Fault, match="shape and its strides"):
+    with pytest.raises(lanework.Fault, match="cotangents of `x` must"):
         squares.reverse(x=np.zeros((1, 3)), y=dy).launch(2, *arguments)
 
 

@@ -7,9 +7,11 @@ import pytest
 
 import lanework
 
+PAGES = ["python", "python-kernels", "matrices-and-tables", "equations"]
+
 
 def blocks(root):
-    pages = [root / f"docs/{it}.md" for it in ("python", "python-kernels")]
+    pages = [root / f"docs/{it}.md" for it in PAGES]
     text = "".join(it.read_text() for it in pages)
     return re.findall(r"```python\n(.*?)```", text, re.S)
 
@@ -47,8 +49,7 @@ def test_the_stub_names_what_the_native_module_has():
         return {name: it for name, it in named.items() if name[0] != "_"}
 
     def fields(body):
-        is_module = any(isinstance(it, ast.ClassDef) for it in body)
-        return [it for it in body if isinstance(it, ast.AnnAssign) and not is_module]
+        return [it for it in body if isinstance(it, ast.AnnAssign)]
 
     def present(owner):
         return {name for name in vars(owner) if name[0] != "_"}

@@ -80,6 +80,21 @@ def test_a_long_map_stops_and_spoils_its_results(run_script, device):
     assert run_script(PRELUDE + script, device).split() == expected
 
 
+def test_a_long_solve_stops(run_script):
+    script = """
+    def swing(t, y):
+        return y[1], -y[0]
+
+    def solve(end):
+        return lanework.solve_ivp(swing, (0, end), [1, 0], max_steps=2e9, device="cpu")
+
+    solve(1)
+    stop(lambda: solve(1e9))
+    print(solve(1).success)
+    """
+    assert run_script(PRELUDE + script).split() == ["stopped", "True"]
+
+
 def test_a_long_map_gives_the_same_in_parts():
     def chain(x):
         for _ in range(30):

@@ -36,7 +36,7 @@ def without_source(text):
         (lambda x: x * 1j < x, "`less` of complex128"),
         (lambda x: x.astype(np.float16), "float16 are not supported"),
         (lambda x: np.minimum(x, 1j), "`minimum` of complex128"),
-        (lambda x: np.sort([x, 1]), "`sort` cannot be compiled"),
+        (lambda x: np.unique([x, 1]), "`unique` cannot be compiled"),
         (lambda x: np.sin(x, dtype="f4"), "takes no dtype"),
         (lambda x: None, "not NoneType"),
         (lambda x, y: x, "missing 1 required"),

@@ -18,6 +18,7 @@ pages! {
     fft_and_matmul "docs/fft-and-matmul.md"
     derivatives "docs/derivatives.md"
     integration "docs/integration.md"
+    equations "docs/equations.md"
     runtime "docs/runtime.md"
     faults "docs/faults.md"
     cuda_interop "docs/cuda-interop.md"

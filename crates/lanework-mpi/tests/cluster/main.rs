@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod arrays;
+mod equations;
 mod failures;
 mod integration;
 mod start;

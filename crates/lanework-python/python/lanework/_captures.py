@@ -147,7 +147,7 @@ class Captures:
     module or a class leads to the attributes that any function reached names.
     """
 
-    def __init__(self, roots: Iterable[Any]) -> None:
+    def __init__(self, roots: Iterable[Any], room: int = _MOST_REFERENCES) -> None:
         # Not if there is too much, or an object hides its state, as an iterator does.
         self.is_whole = True
         self._names: set[str] = set()
@@ -161,7 +161,7 @@ class Captures:
         self._spaces: list[Mapping[str, Any]] = []
         self._imports: set[str] = set()
         self._seen: dict[int, Any] = {}
-        self._room = _MOST_REFERENCES
+        self._room = room
         waiting = deque(roots)
         while waiting:
             item = waiting.popleft()

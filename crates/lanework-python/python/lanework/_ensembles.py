@@ -18,7 +18,7 @@ from . import _native
 from ._arrays import to_device
 from ._captures import Captures
 from ._forms import classes_in
-from ._function import Function, compile
+from ._function import compile
 from ._libraries import Kind, adopt_beside, empty_beside, kind_of
 from ._memory import MOST_LOADED_NUMBERS
 from ._paths import (
@@ -42,6 +42,8 @@ _BATCH_SECONDS, _MOST_GROWTH = 0.5, 16
 _BATCH_BYTES = 1 << 30
 # A batch that starts at a multiple of this is as aligned as the kernels ask.
 _GRAIN = 256
+# A right-hand side that can reach more references than this is traced at each call.
+_MOST_WATCHED = 200_000
 _SLICEABLE = {Kind.CUPY: "cupy", Kind.TORCH: "torch"}
 
 
@@ -67,43 +69,55 @@ def _identity(function: Any) -> Hashable:
     return function if type(function) is MethodType else id(function)
 
 
+class _Solver:
+    """A compiled function of one path, and what it has learnt of its speed."""
+
+    def __init__(self, system: System, has_times: bool, **options: Any) -> None:
+        functions = [system.slope, *(it.function for it in system.events)]
+        self.captures = Captures(
+            [*functions, *system.constants, *classes_in(system.form)], _MOST_WATCHED
+        )
+        self.captures.remember()
+        name = f"solve_ivp({getattr(system.slope, '__name__', 'function')})"
+        path = partial(writing_samples if has_times else end_only, system)
+        self.function = compile(path, name=name, **options)
+        # The last span, and the paths that then made a good batch.
+        self._pace: tuple[Any, int] = None, 0
+
+    def batches(
+        self, span: Any, count: int, sizes: tuple[int, int], bar: Bar
+    ) -> Iterator[slice]:
+        """The time until the next is asked for sets its size, between the two `sizes`."""
+        (least, most), (last_span, learnt) = sizes, self._pace
+        done, size = 0, learnt if span is not None and span == last_span else least
+        while done < count:
+            size = min(size, most)
+            size -= size % _GRAIN if size > _GRAIN else 0
+            if count - done <= min(size * 3 // 2, most):
+                yield slice(done, count)
+                return
+            started, done = time.monotonic(), done + size
+            yield slice(done - size, done)
+            _native.synchronize()
+            bar.update(f"{done} of {count} paths", done / count)
+            growth = _BATCH_SECONDS / max(time.monotonic() - started, 1e-6)
+            size = max(int(size * min(growth, _MOST_GROWTH)), least)
+            self._pace = span, size
+
+
 @lru_cache(maxsize=16)
-def _slot(key: Hashable) -> list[tuple[Captures, Function]]:
+def _slot(key: Hashable) -> list[_Solver]:
     return []
 
 
-def _solver(system: System, has_times: bool, **options: Any) -> Function:
+def _solver(system: System, has_times: bool, **options: Any) -> _Solver:
     """That of an earlier call serves while nothing that the user's code can read has changed."""
     events = [(_identity(it.function), it.crossings) for it in system.events]
     key = _identity(system.slope), *events, system.steps, system.form, has_times
     slot = _slot((*key, *options.values()))
-    for captures, function in slot:
-        if captures.is_unchanged():
-            return function
-    functions = [system.slope, *(it.function for it in system.events)]
-    captures = Captures([*functions, *system.constants, *classes_in(system.form)])
-    captures.remember()
-    name = f"solve_ivp({getattr(system.slope, '__name__', 'function')})"
-    path = partial(writing_samples if has_times else end_only, system)
-    function = compile(path, name=name, **options)
-    slot[:] = [(captures, function)]
-    return function
-
-
-def _batches(count: int, first: int, most: int, bar: Bar) -> Iterator[slice]:
-    """The time until the next is asked for sets its size."""
-    done, size = 0, first
-    while done < count:
-        size = min(size, most)
-        size -= size % _GRAIN if size > _GRAIN else 0
-        is_last = count - done <= min(size * 3 // 2, most)
-        started, end = time.monotonic(), count if is_last else done + size
-        yield slice(done, end)
-        if not is_last:
-            _native.synchronize()
-            bar.update(f"{end} of {count} paths", end / count)
-        growth = _BATCH_SECONDS / max(time.monotonic() - started, 1e-6)
-        done, size = end, int(size * min(max(growth, 1), _MOST_GROWTH))
+    kept = [it for it in slot if it.captures.is_unchanged()]
+    slot[:] = kept = kept or [_Solver(system, has_times, **options)]
+    return kept[0]
 
 
 class Ensemble:
@@ -121,7 +135,7 @@ class Ensemble:
         self.home = "cpu" if self.model is None else to_device(self.model, None).device
         if device is None and self.home != "cpu":
             device = self.home
-        own_device = ranks and ranks.device()
+        own_device = None if ranks is None else ranks.device()
         self.device, self.threads = _native.describe_device(device or own_device)
         self.ranks = ranks
         # The library that holds the operands and the results meanwhile.
@@ -201,7 +215,9 @@ class Ensemble:
         solver = _solver(system, has_times, shapes=shapes, device=device, **options)
         is_in_place = self.library is not np or device == "cpu"
         there = partial(to_device, device=device)
-        shared = [there(it.item) if it.shape is None else it.item for it in operands]
+        shared: list[Any] = [
+            there(it.item) if it.shape is None else it.item for it in operands
+        ]
         rows = {at for at, it in enumerate(operands) if it.shape is not None}
         rows -= {at for at, it in enumerate(operands) if it.is_number}
 
@@ -215,9 +231,11 @@ class Ensemble:
             if has_times:
                 given = [there(times), written, there(np.arange(len(samples))), *given]
             if is_in_place:
-                solver.map(*given, out=tuple(ends))
+                solver.function.map(*given, out=tuple(ends))
                 return
-            for target, result in zip([*ends, samples], [*solver.map(*given), written]):
+            for target, result in zip(
+                [*ends, samples], [*solver.function.map(*given), written]
+            ):
                 target[...] = np.asarray(result).reshape(target.shape)
 
         copied = [*arrays, *(shared[at] for at in rows)]
@@ -227,8 +245,10 @@ class Ensemble:
             else _BATCH_BYTES * count // sum(it.nbytes for it in copied)
         )
         first = self.threads // 4 if device == "cpu" else 4 * self.threads
-        with closing(Bar(f"running {solver.__name__}")) as bar:
+        is_one_span = all(it.is_number for it in operands[:2])
+        span = [it.item for it in operands[:2]] if is_one_span else None
+        with closing(Bar(f"running {solver.function.__name__}")) as bar:
             bar.is_shown &= self.ranks is None or self.ranks.rank == 0
-            for batch in _batches(count, first, max(most, 1), bar):
+            for batch in solver.batches(span, count, (first, max(most, 1)), bar):
                 run(batch)
-        return solver.report() if count else None
+        return solver.function.report() if count else None

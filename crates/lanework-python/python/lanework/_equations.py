@@ -184,7 +184,7 @@ def _start(y0: Any) -> Operand:
 
 
 def _span(t_span: Any) -> list[Operand]:
-    if not np.iterable(t_span) or len(t_span) != 2:
+    if not hasattr(t_span, "__len__") or len(t_span) != 2:
         raise ValueError(f"`t_span` is a pair, `(start, end)`, not {t_span!r}")
     for end in t_span:
         if isinstance(end, complex):

@@ -250,7 +250,8 @@ def _norm(
     axes = tuple(np.ravel(range(np.ndim(x)) if axis is None else axis).tolist())
     if ord in (None, "fro") or len(axes) != 2:
         return of_vectors(x, ord, axis, keepdims)
-    norm = matrix_norm(np.moveaxis(as_array(x), axes, (-2, -1)), ord=ord)
+    array: Any = as_array(x)
+    norm = matrix_norm(np.moveaxis(array, axes, (-2, -1)), ord=ord)
     return np.expand_dims(as_array(norm), axes) if keepdims else norm
 
 
@@ -260,10 +261,13 @@ def _matrix_power(by_products: Rule, a: Any, n: int) -> Any:
 
 def rules(others: dict[Rule, Rule]) -> dict[Rule, Rule]:
     """`others` has the rules for norms and powers that need no routine."""
-    own = [solve, inv, det, slogdet, cholesky, qr, eigh, eigvalsh, svd, svdvals, lstsq]
-    own += [pinv, matrix_rank, matrix_norm, cond]
+    own: list[Rule] = [solve, inv, det, slogdet, cholesky, qr, eigh, eigvalsh, svd]
+    own += [svdvals, lstsq, pinv, matrix_rank, matrix_norm, cond]
     found: dict[Rule, Rule] = {getattr(np.linalg, it.__name__): it for it in own}
-    extended = {np.linalg.norm: _norm, np.linalg.matrix_power: _matrix_power}
+    extended: dict[Rule, Rule] = {
+        np.linalg.norm: _norm,
+        np.linalg.matrix_power: _matrix_power,
+    }
     for function, rule in extended.items():
         found[function] = partial(rule, others[function])
     return {it: unless_plain(it, rule) for it, rule in found.items()}

@@ -19,6 +19,7 @@ from ._values import (
     numpys_own,
     objects_of,
     plain_index,
+    unboxed,
     unwrapped,
     wrapped,
 )
@@ -50,7 +51,7 @@ def _move(function: Rule, /, *arguments: Any, **options: Any) -> Any:
     if function is np.insert and arguments:
         # It would store symbolic numbers in a copy of its first argument.
         arguments = (objects_of(arguments[0]), *arguments[1:])
-    moved = numpys_own(function, *arguments, **options)
+    moved = map_leaves(unboxed, numpys_own(function, *arguments, **options))
     if isinstance(like, (list, tuple)):
         return type(like)(wrapped(it, one.dtype) for it, one in zip(moved, like))
     return wrapped(moved, getattr(like, "dtype", OBJECT))
@@ -123,7 +124,7 @@ def _storing(function: Rule, /, a: Any, *arguments: Any, **options: Any) -> None
     items = unwrapped(a).copy()
     arguments, options = map_leaves(unwrapped, (arguments, options))
     function(items, *arguments, **options)
-    a[...] = items
+    a[...] = unboxed(items)
 
 
 def _apply_along_axis(

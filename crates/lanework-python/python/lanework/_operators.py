@@ -104,7 +104,8 @@ class Operator:
 
     def results(self, arguments: Sequence[ArrayType]) -> list[ArrayType]:
         """Of whole arrays. Lengths may be symbols of the library's, so it does no more than compare them."""
-        results, batch = self.point_results(arguments), []
+        results = self.point_results(arguments)
+        batch: list[Any] = []
         for (shape, _), point in zip(arguments, self.point_shapes(len(arguments))):
             if point is None or is_table(point):
                 continue

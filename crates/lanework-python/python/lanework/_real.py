@@ -81,7 +81,8 @@ def _extreme(name: str, for_booleans: str) -> Rule:
     def extreme(a: Value, b: Value) -> Any:
         if not _is_float(a):
             return ignoring_nan(a, b)
-        return where(np.isnan(a) | (a <= b if name == "min" else a >= b), a, b)
+        # Not a choice by comparing, whose derivative would go to one side of a tie.
+        return where(np.isnan(a), a, where(np.isnan(b), b, ignoring_nan(a, b)))
 
     return extreme
 
@@ -184,9 +185,11 @@ def _logical(name: str) -> Rule:
 
 def _log_of_sum(power: Rule, scale: float) -> Rule:
     def log_of_sum(a: Value, b: Value) -> Any:
+        # Each order is a smooth formula, so all derivatives are right at a tie too.
+        larger, smaller = where(a < b, b, a), where(a < b, a, b)
         # Two equal infinities have no difference.
-        gap = where(a == b, 0, abs(a - b))
-        return np.maximum(a, b) + np.log1p(power(-gap)) * scale
+        gap = where((a == b) & np.isinf(a), 0, smaller - larger)
+        return larger + np.log1p(power(gap)) * scale
 
     return log_of_sum
 

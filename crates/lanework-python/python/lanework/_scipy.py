@@ -38,7 +38,9 @@ def adapt_classes(module: ModuleType) -> list[Callable[[], object]]:
         if (cls := vars(module).get(name)) is None:
             continue
         own = vars(cls).get("__call__")
-        restore = (setattr, cls, "__call__", own) if own else (delattr, cls, "__call__")
+        restore: Any = (
+            (setattr, cls, "__call__", own) if own else (delattr, cls, "__call__")
+        )
         undo.append(partial(*restore))
         cls.__call__ = _adapted(cls.__call__, rule)
     return undo

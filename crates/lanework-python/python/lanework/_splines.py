@@ -138,7 +138,7 @@ def _splev(x: Any, tck: Any, der: int = 0, ext: Any = 0) -> Any:
     if (mode := names[ext] if ext in range(4) else ext) not in names:
         raise ValueError(f"there is no extrapolation {ext!r}")
 
-    def one(x: Value) -> Any:
+    def one(x: Any) -> Any:
         is_outside = (x < knots.ends[0]) | (x > knots.ends[1])
         # FITPACK extrapolates a derivative in that mode.
         x = np.clip(x, *knots.ends) if mode == "const" and der == 0 else x

@@ -263,12 +263,19 @@ def objects_of(given: Any) -> NDArray[Any]:
         return np.fromiter(given, object, len(given))
     refuse_others_labels(given)
     items = np.asarray(map_leaves(of_scalars, given), object)
-    if isinstance(given, (list, tuple)):
-        # An array with no axis has become an item.
-        for position, item in enumerate(items.flat):
-            if type(item) is np.ndarray and item.ndim == 0:
-                items.flat[position] = item[()]
-    return items
+    return unboxed(items) if isinstance(given, (list, tuple)) else items
+
+
+def unboxed(items: Any) -> Any:
+    """NumPy keeps an array with no axis as an item, where it has found one in a list."""
+
+    def is_boxed(item: Any) -> bool:
+        return type(item) is np.ndarray and item.ndim == 0
+
+    if not is_of_objects(items) or not any(map(is_boxed, items.flat)):
+        return items
+    opened = (it[()] if is_boxed(it) else it for it in items.flat)
+    return np.fromiter(opened, object, items.size).reshape(items.shape)
 
 
 def cast_one(number: Any, dtype: Dtype) -> Any:

@@ -1,0 +1,367 @@
+"""`solve_ivp`, against closed forms, SciPy and Cantera."""
+
+import dataclasses
+import importlib
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import lanework
+from lanework import solve_ivp
+
+METHODS = ["explicit", "stiff"]
+TIGHT = {"rtol": 1e-10, "atol": 1e-13}
+
+
+def lorenz(t, state, rho):
+    x, y, z = state
+    return [10 * (y - x), x * (rho - z) - y, x * y - 8 / 3 * z]
+
+
+def arenstorf(t, y, mu):
+    r, v = y[:2], y[2:]
+    pull = sum(
+        mass * (centre - r) / np.linalg.norm(centre - r) ** 3
+        for mass, centre in [(1 - mu, np.array([-mu, 0])), (mu, np.array([1 - mu, 0]))]
+    )
+    return np.concatenate([v, r + pull + 2 * np.array([v[1], -v[0]])])
+
+
+def van_der_pol(t, y, mu):
+    return y[1], mu * (1 - y[0] ** 2) * y[1] - y[0]
+
+
+def robertson(t, y, slow):
+    rates = np.zeros(3)
+    rates[0] = -slow * y[0] + 1e4 * y[1] * y[2]
+    rates[2] = 3e7 * y[1] ** 2
+    rates[1] = -rates[0] - rates[2]
+    return rates
+
+
+def hires(t, y, k):
+    bound = k * y[5] * y[7] - 1.81 * y[6]
+    rates = np.empty_like(y)
+    rates[:5] = (
+        np.array(
+            [
+                [-1.71, 0.43, 8.32, 0, 0, 0, 0],
+                [1.71, -8.75, 0, 0, 0, 0, 0],
+                [0, 0, -10.03, 0.43, 0.035, 0, 0],
+                [0, 8.32, 1.71, -1.12, 0, 0, 0],
+                [0, 0, 0, 0, -1.745, 0.43, 0.43],
+            ]
+        )
+        @ y[:7]
+    )
+    rates[0] += 0.0007
+    rates[5] = -k * y[5] * y[7] + np.dot([0.69, 1.71, -0.43, 0.69], y[3:7])
+    rates[6:] = bound, -bound
+    return rates
+
+
+def oscillator(t, y, frequency):
+    return [y[1], -(frequency**2) * y[0]]
+
+
+def decay(t, y, rate):
+    return -rate * y
+
+
+ORBIT = [0.994, 0, 0, -2.0015851063790825]
+PROBLEMS = {
+    lorenz: ("explicit", 5, [1, 0, 0], [10, 28]),
+    arenstorf: ("explicit", 17, ORBIT, [0.012277471]),
+    van_der_pol: ("stiff", 1000, [2, 0], [1000, 3000]),
+    robertson: ("stiff", 1e5, [1, 0, 0], [0.04, 0.4]),
+    hires: ("stiff", 321.8122, [1, 0, 0, 0, 0, 0, 0, 0.0057], [280]),
+}
+
+
+@pytest.mark.parametrize("f", PROBLEMS)
+def test_a_standard_problem_agrees_with_scipy(f, device):
+    scipy = pytest.importorskip("scipy.integrate", reason="needs SciPy")
+    method, end, y0, parameters = PROBLEMS[f]
+    times, theirs = np.linspace(0, end, 7), {"explicit": "DOP853", "stiff": "LSODA"}
+    found = solve_ivp(
+        f, (0, end), y0, (parameters,), times, method, 1e-11, 1e-14, device=device
+    )
+    assert found.y.shape == (len(parameters), len(y0), 7) and found.success.all()
+    for y, parameter in zip(found.y, parameters):
+        expected = scipy.solve_ivp(
+            f,
+            (0, end),
+            y0,
+            theirs[method],
+            times,
+            args=(parameter,),
+            rtol=1e-13,
+            atol=1e-16,
+        )
+        assert_allclose(y, expected.y, rtol=1e-6, atol=1e-13)
+
+
+@pytest.mark.parametrize("method, order", [("explicit", 5), ("stiff", 4)])
+def test_each_method_has_its_order(method, order):
+    def f(t, y):
+        return 2 * t * y * np.log(y[::-1]) * [1, -1]
+
+    def exact(t):
+        return np.exp([math.sin(t * t), math.cos(t * t)])
+
+    def error(step):
+        found = solve_ivp(f, (0.5, 1.5), exact(0.5), method=method, fixed_step=step)
+        assert (found.steps, found.rejected) == (round(1 / step), 0)
+        return np.linalg.norm(found.y_end - exact(1.5))
+
+    assert math.log2(error(0.02) / error(0.01)) == pytest.approx(order, abs=0.35)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
+def test_the_start_sets_the_type(method, dtype, device):
+    rates = np.arange(1, 4) * (1 + 2j if dtype[0] == "c" else 1)
+    y0, times = np.array([1, 2], dtype), np.array([0, 0.25, 1])
+    found = solve_ivp(decay, (0, 1), y0, (rates,), times, method, device=device)
+    assert found.y.dtype == found.y_end.dtype == dtype
+    expected = y0[:, None] * np.exp(-rates[:, None, None] * times)
+    assert_allclose(found.y, expected, rtol=3e-5)
+
+
+def test_starts_arguments_and_spans_broadcast(device):
+    y0, rates, ends = np.arange(6.0).reshape(2, 3).T, [[0.5], [1]], [-1, 0, 2]
+    found = solve_ivp(decay, (0, ends), y0, [rates], device=device, **TIGHT)
+    assert (found.y.shape, found.t.shape) == ((2, 3, 2, 1), (2, 3, 1))
+    assert_allclose(found.y[..., 0], y0 * np.exp(-np.multiply(rates, ends))[..., None])
+    assert_array_equal(found.t_end, [ends] * 2)
+
+    single = solve_ivp(decay, (0, 1), [1, 2], (3,), device=device)
+    assert (single.y.shape, single.t.tolist(), single.success) == ((2, 1), [1], True)
+    assert solve_ivp(decay, (0, 1), [1], ([[]],), [1], device=device).y.shape == (
+        1,
+        0,
+        1,
+        1,
+    )
+    assert solve_ivp(decay, (0, 1), 1, (3,), [], device=device).y.shape == (1, 0)
+
+
+def test_arguments_are_vectors_tables_containers_and_constants(device):
+    @dataclasses.dataclass
+    class Model:
+        gains: object
+        name: str
+
+    def f(t, y, matrix, table, model, shift, count):
+        assert model.name == "linear"
+        push = np.interp(t, [0, 1], table) * model.gains["push"]
+        return matrix @ y + push + shift(np.ones(count))
+
+    matrices = np.array([np.diag([-1.0, -2]), np.zeros((2, 2))])
+    args = matrices, [0.0, 2], Model({"push": [0, 1.5]}, "linear"), np.log, 2
+    for first in (matrices, matrices[1]):
+        found = solve_ivp(
+            f,
+            (0, 1),
+            [1, 1],
+            (first, *args[1:]),
+            shapes=[(2, 2), None, (), (), ()],
+            device=device,
+        )
+        start = np.exp([-1, -2]) if first is matrices else [1, 1]
+        assert_allclose(found.y_end, [start, [2.5, 2.5]], rtol=1e-5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_right_hand_side_branches_and_loops(method):
+    def f(t, y, height):
+        root = y[0]
+        while abs(root * root - y[0]) > 1e-13 * y[0]:
+            root = (root + y[0] / root) / 2
+        if t > 1:
+            return 0
+        return height * math.exp(math.log(root))
+
+    found = solve_ivp(f, (0, 3), [4], ([1.0, 2.0],), method=method, rtol=1e-9)
+    assert_allclose(found.y_end[:, 0], [6.25, 9], rtol=1e-6)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_event_stops_each_path_at_its_own_root(method, device):
+    def ceiling(t, y, height):
+        return y[0] - height
+
+    def floor(t, y, height):
+        return y[0] - 1.8
+
+    floor.terminal, floor.direction = True, -1
+    found = solve_ivp(
+        lambda t, y, height: [y[1], -10],
+        (0, np.inf),
+        [0, 10],
+        ([100, 3.2],),
+        [0.1, 1.5, 2.5],
+        method,
+        events=[floor, ceiling],
+        device=device,
+    )
+    assert (found.status.tolist(), found.event.tolist()) == ([1, 1], [0, 1])
+    assert_allclose(
+        [found.t_end, found.y_end[:, 0]], [[1.8, 0.4], [1.8, 3.2]], rtol=1e-9
+    )
+    assert_allclose(found.y[:, 0], [[0.95, 3.75, np.nan], [0.95, np.nan, np.nan]])
+
+
+def test_a_path_fails_alone_with_its_reason_and_its_time(device):
+    def f(t, y, growth, end, wobble):
+        return growth * y * y + 1e-30 * np.sqrt(end - t) + np.sin(wobble * t)
+
+    kinds = [-1.0, 1, -1, -1], [9, 9, 0.75, 9], [0, 0, 0, 1e5]
+    found = solve_ivp(f, (0, 2), [1], kinds, [0.5, 1.5], max_steps=3000, device=device)
+    assert found.status.tolist() == [0, -1, -2, -3] and found.failed == 3
+    assert_allclose(found.t_end[:3], [2, 1, 0.75], rtol=1e-5)
+    assert_allclose(found.y[:2, 0], [[2 / 3, 0.4], [2, np.nan]], rtol=1e-5)
+    assert (
+        np.isnan(found.y_end[1:]).all() and found.steps[3] + found.rejected[3] == 3000
+    )
+    assert "3 of 4 paths failed; path 1 stalled" in str(found)
+    assert found.reason(2).startswith("blew up") and found.reason(2).endswith(
+        "t = 0.75"
+    )
+
+
+def test_a_fault_in_the_right_hand_side_has_its_line():
+    def f(t, y, gains):
+        return gains[int(t)] * y
+
+    with pytest.raises(lanework.Fault) as caught:
+        solve_ivp(f, (0, 3), [1], ([0.0, 1.0],), shapes=[None])
+    assert caught.value.frames[-1].line == "return gains[int(t)] * y"
+
+
+def test_batches_change_nothing(monkeypatch, device):
+    rates, times = np.linspace(0, 3, 5000), [0.5, 1]
+    whole = solve_ivp(decay, (0, 1), [1, 2], (rates,), times, device=device)
+    assert_allclose(whole.y[:, 0], np.exp(-np.outer(rates, times)), rtol=1e-5)
+    monkeypatch.setattr(lanework._ensembles, "_BATCH_SECONDS", 0)
+    monkeypatch.setattr(lanework._ensembles, "_BATCH_BYTES", 20_000)
+    parted = solve_ivp(decay, (0, 1), [1, 2], (rates[::-1],), times, device=device)
+    assert_array_equal(parted.y[::-1], whole.y)
+    assert_array_equal(parted.steps[::-1], whole.steps)
+
+
+def test_a_solver_is_kept_until_what_it_reads_changes():
+    traces, gains = [], np.ones(1)
+
+    def f(t, y, rate):
+        traces.append(t)
+        return gains * rate
+
+    def end(span, rate):
+        return solve_ivp(f, span, [0], (rate,)).y_end[0]
+
+    assert [end((0, 1), 2.0), end((1, 3), 3.0), len(traces)] == pytest.approx([2, 6, 1])
+    gains[0] = 5
+    assert end((0, 1), 2.0) == pytest.approx(10)
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_arrays_stay_on_their_gpu(request, library, cuda):
+    xp, rates = request.getfixturevalue(library), np.linspace(0, 3, 1000)
+    there = xp.from_dlpack(lanework.asarray(rates, device=cuda))
+    found = solve_ivp(decay, (0, 1), [1, 2], (there,), [0.5, 1])
+    assert type(found.y) is type(found.steps) is type(there) and found.failed == 0
+    assert found.report.device.startswith(cuda) and "0 of 1000" in found.message
+    y = np.asarray(lanework.asarray(found.y))
+    assert_allclose(y[:, 1], 2 * np.exp(-np.outer(rates, [0.5, 1])), rtol=1e-5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("derivative", [lanework.jacfwd, lanework.jacrev])
+def test_sensitivities_by_the_start_and_the_arguments(method, derivative, device):
+    def position(x, frequency):
+        found = solve_ivp(
+            oscillator, (0, 5), [x, 0], (frequency,), [1, 4], method, 1e-9
+        )
+        return found.y[0]
+
+    slopes = lanework.compile(derivative(position, (0, 1)), device=device)
+    (by_x, by_frequency), t = slopes.map([2.0, 0.0], 3.0), np.array([1, 4])
+    assert_allclose(by_x, [np.cos(3 * t)] * 2, atol=1e-6)
+    assert_allclose(by_frequency, [-2 * t * np.sin(3 * t), 0 * t], atol=1e-6)
+
+
+def test_gradients_of_an_events_time_and_of_several_paths():
+    def quarter(frequency):
+        event = lambda t, y, _: y[0]  # noqa: E731
+        return solve_ivp(oscillator, (0, 5), [1, 0], (frequency,), events=event).t[-1]
+
+    def total(rate):
+        return solve_ivp(lambda t, y: -rate * y, (0, [1, 2]), [[1], [3]]).y.sum()
+
+    assert lanework.grad(quarter)(2.0) == pytest.approx(-math.pi / 8, rel=1e-5)
+    assert lanework.grad(total)(1.0) == pytest.approx(
+        -1 / math.e - 6 / math.e**2, rel=1e-5
+    )
+
+
+def test_a_kernel_solves():
+    @lanework.kernel
+    def react(cells, rates):
+        at = lanework.grid.index()
+        cells[at] = solve_ivp(
+            decay, (0, 1), cells[at], (rates[at],), method="stiff"
+        ).y_end
+
+    cells = np.ones((3, 2))
+    react.launch(3, cells, np.arange(3.0))
+    assert_allclose(cells.T, [np.exp(-np.arange(3))] * 2, rtol=1e-5)
+
+
+def _goes_on(t, y, rate):
+    return y[0]
+
+
+_goes_on.terminal = False
+
+
+@pytest.mark.parametrize(
+    "changes, error, problem",
+    [
+        ({"f": lambda t, y, _: y[0]}, ValueError, "gives 1 numbers, not 2"),
+        ({"f": lambda t, y, _: 1j * y}, TypeError, "so must `y0` be"),
+        ({"f": lambda t, y, p: p[0] * y}, TypeError, "not subscriptable"),
+        ({"t_span": (0, 1, 2)}, ValueError, "is a pair"),
+        ({"t_span": (np.nan, 1)}, ValueError, "finite time"),
+        ({"y0": np.ones((2, 2))}, ValueError, r"`y0` has \(2,\).*\[\(3,\)\]"),
+        ({"y0": []}, ValueError, "no equation"),
+        ({"y0": np.ma.masked_less([1, 2], 2)}, TypeError, "mask"),
+        ({"args": 1.0}, TypeError, r"args=\(x,\)"),
+        ({"shapes": [2]}, ValueError, "does not end in"),
+        ({"t_eval": [0.5, 0.25]}, ValueError, "0.25 follows 0.5"),
+        ({"t_eval": [2]}, ValueError, "within the span"),
+        ({"method": "RK45"}, ValueError, '"explicit", "stiff"'),
+        ({"rtol": 0, "atol": 0}, ValueError, "tolerances"),
+        ({"atol": [1, 2, 3]}, ValueError, "one for each equation"),
+        ({"fixed_step": -0.1}, ValueError, "length of a step"),
+        ({"max_steps": 0}, ValueError, "whole number"),
+        ({"events": _goes_on}, ValueError, "terminal"),
+        ({"events": decay}, ValueError, "an event gives 2 numbers"),
+    ],
+)
+def test_a_mistake_names_its_cause(changes, error, problem):
+    call = {"f": decay, "t_span": (0, 1), "y0": [1, 2], "args": ([1, 2, 3],)}
+    with pytest.raises(error, match=problem):
+        solve_ivp(**call | changes)
+
+
+def test_ignition_delays_are_canteras(root, monkeypatch):
+    cantera = pytest.importorskip("cantera", reason="needs cantera")
+    monkeypatch.syspath_prepend(root / "examples/python")
+    ignition = importlib.import_module("ignition")
+    reactor, gas = ignition.Reactor(), cantera.Solution(ignition.MECHANISM)
+    states = reactor.states([1100, 1500, 1900], [6e6, 1e5, 1e6], [2, 1, 0.5])
+    theirs = [ignition.canteras_delay(gas, it, 1e-9, 1e-15) for it in states]
+    assert_allclose(reactor.ignite(states).t_end, theirs, rtol=1e-3)
