@@ -4,7 +4,7 @@ mod arrays;
 pub mod corpus;
 mod cpu;
 mod derivatives;
-#[cfg(feature = "everyday")]
+mod equations;
 mod everyday;
 mod float_modes;
 pub mod functions;
@@ -49,7 +49,6 @@ const OTHERS: &[Job] = &[
     Job::Other(WARM, |_| functions::warm_start()),
     Job::Other("saxpy", kernels::saxpy_on_gpu),
     Job::Other("matmul", kernels::matmul_on_gpu),
-    #[cfg(feature = "everyday")]
     Job::Other("everyday", everyday::compare),
     Job::Other("first-launch", |_| kernels::first_launch()),
     Job::Other("launches", launches::launches),
@@ -61,6 +60,7 @@ const OTHERS: &[Job] = &[
     Job::Other("integrate", |_| integrate::compare()),
     Job::Other("derivatives", |_| derivatives::compare()),
     Job::Other("python", |_| python::compare()),
+    Job::Other("equations", equations::compare),
     Job::Other("special", |_| special::compare()),
     Job::Other("solves", |_| python::solves()),
     Job::Other("gradient-jax", |_| python::compton_gradient()),
@@ -72,7 +72,6 @@ const OTHERS: &[Job] = &[
     Job::Other("cpu-saxpy", |_| cpu::saxpy()),
     Job::Other("cpu-arrays", |_| cpu::arrays()),
     Job::Other("cpu-compile", |_| cpu::compile_times()),
-    #[cfg(feature = "everyday")]
     Job::Other("cpu-everyday", |_| cpu::everyday::compare()),
     Job::CpuCorpus,
     Job::Choice,
@@ -114,7 +113,6 @@ impl Job {
         Ok(match self {
             Self::Function(workload) => rivals::recipes(workload, architecture)?,
             Self::Other("saxpy" | "matmul", _) => vec![kernels::recipe(architecture)],
-            #[cfg(feature = "everyday")]
             Self::Other("everyday", _) => everyday::recipes(architecture),
             _ => Vec::new(),
         })
