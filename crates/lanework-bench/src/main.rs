@@ -1,7 +1,6 @@
 //! Lanework's benchmarks. [`USAGE`] says how to run them, and `docs/benchmarks.md` what each row means.
 
 mod baseline;
-#[cfg(feature = "everyday")]
 mod everyday;
 mod fit;
 mod host;

@@ -1,7 +1,6 @@
 //! The CPU device, beside C++ and rayon on as many threads.
 
 mod arrays;
-#[cfg(feature = "everyday")]
 pub mod everyday;
 
 pub use arrays::compare as arrays;
