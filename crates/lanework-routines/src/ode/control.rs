@@ -1,6 +1,6 @@
 //! The length of each step.
 
-use lanework_ir::{Type, Unary};
+use lanework_ir::{Constant, Type, Unary};
 use lanework_math::Expr;
 
 use super::step::{Vector, advanced};
@@ -27,46 +27,58 @@ pub(super) fn resolution(ty: Type) -> (f64, f64) {
 /// The shortest step that a time can resolve.
 pub(super) fn shortest_step(time: Expr<'_>) -> Expr<'_> {
     let (epsilon, tiny) = resolution(time.ty());
-    (time.abs() * (4.0 * epsilon)).max(tiny)
+    time.abs().mul_add(4.0 * epsilon, tiny)
 }
 
-/// `number` to the power of `-1 / degree`, up to 7% too large, and tiny for NaN. A float's bits are nearly its logarithm.
+/// `number` to the power of `-1 / degree`, as an `F32`: up to 7% too large, and tiny for NaN. A float's bits are nearly its
+/// logarithm.
 fn inverse_root(number: Expr<'_>, degree: u32) -> Expr<'_> {
     let (one, degree) = (1f32.to_bits() as i32, degree as i32);
     let bits = number.cast(Type::F32).bitcast(Type::U32) & i32::MAX;
-    (number.constant((one + one / degree) as u32) - bits / degree).bitcast(Type::F32).cast(number.ty())
+    (number.constant((one + one / degree) as u32) - bits / degree).bitcast(Type::F32)
 }
 
-/// The mean square of a vector, in units of `scales`.
-fn mean_square<'c>(vector: &[Expr<'c>], scales: &[Expr<'c>]) -> Expr<'c> {
-    let shares: Vector = vector.iter().zip(scales).map(|(&each, &scale)| each / scale).collect();
+/// The reciprocal of a positive number to 0.3%, at a third of a division's cost: its bits, mirrored about those of a
+/// number a little below 1, and then a step of Newton's method.
+fn reciprocal(number: Expr<'_>) -> Expr<'_> {
+    const CENTRE: f64 = 0.975;
+    let (ty, centre) = (number.ty(), Constant::float(number.ty(), CENTRE).bits());
+    let whole = if ty == Type::F32 { Type::U32 } else { Type::U64 };
+    let guess = (number.constant(Constant::from_bits(whole, 2 * centre)) - number.bitcast(whole)).bitcast(ty);
+    guess * (-number).mul_add(guess, 2.0)
+}
+
+/// The mean square of a vector, with each number times its weight.
+fn mean_square<'c>(vector: &[Expr<'c>], weights: &[Expr<'c>]) -> Expr<'c> {
+    let shares: Vector = vector.iter().zip(weights).map(|(&each, &weight)| each * weight).collect();
     shares[1..].iter().fold(shares[0] * shares[0], |sum, &share| share.mul_add(share, sum))
         * (vector.len() as f64).recip()
 }
 
 impl<'c> Tolerances<'c> {
-    /// The error that each equation may have in a step between two states.
-    fn scales(&self, start: &[Expr<'c>], end: &[Expr<'c>]) -> Vector<'c> {
+    /// The reciprocal of the error that each equation may have in a step between two states.
+    fn weights(&self, start: &[Expr<'c>], end: &[Expr<'c>]) -> Vector<'c> {
         let (_, tiny) = resolution(self.relative.ty());
-        let scale = |((start, end), absolute): ((&Expr<'c>, &Expr<'c>), &Expr<'c>)| {
-            start.abs().max(end.abs()).mul_add(self.relative, absolute.max(tiny))
+        let weight = |((start, end), absolute): ((&Expr<'c>, &Expr<'c>), &Expr<'c>)| {
+            reciprocal(start.abs().max(end.abs()).mul_add(self.relative, absolute.max(tiny)))
         };
-        start.iter().zip(end).zip(&self.absolute).map(scale).collect()
+        start.iter().zip(end).zip(&self.absolute).map(weight).collect()
     }
 
     /// The square of a step's error, where 1 is the most that passes.
     pub fn excess(&self, start: &[Expr<'c>], end: &[Expr<'c>], errors: &[Vector<'c>]) -> Expr<'c> {
-        let scales = self.scales(start, end);
+        let weights = self.weights(start, end);
         errors
             .iter()
-            .map(|error| mean_square(error, &scales))
+            .map(|error| mean_square(error, &weights))
             .reduce(|a, b| a + b)
             .expect("there is an estimate")
     }
 
     /// How many times longer the next step is than one with this excess.
-    pub fn growth(&self, excess: Expr<'c>) -> Expr<'c> {
-        (inverse_root(excess, 2 * self.power) * SAFETY).max(LEAST_GROWTH).min(MOST_GROWTH)
+    pub fn growth(&self, excess: Expr<'c>, follows_rejection: Expr<'c>) -> Expr<'c> {
+        let most = excess.constant(MOST_GROWTH as f32).unless(follows_rejection, 1.0);
+        (inverse_root(excess, 2 * self.power) * SAFETY).max(LEAST_GROWTH).min(most).cast(excess.ty())
     }
 
     /// The same after a step of the length `taken`, where steps that have had to shrink are expected to go on so
@@ -83,14 +95,14 @@ impl<'c> Tolerances<'c> {
         span: Expr<'c>,
         slope_at: impl FnOnce(Expr<'c>, &[Expr<'c>]) -> Vector<'c>,
     ) -> Expr<'c> {
-        let scales = self.scales(start, start);
-        let norm = |vector: &[Expr<'c>]| mean_square(vector, &scales).unary(Unary::Sqrt);
+        let weights = self.weights(start, start);
+        let norm = |vector: &[Expr<'c>]| mean_square(vector, &weights).unary(Unary::Sqrt);
         let (size, speed) = (norm(start), norm(slope));
         let guess = (size / speed * 0.01).unless(!size.min(speed).above(1e-5), 1e-6).min(span.abs());
         let length = guess.negated_if(span.below(0.0));
         let later = slope_at(length, &advanced(start, length, slope));
         let bend =
             norm(&Vector::from_iter(later.iter().zip(slope).map(|(&later, &first)| later - first))) / guess;
-        (guess * 100.0).min(inverse_root(speed.max(bend) * 100.0, self.power))
+        (guess * 100.0).min(inverse_root(speed.max(bend) * 100.0, self.power).cast(guess.ty()))
     }
 }

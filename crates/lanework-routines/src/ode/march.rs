@@ -215,7 +215,9 @@ impl<'c> March<'_, 'c> {
             let time = (at.steps + 1).cast(start.ty()).mul_add(length * self.direction, start);
             (time, shortest_step(end.abs().max(start.abs())))
         } else {
-            let length = self.system.stopped(length.min(self.max_step).max(shortest));
+            let is_free = self.max_step.known().is_some_and(|most| most.to_f64() == f64::INFINITY);
+            let length = if is_free { length } else { length.min(self.max_step) };
+            let length = self.system.stopped(length.max(shortest));
             (length.mul_add(self.direction, at.time), shortest)
         };
         let is_last = self.is_past(slack.mul_add(self.direction, time), end) & is_finite(&[end]);
@@ -235,14 +237,15 @@ impl<'c> March<'_, 'c> {
         if !self.problem.has_fixed_steps {
             let excess = self.system.stopped(self.tolerances.excess(&at.state, &trial.end, &trial.errors));
             (is_accepted, is_sound) = (is_sound & excess.at_most(1.0), is_sound & excess.equals(excess));
-            let mut growth = self.tolerances.growth(excess.unless(!is_sound, f64::INFINITY));
+            let mut growth =
+                self.tolerances.growth(excess.unless(!is_sound, f64::INFINITY), pace.was_rejected);
             let taken = times[1].abs().min(length);
             if self.stiff.is_some() {
                 let [predicted, own] = self.tolerances.predicted_growth(growth, taken, ideal);
                 growth = growth.unless(is_accepted, predicted);
                 ideal = self.system.stopped(ideal.unless(is_accepted, own));
             }
-            length = self.system.stopped(taken * growth.unless(pace.was_rejected, growth.min(1.0)));
+            length = self.system.stopped(taken * growth);
             is_hopeless = is_shortest;
         }
 
