@@ -232,6 +232,50 @@ def test_a_path_fails_alone_with_its_reason_and_its_time(device):
     )
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_path_starts_where_its_slope_has_no_derivative(method):
+    def f(t, y):
+        return 1 - np.sqrt(y[0]), np.sqrt(t), 1 - np.linalg.norm(y[2:]) * y[2]
+
+    # The first reaches 1/4 at this time.
+    end = 2 * math.log(2) - 1
+    found = solve_ivp(f, (0, end), [0, 0, 0], method=method)
+    assert_allclose(found.y_end, [0.25, end**1.5 / 1.5, math.tanh(end)], rtol=1e-5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("dtype, height", [("f4", 1), ("f8", 1e9)])
+def test_a_path_crosses_a_jump_that_no_step_resolves(method, dtype, height):
+    y0, times = np.zeros(1, dtype), np.linspace(9, 10, 20, dtype=dtype)
+    found = solve_ivp(
+        lambda t, y, at: height * (t > at) - y, (0, 11), y0, (times,), None, method
+    )
+    assert_allclose(found.y_end[:, 0], height * -np.expm1(times - 11), rtol=1e-5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_tolerances_are_relative_at_any_scale(method):
+    found = solve_ivp(oscillator, (0, 1e-14), [1e-10, 0], (1e15,), None, method, atol=0)
+    assert found.y_end[0] == pytest.approx(1e-10 * math.cos(10), rel=1e-4, abs=0)
+
+
+@pytest.mark.parametrize("derivative", [lanework.jacfwd, lanework.jacrev])
+def test_the_derivatives_of_a_failed_path_are_nan(derivative):
+    def states(start):
+        found = solve_ivp(lambda t, y: y * y, (0, 1), [start], t_eval=[0.25, 0.75])
+        return np.array([*found.y[0], *found.y_end])
+
+    assert_allclose(derivative(states)(2.0), [4, np.nan, np.nan], rtol=1e-5)
+
+
+def test_labels_must_pair_the_paths_as_positions_do():
+    pandas = pytest.importorskip("pandas", reason="needs pandas")
+    table = pandas.DataFrame({"y": [1.0, 2.0], "rate": [0.0, 1.0]})
+    assert solve_ivp(decay, (0, 1), table[["y"]], (table.rate,)).y_end[0] == 1
+    with pytest.raises(ValueError, match="labels"):
+        solve_ivp(decay, (0, 1), table[["y"]], (table.rate[::-1],))
+
+
 def test_a_fault_in_the_right_hand_side_has_its_line():
     def f(t, y, gains):
         return gains[int(t)] * y

@@ -93,15 +93,21 @@ def solve_ivp(
             raise TypeError(
                 f"the right-hand side is a function, not {type(f).__name__}"
             )
-        start = _start(y0)
-        form, parameters = _parameters(args, shapes)
-        operands = [*_span(t_span), start, *parameters]
+        span, start, (form, given) = (
+            _span(t_span),
+            _start(y0),
+            _parameters(args, shapes),
+        )
+        labelled = [*((it, ()) for it in t_span), (y0, start.shape), *given]
+        require_agreement([it for it, _ in labelled], [it for _, it in labelled])
+        parameters = [Operand(_as_array(it), shape) for it, shape in given]
+        operands = [*span, start, *parameters]
         grid, times = _grid(operands), _times(t_eval, operands[:2])
         if fixed_step is not None and first_step is not None:
             raise ValueError("`fixed_step` leaves no choice of `first_step`")
         first = first_step if fixed_step is None else fixed_step
         steps = Steps(
-            method,
+            str(method),
             _option("rtol", rtol),
             _tolerances(atol, math.prod(start.shape or ())),
             0.0 if first is None else _option("the length of a step", first),
@@ -186,17 +192,16 @@ def _start(y0: Any) -> Operand:
 def _span(t_span: Any) -> list[Operand]:
     if not hasattr(t_span, "__len__") or len(t_span) != 2:
         raise ValueError(f"`t_span` is a pair, `(start, end)`, not {t_span!r}")
-    for end in t_span:
-        if isinstance(end, complex):
-            raise TypeError("a time is a real number")
-    return [
-        Operand(float(it) if isinstance(it, NUMBERS) else _as_array(it), ())  # type: ignore[arg-type]
-        for it in t_span
-    ]
+    ends = list(map(_as_array, t_span))
+    for at, end in enumerate(ends):
+        if not has_symbolic(end) and not _shape_of(end):
+            require_real(np.asarray(end) if isinstance(end, NUMBERS) else end)
+            ends[at] = float(end)
+    return [Operand(it, ()) for it in ends]
 
 
-def _parameters(args: Any, shapes: Any) -> tuple[Form, list[Operand]]:
-    """The form of the arguments, and the numbers and arrays that fill it."""
+def _parameters(args: Any, shapes: Any) -> tuple[Form, list[Any]]:
+    """The form of the arguments, and each number or array that fills it, with its shape."""
     args = () if args is None else args
     if not isinstance(args, (tuple, list)):
         raise TypeError(
@@ -215,9 +220,7 @@ def _parameters(args: Any, shapes: Any) -> tuple[Form, list[Operand]]:
         found += [
             (it, () if is_nested and isinstance(it, SCALARS) else shape) for it in parts
         ]
-    require_agreement([it for it, _ in found], [shape for _, shape in found])
-    operands = [Operand(_as_array(it), shape) for it, shape in found]
-    return Form("sequence", tuple, tuple(forms)), operands
+    return Form("sequence", tuple, tuple(forms)), found
 
 
 def _grid(operands: Sequence[Operand]) -> Shape:
@@ -281,7 +284,7 @@ def _most_steps(number: Any) -> int:
 
 def _events(given: Any) -> tuple[Event, ...]:
     events = []
-    for function in [given] if callable(given) else given or ():
+    for function in given if np.iterable(given) else [given] * (given is not None):
         if not callable(function):
             raise TypeError(f"an event is a function, not {type(function).__name__}")
         if getattr(function, "terminal", True) != 1:

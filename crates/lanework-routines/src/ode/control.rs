@@ -98,7 +98,8 @@ impl<'c> Tolerances<'c> {
         let weights = self.weights(start, start);
         let norm = |vector: &[Expr<'c>]| mean_square(vector, &weights).unary(Unary::Sqrt);
         let (size, speed) = (norm(start), norm(slope));
-        let guess = (size / speed * 0.01).unless(!size.min(speed).above(1e-5), 1e-6).min(span.abs());
+        let guess = size / speed * 0.01;
+        let guess = guess.unless(!(size.min(speed).above(1e-5) & guess.above(0.0)), 1e-6).min(span.abs());
         let length = guess.negated_if(span.below(0.0));
         let later = slope_at(length, &advanced(start, length, slope));
         let bend =

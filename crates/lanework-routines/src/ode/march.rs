@@ -37,6 +37,8 @@ struct Pace<'c> {
     ideal: Expr<'c>,
     rejected: Expr<'c>,
     was_rejected: Expr<'c>,
+    /// Whether one of the latest steps, which were all the shortest, has passed in spite of its error.
+    has_jumped: Expr<'c>,
 }
 
 impl<'c> Carried<'c> for Position<'c> {
@@ -49,7 +51,7 @@ impl<'c> Carried<'c> for Position<'c> {
 
 impl<'c> Carried<'c> for Pace<'c> {
     fn visit(&mut self, visit: &mut dyn FnMut(&mut Expr<'c>)) {
-        [&mut self.length, &mut self.ideal, &mut self.rejected, &mut self.was_rejected]
+        [&mut self.length, &mut self.ideal, &mut self.rejected, &mut self.was_rejected, &mut self.has_jumped]
             .into_iter()
             .for_each(visit);
     }
@@ -143,12 +145,11 @@ impl<'c> March<'_, 'c> {
         let is_running = |(position, _): &(Position<'c>, _)| position.status.equals(RUNNING);
         let (end, pace) =
             self.code.repeat(self.begin(start), is_running, |(position, pace)| self.step(position, &pace));
-        let state = end
-            .state
-            .iter()
-            .take(self.problem.start.len())
-            .map(|value| value.unless(end.status.below(0), f64::NAN));
-        let samples = self.samples.iter().flat_map(|samples| samples.finish(end.cursor));
+        // As a factor, it makes the derivatives of a failed path NaN too.
+        let spoiler =
+            self.code.constant(Constant::float(end.time.ty(), 1.0)).unless(end.status.below(0), f64::NAN);
+        let state = end.state.iter().take(self.problem.start.len()).map(|&value| value * spoiler);
+        let samples = self.samples.iter().flat_map(|samples| samples.finish(end.cursor, &end.state));
         [end.time, end.status, end.event, end.steps, pace.rejected]
             .into_iter()
             .chain(state)
@@ -204,39 +205,43 @@ impl<'c> March<'_, 'c> {
             steps: zero,
         };
         let (length, ideal) = (self.system.stopped(length), zero.cast(time.ty()));
-        (position, Pace { length, ideal, rejected: zero, was_rejected: code.constant(false) })
+        let no = code.constant(false);
+        (position, Pace { length, ideal, rejected: zero, was_rejected: no, has_jumped: no })
     }
 
-    /// The time at which the next step ends, and whether no shorter one is possible.
-    fn next_time(&self, at: &Position<'c>, length: Expr<'c>) -> (Expr<'c>, Expr<'c>) {
+    /// The time at which the next step ends, its length before rounding, and whether no shorter one is possible.
+    fn next_time(&self, at: &Position<'c>, wanted: Expr<'c>) -> [Expr<'c>; 3] {
         let ([start, end], shortest) = (self.span, self.system.stopped(shortest_step(at.time)));
-        let (time, slack) = if self.problem.has_fixed_steps {
+        let (time, length, slack) = if self.problem.has_fixed_steps {
             // Counted from the start, so that no rounding adds up.
-            let time = (at.steps + 1).cast(start.ty()).mul_add(length * self.direction, start);
-            (time, shortest_step(end.abs().max(start.abs())))
+            let time = (at.steps + 1).cast(start.ty()).mul_add(wanted * self.direction, start);
+            (time, wanted, shortest_step(end.abs().max(start.abs())))
         } else {
             let is_free = self.max_step.known().is_some_and(|most| most.to_f64() == f64::INFINITY);
-            let length = if is_free { length } else { length.min(self.max_step) };
+            let length = if is_free { wanted } else { wanted.min(self.max_step) };
             let length = self.system.stopped(length.max(shortest));
-            (length.mul_add(self.direction, at.time), shortest)
+            (length.mul_add(self.direction, at.time), length, shortest)
         };
         let is_last = self.is_past(slack.mul_add(self.direction, time), end) & is_finite(&[end]);
-        (time.unless(is_last, end), length.at_most(shortest))
+        [time.unless(is_last, end), length, wanted.at_most(shortest)]
     }
 
     fn step(&self, at: Position<'c>, pace: &Pace<'c>) -> (Position<'c>, Pace<'c>) {
-        let (time, is_shortest) = self.next_time(&at, pace.length);
+        let [time, mut length, is_shortest] = self.next_time(&at, pace.length);
         let times = [at.time, time - at.time, time];
         let trial = match &self.stiff {
             Some(stiff) => stiff.trial(times, &at.state, &self.captured[0]),
             None => explicit::trial(|time, state| self.slope(time, state), times, &at.state, &at.carried),
         };
-        let (mut is_sound, mut length, mut is_hopeless) =
-            (is_finite(&trial.end), pace.length, self.code.constant(true));
-        let (mut is_accepted, mut ideal) = (is_sound, pace.ideal);
+        let (mut is_sound, mut is_hopeless) = (is_finite(&trial.end), self.code.constant(true));
+        let (mut is_accepted, mut ideal, mut has_jumped) = (is_sound, pace.ideal, pace.has_jumped);
         if !self.problem.has_fixed_steps {
             let excess = self.system.stopped(self.tolerances.excess(&at.state, &trial.end, &trial.errors));
-            (is_accepted, is_sound) = (is_sound & excess.at_most(1.0), is_sound & excess.equals(excess));
+            // No step can place a jump of the slope better than the shortest. At a pole, the next fails too.
+            let (is_accurate, may_jump) = (excess.at_most(1.0), is_shortest & !has_jumped);
+            is_sound = is_sound & excess.equals(excess);
+            (is_accepted, has_jumped) =
+                (is_sound & (is_accurate | may_jump), is_shortest & (has_jumped | !is_accurate));
             let mut growth =
                 self.tolerances.growth(excess.unless(!is_sound, f64::INFINITY), pace.was_rejected);
             let taken = times[1].abs().min(length);
@@ -256,7 +261,7 @@ impl<'c> March<'_, 'c> {
         let rejected = pace.rejected + (!is_accepted).cast(Type::U32);
         let is_spent = next.status.equals(RUNNING) & self.max_steps.at_most(next.steps + rejected);
         next.status = next.status.unless(is_spent, PathStatus::OutOfSteps as i32);
-        (next, Pace { length, ideal, rejected, was_rejected: !is_accepted })
+        (next, Pace { length, ideal, rejected, was_rejected: !is_accepted, has_jumped })
     }
 
     /// Goes to the end of an accepted step, or to the first event within it.

@@ -97,12 +97,12 @@ impl<'c> SampleWriter<'c> {
         })
     }
 
-    /// Makes all samples from the cursor on NaN, and gives those that are results.
-    pub fn finish(&self, cursor: Cursor<'c>) -> Vector<'c> {
+    /// Makes all samples from the cursor on NaN, with their derivatives, and gives those that are results.
+    pub fn finish(&self, cursor: Cursor<'c>, last: &[Expr<'c>]) -> Vector<'c> {
         self.write_while(
             cursor,
             |(position, _)| position.below(self.count),
-            |_| vec![self.nan(); self.equations],
+            |_| last.iter().map(|&value| value * self.nan()).collect(),
         );
         (0..self.memories.returned as u64)
             .map(|index| self.load(self.memories.values, self.code.constant(index)))

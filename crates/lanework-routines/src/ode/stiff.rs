@@ -90,6 +90,8 @@ impl StiffStep {
         let mut first = linearisation.unit.call(time, start, captured);
         let (rate, mut drift, mut entries) = (code.constant(1u32).cast(ty) / length, Vec::new(), Vec::new());
         for (&(row, column), entry) in linearisation.pattern.iter().zip(first.split_off(count)) {
+            // As at a root's zero. With 0 in its place the step is less accurate, which its error shows.
+            let entry = entry.unless(!entry.abs().below(f64::INFINITY), 0.0);
             match column.checked_sub(1) {
                 None => drift.push((row, entry * length)),
                 Some(column) => entries.push(((row, column), -entry)),

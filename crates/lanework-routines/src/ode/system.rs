@@ -1,6 +1,6 @@
 //! The user's functions as units that the solver can call, and their derivatives.
 
-use lanework_ir::{Binary, Constant, FunctionId, Type, Unary, Value};
+use lanework_ir::{Binary, Compare, Constant, FunctionId, Type, Unary, Value};
 use lanework_math::Expr;
 use lanework_record::{Checking, Closure, Node, Primitive, Recorder, Result, Wanted};
 
@@ -124,7 +124,9 @@ impl System {
             }
             let closure = given.closure(recorder, &arguments, &[])?;
             let found = recorder.differentiate(&closure, &arguments, count, Wanted::TimesVector, &changes)?;
-            Ok([&found.values[..], &found.dense(count, 1, |_, _| ty)].concat())
+            let responses =
+                found.dense(count, 1, |_, _| ty).into_iter().map(|it| finite_or_zero(recorder, it));
+            found.values.into_iter().map(Ok).chain(responses).collect()
         };
         let slope = given.derived(recorder, ("slope", &vec![ty; 2 * count + 1]), probed)?;
         let absolute_tolerances = problem.absolute_tolerances.repeat(2);
@@ -159,6 +161,14 @@ fn number(ty: Type, value: f64) -> Node {
 
 fn binary(recorder: &mut Recorder, operator: Binary, a: Node, b: Node) -> Result<Node> {
     recorder.apply(Primitive::Binary(operator), &[a, b], Checking::Never)
+}
+
+/// The probe only guides the steps, so a slope that has no derivative must not end the path.
+fn finite_or_zero(recorder: &mut Recorder, value: Node) -> Result<Node> {
+    let mut apply = |primitive, operands: &[Node]| recorder.apply(primitive, operands, Checking::Never);
+    let size = apply(Primitive::Unary(Unary::Abs), &[value])?;
+    let is_finite = apply(Primitive::Compare(Compare::Lt), &[size, number(value.ty(), f64::INFINITY)])?;
+    apply(Primitive::Select, &[is_finite, value, number(value.ty(), 0.0)])
 }
 
 /// The probe's change of an input: about its own size, by a factor that no two inputs share, so that none cancel.
