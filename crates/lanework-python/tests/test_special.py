@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 
+import mpmath as mp
 import numpy as np
 import pytest
 import sympy
@@ -205,18 +206,59 @@ def test_sympys_functions(text):
     assert_allclose(found, complex(exact.evalf(30)), rtol=1e-13)
 
 
+# Each with the ranges of `a` and of `x`.
+FORMULAS = {
+    "legendre(a, x)": [(-5, 5), (-0.99, 9)],
+    "chebyshevt(a, x)": [(-30, 30), (-1, 2)],
+    "chebyshevu(a, x)": [(-30, 30), (-1, 2)],
+    "gegenbauer(a, 0.75, x)": [(0, 4), (-0.9, 5)],
+    "jacobi(a, 0.5, 1.25, x)": [(0, 4), (-0.9, 5)],
+    "laguerre(a, x)": [(-4, 5), (-30, 30)],
+    "assoc_laguerre(a, 1.5, x)": [(0, 5), (-30, 30)],
+    "rf(x, a)": [(-9, 9), (-30, 300)],
+    "ff(floor(x), floor(a))": [(0, 9), (-30, 30)],
+    "binomial(x, a)": [(-9, 30), (-30, 300)],
+    "binomial(floor(x), floor(a))": [(-3, 20), (-20, 40)],
+    "a * zeta(x)": [(1, 2), (-30, 30)],
+    "zeta(a, x)": [(-0.9, 40), (0.01, 30)],
+    "harmonic(x, a)": [(0, 5), (0, 50)],
+    "a * bernoulli(x)": [(1, 2), (-3, 20)],
+}
+
+
+@pytest.mark.parametrize("text", FORMULAS)
+def test_formulas_over_the_library(text):
+    (a, x), rng = sympy.symbols("a x"), np.random.default_rng(0)
+    points = [rng.uniform(*ends, 40) for ends in FORMULAS[text]]
+    points[0][:4] = np.ceil(points[0][:4])
+    found = lanework.compile(sympy.sympify(text), symbols=[a, x], device="cpu").map(
+        *points
+    )
+    names = {
+        "gegenbauer": mp.gegenbauer,
+        "jacobi": mp.jacobi,
+        "harmonic": lambda n, m: mp.harmonic(n)
+        if m == 1
+        else mp.zeta(m) - mp.zeta(m, n + 1),
+        "laguerre": lambda n, x: mp.hyp1f1(-n, 1, x),
+        "assoc_laguerre": mp.laguerre,
+        "bernoulli": lambda n: -n * mp.zeta(1 - n),
+        "chebyshevt": mp.chebyt,
+        "chebyshevu": mp.chebyu,
+        "binomial": lambda n, k: 0 if k < 0 and k % 1 == 0 else mp.binomial(n, k),
+    }
+    with mp.workdps(40):
+        exact = [
+            float(eval(text, vars(mp) | names, {"a": mp.mpf(a), "x": mp.mpf(x)}))
+            for a, x in zip(*points)
+        ]
+    assert_allclose(found, exact, rtol=1e-11, atol=1e-12)
+
+
 def test_what_the_library_lacks_is_refused(scipy):
     for function, kind, words in [
-        (
-            lambda x: scipy.eval_legendre(2.5, x),
-            ValueError,
-            "a degree is a whole number",
-        ),
-        (
-            lambda x: scipy.eval_legendre(x, x),
-            lanework.Fault,
-            "a degree is a whole number",
-        ),
+        (lambda x: scipy.lpmv(1, 2.5, x), ValueError, "a degree is a whole number"),
+        (lambda x: scipy.eval_legendre(99 + x, x), lanework.Fault, "keeps its digits"),
         (lambda x: scipy.eval_hermite(10**6, x), ValueError, "at most 65536"),
         (lambda x: scipy.jv(1, x + 1j), TypeError, "of a complex number"),
         (lambda x: scipy.gamma(x + 1j), TypeError, "`gamma` of complex128"),

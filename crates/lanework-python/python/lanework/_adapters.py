@@ -13,12 +13,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache, partial
+from itertools import islice
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from . import _dispatch, _math, _math_module, _native, _scipy
+from . import _dispatch, _linear, _math, _math_module, _native, _scipy
 from ._captures import Captures, Unchanging
 from ._locals import fresh_unless_given
 from ._trace import LIBRARIES
@@ -75,6 +76,8 @@ class _FunctionAdapter(_Adapter):
 
     def _result(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         function = self.__wrapped__
+        if function is np.fromiter and _thread.is_tracing and arguments:
+            return _from_iterator(*arguments, **keywords)
         is_ours = function in FUNCTIONS or function not in _MAKERS
         if is_ours and has_symbolic([*arguments, *keywords.values()]):
             return _dispatch.function(function, arguments, keywords)
@@ -87,6 +90,15 @@ class _FunctionAdapter(_Adapter):
             if result.ndim and (result.dtype == OBJECT or is_like_ours):
                 return wrapped(result, result.dtype)
         return result
+
+
+def _from_iterator(items: Any, /, dtype: Any, count: int = -1) -> Any:
+    taken = list(islice(items, None if count < 0 else count))
+    if np.dtype(dtype) == OBJECT:
+        return wrapped(np.fromiter(taken, dtype, count), OBJECT)
+    if has_symbolic(taken) and count <= len(taken):
+        return as_array(taken, np.dtype(dtype).base)
+    return np.fromiter(taken, dtype, count)
 
 
 class _UfuncAdapter(_Adapter):
@@ -131,7 +143,7 @@ def _as_ours(given: Any) -> Any:
 
 @cache
 def _adapters() -> dict[int, _Adapter]:
-    public = [*vars(np).values(), *vars(np.linalg).values()]
+    public = [*vars(np).values(), *vars(np.linalg).values(), *vars(np.fft).values()]
     functions = [it for it in public if type(it) is type(np.sum)]
     return {
         **{id(it): _FunctionAdapter(it) for it in [*functions, *FUNCTIONS, *_MAKERS]},
@@ -181,7 +193,7 @@ def _adapted_class(module: ModuleType, is_for: Callable[[FrameType], bool]) -> t
 def adapted_numpy() -> Iterator[None]:
     """Meanwhile `numpy.sum` is an adapter, for this thread alone."""
     global _traces
-    modules = dict.fromkeys([np, np.linalg, math, cmath], _is_users)
+    modules = dict.fromkeys([np, np.linalg, np.fft, math, cmath], _is_users)
     if numeric := sys.modules.get("numpy._core.numeric"):
         modules[numeric] = _is_nan_to_num
     if special := _math.scipy_special():
@@ -243,6 +255,7 @@ def adapted_captures(roots: list[Any]) -> Captures:
     of_scipy = _scipy.modules(captures.does_name)
     with _lock:
         _adapt_scipy(of_scipy)
+        _undo.extend(_linear.adapt_sparse_matrices())
         for space, name in [*captures.globals, _MAKER_OF_R]:
             if id(space.get(name)) in _adapters():
                 adapt(partial(space.get, name), partial(space.__setitem__, name))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ._locals import make_symbolic
+from ._masked import Masked
 from ._sums import add_all, numpys_sum, sum_of_products
 from ._trace import thread
 from ._value import (
@@ -45,6 +46,8 @@ from ._values import (
     unwrapped,
     wrapped,
 )
+
+_MAY_SKIP = {np.add, np.multiply, np.logical_and, np.logical_or, np.minimum, np.maximum}
 
 
 def _adopted(result: Any) -> Any:
@@ -127,6 +130,8 @@ def _as_real_objects(called: Rule, arguments: Any, keywords: dict[str, Any]) -> 
 def ufunc(
     called: np.ufunc, method: str, operands: Sequence[Any], options: dict[str, Any]
 ) -> Any:
+    if Masked in map(type, operands):
+        return NotImplemented
     is_simple = method == "__call__" and not options and called.signature is None
     if is_simple and called in REAL_RULES and called.nout == 1:
         if (result := _simple_call(called, operands)) is not None:
@@ -137,8 +142,13 @@ def ufunc(
         return _on_objects(getattr(called, method), operands, options)
     outs = options.pop("out", None)
     options.pop("subok", None)
-    if options.pop("where", True) is not True or method == "at":
-        raise TypeError(f"`{called.__name__}` cannot skip or scatter symbolic numbers")
+    mask = options.pop("where", True)
+    if method == "reduce" and mask is not True:
+        operands, mask = [_neutralised(called, operands[0], mask, options)], True
+    if method == "at":
+        raise TypeError(f"`{called.__name__}.at` cannot scatter symbolic numbers")
+    if mask is not True and (outs is None or len(outs) > 1):
+        raise TypeError(f"with `where`, `{called.__name__}` needs one `out`")
     if method == "__call__" and options and called.signature is None:
         raise TypeError(
             f"`{called.__name__}` of symbolic numbers takes no {min(options)}"
@@ -149,9 +159,22 @@ def ufunc(
     result = _compute(called, method, operands, options, like)
     if outs is None:
         return result
+    if mask is not True:
+        result = FUNCTIONS[np.where](mask, result, outs[0])
     return (
         _store(result, outs[0]) if len(outs) == 1 else tuple(map(_store, result, outs))
     )
+
+
+def _neutralised(
+    called: np.ufunc, given: Any, mask: Any, options: dict[str, Any]
+) -> Any:
+    """An array in which the numbers that a reduction skips change nothing."""
+    array = as_array(given)
+    neutral = options.get("initial") if called.identity is None else called.identity
+    if neutral is None or called not in _MAY_SKIP:
+        raise TypeError(f"this reduction by `{called.__name__}` cannot take `where`")
+    return FUNCTIONS[np.where](mask, array, cast_one(neutral, array.held))
 
 
 def _simple_call(called: np.ufunc, operands: Sequence[Any]) -> Any:

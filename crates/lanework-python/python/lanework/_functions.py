@@ -7,7 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from . import _complex, _linalg, _math, _moves, _real, _rows, _sorting, _tables
+from . import (
+    _complex,
+    _composites,
+    _linalg,
+    _linear,
+    _math,
+    _moves,
+    _real,
+    _rows,
+    _sorting,
+    _tables,
+)
 from ._sums import sum_of_products
 from ._value import (
     BOOL,
@@ -392,5 +403,5 @@ def register() -> None:
     REAL_RULES.update(_real.RULES)
     COMPLEX_RULES.update(_complex.RULES)
     _math.register()
-    FUNCTIONS.update({**_moves.RULES, **_RULES})
+    FUNCTIONS.update({**_moves.RULES, **_RULES, **_composites.RULES, **_linear.rules()})
     FUNCTIONS.update({**_linalg.rules(_RULES), **_sorting.RULES, **_tables.RULES})

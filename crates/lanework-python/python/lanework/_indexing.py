@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ._declaring import constants
 from ._heap import Contents
 from ._locals import before_choosing, make_symbolic
+from ._masked import Masked
 from ._memory import checked_index, expanded, window
 from ._merge import PLAIN_ARRAY, UNDER, one_of, select
 from ._trace import Trace, thread
@@ -57,20 +58,29 @@ def _each_index(index: Any) -> tuple[tuple[int, ...], Iterator[tuple[Any, ...]]]
     return together.shape, ((*first, *parts[count:]) for first in together)
 
 
+def _is_mask(index: Any) -> bool:
+    return issubclass(type(index), _ARRAYS) and as_array(index).held == BOOL
+
+
 def gathered(array: Any, index: Any) -> Any:
     if not is_run_time(index):
         return array.copy()[index]
+    if _is_mask(index):
+        return Masked(array, index)
     shape, indices = _each_index(index)
     found = as_array([array[it] for it in indices])
     return as_values(list(found.items.flat), shape + found.shape[1:], found.held)
 
 
 def scatter(array: Any, index: Any, given: Any) -> None:
-    if issubclass(type(index), _ARRAYS) and (mask := as_array(index)).held == BOOL:
-        if np.ndim(given) or mask.shape != array.shape[: mask.ndim]:
+    if _is_mask(index):
+        mask, is_masked = as_array(index), type(given) is Masked
+        if (not is_masked and np.ndim(given)) or mask.shape != array.shape[: mask.ndim]:
             raise TypeError(
-                "a symbolic mask has its array's shape, and stores one number"
+                "a symbolic mask has its array's shape, and stores one number, or what "
+                "an equal mask has picked"
             )
+        given = given.under(mask) if is_masked else given
         mask = mask.reshape(mask.shape + (1,) * (array.ndim - mask.ndim))
         array[...] = np.where(mask, cast_all(objects_of(given), array.held)[()], array)
         return

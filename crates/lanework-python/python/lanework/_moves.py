@@ -28,7 +28,7 @@ _MOVING = """
     append array_split atleast_1d atleast_2d atleast_3d block broadcast_arrays
     broadcast_to column_stack concatenate copy delete diag diagflat diagonal dsplit dstack
     expand_dims flip fliplr flipud hsplit hstack insert matrix_transpose meshgrid moveaxis
-    ravel repeat reshape resize roll rollaxis rot90 split squeeze stack swapaxes take
+    ravel repeat reshape resize roll rollaxis rot90 split squeeze stack swapaxes
     take_along_axis tile transpose tril triu unstack vsplit vstack
 """
 # Only these have numbers after their first argument.
@@ -40,7 +40,7 @@ _OF_TYPES += " diag_indices_from tril_indices_from triu_indices_from"
 _OF_SHAPES = "ndim shape size"
 
 
-def _move(function: Rule, /, *arguments: Any, **options: Any) -> Any:
+def move(function: Rule, /, *arguments: Any, **options: Any) -> Any:
     if arguments and function not in _JOINING:
         plain_index([arguments[1:], list(options.values())])
     like = function(*model(arguments, True), **model(options, True))
@@ -130,16 +130,16 @@ def _storing(function: Rule, /, a: Any, *arguments: Any, **options: Any) -> None
 def _apply_along_axis(
     func1d: Rule, axis: int, arr: Any, *arguments: Any, **options: Any
 ) -> Any:
-    rows = _move(np.moveaxis, as_array(arr), axis, -1)
+    rows = move(np.moveaxis, as_array(arr), axis, -1)
     flat = rows.reshape(-1, rows.shape[-1])
     results = as_array([func1d(row, *arguments, **options) for row in flat])
     results = results.reshape(rows.shape[:-1] + results.shape[1:])
     axes, first = np.arange(results.ndim - rows.ndim + 1), axis % rows.ndim
-    return _move(np.moveaxis, results, axes + rows.ndim - 1, axes + first)
+    return move(np.moveaxis, results, axes + rows.ndim - 1, axes + first)
 
 
 RULES: dict[Rule, Rule] = {
-    **{getattr(np, it): partial(_move, getattr(np, it)) for it in _MOVING.split()},
+    **{getattr(np, it): partial(move, getattr(np, it)) for it in _MOVING.split()},
     **{getattr(np, it): partial(expected, getattr(np, it)) for it in _OF_TYPES.split()},
     **{
         getattr(np, it): partial(_of_shape, getattr(np, it))

@@ -82,7 +82,11 @@ def _extreme(name: str, for_booleans: str) -> Rule:
         if not _is_float(a):
             return ignoring_nan(a, b)
         # Not a choice by comparing, whose derivative would go to one side of a tie.
-        return where(np.isnan(a), a, where(np.isnan(b), b, ignoring_nan(a, b)))
+        result = primitive(name, a, b)
+        for it in (b, a):
+            is_nan = primitive("ne", it, it, dtype=BOOL)
+            result = primitive("select", is_nan, it, result, dtype=a.dtype)
+        return result
 
     return extreme
 

@@ -24,7 +24,7 @@ from ._values import as_array, elementwise
 ROWS = _native.math_functions()
 _KINDS = {(name, is_complex) for name, is_complex, _, _ in ROWS}
 # The greatest degree that the library's recurrences climb to.
-_MOST_DEGREE = 65536
+MOST_DEGREE = 65536
 
 
 def of_reals(name: str, *operands: Value) -> Value:
@@ -81,5 +81,5 @@ def required(value: Any, condition: Any, message: str) -> Any:
 
 def degree(n: Any) -> Any:
     """A degree that the library has. Elsewhere it would give NaN, and SciPy a number."""
-    is_good = ((n == np.trunc(n)) & (abs(n) <= _MOST_DEGREE)) | np.isnan(n)
-    return required(n, is_good, f"a degree is a whole number of at most {_MOST_DEGREE}")
+    is_good = ((n == np.trunc(n)) & (abs(n) <= MOST_DEGREE)) | np.isnan(n)
+    return required(n, is_good, f"a degree is a whole number of at most {MOST_DEGREE}")

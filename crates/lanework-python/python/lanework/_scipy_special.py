@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from . import _formulas
+from ._formulas import binomial, polynomial, rising_factorial
 from ._rows import call, degree, of_complex, of_reals, required
 from ._value import Dtype, Rule, Value, known, where
 from ._values import as_array, elementwise, expected, wrapped
@@ -37,9 +39,7 @@ def _truncating(rule: Rule) -> Rule:
 
 
 def _above_minus_one(name: str) -> Rule:
-    return lambda n, alpha, x: where(
-        alpha <= -1, np.nan, call(name, degree(n), alpha, x)
-    )
+    return lambda n, alpha, x: where(alpha <= -1, np.nan, polynomial(name, n, alpha, x))
 
 
 def _is_pole(x: Value) -> Any:
@@ -53,6 +53,11 @@ def _gammasgn(x: Value) -> Any:
 
 def _exprel(x: Value) -> Any:
     return where(x == np.inf, x, where(x == 0, 1, np.expm1(x) / where(x == 0, 1, x)))
+
+
+def _relative_entropy(x: Value, y: Value) -> Any:
+    ratio = where(abs(x - y) < y / 2, np.log1p((x - y) / y), np.log(x / y))
+    return where((x < 0) | (y < 0), np.inf, where((x == 0) & (y == y), 0, x * ratio))
 
 
 def _voigt_profile(x: Value, sigma: Value, gamma: Value) -> Any:
@@ -89,25 +94,32 @@ UFUNCS: dict[str, Rule] = {
     **{f"{kind}n": _truncating(by_order(f"bessel_{kind}")) for kind in "yk"},
     "airy": lambda x: tuple(of_reals(name, x) for name in _AIRY),
     "expn": _truncating(lambda n, x: where(n < 0, np.nan, call("expint_en", n, x))),
-    "eval_legendre": of_degree("legendre_p"),
-    "eval_chebyt": of_degree("chebyshev_t"),
-    "eval_chebyu": of_degree("chebyshev_u"),
-    "eval_sh_legendre": lambda n, x: call("legendre_p", degree(n), 2 * x - 1),
-    "eval_sh_chebyt": lambda n, x: call("chebyshev_t", degree(n), 2 * x - 1),
-    "eval_sh_chebyu": lambda n, x: call("chebyshev_u", degree(n), 2 * x - 1),
+    "eval_legendre": partial(polynomial, "legendre_p"),
+    "eval_chebyt": partial(polynomial, "chebyshev_t"),
+    "eval_chebyu": partial(polynomial, "chebyshev_u"),
+    "eval_sh_legendre": lambda n, x: polynomial("legendre_p", n, 2 * x - 1),
+    "eval_sh_chebyt": lambda n, x: polynomial("chebyshev_t", n, 2 * x - 1),
+    "eval_sh_chebyu": lambda n, x: polynomial("chebyshev_u", n, 2 * x - 1),
     "eval_hermite": _of_natural("hermite_h"),
     "eval_hermitenorm": _of_natural("hermite_he"),
-    "eval_laguerre": of_degree("laguerre"),
+    "eval_laguerre": partial(polynomial, "laguerre"),
     "eval_genlaguerre": _above_minus_one("assoc_laguerre"),
-    "eval_gegenbauer": of_degree("gegenbauer"),
-    "eval_jacobi": of_degree("jacobi"),
+    "eval_gegenbauer": partial(polynomial, "gegenbauer"),
+    "eval_jacobi": partial(polynomial, "jacobi"),
     "lpmv": lambda m, n, x: call("assoc_legendre_p", degree(n), m, x),
     "loggamma": lambda x: where(x < 0, np.nan, call("ln_gamma", x)),
-    "rgamma": lambda x: where(_is_pole(x), 0, 1 / call("gamma", x)),
+    "rgamma": _formulas.reciprocal_gamma,
     "gammasgn": _gammasgn,
     "log_expit": lambda x: -np.logaddexp(0, -x),
     "entr": lambda x: where(x < 0, -np.inf, 0 - call("xlogy", x, x)),
+    "rel_entr": _relative_entropy,
     "exprel": _exprel,
+    "cosm1": _formulas.cosm1,
+    "powm1": _formulas.powm1,
+    "poch": rising_factorial,
+    "binom": lambda n, k: where(_is_pole(n), np.nan, binomial(n, k)),
+    "chdtr": lambda v, x: call("gamma_p", v / 2, x / 2),
+    "chdtrc": lambda v, x: call("gamma_q", v / 2, x / 2),
     "voigt_profile": _voigt_profile,
     "hyp1f1": _hyp1f1,
 }
@@ -153,6 +165,46 @@ def _factorial(n: Any) -> Any:
     return where(n < 0, 0, call("gamma", n + 1.0))
 
 
+def _zeta(s: Any, a: Any = None) -> Any:
+    return (
+        _formulas.zeta(s) if a is None else where(s < 1, np.nan, _formulas.zeta(s, a))
+    )
+
+
+def _shifted(x: Any, axis: Any) -> tuple[Any, Any]:
+    """An array whose exponentials cannot overflow, and what was taken from it."""
+    x = as_array(x) * 1.0
+    top = np.max(x, axis, keepdims=True)
+    top = np.where(np.isfinite(top), top, 0)
+    return x - top, top
+
+
+def _softmax(x: Any, axis: Any = None) -> Any:
+    weights = np.exp(_shifted(x, axis)[0])
+    return weights / np.sum(weights, axis, keepdims=True)
+
+
+def _log_softmax(x: Any, axis: Any = None) -> Any:
+    shifted, _ = _shifted(x, axis)
+    return shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))
+
+
+def _logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False) -> Any:
+    if b is not None:
+        b = as_array(b)
+        a = np.where(b == 0, -np.inf, as_array(a))
+    shifted, top = _shifted(a, axis)
+    terms = np.exp(shifted) if b is None else b * np.exp(shifted)
+    total = top + np.log(np.sum(terms, axis, keepdims=True))
+    return total if keepdims else total.squeeze(axis)[()]
+
+
+_OF_ARRAYS: dict[str, Rule] = {
+    "softmax": _softmax,
+    "log_softmax": _log_softmax,
+    "logsumexp": _logsumexp,
+}
+
 # Functions of numbers, each with the names of its arguments and the options that it knows.
 _WRAPPERS: dict[str, tuple[Rule, str, str]] = {
     **{
@@ -162,6 +214,8 @@ _WRAPPERS: dict[str, tuple[Rule, str, str]] = {
     "lambertw": (lambda z, k=0, tol=0: call("lambert_w", z, np.trunc(k)), "z k", "tol"),
     "polygamma": (lambda n, x: call("polygamma", degree(n), x), "n x", ""),
     "factorial": (_factorial, "n", ""),
+    "comb": (lambda n, k: where((k < 0) | (k > n), 0, binomial(n, k)), "N k", ""),
+    "zeta": (_zeta, "x q", ""),
     "legendre_p": (of_degree("legendre_p"), "n z", ""),
     "assoc_legendre_p": (_assoc_legendre_p, "n m z", ""),
     "sph_legendre_p": (of_degree("spherical_legendre"), "n m theta", ""),
@@ -205,4 +259,5 @@ def _like_scipys(name: str, function: Rule) -> Rule:
 def functions(module: ModuleType) -> dict[Rule, Rule]:
     """The rules of those that are written in Python, and would not hand a call over."""
     found = {name: vars(module).get(name) for name in _WRAPPERS}
-    return {it: _like_scipys(name, it) for name, it in found.items() if it is not None}
+    rules = {it: _like_scipys(name, it) for name, it in found.items() if it is not None}
+    return rules | {vars(module)[name]: rule for name, rule in _OF_ARRAYS.items()}

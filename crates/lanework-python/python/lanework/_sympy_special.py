@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from . import _formulas
+from ._formulas import polynomial, rising_factorial, zeta
 from ._rows import call, degree, required
 from ._scipy_special import by_order, of_degree, spherical_harmonic
 from ._value import Rule, dtype_of, where
@@ -19,12 +21,12 @@ def _is_complex(x: Any) -> bool:
 
 def _incomplete_gamma(name: str) -> Rule:
     def rule(a: Any, x: Any) -> Any:
-        a = required(
-            a,
-            np.logical_not(a <= 0),
+        return required(
+            call(name, a, x) * call("gamma", a),
+            # Below 0 the value is not real, whatever the shape.
+            np.logical_not((a <= 0) & (x >= 0)),
             "an incomplete gamma function is compiled for a positive shape",
         )
-        return call(name, a, x) * call("gamma", a)
 
     return rule
 
@@ -68,6 +70,13 @@ def _polygamma(n: Any, x: Any) -> Any:
     return _of_natural("polygamma")(n, x)
 
 
+def _harmonic(n: Any, m: Any = 1) -> Any:
+    first = call("digamma", n + 1) + np.euler_gamma
+    if isinstance(m, int) and m == 1:
+        return first
+    return where(m == 1, first, zeta(m) - zeta(m, n + 1))
+
+
 def _of_natural(name: str) -> Rule:
     message = f"`{name}` is compiled for an order that is not negative"
     return lambda n, x: call(
@@ -79,6 +88,14 @@ RULES: dict[str, Rule] = {
     "erf2": lambda x, y: call("erf", y) - call("erf", x),
     "loggamma": lambda x: where(x < 0, np.nan, call("ln_gamma", x)),
     "factorial": lambda n: call("gamma", n + 1.0),
+    "binomial": _formulas.binomial,
+    "RisingFactorial": rising_factorial,
+    "FallingFactorial": lambda x, k: rising_factorial(x - k + 1, k),
+    "cosm1": _formulas.cosm1,
+    "powm1": _formulas.powm1,
+    "zeta": zeta,
+    "bernoulli": lambda n, *x: where(n == 0, 1, -n * zeta(1 - n, *x)),
+    "harmonic": _harmonic,
     "polygamma": _polygamma,
     "lowergamma": _incomplete_gamma("gamma_p"),
     "uppergamma": _incomplete_gamma("gamma_q"),
@@ -98,17 +115,17 @@ RULES: dict[str, Rule] = {
     "elliptic_e": _elliptic_e,
     "LambertW": _lambert_w,
     "polylog": _polylog,
-    "legendre": of_degree("legendre_p"),
+    "legendre": partial(polynomial, "legendre_p"),
     "assoc_legendre": of_degree("assoc_legendre_p"),
-    "chebyshevt": of_degree("chebyshev_t"),
-    "chebyshevu": of_degree("chebyshev_u"),
+    "chebyshevt": partial(polynomial, "chebyshev_t"),
+    "chebyshevu": partial(polynomial, "chebyshev_u"),
     "hermite": _of_natural("hermite_h"),
     "hermite_prob": _of_natural("hermite_he"),
     # By Kummer's transformation, a negative degree has a value too.
     "laguerre": lambda n, x: where(n < 0, np.exp(x), 1)
-    * call("laguerre", degree(where(n < 0, -1 - n, n)), where(n < 0, -x, x)),
-    "assoc_laguerre": of_degree("assoc_laguerre"),
-    "gegenbauer": of_degree("gegenbauer"),
-    "jacobi": of_degree("jacobi"),
+    * polynomial("laguerre", where(n < 0, -1 - n, n), where(n < 0, -x, x)),
+    "assoc_laguerre": partial(polynomial, "assoc_laguerre"),
+    "gegenbauer": partial(polynomial, "gegenbauer"),
+    "jacobi": partial(polynomial, "jacobi"),
     "Ynm": spherical_harmonic,
 }

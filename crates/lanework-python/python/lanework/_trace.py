@@ -174,6 +174,17 @@ def caller_outside_numpy(depth: int) -> FrameType:
     return frame
 
 
+def entry_into_library(frame: FrameType) -> str | None:
+    """If the frame is SciPy's, or NumPy's under that: the function that was called first."""
+    entry = None
+    while frame.f_back is not None and package_of(frame) in ("scipy", "numpy"):
+        if package_of(frame) == "scipy":
+            module = ".".join(frame.f_globals["__name__"].split(".")[:2])
+            entry = f"{module}.{frame.f_code.co_name}"
+        frame = frame.f_back
+    return entry
+
+
 def enter(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     """Calls a function or a unit, staged. The frames of a fault end at this one."""
     from ._calls import callee

@@ -11,6 +11,7 @@ import numpy as np
 from . import _native
 from ._declaring import Supplied, supplied
 from ._labels import refuse_labels
+from ._masked import Masked
 from ._running import run, traced
 from ._structs import Struct, word_of
 from ._trace import Trace
@@ -154,6 +155,8 @@ def numbers_of(result: Any) -> tuple[list[Any], Shape]:
     """The numbers in a result, in row-major order, and its shape."""
     if isinstance(result, (Value, *NUMBERS)):
         return [result], ()
+    if type(result) is Masked:
+        result.refuse()
     if isinstance(result, Values):
         result = result.items
     elif not isinstance(result, (list, tuple, Symbolic)):

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._labels import refuse_labels
-from ._trace import LIBRARIES, Trace, caller_outside_numpy, package_of, thread
+from ._trace import (
+    LIBRARIES,
+    Trace,
+    caller_outside_numpy,
+    entry_into_library,
+    package_of,
+    thread,
+)
 
 Dtype = np.dtype[Any]
 Rule = Callable[..., Any]
@@ -206,6 +213,8 @@ class Value(_native.Scalar, Symbolic):
 
         trace, caller = self.trace, sys._getframe(2)
         trace.expect_no_trial()
+        if (entry := entry_into_library(caller)) is not None:
+            raise TypeError(f"`{entry}` cannot be compiled, for it needs plain numbers")
         if package_of(caller) in LIBRARIES or trace is not thread.trace:
             raise TypeError(problem)
         _staging.stage_callers(trace)

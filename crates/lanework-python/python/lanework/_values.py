@@ -82,7 +82,7 @@ class Values(Symbolic, NDArrayOperatorsMixin):
     copy, flatten, ravel = _moving("copy"), _moving("flatten"), _moving("ravel")
     reshape, squeeze = _moving("reshape"), _moving("squeeze")
     transpose, swapaxes = _moving("transpose"), _moving("swapaxes")
-    diagonal, repeat, take = _moving("diagonal"), _moving("repeat"), _moving("take")
+    diagonal, repeat = _moving("diagonal"), _moving("repeat")
     item, tolist, __copy__ = _moving("item"), _moving("tolist"), _moving("copy")
     compress = _moving("compress")
     T = property(transpose)
@@ -98,6 +98,9 @@ class Values(Symbolic, NDArrayOperatorsMixin):
 
     def trace(self, *arguments: Any, **options: Any) -> Any:
         return np.trace(self, *arguments, **options)
+
+    def take(self, *arguments: Any, **options: Any) -> Any:
+        return np.take(self, *arguments, **options)
 
     def sort(self, *arguments: Any, **options: Any) -> None:
         self[...] = np.sort(self, *arguments, **options)
