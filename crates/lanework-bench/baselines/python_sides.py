@@ -160,6 +160,8 @@ def problem(name: str) -> Any:
 
 
 def bound(side: str, name: str) -> Step:
+    if side == "numba":  # Its CUDA target names a function that NumPy 2.5 has dropped.
+        vars(np).setdefault("row_stack", np.vstack)
     threads, block, arguments, _ = problem(name)
     module = importlib.import_module("in_lanework" if side == "rust" else f"in_{side}")
     is_saved = side == "rust"

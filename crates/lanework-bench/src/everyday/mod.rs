@@ -9,6 +9,7 @@ pub mod grids;
 pub mod molecules;
 mod problems;
 pub mod rays;
+pub mod rays_with_enums;
 pub mod solvers;
 pub mod sparse;
 

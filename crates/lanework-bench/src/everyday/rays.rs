@@ -3,7 +3,7 @@
 use lanework::prelude::*;
 use nalgebra::Vector3;
 
-type Vec3 = Vector3<f32>;
+pub type Vec3 = Vector3<f32>;
 
 #[derive(Clone, Copy, Debug, PartialEq, DeviceValue)]
 enum Kind {
@@ -21,7 +21,7 @@ struct Sphere {
 }
 
 #[derive(Clone, Copy, DeviceValue)]
-struct Pcg(u64);
+pub(super) struct Pcg(pub u64);
 
 #[device]
 impl Pcg {
@@ -30,17 +30,17 @@ impl Pcg {
         self.0 = s.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         ((((s >> 18) ^ s) >> 27) as u32).rotate_right((s >> 59) as u32)
     }
-    fn uniform(&mut self) -> f32 {
+    pub fn uniform(&mut self) -> f32 {
         f32::from_bits(0x3f80_0000 | self.next_u32() >> 9) - 1.0
     }
 }
 
 #[derive(Clone, Copy, DeviceValue)]
-struct Ray {
-    o: Vec3,
-    d: Vec3,
-    weight: f32,
-    depth: u32,
+pub(super) struct Ray {
+    pub o: Vec3,
+    pub d: Vec3,
+    pub weight: f32,
+    pub depth: u32,
 }
 
 #[derive(Clone, Copy, DeviceValue)]

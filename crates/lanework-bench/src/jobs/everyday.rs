@@ -8,7 +8,7 @@ use lanework::prelude::*;
 use super::rivals::load;
 use super::{emit, kernels};
 use crate::baseline::store::{Recipe, Store};
-use crate::everyday::{CASES, Case, Size};
+use crate::everyday::{CASES, Case, Size, rays_with_enums};
 use crate::measure;
 use crate::report::{Row, Target};
 
@@ -27,7 +27,27 @@ pub fn compare(store: &Store) -> Result<()> {
     let ratios = CASES.iter().map(|case| compare_one(case, &device, store).context(case.name));
     let median = measure::median(ratios.collect::<Result<_>>()?);
     let row = Row::new("everyday/median", "median speed over CUDA C++", median, "×");
-    emit(row.target(Target::AtLeast(0.97)))
+    emit(row.target(Target::AtLeast(0.97)))?;
+    compare_enums(&device)
+}
+
+fn compare_enums(device: &Device) -> Result<()> {
+    let case = CASES.iter().find(|case| case.name == "ray_trace").context("there is no ray tracer")?;
+    let problem = (case.problem)(Size::Gpu);
+    let (shape, data) =
+        (Shape::new(problem.threads).block(problem.block), RefCell::new(problem.upload(device)?));
+    let (with, without) =
+        (rays_with_enums::ray_trace::kernel().compile(device)?, (case.kernel)().compile(device)?);
+    let run = |kernel, count| measure::repeated(device, count, || data.borrow_mut().launch(kernel, shape));
+    run(&without, 1)?;
+    let expected = data.borrow().results()?;
+    data.borrow_mut().clear_outputs()?;
+    run(&with, 1)?;
+    problem.check(&data.borrow().results()?, &expected)?;
+    let seconds = measure::compare(&mut [&mut |count| run(&with, count), &mut |count| run(&without, count)])?;
+    let row =
+        Row::new("everyday/enums", "the path tracer with `Option` and enums", 1.0 / seconds[0], "launches/s");
+    emit(row.beside("the one without", 1.0 / seconds[1]).target(Target::RatioAtLeast(0.95)))
 }
 
 /// Gives our speed over that of the twin.

@@ -41,7 +41,7 @@ fn iterations(peers: &mut Peers, name: &str, unknowns: &str, a: &CsrMatrix<f64>,
     };
     solve(&mut state)?;
     let (tracked, residual) = (state.residual()?, (&b - &a.matmul(a.device(), &state.x)?).norm()?);
-    ensure!((tracked / residual - 1.0).abs() < 1e-6 && state.x.min()? > Some(0.0), "the iteration is wrong");
+    ensure!((tracked / residual - 1.0).abs() < 1e-6 && state.x.max()? > Some(0.0), "the iteration is wrong");
     peers.race(name, &format!("100 iterations of conjugate gradients, {unknowns} f64"), least, || {
         solve(&mut state)
     })

@@ -64,6 +64,7 @@ fn neighbours(starts: &[u32], weights: &[f32], out: &mut [f32]) {
         for dy in 0..3 {
             for dx in 0..3 {
                 let cell = grid::index() + dx + 3 * dy + 9 * dz;
+                #[unroll(never)]
                 for j in starts[cell]..starts[cell + 1] {
                     sum = (sum + weights[j as usize]).floor();
                 }
