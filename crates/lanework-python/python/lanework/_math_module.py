@@ -18,7 +18,17 @@ from ._builtins import float_
 from ._complex import join
 from ._integers import as_pythons
 from ._staging import always_staged, refuse_if_caught
-from ._value import FLOAT64, Dtype, Rule, Value, convert, primitive, trace_of, weakened
+from ._value import (
+    FLOAT64,
+    INSTRUCTIONS,
+    Dtype,
+    Rule,
+    Value,
+    convert,
+    primitive,
+    trace_of,
+    weakened,
+)
 
 _SAME = "sqrt cbrt exp exp2 expm1 log2 log10 log1p sin cos tan sinh cosh tanh fabs fmod"
 _SAME += " copysign degrees radians isnan isinf isfinite"
@@ -59,6 +69,14 @@ def _of_numbers(
         refuse_if_caught(
             trace, OverflowError if "exp" in plain.__name__ else ValueError
         )
+    name = INSTRUCTIONS.get(rule) if len(given) == 1 and not options else None  # type: ignore[call-overload]
+    if (
+        name
+        and given[0].dtype == dtype
+        and (quick := _native.of_floats(name, *given)) is not None
+    ):
+        quick.weak = quick.exact = True
+        return quick
     result = rule(*(convert(trace, it, dtype) for it in given), **options)
     return tuple(map(weakened, result)) if type(result) is tuple else weakened(result)
 

@@ -42,6 +42,8 @@ class _Twin(NamedTuple):
 
 # By the identity of the code, which is slow to hash.
 _twins: dict[int, _Twin] = {}
+# Whether any staged code has had a `try`.
+_has_handlers = False
 
 
 def _remember(original: CodeType, *fields: Any) -> _Twin:
@@ -63,6 +65,7 @@ def _linked(code: CodeType, constants: list[Any], handlers: list[Handler]) -> Co
 
 
 def _rewritten(code: CodeType, space: dict[str, Any]) -> CodeType | None:
+    global _has_handlers
     constants: list[Any] = [import_module("._runtime", __package__)]
     handlers: list[Handler] = []
     try:
@@ -74,6 +77,7 @@ def _rewritten(code: CodeType, space: dict[str, Any]) -> CodeType | None:
     except (SyntaxError, RecursionError):
         # The file has changed, or Python cannot nest so deep.
         return None
+    _has_handlers |= bool(handlers)
     is_alike = twin.co_freevars == code.co_freevars
     return _linked(twin, constants, handlers) if is_alike else None
 
@@ -150,7 +154,7 @@ def replacements(codes: set[CodeType]) -> Iterator[tuple[FunctionType, CodeType]
 
 def refuse_if_caught(trace: Trace, error: type[BaseException]) -> None:
     """Refuses code that raises this at run time, if a running `try` would catch it."""
-    frame: FrameType | None = sys._getframe()
+    frame: FrameType | None = sys._getframe() if _has_handlers else None
     while frame is not None:
         twin = _twins.get(id(frame.f_code))
         for function, lines, names in (twin and twin.handlers) or ():
