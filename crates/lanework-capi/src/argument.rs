@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, RwLock},
 };
 
-use lanework::Buffer;
+use lanework::{__private as runtime, Buffer};
 
 use crate::{
     BufferHandle,
@@ -55,15 +55,25 @@ pub(crate) enum LockedArgument<'a> {
     Output(&'a mut Buffer<u8>),
 }
 
+/// The same arguments, as a kernel takes them.
+pub(crate) fn for_kernel(arguments: Vec<LockedArgument<'_>>) -> Vec<runtime::Argument<'_>> {
+    let convert = |argument| match argument {
+        LockedArgument::Value(bytes) => runtime::Argument::bytes(bytes),
+        LockedArgument::Input(buffer) => runtime::read(buffer),
+        LockedArgument::Output(buffer) => runtime::write(buffer),
+    };
+    arguments.into_iter().map(convert).collect()
+}
+
 /// Runs `launch` with the buffers locked.
 ///
 /// # Safety
 /// `arguments` is null or holds `count` of them, and the bytes of each value may be read.
-pub(crate) unsafe fn borrow(
+pub(crate) unsafe fn borrow<T>(
     arguments: *const Argument,
     count: usize,
-    launch: impl FnOnce(Vec<LockedArgument<'_>>) -> Result<()>,
-) -> Result<()> {
+    launch: impl FnOnce(Vec<LockedArgument<'_>>) -> Result<T>,
+) -> Result<T> {
     // SAFETY: the caller's promise.
     let arguments = unsafe { array(arguments, count, "arguments")?.as_ref() };
     let buffers = buffers_of(arguments)?;

@@ -151,6 +151,35 @@ pub unsafe extern "C" fn lanework_builder_constant_array(
     }
 }
 
+/// Makes an array of `axes` axes over the memory of another. `geometry` has `2 * axes + 1` values, all u64, as a launch
+/// passes them for `lanework_builder_add_array`. A step may wrap. Each access is also checked against that memory.
+///
+/// # Safety
+/// `geometry` holds that many values, and `out` may be written.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanework_builder_view(
+    builder: BuilderHandle,
+    array: Array,
+    geometry: *const Value,
+    axes: usize,
+    out: *mut Array,
+) -> Status {
+    let step = |draft: &mut Draft| {
+        let mut view = draft.handles.array(array.id)?.clone();
+        let count = axes.saturating_mul(2).saturating_add(1);
+        // SAFETY: the caller's promise.
+        let words = unsafe { read_values(&draft.handles, geometry, count, "geometry") }?;
+        if let Some(other) = words.iter().find(|word| word.ty() != Type::U64) {
+            return Err(CallError::invalid(format!("a geometry is made of u64, not {}", other.ty())));
+        }
+        view.axes = (0..axes).map(|axis| (words[axis], words[axes + axis])).collect();
+        (view.start, view.is_inside) = (words[2 * axes], false);
+        Ok(Array { id: draft.handles.of_array(view) })
+    };
+    // SAFETY: the caller's promise.
+    guard(|| unsafe { produce(out, || builder.edit(step)) })
+}
+
 /// The length of an axis, as a u64.
 ///
 /// # Safety

@@ -99,6 +99,18 @@ pub unsafe extern "C" fn lanework_buffer_read(
     })
 }
 
+/// Waits for all work on the buffer, and gives its address: a `CUdeviceptr`, or on the CPU device a host pointer. The
+/// program's own work on it must end before Lanework uses the buffer again, or it is released.
+///
+/// # Safety
+/// `out` may be written.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lanework_buffer_pointer(buffer: BufferHandle, out: *mut *mut c_void) -> Status {
+    let pointer = || Ok(lanework::cuda::pointer_mut(&mut *exclusive(&*buffer.get()?))?.cast());
+    // SAFETY: the caller's promise.
+    guard(|| unsafe { produce(out, pointer) })
+}
+
 /// Releases the handle. The memory is reused only after the work that is queued on it. Adopted memory is never freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn lanework_buffer_release(buffer: BufferHandle) -> Status {

@@ -4,7 +4,7 @@ use std::sync::PoisonError;
 
 use lanework::{__private::dynamic::Function, Compiler, Device, FloatMode, Kernel, Plan};
 use lanework_record::{
-    Checking, Handles, InputGroup, Layout, Node, Recorder,
+    Checking, Closure, Handles, InputGroup, Layout, Node, Recorder, Recording,
     ir::{self, Module, Type},
 };
 
@@ -19,6 +19,7 @@ pub(crate) struct Draft {
     pub code: Recorder,
     pub handles: Handles,
     pub inputs: Vec<InputGroup>,
+    pub closures: Vec<Closure>,
     outputs: Vec<Vec<Node>>,
     settings: Vec<Setting>,
     fuse: bool,
@@ -47,6 +48,7 @@ impl Draft {
             handles: Handles::new(&code),
             code,
             inputs: Vec::new(),
+            closures: Vec::new(),
             outputs: Vec::new(),
             settings: Vec::new(),
             fuse: true,
@@ -133,12 +135,21 @@ impl Draft {
         Ok(())
     }
 
-    pub fn compile(&mut self, device: &Device) -> Result<Function> {
+    /// The function so far, from all its inputs to all its outputs.
+    pub fn recording(&mut self) -> Result<Recording> {
         let recording = self.code.snapshot(&self.outputs.concat())?;
         if !self.inputs.iter().any(|input| matches!(input, InputGroup::Points(_))) {
             return Err(CallError::invalid("the function has no input"));
         }
-        let compiler = self.settings.iter().fold(device.compiler(), |compiler, setting| setting(compiler));
+        Ok(recording)
+    }
+
+    pub fn with_options(&self, compiler: Compiler) -> Compiler {
+        self.settings.iter().fold(compiler, |compiler, setting| setting(compiler))
+    }
+
+    pub fn compile(&mut self, device: &Device) -> Result<Function> {
+        let (recording, compiler) = (self.recording()?, self.with_options(device.compiler()));
         let outputs: Vec<_> = self.outputs.iter().map(Vec::len).collect();
         Ok(Function::compile(&compiler, &recording, &self.inputs, &outputs)?)
     }

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicU64, Ordering},
 };
 
-use lanework::{__private::dynamic, Buffer, CompiledKernel, Device, Stream};
+use lanework::{__private::dynamic, Buffer, CompiledKernel, Device, Stream, cuda};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{
@@ -45,7 +45,7 @@ pub struct KernelHandle {
     pub id: u64,
 }
 
-/// A function of one point that is being recorded.
+/// A function of one point, or a kernel, that is being recorded.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BuilderHandle {
@@ -57,6 +57,14 @@ pub struct BuilderHandle {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FunctionHandle {
+    /// Opaque.
+    pub id: u64,
+}
+
+/// The parameters of one launch by the driver itself.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PackHandle {
     /// Opaque.
     pub id: u64,
 }
@@ -128,4 +136,5 @@ registries! {
     KERNELS: KernelHandle => CompiledKernel, "kernel";
     BUILDERS: BuilderHandle => Mutex<Draft>, "builder";
     FUNCTIONS: FunctionHandle => dynamic::Function, "function";
+    PACKS: PackHandle => cuda::Parameters, "pack";
 }

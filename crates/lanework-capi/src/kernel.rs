@@ -2,12 +2,12 @@
 
 use std::ffi::{c_char, c_void};
 
-use lanework::{__private as runtime, Kernel};
+use lanework::Kernel;
 
 use crate::{
     Argument, BuilderHandle, DeviceHandle, KernelHandle, Status, StreamHandle,
-    argument::{LockedArgument, borrow},
-    pointer::{array, non_null, produce, write_text},
+    argument::{LockedArgument, borrow, for_kernel},
+    pointer::{array, produce, read_sized, write_text},
     status::{CallError, Result, guard},
 };
 
@@ -30,25 +30,9 @@ pub struct Shape {
 impl Shape {
     /// # Safety
     /// `shape` is null, or may be read for as many bytes as its first field says.
-    unsafe fn read(shape: *const Self) -> Result<lanework::Shape> {
-        const MOST_BYTES: usize = 4096;
-        let (shape, known) = (non_null(shape, "shape")?, size_of::<Self>());
+    pub(crate) unsafe fn read(shape: *const Self) -> Result<lanework::Shape> {
         // SAFETY: the caller's promise.
-        let size = unsafe { shape.cast::<usize>().read() };
-        if !(known..=MOST_BYTES).contains(&size) {
-            return Err(CallError::invalid(format!(
-                "the shape's `struct_size` is {size}, not {known}; start from LANEWORK_SHAPE_INIT"
-            )));
-        }
-        // SAFETY: the caller's promise, and the size covers the fields that this version knows.
-        let (shape, newer) = unsafe {
-            (shape.read(), std::slice::from_raw_parts(shape.add(1).cast::<u8>().as_ptr(), size - known))
-        };
-        if newer.iter().any(|&byte| byte != 0) {
-            let message = "the shape sets fields that this version of the library does not have".into();
-            return Err(CallError { status: Status::Unsupported, message });
-        }
-        shape.checked()
+        unsafe { read_sized(shape, "shape", "start from LANEWORK_SHAPE_INIT") }?.checked()
     }
 
     fn checked(self) -> Result<lanework::Shape> {
@@ -146,12 +130,7 @@ pub unsafe extern "C" fn lanework_kernel_launch(
         // SAFETY: the caller's promise.
         let (kernel, stream, shape) = (kernel.get()?, stream.get()?, unsafe { Shape::read(shape) }?);
         let launch = |arguments: Vec<LockedArgument<'_>>| {
-            let arguments = arguments.into_iter().map(|argument| match argument {
-                LockedArgument::Value(bytes) => runtime::Argument::bytes(bytes),
-                LockedArgument::Input(buffer) => runtime::read(buffer),
-                LockedArgument::Output(buffer) => runtime::write(buffer),
-            });
-            Ok(kernel.launch_with(&*stream, shape, &arguments.collect::<Vec<_>>())?)
+            Ok(kernel.launch_with(&*stream, shape, &for_kernel(arguments))?)
         };
         // SAFETY: the caller's promise.
         unsafe { borrow(arguments, count, launch) }

@@ -11,8 +11,10 @@ mod draft;
 mod effects;
 mod function;
 mod handle;
+mod integrate;
 mod kernel;
 mod math;
+mod ode;
 mod pointer;
 mod region;
 mod routines;
@@ -28,9 +30,13 @@ pub use derivative::*;
 pub use device::*;
 pub use effects::*;
 pub use function::*;
-pub use handle::{BufferHandle, BuilderHandle, DeviceHandle, FunctionHandle, KernelHandle, StreamHandle};
+pub use handle::{
+    BufferHandle, BuilderHandle, DeviceHandle, FunctionHandle, KernelHandle, PackHandle, StreamHandle,
+};
+pub use integrate::*;
 pub use kernel::*;
 pub use math::*;
+pub use ode::*;
 pub use region::*;
 pub use routines::*;
 pub use status::{Status, lanework_error_message};

@@ -6,7 +6,7 @@ use std::{
     ptr::NonNull,
 };
 
-use crate::status::{CallError, Result};
+use crate::status::{CallError, Result, Status};
 
 pub fn non_null<T>(pointer: *const T, name: &str) -> Result<NonNull<T>> {
     NonNull::new(pointer.cast_mut()).ok_or_else(|| CallError::invalid(format!("`{name}` is null")))
@@ -28,6 +28,31 @@ pub fn array<T>(pointer: *const T, length: usize, name: &str) -> Result<NonNull<
 pub unsafe fn string<'a>(pointer: *const c_char, name: &str) -> Result<Cow<'a, str>> {
     // SAFETY: the caller's promise.
     Ok(unsafe { CStr::from_ptr(non_null(pointer, name)?.as_ptr()) }.to_string_lossy())
+}
+
+/// A struct whose first field is its size, so that later versions can add others.
+///
+/// # Safety
+/// `pointer` is null, or may be read for as many bytes as its first field, a `usize`, says.
+pub unsafe fn read_sized<T>(pointer: *const T, name: &str, remedy: &str) -> Result<T> {
+    const MOST_BYTES: usize = 4096;
+    let (pointer, known) = (non_null(pointer, name)?, size_of::<T>());
+    // SAFETY: the caller's promise.
+    let size = unsafe { pointer.cast::<usize>().read() };
+    if !(known..=MOST_BYTES).contains(&size) {
+        return Err(CallError::invalid(format!(
+            "the {name}'s `struct_size` is {size}, not {known}; {remedy}"
+        )));
+    }
+    // SAFETY: the caller's promise, and the size covers the fields that this version knows.
+    let (fields, newer) = unsafe {
+        (pointer.read(), std::slice::from_raw_parts(pointer.add(1).cast::<u8>().as_ptr(), size - known))
+    };
+    if newer.iter().any(|&byte| byte != 0) {
+        let message = format!("the {name} sets fields that this version of the library does not have");
+        return Err(CallError { status: Status::Unsupported, message });
+    }
+    Ok(fields)
 }
 
 /// Sets `*out` to what `make` gives, or to a null handle if that fails. `out` may be among what `make` reads.

@@ -54,6 +54,7 @@ macro_rules! exports {
     ($state:ident; $($name:ident($($argument:tt: $ty:ty),*) => $body:expr;)*) => {
         pub fn resolve(name: &str) -> Option<*const c_void> {
             $(if name == stringify!($name) {
+                #[unsafe(export_name = stringify!($name))]
                 extern "system" fn exported($($argument: $ty),*) -> Status {
                     serve(stringify!($name), |#[allow(unused_variables, reason = "some need no state")] $state| {
                         $body;

@@ -90,6 +90,18 @@ pub fn launches(context: *mut c_void) -> Vec<Launch> {
     state().context(Handle(context)).launches.clone()
 }
 
+/// The count of [`launches`], for a program that has loaded this as a shared library.
+#[unsafe(no_mangle)]
+pub extern "C" fn fake_launch_count(context: *mut c_void) -> usize {
+    launches(context).len()
+}
+
+/// [`live_objects`], for such a program.
+#[unsafe(no_mangle)]
+pub extern "C" fn fake_live_objects(context: *mut c_void) -> usize {
+    live_objects(context)
+}
+
 /// How many modules have been loaded in a context.
 pub fn loads(context: *mut c_void) -> usize {
     state().context(Handle(context)).loads

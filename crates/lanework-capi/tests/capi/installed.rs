@@ -40,7 +40,6 @@ fn run(script: &str) -> String {
         ("function.c", &format!("{start}{function}")),
         ("recorded.c", &format!("{start}{recorded}")),
         ("fork.c", include_str!("fork.c")),
-        ("manual.jl", &blocks(include_str!("../../../../docs/julia.md"), "julia").concat()),
         ("CMakeLists.txt", PROJECT),
         ("valgrind.supp", include_str!("../../../../examples/c_host/valgrind.supp")),
         ("saved", &crate::saxpy::kernel().save().unwrap()),
@@ -137,11 +136,13 @@ fn the_shared_library_exports_the_headers_functions_and_nothing_else() {
     assert_eq!(exported, declared);
 }
 
+/// The package finds the installed library by the loader's path, and the simulated driver under the real one's name.
 #[test]
-#[ignore = "needs julia and pkg-config and cc"]
+#[ignore = "needs julia and cc"]
 fn from_julia() {
-    let printed = run(r#"export JULIA_DEPOT_PATH="$PWD/depot:" MODULE="$CRATE/../../examples/julia"
-        timeout 600 julia --startup-file=no --threads=4 --project="$MODULE" -O0 \
-            -e 'include(ENV["MODULE"] * "/test/runtests.jl"); Base.include(Module(), "manual.jl"); println("finished")'"#);
-    assert!(printed.contains("Test Summary") && printed.ends_with("finished\n"), "{printed}");
+    let printed = run(r#"ln -s "$BUILT/liblanework_fake_driver.so" prefix/lib/libcuda.so.1
+        test -f prefix/lib/libcuda.so.1
+        export JULIA_DEPOT_PATH="$PWD/depot:" PACKAGE="$CRATE/../../julia"
+        timeout 600 julia --startup-file=no --threads=4 --project="$PACKAGE" -O0 --compile=min "$PACKAGE/test/runtests.jl""#);
+    assert!(printed.contains("Test Summary") && !printed.contains("Broken"), "{printed}");
 }

@@ -11,6 +11,7 @@ mod header;
 mod installed;
 mod math;
 mod regions;
+mod solvers;
 
 use std::ffi::CStr;
 

@@ -8,8 +8,8 @@ use lanework_cuda::{CudaKernel, CudaStream};
 
 use super::{backend, concrete};
 use crate::launch::Pack;
+use crate::{Argument, Mode, Span};
 use crate::{Arguments, Call, CompiledKernel, Device, Error, Readable, Result, Shape, Stream, Writable};
-use crate::{Mode, Span};
 
 /// A device's `CUcontext`. Lanework never leaves it current, so push it around your own calls.
 pub fn context(device: &Device) -> Result<*mut c_void> {
@@ -77,7 +77,18 @@ impl Parameters {
     #[track_caller]
     pub fn new(device: &Device, shape: impl Into<Shape>, call: Call<impl Arguments>) -> Result<Self> {
         backend(device)?;
-        let pack = call.pack(device, shape.into())?;
+        Self::of(call.pack(device, shape.into())?)
+    }
+
+    /// As [`new`](Self::new), with arguments that are known only at run time.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn with(kernel: &CompiledKernel, shape: Shape, arguments: &[Argument<'_>]) -> Result<Self> {
+        backend(kernel.device())?;
+        Self::of(kernel.pack(shape, arguments)?)
+    }
+
+    fn of(pack: Pack) -> Result<Self> {
         if pack.geometry.is_empty() {
             return Err(Error::invalid("the shape has no threads, and the driver takes no empty launch"));
         }

@@ -53,14 +53,9 @@ impl<A: Arguments> Call<A> {
         Ok(Self { kernel: unsafe { self.kernel.unchecked() }?, ..self })
     }
 
-    /// All that a launch outside the run time needs. It waits for the work that conflicts with the buffers.
     #[track_caller]
     pub(crate) fn pack(&self, device: &Device, shape: Shape) -> Result<Pack> {
-        let kernel = self.kernel.compile(device)?.general()?;
-        let geometry = Geometry::new(shape, &kernel.loaded, device)?;
-        let mut packer = Packer::new(&kernel.loaded, device, shape.extent);
-        packer.fill(&self.arguments)?;
-        Pack::new(kernel.clone(), geometry, &packer.parameters, &packer.buffers)
+        self.kernel.compile(device)?.pack(shape, &self.arguments)
     }
 }
 
@@ -88,6 +83,16 @@ impl CompiledKernel {
             return self.device().usable();
         }
         Err(Error::invalid(format!("kernel {self:?} cannot be launched on {}", queue.device())))
+    }
+
+    /// All that a launch outside the run time needs. It waits for the work that conflicts with the buffers.
+    #[track_caller]
+    pub(crate) fn pack(&self, shape: Shape, arguments: &(impl Arguments + ?Sized)) -> Result<Pack> {
+        let (kernel, device) = (self.general()?, self.device());
+        let geometry = Geometry::new(shape, &kernel.loaded, device)?;
+        let mut packer = Packer::new(&kernel.loaded, device, shape.extent);
+        packer.fill(arguments)?;
+        Pack::new(kernel.clone(), geometry, &packer.parameters, &packer.buffers)
     }
 
     /// Launches with arguments that are known only at run time. Their number, kinds, sizes, alignment, devices
