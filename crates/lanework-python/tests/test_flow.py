@@ -285,6 +285,14 @@ def objects(x, n):
 
 
 @case
+def inner_class(x, n):
+    class Scale:
+        factor = 2
+
+    return x * Scale.factor if x > 0 else n
+
+
+@case
 def adaptive_steps(x, n):
     y, t, h = np.array([1.0, 0.0]), 0.0, 0.5
     while t < 1 + n / 9:

@@ -37,7 +37,7 @@ def test_the_order_of_symbols_is_never_guessed():
 
 
 def test_an_unknown_function_is_named():
-    for function in sp.zeta(x), sp.Function("sin")(x):
+    for function in sp.Si(x), sp.Function("sin")(x):
         with pytest.raises(TypeError, match=f"`{function.func}` cannot be compiled"):
             lanework.compile(function).map(XS)
 

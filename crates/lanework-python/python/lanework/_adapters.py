@@ -186,7 +186,10 @@ def _attribute(name: str, is_for: Callable[[FrameType], bool]) -> property:
 @cache
 def _adapted_class(module: ModuleType, is_for: Callable[[FrameType], bool]) -> type:
     names = [name for name, it in list(vars(module).items()) if id(it) in _adapters()]
-    return type("module", (type(module),), {it: _attribute(it, is_for) for it in names})
+    members: dict[str, Any] = {it: _attribute(it, is_for) for it in names}
+    # From 3.14 on, Python reads past the properties of a module that has no such hook.
+    members["__getattr__"] = ModuleType.__getattribute__
+    return type("module", (type(module),), members)
 
 
 @contextmanager

@@ -125,6 +125,8 @@ def _loose(code: CodeType, skipped: set[int]) -> Any:
         if isinstance(value, CodeType):
             lines[line].append(repr(_loose(value, skipped)))
             continue
+        # The full name of an inner class, or before 3.11 of a function, tells where it stands.
+        value = value.rpartition("<locals>.")[2] if type(value) is str else value
         for part in value if "FAST" in it.opname and type(value) is tuple else [value]:
             if it.opname != "LOAD_CLOSURE" and "@py" not in str(part):
                 is_named = (
