@@ -24,6 +24,7 @@ end
     end
     @test x == host && x[3] == host[3] && reshape(x, 2, 3)[2, :] == host[2:2:6]
     @test permutedims(reshape(x, 2, 3), (2, 1)) == permutedims(reshape(host, 2, 3))
+    @test cumsum(x) == cumsum(host)
     @test_throws BoundsError x[7]
     @test repr(fill!(similar(x, 2), 4)) == "[4, 4]"
     @test size(on_device(zeros(0, 3)) .+ 1) == (0, 3)

@@ -52,7 +52,7 @@ end
 const DeviceVector{T} = DeviceArray{T,1}
 const DeviceMatrix{T} = DeviceArray{T,2}
 
-dense_steps(dims::Dims{N}) where {N} = ntuple(axis -> prod(dims[1:axis-1]; init = 1), N)
+dense_steps(dims::Dims) = Base.front(cumprod((1, dims...)))
 
 function byte_count(T::Type, dims::Dims)
     isbitstype(T) && sizeof(T) > 0 || throw(ArgumentError("$T is not a number, or a tuple or struct of numbers"))
@@ -189,9 +189,10 @@ function Base.view(array::DeviceArray{T}, indices::StridedIndex...) where {T}
     return DeviceArray{T,length(dims)}(array.buffer, (dims...,), (steps...,), offset)
 end
 
-function Base.getindex(array::DeviceArray, indices::StridedIndex...)
-    part = view(array, indices...)
-    return ndims(part) == 0 ? Array(part)[] : copy(part)
+Base.getindex(array::DeviceArray, indices::StridedIndex...) = copy(view(array, indices...))
+
+function Base.getindex(array::DeviceArray{T}, indices::Union{Integer,CartesianIndex}...) where {T}
+    return Array(view(array, indices...))[]::T
 end
 
 function Base.setindex!(array::DeviceArray{T}, value, indices::StridedIndex...) where {T}
