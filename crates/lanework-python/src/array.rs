@@ -9,6 +9,7 @@ use dlpark::{DlpackFlags, Managed, ManagedTensorBase};
 use lanework::__private::{alias, dynamic, refuse_if_forked};
 use lanework::cuda;
 use pyo3::exceptions::{PyAttributeError, PyBufferError, PyTypeError, PyValueError};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
@@ -121,7 +122,24 @@ impl Array {
     }
 }
 
-/// The tensor holds the array. Its deleter may run on any thread, so it only leaves PyO3 a reference to drop later.
+/// How an exported tensor holds its array. The deleter may run on any thread, and mostly leaves PyO3 the reference to drop
+/// later.
+struct Exported(Option<Py<Array>>);
+
+impl Drop for Exported {
+    /// Within a call of ours PyO3 drops it at once, sure of the GIL, which PyTorch gives up to free a tensor.
+    fn drop(&mut self) {
+        // SAFETY: any thread may ask for its state at any time, and one that has a state may take the GIL.
+        let held =
+            unsafe { (!ffi::PyGILState_GetThisThreadState().is_null()).then(|| ffi::PyGILState_Ensure()) };
+        self.0 = None;
+        if let Some(state) = held {
+            // SAFETY: it pairs with the call above.
+            unsafe { ffi::PyGILState_Release(state) };
+        }
+    }
+}
+
 fn export<M: ManagedTensorBase>(
     array: &Bound<'_, Array>,
     flag: impl FnOnce(&mut dlpark::allocation::dynamic::Initialized<M>),
@@ -136,7 +154,8 @@ fn export<M: ManagedTensorBase>(
     }
     let shape: Vec<_> = view.shape.iter().map(|&length| length as i64).collect();
     let strides: Vec<_> = view.strides.iter().map(|stride| (stride / size) as i64).collect();
-    let tensor = Dynamic::new(shape, strides).initialize_as::<M>(Box::new(array.clone().unbind()));
+    let tensor =
+        Dynamic::new(shape, strides).initialize_as::<M>(Box::new(Exported(Some(array.clone().unbind()))));
     let mut tensor = tensor.map_err(|error| PyBufferError::new_err(error.to_string()))?;
     let data = std::ptr::with_exposed_provenance_mut(view.address() as usize);
     flag(tensor.set_data(data).set_device(array.get().dlpack_device()?).set_dtype(view.dtype.dlpack()));

@@ -132,7 +132,9 @@ fn from_torch<'py>(tensor: &Bound<'py, PyAny>) -> PyResult<Imported<'py>> {
     let py = tensor.py();
     // DLPack's C entry points make none of these checks.
     if tensor.getattr(intern!(py, "requires_grad"))?.is_truthy()? {
-        return Err(PyValueError::new_err("Lanework computes no gradients; pass `tensor.detach()`"));
+        return Err(PyValueError::new_err(
+            "the tensor needs gradients; call the function through `lanework.torch`, or pass `tensor.detach()`",
+        ));
     } else if tensor.call_method0(intern!(py, "is_conj"))?.is_truthy()?
         || tensor.call_method0(intern!(py, "is_neg"))?.is_truthy()?
     {

@@ -269,3 +269,17 @@ def test_a_cupy_array_is_not_taken_for_what_it_was(cupy):
     rows = cupy.arange(40.0).reshape(10, 4)
     for index in range(10):
         assert add.map(rows[index], 1.0, out=out).get()[0] == 4 * index + 1
+
+
+def test_a_tensor_of_ours_is_freed_within_one_of_our_calls(torch, run_script):
+    """PyTorch gives up the GIL for that."""
+    script = """
+    import weakref, numpy as np, torch, lanework
+    source = np.ones(3)
+    watch = weakref.ref(source)
+    outer = lanework.asarray(torch.from_dlpack(lanework.asarray(source)))
+    del source, outer
+    lanework.synchronize()
+    print(watch())
+    """
+    assert run_script(script).strip() == "None"
