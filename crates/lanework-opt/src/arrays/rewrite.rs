@@ -273,18 +273,20 @@ impl Walk<'_> {
         self.follow_control(source.op(value));
     }
 
-    /// The operands in an instruction's list. What travels in memory gets a stand-in, which nothing will use.
+    /// The operands in an instruction's list. What travels in memory, or becomes no result, gets a stand-in, which
+    /// nothing will use.
     fn listed(&mut self, value: Value) -> Vec<Value> {
         let (source, placement) = (self.rewriter.source, self.placement);
-        let mut in_memory = vec![false; source.listed(value).len()];
-        for (index, result) in placement.supplied_by(value).into_iter().flat_map(|it| source.results_of(it)) {
-            in_memory[index] = placement.resident.contains_key(&result);
+        let anchor = placement.supplied_by(value);
+        let mut is_unused = vec![anchor.is_some(); source.listed(value).len()];
+        for (index, result) in anchor.into_iter().flat_map(|it| source.results_of(it)) {
+            is_unused[index] = placement.resident.contains_key(&result);
         }
-        let operand = |(&operand, in_memory): (&Value, bool)| match in_memory {
+        let operand = |(&operand, is_unused): (&Value, bool)| match is_unused {
             true => self.rewriter.out.constant(Constant::from_bits(source.ty(operand), 0)),
             false => self.operand(operand),
         };
-        source.listed(value).iter().zip(in_memory).map(operand).collect()
+        source.listed(value).iter().zip(is_unused).map(operand).collect()
     }
 
     fn follow_control(&mut self, op: Op) {

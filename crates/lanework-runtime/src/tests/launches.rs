@@ -112,8 +112,9 @@ fn a_chosen_block_fits_short_axes_and_spreads_small_launches() -> Result<()> {
         let block = |shape: Shape| require::bind(true).pack(device, shape).map(|pack| pack.geometry.block);
         assert_eq!(block(Shape::new(1 << 20))?, [256, 1, 1]);
         assert_eq!(block(Shape::new(132 * 64))?, [64, 1, 1]);
-        assert_eq!(block(Shape::new((4096, 4096)))?, [32, 8, 1]);
-        assert_eq!(block(Shape::new((1 << 20, 2)))?, [128, 2, 1]);
+        // The simulated device is a CPU, where a block lies along a row.
+        assert_eq!(block(Shape::new((4096, 4096)))?, [256, 1, 1]);
+        assert_eq!(block(Shape::new((64, 4096)))?, [64, 4, 1]);
         assert_eq!(block(Shape::new((1000, 2_000_000)))?, [8, 32, 1]);
         assert_eq!(block(Shape::new((1, 1, 1 << 20)))?, [1, 1, 64]);
         Ok(())

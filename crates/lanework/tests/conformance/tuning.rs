@@ -27,6 +27,30 @@ impl Stack {
     }
 }
 
+#[derive(Clone, Copy, DeviceValue)]
+struct Pile([[f32; 8]; 8], usize);
+
+#[device]
+impl Pile {
+    fn pop(&mut self) -> Option<[f32; 8]> {
+        self.1 = self.1.checked_sub(1)?;
+        Some(self.0[self.1])
+    }
+}
+
+/// An early return must not count as a use of the whole array.
+#[kernel]
+fn popped(out: &mut [f32]) {
+    let mut pile = Pile([[out[0]; 8]; 8], 1);
+    while let Some(top) = pile.pop() {
+        out[0] += top[7];
+        if top[7] > 1.0 {
+            pile.0[pile.1] = top.map(|x| x / 2.0);
+            pile.1 += 1;
+        }
+    }
+}
+
 #[kernel]
 fn stacked(out: &mut [f32]) {
     let mut stack = Stack { length: 0, items: [(0, 0.0, 0); 24] };
@@ -52,6 +76,10 @@ fn arrays_inside_values(on: &Target) {
         let at = n as usize * 5 % 24;
         (stack.items[at].1 - before.items[at].1, stack.items[3].2 + before.items[at].2, stack.items[at].0)
     });
+    let mut sum = on.upload(&[4.0]);
+    on.launch(1, popped::bind(&mut sum));
+    assert_eq!(sum.to_vec().unwrap(), [11.0]);
+    assert!(popped::kernel().ir().unwrap().contains(" local "));
     assert!(stacked::kernel().ir().unwrap().contains(" local "));
     let error = on.try_launch(26, stacked::bind(&mut on.zeros(26))).unwrap_err().to_string();
     assert!(error.contains("index 24") && error.contains("length is 24"), "{error}");
