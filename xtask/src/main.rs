@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 
-use process::{Run, cargo};
+use process::{Run, cargo, command, target};
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
@@ -40,9 +40,7 @@ fn run(arguments: &[String]) -> Result<ExitCode> {
         Some(("package", [])) => package::run(),
         Some(("surface", [])) => surface::run(false),
         Some(("surface", [flag])) if flag == "--write" => surface::run(true),
-        Some(("bench", rest)) => {
-            cargo("run").args(["--release", "--all-features", "-p", "lanework-bench", "--"]).args(rest).run()
-        }
+        Some(("bench", rest)) => bench(rest),
         Some(("bundle", rest)) => bundle::run(rest),
         Some(("help" | "--help" | "-h", _)) => {
             println!("{USAGE}");
@@ -51,6 +49,13 @@ fn run(arguments: &[String]) -> Result<ExitCode> {
         _ => bail!("expected a command\n\n{USAGE}"),
     }?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The baselines that are written in Rust get all of this processor's instructions.
+fn bench(arguments: &[String]) -> Result<()> {
+    let mut build = cargo("rustc");
+    build.args(["--release", "--all-features", "-p", "lanework-bench", "--", "-Ctarget-cpu=native"]).run()?;
+    command(target().join("release/lanework-bench")).args(arguments).run()
 }
 
 fn main() -> ExitCode {

@@ -38,7 +38,9 @@ pub fn run(arguments: &[String]) -> Result<ExitCode> {
     let runnable: Vec<_> =
         skipped.extract_if(.., |reason, _| is_met(reason, ptxas)).flat_map(|(_, names)| names).collect();
     if !runnable.is_empty() {
-        let mut harness = ["--", "--ignored", "--exact"].map(String::from).to_vec();
+        // No example in the docs says what it needs, so those are not compiled again.
+        let targets = selection.is_empty().then_some("--tests").into_iter();
+        let mut harness = Vec::from_iter(targets.chain(["--", "--ignored", "--exact"]).map(String::from));
         harness.extend(runnable.iter().cloned());
         let more = cargo_test(selection, &harness, ptxas)?;
         tally.passed += more.passed;

@@ -81,8 +81,8 @@ fn users_cargo(subcommand: &str, folder: &Path) -> Command {
     cargo
 }
 
-/// Makes a crate of the `compton` example in `folder`, and checks the cross-section that it prints.
-fn run_compton(name: &str, folder: &Path, lanework: &Path, manifest_end: &str) -> Result<()> {
+/// Makes a crate of the `compton` example in `folder`.
+fn copy_compton(name: &str, folder: &Path, lanework: &Path, manifest_end: &str) -> Result<()> {
     let manifest = format!(
         r#"[package]
            name = "{name}"
@@ -98,35 +98,29 @@ fn run_compton(name: &str, folder: &Path, lanework: &Path, manifest_end: &str) -
            {manifest_end}"#
     );
     fs::write(folder.join("Cargo.toml"), manifest)?;
-    command("cp").arg("-R").arg(lanework.join("examples/compton")).arg(folder.join("src")).run()?;
-    let output = users_cargo("run", folder).args(["--", "--samples", "100000"]).read()?;
-    let value = output.lines().find_map(|line| line.strip_prefix("cross-section")?.split_whitespace().next());
-    // Klein and Nishina's total cross-section at ω = m, over Thomson's.
-    let exact = 0.75 * (20.0 / 9.0 - 1.5 * 3f64.ln());
-    assert!(
-        value.is_some_and(|value| value.parse().is_ok_and(|x: f64| (x - exact).abs() < 2e-3)),
-        "{output}"
-    );
-    assert!(fs::read_to_string(folder.join("compton.svg"))?.contains("<svg"));
-    Ok(())
+    command("cp").arg("-R").arg(lanework.join("examples/compton")).arg(folder.join("src")).run()
 }
 
+/// It only checks them, since a third build of the compiler would take minutes. `cargo xtask package` builds them.
 #[test]
-fn compton_the_c_library_and_the_command_come_from_the_packages() -> Result<()> {
+fn compton_the_c_library_and_the_command_compile_from_the_packages() -> Result<()> {
     let unpacked = unpack()?;
     let patches: String = PACKED.iter().map(|name| format!("{name} = {{ path = \"{name}\" }}\n")).collect();
     let members = "[workspace]\nmembers = [\"lanework-capi\", \"lanework-cli\"]";
     let manifest = format!("lanework = \"{VERSION}\"\n{members}\n[patch.crates-io]\n{patches}");
-    run_compton("from-packages", unpacked.path(), &unpacked.path().join("lanework"), &manifest)?;
-    users_cargo("build", unpacked.path()).args(["--package", "lanework-capi"]).run()?;
-    let devices =
-        users_cargo("run", unpacked.path()).args(["--package", "lanework-cli", "devices"]).read()?;
-    assert!(devices.contains("cpu"), "{devices}");
-    Ok(())
+    copy_compton("from-packages", unpacked.path(), &unpacked.path().join("lanework"), &manifest)?;
+    let packages = ["from-packages", "lanework-capi", "lanework-cli"].map(|name| format!("--package={name}"));
+    users_cargo("check", unpacked.path()).args(packages).run()
 }
 
+/// The Python package's tests build from that URL, and run what they have built.
 #[test]
-fn compton_runs_from_a_git_url() -> Result<()> {
-    let manifest = format!("lanework = {{ git = {:?} }}\n", crate::snapshot::git_url()?);
-    run_compton("from-git", tempfile::tempdir()?.path(), &root().join("crates/lanework"), &manifest)
+fn cargo_finds_every_crate_from_a_git_url() -> Result<()> {
+    let (url, folder) = (crate::snapshot::git_url()?, tempfile::tempdir()?);
+    let manifest = format!("lanework = {{ git = {url:?} }}\n");
+    copy_compton("from-git", folder.path(), &root().join("crates/lanework"), &manifest)?;
+    let tree = users_cargo("tree", folder.path()).args(["--prefix", "none"]).read()?;
+    let ours: Vec<_> = tree.lines().filter(|line| line.starts_with("lanework")).collect();
+    assert!(ours.len() > 10 && ours.iter().all(|line| line.contains(&url)), "{tree}");
+    Ok(())
 }
