@@ -1,13 +1,13 @@
-# The guide's examples, as one program.
+# The examples of each page, as one program.
 
-const GUIDE = joinpath(REPOSITORY, "docs", "julia.md")
-
-if isfile(GUIDE)
-    scope = Module()
-    # Those that start so need what a test does not have.
-    for block in eachmatch(r"```julia\n(?!using (?:Pkg|CUDA))(.*?)```"s, read(GUIDE, String))
-        @test (redirect_stdout(() -> include_string(scope, block[1], "julia.md"), devnull); true)
+@testset "$page" for page in ("docs/julia.md", "README.md")
+    path, scope = joinpath(REPOSITORY, page), Module()
+    if !isfile(path)
+        @test_skip "needs the whole repository"
+        continue
     end
-else
-    @test_skip "needs the whole repository"
+    # Those that start so need what a test does not have.
+    for block in eachmatch(r"```julia\n(?!using (?:Pkg|CUDA))(.*?)```"s, read(path, String))
+        @test (redirect_stdout(() -> include_string(scope, block[1], page), devnull); true)
+    end
 end

@@ -7,7 +7,7 @@ import pytest
 
 import lanework
 
-PAGES = ["python", "python-kernels", "matrices-and-tables", "equations"]
+PAGES = ["python", "python-kernels", "matrices-and-tables", "equations", "../README"]
 
 
 def blocks(root):
