@@ -66,6 +66,21 @@ def test_a_mask_stores_what_an_equal_one_has_picked():
             lanework.compile(wrong, shapes=[3])(v)
 
 
+def test_what_a_mask_has_picked_goes_through_branches_and_loops():
+    def f(v, rounds):
+        picked, total = v[v > 0], 0.0
+        for _ in range(rounds):
+            picked *= 2
+            total += picked.sum()
+            if total > 10:
+                picked = v[v < 2]
+        return total + picked.max()
+
+    v = np.array([-1.0, 1.5, 3])
+    found = lanework.compile(f, shapes=[3, ()]).map(v, np.arange(5))
+    assert_allclose(found, [f(v, rounds) for rounds in range(5)])
+
+
 def test_a_function_of_scipy_that_cannot_be_compiled_is_named():
     optimize = pytest.importorskip("scipy.optimize", reason="needs SciPy")
     root = lanework.compile(lambda a: optimize.brentq(lambda x: x * x - a, 0, 3))

@@ -153,6 +153,8 @@ def _traced(
 
 def _is_numeric(item: Any) -> bool:
     """Whether it may differ from path to path, or from call to call with no compile."""
+    if type(item) is range:
+        return True
     if type(item) is list:
         return bool(item) and all(
             isinstance(it, NUMBERS) or _is_numeric(it) for it in leaves(item)

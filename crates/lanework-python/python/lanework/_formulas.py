@@ -56,12 +56,25 @@ def rising_factorial(x: Any, m: Any) -> Any:
 
 
 def binomial(n: Any, k: Any) -> Any:
-    is_inside = (k > -1) & (n - k > -1) & (n > -1)
+    """It goes through the beta function, where gamma functions would overflow."""
+    # It is the same for `n - k`, but for the convention at negative whole numbers.
+    is_zero, k = is_pole(k + 1), where(is_pole(n + 1), k, np.maximum(k, n - k))
+    wave = call("sinpi", k - n)
+    sign = where(k == np.floor(k), call("cospi", k), wave / call("sinpi", -n))
     value = where(
-        is_inside,
-        1 / ((n + 1) * call("beta", n - k + 1, k + 1)),
-        where(is_pole(k + 1), 0, rising_factorial(n - k + 1, k) / call("gamma", k + 1)),
+        n > -1,
+        where(
+            n - k > -1,
+            1 / ((n + 1) * call("beta", n - k + 1, k + 1)),
+            call("beta", k - n, n + 1) * wave / math.pi,
+        ),
+        where(
+            k > -1,
+            sign / ((k - n) * call("beta", -n, k + 1)),
+            rising_factorial(n - k + 1, k) * reciprocal_gamma(k + 1),
+        ),
     )
+    value = where(is_zero, 0, value)
     return where((n == np.floor(n)) & (k == np.floor(k)), np.rint(value), value)
 
 

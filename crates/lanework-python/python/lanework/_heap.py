@@ -50,6 +50,14 @@ _ATOMS = frozenset(
     }
 )
 _HEAP_TYPE = 1 << 9
+# The libraries' modules whose objects are watched as the user's are.
+_OPEN_MODULES = {
+    "collections",
+    "argparse",
+    "types",
+    "lanework._masked",
+    "lanework._random",
+}
 _NUMPYS_GENERATORS = ("Generator", "RandomState")
 # Of a larger array of plain numbers, only some are watched.
 _MOST_WATCHED_NUMBERS = 1 << 14
@@ -101,7 +109,7 @@ def _is_record(cls: type) -> bool:
     """Whether its objects are nothing but their attributes."""
     if issubclass(cls, (Values, Unchanging, Enum)) or cls is object:
         return False
-    is_open = cls.__module__ in ("collections", "argparse", "types", "lanework._random")
+    is_open = cls.__module__ in _OPEN_MODULES
     is_users = is_open or not is_librarys(cls)
     return cls is SimpleNamespace or (native_base(cls) is object and is_users)
 

@@ -25,7 +25,6 @@ def _reducing(function: Rule) -> Rule:
 
 
 class Masked(NDArrayOperatorsMixin):
-    __slots__ = ("mask", "whole")
     ndim = 1
 
     def __init__(self, whole: Any, mask: Any) -> None:
@@ -67,7 +66,7 @@ class Masked(NDArrayOperatorsMixin):
         wholes = (it.under(self.mask) if type(it) is Masked else it for it in operands)
         if out is None:
             return Masked(ufunc(*wholes), self.mask)
-        out.whole = ufunc(*wholes, out=out.under(self.mask).copy())
+        ufunc(*wholes, out=out.whole)
         return out
 
     def __array_function__(

@@ -56,7 +56,7 @@ def _exprel(x: Value) -> Any:
 
 
 def _relative_entropy(x: Value, y: Value) -> Any:
-    ratio = where(abs(x - y) < y / 2, np.log1p((x - y) / y), np.log(x / y))
+    ratio = where(abs(x - y) < y / 2, np.log1p((x - y) / y), np.log(x / abs(y)))
     return where((x < 0) | (y < 0), np.inf, where((x == 0) & (y == y), 0, x * ratio))
 
 
