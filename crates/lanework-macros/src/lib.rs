@@ -90,6 +90,31 @@ pub fn implement_device_trait(input: TokenStream) -> TokenStream {
 /// Lets device code hold a struct or an enum. One that is `Copy` may be a kernel's argument and a buffer's element.
 ///
 /// For a struct of slices, `Name<'a>`, it defines `NameBuffers`, which a launch takes in its place.
+///
+/// ```
+/// use lanework::prelude::*;
+///
+/// #[derive(Clone, Copy, DeviceValue)]
+/// enum Material {
+///     Mirror,
+///     Diffuse { albedo: f32 },
+/// }
+///
+/// #[kernel]
+/// fn reflect(material: Material, light: &mut [f32]) {
+///     if let Material::Diffuse { albedo } = material {
+///         light[grid::index()] *= albedo;
+///     }
+/// }
+///
+/// let device = Device::best()?;
+/// let mut light = device.upload(&[8.0])?;
+/// for material in [Material::Mirror, Material::Diffuse { albedo: 0.25 }] {
+///     reflect::launch(&device, 1, material, &mut light)?;
+/// }
+/// assert_eq!(light.to_vec()?, [2.0]);
+/// # Ok::<(), lanework::Error>(())
+/// ```
 #[proc_macro_derive(DeviceValue)]
 pub fn derive_device_value(item: TokenStream) -> TokenStream {
     let item = syn::parse_macro_input!(item as syn::DeriveInput);

@@ -13,7 +13,7 @@ use syn::{
 };
 
 use crate::generics::{
-    add_predicates, bounds, closure_as_pointer, is_closure, plain, substitute, type_params,
+    add_predicates, bounds, closure_as_pointer, is_closure, is_value, plain, substitute, type_params,
 };
 use crate::tokens::{any_ident, same};
 
@@ -40,7 +40,8 @@ pub fn is_primitive(ident: &Ident) -> bool {
 /// Whether a name is one of `nalgebra`'s for a type that still lacks its element.
 pub fn is_matrix_name(name: &Ident) -> bool {
     let name = name.to_string();
-    let rest = ["Vector", "RowVector", "Matrix"].into_iter().find_map(|kind| name.strip_prefix(kind));
+    let rest =
+        ["Vector", "RowVector", "Matrix", "Point"].into_iter().find_map(|kind| name.strip_prefix(kind));
     name == "SVector" || name == "SMatrix" || rest.is_some_and(|size| size.starts_with(char::is_numeric))
 }
 
@@ -136,6 +137,11 @@ pub fn iterator_item(ty: &Type) -> Option<&Type> {
     })
 }
 
+/// What a twin asks of an `impl Trait`.
+pub fn owned_bound() -> TypeParamBound {
+    parse_quote!(::lanework::__private::Owned)
+}
+
 /// The generic parameters in scope.
 #[derive(Clone, Default)]
 pub struct Types {
@@ -145,6 +151,10 @@ pub struct Types {
     closures: Vec<Ident>,
     /// Outside an attribute the parameters are unknown, and a single capital is taken for one.
     guesses: bool,
+    /// Whether some type parameter is a `DeviceValue`, so that plain code may call the function with symbolic ones.
+    has_values: bool,
+    /// Whether an `impl Trait` that is only read keeps its bounds, as such a call needs.
+    keeps_anonymous: bool,
 }
 
 impl Types {
@@ -153,11 +163,17 @@ impl Types {
     }
 
     pub fn with(&self, generics: &Generics) -> Self {
-        let mut inner = self.clone();
+        let mut inner = Self { keeps_anonymous: false, ..self.clone() };
+        inner.has_values |= type_params(generics).iter().any(|param| is_value(generics, param));
         inner.params.extend(generics.type_params().map(|param| param.ident.clone()));
         inner.consts.extend(generics.const_params().map(|param| param.ident.clone()));
         inner.closures.extend(type_params(generics).into_iter().filter(|param| is_closure(generics, param)));
         inner
+    }
+
+    /// The same, for a twin that the function as written calls.
+    pub fn for_bridge(self) -> Self {
+        Self { keeps_anonymous: self.has_values, ..self }
     }
 
     /// Whether it is the type of a closure or a function, or of a reference to one.
@@ -230,7 +246,8 @@ impl Types {
             Type::Reference(reference) => {
                 // A staged closure changes nothing through `&mut`.
                 let mutability = reference.mutability.filter(|_| !self.is_closure(ty));
-                let referent = self.stage_referent(&reference.elem)?;
+                let keeps_anonymous = self.keeps_anonymous && mutability.is_none();
+                let referent = Self { keeps_anonymous, ..self.clone() }.stage_referent(&reference.elem)?;
                 Ok(parse_quote!(&#mutability #referent))
             }
             _ if let Some(item) = iterator_item(ty) => {
@@ -281,7 +298,15 @@ impl Types {
                 let item = self.stage(item)?;
                 return Ok(parse_quote!(::lanework::__private::Iter<'static, #item>));
             }
-            Type::ImplTrait(closure) => self.stage_bounds(&mut closure.bounds, false)?,
+            Type::ImplTrait(closure) if self.is_closure(ty) => {
+                self.stage_bounds(&mut closure.bounds, false)?
+            }
+            Type::ImplTrait(anonymous) if any_ident(anonymous, &is_primitive) => {
+                let message =
+                    "in device code a bound that names a number needs a type parameter: `<T: ..>(x: T)`";
+                return Err(syn::Error::new_spanned(ty, message));
+            }
+            Type::ImplTrait(anonymous) => anonymous.bounds.extend((!self.keeps_anonymous).then(owned_bound)),
             Type::TraitObject(object) if self.is_closure(ty) => {
                 self.stage_bounds(&mut object.bounds, false)?
             }

@@ -14,6 +14,7 @@ impl Writer {
                 let (condition, [a, b]) = (self.expression("bool", depth), self.operands(ty, depth));
                 format!("(if {condition} {{ {a} }} else {{ {b} }})")
             }
+            (3, "u32") => self.summary(depth.min(1)),
             (_, "bool") => self.condition(depth),
             (3..=5, _) => {
                 let from = if FLOATS.contains(&ty) { self.number_type() } else { self.any_type() };

@@ -1,6 +1,7 @@
 //! Writes the random programs as Rust source. `LANEWORK_TEST_SEED` and `LANEWORK_TEST_SCALE` choose which and
 //! how many.
 
+mod compound;
 mod expression;
 mod statement;
 

@@ -17,14 +17,15 @@ impl Writer {
         text
     }
 
-    fn block(&mut self, depth: u32) -> String {
+    pub fn block(&mut self, depth: u32) -> String {
         let count = self.rng.usize(1..4);
         self.statements(count, depth - 1)
     }
 
     fn statement(&mut self, depth: u32) -> String {
-        match self.rng.u8(..if depth == 0 { 9 } else { 17 }) {
-            0..=5 => self.assignment(),
+        match self.rng.u8(..if depth == 0 { 9 } else { 18 }) {
+            0..=3 => self.assignment(),
+            4 | 5 => self.compound_assignment(),
             6 | 7 => self.declaration(),
             8 => self.jump(),
             9 => format!("if {} {{\n{}}}", self.expression("bool", 2), self.block(depth)),
@@ -40,6 +41,7 @@ impl Writer {
                 )
             }
             13 => self.call(depth),
+            14 => self.unpacking(depth),
             _ => self.repetition(depth),
         }
     }

@@ -6,6 +6,15 @@ use lanework::prelude::*;
 /// The elements of a buffer that belong to each thread.
 pub const ROW: usize = 8;
 
+/// An enum with every kind of variant.
+#[derive(Clone, Copy, Debug, DeviceValue)]
+#[expect(missing_docs, reason = "they mean nothing")]
+pub enum Token {
+    Empty,
+    Small(i8),
+    Pair { count: u32, size: f32 },
+}
+
 /// What a program reads and changes, beside its row.
 #[derive(Clone, Copy, Debug, DeviceValue)]
 #[expect(missing_docs, reason = "each field is named after its type")]
@@ -23,6 +32,8 @@ pub struct State {
     pub f32: f32,
     pub f64: f64,
     pub array: [i32; 4],
+    pub option: Option<u32>,
+    pub token: Token,
 }
 
 #[device]

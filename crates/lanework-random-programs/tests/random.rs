@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use harness::Target;
 use lanework::prelude::*;
-use lanework_random_programs::{ROW, State, programs};
+use lanework_random_programs::{ROW, State, Token, programs};
 
 type Case = (State, [u32; ROW]);
 
@@ -32,6 +32,12 @@ fn cases() -> impl Iterator<Item = Case> {
             f32: number() as f32 / 7.0,
             f64: number() as f64 / 7.0,
             array: [(); 4].map(|()| number() as i32),
+            option: u32::try_from(number()).ok(),
+            token: [
+                Token::Empty,
+                Token::Small(number() as i8),
+                Token::Pair { count: number() as u32, size: 0.5 },
+            ][number() as usize % 3],
         };
         (state, [(); ROW].map(|()| number() as u32))
     })

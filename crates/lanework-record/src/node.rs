@@ -29,7 +29,7 @@ impl Node {
     }
 
     /// One that no recorder takes, with `number` for its instruction.
-    pub fn placeholder(number: usize) -> Self {
+    pub const fn placeholder(number: usize) -> Self {
         Self::Computed { function: 0, value: Value::new(number), ty: Type::U64 }
     }
 

@@ -41,7 +41,7 @@ pub(crate) struct RunTimeIndex {
 }
 
 /// The array that an index moves in.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Extent {
     /// Its elements; the most there can be, for a whole memory.
     pub count: usize,
@@ -122,6 +122,27 @@ impl RawPlace {
     /// The elements in a slice, as a `U64`.
     pub fn length(&self) -> Result<Node> {
         self.window().map(|window| window.length)
+    }
+
+    /// The start and the length of a slice within its array, to read or to move.
+    pub fn bounds_mut(&mut self) -> Result<[&mut Node; 2]> {
+        self.window()?;
+        let window = self.window.as_mut().expect("it is a slice");
+        Ok([&mut window.start, &mut window.length])
+    }
+
+    /// Whether two slices differ in their bounds at most.
+    pub fn has_same_array(&self, other: &Self) -> bool {
+        let array = |place: &Self| {
+            let terms: Vec<_> = place.terms.iter().map(|term| (term.index, term.array)).collect();
+            (
+                place.memory.as_ref().map(|memory| memory.id),
+                place.first,
+                terms,
+                place.window.map(|window| window.array),
+            )
+        };
+        array(self) == array(other)
     }
 
     /// The scalars of its variable that a value may cover.

@@ -27,6 +27,11 @@ fn without_references(mut name: &str) -> &str {
     name
 }
 
+/// Whether the type of this name is a `Val`.
+pub(crate) fn is_number(name: &str) -> bool {
+    type_name::<Val<f32>>().split_inclusive('<').next().is_some_and(|val| name.starts_with(val))
+}
+
 /// Announces a call of `method` on a `T`, whose other arguments are evaluated next.
 #[track_caller]
 pub fn begin<T: ?Sized>(method: &'static str, arguments: usize, kind: ReceiverKind) {
@@ -143,6 +148,14 @@ pub fn end_with<Plain: Stageable>(returned: Plain) -> Plain::Staged {
     assemble(result)
 }
 
+/// Claims whatever call is pending on a `T`, unless the host would call a method that `hides` it.
+#[track_caller]
+pub(crate) fn claim_any<T>(hides: fn(&str) -> bool) {
+    if let Some(method) = with(|trace| trace.handovers.last().map(|call| call.method)) {
+        CalleeSide::claim::<T>(method).unless_shadowed(hides(method));
+    }
+}
+
 /// The callee's side of a call.
 #[derive(Default)]
 pub struct CalleeSide {
@@ -173,10 +186,7 @@ impl CalleeSide {
         let claim = |call: &mut Handover| {
             call.claimed = true;
             let passed = std::mem::take(&mut call.passed);
-            let is_number = type_name::<Val<f32>>()
-                .split_inclusive('<')
-                .next()
-                .is_some_and(|val| call.receiver.starts_with(val));
+            let is_number = is_number(call.receiver);
             Self { called_as: Some(call.method), kind: call.kind, is_number, passed }
         };
         let claimed =

@@ -17,24 +17,27 @@ pub use lanework_stage::stage::constructors::{HasDeviceTwin, Made, Wanted, Witho
 pub use lanework_stage::stage::derived::{Both, CloneOf, compare};
 pub use lanework_stage::stage::flow::*;
 pub use lanework_stage::stage::format::*;
+pub use lanework_stage::stage::indexing::{Assign, AssignmentOf, IndexMutTwin, IndexTwin};
 pub use lanework_stage::stage::lift::*;
 pub use lanework_stage::stage::loan::Lender;
-pub use lanework_stage::stage::option::{Fallible, FromFailure, none, some};
+pub use lanework_stage::stage::option::{Fallible, FromFailure, StagedOption, none, some};
 pub use lanework_stage::stage::range::{least, range, range_from, range_through};
-pub use lanework_stage::stage::result::{ErrorText, err, ok};
+pub use lanework_stage::stage::result::{ErrorText, StagedResult, err, ok};
 pub use lanework_stage::stage::route::{
-    Direct, HandedOver, ProxyPointer, Receiver, Route, lacks_twin, needs_route,
+    Direct, HandedOver, HasEveryMethod, ProxyPointer, Receiver, Route, lacks_twin, needs_route,
 };
 pub use lanework_stage::stage::sequence::{self as iter, For, IntoSequence, Iter, places};
+pub use lanework_stage::stage::standard;
 pub use lanework_stage::stage::storage::{SizedSlice, Slice, StoredValue, Untyped, WritableSlice, held};
 pub use lanework_stage::stage::unit::UnitCall;
 pub use lanework_stage::stage::unrolling::{enter_host, unroll};
+pub use lanework_stage::stage::views::assigned;
 pub use lanework_stage::symbolic::tag::{Tag, Variants};
 pub use lanework_stage::trace::{Node, keep, keep_owned};
 pub use lanework_stage::value::bytes::decode;
 pub use lanework_stage::value::{
-    ByValue, Concrete, Counterpart, Flag, Flatten, HasTwin, Impure, Owned, Pick, Pure, Purity, Stageable, Twin,
-    UnlessPure, all, convert, duplicate, same_type,
+    ByValue, Concrete, Counterpart, Flag, Flatten, HasTwin, Impure, Owned, Pick, Pure, Purity, Stageable,
+    Twin, UnlessPure, all, convert, duplicate, same_type,
 };
 pub use num_complex::Complex;
 
@@ -120,9 +123,9 @@ pub mod methods {
     #[cfg(feature = "nalgebra")]
     pub use lanework_stage::stage::decompositions::{Decompositions as _, SquareDecompositions as _};
     pub use lanework_stage::stage::derived::Lacking as _;
+    pub use lanework_stage::stage::indexing::{CustomIndex as _, ReadOnlyIndex as _, TwinIndex as _};
     pub use lanework_stage::stage::lift::{LeaveAsIs as _, LiftPlain as _};
     pub use lanework_stage::stage::loan::LendValue as _;
-    pub use lanework_stage::stage::place::CustomIndex as _;
     pub use lanework_stage::stage::route::AnyReceiver as _;
     pub use lanework_stage::stage::sequence::Sequence as _;
     pub use lanework_stage::stage::slices::SliceMethods as _;

@@ -11,7 +11,7 @@ use syn::{Generics, Type, TypeParamBound, Visibility, parse_quote};
 use super::twin::{Twin, result_of};
 use crate::generics::{add_predicates, bounds, closure_as_pointer, plain as plain_type, retain, substitute};
 use crate::tokens::{any_ident, rewrite, same};
-use crate::types::iterator_item;
+use crate::types::{iterator_item, owned_bound};
 
 /// The carrier's `__twin`.
 pub fn comparison(twin: &Twin, visibility: &Visibility) -> syn::Result<TokenStream> {
@@ -39,7 +39,7 @@ fn ties(twin: &Twin) -> syn::Result<(Generics, Option<TokenStream>)> {
     let is_shared = |staged: &dyn ToTokens, written: &dyn ToTokens| {
         same(&staged, &written) && !any_ident(&written, &|name| of_numbers.contains(name))
     };
-    let (mut staged, mut written) = (Vec::new(), Vec::new());
+    let (mut staged, mut written, owned) = (Vec::new(), Vec::new(), owned_bound());
     for parameter in &twin.parameters {
         let (mut own, mut plain) = (parameter.staged.clone(), parameter.written.clone());
         let mut anonymous = Vec::new();
@@ -52,7 +52,11 @@ fn ties(twin: &Twin) -> syn::Result<(Generics, Option<TokenStream>)> {
         .visit_type_mut(&mut own);
         let mut anonymous = anonymous.into_iter();
         ForImpl(|bounds: &Bounds| match anonymous.next() {
-            Some((name, staged)) if is_shared(&staged, bounds) => parse_quote!(#name),
+            Some((name, staged))
+                if is_shared(&staged, bounds) || is_shared(&staged, &quote!(#bounds + #owned)) =>
+            {
+                parse_quote!(#name)
+            }
             _ if let Some(item) = iterator_item(&parse_quote!(impl #bounds)) => {
                 parse_quote!(::core::iter::Empty<#item>)
             }

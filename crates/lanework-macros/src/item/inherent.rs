@@ -22,9 +22,16 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
     };
     let (mut original, mut twins, mut methods) = (block.clone(), Vec::new(), Vec::new());
     let (mut marks, mut proxied, mut routes) = (Vec::new(), Vec::new(), Vec::new());
+    let mut errors = Vec::new();
     for item in &mut original.items {
         let ImplItem::Fn(function) = item else { continue };
-        let (twin, sibling) = (self_type::twin(function, block)?, sibling_name(&function.sig.ident));
+        // The other functions keep their twins, so that their users report nothing.
+        let Ok(twin) =
+            self_type::twin(function, block).map_err(|error| errors.push(error.into_compile_error()))
+        else {
+            continue;
+        };
+        let sibling = sibling_name(&function.sig.ident);
         let conditions: Vec<_> = cfg_attributes(&function.attrs).into_iter().cloned().collect();
         let (definition, turbofish) = (twin.define(&function.vis, &sibling), twin.turbofish());
         twins.push(quote!(#(#conditions)* #definition));
@@ -81,6 +88,7 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
         }
 
         #calls
+        #(#errors)*
     })
 }
 

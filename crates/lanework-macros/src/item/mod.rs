@@ -6,6 +6,7 @@ mod identity;
 mod inherent;
 mod kernel;
 mod own_calls;
+mod protocols;
 mod proxy;
 mod restage;
 mod self_type;
@@ -21,6 +22,7 @@ use syn::{Error, Item, ItemFn};
 
 pub use kernel::kernel;
 pub use self_type::sibling_name;
+pub use trait_definition::constant_reader;
 pub use trait_impl::{TraitImpl, implement};
 
 use self::assembly::InlinePtx;

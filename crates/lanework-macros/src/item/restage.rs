@@ -216,5 +216,6 @@ impl Restage {
             }
         }
         self.visit_return_type_mut(&mut signature.output);
+        self.visit_generics_mut(&mut signature.generics);
     }
 }

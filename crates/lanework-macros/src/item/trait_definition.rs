@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::{
-    GenericParam, Generics, ItemTrait, TraitItem, TraitItemFn, Type, TypeParam, Visibility, parse_quote,
+    GenericParam, Generics, ItemTrait, TraitItem, TraitItemConst, TraitItemFn, Type, TypeParam, Visibility,
+    parse_quote,
 };
 
 use super::own_calls::qualified;
@@ -35,6 +36,20 @@ pub fn functions(definition: &ItemTrait) -> impl Iterator<Item = &TraitItemFn> {
         .items
         .iter()
         .filter_map(|item| if let TraitItem::Fn(function) = item { Some(function) } else { None })
+}
+
+/// The constants whose type depends on the `impl`, and so is staged in that of a staged type.
+pub fn staged_constants(definition: &ItemTrait) -> impl Iterator<Item = &TraitItemConst> {
+    let types = Types::default().with(&with_self(definition));
+    definition.items.iter().filter_map(move |item| match item {
+        TraitItem::Const(constant) if types.is_generic(&constant.ty) => Some(constant),
+        _ => None,
+    })
+}
+
+/// The name of the function through which staged code reads such a constant.
+pub fn constant_reader(constant: &Ident) -> Ident {
+    format_ident!("__read_{}", constant, span = constant.span())
 }
 
 /// The name of the twin that a trait has for a routed method.
@@ -119,6 +134,10 @@ pub fn expand(definition: &ItemTrait) -> syn::Result<TokenStream> {
             [quote!(__is_shadowed(_: &str)), quote!(__keeps_provided(_: &str)), quote!(__is_blanket())]
                 .map(|question| quote!(fn #question -> bool where Self: ::core::marker::Sized { false })),
         );
+    }
+    for TraitItemConst { ident, ty, .. } in staged_constants(definition) {
+        let reader = constant_reader(ident);
+        added.push(quote!(fn #reader(written: impl ::core::ops::FnOnce() -> #ty) -> #ty { written() }));
     }
     let allow = allow_lints();
     staged.items.extend(added.iter().map(|item| TraitItem::Verbatim(quote!(#[doc(hidden)] #allow #item))));
@@ -232,7 +251,12 @@ fn define_macro(definition: &ItemTrait) -> TokenStream {
         let default = function.default.as_ref().map(|_| parse_quote!({}));
         TraitItem::Fn(TraitItemFn { attrs: Vec::new(), default, ..function.clone() })
     };
-    summary.items = functions(definition).map(without_body).collect();
+    let constants = staged_constants(definition).map(|it| TraitItemConst {
+        attrs: Vec::new(),
+        default: None,
+        ..it.clone()
+    });
+    summary.items = functions(definition).map(without_body).chain(constants.map(TraitItem::Const)).collect();
     let (visibility, name, allow) = (&definition.vis, &definition.ident, allow_lints());
     let alias = local_alias(name);
     // An exported macro stands at the crate's root, where it needs a name of its own.

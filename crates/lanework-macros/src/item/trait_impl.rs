@@ -4,14 +4,17 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::parse::{Parse, ParseStream};
 use syn::visit_mut::VisitMut;
-use syn::{Error, ImplItem, ImplItemFn, ItemImpl, ItemTrait, Path, Signature, Type, parse_quote};
+use syn::{
+    Error, ImplItem, ImplItemConst, ImplItemFn, ItemImpl, ItemTrait, Path, Signature, Type, parse_quote,
+};
 
 use super::bridge;
 use super::inherent::referent;
+use super::protocols::Protocol;
 use super::restage::{Declared, Restage, variants};
 use super::self_type::{self, Derived, associated_types, sibling_name, spell_out};
 use super::shadowing::{self, Subject};
-use super::trait_definition::{self, local_alias, twin_name};
+use super::trait_definition::{self, constant_reader, local_alias, twin_name};
 use super::twin::{Twin, parameter_types, result_of};
 use super::unbounded::Helper;
 use crate::generics::{self, add_predicates, are_bounded, for_twin, without_lifetimes};
@@ -26,6 +29,10 @@ const DERIVED: [&str; 7] = ["PartialEq", "Eq", "PartialOrd", "Ord", "Default", "
 
 /// Traits whose function takes an iterator.
 const FOLDS: [&str; 2] = ["Sum", "Product"];
+
+/// Traits that device code never calls.
+const OF_THE_HOST: [&str; 9] =
+    ["Debug", "Display", "Hash", "Drop", "FromStr", "FromIterator", "Extend", "IntoIterator", "Error"];
 
 /// Passes the block through the trait's macro, if it has one, to [`implement`].
 ///
@@ -90,9 +97,28 @@ pub fn implement(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Resul
     let of_itself = type_arguments(written)
         .all(|ty| crate::tokens::same(ty, &block.self_ty) || crate::tokens::same(ty, &quote!(Self)));
     let (projects, is_derived) = (is_one_of(&PROJECTIONS), is_one_of(&DERIVED) && of_itself);
+    if is_one_of(&OF_THE_HOST) {
+        return Err(Error::new_spanned(
+            written,
+            "device code cannot call this trait; remove `#[device]` from its `impl`",
+        ));
+    }
     if is_one_of(&FOLDS) && !of_itself {
         // Staged code sums references by the `impl` for values.
         return Ok(quote!(#block));
+    }
+    let protocol =
+        |name, function| if is_one_of(&[name]) { Protocol::new(block, function) } else { Ok(None) };
+    let mut indexing = None;
+    if let Some(protocol) = protocol("Iterator", "next")? {
+        return protocol.iterator().map(|twin| quote!(#block #twin));
+    } else if let Some(protocol) = protocol("TryFrom", "try_from")? {
+        return protocol.try_from().map(|twin| quote!(#block #twin));
+    } else if let Some(protocol) = protocol("Index", "index")?.or(protocol("IndexMut", "index_mut")?) {
+        indexing = if is_one_of(&["Index"]) { protocol.index() } else { protocol.index_mut() }?;
+        if !protocol.only_projects() {
+            return Ok(quote!(#block #indexing));
+        }
     }
     let functions = block
         .items
@@ -118,7 +144,9 @@ pub fn implement(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Resul
     // The twins stand outside the `impl`, where its trait is in scope only if its name is.
     let in_scope = Some(without_arguments(written)).filter(|path| path.get_ident().is_none()).into_iter();
     let twins = twins.map(|twin| quote!(#allow #twin));
-    Ok(quote!(#original #(#allow use #in_scope as _;)* #allow pub enum __Here {} #(#twins)* #helper #added))
+    Ok(
+        quote!(#original #(#allow use #in_scope as _;)* #allow pub enum __Here {} #(#twins)* #helper #added #indexing),
+    )
 }
 
 impl<'a> Method<'a> {
@@ -255,7 +283,8 @@ impl Writer<'_> {
     fn as_written(&self, is_always_called: bool) -> syn::Result<(ItemImpl, Option<TokenStream>)> {
         let (block, allow) = (self.block, allow_lints());
         let (mut original, self_ty) = (block.clone(), &block.self_ty);
-        let may_be_own_twin = Derived::new(self_ty, &self.types)?.is_some() && !has_lifetime(self_ty);
+        let may_be_own_twin = Derived::new(self_ty, &self.types)?.is_some() && !has_lifetime(self_ty)
+            || matches!(peel(self_ty), Type::Array(_) | Type::Tuple(_));
         let is_bounded = are_bounded(&block.generics);
         let mut own_types = type_arguments(&self.trait_path).chain(associated_types(block).map(|(_, ty)| ty));
         let fixes_type = own_types.any(|ty| {
@@ -323,11 +352,7 @@ impl Writer<'_> {
         for item in &mut items {
             match item {
                 ImplItem::Type(definition) => restage.visit_type_mut(&mut definition.ty),
-                ImplItem::Const(constant) => {
-                    let (self_ty, trait_path, name) =
-                        (&self.block.self_ty, &self.trait_path, &constant.ident);
-                    constant.expr = parse_quote!(<#self_ty as #trait_path>::#name);
-                }
+                ImplItem::Const(constant) => added.extend(self.stage_constant(constant, &mut restage)),
                 ImplItem::Fn(function) => {
                     let method = methods.next();
                     match method.and_then(|method| method.declared.as_ref()) {
@@ -355,6 +380,20 @@ impl Writer<'_> {
         let (generics, allow) = (for_twin(&self.block.generics), allow_lints());
         let where_clause = &generics.where_clause;
         Ok(quote!(#allow impl #generics #trait_path for #self_ty #where_clause { #(#items)* #(#added)* }))
+    }
+
+    /// Makes a constant that of the `impl` as written. One of a staged type is read through a function.
+    fn stage_constant(&self, constant: &mut ImplItemConst, restage: &mut Restage) -> Option<TokenStream> {
+        let (self_ty, trait_path, name) = (&self.block.self_ty, &self.trait_path, constant.ident.clone());
+        let written = quote!(<#self_ty as #trait_path>::#name);
+        constant.expr = parse_quote!(#written);
+        trait_definition::staged_constants(self.definition?).find(|declared| declared.ident == name)?;
+        restage.visit_type_mut(&mut constant.ty);
+        constant.expr = parse_quote!(::lanework::__private::unreadable());
+        let (reader, ty) = (constant_reader(&name), &constant.ty);
+        Some(
+            quote!(fn #reader(_: impl ::core::ops::FnOnce() -> #ty) -> #ty { ::lanework::__private::convert(#written) }),
+        )
     }
 
     /// Makes a function of the staged `impl` call its twin.

@@ -35,7 +35,7 @@ impl Twin {
     pub fn new(signature: &Signature, body: &Block, outer: &Types, label: String) -> syn::Result<Self> {
         refuse_qualifiers(signature)?;
         let signature = &with_anonymous_iterators(signature);
-        let types = outer.with(&signature.generics);
+        let types = outer.with(&signature.generics).for_bridge();
         let mut parameters = Vec::new();
         for (position, input) in signature.inputs.iter().enumerate() {
             let (pattern, written) = match input {
@@ -53,10 +53,15 @@ impl Twin {
         let result = types.stage(&written_result)?;
         let bindings: Vec<_> = parameters.iter().map(|it| (&it.pattern, &it.name, &it.written)).collect();
         // With the error as its body, the twin still serves its callers.
-        let body = lower::function(&types, &bindings, body, (&written_result, &result))
+        let body = lower::function(&types, &bindings, body, (&written_result, &nameable(&result)))
             .unwrap_or_else(Error::into_compile_error);
         let generics = generics::for_twin(&types.stage_generics(&signature.generics)?);
         Ok(Self { label, signature: signature.clone(), types, generics, parameters, result, body })
+    }
+
+    /// Whether the body has syntax that device code lacks.
+    pub fn is_refused(&self) -> bool {
+        self.body.clone().into_iter().any(|token| token.to_string() == "compile_error")
     }
 
     pub fn has_receiver(&self) -> bool {
@@ -74,7 +79,7 @@ impl Twin {
     }
 
     fn traced_body(&self) -> TokenStream {
-        let (label, result, body) = (&self.label, &self.result, &self.body);
+        let (label, result, body) = (&self.label, nameable(&self.result), &self.body);
         quote!(::lanework::__private::call(#label, move || -> #result { #body }))
     }
 
@@ -143,6 +148,11 @@ fn with_anonymous_iterators(written: &Signature) -> Signature {
         generics::retain(&mut signature.generics, &|syntax| !any_ident(&syntax, &|word| word == name));
     }
     signature
+}
+
+/// The type, as far as a body can name it.
+fn nameable(ty: &Type) -> Type {
+    if any_ident(ty, &|word| word == "impl") { parse_quote!(_) } else { ty.clone() }
 }
 
 /// The type that a function returns.

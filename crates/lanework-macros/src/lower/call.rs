@@ -5,6 +5,7 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprPath, Path, Type, TypePath, parse_quote};
 
+use super::closure::ClosureSite;
 use super::construct::complex_of_vals;
 use super::expression::lift;
 use super::statement::shared_memory;
@@ -42,8 +43,11 @@ const ITERATOR_SOURCES: [&str; 7] =
     ["once", "repeat", "repeat_n", "repeat_with", "from_fn", "successors", "zip"];
 
 /// The functions that other crates' types may offer.
-const CONSTRUCTORS: [&str; 19] = [
+const CONSTRUCTORS: [&str; 22] = [
     "new",
+    "origin",
+    "from_iterator",
+    "from_row_iterator",
     "zeros",
     "identity",
     "repeat",
@@ -64,12 +68,18 @@ const CONSTRUCTORS: [&str; 19] = [
     "i",
 ];
 
+/// Rust's functions that may have been imported.
+const STANDARD_FUNCTIONS: [&str; 6] = ["min", "max", "swap", "replace", "take", "from_fn"];
+
 /// Functions of `Real` and its like, which no trait of the user's needs a route for.
 const OF_NUMBERS: [&str; 4] = ["of", "zero", "one", "epsilon"];
 
 impl Lowerer {
     /// An argument of a call, which may be a mutable reference. A shared one is `kept` if the result may hold it.
     pub fn argument(&mut self, argument: &Expr, kept: bool) -> Lowered {
+        if let Expr::Closure(closure) = peel(argument) {
+            return self.closure(closure, ClosureSite::Argument);
+        }
         let Some(mutable) = self.known_reference(argument) else { return self.expression(argument) };
         let span = argument.span();
         if let Some(variable) = single_name(argument).and_then(|name| self.variables.find(name)).cloned()
@@ -130,12 +140,14 @@ impl Lowerer {
 
     /// Ends the statement around `call` if it borrows mutably, which writes a lent value back.
     pub fn settle<'a>(
-        &self,
+        &mut self,
         call: TokenStream,
         arguments: impl IntoIterator<Item = &'a Expr>,
     ) -> TokenStream {
-        let lends = arguments.into_iter().any(|argument| self.known_reference(argument) == Some(true));
-        if lends { quote!(({ let __result = #call; __result })) } else { call }
+        let lent: Vec<_> =
+            arguments.into_iter().filter(|argument| self.known_reference(argument) == Some(true)).collect();
+        self.allow_lending_twice(lent.iter().copied());
+        if !lent.is_empty() { quote!(({ let __result = #call; __result })) } else { call }
     }
 
     pub fn call(&mut self, call: &ExprCall) -> Lowered {
@@ -162,6 +174,16 @@ impl Lowerer {
         let (span, name) = (path.span(), &path.path.segments[path.path.segments.len() - 1].ident);
         if let Some(constructed) = self.constructor_call(path, call)? {
             return Ok(constructed);
+        }
+        // The exponent is a plain number, which only a method call hands over.
+        if let [owner, function] = Vec::from_iter(&path.path.segments)[..]
+            && is_primitive(&owner.ident)
+            && (name == "powi" || name == "pow")
+            && let [base, exponent] = Vec::from_iter(&call.args)[..]
+        {
+            let typed = self.fresh("base", span);
+            return self
+                .expression(&parse_quote!({ let #typed: #owner = #base; #typed.#function(#exponent) }));
         }
         if name == "size_of" || name == "align_of" {
             if type_arguments(&path.path).any(|ty| self.types.is_generic(ty)) {
@@ -209,7 +231,12 @@ impl Lowerer {
             .concat()
             .iter()
             .any(|it| owner == it);
-        if !is_capitalised(owner) || self.types.is_param(&segments[0].ident) || is_known || name == "from" {
+        if !is_capitalised(owner)
+            || self.types.is_param(&segments[0].ident)
+            || is_known
+            || name == "from"
+            || name == "try_from"
+        {
             return Ok(None);
         }
         let staged = self.types.stage_arguments(&path.path)?;
@@ -234,6 +261,13 @@ impl Lowerer {
         let written = self.types.stage_arguments(&path.path)?;
         let mut path = written.clone();
         let arguments = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
+        if let Some(name) = path.get_ident().filter(|name| STANDARD_FUNCTIONS.iter().any(|it| name == it)) {
+            return Ok(quote_spanned!(name.span()=> ({
+                use __rt::standard::#name as __Carrier;
+                { use #name as __Carrier; __Carrier::__twin(__Carrier::__staged #arguments, &#written) }
+            })));
+        }
+        // To import any name would be ambiguous where the function hides one from a glob or an outer block.
         if path.segments.len() == 1 {
             return Ok(quote_spanned!(path.span()=> #path::__twin(#path::__staged #arguments, &#written)));
         }
@@ -283,7 +317,7 @@ impl Lowerer {
             }
             ("mem", "swap" | "replace" | "take") => {
                 self.expect_function(&path.path, quote!(::core::mem::#name::<u8>));
-                quote_spanned!(span=> __rt::#name)
+                quote_spanned!(span=> __rt::standard::#name)
             }
             ("iter", source)
                 if ITERATOR_SOURCES.contains(&source)
@@ -293,12 +327,12 @@ impl Lowerer {
             }
             ("cmp", "min" | "max") => {
                 self.expect_function(&path.path, quote!(::core::cmp::#name::<u8>));
-                quote_spanned!(span=> ::lanework::Val::#name)
+                quote_spanned!(span=> __rt::standard::#name)
             }
             ("array", "from_fn") => {
                 self.expect_function(&path.path, quote!(::core::array::from_fn::<u8, 0, fn(usize) -> u8>));
                 let arguments = &function.arguments;
-                quote_spanned!(span=> __rt::array_from_fn #arguments)
+                quote_spanned!(span=> __rt::standard::from_fn #arguments)
             }
             (owner, _) if HEAP_TYPES.contains(&owner) => {
                 return unsupported(
@@ -316,6 +350,11 @@ impl Lowerer {
             (_, "from") if is_matrix_name(owner_name) && owner.arguments.is_none() => {
                 let owner = parent(&path.path);
                 quote_spanned!(span=> __rt::from_as(|witness| { let #owner { .. } = witness; }))
+            }
+            (_, "try_from") => {
+                let owner = parent(&path.path);
+                let owner = self.types.stage(&parse_quote!(#owner))?;
+                quote_spanned!(span=> __rt::TryConvert::<#owner>::try_convert)
             }
             (_, "from") => {
                 let owner = parent(&path.path);

@@ -6,14 +6,26 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{ExprClosure, Pat, ReturnType, Type};
 
+use super::pattern::Scrutinee;
 use super::place::Located;
 use super::variables::VariableKind;
 use super::{Lowered, Lowerer};
 use crate::tokens::any_ident;
 
+/// Where a closure stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ClosureSite {
+    /// It is all of a `staged!`, so its signature is symbolic already.
+    Outermost,
+    /// In a call, which gives its parameters their types.
+    Argument,
+    /// Anywhere else. Nothing can be changed through a parameter whose type is still unknown.
+    Elsewhere,
+}
+
 impl Lowerer {
-    /// `is_outermost` is set for the closure of `staged!`, whose signature is symbolic already.
-    pub fn closure(&mut self, closure: &ExprClosure, is_outermost: bool) -> Lowered {
+    pub fn closure(&mut self, closure: &ExprClosure, site: ClosureSite) -> Lowered {
+        let is_outermost = site == ClosureSite::Outermost;
         let (mark, mut parameters, mut bindings) = (self.variables.mark(), Vec::new(), TokenStream::new());
         let declared = self.variables.count();
         let outer = std::mem::replace(&mut self.variables.outside_closure, declared);
@@ -27,7 +39,10 @@ impl Lowerer {
             let ty = written.map(stage).transpose()?.into_iter();
             let name = self.fresh("parameter", pattern.span());
             parameters.push(quote!(#name #(: #ty)*));
-            bindings.extend(self.bind_parameter(pattern, &name, written)?);
+            bindings.extend(match written {
+                None if site == ClosureSite::Elsewhere => self.bind(pattern, Scrutinee::value(&name))?,
+                _ => self.bind_parameter(pattern, &name, written)?,
+            });
         }
         let result = match &closure.output {
             ReturnType::Type(_, ty) if is_outermost => (**ty).clone(),
@@ -38,13 +53,37 @@ impl Lowerer {
         self.variables.release(mark);
         self.variables.outside_closure = outer;
         let (span, capture) = (closure.or1_token.span, closure.capture);
-        let lowered = quote_spanned!(span=> #capture |#(#parameters),*| -> #result { #bindings #body });
-        let copies = capture.map(|_| self.copies_to_move(&body)).unwrap_or_default();
+        let (mut copies, unpacked) = self.copies_to_read(&body, outer);
+        copies.extend(capture.map(|_| self.copies_to_move(&body)));
+        let lowered =
+            quote_spanned!(span=> #capture |#(#parameters),*| -> #result { #unpacked #bindings #body });
         Ok(if copies.is_empty() {
             quote_spanned!(span=> (#lowered))
         } else {
             quote_spanned!(span=> ({ #copies #lowered }))
         })
+    }
+
+    /// Statements for before a closure with this body and for its start, which give it copies of the variables from
+    /// id `first` on. Rust has checked that they do not change while it lives.
+    fn copies_to_read(&mut self, body: &TokenStream, first: usize) -> (TokenStream, TokenStream) {
+        let (mut before, mut inside) = (TokenStream::new(), TokenStream::new());
+        for variable in Vec::from_iter(self.variables.in_scope().filter(|it| it.id >= first).cloned()) {
+            let name = variable.at(variable.written.span());
+            let (original, unpack) = match variable.kind {
+                VariableKind::Value { mutable: true } => {
+                    (quote!(&#name), Some(quote!(let mut #name = *#name;)))
+                }
+                VariableKind::Reference { mutable: true, .. } => (quote!(&*#name), None),
+                VariableKind::Stored => (quote!(&#name), None),
+                _ => continue,
+            };
+            if any_ident(body, &|used| *used == name) && self.variables.is_copied(variable.id) {
+                before.extend(quote!(let #name = __rt::Borrowed(#original).kept();));
+                inside.extend(unpack);
+            }
+        }
+        (before, inside)
     }
 
     /// Statements that copy what a `move` closure with this body would take away, or share: places, and cells.

@@ -5,11 +5,13 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprPath, ExprRange, Lit, RangeLimits, UnOp};
 
+use super::closure::ClosureSite;
 use super::flow::Arm;
 use super::syntax::{diverges, is_harmless, peel, single_name};
 use super::variables::VariableKind;
 use super::{Lowered, Lowerer, unsupported};
 use crate::tokens::is_capitalised;
+use crate::types::type_name;
 
 /// Stages a value of the host: plain numbers become constants.
 pub fn lift(value: &(impl quote::ToTokens + Spanned)) -> TokenStream {
@@ -52,7 +54,7 @@ impl Lowerer {
                 Ok(quote!(({ let #name = #value; #write })))
             }
             Expr::Reference(borrow) if self.is_closure(expression) => {
-                self.expression(&borrow.expr).map(|closure| quote_spanned!(span=> (&#closure)))
+                self.argument(&borrow.expr, false).map(|closure| quote_spanned!(span=> (&#closure)))
             }
             Expr::Reference(borrow) if borrow.mutability.is_some() => unsupported(
                 borrow,
@@ -62,6 +64,10 @@ impl Lowerer {
                 if single_name(&borrow.expr).is_some() && self.known_reference(&borrow.expr).is_some() =>
             {
                 self.expression(&borrow.expr).map(|inner| quote_spanned!(span=> (&*__rt::keep(#inner))))
+            }
+            // As one arm of a branch it would not be coerced.
+            Expr::Reference(borrow) if matches!(&*borrow.expr, Expr::Array(it) if it.elems.is_empty()) => {
+                Ok(quote_spanned!(span=> __rt::blank::<&dyn __rt::Slice<_>>()))
             }
             Expr::Reference(_) => self.shared_reference(expression),
             Expr::Verbatim(lowered) => Ok(lowered.clone()),
@@ -76,7 +82,7 @@ impl Lowerer {
             Expr::Struct(literal) => self.struct_literal(literal),
             Expr::Call(call) => self.call(call),
             Expr::MethodCall(call) => self.method_call(call, false),
-            Expr::Closure(closure) => self.closure(closure, false),
+            Expr::Closure(closure) => self.closure(closure, ClosureSite::Elsewhere),
             Expr::Macro(call) => self.macro_call(&call.mac),
             Expr::Const(block) => Ok(lift(block)),
             Expr::Block(block) => match &block.label {
@@ -146,9 +152,26 @@ impl Lowerer {
         }
         match path.path.segments.last() {
             _ if let Some(variant) = self.unit_variant(path)? => Ok(variant),
+            Some(last)
+                if let Some(owner) = self.parameter_before(path).filter(|_| is_capitalised(&last.ident)) =>
+            {
+                let reader = crate::item::constant_reader(&last.ident);
+                let value =
+                    self.fallbacks.constant(&reader, quote_spanned!(span=> <#owner>::#reader(|| #path)));
+                Ok(quote_spanned!(span=> __rt::Lift(#value).lift()))
+            }
             Some(last) if is_capitalised(&last.ident) || self.is_capture(expression) => Ok(lift(path)),
             _ => self.function_path(path).map(|(callee, _)| callee),
         }
+    }
+
+    /// The type parameter that a path names an item of.
+    fn parameter_before<'a>(&self, path: &'a ExprPath) -> Option<&'a syn::Ident> {
+        let owner = match &path.qself {
+            Some(qualifier) => type_name(&qualifier.ty),
+            None => Some(&path.path.segments[0].ident).filter(|_| path.path.segments.len() == 2),
+        };
+        owner.filter(|owner| self.types.is_param(owner))
     }
 
     fn binary(&mut self, binary: &ExprBinary) -> Lowered {

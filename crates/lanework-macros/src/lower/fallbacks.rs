@@ -4,7 +4,7 @@
 //! that knows the name has an item for it. For all others a body defines traits here, and brings each into scope
 //! only around the question, so that it never meets those of a function inside this one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use proc_macro2::{Ident, TokenStream};
@@ -15,13 +15,19 @@ pub struct Fallbacks {
     module: Ident,
     /// The bound on the types that have each trait, and its items, by its name.
     traits: BTreeMap<String, (TokenStream, TokenStream)>,
+    /// The methods that the body calls.
+    methods: BTreeSet<Ident>,
 }
 
 impl Fallbacks {
     pub fn new(body: &Expr) -> Self {
         let hash =
             BuildHasherDefault::<DefaultHasher>::default().hash_one(body.to_token_stream().to_string());
-        Self { module: format_ident!("__fallbacks_{:x}", hash), traits: BTreeMap::new() }
+        Self {
+            module: format_ident!("__fallbacks_{:x}", hash),
+            traits: BTreeMap::new(),
+            methods: BTreeSet::new(),
+        }
     }
 
     fn around(
@@ -36,6 +42,13 @@ impl Fallbacks {
         quote!(({ use #module::#own as _; #question }))
     }
 
+    /// Has rustc say, of a type that lacks `method`, that it has no twin.
+    pub fn expect_method(&mut self, method: &Ident) {
+        let mut method = method.clone();
+        method.set_span(proc_macro2::Span::call_site());
+        self.methods.insert(method);
+    }
+
     /// `question` calls `marker` on a reference. Taking `&mut` of that, this one comes after any other.
     pub fn route(&mut self, marker: &Ident, question: TokenStream) -> TokenStream {
         let item = quote!(fn #marker(&mut self) -> __rt::HandedOver { __rt::HandedOver });
@@ -46,6 +59,12 @@ impl Fallbacks {
     pub fn pick(&mut self, pick: &Ident, question: TokenStream) -> TokenStream {
         let item = quote!(fn #pick<F>(written: F) -> (__rt::HandedOver, F) { (__rt::HandedOver, written) });
         self.around(pick.to_string(), quote!(?Sized), item, &question)
+    }
+
+    /// As [`pick`](Self::pick), for the `reader` of a constant.
+    pub fn constant(&mut self, reader: &Ident, question: TokenStream) -> TokenStream {
+        let item = quote!(fn #reader<T>(written: impl FnOnce() -> T) -> T { written() });
+        self.around(reader.to_string(), quote!(?Sized), item, &question)
     }
 
     /// `question` takes a struct for an enum that has `variant`, of which it is then the only one.
@@ -70,7 +89,15 @@ impl Fallbacks {
     ) -> TokenStream {
         let (names, types): (Vec<_>, Vec<_>) =
             (0..arguments).map(|at| (format_ident!("a{at}"), format_ident!("A{at}"))).unzip();
-        let item = if on_offer {
+        let item = if twin == "__staged_from_fn" && arguments == 1 {
+            // The bound gives a closure's parameters their types.
+            let position = quote!(::lanework::Val<usize>);
+            quote! {
+                fn #twin<F: Fn(#position, #position) -> T, T>(element: F) -> __rt::Wanted<Self, { __rt::name("from_fn") }, (F,)> {
+                    __rt::Wanted((element,), ::core::marker::PhantomData)
+                }
+            }
+        } else if on_offer {
             let name = twin.to_string().trim_start_matches("__staged_").to_owned();
             quote! {
                 fn #twin<#(#types),*>(#(#names: #types),*) -> __rt::Wanted<Self, { __rt::name(#name) }, (#(#types,)*)> {
@@ -90,8 +117,17 @@ impl Fallbacks {
             let name = format_ident!("{name}");
             quote!(pub trait #name { #items } impl<T: #bound> #name for T {})
         });
-        let module = &self.module;
-        (!self.traits.is_empty())
-            .then(|| quote!(mod #module { use ::lanework::__private as __rt; #(#traits)* }))
+        let (module, methods) = (&self.module, self.methods.iter());
+        (!self.traits.is_empty() || !self.methods.is_empty()).then(|| {
+            quote! {
+                mod #module {
+                    use ::lanework::__private as __rt;
+                    #(#traits)*
+                    pub trait Missing { #(fn #methods(&self) {})* }
+                    impl<T: __rt::HasEveryMethod + ?Sized> Missing for T {}
+                }
+                use #module::Missing as _;
+            }
+        })
     }
 }

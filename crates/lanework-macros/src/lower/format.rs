@@ -85,6 +85,7 @@ impl Lowerer {
                 let abandon = self.abandon_function();
                 Ok(quote_spanned!(span=> ({ #message.assert(__rt::literal(false)); #abandon })))
             }
+            "vector" | "point" | "matrix" => self.matrix_literal(call),
             "vec" | "format" => unsupported(
                 &call.path,
                 format!("device code cannot use `{name}!`: it has no heap; use an array"),
@@ -99,6 +100,25 @@ impl Lowerer {
                 ),
             ),
         }
+    }
+
+    /// One of `nalgebra`'s macros, which work on symbolic values as they are.
+    fn matrix_literal(&mut self, call: &Macro) -> Lowered {
+        let split = |input: syn::parse::ParseStream| {
+            let mut elements = Vec::new();
+            while !input.is_empty() {
+                elements.push((input.parse::<Expr>()?, input.parse::<Option<proc_macro2::Punct>>()?));
+            }
+            Ok(elements)
+        };
+        let (mut setup, mut literal) =
+            (TokenStream::new(), Macro { tokens: TokenStream::new(), ..call.clone() });
+        for (element, separator) in call.parse_body_with(split)? {
+            let (name, value) = (self.fresh("element", element.span()), self.expression(&element)?);
+            setup.extend(quote!(let #name = #value;));
+            literal.tokens.extend(quote!(#name #separator));
+        }
+        Ok(quote!(({ #setup #literal })))
     }
 
     /// Leaves an expression unstaged; the variables in it are symbolic values.

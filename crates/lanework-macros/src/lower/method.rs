@@ -2,12 +2,13 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use syn::ExprMethodCall;
+use syn::{Expr, ExprMethodCall, parse_quote_spanned};
 
 use super::mutable::{MUTABLE_SOURCES, OPTIONAL_ELEMENTS};
 use super::place::Located;
-use super::syntax::{is_sequence, single_name};
+use super::syntax::{is_sequence, peel, single_name};
 use super::{Lowered, Lowerer, unsupported};
+use crate::tokens::{any_ident, is_capitalised};
 
 /// Rust's traits answer these with a plain value, so every way that they can go is explored.
 const COMPARISONS: [&str; 8] = ["cmp", "partial_cmp", "eq", "ne", "lt", "le", "gt", "ge"];
@@ -66,7 +67,10 @@ const READ_ONLY: [(&str, usize); 30] = [
 ];
 
 /// Methods of slices. An array that they are called on stays where it lies.
-const OF_SLICES: [&str; 32] = [
+const OF_SLICES: [&str; 35] = [
+    "rchunks",
+    "copy_within",
+    "swap_with_slice",
     "starts_with",
     "ends_with",
     "len",
@@ -102,22 +106,57 @@ const OF_SLICES: [&str; 32] = [
 ];
 
 /// Methods of iterators that device code lacks.
-const OF_HOST_ITERATORS: [&str; 14] = [
-    "collect",
+const OF_HOST_ITERATORS: [&str; 11] = [
     "unzip",
     "partition",
-    "peekable",
     "by_ref",
     "fuse",
-    "try_fold",
-    "try_for_each",
-    "next_back",
     "nth_back",
-    "rfind",
     "size_hint",
-    "is_sorted",
     "is_sorted_by",
+    "eq",
+    "ne",
+    "cmp",
+    "partial_cmp",
 ];
+
+/// Methods of iterators that device code has only at the end of a chain.
+const OF_TEMPORARIES: [&str; 5] = ["rposition", "rfind", "next_back", "try_fold", "try_for_each"];
+
+/// Methods of slices that device code lacks, and that an array of symbolic numbers would otherwise get from Rust.
+const OF_HOST_SLICES: [&str; 8] = [
+    "as_flattened",
+    "as_flattened_mut",
+    "as_chunks",
+    "as_chunks_mut",
+    "chunk_by",
+    "split_first_mut",
+    "split_last_mut",
+    "get_disjoint_mut",
+];
+
+/// Methods whose last argument is a function, each with the number of that function's parameters.
+const TAKING_FUNCTIONS: [(&[&str], usize); 2] = [
+    (
+        &[
+            "map",
+            "map_err",
+            "map_or",
+            "flat_map",
+            "filter_map",
+            "and_then",
+            "for_each",
+            "any",
+            "all",
+            "position",
+        ],
+        1,
+    ),
+    (&["fold", "rfold", "reduce", "min_by", "max_by", "sort_by", "sort_unstable_by"], 2),
+];
+
+/// The methods of operators, which a type has from a trait.
+const OPERATORS: [&str; 8] = ["add", "sub", "mul", "div", "neg", "bitand", "bitor", "bitxor"];
 
 /// What to write in place of a method that device code lacks.
 fn refusal(call: &ExprMethodCall) -> Option<String> {
@@ -140,8 +179,16 @@ fn refusal(call: &ExprMethodCall) -> Option<String> {
         name if OF_HOST_ITERATORS.contains(&name) && is_sequence(&call.receiver) => {
             format!("an iterator in device code has no `{name}`; write a `for` loop")
         }
-        "rposition" if single_name(&call.receiver).is_some() => {
-            "in device code `rposition` must follow `iter()`; clone the iterator".into()
+        name if OF_TEMPORARIES.contains(&name)
+            && !matches!(peel(&call.receiver), Expr::MethodCall(_) | Expr::Range(_)) =>
+        {
+            format!("in device code `{name}` must end a chain of calls; clone the iterator")
+        }
+        name if OF_HOST_SLICES.contains(&name) => {
+            format!("a slice in device code has no `{name}`; use indices")
+        }
+        "sum" | "product" if any_ident(&call.turbofish, &|word| word == "Option" || word == "Result") => {
+            format!("in device code `{name}` does not stop at a failure; use `try_fold`")
         }
         _ => return None,
     })
@@ -154,7 +201,9 @@ impl Lowerer {
         let mut turbofish = call.turbofish.clone();
         self.types.stage_list(turbofish.iter_mut().flat_map(|list| &mut list.args))?;
         let callee = quote!(#method #turbofish);
+        self.fallbacks.expect_method(method);
         match &*name {
+            _ if let Some(call) = self.with_closure(call) => return self.method_call(&call, for_effect),
             _ if let Some(message) = refusal(call) => return unsupported(method, message),
             _ if name.starts_with("atomic_") => return self.atomic(call),
             "for_each" if let Some(rounds) = super::mutable::as_loop(call)? => {
@@ -167,8 +216,7 @@ impl Lowerer {
                     quote!(IntoSequence::into_sequence)
                 };
                 let receiver = &*call.receiver;
-                let is_slice = matches!(super::syntax::peel(receiver), syn::Expr::Index(_))
-                    && self.has_elements(receiver);
+                let is_slice = matches!(peel(receiver), Expr::Index(_)) && self.has_elements(receiver);
                 let source = self.expression(&if is_slice {
                     syn::parse_quote!(&#receiver)
                 } else {
@@ -178,10 +226,7 @@ impl Lowerer {
             }
             _ if for_effect => {}
             _ if PREDICATES.contains(&&*name) && call.args.is_empty() => {
-                let receiver = self.expression(&call.receiver)?;
-                return Ok(
-                    quote_spanned!(span=> (match #receiver { value => __rt::holds(|| value.#callee()) })),
-                );
+                return self.explored(call, &callee, quote_spanned!(span=> holds));
             }
             _ if COMPARISONS.contains(&&*name) && call.args.len() == 1 => {
                 let (receiver, operand) = (self.expression(&call.receiver)?, self.expression(&call.args[0])?);
@@ -192,11 +237,7 @@ impl Lowerer {
             _ if BRANCHING.contains(&&*name)
                 && call.args.len() == usize::from(name.contains("pow") || name == "expf") =>
             {
-                let (receiver, operands) = (self.expression(&call.receiver)?, self.arguments(&call.args)?);
-                let operand = call.args.first().map(|_| quote_spanned!(span=> operand));
-                return Ok(quote_spanned!(span=> (match (#receiver, #operands) {
-                    (value, #operand) => ::lanework::branches(|| value.#callee(#operand))
-                })));
+                return self.explored(call, &callee, quote_spanned!(span=> on_each_path));
             }
             _ => {}
         }
@@ -205,6 +246,46 @@ impl Lowerer {
         let code = self.call_on(&receiver, call, &callee, for_effect)?;
         let code = self.settle(code, &call.args);
         Ok(if setup.is_empty() { code } else { quote!(({ #setup #code })) })
+    }
+
+    /// A call that `explorer` makes once for each way that plain code inside it can go.
+    fn explored(&mut self, call: &ExprMethodCall, callee: &TokenStream, explorer: TokenStream) -> Lowered {
+        let (receiver, operands) = (self.expression(&call.receiver)?, self.arguments(&call.args)?);
+        let (span, mut call) = (call.method.span(), call.clone());
+        let (value, operand) =
+            (self.fresh("value", span), call.args.first().map(|_| quote_spanned!(span=> __operand)));
+        call.args = operand.iter().cloned().map(Expr::Verbatim).collect();
+        let once = self.call_on(&Located::variable(&value), &call, callee, false)?;
+        Ok(
+            quote_spanned!(span=> (match (#receiver, #operands) { (#value, #operand) => __rt::#explorer(|| #once) })),
+        )
+    }
+
+    /// The same call with a closure in place of a function that has no twin to pass: a constructor, or a trait's.
+    fn with_closure(&mut self, call: &ExprMethodCall) -> Option<ExprMethodCall> {
+        let takes = |(names, _): &&(&[&str], usize)| names.iter().any(|name| call.method == name);
+        let (&(_, count), Expr::Path(path)) = (TAKING_FUNCTIONS.iter().find(takes)?, peel(call.args.last()?))
+        else {
+            return None;
+        };
+        let (segments, span) = (&path.path.segments, call.method.span());
+        let (first, name) = (&segments[0].ident, &segments[segments.len() - 1].ident);
+        let parameters: Vec<_> = (0..count).map(|_| self.fresh("item", span)).collect();
+        let (receiver, others) = (&parameters[0], &parameters[1..]);
+        let is_constructor = is_capitalised(name) && name.to_string().contains(char::is_lowercase);
+        let body = if segments.len() > 1 && OPERATORS.iter().any(|it| name == it) {
+            quote_spanned!(span=> #receiver.#name(#(#others),*))
+        } else if is_constructor && call.method.to_string().starts_with("map")
+            || !is_capitalised(name)
+                && (path.qself.is_some() || segments.len() > 1 && self.types.is_param(first))
+        {
+            quote_spanned!(span=> #path(#(#parameters),*))
+        } else {
+            return None;
+        };
+        let mut call = call.clone();
+        *call.args.last_mut()? = parse_quote_spanned!(span=> |#(#parameters),*| #body);
+        Some(call)
     }
 
     fn call_on(
@@ -228,28 +309,34 @@ impl Lowerer {
         let (arguments, count) = match (&*name, call.args.first()) {
             // Their parameters are generic, so nothing would tell a plain one from a staged one.
             ("then_some", Some(value)) => (self.expression(value)?, 0),
+            ("fold", Some(_)) if call.args.len() == 2 => (self.arguments(&call.args)?, 0),
             ("ok_or", Some(error)) => (self.error_value(error)?, 0),
             _ => self.handed_over(&quote!(#route), 1, &call.args)?,
         };
         let marker = format_ident!("__route_{}", call.method, span = span);
         let question = self.fallbacks.route(&marker, quote_spanned!(span=> #probe.#marker()));
         let as_slice = (name == "get").then(|| quote_spanned!(span=> .as_slice()));
+        // The result of such a method may borrow from what it is called on.
+        let lasting = if name.ends_with("_mut") {
+            quote_spanned!(span=> *__rt::keep(#target))
+        } else {
+            quote!(#target)
+        };
         let call_through = |pointer: TokenStream| {
             quote_spanned!(span=> (match __rt::Receiver(#pointer).peel().peel() #as_slice.announce(#name, #count).route(|mut #probe| #question) {
-                (#route, mut #target) => #route.result((*#target).#callee(#arguments)).returned()
+                (#route, mut #target) => #route.result((*#lasting).#callee(#arguments)).returned()
             }))
         };
 
         // A method that may change its receiver works on a copy, so that its arguments can read the original.
         let may_change = receiver.writable && (for_effect || !READ_ONLY.contains(&(&name, call.args.len())));
-        let as_value = !OF_SLICES.contains(&&*name) && !name.starts_with("sort_unstable");
+        let as_value = !OF_SLICES.contains(&&*name) && !name.contains("_unstable");
         let (holder, copy, result) = (&receiver.holder, self.fresh("copy", span), self.fresh("result", span));
         let (copied, put_back) = match (receiver.direct(), receiver.typed_place()) {
             (Some((value, false)), _) => return Ok(call_through(quote_spanned!(span=> __rt::keep(#value)))),
             (Some((place, _)), _) if self.is_untyped(receiver) && single_name(&call.receiver).is_some() => {
                 return Ok(call_through(quote_spanned!(span=> __rt::Untyped(&mut #place).receiver())));
             }
-            // The result of such a method may borrow from the receiver.
             (Some((place, _)), _)
                 if may_change && name.ends_with("_mut") || for_effect && self.is_untyped(receiver) =>
             {

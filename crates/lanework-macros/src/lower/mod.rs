@@ -84,7 +84,7 @@ pub fn free_expression(expression: &Expr) -> Lowered {
     let lowered =
         Lowerer::run(&Types::guessing(), true, expression, |lowerer, expression| {
             match syntax::peel(expression) {
-                Expr::Closure(closure) => lowerer.closure(closure, true),
+                Expr::Closure(closure) => lowerer.closure(closure, closure::ClosureSite::Outermost),
                 other => lowerer.function_body(other, &quote!(_)),
             }
         })?;
@@ -97,20 +97,20 @@ fn unsupported<T>(syntax: &impl quote::ToTokens, message: impl std::fmt::Display
 }
 
 impl Lowerer {
-    /// Lowers a body. If closures turn out to change some variables, it starts again, and keeps those in cells.
+    /// Lowers a body. It starts again if closures turn out to need cells or copies of some variables.
     fn run(
         types: &Types,
         captures: bool,
         body: &Expr,
         lower: impl Fn(&mut Self, &Expr) -> Lowered,
     ) -> Lowered {
-        let mut captured = Default::default();
+        let mut known = Default::default();
         loop {
-            let mut lowerer = Self::new(types.clone(), captures, Variables::capturing(captured), body);
+            let mut lowerer = Self::new(types.clone(), captures, Variables::knowing(known), body);
             let body = lowerer.configured(body.clone());
             let code = lower(&mut lowerer, &body)?;
-            match lowerer.variables.more_captured() {
-                Some(more) => captured = more,
+            match lowerer.variables.more_known() {
+                Some(more) => known = more,
                 None => return Ok(lowerer.finish(code)),
             }
         }

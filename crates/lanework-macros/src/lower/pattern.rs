@@ -7,9 +7,9 @@ use syn::spanned::Spanned;
 use syn::{Expr, Member, Pat, PatIdent, PatOr, PatSlice, Path, RangeLimits, Token, Type};
 
 use super::construct::{Named, named, prelude_variant};
-use super::mutable::unwrapped;
+use super::mutable::{OPTIONAL_ELEMENTS, unwrapped};
 use super::place::Located;
-use super::syntax::single_name;
+use super::syntax::{self, call_of, single_name};
 use super::variables::{Referent, VariableKind};
 use super::{Lowered, Lowerer, unsupported};
 use crate::derive::variant_methods;
@@ -26,11 +26,13 @@ pub struct Scrutinee {
     mode: Option<Ident>,
     /// Set if it stands for `Some(&mut place)` or `None`: a variable that tells which.
     is_present: Option<Ident>,
+    /// Its elements, if it is a tuple that holds a mutable reference, and so has no place itself.
+    elements: Vec<Scrutinee>,
 }
 
 impl Scrutinee {
     pub fn new(place: Located, reference: Option<bool>) -> Self {
-        Self { place, reference, mode: None, is_present: None }
+        Self { place, reference, mode: None, is_present: None, elements: Vec::new() }
     }
 
     /// The value in a variable of the generated code.
@@ -85,6 +87,15 @@ impl Lowerer {
         self.known_reference(expression).is_some() || unwrapped(&mut expression.clone()).is_some()
     }
 
+    /// Whether the expression is a tuple with a mutable reference in it, or with an `Option` of one.
+    pub fn lends_in_tuple(&self, expression: &Expr) -> bool {
+        let is_lent = |element: &Expr| {
+            matches!(syntax::peel(element), Expr::Reference(it) if it.mutability.is_some())
+                || call_of(element, &OPTIONAL_ELEMENTS).is_some()
+        };
+        matches!(syntax::peel(expression), Expr::Tuple(tuple) if tuple.elems.iter().any(is_lent))
+    }
+
     /// Evaluates what a `let` or a `match` takes apart. With a `ref mut` in the pattern, it `is_changed` in place.
     pub fn subject(
         &mut self,
@@ -94,6 +105,11 @@ impl Lowerer {
     ) -> syn::Result<Scrutinee> {
         if let Some(optional) = self.optional_subject(expression, setup)? {
             return Ok(optional);
+        }
+        if let (true, Expr::Tuple(tuple)) = (self.lends_in_tuple(expression), syntax::peel(expression)) {
+            let elements = tuple.elems.iter().map(|element| self.subject(element, false, setup));
+            let elements = elements.collect::<syn::Result<Vec<_>>>()?;
+            return Ok(Scrutinee { elements: elements.clone(), ..elements[0].clone() });
         }
         let (span, reference) = (expression.span(), self.known_reference(expression));
         if self.is_reference(expression) || is_changed {
@@ -116,6 +132,13 @@ impl Lowerer {
             (Some(_), Some(ty)) if self.types.is_closure(ty) => VariableKind::Closure,
             (Some(simple), Some(ty)) if iterator_item(ty).is_some() => {
                 return Ok(self.bind_value(simple, &quote!(= __rt::iter::AnySequence::any_items(#name))));
+            }
+            // It may be assigned, so it is a value like any other.
+            (Some(simple), Some(Type::Reference(reference)))
+                if simple.mutability.is_some() && reference.mutability.is_none() =>
+            {
+                let whole = matches!(peel(&reference.elem), Type::Array(_)).then(|| quote!(.whole()));
+                return Ok(self.bind_value(simple, &quote!(= __rt::Borrowed(#name #whole).kept())));
             }
             (_, Some(Type::Reference(reference))) => {
                 let has_elements = matches!(peel(&reference.elem), Type::Array(_) | Type::Slice(_));
@@ -191,6 +214,14 @@ impl Lowerer {
             Pat::Wild(_) | Pat::Rest(_) => {}
             Pat::Paren(inner) => self.take_apart(&inner.pat, subject, out)?,
             Pat::Type(typed) => self.take_apart(&typed.pat, subject, out)?,
+            Pat::Tuple(tuple) if !subject.elements.is_empty() => {
+                for ((_, pattern), element) in numbered(&tuple.elems)?.into_iter().zip(subject.elements) {
+                    self.take_apart(pattern, element, out)?;
+                }
+            }
+            _ if !subject.elements.is_empty() => {
+                return unsupported(pattern, "device code must take this tuple apart here: write `(a, b)`");
+            }
             _ if let Some(is_present) = subject.is_present.clone() => match pattern {
                 Pat::TupleStruct(some) if some.elems.len() == 1 => {
                     let inner = self.matched(&some.elems[0], Scrutinee { is_present: None, ..subject })?;
@@ -296,7 +327,7 @@ impl Lowerer {
                     (variant_methods(name), subject.place.read(span));
                 out.tests.push(self.fallbacks.variant(name, quote_spanned!(span=> #whole.#is())));
                 let is_written = subject.reference == Some(true)
-                    || fields.iter().any(|(_, it)| super::syntax::borrows_mutably(it));
+                    || fields.iter().any(|(_, it)| syntax::borrows_mutably(it));
                 let project =
                     if is_written && subject.place.direct().is_some() { fields_mut } else { fields_of };
                 let question = self.fallbacks.variant(name, quote!(__whole.#project()));

@@ -17,6 +17,8 @@ pub struct Located {
     pub holder: TokenStream,
     /// A variable that holds a `TypedPlace`, once the path has an index.
     place: Option<Ident>,
+    /// Whether that variable holds a reference to it.
+    is_kept: bool,
     /// The variable that a write changes.
     root: Option<usize>,
     origin: HolderKind,
@@ -42,13 +44,13 @@ impl Located {
     }
 
     fn rooted(holder: TokenStream, origin: HolderKind, name: String) -> Self {
-        Self { holder, place: None, root: None, origin, writable: false, name }
+        Self { holder, place: None, is_kept: false, root: None, origin, writable: false, name }
     }
 
     /// The variable `name`, whose scalars lie in `cell`, at `place`.
     pub fn in_cell(cell: &Ident, place: &Ident, name: String) -> Self {
         let whole = Self::rooted(quote!((*#cell.contents())), HolderKind::Variable, name);
-        Self { writable: true, ..whole.with_place(place) }
+        Self { writable: true, is_kept: true, ..whole.with_place(place) }
     }
 
     /// The variable that holds its `TypedPlace`, if it is reached through one.
@@ -63,7 +65,7 @@ impl Located {
 
     /// The place that the variable `place` holds, inside the same holder.
     pub fn with_place(&self, place: &Ident) -> Self {
-        Self { place: Some(place.clone()), ..self.clone() }
+        Self { place: Some(place.clone()), is_kept: false, ..self.clone() }
     }
 
     /// The Rust expression for it, unless it is reached through a `TypedPlace`; and whether that may be repeated.
@@ -100,7 +102,9 @@ impl Lowerer {
                     }
                 };
                 let place = self.fresh("place", span);
-                setup.extend(quote_spanned!(span=> let #place = #start.#step;));
+                // Exactly one reference decides the order in which the ways to index are tried.
+                let borrow = (!base.is_kept).then(|| quote!(&));
+                setup.extend(quote_spanned!(span=> let #place = (#borrow #start).#step;));
                 Ok(base.with_place(&place))
             }
             Expr::Unary(syn::ExprUnary { op: UnOp::Deref(star), expr, .. }) => {
@@ -112,7 +116,12 @@ impl Lowerer {
                 }
                 let inner = self.locate(expr, setup)?;
                 let pointer = inner.read(span);
-                Ok(Located { holder: quote_spanned!(span=> (#star #pointer)), place: None, ..inner })
+                Ok(Located {
+                    holder: quote_spanned!(span=> (#star #pointer)),
+                    place: None,
+                    is_kept: false,
+                    ..inner
+                })
             }
             other => match single_name(other).and_then(|name| self.variables.find(name)).cloned() {
                 Some(variable) if self.known_reference(other).is_none() => {
@@ -287,6 +296,32 @@ impl Lowerer {
         Ok(quote_spanned!(span=> slice().range(#start, #end)))
     }
 
+    /// Moves a variable to a cell if two of a call's arguments are parts of it, which Rust would not lend at once.
+    pub fn allow_lending_twice<'a>(&mut self, arguments: impl IntoIterator<Item = &'a Expr>) {
+        let mut lent = Vec::new();
+        for mut argument in arguments {
+            while let Expr::Reference(syn::ExprReference { expr, .. })
+            | Expr::Index(syn::ExprIndex { expr, .. })
+            | Expr::Field(syn::ExprField { base: expr, .. }) = peel(argument)
+            {
+                argument = expr;
+            }
+            if let Some(variable) = single_name(argument).and_then(|name| self.variables.find(name))
+                && let VariableKind::Alias {
+                    place: Located { holder, place: Some(_), root: Some(root), .. },
+                    mutable: true,
+                } = &variable.kind
+            {
+                lent.push((*root, holder.to_string(), variable.id));
+            }
+        }
+        for (root, holder, id) in &lent {
+            if lent.iter().any(|other| (&other.0, &other.1) == (root, holder) && other.2 != *id) {
+                self.variables.capture(*root);
+            }
+        }
+    }
+
     /// Notes that the code may write to `located`.
     pub fn note_change(&mut self, located: &Located) {
         if let Some(root) = located.root {
@@ -300,7 +335,7 @@ impl Lowerer {
         let holder = &located.holder;
         match &located.place {
             Some(place) => quote_spanned!(span=> #holder.store_to(&#place, #value);),
-            None => quote_spanned!(span=> #holder = __rt::assigned(#value);),
+            None => quote_spanned!(span=> #holder = __rt::assigned(#holder, #value);),
         }
     }
 
@@ -369,7 +404,7 @@ impl Lowerer {
             _ if self.known_reference(target).is_some() => {
                 return unsupported(
                     target,
-                    "a reference cannot be reassigned in device code; keep an index instead",
+                    "in device code only a shared reference in a `let mut` can be reassigned; keep an index instead",
                 );
             }
             _ => {

@@ -4,7 +4,8 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Block, Expr, ExprCall, Local, Pat, PatIdent, Stmt, Type};
+use syn::visit::Visit;
+use syn::{Block, Expr, ExprCall, Item, Local, Pat, PatIdent, Stmt, Type};
 
 use super::configuration::refuse_conditional_compilation;
 use super::flow::Arm;
@@ -12,6 +13,7 @@ use super::pattern::Scrutinee;
 use super::syntax::{Indexing, borrows_mutably, indexing, peel, statement_diverges};
 use super::variables::{Referent, VariableKind};
 use super::{Lowered, Lowerer, unsupported};
+use crate::tokens::any_ident;
 
 /// The name of the function, if `call` declares shared memory.
 pub fn shared_memory(call: &ExprCall) -> Option<&syn::Ident> {
@@ -21,10 +23,43 @@ pub fn shared_memory(call: &ExprCall) -> Option<&syn::Ident> {
     (call.args.is_empty() && names.next().is_none_or(|module| module == "block")).then_some(name)
 }
 
+/// The items of a block, with `#[device]` on each function that its statements call, directly or not.
+fn nested_items(block: &Block) -> Vec<Item> {
+    struct PathSearch(Vec<syn::Ident>);
+
+    impl Visit<'_> for PathSearch {
+        fn visit_item(&mut self, _: &Item) {}
+
+        fn visit_expr_path(&mut self, path: &syn::ExprPath) {
+            self.0.push(path.path.segments[0].ident.clone());
+        }
+    }
+
+    let of_statement =
+        |statement: &Stmt| if let Stmt::Item(item) = statement { Some(item.clone()) } else { None };
+    let (mut items, mut used) =
+        (Vec::from_iter(block.stmts.iter().filter_map(of_statement)), PathSearch(Vec::new()));
+    if !items.is_empty() {
+        used.visit_block(block);
+    }
+    while let Some(name) = used.0.pop() {
+        for item in &mut items {
+            if let Item::Fn(function) = item
+                && function.sig.ident == name
+                && !function.attrs.iter().any(|it| any_ident(it.path(), &|word| word == "device"))
+            {
+                function.attrs.push(syn::parse_quote!(#[::lanework::device]));
+                used.visit_block(&function.block);
+            }
+        }
+    }
+    items
+}
+
 impl Lowerer {
     pub fn block(&mut self, block: &Block) -> Lowered {
         let mark = self.variables.mark();
-        let items = block.stmts.iter().filter(|statement| matches!(statement, Stmt::Item(_)));
+        let items = nested_items(block);
         let (mut code, outer_guards) = (TokenStream::new(), std::mem::take(&mut self.guards));
         for (position, statement) in block.stmts.iter().enumerate() {
             let later = &block.stmts[position + 1..];
@@ -82,7 +117,15 @@ impl Lowerer {
             let name = self.variables.declare(&binding.ident, VariableKind::Closure);
             return Ok(quote!(let #name #annotation = #value;));
         }
-        if self.is_reference(&init.expr) || borrows_mutably(pattern) {
+        // A reference that is reassigned, or is to a literal that its type decides, must be a value.
+        let is_typed_literal = written.is_some()
+            && matches!(peel(&init.expr), Expr::Reference(it) if matches!(*it.expr, Expr::Array(_)));
+        let is_value = self.known_reference(&init.expr) == Some(false)
+            && simple.is_some_and(|it| it.mutability.is_some() || is_typed_literal);
+        if self.is_reference(&init.expr) && !is_value
+            || self.lends_in_tuple(&init.expr)
+            || borrows_mutably(pattern)
+        {
             let subject = self.subject(&init.expr, borrows_mutably(pattern), &mut setup)?;
             setup.extend(self.bind(pattern, subject)?);
             return Ok(setup);

@@ -64,10 +64,20 @@ pub struct Variables {
     guards: RefCell<TokenStream>,
     /// The variables from before the innermost closure have ids below this.
     pub outside_closure: usize,
-    /// The ids of the variables that are kept in cells.
-    captured: BTreeSet<usize>,
-    /// Those of others that a closure may change.
+    /// What earlier lowerings of the body found out.
+    known: ClosureUses,
+    /// What this one has found.
     newly_captured: BTreeSet<usize>,
+    read_in_closures: BTreeSet<usize>,
+}
+
+/// The ids of the variables that closures cannot just borrow.
+#[derive(Clone, Default, PartialEq)]
+pub struct ClosureUses {
+    /// Those that a closure may change, which are kept in cells.
+    captured: BTreeSet<usize>,
+    /// Those that a closure reads and other code may change. The closure gets a copy, which a state cannot disturb.
+    copied: BTreeSet<usize>,
 }
 
 /// A point in the lowering.
@@ -79,18 +89,26 @@ pub struct Mark {
 }
 
 impl Variables {
-    pub fn capturing(captured: BTreeSet<usize>) -> Self {
-        Self { captured, ..Self::default() }
+    pub fn knowing(known: ClosureUses) -> Self {
+        Self { known, ..Self::default() }
     }
 
-    /// All the variables that need cells, if some of them had none.
-    pub fn more_captured(&self) -> Option<BTreeSet<usize>> {
-        (!self.newly_captured.is_subset(&self.captured)).then(|| &self.captured | &self.newly_captured)
+    /// All that is known now, if that is more than the lowering started with.
+    pub fn more_known(&self) -> Option<ClosureUses> {
+        let copied = self.read_in_closures.iter().filter(|id| self.changes.contains(id)).copied().collect();
+        let (captured, copied) = (&self.known.captured | &self.newly_captured, &self.known.copied | &copied);
+        Some(ClosureUses { captured, copied }).filter(|all| *all != self.known)
+    }
+
+    /// Notes that a closure reads a variable, and tells whether it needs a copy.
+    pub fn is_copied(&mut self, id: usize) -> bool {
+        self.read_in_closures.insert(id);
+        self.known.copied.contains(&id)
     }
 
     /// The variable that was declared last, if it needs a cell.
     pub fn last_if_captured(&mut self) -> Option<&mut UserVariable> {
-        self.all.last_mut().filter(|variable| self.captured.contains(&variable.id))
+        self.all.last_mut().filter(|variable| self.known.captured.contains(&variable.id))
     }
 
     pub fn count(&self) -> usize {
@@ -149,6 +167,11 @@ impl Variables {
         if id < self.outside_closure && may_change {
             self.newly_captured.insert(id);
         }
+    }
+
+    /// Keeps a variable in a cell from the next lowering on.
+    pub fn capture(&mut self, id: usize) {
+        self.newly_captured.insert(id);
     }
 
     pub fn mark(&self) -> Mark {

@@ -11,24 +11,51 @@ use crate::value::Held;
 /// A reference to a variable or a field, which `kept` makes last if it is to a value or a slice.
 pub struct Borrowed<'a, T: ?Sized>(pub &'a T);
 
-impl<T: Held> Borrowed<'_, T> {
+/// A value or a slice.
+pub trait Keepable<'b> {
     /// A reference to a copy.
-    pub fn kept<'b>(self) -> &'b T {
-        keep(*self.0)
+    type Kept;
+
+    /// Makes one.
+    fn keep_copy(&self) -> Self::Kept;
+}
+
+impl<'b, T: Held + 'b> Keepable<'b> for T {
+    type Kept = &'b T;
+
+    fn keep_copy(&self) -> &'b T {
+        keep(*self)
     }
 }
 
-impl<T: Held + 'static> Borrowed<'_, dyn Slice<T> + '_> {
-    /// A reference to a copy.
-    pub fn kept(self) -> &'static dyn Slice<T> {
-        self.0.elements().share(self.0.storage())
+impl<T: Held + 'static> Keepable<'_> for dyn Slice<T> + '_ {
+    type Kept = &'static dyn Slice<T>;
+
+    fn keep_copy(&self) -> Self::Kept {
+        self.elements().share(self.storage())
     }
 }
 
-impl<T: Held + 'static, const N: usize> Borrowed<'_, dyn SizedSlice<T, N> + '_> {
+impl<T: Held + 'static, const N: usize> Keepable<'_> for dyn SizedSlice<T, N> + '_ {
+    type Kept = &'static dyn SizedSlice<T, N>;
+
+    fn keep_copy(&self) -> Self::Kept {
+        self.array().share(self.storage())
+    }
+}
+
+impl<T: ?Sized + 'static> Keepable<'_> for StoredValue<T> {
+    type Kept = &'static Self;
+
+    fn keep_copy(&self) -> Self::Kept {
+        keep_owned(self.snapshot(self.place.clone()))
+    }
+}
+
+impl<'b, T: Keepable<'b> + ?Sized> Borrowed<'_, T> {
     /// A reference to a copy.
-    pub fn kept(self) -> &'static dyn SizedSlice<T, N> {
-        self.0.array().share(self.0.storage())
+    pub fn kept(self) -> T::Kept {
+        self.0.keep_copy()
     }
 }
 

@@ -26,6 +26,7 @@ impl<T: Integer> Val<T> {
         fn checked_mul(self, other: Self) -> StagedOption<Self> { unless_overflow(self.overflowing_mul(other)) }
         fn checked_div(self, divisor: Self) -> StagedOption<Self> { self.checked_division(Binary::Div, divisor) }
         fn checked_rem(self, divisor: Self) -> StagedOption<Self> { self.checked_division(Binary::Rem, divisor) }
+        fn checked_pow(self, exponent: Val<u32>) -> StagedOption<Self> { unless_overflow(self.overflowing_pow(exponent)) }
         fn checked_neg(self) -> StagedOption<Self> { Self::whole(0).checked_sub(self) }
         fn checked_shl(self, count: Val<u32>) -> StagedOption<Self> {
             count.below(T::TYPE.bits().into()).then_some(self << count)
@@ -50,17 +51,22 @@ impl<T: Integer> Val<T> {
     }
 }
 
-/// The staged form of `TryInto`. Its error holds nothing.
+/// The staged form of `TryInto`.
 #[diagnostic::on_unimplemented(
-    message = "in device code `try_into` converts integers, and a slice to an array"
+    message = "in device code `try_into` converts integers, a slice to an array, and by an `impl TryFrom` with `#[device]`"
 )]
 pub trait TryConvert<To> {
+    /// The error.
+    type Error;
+
     /// The same value as a `To`, if that can hold it.
     #[track_caller]
-    fn try_convert(self) -> StagedResult<To, ()>;
+    fn try_convert(self) -> StagedResult<To, Self::Error>;
 }
 
 impl<From: Integer, To: Integer> TryConvert<Val<To>> for Val<From> {
+    type Error = ();
+
     fn try_convert(self) -> StagedResult<Val<To>, ()> {
         let converted = self.cast::<To>();
         let differs =
@@ -70,6 +76,8 @@ impl<From: Integer, To: Integer> TryConvert<Val<To>> for Val<From> {
 }
 
 impl<T: Held, const N: usize> TryConvert<[T; N]> for &(dyn Slice<T> + '_) {
+    type Error = ();
+
     fn try_convert(self) -> StagedResult<[T; N], ()> {
         let slice = self.elements();
         let array = || std::array::from_fn(|position| (*self).load_from(&slice.nth_element(position)));

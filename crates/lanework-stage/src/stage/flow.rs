@@ -3,14 +3,13 @@
 //! Generated code runs each arm once, in place. It passes the variables that an arm may change as a [`State`],
 //! which is saved on each way out and reloaded where the ways meet. After a jump it skips the rest of the arm.
 
-use std::marker::PhantomData;
-
 use lanework_record::RegionHandle;
 
 use super::captured::Carried;
 use super::storage::State;
+use super::views::{assemble_like, common_model};
 use crate::trace::{Compute, Node, Trace, record, with};
-use crate::value::{Held, Val, assemble, leaves, refuse_slices};
+use crate::value::{Held, Val, leaves};
 
 /// Traces the body of a staged function, noting where it was called.
 #[track_caller]
@@ -41,11 +40,11 @@ pub fn or_blank<T: Held>(value: Option<T>) -> T {
 }
 
 /// A region that yields a `T`: a function's body, a labelled block, a loop, or the arms of a branch.
-pub struct Scope<T>(RegionHandle, Carried, PhantomData<T>);
+pub struct Scope<T>(RegionHandle, Carried, Option<T>);
 
 impl<T: Held> Scope<T> {
     pub(super) fn around(region: RegionHandle) -> Self {
-        Self(region, Carried::now(), PhantomData)
+        Self(region, Carried::now(), None)
     }
 
     /// Opens a block.
@@ -60,7 +59,7 @@ impl<T: Held> Scope<T> {
         let first = carried.gather(state);
         let (region, current) = record(|recorder| recorder.begin_loop(&first));
         carried.scatter(state, &current);
-        Self(region, carried, PhantomData)
+        Self(region, carried, None)
     }
 
     /// `continue`, or the end of a loop's body.
@@ -74,7 +73,7 @@ impl<T: Held> Scope<T> {
     #[track_caller]
     pub fn leave(&mut self, value: T, state: State) {
         note_caller();
-        refuse_slices::<T>();
+        self.2 = common_model(self.2, value);
         let values = [leaves(value), self.1.gather(state)].concat();
         record(|recorder| recorder.leave(self.0, &values));
     }
@@ -83,7 +82,7 @@ impl<T: Held> Scope<T> {
     pub fn end(self, state: State) -> Option<T> {
         let values = record(|recorder| recorder.end())?;
         self.1.scatter(state, &values[T::LEAVES..]);
-        Some(assemble(values))
+        Some(assemble_like(self.2, &values))
     }
 }
 
@@ -193,7 +192,8 @@ pub fn either<T: Held>(condition: Val<bool>, first: T, second: T) -> T {
         }
         None => {
             let pairs = leaves(first).into_iter().zip(leaves(second));
-            assemble(pairs.map(|(first, second)| condition.0.select(first, second)).collect::<Vec<_>>())
+            let chosen: Vec<_> = pairs.map(|(first, second)| condition.0.select(first, second)).collect();
+            assemble_like(common_model(Some(first), second), &chosen)
         }
     }
 }

@@ -4,10 +4,8 @@ use num_complex::Complex;
 
 use super::storage::{ConstantSlice, Slice};
 use crate::handover;
-use crate::trace::{Compute, Node, fail, keep_owned, speculate, speculate_all};
-use crate::value::{
-    Concrete, HasTwin, Held, Numeric, Scalar, Stageable, assemble, convert, leaves, refuse_slices, sample,
-};
+use crate::trace::{Compute, Node, each_path, fail, keep_owned, speculate, speculate_all};
+use crate::value::{Concrete, HasTwin, Held, Numeric, Scalar, Stageable, assemble, convert, leaves, sample};
 use crate::{Staged, Val};
 
 /// A literal.
@@ -20,6 +18,22 @@ pub fn blank<T: Stageable>() -> T {
     T::blank()
 }
 
+/// A constant of a staged type, whose scalars stop any trace that uses them.
+pub const fn unreadable<T: Stageable>() -> T {
+    let has_only_scalars = (T::SYMBOLIC || T::LEAVES == 0) && size_of::<T>() == T::LEAVES * size_of::<Node>();
+    assert!(has_only_scalars && !T::BORROWS, "device code cannot read a trait's constant of this type");
+    let (mut value, mut leaf) = (std::mem::MaybeUninit::<T>::uninit(), 0);
+    // SAFETY: a staged value of this size is its nodes, end to end. Generated code calls this only in a `const`,
+    // whose value rustc validates.
+    unsafe {
+        while leaf < T::LEAVES {
+            value.as_mut_ptr().cast::<Node>().add(leaf).write(Node::placeholder(leaf));
+            leaf += 1;
+        }
+        value.assume_init()
+    }
+}
+
 /// A blank staged struct, of the type that `witness` would make. It is never called.
 pub fn blank_twin<T: HasTwin<Twin: Stageable>>(_witness: impl FnOnce() -> T) -> T::Twin {
     T::Twin::blank()
@@ -28,34 +42,6 @@ pub fn blank_twin<T: HasTwin<Twin: Stageable>>(_witness: impl FnOnce() -> T) -> 
 /// The twin of a constant whose type's arguments are staged already.
 pub fn twin_of<T: Stageable + HasTwin<Twin: Stageable>>(constant: T) -> T::Twin {
     convert(constant)
-}
-
-/// A value on its way into a variable that has one already.
-#[track_caller]
-pub fn assigned<T: Held>(value: T) -> T {
-    if T::BORROWS {
-        super::flow::note_caller();
-        refuse_slices::<T>();
-    }
-    value
-}
-
-/// [`std::mem::swap`].
-#[track_caller]
-pub fn swap<T: Held>(a: &mut T, b: &mut T) {
-    (*a, *b) = assigned((*b, *a));
-}
-
-/// [`std::mem::replace`].
-#[track_caller]
-pub fn replace<T: Held>(place: &mut T, new: T) -> T {
-    std::mem::replace(place, assigned(new))
-}
-
-/// [`std::mem::take`].
-#[track_caller]
-pub fn take<T: Held + Default>(place: &mut T) -> T {
-    replace(place, T::default())
 }
 
 /// A value of any type, for a witness.
@@ -199,6 +185,12 @@ pub fn compared<T: Held>(comparison: impl Fn() -> T) -> T {
     assemble(speculate_all(&|| leaves(comparison())))
 }
 
+/// As [`branches`](crate::branches), for any staged value.
+#[track_caller]
+pub fn on_each_path<T: Held>(code: impl Fn() -> T) -> T {
+    assemble(each_path(&|| leaves(code())))
+}
+
 /// What `as` converts: a number, a `bool` or a plain enum.
 #[diagnostic::on_unimplemented(message = "device code cannot cast a `{Self}`")]
 pub trait Castable {
@@ -216,11 +208,6 @@ impl<T: Scalar> Castable for Val<T> {
 #[track_caller]
 pub fn cast<T: Numeric>(value: impl Castable) -> Val<T> {
     Val::new(value.number().cast(T::TYPE))
-}
-
-/// [`std::array::from_fn`].
-pub fn array_from_fn<T, const N: usize>(mut element: impl FnMut(Val<usize>) -> T) -> [T; N] {
-    std::array::from_fn(|index| element(index.into()))
 }
 
 /// `From::from` of the twin of the type that `witness` takes. It is never called.

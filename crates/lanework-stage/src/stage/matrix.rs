@@ -3,21 +3,23 @@
 use std::ops::{Deref, DerefMut, Mul};
 
 use nalgebra::{
-    ArrayStorage, Const, DefaultAllocator, Matrix, SMatrix, SVector, Storage, allocator::Allocator,
+    ArrayStorage, Const, DefaultAllocator, Matrix, Point, SMatrix, SVector, Storage, allocator::Allocator,
 };
+use num_complex::Complex;
 use num_traits::{One, Zero};
 
 use super::constructors::{MayBeInferred, offers};
+use super::flow::either;
 use super::lift::{PassAs, pass_as_plain};
 use super::option::{StagedOption, methods_of};
 use super::place::TypedPlace;
 use super::route::{HandedOver, LibraryType, ProxyPointer, Route, SeparateTwin};
-use super::sequence::{IntoSequence, Iter};
+use super::sequence::{IntoSequence, Iter, Sequence};
 use super::slices::SliceMethods;
-use super::storage::Slice;
+use super::storage::{PlaceAccess, Slice};
 use crate::handover::ReceiverKind;
 use crate::trace::record;
-use crate::value::{Compares, Floating, Held, Numeric, Scalar, Val};
+use crate::value::{Compares, Floating, Held, Numeric, Scalar, Stageable, Symbolic, Val, convert};
 
 /// What an element must be for `nalgebra`.
 pub trait Element: nalgebra::Scalar + Held {}
@@ -25,6 +27,8 @@ pub trait Element: nalgebra::Scalar + Held {}
 impl<T: nalgebra::Scalar + Held> Element for T {}
 
 impl<T: Scalar, const R: usize, const C: usize> MayBeInferred for SMatrix<Val<T>, R, C> {}
+
+impl<T: Scalar, const R: usize, const C: usize> MayBeInferred for SMatrix<Complex<Val<T>>, R, C> {}
 
 /// The functions that take the elements row by row.
 macro_rules! from_elements {
@@ -41,6 +45,20 @@ from_elements! {
     2 2: a b c d; 2 3: a b c d e f; 3 2: a b c d e f; 2 4: a b c d e f g h; 4 2: a b c d e f g h;
     3 3: a b c d e f g h i; 3 4: a b c d e f g h i j k l; 4 3: a b c d e f g h i j k l;
     4 4: a b c d e f g h i j k l m n o p;
+}
+
+impl<T: Scalar, const N: usize> MayBeInferred for Point<Val<T>, N> {}
+
+offers! { [T: Element] Point<T, 2>: new(x: T, y: T) { [x, y].into() } }
+offers! { [T: Element] Point<T, 3>: new(x: T, y: T, z: T) { [x, y, z].into() } }
+offers! { [T: Element + Zero, const N: usize] Point<T, N>: origin() { Self::origin() } }
+
+impl<T: Element, const N: usize> TypedPlace<Point<T, N>> {
+    /// The place of a coordinate.
+    #[track_caller]
+    pub fn at(&self, axis: Val<usize>) -> TypedPlace<T> {
+        self.retyped::<[T; N]>().at(axis)
+    }
 }
 
 /// Elements of a slice that must have so many.
@@ -67,6 +85,22 @@ offers! { [T: Element, S: Slice<T> + ?Sized, const R: usize, const C: usize] SMa
 
 offers! { [T: Element, F: Fn(Val<usize>, Val<usize>) -> T, const R: usize, const C: usize] SMatrix<T, R, C>:
     from_fn(element: F) { Self::from_fn(|row, column| element(row.into(), column.into())) }
+}
+
+offers! { ['a, T: Element, S: IntoSequence<'a, Item = T>, const R: usize, const C: usize] SMatrix<T, R, C>:
+    from_iterator(elements: S) { collected(elements.into_sequence()) }
+    from_row_iterator(elements: S) { collected::<T, C, R>(elements.into_sequence()).transpose() }
+}
+
+#[track_caller]
+fn collected<T: Element, const R: usize, const C: usize>(elements: Iter<T>) -> SMatrix<T, R, C> {
+    let add = |(mut matrix, count): (SMatrix<T, R, C>, Val<usize>), element| {
+        matrix.store_to(&matrix.elements().at_unchecked(count), element);
+        (matrix, count + 1)
+    };
+    let (matrix, count) = elements.take((R * C).into()).fold(Stageable::blank(), add);
+    count.equals((R * C).into()).or_panic("the iterator does not have as many elements as the matrix needs");
+    matrix
 }
 
 offers! { [T: Element + Zero, const N: usize] SMatrix<T, N, N>:
@@ -225,6 +259,97 @@ where
             let rows = self.owned().transpose().data.0;
             SMatrix::from_array_storage(ArrayStorage(checked(&rows, row).map(|element| [element])))
         }
+        fn column_iter(&self) -> Iter<'static, SVector<T, R>> {
+            let columns = self.owned().data.0.map(|column| SMatrix::from_array_storage(ArrayStorage([column])));
+            columns.into_sequence()
+        }
+        fn row_iter(&self) -> Iter<'static, SMatrix<T, 1, C>> {
+            MatrixMethods(&self.owned().transpose()).column_iter().map(|row| row.transpose())
+        }
+    }
+
+    /// As [`Matrix::fixed_view`]. Like every view that is only read, it is a copy.
+    #[track_caller]
+    pub fn fixed_view<const ROWS: usize, const COLUMNS: usize>(
+        &self,
+        row: Val<usize>,
+        column: Val<usize>,
+    ) -> SMatrix<T, ROWS, COLUMNS> {
+        let (matrix, place) = (self.owned(), TypedPlace::<SMatrix<T, R, C>>::in_variable("matrix"));
+        SMatrix::from_fn(|i, j| matrix.load_from(&place.at((row + i, column + j))))
+    }
+
+    /// As [`Matrix::fixed_rows`].
+    #[track_caller]
+    pub fn fixed_rows<const ROWS: usize>(&self, first: Val<usize>) -> SMatrix<T, ROWS, C> {
+        self.fixed_view(first, 0.into())
+    }
+
+    /// As [`Matrix::fixed_columns`].
+    #[track_caller]
+    pub fn fixed_columns<const COLUMNS: usize>(&self, first: Val<usize>) -> SMatrix<T, R, COLUMNS> {
+        self.fixed_view(0.into(), first)
+    }
+}
+
+impl<T: Element, const R: usize, const C: usize, P: DerefMut<Target = SMatrix<T, R, C>>> MatrixMethods<P> {
+    #[track_caller]
+    fn set(&mut self, index: (Val<usize>, Val<usize>), element: T) {
+        self.0.store_to(&TypedPlace::<SMatrix<T, R, C>>::in_variable("matrix").at(index), element);
+    }
+
+    methods_of! { Matrix;
+        fn set_column(&mut self, column: Val<usize>, elements: &SVector<T, R>) {
+            (0..R).for_each(|row| self.set((row.into(), column), elements[row]));
+        }
+        fn set_row(&mut self, row: Val<usize>, elements: &SMatrix<T, 1, C>) {
+            (0..C).for_each(|column| self.set((row, column.into()), elements[column]));
+        }
+        fn swap_columns(&mut self, a: Val<usize>, b: Val<usize>) {
+            let (first, second) = (self.column(a), self.column(b));
+            self.set_column(a, &second);
+            self.set_column(b, &first);
+        }
+        fn swap_rows(&mut self, a: Val<usize>, b: Val<usize>) {
+            let (first, second) = (self.row(a), self.row(b));
+            self.set_row(a, &second);
+            self.set_row(b, &first);
+        }
+    }
+}
+
+impl<T: Numeric, const R: usize, const C: usize, P: Deref<Target = SMatrix<Val<T>, R, C>>> MatrixMethods<P> {
+    /// The first element whose `part` is better than that of all before it, after its position.
+    fn best(
+        &self,
+        part: fn(Val<T>) -> Val<T>,
+        is_better: fn(Val<T>, Val<T>) -> Val<bool>,
+    ) -> (Val<usize>, Val<T>) {
+        let numbered =
+            Iterator::enumerate(self.0.data.0.as_flattened().iter()).map(|(at, &x)| (at.into(), part(x)));
+        numbered.reduce(|best, next| either(is_better(next.1, best.1), next, best)).unwrap_or_default()
+    }
+
+    methods_of! { Matrix;
+        fn argmin(&self) -> (Val<usize>, Val<T>) { self.best(|x| x, Val::below) }
+        fn argmax(&self) -> (Val<usize>, Val<T>) { self.best(|x| x, |next, best| best.below(next)) }
+        fn imin(&self) -> Val<usize> { self.argmin().0 }
+        fn imax(&self) -> Val<usize> { self.argmax().0 }
+        fn iamin(&self) -> Val<usize> { self.best(Val::abs, Val::below).0 }
+        fn iamax(&self) -> Val<usize> { self.best(Val::abs, |next, best| best.below(next)).0 }
+        fn abs(&self) -> SMatrix<Val<T>, R, C> { self.0.map(Val::abs) }
+        fn cast<To>(&self) -> SMatrix<To, R, C> where [To: Symbolic<Plain: Numeric> + nalgebra::Scalar] {
+            self.0.map(|x| convert(x.cast::<To::Plain>()))
+        }
+    }
+}
+
+impl<T: Numeric, P: Deref<Target = SVector<Val<T>, 3>>> MatrixMethods<P> {
+    methods_of! { Matrix;
+        fn cross_matrix(&self) -> SMatrix<Val<T>, 3, 3> {
+            let (zero, [[x, y, z]]) = (Val::zero(), self.0.data.0);
+            SMatrix::from([[zero, z, -y], [-z, zero, x], [y, -x, zero]])
+        }
     }
 }
 
@@ -257,7 +382,7 @@ where
             (!self.norm().at_most(least)).then_some(self.normalize())
         }
         fn cap_magnitude(&self, most: Val<T>) -> SMatrix<Val<T>, R, C> {
-            super::flow::either(most.below(self.norm()), self.scale(most / self.norm()), self.owned())
+            either(most.below(self.norm()), self.scale(most / self.norm()), self.owned())
         }
         fn scale(&self, factor: Val<T>) -> SMatrix<Val<T>, R, C> { self.owned() * factor }
         fn unscale(&self, divisor: Val<T>) -> SMatrix<Val<T>, R, C> { self.owned() / divisor }
@@ -270,7 +395,10 @@ where
             (own.equals(Val::whole(0)) | others.equals(Val::whole(0))).choose(Val::whole(0), cosine.acos())
         }
         fn mean(&self) -> Val<T> { self.owned().sum() / Val::whole((R * C).max(1) as i64) }
-        fn abs(&self) -> SMatrix<Val<T>, R, C> { self.owned().map(Val::abs) }
+        fn lp_norm(&self, p: Val<i32>) -> Val<T> {
+            let (matrix, p) = (self.owned(), p.cast::<T>());
+            matrix.as_slice().iter().map(|x| x.abs().powf(p)).sum::<Val<T>>().powf(p.recip())
+        }
         fn max(&self) -> Val<T> { self.reduce(|x| x, |best, next| !next.at_most(best)) }
         fn min(&self) -> Val<T> { self.reduce(|x| x, |best, next| !best.at_most(next)) }
         fn amax(&self) -> Val<T> { self.reduce(Val::abs, |best, next| !next.at_most(best)) }

@@ -10,6 +10,7 @@ pub mod decompositions;
 pub mod derived;
 pub mod flow;
 pub mod format;
+pub mod indexing;
 pub mod lift;
 pub mod loan;
 #[cfg(feature = "nalgebra")]
@@ -24,7 +25,9 @@ pub mod route;
 pub mod sequence;
 pub mod slices;
 mod sorting;
+pub mod standard;
 pub mod storage;
 pub(crate) mod table;
 pub mod unit;
 pub mod unrolling;
+pub mod views;

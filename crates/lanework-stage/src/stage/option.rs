@@ -4,9 +4,10 @@ use std::cmp::Ordering;
 
 use super::flow::{either, if_else};
 use super::format::Message;
-use super::lift::assigned;
 use super::result::{StagedResult, err, ok};
 use super::route::{Direct, LibraryType, Route};
+use super::sequence::{IntoSequence, Iter};
+use super::views::assigned;
 use crate::trace::{Node, decide, keep};
 use crate::value::{Concrete, Counterpart, Flatten, HasTwin, Held, Impure, Stageable, Symbolic, Val};
 
@@ -40,6 +41,11 @@ pub trait Fallible: Copy {
 
     /// What it gives otherwise.
     fn output(self) -> Self::Output;
+
+    /// One that gives `output`.
+    fn of_output(output: Self::Output) -> Self
+    where
+        Self: Held;
 }
 
 /// What `?` returns for a `Failed`.
@@ -61,6 +67,10 @@ impl<T: Copy> Fallible for StagedOption<T> {
 
     fn output(self) -> T {
         self.Some.0
+    }
+
+    fn of_output(output: T) -> Self {
+        some(output)
     }
 }
 
@@ -106,6 +116,8 @@ impl<T: Held> StagedOption<T> {
         fn is_none_or(self, holds: impl FnOnce(T) -> Val<bool>) -> Val<bool> { self.map_or(true.into(), holds) }
         fn as_ref(self) -> StagedOption<&'static T> { StagedOption::new(self.is_some, &*keep(self.Some.0)) }
 
+        fn iter(self) -> Iter<'static, &'static T> where [T: 'static] { self.as_ref().into_sequence() }
+
         fn expect(self, message: &str) -> T {
             Message::default().text(message).assert(self.is_some);
             self.Some.0
@@ -144,13 +156,15 @@ impl<T: Held> StagedOption<T> {
         }
         fn or(self, other: Self) -> Self { either(self.is_some, self, other) }
         fn or_else(self, other: impl FnOnce() -> Self) -> Self { self.map_or_else(other, some) }
+        fn min(self, other: Self) -> Self where [T: Ord] { super::standard::min(self, other) }
+        fn max(self, other: Self) -> Self where [T: Ord] { super::standard::max(self, other) }
         fn xor(self, other: Self) -> Self { Self::new(self.is_some ^ other.is_some, self.or(other).Some.0) }
         fn zip<U: Held>(self, other: StagedOption<U>) -> StagedOption<(T, U)> {
             self.and(StagedOption::new(other.is_some, (self.Some.0, other.Some.0)))
         }
 
         fn take(&mut self) -> Self { std::mem::replace(self, Self::new(false.into(), self.Some.0)) }
-        fn replace(&mut self, value: T) -> Self { std::mem::replace(self, assigned(some(value))) }
+        fn replace(&mut self, value: T) -> Self { std::mem::replace(self, assigned(*self, some(value))) }
         fn insert(&mut self, value: T) -> &'static T {
             self.replace(value);
             keep(value)

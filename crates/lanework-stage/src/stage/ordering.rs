@@ -1,13 +1,13 @@
 //! `Ordering`, as two flags, so that a test of one is just a comparison.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use super::flow::{either, if_else};
 use super::lift::{Castable, Lift, compared};
 use super::option::methods_of;
 use super::route::{Direct, LibraryType, Route};
 use crate::trace::{Node, decide};
-use crate::value::{Compares, Concrete, Flatten, Floating, HasTwin, Impure, Stageable, Symbolic, Val};
+use crate::value::{Compares, Concrete, Flatten, Floating, HasTwin, Impure, Pure, Stageable, Symbolic, Val};
 
 /// The staged form of [`Ordering`], with its methods.
 #[derive(Clone, Copy, Debug)]
@@ -119,3 +119,14 @@ impl HasTwin for Ordering {
 }
 
 crate::value::counterparts!([] Ordering => StagedOrdering;);
+
+// SAFETY: it is its one field.
+unsafe impl<T: Stageable> Stageable for Reverse<T> {
+    type Staged = Reverse<T::Staged>;
+    crate::__device_value_items!(Self(T::blank()); 0: T);
+}
+
+impl<T> HasTwin for Reverse<T> {
+    type Purity = Pure;
+    type Twin = Self;
+}

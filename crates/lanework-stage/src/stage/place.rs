@@ -1,42 +1,51 @@
 //! Places: what an expression like `grid[i].velocity[k]` names, before it is read or written.
 
 use std::marker::PhantomData;
-use std::ops::Index;
 
 use lanework_ir::{Atomic, MemoryId};
 use lanework_record::RawPlace;
 
+use super::indexing::Origin;
 use crate::trace::{Node, fail, record};
-use crate::value::{Compares, Held, Layout, Symbolic, Val, assemble, convert, leaves};
+use crate::value::{Compares, Held, Layout, Val, assemble, leaves};
 
 /// A place of the recorder's that holds a `T`. It borrows nothing.
-pub struct TypedPlace<T: ?Sized>(pub(super) RawPlace, PhantomData<T>);
+pub struct TypedPlace<T: ?Sized>(pub(super) RawPlace, pub(super) Origin, PhantomData<T>);
 
 impl<T: ?Sized> Clone for TypedPlace<T> {
     fn clone(&self) -> Self {
-        Self::new(self.0.clone())
+        self.to(self.0.clone())
     }
 }
 
 impl<T: ?Sized> TypedPlace<T> {
     fn new(untyped: RawPlace) -> Self {
-        Self(untyped, PhantomData)
+        Self(untyped, Origin::Storage, PhantomData)
+    }
+
+    /// Another place that is reached from the same origin.
+    fn to<Other: ?Sized>(&self, untyped: RawPlace) -> TypedPlace<Other> {
+        TypedPlace(untyped, self.1, PhantomData)
+    }
+
+    pub(super) fn starting_at(self, origin: Origin) -> Self {
+        Self(self.0, origin, PhantomData)
     }
 
     /// The same scalars as so many elements.
     pub(super) fn as_slice_of<Element: Held>(&self, count: usize) -> TypedPlace<[Element]> {
-        TypedPlace::new(typed(self.0.as_slice(count, Element::LEAVES)))
+        self.to(typed(self.0.as_slice(count, Element::LEAVES)))
     }
 
     /// The same scalars as another type.
     #[cfg(feature = "nalgebra")]
     pub(super) fn retyped<Other>(&self) -> TypedPlace<Other> {
-        TypedPlace::new(self.0.clone())
+        self.to(self.0.clone())
     }
 
     /// Gives a variable that has none the name that faults report.
     pub fn named(self, name: &str) -> Self {
-        Self::new(self.0.named(name))
+        Self(self.0.named(name), self.1, PhantomData)
     }
 }
 
@@ -63,7 +72,7 @@ impl<T: Held> TypedPlace<T> {
             Some(Node::Constant(_)) => fail("`index` must return a part of the value that it indexes"),
             None => 0,
         };
-        TypedPlace::new(typed(self.0.part(first..first + F::LEAVES)))
+        self.to(typed(self.0.part(first..first + F::LEAVES)))
     }
 
     /// Applies an atomic operation, and gives the old value.
@@ -84,27 +93,6 @@ impl<T: Held> TypedPlace<T> {
 /// The recorder refuses an atomic operation on a place that has any other number of them.
 fn first_scalar<T: Held>(value: T) -> Node {
     leaves(value).first().copied().unwrap_or(Node::of(false))
-}
-
-/// Indexing through a type's own `Index`, which is run on the host and so needs a constant.
-pub trait CustomIndex<T> {
-    /// The place of `value[index]`.
-    fn at<I: Symbolic, F: Held>(&self, index: I) -> TypedPlace<F>
-    where
-        T: Index<I::Plain, Output = F>;
-}
-
-impl<T: Held> CustomIndex<T> for TypedPlace<T> {
-    #[track_caller]
-    fn at<I: Symbolic, F: Held>(&self, index: I) -> TypedPlace<F>
-    where
-        T: Index<I::Plain, Output = F>,
-    {
-        if leaves(index).iter().any(|node| node.constant().is_none()) {
-            fail("a type's own `Index` needs a constant here; index the array inside it instead");
-        }
-        self.field(|value| &value[convert(index)])
-    }
 }
 
 impl<T: Held, const N: usize> TypedPlace<[T; N]> {
@@ -135,7 +123,7 @@ impl<T: Held> SliceIndex<T> for Val<usize> {
     type Output = T;
 
     fn place(self, slice: &TypedPlace<[T]>) -> TypedPlace<T> {
-        TypedPlace::new(record(|recorder| recorder.at(&slice.0, self.0)))
+        slice.to(record(|recorder| recorder.at(&slice.0, self.0)))
     }
 }
 
@@ -163,7 +151,7 @@ impl<T: Held> TypedPlace<[T]> {
 
     /// So many elements from `start` on, which the caller knows to be inside.
     pub(super) fn part(&self, start: Val<usize>, length: Val<usize>) -> Self {
-        Self::new(record(|recorder| recorder.range_unchecked(&self.0, start.0, length.0)))
+        self.to(record(|recorder| recorder.range_unchecked(&self.0, start.0, length.0)))
     }
 
     /// Every element of a memory.
@@ -211,13 +199,13 @@ impl<T: Held> TypedPlace<[T]> {
     /// The place of an element that the caller knows to be inside.
     #[track_caller]
     pub fn at_unchecked(&self, index: Val<usize>) -> TypedPlace<T> {
-        TypedPlace::new(record(|recorder| recorder.at_unchecked(&self.0, index.0)))
+        self.to(record(|recorder| recorder.at_unchecked(&self.0, index.0)))
     }
 
     /// The place of `start..end`.
     #[track_caller]
     pub fn range(&self, start: Option<Val<usize>>, end: Option<Val<usize>>) -> Self {
         let (start, end) = (start.unwrap_or_default(), end.unwrap_or(self.length()));
-        Self::new(record(|recorder| recorder.range(&self.0, start.0, end.0)))
+        self.to(record(|recorder| recorder.range(&self.0, start.0, end.0)))
     }
 }

@@ -105,6 +105,13 @@ impl<T: Copy, E: Copy> Fallible for StagedResult<T, E> {
     fn output(self) -> T {
         self.Ok.0
     }
+
+    fn of_output(output: T) -> Self
+    where
+        Self: Held,
+    {
+        Self { is_err: false.into(), Ok: (output,), ..Self::blank() }
+    }
 }
 
 impl<T: Stageable, U, E: From<F>, F> FromFailure<StagedResult<U, F>> for StagedResult<T, E> {

@@ -21,12 +21,22 @@ use crate::value::{Held, Val};
 /// A reference to the receiver of a method call.
 pub struct Receiver<P>(pub P);
 
+/// A reference to a reference.
+pub trait Twice {
+    /// A reference to what that points to.
+    type Once;
+
+    /// Looks through the inner one.
+    fn once(self) -> Self::Once;
+}
+
 macro_rules! peeled {
     ($($twice:ty => $once:ty;)*) => {$(
-        impl<'a, 'b, T: ?Sized> Receiver<$twice> {
-            /// Looks through a reference.
-            pub fn peel(self) -> Receiver<$once> {
-                Receiver(*self.0)
+        impl<'a, 'b, T: ?Sized> Twice for $twice {
+            type Once = $once;
+
+            fn once(self) -> $once {
+                *self
             }
         }
     )*};
@@ -38,6 +48,22 @@ peeled! {
     &'a &'b mut T => &'a T;
     &'a mut &'b mut T => &'a mut T;
 }
+
+impl<P: Twice> Receiver<P> {
+    /// Looks through a reference.
+    pub fn peel(self) -> Receiver<P::Once> {
+        Receiver(self.0.once())
+    }
+}
+
+/// Nothing has it. Each body gives its methods to all that do, so that rustc has these words for a missing one.
+#[diagnostic::on_unimplemented(
+    message = "device code cannot call this method: it has no twin",
+    label = "no `#[device]` twin",
+    note = "mark the method's `impl` with `#[device]`, or compute a constant inside `host!(..)`",
+    note = "the manual's page on the kernel language lists the methods of numbers, slices, iterators and matrices"
+)]
+pub trait HasEveryMethod {}
 
 impl<'a, T: Held + 'a, const N: usize> Receiver<&'a [T; N]> {
     /// An array as a slice.

@@ -38,6 +38,9 @@ impl<T: Held + 'static, const N: usize> StoredValue<[T; N]> {
 /// A slice that staged code has made of another.
 type Part<T> = &'static dyn Slice<T>;
 
+/// An element, between those before it and those after.
+type Selected<T> = (Part<T>, &'static T, Part<T>);
+
 /// What `get` takes: a position or a range.
 #[diagnostic::on_unimplemented(message = "device code indexes a slice by a `usize` or a range of them")]
 pub trait Get<T: 'static> {
@@ -171,6 +174,16 @@ pub trait SliceMethods<T: Held + 'static>: Slice<T> {
     }
 
     #[track_caller]
+    fn rchunks(&self, size: Val<usize>) -> Iter<'static, Part<T>> {
+        size.differs(0.into()).or_panic("chunk size must be non-zero");
+        let (slice, length) = (self.as_slice(), self.len());
+        Iter::listed(length.div_ceil(size), move |position| {
+            let end = length - position * size;
+            part(slice, end.saturating_sub(size), end.min(size))
+        })
+    }
+
+    #[track_caller]
     fn contains(&self, sought: &T) -> Val<bool>
     where
         T: PartialEq,
@@ -265,6 +278,35 @@ pub trait SliceMethods<T: Held + 'static>: Slice<T> {
     }
 
     #[track_caller]
+    fn swap_with_slice(&mut self, other: &mut dyn Slice<T>) {
+        other.len().equals(self.len()).or_panic("destination and source slices have different lengths");
+        let mut rounds = For::begin(places(self.elements()).zip(places(other.elements())), false);
+        while let Some((own, others)) = rounds.next(&mut [self.storage_mut(), other.storage_mut()]) {
+            let (first, second) = (self.load_from(&own), other.load_from(&others));
+            self.store_to(&own, second);
+            other.store_to(&others, first);
+            rounds.proceed(&mut [self.storage_mut(), other.storage_mut()]);
+        }
+        rounds.end(&mut [self.storage_mut(), other.storage_mut()]);
+    }
+
+    #[track_caller]
+    fn copy_within<End: Ending>(&mut self, source: StagedRange<Val<usize>, End>, destination: Val<usize>) {
+        let from = self.elements().at(source);
+        let (length, to) = (from.length(), self.elements().range(Some(destination), None));
+        let (to, storage) = (to.range(None, Some(length)), self.storage_mut());
+        let mut rounds = For::begin(range(0.into(), length), false);
+        while let Some(round) = rounds.next(&mut [storage]) {
+            // No element is overwritten before it is read.
+            let position = destination.at_most(source.start).choose(round, length - 1 - round);
+            let value = (*storage).load_from(&from.at_unchecked(position));
+            storage.store_to(&to.at_unchecked(position), value);
+            rounds.proceed(&mut [storage]);
+        }
+        rounds.end(&mut [storage]);
+    }
+
+    #[track_caller]
     fn reverse(&mut self) {
         sorting::reverse(self.elements(), self.storage_mut());
     }
@@ -317,6 +359,35 @@ pub trait SliceMethods<T: Held + 'static>: Slice<T> {
         T: Ord,
     {
         self.sort();
+    }
+
+    /// It sorts them all.
+    #[track_caller]
+    fn select_nth_unstable_by(
+        &mut self,
+        position: Val<usize>,
+        compare: impl Fn(&'static T, &'static T) -> StagedOrdering,
+    ) -> Selected<T> {
+        self.sort_by(compare);
+        let chosen = keep(self.load_from(&self.elements().at(position)));
+        (part(self, 0.into(), position), chosen, part(self, position + 1, self.len() - position - 1))
+    }
+
+    #[track_caller]
+    fn select_nth_unstable_by_key<K: Ord>(
+        &mut self,
+        position: Val<usize>,
+        key: impl Fn(&'static T) -> K,
+    ) -> Selected<T> {
+        self.select_nth_unstable_by(position, |a, b| StagedOrdering::of(&key(a), &key(b)))
+    }
+
+    #[track_caller]
+    fn select_nth_unstable(&mut self, position: Val<usize>) -> Selected<T>
+    where
+        T: Ord,
+    {
+        self.select_nth_unstable_by(position, StagedOrdering::of)
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use lanework_ir::{Space, Type};
+use lanework_ir::Space;
 
+use super::indexing::Origin;
 use super::place::TypedPlace;
-use crate::trace::{Node, fail, keep, keep_owned, record};
-use crate::value::{ByReference, ByValue, Held, Owned, Stageable, Val, assemble, duplicate, leaves};
+use crate::trace::{Node, fail, keep, record};
+use crate::value::{Held, Owned, Stageable, Val, assemble, duplicate, leaves, refuse_slices};
 
 /// A variable. One that lies in memory holds no scalars itself.
 #[diagnostic::on_unimplemented(
@@ -140,6 +141,10 @@ pub trait PlaceAccess: ScalarStorage {
             return assemble(record(|recorder| recorder.load(&place.0)));
         }
         let reach = place.0.reach();
+        if let Origin::Indexed(element) = place.1 {
+            let scalars = element.read(self.storage());
+            return assemble(record(|recorder| recorder.pick(&place.0, &scalars[reach])));
+        }
         // An element of an empty array lies past a check that always fails.
         if reach.end > self.held() {
             T::blank()
@@ -152,6 +157,7 @@ pub trait PlaceAccess: ScalarStorage {
     /// Writes `value` to `place`.
     #[track_caller]
     fn store_to<T: Held>(&mut self, place: &TypedPlace<T>, value: T) {
+        refuse_slices::<T>();
         write(self, place, leaves(value).into_iter().enumerate().collect());
     }
 
@@ -172,12 +178,22 @@ pub trait PlaceAccess: ScalarStorage {
 impl<S: ScalarStorage + ?Sized> PlaceAccess for S {}
 
 #[track_caller]
-fn write<T>(storage: &mut (impl ScalarStorage + ?Sized), place: &TypedPlace<T>, scalars: Vec<(usize, Node)>) {
+pub(super) fn write<T>(
+    storage: &mut (impl ScalarStorage + ?Sized),
+    place: &TypedPlace<T>,
+    scalars: Vec<(usize, Node)>,
+) {
     if place.0.is_in_memory() {
         return record(|recorder| recorder.store(&place.0, &scalars));
     }
     let reach = place.0.reach();
-    if !scalars.is_empty() && reach.end <= storage.held() {
+    if let Origin::Indexed(element) = place.1 {
+        if !scalars.is_empty() {
+            let mut nodes = element.read(storage.storage());
+            record(|recorder| recorder.put(&place.0, &mut nodes[reach], &scalars));
+            element.write(storage.storage_mut(), nodes);
+        }
+    } else if !scalars.is_empty() && reach.end <= storage.held() {
         let mut nodes = storage.read_held(reach.clone());
         record(|recorder| recorder.put(&place.0, &mut nodes, &scalars));
         storage.write_held(reach.start, &nodes);
@@ -256,7 +272,8 @@ impl<T, const N: usize> Root for dyn SizedSlice<T, N> + '_ {}
 pub trait Whole: Owned {
     /// The place of all of it.
     fn place_named(&self, name: &str) -> TypedPlace<Self> {
-        TypedPlace::in_variable(name)
+        let origin = if Self::BORROWS { Origin::Borrowing(keep(*self)) } else { Origin::Storage };
+        TypedPlace::in_variable(name).starting_at(origin)
     }
 
     /// The value, from behind any number of references.
@@ -424,39 +441,4 @@ impl<T: Held> DerefMut for WritableSlice<T> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         self
     }
-}
-
-/// A slice is no scalar. It may stand in a tuple, a struct or an `Option`, as long as no condition chooses it.
-macro_rules! slices_as_values {
-    ($($slice:ty, $reach:ty, |$empty:ident| $blank:expr;)*) => {$(
-        // SAFETY: it is `Copy`, is not `PLAIN`, and no bytes are valid.
-        unsafe impl<T: Held + 'static> Stageable for $slice {
-            type Staged = Self;
-            type Reach = $reach;
-            const BORROWS: bool = true;
-            const SYMBOLIC: bool = true;
-            const PLAIN: bool = false;
-            const LEAVES: usize = 0;
-
-            fn write_bytes(&self, _: &mut [u8]) {}
-
-            fn is_valid(_: &[u8]) -> bool {
-                false
-            }
-
-            fn fields(_: usize, _: &mut Vec<(u32, Type)>) {}
-
-            fn blank() -> Self {
-                let $empty = &*keep_owned(StoredValue::<[T]>::from_elements::<T>(&[]));
-                $blank
-            }
-
-            fn visit(&mut self, _: &mut dyn FnMut(&mut Node)) {}
-        }
-    )*};
-}
-
-slices_as_values! {
-    &(dyn Slice<T> + '_), ByReference, |empty| empty;
-    WritableSlice<T>, ByValue, |empty| WritableSlice(&empty.place);
 }

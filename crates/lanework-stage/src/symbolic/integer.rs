@@ -86,6 +86,35 @@ impl<T: Integer> Val<T> {
             x.is_positive().or_panic("argument of integer logarithm must be positive");
             Self::width() - 1 - x.leading_zeros()
         }
+        u32::ilog10(x) -> Val<u32> { x.ilog(Self::whole(10)) }
+        u32::ilog(x, base: Self) -> Val<u32> {
+            (x.is_positive() & Self::whole(1).below(base)).or_panic("an integer logarithm needs x > 0 and base > 1");
+            let (mut power, mut fits, mut count) = (base, base.at_most(x), Val::from(0));
+            for _ in 0..T::TYPE.bits() {
+                let (next, overflows) = power.overflowing_mul(base);
+                (count, power, fits) = (count + fits.cast::<u32>(), next, fits & !overflows & next.at_most(x));
+            }
+            count
+        }
+        u32::overflowing_pow(x, exponent: Val<u32>) -> (Self, Val<bool>) {
+            let times = |(a, a_overflows): (Self, Val<bool>), (b, b_overflows): (Self, Val<bool>)| {
+                let (product, overflows) = a.overflowing_mul(b);
+                (product, overflows | a_overflows | b_overflows)
+            };
+            let (mut square, mut product) = ((x, false.into()), (Self::whole(1), false.into()));
+            for bit in 0..exponent.constant().map_or(u32::BITS, |known| u32::BITS - known.leading_zeros()) {
+                let (is_set, next) = ((exponent & (1 << bit)).differs(0.into()), times(product, square));
+                product = (is_set.choose(next.0, product.0), is_set.choose(next.1, product.1));
+                square = times(square, square);
+            }
+            product
+        }
+        u32::saturating_pow(x, exponent: Val<u32>) -> Self {
+            let (power, overflows) = x.overflowing_pow(exponent);
+            overflows.choose(Self::bound(x.is_below_zero() & (exponent & 1).differs(0.into())), power)
+        }
+        i32::saturating_abs(x) -> Self { x.equals(Self::least()).choose(!x, x.abs()) }
+        i32::saturating_neg(x) -> Self { Self::whole(0).saturating_sub(x) }
         u32::isqrt(x) -> Self {
             (!x.is_below_zero()).or_panic("argument of integer square root cannot be negative");
             // The rounded root of the rounded number is off by one at most.

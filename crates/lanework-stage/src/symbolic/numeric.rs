@@ -50,6 +50,20 @@ impl<T: Numeric> Val<T> {
         max.below(raised).choose(max, raised)
     }
 
+    /// The number halfway to `other`, with no overflow.
+    #[track_caller]
+    pub fn midpoint(self, other: Self) -> Self {
+        let two = Self::whole(2);
+        if T::TYPE.is_float() {
+            let sum = self + other;
+            let is_finite = sum.abs().below(Val::from(f64::INFINITY).cast());
+            return is_finite.choose(sum / two, self / two + other / two);
+        }
+        let odd = self.binary(Binary::Xor, other);
+        let floor = Self::new(odd.0.binary(Binary::Shr, Node::of(1u32))) + self.binary(Binary::And, other);
+        floor + floor.is_below_zero().cast::<T>().binary(Binary::And, odd)
+    }
+
     /// The sign, as a number.
     #[track_caller]
     pub fn signum(self) -> Self {

@@ -134,6 +134,15 @@ macro_rules! shifts {
             }
         }
 
+        impl<T: Integer, Count: Integer> $trait<&Val<Count>> for Val<T> {
+            type Output = Self;
+
+            #[track_caller]
+            fn $method(self, count: &Val<Count>) -> Self {
+                self.$method(*count)
+            }
+        }
+
         impl<T: Integer, Count: Integer> $assign_trait<Val<Count>> for Val<T> {
             #[track_caller]
             fn $assign(&mut self, count: Val<Count>) {

@@ -1,7 +1,7 @@
-//! `nalgebra`'s matrices of a fixed size.
+//! `nalgebra`'s matrices of a fixed size, and its points.
 
 use lanework_ir::Type;
-use nalgebra::{ArrayStorage, SMatrix};
+use nalgebra::{ArrayStorage, Point, SMatrix, SVector, Scalar};
 
 use super::{ByValue, Concrete, Counterpart, HasTwin, Pure, Stageable, Symbolic};
 use crate::trace::Node;
@@ -48,6 +48,25 @@ impl<T: Concrete, const R: usize, const C: usize> Concrete for SMatrix<T, R, C> 
 crate::value::counterparts!([T: Counterpart<Local>, const R: usize, const C: usize] SMatrix<T, R, C> => SMatrix<T::Type, R, C>;);
 
 impl<T, const R: usize, const C: usize> HasTwin for SMatrix<T, R, C> {
+    type Purity = Pure;
+    type Twin = Self;
+}
+
+// SAFETY: it is its one field.
+unsafe impl<T: Stageable<Staged: Scalar> + Scalar, const N: usize> Stageable for Point<T, N> {
+    type Staged = Point<T::Staged, N>;
+    crate::__device_value_items!(Self { coords: Stageable::blank() }; coords: SVector<T, N>);
+}
+
+impl<T: Symbolic<Plain: Scalar, Staged: Scalar> + Scalar, const N: usize> Symbolic for Point<T, N> {
+    type Plain = Point<T::Plain, N>;
+}
+
+impl<T: Concrete<Staged: Scalar> + Scalar, const N: usize> Concrete for Point<T, N> {}
+
+super::counterparts!([T: Counterpart<Local, Type: Scalar> + Scalar, const N: usize] Point<T, N> => Point<T::Type, N>;);
+
+impl<T: Scalar, const N: usize> HasTwin for Point<T, N> {
     type Purity = Pure;
     type Twin = Self;
 }

@@ -50,6 +50,10 @@ impl<T> DeviceValue for T where
 }
 
 /// What staged code keeps in a variable, and chooses between: a staged value, or a shared reference to one.
+#[diagnostic::on_unimplemented(
+    message = "device code cannot choose or change a `{Self}` at run time",
+    note = "branch around the use of a function, a closure or an iterator; derive `DeviceValue` for a type of yours"
+)]
 pub trait Held: Stageable + Copy {}
 
 impl<T: Stageable + Copy> Held for T {}
@@ -197,7 +201,7 @@ pub fn assemble<T: Stageable>(nodes: impl IntoIterator<Item = Node>) -> T {
 pub(crate) fn refuse_slices<T: Stageable>() {
     if T::BORROWS {
         fail(
-            "a slice cannot be chosen or replaced at run time; choose its bounds instead, or branch around its use",
+            "device code cannot keep a slice in an array, or in a variable that a closure changes; keep its bounds instead",
         );
     }
 }

@@ -2,7 +2,7 @@
 
 use lanework::prelude::*;
 
-use crate::{refusal, same_as_host};
+use crate::same_as_host;
 
 #[derive(Clone, DeviceValue)]
 struct Generator(u32);
@@ -78,15 +78,4 @@ fn a_closure_writes_a_buffer() {
     let mut out = device.zeros(8).unwrap();
     divisors::launch(&device, 1, 12, &mut out).unwrap();
     assert_eq!(out.to_vec().unwrap(), [1, 2, 3, 4, 6, 12, 99, 7]);
-}
-
-#[test]
-fn a_slice_is_never_replaced_in_silence() {
-    #[device]
-    fn chosen(x: f64) -> f64 {
-        let both = [x, 1.0];
-        let part = if x > 0.0 { &both[..1] } else { &both[1..] };
-        part[0]
-    }
-    assert!(refusal!(chosen).contains("a slice cannot be chosen"));
 }

@@ -123,15 +123,15 @@ fn any_value_that_hides_a_function_is_refused() {
         const bump: fn(f64) -> f64 = lower;
         bump(x)
     }
+    fn branches<T>(_: impl Fn() -> T) -> T {
+        unreachable!()
+    }
     #[device]
     fn of_lanework(x: f64) -> f64 {
-        fn branches<T>(_: impl Fn() -> T) -> T {
-            unreachable!()
-        }
         branches(|| x)
     }
     let hidden = "staging::hiding::library::bump";
-    assert_hidden(&refusal!(nested), "nested", hidden);
+    same_as_host!(nested(f64) -> f64, POINTS);
     assert_hidden(&refusal!(renamed), "lower", hidden);
     assert_hidden(&refusal!(constant), "fn(f64) -> f64", hidden);
     assert!(refusal!(of_lanework).contains("hides `lanework"));
@@ -402,4 +402,34 @@ mod under_awkward_names {
         assert!(refusal!(hidden).contains("has a `area` of its own"));
         same_as_host!(raw(f64) -> f64, super::POINTS);
     }
+}
+
+#[test]
+fn a_method_that_is_named_like_a_numbers_is_checked_too() {
+    #[derive(Clone, Copy, DeviceValue)]
+    struct Tile(f64);
+
+    #[device]
+    trait Root: DeviceValue {
+        fn sqrt(self) -> Self;
+    }
+
+    #[device]
+    impl Root for Tile {
+        fn sqrt(self) -> Self {
+            self
+        }
+    }
+
+    impl Tile {
+        fn sqrt(self) -> Self {
+            Self(-self.0)
+        }
+    }
+
+    #[device]
+    fn root(x: f64) -> f64 {
+        Tile(x).sqrt().0
+    }
+    assert!(refusal!(root).contains("has a `sqrt` of its own"));
 }

@@ -8,8 +8,11 @@ mod fields;
 mod generic_code;
 mod hiding;
 mod kept_calls;
+mod library;
 mod names;
 mod places;
+mod protocols;
+mod slices;
 mod structs;
 mod traits;
 
@@ -31,6 +34,22 @@ macro_rules! same_as_host {
     }};
 }
 use same_as_host;
+
+/// As `same_as_host!`, for a closure of the numbers below 24.
+macro_rules! agrees {
+    (|$n:ident| -> $output:ty $body:block) => {{
+        #[device]
+        fn function($n: u32) -> $output $body
+        $crate::same_as_host!(function(u32) -> $output, 0..24)
+    }};
+}
+use agrees;
+
+/// Eight numbers below 11.
+#[device]
+fn numbers(n: u32) -> [u32; 8] {
+    std::array::from_fn(|i| (n * 7 + i as u32 * (n + 3)) % 11)
+}
 
 /// The error from tracing a `#[device]` function of one `f64`.
 macro_rules! refusal {

@@ -35,6 +35,13 @@ trait Model {
 struct Growth(f64);
 
 #[device]
+impl Growth {
+    fn rate(&self) -> f64 {
+        self.0
+    }
+}
+
+#[device]
 impl Model for Growth {
     type State = f64;
 
@@ -233,6 +240,10 @@ fn no_method_stands_in_for_one_that_may_hide_it() {
     impl Unmarked for Outer {}
 
     impl Outer {
+        fn rate(&self) -> f64 {
+            0.0
+        }
+
         fn gain(&self, x: f64) -> f64 {
             -x
         }
@@ -257,6 +268,10 @@ fn no_method_stands_in_for_one_that_may_hide_it() {
         Outer(Growth(x)).gain(x)
     }
     #[device]
+    fn own_behind_deref(x: f64) -> f64 {
+        Outer(Growth(x)).rate()
+    }
+    #[device]
     fn blanket(x: f64) -> f64 {
         Outer(Growth(x)).doubled(x)
     }
@@ -273,7 +288,7 @@ fn no_method_stands_in_for_one_that_may_hide_it() {
         let outer = Outer(Growth(x));
         [(*outer).gain(x), <Outer as Doubled>::doubled(&outer, x), x.doubled(x)]
     }
-    for error in [refusal!(behind_deref), refusal!(blanket), refusal!(provided)] {
+    for error in [refusal!(behind_deref), refusal!(own_behind_deref), refusal!(blanket), refusal!(provided)] {
         assert!(error.contains("may have one of its own") || error.contains("with `#[device]`"), "{error}");
     }
     assert!(refusal!(bounded).contains("has a `factor` of its own"));

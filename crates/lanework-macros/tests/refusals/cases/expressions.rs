@@ -6,21 +6,14 @@ fn heap(out: &mut [f32]) {
     out[0] = values[1];
 }
 
-#[kernel]
-fn option(out: &mut [u32]) {
-    if let Some(first) = out.first() {
-        out[1] = *first;
-    }
+#[device]
+fn collected(x: &[u32]) -> usize {
+    x.iter().collect::<Vec<_>>().len()
 }
 
 #[device]
-fn checked(x: u32) -> u32 {
-    x.checked_add(1).unwrap()
-}
-
-#[device]
-fn filtered(x: &[f32]) -> f32 {
-    x.iter().filter(|value| **value > 0.0).sum()
+fn found(x: &mut [u32]) {
+    *x.iter_mut().min().unwrap() = 0;
 }
 
 #[device]
@@ -58,7 +51,7 @@ fn own_macro(x: u32) -> u32 {
 // The users of a refused function report nothing more.
 #[kernel]
 fn caller(out: &mut [u32]) {
-    out[0] = checked(out[1]);
+    out[0] = collected(out) as u32;
 }
 
 fn main() -> lanework::Result<()> {

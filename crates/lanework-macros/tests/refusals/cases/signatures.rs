@@ -20,21 +20,38 @@ fn wide(x: u128) -> u128 {
 }
 
 #[device]
-fn first(x: &[f32]) -> &f32 {
-    &x[0]
+fn first(x: &mut [f32]) -> &mut f32 {
+    &mut x[0]
 }
 
 #[device]
 struct NotAFunction;
 
 #[derive(Clone, Copy, DeviceValue)]
-enum WithFields {
+enum Borrowing<'a> {
     Empty,
-    Full(f32),
+    Full(&'a f32),
 }
 
 #[derive(Clone, Copy, DeviceValue)]
-struct Borrowing<'a>(&'a [f32]);
+struct Cell(f32);
+
+#[device]
+impl Cell {
+    fn get(&self) -> f32 {
+        self.0
+    }
+
+    fn boxed(&self) -> Box<f32> {
+        Box::new(self.0)
+    }
+}
+
+// The other functions of the block keep their twins.
+#[device]
+fn user(cell: Cell) -> f32 {
+    cell.get()
+}
 
 #[derive(Clone, Copy, DeviceValue)]
 #[repr(C, packed)]

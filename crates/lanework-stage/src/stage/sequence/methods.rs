@@ -10,6 +10,7 @@ use super::{For, IntoSequence, Iter, Terms, erased, typed};
 use crate::stage::flow::{Scope, abandon_arm, either, if_else, jump_if, or_blank};
 use crate::stage::option::{Fallible, StagedOption, none, some};
 use crate::stage::ordering::StagedOrdering;
+use crate::stage::views::assigned;
 use crate::trace::{Node, fail, keep};
 use crate::value::{Compares, Held, Val, leaves};
 
@@ -162,6 +163,85 @@ pub trait Sequence<'a>: Copy {
     #[track_caller]
     fn rfold<T: Held>(self, first: T, combine: impl Fn(T, Self::Item) -> T) -> T {
         self.rev().fold(first, combine)
+    }
+
+    /// This and the next few use up an unknown part of the iterator, so the macro lets only a temporary call them.
+    #[track_caller]
+    fn try_fold<T, R: Held + Fallible<Output = T>>(
+        self,
+        first: T,
+        combine: impl Fn(T, Self::Item) -> R,
+    ) -> R {
+        let (mut total, mut rounds) = (R::of_output(first), For::begin(self.items(), true));
+        while let Some(item) = rounds.next(&mut [&mut total]) {
+            total = assigned(total, combine(total.output(), item));
+            if jump_if(total.has_failed(), || rounds.leave((), &mut [&mut total])) {
+                rounds.proceed(&mut [&mut total]);
+            }
+        }
+        rounds.end(&mut [&mut total]);
+        total
+    }
+
+    #[track_caller]
+    fn try_for_each<R: Held + Fallible<Output = ()>>(self, visit: impl Fn(Self::Item) -> R) -> R {
+        self.try_fold((), |(), item| visit(item))
+    }
+
+    #[track_caller]
+    fn next_back(self) -> StagedOption<Self::Item>
+    where
+        Self::Item: Held,
+    {
+        self.rev().front()
+    }
+
+    #[track_caller]
+    fn rfind(self, holds: impl Fn(&'static Self::Item) -> Val<bool>) -> StagedOption<Self::Item>
+    where
+        Self::Item: Held,
+    {
+        self.rev().find(holds)
+    }
+
+    #[track_caller]
+    fn is_sorted(self) -> Val<bool>
+    where
+        Self::Item: Held + PartialOrd,
+    {
+        let step = |last: StagedOption<_>, item| {
+            last.is_none_or(|last| crate::stage::lift::holds(|| last <= item)).then_some(some(item))
+        };
+        self.try_fold(none(), step).is_some()
+    }
+
+    fn peekable(self) -> Iter<'a, Self::Item> {
+        self.items()
+    }
+
+    /// The item is made again when it is taken.
+    #[track_caller]
+    fn peek(&self) -> StagedOption<&'static Self::Item>
+    where
+        Self::Item: Held,
+    {
+        let items = self.items();
+        if items.source.may_have_effects() {
+            fail(
+                "device code cannot `peek` at this iterator, whose closures may change something; keep the item",
+            );
+        }
+        items.front().as_ref()
+    }
+
+    #[track_caller]
+    fn next_if(&mut self, holds: impl FnOnce(&'static Self::Item) -> Val<bool>) -> StagedOption<Self::Item>
+    where
+        Self::Item: Held,
+    {
+        let taken = self.peek().copied().filter(holds);
+        self.pass_over(taken.is_some().cast());
+        taken
     }
 
     #[track_caller]
@@ -394,7 +474,7 @@ impl<'a, T: 'static> Iter<'a, T> {
     fn folded<U: Held>(self, mut total: U, combine: &dyn Fn(U, T) -> U) -> U {
         let mut rounds = For::begin(self, false);
         while let Some(item) = rounds.next(&mut [&mut total]) {
-            total = combine(total, item);
+            total = assigned(total, combine(total, item));
             rounds.proceed(&mut [&mut total]);
         }
         rounds.end(&mut [&mut total]);

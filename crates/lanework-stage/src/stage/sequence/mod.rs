@@ -15,14 +15,16 @@ pub use methods::Sequence;
 
 use self::source::{Item, Source};
 use self::walk::Walk;
+use super::flow::jump_if;
 use super::option::StagedOption;
 use super::place::TypedPlace;
 use super::rounds::Cursor;
 use super::route::{Direct, LibraryType, Route};
 use super::slices::SliceMethods;
 use super::storage::{PlaceAccess, ScalarStorage, SizedSlice, Slice, State, StoredValue};
+use crate::handover;
 use crate::trace::{Node, keep, keep_owned};
-use crate::value::{Held, Val, same_type};
+use crate::value::{Held, Owned, Val, same_type};
 
 /// The staged form of every iterator.
 pub struct Iter<'a, T> {
@@ -161,6 +163,69 @@ impl<T: 'static> AnySequence<T> for Iter<'_, T> {
     where
         Self: 'a,
     {
+        self.items()
+    }
+}
+
+macro_rules! any_sequences {
+    ($([$($generics:tt)*] $ty:ty => $item:ty;)*) => {$(
+        impl<T: Held + 'static, $($generics)*> AnySequence<$item> for $ty {
+            fn any_items<'a>(self) -> Iter<'a, $item>
+            where
+                Self: 'a,
+            {
+                self.into_sequence()
+            }
+        }
+    )*};
+}
+
+any_sequences! {
+    [const N: usize] [T; N] => T;
+    [const N: usize] &[T; N] => &'static T;
+    [] &(dyn Slice<T> + '_) => &'static T;
+    [const N: usize] &(dyn SizedSlice<T, N> + '_) => &'static T;
+}
+
+/// The twin of a user's `Iterator`.
+pub trait IteratorTwin: Owned {
+    /// What it yields.
+    type Yield: Held + 'static;
+
+    /// The twin of `next`.
+    #[track_caller]
+    fn next_item(&mut self) -> StagedOption<Self::Yield>;
+
+    /// Whether the plain type has such a method of its own, with no twin.
+    fn hides(method: &str) -> bool;
+}
+
+impl<'a, S: IteratorTwin> Sequence<'a> for S {
+    type Item = S::Yield;
+
+    fn items(self) -> Iter<'a, S::Yield> {
+        handover::claim_any::<S>(S::hides);
+        repeat(()).scan(self, |own, ()| own.next_item())
+    }
+
+    fn pass_over(&mut self, count: Val<usize>) {
+        let mut rounds = For::begin(super::range::range(0.into(), count), true);
+        while rounds.next(&mut [self]).is_some() {
+            if jump_if(self.next_item().is_none(), || rounds.leave((), &mut [self])) {
+                rounds.proceed(&mut [self]);
+            }
+        }
+        rounds.end(&mut [self]);
+    }
+
+    fn next(&mut self) -> StagedOption<S::Yield> {
+        handover::claim_any::<S>(S::hides);
+        self.next_item()
+    }
+}
+
+impl<S: IteratorTwin> AnySequence<S::Yield> for S {
+    fn any_items<'a>(self) -> Iter<'a, S::Yield> {
         self.items()
     }
 }

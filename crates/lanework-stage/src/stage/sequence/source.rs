@@ -219,6 +219,10 @@ impl<'a> Source<'a> {
         Self::walked(Nested(self, inner))
     }
 
+    pub fn may_have_effects(self) -> bool {
+        if let Self::Listed(listed) = self { listed.has_effects } else { Cell::any_is_live() }
+    }
+
     /// The number of items, if it takes no loop to know that.
     pub fn known_length(self) -> Option<Val<usize>> {
         let Self::Listed(listed) = self else { return None };

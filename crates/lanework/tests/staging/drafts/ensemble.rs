@@ -1,7 +1,7 @@
 //! An ensemble of differential equations, with `nalgebra`.
 
 use lanework::prelude::*;
-use nalgebra::{SVector, Vector3};
+use nalgebra::{Matrix3, SMatrix, SVector, Vector3};
 #[device]
 trait System<const N: usize> {
     fn rhs(&self, t: f64, y: &SVector<f64, N>) -> SVector<f64, N>;
@@ -47,6 +47,33 @@ fn bs23<const N: usize>(
 fn ensemble<S: System<3> + DeviceValue>(systems: &[S], y: &mut [Vector3<f64>]) {
     let i = grid::index();
     y[i] = bs23(|t, y| systems[i].rhs(t, y), y[i], 1.0, 1e-6);
+}
+#[kernel]
+fn solve(a: &[SMatrix<f64, 6, 6>], b: &mut [SVector<f64, 6>]) {
+    let i = grid::index();
+    b[i] = a[i].lu().solve(&b[i]).unwrap();
+}
+#[kernel]
+fn small(a: &[Matrix3<f64>], b: &mut [Vector3<f64>]) {
+    let i = grid::index();
+    b[i] = (a[i] * b[i]).cross(&b[i]).normalize() * a[i].determinant();
+}
+
+#[test]
+fn the_decompositions_agree_with_the_host() {
+    let device = Device::cpu().unwrap();
+    let (a, mut b) = (
+        [SMatrix::<f64, 6, 6>::from_fn(|i, j| ((i * i + 3 * i * j + j) as f64).sin())],
+        [SVector::repeat(1.0)],
+    );
+    let (corner, mut tip) = ([a[0].fixed_view::<3, 3>(0, 0).into_owned()], [Vector3::new(1.0, 2.0, 3.0)]);
+    let (mut solved, mut turned) = (device.upload(&b).unwrap(), device.upload(&tip).unwrap());
+    solve::launch(&device, 1, &device.upload(&a).unwrap(), &mut solved).unwrap();
+    small::launch(&device, 1, &device.upload(&corner).unwrap(), &mut turned).unwrap();
+    solve(&a, &mut b);
+    small(&corner, &mut tip);
+    assert!((solved.to_vec().unwrap()[0] - b[0]).norm() < 1e-10 * b[0].norm());
+    assert!((turned.to_vec().unwrap()[0] - tip[0]).norm() < 1e-12);
 }
 
 #[test]

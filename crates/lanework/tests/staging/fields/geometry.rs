@@ -1,9 +1,9 @@
-//! A robot's joint and a tracking filter, with `nalgebra`.
+//! A robot's joint, a tracking filter and a finite element, with `nalgebra`.
 
 use lanework::prelude::*;
-use nalgebra::{Matrix2, Matrix3, RowVector2, Vector2, Vector3};
+use nalgebra::{Matrix2, Matrix3, Point2, RowVector2, Vector2, Vector3, matrix, vector};
 
-use crate::same_as_host;
+use crate::{agrees, same_as_host};
 
 type Vec3 = Vector3<f64>;
 
@@ -72,4 +72,18 @@ fn a_tracking_filter() {
         follow([Option<f32>; 2]) -> Track,
         [[Some(1.0), Some(2.5)], [None, Some(4.0)], [None, None]]
     );
+}
+
+#[test]
+fn a_finite_element() {
+    agrees!(|n| -> (Matrix3<f64>, Point2<f32>, usize) {
+        let (k, corner) = (n as usize % 3, Point2::new(f64::from(n), 2.0));
+        let edge = corner - Point2::origin();
+        let mut stiffness = Matrix3::from_fn(|i, j| if i == j { 4.0 } else { (i * j + k) as f64 });
+        stiffness.fixed_view_mut::<2, 2>(0, 1).copy_from(&matrix![edge.x, 1.0; -1.0, edge.y]);
+        stiffness.set_column(k, &Vector3::from_iterator(stiffness.row_iter().map(|row| row.sum())));
+        stiffness.swap_rows(0, k);
+        let shift = stiffness.fixed_view::<2, 1>(k / 2, k) + vector![corner[k % 2], 0.5];
+        (stiffness + Vec3::z().cross_matrix(), Point2::from(shift.cast::<f32>()), stiffness.column(0).iamax())
+    });
 }

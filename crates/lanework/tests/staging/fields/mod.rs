@@ -3,4 +3,5 @@
 mod discrete;
 #[cfg(feature = "nalgebra")]
 mod geometry;
+mod searching;
 mod simulation;

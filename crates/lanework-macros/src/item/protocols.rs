@@ -1,0 +1,256 @@
+//! Rust's traits whose signatures cannot hold staged values. Staged code reaches each through a trait of its own.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Expr, ImplItem, ImplItemFn, ItemImpl, Path, Stmt, Type, parse_quote};
+
+use super::inherent::referent;
+use super::self_type::{self, Derived, associated_types, spell_out};
+use super::shadowing::Subject;
+use super::twin::{Twin, parameter_types};
+use crate::generics::{self, for_twin, without_lifetimes};
+use crate::tokens::{allow_lints, any_ident};
+use crate::types::{Types, has_lifetime, peel};
+
+/// The methods that a staged iterator has, and a user's type may have too.
+const OF_ITERATORS: &str = "all any chain cloned copied count cycle enumerate filter filter_map find find_map flat_map \
+    flatten fold for_each inspect is_sorted last len map map_while max max_by max_by_key min min_by min_by_key next \
+    next_back next_if nth peek peekable position product reduce rev rfind rfold rposition scan search skip skip_while \
+    step_by sum take take_while try_fold try_for_each zip";
+
+/// The `impl` of one of those traits for a type that has the derive.
+pub struct Protocol<'a> {
+    block: &'a ItemImpl,
+    function: &'a ImplItemFn,
+    types: Types,
+    /// The types that may be its staged type.
+    subjects: Vec<Path>,
+}
+
+impl<'a> Protocol<'a> {
+    /// `None` unless the block has a function of this name.
+    pub fn new(block: &'a ItemImpl, name: &str) -> syn::Result<Option<Self>> {
+        let types = Types::default().with(&block.generics);
+        let function = block.items.iter().find_map(|item| match item {
+            ImplItem::Fn(function) if function.sig.ident == name => Some(function),
+            _ => None,
+        });
+        let (Some(function), Some(derived)) = (function, Derived::new(&block.self_ty, &types)?) else {
+            return Ok(None);
+        };
+        let may_be_pure =
+            (derived.own_differs || types.is_generic(&block.self_ty)) && !has_lifetime(&block.self_ty);
+        let subjects = [derived.staged].into_iter().chain(may_be_pure.then_some(derived.own)).collect();
+        Ok(Some(Self { block, function, types, subjects }))
+    }
+
+    /// The twin as a free function, and what `header` and `items` make of each subject and of the twin's path.
+    fn implement(
+        &self,
+        twin: &Twin,
+        header: impl Fn(&Path) -> TokenStream,
+        items: impl Fn(&Path, &TokenStream) -> TokenStream,
+    ) -> TokenStream {
+        let (name, generics) = (format_ident!("__twin"), without_lifetimes(&for_twin(&self.block.generics)));
+        let (arguments, where_clause) =
+            (generics::arguments(&generics, &[], generics::staged), &generics.where_clause);
+        let (definition, allow) = (twin.define_apart(&name, &self.block.generics), allow_lints());
+        let impls = self.subjects.iter().map(|subject| {
+            let (header, items) = (header(subject), items(subject, &quote!(#name::<#arguments>)));
+            quote!(impl #generics #header #where_clause { #items })
+        });
+        quote!(#allow const _: () = { use ::lanework::__private::{self as __rt, methods::*}; #definition #(#impls)* };)
+    }
+
+    fn staged(&self, ty: &Type) -> syn::Result<Type> {
+        self.types.stage(&spell_out(ty, self.block)?)
+    }
+
+    fn associated(&self) -> syn::Result<Option<Type>> {
+        associated_types(self.block).next().map(|(_, ty)| self.staged(ty)).transpose()
+    }
+
+    /// The staged type of the last parameter.
+    fn operand(&self) -> syn::Result<Option<Type>> {
+        parameter_types(&self.function.sig).last().map(|ty| self.staged(ty)).transpose()
+    }
+
+    pub fn iterator(&self) -> syn::Result<TokenStream> {
+        let (twin, item) = (self_type::twin(self.function, self.block)?, self.associated()?);
+        let subject = Subject::of(self.block, &self.types)?;
+        let names: Vec<_> = OF_ITERATORS.split_whitespace().collect();
+        let tests = names
+            .iter()
+            .map(|name| subject.hides_provided(&Ident::new(name, Span::call_site()), true, false));
+        let hides = quote!(false #(|| method == #names && #tests)*);
+        Ok(self.implement(
+            &twin,
+            |subject| quote!(__rt::iter::IteratorTwin for #subject),
+            |_, twin| {
+                quote! {
+                    type Yield = #item;
+                    fn next_item(&mut self) -> __rt::StagedOption<#item> { #twin(__rt::same_type(self)) }
+                    fn hides(method: &str) -> bool { #hides }
+                }
+            },
+        ))
+    }
+
+    pub fn try_from(&self) -> syn::Result<TokenStream> {
+        let (twin, error, source) =
+            (self_type::twin(self.function, self.block)?, self.associated()?, self.operand()?);
+        Ok(self.implement(&twin, |subject| quote!(__rt::TryConvert<#subject> for #source), |subject, twin| {
+            quote! {
+                type Error = #error;
+                fn try_convert(self) -> __rt::StagedResult<#subject, #error> { __rt::same_type(#twin(self)) }
+            }
+        }))
+    }
+
+    /// Whether the function only names fields, and so works on the staged type as it is written.
+    pub fn only_projects(&self) -> bool {
+        let mut function = self.function.clone();
+        for_results(&mut function.block, &|result| {
+            let mut place = match &*result {
+                Expr::Reference(borrow) => &*borrow.expr,
+                other => other,
+            };
+            let mut indices = Vec::new();
+            loop {
+                place = match place {
+                    Expr::Field(field) => &field.base,
+                    Expr::MethodCall(call) if call.method == "index" || call.method == "index_mut" => {
+                        &call.receiver
+                    }
+                    Expr::Index(index) => {
+                        indices.push(&index.index);
+                        &index.expr
+                    }
+                    Expr::Path(_) => break,
+                    _ => return,
+                };
+            }
+            *result = parse_quote!((#(#indices,)*));
+        });
+        !has_lifetime(&self.block.self_ty) && !any_ident(&function.block, &|word| word == "self")
+    }
+
+    /// The twin, unless it cannot have one and need not.
+    fn optional_twin(&self, function: &ImplItemFn) -> syn::Result<Option<Twin>> {
+        let is_unsized =
+            matches!(peel(referent(&super::twin::result_of(&self.function.sig))), Type::Slice(_));
+        let twin = self_type::twin(function, self.block)?;
+        Ok(Some(twin).filter(|twin| !(is_unsized || twin.is_refused() && self.only_projects())))
+    }
+
+    pub fn index(&self) -> syn::Result<Option<TokenStream>> {
+        let mut function = self.function.clone();
+        for_results(&mut function.block, &|result| *result = place_behind(result));
+        function.sig.output =
+            associated_types(self.block).next().map_or(parse_quote!(), |(_, ty)| parse_quote!(-> #ty));
+        let Some(twin) = self.optional_twin(&function)? else { return Ok(None) };
+        let (output, index) = (self.associated()?, self.operand()?);
+        Ok(Some(self.implement(
+            &twin,
+            |subject| quote!(__rt::IndexTwin<#index> for #subject),
+            |_, twin| {
+                quote! {
+                    type Output = #output;
+                    fn element_at(&self, index: #index) -> #output { #twin(__rt::same_type(self), index) }
+                    fn assignment() -> ::core::option::Option<__rt::Assign<Self, #index, #output>> {
+                        __rt::AssignmentOf::<Self, #index>(::core::option::Option::None).assignment()
+                    }
+                }
+            },
+        )))
+    }
+
+    pub fn index_mut(&self) -> syn::Result<Option<TokenStream>> {
+        let (mut function, index) = (self.function.clone(), self.operand()?);
+        let (value, owner) = (format_ident!("__element"), self.staged(&self.block.self_ty)?);
+        for_results(&mut function.block, &|result| {
+            let place = place_behind(result);
+            *result = parse_quote!(#place = #value);
+        });
+        let output = match referent(&super::twin::result_of(&function.sig)) {
+            // The type is named in the other `impl`.
+            written if any_ident(written, &|word| word == "Output") => {
+                let written_index = parameter_types(&function.sig).last();
+                let ty = crate::types::with_static_lifetimes((*self.block.self_ty).clone());
+                let is_generic = self.types.is_generic(&ty);
+                let plain = quote!(<#ty as ::core::ops::Index<#written_index>>::Output);
+                if is_generic {
+                    quote!(<#owner as ::lanework::__private::IndexTwin<#index>>::Output)
+                } else {
+                    plain
+                }
+            }
+            written => quote!(#written),
+        };
+        function.sig.inputs.push(parse_quote!(#value: #output));
+        function.sig.output = parse_quote!();
+        let Some(twin) = self.optional_twin(&function)? else { return Ok(None) };
+        Ok(Some(self.implement(
+            &twin,
+            |subject| quote!(__rt::IndexMutTwin<#index> for #subject),
+            |_, twin| {
+                quote! {
+                    fn assign_at(&mut self, index: #index, value: <Self as __rt::IndexTwin<#index>>::Output) {
+                        #twin(__rt::same_type(self), index, __rt::same_type(value));
+                    }
+                }
+            },
+        )))
+    }
+}
+
+/// The place that a reference points to.
+fn place_behind(reference: &Expr) -> Expr {
+    match reference {
+        Expr::Reference(borrow) => (*borrow.expr).clone(),
+        Expr::MethodCall(call) if call.method == "index" || call.method == "index_mut" => {
+            let (whole, index) = (&call.receiver, &call.args);
+            parse_quote!(#whole[#index])
+        }
+        other => parse_quote!(*(#other)),
+    }
+}
+
+/// Changes each expression that a body gives or returns.
+fn for_results(body: &mut Block, change: &dyn Fn(&mut Expr)) {
+    struct Returns<'a>(&'a dyn Fn(&mut Expr));
+
+    impl VisitMut for Returns<'_> {
+        fn visit_expr_mut(&mut self, expression: &mut Expr) {
+            match expression {
+                Expr::Return(syn::ExprReturn { expr: Some(result), .. }) => in_tails(result, self.0),
+                Expr::Closure(_) => {}
+                _ => visit_mut::visit_expr_mut(self, expression),
+            }
+        }
+    }
+
+    Returns(change).visit_block_mut(body);
+    in_block(body, change);
+}
+
+fn in_block(block: &mut Block, change: &dyn Fn(&mut Expr)) {
+    if let Some(Stmt::Expr(last, None)) = block.stmts.last_mut() {
+        in_tails(last, change);
+    }
+}
+
+fn in_tails(expression: &mut Expr, change: &dyn Fn(&mut Expr)) {
+    match expression {
+        Expr::Block(inner) => in_block(&mut inner.block, change),
+        Expr::Paren(inner) => in_tails(&mut inner.expr, change),
+        Expr::Match(choice) => choice.arms.iter_mut().for_each(|arm| in_tails(&mut arm.body, change)),
+        Expr::If(branch) => {
+            in_block(&mut branch.then_branch, change);
+            branch.else_branch.iter_mut().for_each(|(_, other)| in_tails(other, change));
+        }
+        Expr::Macro(_) | Expr::Return(_) => {}
+        result => change(result),
+    }
+}

@@ -1,0 +1,99 @@
+//! Rust's own functions and methods, as a program has imported and passed them.
+
+use std::cmp::{Reverse, max, min};
+use std::mem::swap;
+
+use lanework::prelude::*;
+
+use crate::{agrees, numbers};
+
+#[test]
+fn imported_and_nested_functions() {
+    agrees!(|n| -> (u32, (u32, u32), Option<u32>) {
+        fn square(x: u32) -> u32 {
+            if x > 9 { x } else { x * x }
+        }
+        let (mut a, mut b) = (square(n), 5);
+        if a > b {
+            swap(&mut a, &mut b);
+        }
+        (min(a + b, 20), max((n % 3, n), (1, 7)), n.checked_sub(4).max(Some(3)))
+    });
+}
+
+#[test]
+fn powers_logarithms_and_midpoints() {
+    agrees!(|n| -> ([u32; 5], [i32; 2], [f64; 2]) {
+        let (signed, large) = (n as i32 - 12, n * n * n * 7919 + 1);
+        (
+            [
+                large.ilog10(),
+                large.ilog(n + 2),
+                n.checked_pow(8).unwrap_or(0),
+                3u32.saturating_pow(n),
+                u32::pow(2, n),
+            ],
+            [signed.midpoint(-3), signed.saturating_pow(9)],
+            [f64::from(signed).midpoint(1.5), f64::MAX.midpoint(f64::MAX / f64::from(n + 1))],
+        )
+    });
+}
+
+#[test]
+fn iterators_that_stop_or_look_ahead() {
+    agrees!(|n| -> (u32, Option<u8>, Option<u32>, bool) {
+        let (all, mut rises) = (numbers(n), 0);
+        let mut rest = all.iter().peekable();
+        while let Some(x) = rest.next() {
+            rises += u32::from(rest.peek().is_some_and(|&y| y > x));
+            rest.next_if(|&&y| y == 3);
+        }
+        let sum = all.iter().try_fold(0u8, |sum, &x| sum.checked_add(x as u8 * 6));
+        (rises, sum, all.into_iter().rfind(|x| *x > 5), all.iter().take(3).is_sorted())
+    });
+}
+
+#[test]
+fn rearranging_an_array() {
+    agrees!(|n| -> ([[u32; 8]; 2], u32) {
+        let (mut a, mut b) = (numbers(n), numbers(n + 1));
+        a.sort_by_key(|&x| Reverse(x));
+        b.copy_within(2..6, n as usize % 5);
+        a[..3].swap_with_slice(&mut b[5..]);
+        let mut copy = b;
+        ([a, b], *copy.select_nth_unstable(4).1 + a.rchunks(3).map(|part| part[0]).sum::<u32>())
+    });
+}
+
+#[test]
+fn functions_as_values() {
+    #[derive(Clone, Copy, Debug, PartialEq, DeviceValue)]
+    struct Count(u32);
+
+    #[device]
+    fn times(factor: u32) -> impl Fn(u32) -> u32 {
+        move |x| factor * x
+    }
+    agrees!(|n| -> [Count; 8] {
+        let clipped = |x| if x > 3 { x } else { 0 };
+        numbers(n).map(times(n)).map(clipped).map(Count)
+    });
+}
+
+#[test]
+fn a_closure_reads_what_the_loop_around_it_changes() {
+    agrees!(|n| -> (u32, [u32; 8]) {
+        let (mut limit, mut seen) = (n, [0; 8]);
+        for x in numbers(n) {
+            let is_below = |y: u32| y + seen[y as usize % 8] < limit;
+            if x == limit.count_ones() {
+                break;
+            }
+            if is_below(x) {
+                limit -= 1;
+            }
+            seen[x as usize % 8] += 1;
+        }
+        (limit, seen)
+    });
+}
