@@ -53,6 +53,10 @@ SYMJIT_METHODS = {
     "{} ? {} : {}": "join",
 }
 
+# It reads a constant as a ratio of integers below this, and gives NaN for any other.
+# The few such constants are given to it as exact products.
+SYMJIT_LIMIT = 2**127
+
 Launch = Callable[[], object]
 
 
@@ -102,8 +106,16 @@ class CpuSides:
         composer = symjit.Composer(self.inputs, self.outputs)
         slots: dict[str, Any] = {f"x[{i}]": composer.arg(i) for i in range(self.inputs)}
 
+        def constant(number: float) -> Any:
+            if max(map(abs, number.as_integer_ratio())) < SYMJIT_LIMIT:
+                return composer.constant(number)
+            scale = 2.0 ** (64 if abs(number) > 1 else -64)
+            return composer.fmul(constant(number / scale), composer.constant(scale))
+
         def slot(name: str) -> Any:
-            return slots.get(name) or composer.constant(float(name.strip("()")))
+            if name not in slots:
+                slots[name] = constant(float(name.strip("()")))
+            return slots[name]
 
         for name, form, operands in self.graph.definitions:
             method = SYMJIT_METHODS.get(form, form.removesuffix("({})"))

@@ -76,6 +76,7 @@ impl backend::Device for CpuDevice {
         }
         // SAFETY: a padded layout is never empty.
         let start = NonNull::new(unsafe { alloc::alloc_zeroed(padded(bytes)?) }).ok_or(Error::OutOfMemory)?;
+        host::prefer_large_pages(start.as_ptr(), bytes);
         let last_of_padding = ALIGNMENT - 1 - start.addr().get() % ALIGNMENT;
         // SAFETY: the padding is at most `ALIGNMENT` bytes, and the allocation has that many to spare.
         let pointer = unsafe {

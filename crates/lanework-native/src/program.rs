@@ -2,7 +2,7 @@
 //!
 //! Each worker thread has a *workspace* of 64-bit words: control words, the facts of the launch, room for the registers,
 //! and a ring of *frames*. A frame is a coroutine. The first hands out blocks; each of the others runs gangs, and gives
-//! way to the next at a barrier. The code uses no stack and calls nothing: when it needs the host it returns, and goes
+//! way to the next at a barrier, or after each *piece* of a long kernel. The code uses no stack and calls nothing: when it needs the host it returns, and goes
 //! on from there when it is entered again.
 
 use lanework_ir::{Axis, CheckId, MemoryId};
@@ -50,6 +50,9 @@ pub(crate) mod header {
 
 /// Bytes in a cache line, to which every part of a workspace is aligned.
 pub(crate) const LINE: usize = 64;
+
+/// The frames that take turns at the pieces of a kernel.
+const TURNS: usize = 8;
 
 /// About a millisecond's worth.
 const FUEL: u64 = 1 << 22;
@@ -103,6 +106,8 @@ pub(crate) struct Needs {
     /// Of a gang.
     pub local_bytes: usize,
     pub has_barriers: bool,
+    /// Whether gangs take turns, so that each piece of the code is fetched once for several.
+    pub has_pieces: bool,
 }
 
 impl Needs {
@@ -201,7 +206,15 @@ impl NativeProgram {
 
     /// The frames that run gangs.
     fn frames(&self, threads: usize) -> usize {
-        if self.needs.has_barriers { threads.div_ceil(self.lanes) } else { 1 }
+        threads.div_ceil(self.frame_threads(threads))
+    }
+
+    /// The threads that each of them runs, but for the last.
+    fn frame_threads(&self, threads: usize) -> usize {
+        if self.needs.has_barriers {
+            return self.lanes;
+        }
+        threads.div_ceil(if self.needs.has_pieces { TURNS } else { 1 }).next_multiple_of(self.lanes)
     }
 
     /// The size of a workspace for blocks of so many threads.
@@ -213,7 +226,7 @@ impl NativeProgram {
     /// Sets up a workspace, whatever it held. The code then needs [blocks](Self::give_blocks).
     pub fn prepare(&self, words: &mut [u64], launch: &NativeLaunch) {
         let threads = launch.block.iter().product::<u32>() as usize;
-        let frames = self.frames(threads);
+        let (frames, each) = (self.frames(threads), self.frame_threads(threads));
         let frame = |number: usize| self.control_bytes + number * self.frame_bytes;
         let address = |offset: usize| launch.workspace + offset as u64;
         words[control::FRAME] = address(frame(0));
@@ -234,8 +247,8 @@ impl NativeProgram {
             let (words, gang) = (&mut words[frame(number) / 8..], number.saturating_sub(1));
             words[header::RESUME] = launch.image + self.routines[number.min(1)] as u64;
             words[header::NEXT] = address(frame((number + 1) % (frames + 1)));
-            words[header::FIRST_THREAD] = (gang * self.lanes) as u64;
-            words[header::END_THREAD] = if number == frames { threads } else { number * self.lanes } as u64;
+            words[header::FIRST_THREAD] = (gang * each) as u64;
+            words[header::END_THREAD] = threads.min(number * each) as u64;
             words[header::LOCALS] = address(frame(frames + 1) + gang * self.needs.local_bytes);
         }
         self.refuel(words, false);

@@ -41,7 +41,8 @@ pub(super) struct GridRun<'a> {
     pub parameters: &'a [u8],
     pub context: LaunchContext,
     pub blocks: u64,
-    /// Blocks that a worker takes at a time.
+    pub workers: u64,
+    /// The most blocks that a worker takes at a time.
     pub share: u64,
     pub checker: Option<Mutex<Checker>>,
     pub progress: Headway,
@@ -71,10 +72,12 @@ impl<'a> GridRun<'a> {
         position.map(|axis| axis as u32)
     }
 
-    /// The next blocks that no worker has taken.
+    /// The next blocks that no worker has taken. The last shares are smaller, so that the workers finish together.
     pub fn take_blocks(&self) -> Option<std::ops::Range<u64>> {
-        let first = self.progress.next_block.fetch_add(self.share, Ordering::Relaxed);
-        (first < self.blocks).then(|| first..self.blocks.min(first + self.share))
+        let left = self.blocks.saturating_sub(self.progress.next_block.load(Ordering::Relaxed));
+        let share = (left / (2 * self.workers)).clamp(1, self.share);
+        let first = self.progress.next_block.fetch_add(share, Ordering::Relaxed);
+        (first < self.blocks).then(|| first..self.blocks.min(first + share))
     }
 
     pub fn has_failed(&self) -> bool {

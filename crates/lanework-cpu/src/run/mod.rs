@@ -23,7 +23,7 @@ use crate::team::Team;
 const SMALL_LAUNCH: u64 = 1 << 20;
 
 /// Lane-instructions that a worker takes at a time, where there are plenty.
-const SHARE: u64 = 1 << 21;
+const SHARE: u64 = 1 << 23;
 
 /// Runs a launch of `kernel` to its end.
 ///
@@ -62,6 +62,7 @@ pub(crate) unsafe fn launch(kernel: &CpuKernel, launch: &Launch, team: &Team, ch
         parameters: launch.parameters,
         context: LaunchContext::read(launch.parameters),
         blocks,
+        workers,
         share: if waits { 1 } else { (SHARE / block_work).min(blocks / (8 * workers)).max(1) },
         checker: check.then(|| Mutex::new(Checker::new(module, kernel.bytecode()))),
         progress: Headway::default(),

@@ -76,6 +76,50 @@ fn reaches_far(launch: Runner) {
     assert_eq!(words(&arguments[0]), Vec::from_iter((0..5).map(|first| round(round(first)))));
 }
 
+/// So long that its chains are interleaved and its gangs take turns, with many constants, the idioms of an exponential,
+/// and a check that the last threads fail.
+fn long_arithmetic_means_the_same(launch: Runner) {
+    let mut body = "length: u64 = length m0\n at: u64 = cast i\n x: f64 = cast i\n\
+        high: f64 = const 40.0\n top: u64 = const 52\n half: u64 = const 32\n bias: u32 = const 1023\n\
+        most: u32 = const 199\n near: u32 = min t, most\n start: u32 = load m0[near * 4 + 0]\
+       \n wide: u64 = cast start\n bits: u64 = shl wide, half\n odd: f64 = bitcast bits\n\
+        size_odd: f64 = abs odd\n far: bool = lt high, size_odd\n limit: f64 = copysign high, odd\n\
+        clamped: f64 = select far, limit, odd\n s0: u64 = bitcast clamped\n"
+        .to_owned();
+    for k in 0..300 {
+        body += &format!("p{k}_0: f64 = const {k}.5\n");
+        for term in 1..=12 {
+            let (number, last) = (1.0 / f64::from(13 * k + term + 1), term - 1);
+            body += &format!(
+                "c{k}_{term}: f64 = const {number:?}\n p{k}_{term}: f64 = fma p{k}_{last}, c{k}_{term}, x\n"
+            );
+        }
+        body += &format!(
+            "b{k}: u64 = bitcast p{k}_12\n n{k}: u32 = cast b{k}\n h{k}: u32 = shr n{k}, one\n e{k}: u32 = add h{k}, bias\n\
+             w{k}: u64 = cast e{k}\n r{k}: u64 = shl w{k}, top\n y{k}: u64 = xor r{k}, b{k}\n s{}: u64 = add s{k}, y{k}\n",
+            k + 1
+        );
+        if k == 150 {
+            body += "ok: bool = lt at, length\n check c0 ok, at, length @1\n";
+        }
+    }
+    body += "upper: u64 = shr s300, half\n all: u64 = xor upper, s300\n result: u32 = cast all\n store m0[i * 4 + 0], result";
+    let (run, module) = (blocks(1, 203), kernel(&body));
+    let specials =
+        [f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, -0.0, 40.0, -40.0, 41.0, -41.0, 3.0];
+    let tops = specials.iter().cycle().take(200).flat_map(|it| ((it.to_bits() >> 32) as u32).to_le_bytes());
+    let mut expected = [Vec::from_iter(tops)];
+    let mut got = expected.clone();
+    let report = Run { instruction_set: Some(0), ..run.clone() }.launch(&module, &mut expected).unwrap();
+    assert!(report.fault.is_some());
+    assert_eq!((launch(&run, &module, &mut got).unwrap(), got), (report, expected));
+}
+
+#[test]
+fn a_long_kernel_keeps_its_bits_when_it_is_reordered() {
+    with_each_instruction_set(|_, launch| long_arithmetic_means_the_same(launch));
+}
+
 #[test]
 fn large_frames_and_long_jumps_work() {
     with_each_instruction_set(|_, launch| reaches_far(launch));
@@ -88,6 +132,7 @@ fn neon_code_means_the_same_under_an_emulator() {
     let launch: Runner = &mut |run, module, arguments| emulator.launch(run, module, arguments);
     crate::arithmetic::compare_all_with_eval(false, launch);
     compare_with_interpreter("neon", 120, launch);
+    long_arithmetic_means_the_same(launch);
     reaches_far(launch);
 }
 

@@ -50,6 +50,9 @@ pub(crate) struct StepWriter {
     /// Steps that belong before a position of `steps`.
     insertions: Vec<(usize, Vec<MachineStep>)>,
     rarity: usize,
+    /// Where the outermost rare code starts, and the steps of all that is closed.
+    rare_start: usize,
+    rare_steps: usize,
     constants: Vec<u8>,
     scalars: FxHashMap<Backup, Temp>,
     vectors: FxHashMap<Vec<u8>, Temp>,
@@ -70,6 +73,8 @@ impl StepWriter {
             loops: Vec::new(),
             insertions: Vec::new(),
             rarity: 0,
+            rare_start: 0,
+            rare_steps: 0,
             constants: Vec::new(),
             scalars: FxHashMap::default(),
             vectors: FxHashMap::default(),
@@ -329,6 +334,9 @@ impl StepWriter {
 
     /// Jumps to `after`, and starts code that seldom runs at `label`.
     pub fn begin_rare(&mut self, label: CodeLabel, after: CodeLabel) {
+        if self.rarity == 0 {
+            self.rare_start = self.steps.len();
+        }
         self.jump(after);
         self.control(ControlStep::BeginRare);
         self.bind(label);
@@ -340,6 +348,14 @@ impl StepWriter {
         self.control(ControlStep::EndRare);
         self.bind(after);
         self.rarity -= 1;
+        if self.rarity == 0 {
+            self.rare_steps += self.steps.len() - self.rare_start;
+        }
+    }
+
+    /// The steps so far that are not rare.
+    pub fn usual_steps(&self) -> usize {
+        (if self.rarity == 0 { self.steps.len() } else { self.rare_start }) - self.rare_steps
     }
 
     /// Gives the label of its head.

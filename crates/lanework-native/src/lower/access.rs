@@ -8,14 +8,11 @@ use crate::code::{
     Base, CodeLabel, Locator, MachineOp, MachineStep, Relation, ScalarOp, ScalarTest, Temp, Temps, VectorOp,
     Width,
 };
-use crate::program::{LINE, LaunchFact, header};
+use crate::program::{LaunchFact, header};
 use crate::study::Variation;
 
 /// The most bytes from one lane to the next in an access that is written with fixed distances.
 const WIDEST_ROW: u64 = 1 << 20;
-
-/// A loop that walks far in each round leaves the memory after its own to later blocks. This much later.
-const PREFETCH_BYTES: usize = 2048;
 
 #[derive(Clone, Copy)]
 pub(super) struct GangAccess {
@@ -213,11 +210,7 @@ impl Vectoriser<'_> {
         }
         self.if_all_inside(access, even, 0, otherwise);
         let at = self.locate(access, even.first);
-        if self.is_buffer(access) && self.is_in_loop() {
-            for line in (0..self.gang.lanes * access.size() as usize).step_by(LINE) {
-                self.out.store(MachineOp::Prefetch, at.plus(PREFETCH_BYTES + line), &[]);
-            }
-        }
+        self.prefetch_run(access, at);
         self.load_neighbours(at, access.ty)
     }
 
@@ -258,6 +251,7 @@ impl Vectoriser<'_> {
         let vectors = self.lanes_of(value.clone(), width);
         let if_all_run = |this: &mut Self, partial| {
             this.branch_with(Relation::Unequal, this.active, this.all_lanes(), partial);
+            this.prefetch_run(access, to);
             this.store_all_neighbours(to, ty, &vectors);
         };
         self.do_either(if_all_run, |this| match otherwise.filter(|_| this.is_buffer(access)) {
@@ -303,6 +297,7 @@ impl Vectoriser<'_> {
             IndexPattern::Same(index) if let ValueForm::Scalar(scalar) = *value => {
                 self.guard_one(access, index);
                 let at = self.locate(access, index);
+                self.prefetch_next_line(access, at);
                 self.out.store(MachineOp::StoreScalar(access.scalar_type()), at, &[scalar]);
             }
             IndexPattern::Same(_) => self.store_each(access, value),

@@ -24,7 +24,7 @@ impl Vectoriser<'_> {
                 let step = known.map(|step| self.out.number(step)).unwrap_or_else(|| self.step(op, ty));
                 ValueForm::Line { first: self.first_lane(op, ty), step }
             }
-            _ => ValueForm::Lanes(self.every_lane(op, ty)),
+            _ => ValueForm::Lanes(self.idiom(op, ty).unwrap_or_else(|| self.every_lane(op, ty))),
         }
     }
 

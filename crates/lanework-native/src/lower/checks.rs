@@ -1,6 +1,6 @@
 //! The kernel's own checks, and those that keep every access inside its memory whatever the kernel checks.
 
-use lanework_ir::{Binary, CheckId, Compare, MemoryId, Op, Type, Value};
+use lanework_ir::{Binary, CheckId, Compare, MemoryId, Op, Type, Unary, Value};
 
 use super::Vectoriser;
 use super::access::GangAccess;
@@ -54,7 +54,7 @@ impl Vectoriser<'_> {
             let others = this.out.scalar(ScalarOp::Xor, this.active, failed);
             this.go_on_with(others);
         });
-        self.learn(ok);
+        self.learn(ok, true);
     }
 
     pub(super) fn stop_if_faulted(&mut self) {
@@ -64,15 +64,20 @@ impl Vectoriser<'_> {
         self.seldom(stop, after, Self::resume_others);
     }
 
-    /// Notes the indices that are inside a memory, now that a condition holds in all running lanes.
-    pub(super) fn learn(&mut self, condition: Value) {
-        let mut pending = vec![condition];
+    /// Notes the indices that are inside a memory, now that a condition is true, or false, in all running lanes.
+    pub(super) fn learn(&mut self, condition: Value, holds: bool) {
+        let mut pending = vec![(condition, holds)];
         for _ in 0..MOST_CONJUNCTS {
-            match pending.pop().map(|condition| self.function.op(condition)) {
-                Some(Op::Binary(Binary::And, a, b)) => pending.extend([a, b]),
-                Some(Op::Compare(Compare::Lt, index, length))
-                    if let Op::Length(memory) = self.function.op(length) =>
-                {
+            match pending.pop().map(|(condition, holds)| (self.function.op(condition), holds)) {
+                Some((Op::Unary(Unary::Not, a), holds)) => pending.push((a, !holds)),
+                Some(
+                    (Op::Binary(Binary::And, a, b), holds @ true)
+                    | (Op::Binary(Binary::Or, a, b), holds @ false),
+                ) => pending.extend([(a, holds), (b, holds)]),
+                Some(
+                    (Op::Compare(Compare::Lt, index, length), true)
+                    | (Op::Compare(Compare::Le, length, index), false),
+                ) if let Op::Length(memory) = self.function.op(length) => {
                     self.inside.insert((self.uncast(index), memory), ());
                 }
                 Some(_) => {}
@@ -106,7 +111,15 @@ impl Vectoriser<'_> {
     pub(super) fn unproved_limit(&mut self, access: &GangAccess) -> Option<Temp> {
         let is_proved = self.is_in_element(access, 0)
             && self.inside.get(&(self.uncast(access.index), access.memory)).is_some();
-        (!is_proved).then(|| self.limit(access, 0, u64::MAX))
+        let limit = (!is_proved).then(|| self.limit(access, 0, u64::MAX))?;
+        let is_masked = |limit: i64| self.mask_of(access.index).is_some_and(|mask| mask < limit as u64);
+        (!self.out.as_number(limit).is_some_and(is_masked)).then_some(limit)
+    }
+
+    /// The constant by which an index was cut to some of its bits.
+    fn mask_of(&self, index: Value) -> Option<u64> {
+        let Op::Binary(Binary::And, a, b) = self.function.op(self.uncast(index)) else { return None };
+        self.function.constant(b).or(self.function.constant(a)).map(|mask| mask.bits())
     }
 
     /// Whether the index is that of an element which holds the access, and `extra` bytes more.

@@ -269,7 +269,7 @@ impl Vectoriser<'_> {
         };
         self.innermost().kind = RegionKind::TwoArms(second);
         self.begin_scope();
-        self.learn(condition);
+        self.learn(condition, true);
         None
     }
 
@@ -306,9 +306,7 @@ impl Vectoriser<'_> {
         self.begin_scope();
         self.await_lanes(opener, entering);
         entering.inspect(|&entering| self.out.assign(self.active, entering));
-        if is_first {
-            self.learn(condition);
-        }
+        self.learn(condition, is_first);
     }
 
     pub(super) fn second_arm(&mut self, opener: Value) -> Option<Value> {
@@ -417,11 +415,13 @@ impl Vectoriser<'_> {
             joined.variables.iter().for_each(|&variable| self.out.freeze(variable));
             self.forms[result] = Some(self.unflatten(joined.variables, joined.ty, joined.variation));
         }
-        // Only the lanes for which the condition held are left.
-        if let (Op::If(condition), 1, Some(_)) = (self.function.op(opener), facts.breaks, facts.otherwise)
-            && self.only_passes(opener, opener).is_some()
+        // Only the lanes of the arm that does nothing are left.
+        if let (Op::If(condition), 1, Some(otherwise)) =
+            (self.function.op(opener), facts.breaks, facts.otherwise)
+            && let Some(arm) =
+                [opener, otherwise].into_iter().find(|&arm| self.only_passes(opener, arm).is_some())
         {
-            self.learn(condition);
+            self.learn(condition, arm == opener);
         }
     }
 }

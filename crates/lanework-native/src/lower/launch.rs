@@ -1,6 +1,6 @@
 //! The loops over blocks and gangs, and what a thread knows of its place in them.
 
-use lanework_ir::{Axis, Special, Type};
+use lanework_ir::{Axis, Op, Special, Type, Value};
 
 use super::Vectoriser;
 use super::forms::ValueForm;
@@ -16,7 +16,22 @@ use crate::study::WARP_SIZE;
 const BLOCKS: usize = 0;
 const PAUSE: usize = 1;
 
+/// The steps in a piece, which a processor's cache of decoded instructions must hold.
+const PIECE_STEPS: usize = 1500;
+
 impl Vectoriser<'_> {
+    /// Lets other gangs run the code so far while it is in the cache. From farther away, code comes more slowly
+    /// than it can run.
+    pub(super) fn end_long_piece(&mut self, next: Value) {
+        if self.notes.needs.has_pieces
+            && matches!(self.function.op(next), Op::Fma(..) | Op::Binary(..))
+            && self.out.usual_steps() - self.piece_start >= PIECE_STEPS
+        {
+            self.out.control(ControlStep::GiveWay);
+            self.piece_start = self.out.usual_steps();
+        }
+    }
+
     pub(super) fn read_word(&mut self, base: Base, position: usize) -> Temp {
         let at = self.out.word(base, position);
         self.out.load(MachineOp::LoadScalar(Type::U64), at)

@@ -10,9 +10,11 @@ mod calls;
 mod checks;
 mod control;
 mod forms;
+mod idioms;
 mod lane_by_lane;
 mod launch;
 mod logic;
+mod prefetch;
 mod rows;
 mod scattered;
 mod warps;
@@ -26,11 +28,16 @@ use self::forms::ValueForm;
 use self::rows::{DelayedRow, TileKey};
 use crate::code::{
     Backup, Base, CodeLabel, ControlStep, MachineCode, MachineOp, MachineStep, RegisterClass, StepWriter,
-    Temp, Temps,
+    Temp, Temps, Width,
 };
 use crate::program::{LINE, LaunchFact, Needs, Reason, control as word};
 use crate::scoped::ScopedMap;
 use crate::study::{GangShape, NativeSource, RegionMap, Variations};
+
+const BUSIEST_CONSTANTS: usize = 96;
+
+/// Gangs that take turns each have local memories of their own, which must share the cache.
+const MOST_LOCAL_BYTES_FOR_TURNS: usize = 16 << 10;
 
 /// What the functions of a kernel share.
 struct KernelNotes {
@@ -67,6 +74,8 @@ struct Vectoriser<'a> {
     inside: ScopedMap<(Value, MemoryId), ()>,
     tiles: ScopedMap<TileKey, Temps>,
     delayed: Vec<DelayedRow>,
+    /// The usual steps before this piece.
+    piece_start: usize,
 }
 
 pub(crate) fn lower(source: &NativeSource, gang: GangShape) -> (MachineCode, Needs) {
@@ -84,10 +93,12 @@ pub(crate) fn lower(source: &NativeSource, gang: GangShape) -> (MachineCode, Nee
         start
     };
     let locals = module.memories.iter().map(place_local).collect();
+    needs.has_pieces = source.has_pieces && needs.local_bytes <= MOST_LOCAL_BYTES_FOR_TURNS;
     let (frames, outside) =
         (module.functions.iter().map(|_| None).collect(), vec![None; module.memories.len()]);
     let mut notes = KernelNotes { needs, facts: FxHashMap::default(), frames, locals, outside };
     let mut out = StepWriter::new(source.machine);
+    busiest_constants(source).into_iter().for_each(|(width, bits)| _ = out.repeated(width, bits));
     let routines = [out.label(), out.label()];
     for id in source.routines() {
         let mut vectoriser = Vectoriser::new(&mut out, &mut notes, source, gang, id);
@@ -102,6 +113,24 @@ pub(crate) fn lower(source: &NativeSource, gang: GangShape) -> (MachineCode, Nee
     (out.finish(routines), notes.needs)
 }
 
+/// The floats that are used often, most first. Those that are stored first are the cheapest to use.
+fn busiest_constants(source: &NativeSource) -> Vec<(Width, u64)> {
+    const OFTEN: usize = 4;
+    let mut uses = FxHashMap::<_, usize>::default();
+    for function in source.routines().map(|id| source.function(id)) {
+        for value in function.values() {
+            function.for_each_operand(value, |operand| {
+                if let Some(float) = function.constant(operand).filter(|it| it.ty().is_float()) {
+                    *uses.entry((Width::of(float.ty()), float.bits())).or_default() += 1;
+                }
+            });
+        }
+    }
+    let mut busiest: Vec<_> = uses.into_iter().filter(|&(_, uses)| uses >= OFTEN).collect();
+    busiest.sort_by_key(|&((width, bits), uses)| (std::cmp::Reverse(uses), width.bytes(), bits));
+    busiest.into_iter().map(|(constant, _)| constant).take(BUSIEST_CONSTANTS).collect()
+}
+
 impl<'a> Vectoriser<'a> {
     fn new(
         out: &'a mut StepWriter,
@@ -114,6 +143,7 @@ impl<'a> Vectoriser<'a> {
         Self {
             active: out.variable(RegisterClass::Scalar),
             fuel: out.variable(RegisterClass::Scalar),
+            piece_start: out.usual_steps(),
             out,
             notes,
             source,
@@ -139,6 +169,7 @@ impl<'a> Vectoriser<'a> {
             if next >= quiet_until {
                 quiet_until = self.store_rows_before(value);
             }
+            self.end_long_piece(value);
             next = self.instruction(value).unwrap_or(value).index() + 1;
         }
     }

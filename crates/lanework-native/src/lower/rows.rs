@@ -88,7 +88,10 @@ impl Vectoriser<'_> {
             let field = |own| GangAccess { offset: offset + own, ..tile };
             let fields: Vec<_> = (0..TILE_BYTES).step_by(width.bytes()).map(field).collect();
             let loaded = self.either(
-                |this, otherwise| this.load_tile(&tile, even, otherwise),
+                |this, otherwise| {
+                    this.prefetch_rows(&tile, even, TILE_BYTES as usize);
+                    this.load_tile(&tile, even, otherwise)
+                },
                 |this| this.load_each(&fields),
             );
             self.tiles.insert(key, loaded);
@@ -185,6 +188,7 @@ impl Vectoriser<'_> {
         let if_whole = |this: &mut Self, otherwise| {
             this.branch_with(Relation::Unequal, this.active, this.all_lanes(), otherwise);
             this.if_all_inside(tile, even, stores[fields - 1].0, otherwise);
+            this.prefetch_rows(tile, even, TILE_BYTES as usize);
             if fields as u64 * tile.size() < TILE_BYTES {
                 return stores.iter().for_each(|(own, _, vectors)| {
                     this.store_apart(|lane| place(lane).plus(*own as usize), width, vectors)

@@ -12,6 +12,16 @@ use crate::code::RegisterClass;
 /// Lanes in a warp, and the most in a gang. It is NVIDIA's number, so that a kernel behaves here as it does there.
 pub const WARP_SIZE: u32 = 32;
 
+/// A quarter to a third of a first-level cache.
+const CACHED_BYTES: usize = 12 << 10;
+
+/// Turns pay for a function of so many instructions, unless a gang has more bytes of values to fetch in their place.
+const FEWEST_FOR_PIECES: usize = 8000;
+const TURN_BYTES: usize = 18 << 10;
+
+/// More lanes than these lose more by waiting for each other in a loop than they gain.
+const MOST_RAGGED: usize = 16;
+
 /// How the threads of a block form gangs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct GangShape {
@@ -37,27 +47,42 @@ impl NativeSource {
         (self.machine.vector_bytes / 8).max(4)
     }
 
-    pub(super) fn choose_lanes(&self) -> usize {
+    /// The best number of lanes, and whether gangs should take turns at pieces of the code.
+    pub(super) fn choose_gangs(&self) -> (usize, bool) {
         let most = WARP_SIZE as usize;
         if self.uses_warps {
-            return most;
+            return (most, false);
         }
         let id = self.routines().max_by_key(|&id| self.function(id).len()).expect("the entry is a routine");
         let (function, regions) = (self.function(id), self.regions(id));
         let gang = GangShape { lanes: most, is_in_rows: true, is_whole: true };
         let variations = Variations::of(&self.module, function, regions, gang);
 
-        let count = |ty| function.values().filter(|&value| function.try_ty(value) == Some(ty)).count();
-        let narrowest = if count(Type::F64) > count(Type::F32) { 8 } else { 4 };
-        let least = (self.machine.vector_bytes / narrowest).max(self.fewest_lanes());
+        let least = (self.machine.vector_bytes / usual_bytes(function)).max(self.fewest_lanes());
         let is_ragged = |value| matches!(function.op(value), Op::Loop(_)) && variations.gathers(value);
-        let most =
-            if function.values().any(is_ragged) && !self.has_barriers() { most.min(2 * least) } else { most };
+        let is_ragged = function.values().any(is_ragged) && !self.has_barriers();
+        let most = most.min(if is_ragged { 2 * least } else { 8 * least });
 
         let registers = self.machine.registers[RegisterClass::Vector as usize].len();
-        let affordable = registers * self.machine.vector_bytes / crowded_bytes(function, &variations).max(1);
-        (1 << affordable.max(1).ilog2()).clamp(least, most.min(8 * least).max(least))
+        let crowd = crowded_bytes(function, &variations).max(1);
+        // A second vector is worth its spills, while they stay in the nearest cache.
+        let has_second = 2 * least * crowd <= CACHED_BYTES && !(is_ragged && 2 * least > MOST_RAGGED);
+        let affordable = (registers * self.machine.vector_bytes / crowd).max(least << u32::from(has_second));
+        let lanes = (1 << affordable.ilog2()).min(most.max(least));
+        if self.has_barriers() {
+            // A small block is one gang, which waits for no other and takes its memory in order.
+            let is_small = self.module.block_size == Some([WARP_SIZE, 1, 1])
+                && WARP_SIZE as usize * crowd <= CACHED_BYTES;
+            return (if is_small { WARP_SIZE as usize } else { lanes }, false);
+        }
+        (lanes, function.len() >= FEWEST_FOR_PIECES && lanes * crowd <= TURN_BYTES)
     }
+}
+
+/// The size of most of its floats.
+pub(super) fn usual_bytes(function: &Function) -> usize {
+    let count = |ty| function.values().filter(|&value| function.try_ty(value) == Some(ty)).count();
+    if count(Type::F64) > count(Type::F32) { 8 } else { 4 }
 }
 
 /// The most bytes for each lane in the values that are alive at once, and need vectors.

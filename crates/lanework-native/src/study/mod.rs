@@ -2,6 +2,7 @@
 
 mod gangs;
 mod inline;
+mod interleave;
 mod locals;
 mod polling;
 mod regions;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use lanework_ir::{Function, FunctionId, Module, Op, PrimaryMap, Special};
 
 pub use self::gangs::{GangShape, WARP_SIZE};
+use self::interleave::Allowance;
 pub(crate) use self::regions::{RegionMap, Traits};
 pub(crate) use self::variation::{Variation, Variations};
 use crate::machine::{InstructionSet, MachineFacts};
@@ -33,12 +35,14 @@ pub enum NotNative {
 pub struct NativeSource {
     pub(crate) module: Arc<Module>,
     pub(crate) machine: &'static MachineFacts,
-    /// The functions into which others have been inlined.
+    /// The functions that have been changed: by inlining, or in their order.
     inlined: PrimaryMap<FunctionId, Option<Function>>,
     /// For each function that is still called, and for the entry.
     regions: PrimaryMap<FunctionId, Option<RegionMap>>,
     uses_warps: bool,
     best_lanes: usize,
+    /// Whether gangs take turns, so that each piece of the code is fetched once for several.
+    pub(crate) has_pieces: bool,
 }
 
 impl NativeSource {
@@ -58,8 +62,15 @@ impl NativeSource {
         }
         let (inlined, is_kept) = inline::inline_short_calls(module);
         let (machine, regions) = (set.facts(), PrimaryMap::new());
-        let mut source =
-            Self { module: Arc::clone(module), machine, inlined, regions, uses_warps, best_lanes: 0 };
+        let mut source = Self {
+            module: Arc::clone(module),
+            machine,
+            inlined,
+            regions,
+            uses_warps,
+            best_lanes: 0,
+            has_pieces: false,
+        };
         for id in module.function_ids() {
             let callee = |callee| source.regions(callee).whole;
             let map = is_kept[id.index()].then(|| RegionMap::of(module, source.function(id), callee));
@@ -68,8 +79,24 @@ impl NativeSource {
         if source.routines().any(|id| polling::may_poll(module, source.function(id), source.regions(id))) {
             return Err(NotNative::Polls);
         }
-        source.best_lanes = source.choose_lanes();
+        (source.best_lanes, source.has_pieces) = source.choose_gangs();
+        source.interleave();
         Ok(source)
+    }
+
+    fn interleave(&mut self) {
+        let gang = GangShape { lanes: self.best_lanes, is_in_rows: true, is_whole: true };
+        for id in self.routines().collect::<Vec<_>>() {
+            let (module, function) = (&*self.module, self.function(id));
+            let vectors = (gang.lanes * gangs::usual_bytes(function)).div_ceil(self.machine.vector_bytes);
+            let Some(allowance) = Allowance::of(self.machine, vectors) else { continue };
+            let variations = Variations::of(module, function, self.regions(id), gang);
+            if let Some(function) = interleave::interleaved(function, &variations, allowance) {
+                self.regions[id] =
+                    Some(RegionMap::of(module, &function, |callee| self.regions(callee).whole));
+                self.inlined[id] = Some(function);
+            }
+        }
     }
 
     /// The instructions that a thread runs at most, unless there are loops or calls.

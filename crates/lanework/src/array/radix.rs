@@ -4,6 +4,7 @@
 //! each tile in shared memory, so that the keys of one digit are written side by side. The first pass turns the elements
 //! into unsigned keys as it reads them, and the last turns those back.
 
+use super::radix_on_cpu::CpuSort;
 use super::{Array, Expression, Order};
 use crate::runtime::{Argument, Mode, Span, by_value, read, write};
 use crate::{
@@ -309,11 +310,20 @@ pub(super) struct RadixSort<'a> {
     pub coding: KeyCoding,
 }
 
-type Sorted<T> = (Buffer<T>, Buffer<usize>);
+pub(super) type Sorted<T> = (Buffer<T>, Buffer<usize>);
+
+/// Where the keys of each count end.
+#[track_caller]
+pub(super) fn ends_of(counts: &Array<u32, 1>, stream: &Stream) -> Result<Array<usize, 1>> {
+    counts.lazy().on(stream).map(Val::cast::<usize>).scan(|a, b| a + b)
+}
 
 impl RadixSort<'_> {
     #[track_caller]
     pub fn of_borrowed<T: DeviceValue>(&self, elements: Span, positions: Buffer<usize>) -> Result<Sorted<T>> {
+        if self.stream.device().kind() == DeviceKind::Cpu {
+            return CpuSort::begin(self, elements, positions)?.finish();
+        }
         self.finish(self.pass(0, elements, positions)?)
     }
 
@@ -323,6 +333,11 @@ impl RadixSort<'_> {
         elements: Buffer<T>,
         positions: Buffer<usize>,
     ) -> Result<Sorted<T>> {
+        if self.stream.device().kind() == DeviceKind::Cpu {
+            let begun = CpuSort::begin(self, elements.span(), positions)?;
+            drop(elements);
+            return begun.finish();
+        }
         let by_first_digit = self.pass(0, elements.span(), positions)?;
         drop(elements);
         self.finish(by_first_digit)
@@ -339,9 +354,7 @@ impl RadixSort<'_> {
     #[track_caller]
     fn pass<T: DeviceValue>(&self, shift: u32, keys: Span, positions: Buffer<usize>) -> Result<Sorted<T>> {
         let (stream, info) = (self.stream, self.stream.device().info());
-        let is_cpu = info.kind == DeviceKind::Cpu;
-        let most_blocks = if is_cpu { 4 * info.limits.multiprocessors as usize } else { MOST_BLOCKS };
-        let stretch = keys.len.div_ceil(most_blocks).max(1).next_multiple_of(TILE);
+        let stretch = keys.len.div_ceil(MOST_BLOCKS).max(1).next_multiple_of(TILE);
         let (pass, blocks) = (DigitPass { shift, stretch, coding: self.coding }, keys.len.div_ceil(stretch));
         let by_warps = info.kind == DeviceKind::Cuda;
         macro_rules! kernels {
@@ -354,20 +367,17 @@ impl RadixSort<'_> {
                 }
             };
         }
-        let (count, scatter) = if is_cpu {
-            super::radix_on_cpu::kernels(pass, size_of::<T>() == 8, !positions.is_empty())
-        } else if size_of::<T>() == 8 {
+        let (count, scatter) = if size_of::<T>() == 8 {
             kernels!(count_wide, scatter_wide)
         } else {
             kernels!(count_narrow, scatter_narrow)
         };
 
-        let (shape, from) =
-            (Shape::blocks(blocks, if is_cpu { 1 } else { THREADS }), Argument::span(keys, Mode::Read));
+        let (shape, from) = (Shape::blocks(blocks, THREADS), Argument::span(keys, Mode::Read));
         let mut counts =
             Array::from_buffer(stream.allocate::<u32>(DIGITS * blocks)?, [DIGITS * blocks], Order::RowMajor)?;
         Call::new(count, (from, (by_value(pass), (write(&mut counts.memory), ())))).launch(stream, shape)?;
-        let ends = counts.lazy().on(stream).map(Val::cast::<usize>).scan(|a, b| a + b)?;
+        let ends = ends_of(&counts, stream)?;
         let (sorted, moved) = (stream.unfilled::<T>(keys.len)?, stream.unfilled::<usize>(positions.len())?);
         let [to, to_positions] =
             [sorted.span(), moved.span()].map(|span| Argument::span(span, Mode::Overwrite));

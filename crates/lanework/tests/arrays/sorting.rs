@@ -30,6 +30,27 @@ fn vulkan_sorts_within_the_limits_of_apple() -> Result<()> {
     Ok(())
 }
 
+/// Leading digits settle the first two kinds of key. The others have long runs that share them, in and across stretches.
+#[test]
+fn the_cpu_sorts_many_wide_keys_however_they_cluster() -> Result<()> {
+    let device = &Device::cpu()?;
+    let (len, mut rng) = ((device.info().limits.multiprocessors as usize) << 16 | 5, Rng::with_seed(0));
+    let kinds: [&mut dyn FnMut(usize, f64) -> f64; 4] = [
+        &mut |_, random| (random - 0.5) * 1e9,
+        &mut |_, random| (random * 50.0).floor(),
+        &mut |at, random| if at == 7 { -1.0 } else { 1.0 + random * 1e-12 },
+        &mut |at, _| if at == 7 { -1.0 } else { 1.0 + f64::from(at < len / 2) * f64::EPSILON },
+    ];
+    for kind in kinds {
+        let host: Vec<_> = (0..len).map(|at| kind(at, rng.f64())).collect();
+        let array = Array::upload(device, [len], &host)?;
+        let (sorted, order) = (array.sort()?.to_vec()?, array.argsort()?.to_vec()?);
+        assert!(order.iter().map(|&at| host[at]).eq(sorted));
+        assert!(order.is_sorted_by(|&a, &b| (host[a], a) < (host[b], b)));
+    }
+    Ok(())
+}
+
 fn every_kind_of_number_sorts_stably_at_any_length(device: &Device) -> Result<()> {
     for len in [0usize, 1, 4096, 4097, 20_000] {
         check_types!(device, len, i8 u16 i32 u32 i64 usize f32 f64);

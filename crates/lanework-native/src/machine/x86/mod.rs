@@ -118,11 +118,42 @@ struct X86Encoder {
     bytes: Vec<u8>,
     /// Whether it writes AVX-512.
     is_wide: bool,
+    /// The place among the constants that `RDX` points to, until a label or other code may have changed it.
+    bookmark: Option<i32>,
+    /// The last of the constants that have been used.
+    furthest: i32,
 }
 
 impl X86Encoder {
     fn new(is_wide: bool) -> Self {
-        Self { encoder: Encoder::new(64), bytes: Vec::new(), is_wide }
+        Self { encoder: Encoder::new(64), bytes: Vec::new(), is_wide, bookmark: None, furthest: 0 }
+    }
+
+    /// Long code runs as fast as its bytes are fetched. Constants are stored in the order of their first uses, so with
+    /// a register that follows those, each address takes one byte and not four.
+    fn approach(&mut self, input: Location) {
+        let Location::Repeated(offset) = input else { return };
+        let reach = self.short_reach();
+        if offset > self.furthest && offset >= reach && self.near_bookmark(offset).is_none() {
+            self.put(Lea_r64_m, &[direct(8, RDX), at(CONSTANTS, offset + reach)]);
+            self.bookmark = Some(offset + reach);
+        }
+        self.furthest = self.furthest.max(offset);
+    }
+
+    /// How far a displacement of one byte reaches either way, among constants of 8 bytes.
+    fn short_reach(&self) -> i32 {
+        if self.is_wide { 128 * 8 } else { 128 }
+    }
+
+    fn near_bookmark(&self, offset: i32) -> Option<i32> {
+        Some(offset - self.bookmark?)
+            .filter(|distance| (-self.short_reach()..self.short_reach()).contains(distance))
+    }
+
+    /// The base and the displacement of a constant of 8 bytes.
+    fn constant(&self, offset: i32) -> (u8, i32) {
+        self.near_bookmark(offset).map_or((CONSTANTS, offset), |distance| (RDX, distance))
     }
 
     fn frame_bias(&self) -> i32 {
@@ -169,7 +200,8 @@ impl X86Encoder {
             Location::Register(number) => direct(bytes, number),
             Location::Memory(base, offset) => at(AVX2.bases[base as usize], offset),
             Location::Repeated(offset) => {
-                Indirect { base: CONSTANTS, index: Register::None, shift: 0, offset, is_repeated: true }
+                let (base, offset) = self.constant(offset);
+                Indirect { base, index: Register::None, shift: 0, offset, is_repeated: true }
             }
             Location::Immediate(number) if i8::try_from(number).is_ok() => {
                 Literal(OpKind::Immediate8to64, number)
@@ -195,11 +227,16 @@ impl X86Encoder {
 
 impl StepEncoder for X86Encoder {
     fn buffer(&mut self) -> &mut Vec<u8> {
+        // It is asked for at every label and jump.
+        self.bookmark = None;
         &mut self.bytes
     }
 
     fn step(&mut self, step: &PlacedStep) {
-        if !self.scalar_step(step) {
+        if self.scalar_step(step) {
+            self.bookmark = None;
+        } else {
+            step.inputs.into_iter().for_each(|input| self.approach(input));
             self.vector_step(step);
         }
     }
@@ -207,7 +244,10 @@ impl StepEncoder for X86Encoder {
     fn load(&mut self, class: RegisterClass, to: u8, from: Location) {
         match (class, from) {
             (RegisterClass::Scalar, _) => self.load_scalar(to, from),
-            (RegisterClass::Vector, _) => self.load_vector(to, from),
+            (RegisterClass::Vector, _) => {
+                self.approach(from);
+                self.load_vector(to, from)
+            }
             (RegisterClass::Mask, Location::Register(from)) => {
                 self.put(VEX_Kmovw_kr_km16, &[Direct(mask(to)), Direct(mask(from))])
             }

@@ -41,7 +41,10 @@ impl X86Encoder {
     pub(super) fn load_vector(&mut self, to: u8, from: Location) {
         match from {
             Location::Register(from) if from == to => {}
-            Location::Repeated(offset) => self.load_repeated(Width::Wide, to, at(super::CONSTANTS, offset)),
+            Location::Repeated(offset) => {
+                let (base, offset) = self.constant(offset);
+                self.load_repeated(Width::Wide, to, at(base, offset))
+            }
             _ => self.load_bytes(self.vector_bytes(), to, self.input(from)),
         }
     }

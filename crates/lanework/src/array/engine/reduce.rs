@@ -15,7 +15,7 @@ use super::walk::{Walk, Walker};
 use super::{Chain, Combine, Walked};
 use crate::array::Array;
 use crate::runtime::{Mode, Span};
-use crate::{DeviceValue, Result, Val, block};
+use crate::{DeviceKind, DeviceValue, Result, Val, block};
 
 /// The group of the axes that stay.
 const KEPT: usize = 0;
@@ -36,12 +36,19 @@ const ENOUGH_BLOCKS: usize = 1024;
 /// Threads side by side where neighbouring results lie side by side in memory.
 const COALESCED_THREADS: usize = 32;
 
+/// On the CPU device, so many lanes run in step, and each block of them reads one stretch of a line of [`LONG_LINE`]
+/// terms or more from its start to its end.
+const CPU_LANES: usize = 32;
+const LONG_LINE: usize = 1024;
+
 struct Reduce {
     threads: usize,
     /// Threads of a block that share a result.
     lanes: usize,
     /// Whether neighbours in memory belong to one result.
     is_along_memory: bool,
+    /// Whether each block that shares a result has a stretch of its terms; otherwise they take turns.
+    is_in_stretches: bool,
     output: usize,
 }
 
@@ -56,7 +63,8 @@ fn tree(code: &ChainCode, mut terms: Vec<Vec<Node>>, results: usize) -> Vec<Node
 
 impl Template for Reduce {
     fn key(&self) -> (&'static str, [usize; 3]) {
-        ("array_reduce", [self.threads, self.lanes, self.is_along_memory.into()])
+        let order = usize::from(self.is_along_memory) + usize::from(self.is_in_stretches);
+        ("array_reduce", [self.threads, self.lanes, order])
     }
 
     fn block_threads(&self) -> Option<usize> {
@@ -91,15 +99,27 @@ impl Template for Reduce {
             let inputs: Vec<_> = (0..count).flat_map(load).collect();
             tree(code, inputs.iter().map(|inputs| code.element(inputs)).collect(), results)
         };
-        let (first, spacing, end) = (part * self.lanes + lane, parts * self.lanes, walker.count(REDUCED));
-        // The state ends with the next term that is due.
-        let state = [terms(first, spacing, 1), vec![(first + spacing).0]].concat();
-        let unrolled = first + spacing..end.saturating_sub(spacing * (UNROLL - 1));
-        let mut total = stride_loop(unrolled, spacing * UNROLL, state, |at, state| {
-            [merge(state, &terms(at, spacing, UNROLL)), vec![(at + spacing * UNROLL).0]].concat()
-        });
-        let due = Val::new(total.remove(results * leaves));
-        total = stride_loop(due..end, spacing, total, |at, total| merge(total, &terms(at, spacing, 1)));
+        let mut total = if self.is_in_stretches {
+            // All lanes count the same rounds. The last part also has the terms that fill no round.
+            let (count, spacing) = (walker.count(REDUCED), Val::from(self.lanes));
+            let (each, more) = (count / self.lanes / parts, count / self.lanes % parts);
+            let [start, end] =
+                [part, part + 1].map(|part: Val<usize>| (part * each + part.min(more)) * self.lanes);
+            let and_round = |at: Val<usize>, total: &[Node]| merge(total, &terms(at + lane, spacing, 1));
+            let total =
+                stride_loop(start + spacing..end, spacing, terms(start + lane, spacing, 1), and_round);
+            change_if(parts.equals(part + 1) & lane.below(count - end), total, |total| and_round(end, total))
+        } else {
+            let (first, spacing, end) = (part * self.lanes + lane, parts * self.lanes, walker.count(REDUCED));
+            // The state ends with the next term that is due.
+            let state = [terms(first, spacing, 1), vec![(first + spacing).0]].concat();
+            let unrolled = first + spacing..end.saturating_sub(spacing * (UNROLL - 1));
+            let mut total = stride_loop(unrolled, spacing * UNROLL, state, |at, state| {
+                [merge(state, &terms(at, spacing, UNROLL)), vec![(at + spacing * UNROLL).0]].concat()
+            });
+            let due = Val::new(total.remove(results * leaves));
+            stride_loop(due..end, spacing, total, |at, total| merge(total, &terms(at, spacing, 1)))
+        };
 
         if self.lanes > 1 {
             let board = Board::new(code.types().repeat(results), self.threads);
@@ -197,12 +217,16 @@ impl Chain<'_> {
 
         let (results, terms) = (walk.map.count(KEPT), walk.map.count(REDUCED));
         let threads = block_threads(program.code.types(), if is_along_memory { 1 } else { walk.width() });
+        let is_in_stretches =
+            self.stream.device().kind() == DeviceKind::Cpu && is_along_memory && terms >= LONG_LINE;
+        let threads = if is_in_stretches { threads.min(CPU_LANES) } else { threads };
         let side_by_side =
             if is_along_memory { 1 } else { results.next_power_of_two().min(COALESCED_THREADS) };
         let lanes = (threads / side_by_side).clamp(1, 1 << (terms / UNROLL).max(1).ilog2());
         let (across, per_lane) = (results.div_ceil(threads / lanes), terms / lanes);
         let worthwhile = if per_lane <= FEW_TERMS { 1 } else { per_lane / (2 * UNROLL) };
-        let parts = (ENOUGH_BLOCKS / across).min(worthwhile).max(per_lane.div_ceil(MAX_TERMS));
-        (walk, Reduce { threads, lanes, is_along_memory, output }, parts)
+        let enough = if is_in_stretches { 1 } else { ENOUGH_BLOCKS / across };
+        let parts = enough.min(worthwhile).max(per_lane.div_ceil(MAX_TERMS));
+        (walk, Reduce { threads, lanes, is_along_memory, is_in_stretches, output }, parts)
     }
 }
