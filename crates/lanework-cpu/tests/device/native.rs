@@ -80,7 +80,7 @@ fn reaches_far(launch: Runner) {
 /// and a check that the last threads fail.
 fn long_arithmetic_means_the_same(launch: Runner) {
     let mut body = "length: u64 = length m0\n at: u64 = cast i\n x: f64 = cast i\n\
-        high: f64 = const 40.0\n top: u64 = const 52\n half: u64 = const 32\n bias: u32 = const 1023\n\
+        high: f64 = const 40.0\n top: u32 = const 52\n half: u32 = const 32\n bias: u32 = const 1023\n\
         most: u32 = const 199\n near: u32 = min t, most\n start: u32 = load m0[near * 4 + 0]\
        \n wide: u64 = cast start\n bits: u64 = shl wide, half\n odd: f64 = bitcast bits\n\
         size_odd: f64 = abs odd\n far: bool = lt high, size_odd\n limit: f64 = copysign high, odd\n\

@@ -82,7 +82,6 @@ macro_rules! passes {
             let (least, shift) = (window[0].least as $key, window[0].shift + pass.shift);
             let first = block::index() * pass.stretch;
             let end = if window[0].is_idle { first } else { keys.len().min(first + pass.stretch) };
-            #[unroll(2)]
             for at in first..end {
                 let key = if FIRST { $encoded(keys[at], pass.coding) } else { keys[at] };
                 let digit = (key.wrapping_sub(least) >> shift) as usize % DIGITS;
