@@ -81,6 +81,15 @@ impl StepWriter {
         self.test(test)
     }
 
+    /// `a` if a test holds, or else `b`. Neither is a variable.
+    pub fn choose(&mut self, test: ScalarTest, a: Temp, b: Temp) -> Temp {
+        match self.settled(test) {
+            Ok(true) => a,
+            Ok(false) => b,
+            Err(ScalarTest(relation, x, y)) => self.pure(MachineOp::Choose(relation), &[x, y, a, b]),
+        }
+    }
+
     /// The bits of `a` where `choice` has ones, and of `b` elsewhere.
     pub fn choose_bits(&mut self, choice: Temp, a: Temp, b: Temp) -> Temp {
         let differences = self.scalar(ScalarOp::Xor, a, b);
@@ -114,9 +123,9 @@ impl StepWriter {
             Binary::Or => return self.scalar(ScalarOp::Or, a, b),
             Binary::Xor => return self.scalar(ScalarOp::Xor, a, b),
             Binary::Min | Binary::Max => {
-                let is_less = self.test(ScalarTest(Relation::of(lanework_ir::Compare::Lt, ty), a, b));
+                let is_less = ScalarTest(Relation::of(lanework_ir::Compare::Lt, ty), a, b);
                 let (chosen, other) = if operator == Binary::Min { (a, b) } else { (b, a) };
-                return self.choose_bits(is_less, chosen, other);
+                return self.choose(is_less, chosen, other);
             }
             Binary::Shl | Binary::Shr => {
                 let count = self.scalar_with(ScalarOp::And, b, (ty.bits() - 1).into());

@@ -180,6 +180,8 @@ pub(crate) enum MachineOp {
     TrailingZeros,
     /// Gives 0 or -1.
     Test(Relation),
+    /// The two that are compared, what it gives if the relation holds, and what otherwise.
+    Choose(Relation),
 
     Lanes(VectorOp, Width),
     ShiftBy(VectorOp, Width, u8),

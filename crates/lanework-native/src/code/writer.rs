@@ -123,7 +123,7 @@ impl StepWriter {
             Scalar(_) | Extend(_) | TrailingZeros | Test(_) | MaskToBits(_) | AddAcross(_) | FirstLane(_) => {
                 RegisterClass::Scalar
             }
-            LoadScalar(_) | FetchAdd(_) | Exchange(_) => RegisterClass::Scalar,
+            Choose(_) | LoadScalar(_) | FetchAdd(_) | Exchange(_) => RegisterClass::Scalar,
             CompareLanes(..) | Masks(_) | BitsToMask if self.machine.has_mask_registers() => {
                 RegisterClass::Mask
             }

@@ -35,7 +35,10 @@ impl Vectoriser<'_> {
         match op {
             Op::Unary(operator, _) => self.out.scalar_unary(operator, ty, operands[0]),
             Op::Binary(operator, ..) => self.out.scalar_binary(operator, ty, operands[0], operands[1]),
-            Op::Select(..) => self.out.choose_bits(operands[0], operands[1], operands[2]),
+            Op::Select(choice, ..) => {
+                let test = self.uniform_test(choice);
+                self.out.choose(test, operands[1], operands[2])
+            }
             Op::Cast(a) if self.function.ty(a) == Type::Bool => {
                 self.out.scalar_with(ScalarOp::And, operands[0], 1)
             }

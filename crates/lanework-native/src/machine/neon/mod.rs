@@ -43,6 +43,7 @@ fn takes(op: MachineOp, position: usize, from: Location) -> bool {
             MachineOp::Scalar(ScalarOp::Add) => (-4095..4096).contains(&number),
             MachineOp::Scalar(ScalarOp::Sub | ScalarOp::Shl | ScalarOp::Shr { .. })
             | MachineOp::Test(_)
+            | MachineOp::Choose(_)
             | MachineOp::Control(ControlStep::Branch(..)) => (0..4096).contains(&number),
             _ => false,
         }
@@ -213,11 +214,12 @@ impl StepEncoder for NeonEncoder {
     fn step(&mut self, step: &PlacedStep) {
         const RBIT: u32 = 0xdac0_0000;
         const CLZ: u32 = 0xdac0_1000;
+        const CSEL: u32 = 0x9a80_0000;
         const CSINV: u32 = 0xda80_0000;
         const DMB_ISH: u32 = 0xd503_3bbf;
         const PRFM: u32 = 0xf980_0000;
         const KEEP_IN_SECOND_CACHE: u8 = 2;
-        let &PlacedStep { out, inputs: [a, b, c, _], .. } = step;
+        let &PlacedStep { out, inputs: [a, b, c, d], .. } = step;
         match step.op {
             MachineOp::Scalar(op) => self.arithmetic(op, out, a.register(), b),
             MachineOp::Extend(ty) => self.put(
@@ -233,6 +235,10 @@ impl StepEncoder for NeonEncoder {
             MachineOp::Test(relation) => {
                 self.compare(a, b);
                 self.put(CSINV | condition(relation.opposite()) << 12, out, ZERO, ZERO);
+            }
+            MachineOp::Choose(relation) => {
+                self.compare(a, b);
+                self.put(CSEL | condition(relation) << 12, out, c.register(), d.register());
             }
             MachineOp::LoadScalar(ty) => {
                 let kind = if ty.is_signed() && ty.size() < 8 { LOADS << 1 } else { LOADS };

@@ -62,6 +62,9 @@ fn takes(op: MachineOp, position: usize, from: Location, is_wide: bool) -> bool 
         MachineOp::Scalar(Shl | Shr { .. }) => position == 1 && matches!(from, Location::Immediate(_)),
         MachineOp::Scalar(op) => is_short && position == 1 && (op == Sub || op.commutes()),
         MachineOp::Test(_) | MachineOp::Control(ControlStep::Branch(..)) => is_short && position == 1,
+        MachineOp::Choose(_) => {
+            position == 3 && !matches!(from, Location::Immediate(_)) || position == 1 && is_short
+        }
         MachineOp::Lanes(op, _) => position == 1 || op.commutes(),
         MachineOp::Fma { .. } => true,
         MachineOp::Select(_) => position == 1,

@@ -19,19 +19,19 @@ pub(super) fn has(op: MachineOp, is_wide: bool) -> bool {
     }
 }
 
-/// A jump, and the instruction that sets a byte.
-pub(super) fn condition(relation: Relation) -> (Code, Code) {
+/// A jump, the instruction that sets a byte, and a move.
+pub(super) fn condition(relation: Relation) -> (Code, Code, Code) {
     match relation {
-        Relation::Equal => (Je_rel32_64, Sete_rm8),
-        Relation::Unequal => (Jne_rel32_64, Setne_rm8),
-        Relation::Below => (Jb_rel32_64, Setb_rm8),
-        Relation::NotBelow => (Jae_rel32_64, Setae_rm8),
-        Relation::Above => (Ja_rel32_64, Seta_rm8),
-        Relation::NotAbove => (Jbe_rel32_64, Setbe_rm8),
-        Relation::Less => (Jl_rel32_64, Setl_rm8),
-        Relation::NotLess => (Jge_rel32_64, Setge_rm8),
-        Relation::Greater => (Jg_rel32_64, Setg_rm8),
-        Relation::NotGreater => (Jle_rel32_64, Setle_rm8),
+        Relation::Equal => (Je_rel32_64, Sete_rm8, Cmove_r64_rm64),
+        Relation::Unequal => (Jne_rel32_64, Setne_rm8, Cmovne_r64_rm64),
+        Relation::Below => (Jb_rel32_64, Setb_rm8, Cmovb_r64_rm64),
+        Relation::NotBelow => (Jae_rel32_64, Setae_rm8, Cmovae_r64_rm64),
+        Relation::Above => (Ja_rel32_64, Seta_rm8, Cmova_r64_rm64),
+        Relation::NotAbove => (Jbe_rel32_64, Setbe_rm8, Cmovbe_r64_rm64),
+        Relation::Less => (Jl_rel32_64, Setl_rm8, Cmovl_r64_rm64),
+        Relation::NotLess => (Jge_rel32_64, Setge_rm8, Cmovge_r64_rm64),
+        Relation::Greater => (Jg_rel32_64, Setg_rm8, Cmovg_r64_rm64),
+        Relation::NotGreater => (Jle_rel32_64, Setle_rm8, Cmovle_r64_rm64),
     }
 }
 

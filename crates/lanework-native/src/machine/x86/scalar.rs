@@ -70,6 +70,14 @@ impl X86Encoder {
                 self.put(opcodes::condition(relation.opposite()).1, &[direct(1, RAX)]);
                 self.put(Lea_r64_m, &[direct(8, out), at(RAX, -1)]);
             }
+            MachineOp::Choose(relation) => {
+                self.compare(a, b);
+                let (relation, moved, kept) =
+                    if c == Location::Register(out) { (relation.opposite(), d, c) } else { (relation, c, d) };
+                // No move changes the flags.
+                self.load_scalar(out, kept);
+                self.put(opcodes::condition(relation).2, &[direct(8, out), self.operand(8, moved)]);
+            }
             MachineOp::LoadScalar(ty) => self.extend(ty, out, self.address(step, 8)),
             MachineOp::StoreScalar(ty) => {
                 let code = [Mov_rm8_r8, Mov_rm16_r16, Mov_rm32_r32, Mov_rm64_r64][ty.size().ilog2() as usize];
