@@ -117,6 +117,15 @@ impl<'a> Activity<'a> {
         self.varied.entry(key).or_insert(results).clone()
     }
 
+    /// The results of each part that are varied in any of the calls that have been looked at.
+    pub fn ever_varied(&self) -> FxHashMap<PartId, Vec<bool>> {
+        let mut all = FxHashMap::default();
+        for (&(id, _), results) in &self.varied {
+            add_flags(all.entry(id).or_insert_with(|| results.to_vec()), results);
+        }
+        all
+    }
+
     pub fn useful_values(&mut self, id: PartId, results: &[bool]) -> Flags {
         let code = self.parts.code(id);
         let mut useful = code.table(false);

@@ -2,6 +2,7 @@
 
 use lanework_ir::{Op, PrimaryMap, SecondaryMap, Value};
 
+use crate::activity::Activity;
 use crate::normal::{PartId, Parts, Shape};
 use crate::slopes::for_each_source;
 use crate::sums::only_adds;
@@ -21,7 +22,7 @@ const FORWARD_SHARE: f64 = 0.7;
 const REPLAYS: f64 = 5.0;
 
 /// It follows up to 64 inputs and outputs through the root, evenly spread, as bits.
-pub fn cheaper_mode(parts: &Parts, of: &[usize], by: &[usize]) -> Mode {
+pub fn cheaper_mode(parts: &Parts, activity: &Activity, of: &[usize], by: &[usize]) -> Mode {
     // A rule for reverse mode need not be linear, as one that clips a gradient.
     if parts.ids().any(|id| matches!(parts[id].shape, Shape::Ruled { rules, .. } if rules.reverse.is_some() && rules.forward.is_none())) {
         return Mode::Reverse;
@@ -58,7 +59,7 @@ pub fn cheaper_mode(parts: &Parts, of: &[usize], by: &[usize]) -> Mode {
     let has_tangents = |value| uses[value] > 1 || matches!(code.op(value), Op::Param(_) | Op::Result { .. });
     let directions = |value: Value| column_weight * f64::from(columns[value].count_ones());
     let mut sparing = 0f64;
-    let (reverse_sizes, mut forward, mut reverse) = (reverse_sizes(parts), 0.0, 0.0);
+    let (reverse_sizes, mut forward, mut reverse) = (reverse_sizes(parts, activity), 0.0, 0.0);
     for value in code.values().rev() {
         rows[value] |= if uses_memory(value) { all_rows } else { 0 };
         sources(value, &mut |source| rows[source] |= rows[value]);
@@ -77,8 +78,8 @@ pub fn cheaper_mode(parts: &Parts, of: &[usize], by: &[usize]) -> Mode {
     if sparing.min(FORWARD_SHARE * forward) < reverse { Mode::Forward } else { Mode::Reverse }
 }
 
-fn reverse_sizes(parts: &Parts) -> PrimaryMap<PartId, f64> {
-    let mut sizes = PrimaryMap::new();
+fn reverse_sizes(parts: &Parts, activity: &Activity) -> PrimaryMap<PartId, f64> {
+    let (mut sizes, varied) = (PrimaryMap::new(), activity.ever_varied());
     for id in parts.ids() {
         let (callees, facts) = (parts.callees(id), &parts[id].facts);
         let extra: f64 = callees.iter().map(|&callee| sizes[callee] - parts[callee].facts.size).sum();
@@ -86,8 +87,11 @@ fn reverse_sizes(parts: &Parts) -> PrimaryMap<PartId, f64> {
             Shape::Straight { .. } | Shape::Ruled { .. } => 0.0,
             Shape::Unit { .. } | Shape::Guarded(_) => 0.25,
             Shape::While { body, .. } => {
-                let floats: Vec<_> = parts[id].results.iter().map(|ty| ty.is_float()).collect();
-                let own = if only_adds(parts, body, &floats) { 0.25 } else { REPLAYS };
+                let own = if varied.get(&id).is_none_or(|state| only_adds(parts, body, state)) {
+                    0.25
+                } else {
+                    REPLAYS
+                };
                 sizes.push(facts.size * (1.0 + own) + extra * Parts::ROUNDS);
                 continue;
             }

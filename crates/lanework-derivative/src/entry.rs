@@ -105,9 +105,11 @@ impl Differentiator {
         let (is_row, is_column) = (flags(of, function.results.len()), flags(by, function.params.len()));
         let types =
             |positions: &[usize], all: &[Type]| positions.iter().map(|&position| all[position]).collect();
+        let activity = Activity::new(parts, &is_column, &[]);
+        let cheaper = || cheaper_mode(parts, &activity, of, by);
         let (mode, vector): (_, Vec<_>) = match wanted {
-            Wanted::Jacobian(mode) => (mode.unwrap_or_else(|| cheaper_mode(parts, of, by)), Vec::new()),
-            Wanted::Symmetric => (cheaper_mode(parts, of, by), Vec::new()),
+            Wanted::Jacobian(mode) => (mode.unwrap_or_else(cheaper), Vec::new()),
+            Wanted::Symmetric => (cheaper(), Vec::new()),
             Wanted::TimesVector => (Mode::Forward, types(by, &function.params)),
             Wanted::VectorTimes => (Mode::Reverse, types(of, &function.results)),
         };
@@ -122,7 +124,7 @@ impl Differentiator {
             false => (Key::at(position), Term::of(vector[index])),
         };
         let seeds: Vec<_> = seeded.iter().enumerate().map(seed).collect();
-        let mut writer = DerivativeWriter::new(module, self, parts, Activity::new(parts, &is_column, &[]));
+        let mut writer = DerivativeWriter::new(module, self, parts, activity);
         let mut entries = Vec::new();
         let mut results = if mode == Mode::Forward {
             let directions = if is_whole { by.len() } else { 1 };
@@ -140,7 +142,7 @@ impl Differentiator {
             let mut run =
                 writer.replay(&mut out, parts.root(), arguments, &is_column, is_whole && of.len() > 1);
             for (row, seeds) in crate::term::by_direction(seeds) {
-                let found = writer.sweep(&mut run, seeds);
+                let found = writer.sweep(&mut run, seeds, Vec::new());
                 entries.extend(found.into_iter().map(|(key, term)| ((row, columns[key.position]), term)));
             }
             run.results

@@ -51,6 +51,16 @@ impl Tangents<'_, '_> {
         }
     }
 
+    /// The tangent of a select, if those of both arms are known and have the same directions.
+    fn chosen(&mut self, condition: Value, [a, b]: [Value; 2]) -> Option<Vec<(usize, Term)>> {
+        let (Tangent::Known(a), Tangent::Known(b)) = (&self.of[a], &self.of[b]) else { return None };
+        let condition = self.copier.get(condition);
+        let choose =
+            |(a, b): (&(usize, Term), &(usize, Term))| (a.0, a.1.or_else(self.copier.out, condition, b.1));
+        let are_alike = a.iter().map(|it| it.0).eq(b.iter().map(|it| it.0));
+        are_alike.then(|| a.iter().zip(b.iter()).map(choose).collect())
+    }
+
     /// The sum of multiples of known tangents.
     fn combine(&mut self, value: Value, multiples: &[(Value, Term)]) {
         let mut terms = Vec::new();
@@ -272,6 +282,9 @@ impl DerivativeWriter<'_> {
                         let cast = cast.collect();
                         tangents.set(value, cast);
                     }
+                    Op::Select(condition, a, b) if let Some(chosen) = tangents.chosen(condition, [a, b]) => {
+                        tangents.set(value, chosen);
+                    }
                     _ if directions > 1 && uses[value] == 1 => tangents.of[value] = Tangent::Deferred,
                     _ => self.resolve(&mut tangents, value),
                 }
@@ -332,10 +345,10 @@ impl DerivativeWriter<'_> {
             for_each_source(code, value, |position, source| {
                 let slope =
                     (!tangents.is_zero(source)).then(|| self.slope(&mut tangents.copier, value, position));
-                let Some(factor) = slope.flatten().map(|slope| outer.times(tangents.copier.out, slope))
-                else {
+                let Some(slope) = slope.flatten().map(|slope| slope.term(tangents.copier.out)) else {
                     return;
                 };
+                let factor = outer.times(tangents.copier.out, slope);
                 match tangents.of[source] {
                     Tangent::Deferred => pending.push((source, factor)),
                     Tangent::Multiple(inner, leaf) => {

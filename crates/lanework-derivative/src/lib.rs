@@ -6,7 +6,7 @@
 //! 3. `slopes` gives the partial derivatives of one instruction, and `term` multiplies and adds them. A term carries
 //!    the condition under which it counts, so nothing comes from an arm that was not taken, not even a NaN.
 //! 4. `forward` and `reverse` write the code. A unit's derivative is a unit, which computes again what it needs.
-//!    A loop is reversed by `rounds`, from `checkpoints` if it must be.
+//!    `sweep` takes each `share` of a cotangent back. A loop is reversed by `rounds`, from `checkpoints` if it must be.
 //!
 //! The passes recurse only into units and loops, whose depth is limited.
 //!
@@ -43,9 +43,10 @@ mod repeats;
 mod reverse;
 mod rounds;
 mod shadows;
+mod share;
 mod slopes;
-mod split;
 mod sums;
+mod sweep;
 mod term;
 mod units;
 mod writer;

@@ -1,9 +1,12 @@
 //! Terms as plain values, to cross the border of a function, a branch or a round of a loop.
 
+use std::collections::BTreeMap;
+
 use lanework_ir::{Builder, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::code::{when, zero};
+use crate::logic;
 use crate::term::{Key, Term, Terms};
 
 /// A value for each term, and then the masks.
@@ -95,4 +98,36 @@ pub fn guarded(
     };
     let terms = packing.unpack(&values.split_off(count)).into_iter().map(within).collect();
     (values, terms)
+}
+
+/// The `totals`, plus the terms that an arm gives if the condition holds.
+pub fn guarded_onto(
+    out: &mut Builder,
+    condition: Value,
+    totals: Terms,
+    arm: impl FnOnce(&mut Builder) -> Terms,
+) -> Terms {
+    let mut totals: BTreeMap<Key, Term> = totals.into_iter().collect();
+    let starts: BTreeMap<Key, Value> = totals.iter().map(|(&key, total)| (key, total.number(out))).collect();
+    let region = out.begin_if(condition);
+    let mut sums = arm(out);
+    for (key, term) in &mut sums {
+        let Some(&start) = starts.get(key) else { continue };
+        *term = Term { value: Term::of(start).plus(out, *term).value, is_masked_already: true, ..*term };
+    }
+    let packing = Packing::of(out, &sums);
+    let packed = packing.pack(out, &sums);
+    out.break_to(region, &packed);
+    out.begin_else();
+    let mut unchanged: Vec<_> = packing.types().into_iter().map(|ty| zero(out, ty)).collect();
+    unchanged.iter_mut().zip(&sums).for_each(|(value, (key, _))| *value = *starts.get(key).unwrap_or(value));
+    out.break_to(region, &unchanged);
+    for (key, sum) in packing.unpack(&out.end(&packing.types())) {
+        let is_masked_already = sum.is_masked_already || sum.mask.is_none();
+        let (own, before) =
+            (sum.mask.unwrap_or(condition), totals.get(&key).map(|total| total.condition(out)));
+        let mask = before.map_or(own, |before| logic::or(out, before, own));
+        totals.insert(key, Term { value: sum.value, mask: Some(mask), is_masked_already });
+    }
+    totals.into_iter().collect()
 }

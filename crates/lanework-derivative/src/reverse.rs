@@ -1,34 +1,33 @@
 //! Reverse mode. A part is run again from its arguments, and then swept from its end. The parts that it calls do the
 //! same in their turn, so nothing is kept but the arrays that they read and that change later.
 
-use std::collections::BTreeMap;
-
 use lanework_ir::{Atomic, Builder, MemoryId, Op, Rewriter, Value};
 use rustc_hash::FxHashMap;
 
-use crate::activity::{Flags, flags_of};
+use crate::activity::Flags;
 use crate::code::zero;
 use crate::normal::{PartId, Shape};
 use crate::packing::guarded;
 use crate::shadows::{load_term, store_term};
-use crate::slopes::for_each_source;
-use crate::term::{Key, Term, Terms, all_within, moved, take_common_mask};
+use crate::sweep::follows_sums;
+use crate::term::{Term, Terms, all_within, moved, take_common_mask};
 use crate::writer::{Copier, DerivativeWriter, UnitTask};
 
 /// A straight part that has run.
 pub struct Replayed<'a, 'b> {
-    id: PartId,
+    pub id: PartId,
     pub copier: Copier<'a, 'b>,
     pub results: Vec<Value>,
-    varied: Flags,
+    pub varied: Flags,
     /// What each call of a unit with a rule gave.
-    given: FxHashMap<Value, Vec<Value>>,
+    pub given: FxHashMap<Value, Vec<Value>>,
     /// For a call, each array that it read, with a copy of it as it was.
     snapshots: FxHashMap<Value, Vec<(MemoryId, MemoryId)>>,
     /// The copy that an array is equal to just now.
     holds: FxHashMap<MemoryId, MemoryId>,
     /// The instructions that write active memory, which every sweep visits.
-    writers: Vec<Value>,
+    pub writers: Vec<Value>,
+    pub follows_sums: bool,
 }
 
 impl<'a> DerivativeWriter<'a> {
@@ -53,7 +52,7 @@ impl<'a> DerivativeWriter<'a> {
         let found = match self.parts[id].shape {
             Shape::Straight { .. } => {
                 let mut replayed = self.replay(out, id, arguments, wanted, false);
-                self.sweep(&mut replayed, cotangents)
+                self.sweep(&mut replayed, cotangents, Vec::new())
             }
             Shape::Unit { .. } => {
                 let task = (id, UnitTask::Cotangents(wanted.to_vec()));
@@ -107,7 +106,17 @@ impl<'a> DerivativeWriter<'a> {
         let (copier, varied) =
             (Rewriter::whole(code, out, arguments.iter().copied()), self.activity.varied_values(id, wanted));
         let (results, given, snapshots, holds, writers) = Default::default();
-        let mut run = Replayed { id, copier, results, varied, given, snapshots, holds, writers };
+        let mut run = Replayed {
+            id,
+            copier,
+            results,
+            varied,
+            given,
+            snapshots,
+            holds,
+            writers,
+            follows_sums: follows_sums(code),
+        };
         for value in run.copier.body() {
             if let Some(callee) = PartId::called_by(code, value) {
                 let is_swept = self.activity.shares_memory(callee)
@@ -147,75 +156,17 @@ impl<'a> DerivativeWriter<'a> {
         run.snapshots.entry(call).or_default().push((array, copy));
     }
 
-    /// It visits only what the cotangents reach, so the rows of a sparse Jacobian cost what they hold.
-    pub fn sweep(&mut self, run: &mut Replayed, cotangents: Terms) -> Terms {
-        let (parts, code) = (self.parts, run.copier.source);
-        for &array in &parts[run.id].facts.owns {
-            if self.activity.is_active(array) {
-                self.clear_shadows(run.copier.out, array);
-            }
-        }
-        let mut pending: BTreeMap<Value, Option<Term>> =
-            run.writers.iter().map(|&value| (value, None)).collect();
-        let add = |run: &mut Replayed, pending: &mut BTreeMap<_, Option<Term>>, value: Value, term: Term| {
-            if run.varied[value] {
-                let total = pending.entry(value).or_default();
-                *total = Some(term.added_to(run.copier.out, *total));
-            }
-        };
-        for (key, term) in cotangents {
-            add(run, &mut pending, parts.returned(run.id)[key.position], term);
-        }
-        let (mut found, mut of_results) = (Vec::new(), Vec::new());
-        while let Some((value, cotangent)) = pending.pop_last() {
-            run.copier.out.site = code.site(value);
-            match (code.op(value), cotangent) {
-                (Op::Param(index), Some(term)) => found.push((Key::at(index as usize), term)),
-                (Op::Result { of, index }, Some(term)) => {
-                    of_results.push((Key::at(index as usize), term));
-                    pending.entry(of).or_default();
-                }
-                _ if let Some(callee) = PartId::called_by(code, value) => {
-                    for (key, term) in self.reverse_call(run, value, callee, std::mem::take(&mut of_results))
-                    {
-                        add(run, &mut pending, code.listed(value)[key.position], term);
-                    }
-                }
-                (Op::Store(_, stored) | Op::Atomic(_, _, stored), _) => {
-                    if let Some(term) = self.reverse_write(&mut run.copier, value, stored) {
-                        add(run, &mut pending, stored, term);
-                    }
-                }
-                (Op::Load(_), Some(term)) => self.reverse_load(&mut run.copier, value, term),
-                (_, Some(term)) => for_each_source(code, value, |position, source| {
-                    if run.varied[source]
-                        && let Some(slope) = self.slope(&mut run.copier, value, position)
-                    {
-                        let share = term.times(run.copier.out, slope).cast(run.copier.out, code.ty(source));
-                        add(run, &mut pending, source, share);
-                    }
-                }),
-                (_, None) => {}
-            }
-        }
-        found.reverse();
-        found
-    }
-
-    fn reverse_call(&mut self, run: &mut Replayed, call: Value, callee: PartId, cotangents: Terms) -> Terms {
+    /// Makes the arrays that a call reads as they were when it ran, before it is reversed.
+    pub fn restore_arrays(&mut self, run: &mut Replayed, call: Value, callee: PartId) {
         for &(array, copy) in run.snapshots.get(&call).into_iter().flatten() {
             if run.holds.insert(array, copy) != Some(copy) {
                 self.copy_array(run.copier.out, array, copy.into(), array.into());
             }
         }
         self.parts[callee].facts.writes.iter().for_each(|array| _ = run.holds.remove(array));
-        let (arguments, wanted) =
-            (run.copier.get_listed(call), flags_of(&run.varied, run.copier.source.listed(call)));
-        let results = run.given.get(&call).map_or(&[][..], |results| results);
-        self.reverse(run.copier.out, callee, (&arguments, results), &wanted, cotangents)
     }
 
-    fn reverse_load(&mut self, copier: &mut Copier, load: Value, cotangent: Term) {
+    pub fn reverse_load(&mut self, copier: &mut Copier, load: Value, cotangent: Term) {
         let (own, ty) =
             (copier.import(load).address().expect("a load has an address"), copier.source.ty(load));
         let (at, out) = (self.shadow(own, ty, None), &mut *copier.out);
@@ -229,7 +180,7 @@ impl<'a> DerivativeWriter<'a> {
     }
 
     /// Takes the cotangent of what was written out of memory.
-    fn reverse_write(&mut self, copier: &mut Copier, write: Value, stored: Value) -> Option<Term> {
+    pub fn reverse_write(&mut self, copier: &mut Copier, write: Value, stored: Value) -> Option<Term> {
         let ty = Some(copier.source.ty(stored)).filter(|ty| ty.is_float())?;
         let op = copier.import(write);
         let own = op.address().expect("a write has an address");

@@ -13,6 +13,9 @@ use crate::sums::only_adds;
 use crate::term::{Key, Terms, moved, summed};
 use crate::writer::DerivativeWriter;
 
+/// No planner shares out a round of so few operations, so its calls need not stay calls.
+const SHORT_ROUND: f64 = 500.0;
+
 /// What a round does to a part of the state.
 #[derive(Clone, Copy)]
 enum Progress {
@@ -59,6 +62,7 @@ impl DerivativeWriter<'_> {
         };
         let of_fixed = |terms| moved(terms, |position| Some(position).filter(|&position| position >= state));
 
+        let was_short = std::mem::replace(&mut self.is_in_short_loop, parts[body].facts.size <= SHORT_ROUND);
         let found = if only_adds(parts, body, &active[..state]) {
             active[..state].fill(false);
             let packing = packing_of(&active);
@@ -66,8 +70,8 @@ impl DerivativeWriter<'_> {
             let (_, totals) =
                 self.along_loop(out, id, arguments, &none, |writer, out, body, arguments, totals| {
                     let mut run = writer.replay(out, body, arguments, &active, false);
-                    let (shares, next) = (writer.sweep(&mut run, cotangents.clone()), run.results);
-                    let totals = summed(out, [packing.unpack(totals), shares].concat());
+                    let (totals, next) =
+                        (writer.sweep(&mut run, cotangents.clone(), packing.unpack(totals)), run.results);
                     (next, packing.pack(out, &totals))
                 });
             [cotangents, packing.unpack(&totals)].concat()
@@ -86,6 +90,7 @@ impl DerivativeWriter<'_> {
             let first = self.each_round_backwards(out, id, arguments, &needed, &last, back);
             packing.unpack(&first)
         };
+        self.is_in_short_loop = was_short;
         moved(found, |position| Some(position).filter(|&position| wanted[position]))
     }
 

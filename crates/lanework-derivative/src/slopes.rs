@@ -5,10 +5,13 @@ use lanework_ir::{Binary, Builder, Compare, Function, Math, Op, Part, Type, Unar
 use crate::code::float;
 use crate::formula::{self, Quantity};
 use crate::logic;
+use crate::share::Share;
 use crate::term::{Term, negative, scaled};
 
 /// How far [`fraction_source`] looks back.
 const MAX_BIT_OPERATIONS: usize = 32;
+/// How far [`power`] does.
+const POWER_DEPTH: u32 = 4;
 
 /// Visits the floats whose derivatives reach the value of an instruction, each with its position. Calls, results and
 /// memory are the passes' own business.
@@ -22,6 +25,7 @@ pub fn for_each_source(code: &Function, value: Value, mut visit: impl FnMut(usiz
     match code.op(value) {
         Op::Unary(Unary::Neg | Unary::Abs | Unary::Sqrt, a) | Op::Binary(Binary::CopySign, a, _) => all(&[a]),
         Op::Unary(operator, a) if operator.is_mark() => all(&[a]),
+        _ if let Some((base, _)) = power(code, value) => all(&[base]),
         Op::Binary(_, a, b) | Op::Select(_, a, b) => all(&[a, b]),
         Op::Fma(a, b, c) => all(&[a, b, c]),
         Op::Math(function, operands) => all(&operands[..function.arity()]),
@@ -31,6 +35,29 @@ pub fn for_each_source(code: &Function, value: Value, mut visit: impl FnMut(usiz
         Op::Check { details: [guarded, _], .. } => all(&[guarded]),
         _ => {}
     }
+}
+
+/// The base and the exponent of a product whose factors are all one value.
+#[inline]
+pub fn power(code: &Function, value: Value) -> Option<(Value, u32)> {
+    fn within(code: &Function, value: Value, depth: u32) -> (Value, u32) {
+        let (Op::Binary(Binary::Mul, a, b), 1..) = (code.op(value), depth) else { return (value, 1) };
+        let (base, count) = within(code, a, depth - 1);
+        let (other, more) = if a == b { (base, count) } else { within(code, b, depth - 1) };
+        if base == other { (base, count + more) } else { (value, 1) }
+    }
+    match code.op(value) {
+        Op::Binary(Binary::Mul, a, b) if a == b => Some((a, 2)),
+        _ => Some(within(code, value, POWER_DEPTH)).filter(|&(_, exponent)| exponent > 1),
+    }
+}
+
+/// By squaring, as the front ends do, so that it shares their products.
+fn raised(out: &mut Builder, base: Value, exponent: u32) -> Value {
+    let squares = std::iter::successors(Some(base), |&last| Some(out.binary(Binary::Mul, last, last)));
+    let squares: Vec<_> = squares.take(exponent.ilog2() as usize + 1).collect();
+    let factors = (0..squares.len()).filter(|bit| exponent >> bit & 1 == 1).map(|bit| squares[bit]);
+    factors.reduce(|product, factor| out.binary(Binary::Mul, product, factor)).expect("a bit is set")
 }
 
 fn is_whole_float(code: &Function, bits: Value) -> bool {
@@ -65,14 +92,18 @@ pub fn slope(
     value: Value,
     position: usize,
     copy: impl Fn(Value) -> Value,
-) -> Result<Option<Term>, String> {
+) -> Result<Option<Share>, String> {
     out.site = code.site(value);
     let (ty, result) = (code.ty(value), copy(value));
     let [one, minus_one] = [1.0, -1.0].map(|number| float(out, ty, number));
     let mut op = code.op(value);
     op.for_each_fixed_operand(|operand| *operand = copy(*operand));
-    let mut mask = None;
+    let (mut mask, mut scale) = (None, 1.0);
     let slope = match op {
+        _ if let Some((base, exponent)) = power(code, value) => {
+            scale = exponent.into();
+            raised(out, copy(base), exponent - 1)
+        }
         Op::Unary(Unary::Neg, _) => minus_one,
         Op::Unary(operator, _) if operator.is_mark() => one,
         Op::Unary(Unary::Abs, a) => {
@@ -81,8 +112,8 @@ pub fn slope(
             out.select(is_negative, minus_one, one)
         }
         Op::Unary(Unary::Sqrt, _) => {
-            let half = float(out, ty, 0.5);
-            out.binary(Binary::Div, half, result)
+            scale = 0.5;
+            out.binary(Binary::Div, one, result)
         }
         Op::Binary(Binary::Sub, ..) => [one, minus_one][position],
         Op::Binary(Binary::Add | Binary::AddAnyOrder, ..) | Op::Cast(_) => one,
@@ -126,7 +157,7 @@ pub fn slope(
             );
         }
     };
-    Ok(Term::of(slope).within(out, mask).unless_zero(out))
+    Ok(Term::of(slope).within(out, mask).unless_zero(out).map(|term| Share::of(out, term).scaled(out, scale)))
 }
 
 fn math_slope(

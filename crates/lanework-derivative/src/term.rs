@@ -33,7 +33,7 @@ impl Key {
 /// Each key has one term at most.
 pub type Terms = Vec<(Key, Term)>;
 
-fn known(out: &Builder, value: Value) -> Option<f64> {
+pub fn known(out: &Builder, value: Value) -> Option<f64> {
     out.function().constant(value).map(|constant| constant.to_f64())
 }
 
@@ -104,6 +104,18 @@ impl Term {
         Self { is_masked_already: is_masked_already && product.mask == a.mask, ..product }
     }
 
+    /// This where `condition` holds, and `other` elsewhere.
+    pub fn or_else(self, out: &mut Builder, condition: Value, other: Self) -> Self {
+        let [a, b] = [self, other].map(|term| term.condition(out));
+        let (value, mask) = (out.select(condition, self.value, other.value), out.select(condition, a, b));
+        Self::masked(
+            out,
+            value,
+            mask,
+            [self, other].iter().all(|it| it.is_masked_already || it.mask.is_none()),
+        )
+    }
+
     pub fn plus(self, out: &mut Builder, other: Self) -> Self {
         if self.mask == other.mask {
             let value = out.binary(Binary::AddAnyOrder, self.value, other.value);
@@ -121,10 +133,6 @@ impl Term {
         let [x, y] = [self, other].map(|term| term.number(out));
         let (value, either) = (out.binary(Binary::AddAnyOrder, x, y), logic::or(out, a, b));
         Self::masked(out, value, either, true)
-    }
-
-    pub fn added_to(self, out: &mut Builder, total: Option<Self>) -> Self {
-        total.map_or(self, |total| total.plus(out, self))
     }
 }
 

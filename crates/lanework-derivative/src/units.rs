@@ -7,7 +7,6 @@ use lanework_ir::{Builder, Function, Op, Value};
 use crate::code::begin;
 use crate::normal::{PartId, Shape};
 use crate::packing::Packing;
-use crate::split::independent_results;
 use crate::term::Terms;
 use crate::writer::{DerivativeWriter, Derived, UnitTask};
 
@@ -55,8 +54,7 @@ impl DerivativeWriter<'_> {
                 let gives = Packing::of(out, &terms);
                 (values, terms, gives)
             });
-            let arguments = derived.takes.partition_point(|&position| position < arguments.len());
-            derived.code = self.as_calls(&derived.code, if direction == "reverse" { arguments } else { 0 });
+            derived.code = self.as_call(derived.code);
             self.units.insert(key.clone(), Rc::new(derived));
         }
         let (derived, all) = (&self.units[&key], [arguments, &key.2.pack(out, &terms)].concat());
@@ -65,25 +63,14 @@ impl DerivativeWriter<'_> {
         (values, terms.into_iter().filter(|(_, term)| term.unless_zero(out).is_some()).collect())
     }
 
-    /// Code that does the same by calling new functions, which may each take some of the first so many parameters.
-    fn as_calls(&mut self, code: &Function, separable: usize) -> Function {
-        let (mut caller, params) = begin(&code.name, &code.params);
-        let mut results = vec![Value::new(0); code.results.len()];
-        for group in independent_results(code, separable) {
-            let (mut piece, _) = begin(&code.name, &code.params);
-            let all = piece.inline(code, &params);
-            let piece = piece.finish(&Vec::from_iter(group.iter().map(|&position| all[position])));
-            let (piece, takes) = self.library.trimmed(self.module, &piece);
-            let arguments: Vec<_> = takes.into_iter().map(Value::new).collect();
-            // One that only hands its terms on needs no call.
-            let given = if piece.ops().all(|op| matches!(op, Op::Param(_) | Op::Const(_) | Op::Return(_))) {
-                caller.inline(&piece, &arguments)
-            } else {
-                let added = self.library.add(self.module, piece);
-                caller.call(added, &arguments, &self.module[added].results)
-            };
-            group.into_iter().zip(given).for_each(|(position, value)| results[position] = value);
+    /// Code that does the same by a call. One that only hands its terms on needs none.
+    fn as_call(&mut self, code: Function) -> Function {
+        if code.ops().all(|op| matches!(op, Op::Param(_) | Op::Const(_) | Op::Return(_))) {
+            return code;
         }
+        let (mut caller, params) = begin(&code.name, &code.params);
+        let added = self.library.add(self.module, code);
+        let results = caller.call(added, &params, &self.module[added].results);
         caller.finish(&results)
     }
 }

@@ -11,8 +11,8 @@ use crate::library::Differentiator;
 use crate::normal::{PartId, Parts, Shape};
 use crate::packing::Packing;
 use crate::refusal::Refusal;
-use crate::slopes::slope;
-use crate::term::Term;
+use crate::share::Share;
+use crate::slopes::{power, slope};
 
 /// A copy of a straight part.
 pub type Copier<'a, 'b> = Rewriter<'a, &'b mut Builder>;
@@ -44,6 +44,8 @@ pub struct DerivativeWriter<'a> {
     pub activity: Activity<'a>,
     /// Whether the code has run before, so that it must not print or write a buffer.
     pub is_replay: bool,
+    /// Whether the code is part of a loop that one thread will run.
+    pub is_in_short_loop: bool,
     /// The memory that has the derivatives of one type in another: for a direction, or with none for reverse mode.
     pub shadows: FxHashMap<(MemoryId, Type, Option<usize>), MemoryId>,
     /// The types that each local array is accessed as.
@@ -80,6 +82,7 @@ impl<'a> DerivativeWriter<'a> {
             parts,
             activity,
             is_replay: false,
+            is_in_short_loop: false,
             shadows,
             element_types,
             units,
@@ -96,11 +99,13 @@ impl<'a> DerivativeWriter<'a> {
     }
 
     /// See [`slope`].
-    pub fn slope(&mut self, copier: &mut Copier, value: Value, position: usize) -> Option<Term> {
+    pub fn slope(&mut self, copier: &mut Copier, value: Value, position: usize) -> Option<Share> {
         let mut copies = vec![(value, copier.get(value))];
         copier.source.for_each_operand(value, |operand| copies.push((operand, copier.get(operand))));
-        let copy =
-            |value| copies.iter().find(|(own, _)| *own == value).expect("a slope needs only operands").1;
+        copies.extend(power(copier.source, value).map(|(base, _)| (base, copier.get(base))));
+        let copy = |value| {
+            copies.iter().find(|(own, _)| *own == value).expect("a slope needs only operands and sources").1
+        };
         let found = slope(copier.out, copier.source, value, position, copy);
         found.map_err(|reason| self.refuse(copier.source.site(value), reason)).ok()?
     }

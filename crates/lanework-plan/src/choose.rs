@@ -21,6 +21,8 @@ const LEAST_SLOWDOWN: f64 = 1.15;
 const CROWD: f64 = 2400.0;
 /// within these bounds.
 const CROWDED_BYTES: [f64; 2] = [0.1, 0.6];
+/// The upper bound for a function that keeps its values for late users, which cannot compute them again cheaply.
+const KEPT_BYTES: f64 = 1.2;
 /// Past this many operations the pieces plan takes minutes to compile, so waves may be a few times slower.
 const SLOW_TO_COMPILE: u64 = 400_000;
 /// On the CPU, waves are tried past this many operations, where inlining all of them takes seconds.
@@ -44,7 +46,7 @@ pub fn plan(
         planned.figures.stages = planner.stages;
         return Ok(planned);
     }
-    let (Proposal { figures, write }, reason) = match (options.plan, target.processor) {
+    let (Proposal { figures, write, .. }, reason) = match (options.plan, target.processor) {
         (Some(plan), _) => (planner.propose(plan)?, "it was asked for".into()),
         (None, Processor::Cpu) => planner.best_on_cpu()?,
         (None, Processor::Gpu) => planner.best_on_gpu()?,
@@ -84,8 +86,13 @@ impl<'a> Planner<'a> {
 
     /// Whether a proposal is so good that no plan with one thread a point need be tried, if it may take `allowance`
     /// times as long as one.
-    fn leaves_threads_behind(&self, Proposal { figures, .. }: &Proposal, allowance: f64) -> bool {
+    fn leaves_threads_behind(
+        &self,
+        Proposal { figures, keeps_values, .. }: &Proposal,
+        allowance: f64,
+    ) -> bool {
         let (model, [fewest, most]) = (&self.request.model, CROWDED_BYTES);
+        let most = if *keeps_values { KEPT_BYTES } else { most };
         let bytes = (figures.peak_live_values as f64 / CROWD).clamp(fewest, most)
             * figures.optimised_operations as f64;
         let least = LEAST_SLOWDOWN * figures.floors.arithmetic + model.seconds_of(model.memory_cycles(bytes));

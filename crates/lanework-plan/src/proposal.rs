@@ -18,6 +18,8 @@ pub(crate) struct PlanRequest<'a> {
 /// A plan that is settled and can be priced. Its code may not be written yet.
 pub(crate) struct Proposal<'a> {
     pub figures: Figures,
+    /// Whether the function was found to keep most of its values for a late use, as a gradient does.
+    pub keeps_values: bool,
     pub write: Box<dyn FnOnce(Figures) -> PlannedFunction + 'a>,
 }
 

@@ -57,7 +57,7 @@ fn compton(device: &Device) -> Result<()> {
     emit(Row::new("derivatives/compton-cold", "its cold start", cold, "s").target(Target::AtMost(2.0)))
 }
 
-/// As the workload's, from the torques alone.
+/// The workload's numbers, from the torques alone, and row by row as `jacobian` gives them.
 fn arm_slopes(numbers: &[Val<f64>; 24]) -> [Val<f64>; 128] {
     let [angles, speeds, accelerations] = from_fn(|i| numbers.as_chunks::<8>().0[i]);
     let torques = |[angles, speeds]: [[Val<f64>; 8]; 2]| {
@@ -67,7 +67,7 @@ fn arm_slopes(numbers: &[Val<f64>; 24]) -> [Val<f64>; 128] {
         arm::dynamics::torques(&arm::robot::arm(), &state).map(|torque| torque.value)
     };
     let rows = jacobian(torques, [angles, speeds]);
-    from_fn(|i| rows[i % 8].as_flattened()[i / 8])
+    from_fn(|i| rows[i / 16].as_flattened()[i % 16])
 }
 
 fn arm_jacobian(device: &Device) -> Result<()> {
@@ -75,7 +75,13 @@ fn arm_jacobian(device: &Device) -> Result<()> {
     let (sample, mut ours) = (Sample::new(workload), loadable(device, device.compile(arm_slopes)?)?);
     let (mut by_hand, inputs) =
         ((workload.compile)(device, device.compiler())?, sample.repeated(workload.points));
-    load_and_check(&mut *ours, device, &sample, &inputs)?;
+    ours.load(device, &inputs)?;
+    ours.run()?;
+    let by_columns = |rows: &[f64; 128]| from_fn::<_, 128, _>(|i| rows[i % 8 * 16 + i / 8]);
+    sample.check(
+        "the Jacobian",
+        &Vec::from_iter(ours.values()?.as_chunks::<128>().0.iter().flat_map(by_columns)),
+    )?;
     load_and_check(&mut *by_hand, device, &sample, &inputs)?;
     let seconds = race(device, &mut *ours, &mut *by_hand)?;
     let rate = |seconds: f64| workload.points as f64 / seconds / 1e6;

@@ -106,9 +106,14 @@ impl LongSums {
 
     /// The function with each sum added first within the teams that give its terms, and then in a tree of new teams;
     /// or, to keep its order, in a chain of new teams. It merges nothing. Also gives the teams of that function.
-    pub fn spread(&self, function: &Function, teams: Teams) -> (Function, Teams) {
+    ///
+    /// With `as_they_come`, terms that are made at the same time are added at once, and the components of a vector
+    /// together, so that they take little memory.
+    pub fn spread(&self, function: &Function, teams: Teams, as_they_come: bool) -> (Function, Teams) {
+        let depths = as_they_come.then(|| depths(function, &teams));
         let new = Teams { of: PrimaryMap::new(), gives_terms: teams.gives_terms };
-        let mut spreader = Spreader { rewriter: Rewriter::new(function), teams: new };
+        let mut spreader =
+            Spreader { rewriter: Rewriter::new(function), teams: new, depths, adding: FxHashMap::default() };
         function.parameters().for_each(|parameter| _ = spreader.teams.of.push(teams.of[parameter]));
         for value in spreader.rewriter.body() {
             match self.ending_in(value).zip(teams.of[value]) {
@@ -152,10 +157,27 @@ fn trees(
     (sizes, joined)
 }
 
+/// About how many teams run before each, one after another.
+fn depths(function: &Function, teams: &Teams) -> SecondaryMap<TeamId, u32> {
+    let mut depths = SecondaryMap::new();
+    for (value, team) in function.values().filter_map(|value| Some((value, teams.of[value]?))) {
+        function.for_each_operand(value, |operand| {
+            if let Some(source) = teams.of[Signed::of(function, operand).magnitude].filter(|&it| it != team) {
+                depths[team] = u32::max(depths[team], depths[source] + 1);
+            }
+        });
+    }
+    depths
+}
+
 struct Spreader<'a> {
     rewriter: Rewriter<'a>,
     /// Of the copy.
     teams: Teams,
+    /// For each of the source's teams, if terms are added as they come.
+    depths: Option<SecondaryMap<TeamId, u32>>,
+    /// The team that adds terms from each list of teams.
+    adding: FxHashMap<Vec<Option<TeamId>>, TeamId>,
 }
 
 impl Spreader<'_> {
@@ -190,6 +212,21 @@ impl Spreader<'_> {
         self.add(root, parts, team)
     }
 
+    /// A sum for each few parts that are made at one depth.
+    fn add_as_they_come(&mut self, root: Value, parts: Vec<Value>) -> Vec<Value> {
+        let Some(depths) = &self.depths else { return parts };
+        let placed = |part: Value| (self.teams.of[part].map(|team| depths[team]), self.teams.of[part], part);
+        let mut placed: Vec<_> = parts.into_iter().map(placed).collect();
+        placed.sort_unstable();
+        let add = |chunk: &[(_, Option<TeamId>, Value)]| {
+            let (sources, parts): (Vec<_>, Vec<_>) =
+                chunk.iter().map(|&(_, team, part)| (team, part)).unzip();
+            let team = *self.adding.entry(sources).or_insert_with(|| self.teams.gives_terms.push(true));
+            self.add(root, &parts, team)
+        };
+        placed.chunk_by(|a, b| a.0 == b.0).flat_map(|alike| alike.chunks(FAN_IN)).map(add).collect()
+    }
+
     fn sum(&mut self, root: Value, sum: &LongSum, own: TeamId) {
         self.rewriter.out.site = self.rewriter.source.site(root);
         let (mut parts, mut part_of) = (Vec::new(), FxHashMap::default());
@@ -212,6 +249,9 @@ impl Spreader<'_> {
             parts.sort_by_key(is_own);
         }
         let last_parts = parts.split_off(parts.iter().position(is_own).unwrap_or(parts.len()));
+        if !sum.in_order {
+            parts = self.add_as_they_come(root, parts);
+        }
         let mut first = 0;
         while parts.len() - first > 2 * FAN_IN {
             if sum.in_order {

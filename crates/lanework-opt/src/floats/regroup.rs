@@ -9,6 +9,8 @@ use crate::walk::each_function;
 
 /// Products wait for something to be added to, but not so long that they crowd the registers.
 const MAX_WAITING: usize = 16;
+/// Where two sums of so many products meet, more like them are likely to follow, and nothing else.
+const LONG_PART: usize = 3;
 /// Terms in one chain of additions. The chains of a longer sum are added in pairs.
 const CHAIN_TERMS: u32 = 128;
 
@@ -80,7 +82,11 @@ fn regroup(function: &Function, algebra: bool) -> Function {
             sum.negated_if(negative)
         });
         rewriter.out.site = function.site(value);
-        let sum = a.plus(b, &mut rewriter.out);
+        let are_long = !algebra && a.waiting.len().min(b.waiting.len()) >= LONG_PART;
+        let mut sum = a.plus(b, &mut rewriter.out);
+        if are_long {
+            sum.add_waiting(&mut rewriter.out);
+        }
         if open.joins(value) {
             unfinished.insert(value, sum);
         } else {

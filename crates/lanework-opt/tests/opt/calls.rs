@@ -200,7 +200,7 @@ fn spread(module: &mut Module, team: impl Fn(Value) -> Option<usize>) -> Teams {
     let givers: Vec<_> = entry.values().map(|_| teams.gives_terms.push(true)).collect();
     let rest = teams.gives_terms.push(false);
     teams.of = entry.values().map(|value| Some(team(value).map_or(rest, |number| givers[number]))).collect();
-    let (entry, teams) = LongSums::of(&entry, module.float_mode).spread(&entry, teams);
+    let (entry, teams) = LongSums::of(&entry, module.float_mode).spread(&entry, teams, false);
     module.add_function(entry);
     teams
 }

@@ -157,7 +157,7 @@ impl<'a> FlatFunction<'a> {
             }
             body.frame.into_planned(kernels, layout, batch_points(model, layout, budget), figures)
         };
-        Ok(Proposal { figures, write: Box::new(write) })
+        Ok(Proposal { figures, keeps_values: false, write: Box::new(write) })
     }
 }
 

@@ -2,10 +2,13 @@
 //!
 //! Going backwards, a node joins the only team that uses it. Nodes that the same teams use form one team, which
 //! finds the components of a vector again however finely the user's functions cut it up.
+//!
+//! Some functions, such as gradients, *keep* most of their values for a second use much later. There a node also joins
+//! its *main* reader: the first of two that are far apart, or the one that takes all that is not a term of a long sum.
 
 use std::hash::BuildHasher;
 
-use lanework_ir::{PrimaryMap, SecondaryMap, Value};
+use lanework_ir::{FunctionId, Op, PrimaryMap, SecondaryMap, Value};
 use lanework_opt::{TeamId, Teams};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -19,6 +22,11 @@ const WIDEST: usize = 16;
 /// Terms of a sum are batched until a team has this many instructions, or `LARGEST_BATCH` terms.
 const LIGHTEST: f64 = 48.0;
 const LARGEST_BATCH: usize = 8;
+/// A function keeps values if it has a node with a main reader for every so many teams, of at least `FEWEST_KEEPING`.
+const KEEPING: usize = 2;
+const FEWEST_KEEPING: usize = 64;
+/// Only a node whose function is that of one in so many has a main reader. Rare ones would make like tasks unlike.
+const COMMON: usize = 512;
 
 #[derive(Clone, Copy, Default)]
 struct TeamFacts {
@@ -29,6 +37,8 @@ struct TeamFacts {
     gives_terms: bool,
     /// The most sums on a path to one of its nodes. Last teams of one stage do not depend on each other.
     stage: u32,
+    /// The most teams on a path from it.
+    height: u32,
 }
 
 struct Clustering<'a> {
@@ -39,32 +49,44 @@ struct Clustering<'a> {
     teams: PrimaryMap<TeamId, TeamFacts>,
 }
 
-pub(super) fn cluster(flow: &Dataflow, actions: &Actions) -> Teams {
+/// Also says whether the function *keeps* values.
+pub(super) fn cluster(flow: &Dataflow, actions: &Actions) -> (Teams, bool) {
     let edges = || flow.nodes.iter().flat_map(|&node| flow.sources(node).map(move |source| (source, node)));
     let (users, team_of) = (KeyedLists::gather(flow.entry.len(), edges), flow.entry.table(TeamId::new(0)));
     let mut clustering = Clustering { flow, users, team_of, teams: PrimaryMap::new() };
-    clustering.fuse(actions);
+    let keeps = KEEPING * clustering.fuse(actions, false) >= clustering.teams.len().max(FEWEST_KEEPING);
+    if keeps {
+        clustering.teams = PrimaryMap::new();
+        clustering.fuse(actions, true);
+    }
     clustering.count_stages();
-    clustering.absorb_last_teams();
+    if !keeps {
+        clustering.absorb_last_teams();
+    }
     clustering.batch_terms();
     let Clustering { team_of, teams, .. } = clustering;
-    Teams {
+    let teams = Teams {
         of: flow.entry.values().map(|value| Some(team_of[flow.maker(value)?])).collect(),
         gives_terms: teams.values().map(|team| team.gives_terms).collect(),
-    }
+    };
+    (teams, keeps)
 }
 
 impl Clustering<'_> {
-    /// A team is read only by those made before it, so the teams form no cycle.
-    fn fuse(&mut self, actions: &Actions) {
+    /// A team is read only by those made before it, so the teams form no cycle. It counts the nodes that have a main
+    /// reader, which they join if the function `keeps` values.
+    fn fuse(&mut self, actions: &Actions, keeps: bool) -> usize {
         let Self { flow, users, team_of, teams } = self;
         let mut read_by: FxHashMap<Vec<TeamId>, TeamId> = FxHashMap::default();
-        let mut readers = Vec::new();
+        let (mut readers, mut with_main_reader) = (Vec::new(), 0);
+        let mut uses = SecondaryMap::<FunctionId, usize>::new();
+        flow.nodes.iter().for_each(|&node| uses[flow.actions[node]] += 1);
         for &node in flow.nodes.iter().rev() {
             let action = flow.actions[node];
             let weight = if flow.sum(node).is_some() { 0.0 } else { actions.facts[action].work.total() };
             let width = actions.module[action].results.len();
             let is_last = users[node].iter().all(|&user| flow.sum(user).is_some());
+            let is_common = uses[action] * COMMON >= flow.nodes.len();
             readers.clear();
             readers.extend(users[node].iter().map(|&user| team_of[user]));
             readers.sort_unstable();
@@ -73,24 +95,44 @@ impl Clustering<'_> {
             let has_room = |&team: &TeamId| teams[team].weight + weight <= HEAVIEST.max(2.0 * weight);
             let is_narrow = |&team: &TeamId| teams[team].width + width <= WIDEST;
             let joined = readers.split_last().filter(|_| !is_last).and_then(|(&newest, others)| {
-                let only_user =
-                    Some(newest).filter(|_| others.is_empty()).filter(has_room).map(|team| (team, 0));
+                // The few calls of a long function would each be a kind of its own, with the loose ends that they feed.
+                let stays_apart = keeps && !is_common && weight >= 2.0 * LIGHTEST.max(teams[newest].weight);
+                let only_user = Some(newest)
+                    .filter(|_| others.is_empty() && !stays_apart)
+                    .filter(has_room)
+                    .map(|team| (team, 0));
                 let beside = || read_by.get(&readers).copied();
                 let inside = || read_by.get(others).copied().filter(|&team| team == newest);
                 let sibling = || inside().or_else(beside).filter(has_room).filter(is_narrow);
-                only_user.or_else(|| sibling().map(|team| (team, width)))
+                let is_call = |it: &Value| matches!(flow.entry.op(*it), Op::Call(..));
+                let is_kept = || {
+                    matches!(*others, [late] if teams[late].height + 2 <= teams[newest].height)
+                        && users[node].iter().all(is_call)
+                };
+                let gives_side_terms = || {
+                    let own = users[node].iter().filter(|&&user| team_of[user] == newest).count();
+                    let terms = users[node].iter().filter(|&&user| flow.sum(user).is_some()).count();
+                    is_call(&node) && terms <= own && own + terms == users[node].len()
+                };
+                let is_main =
+                    !others.is_empty() && is_common && has_room(&newest) && (is_kept() || gives_side_terms());
+                with_main_reader += usize::from(is_main);
+                let main = (is_main && keeps).then_some((newest, 0));
+                only_user.or(main).or_else(|| sibling().map(|team| (team, width)))
             });
             let (team, written) = joined.unwrap_or_else(|| {
                 if !is_last {
                     read_by.insert(readers.clone(), teams.next_key());
                 }
                 let gives_terms = is_last && !readers.is_empty();
-                (teams.push(TeamFacts { is_last, gives_terms, ..TeamFacts::default() }), width)
+                let height = readers.iter().map(|&reader| teams[reader].height + 1).max().unwrap_or(0);
+                (teams.push(TeamFacts { is_last, gives_terms, height, ..TeamFacts::default() }), width)
             });
             team_of[node] = team;
             teams[team].weight += weight;
             teams[team].width += written;
         }
+        with_main_reader
     }
 
     fn count_stages(&mut self) {

@@ -1,7 +1,8 @@
 //! The waves plan: a block shares a few points, and its threads run many like tasks at once.
 //!
 //! 1. [`prepare`] runs the optimiser's passes over calls, and [`accesses`] makes calls of the inputs and outputs.
-//! 2. [`dataflow`] is a view of that function, whose instructions [`cluster`] groups into tasks.
+//! 2. [`dataflow`] is a view of that function, whose instructions [`cluster`] groups into tasks. Some
+//!    of those [`repeat`] a call, and spare its results the wait.
 //! 3. [`shapes`] and [`tasks`] sort those into kinds, and their results into records.
 //! 4. [`levels`] orders the tasks. Those of one kind in one level are a [`wave`], whose rows [`pairing`] merges
 //!    where they read the same records, and which [`timeline`] shares among warps. [`search`] picks the settings.
@@ -20,6 +21,7 @@ mod memory;
 mod pairing;
 mod prepare;
 mod registers;
+mod repeat;
 mod search;
 mod shapes;
 mod table;
@@ -69,13 +71,14 @@ pub(crate) fn propose<'a>(request: &'a PlanRequest) -> Result<Proposal<'a>, Plan
         return Err(PlanError::ScratchBudget { needed, budget });
     }
     let figures = figures(request, &tasks, &settled.choice)?;
+    let keeps_values = tasks.keeps;
     let write = move |figures| {
         let kernel = write(request, &frame, &tasks, settled);
         let scratch =
             ScratchLayout { fixed_bytes: 0, group_points: kernel.block_points, group_bytes: needed };
         frame.into_planned(vec![kernel], scratch, scratch.points_within(budget), figures)
     };
-    Ok(Proposal { figures, write: Box::new(write) })
+    Ok(Proposal { figures, keeps_values, write: Box::new(write) })
 }
 
 fn unsuitable(reason: String) -> PlanError {

@@ -27,6 +27,8 @@ const MEASURED: usize = 3;
 const LEAST_REGISTERS: u32 = 56;
 /// More groups are tried only while they save this share of the memory, or the records do not fit.
 const SAVING: f64 = 0.1;
+/// Records that wait long may go to scratch memory, until so many quarters of the shared memory are needed.
+const KEPT_QUARTERS: [u64; 2] = [3, 2];
 
 /// A number of groups, its levels, and the peak of units for one point.
 #[derive(Clone)]
@@ -114,6 +116,14 @@ impl<'a> SettingsSearch<'a> {
             for grouping in groupings.iter().filter(|grouping| fits(grouping, all_points[0], room)) {
                 let arrangement = self.arrange(grouping, EntitySet::new());
                 let fitting = all_points.iter().filter(|&&points| fits(grouping, points, room));
+                fitting.for_each(|&points| self.try_points(&arrangement, points));
+            }
+            let shares = KEPT_QUARTERS.iter().filter(|_| spare_scratch && self.tasks.keeps);
+            for limit in Vec::from_iter(shares.map(|quarters| groupings[0].units * quarters / 4)) {
+                let spilled = memory::spill(self.tasks, &groupings[0].levels, limit);
+                let arrangement = self.arrange(&groupings[0], spilled);
+                let fitting =
+                    all_points.iter().filter(|&&it| arrangement.shared_units * u64::from(it) <= room);
                 fitting.for_each(|&points| self.try_points(&arrangement, points));
             }
             if spare_scratch

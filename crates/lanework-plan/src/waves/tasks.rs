@@ -11,6 +11,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::cluster::cluster;
 use super::dataflow::{Actions, Dataflow};
+use super::repeat::repeat_calls;
 use super::shapes::{Feed, OperandLink, Sorted, Task, TaskShape};
 use crate::code::stored_type;
 use crate::cost::WorkCount;
@@ -79,6 +80,8 @@ pub(super) struct Tasks {
     /// Whether a task gives a term to a long sum, or is read by none.
     pub is_final: SecondaryMap<Task, bool>,
     pub records: PrimaryMap<RecordId, TaskRecord>,
+    /// Whether many records wait long for their last reader.
+    pub keeps: bool,
 }
 
 impl TaskInput {
@@ -94,15 +97,18 @@ impl Tasks {
         let sums = LongSums::of(&entry, module.float_mode);
         let mut actions = Actions::new(module);
         let flow = Dataflow::new(&entry, Some(&sums), &mut actions);
-        let teams = cluster(&flow, &actions);
-        if sums.is_empty() {
+        let (teams, keeps) = cluster(&flow, &actions);
+        if sums.is_empty() && !keeps {
             return Self::of(&flow, Sorted::new(&flow, &teams, &mut actions), actions);
         }
         drop(flow);
-        let (spread, teams) = sums.spread(&entry, teams);
+        let (mut spread, mut teams) = sums.spread(&entry, teams, keeps);
         drop(entry);
+        if keeps {
+            (spread, teams) = repeat_calls(&Dataflow::new(&spread, None, &mut actions), teams, &actions);
+        }
         let flow = Dataflow::new(&spread, None, &mut actions);
-        Self::of(&flow, Sorted::new(&flow, &teams, &mut actions), actions)
+        Self { keeps, ..Self::of(&flow, Sorted::new(&flow, &teams, &mut actions), actions) }
     }
 
     fn of(flow: &Dataflow, sorted: Sorted, actions: Actions) -> Self {
@@ -115,6 +121,7 @@ impl Tasks {
             first_record: SecondaryMap::with_default(RecordId::new(0)),
             is_final: sorted.gives_terms.clone(),
             records: PrimaryMap::new(),
+            keeps: false,
         };
         let mut places = flow.entry.table(InRecord { record: RecordId::new(0), offset: 0 });
         let readers = reader_hashes(&sorted, flow);

@@ -1,5 +1,6 @@
 //! Derivatives of random programs, against dual numbers and the complex step, on every plan.
 
+mod economy;
 mod oracle;
 mod programs;
 mod rows;
