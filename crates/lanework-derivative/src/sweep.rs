@@ -12,7 +12,7 @@ use crate::packing::guarded_onto;
 use crate::reverse::Replayed;
 use crate::share::Share;
 use crate::slopes::for_each_source;
-use crate::term::{Key, Term, Terms, moved, take_common_mask};
+use crate::term::{Key, Terms, moved, take_common_mask};
 use crate::writer::DerivativeWriter;
 
 /// The terms of a shorter sum can all wait in registers.

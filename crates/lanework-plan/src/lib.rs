@@ -21,6 +21,7 @@ mod rounds;
 mod rows;
 mod scratch;
 mod size;
+mod summing;
 mod target;
 mod waves;
 
@@ -35,6 +36,7 @@ pub use planned::{
 pub use point::{PointFunction, Port};
 pub use scratch::MAX_BATCH_POINTS;
 pub use size::{MAX_OPERATIONS, operations};
+pub use summing::summing_kernel;
 pub use target::{Processor, Target};
 
 /// A hash of this crate's sources, for the keys of caches.

@@ -235,6 +235,26 @@ def test_sums_and_integrals_by_their_parameters() -> None:
         assert abs(estimate.value - expected) < 5 * estimate.error
 
 
+def test_a_sum_over_many_points_is_added_as_it_is_made() -> None:
+    def cost(x: Any, y: Any, line: Any, weights: Any) -> Any:
+        return (np.exp(line[0]) * x[1] + line[1] - y) ** 2 * weights[1]
+
+    x = np.random.default_rng(0).random((2**20 + 77, 2))
+    arguments = x, x[:, 0].astype(np.float32), np.array([0.5, 2.0]), np.arange(3.0)
+    terms = lanework.compile(value_and_grad(cost, 2), shapes=[2, (), 2, None])
+    for total, mean, each in zip(
+        terms.sum(*arguments), terms.mean(*arguments), terms.map(*arguments)
+    ):
+        assert_allclose(total, each.sum(0), rtol=1e-11)
+        assert_allclose(mean, each.mean(0), rtol=1e-11)
+
+    def in_parameters(y: Any, a: Any, b: Any) -> Any:
+        return np.exp(a) * y, np.array([b, y / b], np.float32)
+
+    first, second = lanework.compile(in_parameters).sum(x.ravel(), 0.0, 2.0)
+    assert_allclose([first, *second], [x.sum(), 2 * x.size, x.sum() / 2])
+
+
 def test_inside_a_kernel_and_of_a_kernel() -> None:
     @lanework.kernel
     def forces(positions: Any, out: Any) -> None:

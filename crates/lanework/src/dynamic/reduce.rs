@@ -29,6 +29,11 @@ impl Function {
             }
             results.push((ty, port.fields.len()));
         }
+        let is_dense = layout.strides.iter().all(Option::is_none);
+        if is_dense && let Some(totals) = self.executable.summed_at_once(stream, &operands, reduction)? {
+            let mut totals = totals.into_iter();
+            return Ok(results.iter().map(|&(_, width)| totals.by_ref().take(width).collect()).collect());
+        }
         let mut reducer = Reducer::new(&self.executable, stream, reduction, (points, &results))?;
 
         // A batch is some rows of this axis, and all of each later one.

@@ -108,7 +108,7 @@ impl<'a> CallInput<'a> {
         if let Self::Points(span) = self { Some(span) } else { None }
     }
 
-    fn argument(&self) -> Argument<'_> {
+    pub(super) fn argument(&self) -> Argument<'_> {
         match self {
             Self::Points(span) | Self::Table(span) => Argument::span(*span, Mode::Read),
             Self::Written(span) => Argument::span(*span, Mode::Write),

@@ -207,7 +207,10 @@ impl Compiler {
                 plan
             }
         };
-        Executable::compile(self, &self.name, plan, stages, cached)
+        let is_light = plan.figures.plan == Plan::Thread && function.is_light();
+        let mut executable = Executable::compile(self, &self.name, plan, stages, cached)?;
+        executable.light = is_light.then(|| (function.clone(), Default::default()));
+        Ok(executable)
     }
 
     fn refusal(&self, error: &PlanError) -> Error {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use lanework_ir::{MemoryId, Module};
-use lanework_plan::{PlannedArgument, PlannedFunction, PlannedKernel, WaveSettings};
+use lanework_plan::{PlannedArgument, PlannedFunction, PlannedKernel, PointFunction, WaveSettings};
 
 use super::batches::{self, CallMemory};
 use super::compiler::Stages;
@@ -25,6 +25,8 @@ pub(crate) struct Executable {
     pub(super) compiled: Vec<CompiledKernel>,
     /// Compiled when an input or a result first is less aligned than `compiled` asks, as adopted memory may be.
     loosely_aligned: OnceLock<Vec<CompiledKernel>>,
+    /// A light function as it was traced, and the kernel that sums it, once that has been asked for.
+    pub(super) light: Option<(PointFunction, OnceLock<Option<Kernel>>)>,
 }
 
 /// The length of the inputs, which must agree.
@@ -79,6 +81,7 @@ impl Executable {
             kernels,
             compiled,
             loosely_aligned: OnceLock::new(),
+            light: None,
         })
     }
 

@@ -1,7 +1,8 @@
 //! Sums, extremes and histograms of a function's results over its points.
 //!
 //! The points go through in batches whose results stay in the device's cache, so any plan serves. Each number goes to
-//! a lane that its position alone decides, and so every run adds in the same order.
+//! a lane that its position alone decides, and so every run adds in the same order. The sum of a light function
+//! over many points has a kernel of its own.
 
 use std::ops::Range;
 
@@ -14,7 +15,7 @@ use super::{CallInput, Executable, Function, Inputs};
 use crate::runtime::{Argument, Mode, Span};
 use crate::scalar::Numeric;
 use crate::strided::KernelCache;
-use crate::{Array, Buffer, Error, Expression, Kernel, Order, Result, Stream, grid, kernel};
+use crate::{Array, Buffer, Error, Expression, Kernel, Order, Result, Shape, Stream, grid, kernel};
 
 /// The results of a batch take about so many bytes,
 const BATCH_BYTES: usize = 32 << 20;
@@ -24,6 +25,10 @@ const MOST_BATCH_BYTES: usize = 1 << 30;
 
 /// Partial results. It is the same for every device, so that the order of a sum is too.
 const LANES: usize = 1 << 18;
+
+/// With so many points for each lane, a kernel that sums a light function is worth compiling.
+const LEAST_ROUNDS: usize = 4;
+const BLOCK_THREADS: usize = 128;
 
 /// Partial results that a thread combines at the end.
 const FAN_IN: usize = 32;
@@ -55,6 +60,16 @@ impl<'a> Reduction<'a> {
             "histogram" => Self::Histogram(edges),
             _ => return Err(Error::invalid(format!("no reduction is called `{name}`"))),
         })
+    }
+
+    /// The type in which it combines numbers of a type.
+    fn wide(self, ty: Type) -> Type {
+        match self {
+            Self::Mean | Self::Histogram(_) => Type::F64,
+            _ if ty.is_float() => Type::F64,
+            _ if ty.is_signed() || ty == Type::Bool => Type::I64,
+            _ => Type::U64,
+        }
     }
 }
 
@@ -135,7 +150,7 @@ impl<'a> Reducer<'a> {
             let is_whole = self.edges.is_empty();
             let lanes =
                 if is_whole { tally.lanes.span() } else { tally.lanes.span().part(0, points * tally.width) };
-            self.fold((values, tally.ty), lanes, is_whole && self.done > 0)?;
+            fold(self.stream, self.reduction, (values, tally.ty), lanes, is_whole && self.done > 0)?;
         }
         for tally in self.tallies.iter_mut().filter(|tally| !tally.counts.is_empty()) {
             let (numbers, stream) = (points * tally.width, self.stream);
@@ -155,32 +170,6 @@ impl<'a> Reducer<'a> {
         fault.into()
     }
 
-    fn wide(&self, ty: Type) -> Type {
-        match self.reduction {
-            Reduction::Mean | Reduction::Histogram(_) => Type::F64,
-            _ if ty.is_float() => Type::F64,
-            _ if ty.is_signed() || ty == Type::Bool => Type::I64,
-            _ => Type::U64,
-        }
-    }
-
-    /// Combines number `i` of `values` into lane `i` modulo their count.
-    fn fold(&self, (values, ty): (Span<'_>, Type), lanes: Span<'_>, continues: bool) -> Result<()> {
-        static KERNELS: KernelCache<(Binary, Type, Type), Kernel> = KernelCache::new();
-        let operator = match self.reduction {
-            Reduction::Min => Binary::Min,
-            Reduction::Max => Binary::Max,
-            _ => Binary::Add,
-        };
-        let build = |&key: &_| Ok(Kernel::from_module(folding_kernel(key)?, false));
-        let kernel = KERNELS.get_or_build((operator, ty, self.wide(ty)), build)?;
-        let flag = u32::from(continues).to_le_bytes();
-        let mode = if continues { Mode::Update } else { Mode::Overwrite };
-        let arguments =
-            [Argument::span(values, Mode::Read), Argument::span(lanes, mode), Argument::bytes(&flag)];
-        kernel.compile(self.stream.device())?.launch_with(self.stream, lanes.len, &arguments)
-    }
-
     pub fn finish(mut self) -> Result<Reduced> {
         let tallies = std::mem::take(&mut self.tallies);
         tallies.into_iter().map(|tally| self.total(tally)).collect()
@@ -192,18 +181,78 @@ impl<'a> Reducer<'a> {
         } else if self.done == 0 {
             lanes = self.stream.zeros(width)?;
         }
-        let wide = self.wide(ty);
-        while lanes.len() > width {
-            let fewer = self.stream.allocate::<f64>((lanes.len() / width).div_ceil(FAN_IN) * width)?;
-            self.fold((lanes.span(), wide), fewer.span(), false)?;
-            lanes = fewer;
-        }
-        let finished = |total: f64| match self.reduction {
-            Reduction::Mean => (total / self.done as f64).into(),
-            _ => Constant::from_bits(wide, total.to_bits()),
-        };
-        Ok(lanes.to_vec()?.into_iter().map(finished).collect())
+        total(self.stream, self.reduction, (lanes, self.reduction.wide(ty)), [width, self.done])
     }
+}
+
+impl Executable {
+    /// The sums or means of all the numbers of a point, by a kernel that stores none of them. `None` if that does not
+    /// suit the function or the call. The inputs must be dense.
+    pub(crate) fn summed_at_once(
+        &self,
+        stream: &Stream,
+        inputs: &[CallInput<'_>],
+        reduction: Reduction<'_>,
+    ) -> Result<Option<Vec<Constant>>> {
+        let points = self.points(inputs)?;
+        let suits = matches!(reduction, Reduction::Sum | Reduction::Mean) && points >= LEAST_ROUNDS * LANES;
+        let Some((function, kernel)) = self.light.as_ref().filter(|_| suits) else { return Ok(None) };
+        let write =
+            || lanework_plan::summing_kernel(function).map(|module| Kernel::from_module(module, true));
+        let Some(kernel) = kernel.get_or_init(write) else { return Ok(None) };
+        self.validate(stream.device(), inputs, &[], points)?;
+
+        let width = function.module.entry().results.len();
+        let lanes = stream.allocate::<f64>(LANES * width)?;
+        let of_kind = |is_array| inputs.iter().filter(move |input| input.points().is_some() == is_array);
+        let mut arguments: Vec<_> = of_kind(false).chain(of_kind(true)).map(CallInput::argument).collect();
+        arguments.push(Argument::span(lanes.span(), Mode::Overwrite));
+        let shape = Shape::blocks(LANES / BLOCK_THREADS, BLOCK_THREADS);
+        kernel.compile(stream.device())?.launch_with(stream, shape, &arguments)?;
+        drop(arguments);
+        total(stream, reduction, (lanes, Type::F64), [width, points]).map(Some)
+    }
+}
+
+/// Combines number `i` of `values` into lane `i` modulo their count.
+fn fold(
+    stream: &Stream,
+    reduction: Reduction<'_>,
+    (values, ty): (Span<'_>, Type),
+    lanes: Span<'_>,
+    continues: bool,
+) -> Result<()> {
+    static KERNELS: KernelCache<(Binary, Type, Type), Kernel> = KernelCache::new();
+    let operator = match reduction {
+        Reduction::Min => Binary::Min,
+        Reduction::Max => Binary::Max,
+        _ => Binary::Add,
+    };
+    let build = |&key: &_| Ok(Kernel::from_module(folding_kernel(key)?, false));
+    let kernel = KERNELS.get_or_build((operator, ty, reduction.wide(ty)), build)?;
+    let flag = u32::from(continues).to_le_bytes();
+    let mode = if continues { Mode::Update } else { Mode::Overwrite };
+    let arguments = [Argument::span(values, Mode::Read), Argument::span(lanes, mode), Argument::bytes(&flag)];
+    kernel.compile(stream.device())?.launch_with(stream, lanes.len, &arguments)
+}
+
+/// Combines the lanes, which each have `width` numbers of the type `wide`.
+fn total(
+    stream: &Stream,
+    reduction: Reduction<'_>,
+    (mut lanes, wide): (Buffer<f64>, Type),
+    [width, points]: [usize; 2],
+) -> Result<Vec<Constant>> {
+    while lanes.len() > width {
+        let fewer = stream.allocate::<f64>((lanes.len() / width).div_ceil(FAN_IN) * width)?;
+        fold(stream, reduction, (lanes.span(), wide), fewer.span(), false)?;
+        lanes = fewer;
+    }
+    let finished = |total: f64| match reduction {
+        Reduction::Mean => (total / points as f64).into(),
+        _ => Constant::from_bits(wide, total.to_bits()),
+    };
+    Ok(lanes.to_vec()?.into_iter().map(finished).collect())
 }
 
 /// What changes no total.
@@ -292,6 +341,9 @@ fn reduce(
     how: Reduction<'_>,
 ) -> Result<Vec<Constant>> {
     let (points, stream) = (executable.points(inputs)?, executable.device.default_stream());
+    if let Some(totals) = executable.summed_at_once(&stream, inputs, how)? {
+        return Ok(totals);
+    }
     let mut reducer = Reducer::new(executable, &stream, how, (points, &[(ty, 1)]))?;
     for first in (0..points).step_by(reducer.batch_points) {
         let batch = first..points.min(first + reducer.batch_points);

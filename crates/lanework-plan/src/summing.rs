@@ -1,0 +1,86 @@
+//! A kernel that adds a small function's results up as it makes them.
+//!
+//! Each thread takes many points, so what depends only on the parameters is computed once for all of them.
+
+use lanework_ir::{Address, Axis, Binary, Builder, Compare, Module, Op, Space, Special, Type, Unary, Value};
+
+use crate::frame::add_argument;
+use crate::point::PointFunction;
+use crate::size;
+
+/// Beside a longer function, it costs little to store the results and to read them again.
+const MOST_OPERATIONS: u64 = 2000;
+/// Each total takes two registers.
+const MOST_TOTALS: usize = 32;
+
+impl PointFunction {
+    /// Whether [`summing_kernel`] is worth asking.
+    pub fn is_light(&self) -> bool {
+        let results = &self.module.entry().results;
+        (1..=MOST_TOTALS).contains(&results.len())
+            && results.iter().all(|ty| ty.is_float())
+            && !self.inputs.is_empty()
+            && size::operations(&self.module) <= MOST_OPERATIONS
+    }
+}
+
+/// An optimised kernel that takes the function's own arguments, its inputs, and a row of `f64` totals for each thread.
+/// Thread `i` of `n` adds up the points `i`, `i + n`, and so on. It must be launched as whole blocks.
+///
+/// `None` if the function has a loop, or an effect such as a check.
+pub fn summing_kernel(function: &PointFunction) -> Option<Module> {
+    let mut module = function.module.clone();
+    lanework_opt::optimise_arithmetic(&mut module);
+    let point = module.functions.pop()?;
+    let is_plain = |op: Op| match op.address() {
+        Some(at) => matches!(op, Op::Load(_)) && module[at.memory].is_read_only(),
+        None => {
+            !matches!(op, Op::Loop(_) | Op::Call(..) | Op::Check { .. } | Op::Print(..) | Op::Unreachable)
+        }
+    };
+    if !point.ops().all(is_plain) {
+        return None;
+    }
+    let mut add = |name: &str, writable, size, align| {
+        add_argument(&mut module, name, Space::Buffer { writable }, size, align)
+    };
+    let inputs: Vec<_> = function.inputs.iter().map(|it| add(&it.name, false, it.size, it.align)).collect();
+    let (width, totals) = (point.results.len(), add("totals", true, 8, 8));
+
+    let mut kernel = Builder::new(format!("{}_sum", point.name), &[]);
+    let out = &mut kernel;
+    let [block, size, thread, blocks] =
+        [Special::BlockIndex, Special::BlockSize, Special::ThreadIndex, Special::BlockCount].map(|special| {
+            let narrow = out.special(special(Axis::X));
+            out.cast(narrow, Type::U64)
+        });
+    let [first, threads] = [block, blocks].map(|count| out.binary(Binary::Mul, count, size));
+    let (lane, count) =
+        (out.binary(Binary::Add, first, thread), out.push(Op::Length(inputs[0]), Some(Type::U64)));
+    let zeros = vec![out.constant(0f64); width];
+    let (rounds, carried) = out.begin_loop(&[&[lane], &zeros[..]].concat());
+    let (index, sums) = (carried[0], &carried[1..]);
+    let goes_on = out.compare(Compare::Lt, index, count);
+    let is_done = out.unary(Unary::Not, goes_on);
+    out.jump_if(is_done, |out| out.break_to(rounds, sums));
+    let mut arguments = Vec::new();
+    for (port, &memory) in function.inputs.iter().zip(&inputs) {
+        let load =
+            |&(offset, ty): &(u32, Type)| out.load(Address { memory, index, stride: port.size, offset }, ty);
+        arguments.extend(port.fields.iter().map(load));
+    }
+    module.functions.push(point);
+    let terms = lanework_opt::inline(out, &module, module.entry_id(), &arguments);
+    let mut next: Vec<Value> = vec![out.binary(Binary::Add, index, threads)];
+    for (&sum, term) in sums.iter().zip(terms) {
+        let term = out.cast(term, Type::F64);
+        next.push(out.binary(Binary::Add, sum, term));
+    }
+    out.continue_to(rounds, &next);
+    for (offset, sum) in (0..).step_by(8).zip(out.end(&vec![Type::F64; width])) {
+        out.store(Address { memory: totals, index: lane, stride: 8 * width as u32, offset }, sum);
+    }
+    module.functions = vec![kernel.finish(&[])];
+    lanework_opt::lower_inlining(&mut module, true);
+    Some(module)
+}
