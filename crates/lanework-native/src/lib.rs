@@ -3,7 +3,7 @@
 //! The code runs a *gang* of neighbouring threads at a time, one in each lane of one or several vectors.
 //!
 //! 1. `study` inlines short calls, finds the values that all lanes share or that count up from lane to lane, and the
-//!    regions in which lanes part. It chooses the size of a gang.
+//!    regions in which lanes part. It chooses the size of a gang, and interleaves chains of arithmetic.
 //! 2. `lower` writes the kernel, with its loops over blocks and gangs, as `code`: steps on any number of registers,
 //!    of which each is about one instruction on every machine. What a machine lacks is made from what it has.
 //! 3. `allocate` gives them registers in one pass, knowing each value's next use. It spills to a frame on the heap.

@@ -12,12 +12,8 @@ use crate::random_kernel::random_kernel;
 use crate::{Runner, add_buffer, blocks, bytes, element, kernel, with_each_instruction_set, words};
 
 fn compare_with_interpreter(name: &str, seeds: u64, launch: Runner) {
-    let seeds = std::env::var("SEEDS").map_or(0..seeds, |s| {
-        let (a, b) = s.split_once("..").unwrap();
-        a.parse().unwrap()..b.parse().unwrap()
-    }); // TUNING
     let mut faults = 0;
-    for seed in seeds {
+    for seed in 0..seeds {
         let (module, run, mut expected) = random_kernel(seed);
         let mut got = expected.clone();
         let report = Run { instruction_set: Some(0), ..run.clone() }.launch(&module, &mut expected).unwrap();

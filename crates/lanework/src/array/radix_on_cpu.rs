@@ -105,8 +105,8 @@ passes! {
 #[kernel(block = 1)]
 fn find_bounds(elements: &[u64], pass: DigitPass, bounds: &mut [[u64; 2]]) {
     let (first, mut least, mut greatest) = (block::index() * pass.stretch, u64::MAX, 0u64);
-    for at in first..elements.len().min(first + pass.stretch) {
-        let key = encoded_wide(elements[at], pass.coding);
+    for &element in &elements[first..elements.len().min(first + pass.stretch)] {
+        let key = encoded_wide(element, pass.coding);
         (least, greatest) = (least.min(key), greatest.max(key));
     }
     bounds[block::index()] = [least, greatest];
@@ -116,8 +116,8 @@ fn find_bounds(elements: &[u64], pass: DigitPass, bounds: &mut [[u64; 2]]) {
 #[kernel(block = 1)]
 fn fit_window(bounds: &[[u64; 2]], bits: u32, window: &mut [KeyWindow]) {
     let (mut least, mut greatest) = (u64::MAX, 0u64);
-    for stretch in 0..bounds.len() {
-        (least, greatest) = (least.min(bounds[stretch][0]), greatest.max(bounds[stretch][1]));
+    for pair in bounds {
+        (least, greatest) = (least.min(pair[0]), greatest.max(pair[1]));
     }
     let shift = (u64::BITS - (greatest - least).leading_zeros()).saturating_sub(bits);
     window[0] = KeyWindow { least, shift, is_idle: false };
@@ -181,10 +181,10 @@ fn judge_insertion(
     window: &mut [KeyWindow],
 ) {
     let (leading, mut is_idle) = (window[0], true);
-    for stretch in 0..moves_left.len() {
+    for (stretch, &left) in moves_left.iter().enumerate() {
         let at = stretch_start(keys, pass, leading, stretch);
         let is_seam = at > 0 && at < keys.len();
-        if moves_left[stretch] == 0
+        if left == 0
             || is_seam && encoded_wide(sorted[at], pass.coding) < encoded_wide(sorted[at - 1], pass.coding)
         {
             is_idle = false;
