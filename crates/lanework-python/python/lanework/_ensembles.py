@@ -44,6 +44,7 @@ _BATCH_BYTES = 1 << 30
 _GRAIN = 256
 # A right-hand side that can reach more references than this is traced at each call.
 _MOST_WATCHED = 200_000
+_DLPACK_CUDA = 2
 _SLICEABLE = {Kind.CUPY: "cupy", Kind.TORCH: "torch"}
 
 
@@ -62,6 +63,19 @@ class Harvest(NamedTuple):
     end: End
     samples: Any
     report: Report | None
+
+
+# These two make no `Array` over a library's own, since its end would wait for the device.
+def _device_of(array: Any) -> str:
+    family, ordinal = array.__dlpack_device__()
+    return (
+        f"cuda:{ordinal}" if family == _DLPACK_CUDA else to_device(array, None).device
+    )
+
+
+def _dtype_of(array: Any) -> np.dtype[Any]:
+    name = str(array.dtype).removeprefix("torch.")
+    return np.dtype(name) if name in np.sctypeDict else to_device(array, None).dtype
 
 
 def _identity(function: Any) -> Hashable:
@@ -132,7 +146,7 @@ class Ensemble:
         foreign = [it for it, kind in kinds if kind in (*_SLICEABLE, Kind.IMMUTABLE)]
         # The array whose library gets the results.
         self.model = foreign[0] if foreign else None
-        self.home = "cpu" if self.model is None else to_device(self.model, None).device
+        self.home = "cpu" if self.model is None else _device_of(self.model)
         if device is None and self.home != "cpu":
             device = self.home
         own_device = None if ranks is None else ranks.device()
@@ -182,7 +196,7 @@ class Ensemble:
         if self.ranks is not None:
             self.ranks.agree("the paths and the times", (grid, times.shape))
             own = len(range(self.ranks.rank, count, self.ranks.size))
-        dtype = state_dtype(to_device(self.operands[2].item, None).dtype)
+        dtype = state_dtype(_dtype_of(self.operands[2].item))
         real, equations = time_dtype(dtype), len(system.steps.atol)
         numbers = equations * dtype.itemsize // real.itemsize
         forms = [((), real), ((equations,), dtype), ((), BOOL), *[((), INT32)] * 4]
@@ -216,7 +230,8 @@ class Ensemble:
         is_in_place = self.library is not np or device == "cpu"
         there = partial(to_device, device=device)
         shared: list[Any] = [
-            there(it.item) if it.shape is None else it.item for it in operands
+            there(it.item) if it.shape is None and not is_in_place else it.item
+            for it in operands
         ]
         rows = {at for at, it in enumerate(operands) if it.shape is not None}
         rows -= {at for at, it in enumerate(operands) if it.is_number}

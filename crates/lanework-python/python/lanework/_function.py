@@ -204,7 +204,17 @@ class Function(Reductions):
     def _map_through_copies(self, arguments: tuple[Any, ...], out: Any) -> Any:
         """For arrays that are on the host, or results that overlap other arrays."""
         arrays = [it for it in arguments if not isinstance(it, (*NUMBERS, np.void))]
-        results = self.map(*self._uploaded(arguments))
+        targets = () if out is None else out if isinstance(out, tuple) else (out,)
+        homes = {
+            (type(it), str(getattr(it, "device", ""))) for it in (*arrays, *targets)
+        }
+        # One library's arrays then stay its own, so that its graphs can capture the call.
+        stays = (
+            bool(arrays and targets)
+            and len(homes) == 1
+            and hasattr(targets[0], "device")
+        )
+        results = self.map(*(arguments if stays else self._uploaded(arguments)))
         several = results if isinstance(results, tuple) else (results,)
         if out is None:
             home = to_device(arrays[0], None).device
@@ -213,9 +223,10 @@ class Function(Reductions):
                 for it in several
             )
             return moved if isinstance(results, tuple) else moved[0]
-        targets = out if isinstance(out, tuple) else (out,)
         for result, target in zip(several, targets, strict=True):
-            _identity().map(asarray(result, device=asarray(target).device), out=target)
+            if not stays:
+                result = asarray(result, device=asarray(target).device)
+            _identity().map(result, out=target)
         return out
 
     def report(self, *arguments: Any) -> Report:
