@@ -13,8 +13,9 @@ use crate::{snapshot, tools};
 /// Its crate, as `-p` names it.
 pub const PACKAGE: &str = "lanework-python";
 
-const TEST_PACKAGES: [&str; 6] = [
+const TEST_PACKAGES: [&str; 7] = [
     "pytest==9.2.0",
+    "scipy==1.17.1",
     "sympy==1.14.0",
     "hypothesis==6.179.0",
     "pandas==3.1.2",

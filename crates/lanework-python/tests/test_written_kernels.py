@@ -416,3 +416,26 @@ def test_indices_are_checked_beside_what_faults_only_when_used(launch):
     for a, out, problem in (2, 3, "`a`"), (3, 2, "`out`"):
         with pytest.raises(lanework.Fault, match=problem):
             launch(kernel, 3, np.ones(a), np.zeros(out))
+
+
+def test_short_loops_around_a_loop_are_not_all_unrolled(device):
+    @lanework.kernel
+    def neighbours(starts, weights, out):
+        total, by_layer = 0.0, [0.0] * 3
+        for dz in range(3):
+            for dy in range(3):
+                for dx in range(3):
+                    cell = grid.index() + dx + 3 * dy + 9 * dz
+                    for j in range(starts[cell], starts[cell + 1]):
+                        total = np.floor(total + weights[j])
+            by_layer[dz] = total
+        out[grid.index()] = by_layer
+
+    given = np.arange(29), np.full(28, 1.5), np.zeros((2, 3))
+    there = [lanework.asarray(it, device=device) for it in given]
+    neighbours.launch(2, *there)
+    assert (
+        np.asarray(lanework.asarray(there[2], device="cpu")).tolist()
+        == [[9, 18, 27]] * 2
+    )
+    assert neighbours.save(*given).count("= floor") <= 9

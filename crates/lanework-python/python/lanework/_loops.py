@@ -25,6 +25,8 @@ from ._value import INT64, UINT64, Value, convert
 LONG_RANGE = 100
 # So does a shorter one that branches, or is in a kernel, if it would be this large.
 _FEWEST_ROLLED_ROUNDS, _MOST_UNROLLED_INSTRUCTIONS = 9, 8192
+# To unroll a loop around another gains next to nothing, and fills the instruction cache.
+_MOST_UNROLLED_AROUND_A_LOOP = 400
 # Up to here to unroll is only slow; past the second it is more than a function may have.
 _CHEAP_INSTRUCTIONS, _MOST_INSTRUCTIONS = 2_000_000, 20_000_000
 # Rounds that a `while` may be unrolled for, once a thread may have left it.
@@ -148,7 +150,7 @@ class Loop:
             return self._all_rolled(trace, rounds)
         if (
             cls is range
-            and items[_FEWEST_ROLLED_ROUNDS - 1 :]
+            and items[1 if trace.is_kernel else _FEWEST_ROLLED_ROUNDS - 1 :]
             and self._site not in trace.unrollable
         ):
             return self._of_range(trace, items)
@@ -170,13 +172,25 @@ class Loop:
 
     def _of_range(self, trace: Trace, items: range) -> Iterator[Any]:
         size, count = trace.recorder.size, -((items.start - items.stop) // items.step)
+        lessons, whole = trace.lessons, Span(items.start, items.stop, items.step)
+        is_around = lessons.may_roll and self._site in lessons.around_loops
+        if is_around and (yield from self._try_to_roll(trace, whole, 0)):
+            items = range(0)
         for done, item in enumerate(items, 1):
-            before, regions = size(), trace.regions_begun
+            before, regions, loops = size(), trace.regions_begun, trace.loops_begun
             yield item
             if not self._end_round():
                 break
             if size() == before or self._site in trace.unrollable:
                 continue
+            if (
+                trace.is_kernel
+                and trace.loops_begun > loops
+                and (size() - before) * count > _MOST_UNROLLED_AROUND_A_LOOP
+                and self._site not in lessons.around_loops
+            ):
+                lessons.around_loops.add(self._site)
+                trace.again()
             left = count - done
             cost, branches = (size() - before) * left, trace.regions_begun > regions
             is_large = cost > _MOST_UNROLLED_INSTRUCTIONS and (
@@ -186,7 +200,7 @@ class Loop:
             if (
                 is_long
                 and left >= _FEWEST_ROLLED_ROUNDS - 1
-                and (trace.lessons.may_roll or cost > _CHEAP_INSTRUCTIONS)
+                and (lessons.may_roll or cost > _CHEAP_INSTRUCTIONS)
             ):
                 rest = Span(item + items.step, items.stop, items.step)
                 if (yield from self._try_to_roll(trace, rest, cost)):
@@ -263,6 +277,7 @@ class Loop:
         With no `rounds` it is a `while` whose test has just held.
         """
         recorder, site = trace.recorder, self._site
+        trace.loops_begun += 1
         self._open_call(trace)
         counter = None if rounds is None else _Counter(trace, rounds)
         base = snapshot(trace, State([self._scope]))

@@ -32,6 +32,8 @@ class Lessons:
     codes: set[CodeType] = field(default_factory=set)
     # Whether a long loop that could be unrolled may become a loop on the device.
     may_roll: bool = True
+    # The short loops of a kernel that are large, and have a loop of the device inside.
+    around_loops: set[Hashable] = field(default_factory=set)
     # Whether the rows of arrays in memory are read wherever ways part.
     reads_views: bool = False
 
@@ -72,7 +74,7 @@ class Trace:
         self.failures: list[BaseException] = []
         # The branches, loops and blocks that are open, outermost first.
         self.regions: list[Exit] = []
-        self.regions_begun = 0
+        self.regions_begun = self.loops_begun = 0
         # For each open loop that can still be unrolled: whether that would be cheap.
         self.trials: list[bool] = []
         self.has_rolled = False
