@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{Expr, ExprCall, ExprPath, Path, Type, TypePath, parse_quote};
+use syn::{Expr, ExprCall, ExprPath, Path, PathArguments, Type, TypePath, parse_quote};
 
 use super::closure::ClosureSite;
 use super::construct::complex_of_vals;
@@ -331,7 +331,7 @@ impl Lowerer {
             }
             ("array", "from_fn") => {
                 self.expect_function(&path.path, quote!(::core::array::from_fn::<u8, 0, fn(usize) -> u8>));
-                let arguments = &function.arguments;
+                let arguments = first_two(&function.arguments);
                 quote_spanned!(span=> __rt::standard::from_fn #arguments)
             }
             (owner, _) if HEAP_TYPES.contains(&owner) => {
@@ -365,6 +365,15 @@ impl Lowerer {
         };
         Ok((callee, None))
     }
+}
+
+/// The arguments of `array::from_fn` that its twin has: all but the type of the closure.
+fn first_two(arguments: &PathArguments) -> PathArguments {
+    let mut arguments = arguments.clone();
+    if let PathArguments::AngleBracketed(list) = &mut arguments {
+        list.args = list.args.iter().take(2).cloned().collect();
+    }
+    arguments
 }
 
 /// The path without its last segment.

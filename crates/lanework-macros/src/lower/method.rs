@@ -149,6 +149,8 @@ const TAKING_FUNCTIONS: [(&[&str], usize); 2] = [
             "any",
             "all",
             "position",
+            "filter",
+            "find",
         ],
         1,
     ),
@@ -273,7 +275,8 @@ impl Lowerer {
         let parameters: Vec<_> = (0..count).map(|_| self.fresh("item", span)).collect();
         let (receiver, others) = (&parameters[0], &parameters[1..]);
         let is_constructor = is_capitalised(name) && name.to_string().contains(char::is_lowercase);
-        let body = if segments.len() > 1 && OPERATORS.iter().any(|it| name == it) {
+        let is_of_prelude = (first == "Option" || first == "Result") && !is_capitalised(name);
+        let body = if segments.len() > 1 && (is_of_prelude || OPERATORS.iter().any(|it| name == it)) {
             quote_spanned!(span=> #receiver.#name(#(#others),*))
         } else if is_constructor && call.method.to_string().starts_with("map")
             || !is_capitalised(name)
@@ -316,6 +319,7 @@ impl Lowerer {
         let marker = format_ident!("__route_{}", call.method, span = span);
         let question = self.fallbacks.route(&marker, quote_spanned!(span=> #probe.#marker()));
         let as_slice = (name == "get").then(|| quote_spanned!(span=> .as_slice()));
+        let ordered = (name == "min" || name == "max").then(|| quote_spanned!(span=> .as_ordered()));
         // The result of such a method may borrow from what it is called on.
         let lasting = if name.ends_with("_mut") {
             quote_spanned!(span=> *__rt::keep(#target))
@@ -323,7 +327,7 @@ impl Lowerer {
             quote!(#target)
         };
         let call_through = |pointer: TokenStream| {
-            quote_spanned!(span=> (match __rt::Receiver(#pointer).peel().peel() #as_slice.announce(#name, #count).route(|mut #probe| #question) {
+            quote_spanned!(span=> (match __rt::Receiver(#pointer) #ordered.peel().peel() #as_slice.announce(#name, #count).route(|mut #probe| #question) {
                 (#route, mut #target) => #route.result((*#lasting).#callee(#arguments)).returned()
             }))
         };

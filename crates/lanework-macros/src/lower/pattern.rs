@@ -112,7 +112,8 @@ impl Lowerer {
             return Ok(Scrutinee { elements: elements.clone(), ..elements[0].clone() });
         }
         let (span, reference) = (expression.span(), self.known_reference(expression));
-        if self.is_reference(expression) || is_changed {
+        let is_slice = matches!(syntax::peel(expression), Expr::Index(_)) && self.has_elements(expression);
+        if self.is_reference(expression) || is_changed || is_slice {
             let place = self.locate_referent(expression, setup)?;
             let reference = reference.or(self.is_reference(expression).then_some(true));
             return Ok(Scrutinee::new(self.stabilise(place, span, setup), reference));

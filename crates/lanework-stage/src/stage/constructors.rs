@@ -104,6 +104,7 @@ impl<Owner: ?Sized, const NAME: u64, Arguments: Copy> Copy for Wanted<Owner, NAM
 /// Implements [`Offers`] for some functions of a type.
 macro_rules! offers {
     (@one [$($generics:tt)*] $owner:ty: $name:ident($($argument:ident: $ty:ty),*) $body:block) => {
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*>
             $crate::stage::constructors::Offers<{ $crate::stage::constructors::name(stringify!($name)) }, ($($ty,)*)>
             for $owner
@@ -141,7 +142,7 @@ impl WithoutTwin {
     pub fn __staged() {}
 
     #[doc(hidden)]
-    pub fn __twin<Written: HasDeviceTwin>(_: fn(), _: &Written) -> Written {
+    pub fn __twin<Written: HasDeviceTwin, Unknown>(_: fn(), _: &Written) -> Unknown {
         unreachable!("it does not compile")
     }
 }

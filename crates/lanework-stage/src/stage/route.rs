@@ -15,8 +15,8 @@ use num_complex::Complex;
 use super::lift::{Lift, PassAs};
 use super::storage::Slice;
 use crate::handover::{self, ReceiverKind};
-use crate::trace::fail;
-use crate::value::{Held, Val};
+use crate::trace::{fail, keep};
+use crate::value::{Held, Integer, Val};
 
 /// A reference to the receiver of a method call.
 pub struct Receiver<P>(pub P);
@@ -79,6 +79,29 @@ impl<'a, T: Held + 'a, const N: usize> Receiver<&'a mut [T; N]> {
     }
 }
 
+/// A reference to an integer. Rust takes its `min` and `max` from `Ord`, so they take and give references too.
+pub struct OrderedReference<T>(Val<T>);
+
+#[allow(missing_docs, reason = "see above")]
+impl<T: Integer> OrderedReference<T> {
+    #[track_caller]
+    pub fn min(&self, other: &Val<T>) -> &'static Val<T> {
+        keep(self.0.min(*other))
+    }
+
+    #[track_caller]
+    pub fn max(&self, other: &Val<T>) -> &'static Val<T> {
+        keep(self.0.max(*other))
+    }
+}
+
+impl<'a, T: Integer, P: Deref<Target = &'a Val<T>>> Receiver<P> {
+    /// See [`OrderedReference`].
+    pub fn as_ordered(self) -> Receiver<&'static OrderedReference<T>> {
+        Receiver(keep(OrderedReference(**self.0)))
+    }
+}
+
 /// A type that a call knows by name, so that the host looks among its own methods first. Generic code cannot know
 /// that it has one.
 pub trait SeparateTwin {
@@ -137,6 +160,12 @@ pub trait AnyReceiver<P: Deref>: Sized {
     /// Itself.
     #[allow(clippy::wrong_self_convention, reason = "the receiver is a reference")]
     fn as_slice(self) -> Self {
+        self
+    }
+
+    /// Itself.
+    #[allow(clippy::wrong_self_convention, reason = "the receiver is a reference")]
+    fn as_ordered(self) -> Self {
         self
     }
 

@@ -71,6 +71,19 @@ fn a_slice_never_changes_its_array_in_silence() {
 }
 
 #[test]
+fn references_are_compared_and_slices_are_matched() {
+    agrees!(|n| -> u32 {
+        let all = numbers(n);
+        let greater: u32 = all.iter().zip(all.iter().rev()).map(|(a, b)| a.max(b)).sum();
+        match all[..n as usize % 4] {
+            [] => greater,
+            [x] => x,
+            [x, .., y] => x * y,
+        }
+    });
+}
+
+#[test]
 fn two_parts_are_lent_at_once() {
     #[device]
     fn butterfly(left: &mut [u32], right: &mut [u32]) {
