@@ -96,6 +96,7 @@ fn separation(a: [f64; 3], b: [f64; 3]) -> ([f64; 3], f64) {
 }
 
 #[kernel]
+#[allow(clippy::needless_range_loop, reason = "a pair has two indices")]
 fn forces_from_energy(positions: &[[f64; 3]], forces: &mut [[f64; 3]]) {
     let i = grid::index();
     let energy = |own: [f64; 3]| {
@@ -112,6 +113,7 @@ fn forces_from_energy(positions: &[[f64; 3]], forces: &mut [[f64; 3]]) {
 }
 
 #[kernel]
+#[allow(clippy::needless_range_loop, reason = "a pair has two indices")]
 fn forces_by_hand(positions: &[[f64; 3]], forces: &mut [[f64; 3]]) {
     let (i, mut total) = (grid::index(), [0.0; 3]);
     let own = positions[i];

@@ -9,7 +9,7 @@ use crate::{arrays, assert_close, lattice, numbers, on_each_device};
 
 on_each_device!(
     structs_parameters_and_tables loops_of_any_length a_force_from_a_potential a_kernel_runs_backwards
-    calls_stay_calls
+    calls_stay_calls a_slope_summed_over_many_points
 );
 
 type V = Val<f64>;
@@ -203,6 +203,16 @@ fn a_force_from_a_potential(device: &Device) -> Result<()> {
     let ((positions, expected), mut slopes) = (cluster(), device.zeros(9)?);
     forces::launch(device, 9, &device.upload(&positions)?, &mut slopes)?;
     assert_close(slopes.to_vec()?.as_flattened(), &expected, 1e-12, "forces");
+    Ok(())
+}
+
+fn a_slope_summed_over_many_points(device: &Device) -> Result<()> {
+    let slope = device.compile(|x: &V, a: V| grad(|a: V| (a * a).exp() * *x, a))?;
+    let count = (1 << 20) + 5;
+    let points = device.upload(&Vec::from_iter((0..count).map(f64::from)))?;
+    let mean = 0.25f64.exp() * f64::from(count - 1) / 2.0;
+    let found = [slope.sum((&points, 0.5))?, slope.mean((&points, 0.5))?];
+    assert_close(&found, &[mean * f64::from(count), mean], 1e-12, "totals");
     Ok(())
 }
 
