@@ -2,7 +2,7 @@
 //!
 //! Each thread takes many points, so what depends only on the parameters is computed once for all of them.
 
-use lanework_ir::{Address, Axis, Binary, Builder, Compare, Module, Op, Space, Special, Type, Unary, Value};
+use lanework_ir::{Address, Axis, Binary, Builder, Compare, Module, Op, Space, Special, Type, Value};
 
 use crate::frame::add_argument;
 use crate::point::PointFunction;
@@ -10,22 +10,22 @@ use crate::size;
 
 /// Beside a longer function, it costs little to store the results and to read them again.
 const MOST_OPERATIONS: u64 = 2000;
-/// Each total takes two registers.
-const MOST_TOTALS: usize = 32;
+/// Each input and each total takes two registers.
+const MOST_NUMBERS: usize = 32;
 
 impl PointFunction {
     /// Whether [`summing_kernel`] is worth asking.
     pub fn is_light(&self) -> bool {
         let results = &self.module.entry().results;
-        (1..=MOST_TOTALS).contains(&results.len())
+        (1..=MOST_NUMBERS).contains(&results.len())
             && results.iter().all(|ty| ty.is_float())
-            && !self.inputs.is_empty()
+            && (1..=MOST_NUMBERS).contains(&self.module.entry().params.len())
             && size::operations(&self.module) <= MOST_OPERATIONS
     }
 }
 
 /// An optimised kernel that takes the function's own arguments, its inputs, and a row of `f64` totals for each thread.
-/// Thread `i` of `n` adds up the points `i`, `i + n`, and so on. It must be launched as whole blocks.
+/// Thread `i` of `n` adds up the points `i`, `i + n`, and so on. It must be launched as whole blocks, and with a point at least.
 ///
 /// `None` if the function has a loop, or an effect such as a check.
 pub fn summing_kernel(function: &PointFunction) -> Option<Module> {
@@ -57,26 +57,31 @@ pub fn summing_kernel(function: &PointFunction) -> Option<Module> {
     let [first, threads] = [block, blocks].map(|count| out.binary(Binary::Mul, count, size));
     let (lane, count) =
         (out.binary(Binary::Add, first, thread), out.push(Op::Length(inputs[0]), Some(Type::U64)));
-    let zeros = vec![out.constant(0f64); width];
-    let (rounds, carried) = out.begin_loop(&[&[lane], &zeros[..]].concat());
-    let (index, sums) = (carried[0], &carried[1..]);
-    let goes_on = out.compare(Compare::Lt, index, count);
-    let is_done = out.unary(Unary::Not, goes_on);
+    let one = out.constant(1u64);
+    let last = out.binary(Binary::Sub, count, one);
+    let read = |out: &mut Builder, index: Value| {
+        let (index, mut fields) = (out.binary(Binary::Min, index, last), Vec::new());
+        for (port, &memory) in function.inputs.iter().zip(&inputs) {
+            let at = |offset| Address { memory, index, stride: port.size, offset };
+            fields.extend(port.fields.iter().map(|&(offset, ty)| out.load(at(offset), ty)));
+        }
+        fields
+    };
+    let first = [vec![lane], vec![out.constant(0f64); width], read(out, lane)].concat();
+    let (rounds, carried) = out.begin_loop(&first);
+    let (index, (sums, arguments)) = (carried[0], carried[1..].split_at(width));
+    let is_done = out.compare(Compare::Le, count, index);
     out.jump_if(is_done, |out| out.break_to(rounds, sums));
-    let mut arguments = Vec::new();
-    for (port, &memory) in function.inputs.iter().zip(&inputs) {
-        let load =
-            |&(offset, ty): &(u32, Type)| out.load(Address { memory, index, stride: port.size, offset }, ty);
-        arguments.extend(port.fields.iter().map(load));
-    }
+    // The next point is fetched while this one is computed.
+    let mut next = vec![out.binary(Binary::Add, index, threads)];
+    let coming = read(out, next[0]);
     module.functions.push(point);
-    let terms = lanework_opt::inline(out, &module, module.entry_id(), &arguments);
-    let mut next: Vec<Value> = vec![out.binary(Binary::Add, index, threads)];
+    let terms = lanework_opt::inline(out, &module, module.entry_id(), arguments);
     for (&sum, term) in sums.iter().zip(terms) {
         let term = out.cast(term, Type::F64);
         next.push(out.binary(Binary::Add, sum, term));
     }
-    out.continue_to(rounds, &next);
+    out.continue_to(rounds, &[next, coming].concat());
     for (offset, sum) in (0..).step_by(8).zip(out.end(&vec![Type::F64; width])) {
         out.store(Address { memory: totals, index: lane, stride: 8 * width as u32, offset }, sum);
     }

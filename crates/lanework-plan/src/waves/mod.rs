@@ -51,6 +51,8 @@ const MAX_CODE: [f64; 2] = [60_000.0, 2_000_000.0];
 const MAX_SCRATCH_BYTES: u64 = 4 << 32;
 /// With this much scratch memory, spilling never leaves a multiprocessor short of blocks.
 const AMPLE_SCRATCH_BYTES: u64 = 64 << 20;
+/// Where scratch memory only makes room for more points, a batch fills the device so many times, and takes no more.
+const KEEPING_FILLS: u64 = 64;
 
 /// Settings whose records really fit.
 struct Settled {
@@ -76,7 +78,9 @@ pub(crate) fn propose<'a>(request: &'a PlanRequest) -> Result<Proposal<'a>, Plan
         let kernel = write(request, &frame, &tasks, settled);
         let scratch =
             ScratchLayout { fixed_bytes: 0, group_points: kernel.block_points, group_bytes: needed };
-        frame.into_planned(vec![kernel], scratch, scratch.points_within(budget), figures)
+        let fill = kernel.full_grid.filter(|_| keeps_values && needed > 0).map(|it| it * kernel.block_points);
+        let most = fill.map_or(u64::MAX, |fill| KEEPING_FILLS * u64::from(fill));
+        frame.into_planned(vec![kernel], scratch, scratch.points_within(budget).min(most), figures)
     };
     Ok(Proposal { figures, keeps_values, write: Box::new(write) })
 }

@@ -26,8 +26,11 @@ const MOST_BATCH_BYTES: usize = 1 << 30;
 /// Partial results. It is the same for every device, so that the order of a sum is too.
 const LANES: usize = 1 << 18;
 
-/// With so many points for each lane, a kernel that sums a light function is worth compiling.
-const LEAST_ROUNDS: usize = 4;
+/// With so many points, a kernel that sums a light function is worth compiling.
+const LEAST_SUMMED: usize = 1 << 20;
+/// Its threads, and the partial sums that the host adds.
+const SUMMING_LANES: usize = 1 << 16;
+const HOST_LANES: usize = 64;
 const BLOCK_THREADS: usize = 128;
 
 /// Partial results that a thread combines at the end.
@@ -60,6 +63,14 @@ impl<'a> Reduction<'a> {
             "histogram" => Self::Histogram(edges),
             _ => return Err(Error::invalid(format!("no reduction is called `{name}`"))),
         })
+    }
+
+    /// Its result, from the bits of a total of the type `wide`.
+    fn finished(self, total: f64, wide: Type, points: usize) -> Constant {
+        match self {
+            Self::Mean => (total / points as f64).into(),
+            _ => Constant::from_bits(wide, total.to_bits()),
+        }
     }
 
     /// The type in which it combines numbers of a type.
@@ -181,7 +192,9 @@ impl<'a> Reducer<'a> {
         } else if self.done == 0 {
             lanes = self.stream.zeros(width)?;
         }
-        total(self.stream, self.reduction, (lanes, self.reduction.wide(ty)), [width, self.done])
+        let wide = self.reduction.wide(ty);
+        let totals = folded(self.stream, self.reduction, (lanes, wide), [width, 1])?;
+        Ok(totals.into_iter().map(|total| self.reduction.finished(total, wide, self.done)).collect())
     }
 }
 
@@ -195,7 +208,7 @@ impl Executable {
         reduction: Reduction<'_>,
     ) -> Result<Option<Vec<Constant>>> {
         let points = self.points(inputs)?;
-        let suits = matches!(reduction, Reduction::Sum | Reduction::Mean) && points >= LEAST_ROUNDS * LANES;
+        let suits = matches!(reduction, Reduction::Sum | Reduction::Mean) && points >= LEAST_SUMMED;
         let Some((function, kernel)) = self.light.as_ref().filter(|_| suits) else { return Ok(None) };
         let write =
             || lanework_plan::summing_kernel(function).map(|module| Kernel::from_module(module, true));
@@ -203,14 +216,16 @@ impl Executable {
         self.validate(stream.device(), inputs, &[], points)?;
 
         let width = function.module.entry().results.len();
-        let lanes = stream.allocate::<f64>(LANES * width)?;
+        let lanes = stream.allocate::<f64>(SUMMING_LANES * width)?;
         let of_kind = |is_array| inputs.iter().filter(move |input| input.points().is_some() == is_array);
         let mut arguments: Vec<_> = of_kind(false).chain(of_kind(true)).map(CallInput::argument).collect();
         arguments.push(Argument::span(lanes.span(), Mode::Overwrite));
-        let shape = Shape::blocks(LANES / BLOCK_THREADS, BLOCK_THREADS);
+        let shape = Shape::blocks(SUMMING_LANES / BLOCK_THREADS, BLOCK_THREADS);
         kernel.compile(stream.device())?.launch_with(stream, shape, &arguments)?;
         drop(arguments);
-        total(stream, reduction, (lanes, Type::F64), [width, points]).map(Some)
+        let parts = folded(stream, reduction, (lanes, Type::F64), [width, HOST_LANES])?;
+        let total = |column| parts.iter().skip(column).step_by(width).sum();
+        Ok(Some((0..width).map(|column| reduction.finished(total(column), Type::F64, points)).collect()))
     }
 }
 
@@ -236,23 +251,19 @@ fn fold(
     kernel.compile(stream.device())?.launch_with(stream, lanes.len, &arguments)
 }
 
-/// Combines the lanes, which each have `width` numbers of the type `wide`.
-fn total(
+/// Combines the lanes, which each have `width` numbers of the type `wide`, until at most `left` remain.
+fn folded(
     stream: &Stream,
     reduction: Reduction<'_>,
     (mut lanes, wide): (Buffer<f64>, Type),
-    [width, points]: [usize; 2],
-) -> Result<Vec<Constant>> {
-    while lanes.len() > width {
+    [width, left]: [usize; 2],
+) -> Result<Vec<f64>> {
+    while lanes.len() > left * width {
         let fewer = stream.allocate::<f64>((lanes.len() / width).div_ceil(FAN_IN) * width)?;
         fold(stream, reduction, (lanes.span(), wide), fewer.span(), false)?;
         lanes = fewer;
     }
-    let finished = |total: f64| match reduction {
-        Reduction::Mean => (total / points as f64).into(),
-        _ => Constant::from_bits(wide, total.to_bits()),
-    };
-    Ok(lanes.to_vec()?.into_iter().map(finished).collect())
+    lanes.to_vec()
 }
 
 /// What changes no total.
