@@ -22,6 +22,7 @@
 
 pub mod access;
 mod arrays;
+mod blocks;
 mod calls;
 mod checks;
 mod dead_code;
@@ -41,6 +42,7 @@ mod uniform;
 mod walk;
 
 pub use arrays::place_arrays;
+pub use blocks::delay_blocks;
 pub use calls::{
     LongSum, LongSums, TeamId, Teams, expose_accumulators, hoist_from_calls, outline_regions, unshare,
 };
@@ -91,6 +93,7 @@ pub fn optimise_kernel_arithmetic(module: &mut Module) {
     if join_continues(module) {
         simplify_and_sweep(module);
     }
+    delay_blocks(module);
     if branches_to_selects(module) {
         simplify_and_sweep(module);
     }

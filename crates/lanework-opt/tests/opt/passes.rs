@@ -51,6 +51,7 @@ mod case {
         unroll: unroll_loops, remove_dead_code;
         unroll_gather: unroll_kernel_loops, remove_dead_code;
         thread_jumps: thread_jumps, simplify, remove_dead_code;
+        delay_blocks: delay_blocks, remove_dead_code;
         join_continues: join_continues, remove_dead_code;
         proved_checks: remove_proved_checks, remove_dead_code;
         hoist_checks: hoist_checks, simplify, remove_dead_code;

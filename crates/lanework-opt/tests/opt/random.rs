@@ -50,7 +50,8 @@ fn optimising_keeps_results_and_faults() {
 
 #[test]
 fn passes_work_in_any_order() {
-    let passes: [fn(&mut Module); 16] = [
+    let passes: [fn(&mut Module); 17] = [
+        |module| _ = opt::delay_blocks(module),
         |module| _ = opt::unroll_kernel_loops(module),
         |module| _ = opt::thread_jumps(module),
         |module| _ = opt::join_continues(module),
