@@ -39,6 +39,15 @@ def describe(owner: str, node: ast.stmt) -> Iterator[tuple[str, str]]:
                     yield node.name, line
 
 
+def exports(module: list[ast.stmt]) -> ast.expr:
+    (names,) = (
+        node.value
+        for node in module
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__"
+    )
+    return names
+
+
 def surface(folder: Path) -> Iterator[str]:
     top = statements(folder, "__init__")
     homes = {
@@ -47,12 +56,11 @@ def surface(folder: Path) -> Iterator[str]:
         if isinstance(node, ast.ImportFrom) and node.module
         for alias in node.names
     }
-    (exported,) = (
-        ast.literal_eval(node.value)
-        for node in top
-        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__"
-    )
-    for wanted in exported:
+    for wanted in ast.literal_eval(exports(top)):
+        if (folder / f"{wanted}.py").exists():
+            names = ast.unparse(exports(statements(folder, wanted)))
+            yield f"{folder.name}.{wanted}.__all__ = {names}"
+            continue
         lines = [
             line
             for node in statements(folder, homes.get(wanted, "__init__"))

@@ -16,7 +16,7 @@ use crate::{Buffer, Device, DeviceValue, Error, Result, Staged, Stream, Symbolic
 /// The element type of an array whose elements are made by a closure that returns `U`.
 pub type Made<U> = <Staged<U> as Symbolic>::Plain;
 
-/// A chain of operations on arrays, which runs as one kernel when it is evaluated or reduced; see [`Expression`].
+/// A chain of operations on arrays, which runs as one kernel when it is evaluated or reduced; see [`Expression`](crate::Expression).
 ///
 /// An error in the chain, such as shapes that do not match, is returned at that point.
 #[must_use = "nothing is computed until `eval` or a reduction"]

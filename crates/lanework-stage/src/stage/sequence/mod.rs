@@ -1,7 +1,7 @@
 //! Iterators. One is a recipe for a loop, and never computes a `next` item that a condition would have to test.
 //!
 //! While it can, an [`Iter`] is a length and a way to make the item at any position. After `filter`, `chain` and
-//! their like it is a [walk](walk), whose loop jumps as a hand-written one would.
+//! their like it is a *walk*, whose loop jumps as a hand-written one would.
 
 mod methods;
 mod source;
