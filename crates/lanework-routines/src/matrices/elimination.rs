@@ -11,7 +11,7 @@ use crate::matrix::Matrix;
 use crate::network::Best;
 
 /// The columns that are eliminated together.
-const PANEL_WIDTH: i32 = 4;
+const PANEL_WIDTH: i32 = 8;
 /// The columns that are updated together. It divides the panel's width.
 const TILE_WIDTH: i32 = 4;
 
