@@ -241,7 +241,8 @@ def test_structs(launch, align):
     source = np.zeros(4, dtype)
     source["id"], source["x"], source["mass"] = (
         range(4),
-        RANDOM.random((4, 3)),
+        # Their products are exact, so fusing changes nothing.
+        RANDOM.integers(64, size=(4, 3)) / 64,
         [1, 2, 3, 4],
     )
     source["state"] = [(1 + 2j, True), (3, False), (4j, True), (5, True)]

@@ -4,6 +4,7 @@
 //! call is a select for each element. In memory it is one access, but every other use of the array is one too.
 //! [`homes`] finds the calls and the values that belong to one array, and [`rewrite`] writes either form.
 
+mod arguments;
 mod homes;
 mod rewrite;
 
@@ -73,7 +74,9 @@ pub fn place_arrays(module: &mut Module) {
     let renamed =
         inline_calls_except(module, |id, function| forms[id].is_some() || crate::is_assembly(function));
     let forms: PrimaryMap<_, _> = renamed.into_iter().map(|id| forms[id].as_ref()).collect();
-    let entry = module.entry().clone();
+    let find = |entry| accesses(module, entry, |callee| forms[callee]);
+    let entry = arguments::index_in_place(module, module.entry(), &find(module.entry()))
+        .unwrap_or_else(|| module.entry().clone());
     let accesses = accesses(module, &entry, |callee| forms[callee]);
     let homes = Homes::of(&entry, &accesses);
     let weights = weights(&entry);

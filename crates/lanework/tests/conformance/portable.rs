@@ -70,6 +70,27 @@ fn large_arguments(on: &Target) {
             .unwrap();
     }
     assert!(out.to_vec().unwrap().into_iter().eq((0..1000).map(|i| 40 * (1000 - i + (1 << 40)) + 780)));
+    assert!(gather::kernel().ir().unwrap().lines().count() < 200, "the table is neither copied nor searched");
+
+    #[derive(Clone, Copy, DeviceValue)]
+    struct Model {
+        scale: u8,
+        rows: [[(u16, f32, u64); 3]; 10],
+    }
+    #[kernel]
+    fn pick(model: Model, out: &mut [(u16, f32, u64)]) {
+        let i = grid::index();
+        let (small, real, wide) = model.rows[i / 3][i % 3];
+        out[i] = (small * model.scale as u16, real + model.rows[9 - i / 3][2].1, wide);
+    }
+    let entry = |k: usize| (k as u16, 0.5 * k as f32, (k as u64) << 40);
+    let model = Model { scale: 3, rows: std::array::from_fn(|i| std::array::from_fn(|j| entry(3 * i + j))) };
+    let mut out = on.zeros(30);
+    on.launch(30, pick::bind(model, &mut out));
+    let expected = (0..30).map(|k| (3 * entry(k).0, entry(k).1 + entry(29 - k / 3 * 3).1, entry(k).2));
+    assert_eq!(out.to_vec().unwrap(), Vec::from_iter(expected));
+    let error = on.try_launch(31, pick::bind(model, &mut on.zeros(31))).unwrap_err().to_string();
+    assert!(error.contains("index 10"), "{error}");
 }
 
 fn more_blocks_than_a_dispatch_has(on: &Target) {
