@@ -16,7 +16,10 @@ const PACKAGES: [&str; 2] = ["rust=1.96.0", "rust-std-aarch64-apple-darwin=1.96.
 pub fn check() -> Result<()> {
     let mut check = cargo("check");
     // `lanework-mpi` is left out: its bindings are made from the headers of the target's own MPI.
-    check.args(["--workspace", "--exclude", "lanework-mpi", "--exclude", "xtask", "--target", TARGET]);
+    // The others left out are not shipped.
+    let left_out =
+        ["lanework-mpi", "lanework-bench", "lanework-random-programs", "correlation_length", "xtask"];
+    check.args(["--workspace", "--target", TARGET]).args(left_out.map(|name| format!("--exclude={name}")));
     if !is_installed() {
         fetch_compiler(&mut check).with_context(|| {
             format!("cannot check for {TARGET}: run `rustup target add {TARGET}`, or install micromamba")

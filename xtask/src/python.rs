@@ -1,4 +1,4 @@
-//! The Python package's tests. It is installed as users install it, each time into a fresh environment.
+//! The Python package's tests, each time in a fresh environment.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,14 +6,15 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::process::{Run, command, target, watch};
+use crate::process::{Run, cargo, command, root, target, watch};
 use crate::tally::Tally;
-use crate::{snapshot, tools};
+use crate::{mpi, snapshot, tools};
 
 /// Its crate, as `-p` names it.
 pub const PACKAGE: &str = "lanework-python";
 
-const TEST_PACKAGES: [&str; 7] = [
+const TEST_PACKAGES: [&str; 8] = [
+    "cloudpickle==3.1.3",
     "pytest==9.2.0",
     "scipy==1.17.1",
     "sympy==1.14.0",
@@ -23,15 +24,48 @@ const TEST_PACKAGES: [&str; 7] = [
     "cantera==3.2.0",
 ];
 
-const WHOLE_PROGRAM: &str =
-    "import lanework; print(lanework.compile(lambda x, y: x * y + 1).map([1, 2], [3, 4]))";
+const WHOLE_PROGRAM: &str = "\
+import importlib.metadata, lanework
+assert lanework.__version__ == importlib.metadata.version('lanework')
+print(lanework.compile(lambda x, y: x * y + 1).map([1, 2], [3, 4]))";
 
-/// Has pip build the wheel from a git URL, as an install does, and then installs and tests that.
-pub fn test() -> Result<Tally> {
+/// After the workspace's tests it takes their build, since a wheel's takes minutes. Only on Linux can Cargo link that.
+pub fn test(follows_workspace: bool) -> Result<Tally> {
+    let (interpreter, mut folders) = (environment()?, vec![tools::install(&TEST_PACKAGES, &[])?]);
+    if follows_workspace && cfg!(target_os = "linux") {
+        folders.push(from_workspace(&interpreter)?);
+    } else {
+        install_wheel(&interpreter)?;
+    }
+    let mut pytest = python(&interpreter);
+    pytest.env("PYTHONPATH", std::env::join_paths(folders)?).env("COLUMNS", "250");
+    pytest.args(["-m", "pytest", "--verbose", "-p", "no:cacheprovider", "crates/lanework-python/tests"]);
+    let mut tally = Tally::default();
+    let succeeded = watch(&mut pytest, |line| {
+        println!("{line}");
+        count(&mut tally, line);
+    })?;
+    tally.failed = tally.failed.max((!succeeded).into());
+    Ok(tally)
+}
+
+/// A folder with the package. pip goes only as far as it can without a build.
+fn from_workspace(interpreter: &Path) -> Result<PathBuf> {
+    let url = format!("git+{}", snapshot::git_url()?);
+    pip(interpreter, "install").args(["--dry-run", "--no-deps", &url]).run()?;
+    // With `--tests`, the dependencies keep the features that they were built with.
+    mpi::provide(cargo("build").args(["--workspace", "--all-features", "--lib", "--tests"])).run()?;
+    let folder = target().join("python/package");
+    command("cp").arg("-R").arg(root().join("crates").join(PACKAGE).join("python")).arg(&folder).run()?;
+    fs::copy(target().join("debug/liblanework_python.so"), folder.join("lanework/_native.abi3.so"))?;
+    Ok(folder)
+}
+
+/// Has pip build the wheel from a git URL, as an install does, and installs that.
+fn install_wheel(interpreter: &Path) -> Result<()> {
     let wheels = target().join("wheels");
     fs::remove_dir_all(&wheels).ok();
-    let interpreter = environment()?;
-    let mut build = pip(&interpreter, "wheel");
+    let mut build = pip(interpreter, "wheel");
     build.env("CARGO_TARGET_DIR", target()).env("MATURIN_PEP517_ARGS", "--profile dev --locked");
     build
         .args(["--no-deps", "--wheel-dir"])
@@ -42,20 +76,10 @@ pub fn test() -> Result<Tally> {
         fs::read_dir(&wheels).ok().and_then(|mut found| found.next()).context("pip left no wheel")??;
     ensure!(wheel.file_name().to_string_lossy().contains("-abi3-"), "{:?} is not abi3", wheel.file_name());
 
-    pip(&interpreter, "install").arg("--no-compile").arg(wheel.path()).run()?;
-    let printed = python(&interpreter).args(["-c", WHOLE_PROGRAM]).read()?;
+    pip(interpreter, "install").arg("--no-compile").arg(wheel.path()).run()?;
+    let printed = python(interpreter).args(["-c", WHOLE_PROGRAM]).read()?;
     ensure!(printed.trim() == "[4 9]", "the package from git printed {printed:?}");
-
-    let mut pytest = python(&interpreter);
-    pytest.env("PYTHONPATH", tools::install(&TEST_PACKAGES, &[])?).env("COLUMNS", "250");
-    pytest.args(["-m", "pytest", "--verbose", "-p", "no:cacheprovider", "crates/lanework-python/tests"]);
-    let mut tally = Tally::default();
-    let succeeded = watch(&mut pytest, |line| {
-        println!("{line}");
-        count(&mut tally, line);
-    })?;
-    tally.failed = tally.failed.max((!succeeded).into());
-    Ok(tally)
+    Ok(())
 }
 
 fn environment() -> Result<PathBuf> {

@@ -49,7 +49,7 @@ pub fn run(arguments: &[String]) -> Result<ExitCode> {
 
     // Its tests take no filter.
     if arguments.is_empty() || selection.iter().any(|argument| argument.ends_with(python::PACKAGE)) {
-        let more = python::test().unwrap_or_else(|error| {
+        let more = python::test(arguments.is_empty()).unwrap_or_else(|error| {
             eprintln!("error: {error:#}");
             Tally { failed: 1, ..Tally::default() }
         });

@@ -1,5 +1,4 @@
 import ast
-import importlib.metadata
 import re
 from pathlib import Path
 
@@ -33,7 +32,6 @@ def test_only_what_is_listed_is_public():
     public = {name for name in vars(lanework) if not name.startswith("_")}
     assert public == set(lanework.__all__) - {"__version__"}
     assert all(getattr(lanework, name).__doc__ for name in public)
-    assert lanework.__version__ == importlib.metadata.version("lanework")
     with pytest.raises(TypeError, match="lanework.compile"):
         lanework.Function()
 

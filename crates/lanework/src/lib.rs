@@ -39,6 +39,7 @@ mod dynamic;
 pub mod fft;
 pub mod function;
 pub mod integrate;
+pub mod interpolate;
 pub mod linalg;
 #[cfg(doctest)]
 mod manual;

@@ -1,4 +1,4 @@
-//! The arithmetic of small `nalgebra` matrices.
+//! The arithmetic and the decompositions of small `nalgebra` matrices.
 
 use lanework::prelude::*;
 use nalgebra::{Matrix2x3, Matrix3, Vector2, Vector3};
@@ -40,4 +40,45 @@ fn a_kernel_computes_with_matrices() {
     let expected: Vec<_> =
         matrices.iter().zip(&vectors).map(|(m, v)| m * v + Vector3::z() * m[(0, 1)]).collect();
     assert_eq!(values.to_vec().unwrap(), expected);
+}
+
+/// Each is free of the signs and the order that a decomposition may choose.
+#[kernel]
+fn decompose(matrices: &[Matrix3<f64>], out: &mut [[Matrix3<f64>; 10]]) {
+    let (a, absent) = (matrices[grid::index()], Matrix3::repeat(7.0));
+    let definite = a * a.transpose() + Matrix3::identity();
+    let (q, r) = a.qr().unpack();
+    let eigen = definite.symmetric_eigen();
+    out[grid::index()] = [
+        a.lu().solve(&definite).unwrap_or(absent),
+        a.try_inverse().unwrap_or(absent),
+        a * a.lu().determinant(),
+        definite.cholesky().map_or(absent, |factors| factors.l()),
+        (-definite).cholesky().map_or(absent, |factors| factors.l()),
+        q * r,
+        eigen.recompose() * eigen.eigenvalues.sum(),
+        a.pseudo_inverse(1e-9).unwrap_or(absent),
+        a * a.singular_values()[0],
+        (a * 0.25).exp(),
+    ];
+}
+
+#[test]
+fn decompositions_agree_with_the_host() {
+    let (device, mut random) = (Device::cpu().unwrap(), fastrand::Rng::with_seed(1));
+    let mut matrices = Vec::from_iter((0..20).map(|_| Matrix3::from_fn(|_, _| 4.0 * random.f64() - 2.0)));
+    matrices.extend([
+        Matrix3::zeros(),
+        Matrix3::identity(),
+        Matrix3::new(0., 1., 2., 0., 2., 4., 1., 0., 1.),
+    ]);
+    let mut out = device.zeros(matrices.len()).unwrap();
+    decompose::launch(&device, matrices.len(), &device.upload(&matrices).unwrap(), &mut out).unwrap();
+    for (a, found) in matrices.iter().zip(out.to_vec().unwrap()) {
+        let mut expected = [[Matrix3::zeros(); 10]];
+        decompose(&[*a], &mut expected);
+        for (which, (found, expected)) in found.iter().zip(&expected[0]).enumerate() {
+            assert!((found - expected).norm() <= 1e-10 * (1.0 + expected.norm()), "{which} of {a}: {found}");
+        }
+    }
 }

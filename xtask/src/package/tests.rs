@@ -113,7 +113,6 @@ fn compton_the_c_library_and_the_command_compile_from_the_packages() -> Result<(
     users_cargo("check", unpacked.path()).args(packages).run()
 }
 
-/// The Python package's tests build from that URL, and run what they have built.
 #[test]
 fn cargo_finds_every_crate_from_a_git_url() -> Result<()> {
     let (url, folder) = (crate::snapshot::git_url()?, tempfile::tempdir()?);

@@ -11,7 +11,7 @@ use lanework::{ErrorKind, Result};
 use crate::{message, vector};
 
 on_every_device!(
-    a_sum_is_exact_or_an_error,
+    "needs a Vulkan GPU": a_sum_is_exact_or_an_error,
     every_step_of_a_scan_is_checked,
     each_integer_of_a_struct_counts
 );

@@ -3,8 +3,12 @@
 use lanework::prelude::*;
 
 /// Makes a test of each function for the CPU device, for CUDA, for Vulkan, and for Vulkan under Apple's limits.
+/// Tests of very many kernels ask for a GPU for that too, since lavapipe takes minutes to compile them.
 macro_rules! on_every_device {
     ($($check:ident),* $(,)?) => {
+        on_every_device!("needs Vulkan": $($check),*);
+    };
+    ($as_apple:literal: $($check:ident),* $(,)?) => {
         mod cpu {$(
             #[test]
             fn $check() {
@@ -30,7 +34,7 @@ macro_rules! on_every_device {
 
         mod as_apple {$(
             #[test]
-            #[ignore = "needs Vulkan"]
+            #[ignore = $as_apple]
             fn $check() {
                 let device = lanework::Device::named("vulkan-as-apple").unwrap();
                 device.emulate_f64();

@@ -7,7 +7,7 @@ use lanework::Result;
 use lanework::prelude::*;
 use ndarray::{Array3, Axis, ShapeBuilder, Slice};
 
-on_every_device!(random_views_agree_with_ndarray);
+on_every_device!("needs a Vulkan GPU": random_views_agree_with_ndarray);
 
 const ROUNDS: u64 = 16;
 

@@ -13,6 +13,7 @@ mod ode;
 mod options;
 mod rounds;
 mod shapes;
+mod tables;
 mod units;
 
 use lanework::prelude::*;
