@@ -4,31 +4,14 @@
 use lanework_ir::{Atomic, Builder, MemoryId, Op, Rewriter, Value};
 use rustc_hash::FxHashMap;
 
-use crate::activity::Flags;
 use crate::code::zero;
 use crate::normal::{PartId, Shape};
 use crate::packing::guarded;
 use crate::shadows::{load_term, store_term};
+use crate::sweep::Replayed;
 use crate::sweep::follows_sums;
 use crate::term::{Term, Terms, all_within, moved, take_common_mask};
 use crate::writer::{Copier, DerivativeWriter, UnitTask};
-
-/// A straight part that has run.
-pub struct Replayed<'a, 'b> {
-    pub id: PartId,
-    pub copier: Copier<'a, 'b>,
-    pub results: Vec<Value>,
-    pub varied: Flags,
-    /// What each call of a unit with a rule gave.
-    pub given: FxHashMap<Value, Vec<Value>>,
-    /// For a call, each array that it read, with a copy of it as it was.
-    snapshots: FxHashMap<Value, Vec<(MemoryId, MemoryId)>>,
-    /// The copy that an array is equal to just now.
-    holds: FxHashMap<MemoryId, MemoryId>,
-    /// The instructions that write active memory, which every sweep visits.
-    pub writers: Vec<Value>,
-    pub follows_sums: bool,
-}
 
 impl<'a> DerivativeWriter<'a> {
     /// The cotangents of the `wanted` parameters, given those of the results. The arrays that the part reads must be as

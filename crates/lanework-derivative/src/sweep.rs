@@ -2,18 +2,34 @@
 
 use std::collections::BinaryHeap;
 
-use lanework_ir::{Binary, Builder, Function, Op, Value};
+use lanework_ir::{Binary, Builder, Function, MemoryId, Op, Value};
 use rustc_hash::FxHashMap;
 
-use crate::activity::flags_of;
+use crate::activity::{Flags, flags_of};
 use crate::logic;
 use crate::normal::{PartId, Shape};
 use crate::packing::guarded_onto;
-use crate::reverse::Replayed;
 use crate::share::Share;
 use crate::slopes::for_each_source;
 use crate::term::{Key, Terms, moved, take_common_mask};
-use crate::writer::DerivativeWriter;
+use crate::writer::{Copier, DerivativeWriter};
+
+/// A straight part that has run.
+pub struct Replayed<'a, 'b> {
+    pub id: PartId,
+    pub copier: Copier<'a, 'b>,
+    pub results: Vec<Value>,
+    pub varied: Flags,
+    /// What each call of a unit with a rule gave.
+    pub given: FxHashMap<Value, Vec<Value>>,
+    /// For a call, each array that it read, with a copy of it as it was.
+    pub snapshots: FxHashMap<Value, Vec<(MemoryId, MemoryId)>>,
+    /// The copy that an array is equal to just now.
+    pub holds: FxHashMap<MemoryId, MemoryId>,
+    /// The instructions that write active memory, which every sweep visits.
+    pub writers: Vec<Value>,
+    pub follows_sums: bool,
+}
 
 /// The terms of a shorter sum can all wait in registers.
 const LONG_SUM: u32 = 100;

@@ -7,9 +7,6 @@
 
 use lanework_ir::{Axis, CheckId, MemoryId};
 
-use crate::allocate::Assembled;
-use crate::study::GangShape;
-
 /// The positions of the control words.
 pub(crate) mod control {
     /// The address of the running frame.
@@ -177,6 +174,14 @@ pub struct FailedCheck {
     pub order: Vec<u64>,
 }
 
+pub(crate) struct Assembled {
+    pub bytes: Vec<u8>,
+    /// The offsets of the two routines that the host enters.
+    pub routines: [usize; 2],
+    pub control_bytes: usize,
+    pub frame_bytes: usize,
+}
+
 /// Machine code for a kernel.
 #[derive(Debug)]
 pub struct NativeProgram {
@@ -193,7 +198,7 @@ pub struct NativeProgram {
 }
 
 impl NativeProgram {
-    pub(crate) fn new(assembled: Assembled, constants: Vec<u8>, needs: Needs, gang: GangShape) -> Self {
+    pub(crate) fn new(assembled: Assembled, constants: Vec<u8>, needs: Needs, lanes: usize) -> Self {
         let Assembled { bytes: mut image, routines, control_bytes, frame_bytes } = assembled;
         let start = image.len().next_multiple_of(LINE);
         image.resize(start, 0);
@@ -201,7 +206,7 @@ impl NativeProgram {
         // An odd number of lines spreads the frames over all sets of the cache.
         let frame_bytes = frame_bytes.next_multiple_of(LINE) | LINE;
         let control_bytes = control_bytes.next_multiple_of(LINE);
-        Self { image, constants: start, routines, control_bytes, frame_bytes, needs, lanes: gang.lanes }
+        Self { image, constants: start, routines, control_bytes, frame_bytes, needs, lanes }
     }
 
     /// The frames that run gangs.

@@ -42,7 +42,9 @@ pub fn plan(
     let mut planner = Planner { request: &request, stages: Vec::new() };
     let has_rounds = options.plan.map_or(target.processor == Processor::Gpu, |plan| plan == Plan::Rounds);
     if has_rounds && let Some(errands) = rounds::Errands::of(&request) {
-        let mut planned = planner.timed("plan rounds", || rounds::write(&request, &errands))?;
+        let mut planned = planner.timed("plan rounds", || {
+            rounds::write(&request, &errands, |part, options| plan(part, target, options))
+        })?;
         planned.figures.stages = planner.stages;
         return Ok(planned);
     }

@@ -5,10 +5,19 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use lanework_ir::{Builder, MAX_CALL_DEPTH, SiteId, Type, Value};
 use lanework_plan::MAX_OPERATIONS;
+use rustc_hash::FxHashMap;
 
+use crate::amendments::Amendments;
 use crate::error::{Error, Result};
-use crate::meeting::Amendments;
 use crate::node::Node;
+
+/// What an open closure has taken from around it.
+pub(crate) struct Captures {
+    pub nodes: Vec<Node>,
+    pub positions: FxHashMap<Node, u32>,
+    /// The memories before this one are not its own.
+    pub first_memory: usize,
+}
 
 pub(crate) struct OpenFunction {
     pub code: Builder,
@@ -20,7 +29,7 @@ pub(crate) struct OpenFunction {
     closed: Vec<Range<usize>>,
     pub calls: Calls,
     /// Only a closure has any.
-    pub captures: Option<crate::closure::Captures>,
+    pub captures: Option<Captures>,
     /// In order, and apart from each other.
     pub stretches: Vec<CallStretch>,
     /// A function has these or stretches, whose positions they would move.

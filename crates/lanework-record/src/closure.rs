@@ -3,7 +3,7 @@
 use lanework_ir::{Builder, Function, FunctionId, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::body::OpenFunction;
+use crate::body::{Captures, OpenFunction};
 use crate::error::{Error, Result, require};
 use crate::node::{Node, expect_types, types};
 use crate::recorder::Recorder;
@@ -14,14 +14,6 @@ pub struct Closure {
     /// It takes the closure's own parameters, and then what it has captured.
     pub(crate) function: Function,
     captured: Vec<Node>,
-}
-
-/// What an open closure has taken from around it.
-pub(crate) struct Captures {
-    nodes: Vec<Node>,
-    positions: FxHashMap<Node, u32>,
-    /// The memories before this one are not its own.
-    first_memory: usize,
 }
 
 impl Closure {

@@ -1,8 +1,7 @@
 //! Derivatives of closures, and units with rules of their own.
 
-use lanework_derivative::{Differentiator, OwnRule, Request, Wanted};
-use lanework_ir::{Builder, Constant, FunctionId, MemoryId, Module, Type, Value};
-use rustc_hash::FxHashMap;
+use lanework_derivative::{OwnRule, Request, Wanted};
+use lanework_ir::{Builder, Constant, FunctionId, Module, Type, Value};
 
 use crate::axes::NdPlace;
 use crate::closure::Closure;
@@ -10,20 +9,6 @@ use crate::error::{Error, Result, listed, require};
 use crate::node::{Node, expect_types};
 use crate::operation::{Checking, Primitive};
 use crate::recorder::Recorder;
-
-type RuleWriter = Box<dyn FnOnce(&mut Recorder) -> Result<OwnRule> + Send + Sync>;
-
-/// What a recorder keeps for its derivatives.
-#[derive(Default)]
-pub(crate) struct DerivativeState {
-    differentiator: Differentiator,
-    /// Rules that no derivative has needed yet.
-    unwritten: Vec<(FunctionId, RuleWriter)>,
-    /// For a unit and a rule, the copy of the unit that has the rule.
-    copies: FxHashMap<(FunctionId, OwnRule), FunctionId>,
-    /// The arrays of a kernel that have cotangents, each with the array of those.
-    cotangents: Vec<(MemoryId, MemoryId)>,
-}
 
 /// What [`Recorder::differentiate`] gives.
 #[derive(Clone, Debug)]

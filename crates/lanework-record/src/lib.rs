@@ -17,6 +17,7 @@
 
 mod access;
 mod adopt;
+mod amendments;
 mod arithmetic;
 mod assembly;
 mod axes;

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use lanework_derivative::{Differentiator, OwnRule};
 use lanework_ir::{
     Check, CheckId, EntitySet, Function, FunctionId, MemoryId, Module, Op, Site, SiteId, Type, Value,
 };
@@ -12,6 +13,20 @@ use crate::body::{Calls, OpenFunction};
 use crate::error::{Error, Result, require, within_size};
 use crate::layout::Layout;
 use crate::node::Node;
+
+type RuleWriter = Box<dyn FnOnce(&mut Recorder) -> Result<OwnRule> + Send + Sync>;
+
+/// What a recorder keeps for its derivatives.
+#[derive(Default)]
+pub(crate) struct DerivativeState {
+    pub differentiator: Differentiator,
+    /// Rules that no derivative has needed yet.
+    pub unwritten: Vec<(FunctionId, RuleWriter)>,
+    /// For a unit and a rule, the copy of the unit that has the rule.
+    pub copies: FxHashMap<(FunctionId, OwnRule), FunctionId>,
+    /// The arrays of a kernel that have cotangents, each with the array of those.
+    pub cotangents: Vec<(MemoryId, MemoryId)>,
+}
 
 /// A kernel or a function under construction.
 pub struct Recorder {
@@ -29,7 +44,7 @@ pub struct Recorder {
     pub(crate) indexed_sites: Vec<SiteId>,
     /// Of each function of the module.
     pub(crate) calls: Vec<Calls>,
-    pub(crate) derivatives: crate::derivative::DerivativeState,
+    pub(crate) derivatives: DerivativeState,
     /// The functions of the module, by their hash.
     units: FxHashMap<u64, FunctionId>,
     sites: FxHashMap<Site, SiteId>,

@@ -1,19 +1,12 @@
 //! What a routine takes and gives, its limits, and the choice between unrolling and loops.
 
-use lanework_ir::{FunctionId, Type};
-use lanework_math::Expr;
-use lanework_record::{Error, Node, Recorder, Result};
+use lanework_ir::Type;
+use lanework_record::{Error, Node, Result};
 
-use crate::code::Code;
-use crate::{matrices, require};
+use crate::require;
 
 /// The most entries in a matrix that a routine takes or gives.
 pub const MAX_ENTRIES: usize = 64 * 64;
-
-/// A routine is unrolled up to so many real products,
-const UNROLLED_WORK: usize = 600;
-/// or this many for each number that it takes, since to copy those to memory is as long.
-const WORK_OF_A_COPY: usize = 2;
 
 macro_rules! algorithms {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
@@ -146,54 +139,15 @@ pub struct Routine {
 }
 
 impl Routine {
-    /// Records a call. The operands are all in one list, and each result has a list of its own.
-    pub fn record(&self, recorder: &mut Recorder, operands: &[Node]) -> Result<Vec<Vec<Node>>> {
-        self.check_shape()?;
-        let types = self.operand_types(operands)?;
-        let (a, rest) = operands.split_at(self.rows * self.columns * self.parts());
-        if self.algorithm == Algorithm::Solve
-            && let Some(lu) = (Self { algorithm: Algorithm::Lu, right_sides: 0, ..*self }).fold(a)
-        {
-            let operands = [&lu[0], rest, &lu[1]].concat();
-            return Self { algorithm: Algorithm::LuSolve, ..*self }.record(recorder, &operands);
-        }
-        let (unit, lengths) = self.unit(recorder, &types);
-        let mut results = recorder.call(unit, operands)?.into_iter();
-        Ok(lengths.into_iter().map(|length| results.by_ref().take(length).collect()).collect())
-    }
-
-    /// Its unit for operands of these types, and the numbers in each result.
-    pub(crate) fn unit(&self, recorder: &mut Recorder, types: &[Type]) -> (FunctionId, Vec<usize>) {
-        let name = format!("{} {}x{}", self.algorithm.name(), self.rows, self.columns);
-        let unrolls = self.work() <= UNROLLED_WORK.max(WORK_OF_A_COPY * types.len());
-        let code = Code::new(&name, types, unrolls);
-        let results = matrices::compute(self, &code, &code.parameters());
-        let lengths = results.iter().map(Vec::len).collect();
-        let values: Vec<_> = results.into_iter().flatten().map(|result| result.value).collect();
-        let unit = recorder.adopt_unit(&code.finish(&values), &[]);
-        matrices::give_rule(*self, recorder, unit);
-        (unit, lengths)
-    }
-
-    /// The results now, if the operands are constants and the algorithm does not iterate.
-    fn fold(&self, operands: &[Node]) -> Option<Vec<Vec<Node>>> {
-        let code = Code::new("", &[], true);
-        let constants = operands.iter().map(|operand| Some(code.constant(operand.constant()?)));
-        let results = matrices::compute(self, &code, &constants.collect::<Option<Vec<_>>>()?);
-        let known =
-            |result: Vec<Expr>| result.into_iter().map(|each| each.known().map(Node::Constant)).collect();
-        results.into_iter().map(known).collect()
-    }
-
     pub(crate) fn rows_of_b(&self) -> usize {
         if self.algorithm == Algorithm::Product { self.columns } else { self.rows }
     }
 
-    fn parts(&self) -> usize {
+    pub(crate) fn parts(&self) -> usize {
         1 + usize::from(self.is_complex)
     }
 
-    fn check_shape(&self) -> Result<()> {
+    pub(crate) fn check_shape(&self) -> Result<()> {
         use Algorithm::*;
         let Self { algorithm, rows, columns, right_sides, .. } = *self;
         let name = algorithm.name();
@@ -235,7 +189,7 @@ impl Routine {
     }
 
     /// They follow from the type of the first operand.
-    fn operand_types(&self, operands: &[Node]) -> Result<Vec<Type>> {
+    pub(crate) fn operand_types(&self, operands: &[Node]) -> Result<Vec<Type>> {
         let (name, ty) = (self.algorithm.name(), operands.first().map_or(Type::F64, |first| first.ty()));
         require(ty.is_float() || self.algorithm.is_for_lists(), || {
             format!("`{name}` takes floats, not {ty}")
@@ -261,7 +215,7 @@ impl Routine {
     }
 
     /// About how many real products it has once it is unrolled.
-    fn work(&self) -> usize {
+    pub(crate) fn work(&self) -> usize {
         use Algorithm::*;
         let (n, long, r) = (self.rows.min(self.columns), self.rows.max(self.columns), self.right_sides);
         let cube = n * n * long;

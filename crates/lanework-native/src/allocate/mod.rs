@@ -15,6 +15,7 @@ use self::lives::{Lives, NEVER};
 use self::slots::SpillSlots;
 use crate::code::{Backup, Base, CodeLabel, MachineCode, MachineOp, MachineStep, RegisterClass, Temp};
 use crate::machine::{Assembly, Location, MachineFacts, PlacedStep};
+use crate::program::Assembled;
 use crate::program::Needs;
 
 const NOWHERE: u8 = u8::MAX;
@@ -23,14 +24,6 @@ const NOWHERE: u8 = u8::MAX;
 const BUSY: (usize, u32) = (2, 24);
 
 const CLASSES: [RegisterClass; 3] = [RegisterClass::Scalar, RegisterClass::Vector, RegisterClass::Mask];
-
-pub(crate) struct Assembled {
-    pub bytes: Vec<u8>,
-    /// The offsets of [`MachineCode::routines`].
-    pub routines: [usize; 2],
-    pub control_bytes: usize,
-    pub frame_bytes: usize,
-}
 
 /// What each register of each class holds.
 #[derive(Clone, Default)]

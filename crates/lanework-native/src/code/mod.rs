@@ -3,11 +3,7 @@
 //! Most temporaries are written once. A *variable* is written by `Copy` on each of several ways. Only the end of a loop
 //! jumps backwards. Code that seldom runs stands in its place in the list, and is moved away when it is encoded.
 
-mod conversions;
-mod scalars;
 mod step;
-mod vectors;
-mod writer;
 
 use lanework_ir::{PrimaryMap, Type, entities};
 use smallvec::SmallVec;
@@ -15,7 +11,6 @@ use smallvec::SmallVec;
 pub(crate) use self::step::{
     ControlStep, Locator, MachineOp, MachineStep, Relation, ScalarOp, ScalarTest, VectorOp,
 };
-pub(crate) use self::writer::{LoopKind, StepWriter};
 
 entities! {
     /// A value that fits one register.

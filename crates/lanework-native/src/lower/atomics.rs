@@ -5,7 +5,8 @@ use lanework_ir::{Address, Atomic, Binary, Type, Value};
 use super::Vectoriser;
 use super::access::GangAccess;
 use super::forms::ValueForm;
-use crate::code::{Locator, LoopKind, MachineOp, MachineStep, Relation, ScalarOp, ScalarTest, Temp, Width};
+use crate::code::{Locator, MachineOp, MachineStep, Relation, ScalarOp, ScalarTest, Temp, Width};
+use crate::writer::LoopKind;
 
 /// An operator, or what memory must hold for an exchange.
 type Change<T> = Result<Atomic, T>;

@@ -152,7 +152,7 @@ impl Vectoriser<'_> {
         for memory in self.module.memory_ids() {
             if let Some(label) = self.notes.outside[memory.index()] {
                 self.out.routine(label);
-                let again = self.out.begin_loop(crate::code::LoopKind::Plain);
+                let again = self.out.begin_loop(crate::writer::LoopKind::Plain);
                 self.request(Reason::Outside(memory));
                 self.out.jump(again);
                 self.out.end_loop();

@@ -7,8 +7,9 @@ use lanework_ir::{List, Op, Type, Value};
 
 use super::Vectoriser;
 use super::forms::ValueForm;
-use crate::code::{CodeLabel, LoopKind, RegisterClass, Relation, ScalarOp, Temp, Temps, Width};
+use crate::code::{CodeLabel, RegisterClass, Relation, ScalarOp, Temp, Temps, Width};
 use crate::study::{Traits, Variation};
+use crate::writer::LoopKind;
 
 /// An arm that leaves for elsewhere in so few instructions is moved out of the way.
 const SHORT_EXIT: usize = 4;

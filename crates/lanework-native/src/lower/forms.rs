@@ -3,8 +3,9 @@
 use lanework_ir::{Op, Type, Value};
 
 use super::Vectoriser;
-use crate::code::{MachineOp, ScalarOp, StepWriter, Temp, Temps, VectorOp, Width};
+use crate::code::{MachineOp, ScalarOp, Temp, Temps, VectorOp, Width};
 use crate::study::Variation;
+use crate::writer::StepWriter;
 
 #[derive(Clone, Debug)]
 pub(super) enum ValueForm {

@@ -4,9 +4,10 @@ use lanework_ir::{Type, Value};
 
 use super::Vectoriser;
 use super::forms::ValueForm;
-use crate::code::{Base, Locator, LoopKind, MachineOp, Relation, ScalarOp, Temp, Temps, Width};
+use crate::code::{Base, Locator, MachineOp, Relation, ScalarOp, Temp, Temps, Width};
 use crate::program::LINE;
 use crate::study::GangShape;
+use crate::writer::LoopKind;
 
 const OPERAND_AREAS: usize = 3;
 const RESULT_AREAS: usize = 4;

@@ -6,11 +6,12 @@ use super::Vectoriser;
 use super::forms::ValueForm;
 use crate::code::Base::{Control, Frame};
 use crate::code::{
-    Backup, Base, CodeLabel, ControlStep, Locator, LoopKind, MachineOp, MachineStep, Relation, ScalarOp,
-    ScalarTest, Temp, Width,
+    Backup, Base, CodeLabel, ControlStep, Locator, MachineOp, MachineStep, Relation, ScalarOp, ScalarTest,
+    Temp, Width,
 };
 use crate::program::{LaunchFact, control, header};
 use crate::study::WARP_SIZE;
+use crate::writer::LoopKind;
 
 /// The positions of the requests that every kernel has.
 const BLOCKS: usize = 0;

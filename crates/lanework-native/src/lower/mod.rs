@@ -27,12 +27,13 @@ use self::control::MaskedRegion;
 use self::forms::ValueForm;
 use self::rows::{DelayedRow, TileKey};
 use crate::code::{
-    Backup, Base, CodeLabel, ControlStep, MachineCode, MachineOp, MachineStep, RegisterClass, StepWriter,
-    Temp, Temps, Width,
+    Backup, Base, CodeLabel, ControlStep, MachineCode, MachineOp, MachineStep, RegisterClass, Temp, Temps,
+    Width,
 };
 use crate::program::{LINE, LaunchFact, Needs, Reason, control as word};
 use crate::scoped::ScopedMap;
 use crate::study::{GangShape, NativeSource, RegionMap, Variations};
+use crate::writer::StepWriter;
 
 const BUSIEST_CONSTANTS: usize = 96;
 

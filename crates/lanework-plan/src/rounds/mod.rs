@@ -23,6 +23,7 @@ use crate::options::{Plan, PlanOptions};
 use crate::planned::{
     Figures, PlannedArgument, PlannedErrand, PlannedFunction, PlannedKernel, PlannedRounds,
 };
+use crate::point::PointFunction;
 use crate::proposal::PlanRequest;
 use crate::scratch::ScratchLayout;
 use crate::size;
@@ -31,7 +32,12 @@ use crate::target::Processor;
 /// A GPU's compiler takes minutes for a longer driver.
 const MAX_DRIVER_OPERATIONS: u64 = 150_000;
 
-pub(crate) fn write(request: &PlanRequest, errands: &Errands) -> Result<PlannedFunction, PlanError> {
+/// `plan` gives an errand its own plan.
+pub(crate) fn write(
+    request: &PlanRequest,
+    errands: &Errands,
+    plan: impl Fn(&PointFunction, &PlanOptions) -> Result<PlannedFunction, PlanError>,
+) -> Result<PlannedFunction, PlanError> {
     let (target, module) = (&request.model.target, &errands.module);
     let operations = size::of_function(module.entry());
     if operations > MAX_DRIVER_OPERATIONS && target.processor == Processor::Gpu {
@@ -64,7 +70,7 @@ pub(crate) fn write(request: &PlanRequest, errands: &Errands) -> Result<PlannedF
 
     let options = PlanOptions { plan: None, scratch_budget: budget, ..request.options.clone() };
     let planned = |exchange: &Exchange| {
-        let mut function = crate::plan(&exchange.function(errands), target, &options)?;
+        let mut function = plan(&exchange.function(errands), &options)?;
         if let Some((array, offset)) = exchange.point() {
             name_original_points(&mut function, array, offset);
         }

@@ -7,6 +7,7 @@ mod elimination;
 mod exponential;
 mod householder;
 mod lists;
+mod record;
 mod rules;
 mod singular;
 

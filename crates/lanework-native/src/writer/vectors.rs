@@ -2,8 +2,9 @@
 
 use lanework_ir::{Binary, Compare, Constant, Type, Unary};
 
-use super::VectorOp::{self, *};
-use super::{MachineOp, StepWriter, Temp, Width};
+use crate::code::VectorOp::{self, *};
+use crate::code::{MachineOp, Temp, Width};
+use crate::writer::StepWriter;
 
 const LOGICAL: VectorOp = Shr { is_signed: false };
 const ARITHMETIC: VectorOp = Shr { is_signed: true };

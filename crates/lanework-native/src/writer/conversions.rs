@@ -2,9 +2,10 @@
 
 use lanework_ir::{Compare, Type, Unary};
 
-use super::VectorOp::*;
-use super::Width::{self, Wide, Word};
-use super::{MachineOp, StepWriter, Temp};
+use crate::code::VectorOp::*;
+use crate::code::Width::{self, Wide, Word};
+use crate::code::{MachineOp, Temp};
+use crate::writer::StepWriter;
 
 /// Added to an integer of less than 52 bits, this `f64` leaves it in the low bits of the sum.
 const SHIFTER: f64 = (3u64 << 51) as f64;

@@ -2,7 +2,8 @@
 
 use lanework_ir::{Binary, Type, Unary};
 
-use super::{Locator, MachineOp, Relation, ScalarOp, ScalarTest, StepWriter, Temp};
+use crate::code::{Locator, MachineOp, Relation, ScalarOp, ScalarTest, Temp};
+use crate::writer::StepWriter;
 
 /// The largest offset that an address holds itself. It leaves room for those of a gang's other lanes.
 const NEAR: i64 = 1 << 28;
@@ -60,7 +61,7 @@ impl StepWriter {
     }
 
     /// Its outcome if that is known, or else the same test with any constant second.
-    pub(super) fn settled(&self, test @ ScalarTest(relation, a, b): ScalarTest) -> Result<bool, ScalarTest> {
+    pub(crate) fn settled(&self, test @ ScalarTest(relation, a, b): ScalarTest) -> Result<bool, ScalarTest> {
         match (self.as_number(a), self.as_number(b)) {
             (Some(a), Some(b)) => Ok(relation.holds(a, b)),
             (Some(_), None) => Err(ScalarTest(relation.mirrored(), b, a)),

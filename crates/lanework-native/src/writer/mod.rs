@@ -1,9 +1,13 @@
 //! Writes steps. It merges equal ones, moves those that a loop does not change before it, and drops unused ones.
 
+mod conversions;
+mod scalars;
+mod vectors;
+
 use lanework_ir::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
-use super::{
+use crate::code::{
     Backup, Base, CodeLabel, ControlStep, Locator, MachineCode, MachineOp, MachineStep, RegisterClass,
     ScalarTest, Temp, Width,
 };
