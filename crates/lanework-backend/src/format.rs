@@ -11,7 +11,7 @@ pub fn render(format: &Format, values: &[u64]) -> String {
             FormatPiece::Text(plain) => text += plain,
             FormatPiece::Value { ty, style, options } => {
                 let value = Constant::from_bits(*ty, values.next().unwrap_or(0));
-                text += &Options::parse(options).show(value, *style);
+                text += &FormatSpec::parse(options).show(value, *style);
             }
         }
     }
@@ -20,7 +20,7 @@ pub fn render(format: &Format, values: &[u64]) -> String {
 
 /// `[[fill]align][sign][#][0][width][.precision]`
 #[derive(Default)]
-struct Options {
+struct FormatSpec {
     fill: Option<char>,
     align: Option<char>,
     plus: bool,
@@ -30,7 +30,7 @@ struct Options {
     precision: Option<usize>,
 }
 
-impl Options {
+impl FormatSpec {
     fn parse(mut text: &str) -> Self {
         let mut options = Self::default();
         let mut chars = text.chars();
@@ -115,7 +115,7 @@ mod tests {
         };
         ($style:ident $letter:literal, $values:expr; $($options:literal)*) => {
             for value in $values {$(
-                let ours = Options::parse($options).show(value.into(), NumberStyle::$style);
+                let ours = FormatSpec::parse($options).show(value.into(), NumberStyle::$style);
                 assert_eq!(ours, format!(concat!("{:", $options, $letter, "}"), value), "{}", $options);
             )*}
         };

@@ -9,14 +9,14 @@ use crate::Answer;
 const MIB: f64 = (1 << 20) as f64;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Action {
+pub enum CacheAction {
     /// Print its place and size
     Show,
     /// Delete every entry
     Clear,
 }
 
-impl Action {
+impl CacheAction {
     pub fn apply(self) -> Result<Answer> {
         let cache = DiskCache::from_environment();
         let Some(directory) = cache.directory().map(|directory| directory.display().to_string()) else {

@@ -17,7 +17,7 @@ const PORTABLE: &[&str] = match std::env::consts::OS.as_bytes() {
 };
 
 #[derive(Default)]
-struct Listing {
+struct DeviceList {
     /// Each device's fields, and what the text says in brackets after its name.
     present: Vec<(Value, String)>,
     /// Each id, and the reason.
@@ -27,7 +27,7 @@ struct Listing {
 }
 
 pub fn list() -> Result<Answer> {
-    let mut listing = Listing::default();
+    let mut listing = DeviceList::default();
     listing.add_cuda();
     PORTABLE.iter().for_each(|family| listing.add_portable(family));
     let cpu = Device::cpu()?;
@@ -37,7 +37,7 @@ pub fn list() -> Result<Answer> {
     Ok(listing.answer())
 }
 
-impl Listing {
+impl DeviceList {
     fn add_cuda(&mut self) {
         let count = lanework_cuda::device_count();
         match &count {

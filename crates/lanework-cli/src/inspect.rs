@@ -16,7 +16,7 @@ const MOST_BYTES: u64 = 256 << 20;
 const MOST_LINES_SHOWN: usize = 10;
 
 #[derive(clap::Args)]
-pub struct Request {
+pub struct InspectRequest {
     /// A kernel saved by Lanework, PTX, a cubin, a fatbin, or CUDA C++ (.cu)
     file: PathBuf,
     /// An architecture such as sm_90, which needs ptxas and no GPU, or a device such as cuda:1
@@ -27,7 +27,7 @@ pub struct Request {
     entry: Option<String>,
     /// Print this code in place of the report
     #[arg(long, value_enum)]
-    show: Option<Code>,
+    show: Option<ShownCode>,
     /// Threads in a block, for the occupancy
     #[arg(long, value_name = "THREADS")]
     block: Option<u32>,
@@ -37,38 +37,40 @@ pub struct Request {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Code {
+enum ShownCode {
     Ir,
     Ptx,
     Sass,
 }
 
-enum Input {
+enum InspectedFile {
     Saved(Kernel),
     Foreign(Module),
 }
 
-impl Request {
+impl InspectRequest {
     pub fn answer(&self) -> Result<Answer> {
         let input = self.read()?;
         let (key, text) = match (self.show, &input) {
             (None, _) => return self.report(&self.inspect(&input)?),
-            (Some(Code::Ir), Input::Saved(kernel)) => ("ir", kernel.ir()?),
-            (Some(Code::Ir), Input::Foreign(_)) => bail!("only a kernel saved by Lanework has IR"),
-            (Some(Code::Ptx), Input::Saved(kernel)) => ("ptx", kernel.ptx()?),
-            (Some(Code::Ptx), Input::Foreign(module)) => {
+            (Some(ShownCode::Ir), InspectedFile::Saved(kernel)) => ("ir", kernel.ir()?),
+            (Some(ShownCode::Ir), InspectedFile::Foreign(_)) => {
+                bail!("only a kernel saved by Lanework has IR")
+            }
+            (Some(ShownCode::Ptx), InspectedFile::Saved(kernel)) => ("ptx", kernel.ptx()?),
+            (Some(ShownCode::Ptx), InspectedFile::Foreign(module)) => {
                 ("ptx", module.ptx().context("machine code has no PTX to show")?.into())
             }
-            (Some(Code::Sass), _) => {
+            (Some(ShownCode::Sass), _) => {
                 ("sass", self.inspect(&input)?.iter().map(Inspection::sass).collect::<Result<_, _>>()?)
             }
         };
         Ok(Answer { json: json!({ key: text }), text })
     }
 
-    fn read(&self) -> Result<Input> {
+    fn read(&self) -> Result<InspectedFile> {
         if self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu")) {
-            return Ok(Input::Foreign(Module::from_file(&self.file)?));
+            return Ok(InspectedFile::Foreign(Module::from_file(&self.file)?));
         }
         let (name, mut bytes) = (self.file.display().to_string(), Vec::new());
         std::fs::File::open(&self.file)
@@ -78,13 +80,13 @@ impl Request {
             bail!("{name} is too large: the limit is {} MiB", MOST_BYTES >> 20);
         }
         if !encoding_rs::UTF_8.decode(&bytes).0.trim_start().starts_with(SAVED_HEADING) {
-            return Ok(Input::Foreign(Module::from_bytes(&name, bytes)?));
+            return Ok(InspectedFile::Foreign(Module::from_bytes(&name, bytes)?));
         }
         // SAFETY: the kernel is compiled and never launched.
-        Ok(Input::Saved(unsafe { Kernel::load(&bytes) }.context(name)?))
+        Ok(InspectedFile::Saved(unsafe { Kernel::load(&bytes) }.context(name)?))
     }
 
-    fn inspect(&self, input: &Input) -> Result<Vec<Inspection>> {
+    fn inspect(&self, input: &InspectedFile) -> Result<Vec<Inspection>> {
         let device;
         let target = if self.target.starts_with("sm") {
             Target::Named(&self.target)
@@ -94,12 +96,12 @@ impl Request {
             Target::Device(&device)
         };
         match (input, &self.entry) {
-            (Input::Saved(kernel), Some(entry)) if entry != kernel.name()? => {
+            (InspectedFile::Saved(kernel), Some(entry)) if entry != kernel.name()? => {
                 bail!("{} has no entry `{entry}`; it has `{}`", self.file.display(), kernel.name()?)
             }
-            (Input::Saved(kernel), _) => Ok(vec![kernel.inspect(target)?]),
-            (Input::Foreign(module), Some(entry)) => Ok(vec![module.inspect(entry, target)?]),
-            (Input::Foreign(module), None) => match module.inspect_all(target)? {
+            (InspectedFile::Saved(kernel), _) => Ok(vec![kernel.inspect(target)?]),
+            (InspectedFile::Foreign(module), Some(entry)) => Ok(vec![module.inspect(entry, target)?]),
+            (InspectedFile::Foreign(module), None) => match module.inspect_all(target)? {
                 all if all.is_empty() => {
                     bail!("{} has no entry; name a template's instance with `--entry`", self.file.display())
                 }

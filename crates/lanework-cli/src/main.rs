@@ -16,24 +16,24 @@ const JSON_VERSION: u32 = 1;
 /// Lists devices, inspects kernels and looks after the compile cache.
 #[derive(Parser)]
 #[command(name = "lanework", version)]
-struct Arguments {
+struct CommandLine {
     /// Print one JSON object, errors included
     #[arg(long, global = true)]
     json: bool,
     #[command(subcommand)]
-    command: Command,
+    command: Verb,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum Verb {
     /// List the devices, and say why a back end has none
     Devices,
     /// Show what the kernels in a file need, or their code
-    Inspect(inspect::Request),
+    Inspect(inspect::InspectRequest),
     /// Show or clear the compile cache
     Cache {
         #[arg(value_enum, default_value = "show")]
-        action: cache::Action,
+        action: cache::CacheAction,
     },
 }
 
@@ -44,11 +44,11 @@ struct Answer {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = CommandLine::parse();
     let answer = match &arguments.command {
-        Command::Devices => devices::list(),
-        Command::Inspect(request) => request.answer(),
-        Command::Cache { action } => action.apply(),
+        Verb::Devices => devices::list(),
+        Verb::Inspect(request) => request.answer(),
+        Verb::Cache { action } => action.apply(),
     };
     let Answer { text, mut json } = answer.unwrap_or_else(|error| Answer {
         text: String::new(),

@@ -9,7 +9,7 @@ use lanework_ir::{
 };
 
 use crate::lanes::Register;
-use crate::lanes::isa::{LaneRoutine, Operands};
+use crate::lanes::isa::{LaneRoutine, OperandRegisters};
 
 /// The position of an instruction.
 pub(crate) type CodeIndex = u32;
@@ -69,7 +69,7 @@ pub(crate) struct Evaluation {
 /// One step for all running lanes. Only `Assign` spares the lanes of a register that are not running.
 #[derive(Clone, Debug)]
 pub(crate) enum Instruction {
-    Compute(LaneRoutine, Operands),
+    Compute(LaneRoutine, OperandRegisters),
     Evaluate(Box<Evaluation>),
     Constant(Register, Constant),
     Special(Register, Special),

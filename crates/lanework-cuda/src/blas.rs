@@ -8,10 +8,10 @@ use lanework_backend::{Address, Error, Result, Stream};
 use crate::compile::on_large_stack;
 use crate::context::Context;
 use crate::driver::sys::Handle;
-use crate::toolkit::library::{Library, Wanted, invoke};
+use crate::toolkit::library::{Library, ToolkitLibrary, invoke};
 use crate::{CudaStream, own, turns};
 
-const WANTED: Wanted = Wanted {
+const WANTED: ToolkitLibrary = ToolkitLibrary {
     title: "cuBLAS",
     wheel: "nvidia-cublas",
     files: if cfg!(windows) {
@@ -65,7 +65,7 @@ pub struct Blas {
 
 /// 1 or 0, which read as a real or as a complex number.
 #[repr(C, align(16))]
-struct Factor<T>([T; 2]);
+struct BlasScalar<T>([T; 2]);
 
 /// What stands for the type of the numbers in the name of a function of BLAS or LAPACK.
 pub(crate) fn type_letter(double: bool, complex: bool) -> char {
@@ -112,7 +112,7 @@ impl Blas {
         };
         // cuBLAS stores by columns, so it is asked for the transpose: rightᵀ × leftᵀ.
         let [turn_left, turn_right] = [left, right].map(|factor| c_int::from(!factor.row_major));
-        let (single, wide, zero) = (Factor([1f32, 0.0]), Factor([1f64, 0.0]), Factor([0f64; 2]));
+        let (single, wide, zero) = (BlasScalar([1f32, 0.0]), BlasScalar([1f64, 0.0]), BlasScalar([0f64; 2]));
         let one: *const c_void = if double { wide.0.as_ptr().cast() } else { single.0.as_ptr().cast() };
         let letter = type_letter(double, complex);
         let gemm = format!("cublas{letter}gemm{}", if batch == 1 { "_v2" } else { "StridedBatched" });

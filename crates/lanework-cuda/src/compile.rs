@@ -41,13 +41,13 @@ pub(crate) fn on_large_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -
 }
 
 /// Options for the driver's compiler, with a place for its complaints.
-pub(crate) struct Options {
+pub(crate) struct JitOptions {
     pub names: [c_int; 3],
     pub values: [*mut c_void; 3],
     log: Vec<u8>,
 }
 
-impl Options {
+impl JitOptions {
     pub const COUNT: c_uint = 3;
 
     pub fn new() -> Self {
@@ -87,12 +87,12 @@ impl Options {
 pub(crate) fn assemble(context: &Context, ptx: &str) -> Result<Vec<u8>> {
     let text = CString::new(ptx).map_err(|_| Error::Invalid("the PTX has a zero byte in it".into()))?;
     let (driver, _entered) = (context.driver, context.enter()?);
-    let (mut options, mut link) = (Options::new(), Handle::default());
+    let (mut options, mut link) = (JitOptions::new(), Handle::default());
     let (mut cubin, mut bytes) = (null_mut(), 0);
     // SAFETY: the options outlive the link, and the cubin is copied before the link, which owns it, is destroyed.
     unsafe {
         let (names, values) = (options.names.as_mut_ptr(), options.values.as_mut_ptr());
-        call!(driver, cuLinkCreate_v2(Options::COUNT, names, values, &mut link))?;
+        call!(driver, cuLinkCreate_v2(JitOptions::COUNT, names, values, &mut link))?;
         let (data, size) = (text.as_ptr().cast(), text.as_bytes_with_nul().len());
         let add = driver.functions.cuLinkAddData_v2;
         let mut code = add(link, sys::JIT_INPUT_PTX, data, size, c"PTX".as_ptr(), 0, null_mut(), null_mut());

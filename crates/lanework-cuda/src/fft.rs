@@ -8,10 +8,10 @@ use lanework_backend::{Address, Result, Stream};
 
 use crate::compile::on_large_stack;
 use crate::context::Context;
-use crate::toolkit::library::{Library, Wanted, invoke};
+use crate::toolkit::library::{Library, ToolkitLibrary, invoke};
 use crate::{CudaStream, own, turns};
 
-const WANTED: Wanted = Wanted {
+const WANTED: ToolkitLibrary = ToolkitLibrary {
     title: "cuFFT",
     wheel: "nvidia-cufft",
     files: if cfg!(windows) {

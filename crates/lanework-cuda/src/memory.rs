@@ -11,7 +11,7 @@ use crate::driver::{Driver, call};
 
 /// All zeros for an address that the driver does not know.
 #[derive(Default)]
-struct Allocation {
+struct PointerFacts {
     memory_type: c_uint,
     managed: c_uint,
     device: c_int,
@@ -34,8 +34,8 @@ unsafe fn query<const N: usize>(
 }
 
 /// This needs no context.
-fn allocation_at(driver: &Driver, address: Address) -> Result<Allocation> {
-    let mut found = Allocation::default();
+fn allocation_at(driver: &Driver, address: Address) -> Result<PointerFacts> {
+    let mut found = PointerFacts::default();
     let queries: [(c_int, *mut c_void); 6] = [
         (attribute::MEMORY_TYPE, (&raw mut found.memory_type).cast()),
         (attribute::IS_MANAGED, (&raw mut found.managed).cast()),
@@ -52,7 +52,7 @@ fn allocation_at(driver: &Driver, address: Address) -> Result<Allocation> {
 /// context, or else the first. No GPU is opened for this.
 pub fn ordinal_at(address: Address) -> Result<usize> {
     let (driver, mut current) = (Driver::get()?, 0);
-    let found = if address == 0 { Allocation::default() } else { allocation_at(driver, address)? };
+    let found = if address == 0 { PointerFacts::default() } else { allocation_at(driver, address)? };
     if found.memory_type != 0 && found.device >= 0 {
         return Ok(found.device as usize);
     }
@@ -84,7 +84,7 @@ impl CudaDevice {
 }
 
 /// Memory that is `bound` serves only its own device and context.
-fn judge(context: &Context, found: &Allocation, bound: bool, address: Address, bytes: usize) -> Result<()> {
+fn judge(context: &Context, found: &PointerFacts, bound: bool, address: Address, bytes: usize) -> Result<()> {
     let room = (found.start + found.bytes as u64).saturating_sub(address);
     let problem = if address == 0 {
         "is null".to_owned()

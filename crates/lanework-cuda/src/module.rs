@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicI32, AtomicPtr};
 
 use lanework_backend::{Error, Limits, Result};
 
-use crate::compile::{Options, on_large_stack};
+use crate::compile::{JitOptions, on_large_stack};
 use crate::context::{Context, call_in};
 use crate::driver::string;
 use crate::driver::sys::{Handle, JIT_GENERATE_LINE_INFO, status};
@@ -41,11 +41,12 @@ impl CudaModule {
         let words = aligned(image);
         // A fatbin may hold PTX, which the driver compiles now.
         let handle = on_large_stack(|| {
-            let (mut options, mut handle, _entered) = (Options::new(), Handle::default(), context.enter()?);
+            let (mut options, mut handle, _entered) =
+                (JitOptions::new(), Handle::default(), context.enter()?);
             let (names, values) = (options.names.as_mut_ptr(), options.values.as_mut_ptr());
             let (load, _turn) = (context.driver.functions.cuModuleLoadDataEx, turns::for_module());
             // SAFETY: the caller vouches for the image, and the other pointers are to locals.
-            let code = unsafe { load(&mut handle, words.as_ptr().cast(), Options::COUNT, names, values) };
+            let code = unsafe { load(&mut handle, words.as_ptr().cast(), JitOptions::COUNT, names, values) };
             options.check(context.driver, "cuModuleLoadDataEx", code).map(|()| handle)
         })?;
         let (context, limits) = (context.clone(), limits.clone());

@@ -10,10 +10,10 @@ use crate::compile::on_large_stack;
 use crate::context::Context;
 use crate::driver::sys::Handle;
 use crate::event::CudaEvent;
-use crate::toolkit::library::{Library, Wanted, invoke};
+use crate::toolkit::library::{Library, ToolkitLibrary, invoke};
 use crate::{CudaStream, own, turns};
 
-const WANTED: Wanted = Wanted {
+const WANTED: ToolkitLibrary = ToolkitLibrary {
     title: "cuSOLVER",
     wheel: "nvidia-cusolver",
     files: if cfg!(windows) {

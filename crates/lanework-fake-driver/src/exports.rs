@@ -8,7 +8,7 @@ use lanework_cuda::driver::sys::{
 };
 
 use crate::Launch;
-use crate::state::{FAILURE, MEMORY_BYTES, Object, Outcome, STACK, State, Stream, Work, state};
+use crate::state::{DriverState, FAILURE, MEMORY_BYTES, Object, Outcome, STACK, Stream, StreamWork, state};
 
 /// No real driver has an odd version.
 pub const VERSION: u32 = 12_011;
@@ -42,7 +42,7 @@ impl Place {
     }
 }
 
-fn serve(name: &str, body: impl FnOnce(&mut State) -> Outcome) -> Status {
+fn serve(name: &str, body: impl FnOnce(&mut DriverState) -> Outcome) -> Status {
     if let Some((_, code)) = FAILURE.get().filter(|&(failing, _)| failing == name) {
         FAILURE.set(None);
         return code;
@@ -111,20 +111,20 @@ exports! { s;
     };
     cuMemcpyHtoDAsync_v2(to: u64, from: Place, bytes: usize, stream: Handle) => {
         let work = match s.holder(from.0 as u64, bytes) {
-            Some(_) => Work::Copy { to, from: from.0 as u64, bytes },
-            None => Work::Write { to, data: from.read(bytes) },
+            Some(_) => StreamWork::Copy { to, from: from.0 as u64, bytes },
+            None => StreamWork::Write { to, data: from.read(bytes) },
         };
         s.enqueue(stream, [work])?
     };
     cuMemcpyDtoHAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle) => {
         let pinned = s.holder(to, bytes).is_some();
-        s.enqueue(stream, [if pinned { Work::Copy { to, from, bytes } } else { Work::Read { to, from, bytes } }])?
+        s.enqueue(stream, [if pinned { StreamWork::Copy { to, from, bytes } } else { StreamWork::Read { to, from, bytes } }])?
     };
-    cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle) => s.enqueue(stream, [Work::Copy { to, from, bytes }])?;
+    cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: Handle) => s.enqueue(stream, [StreamWork::Copy { to, from, bytes }])?;
     cuMemcpyPeerAsync(to: u64, _: Handle, from: u64, _: Handle, bytes: usize, stream: Handle) => {
-        s.enqueue(stream, [Work::Copy { to, from, bytes }])?
+        s.enqueue(stream, [StreamWork::Copy { to, from, bytes }])?
     };
-    cuMemsetD8Async(to: u64, byte: u8, bytes: usize, stream: Handle) => s.enqueue(stream, [Work::Write { to, data: vec![byte; bytes] }])?;
+    cuMemsetD8Async(to: u64, byte: u8, bytes: usize, stream: Handle) => s.enqueue(stream, [StreamWork::Write { to, data: vec![byte; bytes] }])?;
 
     cuStreamCreateWithPriority(stream: &mut Handle, flags: c_uint, priority: c_int) => {
         if flags != sys::STREAM_NON_BLOCKING || !(-5..=0).contains(&priority) {
@@ -141,7 +141,7 @@ exports! { s;
     cuStreamSynchronize(stream: Handle) => s.enqueue(stream, []).and_then(|end| s.reach(end))?;
     cuStreamWaitEvent(stream: Handle, event: Handle, _: c_uint) => {
         let Some(&(_, Object::Event(mark))) = s.objects.get(&event) else { return Err(status::INVALID_HANDLE) };
-        s.enqueue(stream, mark.map(Work::Wait))?
+        s.enqueue(stream, mark.map(StreamWork::Wait))?
     };
     cuEventCreate(event: &mut Handle, _: c_uint) => *event = s.create(s.current()?, Object::Event(None));
     cuEventDestroy_v2(event: Handle) => s.destroy(event)?;
@@ -198,10 +198,10 @@ exports! { s;
         *node = launch(s, kernel).and_then(|work| append(s, graph, after, work))?
     };
     cuGraphAddMemcpyNode(node: &mut usize, graph: Handle, after: Option<&usize>, _: usize, copy: &CopyNode, _: Handle) => {
-        *node = append(s, graph, after, Work::Copy { to: copy.to.device, from: copy.from.device, bytes: copy.extent[0] })?
+        *node = append(s, graph, after, StreamWork::Copy { to: copy.to.device, from: copy.from.device, bytes: copy.extent[0] })?
     };
     cuGraphAddMemsetNode(node: &mut usize, graph: Handle, after: Option<&usize>, _: usize, set: &MemsetNode, _: Handle) => {
-        *node = append(s, graph, after, Work::Write { to: set.to, data: vec![set.value as u8; set.width] })?
+        *node = append(s, graph, after, StreamWork::Write { to: set.to, data: vec![set.value as u8; set.width] })?
     };
     cuGraphInstantiateWithFlags(executable: &mut Handle, graph: Handle, _: u64) => {
         let copy = Object::Graph(steps(s, graph)?.clone());
@@ -248,7 +248,7 @@ fn of_device(attribute: c_int) -> Outcome<c_int> {
         .ok_or(status::INVALID_VALUE)
 }
 
-fn of_pointer(state: &mut State, address: u64, attribute: c_int, place: &Place) {
+fn of_pointer(state: &mut DriverState, address: u64, attribute: c_int, place: &Place) {
     let Some((start, found)) = state.holder(address, 1) else { return };
     let context = found.context;
     match attribute {
@@ -263,7 +263,7 @@ fn of_pointer(state: &mut State, address: u64, attribute: c_int, place: &Place) 
     }
 }
 
-fn wait_for(state: &mut State, event: Handle) -> Outcome {
+fn wait_for(state: &mut DriverState, event: Handle) -> Outcome {
     let Object::Event(mark) = *state.object(event)? else { return Err(status::INVALID_HANDLE) };
     mark.map_or(Ok(()), |mark| state.reach(mark))
 }
@@ -278,7 +278,7 @@ fn code(ptx: &Text) -> Outcome<Object> {
     }
 }
 
-fn load(state: &mut State, image: &Text) -> Outcome<Handle> {
+fn load(state: &mut DriverState, image: &Text) -> Outcome<Handle> {
     let module = state.create(state.current()?, code(image)?);
     let context = state.context(state.current()?);
     context.loads += 1;
@@ -287,7 +287,7 @@ fn load(state: &mut State, image: &Text) -> Outcome<Handle> {
 }
 
 /// Only a packed block can be read: nothing here knows the sizes that `kernelParams` points to.
-fn launch(state: &mut State, node: &KernelNode) -> Outcome<Work> {
+fn launch(state: &mut DriverState, node: &KernelNode) -> Outcome<StreamWork> {
     let Object::Function(entry) = state.object(node.function)? else { return Err(status::INVALID_HANDLE) };
     if node.grid.contains(&0) || !(1..=1024).contains(&node.block.iter().product::<u32>()) {
         return Err(status::INVALID_VALUE);
@@ -298,16 +298,16 @@ fn launch(state: &mut State, node: &KernelNode) -> Outcome<Work> {
         parameters = Place(extra[1]).read(Place(extra[3]).read(1)[0]);
     }
     let KernelNode { grid, block, shared_bytes, .. } = *node;
-    Ok(Work::Launch(Launch { entry: entry.clone(), grid, block, shared_bytes, parameters }))
+    Ok(StreamWork::Launch(Launch { entry: entry.clone(), grid, block, shared_bytes, parameters }))
 }
 
-fn steps(state: &mut State, graph: Handle) -> Outcome<&mut Vec<Work>> {
+fn steps(state: &mut DriverState, graph: Handle) -> Outcome<&mut Vec<StreamWork>> {
     let Object::Graph(steps) = state.object(graph)? else { return Err(status::INVALID_HANDLE) };
     Ok(steps)
 }
 
 /// A node is its position from 1. One that does not follow the last could run at any time, so is refused.
-fn append(state: &mut State, graph: Handle, after: Option<&usize>, work: Work) -> Outcome<usize> {
+fn append(state: &mut DriverState, graph: Handle, after: Option<&usize>, work: StreamWork) -> Outcome<usize> {
     let steps = steps(state, graph)?;
     if after.copied().unwrap_or(0) != steps.len() {
         return Err(status::INVALID_VALUE);

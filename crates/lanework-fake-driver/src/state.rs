@@ -18,24 +18,24 @@ thread_local! {
     pub static FAILURE: Cell<Option<(&'static str, Status)>> = const { Cell::new(None) };
 }
 
-pub fn state() -> MutexGuard<'static, State> {
-    static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
+pub fn state() -> MutexGuard<'static, DriverState> {
+    static STATE: LazyLock<Mutex<DriverState>> = LazyLock::new(Mutex::default);
     STATE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[derive(Default)]
-pub struct State {
+pub struct DriverState {
     handles: usize,
-    contexts: HashMap<Handle, Context>,
+    contexts: HashMap<Handle, FakeContext>,
     pub primaries: BTreeMap<i32, Handle>,
     /// Each object, after its context.
     pub objects: HashMap<Handle, (Handle, Object)>,
-    pub allocations: BTreeMap<u64, Allocation>,
+    pub allocations: BTreeMap<u64, FakeAllocation>,
     pub behaviours: HashMap<String, Behaviour>,
 }
 
 #[derive(Default)]
-pub struct Context {
+pub struct FakeContext {
     pub device: i32,
     pub launches: Vec<Launch>,
     pub loads: usize,
@@ -44,7 +44,7 @@ pub struct Context {
     lost: Option<Status>,
 }
 
-pub struct Allocation {
+pub struct FakeAllocation {
     pub context: Handle,
     pub layout: Layout,
     pub on_host: bool,
@@ -60,12 +60,12 @@ pub enum Object {
     /// PTX, which also stands in for machine code.
     Code(String),
     Function(String),
-    Graph(Vec<Work>),
+    Graph(Vec<StreamWork>),
 }
 
 #[derive(Default)]
 pub struct Stream {
-    queue: VecDeque<Work>,
+    queue: VecDeque<StreamWork>,
     done: usize,
 }
 
@@ -73,7 +73,7 @@ pub struct Stream {
 pub type Mark = (Handle, usize);
 
 #[derive(Clone)]
-pub enum Work {
+pub enum StreamWork {
     Copy { to: u64, from: u64, bytes: usize },
     Write { to: u64, data: Vec<u8> },
     Read { to: u64, from: u64, bytes: usize },
@@ -81,7 +81,7 @@ pub enum Work {
     Wait(Mark),
 }
 
-impl State {
+impl DriverState {
     fn new_handle(&mut self) -> Handle {
         self.handles += 1;
         Handle(std::ptr::without_provenance_mut(16 * self.handles))
@@ -89,12 +89,12 @@ impl State {
 
     pub fn create_context(&mut self, device: i32) -> Handle {
         let handle = self.new_handle();
-        self.contexts.insert(handle, Context { device, ..Context::default() });
+        self.contexts.insert(handle, FakeContext { device, ..FakeContext::default() });
         self.objects.insert(handle, (handle, Object::LegacyStream(Stream::default())));
         handle
     }
 
-    pub fn context(&mut self, handle: Handle) -> &mut Context {
+    pub fn context(&mut self, handle: Handle) -> &mut FakeContext {
         self.contexts.get_mut(&handle).expect("the context exists")
     }
 
@@ -148,7 +148,7 @@ impl State {
             Layout::from_size_align(bytes, 256).ok().filter(|_| bytes > 0).ok_or(status::INVALID_VALUE)?;
         // SAFETY: the size is not zero.
         let address = unsafe { alloc_zeroed(layout) } as u64;
-        self.allocations.insert(address, Allocation { context, layout, on_host });
+        self.allocations.insert(address, FakeAllocation { context, layout, on_host });
         Ok(address)
     }
 
@@ -165,13 +165,13 @@ impl State {
     }
 
     /// The allocation that holds a range, after its start.
-    pub fn holder(&self, address: u64, bytes: usize) -> Option<(u64, &Allocation)> {
+    pub fn holder(&self, address: u64, bytes: usize) -> Option<(u64, &FakeAllocation)> {
         let (&start, allocation) = self.allocations.range(..=address).next_back()?;
         (address + bytes as u64 <= start + allocation.layout.size() as u64).then_some((start, allocation))
     }
 
     /// The end of a stream's queue, after `work` has joined it.
-    pub fn enqueue(&mut self, stream: Handle, work: impl IntoIterator<Item = Work>) -> Outcome<Mark> {
+    pub fn enqueue(&mut self, stream: Handle, work: impl IntoIterator<Item = StreamWork>) -> Outcome<Mark> {
         let handle = if stream.0.is_null() { self.current()? } else { stream };
         let (Object::Stream(stream) | Object::LegacyStream(stream)) = self.object(handle)? else {
             return Err(status::INVALID_HANDLE);
@@ -188,7 +188,7 @@ impl State {
             let next = stream.queue.front().filter(|_| stream.done < position).cloned();
             match next {
                 None => _ = goals.pop(),
-                Some(Work::Wait((other, goal))) if self.stream(other).1.done < goal => {
+                Some(StreamWork::Wait((other, goal))) if self.stream(other).1.done < goal => {
                     goals.push((other, goal))
                 }
                 Some(work) => {
@@ -214,15 +214,15 @@ impl State {
         }
     }
 
-    fn run(&mut self, context: Handle, work: Work) -> Outcome {
+    fn run(&mut self, context: Handle, work: StreamWork) -> Outcome {
         let live =
             |address, bytes| self.holder(address, bytes).map(|_| address).ok_or(status::ILLEGAL_ADDRESS);
         let (to, from, bytes) = match work {
-            Work::Copy { to, from, bytes } => (live(to, bytes)?, live(from, bytes)?, bytes),
-            Work::Write { to, ref data } => (live(to, data.len())?, data.as_ptr() as u64, data.len()),
-            Work::Read { to, from, bytes } => (to, live(from, bytes)?, bytes),
-            Work::Wait(_) => return Ok(()),
-            Work::Launch(launch) => {
+            StreamWork::Copy { to, from, bytes } => (live(to, bytes)?, live(from, bytes)?, bytes),
+            StreamWork::Write { to, ref data } => (live(to, data.len())?, data.as_ptr() as u64, data.len()),
+            StreamWork::Read { to, from, bytes } => (to, live(from, bytes)?, bytes),
+            StreamWork::Wait(_) => return Ok(()),
+            StreamWork::Launch(launch) => {
                 let code = self
                     .behaviours
                     .get(&launch.entry)

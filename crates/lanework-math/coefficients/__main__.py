@@ -18,5 +18,5 @@ for name in sys.argv[1:] or FILES:
     items = "\n\n".join(family())
     imports = "use crate::float::Series;"
     if "Pieces" in items:
-        imports = "use crate::{float::Series, pieces::{Piece, Pieces}};"
+        imports = "use crate::{float::Series, pieces::{Pieces, PolynomialPiece}};"
     path.write_text("\n\n".join([HEADER, LINT, imports, items]) + "\n")

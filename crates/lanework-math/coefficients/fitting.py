@@ -176,7 +176,9 @@ def pieces(
         )
         fields = {"end": end, "centre": centre, "value": rounded(value, bits)}
         written = "".join(f"{field}: {float(x)!r}, " for field, x in fields.items())
-        return f"Piece {{ {written}slope: {_literals(polynomial(fit, bits))} }}"
+        return (
+            f"PolynomialPiece {{ {written}slope: {_literals(polynomial(fit, bits))} }}"
+        )
 
     def listed(ends: Sequence[Number], bits: int) -> str:
         starts = (end.end if isinstance(end, About) else end for end in ends)

@@ -4,7 +4,7 @@ use lanework_ir::{
     Address, Atomic, Binary, Builder, Compare, FormatPiece, Function, Module, Op, Rewriter, Type, Value,
 };
 
-use crate::{link::replace, routine::Routine, soft::Operation};
+use crate::{link::replace, routine::MathRoutine, soft::SoftOperation};
 
 /// Removes the type `F64` from an optimised module, for a device that lacks it. Each such value becomes the `U64`
 /// of its bits, and each operation gives the bits that it would have, NaN apart.
@@ -30,7 +30,7 @@ pub fn emulate_f64(module: &mut Module) {
     let erase = |ty| if ty == Type::F64 { Type::U64 } else { ty };
     replace(module, crate::link::INLINE_BUDGET, erase, |function, value| {
         let (operation, from, to) = float_operation(function, value)?;
-        let routine = Routine::Soft { operation, from, to, passed: [from, to].map(erase) };
+        let routine = MathRoutine::Soft { operation, from, to, passed: [from, to].map(erase) };
         [from, to].contains(&Type::F64).then_some((routine, 0))
     });
     for piece in module.formats.iter_mut().flat_map(|format| &mut format.pieces) {
@@ -49,15 +49,15 @@ pub fn emulate(module: &mut Module, chosen: impl Fn(Op, Type) -> bool) {
         |ty| ty,
         |function, value| {
             let (operation, from, to) = float_operation(function, value)?;
-            let routine = Routine::Soft { operation, from, to, passed: [from, to] };
+            let routine = MathRoutine::Soft { operation, from, to, passed: [from, to] };
             chosen(function.op(value), if from.is_float() { from } else { to }).then_some((routine, 0))
         },
     );
 }
 
 /// What an instruction does with floats, the type of its operands, and that of its result.
-fn float_operation(function: &Function, value: Value) -> Option<(Operation, Type, Type)> {
-    let operation = Operation::of(function.op(value))?;
+fn float_operation(function: &Function, value: Value) -> Option<(SoftOperation, Type, Type)> {
+    let operation = SoftOperation::of(function.op(value))?;
     let (mut first, to) = (None, function.ty(value));
     function.for_each_operand(value, |operand| _ = first.get_or_insert(operand));
     let from = function.ty(first?);

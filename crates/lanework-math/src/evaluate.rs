@@ -4,10 +4,10 @@ use std::{cell::RefCell, collections::BTreeMap};
 
 use lanework_ir::{Address, Constant, Function, List, Math, Module, Op, Space, Type, Value, eval};
 
-use crate::routine::{Routine, add_far_reduction};
+use crate::routine::{MathRoutine, add_far_reduction};
 
 thread_local! {
-    static BUILT: RefCell<BTreeMap<Routine, (Module, Program)>> = const { RefCell::new(BTreeMap::new()) };
+    static BUILT: RefCell<BTreeMap<MathRoutine, (Module, IndexedFunction)>> = const { RefCell::new(BTreeMap::new()) };
 }
 
 /// The value on the host, of as many floats of one type as the function takes: by its row's host function, or else
@@ -18,25 +18,25 @@ pub fn evaluate(function: Math, operands: &[Constant]) -> Constant {
 
 /// Runs the function's routine, and so gives the bits that a device gives.
 pub fn interpret(function: Math, operands: &[Constant]) -> Constant {
-    let (routine, result) = Routine::of_math(function, operands[0].ty(), [None; 2]);
+    let (routine, result) = MathRoutine::of_math(function, operands[0].ty(), [None; 2]);
     BUILT.with_borrow_mut(|built| {
         let (module, program) = built.entry(routine).or_insert_with(|| {
             let mut module = Module::default();
             let body = routine.build(|ty| add_far_reduction(&mut module, ty));
-            (module, Program::new(body))
+            (module, IndexedFunction::new(body))
         });
         program.run(module, operands)[result]
     })
 }
 
 /// A function, with what spares each run a search.
-struct Program {
+struct IndexedFunction {
     function: Function,
     /// For each region: where its second arm starts, and where it ends.
     marks: Vec<[Value; 2]>,
 }
 
-impl Program {
+impl IndexedFunction {
     fn new(function: Function) -> Self {
         let mut marks = vec![[Value::new(0); 2]; function.len()];
         for value in function.values() {

@@ -53,10 +53,10 @@ pub const FINGERPRINT: &str = env!("LANEWORK_FINGERPRINT");
 /// The new arithmetic relies on each rounding, so no later pass may fuse or regroup it. It leaves some unused
 /// instructions for a clean-up to remove.
 pub fn expand(module: &mut lanework_ir::Module) {
-    link::replace(module, link::INLINE_BUDGET, |ty| ty, routine::Routine::of);
+    link::replace(module, link::INLINE_BUDGET, |ty| ty, routine::MathRoutine::of);
 }
 
 /// As [`expand`], with no calls but those of rare paths.
 pub fn expand_inline(module: &mut lanework_ir::Module) {
-    link::replace(module, usize::MAX, |ty| ty, routine::Routine::of);
+    link::replace(module, usize::MAX, |ty| ty, routine::MathRoutine::of);
 }

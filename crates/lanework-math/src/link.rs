@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use lanework_ir::{Builder, Function, FunctionId, Module, Op, Rewriter, Type, Value};
 
-use crate::routine::{Routine, add_far_reduction};
+use crate::routine::{MathRoutine, add_far_reduction};
 
 /// The instructions that copies of one routine may add to a module. Past this, every use is a call.
 pub const INLINE_BUDGET: usize = 2500;
@@ -21,7 +21,7 @@ pub fn replace(
     module: &mut Module,
     inline_budget: usize,
     retype: fn(Type) -> Type,
-    choose: impl Fn(&Function, Value) -> Option<(Routine, usize)>,
+    choose: impl Fn(&Function, Value) -> Option<(MathRoutine, usize)>,
 ) {
     let mut uses = BTreeMap::new();
     for function in &module.functions {
@@ -65,11 +65,11 @@ pub fn replace(
 /// Builds the routines, and appends to the module those that are called.
 fn link(
     module: &mut Module,
-    uses: BTreeMap<Routine, usize>,
+    uses: BTreeMap<MathRoutine, usize>,
     inline_budget: usize,
-) -> BTreeMap<Routine, Linkage> {
+) -> BTreeMap<MathRoutine, Linkage> {
     let mut far_reductions = BTreeMap::new();
-    let link_one = |(routine, count): (Routine, usize)| {
+    let link_one = |(routine, count): (MathRoutine, usize)| {
         let body =
             routine.build(|ty| *far_reductions.entry(ty).or_insert_with(|| add_far_reduction(module, ty)));
         let inline = body.len() <= ALWAYS_INLINE || count * body.len() <= inline_budget;
@@ -78,7 +78,7 @@ fn link(
     uses.into_iter().map(link_one).collect()
 }
 
-type Use = (Routine, Vec<Value>);
+type Use = (MathRoutine, Vec<Value>);
 
 /// The results of routines that are still in scope, so that the sine and cosine of one angle share their work.
 #[derive(Default)]

@@ -4,7 +4,7 @@ use crate::{expr::Expr, flow::branch};
 
 /// `value + (x - centre) slope(x - centre)`, up to `end`. The centre is a zero of the function, or a point where its
 /// value is almost a float.
-pub struct Piece {
+pub struct PolynomialPiece {
     pub end: f64,
     pub centre: f64,
     pub value: f64,
@@ -13,8 +13,8 @@ pub struct Piece {
 
 /// The pieces for each float type, in rising order.
 pub struct Pieces {
-    pub f32: &'static [Piece],
-    pub f64: &'static [Piece],
+    pub f32: &'static [PolynomialPiece],
+    pub f64: &'static [PolynomialPiece],
 }
 
 impl<'b> Expr<'b> {
@@ -36,7 +36,7 @@ impl<'b> Expr<'b> {
         })
     }
 
-    fn by_piece(self, pieces: &[Piece], finish: &dyn Fn(f64, Self, Self) -> Self) -> Self {
+    fn by_piece(self, pieces: &[PolynomialPiece], finish: &dyn Fn(f64, Self, Self) -> Self) -> Self {
         if let [piece] = pieces {
             let offset = self - piece.centre;
             return finish(piece.value, offset, offset.horner(piece.slope));

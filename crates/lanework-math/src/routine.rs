@@ -4,21 +4,21 @@ use std::cell::{LazyCell, RefCell};
 
 use lanework_ir::{Builder, Function, FunctionId, Math, Module, Op, Part, Type, Value};
 
-use crate::{dispatch::apply, expr::Expr, flow::MOST_UNROLLED, reduction, soft::Operation};
+use crate::{dispatch::apply, expr::Expr, flow::MOST_UNROLLED, reduction, soft::SoftOperation};
 
 /// The leading operands that a routine is built for: small whole constants.
 type Degrees = [Option<i8>; 2];
 
 /// A function of the library.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Routine {
+pub enum MathRoutine {
     /// A row's routine, which may give a second result: the cosine, or an imaginary part.
     Math(Math, Type, Degrees),
     /// An operation on `from` that gives `to`, in integer arithmetic. The two are passed as the types `passed`.
-    Soft { operation: Operation, from: Type, to: Type, passed: [Type; 2] },
+    Soft { operation: SoftOperation, from: Type, to: Type, passed: [Type; 2] },
 }
 
-impl Routine {
+impl MathRoutine {
     /// The routine that computes an instruction, and which of its results does.
     pub fn of(function: &Function, value: Value) -> Option<(Self, usize)> {
         let Op::Math(math, operands) = function.op(value) else { return None };

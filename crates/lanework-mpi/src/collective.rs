@@ -8,7 +8,7 @@ use lanework::{DeviceValue, Error, Result};
 
 use crate::Cluster;
 use crate::job::caught;
-use crate::link::{Route, Wait};
+use crate::link::{MessageRoute, WaitReason};
 use crate::meeting::function_name;
 use crate::transport::Transport;
 
@@ -57,7 +57,7 @@ impl Cluster {
         value.write_bytes(&mut bytes[stride * self.rank()..][..T::SIZE]);
         // Every other rank has zeros there.
         let mut words: Vec<_> = bytes.as_chunks().0.iter().copied().map(i64::from_ne_bytes).collect();
-        self.meetings.link.all_reduce(&mut words, Combine::Sum, Wait::Data);
+        self.meetings.link.all_reduce(&mut words, Combine::Sum, WaitReason::Data);
         let bytes: Vec<_> = words.into_iter().flat_map(i64::to_ne_bytes).collect();
         Ok(lanework::__private::decode(bytes.chunks(stride)).collect())
     }
@@ -126,9 +126,13 @@ impl Cluster {
         let (size, place) = (self.size(), (self.rank() + self.size() - source) % self.size());
         for distance in self.distances() {
             if place < distance && place + distance < size {
-                transport.send(Route::To((self.rank() + distance) % size), count, Some(array.buffer()));
+                transport.send(
+                    MessageRoute::To((self.rank() + distance) % size),
+                    count,
+                    Some(array.buffer()),
+                );
             } else if (distance..2 * distance).contains(&place) {
-                let route = Route::From((self.rank() + size - distance) % size);
+                let route = MessageRoute::From((self.rank() + size - distance) % size);
                 transport.receive(route, count, Some(&mut array.buffer_mut()));
             }
         }
@@ -156,7 +160,7 @@ impl Cluster {
             if self.rank() & distance != 0 {
                 let partial = partial.take();
                 transport.send(
-                    Route::To(self.rank() - distance),
+                    MessageRoute::To(self.rank() - distance),
                     elements(&shape),
                     partial.as_ref().map(Array::buffer),
                 );
@@ -193,7 +197,7 @@ impl Cluster {
     ) -> Option<Array<T, N>> {
         let mut array = transport.keep(self.allocate(form));
         transport.receive(
-            Route::From(peer),
+            MessageRoute::From(peer),
             elements(&form.0),
             array.as_mut().map(Array::buffer_mut).as_mut(),
         );

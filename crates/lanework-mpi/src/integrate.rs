@@ -5,7 +5,7 @@ use lanework::integrate::{Integral, Integrands, Integrator};
 use lanework::{Error, Result, Val};
 
 use crate::Cluster;
-use crate::link::Wait;
+use crate::link::WaitReason;
 
 impl Cluster {
     /// As [`lanework::Device::integrate`], over all ranks. Collective; [`integrator`](Self::integrator) takes options.
@@ -51,7 +51,7 @@ impl Ranks for Cluster {
     fn all_reduce(&self, values: &mut [i64], how: Combine) -> Result<()> {
         let purpose = format_args!("an integration or a solve, at a {how:?} of {} numbers", values.len());
         self.meet_at(None, purpose, Ok(()))?;
-        self.meetings.link.all_reduce(values, how, Wait::Data);
+        self.meetings.link.all_reduce(values, how, WaitReason::Data);
         Ok(())
     }
 

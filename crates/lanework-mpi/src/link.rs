@@ -27,7 +27,7 @@ const HOST_BYTES: usize = 64;
 
 /// What a wait is for.
 #[derive(Clone, Copy)]
-pub enum Wait<'a> {
+pub enum WaitReason<'a> {
     /// For data that is on its way, and that may need this thread to move it.
     Data,
     /// For the others to arrive at a call.
@@ -81,7 +81,7 @@ impl Link {
             .to_owned()
     }
 
-    pub fn all_reduce(&self, values: &mut [i64], how: Combine, wait: Wait<'_>) {
+    pub fn all_reduce(&self, values: &mut [i64], how: Combine, wait: WaitReason<'_>) {
         for values in values.chunks_mut(CHUNK / 8) {
             let (mine, count) = (values.to_vec(), values.len() as c_int);
             // SAFETY: both buffers have `count` elements, and outlive the wait.
@@ -108,7 +108,7 @@ impl Link {
     /// Gives every rank the bytes of `root`; those of the others are ignored.
     pub fn share(&self, root: usize, mut bytes: Vec<u8>) -> Vec<u8> {
         let mut length = [if self.rank == root { bytes.len() as i64 } else { 0 }];
-        self.all_reduce(&mut length, Combine::Max, Wait::Data);
+        self.all_reduce(&mut length, Combine::Max, WaitReason::Data);
         bytes.resize(length[0] as usize, 0);
         for chunk in bytes.chunks_mut(CHUNK) {
             let (address, count) = (chunk.as_mut_ptr().cast(), chunk.len() as c_int);
@@ -123,7 +123,7 @@ impl Link {
                     request,
                 )
             });
-            self.finish(request, Wait::Data);
+            self.finish(request, WaitReason::Data);
         }
         bytes
     }
@@ -132,25 +132,25 @@ impl Link {
     ///
     /// # Safety
     /// MPI can reach `bytes` at `address`, and nothing else writes them meanwhile, or reads those that it receives.
-    pub unsafe fn pass(&self, route: Route, address: *mut c_void, bytes: usize) {
+    pub unsafe fn pass(&self, route: MessageRoute, address: *mut c_void, bytes: usize) {
         let (count, communicator) = (bytes as c_int, self.data.as_raw());
         // SAFETY: the caller's promise, which lasts until the wait has ended.
         let request = start(|request| unsafe {
             let byte = ffi::RSMPI_UINT8_T;
             match route {
-                Route::To(peer) => {
+                MessageRoute::To(peer) => {
                     ffi::MPI_Isend(address, count, byte, peer as c_int, 0, communicator, request)
                 }
-                Route::From(peer) => {
+                MessageRoute::From(peer) => {
                     ffi::MPI_Irecv(address, count, byte, peer as c_int, 0, communicator, request)
                 }
             }
         });
-        self.finish(request, Wait::Data);
+        self.finish(request, WaitReason::Data);
     }
 
     /// Returns only once the request has ended; otherwise it ends the job.
-    fn finish(&self, mut request: MPI_Request, wait: Wait<'_>) {
+    fn finish(&self, mut request: MPI_Request, wait: WaitReason<'_>) {
         let began = Instant::now();
         // Lower ranks ask first, so that a large job has one roll call and one report.
         let patience = self.timeout.saturating_add(Duration::from_millis(10) * self.rank.min(500) as u32);
@@ -166,13 +166,15 @@ impl Link {
                 return;
             }
             match (wait, &roll_call) {
-                (Wait::LastWords(limit, report), _) if began.elapsed() > limit => self.abort(report),
+                (WaitReason::LastWords(limit, report), _) if began.elapsed() > limit => self.abort(report),
                 (_, Some(call)) if call.began.elapsed() > ROLL_CALL => {
                     self.name_absentees(call, began.elapsed());
                     (quiet_since, roll_call) = (Instant::now(), None);
                 }
                 (_, None) if quiet_since.elapsed() > patience => roll_call = Some(self.call_the_roll()),
-                (Wait::Arrival | Wait::LastWords(..), _) if began.elapsed() > SPIN => std::thread::sleep(NAP),
+                (WaitReason::Arrival | WaitReason::LastWords(..), _) if began.elapsed() > SPIN => {
+                    std::thread::sleep(NAP)
+                }
                 _ => std::thread::yield_now(),
             }
         }
@@ -239,7 +241,7 @@ impl Link {
 
 /// Where a message goes. There is no broadcast: libraries that take device memory may not in a nonblocking collective.
 #[derive(Clone, Copy)]
-pub enum Route {
+pub enum MessageRoute {
     To(usize),
     From(usize),
 }

@@ -10,7 +10,7 @@ use lanework::__private::Combine;
 use lanework::{Error, ErrorKind, Fault, Result};
 use rustc_hash::FxBuildHasher;
 
-use crate::link::{Link, Wait};
+use crate::link::{Link, WaitReason};
 
 /// How long a rank that has failed waits for the others to reach a collective call.
 const LAST_WORDS: Duration = Duration::from_secs(5);
@@ -59,7 +59,7 @@ impl Meetings {
         link.all_reduce(
             &mut found,
             Combine::Max,
-            own.as_ref().map_or(Wait::Arrival, |own| Wait::LastWords(LAST_WORDS, own)),
+            own.as_ref().map_or(WaitReason::Arrival, |own| WaitReason::LastWords(LAST_WORDS, own)),
         );
         let failure = match found {
             [i64::MIN, greatest, least] if greatest == !least => return outcome,
@@ -88,7 +88,7 @@ impl Meetings {
         let link = &self.link;
         let differs = link.share(0, mark.to_le_bytes().into()) != mark.to_le_bytes();
         let mut first = [if differs { !(link.rank as i64) } else { i64::MIN }];
-        link.all_reduce(&mut first, Combine::Max, Wait::Data);
+        link.all_reduce(&mut first, Combine::Max, WaitReason::Data);
         let [zero, other] = [0, !first[0] as usize].map(|rank| {
             let activity = link.activity.borrow().clone();
             let activity = link.share(rank, activity.into_bytes());

@@ -9,7 +9,7 @@ use lanework::{Error, Result};
 
 use crate::Cluster;
 use crate::collective::{Form, elements, order_matters};
-use crate::link::Route;
+use crate::link::MessageRoute;
 use crate::meeting::{fingerprint, function_name};
 
 /// An array that is cut along one axis, with a *shard* on each rank. Shards may differ in length, or be empty.
@@ -139,7 +139,7 @@ impl Cluster {
                         .map(|piece| whole.slice(piece))
                         .or(shard.as_ref().map(|shard| shard.buffer().slice(..)));
                     let view = view.and_then(|view| transport.keep(view));
-                    transport.send(Route::To(rank), cuts.elements(rank), view.as_ref());
+                    transport.send(MessageRoute::To(rank), cuts.elements(rank), view.as_ref());
                 }
                 transport.keep(cut(source))
             }
@@ -262,7 +262,7 @@ impl<'c, T: DeviceValue, const N: usize> Sharded<'c, T, N> {
             if cluster.rank() == 0 { cluster.allocate::<T, N>(cuts.whole).map(Some) } else { Ok(None) };
         let (mut whole, mut transport) = (cluster.meet(purpose, room)?, cluster.transport());
         let Some(array) = &mut whole else {
-            transport.send(Route::To(0), cuts.elements(cluster.rank()), Some(local.buffer()));
+            transport.send(MessageRoute::To(0), cuts.elements(cluster.rank()), Some(local.buffer()));
             return cluster.meet(purpose, transport.outcome).map(|()| None);
         };
         let (device, mut buffer) = (cluster.device(), array.buffer_mut());
@@ -275,7 +275,7 @@ impl<'c, T: DeviceValue, const N: usize> Sharded<'c, T, N> {
                 (0, None) => put_back::launch(device, count, runs, local.buffer(), &mut buffer),
                 (_, Some(piece)) => {
                     let mut place = transport.keep(buffer.slice_mut(piece));
-                    transport.receive(Route::From(rank), count, place.as_mut());
+                    transport.receive(MessageRoute::From(rank), count, place.as_mut());
                     Ok(())
                 }
                 (_, None) => {

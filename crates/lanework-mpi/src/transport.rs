@@ -5,7 +5,7 @@ use std::ffi::c_int;
 use lanework::__private::{as_bytes, as_bytes_mut, in_context};
 use lanework::{Device, DeviceKind, DeviceValue, Readable, Result, Writable, cuda};
 
-use crate::link::{CHUNK, Link, Route};
+use crate::link::{CHUNK, Link, MessageRoute};
 
 /// Whether MPI can reach the memory of `device`. `LANEWORK_MPI_DIRECT=0` or `1` overrules what the library says
 /// of itself.
@@ -56,7 +56,7 @@ impl<'a> Transport<'a> {
     }
 
     /// Sends `len` elements: those of `from`, or rubbish if there is none because of an error.
-    pub fn send<T: DeviceValue>(&mut self, route: Route, len: usize, from: Option<&impl Readable<T>>) {
+    pub fn send<T: DeviceValue>(&mut self, route: MessageRoute, len: usize, from: Option<&impl Readable<T>>) {
         let from = from.map(as_bytes);
         for range in chunks(len * T::SIZE) {
             let part = from.and_then(|from| self.keep(from.slice(range.clone())));
@@ -75,7 +75,12 @@ impl<'a> Transport<'a> {
     }
 
     /// Receives `len` elements into `to`, or drops them if there is none because of an error.
-    pub fn receive<T: DeviceValue>(&mut self, route: Route, len: usize, to: Option<&mut impl Writable<T>>) {
+    pub fn receive<T: DeviceValue>(
+        &mut self,
+        route: MessageRoute,
+        len: usize,
+        to: Option<&mut impl Writable<T>>,
+    ) {
         // SAFETY: the bytes are those of values in the same build, or else the call fails and drops the memory.
         let mut to = to.map(|to| unsafe { as_bytes_mut(to) });
         for range in chunks(len * T::SIZE) {
@@ -101,7 +106,7 @@ impl<'a> Transport<'a> {
     unsafe fn pass_directly(
         &mut self,
         device: &Device,
-        route: Route,
+        route: MessageRoute,
         address: *mut u8,
         bytes: usize,
     ) -> bool {
@@ -114,7 +119,7 @@ impl<'a> Transport<'a> {
         true
     }
 
-    fn pass_staged(&mut self, route: Route) {
+    fn pass_staged(&mut self, route: MessageRoute) {
         // SAFETY: the vector is ours alone.
         unsafe { self.link.pass(route, self.staging.as_mut_ptr().cast(), self.staging.len()) }
     }

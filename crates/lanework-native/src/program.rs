@@ -56,7 +56,7 @@ const FUEL: u64 = 1 << 22;
 
 /// A word that stays the same throughout a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum LaunchFact {
+pub(crate) enum LaunchConstant {
     BlockSize(Axis),
     BlockCount(Axis),
     Extent(Axis),
@@ -96,7 +96,7 @@ pub(crate) enum Reason {
 /// What some code needs of its workspace and its host.
 #[derive(Debug, Default)]
 pub(crate) struct Needs {
-    pub facts: Vec<LaunchFact>,
+    pub facts: Vec<LaunchConstant>,
     pub requests: Vec<Reason>,
     /// Of a frame, before the places of spilled values.
     pub fixed_bytes: usize,
@@ -238,14 +238,14 @@ impl NativeProgram {
         words[control::CONSTANTS] = launch.image + self.constants as u64;
         for (word, &fact) in words[control::FACTS..].iter_mut().zip(&self.needs.facts) {
             *word = match fact {
-                LaunchFact::BlockSize(axis) => launch.block[axis as usize].into(),
-                LaunchFact::BlockCount(axis) => launch.grid[axis as usize].into(),
-                LaunchFact::Extent(axis) => launch.extent[axis as usize],
-                LaunchFact::Positions(axis) => launch.positions[axis as usize],
-                LaunchFact::Frames => frames as u64,
-                LaunchFact::Start(memory) => launch.memories[memory.index()].address,
-                LaunchFact::Length(memory) => launch.memories[memory.index()].length,
-                LaunchFact::Limit(memory, limit) => limit.within(launch.memories[memory.index()].bytes),
+                LaunchConstant::BlockSize(axis) => launch.block[axis as usize].into(),
+                LaunchConstant::BlockCount(axis) => launch.grid[axis as usize].into(),
+                LaunchConstant::Extent(axis) => launch.extent[axis as usize],
+                LaunchConstant::Positions(axis) => launch.positions[axis as usize],
+                LaunchConstant::Frames => frames as u64,
+                LaunchConstant::Start(memory) => launch.memories[memory.index()].address,
+                LaunchConstant::Length(memory) => launch.memories[memory.index()].length,
+                LaunchConstant::Limit(memory, limit) => limit.within(launch.memories[memory.index()].bytes),
             };
         }
         for number in 0..=frames {

@@ -37,12 +37,12 @@ pub(crate) struct Backing {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RunTimeIndex {
     pub index: Node,
-    pub array: Extent,
+    pub array: IndexedArray,
 }
 
 /// The array that an index moves in.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Extent {
+pub(crate) struct IndexedArray {
     /// Its elements; the most there can be, for a whole memory.
     pub count: usize,
     /// Scalars in an element.
@@ -54,7 +54,7 @@ pub(crate) struct Extent {
 /// The part of an array that a slice covers.
 #[derive(Clone, Copy, Debug)]
 struct Window {
-    array: Extent,
+    array: IndexedArray,
     start: Node,
     length: Node,
 }
@@ -112,10 +112,10 @@ impl RawPlace {
             let is_even = |bytes: &u64| bytes.checked_mul(count as u64 - 1) == last.checked_sub(first);
             bytes = second.checked_sub(first).filter(is_even).ok_or_else(refusal)?;
         }
-        Ok(self.clone().with_window(Extent { count, scalars, bytes }, Node::of(count)))
+        Ok(self.clone().with_window(IndexedArray { count, scalars, bytes }, Node::of(count)))
     }
 
-    fn with_window(self, array: Extent, length: Node) -> Self {
+    fn with_window(self, array: IndexedArray, length: Node) -> Self {
         Self { scalars: array.scalars, window: Some(Window { array, start: Node::of(0u64), length }), ..self }
     }
 
@@ -172,7 +172,8 @@ impl Recorder {
 
     /// A memory as a slice.
     pub fn elements(&mut self, name: &str, memory: MemoryId, element: Layout) -> Result<RawPlace> {
-        let array = Extent { count: usize::MAX, scalars: element.fields.len(), bytes: element.size as u64 };
+        let array =
+            IndexedArray { count: usize::MAX, scalars: element.fields.len(), bytes: element.size as u64 };
         let (first, length) = self.first_element(name, memory, element)?;
         let length =
             length.map_or_else(|| self.define(Op::Length(memory), None), |known| Ok(Node::of(known)))?;

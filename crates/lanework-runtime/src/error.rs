@@ -11,9 +11,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// A failure, with a message that names its cause. `Debug` shows the same text as `Display`, so that `unwrap`
 /// and a `main` that returns it print a readable report.
 #[derive(Clone)]
-pub struct Error(Arc<Cause>);
+pub struct Error(Arc<ErrorDetail>);
 
-enum Cause {
+enum ErrorDetail {
     Message(ErrorKind, String),
     Fault(Box<Fault>),
     OnRank { rank: usize, whereabouts: String, error: Error },
@@ -55,7 +55,7 @@ pub enum ErrorKind {
 impl Error {
     #[doc(hidden)]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Arc::new(Cause::Message(kind, message.into())))
+        Self(Arc::new(ErrorDetail::Message(kind, message.into())))
     }
 
     #[doc(hidden)]
@@ -96,29 +96,29 @@ impl Error {
     /// The same failure, as a whole cluster hears of it.
     #[doc(hidden)]
     pub fn on_rank(self, rank: usize, whereabouts: String) -> Self {
-        Self(Arc::new(Cause::OnRank { rank, whereabouts, error: self }))
+        Self(Arc::new(ErrorDetail::OnRank { rank, whereabouts, error: self }))
     }
 
     /// The rank that failed, if this error was passed round a cluster.
     pub fn rank(&self) -> Option<usize> {
-        if let Cause::OnRank { rank, .. } = *self.0 { Some(rank) } else { None }
+        if let ErrorDetail::OnRank { rank, .. } = *self.0 { Some(rank) } else { None }
     }
 
     /// What kind of failure this is.
     pub fn kind(&self) -> ErrorKind {
         match &*self.0 {
-            Cause::Message(kind, _) => *kind,
-            Cause::OnRank { error, .. } => error.kind(),
-            Cause::Fault(_) => ErrorKind::Fault,
+            ErrorDetail::Message(kind, _) => *kind,
+            ErrorDetail::OnRank { error, .. } => error.kind(),
+            ErrorDetail::Fault(_) => ErrorKind::Fault,
         }
     }
 
     /// The fields of the report, if a kernel faulted.
     pub fn fault(&self) -> Option<&Fault> {
         match &*self.0 {
-            Cause::Message(..) => None,
-            Cause::Fault(fault) => Some(fault),
-            Cause::OnRank { error, .. } => error.fault(),
+            ErrorDetail::Message(..) => None,
+            ErrorDetail::Fault(fault) => Some(fault),
+            ErrorDetail::OnRank { error, .. } => error.fault(),
         }
     }
 }
@@ -136,16 +136,16 @@ impl From<lanework_stage::Error> for Error {
 
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Self {
-        Self(Arc::new(Cause::Fault(Box::new(fault))))
+        Self(Arc::new(ErrorDetail::Fault(Box::new(fault))))
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &*self.0 {
-            Cause::Message(_, message) => f.write_str(message),
-            Cause::Fault(fault) => fault.fmt(f),
-            Cause::OnRank { rank, whereabouts, error } => {
+            ErrorDetail::Message(_, message) => f.write_str(message),
+            ErrorDetail::Fault(fault) => fault.fmt(f),
+            ErrorDetail::OnRank { rank, whereabouts, error } => {
                 write!(f, "rank {rank} ({whereabouts}) failed: {error}")
             }
         }

@@ -10,7 +10,7 @@ use crate::memory::Buffer;
 use crate::order::Mode;
 use crate::process::ParentOwned;
 use crate::recording::{GraphAction, GraphRecorder};
-use crate::stream::{Destination, Queue, StreamRef, sealed};
+use crate::stream::{Queue, QueueRef, StreamRef, sealed};
 use crate::{DeviceValue, Error, ErrorKind, Result};
 
 /// A device's or a stream's own queue.
@@ -23,8 +23,8 @@ pub struct LibraryQueue<'a> {
 impl Queue for LibraryQueue<'_> {}
 
 impl sealed::Queue for LibraryQueue<'_> {
-    fn target(&self) -> sealed::Target<'_> {
-        sealed::Target(Destination::Stream(self.stream))
+    fn target(&self) -> sealed::QueueOf<'_> {
+        sealed::QueueOf(QueueRef::Stream(self.stream))
     }
 }
 
@@ -32,14 +32,14 @@ impl<'a> LibraryQueue<'a> {
     /// The queue for an operation whose inputs must be on its device.
     pub fn new(queue: &'a impl Queue, operation: &'static str, inputs: &[Span<'_>]) -> Result<Self> {
         let stream = match queue.target().0 {
-            Destination::Stream(stream) => stream,
+            QueueRef::Stream(stream) => stream,
             // The thread's work goes to its open recorder, whichever queue it names.
-            Destination::Recorder(given)
+            QueueRef::Recorder(given)
                 if GraphRecorder::open().is_some_and(|open| std::ptr::eq(&*open, given)) =>
             {
                 given.device.stream_ref()
             }
-            Destination::Recorder(_) => {
+            QueueRef::Recorder(_) => {
                 let message =
                     format!("`{operation}` can be recorded only by the thread that called `record`");
                 return Err(Error::new(ErrorKind::Unsupported, message));

@@ -35,11 +35,11 @@ pub struct MemoryUsage {
 pub(crate) struct Pool {
     device: Arc<dyn Device>,
     pinned: bool,
-    state: Lock<State>,
+    state: Lock<PoolState>,
 }
 
 #[derive(Default)]
-struct State {
+struct PoolState {
     usage: MemoryUsage,
     /// Bytes on their way from the driver, which count against the limit already.
     promised: usize,
@@ -59,7 +59,7 @@ fn size_class(bytes: usize) -> Option<usize> {
     bytes.checked_next_multiple_of((1usize << bytes.ilog2().saturating_sub(3)).clamp(256, 2 << 20))
 }
 
-impl State {
+impl PoolState {
     fn lend(&mut self, block: Arc<Block>, site: &'static Location<'static>) -> Lease {
         self.usage.used += block.bytes;
         self.usage.peak = self.usage.peak.max(self.usage.used);

@@ -13,9 +13,9 @@ use lanework_backend::{self as backend, Command};
 
 use crate::allocation::{Allocation, Span, same_length};
 use crate::device::Device;
-use crate::loaded::Loaded;
+use crate::loaded::LoadedKernel;
 use crate::lock::Lock;
-use crate::order::{Entry, Mode, Touch, Work};
+use crate::order::{LoggedWork, Mode, Touch, Work};
 use crate::process::ParentOwned;
 use crate::shape::{Geometry, Prepared};
 use crate::{Error, ErrorKind, Result};
@@ -31,20 +31,20 @@ pub(crate) struct RecordedWork {
     pub steps: Vec<GraphStep>,
     pub buffers: Vec<Arc<Allocation>>,
     /// The buffers made while recording, each with its bytes.
-    pub made: Vec<(Weak<Allocation>, usize, Contents)>,
+    pub made: Vec<(Weak<Allocation>, usize, InitialContents)>,
     /// The first error of an operation that could not return it.
     pub failure: Option<Error>,
 }
 
 pub(crate) struct GraphStep {
     pub action: GraphAction,
-    pub entry: Entry,
+    pub entry: LoggedWork,
     pub touches: Vec<Touch>,
 }
 
 pub(crate) enum GraphAction {
     Launch {
-        kernel: Arc<Loaded>,
+        kernel: Arc<LoadedKernel>,
         geometry: Geometry,
         parameters: Vec<u8>,
         types: Option<Vec<Option<TypeId>>>,
@@ -59,7 +59,7 @@ pub(crate) type LibraryCall = dyn Fn(&dyn backend::Stream) -> backend::Result<()
 
 /// What a new buffer holds.
 #[derive(Clone, Copy)]
-pub(crate) enum Contents {
+pub(crate) enum InitialContents {
     Unspecified,
     Zeros,
     Uploaded,
@@ -123,13 +123,13 @@ impl GraphRecorder {
 
     /// Tells the open recorder, if there is one, of a new buffer.
     #[inline]
-    pub(crate) fn note_new(span: Span<'_>, contents: Contents) {
+    pub(crate) fn note_new(span: Span<'_>, contents: InitialContents) {
         if let Some(recorder) = Self::open().filter(|_| span.bytes > 0) {
             recorder.list.lock().made.push((Arc::downgrade(span.allocation), span.bytes, contents));
         }
     }
 
-    fn add(&self, action: GraphAction, entry: Entry, buffers: &[(Span<'_>, Mode)]) {
+    fn add(&self, action: GraphAction, entry: LoggedWork, buffers: &[(Span<'_>, Mode)]) {
         let touches = buffers.iter().map(|(span, mode)| span.touch(*mode).to_owned()).collect();
         let mut list = self.list.lock();
         list.steps.push(GraphStep { action, entry, touches });
@@ -155,7 +155,11 @@ impl GraphRecorder {
         (verb, bytes): (&'static str, usize),
         buffers: &[(Span<'_>, Mode)],
     ) {
-        self.add(action, Entry { work: Work::Memory { verb, bytes }, site: Location::caller() }, buffers);
+        self.add(
+            action,
+            LoggedWork { work: Work::Memory { verb, bytes }, site: Location::caller() },
+            buffers,
+        );
     }
 
     #[track_caller]

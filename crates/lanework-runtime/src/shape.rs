@@ -6,8 +6,8 @@ use std::sync::Arc;
 use lanework_backend::{Address, Launch, LaunchContext, Limits};
 
 use crate::device::Device;
-use crate::loaded::Loaded;
-use crate::order::{Entry, FaultSlots, Work};
+use crate::loaded::LoadedKernel;
+use crate::order::{FaultSlots, LoggedWork, Work};
 use crate::text::Bytes;
 use crate::{Error, ErrorKind, Result};
 
@@ -85,7 +85,7 @@ pub(crate) struct Geometry {
 
 impl Geometry {
     #[inline]
-    pub fn new(shape: Shape, kernel: &Loaded, device: &Device) -> Result<Self> {
+    pub fn new(shape: Shape, kernel: &LoadedKernel, device: &Device) -> Result<Self> {
         let limits = &device.info().limits;
         let fixed = kernel.block_size.map(|size| size.map(u64::from));
         let block = match (shape.block, fixed) {
@@ -149,7 +149,13 @@ fn product(sizes: [u64; 3]) -> u64 {
 
 /// The limit that a launch passes, if any, with both numbers.
 #[inline]
-fn excess(grid: [u64; 3], block: [u64; 3], dynamic: u64, kernel: &Loaded, limits: &Limits) -> Option<String> {
+fn excess(
+    grid: [u64; 3],
+    block: [u64; 3],
+    dynamic: u64,
+    kernel: &LoadedKernel,
+    limits: &Limits,
+) -> Option<String> {
     let (threads, facts) = (product(block), &kernel.facts);
     if threads > limits.block_threads.into() {
         return Some(format!("a block has {threads} threads, and the limit is {}", limits.block_threads));
@@ -229,7 +235,7 @@ fn choose_block(extent: [u64; 3], best: u64, device: &Device) -> [u64; 3] {
 
 /// A launch that lacks only its place for a fault.
 pub(crate) struct Prepared<'a> {
-    pub kernel: &'a Arc<Loaded>,
+    pub kernel: &'a Arc<LoadedKernel>,
     pub geometry: Geometry,
     pub parameters: &'a mut [u8],
     pub site: &'static Location<'static>,
@@ -237,7 +243,7 @@ pub(crate) struct Prepared<'a> {
 
 impl Geometry {
     #[inline]
-    pub fn launch<'a>(&self, kernel: &'a Loaded, parameters: &'a [u8]) -> Launch<'a> {
+    pub fn launch<'a>(&self, kernel: &'a LoadedKernel, parameters: &'a [u8]) -> Launch<'a> {
         Launch {
             kernel: &**kernel.code,
             grid: self.grid,
@@ -250,9 +256,9 @@ impl Geometry {
 
 impl Prepared<'_> {
     #[inline]
-    pub fn entry(&self) -> Entry {
+    pub fn entry(&self) -> LoggedWork {
         let Geometry { grid, block, .. } = self.geometry;
-        Entry { work: Work::Launch { kernel: self.kernel.clone(), grid, block }, site: self.site }
+        LoggedWork { work: Work::Launch { kernel: self.kernel.clone(), grid, block }, site: self.site }
     }
 
     #[inline]

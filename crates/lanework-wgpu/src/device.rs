@@ -20,7 +20,7 @@ use crate::stream::{WgpuEvent, WgpuStream};
 
 /// How to open a device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Options {
+pub struct AdapterOptions {
     /// Hides whatever Apple's GPUs lack, and translates each kernel to Metal source too.
     pub apple_limits: bool,
 }
@@ -28,12 +28,12 @@ pub struct Options {
 pub struct WgpuDevice {
     pub context: Arc<DeviceCore>,
     target: Abilities,
-    options: Options,
+    options: AdapterOptions,
     emulate_f64: AtomicBool,
 }
 
 impl WgpuDevice {
-    pub fn new(gpu: Gpu, info: DeviceInfo, target: Abilities, options: Options) -> Result<Self> {
+    pub fn new(gpu: Gpu, info: DeviceInfo, target: Abilities, options: AdapterOptions) -> Result<Self> {
         let gpu = Arc::new(gpu);
         let hides_kills = target.language == ShaderLanguage::Metal || options.apple_limits;
         let tally = hides_kills.then(|| Tally::new(&gpu, &target, &info.limits)).transpose()?;
@@ -118,7 +118,7 @@ mod tests {
     static ONE_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
 
     fn open() -> (WgpuDevice, Arc<dyn Stream>, Address) {
-        let device = crate::adapters()[0].open_concrete(Options { apple_limits: true }).unwrap();
+        let device = crate::adapters()[0].open_concrete(AdapterOptions { apple_limits: true }).unwrap();
         let (stream, address) = (device.create_stream(0).unwrap(), device.allocate(256).unwrap());
         (device, stream, address)
     }

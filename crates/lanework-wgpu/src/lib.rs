@@ -18,7 +18,7 @@ mod shader;
 mod stream;
 
 pub use adapter::{Adapter, adapters};
-pub use device::Options;
+pub use device::AdapterOptions;
 
 /// The most local memory of a thread. No driver tells its own limit, and NVIDIA's loses the device past it.
 const LOCAL_BYTES: u32 = 32 << 10;

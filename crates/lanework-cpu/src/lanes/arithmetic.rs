@@ -4,7 +4,7 @@
 
 use lanework_ir::{Binary, Compare, FloatFormat, Type, Unary};
 
-use super::isa::{Isa, LaneOperation, LaneRoutine, Operands};
+use super::isa::{Isa, LaneOperation, LaneRoutine, OperandRegisters};
 use super::mask::Mask;
 use super::registers::{Lane, LaneBits, LaneWidth, Register, RegisterFile};
 
@@ -14,7 +14,10 @@ macro_rules! routine {
         struct Body;
         impl LaneOperation for Body {
             #[inline(always)]
-            fn apply($registers: &mut RegisterFile, &Operands { out: $out, inputs: $inputs }: &Operands) {
+            fn apply(
+                $registers: &mut RegisterFile,
+                &OperandRegisters { out: $out, inputs: $inputs }: &OperandRegisters,
+            ) {
                 $body
             }
         }

@@ -6,23 +6,23 @@ use super::registers::{Register, RegisterFile};
 
 /// The registers of an operation; those that it does not use are arbitrary.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Operands {
+pub(crate) struct OperandRegisters {
     pub out: Register,
     pub inputs: [Register; 3],
 }
 
 /// An operation on all lanes. `apply` must be inlined always, so that it takes its caller's instruction set.
 pub(crate) trait LaneOperation {
-    fn apply(registers: &mut RegisterFile, operands: &Operands);
+    fn apply(registers: &mut RegisterFile, operands: &OperandRegisters);
 }
 
 /// An operation, compiled for an instruction set that this processor has.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct LaneRoutine(unsafe fn(&mut RegisterFile, &Operands));
+pub(crate) struct LaneRoutine(unsafe fn(&mut RegisterFile, &OperandRegisters));
 
 impl LaneRoutine {
     #[inline(always)]
-    pub fn run(self, registers: &mut RegisterFile, operands: &Operands) {
+    pub fn run(self, registers: &mut RegisterFile, operands: &OperandRegisters) {
         // SAFETY: only `Isa::compile` makes a routine, and an `Isa` exists only if the processor has it.
         unsafe { (self.0)(registers, operands) }
     }
@@ -89,7 +89,7 @@ impl Isa {
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use super::{LaneOperation, Operands, RegisterFile};
+    use super::{LaneOperation, OperandRegisters, RegisterFile};
 
     macro_rules! level {
         ($run:ident, $detect:ident: $($feature:tt)*) => {
@@ -98,7 +98,7 @@ mod x86 {
             }
 
             $(#[target_feature(enable = $feature)])*
-            pub fn $run<O: LaneOperation>(registers: &mut RegisterFile, operands: &Operands) {
+            pub fn $run<O: LaneOperation>(registers: &mut RegisterFile, operands: &OperandRegisters) {
                 O::apply(registers, operands);
             }
         };

@@ -7,7 +7,7 @@ use crate::lanes::Register;
 use crate::program::{CodeIndex, Instruction, Typed};
 
 /// An open region, with the instructions that wait for its labels.
-pub(super) struct OpenRegion {
+pub(super) struct UnlabelledRegion {
     opener: Value,
     /// The `Branch` of an `If`, or the first instruction of a loop's body.
     start: CodeIndex,
@@ -41,7 +41,7 @@ impl Lowering<'_> {
                 self.copy(out, self.typed(function.list(first)[index]));
             }
         }
-        self.regions.push(OpenRegion {
+        self.regions.push(UnlabelledRegion {
             opener,
             start: self.here(),
             breaks: Vec::new(),
@@ -66,7 +66,7 @@ impl Lowering<'_> {
         self.land(&region.breaks);
     }
 
-    fn region(&mut self, opener: Value) -> &mut OpenRegion {
+    fn region(&mut self, opener: Value) -> &mut UnlabelledRegion {
         let depth = self.regions.binary_search_by_key(&opener, |region| region.opener);
         &mut self.regions[depth.expect("a jump goes to a region around it")]
     }

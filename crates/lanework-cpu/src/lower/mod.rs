@@ -9,7 +9,7 @@ mod liveness;
 use lanework_ir::{Function, FunctionId, Module, Op, PrimaryMap, SecondaryMap, Type, Value};
 
 use self::liveness::Liveness;
-use crate::lanes::isa::{Isa, LaneRoutine, Operands};
+use crate::lanes::isa::{Isa, LaneRoutine, OperandRegisters};
 use crate::lanes::{Register, arithmetic};
 use crate::program::{Bytecode, CodeIndex, Instruction, SPARE, Typed};
 
@@ -58,7 +58,7 @@ struct Lowering<'a> {
     top: Register,
     /// Registers that are free again after the current instruction.
     temporaries: Vec<Register>,
-    regions: Vec<control::OpenRegion>,
+    regions: Vec<control::UnlabelledRegion>,
     results: Vec<Register>,
     /// The instructions that wait for the label of the function's end.
     returns: Vec<usize>,
@@ -156,7 +156,7 @@ impl<'a> Lowering<'a> {
 
     fn compute(&mut self, routine: LaneRoutine, out: Register, inputs: &[Register]) {
         let inputs = std::array::from_fn(|index| *inputs.get(index).unwrap_or(&inputs[0]));
-        self.code.push(Instruction::Compute(routine, Operands { out, inputs }));
+        self.code.push(Instruction::Compute(routine, OperandRegisters { out, inputs }));
     }
 
     fn copy(&mut self, out: Register, from: Typed) {

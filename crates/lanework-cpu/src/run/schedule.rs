@@ -2,7 +2,7 @@
 
 use super::gang::{Gang, GangStatus};
 use super::step::RunningBlock;
-use super::warp::Exchange;
+use super::warp::WarpExchange;
 use crate::lanes::Mask;
 use crate::program::{CodeIndex, Instruction};
 
@@ -105,7 +105,7 @@ fn settle(block: &RunningBlock, gangs: &mut [Gang], index: usize) {
     else {
         unreachable!("a gang waits just after its collective");
     };
-    let mut exchange = Exchange::new();
+    let mut exchange = WarpExchange::new();
     for gang in gangs.iter_mut().filter(|gang| place(gang) == here) {
         exchange.offer(gang, collective);
     }

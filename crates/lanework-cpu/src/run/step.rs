@@ -7,9 +7,9 @@ use lanework_ir::{Axis, CheckId, FormatId, MemoryId, PrimaryMap, Special, Type, 
 
 use super::gang::{Gang, GangStatus};
 use super::job::{GridFailure, GridRun};
-use super::warp::Exchange;
+use super::warp::WarpExchange;
 use crate::check::{AccessKind, Clock};
-use crate::lanes::isa::Operands;
+use crate::lanes::isa::OperandRegisters;
 use crate::lanes::{LaneWidth, Mask, Register, WARP_SIZE};
 use crate::memory::{LaneTransfer, MemorySpan, Outside};
 use crate::program::{CodeIndex, Evaluation, Instruction, LaneAccess, SPARE, Typed};
@@ -70,7 +70,7 @@ impl RunningBlock<'_> {
                 Instruction::Barrier(_) => gang.status = GangStatus::AtBarrier,
                 Instruction::Fence => self.fence(),
                 Instruction::Collective(_) if gang.is_split => gang.status = GangStatus::AtCollective,
-                Instruction::Collective(ref collective) => Exchange::within(gang, collective),
+                Instruction::Collective(ref collective) => WarpExchange::within(gang, collective),
                 Instruction::Check { ok, check, details } => {
                     let failed = gang.active & !registers.mask(ok);
                     if !failed.is_empty() {
@@ -118,9 +118,9 @@ impl RunningBlock<'_> {
         if gang.has_parked_up_to(until) {
             gang.registers.set_mask(SPARE, gang.active);
             let inputs = [SPARE, from.register, out];
-            blend.run(&mut gang.registers, &Operands { out, inputs });
+            blend.run(&mut gang.registers, &OperandRegisters { out, inputs });
         } else {
-            copy.run(&mut gang.registers, &Operands { out, inputs: [from.register; 3] });
+            copy.run(&mut gang.registers, &OperandRegisters { out, inputs: [from.register; 3] });
         }
     }
 

@@ -7,13 +7,13 @@ use crate::lanes::{LaneBits, LaneWidth, MAX_LANES, Mask, Register, WARP_SIZE};
 use crate::program::Collective;
 
 /// What the lanes at one collective have offered. They may be spread over the parts of a split gang.
-pub(super) struct Exchange {
+pub(super) struct WarpExchange {
     present: Mask,
     votes: Mask,
     values: [u64; MAX_LANES],
 }
 
-impl Exchange {
+impl WarpExchange {
     pub fn new() -> Self {
         Self { present: Mask::NONE, votes: Mask::NONE, values: [0; MAX_LANES] }
     }

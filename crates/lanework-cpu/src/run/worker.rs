@@ -17,7 +17,7 @@ const KEPT_BYTES: usize = 16 << 20;
 const LINE_WORDS: usize = 8;
 
 #[derive(Default)]
-struct Worker {
+struct BlockWorker {
     gangs: Gangs,
     regions: PrimaryMap<MemoryId, MemorySpan>,
     /// The shared and local memories.
@@ -30,7 +30,7 @@ struct Worker {
 }
 
 thread_local! {
-    static KEPT: Cell<Option<Box<Worker>>> = const { Cell::new(None) };
+    static KEPT: Cell<Option<Box<BlockWorker>>> = const { Cell::new(None) };
 }
 
 /// Runs blocks until none is left.
@@ -84,7 +84,7 @@ fn aligned_words(store: &mut Vec<u64>, count: usize) -> Option<&mut [u64]> {
     Some(&mut store[padding..][..count])
 }
 
-impl Worker {
+impl BlockWorker {
     fn number_threads(&mut self, block: [u32; 3]) {
         if std::mem::replace(&mut self.block, block) != block {
             let [x, y, z] = block;

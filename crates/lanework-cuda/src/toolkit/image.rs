@@ -15,7 +15,7 @@ const WITHOUT_CONTENTS: [u64; 4] = [8, 0x7000_0007, 0x7000_0009, 0x7000_000a];
 
 /// A kind of machine code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum ImageFormat {
     /// Code for one architecture, by its number.
     Cubin(u32),
     /// Cubins and PTX for several.
@@ -72,11 +72,11 @@ pub(super) fn constant_bytes(cubin: &[u8]) -> u32 {
 }
 
 /// The kind of machine code that `bytes` are, if they are any.
-pub fn format_of(bytes: &[u8]) -> Result<Option<Format>> {
+pub fn format_of(bytes: &[u8]) -> Result<Option<ImageFormat>> {
     let (format, name, end) = if bytes.starts_with(FATBIN) {
         let end =
             field(bytes, 6, 2).zip(field(bytes, 8, 8)).and_then(|(header, rest)| header.checked_add(rest));
-        (Format::Fatbin, "fatbin", end)
+        (ImageFormat::Fatbin, "fatbin", end)
     } else if bytes.starts_with(ELF) {
         if field(bytes, 0x12, 2).is_some_and(|machine| machine != MACHINE_CUDA) {
             return Err(Error::Invalid(
@@ -86,7 +86,7 @@ pub fn format_of(bytes: &[u8]) -> Result<Option<Format>> {
         }
         // Version 8 of the ABI moved the architecture up by a byte in the flags.
         let architecture = field(bytes, if field(bytes, 8, 1) >= Some(8) { 0x31 } else { 0x30 }, 1);
-        (Format::Cubin(architecture.unwrap_or(0) as u32), "cubin", elf_end(bytes))
+        (ImageFormat::Cubin(architecture.unwrap_or(0) as u32), "cubin", elf_end(bytes))
     } else {
         return Ok(None);
     };
@@ -100,7 +100,7 @@ pub fn format_of(bytes: &[u8]) -> Result<Option<Format>> {
 }
 
 /// The part of some machine code that a target runs.
-pub enum Unpacked {
+pub enum RunnableCode {
     /// It is ready.
     Cubin(Vec<u8>),
     /// It must be assembled.
@@ -113,16 +113,16 @@ fn runs_on(built_for: u32, target: u32) -> bool {
 }
 
 /// Chooses from a cubin or a fatbin as the driver would for `target`. Anything else is PTX.
-pub fn unpack(image: &[u8], target: &str) -> Result<Unpacked> {
+pub fn unpack(image: &[u8], target: &str) -> Result<RunnableCode> {
     let wanted = capability(target)?;
     let mismatch = |has: String| Error::Compile(format!("it has code for {has}, which {target} cannot run"));
     let Some(format) = format_of(image)? else {
-        return Ok(Unpacked::Ptx(String::from_utf8_lossy(image).into_owned()));
+        return Ok(RunnableCode::Ptx(String::from_utf8_lossy(image).into_owned()));
     };
-    if let Format::Cubin(built_for) = format {
+    if let ImageFormat::Cubin(built_for) = format {
         let fits = runs_on(built_for, wanted);
         return if fits {
-            Ok(Unpacked::Cubin(image.to_vec()))
+            Ok(RunnableCode::Cubin(image.to_vec()))
         } else {
             Err(mismatch(format!("sm_{built_for}")))
         };
@@ -137,9 +137,9 @@ pub fn unpack(image: &[u8], target: &str) -> Result<Unpacked> {
     let usable =
         |is_cubin, built_for| if is_cubin { runs_on(built_for, wanted) } else { built_for <= wanted };
     match parts.clone().filter(|part| usable(part.0, part.1)).max() {
-        Some((true, _, _, file)) => Ok(Unpacked::Cubin(workspace.read(file)?)),
+        Some((true, _, _, file)) => Ok(RunnableCode::Cubin(workspace.read(file)?)),
         Some((false, _, _, file)) => {
-            Ok(Unpacked::Ptx(String::from_utf8_lossy(&workspace.read(file)?).into_owned()))
+            Ok(RunnableCode::Ptx(String::from_utf8_lossy(&workspace.read(file)?).into_owned()))
         }
         None => {
             let names: BTreeSet<_> = parts.map(|part| part.2).collect();

@@ -32,7 +32,7 @@ pub(crate) struct Library {
 }
 
 /// A library of the toolkit, and how to get it.
-pub(crate) struct Wanted {
+pub(crate) struct ToolkitLibrary {
     pub title: &'static str,
     /// The Python wheel for CUDA 13. Those before it have the major version after their names.
     pub wheel: &'static str,
@@ -42,7 +42,7 @@ pub(crate) struct Wanted {
 
 const MAJOR_VERSIONS: [u32; 3] = [13, 12, 11];
 
-impl Wanted {
+impl ToolkitLibrary {
     /// The files that work with a driver, newest first. A library needs one of at least its own major version.
     fn files_for(&self, driver: Option<u32>) -> &[&'static str] {
         let too_new = |&&major: &&u32| driver.is_some_and(|version| 1000 * major > version);
@@ -120,7 +120,7 @@ impl Library {
 mod tests {
     use super::*;
 
-    const ABSENT: Wanted = Wanted {
+    const ABSENT: ToolkitLibrary = ToolkitLibrary {
         title: "cuFFT",
         wheel: "nvidia-cufft",
         files: ["absent.so.12", "absent.so.11", "absent.so.10"],

@@ -9,7 +9,7 @@ mod occupancy;
 mod tool;
 
 pub use assembler::{Resources, assemble, resources_in};
-pub use image::{Format, Unpacked, format_of, unpack};
+pub use image::{ImageFormat, RunnableCode, format_of, unpack};
 pub use listing::{Listing, LocalAccesses, disassemble};
 pub use nvrtc::{Translated, translate};
 pub use occupancy::{Occupancy, OccupancyLimit, occupancy};

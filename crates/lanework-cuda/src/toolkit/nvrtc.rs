@@ -6,12 +6,12 @@ use std::sync::LazyLock;
 
 use lanework_backend::{Error, Result};
 
-use super::library::{Library, Wanted, invoke};
+use super::library::{Library, ToolkitLibrary, invoke};
 use crate::compile::on_large_stack;
 use crate::driver::sys::Handle;
 use crate::driver::{Driver, string, text_in};
 
-const WANTED: Wanted = Wanted {
+const WANTED: ToolkitLibrary = ToolkitLibrary {
     title: "NVRTC",
     wheel: "nvidia-cuda-nvrtc",
     files: if cfg!(windows) {
@@ -86,7 +86,7 @@ pub fn translate(
             nvrtc.directory.iter().flat_map(|directory| INCLUDES.map(|to| directory.join("..").join(to)));
         all.extend(includes.filter(|folder| folder.is_dir()).map(|folder| format!("-I{}", folder.display())));
         let all = all.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
-        Program::new(nvrtc, &c_string(source)?, &c_string(file)?)?
+        NvrtcProgram::new(nvrtc, &c_string(source)?, &c_string(file)?)?
             .compile(&all, expression.map(c_string).transpose()?)
     })
 }
@@ -95,9 +95,9 @@ fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| Error::Invalid("the source or an option has a zero byte in it".into()))
 }
 
-struct Program(&'static Library, Handle);
+struct NvrtcProgram(&'static Library, Handle);
 
-impl Program {
+impl NvrtcProgram {
     fn new(nvrtc: &'static Library, source: &CString, file: &CString) -> Result<Self> {
         let mut handle = Handle::default();
         type Names = *const *const c_char;
@@ -140,7 +140,7 @@ impl Program {
     }
 }
 
-impl Drop for Program {
+impl Drop for NvrtcProgram {
     fn drop(&mut self) {
         // SAFETY: the signature is that of `nvrtc.h`, and the program is not used again.
         _ = unsafe { nvrtc!(self.0, nvrtcDestroyProgram(&mut self.1 => *mut Handle)) };

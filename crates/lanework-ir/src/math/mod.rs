@@ -34,7 +34,7 @@ macro_rules! define {
         }
 
         /// Numbers the real rows, as `Math` cannot.
-        enum Position {
+        enum RealRowIndex {
             $($real,)*
         }
 
@@ -66,7 +66,7 @@ macro_rules! define {
             /// Its row.
             pub fn row(self) -> &'static MathRow {
                 match self {
-                    $(Self::$real => &REAL_ROWS[Position::$real as usize],)*
+                    $(Self::$real => &REAL_ROWS[RealRowIndex::$real as usize],)*
                     Self::Complex(function, _) => &COMPLEX_ROWS[function as usize],
                 }
             }

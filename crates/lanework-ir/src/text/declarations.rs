@@ -1,12 +1,12 @@
 //! Reads the lines that stand outside functions.
 
-use super::{Line, Problem};
+use super::{LineCursor, Problem};
 use crate::{
     Check, CheckKind, FloatMode, Format, FormatPiece, Memory, MemoryId, Module, NumberStyle, Site, SiteId,
     Space,
 };
 
-pub fn read(line: &mut Line, module: &mut Module) -> Result<(), Problem> {
+pub fn read(line: &mut LineCursor, module: &mut Module) -> Result<(), Problem> {
     if line.eat("floats") {
         module.float_mode = line.named("a float mode", &FloatMode::ALL, FloatMode::name)?;
     } else if line.eat("fuse") {
@@ -35,7 +35,7 @@ pub fn read(line: &mut Line, module: &mut Module) -> Result<(), Problem> {
     Ok(())
 }
 
-fn site(line: &mut Line) -> Result<Site, Problem> {
+fn site(line: &mut LineCursor) -> Result<Site, Problem> {
     Ok(Site {
         file: line.text()?.into(),
         line: line.number()?,
@@ -46,7 +46,7 @@ fn site(line: &mut Line) -> Result<Site, Problem> {
     })
 }
 
-fn memory(line: &mut Line) -> Result<Memory, Problem> {
+fn memory(line: &mut LineCursor) -> Result<Memory, Problem> {
     Ok(Memory {
         name: line.text()?,
         element_size: line.expect("size")?.number()?,
@@ -55,7 +55,7 @@ fn memory(line: &mut Line) -> Result<Memory, Problem> {
     })
 }
 
-fn space(line: &mut Line) -> Result<Space, Problem> {
+fn space(line: &mut LineCursor) -> Result<Space, Problem> {
     Ok(match () {
         _ if line.eat("argument") => Space::Argument,
         _ if line.eat("buffer") => Space::Buffer { writable: line.eat("mut") },
@@ -75,7 +75,7 @@ fn bytes(digits: &str) -> Option<Vec<u8>> {
     pairs.iter().map(|&[high, low]| Some((digit(high)? * 16 + digit(low)?) as u8)).collect()
 }
 
-fn check_kind(line: &mut Line) -> Result<CheckKind, Problem> {
+fn check_kind(line: &mut LineCursor) -> Result<CheckKind, Problem> {
     Ok(match () {
         _ if line.eat("index") => CheckKind::Index { name: line.text()? },
         _ if line.eat("range") => CheckKind::Range { name: line.text()? },
@@ -86,7 +86,7 @@ fn check_kind(line: &mut Line) -> Result<CheckKind, Problem> {
     })
 }
 
-fn format(line: &mut Line) -> Result<Format, Problem> {
+fn format(line: &mut LineCursor) -> Result<Format, Problem> {
     let mut pieces = Vec::new();
     while !line.is_empty() {
         if line.eat("{") {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::line::{find, shown};
-use super::{Line, Problem};
+use super::{LineCursor, Problem};
 use crate::{
     Address, Atomic, Axis, Binary, CheckId, Compare, Constant, FloatFormat, FormatId, Function, FunctionId,
     List, Math, MemoryId, Op, Shuffle, SiteId, Special, Type, Unary, Value, Vote,
@@ -18,10 +18,10 @@ pub struct FunctionReader<'a> {
 
 impl<'a> FunctionReader<'a> {
     /// Reads the signature.
-    pub fn begin(line: &mut Line) -> Result<Self, Problem> {
+    pub fn begin(line: &mut LineCursor) -> Result<Self, Problem> {
         let mut function = Function::new(line.text()?, &[]);
-        function.params = line.list(Line::ty)?;
-        function.results = line.expect("-")?.expect(">")?.list(Line::ty)?;
+        function.params = line.list(LineCursor::ty)?;
+        function.results = line.expect("-")?.expect(">")?.list(LineCursor::ty)?;
         line.expect("{")?;
         Ok(Self { function, labels: HashMap::new() })
     }
@@ -31,7 +31,7 @@ impl<'a> FunctionReader<'a> {
     }
 
     /// Reads `[label[: type] =] operation [site]`.
-    pub fn instruction(&mut self, line: &mut Line<'a>) -> Result<(), Problem> {
+    pub fn instruction(&mut self, line: &mut LineCursor<'a>) -> Result<(), Problem> {
         let first = line.word("an instruction or `}`", Some)?;
         let ty = line.eat(":").then(|| line.ty()).transpose()?;
         let labelled = ty.is_some() || line.peek() == "=";
@@ -45,8 +45,8 @@ impl<'a> FunctionReader<'a> {
         Ok(())
     }
 
-    fn operation(&mut self, name: &str, ty: Option<Type>, line: &mut Line) -> Result<Op, Problem> {
-        let axis = |line: &mut Line| line.named("an axis", Axis::ALL, Axis::name);
+    fn operation(&mut self, name: &str, ty: Option<Type>, line: &mut LineCursor) -> Result<Op, Problem> {
+        let axis = |line: &mut LineCursor| line.named("an axis", Axis::ALL, Axis::name);
         Ok(match name {
             "const" => Op::Const(constant(line, ty.ok_or("a constant needs a type")?)?.bits()),
             "param" => Op::Param(line.number()?),
@@ -101,7 +101,7 @@ impl<'a> FunctionReader<'a> {
         })
     }
 
-    fn arithmetic(&self, name: &str, line: &mut Line) -> Result<Op, Problem> {
+    fn arithmetic(&self, name: &str, line: &mut LineCursor) -> Result<Op, Problem> {
         Ok(match () {
             _ if let Some(operator) = find(Binary::ALL, Binary::name, name) => {
                 Op::Binary(operator, self.value(line)?, self.next(line)?)
@@ -123,21 +123,21 @@ impl<'a> FunctionReader<'a> {
         })
     }
 
-    fn value(&self, line: &mut Line) -> Result<Value, Problem> {
+    fn value(&self, line: &mut LineCursor) -> Result<Value, Problem> {
         line.word("the label of an earlier instruction", |label| self.labels.get(label).copied())
     }
 
     /// An operand after the first.
-    fn next(&self, line: &mut Line) -> Result<Value, Problem> {
+    fn next(&self, line: &mut LineCursor) -> Result<Value, Problem> {
         self.value(line.expect(",")?)
     }
 
-    fn list(&mut self, line: &mut Line) -> Result<List, Problem> {
+    fn list(&mut self, line: &mut LineCursor) -> Result<List, Problem> {
         let values = line.list(|line| self.value(line))?;
         Ok(self.function.push_list(values))
     }
 
-    fn address(&self, line: &mut Line) -> Result<Address, Problem> {
+    fn address(&self, line: &mut LineCursor) -> Result<Address, Problem> {
         let address = Address {
             memory: MemoryId::new(line.id("m")?),
             index: self.value(line.expect("[")?)?,
@@ -149,7 +149,7 @@ impl<'a> FunctionReader<'a> {
 }
 
 /// A literal of the type, or its bits in hexadecimal.
-fn constant(line: &mut Line, ty: Type) -> Result<Constant, Problem> {
+fn constant(line: &mut LineCursor, ty: Type) -> Result<Constant, Problem> {
     line.word(&format!("a constant that fits {ty}"), |word| {
         match (word.strip_prefix("0x"), ty.float_format()) {
             (Some(digits), _) => {

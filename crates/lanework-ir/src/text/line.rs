@@ -6,7 +6,7 @@ use super::Problem;
 use crate::Type;
 
 /// What is left of a line.
-pub struct Line<'a> {
+pub struct LineCursor<'a> {
     rest: &'a str,
 }
 
@@ -24,7 +24,7 @@ pub fn shown(token: &str) -> String {
     }
 }
 
-impl<'a> Line<'a> {
+impl<'a> LineCursor<'a> {
     pub fn new(text: &'a str) -> Self {
         let rest = text.trim_start();
         Self { rest: if rest.starts_with(';') { "" } else { rest } }

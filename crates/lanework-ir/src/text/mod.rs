@@ -8,7 +8,7 @@ mod print;
 use std::str::FromStr;
 
 use crate::Module;
-use line::Line;
+use line::LineCursor;
 
 /// The first word of the text form.
 const MAGIC: &str = "lanework-ir";
@@ -78,7 +78,7 @@ impl FromStr for Module {
         let mut last = 1;
         for (number, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             last = number;
-            reader.read(Line::new(text)).map_err(|problem| ParseError { line: number, problem })?;
+            reader.read(LineCursor::new(text)).map_err(|problem| ParseError { line: number, problem })?;
         }
         reader.finish().map_err(|problem| ParseError { line: last, problem })
     }
@@ -92,7 +92,7 @@ struct ModuleReader<'a> {
 }
 
 impl<'a> ModuleReader<'a> {
-    fn read(&mut self, mut line: Line<'a>) -> Result<(), Problem> {
+    fn read(&mut self, mut line: LineCursor<'a>) -> Result<(), Problem> {
         if line.is_empty() {
             return Ok(());
         }

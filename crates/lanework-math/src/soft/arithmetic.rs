@@ -24,7 +24,7 @@ fn special_product<'b>(a: Soft<'b>, b: Soft<'b>) -> (Expr<'b>, Expr<'b>) {
 
 pub fn multiply<'b>(a: Soft<'b>, b: Soft<'b>) -> Expr<'b> {
     let (x, y) = (a.unpack(), b.unpack());
-    let Wide { high, low } = Wide::product(x.significand << 1, y.significand << 1);
+    let DoubleWord { high, low } = DoubleWord::product(x.significand << 1, y.significand << 1);
     let (infinite, nan) = special_product(a, b);
     let size = Unpacked { exponent: x.exponent + y.exponent, significand: high.with_sticky(low) }.round();
     size.unless_special(infinite, nan) | (a.sign() ^ b.sign())
@@ -33,8 +33,8 @@ pub fn multiply<'b>(a: Soft<'b>, b: Soft<'b>) -> Expr<'b> {
 pub fn mul_add<'b>(a: Soft<'b>, b: Soft<'b>, c: Soft<'b>) -> Expr<'b> {
     let (x, y, z) = (a.unpack(), b.unpack(), c.unpack());
     // Both terms have their unit in the third highest bit, which leaves room for a carry and a sign.
-    let product = Wide::product(x.significand, y.significand << 1);
-    let addend = Wide { high: z.significand >> 1, low: c.0.literal(0) };
+    let product = DoubleWord::product(x.significand, y.significand << 1);
+    let addend = DoubleWord { high: z.significand >> 1, low: c.0.literal(0) };
     let (of_product, sign) = (x.exponent + y.exponent, a.sign() ^ b.sign());
     let (swapped, opposed) = (of_product.below(z.exponent), sign.differs(c.sign()));
     let lesser = addend.unless(swapped, product).shifted_down((of_product - z.exponent).abs());
@@ -58,12 +58,12 @@ pub fn compare<'b>(operator: Compare, a: Soft<'b>, b: Soft<'b>) -> Expr<'b> {
 
 /// An integer of two words.
 #[derive(Clone, Copy)]
-struct Wide<'b> {
+struct DoubleWord<'b> {
     high: Expr<'b>,
     low: Expr<'b>,
 }
 
-impl<'b> Wide<'b> {
+impl<'b> DoubleWord<'b> {
     fn product(a: Expr<'b>, b: Expr<'b>) -> Self {
         Self { high: a.mul_high(b), low: a * b }
     }

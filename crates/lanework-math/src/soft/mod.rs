@@ -12,7 +12,7 @@ use bits::Soft;
 
 /// An instruction that computes with floats, without its operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Operation {
+pub enum SoftOperation {
     Unary(Unary),
     Binary(Binary),
     Compare(Compare),
@@ -20,7 +20,7 @@ pub enum Operation {
     Cast,
 }
 
-impl Operation {
+impl SoftOperation {
     pub fn of(op: Op) -> Option<Self> {
         Some(match op {
             Op::Unary(operator, _) => Self::Unary(operator),

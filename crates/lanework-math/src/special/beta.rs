@@ -10,7 +10,7 @@ use super::{
 use crate::{exponential::exp_times, expr::Expr, flow::branch, logarithm::Ratio, pair::Pair};
 
 /// `B(a, b) = exp(exponent) factor / divisor`, for finite arguments that are not poles.
-struct Parts<'b> {
+struct BetaFactors<'b> {
     exponent: Pair<'b>,
     factor: Expr<'b>,
     divisor: Expr<'b>,
@@ -39,7 +39,7 @@ fn reflected<'b>(lesser: Expr<'b>, greater: Expr<'b>) -> [Expr<'b>; 4] {
     [first, second, factor, inverts]
 }
 
-fn parts<'b>(a: Expr<'b>, b: Expr<'b>) -> Parts<'b> {
+fn parts<'b>(a: Expr<'b>, b: Expr<'b>) -> BetaFactors<'b> {
     let [lesser, greater] = ordered(a, b);
     let unchanged = || [lesser, greater, a.literal(1.0), a.constant(false)];
     let [a, b, outer, inverts] = branch(lesser.below(0.0), || reflected(lesser, greater), unchanged);
@@ -53,7 +53,7 @@ fn parts<'b>(a: Expr<'b>, b: Expr<'b>) -> Parts<'b> {
     let factor = (a / b + 1.0) * tempered_factorial(a) * (tempered_factorial(b) / tempered_factorial(whole));
     let exponent = of_a + of_b;
     let exponent = exponent.unless(exponent.high.is_nan(), a.literal(-INFINITY).into());
-    Parts {
+    BetaFactors {
         exponent: exponent.unless(inverts, -exponent),
         factor: outer * factor.unless(inverts, a),
         divisor: a.unless(inverts, factor),
@@ -73,12 +73,12 @@ fn with_limits<'b>(a: Expr<'b>, b: Expr<'b>, value: Expr<'b>, vanished: f64) -> 
 }
 
 pub fn beta<'b>(a: Expr<'b>, b: Expr<'b>) -> Expr<'b> {
-    let Parts { exponent, factor, divisor } = parts(a, b);
+    let BetaFactors { exponent, factor, divisor } = parts(a, b);
     with_limits(a, b, exp_times(exponent, factor / divisor), 0.0)
 }
 
 pub fn ln_beta<'b>(a: Expr<'b>, b: Expr<'b>) -> Expr<'b> {
-    let Parts { exponent, factor, divisor } = parts(a, b);
+    let BetaFactors { exponent, factor, divisor } = parts(a, b);
     let value = (exponent + Ratio::of(factor.abs().into(), divisor.into()).ln()).high;
     let value =
         value.unless(exponent.high.is_infinite(), exponent.high).unless(factor.equals(0.0), -INFINITY);

@@ -16,11 +16,11 @@ use crate::{
 };
 
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+enum Scaling {
     Plain,
     Scaled,
 }
-use Form::{Plain, Scaled};
+use Scaling::{Plain, Scaled};
 
 /// `P(1/x) / √x`.
 fn scaled_far<'b>(x: Expr<'b>, pieces: &Pieces) -> Expr<'b> {
@@ -29,7 +29,7 @@ fn scaled_far<'b>(x: Expr<'b>, pieces: &Pieces) -> Expr<'b> {
 }
 
 /// I of order 0 or 1.
-fn low_i(order: usize, x: Expr<'_>, form: Form) -> Expr<'_> {
+fn low_i(order: usize, x: Expr<'_>, form: Scaling) -> Expr<'_> {
     let size = x.abs();
     let near = || {
         let square = Pair::product(x, x);
@@ -53,7 +53,7 @@ fn low_i(order: usize, x: Expr<'_>, form: Form) -> Expr<'_> {
 }
 
 /// K of order 0 or 1.
-fn low_k(order: usize, x: Expr<'_>, form: Form) -> Expr<'_> {
+fn low_k(order: usize, x: Expr<'_>, form: Scaling) -> Expr<'_> {
     let near = || {
         let [a, b] = [[&constants::K0_A, &constants::K0_B], [&constants::K1_A, &constants::K1_B]][order];
         let sum = (x * x).polynomial(a).mul_add(ln(x), (x * x).polynomial(b));
@@ -82,12 +82,12 @@ low_orders! {
 
 /// A scaled function, as `exp(exponent) factor`.
 #[derive(Clone, Copy)]
-struct Wide<'b> {
+struct ScaledValue<'b> {
     exponent: Pair<'b>,
     factor: Expr<'b>,
 }
 
-impl<'b> Wide<'b> {
+impl<'b> ScaledValue<'b> {
     fn choose(condition: Expr<'b>, then: impl FnOnce() -> Self, otherwise: impl FnOnce() -> Self) -> Self {
         let parts = |wide: Self| [wide.exponent.high, wide.exponent.low, wide.factor];
         let [high, low, factor] = branch(condition, || parts(then()), || parts(otherwise()));
@@ -107,7 +107,7 @@ fn is_far<'b>(order: Expr<'b>, x: Expr<'b>) -> Expr<'b> {
 }
 
 /// Debye's expansion (10.41.3) of I if `sign` is 1, and of K if it is -1.
-fn debye<'b>(order: Expr<'b>, x: Expr<'b>, sign: f64) -> Wide<'b> {
+fn debye<'b>(order: Expr<'b>, x: Expr<'b>, sign: f64) -> ScaledValue<'b> {
     let (_, octaves) = order.max(x).split(1.0);
     let [u, v] = [order, x].map(|length| length.scaled(-octaves));
     let radius = (Pair::product(u, u) + Pair::product(v, v)).sqrt();
@@ -119,15 +119,15 @@ fn debye<'b>(order: Expr<'b>, x: Expr<'b>, sign: f64) -> Wide<'b> {
     let terms = constants::DEBYE.iter().rev().filter(|term| !x.series(term).is_empty());
     let sum = terms.fold(x.literal(0.0), |sum, term| (sum + (p * p).polynomial(term)) * (inverse * sign));
     let root = (radius.high * 0.25).scaled(octaves).sqrt();
-    Wide {
+    ScaledValue {
         exponent,
         factor: (sum + 1.0) * (if sign > 0.0 { TAU.recip() } else { FRAC_PI_2 }.sqrt() / 2.0) / root,
     }
 }
 
 /// For an order that is not negative, and a positive `x`, both finite.
-fn wide_i<'b>(order: Expr<'b>, x: Expr<'b>) -> Wide<'b> {
-    Wide::choose(
+fn wide_i<'b>(order: Expr<'b>, x: Expr<'b>) -> ScaledValue<'b> {
+    ScaledValue::choose(
         is_far(order, x),
         || debye(order, x, 1.0),
         || {
@@ -138,14 +138,17 @@ fn wide_i<'b>(order: Expr<'b>, x: Expr<'b>) -> Wide<'b> {
             // The sum grows about as the square to this power, which so makes up for its rounding.
             let growth = x.mul_add(x, order.mul_add(order, 4.0)).sqrt() + order;
             let sum = sum.mul_add(quarter.low * 2.0 / growth, sum);
-            Wide { exponent: log.times_float(order) - x.into(), factor: sum / tempered_factorial(order) }
+            ScaledValue {
+                exponent: log.times_float(order) - x.into(),
+                factor: sum / tempered_factorial(order),
+            }
         },
     )
 }
 
 /// As [`wide_i`].
-fn wide_k<'b>(order: Expr<'b>, x: Expr<'b>) -> Wide<'b> {
-    Wide::choose(
+fn wide_k<'b>(order: Expr<'b>, x: Expr<'b>) -> ScaledValue<'b> {
+    ScaledValue::choose(
         is_far(order, x),
         || debye(order, x, -1.0),
         || {
@@ -155,12 +158,12 @@ fn wide_k<'b>(order: Expr<'b>, x: Expr<'b>) -> Wide<'b> {
             // Part of the scaling waits, so that only a plain value that is too large overflows.
             let exponent = x.literal(0.0).unless(x.above(0.5), x);
             let share = exp_moderate(-exponent);
-            Wide { exponent: exponent.into(), factor: ladder.climb(lowest.map(|k| k * share), 1.0) }
+            ScaledValue { exponent: exponent.into(), factor: ladder.climb(lowest.map(|k| k * share), 1.0) }
         },
     )
 }
 
-fn any_i<'b>(order: Expr<'b>, x: Expr<'b>, form: Form) -> Expr<'b> {
+fn any_i<'b>(order: Expr<'b>, x: Expr<'b>, form: Scaling) -> Expr<'b> {
     let (n, size, one) = (order.abs(), x.abs(), x.literal(1.0));
     let has_k = order.below(0.0) & !order.is_whole();
     let ordinary = || {
@@ -179,7 +182,7 @@ fn any_i<'b>(order: Expr<'b>, x: Expr<'b>, form: Form) -> Expr<'b> {
 }
 
 /// K times `factor`.
-fn any_k<'b>(order: Expr<'b>, x: Expr<'b>, form: Form, factor: Expr<'b>) -> Expr<'b> {
+fn any_k<'b>(order: Expr<'b>, x: Expr<'b>, form: Scaling, factor: Expr<'b>) -> Expr<'b> {
     let shift = if form == Plain { -x } else { x.literal(0.0) };
     let limit = x.literal(NAN).unless(x.equals(0.0), INFINITY).unless(x.equals(INFINITY), 0.0);
     let ordinary = || wide_k(order.abs(), x).times(shift, factor);

@@ -14,7 +14,7 @@ use self::edges::LabelState;
 use self::lives::{Lives, NEVER};
 use self::slots::SpillSlots;
 use crate::code::{Backup, Base, CodeLabel, MachineCode, MachineOp, MachineStep, RegisterClass, Temp};
-use crate::machine::{Assembly, Location, MachineFacts, PlacedStep};
+use crate::machine::{Assembler, Location, MachineFacts, PlacedStep};
 use crate::program::Assembled;
 use crate::program::Needs;
 
@@ -52,7 +52,7 @@ struct RegisterAllocator<'a> {
     machine: &'static MachineFacts,
     lives: Lives,
     slots: SpillSlots,
-    out: Assembly,
+    out: Assembler,
     held: Holdings,
     /// The register of each temporary.
     registers: Vec<u8>,
@@ -71,7 +71,7 @@ pub(crate) fn assemble(
     machine: &'static MachineFacts,
     is_far: bool,
 ) -> Option<Assembled> {
-    let mut out = Assembly::new(machine, code.labels, is_far);
+    let mut out = Assembler::new(machine, code.labels, is_far);
     let (exit, control_bytes) = out.enter_and_exit(needs.saved_registers());
     let mut allocator = RegisterAllocator {
         code,

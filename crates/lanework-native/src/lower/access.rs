@@ -8,7 +8,7 @@ use crate::code::{
     Base, CodeLabel, Locator, MachineOp, MachineStep, Relation, ScalarOp, ScalarTest, Temp, Temps, VectorOp,
     Width,
 };
-use crate::program::{LaunchFact, header};
+use crate::program::{LaunchConstant, header};
 use crate::study::Variation;
 
 /// The most bytes from one lane to the next in an access that is written with fixed distances.
@@ -69,7 +69,7 @@ impl Vectoriser<'_> {
     /// The address for the index 0 in the first lane, the bytes for each step of the index, and those for each lane.
     pub(super) fn origin(&mut self, access: &GangAccess) -> (Locator, u64, u64) {
         if !self.is_local(access) {
-            let start = self.fact(LaunchFact::Start(access.memory));
+            let start = self.fact(LaunchConstant::Start(access.memory));
             return (self.out.offset_from(start, access.offset as i64), access.stride, 0);
         }
         let (lanes, start) = (self.gang.lanes as u64, self.notes.locals[access.memory.index()] as u64);

@@ -6,7 +6,7 @@ use super::Vectoriser;
 use super::forms::ValueForm;
 use crate::code::Width::{Wide, Word};
 use crate::code::{MachineOp, Relation, ScalarOp, Temp, Temps, VectorOp, Width};
-use crate::program::LaunchFact;
+use crate::program::LaunchConstant;
 use crate::study::Variation;
 
 impl Vectoriser<'_> {
@@ -16,7 +16,7 @@ impl Vectoriser<'_> {
             (Op::Special(special), _) => self.special(special),
             (Op::Length(memory), _) => ValueForm::Scalar(match self.module[memory].fixed_length() {
                 Some(length) => self.out.number(length as i64),
-                None => self.fact(LaunchFact::Length(memory)),
+                None => self.fact(LaunchConstant::Length(memory)),
             }),
             _ if ty == Type::Bool => self.logic(op),
             (_, Variation::Uniform) => ValueForm::Scalar(self.first_lane(op, ty)),

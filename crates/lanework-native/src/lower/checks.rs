@@ -6,7 +6,7 @@ use super::Vectoriser;
 use super::access::GangAccess;
 use crate::code::Base::Control;
 use crate::code::{CodeLabel, MachineOp, Relation, ScalarOp, ScalarTest, Temp};
-use crate::program::{IndexLimit, LaunchFact, Reason, control};
+use crate::program::{IndexLimit, LaunchConstant, Reason, control};
 use crate::study::Variation;
 
 /// The conditions that are looked at in one conjunction.
@@ -103,7 +103,7 @@ impl Vectoriser<'_> {
         let limit = IndexLimit { stride, end, most };
         match memory.fixed_length() {
             Some(_) => self.out.number(limit.within(memory.fixed_bytes()) as i64),
-            None => self.fact(LaunchFact::Limit(access.memory, limit)),
+            None => self.fact(LaunchConstant::Limit(access.memory, limit)),
         }
     }
 

@@ -9,7 +9,7 @@ use crate::code::{
     Backup, Base, CodeLabel, ControlStep, Locator, MachineOp, MachineStep, Relation, ScalarOp, ScalarTest,
     Temp, Width,
 };
-use crate::program::{LaunchFact, control, header};
+use crate::program::{LaunchConstant, control, header};
 use crate::study::WARP_SIZE;
 use crate::writer::LoopKind;
 
@@ -85,7 +85,7 @@ impl Vectoriser<'_> {
     pub(super) fn hand_out_blocks(&mut self, label: CodeLabel) {
         self.out.routine(label);
         let next_block = self.out.begin_loop(LoopKind::Plain);
-        let frames = self.fact(LaunchFact::Frames);
+        let frames = self.fact(LaunchConstant::Frames);
         self.write_word(Control, control::RUNNING, frames);
         let next_turn = self.out.begin_loop(LoopKind::Plain);
         self.out.control(ControlStep::GiveWay);
@@ -97,7 +97,7 @@ impl Vectoriser<'_> {
         self.add_to_word(control::BLOCK, 1);
         for &axis in Axis::ALL {
             let position = self.add_to_word(control::POSITION + axis as usize, 1);
-            let count = self.fact(LaunchFact::BlockCount(axis));
+            let count = self.fact(LaunchConstant::BlockCount(axis));
             self.out.branch(ScalarTest(Relation::Below, position, count), counted);
             self.write_word(Control, control::POSITION + axis as usize, zero);
         }
@@ -180,13 +180,13 @@ impl Vectoriser<'_> {
             Special::BlockIndex(axis) => {
                 self.out.fixed(Backup::Memory(Control, 8 * (control::POSITION + axis as usize) as i32))
             }
-            Special::BlockSize(axis) => self.fact(LaunchFact::BlockSize(axis)),
-            Special::BlockCount(axis) => self.fact(LaunchFact::BlockCount(axis)),
-            Special::Extent(axis) => self.fact(LaunchFact::Extent(axis)),
+            Special::BlockSize(axis) => self.fact(LaunchConstant::BlockSize(axis)),
+            Special::BlockCount(axis) => self.fact(LaunchConstant::BlockCount(axis)),
+            Special::Extent(axis) => self.fact(LaunchConstant::Extent(axis)),
             Special::WarpSize => self.out.number(WARP_SIZE.into()),
             Special::Lane => return ValueForm::Line { first: self.out.number(0), step: one },
             Special::ThreadIndex(axis) => {
-                let (positions, thread) = (self.fact(LaunchFact::Positions(axis)), self.first_thread());
+                let (positions, thread) = (self.fact(LaunchConstant::Positions(axis)), self.first_thread());
                 let at = self.out.indexed(Locator::at(positions, 0), thread, 4);
                 if !self.gang.is_in_rows {
                     return ValueForm::Lanes(self.load_vectors(at, Width::Word));

@@ -30,7 +30,7 @@ use crate::code::{
     Backup, Base, CodeLabel, ControlStep, MachineCode, MachineOp, MachineStep, RegisterClass, Temp, Temps,
     Width,
 };
-use crate::program::{LINE, LaunchFact, Needs, Reason, control as word};
+use crate::program::{LINE, LaunchConstant, Needs, Reason, control as word};
 use crate::scoped::ScopedMap;
 use crate::study::{GangShape, NativeSource, RegionMap, Variations};
 use crate::writer::StepWriter;
@@ -43,7 +43,7 @@ const MOST_LOCAL_BYTES_FOR_TURNS: usize = 16 << 10;
 /// What the functions of a kernel share.
 struct KernelNotes {
     needs: Needs,
-    facts: FxHashMap<LaunchFact, Temp>,
+    facts: FxHashMap<LaunchConstant, Temp>,
     frames: PrimaryMap<FunctionId, Option<RoutineFrame>>,
     /// Where each local memory starts among a gang's.
     locals: Vec<usize>,
@@ -255,7 +255,7 @@ impl<'a> Vectoriser<'a> {
         self.out.end_rare(after);
     }
 
-    fn fact(&mut self, fact: LaunchFact) -> Temp {
+    fn fact(&mut self, fact: LaunchConstant) -> Temp {
         let KernelNotes { needs, facts, .. } = &mut *self.notes;
         *facts.entry(fact).or_insert_with(|| {
             needs.facts.push(fact);

@@ -17,7 +17,7 @@ struct CodeSection {
 /// A section, and an offset in it.
 type CodePosition = (usize, usize);
 
-pub(crate) struct Assembly {
+pub(crate) struct Assembler {
     machine: &'static MachineFacts,
     /// It has the bytes of the current section.
     encoder: Box<dyn StepEncoder>,
@@ -28,7 +28,7 @@ pub(crate) struct Assembly {
     references: Vec<(CodePosition, CodeLabel)>,
 }
 
-impl Assembly {
+impl Assembler {
     pub fn new(machine: &'static MachineFacts, labels: usize, is_far: bool) -> Self {
         let (encoder, sections) = ((machine.encoder)(is_far), vec![CodeSection::default()]);
         Self { machine, encoder, sections, current: 0, labels: vec![None; labels], references: Vec::new() }

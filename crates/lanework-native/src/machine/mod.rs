@@ -5,7 +5,7 @@ mod neon;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub(crate) use self::assembly::Assembly;
+pub(crate) use self::assembly::Assembler;
 use crate::code::{Base, MachineOp, RegisterClass, Relation};
 
 /// What code can be generated for. That for x86-64 is built only there.

@@ -42,7 +42,7 @@ impl Allowance {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Progress {
+struct NodeProgress {
     /// Operands in its stretch that have not been taken, and uses that have not.
     operands: u32,
     uses: u32,
@@ -58,7 +58,7 @@ struct Interleaver<'a> {
     /// The users of each value in its stretch, as ranges of `users`.
     first_user: Vec<u32>,
     users: Vec<Value>,
-    progress: SecondaryMap<Value, Progress>,
+    progress: SecondaryMap<Value, NodeProgress>,
     order: Vec<Value>,
     now: u32,
     alive: i32,
@@ -107,7 +107,7 @@ impl<'a> Interleaver<'a> {
         allowance: Allowance,
         stretches: &[Range<usize>],
     ) -> Self {
-        let mut progress = function.table(Progress::default());
+        let mut progress = function.table(NodeProgress::default());
         for value in function.values() {
             function.for_each_operand(value, |operand| progress[operand].uses += 1);
         }

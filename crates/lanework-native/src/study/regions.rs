@@ -63,7 +63,7 @@ pub(crate) struct RegionMap {
     pub whole: Traits,
 }
 
-struct Walked {
+struct WalkedRegion {
     opener: Value,
     facts: RegionFacts,
     /// The number of regions around the outermost one that it jumps to; -1 for a return.
@@ -74,7 +74,7 @@ impl RegionMap {
     pub fn of(module: &Module, function: &Function, callee: impl Fn(FunctionId) -> Traits) -> Self {
         let mut map =
             Self { regions: FxHashMap::default(), mixed: EntitySet::new(), whole: Traits::default() };
-        let (mut open, mut loops) = (Vec::<Walked>::new(), Vec::new());
+        let (mut open, mut loops) = (Vec::<WalkedRegion>::new(), Vec::new());
         let (ends, mut sources) = (function.region_ends(), FxHashMap::default());
         for value in function.values() {
             let op = function.op(value);
@@ -91,7 +91,8 @@ impl RegionMap {
                 }
             };
             let (mut traits, mut reach) = (traits_of(module, op, &callee), isize::MAX);
-            let depth_of = |open: &[Walked], region| open.partition_point(|walked| walked.opener < region);
+            let depth_of =
+                |open: &[WalkedRegion], region| open.partition_point(|walked| walked.opener < region);
             match op {
                 Op::Block | Op::If(_) | Op::Loop(_) => {
                     loops.extend(matches!(op, Op::Loop(_)).then_some(value));
@@ -102,7 +103,7 @@ impl RegionMap {
                         is_escaped: false,
                         traits,
                     };
-                    open.push(Walked { opener: value, facts, reach });
+                    open.push(WalkedRegion { opener: value, facts, reach });
                 }
                 Op::Else(_) => {
                     open.last_mut().expect("an `Else` stands in an `If`").facts.otherwise = Some(value)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lanework_backend::{self as backend, Kernel as _};
 use lanework_cuda::CudaKernel;
-use lanework_cuda::toolkit::{self, LocalAccesses, Occupancy, Resources, Unpacked};
+use lanework_cuda::toolkit::{self, LocalAccesses, Occupancy, Resources, RunnableCode};
 use lanework_ptx::Ptx;
 
 use super::{backend, concrete};
@@ -123,8 +123,8 @@ fn narrow_ptx(code: &KernelCode) -> Result<Ptx> {
 /// The cubin that `target` runs of some machine code, and its kernels.
 pub(super) fn cubin_for(image: &[u8], target: &str) -> backend::Result<(Vec<u8>, Vec<Resources>)> {
     match toolkit::unpack(image, target)? {
-        Unpacked::Cubin(cubin) => toolkit::resources_in(&cubin, target).map(|kernels| (cubin, kernels)),
-        Unpacked::Ptx(ptx) => toolkit::assemble(&ptx, target),
+        RunnableCode::Cubin(cubin) => toolkit::resources_in(&cubin, target).map(|kernels| (cubin, kernels)),
+        RunnableCode::Ptx(ptx) => toolkit::assemble(&ptx, target),
     }
 }
 
@@ -182,8 +182,8 @@ impl Inspection {
 
     fn listing(&self) -> Result<toolkit::Listing> {
         let cubin = toolkit::unpack(&self.image, &self.target).and_then(|part| match part {
-            Unpacked::Cubin(cubin) => Ok(cubin),
-            Unpacked::Ptx(ptx) => Ok(toolkit::assemble(&ptx, &self.target)?.0),
+            RunnableCode::Cubin(cubin) => Ok(cubin),
+            RunnableCode::Ptx(ptx) => Ok(toolkit::assemble(&ptx, &self.target)?.0),
         });
         cubin.and_then(|cubin| toolkit::disassemble(&cubin, &self.entry)).map_err(Error::backend)
     }

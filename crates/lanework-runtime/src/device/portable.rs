@@ -25,7 +25,7 @@ pub(super) fn open(DeviceChoice { kind, ordinal, apple_limits }: DeviceChoice) -
             needs(kind)
         ))
     })?;
-    adapter.open(lanework_wgpu::Options { apple_limits })
+    adapter.open(lanework_wgpu::AdapterOptions { apple_limits })
 }
 
 #[cfg(not(any(feature = "wgpu", target_os = "macos")))]

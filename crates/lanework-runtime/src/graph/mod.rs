@@ -15,11 +15,11 @@ use crate::allocation::Allocation;
 use crate::device::Device;
 use crate::launch::PooledSlots;
 use crate::lock::Lock;
-use crate::order::{Entry, Incident, Mode, Replayed, Touch, Work};
+use crate::order::{Incident, LoggedWork, Mode, ReplayedGraph, Touch, Work};
 use crate::process::{self, ParentOwned};
 use crate::recording::{GraphAction, GraphRecorder, GraphStep};
 use crate::shape::Prepared;
-use crate::stream::{Destination, Queue, StreamRef};
+use crate::stream::{Queue, QueueRef, StreamRef};
 use crate::{DeviceValue, Error, Result};
 pub use capture::Captured;
 
@@ -41,7 +41,7 @@ type Uncomputed = (Vec<Arc<Allocation>>, Arc<Incident>);
 
 /// The back end's own form of a graph.
 struct Native {
-    replayed: ParentOwned<Arc<Replayed>>,
+    replayed: ParentOwned<Arc<ReplayedGraph>>,
     /// All that a replay touches, with no range twice.
     touches: Vec<Touch>,
     slots: PooledSlots,
@@ -117,8 +117,12 @@ impl Native {
         let place = |touch: &Touch| (Arc::as_ptr(&touch.block), touch.range.start, touch.range.end);
         touches.sort_by_key(|touch| (place(touch), touch.mode == Mode::Read));
         touches.dedup_by_key(|touch| place(touch));
-        let replayed =
-            Replayed { graph: Lock::new(graph), steps, slots: slots.slots, faulted: AtomicBool::new(false) };
+        let replayed = ReplayedGraph {
+            graph: Lock::new(graph),
+            steps,
+            slots: slots.slots,
+            faulted: AtomicBool::new(false),
+        };
         Ok(Some(Self {
             replayed: ParentOwned::new(Arc::new(replayed)),
             touches,
@@ -136,7 +140,7 @@ impl Native {
         }
         let mut touches = smallvec::SmallVec::<[_; 32]>::new();
         touches.extend(self.touches.iter().map(Touch::borrowed));
-        let entry = Entry { work: Work::Replay(Arc::clone(&self.replayed)), site: Location::caller() };
+        let entry = LoggedWork { work: Work::Replay(Arc::clone(&self.replayed)), site: Location::caller() };
         // SAFETY: the log keeps the graph, its kernels and the blocks that it touches until it has run.
         let queue = |stream: &dyn backend::Stream, _| unsafe { stream.replay(&**self.replayed.graph.lock()) };
         device
@@ -174,7 +178,7 @@ impl Graph {
     /// Queues the recorded work on a device or a stream.
     #[track_caller]
     pub fn replay(&self, queue: &impl Queue) -> Result<()> {
-        let (Destination::Stream(stream), None) = (queue.target().0, GraphRecorder::open()) else {
+        let (QueueRef::Stream(stream), None) = (queue.target().0, GraphRecorder::open()) else {
             return Err(Error::invalid(
                 "a graph cannot be replayed while recording another; record its work again",
             ));

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::device::Device;
 use crate::lock::Lock;
 use crate::order::Mode;
-use crate::recording::{Contents, GraphRecorder, RecordedWork, RecordingScope, pause_recording};
+use crate::recording::{GraphRecorder, InitialContents, RecordedWork, RecordingScope, pause_recording};
 
 impl GraphRecorder {
     /// Makes the graph. It starts by giving each buffer that it made and writes what that was made with.
@@ -28,9 +28,9 @@ impl GraphRecorder {
             }
             let span = allocation.whole().part(0, bytes);
             match contents {
-                Contents::Unspecified => {}
-                Contents::Zeros => self.add_zero(span)?,
-                Contents::Uploaded => {
+                InitialContents::Unspecified => {}
+                InitialContents::Zeros => self.add_zero(span)?,
+                InitialContents::Uploaded => {
                     let original = self.device.allocate::<u8>(bytes)?;
                     self.device.stream_ref().copy(span, original.span())?;
                     self.add_copy(original.span(), span)?;

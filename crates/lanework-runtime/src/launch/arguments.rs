@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use crate::allocation::Span;
 use crate::device::Device;
-use crate::loaded::{Fill, Formal, Loaded};
+use crate::loaded::{ExpectedArgument, Fill, LoadedKernel};
 use crate::memory::{Readable, Writable};
 use crate::order::Mode;
 use crate::{DeviceValue, Error, Result};
@@ -26,21 +26,21 @@ pub trait Arguments: sealed::Sealed {
 }
 
 mod sealed {
-    use super::{Argument, ByValue};
+    use super::{Argument, ValueArgument};
 
     /// A typed call's arguments are nested pairs that end in `()`.
     pub trait Sealed {}
 
     impl Sealed for () {}
     impl<First, Rest> Sealed for (First, Rest) {}
-    impl<T> Sealed for ByValue<T> {}
+    impl<T> Sealed for ValueArgument<T> {}
     impl Sealed for Argument<'_> {}
     impl Sealed for [Argument<'_>] {}
     impl Sealed for Vec<Argument<'_>> {}
 }
 
 /// An argument that is passed by value.
-pub struct ByValue<T>(T);
+pub struct ValueArgument<T>(T);
 
 /// An argument whose type is known only at run time.
 #[derive(Clone, Copy)]
@@ -55,8 +55,8 @@ enum Erased<'a> {
 
 /// Passes a value.
 #[inline]
-pub fn by_value<T: DeviceValue>(value: T) -> ByValue<T> {
-    ByValue(value)
+pub fn by_value<T: DeviceValue>(value: T) -> ValueArgument<T> {
+    ValueArgument(value)
 }
 
 /// Passes a buffer to be read.
@@ -107,7 +107,7 @@ impl<First: Arguments, Rest: Arguments> Arguments for (First, Rest) {
     }
 }
 
-impl<T: DeviceValue> Arguments for ByValue<T> {
+impl<T: DeviceValue> Arguments for ValueArgument<T> {
     #[inline]
     fn pack<'a>(&'a self, packer: &mut Packer<'a>) -> Result<()> {
         packer.value(T::SIZE).map(|bytes| self.0.write_bytes(bytes))
@@ -157,7 +157,7 @@ impl Arguments for Vec<Argument<'_>> {
 
 /// A parameter block that is being filled. It lives on the stack.
 pub struct Packer<'a> {
-    kernel: &'a Loaded,
+    kernel: &'a LoadedKernel,
     device: &'a Device,
     extent: [u64; 3],
     given: usize,
@@ -169,7 +169,7 @@ pub struct Packer<'a> {
 
 impl<'a> Packer<'a> {
     #[inline]
-    pub(super) fn new(kernel: &'a Loaded, device: &'a Device, extent: [u64; 3]) -> Self {
+    pub(super) fn new(kernel: &'a LoadedKernel, device: &'a Device, extent: [u64; 3]) -> Self {
         let (parameters, buffers) = (SmallVec::new(), SmallVec::new());
         Self { kernel, device, extent, given: 0, filled: SmallVec::new(), parameters, buffers }
     }
@@ -207,17 +207,17 @@ impl<'a> Packer<'a> {
     }
 
     #[inline]
-    fn next(&mut self) -> Result<&'a Formal> {
+    fn next(&mut self) -> Result<&'a ExpectedArgument> {
         self.given += 1;
         self.kernel.formals.get(self.given - 1).ok_or_else(|| self.miscounted(self.given))
     }
 
-    fn describe(&self, formal: &Formal) -> String {
+    fn describe(&self, formal: &ExpectedArgument) -> String {
         format!("argument `{}` of kernel `{}`", formal.name, self.kernel.name)
     }
 
     #[cold]
-    fn mismatch(&self, formal: &Formal, given: std::fmt::Arguments<'_>) -> Error {
+    fn mismatch(&self, formal: &ExpectedArgument, given: std::fmt::Arguments<'_>) -> Error {
         let (size, align) = (formal.element_size, formal.align);
         let expected = match formal.place.kind {
             ParameterKind::Value => format!("a value of {size} bytes"),

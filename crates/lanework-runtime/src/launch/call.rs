@@ -7,7 +7,7 @@ use super::arguments::Packer;
 use super::{Argument, Arguments, CompiledKernel, Kernel, Pack};
 use crate::allocation::Span;
 use crate::device::Device;
-use crate::loaded::Loaded;
+use crate::loaded::LoadedKernel;
 use crate::order::Mode;
 use crate::shape::{Geometry, Prepared, Shape};
 use crate::stream::Queue;
@@ -62,7 +62,7 @@ impl<A: Arguments> Call<A> {
 #[inline]
 #[track_caller]
 pub(super) fn launch(
-    kernel: &Arc<Loaded>,
+    kernel: &Arc<LoadedKernel>,
     queue: &impl Queue,
     shape: Shape,
     arguments: &(impl Arguments + ?Sized),

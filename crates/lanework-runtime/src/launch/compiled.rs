@@ -8,7 +8,7 @@ use lanework_ir::Module;
 
 use crate::cache::DiskCache;
 use crate::device::Device;
-use crate::loaded::Loaded;
+use crate::loaded::LoadedKernel;
 use crate::text::Bytes;
 use crate::{Error, ErrorKind, Result, profile};
 
@@ -16,11 +16,11 @@ use crate::{Error, ErrorKind, Result, profile};
 #[derive(Clone)]
 pub struct CompiledKernel {
     // The code is unloaded before its device can go.
-    pub(crate) loaded: Arc<Loaded>,
+    pub(crate) loaded: Arc<LoadedKernel>,
     device: Device,
 }
 
-impl Loaded {
+impl LoadedKernel {
     /// `form` is `module`, or its narrow form.
     pub(super) fn compile_as(module: &Arc<Module>, form: &Arc<Module>, device: &Device) -> Result<Self> {
         let name = &module.entry().name;
@@ -69,7 +69,7 @@ impl Loaded {
 }
 
 impl CompiledKernel {
-    pub(crate) fn new(loaded: Arc<Loaded>, device: &Device) -> Self {
+    pub(crate) fn new(loaded: Arc<LoadedKernel>, device: &Device) -> Self {
         Self { loaded, device: device.clone() }
     }
 

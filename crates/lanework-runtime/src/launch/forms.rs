@@ -11,7 +11,7 @@ use lanework_opt::{LaunchFact, Premises};
 
 use super::code::{KernelCode, narrowed};
 use crate::device::Device;
-use crate::loaded::{Loaded, Narrow};
+use crate::loaded::{LoadedKernel, Narrow};
 use crate::lock::Lock;
 use crate::shape::{Geometry, Shape};
 use crate::{Result, process};
@@ -19,7 +19,7 @@ use crate::{Result, process};
 /// The turn of the last narrow form.
 const LAST_TURN: u32 = 2;
 
-impl Loaded {
+impl LoadedKernel {
     pub(super) fn compile(code: &KernelCode, device: &Device) -> Result<Self> {
         let portable = code.portable_for(device.architecture());
         let code = portable.as_ref().unwrap_or(code);
@@ -70,10 +70,10 @@ impl Loaded {
 }
 
 fn compiled_once(
-    cell: &Lock<Option<Arc<Loaded>>>,
+    cell: &Lock<Option<Arc<LoadedKernel>>>,
     device: &Device,
-    compile: impl Fn() -> Result<Loaded> + Sync,
-) -> Result<Arc<Loaded>> {
+    compile: impl Fn() -> Result<LoadedKernel> + Sync,
+) -> Result<Arc<LoadedKernel>> {
     device.usable()?;
     let mut cell = cell.lock();
     if let Some(loaded) = &*cell {
@@ -88,11 +88,11 @@ impl Geometry {
     pub(crate) fn fallback(
         &self,
         shape: Shape,
-        kernel: &Arc<Loaded>,
+        kernel: &Arc<LoadedKernel>,
         parameters: &[u8],
         device: &Device,
-    ) -> Result<Option<(Arc<Loaded>, Self)>> {
-        let mut other: Option<(Arc<Loaded>, Self)> = None;
+    ) -> Result<Option<(Arc<LoadedKernel>, Self)>> {
+        let mut other: Option<(Arc<LoadedKernel>, Self)> = None;
         loop {
             let (form, Self { extent, grid, block, .. }) =
                 other.as_ref().map_or((kernel, *self), |(form, it)| (form, *it));

@@ -10,7 +10,7 @@ use lanework_ir::Module;
 use super::CompiledKernel;
 use super::code::KernelCode;
 use crate::device::{Device, Resident, metal_source};
-use crate::loaded::Loaded;
+use crate::loaded::LoadedKernel;
 use crate::lock::Lock;
 use crate::{Error, Result};
 use crate::{process, profile};
@@ -31,9 +31,9 @@ struct KernelState {
     derived: Lock<Vec<(Cotangents, Kernel)>>,
     /// Held throughout a compile, so that threads which race compile once.
     compiling: Lock<()>,
-    loaded: Lock<Vec<(u64, Arc<Loaded>)>>,
+    loaded: Lock<Vec<(u64, Arc<LoadedKernel>)>>,
     /// The first entry whose device never closes, so that most launches find it with no lock and no count.
-    lasting: OnceLock<(u64, Arc<Loaded>)>,
+    lasting: OnceLock<(u64, Arc<LoadedKernel>)>,
 }
 
 enum KernelSource {
@@ -137,7 +137,7 @@ impl Kernel {
     }
 
     #[inline]
-    pub(super) fn loaded(&self, device: &Device) -> Result<Cow<'_, Arc<Loaded>>> {
+    pub(super) fn loaded(&self, device: &Device) -> Result<Cow<'_, Arc<LoadedKernel>>> {
         device.usable()?;
         if let Some((id, loaded)) = self.0.lasting.get()
             && *id == device.id()
@@ -149,12 +149,12 @@ impl Kernel {
     }
 
     #[cold]
-    fn compile_once(&self, device: &Device) -> Result<Arc<Loaded>> {
+    fn compile_once(&self, device: &Device) -> Result<Arc<LoadedKernel>> {
         let _compiling = self.0.compiling.lock();
         if let Some(loaded) = self.0.find(device) {
             return Ok(loaded);
         }
-        let loaded = Arc::new(Loaded::compile(self.0.code()?, device)?);
+        let loaded = Arc::new(LoadedKernel::compile(self.0.code()?, device)?);
         self.0.loaded.lock().push((device.id(), loaded.clone()));
         if device.stays_open() {
             self.0.lasting.get_or_init(|| (device.id(), loaded.clone()));
@@ -185,7 +185,7 @@ pub fn compile_all(
 
 impl KernelState {
     #[inline]
-    fn find(&self, device: &Device) -> Option<Arc<Loaded>> {
+    fn find(&self, device: &Device) -> Option<Arc<LoadedKernel>> {
         self.loaded.lock().iter().find(|(id, _)| *id == device.id()).map(|(_, loaded)| loaded.clone())
     }
 

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::allocation::{Allocation, Span};
 use crate::device::Device;
 use crate::memory::Buffer;
-use crate::order::{Entry, FaultSlots, Mode, Touch};
+use crate::order::{FaultSlots, LoggedWork, Mode, Touch};
 use crate::process;
 use crate::shape::{Geometry, Prepared};
 
@@ -52,7 +52,7 @@ impl PooledSlots {
 
 /// A parameter block that owns all that it refers to.
 pub(crate) struct Pack {
-    entry: Entry,
+    entry: LoggedWork,
     touches: Vec<Touch>,
     pub geometry: Geometry,
     pub parameters: Vec<u8>,

@@ -14,9 +14,9 @@ use crate::memory::words_as_they_are;
 use crate::order::{Block, Mode, Touch};
 use crate::recording::GraphRecorder;
 use crate::shape::Prepared;
-use crate::stream::{Destination, StreamRef};
+use crate::stream::{QueueRef, StreamRef};
 
-impl Destination<'_> {
+impl QueueRef<'_> {
     /// `types` is asked for the types of the arguments only if the launch is given to a recorder.
     pub fn launch(
         self,

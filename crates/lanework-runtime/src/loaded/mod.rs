@@ -17,12 +17,12 @@ pub(crate) use self::narrow::Narrow;
 use crate::process::{self, ParentOwned};
 
 /// Code on a device. It does not hold the device, whose streams hold it.
-pub(crate) struct Loaded {
+pub(crate) struct LoadedKernel {
     pub name: String,
     pub code: ParentOwned<Arc<dyn backend::Kernel>>,
     pub facts: KernelFacts,
     pub block_size: Option<[u32; 3]>,
-    pub formals: Vec<Formal>,
+    pub formals: Vec<ExpectedArgument>,
     pub parameter_bytes: usize,
     pub prints: bool,
     /// If the code is right only for some launches.
@@ -32,7 +32,7 @@ pub(crate) struct Loaded {
 }
 
 /// An argument that a kernel expects.
-pub(crate) struct Formal {
+pub(crate) struct ExpectedArgument {
     pub name: String,
     pub place: Parameter,
     pub element_size: usize,
@@ -51,7 +51,7 @@ pub(crate) type Explain = Box<dyn Fn(&FaultRecord, &[BufferRegion]) -> Fault + S
 /// The address of a buffer, and its bytes.
 pub(crate) type BufferRegion = (Address, usize);
 
-impl Loaded {
+impl LoadedKernel {
     /// The code that a device has made of `module`.
     pub fn traced(
         module: &Arc<Module>,
@@ -60,13 +60,14 @@ impl Loaded {
         device: &DeviceInfo,
     ) -> Self {
         let (effects, prints) = effects(module);
-        let formals = module.arguments.iter().zip(&layout.parameters).map(|(&memory, &place)| Formal {
-            name: module[memory].name.clone(),
-            place,
-            element_size: module[memory].element_size as usize,
-            align: module[memory].align.max(1).into(),
-            effect: effects[memory.index()].clone(),
-        });
+        let formals =
+            module.arguments.iter().zip(&layout.parameters).map(|(&memory, &place)| ExpectedArgument {
+                name: module[memory].name.clone(),
+                place,
+                element_size: module[memory].element_size as usize,
+                align: module[memory].align.max(1).into(),
+                effect: effects[memory.index()].clone(),
+            });
         Self {
             formals: formals.collect(),
             parameter_bytes: layout.size(),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lanework_ir::{Constant, Module, Type};
 use lanework_opt::{LaunchFact, Premises};
 
-use super::Loaded;
+use super::LoadedKernel;
 use crate::lock::Lock;
 
 /// What loaded code assumes, and what runs the launches that do not meet that.
@@ -19,8 +19,8 @@ pub(crate) struct Narrow {
     /// How many forms a launch has failed before it gets to this one.
     pub turn: u32,
     /// The next form, and the general code. Each is compiled when it is first needed.
-    pub next: Lock<Option<Arc<Loaded>>>,
-    pub general: Lock<Option<Arc<Loaded>>>,
+    pub next: Lock<Option<Arc<LoadedKernel>>>,
+    pub general: Lock<Option<Arc<LoadedKernel>>>,
 }
 
 /// The threads of a launch, its blocks, and the threads of each.
@@ -47,7 +47,7 @@ fn word(parameters: &[u8], offset: usize) -> u64 {
     u64::from_le_bytes(*parameters[offset..].first_chunk().expect("a context ends the parameters"))
 }
 
-impl Loaded {
+impl LoadedKernel {
     /// Whether this code is right for a launch.
     #[inline]
     pub fn admits(&self, sizes: Sizes, parameters: &[u8]) -> bool {

@@ -8,9 +8,9 @@ use lanework_backend::{self as backend, Address, Command};
 use super::Buffer;
 use crate::allocation::{Allocation, Owner, Span};
 use crate::device::Device;
-use crate::order::{Entry, Mode, Work};
-use crate::recording::{Contents, GraphRecorder};
-use crate::stream::{Destination, Queue, StreamRef};
+use crate::order::{LoggedWork, Mode, Work};
+use crate::recording::{GraphRecorder, InitialContents};
+use crate::stream::{Queue, QueueRef, StreamRef};
 use crate::{DeviceValue, Error, ErrorKind, Result};
 
 /// What every block is aligned to.
@@ -49,7 +49,7 @@ impl StreamRef<'_> {
     /// With it comes whether the block is idle, and so free of such poison already.
     #[inline]
     #[track_caller]
-    pub fn reserve<T: DeviceValue>(self, len: usize, contents: Contents) -> Result<(Buffer<T>, bool)> {
+    pub fn reserve<T: DeviceValue>(self, len: usize, contents: InitialContents) -> Result<(Buffer<T>, bool)> {
         let pool = (self.device, &self.device.0.pool);
         let allocation =
             Allocation::lease(pool, size_of_many::<T>(len)?, Some(self.timeline), Location::caller())?;
@@ -68,9 +68,9 @@ impl StreamRef<'_> {
     #[inline]
     #[track_caller]
     pub fn unfilled<T: DeviceValue>(self, len: usize) -> Result<Buffer<T>> {
-        let (buffer, idle) = self.reserve(len, Contents::Unspecified)?;
+        let (buffer, idle) = self.reserve(len, InitialContents::Unspecified)?;
         if !idle {
-            let entry = Entry { work: Work::Renewal, site: Location::caller() };
+            let entry = LoggedWork { work: Work::Renewal, site: Location::caller() };
             let renewed = self.timeline.submit(entry, &[buffer.span().touch(Mode::Overwrite)], |_, _| Ok(()));
             renewed.map_err(|error| self.device.explain(error))?;
         }
@@ -80,7 +80,7 @@ impl StreamRef<'_> {
     #[track_caller]
     pub fn zeros<T: DeviceValue>(self, len: usize) -> Result<Buffer<T>> {
         zero_is_valid::<T>()?;
-        let (buffer, _) = self.reserve(len, Contents::Zeros)?;
+        let (buffer, _) = self.reserve(len, InitialContents::Zeros)?;
         self.zero_at_once(buffer.span())?;
         Ok(buffer)
     }
@@ -133,7 +133,7 @@ pub unsafe fn lend(device: &Device, address: Address, bytes: usize) -> Buffer<u8
 #[track_caller]
 pub fn scratch(queue: &impl Queue, bytes: usize) -> Result<Buffer<u8>> {
     match queue.target().0 {
-        Destination::Stream(stream) => stream.allocate(bytes),
-        Destination::Recorder(recorder) => recorder.device.allocate(bytes),
+        QueueRef::Stream(stream) => stream.allocate(bytes),
+        QueueRef::Recorder(recorder) => recorder.device.allocate(bytes),
     }
 }

@@ -13,7 +13,7 @@ use super::Buffer;
 use crate::allocation::{Allocation, Span, same_length};
 use crate::order::{Mode, Timeline};
 use crate::process;
-use crate::recording::{Contents, GraphRecorder, refuse_while_recording};
+use crate::recording::{GraphRecorder, InitialContents, refuse_while_recording};
 use crate::stream::StreamRef;
 use crate::{DeviceValue, Error, ErrorKind, Result};
 
@@ -182,7 +182,7 @@ fn in_chunks(span: Span<'_>, copy: impl Fn(usize, Span<'_>) -> Result<()> + Sync
 impl StreamRef<'_> {
     #[track_caller]
     pub fn upload<T: DeviceValue>(self, data: &[T]) -> Result<Buffer<T>> {
-        let (buffer, _) = self.reserve(data.len(), Contents::Uploaded)?;
+        let (buffer, _) = self.reserve(data.len(), InitialContents::Uploaded)?;
         self.write(buffer.span(), data, Location::caller())?;
         Ok(buffer)
     }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use lanework_backend as backend;
 
 use super::{FaultSlots, Incident, Mode, Touch};
-use crate::loaded::Loaded;
+use crate::loaded::LoadedKernel;
 use crate::lock::Lock;
 
 /// Faults kept for threads that have not waited yet. Past this the oldest is left to its poison alone.
@@ -19,41 +19,41 @@ const UNREPORTED: usize = 4096;
 #[derive(Clone)]
 pub(crate) enum Work {
     /// A launch. The log keeps its code loaded.
-    Launch { kernel: Arc<Loaded>, grid: [u32; 3], block: [u32; 3] },
+    Launch { kernel: Arc<LoadedKernel>, grid: [u32; 3], block: [u32; 3] },
     /// A copy or a fill.
     Memory { verb: &'static str, bytes: usize },
     /// A graph.
-    Replay(Arc<Replayed>),
+    Replay(Arc<ReplayedGraph>),
     /// Nothing but the start of a block's next life.
     Renewal,
 }
 
 /// Work, and where it came from.
 #[derive(Clone)]
-pub(crate) struct Entry {
+pub(crate) struct LoggedWork {
     pub work: Work,
     pub site: &'static Location<'static>,
 }
 
 /// A graph that the back end replays as one.
-pub(crate) struct Replayed {
+pub(crate) struct ReplayedGraph {
     pub graph: Lock<Box<dyn backend::NativeGraph>>,
     /// Step `i` has the tag `i + 1`.
-    pub steps: Vec<(Entry, Vec<Touch>)>,
+    pub steps: Vec<(LoggedWork, Vec<Touch>)>,
     /// Each replay writes these, so the pool holds them back until it has been retired.
     pub slots: FaultSlots,
     /// Whether a record has been seen to be used, so that the slots must be cleared.
     pub faulted: AtomicBool,
 }
 
-struct Pending {
-    entry: Entry,
+struct PendingWork {
+    entry: LoggedWork,
     touches: usize,
     thread: u64,
 }
 
 pub(super) struct Log {
-    pending: VecDeque<Pending>,
+    pending: VecDeque<PendingWork>,
     touches: VecDeque<Touch>,
     unreported: VecDeque<(u64, Arc<Incident>)>,
 }
@@ -65,12 +65,12 @@ impl Log {
     }
 
     #[inline]
-    pub fn push(&mut self, entry: Entry, touches: impl ExactSizeIterator<Item = Touch>, thread: u64) {
-        self.pending.push_back(Pending { entry, touches: touches.len(), thread });
+    pub fn push(&mut self, entry: LoggedWork, touches: impl ExactSizeIterator<Item = Touch>, thread: u64) {
+        self.pending.push_back(PendingWork { entry, touches: touches.len(), thread });
         self.touches.extend(touches);
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+    pub fn entries(&self) -> impl Iterator<Item = &LoggedWork> {
         self.pending.iter().map(|pending| &pending.entry)
     }
 
@@ -80,7 +80,7 @@ impl Log {
     /// `slots` are the stream's own, and are still allocated.
     #[inline]
     pub unsafe fn retire_oldest(&mut self, position: u64, slots: &FaultSlots) {
-        let Some(Pending { entry, touches, thread }) = self.pending.pop_front() else { return };
+        let Some(PendingWork { entry, touches, thread }) = self.pending.pop_front() else { return };
         let mut keep = |incident| {
             if self.unreported.len() == UNREPORTED {
                 self.unreported.pop_front();
@@ -123,7 +123,7 @@ impl Log {
     }
 }
 
-impl Entry {
+impl LoggedWork {
     /// Its category, name and details, unless it takes no time.
     pub fn for_profile(&self) -> Option<(&'static str, String, String)> {
         let category = match self.work {
@@ -181,7 +181,7 @@ impl Work {
     }
 }
 
-impl fmt::Display for Entry {
+impl fmt::Display for LoggedWork {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.work {
             Work::Launch { kernel, grid, block } => {

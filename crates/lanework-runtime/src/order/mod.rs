@@ -18,5 +18,5 @@ mod timeline;
 pub use block::Mode;
 pub(crate) use block::{Block, Touch};
 pub(crate) use incident::{FaultSlots, Incident};
-pub(crate) use log::{Entry, Replayed, Work};
+pub(crate) use log::{LoggedWork, ReplayedGraph, Work};
 pub(crate) use timeline::Timeline;

@@ -8,7 +8,7 @@ use lanework_backend::{Command, Device, Event, Result, Stream};
 
 use super::log::Log;
 use super::marks::Marks;
-use super::{Block, Entry, FaultSlots, Incident, Touch, Work};
+use super::{Block, FaultSlots, Incident, LoggedWork, Touch, Work};
 use crate::lock::Lock;
 use crate::process;
 use crate::profile::{Range, Track};
@@ -29,10 +29,10 @@ pub(crate) struct Timeline {
     synchronous: bool,
     pub slots: FaultSlots,
     retired: AtomicU64,
-    state: Lock<State>,
+    state: Lock<TimelineState>,
 }
 
-struct State {
+struct TimelineState {
     stream: Arc<dyn Stream>,
     queued: u64,
     log: Log,
@@ -40,11 +40,11 @@ struct State {
     /// For each other timeline, the last of its positions that this one has waited for.
     waited: Vec<(u64, u64)>,
     /// The waits, in order. Whatever a wait is for must be retired before the work behind it.
-    waits: VecDeque<Wait>,
+    waits: VecDeque<StreamWait>,
     track: Option<Box<Track>>,
 }
 
-struct Wait {
+struct StreamWait {
     before: u64,
     timeline: Arc<Timeline>,
     position: u64,
@@ -58,7 +58,7 @@ impl Timeline {
     ) -> Result<Arc<Self>> {
         let synchronous = device.info().synchronous;
         let window = if synchronous { 1 } else { WINDOW };
-        let state = State {
+        let state = TimelineState {
             queued: 0,
             log: Log::with_capacity(window as usize),
             marks: Marks::new(&**device, (window / PACE + 1) as usize)?,
@@ -114,7 +114,7 @@ impl Timeline {
     #[inline]
     pub fn submit(
         self: &Arc<Self>,
-        entry: Entry,
+        entry: LoggedWork,
         touches: &[Touch<&Arc<Block>>],
         queue: impl FnOnce(&dyn Stream, u64) -> Result<()>,
     ) -> Result<()> {
@@ -157,7 +157,7 @@ impl Timeline {
 
     /// Takes the lock, with room in the window and with every wait that `touches` need already queued.
     #[inline]
-    fn lock_when_ordered(&self, touches: &[Touch<&Arc<Block>>]) -> Result<MutexGuard<'_, State>> {
+    fn lock_when_ordered(&self, touches: &[Touch<&Arc<Block>>]) -> Result<MutexGuard<'_, TimelineState>> {
         let mut touches = touches;
         loop {
             let state = self.state.lock();
@@ -191,7 +191,7 @@ impl Timeline {
             None => state.waited.push((timeline.id, position)),
         }
         let before = state.queued + 1;
-        state.waits.push_back(Wait { before, timeline, position });
+        state.waits.push_back(StreamWait { before, timeline, position });
         Ok(())
     }
 
@@ -277,7 +277,7 @@ impl Timeline {
 
     /// Retires up to `position`, or gives another timeline's position that must be retired first.
     #[inline]
-    fn retire_unblocked(&self, state: &mut State, position: u64) -> Option<(Arc<Timeline>, u64)> {
+    fn retire_unblocked(&self, state: &mut TimelineState, position: u64) -> Option<(Arc<Timeline>, u64)> {
         for next in self.retired.load(Ordering::Relaxed) + 1..=position {
             while let Some(wait) = state.waits.front().filter(|wait| wait.before <= next) {
                 if !wait.timeline.has_retired(wait.position) {
@@ -307,7 +307,7 @@ impl Timeline {
     }
 
     /// The work that is not known to have run, oldest first.
-    pub fn in_flight(&self) -> Vec<Entry> {
+    pub fn in_flight(&self) -> Vec<LoggedWork> {
         self.state.lock().log.entries().cloned().collect()
     }
 

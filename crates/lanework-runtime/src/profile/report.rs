@@ -30,20 +30,20 @@ pub(super) struct TraceFile {
     /// The device of each stream.
     streams: Vec<String>,
     slices: Vec<TraceSlice>,
-    totals: BTreeMap<(&'static str, String), Total>,
+    totals: BTreeMap<(&'static str, String), TotalTime>,
 }
 
 #[derive(Default)]
-struct Total {
+struct TotalTime {
     count: u64,
     time: Duration,
     longest: Duration,
 }
 
 /// Shows text as a JSON string.
-struct Quoted<'a>(&'a str);
+struct JsonString<'a>(&'a str);
 
-impl fmt::Display for Quoted<'_> {
+impl fmt::Display for JsonString<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_char('"')?;
         self.0.chars().try_for_each(|letter| match letter {
@@ -89,7 +89,7 @@ impl TraceFile {
         )?;
         write!(out, r#"{{"ph":"M","name":"process_name","pid":2,"args":{{"name":"devices"}}}}"#)?;
         for (index, device) in self.streams.iter().enumerate() {
-            let (name, row) = (Quoted(&format!("{device}, stream {index}")).to_string(), index + 1);
+            let (name, row) = (JsonString(&format!("{device}, stream {index}")).to_string(), index + 1);
             write!(
                 out,
                 ",\n{{\"ph\":\"M\",\"name\":\"thread_name\",\"pid\":2,\"tid\":{row},\"args\":{{\"name\":{name}}}}}"
@@ -101,7 +101,8 @@ impl TraceFile {
                 TraceRow::Stream(index) => (2, index as u64 + 1),
             };
             let [start, duration] = [slice.start, slice.duration].map(|time| time.as_nanos() as f64 / 1e3);
-            let (name, category, detail) = (Quoted(&slice.name), slice.category, Quoted(&slice.detail));
+            let (name, category, detail) =
+                (JsonString(&slice.name), slice.category, JsonString(&slice.detail));
             write!(
                 out,
                 ",\n{{\"ph\":\"X\",\"pid\":{group},\"tid\":{row},\"ts\":{start},\"dur\":{duration},"
@@ -116,7 +117,7 @@ impl TraceFile {
         rows.sort_by_key(|(_, total)| std::cmp::Reverse(total.time));
         let mut text =
             format!("{:>11} {:>9} {:>11} {:>11}  {:<8} name\n", "total", "count", "mean", "longest", "kind");
-        for ((category, name), Total { count, time, longest }) in rows {
+        for ((category, name), TotalTime { count, time, longest }) in rows {
             let (mean, name) = (time.div_f64(*count as f64), name.escape_debug());
             writeln!(text, "{time:>11.2?} {count:>9} {mean:>11.2?} {longest:>11.2?}  {category:<8} {name}")
                 .ok();

@@ -12,7 +12,7 @@ use lanework_backend as backend;
 pub use self::event::Event;
 use crate::Result;
 use crate::device::Device;
-use crate::order::{Block, Entry, Timeline, Touch, Work};
+use crate::order::{Block, LoggedWork, Timeline, Touch, Work};
 use crate::process;
 use crate::recording::GraphRecorder;
 
@@ -44,22 +44,22 @@ pub trait Queue: sealed::Queue {
     /// The device that does the work.
     fn device(&self) -> &Device {
         match self.target().0 {
-            Destination::Stream(stream) => stream.device,
-            Destination::Recorder(recorder) => &recorder.device,
+            QueueRef::Stream(stream) => stream.device,
+            QueueRef::Recorder(recorder) => &recorder.device,
         }
     }
 }
 
 pub(crate) mod sealed {
     pub trait Queue {
-        fn target(&self) -> Target<'_>;
+        fn target(&self) -> QueueOf<'_>;
     }
 
-    pub struct Target<'a>(pub(crate) super::Destination<'a>);
+    pub struct QueueOf<'a>(pub(crate) super::QueueRef<'a>);
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Destination<'a> {
+pub(crate) enum QueueRef<'a> {
     Stream(StreamRef<'a>),
     Recorder(&'a GraphRecorder),
 }
@@ -77,18 +77,18 @@ macro_rules! queues {
 
         impl$(<$inner: Queue>)? sealed::Queue for $queue {
             #[inline]
-            fn target(&self) -> sealed::Target<'_> {
+            fn target(&self) -> sealed::QueueOf<'_> {
                 let $this = self;
-                sealed::Target($destination)
+                sealed::QueueOf($destination)
             }
         }
     )*};
 }
 
 queues! {
-    impl for Device, |device| Destination::Stream(device.stream_ref());
-    impl for Stream, |stream| Destination::Stream(stream.stream_ref());
-    impl for GraphRecorder, |recorder| Destination::Recorder(recorder);
+    impl for Device, |device| QueueRef::Stream(device.stream_ref());
+    impl for Stream, |stream| QueueRef::Stream(stream.stream_ref());
+    impl for GraphRecorder, |recorder| QueueRef::Recorder(recorder);
     impl<Q> for &Q, |queue| (**queue).target().0;
     impl<Q> for Arc<Q>, |queue| (**queue).target().0;
 }
@@ -103,7 +103,7 @@ impl StreamRef<'_> {
         queue: impl FnOnce(&dyn backend::Stream) -> backend::Result<()>,
     ) -> Result<()> {
         self.device.usable()?;
-        let entry = Entry { work: Work::Memory { verb, bytes }, site };
+        let entry = LoggedWork { work: Work::Memory { verb, bytes }, site };
         let queued =
             self.timeline.submit(entry, touches, |stream, _| if bytes == 0 { Ok(()) } else { queue(stream) });
         queued.map_err(|error| self.device.explain(error))

@@ -123,19 +123,19 @@ fn a_chosen_block_fits_short_axes_and_spreads_small_launches() -> Result<()> {
 
 #[derive(Clone, Copy, DeviceValue)]
 #[repr(C, align(16))]
-struct Wide {
+struct TwoWords {
     a: u64,
     b: u64,
 }
 
 #[kernel]
-fn total(first: u8, wide: Wide, _nothing: (), last: u8, out: &mut [u64]) {
+fn total(first: u8, wide: TwoWords, _nothing: (), last: u8, out: &mut [u64]) {
     out[0] = first as u64 + wide.a + wide.b + last as u64;
 }
 
 fn an_aligned_struct_is_passed_whole(device: &Device) -> Result<()> {
     let mut out = device.zeros(1)?;
-    total::launch(device, 1, 1, Wide { a: 2, b: 3 }, (), 4, &mut out)?;
+    total::launch(device, 1, 1, TwoWords { a: 2, b: 3 }, (), 4, &mut out)?;
     assert_eq!(out.to_vec()?, [10]);
     Ok(())
 }

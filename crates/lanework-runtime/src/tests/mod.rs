@@ -27,7 +27,7 @@ macro_rules! on_every_device {
             #[cfg(any(feature = "wgpu", target_os = "macos"))]
             #[ignore = "needs Metal or Vulkan"]
             fn wgpu() {
-                let options = lanework_wgpu::Options { apple_limits: true };
+                let options = lanework_wgpu::AdapterOptions { apple_limits: true };
                 let open = move || lanework_wgpu::adapters()[0].open(options).unwrap();
                 watched(move || super::$scenario(&Device::from_backend(open())?));
             }

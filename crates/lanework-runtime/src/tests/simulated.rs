@@ -29,7 +29,7 @@ pub struct Machine {
     cpu: Arc<dyn backend::Stream>,
     dice: Option<fastrand::Rng>,
     /// For each stream, the jobs that have run and those that have not.
-    streams: Vec<(usize, VecDeque<Job>)>,
+    streams: Vec<(usize, VecDeque<QueuedJob>)>,
     jobs: u64,
     allocated: HashMap<Address, (usize, bool)>,
     offences: Vec<String>,
@@ -47,15 +47,15 @@ pub struct Machine {
 }
 
 #[derive(Clone)]
-struct Job {
+struct QueuedJob {
     number: u64,
-    action: Action,
+    action: QueuedAction,
     /// Each range, and whether it is written.
     ranges: Vec<(Range<Address>, bool)>,
 }
 
 #[derive(Clone)]
-enum Action {
+enum QueuedAction {
     Wait(Point),
     Launch {
         kernel: Arc<dyn backend::Kernel>,
@@ -80,7 +80,7 @@ type Point = (usize, usize);
 
 struct Stream(Arc<Shared>, usize);
 struct Event(Arc<Shared>, Mutex<Point>);
-struct Graph(Vec<Job>);
+struct Graph(Vec<QueuedJob>);
 struct Kernel {
     cpu: Arc<dyn backend::Kernel>,
     module: Arc<Module>,
@@ -145,15 +145,15 @@ impl Shared {
     }
 }
 
-impl Job {
-    fn new(action: Action, ranges: Vec<(Range<Address>, bool)>) -> Self {
+impl QueuedJob {
+    fn new(action: QueuedAction, ranges: Vec<(Range<Address>, bool)>) -> Self {
         Self { number: 0, action, ranges }
     }
 
     fn of(command: &Command<'_>) -> Self {
         match *command {
             Command::Copy { to, from, bytes } => Self::new(
-                Action::Copy { to, from, bytes },
+                QueuedAction::Copy { to, from, bytes },
                 vec![(bytes_at(to, bytes), true), (bytes_at(from, bytes), false)],
             ),
             Command::Zero { to, bytes } => Self::write(to, vec![0; bytes]),
@@ -174,14 +174,14 @@ impl Job {
                     }
                 }
                 let (kernel, parameters) = (cpu.clone(), parameters.to_vec());
-                Self::new(Action::Launch { kernel, grid, block, shared_bytes, parameters }, ranges)
+                Self::new(QueuedAction::Launch { kernel, grid, block, shared_bytes, parameters }, ranges)
             }
         }
     }
 
     fn write(to: Address, data: Vec<u8>) -> Self {
         let range = bytes_at(to, data.len());
-        Self::new(Action::Write { to, data }, vec![(range, true)])
+        Self::new(QueuedAction::Write { to, data }, vec![(range, true)])
     }
 
     fn conflicts(&self, range: &Range<Address>, writes: bool) -> bool {
@@ -202,9 +202,9 @@ impl Machine {
         (stream, self.streams[stream].0 + self.streams[stream].1.len())
     }
 
-    fn push(&mut self, stream: usize, job: Job) {
+    fn push(&mut self, stream: usize, job: QueuedJob) {
         self.jobs += 1;
-        self.streams[stream].1.push_back(Job { number: self.jobs, ..job });
+        self.streams[stream].1.push_back(QueuedJob { number: self.jobs, ..job });
         if self.dice.as_mut().is_some_and(|dice| dice.u8(..8) == 0) {
             self.run_to(self.end(stream));
         }
@@ -217,7 +217,9 @@ impl Machine {
             let reached = |(stream, count): Point| self.streams[stream].0 >= count;
             match self.streams[stream].1.front() {
                 _ if reached((stream, count)) => _ = goals.pop(),
-                Some(Job { action: Action::Wait(other), .. }) if !reached(*other) => goals.push(*other),
+                Some(QueuedJob { action: QueuedAction::Wait(other), .. }) if !reached(*other) => {
+                    goals.push(*other)
+                }
                 _ => self.run_next(stream),
             }
         }
@@ -236,10 +238,12 @@ impl Machine {
         // SAFETY: the memory is still allocated, since what is freed too soon is leaked instead.
         let done = unsafe {
             match &job.action {
-                Action::Wait(_) => Ok(()),
-                &Action::Copy { to, from, bytes } => self.cpu.submit(&Command::Copy { to, from, bytes }),
-                Action::Write { to, data } => self.cpu.upload(*to, data.as_ptr(), data.len()),
-                &Action::Launch { ref kernel, grid, block, shared_bytes, ref parameters } => {
+                QueuedAction::Wait(_) => Ok(()),
+                &QueuedAction::Copy { to, from, bytes } => {
+                    self.cpu.submit(&Command::Copy { to, from, bytes })
+                }
+                QueuedAction::Write { to, data } => self.cpu.upload(*to, data.as_ptr(), data.len()),
+                &QueuedAction::Launch { ref kernel, grid, block, shared_bytes, ref parameters } => {
                     self.cpu.submit(&Command::Launch(Launch {
                         kernel: &**kernel,
                         grid,
@@ -323,7 +327,7 @@ impl backend::Device for Simulated {
     }
 
     fn create_graph(&self, commands: &[Command<'_>]) -> Result<Option<Box<dyn backend::NativeGraph>>> {
-        Ok(Some(Box::new(Graph(commands.iter().map(Job::of).collect()))))
+        Ok(Some(Box::new(Graph(commands.iter().map(QueuedJob::of).collect()))))
     }
 }
 
@@ -337,7 +341,7 @@ impl backend::Stream for Stream {
         {
             return Err(Error::OutOfMemory);
         }
-        machine.push(self.1, Job::of(command));
+        machine.push(self.1, QueuedJob::of(command));
         Ok(())
     }
 
@@ -346,10 +350,10 @@ impl backend::Stream for Stream {
         let source = from as Address;
         let job =
             if machine.allocated.iter().any(|(&start, &(size, _))| bytes_at(start, size).contains(&source)) {
-                Job::of(&Command::Copy { to, from: source, bytes })
+                QueuedJob::of(&Command::Copy { to, from: source, bytes })
             } else {
                 // SAFETY: the caller's promise.
-                Job::write(to, unsafe { std::slice::from_raw_parts(from, bytes) }.to_vec())
+                QueuedJob::write(to, unsafe { std::slice::from_raw_parts(from, bytes) }.to_vec())
             };
         machine.push(self.1, job);
         Ok(())
@@ -376,7 +380,9 @@ impl backend::Stream for Stream {
 
     fn wait(&self, event: &dyn backend::Event) -> Result<()> {
         let point = ours::<Event>(event).point();
-        self.0.alive().map(|mut machine| machine.push(self.1, Job::new(Action::Wait(point), Vec::new())))
+        self.0
+            .alive()
+            .map(|mut machine| machine.push(self.1, QueuedJob::new(QueuedAction::Wait(point), Vec::new())))
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -422,7 +428,7 @@ impl backend::Kernel for Kernel {
 
 impl backend::NativeGraph for Graph {
     fn update(&mut self, index: usize, launch: &Launch<'_>) -> Result<()> {
-        self.0[index] = Job::of(&Command::Launch(*launch));
+        self.0[index] = QueuedJob::of(&Command::Launch(*launch));
         Ok(())
     }
 }

@@ -267,9 +267,9 @@ fn disjoint_views_and_readers_do_not_wait_for_each_other() -> Result<()> {
 }
 
 /// A waker that launches and waits, and then says on which thread it did.
-struct Launcher(Device, Sender<(String, Result<Vec<u32>>)>);
+struct LaunchingWaker(Device, Sender<(String, Result<Vec<u32>>)>);
 
-impl Wake for Launcher {
+impl Wake for LaunchingWaker {
     fn wake(self: Arc<Self>) {
         let result =
             self.0.zeros(1).and_then(|mut data| add::launch(&self.0, 1, 5, &mut data).and(data.to_vec()));
@@ -288,7 +288,7 @@ fn a_waker_may_launch_and_wait_and_a_lost_device_wakes_it() {
             add::launch(&stream, 1, 1, &mut stream.zeros(1)?)?;
             simulated.machine().stalled = true;
             let mut event = pin!(stream.event()?);
-            let waker = Waker::from(Arc::new(Launcher(device.clone(), answers)));
+            let waker = Waker::from(Arc::new(LaunchingWaker(device.clone(), answers)));
             assert!(event.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
             assert!(event.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
             simulated.machine().lost = lost;

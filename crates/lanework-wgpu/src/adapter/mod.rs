@@ -9,7 +9,7 @@ use lanework_backend::{Device, DeviceInfo, DeviceKind, Error, Limits, Rates, Res
 use parking_lot::Mutex;
 use wgpu::{Backend, Backends, DeviceType, Features};
 
-use crate::device::{Options, WgpuDevice};
+use crate::device::{AdapterOptions, WgpuDevice};
 use crate::gpu::{Gpu, without_panic};
 use crate::shader::{Abilities, Floats, ShaderLanguage};
 
@@ -96,8 +96,8 @@ impl Adapter {
     /// Opens it, and checks that its floats mean what Rust's do. Later calls give the same device.
     ///
     /// Devices open one at a time and never close, since NVIDIA's driver can hang when threads do either at once.
-    pub fn open(&self, options: Options) -> Result<Arc<dyn Device>> {
-        type Choice = (DeviceKind, usize, Options);
+    pub fn open(&self, options: AdapterOptions) -> Result<Arc<dyn Device>> {
+        type Choice = (DeviceKind, usize, AdapterOptions);
         static OPENED: Mutex<Vec<(Choice, Arc<dyn Device>)>> = Mutex::new(Vec::new());
         let (mut opened, wanted) = (OPENED.lock(), (self.kind, self.ordinal, options));
         if let Some((_, device)) = opened.iter().find(|(choice, _)| *choice == wanted) {
@@ -108,7 +108,7 @@ impl Adapter {
         Ok(device)
     }
 
-    pub(crate) fn open_concrete(&self, options: Options) -> Result<WgpuDevice> {
+    pub(crate) fn open_concrete(&self, options: AdapterOptions) -> Result<WgpuDevice> {
         let wanted = Features::SHADER_INT64
             | Features::IMMEDIATES
             | Features::PASSTHROUGH_SHADERS

@@ -36,7 +36,7 @@ const POLLING: Duration = Duration::from_millis(1);
 pub struct BatchQueue {
     gpu: Arc<Gpu>,
     pub buffers: OwnBuffers,
-    open: Mutex<Open>,
+    open: Mutex<OpenBatch>,
     has_commands: Condvar,
     /// Locked before `open`. Its batch is empty, and takes the place of the open one.
     sender: Mutex<(Encoder, Batch)>,
@@ -50,7 +50,7 @@ pub struct BatchQueue {
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
-struct Open {
+struct OpenBatch {
     batch: Batch,
     number: u64,
     closed: bool,
@@ -71,7 +71,7 @@ impl BatchQueue {
             polling: if is_software { Duration::ZERO } else { POLLING },
             gpu,
             buffers: encoder.buffers.clone(),
-            open: Mutex::new(Open { batch: Batch::default(), number: 1, closed: false }),
+            open: Mutex::new(OpenBatch { batch: Batch::default(), number: 1, closed: false }),
             has_commands: Condvar::new(),
             sender: Mutex::new((encoder, Batch::default())),
             sent: AtomicU64::new(0),

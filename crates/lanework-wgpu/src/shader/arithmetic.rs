@@ -3,10 +3,10 @@
 use lanework_ir::{Binary, Compare, Type, Unary};
 use naga::MathFunction as Math;
 
-use super::code::Expr;
+use super::code::ShaderExpr;
 use super::convert::{signed, wrap};
 
-pub fn unary(operator: Unary, a: Expr<'_>, ty: Type) -> Expr<'_> {
+pub fn unary(operator: Unary, a: ShaderExpr<'_>, ty: Type) -> ShaderExpr<'_> {
     let spare = if ty.size() < 4 { 32 - ty.bits() } else { 0 };
     match operator {
         Unary::Neg => wrap(-a, ty),
@@ -26,7 +26,7 @@ pub fn unary(operator: Unary, a: Expr<'_>, ty: Type) -> Expr<'_> {
                 Unary::CountOnes => low + high,
                 Unary::LeadingZeros => high.eq(32).select(low + 32, high),
                 Unary::TrailingZeros => low.eq(32).select(high + 32, low),
-                _ => Expr::join([high, low]),
+                _ => ShaderExpr::join([high, low]),
             }
         }
         Unary::CountOnes => a.math(Math::CountOneBits, &[]),
@@ -38,9 +38,9 @@ pub fn unary(operator: Unary, a: Expr<'_>, ty: Type) -> Expr<'_> {
     }
 }
 
-pub fn binary<'c>(operator: Binary, a: Expr<'c>, b: Expr<'c>, ty: Type) -> Expr<'c> {
+pub fn binary<'c>(operator: Binary, a: ShaderExpr<'c>, b: ShaderExpr<'c>, ty: Type) -> ShaderExpr<'c> {
     let is_signed = ty.is_signed();
-    let back = |result: Expr<'c>| wrap(result.bitcast(a.ty), ty);
+    let back = |result: ShaderExpr<'c>| wrap(result.bitcast(a.ty), ty);
     match operator {
         Binary::Add | Binary::AddAnyOrder => wrap(a + b, ty),
         Binary::Sub => wrap(a - b, ty),
@@ -69,8 +69,8 @@ pub fn binary<'c>(operator: Binary, a: Expr<'c>, b: Expr<'c>, ty: Type) -> Expr<
     }
 }
 
-pub fn compare<'c>(operator: Compare, a: Expr<'c>, b: Expr<'c>, ty: Type) -> Expr<'c> {
-    let ordered = |x: Expr<'c>| match ty {
+pub fn compare<'c>(operator: Compare, a: ShaderExpr<'c>, b: ShaderExpr<'c>, ty: Type) -> ShaderExpr<'c> {
+    let ordered = |x: ShaderExpr<'c>| match ty {
         Type::Bool => x.bits(),
         _ if ty.is_signed() => signed(x, ty),
         // NVIDIA's compiler makes a saturating instruction of a comparison and a sum or difference, as in
@@ -86,8 +86,8 @@ pub fn compare<'c>(operator: Compare, a: Expr<'c>, b: Expr<'c>, ty: Type) -> Exp
     }
 }
 
-fn multiply_high<'c>(a: Expr<'c>, b: Expr<'c>, ty: Type) -> Expr<'c> {
-    let wide = |x: Expr<'c>| x.convert(Type::U64);
+fn multiply_high<'c>(a: ShaderExpr<'c>, b: ShaderExpr<'c>, ty: Type) -> ShaderExpr<'c> {
+    let wide = |x: ShaderExpr<'c>| x.convert(Type::U64);
     let unsigned = if ty.size() < 8 {
         ((wide(a) * wide(b)) >> ty.bits()).convert(Type::U32)
     } else {

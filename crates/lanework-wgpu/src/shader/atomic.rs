@@ -4,12 +4,12 @@ use lanework_ir::{Address, Atomic, Binary, Type};
 use naga::{AtomicFunction, Statement};
 
 use super::arithmetic::binary;
-use super::code::Expr;
+use super::code::ShaderExpr;
 use super::memory::CellAddress;
 use super::writer::ShaderWriter;
 
 impl<'c> ShaderWriter<'c> {
-    pub fn atomic(&self, operator: Atomic, at: Address, value: Expr<'c>, ty: Type) -> Expr<'c> {
+    pub fn atomic(&self, operator: Atomic, at: Address, value: ShaderExpr<'c>, ty: Type) -> ShaderExpr<'c> {
         let (native, arithmetic) = match operator {
             Atomic::Add => (AtomicFunction::Add, Some(Binary::Add)),
             Atomic::Min => (AtomicFunction::Min, Some(Binary::Min)),
@@ -38,7 +38,13 @@ impl<'c> ShaderWriter<'c> {
         })
     }
 
-    pub fn compare_exchange(&self, at: Address, expected: Expr<'c>, new: Expr<'c>, ty: Type) -> Expr<'c> {
+    pub fn compare_exchange(
+        &self,
+        at: Address,
+        expected: ShaderExpr<'c>,
+        new: ShaderExpr<'c>,
+        ty: Type,
+    ) -> ShaderExpr<'c> {
         self.replace(self.locate(at, ty), ty, |old| old.bits().eq(expected.bits()).select(new, old))
     }
 
@@ -47,8 +53,8 @@ impl<'c> ShaderWriter<'c> {
         &self,
         location: CellAddress<'c>,
         ty: Type,
-        new: impl FnOnce(Expr<'c>) -> Expr<'c>,
-    ) -> Expr<'c> {
+        new: impl FnOnce(ShaderExpr<'c>) -> ShaderExpr<'c>,
+    ) -> ShaderExpr<'c> {
         let (code, cell) = (self.code, location.cell());
         let seen = code.variable(cell.ty);
         seen.store(cell.load());
@@ -66,7 +72,7 @@ impl<'c> ShaderWriter<'c> {
 }
 
 /// Once all updates are over, the value is the same as if each had been indivisible.
-fn update_halves<'c>(location: CellAddress<'c>, update: AtomicFunction, value: Expr<'c>) {
+fn update_halves<'c>(location: CellAddress<'c>, update: AtomicFunction, value: ShaderExpr<'c>) {
     let ([low_cell, high_cell], [low, high]) = (location.halves(), value.halves());
     let old = low_cell.update(update, low);
     let carries = update == AtomicFunction::Add;

@@ -19,7 +19,7 @@ pub struct NagaBuilder<'m> {
 
 /// An expression, or a pointer to one, of a type that is `Bool` or has 32 or 64 bits.
 #[derive(Clone, Copy)]
-pub struct Expr<'c> {
+pub struct ShaderExpr<'c> {
     code: &'c NagaBuilder<'c>,
     pub handle: Handle<Expression>,
     pub ty: Type,
@@ -27,17 +27,17 @@ pub struct Expr<'c> {
 
 /// An expression, or an integer that takes the type of the other operand.
 pub trait IntoExpr<'c> {
-    fn beside(self, code: &'c NagaBuilder<'c>, ty: Type) -> Expr<'c>;
+    fn beside(self, code: &'c NagaBuilder<'c>, ty: Type) -> ShaderExpr<'c>;
 }
 
-impl<'c> IntoExpr<'c> for Expr<'c> {
-    fn beside(self, _: &'c NagaBuilder<'c>, _: Type) -> Expr<'c> {
+impl<'c> IntoExpr<'c> for ShaderExpr<'c> {
+    fn beside(self, _: &'c NagaBuilder<'c>, _: Type) -> ShaderExpr<'c> {
         self
     }
 }
 
 impl<'c> IntoExpr<'c> for u32 {
-    fn beside(self, code: &'c NagaBuilder<'c>, ty: Type) -> Expr<'c> {
+    fn beside(self, code: &'c NagaBuilder<'c>, ty: Type) -> ShaderExpr<'c> {
         code.literal(ty, self.into())
     }
 }
@@ -103,7 +103,7 @@ impl<'c> NagaBuilder<'c> {
         self.close()
     }
 
-    pub fn when(&self, condition: Expr<'_>, then: impl FnOnce()) {
+    pub fn when(&self, condition: ShaderExpr<'_>, then: impl FnOnce()) {
         self.push(Statement::If {
             condition: condition.handle,
             accept: self.block(then),
@@ -116,8 +116,8 @@ impl<'c> NagaBuilder<'c> {
     }
 
     /// An expression that needs no evaluation, or that the next statement defines.
-    pub fn given(&'c self, expression: Expression, ty: Type) -> Expr<'c> {
-        Expr {
+    pub fn given(&'c self, expression: Expression, ty: Type) -> ShaderExpr<'c> {
+        ShaderExpr {
             code: self,
             handle: self.function.borrow_mut().expressions.append(expression, Span::UNDEFINED),
             ty,
@@ -125,13 +125,13 @@ impl<'c> NagaBuilder<'c> {
     }
 
     /// An expression that is evaluated here.
-    pub fn emit(&'c self, expression: Expression, ty: Type) -> Expr<'c> {
+    pub fn emit(&'c self, expression: Expression, ty: Type) -> ShaderExpr<'c> {
         let result = self.given(expression, ty);
         self.push(Statement::Emit(Range::new_from_bounds(result.handle, result.handle)));
         result
     }
 
-    pub fn literal(&'c self, ty: Type, bits: u64) -> Expr<'c> {
+    pub fn literal(&'c self, ty: Type, bits: u64) -> ShaderExpr<'c> {
         let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
         let literal = match ty {
             Type::Bool => Literal::Bool(bits != 0),
@@ -147,17 +147,17 @@ impl<'c> NagaBuilder<'c> {
         self.given(Expression::Literal(literal), ty)
     }
 
-    pub fn word(&'c self, value: u32) -> Expr<'c> {
+    pub fn word(&'c self, value: u32) -> ShaderExpr<'c> {
         self.literal(Type::U32, value.into())
     }
 
     /// Gives the function a `U32` that is 0 only at run time. Call it before all else.
-    pub fn set_unknown_zero(&self, zero: Expr<'_>) {
+    pub fn set_unknown_zero(&self, zero: ShaderExpr<'_>) {
         self.unknown_zero.get_or_init(|| zero.handle);
     }
 
-    fn unknown_zero(&'c self) -> Expr<'c> {
-        Expr {
+    fn unknown_zero(&'c self) -> ShaderExpr<'c> {
+        ShaderExpr {
             code: self,
             handle: *self.unknown_zero.get().expect("a function starts with it"),
             ty: Type::U32,
@@ -165,12 +165,12 @@ impl<'c> NagaBuilder<'c> {
     }
 
     /// A constant that a driver's optimiser does not know.
-    pub fn unknown(&'c self, ty: Type, bits: u64) -> Expr<'c> {
+    pub fn unknown(&'c self, ty: Type, bits: u64) -> ShaderExpr<'c> {
         (self.literal(ty.unsigned(), bits) ^ self.unknown_zero().convert(ty.unsigned())).bitcast(ty)
     }
 
     /// A pointer to a new variable, which starts as zero when the function does.
-    pub fn variable(&'c self, ty: Type) -> Expr<'c> {
+    pub fn variable(&'c self, ty: Type) -> ShaderExpr<'c> {
         let init = Some(self.literal(ty, 0).handle);
         let variable = naga::LocalVariable { name: None, ty: scalar_type(self.module, ty), init };
         let handle = self.function.borrow_mut().local_variables.append(variable, Span::UNDEFINED);
@@ -178,12 +178,12 @@ impl<'c> NagaBuilder<'c> {
     }
 
     /// A pointer to a global variable, whose innermost parts have the type `ty`.
-    pub fn global(&'c self, global: Handle<GlobalVariable>, ty: Type) -> Expr<'c> {
+    pub fn global(&'c self, global: Handle<GlobalVariable>, ty: Type) -> ShaderExpr<'c> {
         self.given(Expression::GlobalVariable(global), ty)
     }
 }
 
-impl<'c> Expr<'c> {
+impl<'c> ShaderExpr<'c> {
     /// A literal of the same type.
     pub fn with_bits(self, bits: u64) -> Self {
         self.code.literal(self.ty, bits)
@@ -208,7 +208,7 @@ impl<'c> Expr<'c> {
         }
     }
 
-    /// As [`Expr::veiled`], for any value; and to the optimiser, each bit might depend on the higher ones.
+    /// As [`ShaderExpr::veiled`], for any value; and to the optimiser, each bit might depend on the higher ones.
     pub fn hidden(self) -> Self {
         let bits = self.bits();
         let hidden = bits.veiled() >> self.code.unknown_zero();
@@ -341,7 +341,7 @@ impl<'c> Expr<'c> {
 
 macro_rules! operators {
     ($($trait:ident $method:ident $operator:ident $(with $right:ident)?;)*) => {$(
-        impl<'c, R: IntoExpr<'c>> ops::$trait<R> for Expr<'c> {
+        impl<'c, R: IntoExpr<'c>> ops::$trait<R> for ShaderExpr<'c> {
             type Output = Self;
 
             fn $method(self, right: R) -> Self {
@@ -365,7 +365,7 @@ operators! {
     Shr shr ShiftRight with U32;
 }
 
-impl ops::Not for Expr<'_> {
+impl ops::Not for ShaderExpr<'_> {
     type Output = Self;
 
     fn not(self) -> Self {
@@ -374,7 +374,7 @@ impl ops::Not for Expr<'_> {
     }
 }
 
-impl ops::Neg for Expr<'_> {
+impl ops::Neg for ShaderExpr<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {

@@ -13,7 +13,7 @@ use lanework_ir::{List, Op, PrimaryMap, Type, Value};
 use naga::{Barrier, Block, Statement, SwitchCase, SwitchValue};
 
 use super::ShaderLanguage;
-use super::code::{Expr, register};
+use super::code::{ShaderExpr, register};
 use super::writer::{BuiltInput, ShaderWriter};
 
 /// Where a jump goes.
@@ -49,15 +49,15 @@ struct Breakable {
 /// A region that is open.
 struct OpenConstruct<'c> {
     region: Value,
-    condition: Option<Expr<'c>>,
+    condition: Option<ShaderExpr<'c>>,
     first_arm: Option<Block>,
 }
 
 /// The state of the jumps in one function.
 pub struct Control<'c> {
-    skip: Expr<'c>,
+    skip: ShaderExpr<'c>,
     /// How many votes the block has taken.
-    votes: Expr<'c>,
+    votes: ShaderExpr<'c>,
     frames: Vec<OpenConstruct<'c>>,
     breakables: Vec<Breakable>,
     /// For each region, the instruction that ends it.
@@ -216,7 +216,7 @@ impl<'c> ShaderWriter<'c> {
         code.repeat(code.close());
     }
 
-    fn vote_cell(&self, index: Expr<'c>) -> Expr<'c> {
+    fn vote_cell(&self, index: ShaderExpr<'c>) -> ShaderExpr<'c> {
         self.code
             .global(self.globals.votes.expect("a loop with a barrier has votes"), Type::U32)
             .element(index)

@@ -3,17 +3,17 @@
 use lanework_ir::{Constant, Type};
 use naga::MathFunction as Math;
 
-use super::code::{Expr, register};
+use super::code::{ShaderExpr, register};
 
 /// Clears the bits of a register that `ty` does not have. If NVIDIA's compiler knew the mask, it would compute in the
 /// narrow type, for which it lacks some instructions.
-pub fn wrap(a: Expr<'_>, ty: Type) -> Expr<'_> {
+pub fn wrap(a: ShaderExpr<'_>, ty: Type) -> ShaderExpr<'_> {
     if ty.is_integer() && ty.size() < 4 { a & a.with_unknown_bits((1 << ty.bits()) - 1) } else { a }
 }
 
 /// A signed integer of the type `ty`, as an `I32` or `I64`. NVIDIA's compiler must not guess its sign: it takes
 /// absolute values and squares for positive, though they may have wrapped.
-pub fn signed(a: Expr<'_>, ty: Type) -> Expr<'_> {
+pub fn signed(a: ShaderExpr<'_>, ty: Type) -> ShaderExpr<'_> {
     match ty.size() {
         8 => a.veiled().bitcast(Type::I64),
         4 => a.veiled().bitcast(Type::I32),
@@ -22,12 +22,12 @@ pub fn signed(a: Expr<'_>, ty: Type) -> Expr<'_> {
 }
 
 /// The value of the type `ty` that has these bits.
-pub fn from_bits(bits: Expr<'_>, ty: Type) -> Expr<'_> {
+pub fn from_bits(bits: ShaderExpr<'_>, ty: Type) -> ShaderExpr<'_> {
     if ty == Type::Bool { bits.ne(0) } else { bits.bitcast(register(ty)) }
 }
 
 /// Rust's `as`.
-pub fn cast(a: Expr<'_>, from: Type, to: Type) -> Expr<'_> {
+pub fn cast(a: ShaderExpr<'_>, from: Type, to: Type) -> ShaderExpr<'_> {
     let number = match from {
         Type::Bool => a.bits(),
         _ if from.is_signed() => signed(a, from),
@@ -44,7 +44,7 @@ pub fn cast(a: Expr<'_>, from: Type, to: Type) -> Expr<'_> {
     }
 }
 
-fn saturate(a: Expr<'_>, to: Type) -> Expr<'_> {
+fn saturate(a: ShaderExpr<'_>, to: Type) -> ShaderExpr<'_> {
     let float = |value: f64| a.with_bits(Constant::float(a.ty, value).bits());
     let magnitude = to.bits() - u32::from(to.is_signed());
     let end = 2f64.powi(magnitude as i32);

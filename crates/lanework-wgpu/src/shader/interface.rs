@@ -82,7 +82,7 @@ pub enum WordSource {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Home {
+pub(super) enum CellHome {
     Bound(u32),
     Shared { bytes: u32 },
     DynamicShared,
@@ -91,7 +91,7 @@ pub(super) enum Home {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct CellArray {
-    pub home: Home,
+    pub home: CellHome,
     /// `U32`, `U64`, or `F32` for the device's own atomic addition.
     pub cell: Type,
     pub atomic: bool,
@@ -101,7 +101,7 @@ pub(super) struct CellArray {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Placement {
+pub(super) enum MemoryPlacement {
     Unused,
     /// Among the argument words, from this one.
     Value {
@@ -121,7 +121,7 @@ pub(super) enum Placement {
 
 /// How a module uses a memory.
 #[derive(Clone, Copy, Default)]
-struct MemoryUsage {
+struct MemoryAccesses {
     /// The sizes of its accesses, or-ed together.
     sizes: u32,
     atomic_sizes: u32,
@@ -134,7 +134,7 @@ struct MemoryUsage {
     fills_vectors: bool,
 }
 
-type MemoryUsages = SecondaryMap<MemoryId, MemoryUsage>;
+type AccessesByMemory = SecondaryMap<MemoryId, MemoryAccesses>;
 
 /// All that the shader and the host must agree on.
 #[derive(Default)]
@@ -147,7 +147,7 @@ pub struct Interface {
     pub shared_bytes: u32,
     pub local_bytes: u32,
     pub(super) pools: Vec<CellArray>,
-    pub(super) places: PrimaryMap<MemoryId, Placement>,
+    pub(super) places: PrimaryMap<MemoryId, MemoryPlacement>,
     pub(super) prints_word: u32,
     /// Whether a barrier must order accesses to buffers too.
     pub(super) writes_buffers: bool,
@@ -158,7 +158,7 @@ pub struct Interface {
 /// Shared memory for the votes that keep a block together in a loop with a barrier.
 pub(super) const VOTE_BYTES: u32 = 16;
 
-impl MemoryUsage {
+impl MemoryAccesses {
     fn note(&mut self, function: &Function, value: Value, index: Value) {
         let op = function.op(value);
         let ty = function.ty(if let Op::Store(_, stored) = op { stored } else { value });
@@ -187,10 +187,10 @@ impl MemoryUsage {
         self.fills_vectors |= other.fills_vectors;
     }
 
-    fn pool(self, home: Home, target: &Abilities) -> CellArray {
+    fn pool(self, home: CellHome, target: &Abilities) -> CellArray {
         let wide = if self.atomic_sizes & 8 != 0 { target.atomics_64 } else { self.sizes == 8 };
         let float =
-            self.adds && !self.needs_integers && target.atomic_add_f32 && matches!(home, Home::Bound(_));
+            self.adds && !self.needs_integers && target.atomic_add_f32 && matches!(home, CellHome::Bound(_));
         let cell = if wide {
             Type::U64
         } else if float {
@@ -199,18 +199,18 @@ impl MemoryUsage {
             Type::U32
         };
         // Threads that store parts of one cell must not undo each other's stores.
-        let atomic = self.atomic_sizes != 0 || self.narrow_stores && !matches!(home, Home::Local { .. });
+        let atomic = self.atomic_sizes != 0 || self.narrow_stores && !matches!(home, CellHome::Local { .. });
         // Only SPIR-V promises that a store of one component leaves the others alone.
         let may_have_vectors = !self.written || target.language == ShaderLanguage::Spirv;
         let has_vectors =
-            self.fills_vectors && may_have_vectors && !atomic && !matches!(home, Home::Local { .. });
+            self.fills_vectors && may_have_vectors && !atomic && !matches!(home, CellHome::Local { .. });
         CellArray { home, cell, atomic, has_vectors, written: self.written }
     }
 }
 
 impl Interface {
     pub(super) fn of(module: &Module, target: &Abilities) -> Result<Self> {
-        let mut usage = MemoryUsages::new();
+        let mut usage = AccessesByMemory::new();
         let (mut faults, mut prints, mut has_fence) = (false, false, false);
         for function in &module.functions {
             for value in function.values() {
@@ -225,7 +225,7 @@ impl Interface {
                 .for_each(|memory| usage[memory].fills_vectors = true);
         }
         let has_votes = Flow::of(module, module.entry()).has_votes(module.entry());
-        let places = module.memory_ids().map(|_| Placement::Unused).collect();
+        let places = module.memory_ids().map(|_| MemoryPlacement::Unused).collect();
         let mut interface = Self { places, has_fence, has_votes, ..Self::default() };
         interface.place_own_memories(module, &usage, target)?;
         interface.bindings.extend(faults.then_some(Binding::Records));
@@ -240,7 +240,7 @@ impl Interface {
 
     pub(super) fn has_vectors(&self, memory: MemoryId) -> bool {
         match self.places[memory] {
-            Placement::Fixed { pool, .. } | Placement::Buffer { pool: Some(pool), .. } => {
+            MemoryPlacement::Fixed { pool, .. } | MemoryPlacement::Buffer { pool: Some(pool), .. } => {
                 self.pools[pool].has_vectors
             }
             _ => false,
@@ -248,33 +248,33 @@ impl Interface {
     }
 
     pub fn has_dynamic_shared(&self) -> bool {
-        self.pools.iter().any(|pool| pool.home == Home::DynamicShared)
+        self.pools.iter().any(|pool| pool.home == CellHome::DynamicShared)
     }
 
     pub fn immediate_words(&self) -> u32 {
         Header::WORDS + if self.binding(Binding::Arguments).is_some() { 0 } else { self.argument_words }
     }
 
-    fn add_pool(&mut self, usage: MemoryUsage, home: Home, target: &Abilities) -> usize {
+    fn add_pool(&mut self, usage: MemoryAccesses, home: CellHome, target: &Abilities) -> usize {
         self.pools.push(usage.pool(home, target));
         self.pools.len() - 1
     }
 
-    fn bind(&mut self, binding: Binding, usage: MemoryUsage, target: &Abilities) -> usize {
+    fn bind(&mut self, binding: Binding, usage: MemoryAccesses, target: &Abilities) -> usize {
         self.bindings.push(binding);
-        self.add_pool(usage, Home::Bound(self.bindings.len() as u32 - 1), target)
+        self.add_pool(usage, CellHome::Bound(self.bindings.len() as u32 - 1), target)
     }
 
     fn place_own_memories(
         &mut self,
         module: &Module,
-        usage: &MemoryUsages,
+        usage: &AccessesByMemory,
         target: &Abilities,
     ) -> Result<()> {
         let used = || {
             module.memory_ids().map(|id| (id, &module[id], usage[id])).filter(|(.., usage)| usage.sizes != 0)
         };
-        let mut of_tables = MemoryUsage::default();
+        let mut of_tables = MemoryAccesses::default();
         used()
             .filter(|(_, memory, _)| matches!(memory.space, Space::Table(_)))
             .for_each(|(.., usage)| of_tables.merge(usage));
@@ -287,23 +287,23 @@ impl Interface {
             };
             let home = match &memory.space {
                 Space::Table(contents) => {
-                    self.places[id] = Placement::Fixed { pool: tables, byte: self.tables.len() as u32 };
+                    self.places[id] = MemoryPlacement::Fixed { pool: tables, byte: self.tables.len() as u32 };
                     self.tables.extend_from_slice(contents);
                     self.tables.resize(self.tables.len().max(1).next_multiple_of(16), 0);
                     continue;
                 }
                 &Space::Shared { length } => {
                     shared = shared.saturating_add(bytes(length));
-                    Home::Shared { bytes: bytes(length) as u32 }
+                    CellHome::Shared { bytes: bytes(length) as u32 }
                 }
                 &Space::Local { length } => {
                     local = local.saturating_add(bytes(length));
-                    Home::Local { bytes: bytes(length) as u32 }
+                    CellHome::Local { bytes: bytes(length) as u32 }
                 }
-                Space::DynamicShared => Home::DynamicShared,
+                Space::DynamicShared => CellHome::DynamicShared,
                 Space::Argument | Space::Buffer { .. } => continue,
             };
-            self.places[id] = Placement::Fixed { pool: self.add_pool(usage, home, target), byte: 0 };
+            self.places[id] = MemoryPlacement::Fixed { pool: self.add_pool(usage, home, target), byte: 0 };
         }
         let within = |needed: u64, limit: u32, owner: &str, space: &str| match u32::try_from(needed) {
             Ok(needed) if needed <= limit => Ok(needed),
@@ -317,20 +317,20 @@ impl Interface {
         Ok(())
     }
 
-    fn place_arguments(&mut self, module: &Module, usage: &MemoryUsages, target: &Abilities) {
+    fn place_arguments(&mut self, module: &Module, usage: &AccessesByMemory, target: &Abilities) {
         let parameters = ParameterLayout::of(module).parameters;
         let (mut buffers, mut indexes_a_value) = (Vec::new(), false);
         for (&memory, &parameter) in module.arguments.iter().zip(&parameters) {
             let (usage, word, element_size) =
                 (usage[memory], self.argument_words, module[memory].element_size);
             if module[memory].space != Space::Argument {
-                self.places[memory] = Placement::Buffer { pool: None, word };
+                self.places[memory] = MemoryPlacement::Buffer { pool: None, word };
                 buffers.extend((usage.sizes != 0).then_some((memory, parameter, self.sources.len())));
                 self.writes_buffers |= usage.written;
                 self.sources.push(WordSource::Buffer { parameter, element_size, overflows: false });
                 self.argument_words += 2 + u32::from(element_size == 0);
             } else if usage.sizes != 0 {
-                self.places[memory] = Placement::Value { word };
+                self.places[memory] = MemoryPlacement::Value { word };
                 self.sources.push(WordSource::Value(parameter));
                 self.argument_words += element_size.div_ceil(4);
                 indexes_a_value |= usage.varying_index;
@@ -352,7 +352,7 @@ impl Interface {
     fn bind_buffers(
         &mut self,
         buffers: &[(MemoryId, Parameter, usize)],
-        usage: &MemoryUsages,
+        usage: &AccessesByMemory,
         target: &Abilities,
     ) {
         let free = target.bindings as usize - self.bindings.len();
@@ -362,7 +362,7 @@ impl Interface {
             .map(|&(memory, parameter, _)| self.bind(Binding::Buffer(parameter), usage[memory], target))
             .collect();
         if !rest.is_empty() {
-            let mut together = MemoryUsage::default();
+            let mut together = MemoryAccesses::default();
             for &(memory, _, source) in rest {
                 together.merge(usage[memory]);
                 if let WordSource::Buffer { overflows, .. } = &mut self.sources[source] {
@@ -372,7 +372,7 @@ impl Interface {
             pools.resize(buffers.len(), self.bind(Binding::Overflow, together, target));
         }
         for (&(memory, ..), index) in buffers.iter().zip(pools) {
-            if let Placement::Buffer { pool, .. } = &mut self.places[memory] {
+            if let MemoryPlacement::Buffer { pool, .. } = &mut self.places[memory] {
                 *pool = Some(index);
             }
         }

@@ -9,7 +9,7 @@ use lanework_backend::{FaultRecord, prints};
 use lanework_ir::{Axis, CheckId, FormatId, Special, Type, Value};
 use naga::AtomicFunction;
 
-use super::code::Expr;
+use super::code::ShaderExpr;
 use super::interface::header;
 use super::writer::ShaderWriter;
 
@@ -26,13 +26,13 @@ pub fn read_record(bytes: &[u8; RECORD_BYTES]) -> Option<FaultRecord> {
 #[derive(Clone, Copy)]
 pub struct FailureVariables<'c> {
     /// The check's number plus one, if this thread has claimed the record.
-    check: Expr<'c>,
-    details: [Expr<'c>; 2],
-    point: Option<Expr<'c>>,
+    check: ShaderExpr<'c>,
+    details: [ShaderExpr<'c>; 2],
+    point: Option<ShaderExpr<'c>>,
 }
 
 impl<'c> ShaderWriter<'c> {
-    fn record_word(&self, byte: usize) -> Expr<'c> {
+    fn record_word(&self, byte: usize) -> ShaderExpr<'c> {
         let records = self.globals.records.expect("a kernel that can fault has records");
         self.code.global(records, Type::U32).element(self.header_word(header::RECORD) + byte as u32 / 4)
     }

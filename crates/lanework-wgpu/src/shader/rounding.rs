@@ -8,7 +8,7 @@ use lanework_ir::{Binary, FloatFormat, Op, Type, Unary};
 use naga::MathFunction as Math;
 
 use super::Abilities;
-use super::code::Expr;
+use super::code::ShaderExpr;
 
 const FRACTION_BITS: u32 = FloatFormat::F32.fraction_bits();
 const SIGN: u32 = 1 << 31;
@@ -25,19 +25,19 @@ pub fn corrects(target: &Abilities, op: Op, ty: Type) -> bool {
 }
 
 /// `c - a * b`, rounded once.
-fn residual<'c>(a: Expr<'c>, b: Expr<'c>, c: Expr<'c>) -> Expr<'c> {
+fn residual<'c>(a: ShaderExpr<'c>, b: ShaderExpr<'c>, c: ShaderExpr<'c>) -> ShaderExpr<'c> {
     (-a).math(Math::Fma, &[b, c])
 }
 
-fn float(bits: Expr<'_>) -> Expr<'_> {
+fn float(bits: ShaderExpr<'_>) -> ShaderExpr<'_> {
     bits.bitcast(Type::F32)
 }
 
-fn is_normal(exponent: Expr<'_>) -> Expr<'_> {
+fn is_normal(exponent: ShaderExpr<'_>) -> ShaderExpr<'_> {
     (exponent - 1).lt(254)
 }
 
-pub fn divide<'c>(a: Expr<'c>, b: Expr<'c>) -> Expr<'c> {
+pub fn divide<'c>(a: ShaderExpr<'c>, b: ShaderExpr<'c>) -> ShaderExpr<'c> {
     let one = 1f32.to_bits();
     let [a_exponent, b_exponent] = [a, b].map(|x| x.bits() >> FRACTION_BITS & 0xff);
     let [x, y] = [a, b].map(|x| float(x.bits() & ((1 << FRACTION_BITS) - 1) | one));
@@ -53,7 +53,7 @@ pub fn divide<'c>(a: Expr<'c>, b: Expr<'c>) -> Expr<'c> {
     applies.select(float((quotient + (scale << FRACTION_BITS)) | (a.bits() ^ b.bits()) & SIGN), a / b)
 }
 
-pub fn sqrt(a: Expr<'_>) -> Expr<'_> {
+pub fn sqrt(a: ShaderExpr<'_>) -> ShaderExpr<'_> {
     // With the sign in it, the exponent of a negative number is not a normal one.
     let exponent = a.bits() >> FRACTION_BITS;
     let scale = ((exponent >> 1) - 63) << FRACTION_BITS;

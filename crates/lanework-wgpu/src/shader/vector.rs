@@ -8,7 +8,7 @@ use lanework_opt::access::{Accesses, VECTOR_BYTES, VectorRole};
 use naga::{Expression, TypeInner, VectorSize};
 use rustc_hash::FxHashMap;
 
-use super::code::{Expr, add_type, scalar};
+use super::code::{ShaderExpr, add_type, scalar};
 use super::convert::from_bits;
 use super::writer::ShaderWriter;
 
@@ -68,7 +68,8 @@ impl ShaderWriter<'_> {
         let loaded = vector.load().named();
         let cell = |index| loaded.member(index, vector.ty);
         for (index, member) in (0..).zip(members) {
-            let bits = if is_split { Expr::join([2 * index, 2 * index + 1].map(cell)) } else { cell(index) };
+            let bits =
+                if is_split { ShaderExpr::join([2 * index, 2 * index + 1].map(cell)) } else { cell(index) };
             self.define(member, from_bits(bits, ty));
         }
     }

@@ -6,13 +6,13 @@
 use lanework_ir::{Axis, Shuffle, Special, Type, Vote};
 use naga::{Expression, GatherMode, Statement};
 
-use super::code::{Expr, scalar_type};
+use super::code::{ShaderExpr, scalar_type};
 use super::convert::from_bits;
 use super::interface::header;
 use super::writer::{BuiltInput, ShaderWriter};
 
 impl<'c> ShaderWriter<'c> {
-    pub fn special(&self, special: Special) -> Expr<'c> {
+    pub fn special(&self, special: Special) -> ShaderExpr<'c> {
         let block = self.variant.block;
         match special {
             Special::ThreadIndex(axis) => {
@@ -37,7 +37,7 @@ impl<'c> ShaderWriter<'c> {
             Special::BlockSize(axis) => self.code.word(block[axis as usize]),
             Special::BlockCount(axis) => self.header_word(header::BLOCKS + axis as u32),
             Special::Extent(axis) => {
-                Expr::join([0, 1].map(|half| self.header_word(header::EXTENT + 2 * axis as u32 + half)))
+                ShaderExpr::join([0, 1].map(|half| self.header_word(header::EXTENT + 2 * axis as u32 + half)))
             }
             Special::Lane => self.input(BuiltInput::Thread) & (self.target.warp_size - 1),
             Special::WarpSize => self.code.word(self.target.warp_size),
@@ -45,11 +45,16 @@ impl<'c> ShaderWriter<'c> {
     }
 
     /// The first lane of this warp in its subgroup.
-    fn first_lane(&self) -> Expr<'c> {
+    fn first_lane(&self) -> ShaderExpr<'c> {
         self.input(BuiltInput::SubgroupLane) & !(self.target.warp_size - 1)
     }
 
-    pub fn shuffle(&self, shuffle: Shuffle, value: Expr<'c>, operand: Expr<'c>) -> Expr<'c> {
+    pub fn shuffle(
+        &self,
+        shuffle: Shuffle,
+        value: ShaderExpr<'c>,
+        operand: ShaderExpr<'c>,
+    ) -> ShaderExpr<'c> {
         let (code, size) = (self.code, self.target.warp_size);
         if size == 1 {
             return value;
@@ -65,7 +70,7 @@ impl<'c> ShaderWriter<'c> {
         let running = self.ballot(code.literal(Type::Bool, 1));
         let exists = exists & (running >> (source & (size - 1)) & 1).ne(0);
         let mode = GatherMode::Shuffle((self.first_lane() + exists.select(source, lane)).handle);
-        let gather = |word: Expr<'c>| {
+        let gather = |word: ShaderExpr<'c>| {
             let result = code.given(
                 Expression::SubgroupOperationResult { ty: scalar_type(code.module, Type::U32) },
                 Type::U32,
@@ -75,12 +80,12 @@ impl<'c> ShaderWriter<'c> {
         };
         let bits = value.bits();
         from_bits(
-            if bits.ty == Type::U64 { Expr::join(bits.halves().map(gather)) } else { gather(bits) },
+            if bits.ty == Type::U64 { ShaderExpr::join(bits.halves().map(gather)) } else { gather(bits) },
             value.ty,
         )
     }
 
-    pub fn vote(&self, vote: Vote, predicate: Expr<'c>) -> Expr<'c> {
+    pub fn vote(&self, vote: Vote, predicate: ShaderExpr<'c>) -> ShaderExpr<'c> {
         match vote {
             Vote::All => self.ballot(!predicate).eq(0),
             Vote::Any => self.ballot(predicate).ne(0),
@@ -89,7 +94,7 @@ impl<'c> ShaderWriter<'c> {
     }
 
     /// A warp has at most 32 lanes, so this is a `U32`.
-    fn ballot(&self, predicate: Expr<'c>) -> Expr<'c> {
+    fn ballot(&self, predicate: ShaderExpr<'c>) -> ShaderExpr<'c> {
         let size = self.target.warp_size;
         if size == 1 {
             return predicate.bits();

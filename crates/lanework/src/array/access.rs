@@ -3,7 +3,7 @@
 use lanework_stage::value::leaves;
 
 use super::axes::{Axes, OneFewer};
-use super::engine::Chain;
+use super::engine::ErasedChain;
 use super::strides::{Strides, check_axis};
 use super::{Array, ArrayBase, ArrayView, ArrayViewMut, Expression, Memory, Order, RightSide, Selection};
 use crate::{Device, DeviceValue, Error, Result, Writable};
@@ -112,7 +112,7 @@ impl<T: DeviceValue, M: Memory<Element = T> + Writable<T>, const N: usize> Array
     /// Sets every element to `value`.
     #[track_caller]
     pub fn fill(&mut self, value: T) -> Result<()> {
-        Chain::constant(self.device().into(), leaves(value)).store_into(&self.view())
+        ErasedChain::constant(self.device().into(), leaves(value)).store_into(&self.view())
     }
 
     /// Overwrites the elements at which `mask` holds with the matching `values`, or with one number.

@@ -8,7 +8,7 @@ use lanework_stage::stage::format::Message;
 use lanework_stage::trace::{self, Node};
 use lanework_stage::value::{assemble, convert, leaves};
 
-use super::engine::{Chain, Stored, Walked};
+use super::engine::{ErasedChain, Stored, WalkedArray};
 use super::strides::{count, dense_steps};
 use super::{Array, ArrayView, Order};
 use crate::{Buffer, Device, DeviceValue, Error, Result, Staged, Stream, Symbolic, branches, select};
@@ -22,7 +22,7 @@ pub type Made<U> = <Staged<U> as Symbolic>::Plain;
 #[must_use = "nothing is computed until `eval` or a reduction"]
 #[derive(Clone)]
 pub struct Lazy<'a, T, const N: usize> {
-    pub(super) source: Result<Chain<'a>>,
+    pub(super) source: Result<ErasedChain<'a>>,
     element: PhantomData<fn() -> T>,
 }
 
@@ -30,7 +30,7 @@ impl<T, const N: usize> fmt::Debug for Lazy<'_, T, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let element = std::any::type_name::<T>();
         match &self.source {
-            Ok(Chain { shape, stream, .. }) => {
+            Ok(ErasedChain { shape, stream, .. }) => {
                 write!(f, "lazy {element} array of shape {shape:?} on {}", stream.device())
             }
             Err(error) => write!(f, "lazy {element} array with the error: {error}"),
@@ -54,12 +54,12 @@ pub(super) fn at_caller<A, B, R>(step: impl Fn(A, B) -> R) -> impl Fn(A, B) -> R
 }
 
 impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
-    pub(super) fn new(source: Result<Chain<'a>>) -> Self {
+    pub(super) fn new(source: Result<ErasedChain<'a>>) -> Self {
         Self { source, element: PhantomData }
     }
 
     pub(super) fn of_view(view: ArrayView<'a, T, N>) -> Self {
-        Self::new(Ok(Chain::of(view.device().into(), view.shape().into(), Walked::of(&view))))
+        Self::new(Ok(ErasedChain::of(view.device().into(), view.shape().into(), WalkedArray::of(&view))))
     }
 
     /// Runs on `stream`, and not on the device's default one. So does what is made from it; of two
@@ -131,10 +131,10 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
     /// Each element beside `index · steps(shape)`.
     pub(super) fn with_position(self, steps: impl FnOnce(&[usize]) -> Vec<isize>) -> Lazy<'a, (T, usize), N> {
         Lazy::new(self.source.and_then(|source| {
-            let positions = Chain::of(
+            let positions = ErasedChain::of(
                 source.stream.clone(),
                 source.shape.clone(),
-                Walked::position(steps(&source.shape)),
+                WalkedArray::position(steps(&source.shape)),
             );
             source.join(positions)
         }))
@@ -143,7 +143,7 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
     /// A new array with the shape of `source` after `resize`, and with unspecified elements.
     #[track_caller]
     pub(super) fn allocate(
-        source: &Chain,
+        source: &ErasedChain,
         resize: impl Fn(usize, usize) -> usize,
         order: Order,
     ) -> Result<Array<T, N>> {
@@ -155,7 +155,7 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
 impl<T: DeviceValue, const N: usize> Array<T, N> {
     /// The start of a chain that keeps it alive, and so may outlive the place where it was made.
     pub fn into_lazy<'a>(self) -> Lazy<'a, T, N> {
-        Lazy::new(Ok(Chain::of_owned(self)))
+        Lazy::new(Ok(ErasedChain::of_owned(self)))
     }
 }
 
@@ -174,10 +174,11 @@ impl<'a, const N: usize> Lazy<'a, bool, N> {
 impl<const N: usize> Lazy<'static, [usize; N], N> {
     /// The array whose elements are their own indices. It takes no memory.
     pub fn indices(device: &Device, shape: [usize; N]) -> Self {
-        let none = Chain::empty(device.into(), shape.into());
-        let along = |axis| Walked::position((0..N).map(|other| isize::from(other == axis)).collect());
-        let add_axis =
-            |source: Chain<'static>, axis| source.join(Chain::of(device.into(), shape.into(), along(axis)));
+        let none = ErasedChain::empty(device.into(), shape.into());
+        let along = |axis| WalkedArray::position((0..N).map(|other| isize::from(other == axis)).collect());
+        let add_axis = |source: ErasedChain<'static>, axis| {
+            source.join(ErasedChain::of(device.into(), shape.into(), along(axis)))
+        };
         Self::new(count(&shape).and_then(|_| (0..N).try_fold(none, add_axis)))
     }
 }
@@ -185,8 +186,10 @@ impl<const N: usize> Lazy<'static, [usize; N], N> {
 impl<const N: usize> Lazy<'static, usize, N> {
     /// The array whose elements count from 0, in row-major order. It takes no memory.
     pub fn positions(device: &Device, shape: [usize; N]) -> Self {
-        let positions = |_| Walked::position(dense_steps(&shape, Order::RowMajor));
-        Self::new(count(&shape).map(positions).map(|operand| Chain::of(device.into(), shape.into(), operand)))
+        let positions = |_| WalkedArray::position(dense_steps(&shape, Order::RowMajor));
+        Self::new(
+            count(&shape).map(positions).map(|operand| ErasedChain::of(device.into(), shape.into(), operand)),
+        )
     }
 }
 

@@ -8,7 +8,7 @@ use lanework_stage::stage::storage::PlaceAccess;
 use lanework_stage::trace::{Node, record};
 use lanework_stage::value::{Compares, assemble, convert, leaves};
 
-use super::engine::{Chain, Lookup};
+use super::engine::{ErasedChain, Lookup};
 use super::in_kernel::StagedArray;
 use super::lazy::at_caller;
 use super::sort::sort_positions;
@@ -22,10 +22,10 @@ impl<'a, T: DeviceValue, const N: usize> ArrayView<'a, T, N> {
     #[track_caller]
     fn lend_to(
         self,
-        source: Result<Chain<'a>>,
+        source: Result<ErasedChain<'a>>,
         mode: Mode,
         step: impl Fn(Vec<Node>, StagedArray<Staged<T>, N>) -> Vec<Node> + 'a,
-    ) -> Result<Chain<'a>> {
+    ) -> Result<ErasedChain<'a>> {
         let Strides { shape, steps, offset } = self.strides;
         let name = if mode == Mode::Read { "source" } else { "target" };
         let lookup = Lookup { name, span: self.memory.into_span(), layout: T::layout(), mode };
@@ -37,7 +37,7 @@ impl<'a, T: DeviceValue, const N: usize> ArrayView<'a, T, N> {
 
     /// The elements at `indices`, each of which is `N` numbers.
     #[track_caller]
-    fn look_up<const K: usize>(self, indices: Result<Chain<'a>>) -> Lazy<'a, T, K> {
+    fn look_up<const K: usize>(self, indices: Result<ErasedChain<'a>>) -> Lazy<'a, T, K> {
         Lazy::new(
             self.lend_to(indices, Mode::Read, |index, array| {
                 leaves(array.load_from(&array.at(assemble(index))))

@@ -10,7 +10,7 @@ use lanework_stage::value::{convert, leaves};
 use num_complex::Complex;
 
 use super::axes::{AnyAxes, Axes, Broadcast};
-use super::engine::Chain;
+use super::engine::ErasedChain;
 use super::expression::sealed::Sealed;
 use super::lazy::at_caller;
 use super::{Array, ArrayBase, ArrayView, Expression, Lazy, Memory};
@@ -80,7 +80,7 @@ impl<'a, T: Absorbs<V>, V: DeviceValue, const N: usize> RightSide<'a, T, N> for 
     type Joint = <Axes<N> as Broadcast<AnyAxes>>::Joint;
 
     fn erased(self, device: &Device) -> Lazy<'a, V, 0> {
-        Lazy::new(Ok(Chain::constant(device.into(), leaves(self))))
+        Lazy::new(Ok(ErasedChain::constant(device.into(), leaves(self))))
     }
 }
 

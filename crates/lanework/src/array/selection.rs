@@ -34,14 +34,14 @@ macro_rules! s {
 
 /// What [`s!`](crate::s) makes: a part with `K` axes of an array with `N`.
 #[derive(Clone, Debug)]
-pub struct Selection<const N: usize, const K: usize>(Vec<(Pick, isize)>);
+pub struct Selection<const N: usize, const K: usize>(Vec<(AxisPick, isize)>);
 
 /// In [`s!`](crate::s), a new axis of length 1.
 #[derive(Clone, Copy, Debug)]
 pub struct NewAxis;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Pick {
+pub enum AxisPick {
     At(i128),
     Between(Option<i128>, Option<i128>),
     New,
@@ -71,7 +71,7 @@ pub trait SelectionEntry<const N: usize, const K: usize> {
     type Used;
     type Given;
 
-    fn pick(self) -> Pick;
+    fn pick(self) -> AxisPick;
 }
 
 macro_rules! entries {
@@ -84,7 +84,7 @@ macro_rules! entries {
             type Used = entries!(@after $used N);
             type Given = entries!(@after $given K);
 
-            fn pick(self) -> Pick {
+            fn pick(self) -> AxisPick {
                 let $this = self;
                 $pick
             }
@@ -97,12 +97,12 @@ macro_rules! entries {
 }
 
 entries! {
-    [I] I: more same, |index| Pick::At(index.exactly());
-    [I] Range<I>: more more, |range| Pick::Between(Some(range.start.exactly()), Some(range.end.exactly()));
-    [I] RangeFrom<I>: more more, |range| Pick::Between(Some(range.start.exactly()), None);
-    [I] RangeTo<I>: more more, |range| Pick::Between(None, Some(range.end.exactly()));
-    [] RangeFull: more more, |_| Pick::Between(None, None);
-    [] NewAxis: same more, |_| Pick::New;
+    [I] I: more same, |index| AxisPick::At(index.exactly());
+    [I] Range<I>: more more, |range| AxisPick::Between(Some(range.start.exactly()), Some(range.end.exactly()));
+    [I] RangeFrom<I>: more more, |range| AxisPick::Between(Some(range.start.exactly()), None);
+    [I] RangeTo<I>: more more, |range| AxisPick::Between(None, Some(range.end.exactly()));
+    [] RangeFull: more more, |_| AxisPick::Between(None, None);
+    [] NewAxis: same more, |_| AxisPick::New;
 }
 
 impl Selection<0, 0> {
@@ -134,22 +134,22 @@ impl<const N: usize, const K: usize> Selection<N, K> {
             let side = shape.get(axis).map_or(0, |&side| side as i128);
             let from_start = |index: i128| if index < 0 { index + side } else { index };
             match pick {
-                Pick::At(_) | Pick::New if step != 1 => {
+                AxisPick::At(_) | AxisPick::New if step != 1 => {
                     return Err(Error::invalid("in `s!`, only a range has a step"));
                 }
-                Pick::New => {
+                AxisPick::New => {
                     kept.push((1, 0));
                     continue;
                 }
-                Pick::At(index) if (0..side).contains(&from_start(index)) => {
+                AxisPick::At(index) if (0..side).contains(&from_start(index)) => {
                     whole.skip(axis, from_start(index) as usize)
                 }
-                Pick::At(index) => {
+                AxisPick::At(index) => {
                     return Err(Error::invalid(format!(
                         "the index {index} is outside axis {axis} of the shape {shape:?}"
                     )));
                 }
-                Pick::Between(first, stop) => {
+                AxisPick::Between(first, stop) => {
                     // Going down, both ends lie one above the indices that they name.
                     let edge = |end: i128| (from_start(end) + i128::from(step < 0)).clamp(0, side) as usize;
                     let (low, high) = if step < 0 { (stop, first) } else { (first, stop) };

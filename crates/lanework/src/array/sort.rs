@@ -5,7 +5,7 @@ use lanework_record::HalfFormat;
 use lanework_stage::elements::SingleNumber;
 use lanework_stage::trace::{Compute, Node};
 
-use super::engine::Chain;
+use super::engine::ErasedChain;
 use super::radix::{KeyCoding, RadixSort};
 use super::strides::{check_axis, last_of};
 use super::{Array, ArraySequences, ArrayView, Expression, Lazy, Order};
@@ -39,7 +39,7 @@ fn flat<T: DeviceValue>(buffer: Buffer<T>) -> Result<Array<T, 1>> {
 /// Sorts the elements, which have the size of a `Key`: 4 or 8 bytes. A row-major array is read where it is.
 #[track_caller]
 fn sort_as<Key: DeviceValue>(
-    source: &Chain,
+    source: &ErasedChain,
     coding: KeyCoding,
     positions: Buffer<usize>,
 ) -> Result<(Buffer<Key>, Buffer<usize>)> {

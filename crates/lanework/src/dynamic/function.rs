@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::InputGroup;
 use super::direct::DirectPlaces;
 use super::strided::{GridForm, PointGrid};
-use crate::function::{self, Executable, Parts};
+use crate::function::{self, CallParts, Executable};
 use crate::runtime::{Argument, Span};
 use crate::strided::KernelCache;
 use crate::{Buffer, CompiledKernel, Compiler, Device, Error, Queue, Report, Result};
@@ -27,7 +27,7 @@ pub enum CallArgument<'a> {
 pub struct Function {
     pub(super) executable: Executable,
     pub(super) slots: Option<DirectPlaces>,
-    pub(super) parts: Parts,
+    pub(super) parts: CallParts,
     pub(super) arguments: Vec<(InputGroup, Port)>,
     pub(super) results: Vec<Port>,
     /// For each argument, whether it is a table that the points write.
@@ -49,7 +49,8 @@ impl Function {
         let ports = recording.ports(inputs, outputs)?;
         let (traced, stages) = compiler.trace_with(|name| Ok(recording.bind(name, &ports)?))?;
         let (executable, Ports { arguments, results, .. }) = (compiler.build(&traced, stages)?, ports);
-        let (slots, parts) = (DirectPlaces::new(&executable, &arguments, &results), Parts::of(&executable));
+        let (slots, parts) =
+            (DirectPlaces::new(&executable, &arguments, &results), CallParts::of(&executable));
         let mut tables = recording.written_tables();
         let written =
             inputs.iter().map(|&it| it == InputGroup::Table && tables.next() == Some(true)).collect();

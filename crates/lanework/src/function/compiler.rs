@@ -9,7 +9,7 @@ use lanework_plan::{
 };
 
 use super::executable::Executable;
-use super::signature::sealed::Token;
+use super::signature::sealed::SealToken;
 use super::stored::CacheEntry;
 use super::summing::Summing;
 use super::{Function, Inputs, Outputs, PointFn, search};
@@ -154,7 +154,7 @@ impl Compiler {
     }
 
     fn trace<Form>(&self, function: impl PointFn<Form>) -> Result<(PointFunction, Stages)> {
-        self.trace_with(|name| function.trace(name, Token))
+        self.trace_with(|name| function.trace(name, SealToken))
     }
 
     /// Runs `trace`, which is given the function's name, and applies the options to what it records.
@@ -244,5 +244,5 @@ fn with_floats(mut function: PointFunction, mode: FloatMode, fuse: bool) -> Poin
 
 /// What [`Device::compile`] would hand to the planner.
 pub fn trace<Form>(function: impl PointFn<Form>) -> Result<PointFunction> {
-    Ok(with_floats(function.trace(DEFAULT_NAME, Token)?, FloatMode::default(), true))
+    Ok(with_floats(function.trace(DEFAULT_NAME, SealToken)?, FloatMode::default(), true))
 }

@@ -21,7 +21,7 @@ const MOST_COPIES: usize = 256;
 const MOST_COPIED_BINS: usize = 1 << 18;
 
 /// The memory of a [`summing_kernel`].
-pub(super) struct Lanes<'a> {
+pub(super) struct SumLanes<'a> {
     stream: &'a Stream,
     total: Total,
     count: usize,
@@ -31,7 +31,7 @@ pub(super) struct Lanes<'a> {
     edges: Option<Buffer<f64>>,
 }
 
-impl<'a> Lanes<'a> {
+impl<'a> SumLanes<'a> {
     /// So many lanes, each with `width` totals. Only counts read `edges`.
     pub fn new(stream: &'a Stream, total: Total, edges: &[f64], [count, width]: [usize; 2]) -> Result<Self> {
         if total != Total::Counts {

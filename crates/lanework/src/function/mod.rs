@@ -31,7 +31,7 @@ pub use signature::{Destinations, Inputs, Outputs, PointFn, Separate};
 
 pub(crate) use self::compiler::Stages;
 pub(crate) use self::executable::Executable;
-pub(crate) use self::parts::Parts;
+pub(crate) use self::parts::CallParts;
 pub(crate) use self::search::PlanChoice;
 pub(crate) use self::signature::sealed::CallInput;
 pub(crate) use self::summing::Summing;

@@ -22,14 +22,14 @@ const PART_TIME: Duration = Duration::from_millis(100);
 const MOST_GROWTH: usize = 16;
 
 /// How the points of a long call are cut into parts, between which it can stop. The results are the same.
-pub(crate) struct Parts {
+pub(crate) struct CallParts {
     /// With more points than this, a call is long.
     short_points: usize,
     /// The points that keep the whole device busy.
     grain: usize,
 }
 
-impl Parts {
+impl CallParts {
     pub fn of(executable: &Executable) -> Self {
         let Executable { device, report, .. } = executable;
         // The report counts a sine as one operation, and the kernels' code counts a loop once.

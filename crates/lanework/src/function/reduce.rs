@@ -10,7 +10,7 @@ use lanework_ir::{Constant, Type};
 use lanework_plan::Total;
 
 use super::interruption::interrupted;
-use super::lanes::Lanes;
+use super::lanes::SumLanes;
 use super::{CallInput, Executable, Function, Inputs, Summing};
 use crate::runtime::Span;
 use crate::scalar::Numeric;
@@ -101,12 +101,12 @@ impl Executable {
 }
 
 /// One result, as it is being reduced.
-struct Tally<'a> {
+struct RunningResult<'a> {
     ty: Type,
     /// Numbers for each point.
     width: usize,
     batch: Buffer<u8>,
-    lanes: Lanes<'a>,
+    lanes: SumLanes<'a>,
 }
 
 /// A reduction under way, in batches.
@@ -114,7 +114,7 @@ pub(crate) struct Reducer<'a> {
     executable: &'a Executable,
     stream: &'a Stream,
     reduction: Reduction<'a>,
-    tallies: Vec<Tally<'a>>,
+    tallies: Vec<RunningResult<'a>>,
     /// The most points of a batch.
     pub batch_points: usize,
     done: usize,
@@ -135,8 +135,13 @@ impl<'a> Reducer<'a> {
         let (total, edges) = reduction.total();
         let tally = |&(ty, width): &(Type, usize)| {
             let lanes =
-                Lanes::new(stream, total, edges, [(LANES / width).clamp(1, batch_points) * width, 1])?;
-            Ok(Tally { ty, width, batch: stream.allocate(batch_points * width * ty.size() as usize)?, lanes })
+                SumLanes::new(stream, total, edges, [(LANES / width).clamp(1, batch_points) * width, 1])?;
+            Ok(RunningResult {
+                ty,
+                width,
+                batch: stream.allocate(batch_points * width * ty.size() as usize)?,
+                lanes,
+            })
         };
         let tallies = results.iter().map(tally).collect::<Result<_>>()?;
         Ok(Self { executable, stream, reduction, tallies, batch_points, done: 0 })
@@ -168,7 +173,7 @@ impl<'a> Reducer<'a> {
 
     pub fn finish(self) -> Result<Reduced> {
         let (total, _) = self.reduction.total();
-        let finish = |&Tally { ty, width, ref lanes, .. }: &Tally| {
+        let finish = |&RunningResult { ty, width, ref lanes, .. }: &RunningResult| {
             let totals = if self.done > 0 || total == Total::Counts {
                 lanes.finish(&vec![ty; width])?
             } else {

@@ -23,9 +23,9 @@ struct RowBuffers {
 
 /// How many rows waited for an errand in the last round, and in the one before.
 #[derive(Clone, Copy, Default)]
-struct Demand([u32; 2]);
+struct ErrandDemand([u32; 2]);
 
-impl Demand {
+impl ErrandDemand {
     /// The rows that are run before the host has the new count, so that the device does not wait for it. Any past that
     /// count still hold the last round's requests, which may be answered again. `fill` rows fill the device once.
     fn expected(self, fill: u32) -> u32 {
@@ -61,7 +61,7 @@ impl Executable {
         let fill = device.info().limits.multiprocessors.max(1) * THREADS_AT_ONCE;
 
         // The counts have a stream of their own, so that they need not wait for the errands.
-        let (courier, mut demands) = (device.stream()?, vec![Demand::default(); rounds.errands.len()]);
+        let (courier, mut demands) = (device.stream()?, vec![ErrandDemand::default(); rounds.errands.len()]);
         let mut counts = device.pinned::<u32>(PlannedRounds::WAITING + demands.len())?;
         let mut first = points.start;
         loop {
@@ -84,7 +84,10 @@ impl Executable {
             counts = on_their_way.wait()?;
 
             let waiting = &counts[PlannedRounds::WAITING..];
-            demands.iter_mut().zip(waiting).for_each(|(demand, &rows)| *demand = Demand([rows, demand.0[0]]));
+            demands
+                .iter_mut()
+                .zip(waiting)
+                .for_each(|(demand, &rows)| *demand = ErrandDemand([rows, demand.0[0]]));
             let is_quiet = waiting.iter().all(|&rows| rows == 0);
             let is_open = counts[PlannedRounds::PHASE] == 0;
             if is_quiet && (is_open || u64::from(counts[PlannedRounds::TAKEN]) >= count) {

@@ -3,7 +3,7 @@
 use lanework_plan::PointFunction;
 use lanework_stage::entry::point::{self, ByReference, PointTracer};
 
-use self::sealed::{CallInput, Passed, Returned};
+use self::sealed::{CallInput, ClosureResult, Passed};
 use crate::runtime::Span;
 use crate::{Buffer, Device, DeviceValue, Readable, Result, Symbolic, Table, Writable};
 
@@ -35,7 +35,7 @@ pub trait PointFn<Form> {
     type Output: Outputs;
 
     #[doc(hidden)]
-    fn trace(self, name: &str, _: sealed::Token) -> Result<PointFunction>;
+    fn trace(self, name: &str, _: sealed::SealToken) -> Result<PointFunction>;
 }
 
 /// What a call of a `Function<I, _>` takes: a reference to a buffer or view for each of the closure's references,
@@ -76,7 +76,7 @@ pub trait Destinations<O> {
 pub(super) mod sealed {
     use super::{Outputs, Span};
 
-    pub struct Token;
+    pub struct SealToken;
 
     /// Keeps the tracer out of public signatures.
     pub struct Tracer<'a>(pub(super) &'a mut super::PointTracer);
@@ -90,7 +90,7 @@ pub(super) mod sealed {
     }
 
     /// What a closure returns.
-    pub trait Returned {
+    pub trait ClosureResult {
         type Plain: Outputs;
         fn declare(self, tracer: Tracer<'_>);
     }
@@ -133,7 +133,7 @@ impl<T: DeviceValue, M: Readable<T>> Inputs<T> for &M {
     }
 }
 
-impl<S: Symbolic> Returned for S {
+impl<S: Symbolic> ClosureResult for S {
     type Plain = S::Plain;
 
     fn declare(self, tracer: sealed::Tracer<'_>) {
@@ -177,7 +177,7 @@ inputs!([(0 A MA)] (1 B MB) (2 C MC) (3 D MD) (4 E ME) (5 F MF) (6 G MG) (7 H MH
 /// Implements all that a [`Separate`] needs, given its positions, their types and their memories.
 macro_rules! separate {
     ($(($at:tt $T:ident $M:ident))*) => {
-        impl<$($T: Symbolic),*> Returned for Separate<($($T,)*)> {
+        impl<$($T: Symbolic),*> ClosureResult for Separate<($($T,)*)> {
             type Plain = Separate<($($T::Plain,)*)>;
 
             fn declare(self, tracer: sealed::Tracer<'_>) {
@@ -223,12 +223,12 @@ macro_rules! closures {
             A: Symbolic,
             $($B: ByReference,)*
             $($V: Symbolic,)*
-            R: Returned,
+            R: ClosureResult,
         {
             type Input = closures!(@list [$($B::Marker<Buffer<$B::Element>>,)* $($V::Plain,)*]);
             type Output = R::Plain;
 
-            fn trace(self, name: &str, _: sealed::Token) -> Result<PointFunction> {
+            fn trace(self, name: &str, _: sealed::SealToken) -> Result<PointFunction> {
                 let mut next_name = argument_names();
                 let ports = [A::port(&next_name()), $($B::port(&next_name())),*];
                 let mut next_name = argument_names();

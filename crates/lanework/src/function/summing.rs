@@ -6,8 +6,8 @@ use std::sync::Arc;
 use lanework_ir::{Constant, MemoryId, Module, Op};
 use lanework_plan::{PointFunction, Target, Total, summing_kernel};
 
-use super::lanes::{BLOCK_THREADS, Lanes};
-use super::parts::Parts;
+use super::lanes::{BLOCK_THREADS, SumLanes};
+use super::parts::CallParts;
 use super::signature::sealed::CallInput;
 use crate::runtime::Argument;
 use crate::strided::KernelCache;
@@ -86,10 +86,10 @@ impl Summing {
         (stream, kernel): (&Stream, &CompiledKernel),
         (total, edges): (Total, &[f64]),
         (inputs, last): (&[CallInput<'_>], Option<Argument<'_>>),
-        (points, parts): (usize, Option<&Parts>),
+        (points, parts): (usize, Option<&CallParts>),
     ) -> Result<Vec<Constant>> {
         let count = self.lanes(stream.device());
-        let lanes = Lanes::new(stream, total, edges, [count, self.width()])?;
+        let lanes = SumLanes::new(stream, total, edges, [count, self.width()])?;
         let of_kind = |is_array| inputs.iter().filter(move |input| input.points().is_some() == is_array);
         let arguments: Vec<_> = of_kind(false).chain(of_kind(true)).map(CallInput::argument).collect();
         let most = match stream.device().kind() {

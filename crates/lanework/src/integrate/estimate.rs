@@ -4,11 +4,11 @@ use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::layout::{Row, SumLayout};
+use super::layout::{IterationSums, SumLayout};
 use super::quality::{FEWEST_EFFECTIVE_POINTS, Tails, effective_points};
 use super::ranks::out_of_range;
 use super::schedule::Iteration;
-use super::settings::Settings;
+use super::settings::SamplingSettings;
 use crate::{Report, Result};
 
 /// The result of an integration. `Display` gives the first integrand's.
@@ -124,7 +124,13 @@ impl Totals {
         Self { iterations: 0, weight: 0.0, cells, evidence }
     }
 
-    pub fn add(&mut self, iteration: &Iteration, row: &Row, sums: &[f64], tails: &Tails) -> Result<()> {
+    pub fn add(
+        &mut self,
+        iteration: &Iteration,
+        row: &IterationSums,
+        sums: &[f64],
+        tails: &Tails,
+    ) -> Result<()> {
         let points = iteration.points as f64;
         let share = iteration.weight / points;
         let news = row.wholes(sums).zip(tails.biases(row, sums)).zip(row.magnitudes(sums));
@@ -191,7 +197,7 @@ impl Totals {
             && seen.all(|(_, &[effective, _, _])| effective >= FEWEST_EFFECTIVE_POINTS)
     }
 
-    pub fn estimates(&self, settings: &Settings, layout: &SumLayout) -> Vec<Estimate> {
+    pub fn estimates(&self, settings: &SamplingSettings, layout: &SumLayout) -> Vec<Estimate> {
         let most_chi2 = self.most_chi2();
         let integrands = self.cells.as_chunks().0.chunks(layout.cells).zip(self.evidence.as_chunks().0);
         let estimate = |(cells, &[_, biases, chi2]): (&[[f64; 2]], &[f64; 3])| {

@@ -5,7 +5,7 @@
 //! own, and another then adds the rows of the chunk. No float atomics are used, so the order is fixed.
 
 use super::grid::BINS;
-use super::layout::Row;
+use super::layout::IterationSums;
 use crate::Philox;
 use crate::bins::{EqualBins, bin_within};
 use crate::prelude::*;
@@ -48,7 +48,7 @@ pub(super) struct Draw {
 
 /// A part of the cube that the grid maps. Halvings go to the axes in turn.
 #[derive(Clone, Copy, DeviceValue)]
-pub(super) struct Tile {
+pub(super) struct CubeTile {
     /// Its place along each axis, in as many bits as that has had halvings. The first axis has the lowest.
     pub corner: u64,
     pub halvings: u32,
@@ -72,12 +72,12 @@ pub(super) struct Sizes {
     /// Numbers that the function of cuts and observables gives.
     pub auxiliaries: usize,
     pub chunk_segments: usize,
-    pub row: Row,
+    pub row: IterationSums,
 }
 
 /// One histogram.
 #[derive(Clone, Copy, DeviceValue)]
-pub(super) struct Bins {
+pub(super) struct HistogramBins {
     pub observable: usize,
     pub parts: EqualBins<f64>,
     pub count: usize,
@@ -91,7 +91,7 @@ pub(super) fn draw_points(
     draw: Draw,
     sizes: Sizes,
     edges: &[f64],
-    tiles: &[Tile],
+    tiles: &[CubeTile],
     x: &mut [f64],
     bins: &mut [u32],
     jacobians: &mut [f64],
@@ -230,7 +230,7 @@ pub(super) fn widen_peaks(
 pub(super) fn find_signals(
     draw: Draw,
     sizes: Sizes,
-    tiles: &[Tile],
+    tiles: &[CubeTile],
     scales: &[f64],
     weights: &[f64],
     signals: &mut [f64],
@@ -321,14 +321,20 @@ pub(super) fn add_totals(sizes: Sizes, weights: &[f64], jacobians: &[f64], rows:
 
 /// The bin of a value, or `bins.count` if it has none.
 #[device]
-fn bin_of(bins: Bins, value: f64) -> usize {
+fn bin_of(bins: HistogramBins, value: f64) -> usize {
     let inside = bins.parts.low <= value && value < bins.parts.high;
     if inside { (bin_within(bins.parts, value) as usize).min(bins.count - 1) } else { bins.count }
 }
 
 /// A thread for each segment and integrand.
 #[kernel(fuse = false)]
-pub(super) fn add_histogram(sizes: Sizes, bins: Bins, auxiliary: &[f64], weights: &[f64], rows: &mut [f64]) {
+pub(super) fn add_histogram(
+    sizes: Sizes,
+    bins: HistogramBins,
+    auxiliary: &[f64],
+    weights: &[f64],
+    rows: &mut [f64],
+) {
     let (segment, integrand) = grid::index_xy();
     let start = segment * sizes.row.width + integrand * sizes.row.integrand_sums + bins.start;
     let mut point = first_point(sizes, segment);

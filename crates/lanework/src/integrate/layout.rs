@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::grid::BINS;
 use super::schedule::Iteration;
-use super::settings::{Settings, require};
+use super::settings::{SamplingSettings, require};
 use crate::Result;
 use crate::prelude::*;
 
@@ -31,7 +31,7 @@ pub(super) struct SumLayout {
 /// iteration takes roots, one for each guide's roots. The training has a *channel* for each guide, and one for each
 /// column of roots.
 #[derive(Clone, Copy, DeviceValue)]
-pub(super) struct Row {
+pub(super) struct IterationSums {
     pub integrands: usize,
     pub guides: usize,
     pub columns: usize,
@@ -45,7 +45,7 @@ pub(super) struct Row {
 }
 
 impl SumLayout {
-    pub fn new(settings: &Settings, integrands: usize) -> Result<Self> {
+    pub fn new(settings: &SamplingSettings, integrands: usize) -> Result<Self> {
         require(integrands > 0, || "the function gives no integrand".into())?;
         let cells = settings.axes.iter().fold(1usize, |cells, axis| cells.saturating_add(axis.bins));
         require(cells.saturating_mul(integrands) <= MOST_SUMS, || {
@@ -62,14 +62,14 @@ impl SumLayout {
         2 * self.integrands * self.cells
     }
 
-    pub fn row(&self, iteration: &Iteration) -> Row {
+    pub fn row(&self, iteration: &Iteration) -> IterationSums {
         let Self { dimensions, integrands, cells } = *self;
         let guides = (MOST_GUIDED_AXES / dimensions).clamp(1, MOST_GUIDES).min(integrands);
         let widened = if iteration.roots > 0 { guides } else { 0 };
         let (columns, channels) = (integrands + widened, if iteration.trains { guides + widened } else { 0 });
         let extremes_start = self.cell_sums() + 2 * columns;
         let training_start = extremes_start + 2 * integrands;
-        Row {
+        IterationSums {
             integrands,
             guides,
             columns,
@@ -83,7 +83,7 @@ impl SumLayout {
     }
 }
 
-impl Row {
+impl IterationSums {
     pub fn cells<'a>(&self, sums: &'a [f64]) -> &'a [[f64; 2]] {
         sums[..self.magnitudes_start].as_chunks().0
     }

@@ -30,7 +30,7 @@ pub use settings::Method;
 
 use self::integrand::{Auxiliary, Traced};
 use self::ranks::Ranks;
-use self::settings::{Axis, Goal, Settings};
+use self::settings::{Axis, SamplingSettings, StoppingRule};
 use crate::runtime::above::{HasIntegrator, Integrates};
 use crate::{Compiler, Condition, Device, Result, Val, select};
 
@@ -46,8 +46,8 @@ impl<'a> HasIntegrator<Integrator<'a>> for Device {
     fn new_integrator(&self) -> Integrator<'a> {
         Integrator {
             compiler: Compiler::new(self).name("integrand"),
-            settings: Settings::default(),
-            goal: Goal::default(),
+            settings: SamplingSettings::default(),
+            goal: StoppingRule::default(),
             cuts: Vec::new(),
             observables: Vec::new(),
             checkpoint: None,
@@ -78,8 +78,8 @@ impl<'a> HasIntegrator<Integrator<'a>> for Device {
 #[must_use = "options do nothing until `integrate` is called"]
 pub struct Integrator<'a> {
     compiler: Compiler,
-    settings: Settings,
-    goal: Goal,
+    settings: SamplingSettings,
+    goal: StoppingRule,
     cuts: Vec<Auxiliary<'a>>,
     observables: Vec<Auxiliary<'a>>,
     checkpoint: Option<PathBuf>,

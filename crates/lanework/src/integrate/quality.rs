@@ -1,6 +1,6 @@
 //! How well an iteration's points saw the integrands.
 
-use super::layout::Row;
+use super::layout::IterationSums;
 use super::schedule::Iteration;
 
 /// Of several integrands, each field has the worst.
@@ -44,7 +44,7 @@ impl Tails {
         Self(vec![0.0; 2 * integrands])
     }
 
-    pub fn follow(&mut self, iteration: &Iteration, row: &Row, sums: &[f64]) {
+    pub fn follow(&mut self, iteration: &Iteration, row: &IterationSums, sums: &[f64]) {
         let pace = TAIL_PACE * (iteration.points as f64 / TAIL_POINTS).min(1.0);
         let news = row.wholes(sums).zip(row.extremes(sums)).zip(row.magnitudes(sums));
         for ([tail, last], (([_, variance], &[worst, height]), &magnitudes)) in
@@ -61,7 +61,7 @@ impl Tails {
 
     /// What each integrand's sum may lack: over seven standard deviations if the share is a half, and under a third
     /// of one if it is a tenth. The worst pair is left out of those, as a lucky point does not make more go missing.
-    pub fn biases(&self, row: &Row, sums: &[f64]) -> impl Iterator<Item = f64> {
+    pub fn biases(&self, row: &IterationSums, sums: &[f64]) -> impl Iterator<Item = f64> {
         let news = row.wholes(sums).zip(row.extremes(sums)).zip(self.0.as_chunks().0);
         news.map(|(([_, variance], [worst, _]), [tail, _])| {
             TAIL_BIAS * tail * tail * (variance - worst).max(0.0).sqrt()
@@ -71,7 +71,7 @@ impl Tails {
 
 impl Quality {
     /// `vanishes` tells which integrands are zero everywhere.
-    pub fn of(points: u64, row: &Row, sums: &[f64], vanishes: &[bool]) -> Self {
+    pub fn of(points: u64, row: &IterationSums, sums: &[f64], vanishes: &[bool]) -> Self {
         let (plain, widened) = row.magnitudes(sums).split_at(row.integrands);
         // Where every integrand vanishes, there is nothing that the points could miss.
         let of_nothing = if vanishes.contains(&false) { 0.0 } else { points as f64 };
@@ -92,7 +92,7 @@ impl Quality {
 
 /// Sets each integrand's scale to one over the integral of its size, so that a large one does not drown out the others
 /// of its guide.
-pub(super) fn rescale(scales: &mut [f64], points: u64, row: &Row, sums: &[f64]) {
+pub(super) fn rescale(scales: &mut [f64], points: u64, row: &IterationSums, sums: &[f64]) {
     for (scale, [size, _]) in scales.iter_mut().zip(row.magnitudes(sums)) {
         *scale = Some(points as f64 / size).filter(|new| new.is_normal()).unwrap_or(*scale);
     }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::layout::Row;
-use super::sampler::Harvest;
+use super::layout::IterationSums;
+use super::sampler::ChunkSums;
 use super::shares::Shares;
 use crate::{Error, ErrorKind, Result};
 
@@ -74,12 +74,12 @@ fn split(number: f64) -> (i64, f64) {
 /// This rank's spreads start at `first_spread` of all `spreads`, and it took `time` for its `points`.
 pub(super) fn total(
     ranks: &dyn Ranks,
-    own: &Harvest,
-    row: &Row,
+    own: &ChunkSums,
+    row: &IterationSums,
     (first_spread, spreads): (usize, usize),
     (points, time): (u64, Duration),
     shares: &mut Shares,
-) -> Result<Harvest> {
+) -> Result<ChunkSums> {
     let width = row.width;
     let mut largest = vec![0; width];
     for chunk in own.sums.chunks(width) {
@@ -117,7 +117,7 @@ pub(super) fn total(
     let mut sums: Vec<f64> = limbs.as_chunks().0.iter().zip(scales).map(sum).collect();
     row.maxima().for_each(|place| sums[place] = float(&largest[place]));
     let spreads = spreads.iter().map(float).collect();
-    Ok(Harvest { sums, spreads, evaluations: counts[0] as u64, non_finite: counts[1] as u64 })
+    Ok(ChunkSums { sums, spreads, evaluations: counts[0] as u64, non_finite: counts[1] as u64 })
 }
 
 pub(super) fn out_of_range(how: &str) -> Error {

@@ -4,15 +4,15 @@ use std::time::{Duration, Instant};
 
 use indicatif::ProgressBar;
 
-use super::checkpoint::{self, Checkpoint, Identity, Origin, State};
+use super::checkpoint::{self, Checkpoint, Identity, IntegrandOrigin, RunState};
 use super::estimate::Totals;
 use super::integrand::Traced;
-use super::layout::{Row, SumLayout};
+use super::layout::{IterationSums, SumLayout};
 use super::quality::{self, Quality, Tails};
 use super::ranks::{self, Ranks};
-use super::sampler::{Harvest, Map, Sampler};
+use super::sampler::{ChunkSums, Map, Sampler};
 use super::schedule::{self, Iteration, Schedule};
-use super::settings::{Goal, Method, Verdict};
+use super::settings::{Method, StoppingRule, Verdict};
 use super::shares::Shares;
 use super::strata::Strata;
 use super::{Integral, Integrator, grid};
@@ -22,15 +22,15 @@ use crate::{Compiler, Error, Result};
 /// Once iterations have their full size, the checkpoint is written no more often than this.
 const SAVE_INTERVAL: Duration = Duration::from_secs(1);
 
-struct Run<'a> {
+struct IntegrationRun<'a> {
     sampler: Sampler<'a>,
-    goal: Goal,
+    goal: StoppingRule,
     ranks: &'a dyn Ranks,
     interruption: Option<&'a dyn Fn() -> bool>,
     shares: Shares,
     /// What this rank's chunks gave in the last iteration.
-    own: Harvest,
-    state: State,
+    own: ChunkSums,
+    state: RunState,
     /// The state's edges, strata and scales.
     map: Map,
     /// See [`Traced::vanishes`].
@@ -45,7 +45,7 @@ struct Run<'a> {
 
 pub(super) fn integrate(mut options: Integrator<'_>, traced: Traced) -> Result<Integral> {
     let mut listener = options.progress.take();
-    let mut run = Run::start(&options, traced)?;
+    let mut run = IntegrationRun::start(&options, traced)?;
     let (mut integral, mut verdict) = run.integral();
     while let Some(iteration) = run.next_iteration().filter(|_| verdict == Verdict::Open) {
         run.iterate(&iteration)?;
@@ -85,10 +85,10 @@ fn first_state(
     layout: &SumLayout,
     identity: &Identity,
     checkpoint: Option<&Checkpoint<'_>>,
-) -> Result<State> {
+) -> Result<RunState> {
     let (ranks, settings) = (options.ranks, &options.settings);
     let schedule = Schedule::new(settings, schedule::first_points(options.goal.budget()));
-    let mut state = State {
+    let mut state = RunState {
         plan: None,
         schedule,
         iterations: 0,
@@ -101,7 +101,7 @@ fn first_state(
         tails: Tails::new(layout.integrands),
         totals: Totals::new(layout),
         probe: vec![0.0; layout.cell_sums()],
-        origin: Origin::SameFunctions,
+        origin: IntegrandOrigin::SameFunctions,
     };
     if let Some(checkpoint) = checkpoint {
         let bytes = checkpoint.read()?;
@@ -114,7 +114,7 @@ fn first_state(
     if ranks.size() == 1 {
         return Ok(state);
     }
-    let Goal { relative, absolute, budget } = options.goal;
+    let StoppingRule { relative, absolute, budget } = options.goal;
     let goal = ("tolerances_and_budget", format!("{:?}", (relative, absolute, budget)));
     let shared: Identity = identity.iter().cloned().chain([goal]).collect();
     let bytes = ranks::broadcast(ranks, state.to_text(&shared).as_bytes())?;
@@ -124,11 +124,11 @@ fn first_state(
             ranks.rank()
         ))
     })?;
-    Ok(State { origin: state.origin, ..common })
+    Ok(RunState { origin: state.origin, ..common })
 }
 
 /// Compiles with the plan that the run has had so far, since plans round differently.
-fn compile(compiler: &Compiler, traced: &mut Traced, state: &mut State) -> Result<Executable> {
+fn compile(compiler: &Compiler, traced: &mut Traced, state: &mut RunState) -> Result<Executable> {
     let (function, stages) = (&traced.integrand, std::mem::take(&mut traced.stages));
     let device = compiler.device.kind().to_string();
     if let Some((_, choice)) = state.plan.as_ref().filter(|(made_for, _)| *made_for == device) {
@@ -145,7 +145,7 @@ fn compile(compiler: &Compiler, traced: &mut Traced, state: &mut State) -> Resul
     Ok(executable)
 }
 
-impl<'a> Run<'a> {
+impl<'a> IntegrationRun<'a> {
     fn start(options: &'a Integrator<'_>, mut traced: Traced) -> Result<Self> {
         let Integrator { compiler, settings, ranks, .. } = options;
         let layout = SumLayout::new(settings, traced.integrand.module.entry().results.len())?;
@@ -168,7 +168,7 @@ impl<'a> Run<'a> {
             ranks: *ranks,
             interruption: options.interruption.as_deref(),
             shares: Shares::agree(*ranks, &compiler.device)?,
-            own: Harvest::default(),
+            own: ChunkSums::default(),
             bar: crate::progress::bar(
                 options.progress_bar && ranks.rank() == 0,
                 options.goal.budget(),
@@ -226,8 +226,8 @@ impl<'a> Run<'a> {
 
     /// Adds an iteration to the result. One that disagrees with the earlier ones has most likely found what their
     /// grids missed, so the result starts again from it, if the budget allows for enough more.
-    fn count(&mut self, iteration: &Iteration, row: &Row, sums: &[f64]) -> Result<()> {
-        let State { totals, tails, schedule, .. } = &mut self.state;
+    fn count(&mut self, iteration: &Iteration, row: &IterationSums, sums: &[f64]) -> Result<()> {
+        let RunState { totals, tails, schedule, .. } = &mut self.state;
         totals.add(iteration, row, sums, tails)?;
         let has_budget = self.goal.budget() - iteration.drawn >= 4 * schedule.points;
         if totals.are_refuted() && has_budget && self.sampler.settings.method == Method::Vegas {
@@ -238,8 +238,8 @@ impl<'a> Run<'a> {
     }
 
     /// Fits the schedule, the grid and the strata to what an iteration has shown.
-    fn adapt(&mut self, iteration: &Iteration, row: &Row, all: &Harvest) -> Result<()> {
-        let State { schedule, edges, strata, scales, .. } = &mut self.state;
+    fn adapt(&mut self, iteration: &Iteration, row: &IterationSums, all: &ChunkSums) -> Result<()> {
+        let RunState { schedule, edges, strata, scales, .. } = &mut self.state;
         let quality = Quality::of(iteration.points, row, &all.sums, &self.vanishes);
         schedule.advance(self.sampler.settings, iteration, &quality, self.goal.budget());
         if !iteration.trains {
@@ -267,7 +267,7 @@ impl<'a> Run<'a> {
     }
 
     fn integral(&self) -> (Integral, Verdict) {
-        let State { points, evaluations, non_finite, ref totals, .. } = self.state;
+        let RunState { points, evaluations, non_finite, ref totals, .. } = self.state;
         let estimates = totals.estimates(self.sampler.settings, &self.sampler.layout);
         let verdict = match totals.are_sound(&self.sampler.layout) {
             true => self.goal.verdict(&estimates, &self.vanishes, points),

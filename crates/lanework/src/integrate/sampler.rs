@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::kernels::{
-    self, Bins, COUNTERS, Draw, FIRST_NON_FINITE, KEPT, NON_FINITE, SEGMENT_POINTS, Sizes, TRAINING_THREADS,
-    Tile, Widening,
+    self, COUNTERS, CubeTile, Draw, FIRST_NON_FINITE, HistogramBins, KEPT, NON_FINITE, SEGMENT_POINTS, Sizes,
+    TRAINING_THREADS, Widening,
 };
-use super::layout::{Row, SumLayout};
+use super::layout::{IterationSums, SumLayout};
 use super::schedule::Iteration;
-use super::settings::{Method, Settings};
+use super::settings::{Method, SamplingSettings};
 use super::strata::{MOST_HALVINGS_AN_AXIS, Strata};
 use crate::function::Executable;
 use crate::{Buffer, DeviceKind, DeviceValue, Error, ErrorKind, Philox, Result, Shape, Stream, runtime};
@@ -24,7 +24,7 @@ const RUN_TERMS: usize = 32;
 const LINE_THREADS: usize = 256;
 
 pub(super) struct Sampler<'a> {
-    pub settings: &'a Settings,
+    pub settings: &'a SamplingSettings,
     pub layout: SumLayout,
     pub stream: Stream,
     pub integrand: Executable,
@@ -35,7 +35,7 @@ pub(super) struct Sampler<'a> {
 /// The grid, the strata and the integrands' scales, on the device.
 pub(super) struct Map {
     pub edges: Buffer<f64>,
-    tiles: Buffer<Tile>,
+    tiles: Buffer<CubeTile>,
     pub scales: Buffer<f64>,
 }
 
@@ -48,8 +48,8 @@ impl Map {
 
 /// What some chunks have given.
 #[derive(Default)]
-pub(super) struct Harvest {
-    /// A [`Row`] for each chunk.
+pub(super) struct ChunkSums {
+    /// A [`IterationSums`] for each chunk.
     pub sums: Vec<f64>,
     /// For each run of [`Map::run_points`], the variance of each channel.
     pub spreads: Vec<f64>,
@@ -109,7 +109,7 @@ impl Sampler<'_> {
         iteration: &Iteration,
         map: &Map,
         chunks: Range<u64>,
-        harvest: &mut Harvest,
+        harvest: &mut ChunkSums,
         advanced: impl Fn(u64) -> Result<()>,
     ) -> Result<()> {
         harvest.sums.clear();
@@ -130,7 +130,7 @@ impl Sampler<'_> {
         self.settings.axes.len() + usize::from(self.has_cuts)
     }
 
-    fn batch_points(&self, row: &Row) -> usize {
+    fn batch_points(&self, row: &IterationSums) -> usize {
         let (layout, info) = (&self.layout, self.stream.device().info());
         let numbers =
             3 * layout.dimensions + row.integrands + row.columns + 2 * row.channels + self.auxiliaries() + 2;
@@ -186,7 +186,7 @@ impl Sampler<'_> {
         Ok(Points { iteration, map, draw, sizes, x, bins, jacobians, auxiliary })
     }
 
-    fn evaluate(&self, points: &Points<'_>, harvest: &mut Harvest) -> Result<()> {
+    fn evaluate(&self, points: &Points<'_>, harvest: &mut ChunkSums) -> Result<()> {
         let (stream, sizes) = (&self.stream, points.sizes);
         let mut counters = stream.zeros::<u32>(COUNTERS)?;
         let mut places = self.room::<u32>(sizes.points, self.has_cuts.into())?;
@@ -271,7 +271,7 @@ impl Sampler<'_> {
         let mut start = 2;
         for (observable, axis) in self.settings.axes.iter().enumerate() {
             let count = axis.bins;
-            let bins = Bins { observable, parts: axis.parts(observable)?, count, start };
+            let bins = HistogramBins { observable, parts: axis.parts(observable)?, count, start };
             kernels::add_histogram::launch(
                 stream,
                 for_segments(sizes, sizes.row.integrands),
@@ -332,7 +332,7 @@ impl Sampler<'_> {
         rows: &Buffer<f64>,
         spreads: &Buffer<f64>,
         counters: &Buffer<u32>,
-        Harvest { sums: out, spreads: out_spreads, .. }: &mut Harvest,
+        ChunkSums { sums: out, spreads: out_spreads, .. }: &mut ChunkSums,
     ) -> Result<Vec<u32>> {
         let (chunks, runs) = (
             sizes.points / iteration.chunk_points as usize,

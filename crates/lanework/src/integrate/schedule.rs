@@ -1,10 +1,10 @@
 //! The size and purpose of each iteration. All sizes are powers of two.
 //!
 //! A grid that closes in on one peak starves the rest of the box, and so loses any peak that it has not seen by
-//! then. VEGAS therefore goes through three [`Stage`]s, and moves on when enough points carry the integral.
+//! then. VEGAS therefore goes through three [`RunPhase`]s, and moves on when enough points carry the integral.
 
 use super::quality::Quality;
-use super::settings::{Method, Settings};
+use super::settings::{Method, SamplingSettings};
 
 pub(super) const FEWEST_POINTS: u64 = 1 << 10;
 pub(super) const MOST_POINTS: u64 = 1 << 36;
@@ -61,7 +61,7 @@ impl Iteration {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Stage {
+pub(super) enum RunPhase {
     /// The grid stays even, while the points and the roots grow until they show where the integrands are.
     Searching { roots: u32 },
     /// The grid and the strata adapt, to fewer and fewer roots for the next `widened` iterations. `best` is the least
@@ -76,7 +76,7 @@ pub(super) enum Stage {
 pub(super) struct Schedule {
     pub first_points: u64,
     pub points: u64,
-    pub stage: Stage,
+    pub stage: RunPhase,
 }
 
 fn power_of_two_below(number: u64) -> u64 {
@@ -89,36 +89,38 @@ pub(super) fn first_points(budget: u64) -> u64 {
 }
 
 /// `points`, or the largest size that the settings allow.
-pub(super) fn allowed(settings: &Settings, points: u64) -> u64 {
+pub(super) fn allowed(settings: &SamplingSettings, points: u64) -> u64 {
     points.min(power_of_two_below(settings.iteration_points))
 }
 
 impl Schedule {
-    pub fn new(settings: &Settings, first_points: u64) -> Self {
+    pub fn new(settings: &SamplingSettings, first_points: u64) -> Self {
         let stage = match settings.method {
-            Method::Vegas => Stage::Searching { roots: 0 },
-            Method::Plain => Stage::Counting { done: 0 },
+            Method::Vegas => RunPhase::Searching { roots: 0 },
+            Method::Plain => RunPhase::Counting { done: 0 },
         };
         Self { first_points, points: allowed(settings, first_points), stage }
     }
 
     /// That of a run which has counted `done` iterations, the first of them of `first_points`.
-    pub fn counting(settings: &Settings, first_points: u64, done: u64) -> Self {
+    pub fn counting(settings: &SamplingSettings, first_points: u64, done: u64) -> Self {
         let points = first_points << (done / 2).min(MOST_POINTS.ilog2().into());
-        Self { first_points, points: allowed(settings, points), stage: Stage::Counting { done } }
+        Self { first_points, points: allowed(settings, points), stage: RunPhase::Counting { done } }
     }
 
     /// The next iteration, or `None` if too little of the budget is left.
-    pub fn iteration(&self, settings: &Settings, drawn: u64, budget: u64) -> Option<Iteration> {
+    pub fn iteration(&self, settings: &SamplingSettings, drawn: u64, budget: u64) -> Option<Iteration> {
         let points = self.points.min(power_of_two_below(budget.saturating_sub(drawn)));
         let (is_vegas, size) = (settings.method == Method::Vegas, points as f64);
         // A larger iteration of VEGAS has finer strata and a better grid too.
         let counted = if is_vegas { size * size.sqrt() } else { size };
         let (trains, roots, weight) = match self.stage {
             _ if points < self.points => (false, 0, counted),
-            Stage::Searching { roots } => (true, roots, 0.0),
-            Stage::Training { widened, .. } => (true, widened.div_ceil(ITERATIONS_A_ROOT), 0.0),
-            Stage::Counting { done } => (is_vegas && (points <= SETTLED_POINTS || done % 4 == 2), 0, counted),
+            RunPhase::Searching { roots } => (true, roots, 0.0),
+            RunPhase::Training { widened, .. } => (true, widened.div_ceil(ITERATIONS_A_ROOT), 0.0),
+            RunPhase::Counting { done } => {
+                (is_vegas && (points <= SETTLED_POINTS || done % 4 == 2), 0, counted)
+            }
         };
         let chunk_points = (points / CHUNKS).clamp(FEWEST_POINTS, MOST_CHUNK_POINTS);
         let iteration = Iteration { drawn, points, chunk_points, trains, roots, weight };
@@ -126,19 +128,19 @@ impl Schedule {
     }
 
     /// Takes in how the last iteration went.
-    pub fn advance(&mut self, settings: &Settings, last: &Iteration, quality: &Quality, budget: u64) {
+    pub fn advance(&mut self, settings: &SamplingSettings, last: &Iteration, quality: &Quality, budget: u64) {
         if last.points < self.points {
             return;
         }
         let drawn = last.drawn + last.points;
         let smallest = allowed(settings, self.first_points);
         let largest = allowed(settings, power_of_two_below(budget / 16).min(SETTLED_POINTS)).max(smallest);
-        if let Stage::Searching { roots } = self.stage {
+        if let RunPhase::Searching { roots } = self.stage {
             self.search(roots, settings.bounds.len(), quality, largest, drawn < budget / 8);
         }
         match self.stage {
-            Stage::Searching { .. } => {}
-            Stage::Training { done, widened, stalls, best } => {
+            RunPhase::Searching { .. } => {}
+            RunPhase::Training { done, widened, stalls, best } => {
                 let enough = POINTS_TO_TRAIN.min(last.points as f64 / 4.0);
                 if quality.guiding_points < enough {
                     self.points = largest.min(2 * self.points);
@@ -157,13 +159,13 @@ impl Schedule {
                     && stalls >= STALLS
                     && quality.effective_points >= enough;
                 self.stage = match has_settled || left == 0 || done >= TRAINING_ITERATIONS.end {
-                    true => Stage::Counting { done: 0 },
-                    false => Stage::Training { done, widened, stalls, best },
+                    true => RunPhase::Counting { done: 0 },
+                    false => RunPhase::Training { done, widened, stalls, best },
                 };
             }
-            Stage::Counting { done } => {
+            RunPhase::Counting { done } => {
                 self.points = allowed(settings, self.points << (done % 2));
-                self.stage = Stage::Counting { done: done + 1 };
+                self.stage = RunPhase::Counting { done: done + 1 };
             }
         }
     }
@@ -177,14 +179,14 @@ impl Schedule {
         let points = (self.points << u32::from(is_sparse)).max(survey).min(largest);
         let more_roots = if is_sparse { MOST_ROOTS.min(roots + 2) } else { roots };
         if has_budget && (points > self.points || more_roots > roots) {
-            (self.points, self.stage) = (points, Stage::Searching { roots: more_roots });
+            (self.points, self.stage) = (points, RunPhase::Searching { roots: more_roots });
         } else {
             self.stage =
-                Stage::Training { done: 0, widened: roots * ITERATIONS_A_ROOT, stalls: 0, best: f64::MAX };
+                RunPhase::Training { done: 0, widened: roots * ITERATIONS_A_ROOT, stalls: 0, best: f64::MAX };
         }
     }
 
     pub fn is_searching(&self) -> bool {
-        matches!(self.stage, Stage::Searching { .. })
+        matches!(self.stage, RunPhase::Searching { .. })
     }
 }

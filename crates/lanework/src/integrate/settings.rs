@@ -44,7 +44,7 @@ impl Axis {
 
 /// What decides the points and the sums, and so cannot change during a run.
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(super) struct SamplingSettings {
     pub bounds: Vec<(f64, f64)>,
     pub method: Method,
     pub seed: u64,
@@ -53,7 +53,7 @@ pub(super) struct Settings {
     pub axes: Vec<Axis>,
 }
 
-impl Default for Settings {
+impl Default for SamplingSettings {
     fn default() -> Self {
         let (bounds, method, seed, count_non_finite, axes) = Default::default();
         Self { bounds, method, seed, iteration_points: 1 << 24, count_non_finite, axes }
@@ -68,7 +68,7 @@ fn is_interval(low: f64, high: f64) -> bool {
     low < high && (high - low).is_normal()
 }
 
-impl Settings {
+impl SamplingSettings {
     pub fn validate(&self) -> Result<()> {
         let dimensions = self.bounds.len();
         require((1..=MOST_DIMENSIONS).contains(&dimensions), || {
@@ -116,13 +116,13 @@ impl Settings {
 
 /// When to stop. A resumed run may have another goal.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Goal {
+pub(super) struct StoppingRule {
     pub relative: Option<f64>,
     pub absolute: Option<f64>,
     pub budget: Option<u64>,
 }
 
-impl Goal {
+impl StoppingRule {
     pub fn validate(&self) -> Result<()> {
         for tolerance in [self.relative, self.absolute].into_iter().flatten() {
             require(tolerance >= 0.0, || format!("a tolerance cannot be {tolerance:?}"))?;

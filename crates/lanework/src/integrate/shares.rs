@@ -13,11 +13,11 @@ use crate::{Device, DeviceKind, Result};
 /// Ranks on one GPU take turns, an iteration each. One of them fills the GPU, and while several have work queued, the
 /// driver spends much of its time on switching between them.
 pub(super) struct Shares {
-    members: Vec<Member>,
+    members: Vec<RankShare>,
     iteration: usize,
 }
 
-struct Member {
+struct RankShare {
     /// Points a second; 0 until it has had some.
     speed: i64,
     /// Its place among the ranks on its GPU, and their number.
@@ -25,7 +25,7 @@ struct Member {
     turns: usize,
 }
 
-impl Member {
+impl RankShare {
     fn is_due(&self, iteration: usize) -> bool {
         iteration % self.turns == self.turn
     }
@@ -53,8 +53,8 @@ impl Shares {
         };
         let turns: Vec<_> = gpus.iter().map(arrive).collect();
         let member = |(&gpu, turn): (&[i64; 2], usize)| match gpu {
-            [0, 0] => Member { speed: 0, turn: 0, turns: 1 },
-            _ => Member { speed: 0, turn, turns: users[&gpu] },
+            [0, 0] => RankShare { speed: 0, turn: 0, turns: 1 },
+            _ => RankShare { speed: 0, turn, turns: users[&gpu] },
         };
         Self { members: gpus.iter().zip(turns).map(member).collect(), iteration: 0 }
     }

@@ -4,7 +4,7 @@
 //! The cube that the grid maps is halved along each axis in turn, here more often and there less, into *tiles* that
 //! get equally many points. Within a tile the halving goes on evenly, down to a pair of points.
 
-use super::kernels::Tile;
+use super::kernels::CubeTile;
 use super::quality::blend;
 
 /// With finer strata, a step in a function of few dimensions falls in so few that its variance is not seen.
@@ -73,7 +73,7 @@ impl Strata {
     }
 
     /// The tiles for the kernels. Those that were halved more than `most_halvings` times share their place.
-    pub fn tiles(&self, dimensions: usize, most_halvings: u32) -> Vec<Tile> {
+    pub fn tiles(&self, dimensions: usize, most_halvings: u32) -> Vec<CubeTile> {
         let tile = |(start, &depth): (u64, &u8)| {
             let halvings = most_halvings.min(depth.into());
             let (mut corner, mut filled) = (0, 0);
@@ -86,7 +86,7 @@ impl Strata {
                 }
                 corner |= place << first_bit;
             }
-            Tile { corner, halvings, scale: volume(depth) * self.depths.len() as f64 }
+            CubeTile { corner, halvings, scale: volume(depth) * self.depths.len() as f64 }
         };
         self.starts().zip(&self.depths).map(tile).collect()
     }

@@ -10,7 +10,7 @@ use num_complex::Complex64;
 use num_traits::{Float, Zero};
 
 use super::Element;
-use super::factoring::{Factoring, HostRoutine, Request, on_host};
+use super::factoring::{Factoring, HostRoutine, SolverCall, on_host};
 use super::product::multiply;
 use crate::array::{ArrayMath, ArrayTotals, RealElement};
 use crate::{
@@ -99,7 +99,8 @@ fn solve_as<T: Element, const K: usize>(
     let shape = shape_of_sides(name, &a, &b)?;
     let routine = SolverRoutine::Lu { sides: shape[1..].iter().product() };
     let sides = Some(b.packed(std::array::from_fn(|axis| K - 1 - axis))?);
-    let lu = Factoring::queue(queue, Request { sides, ..Request::new(name, routine, on_host!(lu)) }, a)?;
+    let lu =
+        Factoring::queue(queue, SolverCall { sides, ..SolverCall::new(name, routine, on_host!(lu)) }, a)?;
     by_columns(&lu.left, shape)?
         .unless_failed(lu.succeeded()?, "the matrix is singular")
         .eval_as(Order::RowMajor)
@@ -120,7 +121,7 @@ fn sign_and_logarithm<T: Element>(
     a: Lazy<T, 2>,
 ) -> Result<(Complex64, f64)> {
     let side = side_of_square(name, &a)?;
-    let lu = Factoring::queue(queue, Request::new(name, SolverRoutine::Lu { sides: 0 }, on_host!(lu)), a)?;
+    let lu = Factoring::queue(queue, SolverCall::new(name, SolverRoutine::Lu { sides: 0 }, on_host!(lu)), a)?;
     let (status, factors) =
         (lu.status.to_vec()?, Array::from_buffer(lu.matrix, [side; 2], Order::ColumnMajor)?);
     if status[0] != 0 {
@@ -163,7 +164,7 @@ pub fn cholesky<'a, T: Element>(
     let a = a.lazy();
     let shape = [side_of_square("cholesky", &a)?; 2];
     let factor =
-        Factoring::queue(queue, Request::new("cholesky", SolverRoutine::Cholesky, on_host!(cholesky)), a)?;
+        Factoring::queue(queue, SolverCall::new("cholesky", SolverRoutine::Cholesky, on_host!(cholesky)), a)?;
     let lower = triangle(by_columns(&factor.matrix, shape)?, is_lower)?;
     lower.unless_failed(factor.succeeded()?, "the matrix is not positive definite").eval_as(Order::RowMajor)
 }
@@ -177,7 +178,7 @@ pub fn qr<'a, T: Element>(
 ) -> Result<(Matrix<T>, Matrix<T>)> {
     let a = a.lazy();
     let [m, n] = a.shape()?;
-    let qr = Factoring::queue(queue, Request::new("qr", SolverRoutine::Qr, on_host!(qr)), a)?;
+    let qr = Factoring::queue(queue, SolverCall::new("qr", SolverRoutine::Qr, on_host!(qr)), a)?;
     let top =
         ArrayView::from_buffer(qr.matrix.slice(..)?, [m, n], Order::ColumnMajor)?.slice(0, ..m.min(n))?;
     let r = triangle(top.lazy(), |row, column| is_lower(column, row))?.eval_as(Order::RowMajor)?;
@@ -192,7 +193,7 @@ struct Iterated<T: Element> {
 
 impl<T: Element> Iterated<T> {
     #[track_caller]
-    fn queue(queue: &impl Queue, request: Request<T>, a: Lazy<T, 2>) -> Result<Self> {
+    fn queue(queue: &impl Queue, request: SolverCall<T>, a: Lazy<T, 2>) -> Result<Self> {
         let is_finite = |element| {
             let (re, im) = T::parts(element);
             holds(|| re.is_finite() && im.is_none_or(Float::is_finite))
@@ -233,7 +234,7 @@ impl<T: Element> Iterated<T> {
         vectors: bool,
         on_host: Option<HostRoutine>,
     ) -> Result<Self> {
-        let ([m, n], request) = (a.shape()?, Request::new(name, SolverRoutine::Svd { vectors }, on_host));
+        let ([m, n], request) = (a.shape()?, SolverCall::new(name, SolverRoutine::Svd { vectors }, on_host));
         if m >= n {
             return Self::queue(queue, request, a);
         }
@@ -251,7 +252,7 @@ impl<T: Element> Iterated<T> {
         side_of_square(name, &a)?;
         Self::queue(
             queue,
-            Request::new(name, SolverRoutine::Eigen { vectors }, on_host),
+            SolverCall::new(name, SolverRoutine::Eigen { vectors }, on_host),
             triangle(a, is_lower)?,
         )
     }

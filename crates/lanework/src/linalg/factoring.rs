@@ -35,7 +35,7 @@ pub(super) struct Factoring<T: Element> {
 }
 
 /// What a factorisation is asked for.
-pub(super) struct Request<T> {
+pub(super) struct SolverCall<T> {
     /// The user's name for it.
     pub name: &'static str,
     pub routine: SolverRoutine,
@@ -44,7 +44,7 @@ pub(super) struct Request<T> {
     pub sides: Option<Buffer<T>>,
 }
 
-impl<T> Request<T> {
+impl<T> SolverCall<T> {
     pub fn new(name: &'static str, routine: SolverRoutine, on_host: Option<HostRoutine>) -> Self {
         Self { name, routine, on_host, sides: None }
     }
@@ -67,8 +67,8 @@ fn lacking(queue: LibraryQueue, name: &str) -> Error {
 
 impl<T: Element> Factoring<T> {
     #[track_caller]
-    pub fn queue(queue: &impl Queue, request: Request<T>, matrix: Lazy<T, 2>) -> Result<Self> {
-        let Request { name, routine, on_host, sides } = request;
+    pub fn queue(queue: &impl Queue, request: SolverCall<T>, matrix: Lazy<T, 2>) -> Result<Self> {
+        let SolverCall { name, routine, on_host, sides } = request;
         let (shape @ [m, n], matrix) = (matrix.shape()?, matrix.packed([1, 0])?);
         let inputs: Vec<_> = sides.iter().chain([&matrix]).map(Buffer::span).collect();
         let (queue, k) = (LibraryQueue::new(queue, name, &inputs)?, m.min(n));

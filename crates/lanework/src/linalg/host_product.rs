@@ -8,14 +8,14 @@ use faer::{Accum, MatMut, MatRef, Par};
 use num_complex::Complex;
 use num_traits::One;
 
-use super::product::Product;
+use super::product::BatchedProduct;
 use crate::Result;
 use crate::runtime::process;
 
 /// The rows of the result that a thread takes at a time. It is fixed, so the bits do not depend on the cores.
 const BAND: usize = 128;
 
-impl Product<'_> {
+impl BatchedProduct<'_> {
     #[track_caller]
     pub(super) fn by_faer(&self) -> Result<()> {
         let multiply = match (self.double, self.complex) {

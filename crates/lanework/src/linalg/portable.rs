@@ -1,7 +1,7 @@
 //! The matrix product for any device.
 
 use super::kernel_for;
-use super::product::Product;
+use super::product::BatchedProduct;
 use crate::runtime::{Argument, by_value};
 use crate::{Call, Real, Result, Shape, block, grid, kernel};
 
@@ -56,7 +56,7 @@ fn matmul<R: Real, const PARTS: usize>(
     }
 }
 
-impl Product<'_> {
+impl BatchedProduct<'_> {
     #[track_caller]
     pub(super) fn by_kernel(&self) -> Result<()> {
         let kernel = kernel_for!(matmul, self.double, self.complex);

@@ -10,7 +10,7 @@ use crate::{Array, DeviceKind, Error, ErrorKind, Expression, Lazy, Order, Queue,
 
 /// A batch of matrices as BLAS takes it.
 #[derive(Clone, Copy)]
-pub(super) struct Factor<'a> {
+pub(super) struct MatrixBatch<'a> {
     /// It starts at the first element.
     span: Span<'a>,
     row_major: bool,
@@ -20,12 +20,12 @@ pub(super) struct Factor<'a> {
 }
 
 /// A batch of products, whose results are row-major and packed.
-pub(super) struct Product<'a> {
+pub(super) struct BatchedProduct<'a> {
     pub queue: LibraryQueue<'a>,
     pub batch: usize,
     /// The rows of the left factor, its columns, and the columns of the right one.
     pub lengths: [usize; 3],
-    factors: [Factor<'a>; 2],
+    factors: [MatrixBatch<'a>; 2],
     result: Span<'a>,
     pub double: bool,
     pub complex: bool,
@@ -94,19 +94,19 @@ pub(super) fn multiply<T: Element, const N: usize, const K: usize, const M: usiz
             }
             factor.shape = [&batch, &lengths[side..side + 2]].concat();
             factor.steps.splice(..0, vec![0; factor.shape.len() - factor.steps.len()]);
-            if Factor::of(factor).is_none() {
+            if MatrixBatch::of(factor).is_none() {
                 *factor = factor.repack()?;
             }
         }
-        let factors =
-            [Factor::of(&left), Factor::of(&right)].map(|factor| factor.expect("a packed one suits"));
+        let factors = [MatrixBatch::of(&left), MatrixBatch::of(&right)]
+            .map(|factor| factor.expect("a packed one suits"));
         let (batch, double, complex) = (batch.iter().product(), T::DOUBLE, T::COMPLEX);
-        Product { queue, batch, lengths, factors, result: result.span(), double, complex }.queue()?;
+        BatchedProduct { queue, batch, lengths, factors, result: result.span(), double, complex }.queue()?;
     }
     Array::from_buffer(result, std::array::from_fn(|axis| shape[axis]), Order::RowMajor)
 }
 
-impl<'a> Factor<'a> {
+impl<'a> MatrixBatch<'a> {
     /// `None` unless its rows or its columns have no gaps, and its matrices are evenly spaced.
     fn of<T: Element>(stored: &'a Stored<T>) -> Option<Self> {
         let span = stored.span();
@@ -132,7 +132,7 @@ impl<'a> Factor<'a> {
     }
 }
 
-impl<'a> Product<'a> {
+impl<'a> BatchedProduct<'a> {
     #[track_caller]
     fn queue(&self) -> Result<()> {
         // Adopted memory may be aligned only as a real number is, which is too little for cuBLAS's complex ones.
@@ -157,7 +157,7 @@ impl<'a> Product<'a> {
     /// For each factor, the elements from one row to the next, from one column to the next, and from one matrix.
     pub fn strides(&self) -> [[usize; 3]; 2] {
         self.factors.map(
-            |Factor { row_major, leading, batch_step, .. }| {
+            |MatrixBatch { row_major, leading, batch_step, .. }| {
                 if row_major { [leading, 1, batch_step] } else { [1, leading, batch_step] }
             },
         )
@@ -168,11 +168,8 @@ impl<'a> Product<'a> {
         let (&Self { queue, batch, lengths, double, complex, .. }, device) = (self, self.queue.device());
         let gpu = cuda::backend(device)?;
         let blas = queue.prepare(|| gpu.blas())?;
-        let [left, right] = self.factors.map(|Factor { span, row_major, leading, batch_step }| BlasMatrix {
-            address: span.address(),
-            row_major,
-            leading,
-            batch_step,
+        let [left, right] = self.factors.map(|MatrixBatch { span, row_major, leading, batch_step }| {
+            BlasMatrix { address: span.address(), row_major, leading, batch_step }
         });
         let result = self.result.address();
         let product = lanework_cuda::BlasProduct { batch, lengths, left, right, result, double, complex };

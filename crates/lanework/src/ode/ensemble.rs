@@ -26,7 +26,7 @@ const LEAST_FILLS: usize = 4;
 type Counts = (i32, i32, u32, u32);
 
 /// What some paths give.
-struct Harvest<T, const N: usize> {
+struct SolvedPaths<T, const N: usize> {
     ends: Vec<(T, [T; N])>,
     counts: Vec<Counts>,
     samples: Vec<T>,
@@ -75,7 +75,7 @@ impl<R: Symbolic<Plain: Real> + Real, const N: usize, P: Symbolic> Ode<'_, R, N,
             let batch =
                 batch_paths(device, count.div_ceil(ranks.size()), N * times.len() * size_of::<R::Plain>());
             let bar = progress::bar(self.progress_bar && ranks.rank() == 0, count as u64, 0);
-            let mut all = Harvest { ends: Vec::new(), counts: Vec::new(), samples: Vec::new() };
+            let mut all = SolvedPaths { ends: Vec::new(), counts: Vec::new(), samples: Vec::new() };
             for first in (0..count).step_by(batch * ranks.size()) {
                 let share =
                     |rank: usize| count.min(first + rank * batch)..count.min(first + (rank + 1) * batch);
@@ -151,7 +151,7 @@ fn harvest<T: Real, const N: usize, P: DeviceValue>(
     span: (f64, f64),
     (starts, parameters): (&Buffer<[T; N]>, &Buffer<P>),
     times: &Buffer<T>,
-) -> Result<Harvest<T, N>> {
+) -> Result<SolvedPaths<T, N>> {
     let (device, count) = (&solver.device, starts.len());
     let numbers = device.upload(&Vec::from_iter(0..count as u64))?;
     let (ends, counts) = (device.allocate::<(T, [T; N])>(count)?, device.allocate::<Counts>(count)?);
@@ -163,7 +163,7 @@ fn harvest<T: Real, const N: usize, P: DeviceValue>(
         CallInput::Written(samples.span()),
     ];
     solver.launch(device, &Vec::from_iter(inputs.into_iter().chain(own)), &[ends.span(), counts.span()])?;
-    Ok(Harvest { ends: ends.to_vec()?, counts: counts.to_vec()?, samples: samples.to_vec()? })
+    Ok(SolvedPaths { ends: ends.to_vec()?, counts: counts.to_vec()?, samples: samples.to_vec()? })
 }
 
 /// The values of all ranks. Of `paths` with `each` values, this rank's start at path `first`.

@@ -18,7 +18,7 @@ pub(super) const FEW_PIECES: u32 = 8;
 /// The entries of one block. They end where the next tile's begin.
 #[derive(Clone, Copy, DeviceValue)]
 #[repr(C, align(16))]
-pub(super) struct Tile {
+pub(super) struct EntryTile {
     /// The first row, which an earlier tile may have begun, and the first entry.
     pub row: u32,
     pub entry: u32,
@@ -76,7 +76,7 @@ fn sparse_by_rows<R: Real, const PARTS: usize>(
 /// row. The sum of an open row goes to the tile's place in `pieces`.
 #[kernel(block = 256)]
 fn sparse_by_tiles<R: Real, const PARTS: usize>(
-    tiles: &[Tile],
+    tiles: &[EntryTile],
     row_starts: &[u32],
     columns: &[u32],
     values: &[[R; PARTS]],

@@ -1,6 +1,6 @@
 //! Sharing out a product among a GPU's blocks, so that each has about as many entries, however long the rows are.
 
-use super::kernels::{CutRow, FEW_PIECES, GROUP, TILE, Tile};
+use super::kernels::{CutRow, EntryTile, FEW_PIECES, GROUP, TILE};
 use crate::{Buffer, Device, Result};
 
 /// A row with no more entries is never cut.
@@ -8,7 +8,7 @@ const LONGEST_WHOLE: usize = TILE / 4;
 
 pub(super) struct Tiling {
     /// After the last comes one that marks its end.
-    pub tiles: Buffer<Tile>,
+    pub tiles: Buffer<EntryTile>,
     /// Those with more than [`FEW_PIECES`] come first.
     pub cut_rows: Buffer<CutRow>,
     pub long_rows: usize,
@@ -32,7 +32,7 @@ impl Tiling {
     }
 }
 
-fn tiles_of(row_starts: &[u32]) -> Vec<Tile> {
+fn tiles_of(row_starts: &[u32]) -> Vec<EntryTile> {
     let (mut tiles, mut row, mut entry) = (Vec::new(), 0, 0);
     let length = |row: usize| (row_starts[row + 1] - row_starts[row]) as usize;
     while row + 1 < row_starts.len() {
@@ -41,10 +41,15 @@ fn tiles_of(row_starts: &[u32]) -> Vec<Tile> {
         let taken = row_starts[row + ended].saturating_sub(entry) as usize;
         let is_open = ended < ends.len() && taken < TILE && length(row + ended) > LONGEST_WHOLE;
         let has_groups = is_open || (row..row + ended).any(|row| length(row) > 2 * GROUP);
-        tiles.push(Tile { row: row as u32, entry, open_rows: is_open.into(), has_groups: has_groups.into() });
+        tiles.push(EntryTile {
+            row: row as u32,
+            entry,
+            open_rows: is_open.into(),
+            has_groups: has_groups.into(),
+        });
         row += ended;
         entry += if is_open { TILE } else { taken } as u32;
     }
-    tiles.push(Tile { row: row as u32, entry, open_rows: 0, has_groups: 0 });
+    tiles.push(EntryTile { row: row as u32, entry, open_rows: 0, has_groups: 0 });
     tiles
 }

@@ -23,7 +23,7 @@ pub(crate) trait IndexCode {
 
 /// What is known of a step.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Pace {
+enum KnownStep {
     Zero,
     One,
     Any,
@@ -34,16 +34,16 @@ enum Pace {
 pub(crate) struct Pattern {
     arrays: usize,
     /// For each stretch, the pace of each array.
-    groups: [Vec<Vec<Pace>>; 2],
+    groups: [Vec<Vec<KnownStep>>; 2],
     extras: usize,
 }
 
 impl Pattern {
     pub fn of(map: &StridedMap) -> Self {
         let pace = |step: &isize| match step {
-            0 => Pace::Zero,
-            1 => Pace::One,
-            _ => Pace::Any,
+            0 => KnownStep::Zero,
+            1 => KnownStep::One,
+            _ => KnownStep::Any,
         };
         let paces = |stretch: &Stretch| stretch.steps.iter().map(pace).collect();
         let groups = map.groups.each_ref().map(|group| group.iter().map(paces).collect());
@@ -86,9 +86,9 @@ impl Pattern {
             }
             for (array, offset) in (first..).zip(&mut *offsets) {
                 match paces[array] {
-                    Pace::Zero => {}
-                    Pace::One => *offset = code.binary(Binary::Add, *offset, along),
-                    Pace::Any => {
+                    KnownStep::Zero => {}
+                    KnownStep::One => *offset = code.binary(Binary::Add, *offset, along),
+                    KnownStep::Any => {
                         let step = code.word(word + 1 + array);
                         *offset = code.scale_and_add(along, step, *offset);
                     }

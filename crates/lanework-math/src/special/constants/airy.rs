@@ -4,13 +4,13 @@
 
 use crate::{
     float::Series,
-    pieces::{Piece, Pieces},
+    pieces::{Pieces, PolynomialPiece},
 };
 
 /// `Ai(x)` from -4 on.
 pub const AI_LEFT: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: -2.0,
             centre: -2.997997283935547,
             value: -0.37818199396133423,
@@ -27,7 +27,7 @@ pub const AI_LEFT: Pieces = Pieces {
                 -9.380735718877986e-05,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.0,
             centre: -0.9939937591552734,
             value: 0.5354902148246765,
@@ -46,7 +46,7 @@ pub const AI_LEFT: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: -2.0,
             centre: -2.969970703125,
             value: -0.3688612273606728,
@@ -72,7 +72,7 @@ pub const AI_LEFT: Pieces = Pieces {
                 3.457633485082212e-12,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.0,
             centre: -0.953953742980957,
             value: 0.5345342362531306,
@@ -103,7 +103,7 @@ pub const AI_LEFT: Pieces = Pieces {
 /// The same from 0 on.
 pub const AI: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 1.25,
             centre: 0.6475224494934082,
             value: 0.19983114302158356,
@@ -118,7 +118,7 @@ pub const AI: Pieces = Pieces {
                 6.25832035439089e-05,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 2.5,
             centre: 1.9012765884399414,
             value: 0.040517330169677734,
@@ -134,7 +134,7 @@ pub const AI: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 1.25,
             centre: 0.62750244140625,
             value: 0.20399561080039194,
@@ -156,7 +156,7 @@ pub const AI: Pieces = Pieces {
                 -1.3109546781464587e-10,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 2.5,
             centre: 1.9050302505493164,
             value: 0.04029138212142635,
@@ -183,7 +183,7 @@ pub const AI: Pieces = Pieces {
 
 /// The same from there on, without its exponential and its fourth root; of `1/ζ`.
 pub const AI_FAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 0.38,
         centre: 0.19798803329467773,
         value: 0.27856186032295227,
@@ -196,7 +196,7 @@ pub const AI_FAR: Pieces = Pieces {
             0.0067863366566598415,
         ],
     }],
-    f64: &[Piece {
+    f64: &[PolynomialPiece {
         end: 0.38,
         centre: 0.1968468427658081,
         value: 0.2785805361888747,
@@ -227,7 +227,7 @@ pub const AI_FAR: Pieces = Pieces {
 /// `Bi(x)` from -4 on.
 pub const BI_LEFT: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: -2.0,
             centre: -2.989990234375,
             value: -0.20502223074436188,
@@ -245,7 +245,7 @@ pub const BI_LEFT: Pieces = Pieces {
                 -2.465630132064689e-05,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.0,
             centre: -0.9919919967651367,
             value: 0.1087377592921257,
@@ -264,7 +264,7 @@ pub const BI_LEFT: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: -2.0,
             centre: -2.957958221435547,
             value: -0.22614557091534648,
@@ -290,7 +290,7 @@ pub const BI_LEFT: Pieces = Pieces {
                 1.9589205257908304e-11,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.0,
             centre: -0.9899897575378418,
             value: 0.10992192151187276,
@@ -321,7 +321,7 @@ pub const BI_LEFT: Pieces = Pieces {
 /// The same from 0 on.
 pub const BI: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 2.0,
             centre: 0.0,
             value: 0.6149266362190247,
@@ -338,7 +338,7 @@ pub const BI: Pieces = Pieces {
                 6.118950113886967e-05,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 3.75,
             centre: 2.0,
             value: 3.2980949878692627,
@@ -356,7 +356,7 @@ pub const BI: Pieces = Pieces {
                 0.0013861648039892316,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 5.5,
             centre: 3.75,
             value: 52.1832389831543,
@@ -376,7 +376,7 @@ pub const BI: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 2.0,
             centre: 0.0,
             value: 0.6149266274460007,
@@ -401,7 +401,7 @@ pub const BI: Pieces = Pieces {
                 5.719655304936566e-11,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 3.75,
             centre: 2.0,
             value: 3.2980949999782148,
@@ -427,7 +427,7 @@ pub const BI: Pieces = Pieces {
                 1.8269155077632604e-09,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 5.5,
             centre: 3.75,
             value: 52.183238481470354,
@@ -458,7 +458,7 @@ pub const BI: Pieces = Pieces {
 
 /// The same from there on, without its exponential and its fourth root; of `1/ζ`.
 pub const BI_FAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 0.117,
         centre: 0.058734238147735596,
         value: 0.5665678381919861,
@@ -470,7 +470,7 @@ pub const BI_FAR: Pieces = Pieces {
             0.23859933018684387,
         ],
     }],
-    f64: &[Piece {
+    f64: &[PolynomialPiece {
         end: 0.117,
         centre: 0.05896845459938049,
         value: 0.5665776515897799,
@@ -548,7 +548,7 @@ pub const WAVE_Q: Series = Series {
 /// `Ai′(x)` from -4 on.
 pub const AI_PRIME_LEFT: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: -2.0,
             centre: -2.9519519805908203,
             value: 0.36761119961738586,
@@ -566,7 +566,7 @@ pub const AI_PRIME_LEFT: Pieces = Pieces {
                 5.947334648226388e-05,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.0,
             centre: -0.9739737510681152,
             value: -0.023912908509373665,
@@ -585,7 +585,7 @@ pub const AI_PRIME_LEFT: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: -2.0,
             centre: -2.9539546966552734,
             value: 0.36546574594448017,
@@ -611,7 +611,7 @@ pub const AI_PRIME_LEFT: Pieces = Pieces {
                 -5.5988103042636794e-11,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.0,
             centre: -0.9739737510681152,
             value: -0.023912908601542677,
@@ -642,7 +642,7 @@ pub const AI_PRIME_LEFT: Pieces = Pieces {
 /// The same from 0 on.
 pub const AI_PRIME: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 1.25,
             centre: 0.6387639045715332,
             value: -0.20785531401634216,
@@ -656,7 +656,7 @@ pub const AI_PRIME: Pieces = Pieces {
                 0.0004963168757967651,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 2.5,
             centre: 1.8900146484375,
             value: -0.06121065095067024,
@@ -673,7 +673,7 @@ pub const AI_PRIME: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 1.25,
             centre: 0.633758544921875,
             value: -0.20849915803879465,
@@ -695,7 +695,7 @@ pub const AI_PRIME: Pieces = Pieces {
                 -8.545195662179594e-10,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 2.5,
             centre: 1.9025278091430664,
             value: -0.06024205049447306,
@@ -722,7 +722,7 @@ pub const AI_PRIME: Pieces = Pieces {
 
 /// The same from there on, without its exponential and its fourth root; of `1/ζ`.
 pub const AI_PRIME_FAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 0.38,
         centre: 0.19646644592285156,
         value: -0.2870767414569855,
@@ -735,7 +735,7 @@ pub const AI_PRIME_FAR: Pieces = Pieces {
             0.007356076966971159,
         ],
     }],
-    f64: &[Piece {
+    f64: &[PolynomialPiece {
         end: 0.38,
         centre: 0.1968468427658081,
         value: -0.287085709436433,
@@ -766,7 +766,7 @@ pub const AI_PRIME_FAR: Pieces = Pieces {
 /// `Bi′(x)` from -4 on.
 pub const BI_PRIME_LEFT: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: -2.0,
             centre: -2.9959964752197266,
             value: -0.6732150316238403,
@@ -784,7 +784,7 @@ pub const BI_PRIME_LEFT: Pieces = Pieces {
                 1.2693368262262084e-05,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.0,
             centre: -0.9719719886779785,
             value: 0.5892736911773682,
@@ -803,7 +803,7 @@ pub const BI_PRIME_LEFT: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: -2.0,
             centre: -2.9919910430908203,
             value: -0.6707885680786655,
@@ -829,7 +829,7 @@ pub const BI_PRIME_LEFT: Pieces = Pieces {
                 -1.533700944023053e-11,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.0,
             centre: -0.9919919967651367,
             value: 0.5915272659361525,
@@ -860,7 +860,7 @@ pub const BI_PRIME_LEFT: Pieces = Pieces {
 /// The same from 0 on.
 pub const BI_PRIME: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 2.0,
             centre: 0.0,
             value: 0.44828835129737854,
@@ -878,7 +878,7 @@ pub const BI_PRIME: Pieces = Pieces {
                 3.1239105737768114e-05,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 3.75,
             centre: 2.0,
             value: 4.100682258605957,
@@ -896,7 +896,7 @@ pub const BI_PRIME: Pieces = Pieces {
                 0.003587758634239435,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 5.5,
             centre: 3.75,
             value: 97.17314910888672,
@@ -917,7 +917,7 @@ pub const BI_PRIME: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 2.0,
             centre: 0.0,
             value: 0.4482883573538264,
@@ -943,7 +943,7 @@ pub const BI_PRIME: Pieces = Pieces {
                 2.2594551229992987e-11,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 3.75,
             centre: 2.0,
             value: 4.10068204993289,
@@ -969,7 +969,7 @@ pub const BI_PRIME: Pieces = Pieces {
                 5.453259177556902e-09,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 5.5,
             centre: 3.75,
             value: 97.17314667763289,
@@ -1001,7 +1001,7 @@ pub const BI_PRIME: Pieces = Pieces {
 
 /// The same from there on, without its exponential and its fourth root; of `1/ζ`.
 pub const BI_PRIME_FAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 0.117,
         centre: 0.05920270085334778,
         value: 0.5608499646186829,
@@ -1013,7 +1013,7 @@ pub const BI_PRIME_FAR: Pieces = Pieces {
             -0.2508295476436615,
         ],
     }],
-    f64: &[Piece {
+    f64: &[PolynomialPiece {
         end: 0.117,
         centre: 0.059788286685943604,
         value: 0.560815949152486,

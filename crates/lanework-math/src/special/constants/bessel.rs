@@ -4,13 +4,13 @@
 
 use crate::{
     float::Series,
-    pieces::{Piece, Pieces},
+    pieces::{Pieces, PolynomialPiece},
 };
 
 /// `J0` from 0 on.
 pub const J0: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 1.25,
             centre: 0.0,
             value: 1.0,
@@ -24,7 +24,7 @@ pub const J0: Pieces = Pieces {
                 3.173307777615264e-05,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 4.0,
             centre: 2.404825448989868,
             value: 5.643439848768139e-08,
@@ -40,7 +40,7 @@ pub const J0: Pieces = Pieces {
                 -4.0071930129670363e-07,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 7.0,
             centre: 5.520078182220459,
             value: 2.447665892191253e-08,
@@ -57,7 +57,7 @@ pub const J0: Pieces = Pieces {
                 -3.2908442193502196e-08,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 8.0,
             centre: 7.503002166748047,
             value: 0.26593250036239624,
@@ -73,7 +73,7 @@ pub const J0: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 1.25,
             centre: 0.0,
             value: 1.0,
@@ -92,7 +92,7 @@ pub const J0: Pieces = Pieces {
                 3.844256024621018e-10,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 4.0,
             centre: 2.404825557695773,
             value: -6.10876525973673e-17,
@@ -115,7 +115,7 @@ pub const J0: Pieces = Pieces {
                 -6.890978944146947e-15,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 7.0,
             centre: 5.520078110286311,
             value: -2.7522649432621832e-17,
@@ -138,7 +138,7 @@ pub const J0: Pieces = Pieces {
                 5.306004116981122e-15,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 8.0,
             centre: 7.508007049560547,
             value: 0.2652487714348349,
@@ -163,7 +163,7 @@ pub const J0: Pieces = Pieces {
 /// `J1` from 0 on.
 pub const J1: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 2.0,
             centre: 0.0,
             value: 0.0,
@@ -178,7 +178,7 @@ pub const J1: Pieces = Pieces {
                 4.689029537985334e-06,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 5.25,
             centre: 3.8317060470581055,
             value: -3.095229672567257e-08,
@@ -195,7 +195,7 @@ pub const J1: Pieces = Pieces {
                 2.8501663251745413e-08,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 8.0,
             centre: 7.015586853027344,
             value: 5.4984724329187884e-08,
@@ -213,7 +213,7 @@ pub const J1: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 2.0,
             centre: 0.0,
             value: 0.0,
@@ -234,7 +234,7 @@ pub const J1: Pieces = Pieces {
                 -1.7894626752612552e-12,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 5.25,
             centre: 3.8317059702075125,
             value: -6.149807356994906e-17,
@@ -258,7 +258,7 @@ pub const J1: Pieces = Pieces {
                 -4.2873567888989435e-16,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 8.0,
             centre: 7.015586669815619,
             value: 2.825339409478929e-17,
@@ -287,7 +287,7 @@ pub const J1: Pieces = Pieces {
 /// `Y1` from 1.5 on.
 pub const Y1: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 3.5,
             centre: 2.197141408920288,
             value: 4.3167606378347045e-08,
@@ -306,7 +306,7 @@ pub const Y1: Pieces = Pieces {
                 -8.729177352506667e-06,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 7.0,
             centre: 5.429680824279785,
             value: 7.368374355110063e-08,
@@ -323,7 +323,7 @@ pub const Y1: Pieces = Pieces {
                 1.15534506406334e-08,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 8.0,
             centre: 7.502002716064453,
             value: -0.2588239014148712,
@@ -339,7 +339,7 @@ pub const Y1: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 3.5,
             centre: 2.197141326031017,
             value: 2.513306678922122e-17,
@@ -370,7 +370,7 @@ pub const Y1: Pieces = Pieces {
                 -2.2819834910592363e-10,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 7.0,
             centre: 5.429681040794135,
             value: 1.4165786380203692e-16,
@@ -398,7 +398,7 @@ pub const Y1: Pieces = Pieces {
                 1.6305892454413634e-16,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 8.0,
             centre: 7.516017913818359,
             value: -0.25666603721995557,
@@ -423,7 +423,7 @@ pub const Y1: Pieces = Pieces {
 /// `Y0` from 0.625 on.
 pub const Y0: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 1.25,
             centre: 0.893576979637146,
             value: 1.1747284034413497e-08,
@@ -440,7 +440,7 @@ pub const Y0: Pieces = Pieces {
                 -0.20730485022068024,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 2.625,
             centre: 1.9664039611816406,
             value: 0.5064603090286255,
@@ -456,7 +456,7 @@ pub const Y0: Pieces = Pieces {
                 0.0002544339222367853,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 5.5,
             centre: 3.9576783180236816,
             value: 4.077402238067407e-08,
@@ -472,7 +472,7 @@ pub const Y0: Pieces = Pieces {
                 -2.160096244097076e-07,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 8.0,
             centre: 7.086050987243652,
             value: -2.192456705074619e-08,
@@ -490,7 +490,7 @@ pub const Y0: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 1.25,
             centre: 0.8935769662791675,
             value: -2.3389279284062102e-17,
@@ -518,7 +518,7 @@ pub const Y0: Pieces = Pieces {
                 0.1982957124710083,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 2.625,
             centre: 1.9498872756958008,
             value: 0.5042997489291036,
@@ -546,7 +546,7 @@ pub const Y0: Pieces = Pieces {
                 5.7729039326659404e-08,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 5.5,
             centre: 3.957678419314858,
             value: -4.3331064642935194e-17,
@@ -574,7 +574,7 @@ pub const Y0: Pieces = Pieces {
                 9.321482388052749e-15,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 8.0,
             centre: 7.086051060301773,
             value: 2.651448172550504e-17,

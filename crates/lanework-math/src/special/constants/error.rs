@@ -4,7 +4,7 @@
 
 use crate::{
     float::Series,
-    pieces::{Piece, Pieces},
+    pieces::{Pieces, PolynomialPiece},
 };
 
 /// `erf(x) = x + x P(x²)` for `|x| ≤ 1`.
@@ -36,7 +36,7 @@ pub const ERF: Series = Series {
 
 /// `ln(erfc(x))` from 1 on, as well as `erf` needs it.
 pub const LN_ERFC: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 4.0,
         centre: 1.25,
         value: -2.5626537799835205,
@@ -49,7 +49,7 @@ pub const LN_ERFC: Pieces = Pieces {
             0.00018693548918236047,
         ],
     }],
-    f64: &[Piece {
+    f64: &[PolynomialPiece {
         end: 6.0,
         centre: 1.25,
         value: -2.5626536619221256,
@@ -123,7 +123,7 @@ pub const ERFCX: Series = Series {
 /// `erfinv(x) / x`, of `w = -ln(1 - x²)`.
 pub const ERFINV: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 1.5,
             centre: 0.7770271301269531,
             value: 1.0723522901535034,
@@ -136,7 +136,7 @@ pub const ERFINV: Pieces = Pieces {
                 -2.9201587494753767e-06,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 6.25,
             centre: 3.922548294067383,
             value: 1.8410494327545166,
@@ -151,7 +151,7 @@ pub const ERFINV: Pieces = Pieces {
                 -2.954021205425761e-08,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 17.0,
             centre: 11.87249755859375,
             value: 3.2807443141937256,
@@ -169,7 +169,7 @@ pub const ERFINV: Pieces = Pieces {
             ],
         },
     ],
-    f64: &[Piece {
+    f64: &[PolynomialPiece {
         end: 6.25,
         centre: 3.237611770629883,
         value: 1.6806216573743844,
@@ -203,7 +203,7 @@ pub const ERFINV: Pieces = Pieces {
 
 /// The same from there on, of `√w`.
 pub const ERFINV_FAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 10.25,
         centre: 7.2858123779296875,
         value: 7.157247066497803,
@@ -220,7 +220,7 @@ pub const ERFINV_FAR: Pieces = Pieces {
         ],
     }],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 4.0,
             centre: 3.2785282135009766,
             value: 3.112568138636845,
@@ -246,7 +246,7 @@ pub const ERFINV_FAR: Pieces = Pieces {
                 -1.493621937243006e-08,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 7.0,
             centre: 5.539039611816406,
             value: 5.394430005524154,
@@ -274,7 +274,7 @@ pub const ERFINV_FAR: Pieces = Pieces {
                 6.048807288383529e-14,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 14.0,
             centre: 10.619117736816406,
             value: 10.513292997757452,
@@ -299,7 +299,7 @@ pub const ERFINV_FAR: Pieces = Pieces {
                 3.0304046084215734e-20,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 27.5,
             centre: 20.81756591796875,
             value: 20.747487790539992,

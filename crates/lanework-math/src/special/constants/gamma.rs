@@ -4,7 +4,7 @@
 
 use crate::{
     float::Series,
-    pieces::{Piece, Pieces},
+    pieces::{Pieces, PolynomialPiece},
 };
 
 /// `1 / Γ(1 + x) = 1 + x P(x)` for `|x| ≤ 1/2`.
@@ -41,7 +41,7 @@ pub const RECIPROCAL: Series = Series {
 /// `ln Γ(1 + x) / (x² - x)` from -1/2 on.
 pub const LN_GAMMA: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 0.5,
             centre: 0.0070070065557956696,
             value: 0.5755047798156738,
@@ -60,7 +60,7 @@ pub const LN_GAMMA: Pieces = Pieces {
                 0.08089318126440048,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 3.0,
             centre: 1.7900400161743164,
             value: 0.3594619333744049,
@@ -80,7 +80,7 @@ pub const LN_GAMMA: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 0.5,
             centre: 0.0070070065557956696,
             value: 0.5755047790950353,
@@ -113,7 +113,7 @@ pub const LN_GAMMA: Pieces = Pieces {
                 0.10382068157196045,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 3.0,
             centre: 1.760009765625,
             value: 0.3614119840947648,
@@ -166,7 +166,7 @@ pub const STIRLING: Series = Series {
 
 /// `Γ(1 + x) eˣ` from 0 on.
 pub const SCALED_NEAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 1.0,
         centre: 0.5150151252746582,
         value: 1.4842145442962646,
@@ -182,7 +182,7 @@ pub const SCALED_NEAR: Pieces = Pieces {
             -0.00785291101783514,
         ],
     }],
-    f64: &[Piece {
+    f64: &[PolynomialPiece {
         end: 1.0,
         centre: 0.5110111236572266,
         value: 1.4779960766995135,
@@ -214,7 +214,7 @@ pub const SCALED_NEAR: Pieces = Pieces {
 
 /// `Γ(x) eˣ / x^(x - ½)`, of `1/x`.
 pub const SCALED_FAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 1.0,
         centre: 0.5100102424621582,
         value: 2.614555835723877,
@@ -228,7 +228,7 @@ pub const SCALED_FAR: Pieces = Pieces {
         ],
     }],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 0.25,
             centre: 0.12675178050994873,
             value: 2.5332309683689544,
@@ -246,7 +246,7 @@ pub const SCALED_FAR: Pieces = Pieces {
                 0.0016545699909329414,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 1.0,
             centre: 0.6332583427429199,
             value: 2.640765928183866,
@@ -275,7 +275,7 @@ pub const SCALED_FAR: Pieces = Pieces {
 /// `x ψ(x) / (x - x₀)` from 0 on.
 pub const DIGAMMA: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 1.25,
             centre: 0.62750244140625,
             value: 1.0864675045013428,
@@ -292,7 +292,7 @@ pub const DIGAMMA: Pieces = Pieces {
                 -0.003293695393949747,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 4.0,
             centre: 2.688312530517578,
             value: 1.7346936464309692,
@@ -311,7 +311,7 @@ pub const DIGAMMA: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 1.25,
             centre: 0.6375126838684082,
             value: 1.0913750337047603,
@@ -341,7 +341,7 @@ pub const DIGAMMA: Pieces = Pieces {
                 9.754301572684199e-06,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 4.0,
             centre: 2.6855602264404297,
             value: 1.7340981441118546,

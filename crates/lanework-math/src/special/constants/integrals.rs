@@ -4,12 +4,12 @@
 
 use crate::{
     float::Series,
-    pieces::{Piece, Pieces},
+    pieces::{Pieces, PolynomialPiece},
 };
 
 /// `E1(x) + ln x` from 0 on.
 pub const E1: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 1.0,
         centre: 0.671875,
         value: -0.003259085351601243,
@@ -22,7 +22,7 @@ pub const E1: Pieces = Pieces {
             -0.0001457831240259111,
         ],
     }],
-    f64: &[Piece {
+    f64: &[PolynomialPiece {
         end: 1.0,
         centre: 0.671875,
         value: -0.003259085315819072,
@@ -45,7 +45,7 @@ pub const E1: Pieces = Pieces {
 /// `x eˣ E1(x)`, of `1/x`.
 pub const E1_FAR: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 0.2,
             centre: 0.10080081224441528,
             value: 0.9150576591491699,
@@ -60,7 +60,7 @@ pub const E1_FAR: Pieces = Pieces {
                 469.44683837890625,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 1.0,
             centre: 0.6120119094848633,
             value: 0.6877167820930481,
@@ -80,7 +80,7 @@ pub const E1_FAR: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 0.2,
             centre: 0.1018018126487732,
             value: 0.9143398587172153,
@@ -110,7 +110,7 @@ pub const E1_FAR: Pieces = Pieces {
                 -15236044161024.0,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 1.0,
             centre: 0.603203296661377,
             value: 0.6902849787960343,
@@ -155,7 +155,7 @@ pub const EI_ROOT: Series = Series {
 /// `Ei(x) - ln(x / x₀)` from 0 on.
 pub const EI: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 2.0,
             centre: 0.3725074231624603,
             value: 1.500223767436637e-08,
@@ -170,7 +170,7 @@ pub const EI: Pieces = Pieces {
                 6.112119535828242e-06,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 4.0,
             centre: 3.0180187225341797,
             value: 7.963100433349609,
@@ -185,7 +185,7 @@ pub const EI: Pieces = Pieces {
                 4.563319816952571e-05,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 6.0,
             centre: 5.024024963378906,
             value: 38.30356979370117,
@@ -202,7 +202,7 @@ pub const EI: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 2.0,
             centre: 0.3725074107813666,
             value: -1.5922030977954965e-17,
@@ -223,7 +223,7 @@ pub const EI: Pieces = Pieces {
                 2.0162760350217468e-12,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 4.0,
             centre: 3.040040969848633,
             value: 8.106162889945011,
@@ -244,7 +244,7 @@ pub const EI: Pieces = Pieces {
                 1.3562262424215987e-11,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 6.0,
             centre: 5.032032012939453,
             value: 38.54504125744239,
@@ -271,7 +271,7 @@ pub const EI: Pieces = Pieces {
 /// `x Ei(x) / eˣ`, of `1/x`.
 pub const EI_FAR: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 0.07142857142857142,
             centre: 0.03721579909324646,
             value: 1.0403523445129395,
@@ -287,7 +287,7 @@ pub const EI_FAR: Pieces = Pieces {
                 -43394928.0,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.167,
             centre: 0.1203622817993164,
             value: 1.1718518733978271,
@@ -305,7 +305,7 @@ pub const EI_FAR: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 0.03125,
             centre: 0.016250625252723694,
             value: 1.0168063647112808,
@@ -327,7 +327,7 @@ pub const EI_FAR: Pieces = Pieces {
                 -483925507964928.0,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.07142857142857142,
             centre: 0.0521034300327301,
             value: 1.0586289854934732,
@@ -352,7 +352,7 @@ pub const EI_FAR: Pieces = Pieces {
                 -5.18487462412655e+19,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.167,
             centre: 0.12064927816390991,
             value: 1.172462665433591,

@@ -4,13 +4,13 @@
 
 use crate::{
     float::Series,
-    pieces::{Piece, Pieces},
+    pieces::{Pieces, PolynomialPiece},
 };
 
 /// W of `p = ±√(2ex + 2)`, from -0.81 on.
 pub const NEAR_BRANCH_POINT: Pieces = Pieces {
     f32: &[
-        Piece {
+        PolynomialPiece {
             end: 0.0,
             centre: 0.0,
             value: -1.0,
@@ -27,7 +27,7 @@ pub const NEAR_BRANCH_POINT: Pieces = Pieces {
                 -0.15422338247299194,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.4,
             centre: 0.0,
             value: -1.0,
@@ -40,7 +40,7 @@ pub const NEAR_BRANCH_POINT: Pieces = Pieces {
                 -0.012025686912238598,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.81,
             centre: 0.6132082939147949,
             value: -0.48531702160835266,
@@ -55,7 +55,7 @@ pub const NEAR_BRANCH_POINT: Pieces = Pieces {
         },
     ],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 0.0,
             centre: 0.0,
             value: -1.0,
@@ -84,7 +84,7 @@ pub const NEAR_BRANCH_POINT: Pieces = Pieces {
                 -0.09928059577941895,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.4,
             centre: 0.0,
             value: -1.0,
@@ -104,7 +104,7 @@ pub const NEAR_BRANCH_POINT: Pieces = Pieces {
                 0.0001818697201088071,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 0.81,
             centre: 0.6086935997009277,
             value: -0.4885353379462373,

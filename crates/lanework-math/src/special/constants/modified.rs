@@ -4,7 +4,7 @@
 
 use crate::{
     float::Series,
-    pieces::{Piece, Pieces},
+    pieces::{Pieces, PolynomialPiece},
 };
 
 /// `I0(x) = 1 + x² P(x²)` for `x ≤ 8`.
@@ -108,7 +108,7 @@ pub const K0_B: Series = Series {
 
 /// `√x I0(x) / eˣ`, of `1/x`.
 pub const I0_FAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 0.125,
         centre: 0.06450200080871582,
         value: 0.40228429436683655,
@@ -120,7 +120,7 @@ pub const I0_FAR: Pieces = Pieces {
             0.37609031796455383,
         ],
     }],
-    f64: &[Piece {
+    f64: &[PolynomialPiece {
         end: 0.125,
         centre: 0.06550300121307373,
         value: 0.4023382930260502,
@@ -153,7 +153,7 @@ pub const I0_FAR: Pieces = Pieces {
 
 /// `√x K0(x) eˣ`, of `1/x`.
 pub const K0_FAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 1.0,
         centre: 0.5020022392272949,
         value: 1.1899479627609253,
@@ -171,7 +171,7 @@ pub const K0_FAR: Pieces = Pieces {
         ],
     }],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 0.25,
             centre: 0.12800300121307373,
             value: 1.2345422623883688,
@@ -194,7 +194,7 @@ pub const K0_FAR: Pieces = Pieces {
                 972.3095703125,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 1.0,
             centre: 0.6430182456970215,
             value: 1.1758223351683788,
@@ -261,7 +261,7 @@ pub const K1_B: Series = Series {
 
 /// `√x I1(x) / eˣ`, of `1/x`.
 pub const I1_FAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 0.125,
         centre: 0.06412661075592041,
         value: 0.38914456963539124,
@@ -273,7 +273,7 @@ pub const I1_FAR: Pieces = Pieces {
             -0.4414135813713074,
         ],
     }],
-    f64: &[Piece {
+    f64: &[PolynomialPiece {
         end: 0.125,
         centre: 0.06525278091430664,
         value: 0.38896861723435666,
@@ -306,7 +306,7 @@ pub const I1_FAR: Pieces = Pieces {
 
 /// `√x K1(x) eˣ`, of `1/x`.
 pub const K1_FAR: Pieces = Pieces {
-    f32: &[Piece {
+    f32: &[PolynomialPiece {
         end: 1.0,
         centre: 0.5020022392272949,
         value: 1.46230947971344,
@@ -324,7 +324,7 @@ pub const K1_FAR: Pieces = Pieces {
         ],
     }],
     f64: &[
-        Piece {
+        PolynomialPiece {
             end: 0.25,
             centre: 0.12900400161743164,
             value: 1.3117362431100803,
@@ -347,7 +347,7 @@ pub const K1_FAR: Pieces = Pieces {
                 -1095.2783203125,
             ],
         },
-        Piece {
+        PolynomialPiece {
             end: 1.0,
             centre: 0.6430182456970215,
             value: 1.514096424428893,

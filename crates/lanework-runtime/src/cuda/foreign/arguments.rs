@@ -14,9 +14,9 @@ use crate::{Mode, Span};
 pub(super) type ParameterBlock = SmallVec<[u8; 1024]>;
 
 /// One argument of [`Module::launch`](super::Module::launch).
-pub struct Argument<'a>(Given<'a>);
+pub struct Argument<'a>(ForeignValue<'a>);
 
-enum Given<'a> {
+enum ForeignValue<'a> {
     Value { bytes: SmallVec<[u8; 64]>, kind: ParameterKind, type_name: &'static str },
     Buffer(Span<'a>, Mode),
 }
@@ -24,12 +24,12 @@ enum Given<'a> {
 impl<'a> Argument<'a> {
     /// A buffer that the kernel only reads, as the address of its first element.
     pub fn read<T>(buffer: &'a impl Readable<T>) -> Self {
-        Self(Given::Buffer(buffer.span(), Mode::Read))
+        Self(ForeignValue::Buffer(buffer.span(), Mode::Read))
     }
 
     /// A buffer that the kernel may read and write.
     pub fn write<T>(buffer: &'a mut impl Writable<T>) -> Self {
-        Self(Given::Buffer(Readable::span(&*buffer), Mode::Update))
+        Self(ForeignValue::Buffer(Readable::span(&*buffer), Mode::Update))
     }
 
     /// A number, or a `#[repr(C)]` struct. C's `int` is `i32`, and `size_t` is `usize`.
@@ -46,19 +46,21 @@ impl<'a> Argument<'a> {
         };
         let mut bytes: SmallVec<_> = smallvec![0; T::SIZE];
         value.write_bytes(&mut bytes);
-        Self(Given::Value { bytes, kind, type_name: type_name::<T>() })
+        Self(ForeignValue::Value { bytes, kind, type_name: type_name::<T>() })
     }
 
     pub(super) fn buffer(&self) -> Option<(Span<'a>, Mode)> {
-        if let Given::Buffer(span, mode) = self.0 { Some((span, mode)) } else { None }
+        if let ForeignValue::Buffer(span, mode) = self.0 { Some((span, mode)) } else { None }
     }
 }
 
 impl fmt::Debug for Argument<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Given::Value { bytes, type_name, .. } => write!(f, "a `{type_name}` of {} bytes", bytes.len()),
-            Given::Buffer(..) => f.write_str("a buffer, whose address has 8 bytes"),
+            ForeignValue::Value { bytes, type_name, .. } => {
+                write!(f, "a `{type_name}` of {} bytes", bytes.len())
+            }
+            ForeignValue::Buffer(..) => f.write_str("a buffer, whose address has 8 bytes"),
         }
     }
 }
@@ -130,8 +132,8 @@ impl EntrySignature {
         for (index, (formal, argument)) in self.formals.iter().zip(arguments).enumerate() {
             let address;
             let (bytes, kind) = match &argument.0 {
-                Given::Value { bytes, kind, .. } => (&bytes[..], *kind),
-                Given::Buffer(span, _) => {
+                ForeignValue::Value { bytes, kind, .. } => (&bytes[..], *kind),
+                ForeignValue::Buffer(span, _) => {
                     device.owns(*span, || self.describe(index))?;
                     address = span.address().to_le_bytes();
                     (&address[..], ParameterKind::Integer)

@@ -10,7 +10,7 @@ use super::code::{ForeignCode, ModuleCode};
 use super::guard;
 use crate::cuda::backend;
 use crate::device::Resident;
-use crate::loaded::{Explain, Loaded};
+use crate::loaded::{Explain, LoadedKernel};
 use crate::process::ParentOwned;
 use crate::profile::stage;
 use crate::{CompiledKernel, Device, Error, ErrorKind, Result};
@@ -37,7 +37,7 @@ struct Ready {
     entry: String,
     /// If guarding was asked for, the positions of the arguments that are buffers.
     guards: Option<Vec<usize>>,
-    loaded: Arc<Loaded>,
+    loaded: Arc<LoadedKernel>,
     signature: Arc<EntrySignature>,
 }
 
@@ -118,7 +118,11 @@ impl Loader<'_> {
         self.library.blame(self.device.explain(error))
     }
 
-    fn entry(&self, entry: &str, guarded_for: Option<&[Argument<'_>]>) -> Result<(Loaded, EntrySignature)> {
+    fn entry(
+        &self,
+        entry: &str,
+        guarded_for: Option<&[Argument<'_>]>,
+    ) -> Result<(LoadedKernel, EntrySignature)> {
         let (code, symbol) = self.library.find(entry)?;
         let (ForeignCode::Ptx { text, program }, Some(declared)) = (&*code, code.entry(&symbol)) else {
             if guarded_for.is_some() {
@@ -144,7 +148,10 @@ impl Loader<'_> {
         let kernel =
             module.kernel(&symbol, size).and_then(|kernel| kernel.settle(0, declared.required_block));
         let kernel = Arc::new(kernel.map_err(|error| self.explain(error))?);
-        Ok((Loaded::foreign(entry, kernel, declared.required_block, guard, self.device.info()), signature))
+        Ok((
+            LoadedKernel::foreign(entry, kernel, declared.required_block, guard, self.device.info()),
+            signature,
+        ))
     }
 
     /// PTX runs on later GPUs too, unless its target ends in `a`.
@@ -160,7 +167,7 @@ impl Loader<'_> {
         Err(self.library.blame(Error::new(ErrorKind::Compile, message)))
     }
 
-    fn machine_entry(&self, code: &Arc<ForeignCode>, entry: &str) -> Result<(Loaded, EntrySignature)> {
+    fn machine_entry(&self, code: &Arc<ForeignCode>, entry: &str) -> Result<(LoadedKernel, EntrySignature)> {
         let module = self.image(code)?;
         let present = module.entries().map_err(|error| self.explain(error))?;
         if !present.iter().any(|name| name == entry) {
@@ -171,7 +178,7 @@ impl Loader<'_> {
             Ok((Arc::new(module.kernel(entry, signature.size())?.settle(0, None)?), signature))
         };
         let (kernel, signature) = load().map_err(|error| self.explain(error))?;
-        Ok((Loaded::foreign(entry, kernel, None, None, self.device.info()), signature))
+        Ok((LoadedKernel::foreign(entry, kernel, None, None, self.device.info()), signature))
     }
 
     fn guarded(

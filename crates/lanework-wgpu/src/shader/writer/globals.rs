@@ -11,8 +11,8 @@ use naga::{
 };
 
 use super::ShaderWriter;
-use crate::shader::code::{Expr, add_type, scalar, scalar_type};
-use crate::shader::interface::{CellArray, Home, VOTE_BYTES};
+use crate::shader::code::{ShaderExpr, add_type, scalar, scalar_type};
+use crate::shader::interface::{CellArray, CellHome, VOTE_BYTES};
 use crate::shader::vector::vector_of;
 use crate::shader::{Binding, BlockShape, ShaderLanguage, ShaderProgram};
 
@@ -63,14 +63,14 @@ fn add_pool(
     let writable = pool.written || program.target.language == ShaderLanguage::Naga;
     let access = if writable { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
     let (space, size) = match pool.home {
-        Home::Bound(_) => (AddressSpace::Storage { access }, ArraySize::Dynamic),
-        Home::Shared { bytes } => (AddressSpace::WorkGroup, cells(bytes)),
-        Home::DynamicShared => (AddressSpace::WorkGroup, cells(variant.shared_bytes)),
-        Home::Local { bytes } => (AddressSpace::Private, cells(bytes)),
+        CellHome::Bound(_) => (AddressSpace::Storage { access }, ArraySize::Dynamic),
+        CellHome::Shared { bytes } => (AddressSpace::WorkGroup, cells(bytes)),
+        CellHome::DynamicShared => (AddressSpace::WorkGroup, cells(variant.shared_bytes)),
+        CellHome::Local { bytes } => (AddressSpace::Private, cells(bytes)),
     };
     let base = add_type(shader, element);
     let handle = add(shader, name, space, add_type(shader, TypeInner::Array { base, size, stride }));
-    if let Home::Bound(binding) = pool.home {
+    if let CellHome::Bound(binding) = pool.home {
         let global = &mut shader.borrow_mut().global_variables[handle];
         global.binding = Some(ResourceBinding { group: 0, binding });
         global
@@ -104,9 +104,9 @@ impl Globals {
             )
         };
         let bound = |name, binding, written| {
-            Some(of_words(name, Home::Bound(interface.binding(binding)? as u32), written))
+            Some(of_words(name, CellHome::Bound(interface.binding(binding)? as u32), written))
         };
-        let votes = || of_words("votes", Home::Shared { bytes: VOTE_BYTES }, true);
+        let votes = || of_words("votes", CellHome::Shared { bytes: VOTE_BYTES }, true);
         Self {
             immediates: add(shader, "launch", AddressSpace::Immediate, immediates),
             pools: interface
@@ -125,11 +125,11 @@ impl Globals {
 }
 
 impl<'c> ShaderWriter<'c> {
-    pub fn input(&self, input: BuiltInput) -> Expr<'c> {
+    pub fn input(&self, input: BuiltInput) -> ShaderExpr<'c> {
         self.input_variable(input).load()
     }
 
-    fn input_variable(&self, input: BuiltInput) -> Expr<'c> {
+    fn input_variable(&self, input: BuiltInput) -> ShaderExpr<'c> {
         self.code.global(self.globals.inputs[input as usize], Type::U32)
     }
 

@@ -10,7 +10,7 @@ use lanework_ir::{
 use naga::{Expression, Handle, MathFunction, Span, Statement, StructMember, TypeInner};
 
 use super::arithmetic::{binary, compare, unary};
-use super::code::{Expr, NagaBuilder, add_type, register, scalar_type};
+use super::code::{NagaBuilder, ShaderExpr, add_type, register, scalar_type};
 use super::control::Control;
 use super::convert::cast;
 use super::flow::Flow;
@@ -35,9 +35,9 @@ pub struct ShaderWriter<'c> {
     pub control: Control<'c>,
     pub failure: Option<FailureVariables<'c>>,
     /// For the results of regions, the variables that jumps store them in.
-    pub variables: SecondaryMap<Value, Option<Expr<'c>>>,
+    pub variables: SecondaryMap<Value, Option<ShaderExpr<'c>>>,
     /// Each value; or its variable, if it outlives its segment.
-    values: SecondaryMap<Value, Option<Expr<'c>>>,
+    values: SecondaryMap<Value, Option<ShaderExpr<'c>>>,
     callees: &'c PrimaryMap<FunctionId, Handle<naga::Function>>,
     is_entry: bool,
 }
@@ -149,7 +149,7 @@ impl<'c> ShaderWriter<'c> {
         (span != 0).then(|| add_type(self.code.module, TypeInner::Struct { members, span }))
     }
 
-    pub fn get(&self, value: Value) -> Expr<'c> {
+    pub fn get(&self, value: Value) -> ShaderExpr<'c> {
         if let Some(constant) = self.function.constant(value) {
             // NVIDIA's compiler folds `x + NaN` to something that equals itself.
             let is_special = constant.ty().is_float() && !constant.to_f64().is_finite();
@@ -197,7 +197,7 @@ impl<'c> ShaderWriter<'c> {
         }
     }
 
-    pub fn define(&mut self, value: Value, result: Expr<'c>) {
+    pub fn define(&mut self, value: Value, result: ShaderExpr<'c>) {
         let mut result = result.named();
         if self.flow.outlives_segment[value] {
             let variable = self.code.variable(result.ty);
@@ -206,7 +206,7 @@ impl<'c> ShaderWriter<'c> {
         self.values[value] = Some(result);
     }
 
-    fn call(&self, callee: FunctionId, arguments: List) -> Option<Expr<'c>> {
+    fn call(&self, callee: FunctionId, arguments: List) -> Option<ShaderExpr<'c>> {
         let (function, arguments) = (self.callees[callee], self.handles(arguments));
         let has_results = !self.module[callee].results.is_empty();
         let result = has_results.then(|| self.code.given(Expression::CallResult(function), Type::U32));
@@ -214,7 +214,7 @@ impl<'c> ShaderWriter<'c> {
         result
     }
 
-    fn compute(&self, value: Value) -> Expr<'c> {
+    fn compute(&self, value: Value) -> ShaderExpr<'c> {
         let (function, ty) = (self.function, self.function.ty(value));
         let get = |operand| self.get(operand);
         match function.op(value) {

@@ -1,9 +1,9 @@
 //! The kernel that computes each element by itself.
 
-use super::program::{ChainCode, Template, TracedChain};
-use super::steps::Action;
-use super::walk::{Walk, Walker};
-use super::{Chain, Walked};
+use super::program::{ChainCode, KernelTemplate, TracedChain};
+use super::steps::StepAction;
+use super::walk::{OperandWalk, Walker};
+use super::{ErasedChain, WalkedArray};
 use crate::array::{ArrayView, Order};
 use crate::runtime::{Mode, Span};
 use crate::{DeviceValue, Error, Result, grid};
@@ -12,7 +12,7 @@ struct Elementwise {
     output: Option<usize>,
 }
 
-impl Template for Elementwise {
+impl KernelTemplate for Elementwise {
     fn key(&self) -> (&'static str, [usize; 3]) {
         ("array_map", [self.output.unwrap_or(usize::MAX), 0, 0])
     }
@@ -33,7 +33,7 @@ impl Template for Elementwise {
     }
 }
 
-impl Chain<'_> {
+impl ErasedChain<'_> {
     /// Writes the elements to `target`, which the caller may write.
     #[track_caller]
     pub fn store_into<T: DeviceValue, const N: usize>(mut self, target: &ArrayView<T, N>) -> Result<()> {
@@ -46,20 +46,20 @@ impl Chain<'_> {
         let is_dense =
             [Order::RowMajor, Order::ColumnMajor].into_iter().any(|order| target.strides.is_dense(order));
         let fills = is_dense && target.len() == target.memory.len();
-        let operand = Walked::of(target).ready_to_repeat(&self.shape);
+        let operand = WalkedArray::of(target).ready_to_repeat(&self.shape);
         self.run(Some((operand, if fills { Mode::Overwrite } else { Mode::Write })))
     }
 
     /// As [`store_into`](Self::store_into), of a chain that may read the target. It sees only the old elements.
     #[track_caller]
     pub fn store_over<T: DeviceValue, const N: usize>(self, target: &ArrayView<T, N>) -> Result<()> {
-        let written = Walked::of(target).ready_to_repeat(&target.shape());
+        let written = WalkedArray::of(target).ready_to_repeat(&target.shape());
         let is_target = |span: &Span| span.is_same(&target.memory.into_span());
         let conflicts = self.last.in_order().into_iter().any(|(action, _)| match action {
-            Action::Read(read @ Walked { memory: Some((span, _)), .. }) => {
+            StepAction::Read(read @ WalkedArray { memory: Some((span, _)), .. }) => {
                 is_target(span) && !read.with_axes(N).is_same(&written)
             }
-            Action::LookUp(lookup, _) => is_target(&lookup.span),
+            StepAction::LookUp(lookup, _) => is_target(&lookup.span),
             _ => false,
         });
         if !conflicts {
@@ -76,12 +76,12 @@ impl Chain<'_> {
     }
 
     #[track_caller]
-    pub(super) fn run(&self, target: Option<(Walked, Mode)>) -> Result<()> {
+    pub(super) fn run(&self, target: Option<(WalkedArray, Mode)>) -> Result<()> {
         let program = TracedChain::trace(self, None, None)?;
         if self.shape.contains(&0) {
             return Ok(());
         }
-        let mut walk = Walk::new(&program.inputs);
+        let mut walk = OperandWalk::new(&program.inputs);
         let output = target.map(|(operand, mode)| walk.add(operand, mode));
         walk.set_group(0, &self.shape, 0..self.shape.len(), output);
         walk.widen(0, self.stream.device());

@@ -5,10 +5,10 @@ use lanework_stage::stage::flow::when;
 use lanework_stage::stage::storage::{PlaceAccess, Slice};
 use lanework_stage::value::Compares;
 
-use super::program::{ChainCode, Template, TracedChain};
+use super::program::{ChainCode, KernelTemplate, TracedChain};
 use super::shared::{SHARED_BYTES, stride_loop};
-use super::walk::{Walk, Walker};
-use super::{Chain, Walked};
+use super::walk::{OperandWalk, Walker};
+use super::{ErasedChain, WalkedArray};
 use crate::array::{Array, Order};
 use crate::runtime::Mode;
 use crate::{Error, Result, Val, block};
@@ -24,12 +24,12 @@ const SHARED_BINS: usize = SHARED_BYTES / size_of::<u32>();
 /// A bin's number is found in 32 bits.
 const MAX_BINS: usize = u32::MAX as usize;
 
-struct Histogram {
+struct HistogramTemplate {
     counts: usize,
     in_shared_memory: bool,
 }
 
-impl Template for Histogram {
+impl KernelTemplate for HistogramTemplate {
     fn key(&self) -> (&'static str, [usize; 3]) {
         ("array_histogram", [self.counts, self.in_shared_memory.into(), 0])
     }
@@ -76,7 +76,7 @@ impl Template for Histogram {
     }
 }
 
-impl Chain<'_> {
+impl ErasedChain<'_> {
     /// Counts the elements, which are `usize`, that equal each number below `bins`.
     #[track_caller]
     pub fn count_bins(&self, bins: usize) -> Result<Array<u64, 1>> {
@@ -85,14 +85,15 @@ impl Chain<'_> {
         }
         let (program, counts) = (TracedChain::trace(self, None, None)?, self.stream.zeros::<u64>(bins)?);
         if bins > 0 && !self.shape.contains(&0) {
-            let (mut walk, axes) = (Walk::new(&program.inputs), self.shape.len());
-            let operand = walk.add(Walked::in_span::<u64>(counts.span(), 0, vec![0; axes]), Mode::Update);
+            let (mut walk, axes) = (OperandWalk::new(&program.inputs), self.shape.len());
+            let operand =
+                walk.add(WalkedArray::in_span::<u64>(counts.span(), 0, vec![0; axes]), Mode::Update);
             walk.set_group(0, &self.shape, 0..axes, walk.largest_input(&self.shape));
             walk.widen(0, self.stream.device());
             walk.map.extras = vec![bins];
             let threads = walk.map.count(0).div_ceil(THREADS * PLACES_OF_THREAD) * THREADS;
             program.launch(
-                &Histogram { counts: operand, in_shared_memory: bins <= SHARED_BINS },
+                &HistogramTemplate { counts: operand, in_shared_memory: bins <= SHARED_BINS },
                 &walk,
                 threads,
             )?;

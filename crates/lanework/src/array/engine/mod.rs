@@ -25,7 +25,7 @@ use lanework_stage::trace::Node;
 use lanework_stage::value::Layout;
 
 pub(super) use self::program::FILE;
-use self::steps::{Action, Step};
+use self::steps::{ChainStep, StepAction};
 pub(crate) use self::stored::Stored;
 use super::strides::broadcast_shapes;
 use super::{Array, ArrayView, Order};
@@ -37,7 +37,7 @@ type Combine<'a> = &'a dyn Fn(&[Node]) -> Vec<Node>;
 
 /// An array that is read in step with the result.
 #[derive(Clone)]
-pub(super) struct Walked<'a> {
+pub(super) struct WalkedArray<'a> {
     /// `None` if an element is just its own position.
     memory: Option<(Span<'a>, Rc<Layout>)>,
     offset: usize,
@@ -45,7 +45,7 @@ pub(super) struct Walked<'a> {
     steps: Vec<isize>,
 }
 
-impl<'a> Walked<'a> {
+impl<'a> WalkedArray<'a> {
     pub fn of<T: DeviceValue, const N: usize>(view: &ArrayView<'a, T, N>) -> Self {
         Self::in_span::<T>(view.memory.into_span(), view.strides.offset, view.strides.steps.into())
     }
@@ -118,32 +118,32 @@ impl Deref for ChainStream<'_> {
 
 /// A chain of operations, without its types.
 #[derive(Clone)]
-pub(super) struct Chain<'a> {
+pub(super) struct ErasedChain<'a> {
     pub stream: ChainStream<'a>,
     pub shape: Vec<usize>,
-    last: Rc<Step<'a>>,
+    last: Rc<ChainStep<'a>>,
 }
 
-impl<'a> Chain<'a> {
+impl<'a> ErasedChain<'a> {
     /// The elements of one operand.
-    pub fn of(stream: ChainStream<'a>, shape: Vec<usize>, operand: Walked<'a>) -> Self {
-        let last = Step::new(Vec::new(), Action::Read(operand.ready_to_repeat(&shape)));
+    pub fn of(stream: ChainStream<'a>, shape: Vec<usize>, operand: WalkedArray<'a>) -> Self {
+        let last = ChainStep::new(Vec::new(), StepAction::Read(operand.ready_to_repeat(&shape)));
         Self { stream, shape, last }
     }
 
     pub fn of_owned<T: DeviceValue, const N: usize>(array: Array<T, N>) -> Self {
         let (stream, shape) = (array.device().into(), array.shape().into());
-        Self { stream, shape, last: Step::new(Vec::new(), Action::ReadOwned(Box::new(array))) }
+        Self { stream, shape, last: ChainStep::new(Vec::new(), StepAction::ReadOwned(Box::new(array))) }
     }
 
     /// Elements that have no scalars.
     pub fn empty(stream: ChainStream<'a>, shape: Vec<usize>) -> Self {
-        Self { stream, shape, last: Step::new(Vec::new(), Action::Join) }
+        Self { stream, shape, last: ChainStep::new(Vec::new(), StepAction::Join) }
     }
 
     /// One element, with no axis.
     pub fn constant(stream: ChainStream<'a>, scalars: Vec<Node>) -> Self {
-        Self { stream, shape: Vec::new(), last: Step::new(Vec::new(), Action::Constant(scalars)) }
+        Self { stream, shape: Vec::new(), last: ChainStep::new(Vec::new(), StepAction::Constant(scalars)) }
     }
 
     pub fn on(self, stream: &'a Stream) -> Self {
@@ -162,13 +162,13 @@ impl<'a> Chain<'a> {
 
     /// `function` of each element's scalars.
     pub fn map(self, function: impl Fn(Vec<Node>) -> Vec<Node> + 'a) -> Self {
-        Self { last: Step::new(vec![self.last], Action::Map(Box::new(function))), ..self }
+        Self { last: ChainStep::new(vec![self.last], StepAction::Map(Box::new(function))), ..self }
     }
 
     /// Each element beside the matching one of `other`.
     pub fn join(self, other: Self) -> Result<Self> {
         let shape = broadcast_shapes(&self.shape, &other.shape)?;
-        Ok(Self { shape, last: Step::new(vec![self.last, other.last], Action::Join), ..self })
+        Ok(Self { shape, last: ChainStep::new(vec![self.last, other.last], StepAction::Join), ..self })
     }
 
     /// `function` of each element's scalars and of a whole buffer.
@@ -180,12 +180,12 @@ impl<'a> Chain<'a> {
         let (name, layout) = (lookup.name, lookup.layout.clone());
         let index =
             move |scalars, memory| function(scalars, TypedPlace::whole_memory(name, memory, layout.clone()));
-        Self { last: Step::new(vec![self.last], Action::LookUp(lookup, Box::new(index))), ..self }
+        Self { last: ChainStep::new(vec![self.last], StepAction::LookUp(lookup, Box::new(index))), ..self }
     }
 
     /// The order that is closest to that of the first array with two long axes.
     pub fn order(&self) -> Order {
-        let order_of = |operand: Walked| {
+        let order_of = |operand: WalkedArray| {
             let mut steps =
                 operand.steps.iter().zip(&self.shape).filter(|&(&step, &side)| step != 0 && side > 1);
             let (first, last) = (steps.next()?.0.abs(), steps.next_back()?.0.abs());

@@ -6,8 +6,8 @@ use lanework_stage::trace::{self, Node, record};
 use lanework_stage::value::Layout;
 
 use super::steps::{Reads, trace_steps};
-use super::walk::{Walk, WalkForm, Walker};
-use super::{Chain, Combine, Lookup, Walked};
+use super::walk::{OperandWalk, WalkForm, Walker};
+use super::{Combine, ErasedChain, Lookup, WalkedArray};
 use crate::array::MACHINERY;
 use crate::runtime::{Argument, Mode};
 use crate::strided::KernelCache;
@@ -50,7 +50,7 @@ impl ChainCode {
 }
 
 /// What a template is told beside the code and the pattern of the strides. It is part of the key.
-pub(super) trait Template {
+pub(super) trait KernelTemplate {
     /// The name of the kernel, and the numbers that decide its code.
     fn key(&self) -> (&'static str, [usize; 3]);
 
@@ -62,10 +62,10 @@ pub(super) trait Template {
 }
 
 pub(super) struct TracedChain<'a> {
-    source: &'a Chain<'a>,
+    source: &'a ErasedChain<'a>,
     pub code: ChainCode,
     /// The chain's operands, each once.
-    pub inputs: Vec<Walked<'a>>,
+    pub inputs: Vec<WalkedArray<'a>>,
     lookups: Vec<&'a Lookup<'a>>,
     parameters: Vec<u8>,
 }
@@ -73,7 +73,11 @@ pub(super) struct TracedChain<'a> {
 type Key = (ChainCode, WalkForm, (&'static str, [usize; 3]));
 
 impl<'a> TracedChain<'a> {
-    pub fn trace(source: &'a Chain<'a>, combine: Option<Combine>, check: Option<Combine>) -> Result<Self> {
+    pub fn trace(
+        source: &'a ErasedChain<'a>,
+        combine: Option<Combine>,
+        check: Option<Combine>,
+    ) -> Result<Self> {
         let steps = source.last.in_order();
         let Reads { inputs, types, ranges, lookups } = Reads::of(&steps, source.shape.len())?;
         let (mut module, (numbers, element, combine, check)) = trace::library(MACHINERY, || {
@@ -99,7 +103,7 @@ impl<'a> TracedChain<'a> {
 
     /// Launches `threads` threads of the kernel that `template` builds for `walk`.
     #[track_caller]
-    pub fn launch(&self, template: &dyn Template, walk: &Walk, threads: usize) -> Result<()> {
+    pub fn launch(&self, template: &dyn KernelTemplate, walk: &OperandWalk, threads: usize) -> Result<()> {
         static KERNELS: KernelCache<Key, Kernel> = KernelCache::new();
         let (stream, key) = (&*self.source.stream, (self.code.clone(), walk.form(), template.key()));
         stream.device().usable()?;
@@ -113,7 +117,7 @@ impl<'a> TracedChain<'a> {
     }
 }
 
-fn build((code, form, (name, _)): &Key, template: &dyn Template) -> Result<Kernel> {
+fn build((code, form, (name, _)): &Key, template: &dyn KernelTemplate) -> Result<Kernel> {
     let block = template.block_threads().map(|threads| [threads as u64, 1, 1]);
     let attributes = Attributes { name, block, fuse: true };
     let module =

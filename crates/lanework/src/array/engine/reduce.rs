@@ -9,10 +9,10 @@ use lanework_stage::stage::flow::when;
 use lanework_stage::trace::Node;
 use lanework_stage::value::{Compares, Layout};
 
-use super::program::{ChainCode, Template, TracedChain};
+use super::program::{ChainCode, KernelTemplate, TracedChain};
 use super::shared::{Board, block_threads, change_if, stride_loop};
-use super::walk::{Walk, Walker};
-use super::{Chain, Combine, Walked};
+use super::walk::{OperandWalk, Walker};
+use super::{Combine, ErasedChain, WalkedArray};
 use crate::array::Array;
 use crate::runtime::{Mode, Span};
 use crate::{DeviceKind, DeviceValue, Result, Val, block};
@@ -61,7 +61,7 @@ fn tree(code: &ChainCode, mut terms: Vec<Vec<Node>>, results: usize) -> Vec<Node
     terms.concat()
 }
 
-impl Template for Reduce {
+impl KernelTemplate for Reduce {
     fn key(&self) -> (&'static str, [usize; 3]) {
         let order = usize::from(self.is_along_memory) + usize::from(self.is_in_stretches);
         ("array_reduce", [self.threads, self.lanes, order])
@@ -146,7 +146,7 @@ impl Template for Reduce {
     }
 }
 
-impl<'a> Walked<'a> {
+impl<'a> WalkedArray<'a> {
     /// The results of a reduction, which lie in `span` as the elements of `like` do in its buffer.
     pub(super) fn of_results<T: DeviceValue, const N: usize>(
         span: Span<'a>,
@@ -158,7 +158,7 @@ impl<'a> Walked<'a> {
     }
 }
 
-impl Chain<'_> {
+impl ErasedChain<'_> {
     /// Reduces the axes whose length in `target` is 1. None of them may be empty.
     #[track_caller]
     pub fn reduce_into<T: DeviceValue, const N: usize>(
@@ -169,13 +169,13 @@ impl Chain<'_> {
         if target.is_empty() {
             return Ok(());
         }
-        let operand = Walked::of_results(target.memory.span(), T::layout().into(), target);
+        let operand = WalkedArray::of_results(target.memory.span(), T::layout().into(), target);
         self.reduce_operand(operand, target.len(), combine)
     }
 
     /// `target` is dense, has `length` elements, and has the step 0 along each reduced axis.
     #[track_caller]
-    pub(super) fn reduce_operand(&self, target: Walked, length: usize, combine: Combine) -> Result<()> {
+    pub(super) fn reduce_operand(&self, target: WalkedArray, length: usize, combine: Combine) -> Result<()> {
         let program = TracedChain::trace(self, Some(combine), None)?;
         let (_, _, parts) = self.plan(&program, &target);
         let (_, layout) = target.memory.clone().expect("results lie in memory");
@@ -193,21 +193,25 @@ impl Chain<'_> {
             return program.launch(&template, &walk, threads);
         };
         let mut operand =
-            Walked { memory: Some((partial.span(), layout)), offset: 0, steps: target.steps.clone() };
+            WalkedArray { memory: Some((partial.span(), layout)), offset: 0, steps: target.steps.clone() };
         let (walk, threads, template) = launch(operand.clone());
         program.launch(&template, &walk, threads)?;
 
         let kept =
             self.shape.iter().zip(&target.steps).map(|(&side, &step)| if step == 0 { 1 } else { side });
         operand.steps.push(length as isize);
-        let target = Walked { steps: [&target.steps[..], &[0]].concat(), ..target.clone() };
-        Chain::of(self.stream.clone(), kept.chain([parts]).collect(), operand)
+        let target = WalkedArray { steps: [&target.steps[..], &[0]].concat(), ..target.clone() };
+        ErasedChain::of(self.stream.clone(), kept.chain([parts]).collect(), operand)
             .reduce_operand(target, length, combine)
     }
 
     /// The walk, the kernel, and the number of blocks that share each result.
-    fn plan<'a>(&self, program: &TracedChain<'a>, target: &Walked<'a>) -> (Walk<'a>, Reduce, usize) {
-        let mut walk = Walk::new(&program.inputs);
+    fn plan<'a>(
+        &self,
+        program: &TracedChain<'a>,
+        target: &WalkedArray<'a>,
+    ) -> (OperandWalk<'a>, Reduce, usize) {
+        let mut walk = OperandWalk::new(&program.inputs);
         let (output, leader, axes) =
             (walk.add(target.clone(), Mode::Overwrite), walk.largest_input(&self.shape), 0..self.shape.len());
         walk.set_group(KEPT, &self.shape, axes.clone().filter(|&axis| target.steps[axis] != 0), leader);

@@ -9,11 +9,11 @@ use lanework_stage::stage::flow::when;
 use lanework_stage::trace::Node;
 use lanework_stage::value::{Compares, Layout};
 
-use super::program::{ChainCode, Template, TracedChain};
+use super::program::{ChainCode, KernelTemplate, TracedChain};
 use super::scan_once::ScanOnce;
 use super::shared::{Board, block_threads, change_if};
-use super::walk::{Walk, Walker};
-use super::{Chain, Combine, Walked};
+use super::walk::{OperandWalk, Walker};
+use super::{Combine, ErasedChain, WalkedArray};
 use crate::runtime::Mode;
 use crate::{Buffer, Result, Val, block};
 
@@ -49,7 +49,7 @@ impl Scan {
     }
 }
 
-impl Template for Scan {
+impl KernelTemplate for Scan {
     fn key(&self) -> (&'static str, [usize; 3]) {
         ("array_scan", [self.threads, self.output.unwrap_or(usize::MAX), self.totals.unwrap_or(usize::MAX)])
     }
@@ -122,13 +122,13 @@ impl Template for Scan {
     }
 }
 
-impl Chain<'_> {
+impl ErasedChain<'_> {
     /// Scans all elements as one sequence, whose `axes` come slowest first. `target` is new, and gets as many of each
     /// result's scalars as it has room for. `check` sees each result with the element after it.
     #[track_caller]
     pub(super) fn scan_sequence(
         &self,
-        target: &Walked,
+        target: &WalkedArray,
         axes: &[usize],
         combine: Combine,
         check: Option<Combine>,
@@ -141,7 +141,7 @@ impl Chain<'_> {
         let (sums, scanned, notes): (Buffer<u8>, Buffer<u8>, Buffer<u64>);
         // Both launches walk the target, so that they agree on the width, and so on the tiles.
         let plan = |totals: Option<(_, Mode)>| {
-            let mut walk = Walk::new(&program.inputs);
+            let mut walk = OperandWalk::new(&program.inputs);
             let output = walk.add(target.clone(), Mode::Overwrite);
             let totals = totals.map(|(operand, mode)| walk.add(operand, mode));
             walk.set_group(0, &self.shape, axes.iter().copied(), None);
@@ -155,17 +155,20 @@ impl Chain<'_> {
         }
         if let Some(once) = ScanOnce::plan(self.stream.device(), program.code.types(), &walk, output) {
             notes = self.stream.zeros(once.words())?;
-            let operand = Walked::in_span::<u64>(notes.span(), 0, vec![0; axes.len()]);
+            let operand = WalkedArray::in_span::<u64>(notes.span(), 0, vec![0; axes.len()]);
             return program.launch(&once, &plan(Some((operand, Mode::Update))).0, once.threads());
         }
         let layout = Rc::new(Layout::of(program.code.types().iter().copied()));
         let bytes = tiles * layout.size;
         (sums, scanned) = (self.stream.unfilled(bytes)?, self.stream.unfilled(bytes)?);
-        let of =
-            |totals, steps| Walked { memory: Some((Buffer::span(totals), layout.clone())), offset: 0, steps };
+        let of = |totals, steps| WalkedArray {
+            memory: Some((Buffer::span(totals), layout.clone())),
+            offset: 0,
+            steps,
+        };
         let (walk, _, totals) = plan(Some((of(&sums, vec![0; axes.len()]), Mode::Overwrite)));
         program.launch(&Scan { threads, output: None, totals }, &walk, tiles * threads)?;
-        Chain::of(self.stream.clone(), vec![tiles], of(&sums, vec![1])).scan_sequence(
+        ErasedChain::of(self.stream.clone(), vec![tiles], of(&sums, vec![1])).scan_sequence(
             &of(&scanned, vec![1]),
             &[0],
             combine,

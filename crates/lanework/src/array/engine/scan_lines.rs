@@ -8,10 +8,10 @@ use lanework_stage::stage::flow::when;
 use lanework_stage::trace::{Compute, Node};
 use lanework_stage::value::Compares;
 
-use super::program::{ChainCode, Template, TracedChain};
+use super::program::{ChainCode, KernelTemplate, TracedChain};
 use super::shared::{change_if, stride_loop};
-use super::walk::{Walk, Walker};
-use super::{Chain, Combine, Walked};
+use super::walk::{OperandWalk, Walker};
+use super::{Combine, ErasedChain, WalkedArray};
 use crate::array::Array;
 use crate::array::strides::check_axis;
 use crate::runtime::Mode;
@@ -30,7 +30,7 @@ struct ThreadPerLine {
     output: usize,
 }
 
-impl Template for ThreadPerLine {
+impl KernelTemplate for ThreadPerLine {
     fn key(&self) -> (&'static str, [usize; 3]) {
         ("array_scan_lines", [self.output, 0, 0])
     }
@@ -61,7 +61,7 @@ fn unflag(pair: &[Node]) -> (Vec<Node>, [Val<bool>; 2]) {
     ([&a[..leaves], &b[..leaves]].concat(), [a, b].map(|element| Val::new(element[leaves])))
 }
 
-impl Chain<'_> {
+impl ErasedChain<'_> {
     /// Scans along `axis`, or else all elements in row-major order, into a new array of the chain's shape. `check` sees
     /// each result with the element after it.
     #[track_caller]
@@ -73,21 +73,21 @@ impl Chain<'_> {
         check: Option<Combine>,
     ) -> Result<()> {
         axis.map_or(Ok(()), |axis| check_axis(&self.shape, axis))?;
-        let operand = Walked::of(&target.view());
+        let operand = WalkedArray::of(&target.view());
         let Some(axis) = axis.filter(|&axis| target.len() > self.shape[axis]) else {
             return self.scan_sequence(&operand, &Vec::from_iter(0..N), combine, check);
         };
         let (others, length) = ((0..N).filter(|&other| other != axis), self.shape[axis]);
         if length <= SHORT_LINE || target.len() / length >= MANY_LINES && operand.steps[axis] != 1 {
             let program = TracedChain::trace(&self, Some(combine), check)?;
-            let mut walk = Walk::new(&program.inputs);
+            let mut walk = OperandWalk::new(&program.inputs);
             let output = walk.add(operand, Mode::Overwrite);
             walk.set_group(ACROSS, &self.shape, others, Some(output));
             walk.set_group(ALONG, &self.shape, axis..axis + 1, None);
             return program.launch(&ThreadPerLine { output }, &walk, walk.map.count(ACROSS));
         }
-        let along = Walked::position((0..N).map(|other| isize::from(other == axis)).collect());
-        let indices = Chain::of(self.stream.clone(), self.shape.clone(), along);
+        let along = WalkedArray::position((0..N).map(|other| isize::from(other == axis)).collect());
+        let indices = ErasedChain::of(self.stream.clone(), self.shape.clone(), along);
         let flagged = self.join(indices.map(|index| vec![Val::<usize>::new(index[0]).equals(0.into()).0]))?;
         let combine_flagged = |pair: &[Node]| {
             let (both, [earlier_starts, starts]) = unflag(pair);

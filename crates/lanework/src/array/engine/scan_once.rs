@@ -9,9 +9,9 @@ use lanework_stage::stage::flow::when;
 use lanework_stage::trace::{Compute, Node, record};
 use lanework_stage::value::Compares;
 
-use super::program::{ChainCode, Template};
+use super::program::{ChainCode, KernelTemplate};
 use super::shared::{Board, change_if};
-use super::walk::{Walk, Walker};
+use super::walk::{OperandWalk, Walker};
 use crate::{Device, DeviceKind, Val, block, select};
 
 const LANES: usize = 32;
@@ -163,7 +163,7 @@ impl Notes<'_> {
 
 impl ScanOnce {
     /// `None` if it does not suit the device or the elements.
-    pub fn plan(device: &Device, types: &[Type], walk: &Walk, output: usize) -> Option<Self> {
+    pub fn plan(device: &Device, types: &[Type], walk: &OperandWalk, output: usize) -> Option<Self> {
         let note_words: usize = types.iter().copied().map(words_of).sum();
         if device.kind() != DeviceKind::Cuda || !(1..=MAX_WORDS).contains(&note_words) {
             return None;
@@ -183,7 +183,7 @@ impl ScanOnce {
     }
 }
 
-impl Template for ScanOnce {
+impl KernelTemplate for ScanOnce {
     fn key(&self) -> (&'static str, [usize; 3]) {
         ("array_scan_once", [self.rounds, self.output, 0])
     }

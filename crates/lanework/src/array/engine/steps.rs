@@ -7,7 +7,7 @@ use lanework_ir::{MemoryId, Type};
 use lanework_stage::trace::Node;
 use rustc_hash::FxHashMap;
 
-use super::{Lookup, Walked};
+use super::{Lookup, WalkedArray};
 use crate::{Array, DeviceValue, Error, ErrorKind, Result};
 
 /// A template repeats a chain's code many times, and a GPU's compiler takes too long for more steps.
@@ -16,14 +16,14 @@ const MAX_STEPS: usize = 10_000;
 /// No device takes the arguments for more.
 const MAX_ARRAYS: usize = 1024;
 
-pub(super) struct Step<'a> {
-    inputs: Vec<Rc<Step<'a>>>,
-    action: Action<'a>,
+pub(super) struct ChainStep<'a> {
+    inputs: Vec<Rc<ChainStep<'a>>>,
+    action: StepAction<'a>,
 }
 
 /// How a step makes the scalars of its element from those of all its inputs.
-pub(super) enum Action<'a> {
-    Read(Walked<'a>),
+pub(super) enum StepAction<'a> {
+    Read(WalkedArray<'a>),
     /// An array that the chain keeps alive.
     ReadOwned(Box<dyn OwnedArray>),
     Constant(Vec<Node>),
@@ -33,18 +33,18 @@ pub(super) enum Action<'a> {
 }
 
 pub(super) trait OwnedArray {
-    fn walked(&self) -> Walked<'_>;
+    fn walked(&self) -> WalkedArray<'_>;
 }
 
 impl<T: DeviceValue, const N: usize> OwnedArray for Array<T, N> {
-    fn walked(&self) -> Walked<'_> {
-        Walked::of(&self.view()).ready_to_repeat(&self.shape())
+    fn walked(&self) -> WalkedArray<'_> {
+        WalkedArray::of(&self.view()).ready_to_repeat(&self.shape())
     }
 }
 
-impl Action<'_> {
+impl StepAction<'_> {
     /// What it reads, if anything, with steps for so many axes.
-    pub fn operand(&self, axes: usize) -> Option<Walked<'_>> {
+    pub fn operand(&self, axes: usize) -> Option<WalkedArray<'_>> {
         match self {
             Self::Read(operand) => Some(operand.with_axes(axes)),
             Self::ReadOwned(array) => Some(array.walked().with_axes(axes)),
@@ -56,14 +56,14 @@ impl Action<'_> {
 type Indexing<'a> = Box<dyn Fn(Vec<Node>, MemoryId) -> Vec<Node> + 'a>;
 
 /// A step, and the places of its inputs among the steps before it.
-pub(super) type Placed<'s, 'a> = (&'s Action<'a>, Vec<usize>);
+pub(super) type Placed<'s, 'a> = (&'s StepAction<'a>, Vec<usize>);
 
-impl<'a> Step<'a> {
-    pub fn new(inputs: Vec<Rc<Self>>, action: Action<'a>) -> Rc<Self> {
+impl<'a> ChainStep<'a> {
+    pub fn new(inputs: Vec<Rc<Self>>, action: StepAction<'a>) -> Rc<Self> {
         Rc::new(Self { inputs, action })
     }
 
-    pub fn action(&self) -> &Action<'a> {
+    pub fn action(&self) -> &StepAction<'a> {
         &self.action
     }
 
@@ -86,7 +86,7 @@ impl<'a> Step<'a> {
     }
 }
 
-impl Drop for Step<'_> {
+impl Drop for ChainStep<'_> {
     fn drop(&mut self) {
         while let Some(input) = self.inputs.pop() {
             if let Some(mut last_use) = Rc::into_inner(input) {
@@ -100,7 +100,7 @@ impl Drop for Step<'_> {
 #[derive(Default)]
 pub(super) struct Reads<'a> {
     /// Each operand once, and the types of all their scalars.
-    pub inputs: Vec<Walked<'a>>,
+    pub inputs: Vec<WalkedArray<'a>>,
     pub types: Vec<Type>,
     /// For each step that reads an operand, its place among those scalars.
     pub ranges: Vec<Range<usize>>,
@@ -114,14 +114,14 @@ impl<'a> Reads<'a> {
             let message = format!("a chain has more than {most} {what}; call `eval` on a part of it");
             Err(Error::new(ErrorKind::Limit, message))
         };
-        if steps.iter().filter(|(action, _)| matches!(action, Action::Map(_))).count() > MAX_STEPS {
+        if steps.iter().filter(|(action, _)| matches!(action, StepAction::Map(_))).count() > MAX_STEPS {
             return too_many("steps", MAX_STEPS);
         }
         let mut reads = Self::default();
         for (action, _) in steps {
             if let Some(operand) = action.operand(axes) {
                 reads.add(operand);
-            } else if let Action::LookUp(lookup, _) = action {
+            } else if let StepAction::LookUp(lookup, _) = action {
                 reads.lookups.push(lookup);
             }
             if reads.inputs.len() + reads.lookups.len() > MAX_ARRAYS {
@@ -131,8 +131,9 @@ impl<'a> Reads<'a> {
         Ok(reads)
     }
 
-    fn add(&mut self, operand: Walked<'a>) {
-        let first = self.inputs.iter().take_while(|input| !input.is_same(&operand)).map(Walked::leaves).sum();
+    fn add(&mut self, operand: WalkedArray<'a>) {
+        let first =
+            self.inputs.iter().take_while(|input| !input.is_same(&operand)).map(WalkedArray::leaves).sum();
         self.ranges.push(first..first + operand.leaves());
         if !self.inputs.iter().any(|input| input.is_same(&operand)) {
             match &operand.memory {
@@ -154,11 +155,13 @@ pub(super) fn trace_steps(
     for (action, inputs) in steps {
         let scalars = inputs.iter().flat_map(|&input| &results[input]).copied().collect();
         results.push(match action {
-            Action::Read(_) | Action::ReadOwned(_) => reads.next().expect("each operand is declared"),
-            Action::Constant(scalars) => scalars.clone(),
-            Action::Join => scalars,
-            Action::Map(function) => function(scalars),
-            Action::LookUp(_, index) => index(scalars, memories.next().expect("each look-up is declared")),
+            StepAction::Read(_) | StepAction::ReadOwned(_) => reads.next().expect("each operand is declared"),
+            StepAction::Constant(scalars) => scalars.clone(),
+            StepAction::Join => scalars,
+            StepAction::Map(function) => function(scalars),
+            StepAction::LookUp(_, index) => {
+                index(scalars, memories.next().expect("each look-up is declared"))
+            }
         });
     }
     results.pop().unwrap_or_default()

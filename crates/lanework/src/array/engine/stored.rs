@@ -1,13 +1,13 @@
 //! A chain's elements in memory, for code that takes an address and strides.
 
-use super::steps::Action;
-use super::{Chain, ChainStream, Walked};
+use super::steps::StepAction;
+use super::{ChainStream, ErasedChain, WalkedArray};
 use crate::array::Order;
 use crate::array::strides::{count, dense_steps};
 use crate::runtime::{Mode, Span};
 use crate::{Buffer, DeviceValue, Result};
 
-enum Holder<'a, T> {
+enum ElementOwner<'a, T> {
     Lent(Span<'a>),
     Own(Buffer<T>),
 }
@@ -15,7 +15,7 @@ enum Holder<'a, T> {
 /// Strided elements, whose number of axes is known only at run time. An axis of length 1 has the step 0.
 pub(crate) struct Stored<'a, T> {
     stream: ChainStream<'a>,
-    holder: Holder<'a, T>,
+    holder: ElementOwner<'a, T>,
     pub offset: usize,
     pub shape: Vec<usize>,
     pub steps: Vec<isize>,
@@ -25,14 +25,14 @@ impl<'a, T: DeviceValue> Stored<'a, T> {
     /// The memory that holds them.
     pub fn span(&self) -> Span<'_> {
         match &self.holder {
-            Holder::Lent(span) => *span,
-            Holder::Own(buffer) => buffer.span(),
+            ElementOwner::Lent(span) => *span,
+            ElementOwner::Own(buffer) => buffer.span(),
         }
     }
 
-    pub(in crate::array) fn chain(&self) -> Chain<'_> {
-        let operand = Walked::in_span::<T>(self.span(), self.offset, self.steps.clone());
-        Chain::of(self.stream.clone(), self.shape.clone(), operand)
+    pub(in crate::array) fn chain(&self) -> ErasedChain<'_> {
+        let operand = WalkedArray::in_span::<T>(self.span(), self.offset, self.steps.clone());
+        ErasedChain::of(self.stream.clone(), self.shape.clone(), operand)
     }
 
     /// Just their memory, if they follow each other in row-major order.
@@ -46,21 +46,21 @@ impl<'a, T: DeviceValue> Stored<'a, T> {
     #[track_caller]
     pub fn repack(&self) -> Result<Self> {
         let Stored { holder, steps, .. } = self.chain().pack_by_rows::<T>()?;
-        let Holder::Own(buffer) = holder else { unreachable!("a copy is new") };
+        let ElementOwner::Own(buffer) = holder else { unreachable!("a copy is new") };
         let (stream, shape) = (self.stream.clone(), self.shape.clone());
-        Ok(Self { stream, holder: Holder::Own(buffer), offset: 0, shape, steps })
+        Ok(Self { stream, holder: ElementOwner::Own(buffer), offset: 0, shape, steps })
     }
 }
 
-impl<'a> Chain<'a> {
+impl<'a> ErasedChain<'a> {
     /// Its elements where they are, if it only reads an array.
     pub fn in_place<T>(&self) -> Option<Stored<'a, T>> {
-        let Action::Read(read @ Walked { memory: Some((span, _)), .. }) = self.last.action() else {
+        let StepAction::Read(read @ WalkedArray { memory: Some((span, _)), .. }) = self.last.action() else {
             return None;
         };
-        let Walked { offset, steps, .. } = read.with_axes(self.shape.len());
+        let WalkedArray { offset, steps, .. } = read.with_axes(self.shape.len());
         let (stream, shape) = (self.stream.clone(), self.shape.clone());
-        Some(Stored { stream, holder: Holder::Lent(*span), offset, shape, steps })
+        Some(Stored { stream, holder: ElementOwner::Lent(*span), offset, shape, steps })
     }
 
     /// Computes the elements into a new buffer, in which `axes` come slowest first. It gives the steps too.
@@ -70,7 +70,7 @@ impl<'a> Chain<'a> {
         let sides: Vec<_> = axes.iter().map(|&axis| self.shape[axis]).collect();
         let mut steps = vec![0; axes.len()];
         axes.iter().zip(dense_steps(&sides, Order::RowMajor)).for_each(|(&axis, step)| steps[axis] = step);
-        let target = Walked::in_span::<T>(buffer.span(), 0, steps).ready_to_repeat(&self.shape);
+        let target = WalkedArray::in_span::<T>(buffer.span(), 0, steps).ready_to_repeat(&self.shape);
         let steps = target.steps.clone();
         self.run(Some((target, Mode::Overwrite)))?;
         Ok((buffer, steps))
@@ -80,6 +80,6 @@ impl<'a> Chain<'a> {
     pub fn pack_by_rows<T: DeviceValue>(&self) -> Result<Stored<'a, T>> {
         let (buffer, steps) = self.pack(&Vec::from_iter(0..self.shape.len()))?;
         let (stream, shape) = (self.stream.clone(), self.shape.clone());
-        Ok(Stored { stream, holder: Holder::Own(buffer), offset: 0, shape, steps })
+        Ok(Stored { stream, holder: ElementOwner::Own(buffer), offset: 0, shape, steps })
     }
 }

@@ -9,7 +9,7 @@ use lanework_stage::stage::format::Message;
 use lanework_stage::trace::{Compute, Node};
 use lanework_stage::value::{Compares, Layout};
 
-use super::{Chain, Combine, Walked};
+use super::{Combine, ErasedChain, WalkedArray};
 use crate::array::Array;
 use crate::array::lazy::at_caller;
 use crate::{DeviceValue, Result, Val};
@@ -51,7 +51,7 @@ fn without_carries() -> impl Fn(Vec<Node>, &[usize]) -> Vec<Node> {
     }
 }
 
-impl Chain<'_> {
+impl ErasedChain<'_> {
     /// As [`reduce_into`](Self::reduce_into), with a fault for a result that does not fit.
     #[track_caller]
     pub fn sum_into<T: DeviceValue, const N: usize>(self, target: &Array<T, N>, add: Combine) -> Result<()> {
@@ -63,7 +63,7 @@ impl Chain<'_> {
         layout.fields.extend(integers.iter().map(|_| (0, Type::I64)));
         let (layout, stream) = (Rc::new(Layout::packed(layout)), self.stream.clone());
         let sums = stream.unfilled::<u8>(target.len().saturating_mul(layout.size))?;
-        let operand = Walked::of_results(sums.span(), layout, target);
+        let operand = WalkedArray::of_results(sums.span(), layout, target);
         let add_both = |pair: &[Node]| {
             let (a, b) = pair.split_at(pair.len() / 2);
             let mut sum = add_with_carries(add, &[&a[..T::LEAVES], &b[..T::LEAVES]].concat(), integers);
@@ -75,7 +75,7 @@ impl Chain<'_> {
         let terms = self.map(|scalars| [scalars, vec![Node::of(0i64); integers.len()]].concat());
         terms.reduce_operand(operand.clone(), target.len(), &add_both)?;
         let checked = without_carries();
-        let sums = Chain::of(stream, target.shape().into(), operand);
+        let sums = ErasedChain::of(stream, target.shape().into(), operand);
         sums.map(move |sum| checked(sum, integers)).store_into(&target.view())
     }
 

@@ -1,11 +1,11 @@
-//! How a kernel finds the elements of strided arrays: on the host a [`Walk`], and in the kernel a [`Walker`].
+//! How a kernel finds the elements of strided arrays: on the host a [`OperandWalk`], and in the kernel a [`Walker`].
 
 use lanework_ir::{Atomic, Binary, MemoryId, Space, Type};
 use lanework_record::Slot;
 use lanework_stage::trace::{Compute, Node, record};
 use lanework_stage::value::Layout;
 
-use super::Walked;
+use super::WalkedArray;
 use super::program::declare;
 use crate::runtime::{Argument, Mode};
 use crate::strided::{IndexCode, Pattern, Stretch, StridedMap};
@@ -15,8 +15,8 @@ use crate::{Device, DeviceKind, Val};
 const VECTOR_BYTES: usize = 16;
 
 /// The operands of a launch, and where their elements are.
-pub(super) struct Walk<'a> {
-    operands: Vec<(Walked<'a>, Mode)>,
+pub(super) struct OperandWalk<'a> {
+    operands: Vec<(WalkedArray<'a>, Mode)>,
     inputs: usize,
     pub map: StridedMap,
     /// Neighbours along the fastest stretch of one group that a thread accesses at once.
@@ -24,7 +24,7 @@ pub(super) struct Walk<'a> {
     is_wide: Vec<bool>,
 }
 
-/// What a kernel's code assumes of a [`Walk`].
+/// What a kernel's code assumes of a [`OperandWalk`].
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct WalkForm {
     /// For each operand: its layout and whether it is written, unless it is a position.
@@ -35,8 +35,8 @@ pub(super) struct WalkForm {
     is_wide: Vec<bool>,
 }
 
-impl<'a> Walk<'a> {
-    pub fn new(inputs: &[Walked<'a>]) -> Self {
+impl<'a> OperandWalk<'a> {
+    pub fn new(inputs: &[WalkedArray<'a>]) -> Self {
         let operands = inputs.iter().map(|input| (input.clone(), Mode::Read)).collect();
         let mut map = StridedMap::default();
         map.starts.extend(inputs.iter().map(|input| input.offset));
@@ -44,7 +44,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Adds an operand that is not an input of the chain, or makes one writable, and gives its number.
-    pub fn add(&mut self, operand: Walked<'a>, mode: Mode) -> usize {
+    pub fn add(&mut self, operand: WalkedArray<'a>, mode: Mode) -> usize {
         if let Some(input) = self.operands.iter().position(|(input, _)| input.is_same(&operand)) {
             self.operands[input].1 = Mode::Update;
             return input;
@@ -56,7 +56,7 @@ impl<'a> Walk<'a> {
 
     /// The operand with the most memory to read, whose order the threads should follow.
     pub fn largest_input(&self, shape: &[usize]) -> Option<usize> {
-        let bytes = |operand: &Walked| {
+        let bytes = |operand: &WalkedArray| {
             let distinct =
                 shape.iter().zip(&operand.steps).filter(|(_, step)| **step != 0).map(|(side, _)| side);
             distinct
@@ -105,7 +105,7 @@ impl<'a> Walk<'a> {
     }
 
     pub fn form(&self) -> WalkForm {
-        let memory = |(operand, mode): &(Walked, Mode)| {
+        let memory = |(operand, mode): &(WalkedArray, Mode)| {
             operand.memory.as_ref().map(|(_, layout)| ((**layout).clone(), *mode != Mode::Read))
         };
         WalkForm {
@@ -131,7 +131,7 @@ fn alignment(layout: &Layout, width: usize) -> usize {
 /// Where each operand's element is.
 pub(super) type Offsets = Vec<Val<usize>>;
 
-/// A [`Walk`] inside its kernel.
+/// A [`OperandWalk`] inside its kernel.
 pub(super) struct Walker<'a> {
     form: &'a WalkForm,
     memories: Vec<Option<MemoryId>>,

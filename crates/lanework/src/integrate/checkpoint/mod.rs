@@ -19,8 +19,8 @@ use sha2::{Digest, Sha256};
 pub(super) use self::file::Checkpoint;
 use super::estimate::Totals;
 use super::quality::{FEWEST_EFFECTIVE_POINTS, Tails};
-use super::schedule::{self, FEWEST_POINTS, Schedule, Stage};
-use super::settings::Settings;
+use super::schedule::{self, FEWEST_POINTS, RunPhase, Schedule};
+use super::settings::SamplingSettings;
 use super::strata::Strata;
 use crate::Plan;
 use crate::function::PlanChoice;
@@ -35,7 +35,7 @@ pub(super) type Identity = Vec<(&'static str, String)>;
 
 /// A run between two iterations.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct State {
+pub(super) struct RunState {
     /// The plan, and the kind of device that it was made for.
     pub plan: Option<(String, PlanChoice)>,
     pub schedule: Schedule,
@@ -51,12 +51,12 @@ pub(super) struct State {
     pub totals: Totals,
     /// The cells of some points all over the box.
     pub probe: Vec<f64>,
-    pub origin: Origin,
+    pub origin: IntegrandOrigin,
 }
 
 /// What is known of the functions that a state was made with.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Origin {
+pub(super) enum IntegrandOrigin {
     SameFunctions,
     /// Their hashes differ from this run's, which they may for the same source.
     OtherRelease,
@@ -87,7 +87,7 @@ fn words(numbers: &[impl Debug]) -> String {
     numbers.iter().map(|number| format!("{number:?}")).collect::<Vec<_>>().join(" ")
 }
 
-impl State {
+impl RunState {
     pub fn to_text(&self, identity: &Identity) -> String {
         let plan = self.plan.as_ref().map_or("none".into(), |(device, PlanChoice { plan, waves })| {
             let settings = [waves.points, waves.warps, waves.groups, waves.merges, waves.blocks];
@@ -96,11 +96,11 @@ impl State {
         });
         let Self { schedule, iterations, points, evaluations, non_finite, ref totals, .. } = *self;
         let stage = match schedule.stage {
-            Stage::Searching { roots } => format!("searching {roots}"),
-            Stage::Training { done, widened, stalls, best } => {
+            RunPhase::Searching { roots } => format!("searching {roots}"),
+            RunPhase::Training { done, widened, stalls, best } => {
                 format!("training {done} {widened} {stalls} {best:?}")
             }
-            Stage::Counting { done } => format!("counting {done}"),
+            RunPhase::Counting { done } => format!("counting {done}"),
         };
         let fields = [
             ("release", RELEASE.to_owned()),
@@ -134,7 +134,12 @@ impl State {
     }
 
     /// The state in `saved`, which must have the identity and the sizes of this one. An error ends a sentence.
-    pub fn read_like(&self, saved: &[u8], identity: &Identity, settings: &Settings) -> Result<Self, String> {
+    pub fn read_like(
+        &self,
+        saved: &[u8],
+        identity: &Identity,
+        settings: &SamplingSettings,
+    ) -> Result<Self, String> {
         let text = String::from_utf8_lossy(saved);
         let lines = text.trim_start_matches('\u{feff}').split(['\r', '\n']);
         let lines: Vec<&str> = lines.map(str::trim_end).filter(|line| !line.is_empty()).collect();
@@ -151,12 +156,14 @@ impl State {
             return Err(damaged());
         }
         let is_from_other_release = field("release").ok_or_else(damaged)? != RELEASE;
-        let mut origin = Origin::SameFunctions;
+        let mut origin = IntegrandOrigin::SameFunctions;
         for (name, ours) in identity {
             match field(name).ok_or_else(damaged)? {
                 theirs if theirs == ours => {}
-                _ if name.ends_with("function") && is_version_1 => origin = Origin::Version1,
-                _ if name.ends_with("function") && is_from_other_release => origin = Origin::OtherRelease,
+                _ if name.ends_with("function") && is_version_1 => origin = IntegrandOrigin::Version1,
+                _ if name.ends_with("function") && is_from_other_release => {
+                    origin = IntegrandOrigin::OtherRelease
+                }
                 _ if name.ends_with("function") => {
                     return Err(format!("is of another {}", name.replace('_', " ")));
                 }
@@ -169,7 +176,7 @@ impl State {
     fn with_fields<'a>(
         &self,
         field: &dyn Fn(&str) -> Option<&'a str>,
-        settings: &Settings,
+        settings: &SamplingSettings,
         is_version_1: bool,
     ) -> Option<Self> {
         let floats = |name, like: &[f64]| {
@@ -219,23 +226,23 @@ impl State {
             tails,
             totals: Totals { iterations: counted, weight, cells, evidence },
             probe: numbers(field("probe")?).filter(|probe| probe.len() == self.probe.len())?,
-            origin: Origin::SameFunctions,
+            origin: IntegrandOrigin::SameFunctions,
         })
     }
 }
 
-fn read_schedule(text: &str, settings: &Settings, first_points: u64) -> Option<Schedule> {
+fn read_schedule(text: &str, settings: &SamplingSettings, first_points: u64) -> Option<Schedule> {
     let small = |word: &str| word.parse::<u8>().ok().map(u32::from);
     let (points, stage) = text.split_once(' ')?;
     let stage = match stage.split(' ').collect::<Vec<_>>()[..] {
-        ["searching", roots] => Stage::Searching { roots: small(roots)? },
-        ["training", done, widened, stalls, best] => Stage::Training {
+        ["searching", roots] => RunPhase::Searching { roots: small(roots)? },
+        ["training", done, widened, stalls, best] => RunPhase::Training {
             done: small(done)?,
             widened: small(widened)?,
             stalls: small(stalls)?,
             best: best.parse().ok()?,
         },
-        ["counting", done] => Stage::Counting { done: done.parse().ok().filter(|&done| done < u64::MAX)? },
+        ["counting", done] => RunPhase::Counting { done: done.parse().ok().filter(|&done| done < u64::MAX)? },
         _ => return None,
     };
     let points: u64 = points.parse().ok()?;

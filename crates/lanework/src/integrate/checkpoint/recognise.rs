@@ -1,10 +1,10 @@
 //! Knowing a checkpoint's functions by their values, where the hashes of their IR cannot tell.
 
-use super::{Origin, State};
+use super::{IntegrandOrigin, RunState};
 use crate::Result;
 use crate::integrate::estimate::{Estimate, Totals};
 use crate::integrate::grid;
-use crate::integrate::sampler::{Harvest, Map, Sampler};
+use crate::integrate::sampler::{ChunkSums, Map, Sampler};
 use crate::integrate::schedule::{self, FEWEST_POINTS, Iteration};
 use crate::integrate::strata::Strata;
 
@@ -16,12 +16,12 @@ const CHECK_POINTS: u64 = 1 << 16;
 const CHECK_DEVIATIONS: f64 = 6.0;
 
 fn first_chunk(sampler: &Sampler<'_>, iteration: &Iteration, map: &Map) -> Result<Vec<f64>> {
-    let mut harvest = Harvest::default();
+    let mut harvest = ChunkSums::default();
     sampler.run(iteration, map, 0..1, &mut harvest, |_| Ok(()))?;
     Ok(harvest.sums)
 }
 
-impl State {
+impl RunState {
     /// Whether the sampler has this state's functions. If so, it notes what they give at points all over the box.
     pub fn recognise(&mut self, sampler: &Sampler<'_>) -> Result<bool> {
         let settings = sampler.settings;
@@ -32,9 +32,9 @@ impl State {
         };
         let probe = cells(&everywhere)?;
         let is_same = match self.origin {
-            Origin::SameFunctions => true,
-            Origin::OtherRelease => self.has_probe(&probe) && self.has_result_of(sampler)?,
-            Origin::Version1 => {
+            IntegrandOrigin::SameFunctions => true,
+            IntegrandOrigin::OtherRelease => self.has_probe(&probe) && self.has_result_of(sampler)?,
+            IntegrandOrigin::Version1 => {
                 let in_a_corner = Iteration { chunk_points: FEWEST_POINTS, ..everywhere };
                 self.has_probe(&cells(&in_a_corner)?) && self.has_result_of(sampler)?
             }
