@@ -48,6 +48,10 @@ BY_SHAPES = [
     (special.jacobi, mp.jacobi, 2, [(6, 0.5, -0.5, 0.25)]),
 ]
 BY_ARGUMENTS = [
+    (np.tanh, mp.tanh, 0, [[0.5], [-9], [25]]),
+    (lambda x: np.tanh(x + 1j).real, lambda x: mp.tanh(x + 1j), 0, [[0.5], [-20]]),
+    (lambda x: np.tan(1 + 1j * x).real, lambda x: mp.tan(1 + 1j * x), 0, [[1], [-20]]),
+    (np.arctan2, mp.atan2, 0, [(3, -4), (2.0**70, 2.0**70)]),
     (special.gamma_q, upper_gamma, 1, [(2.5, 0.5), (10_000, 10_100)]),
     (special.gamma_p, lambda _, x: 1 - mp.exp(-x) * (1 + x), 1, [(2, 0)]),
     (special.beta_inc, lower_beta, 2, [(2, 3, 0), (400, 600, 0.375)]),
@@ -84,7 +88,7 @@ def compare(function, truth, by, points, tolerances):
     slopes = lanework.compile(lambda *p: [first(*p), grad(first, by)(*p)])
 
     def true_slopes(point):
-        with mp.workdps(60):
+        with mp.workdps(80):
             at, step = list(map(mp.mpf, point)), mp.mpf(2) ** -60
             below, here, above = (
                 mp.re(truth(*at[:by], at[by] + k * step, *at[by + 1 :]))

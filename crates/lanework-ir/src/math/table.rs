@@ -48,7 +48,7 @@ macro_rules! math_table {
                     { host: One(libm::cosh), near: &[Level], carries: NonFinite, sign: Plus, slopes: &["sinh(x)"] }
                 std Tanh tanh(x) => exponential::tanh {
                     host: One(libm::tanh), near: &[Smooth], carries: Nan, sign: OfOperand,
-                    slopes: &["(1 - value) * (1 + value)"]
+                    slopes: &["exp(-2 * if(x < 0, -x, x)) * (1 + if(x < 0, -value, value))^2"]
                 }
                 std Asinh asinh(x) => logarithm::asinh {
                     host: One(libm::asinh), near: &[Smooth], carries: NonFinite, sign: OfOperand,
@@ -94,7 +94,7 @@ macro_rules! math_table {
                 }
                 std Atan2 atan2(y, x) => inverse_trig::atan2 {
                     host: Two(libm::atan2), near: &[Cut, Cut], carries: Nan, spellings: &[(Julia, "atan")],
-                    slopes: &["x / (x^2 + y^2)", "-y / (x^2 + y^2)"]
+                    slopes: &["x / hypot(x, y) / hypot(x, y)", "-y / hypot(x, y) / hypot(x, y)"]
                 }
                 std Pow powf(base, exponent) => power::powf {
                     host: Two(libm::pow), near: &[Cut, Level], sign: PlusUnlessNegative,
@@ -609,13 +609,19 @@ macro_rules! math_table {
                 Ln1p ln_1p(z) => logarithm::ln_1p { near: &[Cut], abroad: Some("log1p"), slopes: &["1 / (1 + z)"] }
                 Sin sin(z) => exponential::sin { near: &[Smooth], slopes: &["cos(z)"] }
                 Cos cos(z) => exponential::cos { near: &[Smooth], slopes: &["-sin(z)"] }
-                Tan tan(z) => exponential::tan { near: &[Smooth], slopes: &["1 + value^2"] }
+                Tan tan(z) => exponential::tan {
+                    near: &[Smooth],
+                    slopes: &["exp(2 * i * if(im(value) < 0, -z, z)) * (1 - i * if(im(value) < 0, -value, value))^2"]
+                }
                 Asin asin(z) => inverse::asin { near: &[Cut], slopes: &["1 / cos(value)"] }
                 Acos acos(z) => inverse::acos { near: &[Cut], slopes: &["-1 / sin(value)"] }
                 Atan atan(z) => inverse::atan { near: &[Cut], slopes: &["1 / (1 + z^2)"] }
                 Sinh sinh(z) => exponential::sinh { near: &[Smooth], slopes: &["cosh(z)"] }
                 Cosh cosh(z) => exponential::cosh { near: &[Smooth], slopes: &["sinh(z)"] }
-                Tanh tanh(z) => exponential::tanh { near: &[Smooth], slopes: &["(1 - value) * (1 + value)"] }
+                Tanh tanh(z) => exponential::tanh {
+                    near: &[Smooth],
+                    slopes: &["exp(-2 * if(im(i * value) < 0, -z, z)) * (1 + if(im(i * value) < 0, -value, value))^2"]
+                }
                 Asinh asinh(z) => inverse::asinh { near: &[Cut], slopes: &["1 / cosh(value)"] }
                 Acosh acosh(z) => inverse::acosh { near: &[Cut], slopes: &["1 / sinh(value)"] }
                 Atanh atanh(z) => inverse::atanh { near: &[Cut], slopes: &["1 / ((1 - z) * (1 + z))"] }
