@@ -139,7 +139,7 @@ pub fn concatenate<'a, E: Expression<'a, N>, const N: usize>(
         ends.push(ends[ends.len() - 1].saturating_add(shape[axis]));
     }
     let resize = |other, side| if other == axis { ends[parts.len()] } else { side };
-    let mut joined = Lazy::allocate(&parts[0].source.clone()?, resize, Order::RowMajor)?;
+    let mut joined = Lazy::allocate(parts[0].chain()?, resize, Order::RowMajor)?;
     for (part, range) in parts.into_iter().zip(ends.windows(2)) {
         joined.view_mut().slice(axis, range[0]..range[1])?.assign(part)?;
     }
@@ -161,7 +161,7 @@ where
     }
     let side = |at: usize| if at == axis { parts.len() } else { first[at - usize::from(at > axis)] };
     let shape: [usize; K] = std::array::from_fn(side);
-    let memory = parts[0].source.clone()?.stream.unfilled(count(&shape)?)?;
+    let memory = parts[0].stream()?.unfilled(count(&shape)?)?;
     let mut stacked = Array::from_buffer(memory, shape, Order::RowMajor)?;
     for (place, part) in parts.into_iter().enumerate() {
         if let shape = part.shape()?

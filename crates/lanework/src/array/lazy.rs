@@ -70,12 +70,15 @@ impl<'a, T: DeviceValue, const N: usize> Lazy<'a, T, N> {
 
     /// The length of each axis, or the error in the chain.
     pub fn shape(&self) -> Result<[usize; N]> {
-        let source = self.source.as_ref().map_err(Error::clone)?;
-        Ok(std::array::from_fn(|axis| source.shape[axis]))
+        self.chain().map(|chain| std::array::from_fn(|axis| chain.shape[axis]))
+    }
+
+    pub(super) fn chain(&self) -> Result<&ErasedChain<'a>> {
+        self.source.as_ref().map_err(Error::clone)
     }
 
     pub(crate) fn stream(&self) -> Result<&Stream> {
-        Ok(&self.source.as_ref().map_err(Error::clone)?.stream)
+        Ok(&self.chain()?.stream)
     }
 
     pub(crate) fn map_as<Out: DeviceValue, U: DeviceValue>(

@@ -117,7 +117,7 @@ fn slices_at<const N: usize>(
     check_axis(&shape, axis)?;
     [shape[axis]] = chosen.shape()?;
     let spread: [usize; N] = std::array::from_fn(|other| if other == axis { shape[axis] } else { 1 });
-    let (stream, chosen) = (chosen.source.clone()?.stream, chosen.eval()?.reshape(spread)?);
+    let (stream, chosen) = (chosen.chain()?.stream.clone(), chosen.eval()?.reshape(spread)?);
     let mut all = Lazy::indices(stream.device(), shape).source?;
     all.stream = stream;
     Ok(Lazy::<[usize; N], N>::new(Ok(all)).zip_as(chosen.into_lazy(), move |mut index, chosen| {
@@ -306,7 +306,7 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
     /// The elements at which `marks`, which has their shape, holds.
     #[track_caller]
     pub(super) fn compact(self, marks: Lazy<bool, N>) -> Result<Array<T, 1>> {
-        let stream = self.source.clone()?.stream;
+        let stream = self.chain()?.stream.clone();
         let ends = marks.clone().on(&stream).map_as::<usize, _>(Val::cast::<usize>).scan(|a, b| a + b)?;
         let length = ends.memory.slice(ends.len().saturating_sub(1)..)?.to_vec()?.pop().unwrap_or(0);
         let kept = Array::from_buffer(stream.unfilled::<T>(length)?, [length], Order::RowMajor)?;

@@ -69,8 +69,8 @@ pub(super) fn single<T: DeviceValue, const N: usize>(reduced: Option<Array<T, N>
 }
 
 /// The number of elements that go into each result.
-pub(super) fn count_of<T, const N: usize>(lazy: &Lazy<T, N>, over: Over) -> Result<usize> {
-    let shape = &lazy.source.as_ref().map_err(Error::clone)?.shape;
+pub(super) fn count_of<T: DeviceValue, const N: usize>(lazy: &Lazy<T, N>, over: Over) -> Result<usize> {
+    let shape = &lazy.shape()?;
     if let Over::Axis(axis) = over {
         check_axis(shape, axis)?;
     }
@@ -80,7 +80,7 @@ pub(super) fn count_of<T, const N: usize>(lazy: &Lazy<T, N>, over: Over) -> Resu
 impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
     #[track_caller]
     fn allocate_reduced(&self, over: Over) -> Result<Array<T, N>> {
-        let source = self.source.as_ref().map_err(Error::clone)?;
+        let source = self.chain()?;
         Self::allocate(source, |axis, side| if over.has(axis) { 1 } else { side }, source.order())
     }
 
@@ -105,7 +105,7 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
         axis: usize,
         combine: impl Fn(Staged<T>, Staged<T>) -> Staged<T>,
     ) -> Result<Array<T, N>> {
-        let shape = self.source.as_ref().map_err(Error::clone)?.shape.clone();
+        let shape = self.shape()?;
         let empty = || Error::invalid(format!("axis {axis} of the shape {shape:?} has no element to reduce"));
         self.reduce_over(Over::Axis(axis), combine)?.ok_or_else(empty)
     }
@@ -146,7 +146,7 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
 impl<T: DeviceValue<Staged: PartialOrd>, const N: usize> Lazy<'_, T, N> {
     #[track_caller]
     pub(super) fn index_of(self, extreme: Extreme) -> Result<Option<[usize; N]>> {
-        let shape = self.source.as_ref().map_err(Error::clone)?.shape.clone();
+        let shape = self.shape()?;
         let steps = dense_steps(&shape, Order::RowMajor);
         let found = self.with_position(|_| steps.clone()).reduce(|a, b| extreme.of_placed(a, b))?;
         Ok(found
@@ -155,7 +155,7 @@ impl<T: DeviceValue<Staged: PartialOrd>, const N: usize> Lazy<'_, T, N> {
 
     #[track_caller]
     pub(super) fn indices_of(self, extreme: Extreme, axis: usize) -> Result<Array<usize, N>> {
-        let stream = self.source.as_ref().map_err(Error::clone)?.stream.clone();
+        let stream = self.chain()?.stream.clone();
         let placed = self.with_position(|_| (0..N).map(|other| isize::from(other == axis)).collect());
         let found = placed.reduce_along(axis, |a, b| extreme.of_placed(a, b))?;
         found.lazy().on(&stream).map_as(|(_, index)| index).eval()
@@ -189,7 +189,7 @@ impl<T: Real, const N: usize> Lazy<'_, T, N> {
     ) -> Result<Array<Out, N>> {
         let divisor = count_of(&self, over)?.checked_sub(correction).filter(|&rest| rest > 0);
         let divisor = Staged::<T>::of(divisor.map_or(f64::NAN, |divisor| divisor as f64));
-        let stream = self.source.as_ref().map_err(Error::clone)?.stream.clone();
+        let stream = self.chain()?.stream.clone();
         self.sum_over(over)?.lazy().on(&stream).map_as(move |sum| finish(sum / divisor)).eval()
     }
 

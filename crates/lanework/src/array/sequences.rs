@@ -178,7 +178,7 @@ impl<T: DeviceValue, const N: usize> Lazy<'_, T, N> {
     /// A new array for a scan's results.
     #[track_caller]
     fn allocate_scanned(&self, axis: Option<usize>) -> Result<Array<T, N>> {
-        let source = self.source.as_ref().map_err(Error::clone)?;
+        let source = self.chain()?;
         Self::allocate(source, |_, side| side, axis.map_or(Order::RowMajor, |_| source.order()))
     }
 

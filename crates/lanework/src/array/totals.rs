@@ -6,6 +6,7 @@ use lanework_stage::elements::{FloatElement, RealElement};
 use lanework_stage::value::convert;
 use num_traits::{Float, One, Zero};
 
+use super::engine::exact_product;
 use super::reductions::{Extreme, Over};
 use super::{Array, Expression, Lazy};
 use crate::{DeviceValue, Error, Result, Staged, Val};
@@ -248,7 +249,7 @@ impl<T: Ring, const N: usize> Lazy<'_, T, N> {
                 let products: Lazy<f32, N> = self.clone().halves_as_f32(format) * other.halves_as_f32(format);
                 self.round_to_halves(format, &products.sum_over(Over::All)?)
             }
-            None => self.zip_as::<T, _, _, N, N>(other, |a, b| a * b).sum_over(Over::All),
+            None => self.zip_as::<T, _, _, N, N>(other, exact_product::<Staged<T>>()).sum_over(Over::All),
         };
         sum?.reshape([])
     }

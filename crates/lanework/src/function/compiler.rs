@@ -114,7 +114,8 @@ impl Compiler {
         Self { fuse, ..self }
     }
 
-    /// Sets the most scratch memory that one call uses; by default 1 GiB. Points go through in batches that fit.
+    /// Sets the most scratch memory that one call uses; by default 1 GiB, or a sixteenth of a CUDA card if that is
+    /// more. Points go through in batches that fit.
     pub fn scratch_budget(mut self, bytes: usize) -> Self {
         self.options.scratch_budget = bytes as u64;
         self

@@ -222,12 +222,21 @@ fn reduce(
 /// These store no results, wait for the work, and give the same bits on each run.
 impl<I, T: Numeric> Function<I, T> {
     fn reduced(&self, inputs: impl Inputs<I>, how: Reduction<'_>) -> Result<T> {
-        let total = reduce(&self.executable, &inputs.operands(), T::TYPE, how)?[0];
-        let narrowed = if total.ty().is_float() { T::from(total.to_f64()) } else { T::from(total.integer()) };
+        let inputs = inputs.operands();
+        let total = reduce(&self.executable, &inputs, T::TYPE, how)?[0];
+        let mut narrowed =
+            if total.ty().is_float() { T::from(total.to_f64()) } else { T::from(total.integer()) };
+        if how == Reduction::Sum && matches!(T::TYPE, Type::I64 | Type::U64) {
+            // A total that has wrapped is 2⁶⁴ or more from the true one, which floats come close to.
+            let mean = reduce(&self.executable, &inputs, T::TYPE, Reduction::Mean)?[0].to_f64();
+            let distance = (mean * self.executable.points(&inputs)? as f64 - total.to_f64()).abs();
+            narrowed.take_if(|_| distance > 2f64.powi(63));
+        }
         narrowed.ok_or_else(|| Error::invalid(format!("the sum of {self:?} overflows `{}`", T::TYPE)))
     }
 
-    /// The sum of the results. It is added in 64 bits.
+    /// The sum of the results, which are added in 64 bits. An integer one that does not fit its type is an error; to learn
+    /// that of an `i64` or a `u64`, the function runs twice.
     ///
     /// ```
     /// # use lanework::prelude::*;

@@ -13,6 +13,7 @@ use crate::{message, vector};
 on_every_device!(
     "needs a Vulkan GPU": a_sum_is_exact_or_an_error,
     every_step_of_a_scan_is_checked,
+    the_products_of_a_dot_are_checked,
     each_integer_of_a_struct_counts
 );
 
@@ -65,6 +66,18 @@ fn every_step_of_a_scan_is_checked(device: &Device) -> Result<()> {
         terms[at + 1..].iter_mut().take(1).for_each(|next| *next = -1);
         check(device, &terms)?;
     }
+    Ok(())
+}
+
+fn the_products_of_a_dot_are_checked(device: &Device) -> Result<()> {
+    for (a, b) in [(-16i8, 8), (16, 8), (-16, -8), (-43, 3), (64, 4), (-1, -128), (11, 11), (0, -128)] {
+        let dot = vector(device, &[0, a])?.dot(&vector(device, &[5, b])?);
+        assert_eq!(dot.ok(), a.checked_mul(b), "{a} * {b}");
+    }
+    let large = vector(device, &[1u64 << 32])?;
+    assert_eq!(large.dot(&large - 1)?, u64::MAX << 32);
+    let error = message(large.dot(&large));
+    assert!(error.contains("a product overflows `u64`") && error.contains(file!()), "{error}");
     Ok(())
 }
 

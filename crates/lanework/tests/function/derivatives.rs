@@ -223,6 +223,10 @@ fn a_slope_summed_over_many_points(device: &Device) -> Result<()> {
     indices[1_000_000] = 3;
     let error = entry.sum((&device.upload(&indices)?, &table)).unwrap_err();
     assert_eq!(error.fault().and_then(|fault| fault.point), Some(1_000_000));
+
+    let same = device.compile(|n: &Val<i64>| *n)?;
+    assert_eq!(same.sum(&device.upload(&[i64::MAX, 1, -2])?)?, i64::MAX - 1);
+    assert!(same.sum(&device.upload(&[i64::MAX, 1])?).unwrap_err().to_string().contains("overflows `i64`"));
     Ok(())
 }
 

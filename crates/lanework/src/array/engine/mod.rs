@@ -27,6 +27,7 @@ use lanework_stage::value::Layout;
 pub(super) use self::program::FILE;
 use self::steps::{ChainStep, StepAction};
 pub(crate) use self::stored::Stored;
+pub(super) use self::sum::exact_product;
 use super::strides::broadcast_shapes;
 use super::{Array, ArrayView, Order};
 use crate::runtime::{Mode, Span};

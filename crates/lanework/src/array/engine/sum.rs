@@ -2,12 +2,13 @@
 //!
 //! Integers are added as usual, wrapping, which is right whenever the whole sum fits. The carries tell whether it does.
 
+use std::ops::Mul;
 use std::rc::Rc;
 
 use lanework_ir::{Binary, Compare, Constant, Type};
 use lanework_stage::stage::format::Message;
 use lanework_stage::trace::{Compute, Node};
-use lanework_stage::value::{Compares, Layout};
+use lanework_stage::value::{Compares, Layout, leaves};
 
 use super::{Combine, ErasedChain, WalkedArray};
 use crate::array::Array;
@@ -34,16 +35,41 @@ fn add_with_carries(add: Combine, pair: &[Node], integers: &[usize]) -> Vec<Node
     sum.iter().copied().chain(integers.iter().map(|&at| carry(a[at], b[at], sum[at]))).collect()
 }
 
+/// A function that faults unless the carry of `what`, which has an integer type, is 0.
+#[track_caller]
+fn refusal_of_carry(what: &'static str) -> impl Fn(Node, Type) {
+    at_caller(move |carry: Node, ty: Type| {
+        let remedy = if ty.size() < 8 { "i64" } else { "f64" };
+        let message =
+            format!("{what} overflows `{ty}`; convert the elements first, as with `.cast::<{remedy}>()`");
+        Message::default().text(&message).assert(Val::<i64>::new(carry).equals(0.into()));
+    })
+}
+
+/// `*`, with a fault where the product of two integers wraps. A struct's own `Mul` that does something else has none.
+#[track_caller]
+pub(in crate::array) fn exact_product<S: DeviceValue + Mul<Output = S>>() -> impl Fn(S, S) -> S {
+    let fit = refusal_of_carry("a product");
+    move |a, b| {
+        let product = a * b;
+        if let [a, b, product] = [a, b, product].map(leaves).concat()[..]
+            && a.ty().is_integer()
+        {
+            let (wrapped, zero) = (a.binary(Binary::Mul, b), Node::of(Constant::from_bits(a.ty(), 0)));
+            // The upper half of a product that fits only repeats its sign.
+            let carry = a
+                .binary(Binary::MulHigh, b)
+                .binary(Binary::Add, wrapped.compare(Compare::Lt, zero).cast(a.ty()));
+            fit(product.compare(Compare::Eq, wrapped).select(carry, zero).cast(Type::I64), a.ty());
+        }
+        product
+    }
+}
+
 /// A function that takes the carries off a sum, and faults unless they are 0.
 #[track_caller]
 fn without_carries() -> impl Fn(Vec<Node>, &[usize]) -> Vec<Node> {
-    let fit = at_caller(|carry: Node, ty: Type| {
-        let remedy = if ty.size() < 8 { "i64" } else { "f64" };
-        let message = format!(
-            "the sum overflows `{ty}`; convert the elements first, as with `.map(Val::cast::<{remedy}>)`"
-        );
-        Message::default().text(&message).assert(Val::<i64>::new(carry).equals(0.into()));
-    });
+    let fit = refusal_of_carry("the sum");
     move |mut sum, integers| {
         let carries = sum.split_off(sum.len() - integers.len());
         carries.into_iter().zip(integers).for_each(|(carry, &at)| fit(carry, sum[at].ty()));
