@@ -10,7 +10,7 @@ use lanework_ir::{MemoryId, Op, SecondaryMap, Value};
 use rustc_hash::FxHashMap;
 
 use crate::code::floats;
-use crate::normal::{PartId, Parts, RuleParts, Shape};
+use crate::normal::{PartForm, PartId, PartTable, RuleParts};
 use crate::slopes::for_each_source;
 
 /// A flag for each parameter or result.
@@ -19,7 +19,7 @@ pub type Pattern = Rc<[bool]>;
 pub type Flags = SecondaryMap<Value, bool>;
 
 pub struct Activity<'a> {
-    parts: &'a Parts,
+    parts: &'a PartTable,
     active: BTreeSet<MemoryId>,
     varied: FxHashMap<(PartId, Vec<bool>), Pattern>,
     useful: FxHashMap<(PartId, Vec<bool>), Pattern>,
@@ -27,7 +27,7 @@ pub struct Activity<'a> {
 
 impl<'a> Activity<'a> {
     /// `by` flags the root's parameters, and `traced` are buffers that have derivatives.
-    pub fn new(parts: &'a Parts, by: &[bool], traced: &[MemoryId]) -> Self {
+    pub fn new(parts: &'a PartTable, by: &[bool], traced: &[MemoryId]) -> Self {
         let mut active = BTreeSet::from_iter(traced.iter().copied());
         loop {
             let before = active.len();
@@ -94,10 +94,10 @@ impl<'a> Activity<'a> {
         let count = parts[id].results.len();
         let results: Pattern = match parts[id].shape {
             _ if !params.contains(&true) && !self.shares_memory(id) => vec![false; count].into(),
-            Shape::Straight { .. } => flags_of(&self.varied_values(id, params), parts.returned(id)).into(),
-            Shape::Unit { body, .. } => self.varied(body, params),
-            Shape::Guarded(inner) => self.varied(inner, &params[1..]),
-            Shape::While { body, .. } => {
+            PartForm::Straight { .. } => flags_of(&self.varied_values(id, params), parts.returned(id)).into(),
+            PartForm::Unit { body, .. } => self.varied(body, params),
+            PartForm::Guarded(inner) => self.varied(inner, &params[1..]),
+            PartForm::While { body, .. } => {
                 let mut params = params.to_vec();
                 while {
                     let next = self.varied(body, &params);
@@ -105,7 +105,7 @@ impl<'a> Activity<'a> {
                 } {}
                 params[..count].into()
             }
-            Shape::Ruled { rules: RuleParts { forward, reverse }, .. } => {
+            PartForm::Ruled { rules: RuleParts { forward, reverse }, .. } => {
                 for rule in forward.into_iter().chain(reverse) {
                     // A rule that is transposed has active memories of its own.
                     let given = parts[id].params.len() + count;
@@ -158,12 +158,12 @@ impl<'a> Activity<'a> {
             _ if !results.contains(&true) && !self.writes_active(id) => {
                 vec![false; parts[id].params.len()].into()
             }
-            Shape::Straight { ref code, .. } => {
+            PartForm::Straight { ref code, .. } => {
                 flags_of(&self.useful_values(id, results), &Vec::from_iter(code.parameters())).into()
             }
-            Shape::Unit { body, .. } => self.useful(body, results),
-            Shape::Guarded(inner) => [&[false], &*self.useful(inner, results)].concat().into(),
-            Shape::While { body, .. } => {
+            PartForm::Unit { body, .. } => self.useful(body, results),
+            PartForm::Guarded(inner) => [&[false], &*self.useful(inner, results)].concat().into(),
+            PartForm::While { body, .. } => {
                 let mut state = results.to_vec();
                 loop {
                     let params = self.useful(body, &state);
@@ -172,7 +172,7 @@ impl<'a> Activity<'a> {
                     }
                 }
             }
-            Shape::Ruled { rules, .. } => {
+            PartForm::Ruled { rules, .. } => {
                 self.through_rule(id, [rules.reverse, rules.forward], results, true)
             }
         };

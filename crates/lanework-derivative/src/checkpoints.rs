@@ -16,7 +16,7 @@ const STACK_BYTES: u64 = 4096;
 /// The least and the most checkpoints in it.
 const DEPTHS: [u64; 2] = [8, 64];
 
-struct Stack {
+struct CheckpointStack {
     depth: u64,
     /// The round of each checkpoint.
     rounds: MemoryId,
@@ -30,7 +30,7 @@ fn entry(memory: MemoryId, index: Value, ty: Type) -> Address {
     Address { memory, index, stride: ty.size(), offset: 0 }
 }
 
-impl Stack {
+impl CheckpointStack {
     fn new(
         writer: &mut DerivativeWriter,
         types: &[Type],
@@ -133,7 +133,8 @@ impl DerivativeWriter<'_> {
         let (parts, body) = (self.parts, self.parts.callees(id)[0]);
         let known =
             counted.and_then(|rounds| out.function().constant(rounds)).map_or(u64::MAX, |it| it.bits());
-        let (stack, bottom) = (Stack::new(self, &parts[id].params, kept, arrays, known), out.constant(0u64));
+        let (stack, bottom) =
+            (CheckpointStack::new(self, &parts[id].params, kept, arrays, known), out.constant(0u64));
         stack.save(self, out, bottom, bottom, &stack.kept_of(arguments));
         let rounds = counted.unwrap_or_else(|| self.run_loop(out, id, arguments).0);
         let last = with(out, Binary::Sub, rounds, 1);

@@ -3,7 +3,7 @@
 use lanework_ir::{Op, PrimaryMap, SecondaryMap, Value};
 
 use crate::activity::Activity;
-use crate::normal::{PartId, Parts, Shape};
+use crate::normal::{PartForm, PartId, PartTable};
 use crate::slopes::for_each_source;
 use crate::sums::only_adds;
 
@@ -22,9 +22,9 @@ const FORWARD_SHARE: f64 = 0.7;
 const REPLAYS: f64 = 5.0;
 
 /// It follows up to 64 inputs and outputs through the root, evenly spread, as bits.
-pub fn cheaper_mode(parts: &Parts, activity: &Activity, of: &[usize], by: &[usize]) -> Mode {
+pub fn cheaper_mode(parts: &PartTable, activity: &Activity, of: &[usize], by: &[usize]) -> Mode {
     // A rule for reverse mode need not be linear, as one that clips a gradient.
-    if parts.ids().any(|id| matches!(parts[id].shape, Shape::Ruled { rules, .. } if rules.reverse.is_some() && rules.forward.is_none())) {
+    if parts.ids().any(|id| matches!(parts[id].shape, PartForm::Ruled { rules, .. } if rules.reverse.is_some() && rules.forward.is_none())) {
         return Mode::Reverse;
     }
     let (code, returned) = (parts.code(parts.root()), parts.returned(parts.root()));
@@ -78,21 +78,21 @@ pub fn cheaper_mode(parts: &Parts, activity: &Activity, of: &[usize], by: &[usiz
     if sparing.min(FORWARD_SHARE * forward) < reverse { Mode::Forward } else { Mode::Reverse }
 }
 
-fn reverse_sizes(parts: &Parts, activity: &Activity) -> PrimaryMap<PartId, f64> {
+fn reverse_sizes(parts: &PartTable, activity: &Activity) -> PrimaryMap<PartId, f64> {
     let (mut sizes, varied) = (PrimaryMap::new(), activity.ever_varied());
     for id in parts.ids() {
         let (callees, facts) = (parts.callees(id), &parts[id].facts);
         let extra: f64 = callees.iter().map(|&callee| sizes[callee] - parts[callee].facts.size).sum();
         let replays = match parts[id].shape {
-            Shape::Straight { .. } | Shape::Ruled { .. } => 0.0,
-            Shape::Unit { .. } | Shape::Guarded(_) => 0.25,
-            Shape::While { body, .. } => {
+            PartForm::Straight { .. } | PartForm::Ruled { .. } => 0.0,
+            PartForm::Unit { .. } | PartForm::Guarded(_) => 0.25,
+            PartForm::While { body, .. } => {
                 let own = if varied.get(&id).is_none_or(|state| only_adds(parts, body, state)) {
                     0.25
                 } else {
                     REPLAYS
                 };
-                sizes.push(facts.size * (1.0 + own) + extra * Parts::ROUNDS);
+                sizes.push(facts.size * (1.0 + own) + extra * PartTable::ROUNDS);
                 continue;
             }
         };

@@ -6,7 +6,7 @@ use crate::activity::Activity;
 use crate::choose::{Mode, cheaper_mode};
 use crate::code::begin;
 use crate::library::Differentiator;
-use crate::normal::{Outputs, Parts};
+use crate::normal::{PartTable, Writable};
 use crate::refusal::Refusal;
 use crate::repeats::without_repeats;
 use crate::term::{Key, Term};
@@ -76,11 +76,11 @@ impl Differentiator {
         function: &Function,
         request: Request,
     ) -> Result<Derivative, Refusal> {
-        let parts = Parts::of(module, self, function, Outputs::None)?;
+        let parts = PartTable::of(module, self, function, Writable::None)?;
         let Some(merged) = without_repeats(module, self, function, &parts) else {
             return self.differentiate_parts(module, function, &parts, request);
         };
-        let parts = Parts::of(module, self, &merged, Outputs::None)?;
+        let parts = PartTable::of(module, self, &merged, Writable::None)?;
         let Derivative { function: derivative, pattern } =
             self.differentiate_parts(module, &merged, &parts, request)?;
         // The values themselves stay as they were written.
@@ -94,7 +94,7 @@ impl Differentiator {
         &mut self,
         module: &mut Module,
         function: &Function,
-        parts: &Parts,
+        parts: &PartTable,
         Request { of, by, wanted }: Request,
     ) -> Result<Derivative, Refusal> {
         let flags = |positions: &[usize], count| {

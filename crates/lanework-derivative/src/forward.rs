@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use lanework_ir::{Builder, Op, Rewriter, SecondaryMap, Value};
 
-use crate::normal::{PartId, Shape};
+use crate::normal::{PartForm, PartId};
 use crate::packing::{Packing, guarded};
 use crate::shadows::{load_term, store_term};
 use crate::slopes::for_each_source;
@@ -147,21 +147,21 @@ impl DerivativeWriter<'_> {
     ) -> (Vec<Value>, Terms) {
         let part = &self.parts[id];
         match part.shape {
-            Shape::Straight { .. } => self.forward_straight(
+            PartForm::Straight { .. } => self.forward_straight(
                 out,
                 (id, &vec![true; part.results.len()]),
                 arguments,
                 tangents,
                 directions,
             ),
-            Shape::Unit { .. } if part.facts.has_structure || self.activity.shares_memory(id) => {
+            PartForm::Unit { .. } if part.facts.has_structure || self.activity.shares_memory(id) => {
                 let task = (id, UnitTask::ValuesAndTangents(directions));
                 self.call_derived(out, task, arguments, tangents, |writer, out, body, arguments, tangents| {
                     writer.forward_by_shape(out, body, arguments, tangents, directions)
                 })
             }
             // A call for each direction gives a planner few kinds of task. Inlined, they share their slopes.
-            Shape::Unit { .. } => {
+            PartForm::Unit { .. } => {
                 let (values, mut found) = (self.run(out, id, arguments), Vec::new());
                 for (direction, mut tangents) in by_direction(tangents) {
                     let (mask, task) = (take_common_mask(&mut tangents), (id, UnitTask::Tangents));
@@ -178,12 +178,12 @@ impl DerivativeWriter<'_> {
                 }
                 (values, found)
             }
-            Shape::Guarded(inner) => guarded(out, arguments[0], |out| {
+            PartForm::Guarded(inner) => guarded(out, arguments[0], |out| {
                 let tangents = moved(tangents, |position| position.checked_sub(1));
                 self.forward_by_shape(out, inner, &arguments[1..], tangents, directions)
             }),
-            Shape::While { .. } => self.forward_loop(out, id, arguments, tangents, directions),
-            Shape::Ruled { .. } => {
+            PartForm::While { .. } => self.forward_loop(out, id, arguments, tangents, directions),
+            PartForm::Ruled { .. } => {
                 let (values, mut found) = (self.run(out, id, arguments), Vec::new());
                 for (direction, tangents) in by_direction(tangents) {
                     let tangents = self.apply_rule(out, id, &[arguments, &values].concat(), tangents, false);

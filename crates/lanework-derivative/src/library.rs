@@ -82,7 +82,8 @@ impl Differentiator {
         self.self_contained.insert(unit)
     }
 
-    pub(crate) fn is_self_contained(&self, module: &Module, unit: FunctionId) -> bool {
+    /// Whether a unit keeps nothing in local arrays between calls, as one with a rule does not.
+    pub fn is_self_contained(&self, module: &Module, unit: FunctionId) -> bool {
         self.self_contained.contains(&unit) || has_own_rule(&module[unit]) || module[unit].name == RULE_NAME
     }
 

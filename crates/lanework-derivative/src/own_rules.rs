@@ -4,7 +4,7 @@ use lanework_ir::{Builder, Value};
 
 use crate::code::{floats, zero};
 use crate::logic::or;
-use crate::normal::{PartId, Shape};
+use crate::normal::{PartForm, PartId};
 use crate::term::{Key, Term, Terms, moved, pattern};
 use crate::writer::DerivativeWriter;
 
@@ -19,7 +19,7 @@ impl DerivativeWriter<'_> {
         back: bool,
     ) -> Terms {
         let part = &self.parts[id];
-        let Shape::Ruled { rules, .. } = part.shape else { unreachable!("the part has a rule") };
+        let PartForm::Ruled { rules, .. } = part.shape else { unreachable!("the part has a rule") };
         if self.activity.shares_memory(id) {
             self.refuse(
                 out.site,

@@ -6,7 +6,7 @@
 use lanework_ir::{FloatMode, Function, FunctionId, Module, Op};
 
 use crate::library::Differentiator;
-use crate::normal::{Parts, Shape};
+use crate::normal::{PartForm, PartTable};
 
 /// A smaller function is not worth the search.
 const LEAST_OPERATIONS: f64 = 1000.0;
@@ -17,15 +17,15 @@ pub fn without_repeats(
     module: &mut Module,
     library: &mut Differentiator,
     function: &Function,
-    parts: &Parts,
+    parts: &PartTable,
 ) -> Option<Function> {
     // Equal values need not have equal derivatives under a rule.
     let is_plain = |id| match &parts[id].shape {
-        Shape::Straight { code, .. } => code.values().all(|value| match code.op(value) {
+        PartForm::Straight { code, .. } => code.values().all(|value| match code.op(value) {
             Op::Check { .. } => code.try_ty(value).is_none(),
             op => op.address().is_none_or(|at| module[at.memory].is_read_only()),
         }),
-        shape => !matches!(shape, Shape::Ruled { .. }),
+        shape => !matches!(shape, PartForm::Ruled { .. }),
     };
     let facts = &parts[parts.root()].facts;
     let has_one_exit = function.ops().position(|op| matches!(op, Op::Return(_))) == Some(function.len() - 1);

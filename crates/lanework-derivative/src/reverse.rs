@@ -5,10 +5,10 @@ use lanework_ir::{Atomic, Builder, MemoryId, Op, Rewriter, Value};
 use rustc_hash::FxHashMap;
 
 use crate::code::zero;
-use crate::normal::{PartId, Shape};
+use crate::normal::{PartForm, PartId};
 use crate::packing::guarded;
 use crate::shadows::{load_term, store_term};
-use crate::sweep::Replayed;
+use crate::sweep::ReplayedPart;
 use crate::sweep::follows_sums;
 use crate::term::{Term, Terms, all_within, moved, take_common_mask};
 use crate::writer::{Copier, DerivativeWriter, UnitTask};
@@ -33,11 +33,11 @@ impl<'a> DerivativeWriter<'a> {
         let mask = if shares_memory { None } else { take_common_mask(&mut cotangents) };
         let was_replay = std::mem::replace(&mut self.is_replay, true);
         let found = match self.parts[id].shape {
-            Shape::Straight { .. } => {
+            PartForm::Straight { .. } => {
                 let mut replayed = self.replay(out, id, arguments, wanted, false);
                 self.sweep(&mut replayed, cotangents, Vec::new())
             }
-            Shape::Unit { .. } => {
+            PartForm::Unit { .. } => {
                 let task = (id, UnitTask::Cotangents(wanted.to_vec()));
                 self.call_derived(
                     out,
@@ -50,14 +50,14 @@ impl<'a> DerivativeWriter<'a> {
                 )
                 .1
             }
-            Shape::Guarded(inner) => {
+            PartForm::Guarded(inner) => {
                 let arm = |out: &mut Builder| {
                     (Vec::new(), self.reverse(out, inner, (&arguments[1..], &[]), &wanted[1..], cotangents))
                 };
                 moved(guarded(out, arguments[0], arm).1, |position| Some(position + 1))
             }
-            Shape::While { .. } => self.reverse_loop(out, id, arguments, wanted, cotangents),
-            Shape::Ruled { .. } => {
+            PartForm::While { .. } => self.reverse_loop(out, id, arguments, wanted, cotangents),
+            PartForm::Ruled { .. } => {
                 let found = self.apply_rule(out, id, &[arguments, results].concat(), cotangents, true);
                 moved(found, |position| Some(position).filter(|&position| wanted[position]))
             }
@@ -74,7 +74,7 @@ impl<'a> DerivativeWriter<'a> {
         arguments: &[Value],
         wanted: &[bool],
         many: bool,
-    ) -> Replayed<'a, 'b> {
+    ) -> ReplayedPart<'a, 'b> {
         let (parts, code) = (self.parts, self.parts.code(id));
         let written = |value| match (code.op(value), PartId::called_by(code, value)) {
             (Op::Store(at, _) | Op::Atomic(_, at, _), _) => vec![at.memory],
@@ -89,7 +89,7 @@ impl<'a> DerivativeWriter<'a> {
         let (copier, varied) =
             (Rewriter::whole(code, out, arguments.iter().copied()), self.activity.varied_values(id, wanted));
         let (results, given, snapshots, holds, writers) = Default::default();
-        let mut run = Replayed {
+        let mut run = ReplayedPart {
             id,
             copier,
             results,
@@ -115,7 +115,7 @@ impl<'a> DerivativeWriter<'a> {
                 let arguments = run.copier.get_listed(value);
                 let results = self.run(run.copier.out, callee, &arguments);
                 run.copier.set_results(value, &results);
-                if matches!(parts[callee].shape, Shape::Ruled { .. }) {
+                if matches!(parts[callee].shape, PartForm::Ruled { .. }) {
                     run.given.insert(value, results);
                 }
             } else {
@@ -130,7 +130,7 @@ impl<'a> DerivativeWriter<'a> {
         run
     }
 
-    fn keep_snapshot(&mut self, run: &mut Replayed, call: Value, array: MemoryId) {
+    fn keep_snapshot(&mut self, run: &mut ReplayedPart, call: Value, array: MemoryId) {
         let copy = *run.holds.entry(array).or_insert_with(|| {
             let copy = self.add_copies(array, 1);
             self.copy_array(run.copier.out, array, array.into(), copy.into());
@@ -140,7 +140,7 @@ impl<'a> DerivativeWriter<'a> {
     }
 
     /// Makes the arrays that a call reads as they were when it ran, before it is reversed.
-    pub fn restore_arrays(&mut self, run: &mut Replayed, call: Value, callee: PartId) {
+    pub fn restore_arrays(&mut self, run: &mut ReplayedPart, call: Value, callee: PartId) {
         for &(array, copy) in run.snapshots.get(&call).into_iter().flatten() {
             if run.holds.insert(array, copy) != Some(copy) {
                 self.copy_array(run.copier.out, array, copy.into(), array.into());

@@ -7,7 +7,7 @@
 use lanework_ir::{Binary, Builder, Compare, Function, Op, Rewriter, Type, Value};
 
 use crate::code::{begin, repeat, with};
-use crate::normal::{PartId, Shape};
+use crate::normal::{PartForm, PartId};
 use crate::packing::Packing;
 use crate::sums::only_adds;
 use crate::term::{Key, Terms, moved, summed};
@@ -18,20 +18,20 @@ const SHORT_ROUND: f64 = 500.0;
 
 /// What a round does to a part of the state.
 #[derive(Clone, Copy)]
-enum Progress {
+enum RoundEffect {
     Stays,
     /// It adds this value of the body, an integer that is the same in each round.
     Steps(Value),
 }
 
-fn progress(body: &Function, next: &[Value], slot: usize) -> Option<Progress> {
+fn progress(body: &Function, next: &[Value], slot: usize) -> Option<RoundEffect> {
     let is_fixed = |value: Value| {
         body.constant(value).is_some() || (next.len()..body.params.len()).contains(&value.index())
     };
     match body.op(next[slot]) {
-        _ if next[slot].index() == slot => Some(Progress::Stays),
+        _ if next[slot].index() == slot => Some(RoundEffect::Stays),
         Op::Binary(Binary::Add, a, b) if a.index() == slot && is_fixed(b) && body.ty(a).is_integer() => {
-            Some(Progress::Steps(b))
+            Some(RoundEffect::Steps(b))
         }
         _ => None,
     }
@@ -47,7 +47,7 @@ impl DerivativeWriter<'_> {
         cotangents: Terms,
     ) -> Terms {
         let (parts, part) = (self.parts, &self.parts[id]);
-        let (&Shape::While { body, .. }, state) = (&part.shape, part.results.len()) else {
+        let (&PartForm::While { body, .. }, state) = (&part.shape, part.results.len()) else {
             unreachable!("the part is a loop")
         };
         let varied = [&self.activity.varied(id, wanted), &wanted[state..]].concat();
@@ -127,7 +127,7 @@ impl DerivativeWriter<'_> {
         repeat(out, rounds, carried, |out, done, carried| {
             let (round, mut now) = (out.binary(Binary::Sub, last, done), arguments.to_vec());
             for (&slot, progress) in needed.iter().zip(progresses) {
-                let Progress::Steps(step) = progress else { continue };
+                let RoundEffect::Steps(step) = progress else { continue };
                 let step =
                     code.constant(step).map_or_else(|| arguments[step.index()], |step| out.constant(step));
                 let steps = out.cast(round, code.params[slot]);
@@ -140,7 +140,7 @@ impl DerivativeWriter<'_> {
 
     /// The rounds of a loop that counts up to a limit, as a `U64`.
     fn counted_rounds(&self, out: &mut Builder, id: PartId, arguments: &[Value]) -> Option<Value> {
-        let Shape::While { test, body } = &self.parts[id].shape else { return None };
+        let PartForm::While { test, body } = &self.parts[id].shape else { return None };
         let (code, next) = (self.parts.code(*body), self.parts.returned(*body));
         let Op::Compare(Compare::Lt, counter, limit) = test.op(test.listed(Value::new(test.len() - 1))[0])
         else {
@@ -151,7 +151,7 @@ impl DerivativeWriter<'_> {
             changes[value] = value.index() < next.len() && next[value.index()] != value;
             test.for_each_operand(value, |operand| changes[value] |= changes[operand]);
         }
-        let Progress::Steps(step) =
+        let RoundEffect::Steps(step) =
             (counter.index() < next.len()).then(|| progress(code, next, counter.index()))??
         else {
             return None;

@@ -3,7 +3,7 @@
 
 use lanework_ir::{Binary, Op};
 
-use crate::normal::{PartId, Parts, Shape};
+use crate::normal::{PartForm, PartId, PartTable};
 use crate::slopes::for_each_source;
 
 /// How a value depends on the state.
@@ -16,7 +16,7 @@ enum Dependence {
 }
 
 /// Whether the body of a loop only adds to the parts of its state that are `carried`.
-pub fn only_adds(parts: &Parts, body: PartId, carried: &[bool]) -> bool {
+pub fn only_adds(parts: &PartTable, body: PartId, carried: &[bool]) -> bool {
     let own =
         |slot| if carried.get(slot) == Some(&true) { Dependence::Total(slot) } else { Dependence::Free };
     let params: Vec<_> = (0..parts[body].params.len()).map(own).collect();
@@ -25,19 +25,19 @@ pub fn only_adds(parts: &Parts, body: PartId, carried: &[bool]) -> bool {
         && (0..next.len()).all(|slot| !carried[slot] || next[slot] == own(slot))
 }
 
-fn dependences(parts: &Parts, id: PartId, params: &[Dependence]) -> Vec<Dependence> {
+fn dependences(parts: &PartTable, id: PartId, params: &[Dependence]) -> Vec<Dependence> {
     use Dependence::*;
     let all = |dependence| vec![dependence; parts[id].results.len()];
     let code = match &parts[id].shape {
         _ if params.iter().all(|&it| it == Free) => return all(Free),
-        Shape::Straight { code, .. } => code,
-        Shape::Unit { body, .. } => return dependences(parts, *body, params),
-        Shape::Guarded(inner) => return dependences(parts, *inner, &params[1..]),
-        Shape::While { body, .. } => {
+        PartForm::Straight { code, .. } => code,
+        PartForm::Unit { body, .. } => return dependences(parts, *body, params),
+        PartForm::Guarded(inner) => return dependences(parts, *inner, &params[1..]),
+        PartForm::While { body, .. } => {
             let next = dependences(parts, *body, params);
             return if params.starts_with(&next) { next } else { all(Other) };
         }
-        Shape::Ruled { .. } => return all(Other),
+        PartForm::Ruled { .. } => return all(Other),
     };
     let (mut of, mut returned) = (code.table(Free), Vec::new());
     for value in code.values() {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::activity::{Flags, flags_of};
 use crate::logic;
-use crate::normal::{PartId, Shape};
+use crate::normal::{PartForm, PartId};
 use crate::packing::guarded_onto;
 use crate::share::Share;
 use crate::slopes::for_each_source;
@@ -15,7 +15,7 @@ use crate::term::{Key, Terms, moved, take_common_mask};
 use crate::writer::{Copier, DerivativeWriter};
 
 /// A straight part that has run.
-pub struct Replayed<'a, 'b> {
+pub struct ReplayedPart<'a, 'b> {
     pub id: PartId,
     pub copier: Copier<'a, 'b>,
     pub results: Vec<Value>,
@@ -39,17 +39,17 @@ type Shares = Vec<(usize, Share)>;
 
 /// The cotangents of the values that are still to be visited.
 #[derive(Default)]
-struct Pending(FxHashMap<Value, Total>);
+struct PendingCotangents(FxHashMap<Value, CotangentSum>);
 
 #[derive(Default)]
-struct Total {
+struct CotangentSum {
     sum: Option<Share>,
     /// What the latest call gave. It is added last, so that a planner finds the sum's end after that call's other users.
     given: Option<Share>,
 }
 
-impl Pending {
-    fn add(&mut self, run: &mut Replayed, value: Value, share: Share) {
+impl PendingCotangents {
+    fn add(&mut self, run: &mut ReplayedPart, value: Value, share: Share) {
         if run.varied[value] {
             let sum = &mut self.0.entry(value).or_default().sum;
             *sum = Some(sum.map_or(share, |sum| sum.plus(run.copier.out, share)));
@@ -57,7 +57,7 @@ impl Pending {
     }
 
     fn take(&mut self, out: &mut Builder, value: Value) -> Option<Share> {
-        let Total { sum, given } = self.0.remove(&value)?;
+        let CotangentSum { sum, given } = self.0.remove(&value)?;
         sum.into_iter().chain(given).reduce(|sum, given| sum.plus(out, given))
     }
 }
@@ -89,20 +89,20 @@ fn terms(out: &mut Builder, shares: Shares) -> Terms {
 impl DerivativeWriter<'_> {
     /// The cotangents of the parameters, added to their `totals`. It visits only what the cotangents reach, so the rows
     /// of a sparse Jacobian cost what they hold.
-    pub fn sweep(&mut self, run: &mut Replayed, cotangents: Terms, totals: Terms) -> Terms {
+    pub fn sweep(&mut self, run: &mut ReplayedPart, cotangents: Terms, totals: Terms) -> Terms {
         let [cotangents, totals] = [cotangents, totals].map(|terms| shares(run.copier.out, terms));
         let found = self.sweep_shares(run, cotangents, totals);
         terms(run.copier.out, found)
     }
 
-    fn sweep_shares(&mut self, run: &mut Replayed, cotangents: Shares, totals: Shares) -> Shares {
+    fn sweep_shares(&mut self, run: &mut ReplayedPart, cotangents: Shares, totals: Shares) -> Shares {
         let (parts, code) = (self.parts, run.copier.source);
         for &array in &parts[run.id].facts.owns {
             if self.activity.is_active(array) {
                 self.clear_shadows(run.copier.out, array);
             }
         }
-        let mut pending = Pending::default();
+        let mut pending = PendingCotangents::default();
         let results = parts.returned(run.id);
         let returned = cotangents.into_iter().map(|(position, share)| (results[position], share));
         let mut roots = run.writers.clone();
@@ -156,7 +156,7 @@ impl DerivativeWriter<'_> {
     }
 
     /// The instructions that the roots depend on, each after its users: the latest that is ready, or see [`follows_sums`].
-    fn turns(run: &Replayed, mut roots: Vec<Value>) -> Vec<Value> {
+    fn turns(run: &ReplayedPart, mut roots: Vec<Value>) -> Vec<Value> {
         let code = run.copier.source;
         let sources = |value, visit: &mut dyn FnMut(Value)| {
             let mut if_varied = |source| _ = run.varied[source].then(|| visit(source));
@@ -189,7 +189,13 @@ impl DerivativeWriter<'_> {
         turns
     }
 
-    fn sweep_call(&mut self, run: &mut Replayed, pending: &mut Pending, call: Value, callee: PartId) {
+    fn sweep_call(
+        &mut self,
+        run: &mut ReplayedPart,
+        pending: &mut PendingCotangents,
+        call: Value,
+        callee: PartId,
+    ) {
         let (code, part) = (run.copier.source, &self.parts[callee]);
         let mut cotangents = Vec::new();
         for (position, result) in code.results_of(call) {
@@ -204,12 +210,12 @@ impl DerivativeWriter<'_> {
         self.restore_arrays(run, call, callee);
         let out = &mut *run.copier.out;
         let found = match part.shape {
-            Shape::Unit { body, .. } if is_open && !part.facts.has_structure => {
+            PartForm::Unit { body, .. } if is_open && !part.facts.has_structure => {
                 let mut inner = self.replay(out, body, &arguments, &wanted, false);
                 self.sweep_shares(&mut inner, cotangents, Vec::new())
             }
             // The arm adds to the totals itself, so that its products fuse with them.
-            Shape::Guarded(inner) if is_open => {
+            PartForm::Guarded(inner) if is_open => {
                 let mut cotangents = terms(out, cotangents);
                 let mask = take_common_mask(&mut cotangents);
                 let condition = mask.map_or(arguments[0], |mask| logic::and(out, mask, arguments[0]));

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use lanework_ir::{Builder, Function, Op, Value};
 
 use crate::code::begin;
-use crate::normal::{PartId, Shape};
+use crate::normal::{PartForm, PartId};
 use crate::packing::Packing;
 use crate::term::Terms;
-use crate::writer::{DerivativeWriter, Derived, UnitTask};
+use crate::writer::{DerivativeWriter, DerivedCode, UnitTask};
 
-impl Derived {
+impl DerivedCode {
     pub fn arguments(&self, all: &[Value]) -> Vec<Value> {
         self.takes.iter().map(|&position| all[position]).collect()
     }
@@ -24,14 +24,14 @@ impl DerivativeWriter<'_> {
         name: &str,
         takes: &Packing,
         write: impl FnOnce(&mut Self, &mut Builder, &[Value], Terms) -> (Vec<Value>, Terms, Packing),
-    ) -> Derived {
+    ) -> DerivedCode {
         let own = &self.parts[id].params;
         let (mut out, params) = begin(name, &[&own[..], &takes.types()].concat());
         let (arguments, packed) = params.split_at(own.len());
         let (values, terms, gives) = write(self, &mut out, arguments, takes.unpack(packed));
         let results = [&values[..], &gives.pack(&mut out, &terms)].concat();
         let (code, takes) = self.library.trimmed(self.module, &out.finish(&results));
-        Derived { code, takes, values: values.len(), gives }
+        DerivedCode { code, takes, values: values.len(), gives }
     }
 
     /// Calls the derivative of a unit, which `write` writes from its body if it is new.
@@ -43,7 +43,9 @@ impl DerivativeWriter<'_> {
         mut terms: Terms,
         write: impl FnOnce(&mut Self, &mut Builder, PartId, &[Value], Terms) -> (Vec<Value>, Terms),
     ) -> (Vec<Value>, Terms) {
-        let Shape::Unit { function, body } = self.parts[id].shape else { unreachable!("the part is a unit") };
+        let PartForm::Unit { function, body } = self.parts[id].shape else {
+            unreachable!("the part is a unit")
+        };
         terms.sort_by_key(|&(key, _)| key);
         let key = (id, task, Packing::of(out, &terms));
         if !self.units.contains_key(&key) {

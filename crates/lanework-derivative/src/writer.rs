@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::activity::Activity;
 use crate::code::{repeat_while, when, with};
 use crate::library::Differentiator;
-use crate::normal::{PartId, Parts, Shape};
+use crate::normal::{PartForm, PartId, PartTable};
 use crate::packing::Packing;
 use crate::refusal::Refusal;
 use crate::share::Share;
@@ -29,7 +29,7 @@ pub enum UnitTask {
 }
 
 /// Code that takes some of a part's arguments and of some packed terms, and gives values and packed terms.
-pub struct Derived {
+pub struct DerivedCode {
     pub code: Function,
     /// The positions of what it takes.
     pub takes: Vec<usize>,
@@ -40,7 +40,7 @@ pub struct Derived {
 pub struct DerivativeWriter<'a> {
     pub module: &'a mut Module,
     pub library: &'a mut Differentiator,
-    pub parts: &'a Parts,
+    pub parts: &'a PartTable,
     pub activity: Activity<'a>,
     /// Whether the code has run before, so that it must not print or write a buffer.
     pub is_replay: bool,
@@ -50,7 +50,7 @@ pub struct DerivativeWriter<'a> {
     pub shadows: FxHashMap<(MemoryId, Type, Option<usize>), MemoryId>,
     /// The types that each local array is accessed as.
     pub element_types: FxHashMap<MemoryId, Vec<Type>>,
-    pub units: FxHashMap<(PartId, UnitTask, Packing), std::rc::Rc<Derived>>,
+    pub units: FxHashMap<(PartId, UnitTask, Packing), std::rc::Rc<DerivedCode>>,
     /// The first one. The code goes on without the derivative that was refused.
     pub refusal: Option<Refusal>,
 }
@@ -59,12 +59,12 @@ impl<'a> DerivativeWriter<'a> {
     pub fn new(
         module: &'a mut Module,
         library: &'a mut Differentiator,
-        parts: &'a Parts,
+        parts: &'a PartTable,
         activity: Activity<'a>,
     ) -> Self {
         let mut element_types = FxHashMap::<_, Vec<_>>::default();
         for id in parts.ids() {
-            let Shape::Straight { code, .. } = &parts[id].shape else { continue };
+            let PartForm::Straight { code, .. } = &parts[id].shape else { continue };
             for value in code.values() {
                 let (at, ty) = match code.op(value) {
                     Op::Load(at) => (at, code.ty(value)),
@@ -115,18 +115,18 @@ impl<'a> DerivativeWriter<'a> {
     pub fn run(&mut self, out: &mut Builder, id: PartId, arguments: &[Value]) -> Vec<Value> {
         let part = &self.parts[id];
         match part.shape {
-            Shape::Straight { ref code, .. } => {
+            PartForm::Straight { ref code, .. } => {
                 let mut copier = Rewriter::whole(code, out, arguments.iter().copied());
                 copier.body().for_each(|value| self.copy(&mut copier, value));
                 copier.get_listed(Value::new(code.len() - 1))
             }
-            Shape::Unit { body, .. } if self.is_replay && part.facts.is_loud => {
+            PartForm::Unit { body, .. } if self.is_replay && part.facts.is_loud => {
                 self.run(out, body, arguments)
             }
-            Shape::Unit { function, .. } => out.call(function, arguments, &part.results),
-            Shape::Guarded(inner) => when(out, arguments[0], |out| self.run(out, inner, &arguments[1..])),
-            Shape::While { .. } => self.run_loop(out, id, arguments).1,
-            Shape::Ruled { unit, .. } => self.run(out, unit, arguments),
+            PartForm::Unit { function, .. } => out.call(function, arguments, &part.results),
+            PartForm::Guarded(inner) => when(out, arguments[0], |out| self.run(out, inner, &arguments[1..])),
+            PartForm::While { .. } => self.run_loop(out, id, arguments).1,
+            PartForm::Ruled { unit, .. } => self.run(out, unit, arguments),
         }
     }
 
@@ -150,7 +150,9 @@ impl<'a> DerivativeWriter<'a> {
         beside: &[Value],
         round: impl FnOnce(&mut Self, &mut Builder, PartId, &[Value], &[Value]) -> (Vec<Value>, Vec<Value>),
     ) -> (Vec<Value>, Vec<Value>) {
-        let Shape::While { test, body } = &self.parts[id].shape else { unreachable!("the part is a loop") };
+        let PartForm::While { test, body } = &self.parts[id].shape else {
+            unreachable!("the part is a loop")
+        };
         let (first, fixed) = arguments.split_at(self.parts[id].results.len());
         let all = |carried: &[Value]| [&carried[..first.len()], fixed].concat();
         let goes_on = |out: &mut Builder, carried: &[Value]| out.inline(test, &all(carried))[0];

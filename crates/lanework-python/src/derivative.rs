@@ -32,6 +32,11 @@ impl PyClosure {
         results.and_then(|nodes| of.1.of_nodes(nodes)).or_raise(py)
     }
 
+    fn refuse_moving_edges(&self, py: Python<'_>, of: &mut PyRecorder, arguments: Vec<u64>) -> PyResult<()> {
+        let nodes = of.1.nodes::<Vec<_>>(&arguments).or_raise(py)?;
+        lanework_routines::refuse_moving_edges(&mut of.0, &self.0, &nodes).or_raise(py)
+    }
+
     /// `operands` are the arguments, and then the vector of a product.
     fn differentiate(
         &self,

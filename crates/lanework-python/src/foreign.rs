@@ -14,9 +14,9 @@ use rustc_hash::FxHashMap;
 use crate::Few;
 use crate::cell::GilCell;
 use crate::error::{OrRaise, about, released};
-use crate::kernel::{KernelArgument, KernelArguments, launch_of, shape_of};
+use crate::kernel::{KernelArguments, LaunchArgument, launch_of, shape_of};
 use crate::number::{PyArgument, TypedNumber};
-use crate::repeat::front::{Given, Repeated};
+use crate::repeat::front::{CallArguments, Repeated};
 use crate::repeat::{Axes, Expected, Repeatable};
 use crate::signals::interruptible;
 
@@ -38,7 +38,11 @@ impl Repeated for PyForeignModule {
     const METHOD: &str = "launch";
 
     #[inline]
-    fn repeat<'py>(&self, py: Python<'py>, given: &Given<'_, 'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    fn repeat<'py>(
+        &self,
+        py: Python<'py>,
+        given: &CallArguments<'_, 'py>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let entry =
             given.positional.first().and_then(|entry| entry.cast_exact::<PyString>().ok()?.to_str().ok());
         let latest = entry.and_then(|entry| self.latest.with(py, |latest| latest.get(entry).cloned()));
@@ -111,7 +115,7 @@ impl PyForeignModule {
                 }
                 PyArgument::Number(number) => {
                     expected.push(Expected::Number(number.sort, None));
-                    launch.passed.push(KernelArgument::Number(number));
+                    launch.passed.push(LaunchArgument::Number(number));
                     Ok(())
                 }
                 PyArgument::Array(array) => {
@@ -127,10 +131,10 @@ impl PyForeignModule {
         let (owners, passed) = (launch.owners()?, &mut launch.passed);
         let plain = place.run(py, &owners, wait, |queue| {
             let arguments = passed.iter_mut().map(|passed| match passed {
-                KernelArgument::Number(number) => by_value(number),
-                KernelArgument::Buffer { buffer, is_written: true } => cuda::Argument::write(buffer),
-                KernelArgument::Buffer { buffer, .. } => cuda::Argument::read(buffer),
-                KernelArgument::Bytes(_) => unreachable!("only saved kernels take bytes"),
+                LaunchArgument::Number(number) => by_value(number),
+                LaunchArgument::Buffer { buffer, is_written: true } => cuda::Argument::write(buffer),
+                LaunchArgument::Buffer { buffer, .. } => cuda::Argument::read(buffer),
+                LaunchArgument::Bytes(_) => unreachable!("only saved kernels take bytes"),
             });
             // SAFETY: the manual says that foreign code is trusted to stay within its arrays, unless it is guarded.
             unsafe { self.module.launch(queue, entry, shape, &arguments.collect::<Few<_>>()) }?;

@@ -15,7 +15,7 @@ use crate::error::{about, released};
 use crate::geometry::{self, FixedAxes, Geometry};
 use crate::number::TypedNumber;
 use crate::place::{OpenDevice, Owners, misplaced};
-use crate::repeat::front::Given;
+use crate::repeat::front::CallArguments;
 use crate::repeat::{Axes, Expected, Repeatable};
 use crate::view::numbers;
 use crate::{Few, formal, progress};
@@ -55,7 +55,7 @@ pub fn shape_of(
 #[inline]
 pub fn launch_of<'a, 'py>(
     py: Python<'py>,
-    given: &Given<'a, 'py>,
+    given: &CallArguments<'a, 'py>,
     before: usize,
 ) -> Option<(Shape, &'a [Bound<'py, PyAny>], bool)> {
     refuse_if_forked().ok()?;
@@ -69,13 +69,13 @@ pub fn launch_of<'a, 'py>(
 }
 
 /// What a launch passes for one argument. It holds nothing of Python's.
-pub enum KernelArgument {
+pub enum LaunchArgument {
     Number(TypedNumber),
     Bytes(Geometry),
     Buffer { buffer: Buffer<u8>, is_written: bool },
 }
 
-impl KernelArgument {
+impl LaunchArgument {
     fn require_unspoiled(&self) -> lanework::Result<()> {
         match self {
             Self::Buffer { buffer, is_written: false } => dynamic::unspoiled(buffer),
@@ -87,7 +87,7 @@ impl KernelArgument {
 /// The arguments of a launch so far.
 #[derive(Default)]
 pub struct KernelArguments<'py> {
-    pub passed: Few<KernelArgument>,
+    pub passed: Few<LaunchArgument>,
     arrays: Few<Imported<'py>>,
     expected: Vec<Expected>,
     is_unrepeatable: bool,
@@ -106,7 +106,7 @@ impl<'py> KernelArguments<'py> {
             view.require_writable()?;
             owner::announce_write(&array.object)?;
         }
-        self.passed.push(KernelArgument::Buffer { buffer: alias(&view.buffer), is_written });
+        self.passed.push(LaunchArgument::Buffer { buffer: alias(&view.buffer), is_written });
         self.arrays.push(array);
         Ok(())
     }
@@ -129,13 +129,13 @@ impl<'py> KernelArguments<'py> {
             Axes::Whole { count: view.shape.len(), form, fixed },
         ));
         self.add_array(array, is_written, geometry.is_some())?;
-        self.passed.extend(geometry.map(KernelArgument::Bytes));
+        self.passed.extend(geometry.map(LaunchArgument::Bytes));
         Ok(())
     }
 
     pub fn add_traced_number(&mut self, number: TypedNumber) {
         self.expected.push(Expected::Number(number.sort, Some(number.is_small_integer())));
-        self.passed.push(KernelArgument::Bytes(number.traced_bytes().into()));
+        self.passed.push(LaunchArgument::Bytes(number.traced_bytes().into()));
     }
 
     pub fn forget_repeat(&mut self) {
@@ -172,7 +172,7 @@ impl<'py> KernelArguments<'py> {
             (Ok(bytes), ..) => bytes.as_bytes().into(),
             (_, [], _) => smallvec::smallvec![0; formal.size],
             (_, &[ty], _) if ty.size() as usize == formal.size => {
-                self.passed.push(KernelArgument::Number(formal::number(object, ty)?));
+                self.passed.push(LaunchArgument::Number(formal::number(object, ty)?));
                 self.expected.push(Expected::Converted(ty));
                 return Ok(());
             }
@@ -189,7 +189,7 @@ impl<'py> KernelArguments<'py> {
             }
         };
         self.forget_repeat();
-        self.passed.push(KernelArgument::Bytes(bytes));
+        self.passed.push(LaunchArgument::Bytes(bytes));
         Ok(())
     }
 }
@@ -265,12 +265,12 @@ impl PyKernel {
         let (kernel, owners) = (self.compiled_for(py, place)?, launch.owners()?);
         let KernelArguments { mut passed, arrays: _held, expected, is_unrepeatable } = launch;
         place.run(py, &owners, wait, |queue| {
-            passed.iter().try_for_each(KernelArgument::require_unspoiled)?;
+            passed.iter().try_for_each(LaunchArgument::require_unspoiled)?;
             let arguments = passed.iter_mut().map(|passed| match passed {
-                KernelArgument::Number(number) => runtime::Argument::bytes(number.bytes()),
-                KernelArgument::Bytes(bytes) => runtime::Argument::bytes(bytes),
-                KernelArgument::Buffer { buffer, is_written: true } => runtime::write(buffer),
-                KernelArgument::Buffer { buffer, .. } => runtime::read(buffer),
+                LaunchArgument::Number(number) => runtime::Argument::bytes(number.bytes()),
+                LaunchArgument::Bytes(bytes) => runtime::Argument::bytes(bytes),
+                LaunchArgument::Buffer { buffer, is_written: true } => runtime::write(buffer),
+                LaunchArgument::Buffer { buffer, .. } => runtime::read(buffer),
             });
             kernel.launch_with(queue, shape, &arguments.collect::<Few<_>>())
         })?;

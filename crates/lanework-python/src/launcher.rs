@@ -16,7 +16,7 @@ use crate::geometry::{self, FixedAxes};
 use crate::kernel::{KernelArguments, PyKernel, launch_of, shape_of};
 use crate::number::{ArgumentSort, PyArgument, TypedNumber};
 use crate::repeat::Repeatable;
-use crate::repeat::front::{Given, Repeated};
+use crate::repeat::front::{CallArguments, Repeated};
 use crate::{Few, formal, from_package};
 
 /// What decides the code for one argument of a kernel that is written in Python.
@@ -29,7 +29,7 @@ enum KernelSort {
     Again(usize),
 }
 
-struct Variant {
+struct KernelVariant {
     kernel: Py<PyKernel>,
     /// For each argument.
     fixed: Vec<FixedAxes>,
@@ -42,7 +42,7 @@ pub struct Launcher {
     saved: Option<Py<PyKernel>>,
     name: String,
     /// Locked only with the GIL held, and never while Python code runs.
-    variants: Mutex<FxHashMap<Few<KernelSort>, Vec<Arc<Variant>>>>,
+    variants: Mutex<FxHashMap<Few<KernelSort>, Vec<Arc<KernelVariant>>>>,
     /// The latest launch that could be repeated quickly.
     latest: GilCell<Option<Arc<Repeatable>>>,
 }
@@ -51,7 +51,11 @@ impl Repeated for Launcher {
     const METHOD: &str = "launch";
 
     #[inline]
-    fn repeat<'py>(&self, py: Python<'py>, given: &Given<'_, 'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    fn repeat<'py>(
+        &self,
+        py: Python<'py>,
+        given: &CallArguments<'_, 'py>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let latest = self.latest.with(py, |latest| latest.clone());
         let Some((earlier, (shape, arguments, wait))) = latest.zip(launch_of(py, given, 0)) else {
             return Ok(None);
@@ -175,9 +179,9 @@ impl Launcher {
         kernel: &Bound<'py, PyAny>,
         given: &[PyArgument<'py>],
         sorts: &[KernelSort],
-    ) -> PyResult<Arc<Variant>> {
+    ) -> PyResult<Arc<KernelVariant>> {
         let variants = || self.variants.lock().unwrap_or_else(PoisonError::into_inner);
-        let suits = |variant: &&Arc<Variant>| {
+        let suits = |variant: &&Arc<KernelVariant>| {
             let mut arrays =
                 given.iter().zip(&variant.fixed).filter_map(|(it, fixed)| Some((it.array()?, fixed)));
             arrays.all(|(array, fixed)| geometry::has_lengths(&array.view.shape, fixed))
@@ -195,14 +199,14 @@ impl Launcher {
                 _ => Ok(Vec::new()),
             }
         });
-        let variant = Arc::new(Variant { kernel: code, fixed: fixed.collect::<PyResult<_>>()? });
+        let variant = Arc::new(KernelVariant { kernel: code, fixed: fixed.collect::<PyResult<_>>()? });
         variants().entry(sorts.into()).or_default().push(variant.clone());
         Ok(variant)
     }
 
     fn arguments<'py>(
         &self,
-        variant: &Variant,
+        variant: &KernelVariant,
         given: Few<PyArgument<'py>>,
         sorts: &[KernelSort],
     ) -> PyResult<KernelArguments<'py>> {

@@ -20,7 +20,7 @@ use crate::number::{ArgumentSort, PyArgument};
 use crate::options::{self, Options};
 use crate::place::{OpenDevice, Owners, misplaced};
 use crate::recorder::PyRecording;
-use crate::repeat::front::{Given, Repeated};
+use crate::repeat::front::{CallArguments, Repeated};
 use crate::repeat::{Axes, Expected, Repeatable};
 use crate::view::{RawArray, as_tuple};
 use crate::{Few, from_package, progress};
@@ -62,7 +62,11 @@ impl Repeated for Mapper {
     const METHOD: &str = "map";
 
     #[inline]
-    fn repeat<'py>(&self, py: Python<'py>, given: &Given<'_, 'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    fn repeat<'py>(
+        &self,
+        py: Python<'py>,
+        given: &CallArguments<'_, 'py>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
         let Some([Some(out)]) = given.keywords([intern!(py, "out")]) else { return Ok(None) };
         let latest = self
             .latest(py)

@@ -12,7 +12,7 @@ use crate::recorder::PyRecorder;
 /// A [`PathProblem`].
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct Problem {
+struct PyPathProblem {
     slope: Py<PyClosure>,
     events: Vec<(Py<PyClosure>, [bool; 2])>,
     method: String,
@@ -32,7 +32,7 @@ struct Problem {
 
 /// Gives the time, the status, the event and the two counts of steps; the state; and the samples.
 #[pyfunction]
-fn solve_path(py: Python<'_>, recorder: &mut PyRecorder, given: Problem) -> PyResult<[Vec<u64>; 3]> {
+fn solve_path(py: Python<'_>, recorder: &mut PyRecorder, given: PyPathProblem) -> PyResult<[Vec<u64>; 3]> {
     let methods = [("explicit", OdeMethod::Explicit), ("stiff", OdeMethod::Stiff)];
     let (PyRecorder(code, handles), method) = (recorder, choice("method", &given.method, &methods)?);
     let event = |(function, crossings): &(Py<PyClosure>, _)| PathEvent {

@@ -8,7 +8,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import lanework
-from lanework import _watches
 
 X, N = np.array([-2.5, 0.5, 2.0]), np.array([2, 0, 1])
 IMPORTS = """
@@ -126,14 +125,13 @@ def test_a_large_table_is_read_anew_after_a_change(define):
     assert_agrees(define(body))
 
 
-def test_what_was_taken_for_a_constant_is_checked_at_the_end(define, monkeypatch):
-    monkeypatch.setattr(_watches, "_MOST_BYTES", 0)
-    reads = "if x > 1:\n    x = x + a[7]\n" * 5
-    body = f"{reads}if x > 0:\n    np.put(a, 7, 1)\nreturn x"
-    for f in define(body, f"a = {LARGE}"), define(f"a = {LARGE}\n{body}"):
+def test_a_change_is_seen_after_many_reads_though_it_is_undone(define):
+    made, reads = "a = np.zeros(10**6)\n", "if x > 1:\n    x = x + a[7]\n" * 6
+    body = f"{reads}if x > 0:\n    np.put(a, 7, 1)\nx = x + a[7]\nnp.put(a, 7, 0)\nreturn x"
+    for f in define(body, made), define(made + body):
         with pytest.raises(TypeError, match="cannot be changed"):
             lanework.compile(f).map(X, N)
-    assert_agrees(define(f"a = {LARGE}\n{reads}np.put(a, 7, 1)\n{reads}return x"))
+    assert_agrees(define(f"{made}{reads}np.put(a, 7, 1)\n{reads}return x"))
 
 
 @pytest.mark.parametrize(

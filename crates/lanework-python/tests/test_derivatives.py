@@ -256,6 +256,29 @@ def test_sums_and_integrals_by_their_parameters() -> None:
         assert abs(estimate.value - expected) < 5 * estimate.error
 
 
+def test_an_integral_refuses_an_edge_that_moves() -> None:
+    def slope(integrand):
+        found = lanework.compile(integrand).integrate(
+            [(-1, 1)], parameters=[0.5], gradient=True, tolerance=1e-3
+        )
+        return found.estimates[1].value
+
+    assert slope(lambda x, a: x - a if x > a else 0) == pytest.approx(-0.5, rel=1e-2)
+    assert slope(lambda x, a: a if x > 0 else 0) == pytest.approx(1, rel=1e-2)
+    with pytest.raises(lanework.Fault, match="edge that a parameter moves"):
+        slope(lambda x, a: 1.0 if x > a else 0.0)
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "min", "max"])
+def test_a_reduction_is_differentiated_inside_a_function(name) -> None:
+    f = lanework.compile(lambda x, v, a: a * a * x + v[1], shapes=[(), 2, ()])
+    x, v = np.linspace(1, 2, 300)[:, None], np.arange(6.0).reshape(3, 2)
+    found = lanework.value_and_grad(lambda a: getattr(f, name)(x, v, a=a))(3.0)
+    slopes = getattr(np, name)(np.broadcast_to(6 * x, (300, 3)))
+    assert found == pytest.approx((getattr(f, name)(x, v, 3.0), slopes))
+    assert lanework.grad(lambda a: f.map(x[0], v, a).sum())(3.0) == 18
+
+
 def test_a_sum_over_many_points_is_added_as_it_is_made() -> None:
     def cost(x: Any, y: Any, line: Any, weights: Any) -> Any:
         return (np.exp(line[0]) * x[1] + line[1] - y) ** 2 * weights[1]

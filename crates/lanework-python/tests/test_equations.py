@@ -428,6 +428,80 @@ def test_gradients_of_an_events_time_and_of_several_paths():
     )
 
 
+def test_an_events_time_has_a_second_derivative():
+    @lanework.device
+    def fall(height):
+        slope, ground = lambda t, y: [y[1], -2], lambda t, y: y[0]
+        return solve_ivp(slope, (0, 9), [height, 0], events=ground).t_end
+
+    slope = lanework.grad(fall)
+    found = lanework.compile(lambda it: [fall(it), slope(it), lanework.grad(slope)(it)])
+    assert_allclose(found(4.0), [2, 1 / 4, -1 / 32], rtol=1e-6)
+
+
+def _infused(t, y, end, rate):
+    return (3 if t < end else 0) - rate * y
+
+
+def _after(end, rate):
+    return 3 / rate * (1 - np.exp(-rate * end)) * np.exp(rate * (end - 2))
+
+
+# Each is a slope with two parameters, and its solution at the time 2.
+JUMPS = {
+    "at a time": (_infused, _after),
+    "at a level": (
+        lambda t, y, level, rate: np.where(y < level, rate, y),
+        lambda level, rate: level * np.exp(2 - level / rate),
+    ),
+    "in each period": (
+        lambda t, y, period, rate: t % period + np.floor(t / rate),
+        lambda period, rate: period**2 + (2 - 2 * period) ** 2 / 2 + 4 - 3 * rate,
+    ),
+    "in a loop": (
+        lambda t, y, gap, _: sum(1.0 for k in range(1, 200) if k * gap < t),
+        lambda gap, _: 4 - 3 * gap,
+    ),
+}
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("name", JUMPS)
+def test_derivatives_follow_a_jump_that_moves(name, method, device):
+    slope, exact = JUMPS[name]
+
+    def solved(p):
+        options = {"method": method, "max_step": 0.1, **TIGHT}
+        return solve_ivp(slope, (0, 2), [0], tuple(p), **options).y_end[0]
+
+    point = np.array([0.75, 0.9])
+    for derivative in lanework.jacfwd, lanework.jacrev:
+        found = lanework.compile(derivative(solved), shapes=[2], device=device)(point)
+        assert_allclose(found, derivative(lambda p: exact(*p))(point), atol=1e-6)
+
+
+def test_a_jump_has_higher_derivatives_and_none_at_an_end_of_the_span():
+    def solved(end, span):
+        return solve_ivp(_infused, span, [0], (end, 0.9), **TIGHT).y_end[0]
+
+    found, wanted = lambda end: solved(end, (0, 2)), lambda end: _after(end, 0.9)
+    for _ in range(3):
+        found, wanted = lanework.grad(found), lanework.grad(wanted)
+        assert found(0.7) == pytest.approx(wanted(0.7), rel=1e-6)
+    at_end = lanework.grad(lambda end: solved(end, (0, end)))(0.7)
+    assert at_end == pytest.approx(3 * math.exp(-0.63), rel=1e-6)
+
+
+def test_the_stiff_method_takes_a_slope_with_an_array_in_memory():
+    def slope(t, y):
+        rates = np.zeros(300)
+        rates[int(t)] = y[0]
+        return -rates[0] - 2 * rates[1]
+
+    solution = solve_ivp(slope, (0, 2), [1], method="stiff", **TIGHT)
+    assert solution.y_end[0] == pytest.approx(math.exp(-3), rel=1e-7)
+
+
 def test_a_kernel_solves():
     @lanework.kernel
     def react(cells, rates):
@@ -467,7 +541,10 @@ _goes_on.terminal = False
         ({"y0": [np.ones(3), 0]}, ValueError, "mixes numbers and arrays"),
         ({"events": lambda t, y, _: y[0] < 1}, TypeError, "not a condition"),
         ({"t_eval": [2]}, ValueError, "within the span"),
-        ({"method": "RK45"}, ValueError, '"explicit", "stiff"'),
+        ({"method": "RK45"}, ValueError, 'method="explicit"'),
+        ({"f": lambda t, y, _: np.random.normal() - y}, TypeError, "drawn once"),
+        ({"max_step": None}, TypeError, "`max_step` is one plain number"),
+        ({"method": "implicit"}, ValueError, '"explicit", "stiff"'),
         ({"rtol": 0, "atol": 0}, ValueError, "tolerances"),
         ({"atol": [1, 2, 3]}, ValueError, "one for each equation"),
         ({"fixed_step": -0.1}, ValueError, "length of a step"),

@@ -361,6 +361,20 @@ def test_the_second_derivative_of_a_determinant_at_any_rank(rank):
     assert np.allclose(found, list(map(exact, matrices)), rtol=1e-10, atol=1e-10)
 
 
+def test_the_third_derivative_of_a_determinant_is_right_or_not_finite():
+    change = random((5, 5))[0]
+
+    def third(a):
+        slope = lanework.grad(lambda p: np.linalg.det(a + p * change))
+        return lanework.grad(lanework.grad(slope))(0.0)
+
+    matrices = np.stack([np.diag(np.arange(5) < rank) * 1.0 for rank in (4, 3, 2)])
+    found, steps = run(third, matrices), np.linspace(-1, 1, 6)
+    values = [np.linalg.det(matrices[0] + it * change) for it in steps]
+    assert found[0] == pytest.approx(6 * np.polyfit(steps, values, 5)[2])
+    assert not np.isfinite(found[1:]).any()
+
+
 def test_a_gpu_gives_a_large_system_a_thread_for_each_row(device):
     def step(a, b):
         return np.linalg.solve(a + 8 * np.eye(13, dtype="f"), np.sin(b)) * 2

@@ -79,9 +79,17 @@ impl Recorder {
         (self.add_unit(closure.function.clone()), closure.captured.clone())
     }
 
-    /// Whether the steps now go into a closure, or into a unit that one has begun.
-    pub fn is_in_closure(&self) -> bool {
-        self.callers.iter().chain([&self.body]).any(|function| function.captures.is_some())
+    /// The reverse: a closure that has the unit's code, with `captured` for its last parameters.
+    pub fn unit_as_closure(&self, unit: FunctionId, captured: &[Node]) -> Result<Closure> {
+        let function = self.unit(unit)?.clone();
+        let last = &function.params[function.params.len().saturating_sub(captured.len())..];
+        expect_types(captured, last.iter().copied(), format_args!("`{}`", function.name))?;
+        Ok(Closure { function, captured: captured.to_vec() })
+    }
+
+    /// The closures that the steps now go into. No derivative of them has a higher order.
+    pub fn open_closures(&self) -> usize {
+        self.callers.iter().chain([&self.body]).filter(|function| function.captures.is_some()).count()
     }
 
     /// The function that a value of another may be captured from: one around the closures that are open.

@@ -156,6 +156,11 @@ impl Recorder {
         }
     }
 
+    /// Whether a unit is differentiated by a rule, or is a library's that could be.
+    pub fn has_rule(&self, unit: FunctionId) -> bool {
+        self.derivatives.differentiator.is_self_contained(&self.module, unit)
+    }
+
     /// Makes the kernel end as its own reverse mode, in which an array that it does not use has the cotangents of
     /// another. Both are arguments, of one layout.
     pub fn give_cotangents(&mut self, array: &NdPlace, cotangents: &NdPlace) -> Result<()> {

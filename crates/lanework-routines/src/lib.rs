@@ -8,16 +8,19 @@
 //! | a matrix, or a list to sort | [`Routine`] |
 //! | a table | [`TableView`] |
 
+mod edges;
 mod matrices;
 mod matrix;
 mod network;
 pub mod ode;
 mod routine;
+mod switches;
 mod tables;
 
 use lanework_math::{code, entry};
 use lanework_record::{Error, Result};
 
+pub use edges::refuse_moving_edges;
 pub use routine::{Algorithm, MAX_ENTRIES, Routine};
 pub use tables::{Interpolation, TableView, interpolate, weights};
 

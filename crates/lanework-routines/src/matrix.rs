@@ -18,10 +18,10 @@ pub struct Matrix<'c> {
     pub columns: i32,
     /// It has the type of the entries.
     pub zero: Entry<'c>,
-    cells: Cells<'c>,
+    cells: MatrixCells<'c>,
 }
 
-enum Cells<'c> {
+enum MatrixCells<'c> {
     Registers(RefCell<Vec<Entry<'c>>>),
     Local(MemoryId),
 }
@@ -38,9 +38,9 @@ impl<'c> Matrix<'c> {
         let zero = like.into().map(|part| code.constant(Constant::from_bits(part.ty(), 0)));
         let length = (rows * columns) as u32;
         let cells = if code.unrolls {
-            Cells::Registers(vec![zero; length as usize].into())
+            MatrixCells::Registers(vec![zero; length as usize].into())
         } else {
-            Cells::Local(code.declare(|number| Memory {
+            MatrixCells::Local(code.declare(|number| Memory {
                 name: format!("the workspace {number} of routines"),
                 space: Space::Local { length },
                 element_size: zero.parts().map(|part| part.ty().size()).sum(),
@@ -78,8 +78,8 @@ impl<'c> Matrix<'c> {
 
     fn read(&self, flat: Expr<'c>, ahead: i32) -> Entry<'c> {
         match &self.cells {
-            Cells::Registers(cells) => cells.borrow()[known(flat) + ahead as usize],
-            &Cells::Local(memory) => {
+            MatrixCells::Registers(cells) => cells.borrow()[known(flat) + ahead as usize],
+            &MatrixCells::Local(memory) => {
                 let load = |part| {
                     let (address, ty) = (self.address(memory, flat, ahead, part), self.zero.re.ty());
                     flat.build(|builder| builder.load(address, ty))
@@ -92,8 +92,8 @@ impl<'c> Matrix<'c> {
     fn write(&self, flat: Expr<'c>, ahead: i32, entry: Entry<'c>) {
         debug_assert_eq!(entry.im.is_some(), self.zero.im.is_some());
         match &self.cells {
-            Cells::Registers(cells) => cells.borrow_mut()[known(flat) + ahead as usize] = entry,
-            &Cells::Local(memory) => {
+            MatrixCells::Registers(cells) => cells.borrow_mut()[known(flat) + ahead as usize] = entry,
+            &MatrixCells::Local(memory) => {
                 for (part, number) in entry.parts().zip(0..) {
                     let address = self.address(memory, flat, ahead, number);
                     flat.builder.borrow_mut().store(address, part.value);
@@ -220,7 +220,7 @@ fn known(index: Expr<'_>) -> usize {
 /// A loop carries the entries that lie in registers.
 impl<'c> Carried<'c> for &Matrix<'c> {
     fn visit(&mut self, visit: &mut dyn FnMut(&mut Expr<'c>)) {
-        if let Cells::Registers(cells) = &self.cells {
+        if let MatrixCells::Registers(cells) = &self.cells {
             cells.borrow_mut().visit(visit);
         }
     }

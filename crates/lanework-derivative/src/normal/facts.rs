@@ -3,9 +3,9 @@
 use lanework_ir::{Binary, MemoryId, Module, Op, SecondaryMap, Space, Unary};
 use rustc_hash::FxHashMap;
 
-use super::part::{Extent, PartFacts, PartId, Parts, Shape};
+use super::part::{PartExtent, PartFacts, PartForm, PartId, PartTable};
 
-pub fn find(parts: &mut Parts, module: &Module, traced: &[MemoryId]) {
+pub fn find(parts: &mut PartTable, module: &Module, traced: &[MemoryId]) {
     let is_local = |memory: MemoryId| matches!(module[memory].space, Space::Local { .. });
     // For each part, the innermost other one that every way to it passes through.
     let mut dominators = SecondaryMap::<PartId, Option<PartId>>::new();
@@ -15,7 +15,7 @@ pub fn find(parts: &mut Parts, module: &Module, traced: &[MemoryId]) {
         for callee in parts.callees(id) {
             dominators[callee] = Some(dominators[callee].map_or(id, |other| meeting(&dominators, id, other)));
         }
-        let Shape::Straight { code, .. } = &parts[id].shape else { continue };
+        let PartForm::Straight { code, .. } = &parts[id].shape else { continue };
         for at in code.ops().filter_map(|op| op.address()).filter(|at| is_local(at.memory)) {
             homes.entry(at.memory).and_modify(|home| *home = meeting(&dominators, id, *home)).or_insert(id);
         }
@@ -23,14 +23,15 @@ pub fn find(parts: &mut Parts, module: &Module, traced: &[MemoryId]) {
     for id in parts.ids() {
         let mut facts = gathered(parts, id, is_local, traced);
         let extent =
-            if let Shape::Straight { extent, .. } = parts[id].shape { extent } else { Extent::Piece };
+            if let PartForm::Straight { extent, .. } = parts[id].shape { extent } else { PartExtent::Piece };
         let is_at_home = |memory: &MemoryId| {
-            homes.get(memory).is_some_and(|&home| home == id || extent == Extent::SelfContained)
+            homes.get(memory).is_some_and(|&home| home == id || extent == PartExtent::SelfContained)
         };
         let here: Vec<_> = facts.writes.iter().copied().filter(is_at_home).collect();
         let starts = if here.is_empty() { FxHashMap::default() } else { fresh_starts(parts, id) };
         for memory in here {
-            match dominators[id].filter(|_| extent == Extent::Piece && starts.get(&memory) != Some(&true)) {
+            match dominators[id].filter(|_| extent == PartExtent::Piece && starts.get(&memory) != Some(&true))
+            {
                 Some(outer) => _ = homes.insert(memory, outer),
                 None => {
                     facts.reads.remove(&memory);
@@ -51,7 +52,7 @@ fn meeting(dominators: &SecondaryMap<PartId, Option<PartId>>, mut a: PartId, mut
 }
 
 fn gathered(
-    parts: &Parts,
+    parts: &PartTable,
     id: PartId,
     is_local: impl Fn(MemoryId) -> bool,
     traced: &[MemoryId],
@@ -67,12 +68,12 @@ fn gathered(
         facts.size += inner.size;
     }
     let code = match &parts[id].shape {
-        Shape::Straight { code, .. } => code,
-        Shape::Unit { .. } => return facts,
-        Shape::While { .. } => {
-            return PartFacts { has_structure: true, size: facts.size * Parts::ROUNDS, ..facts };
+        PartForm::Straight { code, .. } => code,
+        PartForm::Unit { .. } => return facts,
+        PartForm::While { .. } => {
+            return PartFacts { has_structure: true, size: facts.size * PartTable::ROUNDS, ..facts };
         }
-        Shape::Guarded(_) | Shape::Ruled { .. } => {
+        PartForm::Guarded(_) | PartForm::Ruled { .. } => {
             return PartFacts { has_structure: true, needs_masks: true, ..facts };
         }
     };
@@ -99,15 +100,16 @@ fn gathered(
 
 /// For each array of a straight part, whether it begins by filling it, as a declaration does. One that is used
 /// nowhere else then carries nothing from one run of the part to the next.
-fn fresh_starts(parts: &Parts, id: PartId) -> FxHashMap<MemoryId, bool> {
+fn fresh_starts(parts: &PartTable, id: PartId) -> FxHashMap<MemoryId, bool> {
     let mut starts = FxHashMap::default();
-    let Shape::Straight { code, .. } = &parts[id].shape else { return starts };
+    let PartForm::Straight { code, .. } = &parts[id].shape else { return starts };
     for value in code.values() {
         if let Some(at) = code.op(value).address() {
             let fills = matches!(code.op(value), Op::Store(..)) && code.constant(at.index).is_some();
             starts.entry(at.memory).or_insert(fills);
         } else if let Some(callee) = PartId::called_by(code, value) {
-            let (facts, is_sure) = (&parts[callee].facts, !matches!(parts[callee].shape, Shape::Guarded(_)));
+            let (facts, is_sure) =
+                (&parts[callee].facts, !matches!(parts[callee].shape, PartForm::Guarded(_)));
             facts.reads.iter().for_each(|&memory| _ = starts.entry(memory).or_insert(false));
             facts.writes.iter().for_each(|&memory| _ = starts.entry(memory).or_insert(is_sure));
         }

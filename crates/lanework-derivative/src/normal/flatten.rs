@@ -9,8 +9,8 @@ use lanework_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::loops::{Destination, LoopOutline};
-use super::part::{Extent, PartId, Parts, RuleParts, Shape};
+use super::loops::{JumpDestination, LoopOutline};
+use super::part::{PartExtent, PartForm, PartId, PartTable, RuleParts};
 use crate::code::{types_of, zero};
 use crate::library::Differentiator;
 use crate::logic::{and, not, or, truth};
@@ -23,10 +23,15 @@ const MAX_UNGUARDED: usize = 12;
 
 type Result<T> = std::result::Result<T, Refusal>;
 
-pub fn flatten(module: &Module, library: &Differentiator, root: &Function, may_write: bool) -> Result<Parts> {
+pub fn flatten(
+    module: &Module,
+    library: &Differentiator,
+    root: &Function,
+    may_write: bool,
+) -> Result<PartTable> {
     let (parts, units) = Default::default();
     let mut flattener = Flattener { module, library, may_write, parts, units, depth: 0 };
-    flattener.function(root, Extent::Whole)?;
+    flattener.function(root, PartExtent::Whole)?;
     Ok(flattener.parts)
 }
 
@@ -34,12 +39,12 @@ struct Flattener<'a> {
     module: &'a Module,
     library: &'a Differentiator,
     may_write: bool,
-    parts: Parts,
+    parts: PartTable,
     units: FxHashMap<FunctionId, PartId>,
     depth: usize,
 }
 
-struct Outline {
+struct LastUses {
     ends: PrimaryMap<Value, Value>,
     last_uses: SecondaryMap<Value, Value>,
 }
@@ -47,7 +52,7 @@ struct Outline {
 /// The condition under which a jump is taken, and its values.
 type Jump = (Value, Vec<Value>);
 
-struct OpenRegion {
+struct FlatteningRegion {
     before: Value,
     /// For the second arm of an `If`.
     otherwise: Value,
@@ -60,8 +65,8 @@ struct FlatBody<'a> {
     rewriter: Rewriter<'a>,
     /// Whether a thread gets to the next instruction.
     here: Value,
-    open: Vec<OpenRegion>,
-    jumps: FxHashMap<Destination, Vec<Jump>>,
+    open: Vec<FlatteningRegion>,
+    jumps: FxHashMap<JumpDestination, Vec<Jump>>,
 }
 
 impl<'a> FlatBody<'a> {
@@ -73,23 +78,23 @@ impl<'a> FlatBody<'a> {
         values.iter().map(|&value| get(&mut self.rewriter, value)).collect()
     }
 
-    fn jump(&mut self, to: Destination, condition: Value, values: Vec<Value>) {
+    fn jump(&mut self, to: JumpDestination, condition: Value, values: Vec<Value>) {
         if truth(self.rewriter.out.function(), condition) == Some(false) {
             return;
         }
         self.jumps.entry(to).or_default().push((condition, values));
-        let reach = if let Destination::After(region) = to { region.index() + 1 } else { 0 };
+        let reach = if let JumpDestination::After(region) = to { region.index() + 1 } else { 0 };
         self.open.last_mut().into_iter().for_each(|open| open.reach = open.reach.min(reach));
     }
 
     fn begin_region(&mut self, otherwise: Value) {
-        self.open.push(OpenRegion { before: self.here, otherwise, reach: usize::MAX });
+        self.open.push(FlatteningRegion { before: self.here, otherwise, reach: usize::MAX });
     }
 
     fn end_region(&mut self, opener: Value, end: Value) {
-        let OpenRegion { before, reach, .. } = self.open.pop().expect("a region is open");
+        let FlatteningRegion { before, reach, .. } = self.open.pop().expect("a region is open");
         self.open.last_mut().into_iter().for_each(|outer| outer.reach = outer.reach.min(reach));
-        let jumps = self.jumps.remove(&Destination::After(opener)).unwrap_or_default();
+        let jumps = self.jumps.remove(&JumpDestination::After(opener)).unwrap_or_default();
         let (source, out) = (self.rewriter.source, &mut self.rewriter.out);
         let never = out.constant(false);
         self.here = if reach > opener.index() {
@@ -169,17 +174,17 @@ impl Flattener<'_> {
         result
     }
 
-    fn function(&mut self, source: &Function, extent: Extent) -> Result<PartId> {
+    fn function(&mut self, source: &Function, extent: PartExtent) -> Result<PartId> {
         let mut last_uses = source.table(Value::new(0));
         source.values().for_each(|user| source.for_each_operand(user, |operand| last_uses[operand] = user));
-        let outline = Outline { ends: source.region_ends(), last_uses };
+        let outline = LastUses { ends: source.region_ends(), last_uses };
         let mut body = FlatBody::new(Rewriter::new(source));
         self.lay_out(&mut body, &outline, source.params.len()..source.len(), None)?;
         let (jumps, mut out) =
-            (body.jumps.remove(&Destination::Caller).unwrap_or_default(), body.rewriter.out);
+            (body.jumps.remove(&JumpDestination::Caller).unwrap_or_default(), body.rewriter.out);
         let result = |(index, &ty)| choose(&mut out, jumps.iter().map(|it: &Jump| (it.0, it.1[index])), ty);
         let results: Vec<_> = source.results.iter().enumerate().map::<Value, _>(result).collect();
-        Ok(self.parts.add(Shape::Straight { code: out.finish(&results), extent }))
+        Ok(self.parts.add(PartForm::Straight { code: out.finish(&results), extent }))
     }
 
     fn unit(&mut self, function: FunctionId) -> Result<PartId> {
@@ -190,9 +195,9 @@ impl Flattener<'_> {
             (self.module, self.library.is_self_contained(self.module, function));
         let body = self.function(
             &module[function],
-            if is_self_contained { Extent::SelfContained } else { Extent::Whole },
+            if is_self_contained { PartExtent::SelfContained } else { PartExtent::Whole },
         )?;
-        let mut unit = self.parts.add(Shape::Unit { function, body });
+        let mut unit = self.parts.add(PartForm::Unit { function, body });
         let rule = self.library.rule(module, function);
         if let Some(rule) = rule.map_err(|reason| Refusal::at(module, SiteId::UNKNOWN, reason))? {
             // Within its own rule it is a plain unit.
@@ -201,7 +206,7 @@ impl Flattener<'_> {
                 [rule.forward, rule.reverse].map(|it| it.map(|rule| self.unit(rule)).transpose());
             unit = self
                 .parts
-                .add(Shape::Ruled { unit, rules: RuleParts { forward: forward?, reverse: reverse? } });
+                .add(PartForm::Ruled { unit, rules: RuleParts { forward: forward?, reverse: reverse? } });
         }
         self.units.insert(function, unit);
         Ok(unit)
@@ -211,7 +216,7 @@ impl Flattener<'_> {
     fn lay_out(
         &mut self,
         body: &mut FlatBody,
-        outline: &Outline,
+        outline: &LastUses,
         range: Range<usize>,
         known: Option<(Value, bool)>,
     ) -> Result<()> {
@@ -252,7 +257,9 @@ impl Flattener<'_> {
                 Op::End(opener) => body.end_region(opener, value),
                 _ => {
                     let values = body.get_all(source.listed(value));
-                    Destination::of(op).into_iter().for_each(|to| body.jump(to, body.here, values.clone()));
+                    JumpDestination::of(op)
+                        .into_iter()
+                        .for_each(|to| body.jump(to, body.here, values.clone()));
                 }
             }
         }
@@ -260,7 +267,7 @@ impl Flattener<'_> {
     }
 
     /// Appends instructions that run together.
-    fn place(&mut self, body: &mut FlatBody, outline: &Outline, run: &[Value]) -> Result<()> {
+    fn place(&mut self, body: &mut FlatBody, outline: &LastUses, run: &[Value]) -> Result<()> {
         let source = body.rewriter.source;
         let is_free = run.len() <= MAX_UNGUARDED && run.iter().all(|&value| is_quick(source.op(value)));
         if is_free || truth(body.rewriter.out.function(), body.here) == Some(true) {
@@ -270,8 +277,9 @@ impl Flattener<'_> {
         let outputs: Vec<_> = run.iter().copied().filter(|&value| outline.last_uses[value] > last).collect();
         let mut block = Rewriter::extracting(source, &inputs);
         self.copy(&mut block, run)?;
-        let block =
-            self.parts.add(Shape::Straight { code: block.finish_with(&outputs), extent: Extent::Piece });
+        let block = self
+            .parts
+            .add(PartForm::Straight { code: block.finish_with(&outputs), extent: PartExtent::Piece });
         let arguments = body.get_all(&inputs);
         let results = self.call_here(body, block, arguments);
         outputs.into_iter().zip(results).for_each(|(output, result)| body.rewriter.set(output, result));
@@ -280,7 +288,7 @@ impl Flattener<'_> {
 
     fn call_here(&mut self, body: &mut FlatBody, mut part: PartId, mut arguments: Vec<Value>) -> Vec<Value> {
         if truth(body.rewriter.out.function(), body.here) != Some(true) {
-            part = self.parts.add(Shape::Guarded(part));
+            part = self.parts.add(PartForm::Guarded(part));
             arguments.insert(0, body.here);
         }
         body.rewriter.out.call(part.as_callee(), &arguments, &self.parts[part].results)
@@ -320,7 +328,7 @@ impl Flattener<'_> {
         }
     }
 
-    fn whole_loop(&mut self, outer: &mut FlatBody, outline: &Outline, start: Value) -> Result<()> {
+    fn whole_loop(&mut self, outer: &mut FlatBody, outline: &LastUses, start: Value) -> Result<()> {
         let source = outer.rewriter.source;
         let LoopOutline { body: range, head, state, ways } = LoopOutline::of(source, &outline.ends, start);
         let (own, captured) =
@@ -353,7 +361,7 @@ impl Flattener<'_> {
         let mut body = FlatBody::new(begin());
         self.lay_out(&mut body, outline, range, head.as_ref().map(|head| (head.branch, head.stays_if)))?;
         let mut options = vec![Vec::new(); state.len()];
-        let again = (Destination::Again(start), Vec::from_iter(0..own));
+        let again = (JumpDestination::Again(start), Vec::from_iter(0..own));
         for (number, (to, slots)) in (1u32..).zip(&ways).chain([(0, &again)]) {
             for (condition, values) in body.jumps.remove(to).unwrap_or_default() {
                 slots.iter().zip(values).for_each(|(&slot, value)| options[slot].push((condition, value)));
@@ -365,8 +373,8 @@ impl Flattener<'_> {
         let mut out = body.rewriter.out;
         let next: Vec<_> =
             options.into_iter().zip(&state).map(|(it, &ty)| choose(&mut out, it.into_iter(), ty)).collect();
-        let body = self.parts.add(Shape::Straight { code: out.finish(&next), extent: Extent::Piece });
-        let whole = self.parts.add(Shape::While { test, body });
+        let body = self.parts.add(PartForm::Straight { code: out.finish(&next), extent: PartExtent::Piece });
+        let whole = self.parts.add(PartForm::While { test, body });
 
         let mut arguments = outer.get_all(source.listed(start));
         arguments.extend(state[own..].iter().map(|&ty| zero(&mut outer.rewriter.out, ty)));
@@ -386,7 +394,7 @@ impl Flattener<'_> {
             outer.rewriter.set_results(start, &last);
             copy_pure(&mut outer.rewriter, &head.code);
             let values = outer.get_all(source.listed(head.exit));
-            leave(outer, Destination::of(source.op(head.exit)).expect("an exit is a jump"), 0, values);
+            leave(outer, JumpDestination::of(source.op(head.exit)).expect("an exit is a jump"), 0, values);
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use lanework_ir::{Function, Op, PrimaryMap, Type, Value};
 
 /// Where a jump goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Destination {
+pub enum JumpDestination {
     /// Past the end of a region.
     After(Value),
     /// To the next round of a loop.
@@ -14,7 +14,7 @@ pub enum Destination {
     Caller,
 }
 
-impl Destination {
+impl JumpDestination {
     pub fn of(op: Op) -> Option<Self> {
         match op {
             Op::Break(region, _) => Some(Self::After(region)),
@@ -53,7 +53,7 @@ impl Head {
         let Op::If(condition) = code.op(branch) else { return None };
         let mut arms = (branch.index() + 1..end[branch].index()).map(Value::new);
         let mut arms = arms.by_ref().filter(|&value| code.constant(value).is_none());
-        let leaves = |&jump: &Value| Destination::of(code.op(jump)).is_some_and(|to| to.leaves(start));
+        let leaves = |&jump: &Value| JumpDestination::of(code.op(jump)).is_some_and(|to| to.leaves(start));
         let first = arms.next().filter(leaves);
         let last = arms.next_back().filter(leaves);
         let last = last.filter(|_| arms.next_back().is_some_and(|it| code.op(it) == Op::Else(branch)));
@@ -68,7 +68,7 @@ pub struct LoopOutline {
     /// The loop's own values, then the number of the way if there are any, then those that only jumps need.
     pub state: Vec<Type>,
     /// For each destination, where in the state its values are.
-    pub ways: Vec<(Destination, Vec<usize>)>,
+    pub ways: Vec<(JumpDestination, Vec<usize>)>,
 }
 
 impl LoopOutline {
@@ -78,19 +78,19 @@ impl LoopOutline {
         let own = code.listed(start).len();
         let mut state: Vec<_> = code.listed(start).iter().map(|&first| code.ty(first)).collect();
         let jumps =
-            body.clone().map(Value::new).filter_map(|jump| Some((jump, Destination::of(code.op(jump))?)));
+            body.clone().map(Value::new).filter_map(|jump| Some((jump, JumpDestination::of(code.op(jump))?)));
         let jumps: Vec<_> = jumps.collect();
 
         // A variable keeps its place, so that a sum is still seen to be one.
         let mut places =
             rustc_hash::FxHashMap::from_iter(code.results_of(start).map(|(slot, value)| (value, slot)));
-        for (jump, _) in jumps.iter().filter(|(_, to)| *to == Destination::Again(start)) {
+        for (jump, _) in jumps.iter().filter(|(_, to)| *to == JumpDestination::Again(start)) {
             code.listed(*jump)
                 .iter()
                 .enumerate()
                 .for_each(|(slot, &next)| _ = places.entry(next).or_insert(slot));
         }
-        let mut ways: Vec<(Destination, Vec<usize>)> = Vec::new();
+        let mut ways: Vec<(JumpDestination, Vec<usize>)> = Vec::new();
         for &(jump, to) in &jumps {
             let is_head = head.as_ref().is_some_and(|head| head.exit == jump);
             if is_head || !to.leaves(start) || ways.iter().any(|&(other, _)| other == to) {

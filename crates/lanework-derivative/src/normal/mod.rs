@@ -5,7 +5,7 @@ mod flatten;
 mod loops;
 mod part;
 
-pub use part::{PartId, Parts, RuleParts, Shape};
+pub use part::{PartForm, PartId, PartTable, RuleParts};
 
 use lanework_ir::{Function, MemoryId, Module};
 
@@ -14,23 +14,23 @@ use crate::refusal::Refusal;
 
 /// What a function may write, beside its local arrays.
 #[derive(Clone, Copy)]
-pub enum Outputs<'a> {
+pub enum Writable<'a> {
     None,
     /// Any buffer. Derivatives pass through these memories.
     Buffers(&'a [MemoryId]),
 }
 
-impl Parts {
+impl PartTable {
     /// The parts of a function and of all that it calls. It is the last.
     pub fn of(
         module: &Module,
         library: &Differentiator,
         function: &Function,
-        outputs: Outputs,
+        outputs: Writable,
     ) -> Result<Self, Refusal> {
         let (may_write, traced) = match outputs {
-            Outputs::None => (false, &[][..]),
-            Outputs::Buffers(traced) => (true, traced),
+            Writable::None => (false, &[][..]),
+            Writable::Buffers(traced) => (true, traced),
         };
         let mut parts = flatten::flatten(module, library, function, may_write)?;
         facts::find(&mut parts, module, traced);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use lanework_ir::{Function, FunctionId, MemoryId, Op, PrimaryMap, Type, Value, entities};
 
 entities! {
-    /// An entry of [`Parts`].
+    /// An entry of [`PartTable`].
     pub struct PartId;
 }
 
@@ -23,7 +23,7 @@ impl PartId {
 
 /// How much of a function a straight part is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
+pub enum PartExtent {
     /// An arm, or the body of a loop.
     Piece,
     Whole,
@@ -31,9 +31,9 @@ pub enum Extent {
     SelfContained,
 }
 
-pub enum Shape {
+pub enum PartForm {
     /// Code with no region.
-    Straight { code: Function, extent: Extent },
+    Straight { code: Function, extent: PartExtent },
     /// A function of the module, which stays a call.
     Unit { function: FunctionId, body: PartId },
     /// Runs a part if its own first parameter holds. Otherwise its results are zeros, which no result depends on.
@@ -53,7 +53,7 @@ pub struct RuleParts {
 }
 
 pub struct Part {
-    pub shape: Shape,
+    pub shape: PartForm,
     pub params: Vec<Type>,
     pub results: Vec<Type>,
     pub facts: PartFacts,
@@ -80,20 +80,20 @@ pub struct PartFacts {
 
 /// Each part comes after those that it calls.
 #[derive(Default)]
-pub struct Parts(pub(super) PrimaryMap<PartId, Part>);
+pub struct PartTable(pub(super) PrimaryMap<PartId, Part>);
 
-impl Parts {
+impl PartTable {
     /// The rounds that a loop is taken to have.
     pub const ROUNDS: f64 = 16.0;
 
-    pub(super) fn add(&mut self, shape: Shape) -> PartId {
+    pub(super) fn add(&mut self, shape: PartForm) -> PartId {
         let of = |id: PartId| (self[id].params.clone(), self[id].results.clone());
         let (params, results) = match shape {
-            Shape::Straight { ref code, .. } => (code.params.clone(), code.results.clone()),
-            Shape::Guarded(inner) => ([&[Type::Bool], &self[inner].params[..]].concat(), of(inner).1),
-            Shape::Unit { body: inner, .. }
-            | Shape::While { body: inner, .. }
-            | Shape::Ruled { unit: inner, .. } => of(inner),
+            PartForm::Straight { ref code, .. } => (code.params.clone(), code.results.clone()),
+            PartForm::Guarded(inner) => ([&[Type::Bool], &self[inner].params[..]].concat(), of(inner).1),
+            PartForm::Unit { body: inner, .. }
+            | PartForm::While { body: inner, .. }
+            | PartForm::Ruled { unit: inner, .. } => of(inner),
         };
         self.0.push(Part { shape, params, results, facts: PartFacts::default() })
     }
@@ -108,7 +108,7 @@ impl Parts {
 
     /// The code of a straight part.
     pub fn code(&self, id: PartId) -> &Function {
-        let Shape::Straight { code, .. } = &self[id].shape else { unreachable!("the part is straight") };
+        let PartForm::Straight { code, .. } = &self[id].shape else { unreachable!("the part is straight") };
         code
     }
 
@@ -120,20 +120,22 @@ impl Parts {
     /// The parts that it calls, once for each call.
     pub fn callees(&self, id: PartId) -> Vec<PartId> {
         match self[id].shape {
-            Shape::Straight { ref code, .. } => {
+            PartForm::Straight { ref code, .. } => {
                 code.values().filter_map(|it| PartId::called_by(code, it)).collect()
             }
-            Shape::Unit { body: inner, .. } | Shape::Guarded(inner) | Shape::While { body: inner, .. } => {
+            PartForm::Unit { body: inner, .. }
+            | PartForm::Guarded(inner)
+            | PartForm::While { body: inner, .. } => {
                 vec![inner]
             }
-            Shape::Ruled { unit, rules } => {
+            PartForm::Ruled { unit, rules } => {
                 [unit].into_iter().chain(rules.forward).chain(rules.reverse).collect()
             }
         }
     }
 }
 
-impl std::ops::Index<PartId> for Parts {
+impl std::ops::Index<PartId> for PartTable {
     type Output = Part;
 
     fn index(&self, id: PartId) -> &Part {

@@ -22,8 +22,10 @@ from typing import Any
 import numpy as np
 
 from . import _dispatch, _linear, _math, _math_module, _native, _scipy
-from ._captures import Captures, Unchanging
+from ._captures import Captures, Unchanging, is_installed
+from ._identity import TypeAdapter
 from ._locals import fresh_unless_given
+from ._staging import questions_in, staged_code
 from ._trace import LIBRARIES, TRIES
 from ._value import FUNCTIONS, Rule
 from ._values import OBJECT, SYMBOLIC, Values, as_array, by_items, has_symbolic, wrapped
@@ -35,6 +37,8 @@ _MAKERS += [np.full, np.array, np.asarray]
 # How `numpy.r_` and `numpy.c_` make their pieces.
 _MAKER_OF_R = (type(np.r_).__getitem__.__globals__, "array")
 _ELEMENTWISE = [np.where, np.real, np.imag, *_math_module.REPLACEMENTS]
+# The nearest. More are a large library's, and would take seconds.
+_MOST_STAGED_AHEAD = 64
 _UFUNC_METHODS = {"reduce": 1, "accumulate": 1, "reduceat": 1, "outer": 2}
 
 
@@ -262,6 +266,24 @@ def adapter_of(function: FunctionType) -> Any:
     return _adapters().get(id(function), function)
 
 
+def _adapt_questions(functions: list[FunctionType]) -> None:
+    """An operator, a constructor or a property is staged only once it has failed, and
+    `type` and `is` never fail."""
+    asking = (
+        it
+        for it in functions
+        if not is_installed(it.__globals__) and questions_in(it.__code__)
+    )
+    for function in islice(asking, _MOST_STAGED_AHEAD):
+        if (code := staged_code(function)) is not None:
+            replace_codes([(function, code)] * (code is not function.__code__))
+        elif "type" in questions_in(function.__code__):
+            with _lock:
+                if "type" not in (space := function.__globals__):
+                    space["type"] = TypeAdapter()
+                    _undo.append(partial(space.pop, "type"))
+
+
 def adapted_captures(roots: list[Any]) -> Captures:
     """Does the same for `from numpy import sum`, in all the code that they lead to."""
 
@@ -278,6 +300,7 @@ def adapted_captures(roots: list[Any]) -> Captures:
                 write(adapter)
 
     captures = Captures(roots)
+    _adapt_questions(captures.functions)
     of_scipy = _scipy.modules(captures.does_name)
     with _lock:
         _adapt_scipy(of_scipy)

@@ -12,10 +12,12 @@ import numpy as np
 
 from ._exits import Call, Exit, absorbs, restore
 from ._heap import State
+from ._identity import identical
 from ._printing import fail_unless
 from ._ranges import Span
 from ._rewrite import Site
 from ._staging import always_staged, refuse_if_caught
+from ._trace import thread
 from ._value import BOOL, SCALARS, Value, cast, known, weakened, where
 from ._values import Values, has_symbolic
 
@@ -170,10 +172,17 @@ def logical_test(stops_at: bool, first: Any, *rest: Deferred) -> Any:
     return logical_value(stops_at, truth(first), *[partial(_tested, it) for it in rest])
 
 
+def refuse_unknown_identity(item: Any, others: Iterable[Any]) -> None:
+    """An object with no `__eq__` equals only itself."""
+    equals: Any = type(item).__eq__
+    if equals is object.__eq__ and thread.trace and thread.trace.stand_ins:
+        any(identical(item, it) is True for it in others)
+
+
 def contains(item: Any, container: Any) -> Any:
     if type(container) is Span:
         return container.has(item)
-    if type(item) in (tuple, list) and type(container) in (
+    if type(item) in (tuple, list, type(None)) and type(container) in (
         list,
         tuple,
         set,
@@ -186,6 +195,8 @@ def contains(item: Any, container: Any) -> Any:
     if type(item) is not Value and not issubclass(type(container), Values):
         has_values = type(container) in (list, tuple) and Value in map(type, container)
         if not (has_values and isinstance(item, SCALARS)):
+            if type(container) in (list, tuple, set, frozenset, dict):
+                refuse_unknown_identity(item, container)
             return item in container
     if type(container) is range:
         low, high = (
@@ -199,26 +210,13 @@ def contains(item: Any, container: Any) -> Any:
     if not isinstance(container, (list, tuple, set, frozenset, dict, np.ndarray)):
         return item in container
     options = container.flat if isinstance(container, np.ndarray) else container
-    found: Any = reduce(
-        operator.or_, [item == it for it in options if isinstance(it, SCALARS)], False
-    )
+    tests = [
+        compare("Eq", item, it)
+        for it in options
+        if isinstance(it, SCALARS) or it is None
+    ]
+    found: Any = reduce(operator.or_, tests, False)
     return weakened(found) if type(found) is Value else bool(found)
-
-
-def is_constant(item: Any, constant: bool | None) -> Any:
-    """`item is None`, `item is True` or `item is False`."""
-    if type(item) is not Value:
-        return item is constant
-    number, is_there, may_be_none = item.unsure or (item, True, False)
-    if constant is None:
-        return negation(is_there) if may_be_none else False
-    if item.dtype != BOOL:
-        return False
-    if not item.exact:
-        item.trace.refuse(
-            "NumPy's booleans are never `True` or `False` themselves; leave out the `is`"
-        )
-    return weakened((number == constant) & is_there)
 
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -228,8 +226,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "LtE": operator.le,
     "Gt": operator.gt,
     "GtE": operator.ge,
-    "Is": operator.is_,
-    "IsNot": operator.is_not,
+    "Is": identical,
+    "IsNot": lambda a, b: negation(identical(a, b)),
     "In": contains,
     "NotIn": lambda item, container: negation(contains(item, container)),
 }
@@ -241,8 +239,12 @@ _BY_ITEMS = {"Eq", "NotEq", "Lt", "LtE", "Gt", "GtE"}
 def compare(name: str, left: Any, right: Any) -> Any:
     """By the name of an operator in the syntax tree. Tuples and lists may hold symbolic numbers."""
     rule, cls = _COMPARISONS[name], type(left)
+    if name in ("Eq", "NotEq") and {cls, type(right)} == {Value, type(None)}:
+        return _COMPARISONS["Is" if name == "Eq" else "IsNot"](left, right)
     is_by_items = cls in (tuple, list) and type(right) is cls and name in _BY_ITEMS
     if not (is_by_items and has_symbolic([left, right])):
+        if cls is not Value and name in ("Eq", "NotEq"):
+            refuse_unknown_identity(left, [right])
         return rule(left, right)
     # The first items that differ decide, and else the lengths.
     result = rule(len(left), len(right))

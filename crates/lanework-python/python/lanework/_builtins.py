@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import operator
-import sys
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import Any
@@ -23,7 +22,7 @@ from ._printing import print_, text_of
 from ._ranges import Once, Rounds, Span
 from ._staging import always_staged, refuse_if_caught
 from ._text import FIELD_START, refuse_reading
-from ._trace import package_of, thread
+from ._trace import thread
 from ._value import FLOAT64, Rule, Value, cast, convert, trace_of, weakened
 from ._values import Values, has_symbolic
 from ._whole_numbers import power
@@ -204,41 +203,6 @@ def _next(iterator: Any, /, *default: Any) -> Any:
     return next(iterator, *default)
 
 
-def _model(given: Any) -> Any:
-    """A plain number of the class that a symbolic one stands for."""
-    if type(given) is not Value:
-        return range(0) if type(given) is Span else given
-    return given.dtype.type().item() if given.exact else given.dtype.type()
-
-
-def is_instance(given: Any, cls: Any, /) -> bool:
-    return isinstance(given, cls) or isinstance(_model(given), cls)
-
-
-def _isinstance(given: Any, cls: Any, /) -> bool:
-    is_ours = package_of(sys._getframe(1)) == "lanework"
-    return isinstance(given, cls) if is_ours else is_instance(given, cls)
-
-
-def _type(given: Any, /, *rest: Any, **options: Any) -> Any:
-    if rest:
-        made = type(given, *rest, **options)
-        # It would take this module for its home.
-        if "__module__" not in rest[1]:
-            made.__module__ = sys._getframe(1).f_globals.get("__name__", "builtins")
-        return made
-    if package_of(sys._getframe(1)) == "lanework":
-        return type(given)
-    return np.ndarray if issubclass(type(given), Values) else type(_model(given))
-
-
-def dispatched(function: Any, first: Any, /, *rest: Any, **keywords: Any) -> Any:
-    """A call of one of `functools.singledispatch`."""
-    from ._calls import callee
-
-    return callee(function.dispatch(_model(first).__class__))(first, *rest, **keywords)
-
-
 def _accumulate(iterable: Any, func: Any = None, **options: Any) -> Any:
     from ._calls import callee
 
@@ -267,9 +231,6 @@ REPLACEMENTS: dict[Any, Callable[..., Any]] = {
     zip: _zip,
     reversed: _reversed,
     next: _next,
-    isinstance: _isinstance,
-    type: _type,
-    np.isscalar: lambda element: np.isscalar(_model(element)),
     str: partial(text_of, str),
     repr: partial(text_of, repr),
     pow: power,

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _builtins, _containers, _math_module
+from . import _builtins, _containers, _identity, _math_module, _native
 from ._captures import ADAPTERS
 from ._heap import is_generator
 from ._locals import fresh
@@ -18,6 +18,7 @@ from ._loops import refuse_change
 from ._merge import UNDER
 from ._staging import staged
 from ._trace import thread
+from ._values import has_symbolic
 
 # They change what no number at run time can stand for.
 _RESHAPING = {
@@ -46,6 +47,11 @@ def _making(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -
     )
 
 
+def _map(function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    is_traced = has_symbolic([*arguments, *keywords.values()])
+    return (function if is_traced else function.map)(*arguments, **keywords)
+
+
 def _sum(*arguments: Any, **keywords: Any) -> Any:
     from ._comprehensions import summed
 
@@ -58,6 +64,7 @@ _REPLACEMENTS = {
     for function, replacement in {
         **_builtins.REPLACEMENTS,
         **_containers.REPLACEMENTS,
+        **_identity.REPLACEMENTS,
         **_math_module.REPLACEMENTS,
         sum: _sum,
         abs: abs,
@@ -73,7 +80,7 @@ def callee(function: Any) -> Any:
         return replacement
     if cls is FunctionType:
         if function.__code__ is _DISPATCHING:
-            return partial(_builtins.dispatched, function)
+            return partial(_identity.dispatched, function)
         twin = staged(function)
         if twin is function and str(function.__module__).startswith("scipy."):
             from ._adapters import adapter_of
@@ -93,13 +100,15 @@ def callee(function: Any) -> Any:
 
 def _method(method: Any) -> Any:
     owner, name, trace = method.__self__, getattr(method, "__name__", ""), thread.trace
-    if trace is not None and trace.regions:
+    if trace is not None and (trace.regions or trace.is_in_equation):
         if is_generator(owner) or name == "rvs":
+            when = UNDER if trace.regions else "for each step of a solve"
             trace.refuse(
-                f"a random number would be drawn once, while tracing, and not {UNDER}; use `lanework.Philox`"
+                f"a random number would be drawn once, while tracing, and not {when}; use `lanework.Philox`"
             )
         if (
-            name in _RESHAPING
+            trace.regions
+            and name in _RESHAPING
             and type(method) is not MethodType
             and not isinstance(owner, ModuleType)
         ):
@@ -108,6 +117,8 @@ def _method(method: Any) -> Any:
             )
     if type(owner) in (list, tuple, dict):
         return _containers.method_of(owner, name) or method
+    if name == "map" and isinstance(owner, _native.Mapper):
+        return partial(_map, owner)
     if name in _COPYING and isinstance(owner, np.ndarray):
         return partial(_making, method)
     if type(method) is MethodType and type(method.__func__) is FunctionType:

@@ -162,6 +162,7 @@ class Captures:
         self.globals: list[tuple[dict[str, Any], str]] = []
         self.cells: list[CellType] = []
         self.arrays: list[Any] = []
+        self.functions: list[FunctionType] = []
         self.cast_to: set[str] = set()
         self._attributes: list[tuple[dict[str, Any], str]] = []
         self._holders: list[Any] = []
@@ -259,6 +260,7 @@ class Captures:
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
         if is_library(function.__globals__):
             return [*found, *cells.values()]
+        self.functions.append(function)
         used, read, imported, cast_to = names_in(function.__code__)
         self._names |= used
         package = function.__globals__.get("__package__")

@@ -48,7 +48,11 @@ class Traced:
             trace.recorder, "derivative", scalar_types(inputs.inexact)
         )
         with apart(trace, "the function"):
-            result = function(inputs.renewed(trace, inputs.inexact, iter(handles)))
+            trace.open_derivatives += 1
+            try:
+                result = function(inputs.renewed(trace, inputs.inexact, iter(handles)))
+            finally:
+                trace.open_derivatives -= 1
             if has_aux and not (isinstance(result, (tuple, list)) and len(result) == 2):
                 raise TypeError(
                     f"with `has_aux`, the function must give a pair, not {result!r}"

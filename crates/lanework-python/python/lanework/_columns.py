@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._heap import UNBOUND
+from ._identity import classes_of
 from ._integers import Limits, limits_of
 from ._trace import Trace
 from ._value import (
@@ -91,6 +92,7 @@ class Column:
         )
         self._carried = INT64 if self._is_checked else dtype
         self.value = Value(trace, dtype, (), is_weak)
+        self.value.stands_for = frozenset().union(*map(classes_of, numbers))
         if is_weak and dtype == INT64:
             lows, highs = zip(*map(limits_of, numbers), *[(0.0, 0.0)] * self._is_unsure)
             limits = min(lows), max(highs)
@@ -106,6 +108,7 @@ class Column:
             value.dtype,
             value.weak,
             value.limits,
+            value.stands_for,
             self._is_checked,
             self._is_unsure,
             self._may_be_none,

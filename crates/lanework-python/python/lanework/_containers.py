@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ._branches import compare, negation, truth
+from ._branches import compare, negation, refuse_unknown_identity, truth
 from ._builtins import REPLACEMENTS as BUILTINS
 from ._builtins import float_
 from ._integers import as_pythons
@@ -87,12 +87,17 @@ def _if_symbolic(plain: Rule, rule: Rule, /, *given: Any, **options: Any) -> Any
     return (rule if has_symbolic(given) else plain)(*given, **options)
 
 
+def _search(plain: Rule, rule: Rule, owner: Any, wanted: Any, /, *rest: Any) -> Any:
+    refuse_unknown_identity(wanted, owner)
+    return _if_symbolic(plain, rule, owner, wanted, *rest)
+
+
 def method_of(owner: Any, name: str) -> Rule | None:
     cls = type(owner)
     if (cls, name) == (list, "sort"):
         return partial(_sort, owner)
     rule = _METHODS.get((cls, name))
-    return rule and partial(_if_symbolic, getattr(cls, name), rule, owner)
+    return rule and partial(_search, getattr(cls, name), rule, owner)
 
 
 def _bisect(
@@ -127,5 +132,6 @@ _FUNCTIONS: dict[Rule, Rule] = {
     statistics.median: _median,
 }
 REPLACEMENTS = {
-    plain: partial(_if_symbolic, plain, rule) for plain, rule in _FUNCTIONS.items()
-}
+    operator.is_: partial(compare, "Is"),
+    operator.is_not: partial(compare, "IsNot"),
+} | {plain: partial(_if_symbolic, plain, rule) for plain, rule in _FUNCTIONS.items()}

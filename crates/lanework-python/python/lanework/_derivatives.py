@@ -422,7 +422,13 @@ def with_parameters(
 
         if not gradient:
             return enter(tracer.function, *point, *fixed)
-        slopes, values = jacobian(results, range(len(fixed)), has_aux=True)(*fixed)
+        trace = thread.trace
+        assert trace is not None
+        request = _Request("integrate", results, range(len(fixed)), True, False, False)
+        traced = request.trace(trace, fixed, {})
+        traced.closure.refuse_moving_edges(trace.recorder, traced.arguments)
+        handles, entries = traced.differentiate("jacobian")
+        slopes, values = traced.matrix(entries), traced.results(handles)[1]
         return [
             *values,
             *(it for leaf in tree_of(slopes).leaves for it in leaf.numbers),

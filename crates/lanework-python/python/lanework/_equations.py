@@ -33,6 +33,10 @@ from ._values import Values, as_array, has_symbolic, leaves
 
 # Inside a traced function, each path is code of its own.
 _MOST_TRACED_PATHS = 1024
+_SCIPYS_METHODS = {
+    **dict.fromkeys(["RK23", "RK45", "DOP853"], "explicit"),
+    **dict.fromkeys(["Radau", "BDF", "LSODA"], "stiff"),
+}
 _ADVICE = (
     "An array or a list in `args` has one number for each path. If the function takes "
     "it whole, give its shape for one path in `shapes`, or pass a tuple."
@@ -108,6 +112,10 @@ def solve_ivp(
         grid, times = _grid(operands), _times(t_eval, operands[:2])
         if fixed_step is not None and first_step is not None:
             raise ValueError("`fixed_step` leaves no choice of `first_step`")
+        if method in _SCIPYS_METHODS:
+            raise ValueError(
+                f'for SciPy\'s "{method}", write `method="{_SCIPYS_METHODS[method]}"`'
+            )
         first = first_step if fixed_step is None else fixed_step
         steps = Steps(
             str(method),
@@ -283,7 +291,7 @@ def _direction(span: Sequence[Operand]) -> int:
 
 
 def _option(name: str, number: Any) -> float:
-    if has_symbolic(number) or np.ndim(number):
+    if number is None or has_symbolic(number) or np.ndim(number):
         raise TypeError(f"`{name}` is one plain number, which all paths share")
     require_real(number)
     return float(number)

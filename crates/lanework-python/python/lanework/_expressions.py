@@ -10,6 +10,7 @@ from ._liveness import Names, in_scope
 # A string that stands for a constant which has no literal, until the code is compiled.
 MARK = "\0lanework "
 _REDUCTIONS = {"sum", "fsum", "prod", "min", "max", "any", "all", "len", "next"}
+_REFERENCES = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 _LITERALS = (ast.Constant, ast.Slice, ast.Tuple, ast.UnaryOp, ast.USub, ast.Load)
 
 
@@ -99,18 +100,19 @@ class ExpressionRewriter(ast.NodeTransformer):
         self.generic_visit(node)
         (operator, *others), (right, *later) = node.ops, node.comparators
         if not others and isinstance(operator, (ast.In, ast.NotIn, ast.Is, ast.IsNot)):
-            if isinstance(operator, (ast.In, ast.NotIn)):
-                test = self.helper("contains", node, node.left, right)
-            elif isinstance(right, ast.Constant) and isinstance(
-                right.value, (bool, type(None))
-            ):
-                test = self.helper("is_constant", node, node.left, right)
-            else:
-                return node
+            name = (
+                "contains" if isinstance(operator, (ast.In, ast.NotIn)) else "identical"
+            )
+            test = self.helper(name, node, node.left, right)
             is_negated = isinstance(operator, (ast.NotIn, ast.IsNot))
             return self.helper("negation", node, test) if is_negated else test
         has_items = any(
             isinstance(it, (ast.Tuple, ast.List)) for it in (node.left, right)
+        )
+        # An object with no `__eq__` is compared by its identity.
+        has_items |= isinstance(operator, (ast.Eq, ast.NotEq)) and all(
+            isinstance(it, _REFERENCES) or getattr(it, "value", 0) is None
+            for it in (node.left, right)
         )
         if not (others or has_items) or not can_defer:
             return node

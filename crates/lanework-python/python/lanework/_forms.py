@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._captures import native_base
-from ._value import Sort, Value, dtype_of, is_pythons, is_weak
+from ._value import Sort, Value, class_of, dtype_of, is_pythons, is_weak
 from ._values import OBJECT, Values, has_symbolic, leaves, refuse_others_labels
 
 
@@ -21,6 +21,8 @@ class Form(NamedTuple):
     kind: str
     detail: Any
     children: tuple[Form, ...] = ()
+    # Of a number, unless its sort says as much.
+    stands_for: frozenset[type] | None = None
 
 
 class _Same:
@@ -76,7 +78,9 @@ def form_of(
         return Form("number", None)
     if cls is Value:
         numbers.append(item)
-        return Form("number", (item.dtype, item.weak, item.exact))
+        if (classes := item.stands_for) and classes == {class_of(item)}:
+            classes = None
+        return Form("number", (item.dtype, item.weak, item.exact), (), classes)
     if cls is tuple or cls is list:
         return Form(
             "sequence",
@@ -141,9 +145,12 @@ def classes_in(form: Form) -> Iterator[type]:
 
 def rebuild(form: Form, make: Callable[[Sort], Any]) -> Any:
     """The item of this form, with numbers from `make`."""
-    kind, detail, children = form
+    kind, detail, children, stands_for = form
     if kind == "number":
-        return make(detail)
+        number = make(detail)
+        if stands_for and type(number) is Value:
+            number.stands_for = stands_for
+        return number
     parts = [rebuild(child, make) for child in children]
     match kind:
         case "sequence":
@@ -182,6 +189,14 @@ def _contents(form: Form, item: Any) -> list[Any]:
         case _:
             return []
     return [*keys, *parts]
+
+
+def made_in(form: Form, item: Any) -> Iterator[Any]:
+    """The numbers and the objects that `rebuild` makes anew."""
+    if form.kind != "constant":
+        yield item
+        for pair in zip(reversed(form.children), reversed(_contents(form, item))):
+            yield from made_in(*pair)
 
 
 def watch(form: Form, item: Any) -> Callable[[], bool]:

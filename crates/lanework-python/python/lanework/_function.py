@@ -118,7 +118,6 @@ class Function(Reductions):
     _named: dict[Any, Function]
     _options: _native.Options
     _recipe: tuple[Any, dict[str, Any]]
-    _tracer: Tracer
 
     def __new__(cls) -> Function:
         raise TypeError("`lanework.compile` makes a `Function`")

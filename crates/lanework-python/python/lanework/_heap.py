@@ -33,6 +33,7 @@ import numpy as np
 
 from ._captures import Unchanging, is_installed, is_library, names_in, native_base
 from ._forms import attributes
+from ._identity import TypeAdapter
 from ._trace import thread
 from ._value import Value
 from ._values import OBJECT, Values
@@ -140,6 +141,8 @@ class Global(NamedTuple):
 
 def _unadapted(item: Any) -> Any:
     """NumPy's functions may be replaced by their adapters at any time."""
+    if type(item) is TypeAdapter:
+        return UNBOUND
     return item.__wrapped__ if issubclass(type(item), Unchanging) else item
 
 

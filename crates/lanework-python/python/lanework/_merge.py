@@ -14,6 +14,7 @@ import numpy as np
 from ._aliases import SPOILT
 from ._columns import Column, Unmergeable
 from ._heap import UNBOUND, Contents, Global, State, is_record, write
+from ._identity import note_stand_ins
 from ._locals import Keeping, learn, make_symbolic
 from ._memory import MemoryArray, Record
 from ._native import Operation
@@ -339,6 +340,7 @@ class Merger:
             trace.aliases.write(wanted)
         if not self._made:
             return
+        note_stand_ins(trace, (it for it, _ in self._made))
         mutable = [
             it
             for it in self._made

@@ -57,6 +57,7 @@ class Closure:
     @staticmethod
     def end(of: Recorder, results: Sequence[int]) -> Closure: ...
     def apply(self, of: Recorder, arguments: Sequence[int]) -> list[int]: ...
+    def refuse_moving_edges(self, of: Recorder, arguments: Sequence[int]) -> None: ...
     def differentiate(
         self, of: Recorder, operands: Sequence[int], rows: int, kind: str
     ) -> tuple[list[int], list[tuple[int, int, int]]]: ...
@@ -143,6 +144,7 @@ class Scalar:
     weak: bool
     exact: bool
     handles: Sequence[int]
+    stands_for: frozenset[type] | None
     wide: Any
     limits: Any
     exposure: Any

@@ -124,6 +124,7 @@ class _Path:
         time, *state = _native.Closure.begin(trace.recorder, role, types)
         with apart(trace, role):
             rest = rebuild(self.system.form, lambda _: next(parameters))
+            was_in_equation, trace.is_in_equation = trace.is_in_equation, True
             try:
                 t, y = Value(trace, self.real, [time]), self._state(state)
                 numbers, _ = numbers_of(enter(function, t, y, *rest))
@@ -135,6 +136,8 @@ class _Path:
                         f"`y0` does. {self.system.advice}".rstrip()
                     )
                 raise
+            finally:
+                trace.is_in_equation = was_in_equation
             if len(numbers) != count:
                 raise ValueError(
                     f"{role} gives {len(numbers)} numbers, not {count}; the last axis "

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ._builtins import is_instance
+from ._identity import is_instance
 
 # A pattern such as `float(x)` matches the whole subject.
 _SELF_MATCHING = (bytearray, bytes, dict, float, frozenset, int, list, set, str, tuple)
@@ -35,9 +35,11 @@ def _name_of(cls: type, field: int | str) -> str | None:
     return names[field]
 
 
-def has_fields(subject: Any, cls: type, fields: Sequence[int | str]) -> bool:
-    names = (_name_of(cls, it) for it in fields)
-    return is_instance(subject, cls) and all(hasattr(subject, it) for it in names if it)
+def has_fields(subject: Any, cls: type, fields: Sequence[int | str]) -> Any:
+    names, test = (_name_of(cls, it) for it in fields), is_instance(subject, cls)
+    return (
+        test is not False and all(hasattr(subject, it) for it in names if it) and test
+    )
 
 
 def field_of(subject: Any, cls: type, field: int | str) -> Any:

@@ -10,7 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
+from ._inlining import reduced
+from ._trace import thread
+from ._tracer import Tracer
 from ._value import Dtype
+from ._values import has_symbolic
 
 
 def _totals(reduction: str, dtype: Dtype, shape: Sequence[int], words: bytes) -> Any:
@@ -37,6 +41,7 @@ class Reductions(_native.Mapper):
     """
 
     __slots__ = ()
+    _tracer: Tracer
 
     def _with_keywords(
         self, arguments: tuple[Any, ...], keywords: dict[str, Any]
@@ -69,6 +74,13 @@ class Reductions(_native.Mapper):
     def _reduced(
         self, reduction: str, arguments: tuple[Any, ...], keywords: dict[str, Any]
     ) -> Any:
+        if thread.trace is not None and has_symbolic([*arguments, *keywords.values()]):
+            function, arguments = (
+                self._with_keywords(arguments, keywords)
+                if keywords
+                else (self, arguments)
+            )
+            return reduced(function._tracer, reduction, arguments)
         results, is_tuple = self._raw(reduction, arguments, keywords)
         totals = tuple(
             _totals(reduction, dtype, shape, words) for (dtype, shape), words in results

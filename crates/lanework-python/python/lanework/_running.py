@@ -34,14 +34,6 @@ def run(trace: Trace, function: Callable[..., Any], /, *arguments: Any) -> Any:
     if trace.failures:
         raise trace.failures[0]
     trace.aliases.verify_all()
-    if missed := trace.watches.missed():
-        if trace.watches.has_changed_any(trace.outside.seen):
-            trace.refuse(
-                f"a `{type(missed[0]).__name__}` outlives the function, and cannot be "
-                "changed by one that has branches or loops"
-            )
-        trace.lessons.may_skip_looks = False
-        trace.again()
     _plain.refuse_doubtful(trace, captures)
     return result
 

@@ -11,7 +11,6 @@ from ._branches import (
     conditional,
     contains,
     holds,
-    is_constant,
     logical_test,
     logical_value,
     negation,
@@ -19,6 +18,7 @@ from ._branches import (
 from ._calls import callee
 from ._comprehensions import Clause, Filter, reduced
 from ._exits import Call, must_pass_on
+from ._identity import identical
 from ._indexing import Target, item, refuse_outside, refuse_unwatched
 from ._locals import before_unseen_store, fresh
 from ._loops import Loop
@@ -43,8 +43,8 @@ __all__ = [
     "formatted",
     "has_fields",
     "holds",
+    "identical",
     "indices",
-    "is_constant",
     "is_sequence",
     "item",
     "logical_test",

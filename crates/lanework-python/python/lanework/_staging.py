@@ -8,8 +8,9 @@ import gc
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from functools import partial, wraps
+from functools import lru_cache, partial, wraps
 from importlib import import_module
+from itertools import pairwise
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -22,6 +23,9 @@ from ._trace import TRIES, Trace, frames_within_entry, package_of, thread
 # Longer code with no jump is most likely generated, and quicker to run than to rewrite.
 _MOST_STRAIGHT_BYTES = 4096
 _JUMPS = frozenset(dis.hasjrel) | frozenset(dis.hasjabs)
+_ASKING_IDENTITY = {
+    it for name, it in dis.opmap.items() if name.endswith(("IS_OP", "_NONE"))
+}
 # They would see the variables that staging adds.
 _REFLECTIVE = {"locals", "vars", "eval", "exec"}
 _COROUTINE_FLAGS = 0x80 | 0x100 | 0x200
@@ -88,7 +92,7 @@ def _twin(code: CodeType, space: dict[str, Any], is_needed: bool = False) -> _Tw
         is_reflective = not _REFLECTIVE.isdisjoint(code.co_names)
         if (
             is_library(space)
-            or is_installed(space)
+            or (is_installed(space) and "type" not in questions_in(code))
             or is_reflective
             or (is_straight and is_long)
         ):
@@ -155,6 +159,29 @@ def replacements(codes: set[CodeType]) -> Iterator[tuple[FunctionType, CodeType]
         if type(it) is FunctionType and it.__code__ in codes:
             if twin := _twin(it.__code__, it.__globals__, True).code:
                 yield it, twin
+
+
+@lru_cache(maxsize=4096)
+def questions_in(code: CodeType) -> frozenset[str]:
+    """Whether it has a `type` or an `is` that may be asked of a symbolic number."""
+    inner = [questions_in(it) for it in code.co_consts if isinstance(it, CodeType)]
+    found = set[str]().union(*inner)
+    if not _ASKING_IDENTITY.isdisjoint(code.co_code[::2]):
+        found.add("is")
+    if "type" in code.co_names and any(
+        (this.opname, this.argval) == ("LOAD_GLOBAL", "type") and then.argval != "self"
+        for this, then in pairwise(dis.get_instructions(code))
+    ):
+        found.add("type")
+    return frozenset(found)
+
+
+def staged_code(function: FunctionType) -> CodeType | None:
+    """Even of one that would run as it is. `None` if it cannot be staged."""
+    if not _REFLECTIVE.isdisjoint(function.__code__.co_names):
+        return None
+    twin = _twin(function.__code__, function.__globals__, True)
+    return function.__code__ if twin.handlers is not None else twin.code
 
 
 def refuse_if_caught(

@@ -37,8 +37,6 @@ class Lessons:
     around_loops: set[Hashable] = field(default_factory=set)
     # Whether the rows of arrays in memory are read wherever ways part.
     reads_views: bool = False
-    # Whether what has stayed as it was may be taken for a constant; see `_watches.py`.
-    may_skip_looks: bool = True
 
 
 class Fixable(NamedTuple):
@@ -68,7 +66,7 @@ class Trace:
         self, recorder: _native.Recorder | None = None, lessons: Lessons | None = None
     ) -> None:
         self._recorder: _native.Recorder | None = recorder or _native.Recorder()
-        self.is_kernel = False
+        self.is_kernel = self.is_in_equation = False
         self.units: dict[Hashable, Any] = {}
         # By their identity, the units that can read too much for a watch on it.
         self.unwatched: dict[int, object] = {}
@@ -80,13 +78,13 @@ class Trace:
         self.refusals: list[str] = []
 
         self.lessons = lessons or Lessons()
-        self.watches = Watches(self.lessons.may_skip_looks)
+        self.watches = Watches()
         self.wants_again = False
         # Errors that end the run, even if the user's code catches them.
         self.failures: list[BaseException] = []
         # The branches, loops and blocks that are open, outermost first.
         self.regions: list[Exit] = []
-        self.regions_begun = self.loops_begun = 0
+        self.regions_begun = self.loops_begun = self.open_derivatives = 0
         # For each open loop that can still be unrolled: whether that would be cheap.
         self.trials: list[bool] = []
         self.has_rolled = False
@@ -99,6 +97,8 @@ class Trace:
         # By their identity: plain arrays that are compiled in, and lists picked from lists.
         self.tables: dict[int, Any] = {}
         self.picked: dict[int, Any] = {}
+        # By their identity; see `_identity.py`.
+        self.stand_ins: dict[int, Any] = {}
         self.formatted: list[tuple[Any, str]] = []
 
     @property

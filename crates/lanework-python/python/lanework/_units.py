@@ -12,7 +12,8 @@ import numpy as np
 from ._adapters import adapted_captures
 from ._calls import callee
 from ._captures import is_immutable
-from ._forms import Form, classes_in, constants_in, form_of, rebuild, watch
+from ._forms import Form, classes_in, constants_in, form_of, made_in, rebuild, watch
+from ._identity import is_stand_in, note_stand_ins
 from ._memory import MemoryArray, Record
 from ._structs import Struct
 from ._trace import Left, Trace, enter, thread
@@ -59,13 +60,16 @@ class _Unit(NamedTuple):
     form: Form
     # For each number of the result: itself if it is a constant, and else None.
     constants: list[Any]
+    # Whether a part of the result may be one of the arguments.
+    passes_on: bool
 
 
 def _unit(
     trace: Trace, function: Callable[..., Any], form: Form, numbers: list[Any]
 ) -> _Unit:
     """To trace again is always right, and costs only time: equal units become one."""
-    key = (id(function), form)
+    # A solve is other code for each order of derivative.
+    key = (id(function), form, trace.open_derivatives)
     unit, captures = trace.units.get(key, (None, None))
     if unit is not None and captures.is_unchanged():
         return cast(_Unit, unit)
@@ -95,6 +99,7 @@ def _define(
     handles = iter(trace.recorder.begin_unit(name, parts))
     with apart(trace, f"the unit `{name}`"):
         given = rebuild(form, lambda sort: declare(trace, sort, handles))
+        note_stand_ins(trace, made_in(form, given))
         is_unchanged = watch(form, given)
         result = enter(function, *given[0], **given[1])
         if not is_unchanged():
@@ -104,7 +109,8 @@ def _define(
         constants = [None if _varies(number) else number for number in results]
         returned = [part for it in filter(_varies, results) for part in it.handles]
         handle = trace.recorder.end_unit(returned)
-    return _Unit(handle, result_form, constants)
+    passes_on = any(is_stand_in(trace, it) for it in made_in(result_form, result))
+    return _Unit(handle, result_form, constants, passes_on)
 
 
 @contextmanager
@@ -137,4 +143,7 @@ def _call(trace: Trace, unit: _Unit, numbers: list[Any]) -> Any:
         number = next(constants)
         return declare(trace, sort, handles) if number is None else number
 
-    return rebuild(unit.form, make)
+    result = rebuild(unit.form, make)
+    if unit.passes_on:
+        note_stand_ins(trace, made_in(unit.form, result))
+    return result

@@ -56,6 +56,7 @@ _NOT_PLAIN = (
 )
 # On Python's own numbers, these raise where NumPy's give an infinity or a NaN.
 _DIVIDING = {np.divide, np.floor_divide, np.remainder, np.power}
+_ASKING_FOR_CALLER = {"__instancecheck__", "isscalar"}
 _KEEP_BOOLEANS = {np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert}
 
 
@@ -167,13 +168,25 @@ class Value(_native.Scalar, Symbolic):
     A weak one stands for one of Python's own numbers, and takes the type of what it
     meets. An exact one has Python's operators: it is weak, or such as an `IntEnum`.
     A complex one has two handles. An exact integer may have `limits`, and be `wide`;
-    see `_integers.py`. One that is `unsure` may be `None`; see `_columns.py`.
+    see `_integers.py`. One that is `unsure` may be `None`; see `_columns.py`. For
+    `stands_for`, see `_identity.py`.
     """
 
     __slots__ = ()
     shape = ()
     ndim = 0
     size = 1
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """For the user's `isinstance`, in code that is not staged."""
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_code.co_name in _ASKING_FOR_CALLER:
+            frame = frame.f_back
+        if package_of(frame) in LIBRARIES:
+            return Value
+        only, *others = self.stands_for or [class_of(self)]
+        return class_of(self) if others else only
 
     def __repr__(self) -> str:
         self.trace.expect_no_trial()
@@ -350,6 +363,11 @@ def is_pythons(number: Any) -> bool:
     if isinstance(number, Value):
         return number.exact
     return not isinstance(number, np.generic)
+
+
+def class_of(value: Value) -> type:
+    """That of the plain number which it stands for."""
+    return type(value.dtype.type().item()) if value.exact else value.dtype.type
 
 
 def is_weak(number: Any) -> bool:

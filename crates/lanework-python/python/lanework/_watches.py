@@ -8,17 +8,14 @@ import marshal
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from types import FunctionType, GetSetDescriptorType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-# Once so many bytes have been read, an object that has stayed as it was for so many
-# looks is taken for a constant, and is read just once more, when the function ends.
-_MOST_BYTES, _LEAST_LOOKS = 1 << 26, 6
-_BYTES_PER_OBJECT = 1 << 12
+# An array is compared with a copy, which is several times quicker than a checksum.
+_MOST_COPIED_BYTES = 1 << 28
 _DEEPEST = 40
 HEAP_TYPE = 1 << 9
 _PLAIN = {int, float, complex, bool, str, bytes, type(None)}
@@ -62,37 +59,34 @@ def _is_same(old: Any, new: Any) -> bool:
     return bool(old == new)
 
 
+def _bytes_of(array: Any) -> memoryview:
+    return np.ndarray.view(array, np.ndarray).ravel("K").view(np.uint8).data
+
+
 class _Reading:
     """The state of an object as pickling sees it, with checksums for its bytes."""
 
     def __init__(self, item: Any) -> None:
-        self.cost = 0
         # It keeps them alive, so that their identities stay in use.
         self._seen: dict[int, Any] = {}
         self.state = self._of(item, 0)
 
-    def _checksum(self, data: Any) -> int:
-        self.cost += memoryview(data).nbytes
-        return zlib.crc32(data)
-
     def _of(self, item: Any, depth: int) -> Any:
         cls = type(item)
         if cls in _PLAIN:
-            return None if item is None else self._checksum(marshal.dumps(item, 2))
+            return None if item is None else zlib.crc32(marshal.dumps(item, 2))
         if issubclass(cls, np.generic):
             return item.tobytes()
         if cls in (list, tuple) and _PLAIN.issuperset(map(type, item)):
-            self.cost += 64 * len(item)
-            return self._checksum(marshal.dumps(item, 2))
+            return zlib.crc32(marshal.dumps(item, 2))
         if id(item) in self._seen or depth > _DEEPEST:
             return None
         self._seen[id(item)] = item
-        self.cost += _BYTES_PER_OBJECT
         if issubclass(cls, np.ndarray):
             plain = np.ndarray.view(item, np.ndarray)
             if plain.dtype.hasobject:
                 return self._of(plain.ravel().tolist(), depth + 1)
-            return plain.shape, self._checksum(plain.ravel("K").view(np.uint8).data)
+            return plain.shape, zlib.crc32(_bytes_of(plain))
         if issubclass(cls, dict):
             return self._each([list(item), list(item.values())], depth)
         if issubclass(cls, (list, tuple, set, frozenset, bytearray)):
@@ -113,7 +107,7 @@ class _Reading:
     def _of_object(self, item: Any, depth: int) -> Any:
         cls = type(item)
         with suppress(Exception), memoryview(item) as view:
-            return self._checksum(view if view.c_contiguous else view.tobytes())
+            return zlib.crc32(view if view.c_contiguous else view.tobytes())
         if hasattr(cls, "__dlpack__"):
             # To pickle it would fetch it from its device. PyTorch counts its changes.
             with suppress(Exception):
@@ -153,53 +147,31 @@ class _Reading:
         return parts
 
 
-@dataclass
-class _Watch:
+class _Watch(NamedTuple):
     item: Any
     state: Any
-    changes: int = 0
-    looks: int = 1
-    is_skipped: bool = False
+    changes: int
 
 
 class Watches:
     """Those of one run of a function."""
 
-    def __init__(self, may_skip: bool) -> None:
+    def __init__(self) -> None:
         self._watches: dict[int, _Watch] = {}
-        self._may_skip, self._cost = may_skip, 0
 
     def changes_of(self, item: Any) -> int:
         """How often it has been found changed."""
-        if (watch := self._watches.get(id(item))) is None:
-            watch = self._watches[id(item)] = _Watch(item, self._read(item))
-        elif (
-            self._may_skip
-            and self._cost > _MOST_BYTES
-            and watch.looks >= _LEAST_LOOKS
-            and not watch.changes
-        ):
-            watch.is_skipped = True
+        watch = self._watches.get(id(item))
+        if type(item) is np.ndarray and item.nbytes <= _MOST_COPIED_BYTES:
+            data = _bytes_of(item)
+            is_same = watch and watch.state.startswith(data)
+            state = watch.state if watch and is_same else bytes(data)
         else:
-            self._look(watch)
-        return watch.changes
-
-    def _read(self, item: Any) -> Any:
-        reading = _Reading(item)
-        self._cost += reading.cost
-        return reading.state
-
-    def _look(self, watch: _Watch) -> bool:
-        then, watch.state = watch.state, self._read(watch.item)
-        has_changed = not _is_same(then, watch.state)
-        watch.looks += 1
-        watch.changes += has_changed
-        return has_changed
-
-    def missed(self) -> list[Any]:
-        """Those that were taken for constants, and have changed."""
-        skipped = [it for it in self._watches.values() if it.is_skipped]
-        return [it.item for it in skipped if self._look(it)]
+            state = _Reading(item).state
+            is_same = watch and _is_same(watch.state, state)
+        changes = watch.changes + (not is_same) if watch else 0
+        self._watches[id(item)] = _Watch(item, state, changes)
+        return changes
 
     def has_changed_any(self, among: dict[int, Any]) -> bool:
         """The objects are given by their identities."""

@@ -16,13 +16,13 @@ const GENERAL: &str = "_in_general";
 type Objects<'a, 'py> = &'a [Bound<'py, PyAny>];
 
 /// The arguments of a call.
-pub struct Given<'a, 'py> {
+pub struct CallArguments<'a, 'py> {
     pub positional: Objects<'a, 'py>,
     names: Option<Borrowed<'a, 'py, PyTuple>>,
     named: Objects<'a, 'py>,
 }
 
-impl<'a, 'py> Given<'a, 'py> {
+impl<'a, 'py> CallArguments<'a, 'py> {
     /// The keywords that have these interned names, unless there is any other.
     #[inline]
     pub fn keywords<const N: usize>(
@@ -43,7 +43,11 @@ pub trait Repeated: PyClass<Frozen = True> + Sync {
     const METHOD: &str;
 
     /// `None` leaves the call to the class's own method, which takes every call.
-    fn repeat<'py>(&self, py: Python<'py>, given: &Given<'_, 'py>) -> PyResult<Option<Bound<'py, PyAny>>>;
+    fn repeat<'py>(
+        &self,
+        py: Python<'py>,
+        given: &CallArguments<'_, 'py>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>>;
 }
 
 /// Puts [`Repeated::repeat`] in front of the class's method.
@@ -84,7 +88,7 @@ unsafe extern "C" fn called<T: Repeated>(
         let all: Objects<'_, '_> =
             if total == 0 { &[] } else { slice::from_raw_parts(arguments.cast(), total) };
         let (positional, named) = all.split_at(count as usize);
-        (py, Borrowed::from_ptr(py, this).cast_unchecked::<T>(), Given { positional, names, named })
+        (py, Borrowed::from_ptr(py, this).cast_unchecked::<T>(), CallArguments { positional, names, named })
     };
     let call = || this.get().repeat(py, &given)?.map_or_else(|| in_general(&this, &given), Ok);
     let outcome = catch_unwind(AssertUnwindSafe(call))
@@ -96,7 +100,10 @@ unsafe extern "C" fn called<T: Repeated>(
 }
 
 #[inline(never)]
-fn in_general<'py, T: Repeated>(this: &Bound<'py, T>, given: &Given<'_, 'py>) -> PyResult<Bound<'py, PyAny>> {
+fn in_general<'py, T: Repeated>(
+    this: &Bound<'py, T>,
+    given: &CallArguments<'_, 'py>,
+) -> PyResult<Bound<'py, PyAny>> {
     let (py, count) = (this.py(), given.positional.len());
     let all = (0..count + 1).map(|at| at.checked_sub(1).map_or(this.as_any(), |at| &given.positional[at]));
     let keywords = given.names.map(|_| PyDict::new(py));

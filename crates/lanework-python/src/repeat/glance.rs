@@ -73,7 +73,7 @@ impl Attribute {
 }
 
 /// How the objects of a class are read.
-enum Reader {
+enum ClassReader {
     Cupy { ndim: Attribute },
     Torch(TensorReader),
     None,
@@ -90,12 +90,12 @@ unsafe impl Send for TensorReader {}
 // SAFETY: likewise.
 unsafe impl Sync for TensorReader {}
 
-impl Reader {
+impl ClassReader {
     /// `None` once too many classes have been seen.
     #[inline]
     fn of(object: &Bound<'_, PyAny>) -> Option<&'static Self> {
         // It holds each class, so that no other gets its address.
-        static KNOWN: [OnceLock<(Py<PyType>, Reader)>; 64] = [const { OnceLock::new() }; _];
+        static KNOWN: [OnceLock<(Py<PyType>, ClassReader)>; 64] = [const { OnceLock::new() }; _];
         for slot in &KNOWN {
             if slot.get().is_none() {
                 slot.set((object.get_type().unbind(), Self::new(object).unwrap_or(Self::None))).ok();
@@ -185,8 +185,8 @@ impl Glances {
                 buffer: Some(&view.buffer),
             });
         }
-        match Reader::of(object)? {
-            Reader::Cupy { ndim } => {
+        match ClassReader::of(object)? {
+            ClassReader::Cupy { ndim } => {
                 let Dense { address, elements, .. } = dense_of_cupys(object).filter(suits)?;
                 if ndim.read(object)?.extract::<isize>().ok()? == 1 {
                     self.shape.set([elements].into_iter())?;
@@ -197,7 +197,7 @@ impl Glances {
                 self.owners.add(OwnerStream::Cupy);
                 Some(Glance { address, elements, buffer: None })
             }
-            Reader::Torch(reader) if place.is_cuda() => {
+            ClassReader::Torch(reader) if place.is_cuda() => {
                 let glance = self.add_tensor(reader, object, dtype)?;
                 if is_written {
                     owner::count_write(object).ok()?;

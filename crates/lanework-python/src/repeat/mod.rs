@@ -38,7 +38,7 @@ pub enum Axes {
     Unseen,
 }
 
-struct Slot {
+struct ArgumentSlot {
     expected: Expected,
     offset: usize,
     align: u64,
@@ -50,7 +50,7 @@ pub struct Repeatable {
     kernel: CompiledKernel,
     parameter_bytes: usize,
     place: &'static OpenDevice,
-    slots: Vec<Slot>,
+    slots: Vec<ArgumentSlot>,
 }
 
 /// The arguments of a call so far.
@@ -71,7 +71,7 @@ impl<'a> Packed<'a> {
     }
 
     #[inline]
-    fn add(&mut self, object: &'a Bound<'_, PyAny>, slot: &Slot) -> Option<()> {
+    fn add(&mut self, object: &'a Bound<'_, PyAny>, slot: &ArgumentSlot) -> Option<()> {
         match slot.expected {
             Expected::Array(dtype, mode, ref axes) => {
                 return self.add_array(object, slot, (dtype, mode, axes));
@@ -94,7 +94,7 @@ impl<'a> Packed<'a> {
     fn add_array(
         &mut self,
         object: &'a Bound<'_, PyAny>,
-        slot: &Slot,
+        slot: &ArgumentSlot,
         (dtype, mode, axes): (Dtype, Mode, &Axes),
     ) -> Option<()> {
         let is_written = mode != Mode::Read;
@@ -165,7 +165,7 @@ impl Repeatable {
                 Expected::Array(.., Axes::Whole { form, .. }) if form.words() > 0 => Some(places.next()?.0),
                 _ => None,
             };
-            Some(Slot { expected, offset, align, next_offset })
+            Some(ArgumentSlot { expected, offset, align, next_offset })
         };
         let slots = expected.into_iter().map(slot).collect::<Option<_>>()?;
         (parameter_bytes <= MOST_BYTES).then(|| Self {

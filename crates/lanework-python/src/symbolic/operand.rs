@@ -45,7 +45,7 @@ impl OperandSort {
 }
 
 #[derive(Clone, Copy)]
-pub struct Operand {
+pub struct RuleOperand {
     pub sort: OperandSort,
     /// One twice, if it is real.
     pub nodes: [Node; 2],
@@ -54,7 +54,7 @@ pub struct Operand {
     limits: Option<Limits>,
 }
 
-impl Operand {
+impl RuleOperand {
     /// For the places that an operation leaves free.
     pub const NONE: Self = Self {
         sort: OperandSort {

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::MOST_OPERANDS;
 use super::limits::{self, LimitRule};
-use super::operand::Operand;
-use super::recipe::{Recipe, Rehearsal};
+use super::operand::RuleOperand;
+use super::recipe::{Recipe, RuleRehearsal};
 use super::scalar::Scalar;
 use crate::cell::GilCell;
 use crate::{Few, from_package};
@@ -91,11 +91,11 @@ impl Operation {
             return Ok(None);
         }
         let Some((trace, recorder)) = first.borrow().home(first.py()) else { return Ok(None) };
-        let mut operands = [Operand::NONE; MOST_OPERANDS];
+        let mut operands = [RuleOperand::NONE; MOST_OPERANDS];
         let mut read = || {
             let handles = &recorder.try_borrow().ok()?.1;
             for (at, object) in objects.iter().enumerate() {
-                *operands.get_mut(at)? = Operand::of(object, handles)?;
+                *operands.get_mut(at)? = RuleOperand::of(object, handles)?;
             }
             Some(())
         };
@@ -129,18 +129,19 @@ impl Operation {
     fn lesson_for(
         &self,
         objects: &[Borrowed<'_, '_, PyAny>],
-        operands: &[Operand],
+        operands: &[RuleOperand],
     ) -> PyResult<Option<Arc<Lesson>>> {
         let mut key: Key = Default::default();
         key.0.iter_mut().zip(operands).for_each(|(code, operand)| *code = operand.sort.code());
         let mut lesson = self.lesson(&key, objects, operands)?;
         if lesson.as_ref().is_none_or(|it| !it.asks_values) {
             return Ok(lesson);
-        } else if operands.iter().any(Operand::is_plain) {
+        } else if operands.iter().any(RuleOperand::is_plain) {
             key.1 = Some(operands.iter().map(|it| it.is_plain().then_some(it.nodes)).collect());
             lesson = self.lesson(&key, objects, operands)?;
         }
-        let is_known = |it: &Operand| !it.is_plain() && it.nodes.iter().any(|node| node.constant().is_some());
+        let is_known =
+            |it: &RuleOperand| !it.is_plain() && it.nodes.iter().any(|node| node.constant().is_some());
         Ok(lesson.filter(|it| !(it.asks_values && operands.iter().any(is_known))))
     }
 
@@ -149,7 +150,7 @@ impl Operation {
         &self,
         key: &Key,
         objects: &[Borrowed<'_, '_, PyAny>],
-        operands: &[Operand],
+        operands: &[RuleOperand],
     ) -> PyResult<Option<Arc<Lesson>>> {
         match self.lessons.with(objects[0].py(), |lessons| (lessons.get(key).cloned(), lessons.len())) {
             (None, ..MOST_LESSONS) => self.rehearse(key, objects, operands).map(Some),
@@ -162,7 +163,7 @@ impl Operation {
         &self,
         key: &Key,
         objects: &[Borrowed<'_, '_, PyAny>],
-        operands: &[Operand],
+        operands: &[RuleOperand],
     ) -> PyResult<Arc<Lesson>> {
         let py = objects[0].py();
         let given = operands.iter().zip(objects).map(|(operand, object)| {
@@ -172,9 +173,9 @@ impl Operation {
             }
         });
         let arguments = (&self.rule, given.collect::<PyResult<Vec<_>>>()?);
-        let rehearsal: Rehearsal<'_> =
+        let rehearsal: RuleRehearsal<'_> =
             from_package!(py, "_rehearsal", "rehearse")?.call1(arguments)?.extract()?;
-        let Rehearsal { has_complex, asks_values, .. } = rehearsal;
+        let RuleRehearsal { has_complex, asks_values, .. } = rehearsal;
         let lesson = Arc::new(Lesson { recipe: Recipe::of(&rehearsal), has_complex, asks_values });
         let _replaced = self.lessons.with(py, |lessons| lessons.insert(key.clone(), lesson.clone()));
         Ok(lesson)

@@ -6,15 +6,15 @@ use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::operand::Operand;
+use super::operand::RuleOperand;
 use super::scalar::Scalar;
 use super::{MOST_OPERANDS, Parts};
 use crate::Few;
 use crate::recorder::PyRecorder;
 
-/// The class of that name in `_rehearsal.py`.
+/// The `Rehearsal` of `_rehearsal.py`.
 #[derive(FromPyObject)]
-pub struct Rehearsal<'py> {
+pub struct RuleRehearsal<'py> {
     recorder: Bound<'py, PyRecorder>,
     /// The handles of each operand.
     inputs: Vec<Vec<u64>>,
@@ -26,7 +26,7 @@ pub struct Rehearsal<'py> {
 }
 
 #[derive(Clone, Copy)]
-enum Source {
+enum Ingredient {
     Constant(Node),
     /// An operand, and its part.
     Operand(usize, usize),
@@ -34,22 +34,23 @@ enum Source {
 }
 
 pub struct Recipe {
-    steps: Vec<(Primitive, Few<Source>)>,
-    results: Few<Source>,
+    steps: Vec<(Primitive, Few<Ingredient>)>,
+    results: Few<Ingredient>,
     /// The rehearsal's result, for its sort.
     pub model: Scalar,
 }
 
 impl Recipe {
-    pub fn of(rehearsal: &Rehearsal<'_>) -> Option<Self> {
+    pub fn of(rehearsal: &RuleRehearsal<'_>) -> Option<Self> {
         let (result, recorder) = (rehearsal.result.as_ref()?, rehearsal.recorder.borrow());
         let (model, node) = (result.borrow(), |handle| recorder.1.node(handle).ok());
         let mut sources = FxHashMap::default();
         for (operand, handles) in rehearsal.inputs.iter().enumerate() {
-            sources.extend(handles.iter().zip(0..).map(|(&it, part)| (it, Source::Operand(operand, part))));
+            sources
+                .extend(handles.iter().zip(0..).map(|(&it, part)| (it, Ingredient::Operand(operand, part))));
         }
-        let source = |sources: &FxHashMap<u64, Source>, handle: u64| match node(handle)? {
-            constant @ Node::Constant(_) => Some(Source::Constant(constant)),
+        let source = |sources: &FxHashMap<u64, Ingredient>, handle: u64| match node(handle)? {
+            constant @ Node::Constant(_) => Some(Ingredient::Constant(constant)),
             _ => sources.get(&handle).copied(),
         };
         let mut needed = Vec::from_iter(model.parts());
@@ -71,7 +72,7 @@ impl Recipe {
                     operation,
                     operands.iter().map(|&it| source(&sources, it)).collect::<Option<_>>()?,
                 ));
-                sources.insert(*result, Source::Step(steps.len() - 1));
+                sources.insert(*result, Ingredient::Step(steps.len() - 1));
             }
         }
         let results = model.parts().map(|it| source(&sources, it)).collect::<Option<_>>()?;
@@ -80,11 +81,15 @@ impl Recipe {
 
     /// The handles of the result. `None` for an error, or where a fault would need the user's line.
     #[inline]
-    pub fn replay(&self, PyRecorder(code, handles): &mut PyRecorder, operands: &[Operand]) -> Option<Parts> {
+    pub fn replay(
+        &self,
+        PyRecorder(code, handles): &mut PyRecorder,
+        operands: &[RuleOperand],
+    ) -> Option<Parts> {
         let node = |computed: &[Node], source| match source {
-            Source::Constant(node) => node,
-            Source::Operand(operand, part) => operands[operand].nodes[part],
-            Source::Step(step) => computed[step],
+            Ingredient::Constant(node) => node,
+            Ingredient::Operand(operand, part) => operands[operand].nodes[part],
+            Ingredient::Step(step) => computed[step],
         };
         let mut computed = SmallVec::<[Node; 8]>::new();
         for (operation, sources) in &self.steps {
@@ -105,7 +110,7 @@ impl Recipe {
         let mut results = [0; 2];
         for (result, &source) in results.iter_mut().zip(&self.results) {
             *result = match source {
-                Source::Operand(operand, part) if !operands[operand].is_plain() => {
+                Ingredient::Operand(operand, part) if !operands[operand].is_plain() => {
                     operands[operand].handles[part]
                 }
                 _ => handles.of_node(node(&computed, source)).ok()?,

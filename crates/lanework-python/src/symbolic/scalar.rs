@@ -36,6 +36,8 @@ pub struct Scalar {
     #[pyo3(get, set)]
     pub limits: Option<Limits>,
     #[pyo3(get, set)]
+    stands_for: Object,
+    #[pyo3(get, set)]
     wide: Object,
     #[pyo3(get, set)]
     exposure: Object,
@@ -66,7 +68,8 @@ impl Scalar {
     pub fn of_same_sort(&self, py: Python<'_>) -> Self {
         let Self { own_type, weak, exact, limits, .. } = *self;
         let dtype = self.dtype.as_ref().map(|dtype| dtype.clone_ref(py));
-        Self { dtype, own_type, weak, exact, limits, ..Self::default() }
+        let stands_for = self.stands_for.as_ref().map(|classes| classes.clone_ref(py));
+        Self { dtype, own_type, weak, exact, limits, stands_for, ..Self::default() }
     }
 
     /// Its trace and the recorder of that, unless the trace has ended or is a rehearsal.

@@ -81,9 +81,12 @@ fn root<'c>(
         if system.stop.is_none() {
             return share;
         }
-        // A step of Newton's method that is zero long moves nothing, and has the root's derivative.
-        let (width, value) = (epsilon.cbrt(), function(share));
+        // Each step of Newton's method is zero long, and makes one more order of the root's derivatives right.
+        let width = epsilon.cbrt();
         let slope = system.stopped((function(share + width) - function(share - width)) * (0.5 / width));
-        share - (value - system.stopped(value)) / slope.unless(!slope.abs().above(0.0), 1.0)
+        (0..system.order).fold(share, |share, _| {
+            let value = function(share);
+            share - (value - system.stopped(value)) / slope.unless(!slope.abs().above(0.0), 1.0)
+        })
     })
 }

@@ -2,7 +2,7 @@
 
 use lanework_math::Expr;
 
-use super::step::{Trial, Vector, advanced, nested, weighted};
+use super::step::{TriedStep, Vector, advanced, nested, weighted};
 
 /// The power of the step with which the estimate of its error shrinks.
 pub(super) const ERROR_POWER: u32 = 5;
@@ -37,7 +37,7 @@ pub(super) fn trial<'c>(
     [time, length, end_time]: [Expr<'c>; 3],
     start: &[Expr<'c>],
     first: &[Expr<'c>],
-) -> Trial<'c> {
+) -> TriedStep<'c> {
     let (mut slopes, mut end, mut sum) = (vec![first.to_vec()], Vec::new(), Vec::new());
     for (share, weights) in STAGES {
         sum = relative_sum(weights, &slopes);
@@ -55,7 +55,7 @@ pub(super) fn trial<'c>(
         let terms = hermite.into_iter().chain([weighted(None, &QUARTIC, &slopes)]);
         nested(&start, &Vec::from_iter(terms.map(|term| scaled(term, length))), share)
     };
-    Trial { end, errors: vec![error], carried, interpolate: Box::new(interpolate) }
+    TriedStep { end, errors: vec![error], carried, interpolate: Box::new(interpolate) }
 }
 
 /// A weighted sum over its first weight, which saves each equation a product.

@@ -6,7 +6,7 @@ use lanework_record::{Node, Recorder, Result};
 
 use super::control::{Tolerances, most_growth, resolution, shortest_step};
 use super::samples::{Cursor, SampleMemories, SampleWriter};
-use super::step::{Trial, Vector};
+use super::step::{TriedStep, Vector, is_finite};
 use super::stiff::StiffStep;
 use super::system::System;
 use super::{COARSEST_TIME, OdeMethod, PathEnd, PathProblem, PathStatus, events, explicit, stiff};
@@ -14,7 +14,7 @@ use crate::code::{Carried, Code};
 
 /// Where a path is.
 #[derive(Clone)]
-struct Position<'c> {
+struct PathPosition<'c> {
     time: Expr<'c>,
     state: Vector<'c>,
     /// The method's own numbers, and the value of each event's function.
@@ -27,7 +27,7 @@ struct Position<'c> {
 }
 
 /// What a rejected step changes too.
-struct Pace<'c> {
+struct StepPace<'c> {
     /// Of the next step, with no sign.
     length: Expr<'c>,
     /// What the last accepted step should have been, for the stiff method.
@@ -42,7 +42,7 @@ struct Pace<'c> {
     has_jumped: Expr<'c>,
 }
 
-impl<'c> Carried<'c> for Position<'c> {
+impl<'c> Carried<'c> for PathPosition<'c> {
     fn visit(&mut self, visit: &mut dyn FnMut(&mut Expr<'c>)) {
         let Self { time, state, carried, levels, cursor, event, steps } = self;
         let single = [time, &mut cursor.0, &mut cursor.1, event, steps];
@@ -50,7 +50,7 @@ impl<'c> Carried<'c> for Position<'c> {
     }
 }
 
-impl<'c> Carried<'c> for Pace<'c> {
+impl<'c> Carried<'c> for StepPace<'c> {
     fn visit(&mut self, visit: &mut dyn FnMut(&mut Expr<'c>)) {
         let Self { length, ideal, tries, goes_on, most_growth, excess, has_jumped } = self;
         [length, ideal, tries, goes_on, most_growth, excess, has_jumped].into_iter().for_each(visit);
@@ -137,14 +137,6 @@ pub(super) fn record(recorder: &mut Recorder, problem: &PathProblem, system: &Sy
     Ok(PathEnd { time, state, status, event, steps, rejected, samples })
 }
 
-fn is_finite<'c>(numbers: &[Expr<'c>]) -> Expr<'c> {
-    numbers
-        .iter()
-        .map(|number| number.abs().below(f64::INFINITY))
-        .reduce(|a, b| a & b)
-        .expect("there is a number")
-}
-
 impl<'c> March<'_, 'c> {
     fn results(&self, start: Vector<'c>) -> Vector<'c> {
         let (end, pace) =
@@ -163,7 +155,7 @@ impl<'c> March<'_, 'c> {
     }
 
     /// Why the loop has ended. A later cause overrules an earlier one.
-    fn status(&self, end: &Position<'c>, pace: &Pace<'c>) -> Expr<'c> {
+    fn status(&self, end: &PathPosition<'c>, pace: &StepPace<'c>) -> Expr<'c> {
         let was_sound = pace.excess.equals(pace.excess);
         let causes = [
             (!is_finite(&[pace.excess]), PathStatus::BlewUp),
@@ -192,7 +184,7 @@ impl<'c> March<'_, 'c> {
         ((mark - time) * self.direction).at_most(0.0)
     }
 
-    fn begin(&self, state: Vector<'c>) -> (Position<'c>, Pace<'c>) {
+    fn begin(&self, state: Vector<'c>) -> (PathPosition<'c>, StepPace<'c>) {
         let (code, [time, end]) = (self.code, self.span);
         let (slope, zero) = (self.slope(time, &state), code.constant(0u32));
         let mut length = self.first_step;
@@ -213,15 +205,15 @@ impl<'c> March<'_, 'c> {
         let (levels, carried) =
             (self.levels(time, &state), if self.stiff.is_some() { Vec::new() } else { slope });
         let position =
-            Position { time, state, carried, levels, cursor, event: code.constant(-1i32), steps: zero };
+            PathPosition { time, state, carried, levels, cursor, event: code.constant(-1i32), steps: zero };
         let (length, ideal) = (self.system.stopped(length), zero.cast(time.ty()));
         let no = code.constant(false);
         let (most_growth, excess) = (most_growth(!no), ideal.unless(!is_sound, f64::NAN));
-        (position, Pace { length, ideal, tries: zero, goes_on, most_growth, excess, has_jumped: no })
+        (position, StepPace { length, ideal, tries: zero, goes_on, most_growth, excess, has_jumped: no })
     }
 
     /// The time at which the next step ends, its length before rounding, and whether no shorter one is possible.
-    fn next_time(&self, at: &Position<'c>, wanted: Expr<'c>) -> [Expr<'c>; 3] {
+    fn next_time(&self, at: &PathPosition<'c>, wanted: Expr<'c>) -> [Expr<'c>; 3] {
         let ([start, end], shortest) = (self.span, self.system.stopped(shortest_step(at.time)));
         let (time, length, slack) = if self.problem.has_fixed_steps {
             // Counted from the start, so that no rounding adds up.
@@ -237,12 +229,15 @@ impl<'c> March<'_, 'c> {
         [time.unless(is_last, end), length, wanted.at_most(shortest)]
     }
 
-    fn step(&self, at: Position<'c>, pace: &Pace<'c>) -> (Position<'c>, Pace<'c>) {
+    fn step(&self, at: PathPosition<'c>, pace: &StepPace<'c>) -> (PathPosition<'c>, StepPace<'c>) {
         let [time, mut length, is_shortest] = self.next_time(&at, pace.length);
         let times = [at.time, time - at.time, time];
+        // A slope that jumps just as the span ends must not give its next value to the derivative by that end.
+        let inside = |_| shortest_step(time).mul_add(self.direction * -0.5, time);
+        let staged = [times[0], times[1], self.system.jumps.as_ref().map_or(time, inside)];
         let trial = match &self.stiff {
-            Some(stiff) => stiff.trial(times, &at.state, &self.captured[0]),
-            None => explicit::trial(|time, state| self.slope(time, state), times, &at.state, &at.carried),
+            Some(stiff) => stiff.trial(staged, &at.state, &self.captured[0]),
+            None => explicit::trial(|time, state| self.slope(time, state), staged, &at.state, &at.carried),
         };
         let (mut is_accepted, mut is_hopeless) = (is_finite(&trial.end), self.code.constant(true));
         let (mut ideal, mut has_jumped) = (pace.ideal, pace.has_jumped);
@@ -270,17 +265,25 @@ impl<'c> March<'_, 'c> {
         let goes_on = ((is_accepted & has_more) | !(is_accepted | is_hopeless)) & tries.below(self.max_steps);
         (
             next,
-            Pace { length, ideal, tries, goes_on, most_growth: most_growth(is_accepted), excess, has_jumped },
+            StepPace {
+                length,
+                ideal,
+                tries,
+                goes_on,
+                most_growth: most_growth(is_accepted),
+                excess,
+                has_jumped,
+            },
         )
     }
 
     /// Goes to the end of an accepted step, or to the first event within it.
     fn advance(
         &self,
-        at: &Position<'c>,
+        at: &PathPosition<'c>,
         [start, length, end]: [Expr<'c>; 3],
-        trial: &Trial<'c>,
-    ) -> Position<'c> {
+        trial: &TriedStep<'c>,
+    ) -> PathPosition<'c> {
         let (code, levels) = (self.code, self.levels(end, &trial.end));
         let (mut share, mut event) = (code.constant(Constant::float(start.ty(), events::NEVER)), at.event);
         for (number, (&before, &after)) in at.levels.iter().zip(&levels).enumerate() {
@@ -291,6 +294,10 @@ impl<'c> March<'_, 'c> {
                 (share.unless(own.below(share), own), event.unless(own.below(share), number as i32));
         }
         let (mut time, mut state) = (end, trial.end.clone());
+        if let Some(jumps) = &self.system.jumps {
+            let context = (code, self.system, &self.captured[0][..]);
+            state = jumps.corrected(context, (self.span, [start, length, end]), &at.state, trial);
+        }
         if !levels.is_empty() {
             let is_stopped = share.below(events::NEVER);
             (time, state) = code.only_if(is_stopped, (time, state), || {
@@ -311,6 +318,14 @@ impl<'c> March<'_, 'c> {
         let cursor = (self.samples.as_ref()).map_or(at.cursor, |samples| {
             samples.write_while(at.cursor, |&(_, due)| self.is_past(time, due), state_at)
         });
-        Position { time, state, carried: trial.carried.clone(), levels, cursor, event, steps: at.steps + 1 }
+        PathPosition {
+            time,
+            state,
+            carried: trial.carried.clone(),
+            levels,
+            cursor,
+            event,
+            steps: at.steps + 1,
+        }
     }
 }

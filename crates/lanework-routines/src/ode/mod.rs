@@ -1,11 +1,13 @@
 //! Initial value problems: one path of a system of ordinary differential equations, as code within one point.
 //!
 //! `system` makes units of the user's functions. `march` is the loop over steps, which a method takes (`explicit`,
-//! `stiff` with `sparse`) and `control` sizes. Within a step, `events` finds roots and `samples` writes the output.
+//! `stiff` with `sparse`) and `control` sizes. Within a step, `events` finds roots and `samples` writes the output. For
+//! derivatives, `jumps` follows the jumps of the right-hand side.
 
 mod control;
 mod events;
 mod explicit;
+mod jumps;
 mod march;
 mod samples;
 mod sparse;

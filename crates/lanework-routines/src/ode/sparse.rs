@@ -20,7 +20,7 @@ struct Pivot {
     columns: Vec<usize>,
 }
 
-pub(super) struct Elimination(Vec<Pivot>);
+pub(super) struct PivotOrder(Vec<Pivot>);
 
 /// The multipliers, the rows of the upper factor, and on the diagonal the reciprocals of the pivots.
 pub(super) struct Factors<'a, 'c> {
@@ -28,7 +28,7 @@ pub(super) struct Factors<'a, 'c> {
     entries: BTreeMap<(usize, usize), Expr<'c>>,
 }
 
-impl Elimination {
+impl PivotOrder {
     /// Takes the pivots by Markowitz's rule.
     pub fn new(size: usize, pattern: impl Iterator<Item = (usize, usize)>) -> Result<Self> {
         let (mut in_row, mut in_column) = (vec![BTreeSet::new(); size], vec![BTreeSet::new(); size]);

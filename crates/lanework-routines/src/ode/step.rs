@@ -6,7 +6,7 @@ use lanework_math::Expr;
 pub(super) type Vector<'c> = Vec<Expr<'c>>;
 
 /// A step that has been tried.
-pub(super) struct Trial<'c> {
+pub(super) struct TriedStep<'c> {
     pub end: Vector<'c>,
     /// Estimates of its error, each of which must be within the tolerances.
     pub errors: Vec<Vector<'c>>,
@@ -45,4 +45,12 @@ pub(super) fn nested<'c>(start: &[Expr<'c>], terms: &[Vector<'c>], share: Expr<'
         .reduce(|(depth, sum), (outer, term)| (outer, advanced(&term, factors[depth % 2], &sum)))
         .expect("there is a term");
     advanced(start, share, &inner)
+}
+
+pub(super) fn is_finite<'c>(numbers: &[Expr<'c>]) -> Expr<'c> {
+    numbers
+        .iter()
+        .map(|number| number.abs().below(f64::INFINITY))
+        .reduce(|a, b| a & b)
+        .expect("there is a number")
 }

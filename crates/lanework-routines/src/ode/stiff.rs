@@ -7,8 +7,8 @@ use lanework_ir::{FunctionId, Type};
 use lanework_math::Expr;
 use lanework_record::{Recorder, Result};
 
-use super::sparse::Elimination;
-use super::step::{Trial, Vector, advanced, nested, weighted};
+use super::sparse::PivotOrder;
+use super::step::{TriedStep, Vector, advanced, nested, weighted};
 use super::system::{System, call};
 use crate::code::Code;
 
@@ -17,7 +17,7 @@ pub(super) const ERROR_POWER: u32 = 4;
 
 const GAMMA: f64 = 0.25;
 
-struct Stage {
+struct RosenbrockStage {
     c: f64,
     d: f64,
     a: &'static [f64],
@@ -25,28 +25,28 @@ struct Stage {
 }
 
 /// The last stage starts from the solution of order 3, so it is the estimate of the error.
-const STAGES: [Stage; 6] = [
-    Stage { c: 0.0, d: 0.25, a: &[], b: &[] },
-    Stage { c: 0.386, d: -0.1043, a: &[1.544], b: &[-5.6688] },
-    Stage {
+const STAGES: [RosenbrockStage; 6] = [
+    RosenbrockStage { c: 0.0, d: 0.25, a: &[], b: &[] },
+    RosenbrockStage { c: 0.386, d: -0.1043, a: &[1.544], b: &[-5.6688] },
+    RosenbrockStage {
         c: 0.21,
         d: 0.1035,
         a: &[0.9466785280815826, 0.2557011698983284],
         b: &[-2.430093356833875, -0.2063599157091915],
     },
-    Stage {
+    RosenbrockStage {
         c: 0.63,
         d: -0.0362,
         a: &[3.314825187068521, 2.896124015972201, 0.9986419139977817],
         b: &[-0.1073529058151375, -9.594562251023355, -20.47028614809616],
     },
-    Stage {
+    RosenbrockStage {
         c: 1.0,
         d: 0.0,
         a: &[1.221224509226641, 6.019134481288629, 12.53708332932087, -0.687886036105895],
         b: &[7.496443313967647, -10.24680431464352, -33.99990352819905, 11.7089089320616],
     },
-    Stage {
+    RosenbrockStage {
         c: 1.0,
         d: 0.0,
         a: &[1.221224509226641, 6.019134481288629, 12.53708332932087, -0.687886036105895, 1.0],
@@ -79,7 +79,7 @@ impl StiffStep {
         let (count, linearisation) = (system.start.len(), system.linearise(recorder, ty)?);
         let by_state =
             linearisation.pattern.iter().filter_map(|&(row, column)| Some((row, column.checked_sub(1)?)));
-        let elimination = Elimination::new(count, by_state)?;
+        let elimination = PivotOrder::new(count, by_state)?;
         let captured = system.slope.captured.iter().map(|node| node.ty());
         let code =
             Code::new("stiff step", &Vec::from_iter(vec![ty; count + 3].into_iter().chain(captured)), true);
@@ -100,7 +100,7 @@ impl StiffStep {
         let factors = elimination.factorise(entries, rate * GAMMA.recip());
 
         let mut stages: Vec<Vector> = Vec::new();
-        for Stage { c, d, a, b } in STAGES {
+        for RosenbrockStage { c, d, a, b } in STAGES {
             let mut right = first.clone();
             if !stages.is_empty() {
                 let state = weighted(Some(start), a, &stages);
@@ -136,11 +136,16 @@ impl StiffStep {
         })
     }
 
-    pub fn trial<'c>(&self, times: [Expr<'c>; 3], start: &[Expr<'c>], captured: &[Expr<'c>]) -> Trial<'c> {
+    pub fn trial<'c>(
+        &self,
+        times: [Expr<'c>; 3],
+        start: &[Expr<'c>],
+        captured: &[Expr<'c>],
+    ) -> TriedStep<'c> {
         let results = call(self.unit, [&times, start, captured].concat(), &self.results);
         let mut vectors: Vec<Vector> = results.chunks(start.len()).map(<[_]>::to_vec).collect();
         let (errors, terms, start) = (vectors.split_off(4), vectors.split_off(1), start.to_vec());
         let interpolate = Box::new(move |share| nested(&start, &terms, share));
-        Trial { end: vectors.remove(0), errors, carried: Vec::new(), interpolate }
+        TriedStep { end: vectors.remove(0), errors, carried: Vec::new(), interpolate }
     }
 }

@@ -5,6 +5,8 @@ use lanework_math::Expr;
 use lanework_record::{Checking, Closure, Node, Primitive, Recorder, Result, Wanted};
 
 use super::PathProblem;
+use super::jumps::Jumps;
+use crate::switches::unlike_factor;
 
 /// A unit of the time, the state and then some values from around the solve.
 #[derive(Clone)]
@@ -22,7 +24,7 @@ impl BoundUnit {
 
     /// Records a unit that has the same captures. Its results count as the program's, so that the solver's comparisons
     /// do not keep the user's arithmetic from being fused.
-    fn derived(
+    pub fn derived(
         &self,
         recorder: &mut Recorder,
         (name, parameters): (&str, &[Type]),
@@ -40,15 +42,6 @@ impl BoundUnit {
         });
         let (unit, results) = written.or_else(|error| recorder.abandon_unit().and(Err(error)))?;
         Ok(Self { unit, results, captured: self.captured.clone() })
-    }
-
-    /// A closure that has its code, for its own parameters and then `rest`. A call would be differentiated by a call for
-    /// each column, however sparse the Jacobian.
-    fn closure(&self, recorder: &mut Recorder, parameters: &[Node], rest: &[Node]) -> Result<Closure> {
-        let own = recorder
-            .begin_closure("right-hand side", &Vec::from_iter(parameters.iter().map(|node| node.ty())))?;
-        let results = recorder.inline_unit(self.unit, &[&own, rest].concat())?;
-        recorder.end_closure(&results)
     }
 
     /// A call in the solver's code, where `captured` stands for what it has captured.
@@ -74,6 +67,9 @@ pub(super) struct System {
     pub absolute_tolerances: Vec<Node>,
     /// Where the solve is being differentiated: a unit that gives its argument, and stops derivatives.
     pub stop: Option<FunctionId>,
+    /// How many times it may be differentiated.
+    pub order: usize,
+    pub jumps: Option<Jumps>,
 }
 
 /// The slope, and its derivatives by the time and by the state.
@@ -89,7 +85,8 @@ impl System {
         let (given, ty) = (BoundUnit::of(recorder, problem.slope), problem.ty());
         let events = problem.events.iter().map(|event| BoundUnit::of(recorder, &event.function)).collect();
         let (mut start, count) = (problem.start.to_vec(), problem.start.len());
-        if !recorder.is_in_closure() {
+        let order = recorder.open_closures();
+        if order == 0 {
             let plain = |recorder: &mut Recorder, own: &[Node], rest: &[Node]| {
                 recorder.inline_unit(given.unit, &[own, rest].concat())
             };
@@ -100,6 +97,8 @@ impl System {
                 start,
                 absolute_tolerances: problem.absolute_tolerances.to_vec(),
                 stop: None,
+                order,
+                jumps: None,
             });
         }
 
@@ -122,7 +121,7 @@ impl System {
                     false => zero,
                 });
             }
-            let closure = given.closure(recorder, &arguments, &[])?;
+            let closure = recorder.unit_as_closure(given.unit, &[])?;
             let found = recorder.differentiate(&closure, &arguments, count, Wanted::TimesVector, &changes)?;
             let responses =
                 found.dense(count, 1, |_, _| ty).into_iter().map(|it| finite_or_zero(recorder, it));
@@ -130,14 +129,15 @@ impl System {
         };
         let slope = given.derived(recorder, ("slope", &vec![ty; 2 * count + 1]), probed)?;
         let absolute_tolerances = problem.absolute_tolerances.repeat(2);
-        Ok(Self { slope, events, start, absolute_tolerances, stop: Some(recorder.stopping_unit(ty)?) })
+        let (stop, jumps) = (Some(recorder.stopping_unit(ty)?), Jumps::record(recorder, &given)?);
+        Ok(Self { slope, events, start, absolute_tolerances, stop, order, jumps })
     }
 
     pub fn linearise(&self, recorder: &mut Recorder, ty: Type) -> Result<Linearisation> {
         let (count, mut pattern) = (self.start.len(), Vec::new());
         let unit =
             self.slope.derived(recorder, ("jacobian", &vec![ty; count + 1]), |recorder, own, captured| {
-                let closure = self.slope.closure(recorder, own, captured)?;
+                let closure = recorder.unit_as_closure(self.slope.unit, captured)?;
                 let found = recorder.differentiate(&closure, own, count, Wanted::Jacobian(None), &[])?;
                 pattern.extend(found.entries.iter().map(|&(row, column, _)| (row, column)));
                 Ok(found
@@ -171,11 +171,10 @@ fn finite_or_zero(recorder: &mut Recorder, value: Node) -> Result<Node> {
     apply(Primitive::Select, &[is_finite, value, number(value.ty(), 0.0)])
 }
 
-/// The probe's change of an input: about its own size, by a factor that no two inputs share, so that none cancel.
+/// The probe's change of an input: about its own size.
 fn change_of(recorder: &mut Recorder, value: Node, least: Node, position: usize) -> Result<Node> {
-    let factor = 0.5 + (position as f64 * std::f64::consts::GOLDEN_RATIO).fract();
     let size = recorder.apply(Primitive::Unary(Unary::Abs), &[value], Checking::Never)?;
     let size = binary(recorder, Binary::Max, size, least)?;
-    let change = binary(recorder, Binary::Mul, size, number(value.ty(), factor))?;
+    let change = binary(recorder, Binary::Mul, size, number(value.ty(), unlike_factor(position)))?;
     recorder.stop_gradient(change)
 }

@@ -4,7 +4,7 @@ use lanework_ir::{CheckKind, Format, FormatPiece};
 use lanework_math::Expr;
 use lanework_record::{Error, Node, Recorder, Result};
 
-use super::reader::{Reader, call};
+use super::reader::{TableReader, call};
 use super::{TableView, weights};
 use crate::require;
 
@@ -79,7 +79,7 @@ struct Stencil<'c> {
 }
 
 impl<'c> Stencil<'c> {
-    fn of(method: Interpolation, axis: &Reader<'c>, x: Expr<'c>) -> Self {
+    fn of(method: Interpolation, axis: &TableReader<'c>, x: Expr<'c>) -> Self {
         let (nodes, ty) = (method.nodes(), x.ty());
         let passed = axis.count(|node| node.cast(ty).at_most(x));
         let first = (passed.max(nodes / 2) - nodes / 2).min(axis.length(0) - nodes);
@@ -95,7 +95,7 @@ impl<'c> Stencil<'c> {
 }
 
 /// Over the axes that `outer` has no index for.
-fn weighted_sum<'c>(values: &Reader<'c>, stencils: &[Stencil<'c>], outer: &[Expr<'c>]) -> Expr<'c> {
+fn weighted_sum<'c>(values: &TableReader<'c>, stencils: &[Stencil<'c>], outer: &[Expr<'c>]) -> Expr<'c> {
     let Some(Stencil { first, weights }) = stencils.get(outer.len()) else {
         return values.at(outer).cast(stencils[0].weights[0].ty());
     };

@@ -16,7 +16,7 @@ use crate::require;
 /// Numbers of one type along some axes. No routine reads outside its memory, whatever its lengths and steps are.
 #[derive(Clone, Debug)]
 pub struct TableView {
-    source: Source,
+    source: TableSource,
     ty: Type,
     /// `U64`s, as in an [`NdPlace`].
     start: Node,
@@ -24,7 +24,7 @@ pub struct TableView {
 }
 
 #[derive(Clone, Debug)]
-enum Source {
+enum TableSource {
     Stored { memory: MemoryId, stride: u32, offset: u32, is_inside: bool },
     Held(Vec<Node>),
 }
@@ -40,7 +40,7 @@ impl TableView {
         let memory = recorder.slot_in(array, array.start, (stride, offset), Checking::Never)?.memory;
         let is_aligned = stride.is_multiple_of(ty.size()) && offset.is_multiple_of(ty.size());
         require(is_aligned, || format!("`{}` has no {ty} at byte {offset}", array.name))?;
-        let source = Source::Stored { memory, stride, offset, is_inside: array.is_inside };
+        let source = TableSource::Stored { memory, stride, offset, is_inside: array.is_inside };
         Ok(Self { source, ty, start: array.start, axes: array.axes.clone() })
     }
 
@@ -54,7 +54,7 @@ impl TableView {
         })?;
         let axis = |at: usize| (Node::of(shape[at]), Node::of(shape[at + 1..].iter().product::<usize>()));
         Ok(Self {
-            source: Source::Held(entries),
+            source: TableSource::Held(entries),
             ty,
             start: Node::of(0u64),
             axes: (0..shape.len()).map(axis).collect(),

@@ -4,18 +4,18 @@ use lanework_ir::{Address, MemoryId, Op, Type};
 use lanework_math::Expr;
 use lanework_record::{Node, Recorder, Result};
 
-use super::{Source, TableView};
+use super::{TableSource, TableView};
 use crate::code::Code;
 
 /// Its positions and indices are `U64`s.
-pub struct Reader<'c> {
+pub struct TableReader<'c> {
     code: &'c Code,
-    cells: Cells<'c>,
+    cells: TableCells<'c>,
     start: Expr<'c>,
     axes: Vec<(Expr<'c>, Expr<'c>)>,
 }
 
-enum Cells<'c> {
+enum TableCells<'c> {
     /// `positions` is how many the memory has, unless the axes are known to stay among them.
     Stored {
         address: Address,
@@ -25,10 +25,10 @@ enum Cells<'c> {
     Held(Vec<Expr<'c>>),
 }
 
-impl<'c> Reader<'c> {
+impl<'c> TableReader<'c> {
     pub fn length(&self, axis: usize) -> Expr<'c> {
         match self.cells {
-            Cells::Stored { positions: Some(positions), .. } => {
+            TableCells::Stored { positions: Some(positions), .. } => {
                 self.axes[axis].0.unless(positions.equals(0), 0)
             }
             _ => self.axes[axis].0,
@@ -40,11 +40,11 @@ impl<'c> Reader<'c> {
         let position =
             indices.iter().zip(&self.axes).fold(self.start, |sum, (&index, &(_, step))| sum + index * step);
         match &self.cells {
-            &Cells::Stored { address, ty, positions } => {
+            &TableCells::Stored { address, ty, positions } => {
                 let index = positions.map_or(position, |positions| position.min(positions - 1)).value;
                 position.build(|builder| builder.load(Address { index, ..address }, ty))
             }
-            Cells::Held(entries) => {
+            TableCells::Held(entries) => {
                 let pick = |found: Expr<'c>, (&entry, at)| found.unless(position.equals(at), entry);
                 entries[1..].iter().zip(1i32..).fold(entries[0], pick)
             }
@@ -54,7 +54,7 @@ impl<'c> Reader<'c> {
     /// How many entries of the only axis pass a test, which none passes unless all before it do.
     pub fn count(&self, passes: impl Fn(Expr<'c>) -> Expr<'c>) -> Expr<'c> {
         let (none, length) = (self.code.constant(0u64), self.length(0));
-        if let Cells::Held(entries) = &self.cells {
+        if let TableCells::Held(entries) = &self.cells {
             return entries.iter().fold(none, |count, &entry| count + passes(entry).cast(Type::U64));
         }
         let halve = |(first, length): (Expr<'c>, Expr<'c>)| {
@@ -73,7 +73,7 @@ impl<'c> Reader<'c> {
 impl TableView {
     /// What a unit needs to read it.
     fn numbers(&self) -> impl Iterator<Item = Node> {
-        let held = if let Source::Held(entries) = &self.source { &entries[..] } else { &[] };
+        let held = if let TableSource::Held(entries) = &self.source { &entries[..] } else { &[] };
         let geometry = self.axes.iter().flat_map(|&(length, step)| [length, step]);
         [self.start].into_iter().chain(geometry).chain(held.iter().copied())
     }
@@ -84,24 +84,29 @@ impl TableView {
         code: &'c Code,
         next: impl FnMut(Node) -> Expr<'c>,
         own: impl FnOnce(MemoryId) -> (MemoryId, u32),
-    ) -> Reader<'c> {
+    ) -> TableReader<'c> {
         let mut numbers: Vec<_> = self.numbers().map(next).collect();
         let (held, start) = (numbers.split_off(1 + 2 * self.axes.len()), numbers[0]);
         let cells = match self.source {
-            Source::Held(_) => Cells::Held(held),
-            Source::Stored { memory, stride, offset, is_inside } => {
+            TableSource::Held(_) => TableCells::Held(held),
+            TableSource::Stored { memory, stride, offset, is_inside } => {
                 let (memory, element_size) = own(memory);
                 let elements = || start.build(|builder| builder.push(Op::Length(memory), Some(Type::U64)));
                 let positions =
                     (!is_inside).then(|| elements() * code.constant(u64::from(element_size / stride)));
-                Cells::Stored {
+                TableCells::Stored {
                     address: Address { memory, index: start.value, stride, offset },
                     ty: self.ty,
                     positions,
                 }
             }
         };
-        Reader { code, cells, start, axes: numbers[1..].chunks(2).map(|axis| (axis[0], axis[1])).collect() }
+        TableReader {
+            code,
+            cells,
+            start,
+            axes: numbers[1..].chunks(2).map(|axis| (axis[0], axis[1])).collect(),
+        }
     }
 }
 
@@ -111,7 +116,7 @@ pub fn call(
     name: &str,
     tables: &[&TableView],
     operands: &[Node],
-    body: impl for<'c> FnOnce(&'c Code, &[Reader<'c>], &[Expr<'c>]) -> Vec<Expr<'c>>,
+    body: impl for<'c> FnOnce(&'c Code, &[TableReader<'c>], &[Expr<'c>]) -> Vec<Expr<'c>>,
 ) -> Result<Vec<Node>> {
     let unknown =
         tables.iter().flat_map(|table| table.numbers()).filter(|number| number.constant().is_none());

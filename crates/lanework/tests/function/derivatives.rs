@@ -325,6 +325,12 @@ fn an_integral_has_derivatives_by_its_parameters() -> Result<()> {
     for (estimate, expected) in integral.estimates.iter().zip([2.0 * rise, 2.0, rise]) {
         assert!((estimate.value - expected).abs() < 5.0 * estimate.error, "{estimate}, not {expected}");
     }
+    let moving = Device::cpu()?.integrator().integrate_with_gradient(
+        |x, [a]| (x[0] + a).floor(),
+        [0.5],
+        &[(0.0, 1.0)],
+    );
+    assert!(moving.unwrap_err().to_string().contains("an edge that a parameter moves"));
     Ok(())
 }
 

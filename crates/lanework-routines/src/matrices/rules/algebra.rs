@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use lanework_math::Expr;
 use lanework_record::Recorder;
 
+use crate::code::Code;
 use crate::entry::Entry;
 use crate::matrices::lists::{Lists, Reading};
 use crate::matrix::{Matrix, positions};
@@ -33,6 +34,13 @@ impl Algebra<'_> {
         let results = code.call(unit, &operands, &recorder.module()[unit].results);
         drop(recorder);
         read(&mut Lists { rest: &results, ..lists })
+    }
+
+    /// The same number, as a constant to every derivative.
+    pub fn stopped<'c>(&self, code: &'c Code, number: Expr<'c>) -> Expr<'c> {
+        let unit =
+            self.0.borrow_mut().stopping_unit(number.ty()).expect("a rule with no function suits any unit");
+        code.call(unit, &[number], &[number.ty()])[0]
     }
 
     pub fn times<'c>(&self, a: &Matrix<'c>, b: &Matrix<'c>) -> Matrix<'c> {

@@ -2,7 +2,7 @@
 
 use lanework_math::Expr;
 
-use super::Given;
+use super::RuleInputs;
 use super::algebra::Algebra;
 use crate::entry::Entry;
 use crate::matrices::lists::{Lists, Reading};
@@ -19,7 +19,7 @@ fn read_svd<'c>(lists: &mut Lists<'_, 'c>, [m, n]: [i32; 2], [left, right]: [i32
     [lists.read(m, left, Reading::Whole), lists.read_reals(m.min(n)), lists.read(right, n, Reading::Adjoint)]
 }
 
-impl<'c> Given<'_, 'c> {
+impl<'c> RuleInputs<'_, 'c> {
     pub(super) fn of_factors(&mut self, a: &Matrix<'c>, da: &Matrix<'c>) -> Vec<Vec<Expr<'c>>> {
         use Algorithm::*;
         let ([m, n, sides], algorithm) = (self.shape(), self.routine.algorithm);

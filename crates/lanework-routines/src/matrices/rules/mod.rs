@@ -7,19 +7,22 @@
 mod algebra;
 mod factors;
 
-use lanework_ir::FunctionId;
+use lanework_ir::{FunctionId, Unary};
 use lanework_math::Expr;
 use lanework_record::{OwnRule, Recorder, Result};
 
 use self::algebra::Algebra;
 use super::lists::{Lists, Reading};
 use crate::code::Code;
-use crate::entry::Entry;
+use crate::entry::{Entry, epsilon};
 use crate::matrix::{Matrix, positions};
 use crate::routine::{Algorithm, Routine};
 
+/// A pivot of no more roundings of the first than this counts as zero.
+const LEAST_PIVOT: f64 = 1000.0;
+
 /// What a rule is given.
-struct Given<'a, 'c> {
+struct RuleInputs<'a, 'c> {
     routine: Routine,
     algebra: Algebra<'a>,
     operands: Lists<'a, 'c>,
@@ -64,7 +67,7 @@ fn write(
         is_complex,
         rest: &parameters[start..],
     });
-    let given = Given { routine, algebra: Algebra((&mut *recorder).into()), operands, results, linear };
+    let given = RuleInputs { routine, algebra: Algebra((&mut *recorder).into()), operands, results, linear };
     let found = if is_reverse { given.reverse() } else { given.forward() };
     let values: Vec<_> = found.into_iter().flatten().map(|each| each.value).collect();
     Ok(recorder.add_own_unit(code.finish(&values).functions.remove(0)))
@@ -85,7 +88,12 @@ fn adjugate_tangent<'c>(algebra: &Algebra<'_>, a: &Matrix<'c>, da: &Matrix<'c>) 
     let [x, y, diagonal] = algebra.call(Algorithm::DiagonalForm, (a, None, None), |results| {
         [n, n, 1].map(|columns| results.read(n, columns, Reading::Whole))
     });
-    let (change, tangent) = (algebra.times(&algebra.times(&x, da), &y), a.sibling(n, n));
+    // The form itself has no derivative past a zero pivot. This factor of 1 has none there either, and so shows it.
+    let (first, pivot) = (diagonal.get(0, 0).size(), diagonal.get(n - 2, 0).size());
+    let cusp = (pivot - algebra.stopped(a.code, pivot)).abs().unary(Unary::Sqrt) + 1.0;
+    let factor = cusp.unless(pivot.above(first * (LEAST_PIVOT * epsilon(first))), 1.0);
+    let change = algebra.times(&algebra.times(&x, da), &y).map(|_, _, own| own * factor);
+    let tangent = a.sibling(n, n);
     for i in 0..n {
         let others = (0..n).filter(|&j| j != i);
         // For each `j`, the product of the diagonal's entries but `i` and `j`: those before `j`, and those after.
@@ -102,7 +110,7 @@ fn adjugate_tangent<'c>(algebra: &Algebra<'_>, a: &Matrix<'c>, da: &Matrix<'c>) 
     algebra.times(&algebra.times(&y, &tangent), &x)
 }
 
-impl<'c> Given<'_, 'c> {
+impl<'c> RuleInputs<'_, 'c> {
     /// The rows and columns of `A`, and the columns of `B`.
     fn shape(&self) -> [i32; 3] {
         [self.routine.rows, self.routine.columns, self.routine.right_sides].map(|side| side as i32)
