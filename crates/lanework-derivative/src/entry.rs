@@ -6,7 +6,7 @@ use crate::activity::Activity;
 use crate::choose::{Mode, cheaper_mode};
 use crate::code::begin;
 use crate::library::Differentiator;
-use crate::normal::{PartTable, Writable};
+use crate::normal::{AllowedWrites, PartTable};
 use crate::refusal::Refusal;
 use crate::repeats::without_repeats;
 use crate::term::{Key, Term};
@@ -76,11 +76,11 @@ impl Differentiator {
         function: &Function,
         request: Request,
     ) -> Result<Derivative, Refusal> {
-        let parts = PartTable::of(module, self, function, Writable::None)?;
+        let parts = PartTable::of(module, self, function, AllowedWrites::None)?;
         let Some(merged) = without_repeats(module, self, function, &parts) else {
             return self.differentiate_parts(module, function, &parts, request);
         };
-        let parts = PartTable::of(module, self, &merged, Writable::None)?;
+        let parts = PartTable::of(module, self, &merged, AllowedWrites::None)?;
         let Derivative { function: derivative, pattern } =
             self.differentiate_parts(module, &merged, &parts, request)?;
         // The values themselves stay as they were written.

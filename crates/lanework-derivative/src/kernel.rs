@@ -9,7 +9,7 @@ use lanework_ir::{
 
 use crate::activity::Activity;
 use crate::library::Differentiator;
-use crate::normal::{PartTable, Writable};
+use crate::normal::{AllowedWrites, PartTable};
 use crate::refusal::Refusal;
 use crate::writer::DerivativeWriter;
 
@@ -21,7 +21,7 @@ use crate::writer::DerivativeWriter;
 pub fn reverse_kernel(mut module: Module, pairs: &[(MemoryId, MemoryId)]) -> Result<Module, Refusal> {
     let (entry, library) = (module.entry().clone(), &mut Differentiator::default());
     let traced = &Vec::from_iter(pairs.iter().map(|&(memory, _)| memory));
-    let parts = PartTable::of(&module, library, &entry, Writable::Buffers(traced))?;
+    let parts = PartTable::of(&module, library, &entry, AllowedWrites::Buffers(traced))?;
     let is_write = |op: &Op| !matches!(op, Op::Load(_));
     let written = module.ops().filter(is_write).filter_map(|op| Some(op.address()?.memory));
     let written: BTreeSet<_> = written.filter(|memory| module.arguments.contains(memory)).collect();
@@ -82,7 +82,7 @@ fn refuse_hidden_carriers(
         return Ok(());
     }
     let followed = Vec::from_iter(first_reads.keys().chain(traced).copied());
-    let parts = PartTable::of(module, library, module.entry(), Writable::Buffers(&followed))?;
+    let parts = PartTable::of(module, library, module.entry(), AllowedWrites::Buffers(&followed))?;
     let from_traced = Activity::new(&parts, &[], traced);
     for (memory, site) in first_reads.into_iter().filter(|&(memory, _)| from_traced.is_active(memory)) {
         let onward = Activity::new(&parts, &[], &[memory]);

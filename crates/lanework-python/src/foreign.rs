@@ -17,7 +17,7 @@ use crate::error::{OrRaise, about, released};
 use crate::kernel::{KernelArguments, LaunchArgument, launch_of, shape_of};
 use crate::number::{PyArgument, TypedNumber};
 use crate::repeat::front::{CallArguments, Repeated};
-use crate::repeat::{Axes, Expected, Repeatable};
+use crate::repeat::{Expected, ExpectedAxes, Repeatable};
 use crate::signals::interruptible;
 
 /// The base of `lanework.Module`, so that `launch` costs no Python frame.
@@ -120,7 +120,7 @@ impl PyForeignModule {
                 }
                 PyArgument::Array(array) => {
                     let is_written = array.view.is_writable;
-                    expected.push(Expected::Array(array.view.dtype, Mode::Update, Axes::Unseen));
+                    expected.push(Expected::Array(array.view.dtype, Mode::Update, ExpectedAxes::Unseen));
                     launch.add_array(array, is_written, false)
                 }
             });

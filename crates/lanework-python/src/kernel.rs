@@ -16,7 +16,7 @@ use crate::geometry::{self, FixedAxes, Geometry};
 use crate::number::TypedNumber;
 use crate::place::{OpenDevice, Owners, misplaced};
 use crate::repeat::front::CallArguments;
-use crate::repeat::{Axes, Expected, Repeatable};
+use crate::repeat::{Expected, ExpectedAxes, Repeatable};
 use crate::view::numbers;
 use crate::{Few, formal, progress};
 
@@ -126,7 +126,7 @@ impl<'py> KernelArguments<'py> {
         self.expected.push(Expected::Array(
             view.dtype,
             mode,
-            Axes::Whole { count: view.shape.len(), form, fixed },
+            ExpectedAxes::Whole { count: view.shape.len(), form, fixed },
         ));
         self.add_array(array, is_written, geometry.is_some())?;
         self.passed.extend(geometry.map(LaunchArgument::Bytes));

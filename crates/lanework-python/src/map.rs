@@ -21,7 +21,7 @@ use crate::options::{self, Options};
 use crate::place::{OpenDevice, Owners, misplaced};
 use crate::recorder::PyRecording;
 use crate::repeat::front::{CallArguments, Repeated};
-use crate::repeat::{Axes, Expected, Repeatable};
+use crate::repeat::{Expected, ExpectedAxes, Repeatable};
 use crate::view::{RawArray, as_tuple};
 use crate::{Few, from_package, progress};
 
@@ -329,7 +329,8 @@ impl Mapper {
     ) -> Option<Repeatable> {
         // With no array among the arguments there is one point, whatever `out` has.
         let (kernel, formals) = function.direct().filter(|_| sorts.iter().any(|sort| sort.is_array))?;
-        let points = |dtype, mode, shape: &[usize]| Expected::Array(dtype, mode, Axes::Points(shape.into()));
+        let points =
+            |dtype, mode, shape: &[usize]| Expected::Array(dtype, mode, ExpectedAxes::Points(shape.into()));
         let inputs = sorts.iter().enumerate().map(|(index, &sort)| match sort.is_array {
             true => Some(points(sort.dtype, Mode::Read, self.point_shape(index)?)),
             false => Some(Expected::Number(sort, None)),

@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import math
+import types
 
 import numpy as np
 import pytest
@@ -500,6 +501,20 @@ def test_the_stiff_method_takes_a_slope_with_an_array_in_memory():
 
     solution = solve_ivp(slope, (0, 2), [1], method="stiff", **TIGHT)
     assert solution.y_end[0] == pytest.approx(math.exp(-3), rel=1e-7)
+
+
+def test_a_slope_may_note_a_number_but_not_use_it_in_its_next_call():
+    def slope(t, y, memory, weight):
+        last, memory.time = memory.time, t
+        return -y + (t - last if weight else 0)
+
+    def solved(weight):
+        memory = types.SimpleNamespace(time=0.0)
+        return solve_ivp(lambda t, y: slope(t, y, memory, weight), (0, 1), [1]).y_end
+
+    assert solved(0) == pytest.approx(1 / math.e, rel=1e-5)
+    with pytest.raises(TypeError, match="kept from its last call"):
+        solved(1)
 
 
 def test_a_kernel_solves():

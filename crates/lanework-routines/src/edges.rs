@@ -5,7 +5,7 @@ use lanework_math::Expr;
 use lanework_record::{Closure, Node, Recorder, Result};
 
 use crate::code::Code;
-use crate::switches::{Mark, tallied, unlike_factor};
+use crate::switches::{SwitchMark, tallied, unlike_factor};
 
 /// Each parameter is moved by about this share of itself, towards zero.
 const REACH: f64 = 1e-3;
@@ -28,11 +28,12 @@ pub fn refuse_moving_edges(recorder: &mut Recorder, integrand: &Closure, paramet
             (it.unless(it.equals(0.0), -1.0) * (-REACH * unlike_factor(position))).mul_add(share, it)
         });
         let all: Vec<_> = moved.chain(captured.iter().copied()).chain([code.constant(u32::MAX)]).collect();
-        Mark::of(share, &code.call(tally, &all, &results))
+        SwitchMark::of(share, &code.call(tally, &all, &results))
     };
     let [first, last] = [0.0, 1.0].map(|share| mark(code.constant(Constant::float(Type::F64, share))));
     let is_smooth = code.only_if(first.hash.differs(last.hash), code.constant(true), || {
-        let (low, high) = Mark::narrowed(&code, (first, last), code.constant(0.5f64.powi(HALVINGS)), mark);
+        let (low, high) =
+            SwitchMark::narrowed(&code, (first, last), code.constant(0.5f64.powi(HALVINGS)), mark);
         let [change, size] = [(last.sum - first.sum).abs(), first.sum.abs().max(last.sum.abs())];
         !(high.sum - low.sum).abs().above((change * LEAST_JUMP[0]).max(size * LEAST_JUMP[1]))
     });

@@ -80,19 +80,19 @@ pub fn unlike_factor(position: usize) -> f64 {
 
 /// A place along a line, as a share of that, with the hash of all outcomes and the sum of the results there.
 #[derive(Clone, Copy)]
-pub struct Mark<'c> {
+pub struct SwitchMark<'c> {
     pub share: Expr<'c>,
     pub hash: Expr<'c>,
     pub sum: Expr<'c>,
 }
 
-impl<'c> Carried<'c> for Mark<'c> {
+impl<'c> Carried<'c> for SwitchMark<'c> {
     fn visit(&mut self, visit: &mut dyn FnMut(&mut Expr<'c>)) {
         [&mut self.share, &mut self.hash, &mut self.sum].into_iter().for_each(visit);
     }
 }
 
-impl<'c> Mark<'c> {
+impl<'c> SwitchMark<'c> {
     /// `tally` is what the function of [`tallied`] has given.
     pub fn of(share: Expr<'c>, tally: &[Expr<'c>]) -> Self {
         Self { share, hash: tally[1], sum: tally[3] }

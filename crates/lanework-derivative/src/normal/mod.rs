@@ -14,7 +14,7 @@ use crate::refusal::Refusal;
 
 /// What a function may write, beside its local arrays.
 #[derive(Clone, Copy)]
-pub enum Writable<'a> {
+pub enum AllowedWrites<'a> {
     None,
     /// Any buffer. Derivatives pass through these memories.
     Buffers(&'a [MemoryId]),
@@ -26,11 +26,11 @@ impl PartTable {
         module: &Module,
         library: &Differentiator,
         function: &Function,
-        outputs: Writable,
+        outputs: AllowedWrites,
     ) -> Result<Self, Refusal> {
         let (may_write, traced) = match outputs {
-            Writable::None => (false, &[][..]),
-            Writable::Buffers(traced) => (true, traced),
+            AllowedWrites::None => (false, &[][..]),
+            AllowedWrites::Buffers(traced) => (true, traced),
         };
         let mut parts = flatten::flatten(module, library, function, may_write)?;
         facts::find(&mut parts, module, traced);

@@ -52,7 +52,7 @@ pub struct RuleParts {
     pub reverse: Option<PartId>,
 }
 
-pub struct Part {
+pub struct NormalPart {
     pub shape: PartForm,
     pub params: Vec<Type>,
     pub results: Vec<Type>,
@@ -80,7 +80,7 @@ pub struct PartFacts {
 
 /// Each part comes after those that it calls.
 #[derive(Default)]
-pub struct PartTable(pub(super) PrimaryMap<PartId, Part>);
+pub struct PartTable(pub(super) PrimaryMap<PartId, NormalPart>);
 
 impl PartTable {
     /// The rounds that a loop is taken to have.
@@ -95,7 +95,7 @@ impl PartTable {
             | PartForm::While { body: inner, .. }
             | PartForm::Ruled { unit: inner, .. } => of(inner),
         };
-        self.0.push(Part { shape, params, results, facts: PartFacts::default() })
+        self.0.push(NormalPart { shape, params, results, facts: PartFacts::default() })
     }
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = PartId> + use<> {
@@ -136,9 +136,9 @@ impl PartTable {
 }
 
 impl std::ops::Index<PartId> for PartTable {
-    type Output = Part;
+    type Output = NormalPart;
 
-    fn index(&self, id: PartId) -> &Part {
+    fn index(&self, id: PartId) -> &NormalPart {
         &self.0[id]
     }
 }

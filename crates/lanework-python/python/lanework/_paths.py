@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _native
+from ._errors import Error
 from ._forms import Form, rebuild
 from ._memory import MemoryArray
 from ._trace import Trace, enter, thread
@@ -119,6 +120,26 @@ class _Path:
         self, role: str, function: Callable[..., Any], count: int, dtype: Dtype
     ) -> _native.Closure:
         """Of a function of the time and the state that gives so many numbers."""
+        trace, given = self.trace, (role, function, count, dtype)
+        before = trace.outside.later()
+        closure = self._traced(*given)
+        if any(
+            it.has_form_of(before.held[id(it.item)]) and Value in map(type, it.values)
+            for it in before.changes()
+        ):
+            # It has kept a number. That is out of scope now, so a second call that uses it fails.
+            try:
+                self._traced(*given)
+            except (TypeError, ValueError, Error):
+                trace.refuse(
+                    f"{role} uses a number that it has kept from its last call; make "
+                    "that one more equation"
+                )
+        return closure
+
+    def _traced(
+        self, role: str, function: Callable[..., Any], count: int, dtype: Dtype
+    ) -> _native.Closure:
         trace, parameters = self.trace, iter(self.parameters)
         types = [self.real] * (1 + self.parts * len(self.start))
         time, *state = _native.Closure.begin(trace.recorder, role, types)

@@ -14,7 +14,7 @@ class Report:
     name: str
     device: str
     plan: str
-    """`thread`, `waves` or `pieces`."""
+    """`thread`, `waves`, `pieces` or `rounds`."""
     reason: str
     """Why that plan was chosen."""
     operations: int

@@ -26,10 +26,10 @@ pub enum Expected {
     Number(ArgumentSort, Option<bool>),
     /// Any number that converts to this.
     Converted(Type),
-    Array(Dtype, Mode, Axes),
+    Array(Dtype, Mode, ExpectedAxes),
 }
 
-pub enum Axes {
+pub enum ExpectedAxes {
     /// Of a kernel's array.
     Whole { count: usize, form: ArrayForm, fixed: FixedAxes },
     /// Those of the points, which all arrays of a `map` share, and then these of one point.
@@ -95,14 +95,15 @@ impl<'a> Packed<'a> {
         &mut self,
         object: &'a Bound<'_, PyAny>,
         slot: &ArgumentSlot,
-        (dtype, mode, axes): (Dtype, Mode, &Axes),
+        (dtype, mode, axes): (Dtype, Mode, &ExpectedAxes),
     ) -> Option<()> {
         let is_written = mode != Mode::Read;
         let array = self.glances.add(object, dtype, is_written)?;
         let (start, end) = (array.address, array.address + (array.elements * dtype.size()) as u64);
         let clashes =
             |&(from, to, written): &(u64, u64, bool)| (written || is_written) && from < end && start < to;
-        if start & (slot.align - 1) != 0 || !matches!(axes, Axes::Unseen) && self.extents.iter().any(clashes)
+        if start & (slot.align - 1) != 0
+            || !matches!(axes, ExpectedAxes::Unseen) && self.extents.iter().any(clashes)
         {
             return None;
         } else if let Some(buffer) = array.buffer {
@@ -112,11 +113,11 @@ impl<'a> Packed<'a> {
         self.extents.push((start, end, is_written));
         let shape = self.glances.shape.get();
         let length = match *axes {
-            Axes::Unseen => {
+            ExpectedAxes::Unseen => {
                 self.put(slot.offset, &start.to_le_bytes());
                 return Some(());
             }
-            Axes::Points(ref point) => {
+            ExpectedAxes::Points(ref point) => {
                 let (outer, inner) = shape.split_at_checked(shape.len().checked_sub(point.len())?)?;
                 match &self.grid {
                     Some(grid) => grid.get().iter().eq(outer).then_some(())?,
@@ -124,7 +125,7 @@ impl<'a> Packed<'a> {
                 }
                 inner.iter().eq(point).then(|| outer.iter().product())?
             }
-            Axes::Whole { count, form, ref fixed } => {
+            ExpectedAxes::Whole { count, form, ref fixed } => {
                 (shape.len() == count && geometry::has_lengths(shape, fixed)).then_some(())?;
                 if let Some(offset) = slot.next_offset {
                     let words = self.parameters[offset..].as_chunks_mut().0.iter_mut();
@@ -162,7 +163,9 @@ impl Repeatable {
         let slot = |expected| {
             let (offset, align) = places.next()?;
             let next_offset = match &expected {
-                Expected::Array(.., Axes::Whole { form, .. }) if form.words() > 0 => Some(places.next()?.0),
+                Expected::Array(.., ExpectedAxes::Whole { form, .. }) if form.words() > 0 => {
+                    Some(places.next()?.0)
+                }
                 _ => None,
             };
             Some(ArgumentSlot { expected, offset, align, next_offset })

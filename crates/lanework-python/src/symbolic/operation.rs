@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::MOST_OPERANDS;
 use super::limits::{self, LimitRule};
 use super::operand::RuleOperand;
-use super::recipe::{Recipe, RuleRehearsal};
+use super::recipe::{RuleRecipe, RuleRehearsal};
 use super::scalar::Scalar;
 use crate::cell::GilCell;
 use crate::{Few, from_package};
@@ -24,7 +24,7 @@ type Key = ([u32; MOST_OPERANDS], Option<Box<[Option<[Node; 2]>]>>);
 
 struct Lesson {
     /// `None` if the rule does more than compute a number.
-    recipe: Option<Recipe>,
+    recipe: Option<RuleRecipe>,
     has_complex: bool,
     /// Whether the rule would have taken another way with a constant for a symbolic operand.
     asks_values: bool,
@@ -176,7 +176,7 @@ impl Operation {
         let rehearsal: RuleRehearsal<'_> =
             from_package!(py, "_rehearsal", "rehearse")?.call1(arguments)?.extract()?;
         let RuleRehearsal { has_complex, asks_values, .. } = rehearsal;
-        let lesson = Arc::new(Lesson { recipe: Recipe::of(&rehearsal), has_complex, asks_values });
+        let lesson = Arc::new(Lesson { recipe: RuleRecipe::of(&rehearsal), has_complex, asks_values });
         let _replaced = self.lessons.with(py, |lessons| lessons.insert(key.clone(), lesson.clone()));
         Ok(lesson)
     }

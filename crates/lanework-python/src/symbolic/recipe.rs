@@ -33,14 +33,14 @@ enum Ingredient {
     Step(usize),
 }
 
-pub struct Recipe {
+pub struct RuleRecipe {
     steps: Vec<(Primitive, Few<Ingredient>)>,
     results: Few<Ingredient>,
     /// The rehearsal's result, for its sort.
     pub model: Scalar,
 }
 
-impl Recipe {
+impl RuleRecipe {
     pub fn of(rehearsal: &RuleRehearsal<'_>) -> Option<Self> {
         let (result, recorder) = (rehearsal.result.as_ref()?, rehearsal.recorder.borrow());
         let (model, node) = (result.borrow(), |handle| recorder.1.node(handle).ok());

@@ -13,12 +13,12 @@ use super::explicit;
 use super::step::{TriedStep, Vector, advanced, is_finite};
 use super::system::{BoundUnit, System};
 use crate::code::Code;
-use crate::switches::{self, Mark};
+use crate::switches::{self, SwitchMark};
 
 /// The two sides of a jump are so many roundings of the time away from it.
 const MARGIN: f64 = 16.0;
 
-pub(super) struct Jumps {
+pub(super) struct SlopeJumps {
     /// The user's own.
     slope: BoundUnit,
     /// See [`switches::tallied`]. Its last capture is the number of a switch.
@@ -32,7 +32,7 @@ pub(super) struct Jumps {
 /// A time and a state.
 type Moment<'c> = (Expr<'c>, Vector<'c>);
 
-impl Jumps {
+impl SlopeJumps {
     /// `None` if the slope has no switch.
     pub fn record(recorder: &mut Recorder, slope: &BoundUnit) -> Result<Option<Self>> {
         let Some(function) = switches::tallied(recorder, slope.unit, slope.results[0])? else {
@@ -78,13 +78,13 @@ impl Jumps {
         let tally = |(time, state): &Moment<'c>, switch: Expr<'c>| {
             self.stopped_tally.call(*time, &state[..count], &[captured, &[switch]].concat())
         };
-        let mark = |share, at: &Moment<'c>| Mark::of(share, &tally(at, code.constant(u32::MAX)));
+        let mark = |share, at: &Moment<'c>| SwitchMark::of(share, &tally(at, code.constant(u32::MAX)));
         let ends = (mark(zero, &(start, first.to_vec())), mark(one, &(end, trial.end.clone())));
         let unchanged = vec![zero; count];
         let correction = code.only_if(ends.0.hash.differs(ends.1.hash), unchanged.clone(), || {
             let scale = start.abs().max(end.abs()).max(span[0].abs());
             let margin = system.stopped(scale / length.abs() * (MARGIN * resolution(ty).0));
-            let (low, high) = Mark::narrowed(code, ends, margin, |share| mark(share, &moment(share)));
+            let (low, high) = SwitchMark::narrowed(code, ends, margin, |share| mark(share, &moment(share)));
             let shares = [(low.share - margin).max(0.0), (high.share + margin).min(1.0)];
             let is_at_end = (shares[0].equals(0.0) & start.equals(span[0]))
                 | (shares[1].equals(1.0) & end.equals(span[1]));

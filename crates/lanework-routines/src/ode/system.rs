@@ -5,7 +5,7 @@ use lanework_math::Expr;
 use lanework_record::{Checking, Closure, Node, Primitive, Recorder, Result, Wanted};
 
 use super::PathProblem;
-use super::jumps::Jumps;
+use super::jumps::SlopeJumps;
 use crate::switches::unlike_factor;
 
 /// A unit of the time, the state and then some values from around the solve.
@@ -69,7 +69,7 @@ pub(super) struct System {
     pub stop: Option<FunctionId>,
     /// How many times it may be differentiated.
     pub order: usize,
-    pub jumps: Option<Jumps>,
+    pub jumps: Option<SlopeJumps>,
 }
 
 /// The slope, and its derivatives by the time and by the state.
@@ -129,7 +129,7 @@ impl System {
         };
         let slope = given.derived(recorder, ("slope", &vec![ty; 2 * count + 1]), probed)?;
         let absolute_tolerances = problem.absolute_tolerances.repeat(2);
-        let (stop, jumps) = (Some(recorder.stopping_unit(ty)?), Jumps::record(recorder, &given)?);
+        let (stop, jumps) = (Some(recorder.stopping_unit(ty)?), SlopeJumps::record(recorder, &given)?);
         Ok(Self { slope, events, start, absolute_tolerances, stop, order, jumps })
     }
 
