@@ -46,19 +46,13 @@ impl PlanRequest<'_> {
     }
 }
 
-/// Runs `work` in a pool of so many threads, or with 0 of one for each core. The global pool may be busy with the
-/// caller's work, or lost in a fork.
-pub(crate) fn in_pool<T: Send>(
-    plan: Plan,
-    threads: usize,
-    work: impl FnOnce() -> T + Send,
-) -> Result<T, PlanError> {
+/// Runs `work` in a pool with a thread for each core. The global pool may be busy with the caller's work, or lost in a fork.
+pub(crate) fn in_pool<T: Send>(plan: Plan, work: impl FnOnce() -> T + Send) -> Result<T, PlanError> {
     let refusal = |error: &dyn std::error::Error| PlanError::Unsuitable {
         plan,
         reason: format!("no thread could be started to plan it: {error}"),
     };
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|error| refusal(&error))?;
+    let pool = rayon::ThreadPoolBuilder::new().build().map_err(|error| refusal(&error))?;
     // A caller that is in a pool itself would run that pool's jobs while it waits for this one, perhaps with a lock held.
     std::thread::scope(|scope| {
         let waiter = std::thread::Builder::new().spawn_scoped(scope, || pool.install(work));

@@ -6,7 +6,7 @@
 use lanework_ir::{EntitySet, SecondaryMap, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::body::{Step, StepGraph};
+use super::body::{Step, StepFacts, StepGraph};
 use super::recompute::steps_to_repeat;
 use crate::cost::CostModel;
 
@@ -57,6 +57,7 @@ pub(super) fn cut(body: &StepGraph, order: &[Step], cutting: Cutting, model: &Co
         windows: SecondaryMap::new(),
         sharers: SecondaryMap::new(),
         stored: EntitySet::new(),
+        running: SecondaryMap::new(),
     };
     let window = |last: usize| &order[places[last - 1].position..places[last].position];
     (1..places.len()).for_each(|last| cutter.survey(window(last), last as u32));
@@ -144,12 +145,16 @@ struct Cutter<'a> {
     sharers: SecondaryMap<Value, (u32, u32)>,
     /// The values that a finished piece loads.
     stored: EntitySet<Value>,
+    /// What it costs to run each step again.
+    running: SecondaryMap<Step, u64>,
 }
 
 impl Cutter<'_> {
     fn survey(&mut self, window: &[Step], number: u32) {
         for &step in window {
-            self.windows[step] = number;
+            let StepFacts { work, bytes, .. } = &self.body.steps[step];
+            let cycles = self.model.arithmetic_cycles(work) + self.model.memory_cycles((*bytes).into());
+            (self.windows[step], self.running[step]) = (number, self.ticks(cycles));
             for &operand in self.body.operands(step) {
                 let (count, last) = self.sharers[operand];
                 if last != number && self.windows[self.body.maker(operand)] != number {
@@ -184,12 +189,7 @@ impl Cutter<'_> {
         let earlier = operands.filter(|&operand| self.windows[body.maker(operand)] != number);
         let earlier = earlier.filter(|_| !body.has_own_kernel(window[0]));
         let allowance = self.cutting.longest / 3 * 2;
-        let running = |step: Step| {
-            let facts = &body.steps[step];
-            self.ticks(
-                self.model.arithmetic_cycles(&facts.work) + self.model.memory_cycles(facts.bytes.into()),
-            )
-        };
+        let running = |step| self.running[step];
         let mut to_repeat = steps_to_repeat(body, earlier, allowance, |it| self.keeping(draft, it), running);
 
         let mut path = Vec::new();

@@ -128,7 +128,7 @@ impl<'a> FlatFunction<'a> {
             None => {
                 request.options.report("cutting", 0, 1);
                 let search = PieceSearch { body: &body, model, threads, longest };
-                in_pool(plan.unwrap_or(Plan::Pieces), 0, || search.best())?
+                in_pool(plan.unwrap_or(Plan::Pieces), || search.best())?
             }
         };
         let scratch = ScratchRows::new(&body, &pieces.iter().map(|placed| &placed.piece).collect::<Vec<_>>());

@@ -49,7 +49,7 @@ impl KernelWriter<'_> {
             kernels
         };
         let together = || pieces.par_iter().enumerate().flat_map_iter(kernels_of).collect();
-        let written = (pieces.len() > 1).then(|| in_pool(Plan::Pieces, 0, together).ok()).flatten();
+        let written = (pieces.len() > 1).then(|| in_pool(Plan::Pieces, together).ok()).flatten();
         let mut kernels: Vec<_> =
             written.unwrap_or_else(|| pieces.iter().enumerate().flat_map(kernels_of).collect());
         let count = kernels.len();

@@ -12,6 +12,7 @@ mod exchange;
 mod segments;
 
 use lanework_ir::{Builder, Module, Op, Type};
+use rayon::prelude::*;
 
 pub(crate) use self::errands::Errands;
 use self::exchange::{Exchange, RowCursor};
@@ -24,7 +25,7 @@ use crate::planned::{
     Figures, PlannedArgument, PlannedErrand, PlannedFunction, PlannedKernel, PlannedRounds,
 };
 use crate::point::{PointFunction, Port};
-use crate::proposal::PlanRequest;
+use crate::proposal::{PlanRequest, in_pool};
 use crate::scratch::ScratchLayout;
 use crate::size;
 use crate::target::Processor;
@@ -38,7 +39,7 @@ const MOST_FILLS: u64 = 4;
 pub(crate) fn write(
     request: &PlanRequest,
     errands: &Errands,
-    plan: impl Fn(&PointFunction, &PlanOptions) -> Result<PlannedFunction, PlanError>,
+    plan: impl Fn(&PointFunction, &PlanOptions) -> Result<PlannedFunction, PlanError> + Sync,
 ) -> Result<PlannedFunction, PlanError> {
     let (target, module) = (&request.model.target, &errands.module);
     let operations = size::of_function(module.entry());
@@ -78,15 +79,17 @@ pub(crate) fn write(
         }
         Ok(PlannedErrand { function, inputs: exchange.inputs.arrays(), outputs: exchange.outputs.arrays() })
     };
+    let (frame, shell) = KernelFrame::new(&errands.driver(request.function));
+    let driver = || driver::kernel(module.entry(), (&frame, shell), (&segments, layout), &exchanges);
+    let all_planned = || exchanges.par_iter().map(planned).collect::<Vec<_>>();
+    let (planned, kernel) = in_pool(Plan::Rounds, || rayon::join(all_planned, driver))?;
     let rounds = PlannedRounds {
-        errands: exchanges.iter().map(planned).collect::<Result<_, PlanError>>()?,
+        errands: planned.into_iter().collect::<Result<_, PlanError>>()?,
         request_bytes: requests.bytes,
         answer_bytes: answers.bytes,
         period: segments::period(module.entry()),
     };
 
-    let (frame, shell) = KernelFrame::new(&errands.driver(request.function));
-    let kernel = driver::kernel(module.entry(), (&frame, shell), (&segments, layout), &exchanges);
     let figures = figures(request, &kernel, &rounds, segments.point_bytes);
     let planned =
         frame.into_planned(vec![PlannedKernel::new(kernel, threads, threads)], layout, slots, figures);

@@ -69,8 +69,10 @@ struct Settled {
 pub(crate) fn propose<'a>(request: &'a PlanRequest) -> Result<Proposal<'a>, PlanError> {
     check_settings(request.options.waves, &request.model.target)?;
     let (frame, shell) = KernelFrame::new(request.function);
-    let tasks = best_tasks(request, &frame, shell)?;
-    let settled = settle(request, &frame, &tasks)?;
+    let (tasks, settled) = in_pool(Plan::Waves, || {
+        let tasks = best_tasks(request, &frame, shell);
+        settle(request, &frame, &tasks).map(|settled| (tasks, settled))
+    })??;
     let needed = settled.places.units[1] * u64::from(UNIT);
     let budget = request.options.scratch_budget.min(MAX_SCRATCH_BYTES);
     if needed > budget {
@@ -110,7 +112,7 @@ fn check_settings(settings: WaveSettings, target: &Target) -> Result<(), PlanErr
 }
 
 /// The function's tasks. Its calls fold their zero arguments where that makes hardly more kinds of task.
-fn best_tasks(request: &PlanRequest, frame: &KernelFrame, shell: Module) -> Result<Tasks, PlanError> {
+fn best_tasks(request: &PlanRequest, frame: &KernelFrame, shell: Module) -> Tasks {
     let source = prepare::merged(&request.function.module.functions, shell);
     let form = |mut module| {
         prepare::loosen(&mut module, frame);
@@ -126,9 +128,9 @@ fn best_tasks(request: &PlanRequest, frame: &KernelFrame, shell: Module) -> Resu
         drop(source);
         folded.map(form)
     };
-    let (plain, folded) = in_pool(Plan::Waves, 2, || rayon::join(plain, folded))?;
+    let (plain, folded) = rayon::join(plain, folded);
     let most_kinds = plain.kinds.len() + plain.kinds.len() / 4;
-    Ok(folded.filter(|tasks| tasks.kinds.len() <= most_kinds).unwrap_or(plain))
+    folded.filter(|tasks| tasks.kinds.len() <= most_kinds).unwrap_or(plain)
 }
 
 fn settle(request: &PlanRequest, frame: &KernelFrame, tasks: &Tasks) -> Result<Settled, PlanError> {

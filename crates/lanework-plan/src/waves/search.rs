@@ -1,7 +1,8 @@
 //! Tries settings against the cost model, and keeps the best.
 
-use std::rc::Rc;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::block::WaveBlock;
@@ -34,7 +35,7 @@ const KEPT_QUARTERS: [u64; 2] = [3, 2];
 #[derive(Clone)]
 pub(super) struct Grouping {
     pub groups: u32,
-    pub levels: Rc<Levels>,
+    pub levels: Arc<Levels>,
     units: u64,
 }
 
@@ -50,7 +51,7 @@ pub(super) struct Arrangement {
 
 /// Settings, and what the model makes of them.
 pub(super) struct PricedSettings {
-    pub arrangement: Rc<Arrangement>,
+    pub arrangement: Arc<Arrangement>,
     pub block: WaveBlock,
     pub merges: u32,
     pub description: KernelDescription,
@@ -82,7 +83,7 @@ pub(super) struct SettingsSearch<'a> {
     /// The most instructions in the kernel.
     max_code: f64,
     order: Vec<Task>,
-    registers: FxHashMap<WaveCase, u32>,
+    registers: Mutex<FxHashMap<WaveCase, u32>>,
     best: Option<PricedSettings>,
     /// The instructions in the shortest kernel so far, however long.
     pub shortest: Option<f64>,
@@ -104,7 +105,7 @@ impl<'a> SettingsSearch<'a> {
         traffic: Traffic,
         max_code: f64,
     ) -> Self {
-        let (order, registers) = (depth_first(tasks), FxHashMap::default());
+        let (order, registers) = (depth_first(tasks), Mutex::default());
         Self {
             tasks,
             model: *model,
@@ -120,7 +121,7 @@ impl<'a> SettingsSearch<'a> {
     }
 
     /// The best settings that are likely to fit in `room` units of shared memory. With `spare_scratch`, they may spill
-    /// records though all would fit, to make room for more blocks.
+    /// records though all would fit, to make room for more blocks. It runs on the current pool of threads.
     pub fn best(&mut self, room: u64, spare_scratch: bool) -> Option<PricedSettings> {
         self.model = self.whole_model.for_settings();
         let groupings = self.groupings(room);
@@ -166,7 +167,7 @@ impl<'a> SettingsSearch<'a> {
             if levels.count > MAX_LEVELS || misses == 2 {
                 break;
             } else if now_fits || (units as f64) < (1.0 - SAVING) * least as f64 {
-                found.push(Grouping { groups, levels: Rc::new(levels), units });
+                found.push(Grouping { groups, levels: Arc::new(levels), units });
                 (least, misses) = (units, 0);
             } else {
                 misses += 1;
@@ -175,7 +176,7 @@ impl<'a> SettingsSearch<'a> {
         found
     }
 
-    fn arrange(&self, grouping: &Grouping, homes: Homes) -> Rc<Arrangement> {
+    fn arrange(&self, grouping: &Grouping, homes: Homes) -> Arc<Arrangement> {
         let (tasks, levels, merges) =
             (self.tasks, &grouping.levels, self.given.merges.unwrap_or(MERGES) as usize);
         let with_merges = |rows: Vec<Task>| {
@@ -189,10 +190,10 @@ impl<'a> SettingsSearch<'a> {
             }
             degrees
         };
-        let whole = levels.waves(tasks, &self.order).into_iter();
-        let waves = whole.flat_map(|rows| wave::split(tasks, rows, &homes)).map(with_merges).collect();
+        let whole = levels.waves(tasks, &self.order).into_par_iter();
+        let waves = whole.flat_map_iter(|rows| wave::split(tasks, rows, &homes)).map(with_merges).collect();
         let shared_units = levels.shared_units(tasks, &homes);
-        Rc::new(Arrangement { grouping: grouping.clone(), homes, shared_units, waves })
+        Arc::new(Arrangement { grouping: grouping.clone(), homes, shared_units, waves })
     }
 
     /// Lets the rounds of the best arrangement overlap, if all its records are in shared memory.
@@ -211,7 +212,7 @@ impl<'a> SettingsSearch<'a> {
         };
         for overlap in overlaps.into_iter().filter(|&overlap| overlap > 0) {
             let Some((levels, homes)) = grouping.levels.overlapped(self.tasks, overlap) else { continue };
-            let arrangement = self.arrange(&Grouping { levels: Rc::new(levels), ..grouping }, homes);
+            let arrangement = self.arrange(&Grouping { levels: Arc::new(levels), ..grouping }, homes);
             // A wave that its records' homes split makes more code, which costs more than the overlap gains.
             if arrangement.waves.len() > waves && self.given.overlap.is_none() {
                 continue;
@@ -230,34 +231,42 @@ impl<'a> SettingsSearch<'a> {
         self.try_points(&self.arrange(grouping, spilled), points);
     }
 
-    fn try_points(&mut self, arrangement: &Rc<Arrangement>, points: u32) {
+    fn try_points(&mut self, arrangement: &Arc<Arrangement>, points: u32) {
         let (warp_size, threads) = (self.model.target.warp_size, self.model.target.max_block_threads);
         let all_warps = [1, 2, 3, 4, 5, 6, 8, 12, 16].into_iter();
-        for warps in
-            given_or(self.given.warps, all_warps.filter(|&warps| warps == 1 || warps * warp_size <= threads))
-        {
-            for merges in given_or(self.given.merges, 0..=MERGES) {
-                let block = WaveBlock { points, warps, warp_size };
-                let description = self.describe(arrangement, block, merges);
-                let (code, cycles) = (description.code, self.model.cycles(&description));
-                self.shortest = Some(self.shortest.map_or(code, |shortest| shortest.min(code)));
-                if code <= self.max_code && self.best.as_ref().is_none_or(|best| cycles < best.cycles) {
-                    let arrangement = arrangement.clone();
-                    self.best = Some(PricedSettings { arrangement, block, merges, description, cycles });
-                }
+        let all_warps = all_warps.filter(|&warps| warps == 1 || warps * warp_size <= threads);
+        let all_merges = given_or(self.given.merges, 0..=MERGES);
+        let priced = |warps, merges| {
+            let block = WaveBlock { points, warps, warp_size };
+            let description = self.describe(arrangement, block, merges);
+            let cycles = self.model.cycles(&description);
+            PricedSettings { arrangement: arrangement.clone(), block, merges, description, cycles }
+        };
+        let each = |warps| all_merges.par_iter().map(move |&merges| priced(warps, merges));
+        let all: Vec<_> = given_or(self.given.warps, all_warps).into_par_iter().flat_map(each).collect();
+        for settings in all {
+            let code = settings.description.code;
+            self.shortest = Some(self.shortest.map_or(code, |shortest| shortest.min(code)));
+            if code <= self.max_code && self.best.as_ref().is_none_or(|best| settings.cycles < best.cycles) {
+                self.best = Some(settings);
             }
         }
     }
 
-    fn describe(&mut self, arrangement: &Arrangement, block: WaveBlock, merges: u32) -> KernelDescription {
+    fn registers(&self, case: &WaveCase) -> u32 {
+        let mut known = self.registers.lock().unwrap_or_else(PoisonError::into_inner);
+        match known.get(case) {
+            Some(&known) => known,
+            None => *known.entry(case.clone()).or_insert(registers::measure(self.tasks, case)),
+        }
+    }
+
+    fn describe(&self, arrangement: &Arrangement, block: WaveBlock, merges: u32) -> KernelDescription {
         let (tasks, waves) = (self.tasks, arrangement.waves(block, merges));
         let length = |case: &&WaveCase| tasks.kinds[case.kind].work.length * case.members.len() as f64;
         let mut cases = distinct_cases(&waves);
         cases.sort_by(|a, b| length(b).total_cmp(&length(a)));
-        let measured = cases.iter().take(MEASURED).map(|&case| match self.registers.get(case) {
-            Some(&known) => known,
-            None => *self.registers.entry(case.clone()).or_insert(registers::measure(tasks, case)),
-        });
+        let measured = cases.iter().take(MEASURED).map(|&case| self.registers(case));
         let registers = measured.fold(LEAST_REGISTERS, u32::max);
 
         let shared_bytes = arrangement.shared_units * u64::from(block.points * UNIT);
