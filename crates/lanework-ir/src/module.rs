@@ -27,6 +27,8 @@ pub struct Module {
     pub block_size: Option<[u32; 3]>,
     /// How many blocks of that size a multiprocessor should hold at once. A back end limits registers to allow it.
     pub resident_blocks: Option<u32>,
+    /// Whether caches should drop what it reads from buffers and writes to them before anything else.
+    pub streams_buffers: bool,
 }
 
 /// The liberties that passes have with floats.
@@ -170,6 +172,7 @@ impl Default for Module {
             fuse: true,
             block_size: None,
             resident_blocks: None,
+            streams_buffers: false,
         }
     }
 }

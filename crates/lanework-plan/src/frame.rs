@@ -24,6 +24,8 @@ pub(crate) struct KernelFrame {
     /// Where each of its results is written.
     pub outputs: Vec<PortField>,
     pub scratch: MemoryId,
+    /// Whether the function has buffers of its own.
+    pub has_tables: bool,
     batch: MemoryId,
     arguments: Vec<PlannedArgument>,
 }
@@ -91,7 +93,8 @@ impl KernelFrame {
             .chain((0..function.outputs.len()).map(PlannedArgument::Output))
             .chain([PlannedArgument::Scratch, PlannedArgument::Batch])
             .collect();
-        (Self { inputs, outputs, scratch, batch, arguments }, module)
+        let has_tables = source.memories.iter().any(|memory| matches!(memory.space, Space::Buffer { .. }));
+        (Self { inputs, outputs, scratch, has_tables, batch, arguments }, module)
     }
 
     /// Of reading each input once, and writing each output.

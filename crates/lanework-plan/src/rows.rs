@@ -13,7 +13,7 @@ use crate::frame::{BlockOfPoints, PortField};
 use crate::target::WIDEST_ACCESS;
 
 /// The unit in which a GPU's memory is read and written. A row no longer than this needs no tile.
-const SECTOR_BYTES: u32 = 32;
+pub(crate) const SECTOR_BYTES: u32 = 32;
 /// A row is cut into tiles of this length. If it is only one, a block's rows are one run of bytes.
 const TILE_BYTES: u32 = 256;
 /// The most shared memory that a tile takes for each thread.
@@ -70,7 +70,7 @@ pub(crate) fn chunks(fields: &[PortField], are_written: bool, may_stage: bool) -
 }
 
 /// Whether scalars of one size fill the row, in order.
-fn is_array_of_cells(port: &[PortField]) -> bool {
+pub(crate) fn is_array_of_cells(port: &[PortField]) -> bool {
     let size = port[0].ty.size();
     let is_in_place =
         |(field, index): (&PortField, u32)| field.ty.size() == size && field.offset == index * size;

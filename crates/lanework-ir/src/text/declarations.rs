@@ -15,6 +15,8 @@ pub fn read(line: &mut LineCursor, module: &mut Module) -> Result<(), Problem> {
         module.block_size = Some([line.number()?, line.number()?, line.number()?]);
     } else if line.eat("resident_blocks") {
         module.resident_blocks = Some(line.number()?);
+    } else if line.eat("streams_buffers") {
+        module.streams_buffers = true;
     } else if line.eat("arguments") {
         module.arguments.extend(line.list(|line| line.id("m").map(MemoryId::new))?);
     } else if line.eat("site") {

@@ -34,6 +34,9 @@ impl Display for Module {
         if let Some(blocks) = self.resident_blocks {
             writeln!(f, "resident_blocks {blocks}")?;
         }
+        if self.streams_buffers {
+            writeln!(f, "streams_buffers")?;
+        }
         for (index, site) in self.sites.iter().enumerate().skip(1) {
             write_site(f, SiteId::new(index), site)?;
         }

@@ -89,7 +89,8 @@ impl CostModel {
         // own barriers.
         let blocks = f64::from(kernel.blocks);
         let excess = |warps: u32| f64::from(warps.next_multiple_of(SCHEDULERS)) / f64::from(warps) - 1.0;
-        let uneven = 1.0 + excess(kernel.blocks * kernel.warps).max(excess(kernel.warps) / blocks);
+        let of_one = if is_shared { excess(kernel.warps) / blocks } else { 0.0 };
+        let uneven = 1.0 + excess(kernel.blocks * kernel.warps).max(of_one);
         let [double, issue, path] = self.units(&all, kernel.stripes);
         let scattered =
             f64::from(kernel.points * u32::from(is_shared)) * (kernel.traffic.read + kernel.traffic.written);

@@ -48,6 +48,8 @@ const MAX_KERNEL_OPERATIONS: u64 = 40_000;
 const MAX_SHRINKING: u64 = 25;
 /// A branch or loop cannot be cut, and a GPU's compiler takes minutes for a longer one.
 const MAX_REGION_INSTRUCTIONS: usize = 50_000;
+/// With so many bytes of inputs and outputs, a block spends much of its time on them.
+const LONG_ROWS_BYTES: u64 = 512;
 /// A batch that fills the device so many times loses little to the starts and ends of its kernels.
 const ENOUGH_FILLS: u64 = 32;
 /// A batch takes more points than that only while its scratch memory is no more than this.
@@ -104,6 +106,9 @@ impl<'a> FlatFunction<'a> {
             check_regions(&body)?;
         }
         let plain = PieceSearch { body: &body, model, threads, longest }.plain();
+        // Few threads then fit a multiprocessor. As two blocks, they would often all wait for their rows at once.
+        let is_crowded = plain.is_none() && may_stage && function.point_bytes() >= LONG_ROWS_BYTES;
+        let threads = if is_crowded { threads.min(BLOCK_THREADS / 2) } else { threads };
         Ok(Self { request, plan, body, threads, longest, plain })
     }
 

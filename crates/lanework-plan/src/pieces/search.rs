@@ -18,6 +18,8 @@ use crate::target::Processor;
 const REGISTER_LIMITS: [u32; 3] = [MOST_REGISTERS, 168, 128];
 /// With a smaller gain than this, the vendor's compiler makes better use of the registers.
 const LEAST_GAIN: f64 = 1.02;
+/// Left to the vendor's compiler, to move instructions about. A thread that has the most is short of room, and leaves fewer.
+const LOOSE_REGISTERS: [u32; 2] = [16, 6];
 /// One register in so many is kept for values on their way from memory.
 const ARRIVING_SHARE: u32 = 11;
 /// The length of a piece in percent of the usual, its windows, and for how many quarters of a window a value is held at
@@ -197,7 +199,8 @@ impl PieceSearch<'_> {
         }
         let blocks = self.model.resident_blocks(self.threads.div_ceil(target.warp_size), 0, registers).max(1);
         let block_bytes = (target.multiprocessor_shared_bytes / blocks).min(target.max_shared_bytes);
-        let bytes = 4 * (registers - 2 * OVERHEAD_REGISTERS);
+        let loose = LOOSE_REGISTERS[usize::from(registers == MOST_REGISTERS)];
+        let bytes = 4 * (registers - OVERHEAD_REGISTERS - loose);
         let arriving = bytes / ARRIVING_SHARE;
         Room {
             registers: bytes - arriving,

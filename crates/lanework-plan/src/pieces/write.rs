@@ -84,6 +84,8 @@ impl KernelWriter<'_> {
         let plain = self.target.uses_shaders.then(|| place(self.body, piece, Room::UNLIMITED));
         let placement = plain.as_ref().unwrap_or(placement);
         let mut module = emit::kernel(self.body, (piece, placement), (self.scratch, self.layout), number);
+        // The values in local memory then stay in the cache. A table of the function's should stay there too.
+        module.streams_buffers = placement.local_slots > 0 && !self.body.frame.has_tables;
         module.resident_blocks = is_held.then_some(description.blocks);
         vec![self.lowered(module, description.code <= LONGEST_INLINED)]
     }

@@ -133,7 +133,7 @@ impl Chain {
         };
         // Teams with the same columns share their weights in the cache, and several blocks hide each other's barriers.
         let suits = |block: &Teams| {
-            block.threads() <= target.max_block_threads.min(MAX_THREADS / 2)
+            block.threads() <= target.max_block_threads.min(MAX_THREADS / 4)
                 && block.bytes() <= target.max_shared_bytes.min(target.multiprocessor_shared_bytes / 3)
         };
         [4, 2].map(|teams| with_points(teams * TEAM)).into_iter().find(suits).unwrap_or(with_points(TEAM))

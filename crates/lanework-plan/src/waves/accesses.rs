@@ -1,6 +1,8 @@
 //! Makes a call of each access of memory in the entry, with the place as an argument, so that one kind of task serves
 //! all places. The inputs and outputs become such calls too.
 //!
+//! A long row is accessed a sector at a time, whose values reach the tasks that use them through shared memory.
+//!
 //! A check inside a call stays with what it guards. A loose check does not, so a loose load tests its own address.
 
 use lanework_ir::{
@@ -8,13 +10,19 @@ use lanework_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::code::scale_and_add;
 use crate::frame::{KernelFrame, PortField};
+use crate::rows::{SECTOR_BYTES, is_array_of_cells};
+use crate::target::WIDEST_ACCESS;
+
+/// A row of so many sectors is long.
+const LONG_ROW: u32 = 4;
 
 /// All that the function for an access depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Accessor {
-    /// Takes any value to write, the place of a field in its struct, and the index of the point.
-    Port { first: PortField, writes: bool },
+    /// Of `count` neighbouring fields. Takes any values to write, their place in [vectors](vector), and the index of the point.
+    Port { first: PortField, count: u32, writes: bool },
     /// Takes the index of an address.
     Load { address: Address, index: Type, ty: Type, is_tested: bool },
 }
@@ -29,7 +37,7 @@ pub(super) fn outline(module: &mut Module, frame: &KernelFrame) {
     let entry = module.functions.pop().expect("a module has an entry function");
     let mut accessors = Accessors { module, known: FxHashMap::default() };
     let mut out = Builder::new(entry.name.clone(), &[Type::U64]);
-    let inputs: Vec<_> = frame.inputs.iter().map(|&field| accessors.port(&mut out, field, None)[0]).collect();
+    let inputs: Vec<_> = runs(&frame.inputs).flat_map(|run| accessors.port(&mut out, run, &[])).collect();
     let mut rewriter = Rewriter::whole(&entry, out, inputs);
     for value in rewriter.body() {
         match entry.op(value) {
@@ -40,14 +48,30 @@ pub(super) fn outline(module: &mut Module, frame: &KernelFrame) {
                 rewriter.set(value, loaded);
             }
             Op::Return(list) => {
-                for (&field, result) in frame.outputs.iter().zip(rewriter.get_list(list)) {
-                    accessors.port(&mut rewriter.out, field, Some(result));
+                let mut results = rewriter.get_list(list).into_iter();
+                for run in runs(&frame.outputs) {
+                    let written: Vec<_> = results.by_ref().take(run.len()).collect();
+                    accessors.port(&mut rewriter.out, run, &written);
                 }
             }
             _ => rewriter.copy_verbatim(value),
         }
     }
     module.add_function(rewriter.finish_with(&[]));
+}
+
+/// The fields that one task reads or writes together.
+fn runs(fields: &[PortField]) -> impl Iterator<Item = &[PortField]> {
+    fields.chunk_by(|a, b| a.memory == b.memory).flat_map(|port| {
+        let is_long = port[0].stride >= LONG_ROW * SECTOR_BYTES && is_array_of_cells(port);
+        port.chunks(if is_long { (SECTOR_BYTES / port[0].ty.size()) as usize } else { 1 })
+    })
+}
+
+/// The bytes that one instruction can move, of runs of `count` fields like `first`.
+fn vector(first: PortField, count: u32) -> u32 {
+    let size = first.ty.size();
+    size << (count | (first.stride / size) | (WIDEST_ACCESS / size)).trailing_zeros()
 }
 
 impl Accessors<'_> {
@@ -57,14 +81,11 @@ impl Accessors<'_> {
         out.call(callee, arguments, &module[callee].results)
     }
 
-    fn port(&mut self, out: &mut Builder, field: PortField, written: Option<Value>) -> Vec<Value> {
-        let (place, point) = (out.constant(field.offset / field.ty.size()), Value::new(0));
-        let arguments: Vec<_> = written.into_iter().chain([place, point]).collect();
-        self.call(
-            out,
-            Accessor::Port { first: PortField { offset: 0, ..field }, writes: written.is_some() },
-            &arguments,
-        )
+    fn port(&mut self, out: &mut Builder, run: &[PortField], written: &[Value]) -> Vec<Value> {
+        let (first, count) = (PortField { offset: 0, ..run[0] }, run.len() as u32);
+        let (place, point) = (out.constant(run[0].offset / vector(first, count)), Value::new(0));
+        let accessor = Accessor::Port { first, count, writes: !written.is_empty() };
+        self.call(out, accessor, &[written, &[place, point]].concat())
     }
 
     fn load(&mut self, out: &mut Builder, mut at: Address, ty: Type) -> Value {
@@ -88,21 +109,21 @@ impl Accessors<'_> {
 impl Accessor {
     fn function(self, module: &Module) -> Function {
         match self {
-            Self::Port { first: first @ PortField { memory, ty, .. }, writes } => {
-                let params = &[ty, Type::U32, Type::U64][usize::from(!writes)..];
-                let mut builder = Builder::new("", params);
+            Self::Port { first: first @ PortField { memory, ty, .. }, count, writes } => {
+                let mut params = vec![ty; if writes { count as usize } else { 0 }];
+                params.extend([Type::U32, Type::U64]);
+                let (mut builder, stride) = (Builder::new("", &params), vector(first, count));
                 let place = builder.cast(Value::new(params.len() - 2), Type::U64);
-                let start = first.at(&mut builder, Value::new(params.len() - 1));
-                let stride = builder.constant(u64::from(start.stride / ty.size()));
-                let start = builder.binary(Binary::Mul, start.index, stride);
-                let index = builder.binary(Binary::Add, start, place);
-                let address = Address { memory, index, stride: ty.size(), offset: 0 };
+                let row = first.at(&mut builder, Value::new(params.len() - 1));
+                let index = scale_and_add(&mut builder, row.index, row.stride / stride, place);
+                let cells =
+                    (0..count).map(|cell| Address { memory, index, stride, offset: cell * ty.size() });
                 if writes {
-                    builder.store(address, Value::new(0));
+                    cells.enumerate().for_each(|(cell, at)| builder.store(at, Value::new(cell)));
                     return builder.finish(&[]);
                 }
-                let value = builder.load(address, ty);
-                builder.finish(&[value])
+                let values: Vec<_> = cells.map(|at| builder.load(at, ty)).collect();
+                builder.finish(&values)
             }
             Self::Load { address, index, ty, is_tested } => {
                 let mut builder = Builder::new("", &[index]);

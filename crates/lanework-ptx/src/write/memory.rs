@@ -96,23 +96,33 @@ impl Emitter<'_> {
 
     pub fn load(&mut self, value: Value, address: Address) {
         let (ty, space) = (stored(self.function.ty(value)), self.space(address.memory));
-        let cached =
-            if space == ".global" && self.module[address.memory].is_read_only() { ".nc" } else { "" };
+        let is_constant = space == ".global" && self.module[address.memory].is_read_only();
+        let (policy, cached) = (self.cache_policy(address.memory), if is_constant { ".nc" } else { "" });
         match self.accesses.role(value) {
             None => self.define_through_number(self.get(value), |this, d| {
                 if let Some(parameter) = this.parameter_at(address) {
                     return emit!(this, "ld.param.{ty} {d}, {parameter}");
                 }
                 let place = this.place(address);
-                emit!(this, "ld{space}{cached}.{ty} {d}, {place}");
+                emit!(this, "ld{space}{policy}{cached}.{ty} {d}, {place}");
             }),
             Some(VectorRole::Leads(loads)) => {
                 let place = self.place_of(loads[0]);
                 let registers: Vec<_> = loads.iter().map(|&load| self.get(load)).collect();
-                emit!(self, "ld{space}{cached}.v{}.{ty} {}, {place}", loads.len(), Vector(&registers));
+                emit!(
+                    self,
+                    "ld{space}{policy}{cached}.v{}.{ty} {}, {place}",
+                    loads.len(),
+                    Vector(&registers)
+                );
             }
             Some(VectorRole::Follows) => {}
         }
+    }
+
+    fn cache_policy(&self, memory: MemoryId) -> &'static str {
+        let is_buffer = matches!(self.module[memory].space, Space::Buffer { .. });
+        if self.module.streams_buffers && is_buffer { ".cs" } else { "" }
     }
 
     /// A fixed part of a kernel's parameter by name, which lets the assembler use it as a constant.
@@ -126,15 +136,16 @@ impl Emitter<'_> {
 
     pub fn store(&mut self, value: Value, address: Address, operand: Value) {
         let (ty, space) = (stored(self.function.ty(operand)), self.space(address.memory));
+        let policy = self.cache_policy(address.memory);
         match self.accesses.role(value) {
             None => {
                 let (place, a) = (self.place(address), self.as_number(self.get(operand)));
-                emit!(self, "st{space}.{ty} {place}, {a}");
+                emit!(self, "st{space}{policy}.{ty} {place}, {a}");
             }
             Some(VectorRole::Leads(stores)) => {
                 let place = self.place_of(stores[0]);
                 let operands: Vec<_> = stores.iter().map(|&store| self.stored_by(store)).collect();
-                emit!(self, "st{space}.v{}.{ty} {place}, {}", stores.len(), Vector(&operands));
+                emit!(self, "st{space}{policy}.v{}.{ty} {place}, {}", stores.len(), Vector(&operands));
             }
             Some(VectorRole::Follows) => {}
         }

@@ -48,6 +48,9 @@ fn sweep(function: &Function, fates: &Fates, sinks: &[(Value, bool)]) -> BTreeMa
     }
     let mut groups: BTreeMap<Sinks, Vec<Value>> = BTreeMap::new();
     for value in function.values().rev() {
+        if reach[value] == Reach::default() {
+            continue;
+        }
         let lost = pass_back(function, value, fates[value], &mut reach);
         if lost != 0 {
             groups.entry(lost).or_default().push(value);
