@@ -23,7 +23,7 @@ const POINTS_TO_START: f64 = 300.0;
 const POINTS_TO_TRAIN: f64 = 1000.0;
 
 /// An integrand that fills less of the box has peaks, and may have narrower ones that few points would miss.
-const PEAKED_SHARE: f64 = 0.02;
+const PEAKED_SHARE: f64 = 0.2;
 /// The most points in the survey that looks for those, and the dimensions past which that many would not help.
 const SURVEY_POINTS: u64 = 1 << 18;
 const SURVEY_DIMENSIONS: usize = 12;
@@ -175,7 +175,7 @@ impl Schedule {
         let size = self.points as f64;
         let is_sparse = quality.has_unseen || quality.guiding_points < POINTS_TO_START.min(size / 8.0);
         let is_peaked = quality.effective_points < PEAKED_SHARE * size && dimensions <= SURVEY_DIMENSIONS;
-        let survey = if is_peaked { (FEWEST_POINTS << (dimensions + 1)).min(SURVEY_POINTS) } else { 0 };
+        let survey = if is_peaked { (FEWEST_POINTS << (dimensions + 3)).min(SURVEY_POINTS) } else { 0 };
         let points = (self.points << u32::from(is_sparse)).max(survey).min(largest);
         let more_roots = if is_sparse { MOST_ROOTS.min(roots + 2) } else { roots };
         if has_budget && (points > self.points || more_roots > roots) {

@@ -48,6 +48,17 @@ fn unequal_peaks_are_all_found() {
 }
 
 #[test]
+fn a_loose_tolerance_waits_for_a_narrow_peak_beside_a_wide_one() -> Result<()> {
+    for seed in [0, 9, 13] {
+        let integrator = Device::cpu()?.integrator().tolerance(1e-2).seed(seed);
+        let integral =
+            integrator.integrate(|x| gaussian(x, 0.4, 0.08) + gaussian(x, 0.7, 0.007) * 0.2, &[UNIT; 3])?;
+        assert_covers(integral.value, integral.error, 1.2);
+    }
+    Ok(())
+}
+
+#[test]
 fn the_error_allows_for_a_singular_edge() {
     assert_covered(|x| (x[0] * (-x[1] + 1.0)).sqrt().recip(), 2, 1 << 17, 4.0, 0.01);
     assert_covered(|x| x[0].powf(Val::of(-0.9)), 1, 1 << 19, 10.0, 0.3);
