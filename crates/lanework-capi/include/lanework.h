@@ -794,6 +794,9 @@ LaneworkStatus lanework_function_launch(LaneworkFunction function,
 // gives for each output the counts between `edges`, as `uint64_t`. The others are `double` for floats and for a mean,
 // `uint64_t` for unsigned integers, and else `int64_t`. The fields of an output must have one type.
 //
+// An integer sum that does not fit 64 bits is an error; for 64-bit outputs, learning that runs the function twice.
+// "wrapping_sum" runs it once, and wraps.
+//
 // # Safety
 // As for a launch. `reduction` is a C string, `edges` holds `edge_count`, and `out` has room for `out_count` numbers.
 LaneworkStatus lanework_function_reduce(LaneworkFunction function,

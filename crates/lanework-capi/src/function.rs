@@ -68,6 +68,9 @@ pub unsafe extern "C" fn lanework_function_launch(
 /// gives for each output the counts between `edges`, as `uint64_t`. The others are `double` for floats and for a mean,
 /// `uint64_t` for unsigned integers, and else `int64_t`. The fields of an output must have one type.
 ///
+/// An integer sum that does not fit 64 bits is an error; for 64-bit outputs, learning that runs the function twice.
+/// "wrapping_sum" runs it once, and wraps.
+///
 /// # Safety
 /// As for a launch. `reduction` is a C string, `edges` holds `edge_count`, and `out` has room for `out_count` numbers.
 #[unsafe(no_mangle)]
@@ -89,7 +92,7 @@ pub unsafe extern "C" fn lanework_function_reduce(
         // SAFETY: the caller's promise.
         let (name, edges) =
             unsafe { (string(reduction, "reduction")?, array(edges, edge_count, "edges")?.as_ref()) };
-        let reduction = Reduction::named(&name, edges)?;
+        let reduction = if name == "wrapping_sum" { Reduction::Sum } else { Reduction::named(&name, edges)? };
         let reduce = |arguments: Vec<LockedArgument<'_>>| {
             let inputs = arguments.into_iter().map(|argument| match argument {
                 LockedArgument::Input(buffer) => Ok(CallArgument::Array(buffer)),
@@ -98,7 +101,12 @@ pub unsafe extern "C" fn lanework_function_reduce(
             });
             let (inputs, grid) =
                 (inputs.collect::<Result<Vec<_>, _>>()?, PointGrid { shape: &[points], strides: &[] });
-            let numbers = function.reduce(&stream, &grid, &inputs, reduction)?.concat();
+            let numbers = if name == "sum" {
+                function.exact_sum(&stream, &grid, &inputs)
+            } else {
+                function.reduce(&stream, &grid, &inputs, reduction)
+            }?
+            .concat();
             if numbers.len() != out_count {
                 return Err(CallError::invalid(format!(
                     "the reduction gives {} numbers, not {out_count}",

@@ -1,8 +1,8 @@
 # Reductions of device arrays, and of functions over them.
 
-"The library's name for each operator that it reduces by itself."
+"The library's name for each operator that it reduces by itself. Julia's integer sums wrap."
 const REDUCTIONS = IdDict{Any,String}(
-    Base.add_sum => "sum", (+) => "sum", min => "min", max => "max", (&) => "min", (|) => "max",
+    Base.add_sum => "wrapping_sum", (+) => "wrapping_sum", min => "min", max => "max", (&) => "min", (|) => "max",
 )
 
 "The library's reduction of a function whose results are `T`s, as Julia's `op` would give it."
@@ -23,7 +23,7 @@ is_doubtful_zero(op, x) = x isa AbstractFloat && iszero(x) && op === (signbit(x)
 
 function is_reduced_by_library(op, T::Type)
     op in (&, |) && return T === Bool
-    return haskey(REDUCTIONS, op) && (T <: Plain || T <: Complex{<:AbstractFloat} && REDUCTIONS[op] == "sum")
+    return haskey(REDUCTIONS, op) && (T <: Plain || T <: Complex{<:AbstractFloat} && REDUCTIONS[op] == "wrapping_sum")
 end
 
 "Adds an input for each of the layout's fields, and gives the element."
@@ -51,8 +51,16 @@ function point_program(@nospecialize(f), arrays::Vector{Any})
     return program, operands
 end
 
+"Julia folds from `init`, so a sum or a product is taken in its type, if that is wider."
+function in_type_of(@nospecialize(init), @nospecialize(op), @nospecialize(f))
+    init isa Union{Plain,Complex} || return f
+    op in (+, Base.add_sum) && return Base.Fix1(op, -zero(real(init))) ∘ f
+    return op in (*, Base.mul_prod) ? Base.Fix1(op, one(real(init))) ∘ f : f
+end
+
 function Base.mapreduce(f, op, array::DeviceArray, others::DeviceArray...; dims = :, init = nothing)
     check_sizes((array, others...))
+    f = in_type_of(init, op, f)
     dims === (:) || return reduce_along(f, op, Any[array, others...], dims, init)
     return reduce_all(f, op, Any[array, others...], init)
 end

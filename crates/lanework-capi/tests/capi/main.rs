@@ -112,6 +112,10 @@ impl Host {
     }
 
     fn upload(self, data: &[f32]) -> BufferHandle {
+        self.upload_any(data)
+    }
+
+    fn upload_any<T>(self, data: &[T]) -> BufferHandle {
         // SAFETY: the pointers come from references.
         unsafe {
             let buffer = made(|out| lanework_buffer_create(self.device, size_of_val(data), out));

@@ -84,6 +84,20 @@ fn a_function_reads_a_table_and_is_reduced(host: Host) {
     }
     fails(reduce(c"sum", &[2.0], &mut found), Fault, "index 2 is out of bounds");
     fails(reduce(c"median", &[0.0], &mut found), InvalidArgument, "median");
+
+    let builder = Builder::new();
+    succeeds(builder.output(&builder.input(&[U64]).unwrap()));
+    let (same, mut total) = (builder.compile(host).unwrap(), 0u64);
+    let sum = |name: &CStr, last: u64, out: &mut u64| {
+        let (terms, out) = (input(host.upload_any(&[u64::MAX - 1, last])), std::ptr::from_mut(out).cast());
+        // SAFETY: the pointers come from references.
+        unsafe { lanework_function_reduce(same, host.stream, 2, &terms, 1, name.as_ptr(), null(), 0, out, 1) }
+    };
+    fails(sum(c"sum", 2, &mut total), InvalidArgument, "overflows `u64`");
+    for (name, last, expected) in [(c"sum", 1, u64::MAX), (c"wrapping_sum", 9, 7)] {
+        succeeds(sum(name, last, &mut total));
+        assert_eq!(total, expected);
+    }
 }
 
 fn a_recorded_kernel_is_saved_and_checks_its_indices(host: Host) {

@@ -8,14 +8,15 @@ use lanework_stage::stage::storage::PlaceAccess;
 use lanework_stage::trace::{Node, record};
 use lanework_stage::value::{Compares, assemble, convert, leaves};
 
-use super::engine::{ErasedChain, Lookup};
+use super::engine::{Adder, ErasedChain, Lookup};
 use super::in_kernel::StagedArray;
 use super::lazy::at_caller;
+use super::reductions::untyped;
 use super::sort::sort_positions;
 use super::strides::{Strides, check_axis};
 use super::{Array, ArrayBase, ArraySequences, ArrayView, Expression, Lazy, Memory, Order, RightSide};
 use crate::runtime::Mode;
-use crate::{DeviceValue, Error, Result, Staged, Val, Writable, branches, select};
+use crate::{DeviceValue, Error, Result, Staged, Val, Writable, select};
 
 impl<'a, T: DeviceValue, const N: usize> ArrayView<'a, T, N> {
     /// `step` of the scalars of each element of `source`, and of this whole array.
@@ -138,8 +139,6 @@ fn unravelled<const K: usize>(mut position: Val<usize>, shape: [Val<usize>; K]) 
     index
 }
 
-type Combine<'a, T> = &'a dyn Fn(Staged<T>, Staged<T>) -> Staged<T>;
-
 /// Values that share an index are sorted together, so that any element will do, and no result depends on a timing.
 impl<T: DeviceValue, M: Memory<Element = T> + Writable<T>> ArrayBase<M, 1> {
     /// Writes each of `values` at the matching one of `indices`: NumPy's `a[indices] = values`. Of those that share an
@@ -166,7 +165,8 @@ impl<T: DeviceValue, M: Memory<Element = T> + Writable<T>> ArrayBase<M, 1> {
         self.scatter_at(indices.lazy().map_as::<[usize; 1], _>(|index| [index]), values)
     }
 
-    /// Adds each of `values` to the element at the matching one of `indices`: NumPy's `add.at`. Integers wrap.
+    /// Adds each of `values` to the element at the matching one of `indices`: NumPy's `add.at`. An integer sum that
+    /// does not fit its type is a fault.
     #[track_caller]
     pub fn scatter_add<'a, const N: usize>(
         &mut self,
@@ -176,7 +176,7 @@ impl<T: DeviceValue, M: Memory<Element = T> + Writable<T>> ArrayBase<M, 1> {
     where
         Staged<T>: Add<Output = Staged<T>>,
     {
-        self.scatter_with(indices, values, Add::add)
+        self.scatter_add_at(indices.lazy().map_as::<[usize; 1], _>(|index| [index]), values)
     }
 
     /// Combines each element with the `values` that have its index, in their order. `combine` must be associative.
@@ -188,7 +188,8 @@ impl<T: DeviceValue, M: Memory<Element = T> + Writable<T>> ArrayBase<M, 1> {
         combine: impl Fn(Staged<T>, Staged<T>) -> Staged<T>,
     ) -> Result<()> {
         let indices = indices.lazy().map_as(|index| [index]);
-        self.view().scatter_in_order(indices, values.erased(self.device()), Some(&combine))
+        let combine = untyped(combine);
+        self.view().scatter_in_order(indices, values.erased(self.device()), Some(Adder::unchecked(&combine)))
     }
 }
 
@@ -213,7 +214,12 @@ impl<T: DeviceValue, M: Memory<Element = T> + Writable<T>, const K: usize> Array
     where
         Staged<T>: Add<Output = Staged<T>>,
     {
-        self.view().scatter_in_order(indices.lazy(), values.erased(self.device()), Some(&Add::add))
+        let add = untyped::<Staged<T>>(Add::add);
+        self.view().scatter_in_order(
+            indices.lazy(),
+            values.erased(self.device()),
+            Some(Adder::exact::<T>(&add)),
+        )
     }
 
     /// As `scatter`, of the rows, columns or other slices at `indices` of `axis`: NumPy's `a[indices, :] = values`.
@@ -240,7 +246,8 @@ impl<T: DeviceValue, M: Memory<Element = T> + Writable<T>, const K: usize> Array
         Staged<T>: Add<Output = Staged<T>>,
     {
         let indices = slices_at(self.shape(), axis, indices.lazy())?;
-        self.view().scatter_in_order(indices, values.erased(self.device()), Some(&Add::add))
+        let add = untyped::<Staged<T>>(Add::add);
+        self.view().scatter_in_order(indices, values.erased(self.device()), Some(Adder::exact::<T>(&add)))
     }
 }
 
@@ -251,7 +258,7 @@ impl<T: DeviceValue, const K: usize> ArrayView<'_, T, K> {
         self,
         indices: Lazy<[usize; K], N>,
         values: Lazy<T, 0>,
-        combine: Option<Combine<T>>,
+        adder: Option<Adder>,
     ) -> Result<()> {
         let (shape, mut values, len) = (indices.shape()?, values.source?, self.len());
         if !values.stretch(&shape) {
@@ -271,34 +278,28 @@ impl<T: DeviceValue, const K: usize> ArrayView<'_, T, K> {
         let checked: Lazy<usize, N> = indices.clone().map_as(|index| position(index, ()));
         let (sorted, origins) = sort_positions(checked, len, None)?;
         let values = values.on(stream).flatten()?;
-        let totals;
-        let mut entries: Lazy<(usize, T), 1> =
-            sorted.lazy().on(stream).zip_as(values.gather(&origins), |index, value| (index, value));
-        if let Some(combine) = combine {
-            totals = entries.scan(|(earlier, total), (index, value)| {
-                (index, if earlier == index { combine(total, value) } else { value })
-            })?;
-            entries = totals.lazy().on(stream);
+        let mut room = None;
+        let mut entries = sorted.lazy().on(stream).source?.join(values.gather(&origins).source?)?;
+        if let Some(adder) = &adder {
+            entries = entries.totals_of_runs::<T>(adder, &mut room)?;
         }
         let last = sorted.len().saturating_sub(1);
         let next =
             Lazy::positions(stream.device(), sorted.shape()).map(move |place| (place + 1).min(last.into()));
-        let marked: Lazy<((usize, T), usize), 1> =
-            entries.zip_as(sorted.gather(next), |entry, next| (entry, next));
-        let write = |scalars, target: StagedArray<Staged<T>, K>| {
-            let ((entry, next), place): ((_, Val<usize>), Val<usize>) = assemble(scalars);
-            let (index, value): (Val<usize>, Staged<T>) = entry;
+        let marked = entries.join(sorted.gather(next).with_position(|_| vec![1]).source?);
+        let write = |scalars: Vec<Node>, target: StagedArray<Staged<T>, K>| {
+            let [index, ref value @ .., next, place] = scalars[..] else { unreachable!("three are indices") };
+            let [index, next, place] = [index, next, place].map(Val::<usize>::new);
             when(next.differs(index) | place.equals(last.into()), &mut [], |_| {
                 let element = target.at(unravelled(index, target.shape()));
-                let combined = combine.map(|combine| (combine, target.load_from(&element)));
-                ().store_to(
-                    &element,
-                    combined.map_or(value, |(combine, old)| branches(|| combine(old, value))),
-                );
+                let new = adder.as_ref().map_or(value.to_vec(), |adder| {
+                    adder.sum_in(adder.add_totals(&adder.total_of(leaves(target.load_from(&element))), value))
+                });
+                ().store_to(&element, assemble(new));
             });
             Vec::new()
         };
-        self.lend_to(marked.with_position(|_| vec![1]).source, Mode::Update, write)?.run_for_effect()
+        self.lend_to(marked, Mode::Update, write)?.run_for_effect()
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::ops::{Add, Mul};
 
-use lanework_stage::elements::{FloatElement, RealElement};
+use lanework_stage::elements::{FloatElement, RealElement, WideMagnitude};
 use lanework_stage::value::convert;
+use num_complex::Complex;
 use num_traits::{Float, One, Zero};
 
-use super::engine::exact_product;
-use super::reductions::{Extreme, Over};
+use super::engine::product::{exact_product, is_integer, refusal_of_wrap, rough, rough_product};
+use super::reductions::{Extreme, Over, single};
 use super::{Array, Expression, Lazy};
-use crate::{DeviceValue, Error, Result, Staged, Val};
+use crate::{DeviceValue, Error, Real, Result, Staged, Val};
 
 /// Elements that can be multiplied and added: integers, floats, complex numbers, and your own with those operators.
 pub trait Ring: Zero + DeviceValue<Staged: Add<Output = Staged<Self>> + Mul<Output = Staged<Self>>> {}
@@ -56,16 +57,17 @@ pub trait ArrayTotals<'a, const N: usize>: Expression<'a, N> {
         self.vdot_on_device(other)?.item()
     }
 
-    /// The root of the sum of the squared magnitudes: a vector's length, or a matrix's Frobenius norm.
+    /// The root of the sum of the squared magnitudes: a vector's length, or a matrix's Frobenius norm. Where the squares
+    /// overflow or underflow, a second pass scales them.
     #[track_caller]
     fn norm(self) -> Result<Magnitude<Self::Item>>
     where
         Self::Item: FloatElement,
     {
-        self.norm_on_device()?.item()
+        Ok(convert(Magnitude::<Self::Item>::narrow(convert(self.lazy().euclidean_norm()?))))
     }
 
-    /// The [`norm`](Self::norm) along one axis.
+    /// The [`norm`](Self::norm) along one axis, in one pass: the squares must fit their type.
     #[track_caller]
     fn norm_axis(self, axis: usize) -> Result<Array<Magnitude<Self::Item>, N>>
     where
@@ -93,20 +95,13 @@ pub trait ArrayTotals<'a, const N: usize>: Expression<'a, N> {
         Ok(convert(Magnitude::<Self::Item>::narrow(convert(greatest))))
     }
 
-    /// The product. Integers wrap.
+    /// The product. One of integers that does not fit their type is a fault.
     #[track_caller]
     fn product(self) -> Result<Self::Item>
     where
         Self::Item: Ring + One,
     {
-        let lazy = self.lazy();
-        let Some(format) = <Self::Item as lanework_stage::Stageable>::HALF else {
-            return Ok(lazy.reduce(Mul::mul)?.unwrap_or_else(One::one));
-        };
-        let Some(wide) = lazy.clone().halves_as_f32(format).reduce_over(Over::All, Mul::mul)? else {
-            return Ok(One::one());
-        };
-        lazy.round_to_halves(format, &wide)?.item()
+        Ok(single(self.lazy().multiplied()?)?.unwrap_or_else(One::one))
     }
 
     /// The root of the [`variance`](Expression::variance).
@@ -223,7 +218,7 @@ pub trait ArrayTotals<'a, const N: usize>: Expression<'a, N> {
         self.lazy().map_as::<Self::Item, _>(Self::Item::conjugate).sum_of_products(other.lazy())
     }
 
-    /// [`norm`](Self::norm), with no wait.
+    /// [`norm`](Self::norm), with no wait, and so in one pass: the squares must fit their type.
     #[track_caller]
     fn norm_on_device(self) -> Result<Array<Magnitude<Self::Item>, 0>>
     where
@@ -236,6 +231,28 @@ pub trait ArrayTotals<'a, const N: usize>: Expression<'a, N> {
 impl<'a, E: Expression<'a, N>, const N: usize> ArrayTotals<'a, N> for E {}
 
 impl<T: Ring, const N: usize> Lazy<'_, T, N> {
+    /// `None` if there is nothing to multiply.
+    #[track_caller]
+    fn multiplied(self) -> Result<Option<Array<T, N>>> {
+        if let Some(format) = T::HALF {
+            let Some(wide) = self.clone().halves_as_f32(format).multiplied()? else { return Ok(None) };
+            return self.round_to_halves(format, &wide).map(Some);
+        }
+        if !is_integer::<T>() {
+            return self.reduce_over(Over::All, Mul::mul);
+        }
+        let factors: Lazy<(T, Complex<f32>), N> = self.clone().map_as(|factor| (factor, rough(factor)));
+        let Some(both) = factors.reduce_over(Over::All, |a, b| (a.0 * b.0, rough_product(a.1, b.1)))? else {
+            return Ok(None);
+        };
+        let checked = refusal_of_wrap();
+        both.lazy()
+            .on(self.stream()?)
+            .map_as(move |(product, rough)| checked(product, rough))
+            .eval()
+            .map(Some)
+    }
+
     #[track_caller]
     fn sum_of_products(self, other: Self) -> Result<Array<T, 0>> {
         let (left, right) = (self.shape()?, other.shape()?);
@@ -249,7 +266,7 @@ impl<T: Ring, const N: usize> Lazy<'_, T, N> {
                 let products: Lazy<f32, N> = self.clone().halves_as_f32(format) * other.halves_as_f32(format);
                 self.round_to_halves(format, &products.sum_over(Over::All)?)
             }
-            None => self.zip_as::<T, _, _, N, N>(other, exact_product::<Staged<T>>()).sum_over(Over::All),
+            None => self.zip_as::<T, _, _, N, N>(other, exact_product::<T>()).sum_over(Over::All),
         };
         sum?.reshape([])
     }
@@ -257,8 +274,29 @@ impl<T: Ring, const N: usize> Lazy<'_, T, N> {
 
 impl<T: FloatElement, const N: usize> Lazy<'_, T, N> {
     #[track_caller]
+    fn euclidean_norm(self) -> Result<WideMagnitude<T>> {
+        let squares = self.clone().squared_magnitudes().sum()?;
+        let Some(scale) = scale_for(squares) else { return Ok(squares.sqrt()) };
+        let factor: Staged<WideMagnitude<T>> = convert(scale);
+        let square = move |part: Staged<WideMagnitude<T>>| (part * factor).powi(2);
+        let scaled: Lazy<WideMagnitude<T>, N> = self.map_as(move |x| match T::parts(x) {
+            (re, None) => square(re),
+            (re, Some(im)) => square(re) + square(im),
+        });
+        Ok(scaled.sum()?.sqrt() / scale)
+    }
+
+    #[track_caller]
     fn norm_over(self, over: Over) -> Result<Array<T::Magnitude, N>> {
         let sums = self.clone().squared_magnitudes().sum_over(over)?;
         sums.lazy().on(self.stream()?).map_as(|sum| T::Magnitude::narrow(sum.sqrt())).eval()
     }
+}
+
+/// If a sum of squares has overflowed, or may have lost terms: the power of two for their roots that makes all that
+/// matter fit. The square of the least float is then just normal.
+fn scale_for<R: Real>(squares: R) -> Option<R> {
+    let small = R::min_positive_value().sqrt();
+    let down = small * R::epsilon();
+    if squares < small { Some(down.recip()) } else { squares.is_infinite().then_some(down) }
 }

@@ -3,8 +3,8 @@
 use lanework_ir::Constant;
 
 use super::{CallArgument, Function, PointGrid, PointStrides};
-use crate::function::reduce::Reducer;
 pub use crate::function::reduce::{Reduced, Reduction};
+use crate::function::reduce::{Reducer, has_wrapped, may_wrap};
 use crate::function::{CallInput, Summing};
 use crate::runtime::Argument;
 use crate::{Result, Stream};
@@ -77,6 +77,28 @@ impl Function {
             first = batch.end;
         }
         reducer.finish()
+    }
+
+    /// As [`reduce`](Self::reduce) for a sum, with an error where that would wrap. If one can, the function runs twice.
+    pub fn exact_sum(
+        &self,
+        stream: &Stream,
+        layout: &PointGrid<'_>,
+        inputs: &[CallArgument<'_>],
+    ) -> Result<Reduced> {
+        let (sums, points) = (self.reduce(stream, layout, inputs, Reduction::Sum)?, layout.points()?);
+        if self.results.iter().any(|port| may_wrap(port.fields[0].1, points)) {
+            let means = self.reduce(stream, layout, inputs, Reduction::Mean)?;
+            for ((port, sums), means) in self.results.iter().zip(&sums).zip(means) {
+                let ty = sums[0].ty();
+                if ty.is_integer()
+                    && sums.iter().zip(means).any(|(&sum, mean)| has_wrapped(sum, mean, points))
+                {
+                    return Err(self.refusal(format!("the sum of {} overflows `{ty}`", port.name)));
+                }
+            }
+        }
+        Ok(sums)
     }
 
     fn summed(

@@ -74,6 +74,16 @@ impl<'a> Reduction<'a> {
     }
 }
 
+/// Whether the sum of so many numbers may outgrow the 64 bits that it is added in.
+pub(crate) fn may_wrap(ty: Type, points: usize) -> bool {
+    ty.is_integer() && (points as u128) << (8 * ty.size()) > 1 << 64
+}
+
+/// A sum that has wrapped is 2⁶⁴ or more from the true one, which the floats of a mean come close to.
+pub(crate) fn has_wrapped(sum: Constant, mean: Constant, points: usize) -> bool {
+    (mean.to_f64() * points as f64 - sum.to_f64()).abs() > 2f64.powi(63)
+}
+
 /// For each result of the function, its reduced numbers.
 pub type Reduced = Vec<Vec<Constant>>;
 
@@ -226,11 +236,10 @@ impl<I, T: Numeric> Function<I, T> {
         let total = reduce(&self.executable, &inputs, T::TYPE, how)?[0];
         let mut narrowed =
             if total.ty().is_float() { T::from(total.to_f64()) } else { T::from(total.integer()) };
-        if how == Reduction::Sum && matches!(T::TYPE, Type::I64 | Type::U64) {
-            // A total that has wrapped is 2⁶⁴ or more from the true one, which floats come close to.
-            let mean = reduce(&self.executable, &inputs, T::TYPE, Reduction::Mean)?[0].to_f64();
-            let distance = (mean * self.executable.points(&inputs)? as f64 - total.to_f64()).abs();
-            narrowed.take_if(|_| distance > 2f64.powi(63));
+        let points = self.executable.points(&inputs)?;
+        if how == Reduction::Sum && may_wrap(T::TYPE, points) {
+            let mean = reduce(&self.executable, &inputs, T::TYPE, Reduction::Mean)?[0];
+            narrowed.take_if(|_| has_wrapped(total, mean, points));
         }
         narrowed.ok_or_else(|| Error::invalid(format!("the sum of {self:?} overflows `{}`", T::TYPE)))
     }

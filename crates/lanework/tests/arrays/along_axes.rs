@@ -1,11 +1,17 @@
 //! Scans and sorts along one axis, and reductions that stay on the device.
 
 use lanework::Result;
+use lanework::num_complex::Complex;
 use lanework::prelude::*;
 
 use crate::{message, random, vector};
 
-on_every_device!(each_line_is_scanned_and_sorted, masks_and_quantiles_are_numpys, an_iteration_needs_no_wait);
+on_every_device!(
+    each_line_is_scanned_and_sorted,
+    masks_and_quantiles_are_numpys,
+    a_norm_is_right_where_its_squares_do_not_fit,
+    an_iteration_needs_no_wait
+);
 
 /// `change` of each line along `axis` of a row-major array.
 fn by_lines<T: Copy + Default>(
@@ -83,6 +89,20 @@ fn masks_and_quantiles_are_numpys(device: &Device) -> Result<()> {
     a.assign_where(&a.greater(3.0).eval()?, f32::NAN)?;
     assert!(a.median()?.is_nan());
     assert_eq!(a.unique()?.to_string(), "[ -1,  -0,   2, NaN]");
+    Ok(())
+}
+
+fn a_norm_is_right_where_its_squares_do_not_fit(device: &Device) -> Result<()> {
+    for scale in (-126..125).step_by(5).map(|power| 1.1 * 2f32.powi(power)) {
+        let norm = vector(device, &[3.0 * scale, 0.0, -4.0 * scale])?.norm()?;
+        assert!((norm / scale - 5.0).abs() < 1e-5, "{norm:e} at {scale:e}");
+    }
+    for scale in [1e-300f64, 1e-160, 1e154, 1e300] {
+        let norm = vector(device, &[Complex::new(3.0 * scale, 4.0 * scale); 4])?.norm()?;
+        assert!((norm / scale - 10.0).abs() < 1e-13, "{norm:e}");
+    }
+    assert_eq!(vector(device, &[1e-30, f32::INFINITY])?.norm()?, f32::INFINITY);
+    assert!(vector(device, &[1e-30, f32::NAN, 1e30])?.norm()?.is_nan());
     Ok(())
 }
 

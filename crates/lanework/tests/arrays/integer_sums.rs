@@ -14,6 +14,8 @@ on_every_device!(
     "needs a Vulkan GPU": a_sum_is_exact_or_an_error,
     every_step_of_a_scan_is_checked,
     the_products_of_a_dot_are_checked,
+    a_product_is_exact_or_an_error,
+    a_scattered_sum_is_exact_or_an_error,
     each_integer_of_a_struct_counts
 );
 
@@ -78,6 +80,39 @@ fn the_products_of_a_dot_are_checked(device: &Device) -> Result<()> {
     assert_eq!(large.dot(&large - 1)?, u64::MAX << 32);
     let error = message(large.dot(&large));
     assert!(error.contains("a product overflows `u64`") && error.contains(file!()), "{error}");
+    let dot = |a: Complex<i8>, b| vector(device, &[a])?.dot(&vector(device, &[b])?);
+    assert_eq!(dot(Complex::new(12, 4), Complex::new(12, 5))?, Complex::new(124, 108));
+    assert!(message(dot(Complex::new(8, 8), Complex::new(8, 8))).contains("a product overflows `i8`"));
+    Ok(())
+}
+
+fn a_product_is_exact_or_an_error(device: &Device) -> Result<()> {
+    let product = |factors: &[i64]| vector(device, factors)?.product();
+    assert_eq!(product(&Vec::from_iter(1..=20))?, 2_432_902_008_176_640_000);
+    assert_eq!(product(&[&[2; 63][..], &[-1]].concat())?, i64::MIN);
+    assert_eq!(product(&Vec::from_iter(-3000..3000))?, 0);
+    for factors in [Vec::from_iter(1..=21), vec![2; 63], vec![2; 64], vec![-3; 5000]] {
+        let error = message(product(&factors));
+        assert!(error.contains("a product overflows `i64`") && error.contains(file!()), "{error}");
+    }
+    assert_eq!(vector(device, &[Complex::new(1i8, 1); 12])?.product()?, Complex::new(-64, 0));
+    assert!(message(vector(device, &[Complex::new(1i8, 1); 16])?.product()).contains("overflows `i8`"));
+    Ok(())
+}
+
+fn a_scattered_sum_is_exact_or_an_error(device: &Device) -> Result<()> {
+    let scattered = |old: i8, values: &[i8]| {
+        let mut sums = vector(device, &[1, old, 2])?;
+        let indices = vector(device, &[vec![1usize; values.len()], vec![2, 0]].concat())?;
+        sums.scatter_add(&indices, &vector(device, &[values, &[125, -128]].concat())?)?;
+        sums.to_vec()
+    };
+    assert_eq!(scattered(-100, &[100, 100])?, [-127, 100, 127]);
+    assert_eq!(scattered(5, &[[127; 3000], [-127; 3000]].concat())?, [-127, 5, 127]);
+    for (old, values) in [(100, &[28][..]), (0, &[-100, -29]), (0, &[1; 4096])] {
+        let error = message(scattered(old, values));
+        assert!(error.contains("the sum overflows `i8`") && error.contains(file!()), "{error}");
+    }
     Ok(())
 }
 

@@ -6,6 +6,7 @@
 
 mod elementwise;
 mod histogram;
+pub(super) mod product;
 mod program;
 mod reduce;
 mod scan;
@@ -27,7 +28,7 @@ use lanework_stage::value::Layout;
 pub(super) use self::program::FILE;
 use self::steps::{ChainStep, StepAction};
 pub(crate) use self::stored::Stored;
-pub(super) use self::sum::exact_product;
+pub(super) use self::sum::Adder;
 use super::strides::broadcast_shapes;
 use super::{Array, ArrayView, Order};
 use crate::runtime::{Mode, Span};

@@ -2,23 +2,23 @@
 //!
 //! Integers are added as usual, wrapping, which is right whenever the whole sum fits. The carries tell whether it does.
 
-use std::ops::Mul;
 use std::rc::Rc;
 
 use lanework_ir::{Binary, Compare, Constant, Type};
 use lanework_stage::stage::format::Message;
 use lanework_stage::trace::{Compute, Node};
-use lanework_stage::value::{Compares, Layout, leaves};
+use lanework_stage::value::{Compares, Layout};
 
+use super::shared::change_if;
 use super::{Combine, ErasedChain, WalkedArray};
 use crate::array::Array;
 use crate::array::lazy::at_caller;
-use crate::{DeviceValue, Result, Val};
+use crate::{Buffer, DeviceValue, Result, Val};
 
 /// The places of the integers among the scalars of a `T`.
 fn integers<T: DeviceValue>() -> Vec<usize> {
     let fields = T::layout().fields;
-    (0..fields.len()).filter(|&place| fields[place].1.is_integer()).collect()
+    (0..fields.len()).filter(|&place| T::HALF.is_none() && fields[place].1.is_integer()).collect()
 }
 
 /// How often `sum` has wrapped upwards: -1, 0 or 1. A struct's own `Add` that does something else has no carry.
@@ -37,7 +37,7 @@ fn add_with_carries(add: Combine, pair: &[Node], integers: &[usize]) -> Vec<Node
 
 /// A function that faults unless the carry of `what`, which has an integer type, is 0.
 #[track_caller]
-fn refusal_of_carry(what: &'static str) -> impl Fn(Node, Type) {
+pub(super) fn refusal_of_carry(what: &'static str) -> impl Fn(Node, Type) {
     at_caller(move |carry: Node, ty: Type| {
         let remedy = if ty.size() < 8 { "i64" } else { "f64" };
         let message =
@@ -46,63 +46,87 @@ fn refusal_of_carry(what: &'static str) -> impl Fn(Node, Type) {
     })
 }
 
-/// `*`, with a fault where the product of two integers wraps. A struct's own `Mul` that does something else has none.
-#[track_caller]
-pub(in crate::array) fn exact_product<S: DeviceValue + Mul<Output = S>>() -> impl Fn(S, S) -> S {
-    let fit = refusal_of_carry("a product");
-    move |a, b| {
-        let product = a * b;
-        if let [a, b, product] = [a, b, product].map(leaves).concat()[..]
-            && a.ty().is_integer()
-        {
-            let (wrapped, zero) = (a.binary(Binary::Mul, b), Node::of(Constant::from_bits(a.ty(), 0)));
-            // The upper half of a product that fits only repeats its sign.
-            let carry = a
-                .binary(Binary::MulHigh, b)
-                .binary(Binary::Add, wrapped.compare(Compare::Lt, zero).cast(a.ty()));
-            fit(product.compare(Compare::Eq, wrapped).select(carry, zero).cast(Type::I64), a.ty());
-        }
-        product
-    }
+/// A way to add elements. A *total* is the scalars of a sum, and then the carry of each of its integers.
+pub(in crate::array) struct Adder<'a> {
+    add: Combine<'a>,
+    integers: Vec<usize>,
+    fit: Box<dyn Fn(Node, Type)>,
 }
 
-/// A function that takes the carries off a sum, and faults unless they are 0.
-#[track_caller]
-fn without_carries() -> impl Fn(Vec<Node>, &[usize]) -> Vec<Node> {
-    let fit = refusal_of_carry("the sum");
-    move |mut sum, integers| {
-        let carries = sum.split_off(sum.len() - integers.len());
-        carries.into_iter().zip(integers).for_each(|(carry, &at)| fit(carry, sum[at].ty()));
+impl<'a> Adder<'a> {
+    #[track_caller]
+    pub fn exact<T: DeviceValue>(add: Combine<'a>) -> Self {
+        Self { integers: integers::<T>(), ..Self::unchecked(add) }
+    }
+
+    /// One that keeps no carries, for any associative function.
+    #[track_caller]
+    pub fn unchecked(add: Combine<'a>) -> Self {
+        Self { add, integers: Vec::new(), fit: Box::new(refusal_of_carry("the sum")) }
+    }
+
+    pub fn total_of(&self, element: Vec<Node>) -> Vec<Node> {
+        [element, vec![Node::of(0i64); self.integers.len()]].concat()
+    }
+
+    /// That of a `T` with the carries after it.
+    fn layout<T: DeviceValue>(&self) -> Rc<Layout> {
+        let mut layout = T::layout();
+        layout.fields.extend(self.integers.iter().map(|_| (0, Type::I64)));
+        Rc::new(layout.packed())
+    }
+
+    pub fn add_totals(&self, a: &[Node], b: &[Node]) -> Vec<Node> {
+        let leaves = a.len() - self.integers.len();
+        let mut sum = add_with_carries(self.add, &[&a[..leaves], &b[..leaves]].concat(), &self.integers);
+        for at in leaves..sum.len() {
+            sum[at] = sum[at].binary(Binary::Add, a[at].binary(Binary::Add, b[at]));
+        }
         sum
     }
+
+    /// The sum in a total, with a fault unless its carries are 0.
+    pub fn sum_in(&self, mut total: Vec<Node>) -> Vec<Node> {
+        let carries = total.split_off(total.len() - self.integers.len());
+        carries.into_iter().zip(&self.integers).for_each(|(carry, &at)| (self.fit)(carry, total[at].ty()));
+        total
+    }
 }
 
-impl ErasedChain<'_> {
+impl<'a> ErasedChain<'a> {
     /// As [`reduce_into`](Self::reduce_into), with a fault for a result that does not fit.
     #[track_caller]
     pub fn sum_into<T: DeviceValue, const N: usize>(self, target: &Array<T, N>, add: Combine) -> Result<()> {
-        let integers = &integers::<T>()[..];
-        if integers.is_empty() || target.is_empty() {
+        let adder = Adder::exact::<T>(add);
+        if adder.integers.is_empty() || target.is_empty() {
             return self.reduce_into(target, add);
         }
-        let mut layout = T::layout();
-        layout.fields.extend(integers.iter().map(|_| (0, Type::I64)));
-        let (layout, stream) = (Rc::new(Layout::packed(layout)), self.stream.clone());
-        let sums = stream.unfilled::<u8>(target.len().saturating_mul(layout.size))?;
-        let operand = WalkedArray::of_results(sums.span(), layout, target);
-        let add_both = |pair: &[Node]| {
+        let (layout, stream) = (adder.layout::<T>(), self.stream.clone());
+        let totals = stream.unfilled::<u8>(target.len().saturating_mul(layout.size))?;
+        let operand = WalkedArray::of_results(totals.span(), layout, target);
+        let add = |pair: &[Node]| adder.add_totals(&pair[..pair.len() / 2], &pair[pair.len() / 2..]);
+        self.map(|element| adder.total_of(element)).reduce_operand(operand.clone(), target.len(), &add)?;
+        let totals = ErasedChain::of(stream, target.shape().into(), operand);
+        totals.map(|total| adder.sum_in(total)).store_into(&target.view())
+    }
+
+    /// Of a vector of `(usize, T)`: each key, with the running total of its run of equal keys. They are kept in `room`.
+    #[track_caller]
+    pub fn totals_of_runs<T: DeviceValue>(
+        self,
+        adder: &Adder,
+        room: &'a mut Option<Buffer<u8>>,
+    ) -> Result<Self> {
+        let (layout, stream, shape) = (adder.layout::<(usize, T)>(), self.stream.clone(), self.shape.clone());
+        let totals: &Buffer<u8> = room.insert(stream.unfilled(shape[0].saturating_mul(layout.size))?);
+        let operand = WalkedArray { memory: Some((totals.span(), layout)), offset: 0, steps: vec![1] };
+        let add = |pair: &[Node]| {
             let (a, b) = pair.split_at(pair.len() / 2);
-            let mut sum = add_with_carries(add, &[&a[..T::LEAVES], &b[..T::LEAVES]].concat(), integers);
-            for at in T::LEAVES..sum.len() {
-                sum[at] = sum[at].binary(Binary::Add, a[at].binary(Binary::Add, b[at]));
-            }
-            sum
+            let goes_on = Val::new(a[0].compare(Compare::Eq, b[0]));
+            [vec![b[0]], change_if(goes_on, b[1..].to_vec(), |b| adder.add_totals(&a[1..], b))].concat()
         };
-        let terms = self.map(|scalars| [scalars, vec![Node::of(0i64); integers.len()]].concat());
-        terms.reduce_operand(operand.clone(), target.len(), &add_both)?;
-        let checked = without_carries();
-        let sums = ErasedChain::of(stream, target.shape().into(), operand);
-        sums.map(move |sum| checked(sum, integers)).store_into(&target.view())
+        self.map(|entry| adder.total_of(entry)).scan_sequence(&operand, &[0], &add, None)?;
+        Ok(ErasedChain::of(stream, shape, operand))
     }
 
     /// As [`scan_into`](Self::scan_into), with a fault for a result that does not fit. If all before it do, that
@@ -114,8 +138,8 @@ impl ErasedChain<'_> {
         axis: Option<usize>,
         add: Combine,
     ) -> Result<()> {
-        let (integers, checked) = (integers::<T>(), without_carries());
-        let check = |pair: &[Node]| checked(add_with_carries(add, pair, &integers), &integers);
-        self.scan_into(target, axis, add, (!integers.is_empty()).then_some(&check))
+        let adder = Adder::exact::<T>(add);
+        let check = |pair: &[Node]| adder.sum_in(add_with_carries(add, pair, &adder.integers));
+        self.scan_into(target, axis, add, (!adder.integers.is_empty()).then_some(&check))
     }
 }
