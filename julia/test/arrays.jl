@@ -37,6 +37,9 @@ end
     @test sum(abs2, a; dims = 1) ≈ sum(abs2, A; dims = 1) && minimum(a; dims = (2, 1)) == minimum(A; dims = (2, 1))
     @test sum(on_device(Int8[100, 100]); init = 10) === 210 && sum(on_device(ComplexF32[1, im])) === 1f0 + im
     @test prod(on_device(1:10)) == factorial(10) && reduce((_, later) -> later, on_device(1:5000)) == 5000
+    @test sum(on_device([typemax(Int), 1])) === typemin(Int)
+    @test reduce(+, on_device(Int8[100, 100]); init = 0) === 200 && prod(on_device([2^40, 2^40]); init = 1.0) === 2.0^80
+    @test count(>(1) ∘ abs, on_device([-2, 1, 3])) == 2
     @test sum(on_device(Float32[])) === 0f0 && sum(on_device(zeros(0, 3)); dims = 1) == zeros(1, 3)
     @test_throws "empty" maximum(on_device(Float32[]))
 end

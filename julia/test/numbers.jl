@@ -52,6 +52,11 @@ end
         (a, b) -> (Base.add_with_overflow(a, b), Base.sub_with_overflow(a, b), Base.mul_with_overflow(a, b)),
         pairs_of(wholes, wholes)...,
     )
+    for (x, y) in (([-7, 7, -7], UInt8[2, 2, 7]), (UInt[7, 7, typemax(UInt)], [2, -2, 1]))
+        @test agrees((a, b) -> (div(a, b), fld(a, b), cld(a, b), rem(a, b), mod(a, b)), x, y)
+    end
+    @test agrees((x, n) -> (x^1000, x^-101, sign(x)^n), Float32[1.001, -0.999], [3, 2^24 + 1])
+    @test_throws "`ifelse` chose -1" map(compile(n -> ifelse(n > 0, UInt(1), n), device, Int), [0, -1])
     @test agrees(n -> (factorial(n), lcm(n, 4), isqrt(n), sind(n), 1.5^n), [0, 3, 12])
     @test_throws "InexactError: Int64(2.5)" map(compile(Int, device, Float64), [2.0, 2.5])
     @test_throws "InexactError: UInt8(-1)" map(compile(UInt8, device, Int), [-1])

@@ -97,7 +97,7 @@ for (X, Y) in MIXES
         Base.mul_prod(x::$X, y::$Y) = scalar(x) === scalar(y) === Bool ? x & y : widened(x) * widened(y)
     end
     for (f, mode) in (:div => RoundToZero, :fld => RoundDown, :cld => RoundUp)
-        @eval Base.$f(x::$X, y::$Y) = divide(promote(x, y)..., $mode)
+        @eval Base.$f(x::$X, y::$Y) = differ_in_signs(x, y) ? divide_sizes(x, y, $mode) : divide(promote(x, y)..., $mode)
         @eval Base.div(x::$X, y::$Y, ::$(typeof(mode))) = $f(x, y)
     end
 end
@@ -116,6 +116,17 @@ function divide(x::Symbolic{T}, y::Symbolic{T}, mode::RoundingMode) where {T}
     mode === RoundToZero && return whole
     is_inexact, is_negative = whole * y != x, (x < 0) ⊻ (y < 0)
     return mode === RoundDown ? whole - (is_inexact & is_negative) : whole + (is_inexact & !is_negative)
+end
+
+differ_in_signs(x, y) = scalar(x) <: Signed && scalar(y) <: Unsigned || scalar(x) <: Unsigned && scalar(y) <: Signed
+
+"Of a signed and an unsigned integer. As in Julia, the quotient is signed if `x` is."
+function divide_sizes(x, y, mode::RoundingMode)
+    a, b = promote(unsigned(abs(x)), unsigned(abs(y)))
+    whole, is_negative = divide(a, b, RoundToZero), (x < 0) ⊻ (y < 0)
+    mode === RoundToZero || (whole += (whole * b != a) & (is_negative == (mode === RoundDown)))
+    whole = ifelse(is_negative, -whole, whole)
+    return scalar(x) <: Signed ? signed(whole) : whole
 end
 
 Base.rem(x::Symbolic{T}, y::Symbolic{T}) where {T<:Integer} = at_users_line(() -> apply(T, "rem", x, y))
@@ -202,12 +213,25 @@ let Sym = Symbolic{<:Integer}, Bits = Union{Bool,Base.BitInteger}
 end
 
 power(x, n::Integer) = n < 0 ? power(inv(x), -n) : Base.power_by_squaring(x, n)
-Base.:^(x::Symbolic, n::Integer) = power(x, n)
+
+"The error of repeated squaring grows with the power, so higher ones of floats are left to the math library."
+const MOST_SQUARED_POWER = 32
+
+Base.:^(x::Symbolic{T}, n::Integer) where {T} =
+    T <: Integer || abs(n) <= MOST_SQUARED_POWER ? power(x, n) : float_power(x, n)
+
+"A large `n` is even as a float, so the sign is found apart."
+float_power(x, n) = flipsign(abs(x)^oftype(x, n), ifelse(isodd(n), x, one(x)))
+
 Base.:^(x::Symbolic{T}, p::Rational) where {T} = x^convert(float(T), p)
 Base.:^(x::Symbolic{T}, n::Symbolic{T}) where {T<:Integer} = staged(Prelude.whole_power, x, n)
 
 function Base.ifelse(condition::Symbolic{Bool}, x::Scalar, y::Scalar)
     T = promote_type(scalar(x), scalar(y))
+    for (number, is_chosen) in ((x, identity), (y, !))
+        T <: Unsigned && scalar(number) <: Signed && (number >= 0) !== true || continue
+        require(!is_chosen(condition) | (number >= 0), "`ifelse` chose {}, and its other value is unsigned", number)
+    end
     return apply(T, "select", condition, cast(T, x), cast(T, y))
 end
 
@@ -223,5 +247,5 @@ for (X, Y) in MIXES
 end
 
 # Base's for a plain float and an integer is a long loop.
-Base.:^(x::Symbolic{<:AbstractFloat}, n::Symbolic{<:Integer}) = x^oftype(x, n)
+Base.:^(x::Symbolic{<:AbstractFloat}, n::Symbolic{<:Integer}) = float_power(x, n)
 Base.:^(x::Union{Float32,Float64}, n::Symbolic{<:Integer}) = symbolic(x)^n

@@ -121,6 +121,7 @@ function Base.eachindex(array::SymbolicArray, others::SymbolicArray...)
 end
 
 function staged_copy(array::SymbolicArray)
+    has_plain_size(array) || refuse("parts of `$(array.place.name)` may overlap, and their size is symbolic; write a loop")
     copy = local_array(array.place.layout.type, size(array))
     foreach(index -> copy[index] = array[index], eachindex(array))
     return copy

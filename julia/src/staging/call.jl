@@ -53,7 +53,7 @@ function resolve(trace::Trace, @nospecialize(f), arguments::Vector{Any})
     # There, the method for any `Real` calls itself with a `float`.
     is_math = is_of_reals && method.module === Base.Math
     may_compile = is_of_reals && !is_own && !is_math && !isnothing(own)
-    is_wrapper = f isa Union{ComposedFunction,Base.Fix,Base.Splat,Type{<:CartesianIndex}}
+    is_wrapper = f isa Union{Base.Fix,Base.Splat,Type{<:CartesianIndex},Type{Char}}
     is_interpreted = is_users || !is_ours && (has_proxy || isnothing(own) || is_wrapper || is_math || may_compile)
     mutates = !is_ours && is_mutator(f === Core.kwcall ? arguments[2] : f)
     return trace.targets[signature] = Target(
@@ -70,6 +70,7 @@ function call(trace::Trace, @nospecialize(f), arguments::Vector{Any})
         map!(settled, arguments, arguments)
     end
     f isa Core.Builtin && return call_builtin(trace, f, arguments)
+    f isa ComposedFunction && return call(trace, f.outer, Any[call(trace, f.inner, arguments)])
     target = resolve(trace, f, arguments)
     target.is_users && return call_method(trace, target, f, arguments)
 
