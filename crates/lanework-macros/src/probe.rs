@@ -35,7 +35,7 @@ pub fn has_inherent(subjects: &[TokenStream], names: &[Ident], asked: &TokenStre
         #[no_implicit_prelude]
         #[allow(non_upper_case_globals, deprecated, unstable_name_collisions)]
         mod __probe {
-            pub(super) struct Subject;
+            pub(super) struct Probed;
 
             pub(super) trait Names {
                 #(type #slots;)*
@@ -59,10 +59,10 @@ pub fn has_inherent(subjects: &[TokenStream], names: &[Ident], asked: &TokenStre
                 type Type = ();
             }
 
-            #(type #slots = <Subject as Names>::#slots;)*
+            #(type #slots = <Probed as Names>::#slots;)*
 
             // Outside an `impl` of its own, the trait of the enclosing one would still be in scope.
-            impl Subject {
+            impl Probed {
                 #[inline]
                 pub(super) fn has_inherent(name: &str) -> bool {
                     match name { #(#tests)* _ => false }
@@ -71,10 +71,10 @@ pub fn has_inherent(subjects: &[TokenStream], names: &[Ident], asked: &TokenStre
         }
 
         #[allow(non_local_definitions)]
-        impl __probe::Names for __probe::Subject {
+        impl __probe::Names for __probe::Probed {
             #(type #slots = #subjects;)*
         }
 
-        __probe::Subject::has_inherent(#asked)
+        __probe::Probed::has_inherent(#asked)
     }))
 }

@@ -85,3 +85,8 @@ pub fn allow_lints() -> TokenStream {
         )]
     }
 }
+
+/// The names and numbers in a text.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
+}

@@ -56,6 +56,15 @@ pub fn is_matrix_name(name: &Ident) -> bool {
         && !is_own_type(written)
 }
 
+/// Whether it is the name of a matrix or of a complex number, or an alias of one.
+pub fn is_matrix_or_complex(name: &Ident) -> bool {
+    let target = match meaning(name) {
+        Some(Meaning::InstanceAlias(target)) => Ident::new(&target, name.span()),
+        _ => name.clone(),
+    };
+    is_matrix_name(&target) || is_complex(&target)
+}
+
 /// Whether a name is likely that of a generic type which device code has without the derive.
 pub fn is_foreign_name(name: &Ident) -> bool {
     is_matrix_name(name) || is_known_as(name, &["Option", "Result"])
@@ -296,7 +305,9 @@ impl Types {
             Type::Reference(reference) if reference.mutability.is_some() => {
                 let message =
                     "device code cannot return `&mut`, or keep it in another value; use an index instead";
-                return Err(syn::Error::new_spanned(ty, message));
+                // What follows may be a `Self`, which is spelled out with the span of its `impl`.
+                let (and, keyword) = (reference.and_token, reference.mutability);
+                return Err(syn::Error::new_spanned(quote::quote!(#and #keyword), message));
             }
             Type::Reference(reference) if type_name(&reference.elem).is_some_and(|name| name == "str") => {
                 return Ok(parse_quote!(::lanework::__private::ErrorText));

@@ -80,6 +80,12 @@ impl<H: SingleNumber> Neg for HalfVal<H> {
     }
 }
 
+impl<'a, H: SingleNumber> Sum<&'a Self> for HalfVal<H> {
+    fn sum<I: Iterator<Item = &'a Self>>(terms: I) -> Self {
+        terms.copied().sum()
+    }
+}
+
 impl<H: SingleNumber> Sum for HalfVal<H> {
     fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
         Self::from_f32(terms.map(Self::to_f32).sum())

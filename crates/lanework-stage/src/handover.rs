@@ -50,6 +50,7 @@ pub fn begin<T: ?Sized>(method: &'static str, arguments: usize, kind: ReceiverKi
             passed: Vec::new(),
             claimed: false,
             result: None,
+            methods: None,
         });
     });
 }
@@ -129,9 +130,14 @@ pub fn is_inherent<Function>(_name: impl FnOnce() -> Function) -> bool {
     !type_name::<Function>().starts_with('<')
 }
 
-/// Ends a call with no checks, and gives the result that the callee left, if it claimed the call.
-pub(crate) fn end_unchecked() -> Option<Vec<Node>> {
-    with(|trace| trace.handovers.pop())?.result
+/// Ends a call with no checks.
+pub(crate) fn end_unchecked() {
+    with(|trace| trace.handovers.pop());
+}
+
+/// Ends a survey, and gives the methods of the `impl` if that is marked.
+pub(crate) fn end_survey() -> Option<&'static [&'static str]> {
+    with(|trace| trace.handovers.pop())?.methods
 }
 
 /// Ends the call, and gives the scalars of its result if the callee returned a stand-in.
@@ -213,6 +219,15 @@ impl CalleeSide {
         let claimed =
             Self::is_awaited::<T>(method).then(|| with(|trace| trace.handovers.last_mut().map(claim)));
         claimed.flatten().unwrap_or_default()
+    }
+
+    /// Answers with the `methods` of the `impl`, if the call is a survey. The callee then returns at once.
+    pub fn answers_survey(&self, methods: &'static [&'static str]) -> bool {
+        let is_survey = self.kind == ReceiverKind::Surveyed;
+        if is_survey {
+            with(|trace| trace.handovers.last_mut().map(|call| call.methods = Some(methods)));
+        }
+        is_survey
     }
 
     /// For a trait's method; `is_shadowed` if the plain type has a function of that name itself.

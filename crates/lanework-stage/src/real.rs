@@ -153,7 +153,7 @@ impl<T: Floating> Real for Val<T> {
 
 /// An integer or a [`Real`]: the bound for a kernel that serves both. It is sealed.
 pub trait Number:
-    sealed::Sealed
+    sealed::SealedNumber
     + NumAssign
     + NumCast
     + PartialOrd
@@ -168,10 +168,10 @@ pub trait Number:
 }
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait SealedNumber {}
 }
 
-impl<R: Real> sealed::Sealed for R {}
+impl<R: Real> sealed::SealedNumber for R {}
 
 impl<R: Real> Number for R {
     type TracedNumber = R::Traced;
@@ -179,9 +179,9 @@ impl<R: Real> Number for R {
 
 macro_rules! integer_numbers {
     ($($integer:ty)*) => {$(
-        impl sealed::Sealed for $integer {}
+        impl sealed::SealedNumber for $integer {}
 
-        impl sealed::Sealed for Val<$integer> {}
+        impl sealed::SealedNumber for Val<$integer> {}
 
         impl Number for $integer {
             type TracedNumber = Val<$integer>;

@@ -13,14 +13,14 @@ pub use lanework_stage::stage::assembly::{InlinePtx, PtxPiece};
 pub use lanework_stage::stage::borrow::{BindsValues, Borrowed, ValueCopy, entering};
 pub use lanework_stage::stage::captured::{Capture, place_of_variable};
 pub use lanework_stage::stage::checked::TryConvert;
-pub use lanework_stage::stage::constructors::{HasDeviceTwin, Made, Wanted, WithoutTwin, name};
-pub use lanework_stage::stage::derived::{Both, CloneOf, TotalsOf, compare, own_extreme};
+pub use lanework_stage::stage::constructors::{HasDeviceTwin, Made, WantedCall, WithoutTwin, name};
+pub use lanework_stage::stage::derived::{Both, WrittenFor, may_override};
 pub use lanework_stage::stage::flow::*;
 pub use lanework_stage::stage::format::*;
 pub use lanework_stage::stage::indexing::{Assign, AssignmentOf, IndexMutTwin, IndexTwin, accessed};
 pub use lanework_stage::stage::lift::*;
 pub use lanework_stage::stage::loan::Lender;
-pub use lanework_stage::stage::operators::{Operands, Sides};
+pub use lanework_stage::stage::operators::{OperandPair, Sides};
 pub use lanework_stage::stage::option::{Fallible, FromFailure, StagedOption, none, some};
 pub use lanework_stage::stage::range::{least, range, range_from, range_through};
 pub use lanework_stage::stage::result::{ErrorText, StagedResult, err, ok};
@@ -38,8 +38,8 @@ pub use lanework_stage::symbolic::tag::{Tag, Variants};
 pub use lanework_stage::trace::{Node, keep, keep_owned};
 pub use lanework_stage::value::bytes::decode;
 pub use lanework_stage::value::{
-    ByValue, Concrete, Counterpart, Flag, Flatten, HasTwin, Impure, Owned, Pick, Pure, Purity, Restaged,
-    Stageable, Twin, TwinOwner, UnlessPure, all, convert, duplicate, same_type,
+    ByValue, Concrete, Counterpart, Flag, Flatten, HasTwin, Impure, Owned, PickedType, Pure, Purity,
+    Restaged, Stageable, Twin, TwinOwner, UnlessPure, all, convert, duplicate, same_type,
 };
 pub use num_complex::Complex;
 
@@ -131,7 +131,7 @@ pub mod methods {
     pub use lanework_stage::stage::loan::LendValue as _;
     pub use lanework_stage::stage::operators::{LackingOperator as _, LeftComesFirst as _};
     pub use lanework_stage::stage::route::AnyReceiver as _;
-    pub use lanework_stage::stage::sequence::Sequence as _;
+    pub use lanework_stage::stage::sequence::{Sequence as _, WithoutIteratorTwin as _};
     pub use lanework_stage::stage::slices::SliceMethods as _;
     pub use lanework_stage::stage::storage::{
         AsStorage as _, PlaceAccess as _, Root as _, Unchangeable as _, Whole as _,

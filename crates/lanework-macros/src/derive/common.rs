@@ -1,13 +1,14 @@
 //! What the derive writes for a struct and for an enum with fields alike.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use quote::quote;
 use syn::visit_mut::{self, VisitMut};
 use syn::{DeriveInput, Generics, Type, parse_quote};
 
+use super::standard::Derives;
 use crate::generics::{self, add_predicates, arguments, plain, type_params, without_lifetimes};
 use crate::names::staged_name;
-use crate::surroundings::functions_of;
+use crate::surroundings::has_unmarked_iterator;
 use crate::tokens::any_ident;
 use crate::types::type_name;
 
@@ -19,6 +20,7 @@ pub struct Derivation<'a> {
     pub stored: Vec<Ident>,
     /// The generics under which device code can hold the type.
     pub bounded: Generics,
+    pub derives: Derives,
 }
 
 /// Blanks out `PhantomData`, to see which parameters remain.
@@ -48,70 +50,6 @@ pub fn link_concrete(name: &Ident, staged: &Ident) -> TokenStream {
     }
 }
 
-/// An expression that compares some fields of `a` and `b` in turn: for equality, and for their order.
-pub fn by_fields(fields: &[TokenStream]) -> [TokenStream; 2] {
-    let equal = quote!(::core::option::Option::Some(::core::cmp::Ordering::Equal));
-    let order = fields.iter().rfold(equal.clone(), |later, field| {
-        quote!(match __rt::Both(&a.#field, &b.#field).ordered_fields() { #equal => #later, unequal => unequal })
-    });
-    [quote!(true #(&& __rt::Both(&a.#fields, &b.#fields).equal_fields())*), order]
-}
-
-/// The methods of a staged `Ord` that would otherwise branch. The `Ord` of `plain`, the type `name`, may have its own.
-pub fn extremes(name: &Ident, plain: &TokenStream) -> TokenStream {
-    let written = functions_of(name);
-    let method = |(name, others): (&str, TokenStream)| {
-        let (method, provided) = (format_ident!("{name}"), format_ident!("provided_{name}"));
-        let parameters = Vec::from_iter(others);
-        let own = written.iter().find(|it| it.is_of_ord && it.name == name).map(|it| {
-            let is_marked = it.is_marked;
-            quote! {
-                let written = |[own #(, #parameters)*]: [#plain; _]| ::core::cmp::Ord::#method(own #(, #parameters)*);
-                let own = __rt::own_extreme((#name, written), #is_marked, [self #(, #parameters)*]);
-                if let ::core::option::Option::Some(own) = own { return own; }
-            }
-        });
-        quote! {
-            #[track_caller]
-            fn #method(self #(, #parameters: Self)*) -> Self { #own __rt::standard::#provided(self #(, #parameters)*) }
-        }
-    };
-    [("min", quote!(other)), ("max", quote!(other)), ("clamp", quote!(min max))]
-        .into_iter()
-        .map(method)
-        .collect()
-}
-
-/// The items of `Stageable` that tell of the user's `impl`s.
-pub fn written_impls(item: &DeriveInput) -> TokenStream {
-    let (name, written) = (&item.ident, functions_of(&item.ident));
-    let overridden = written.iter().filter(|it| it.is_of_ord).map(|it| &it.name);
-    let arguments = arguments(&item.generics, &[], |_| quote!());
-    let plain = Some(parse_quote!(#name<#arguments>)).filter(|_| item.generics.lifetimes().next().is_none());
-    // rustc can be asked only about one instance of a generic type.
-    let sample = plain.and_then(|ty| generics::sample(&ty, &item.generics, &quote!(f64))).into_iter();
-    quote! {
-        fn overrides(method: &str) -> bool { false #(|| method == #overridden)* }
-
-        #(#[track_caller]
-        fn expect_same_total(method: &str) {
-            let totals = __rt::TotalsOf::<#sample>(::core::marker::PhantomData);
-            if method == "sum" { totals.expect_same_sum() } else { totals.expect_same_product() }
-        })*
-    }
-}
-
-/// The `clone_from` of the staged type of `plain`.
-pub fn clone_from(plain: &TokenStream) -> TokenStream {
-    quote! {
-        #[track_caller]
-        fn clone_from(&mut self, source: &Self) {
-            __rt::CloneOf::<#plain>(::core::marker::PhantomData).expect_a_copy_from();
-            *self = ::core::clone::Clone::clone(source);
-        }
-    }
-}
-
 impl<'a> Derivation<'a> {
     pub fn new(item: &'a DeriveInput, field_types: impl Iterator<Item = &'a Type>) -> Self {
         let mut unmarked: Vec<_> = field_types.cloned().collect();
@@ -125,7 +63,7 @@ impl<'a> Derivation<'a> {
             &mut bounded,
             markers.iter().map(|marker| parse_quote!(#marker: Copy + Send + Sync + 'static)),
         );
-        Self { item, staged: staged_name(&item.ident), stored, bounded }
+        Self { item, staged: staged_name(&item.ident), stored, bounded, derives: Derives::of(item) }
     }
 
     pub fn borrows(&self) -> bool {
@@ -139,7 +77,7 @@ impl<'a> Derivation<'a> {
         quote!(#name<#(#statics,)* #arguments>)
     }
 
-    fn plain(&self) -> TokenStream {
+    pub fn plain(&self) -> TokenStream {
         self.plain_with(|param| quote!(#param))
     }
 
@@ -169,7 +107,7 @@ impl<'a> Derivation<'a> {
         let restaged = (!self.item.generics.params.is_empty()).then(|| {
             quote!(impl #impl_generics __rt::Restaged for #name #type_generics #where_clause { type Type = #twin; })
         });
-        let written = written_impls(self.item);
+        let [of_plain, of_staged] = self.derives.stageable_items();
         quote! {
             #restaged
 
@@ -177,20 +115,21 @@ impl<'a> Derivation<'a> {
             unsafe impl #impl_generics __rt::Stageable for #name #type_generics #where_clause {
                 type Staged = __rt::Twin<#twin>;
                 #plain_items
-                #written
+                #of_plain
             }
 
             // SAFETY: the offsets are rustc's, and each field vouches for its own bytes.
             unsafe #header {
                 type Staged = __rt::Twin<#twin>;
                 #staged_items
-                #written
+                #of_staged
             }
         }
     }
 
     /// The other traits of both types. `purity` tells whether the user's is its own twin, as one that `is_unit` is.
-    pub fn traits(&self, purity: &TokenStream, is_unit: bool) -> TokenStream {
+    /// The staged struct has those `members`.
+    pub fn traits(&self, purity: &TokenStream, is_unit: bool, members: &[TokenStream]) -> TokenStream {
         let (name, staged, plain, generics) =
             (&self.item.ident, self.staged_type(), self.plain(), &self.item.generics);
         let mut generics = generics.clone();
@@ -201,7 +140,10 @@ impl<'a> Derivation<'a> {
         let [debug, separate] = [quote!(::core::fmt::Debug), quote!(__rt::SeparateTwin)]
             .map(|it| self.header(&self.parameters(), it, quote!()));
         let [hides_staged, hides_own] = super::hiding::tests(self.item);
-        let clone_from = clone_from(&plain);
+        let cloning = self.derives.cloning(self.item, &plain, members);
+        let iterator = has_unmarked_iterator(name)
+            .then(|| self.header(&self.parameters(), quote!(__rt::iter::WithoutIteratorTwin), quote!()))
+            .into_iter();
         let links = (!self.borrows()).then(|| self.links(purity, is_unit));
         quote! {
             impl #impl_generics __rt::HasTwin for #name #type_generics #where_clause {
@@ -211,15 +153,9 @@ impl<'a> Derivation<'a> {
 
             #copy {}
 
-            #clone {
-                #[track_caller]
-                fn clone(&self) -> Self {
-                    __rt::CloneOf::<#plain>(::core::marker::PhantomData).expect_a_copy();
-                    *self
-                }
+            #clone { #cloning }
 
-                #clone_from
-            }
+            #(#iterator {})*
 
             #debug {
                 fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
@@ -276,13 +212,12 @@ impl<'a> Derivation<'a> {
             }
             _ => purity.clone(),
         };
-        let picked =
-            quote!(<__rt::Pick<#purity, #own, #staged<#arguments>> as __rt::Counterpart<__Local>>::Type);
+        let picked = quote!(<__rt::PickedType<#purity, #own, #staged<#arguments>> as __rt::Counterpart<__Local>>::Type);
         let other = if self.stored.is_empty() { quote!(#staged<#arguments>) } else { picked.clone() };
         let stored = self.stored.iter().map(|param| parse_quote!(#param: __rt::Counterpart<__Local>));
         let restated = generics::restate_all(&self.item.generics, &self.stored, image);
         let is_picked =
-            parse_quote!(__rt::Pick<#purity, #own, #staged<#arguments>>: __rt::Counterpart<__Local>);
+            parse_quote!(__rt::PickedType<#purity, #own, #staged<#arguments>>: __rt::Counterpart<__Local>);
         let is_doubtful = any_ident(&purity, &|word| word == "And");
         add_predicates(&mut generics, stored.chain(restated).chain(is_doubtful.then_some(is_picked)));
         generics.params.push(parse_quote!(__Local));
@@ -309,83 +244,6 @@ impl<'a> Derivation<'a> {
         quote! {
             impl #impl_generics ::lanework::Symbolic for #name #type_generics #where_clause {
                 type Plain = #original;
-            }
-        }
-    }
-
-    /// The traits that the staged struct has if the user's type has them. `equality` and `order` compare `a` with `b`.
-    pub fn derivable(&self, [equality, order]: &[TokenStream; 2]) -> TokenStream {
-        let plain = self.plain();
-        // With a lifetime, a bound that the type does not meet is no error.
-        let header = |name: TokenStream, of_params: bool| {
-            let params = self.stored.iter().filter(|_| of_params);
-            self.header(&self.bounded, name.clone(), quote!(for<'any> #plain: #name, #(#params: #name,)*))
-        };
-        let [partial_eq, eq, partial_ord, ord] =
-            [quote!(PartialEq), quote!(Eq), quote!(PartialOrd), quote!(Ord)]
-                .map(|it| header(quote!(::core::cmp::#it), true));
-        let default = header(quote!(::core::default::Default), false);
-        let (extremes, written) = (extremes(&self.item.ident, &plain), functions_of(&self.item.ident));
-        // A provided method follows from the required one, unless the user's `impl` has its own.
-        let overridden = |owner: TokenStream, methods: &[(&str, TokenStream)]| -> TokenStream {
-            let is_written =
-                |(name, _): &&(&str, _)| written.iter().any(|it| !it.is_inherent && it.name == *name);
-            let method = |(name, usual): &(&str, TokenStream)| {
-                let method = format_ident!("{name}");
-                quote! {
-                    #[track_caller]
-                    fn #method(&self, other: &Self) -> bool {
-                        __rt::compare((#name, <#plain as ::core::cmp::#owner>::#method), |a: &Self, b| #usual, [self, other])
-                    }
-                }
-            };
-            methods.iter().filter(is_written).map(method).collect()
-        };
-        let unequal = overridden(quote!(PartialEq), &[("ne", quote!(!::core::cmp::PartialEq::eq(a, b)))]);
-        let relations = ["lt", "le", "gt", "ge"].map(|name| {
-            let holds = format_ident!("is_{name}");
-            (
-                name,
-                quote!(::core::cmp::PartialOrd::partial_cmp(a, b).is_some_and(::core::cmp::Ordering::#holds)),
-            )
-        });
-        let relations = overridden(quote!(PartialOrd), &relations);
-        quote! {
-            #default {
-                fn default() -> Self {
-                    __rt::convert(<#plain as ::core::default::Default>::default())
-                }
-            }
-
-            #partial_eq {
-                #[track_caller]
-                fn eq(&self, other: &Self) -> bool {
-                    __rt::compare(("eq", <#plain as ::core::cmp::PartialEq>::eq), |a: &Self, b| #equality, [self, other])
-                }
-
-                #unequal
-            }
-
-            #eq {}
-
-            #partial_ord {
-                #[track_caller]
-                fn partial_cmp(&self, other: &Self) -> ::core::option::Option<::core::cmp::Ordering> {
-                    let written = <#plain as ::core::cmp::PartialOrd>::partial_cmp;
-                    __rt::compare(("partial_cmp", written), |a: &Self, b| #order, [self, other])
-                }
-
-                #relations
-            }
-
-            #ord {
-                #[track_caller]
-                fn cmp(&self, other: &Self) -> ::core::cmp::Ordering {
-                    let by_fields = |a: &Self, b: &Self| (#order).unwrap_or(::core::cmp::Ordering::Equal);
-                    __rt::compare(("cmp", <#plain as ::core::cmp::Ord>::cmp), by_fields, [self, other])
-                }
-
-                #extremes
             }
         }
     }

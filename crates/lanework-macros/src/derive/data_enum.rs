@@ -4,18 +4,19 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::{DataEnum, DeriveInput, Fields, Type, Variant, parse_quote};
 
-use super::common::{Derivation, by_fields};
+use super::common::Derivation;
+use super::standard::by_fields;
 use crate::names::variant_methods;
-use crate::tokens::allow_lints;
+use crate::tokens::{allow_lints, any_ident, is_primitive};
 use crate::types::Types;
 
 /// A variant, and the type that holds its fields: a tuple, or a struct with a parameter for each.
-struct Holder<'a> {
+struct VariantHolder<'a> {
     variant: &'a Variant,
     name: Option<Ident>,
 }
 
-impl<'a> Holder<'a> {
+impl<'a> VariantHolder<'a> {
     fn new(owner: &Ident, variant: &'a Variant) -> Self {
         let is_named = matches!(variant.fields, Fields::Named(_));
         Self { variant, name: is_named.then(|| format_ident!("__{}{}", owner, variant.ident)) }
@@ -65,8 +66,9 @@ fn nested(parts: impl DoubleEndedIterator<Item = TokenStream>) -> TokenStream {
 }
 
 /// The enum as its tag and all its holders.
-fn flatten(derivation: &Derivation, holders: &[Holder]) -> TokenStream {
-    let plain = |holder: &Holder| holder.of(holder.variant.fields.iter().map(|field| field.ty.clone()));
+fn flatten(derivation: &Derivation, holders: &[VariantHolder]) -> TokenStream {
+    let plain =
+        |holder: &VariantHolder| holder.of(holder.variant.fields.iter().map(|field| field.ty.clone()));
     let flat = nested(holders.iter().map(plain));
     let [mut flattening, mut unflattening] = [Vec::new(), Vec::new()];
     for (number, holder) in (0u32..).zip(holders) {
@@ -98,33 +100,58 @@ fn flatten(derivation: &Derivation, holders: &[Holder]) -> TokenStream {
     }
 }
 
-/// Expressions that compare `a` with `b` as the derives do: for equality, and for their order.
-fn by_variants(data: &DataEnum) -> [TokenStream; 2] {
-    let arms = |which: usize, last: TokenStream| {
+/// Statements that give the closure `rank` the discriminant of each tag, by which the derives order the variants.
+fn ranks(item: &DeriveInput, data: &DataEnum) -> TokenStream {
+    if data.variants.iter().all(|variant| variant.discriminant.is_none()) {
+        return quote!(let rank = |tag: ::lanework::Val<u32>| tag;);
+    }
+    let words =
+        item.attrs.iter().filter_map(|it| it.meta.require_list().ok().filter(|it| it.path.is_ident("repr")));
+    let integer = words.flat_map(|list| list.tokens.clone()).find(|word| any_ident(word, &is_primitive));
+    let variants = data.variants.iter().map(|Variant { ident, discriminant, .. }| {
+        let value = discriminant.iter().map(|(_, value)| value);
+        quote!(#ident #(= #value)*)
+    });
+    let (names, numbers) = (data.variants.iter().map(|variant| &variant.ident), 0u32..);
+    let arms =
+        numbers.zip(names).map(|(number, name)| quote!(if tag == #number { __Ranks::#name as i128 } else));
+    quote! {
+        #[repr(#integer)]
+        enum __Ranks { #(#variants),* }
+        let rank = |tag: ::lanework::Val<u32>| #(#arms)* { 0 };
+    }
+}
+
+/// What [`by_fields`] gives for a struct.
+fn by_variants(item: &DeriveInput, data: &DataEnum) -> [TokenStream; 3] {
+    let arms = |which: usize| {
         let with_fields = (0u32..).zip(&data.variants).filter(|(_, variant)| !variant.fields.is_empty());
         let arms = with_fields.map(|(number, Variant { ident, fields, .. })| {
             let comparison =
                 &by_fields(&Vec::from_iter(fields.members().map(|member| quote!(#ident.#member))))[which];
             quote!(if a.__tag == #number { #comparison } else)
         });
+        let last = &by_fields(&[])[which];
         quote!(#(#arms)* { #last })
     };
-    let (equality, order) =
-        (arms(0, quote!(true)), arms(1, quote!(::core::option::Option::Some(::core::cmp::Ordering::Equal))));
-    [
-        quote!(a.__tag == b.__tag && #equality),
-        quote!(if a.__tag == b.__tag { #order } else { ::core::option::Option::Some(::core::cmp::Ord::cmp(&a.__tag, &b.__tag)) }),
-    ]
+    let (equality, ranks) = (arms(0), ranks(item, data));
+    let [order, rank] = [arms(1), arms(2)].map(|of_fields| {
+        quote!(if a.__tag == b.__tag { #of_fields } else {
+            #ranks
+            ::core::option::Option::Some(::core::cmp::Ord::cmp(&rank(a.__tag), &rank(b.__tag)))
+        })
+    });
+    [quote!(a.__tag == b.__tag && #equality), order, rank]
 }
 
 pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
     let derivation =
         Derivation::new(item, data.variants.iter().flat_map(|it| &it.fields).map(|field| &field.ty));
     let (holders, types): (Vec<_>, _) = (
-        data.variants.iter().map(|variant| Holder::new(&item.ident, variant)).collect(),
+        data.variants.iter().map(|variant| VariantHolder::new(&item.ident, variant)).collect(),
         Types::default().with(&item.generics),
     );
-    let stage = |holder: &Holder| {
+    let stage = |holder: &VariantHolder| {
         let staged = holder.variant.fields.iter().map(|field| types.stage(&field.ty));
         staged.collect::<syn::Result<Vec<_>>>().map(|staged| holder.of(staged.into_iter()))
     };
@@ -155,8 +182,9 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
         }
     };
     let stageable = derivation.stageable(&quote!(::lanework::__flattened_items!();), &staged_items);
-    let (traits, derivable) =
-        (derivation.traits(&quote!(__rt::Impure), false), derivation.derivable(&by_variants(data)));
+    let members: Vec<_> = variants.iter().map(|variant| quote!(#variant)).collect();
+    let traits = derivation.traits(&quote!(__rt::Impure), false, &members);
+    let derivable = derivation.derivable(&by_variants(item, data));
     let (visibility, staged, generics, allow) =
         (&item.vis, &derivation.staged, &item.generics, allow_lints());
     let (definitions, flatten) =

@@ -6,7 +6,7 @@ use syn::DeriveInput;
 
 use crate::generics::{arguments, sample};
 use crate::probe::has_inherent;
-use crate::surroundings::{Function, functions_of};
+use crate::surroundings::{OutlinedFunction, functions_of};
 
 /// The methods of Rust's traits that a staged type has with no attribute. A marked `impl` tests for its own.
 const DERIVED_METHODS: &str =
@@ -18,7 +18,7 @@ const DERIVED_METHODS: &str =
 pub fn tests(item: &DeriveInput) -> [TokenStream; 2] {
     let (name, generics) = (&item.ident, &item.generics);
     let own: Vec<_> = functions_of(name).into_iter().filter(|it| it.is_inherent && !it.is_marked).collect();
-    let is_listed = |is_meant: &dyn Fn(&Function) -> bool| {
+    let is_listed = |is_meant: &dyn Fn(&OutlinedFunction) -> bool| {
         let names = own.iter().filter(|it| is_meant(it)).map(|it| &it.name);
         quote!(false #(|| method == #names)*)
     };
@@ -32,7 +32,8 @@ pub fn tests(item: &DeriveInput) -> [TokenStream; 2] {
         [quote!(f64), quote!(f32)].iter().filter_map(|float| sample(&ty, generics, float)).collect();
     let is_found =
         (!samples.is_empty()).then(|| has_inherent(&samples, &probed, &quote!(method))).into_iter();
+    let has_types = generics.type_params().next().is_some();
     let is_written = is_listed(&|it| it.is_generic || !generics.params.is_empty());
-    [quote!(#is_written #(|| #is_found)*), is_listed(&|it| it.is_for_numbers)]
+    [quote!(#is_written #(|| #is_found)*), is_listed(&|it| it.is_for_numbers && has_types)]
         .map(|test| quote!(fn is_hidden(method: &str) -> bool { #test }))
 }

@@ -7,6 +7,7 @@ mod plain_enum;
 mod purity;
 mod record;
 mod slices;
+mod standard;
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};

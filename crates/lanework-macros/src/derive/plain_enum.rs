@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{DataEnum, DeriveInput, Error};
 
+use super::standard::Derives;
 use crate::names::staged_name;
 use crate::tokens::allow_lints;
 
@@ -31,10 +32,9 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
     };
     let equality = relations(quote!(PartialEq), &["eq", "ne"]);
     let order = relations(quote!(PartialOrd), &["lt", "le", "gt", "ge"]);
-    let ([is_hidden, _], extremes) =
-        (super::hiding::tests(item), super::common::extremes(name, &quote!(#name)));
-    let (written, clone_from) =
-        (super::common::written_impls(item), super::common::clone_from(&quote!(#name)));
+    let (derives, [is_hidden, _]) = (Derives::of(item), super::hiding::tests(item));
+    let (extremes, clone_from) = (derives.extremes(&quote!(#name)), derives.clone_from(item, &quote!(#name)));
+    let [_, written] = derives.stageable_items();
     Ok(quote! {
         #[doc(hidden)]
         #[derive(Copy, Debug)]
@@ -101,7 +101,7 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
             impl ::core::clone::Clone for #staged {
                 #[track_caller]
                 fn clone(&self) -> Self {
-                    let cloning = __rt::CloneOf::<#name>(::core::marker::PhantomData).cloning();
+                    let cloning = __rt::WrittenFor::<#name>(::core::marker::PhantomData).cloning();
                     cloning.map_or(*self, |clone| Self(self.0.mapped(clone)))
                 }
 
@@ -116,7 +116,7 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
             impl ::core::cmp::PartialOrd for #staged where for<'any> #name: ::core::cmp::PartialOrd {
                 #[track_caller]
                 fn partial_cmp(&self, other: &Self) -> ::core::option::Option<::core::cmp::Ordering> {
-                    self.0.ordering(other.0)
+                    self.0.ordering(other.0, ::core::cmp::PartialOrd::partial_cmp)
                 }
 
                 #order
@@ -127,7 +127,8 @@ pub fn expand(item: &DeriveInput, data: &DataEnum) -> syn::Result<TokenStream> {
             impl ::core::cmp::Ord for #staged where for<'any> #name: ::core::cmp::Ord {
                 #[track_caller]
                 fn cmp(&self, other: &Self) -> ::core::cmp::Ordering {
-                    self.0.ordering(other.0).unwrap_or(::core::cmp::Ordering::Equal)
+                    let order = |a: &#name, b: &#name| ::core::option::Option::Some(::core::cmp::Ord::cmp(a, b));
+                    self.0.ordering(other.0, order).unwrap_or(::core::cmp::Ordering::Equal)
                 }
 
                 #extremes

@@ -4,8 +4,9 @@ use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{DeriveInput, Fields};
 
-use super::common::{Derivation, by_fields};
+use super::common::Derivation;
 use super::slices;
+use super::standard::by_fields;
 use crate::surroundings::lacks_copy;
 use crate::tokens::allow_lints;
 use crate::types::Types;
@@ -23,18 +24,18 @@ pub fn expand(item: &DeriveInput, fields: &Fields) -> syn::Result<TokenStream> {
         Fields::Named(_) => quote!(#visibility struct #staged #generics #where_clause #staged_fields),
         _ => quote!(#visibility struct #staged #generics #staged_fields #where_clause;),
     };
+    let members: Vec<_> = fields.members().map(ToTokens::into_token_stream).collect();
     let (plain_items, derivable, buffers) = if derivation.borrows() {
         (quote!(::lanework::__borrowing_items!();), None, slices::as_argument(&derivation, fields))
     } else {
-        let members: Vec<_> = fields.members().map(ToTokens::into_token_stream).collect();
         (items(fields), Some(derivation.derivable(&by_fields(&members))), None)
     };
     let stageable = derivation.stageable(&plain_items, &items(&staged_fields));
     // Every staged value is `Copy`, so no other struct is its own twin.
     let traits = if lacks_copy(&item.ident) {
-        derivation.traits(&quote!(__rt::Impure), false)
+        derivation.traits(&quote!(__rt::Impure), false, &members)
     } else {
-        derivation.traits(&super::purity::of_fields(fields, &item.generics), fields.is_empty())
+        derivation.traits(&super::purity::of_fields(fields, &item.generics), fields.is_empty(), &members)
     };
     let allow = allow_lints();
     Ok(quote! {

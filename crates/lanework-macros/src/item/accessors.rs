@@ -1,4 +1,4 @@
-//! A method that gives a `&mut` to a part of `self`. Staged code asks it for a [selector](crate::choices), and then
+//! A method that gives a `&mut` to `self` or a part of it. Staged code asks it for a [selector](crate::choices), and then
 //! indexes by that.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -11,7 +11,7 @@ use super::protocols::Protocol;
 use crate::choices::{Choice, for_results};
 use crate::names::selecting_name;
 use crate::signatures::result_of;
-use crate::tokens::cfg_attributes;
+use crate::tokens::{cfg_attributes, same};
 use crate::types::peel;
 
 /// If `function` is such a method: the one that selects, and the items that index.
@@ -21,7 +21,13 @@ pub fn split(function: &ImplItemFn, block: &ItemImpl) -> syn::Result<Option<(Imp
     let Type::Reference(syn::TypeReference { mutability: Some(_), elem: part, .. }) = peel(&result) else {
         return Ok(None);
     };
-    let chosen = Choice::of(&function.block, for_results, &selector, &quote!([]));
+    let mut body = function.block.clone();
+    for_results(&mut body, &|result| {
+        if same(result, &quote!(self)) {
+            *result = parse_quote!(&mut *#result);
+        }
+    });
+    let chosen = Choice::of(&body, for_results, &selector, &quote!([]));
     let Some((choice, body)) = chosen.filter(|(choice, _)| choice.roots.iter().all(|root| root == "self"))
     else {
         return Ok(None);

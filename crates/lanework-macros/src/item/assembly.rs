@@ -12,12 +12,12 @@ use crate::types::peel;
 /// The oldest GPU that Lanework supports.
 const OLDEST_ARCHITECTURE: u32 = 75;
 
-pub struct InlinePtx {
+pub struct PtxAttribute {
     text: LitStr,
     architecture: u32,
 }
 
-impl InlinePtx {
+impl PtxAttribute {
     /// Whether these arguments of `#[device]` are for this module.
     pub fn is_asked_by(attributes: &TokenStream) -> bool {
         attributes.clone().into_iter().next().is_some_and(|first| matches!(&*first.to_string(), "ptx" | "sm"))

@@ -16,7 +16,7 @@ pub type Callee<'a> = &'a dyn Fn(&[TokenStream]) -> TokenStream;
 
 /// The statements that carry one argument across.
 #[derive(Default)]
-struct Crossing {
+struct ArgumentCrossing {
     before: TokenStream,
     argument: TokenStream,
     after: Option<TokenStream>,
@@ -28,10 +28,15 @@ fn is_passed_as_is(twin: &Twin, ty: &Type) -> bool {
     any_ident(ty, &|ident| ident == "impl" || ident == "str" || ident == "NdSlice" || is_opaque(ident))
 }
 
-fn cross(twin: &Twin, parameter: &TwinParameter, given: &Ident, position: usize) -> syn::Result<Crossing> {
+fn cross(
+    twin: &Twin,
+    parameter: &TwinParameter,
+    given: &Ident,
+    position: usize,
+) -> syn::Result<ArgumentCrossing> {
     let (name, staged) = (format_ident!("{}_staged", parameter.name), &parameter.staged);
     let Type::Reference(reference) = peel(&parameter.written) else {
-        return Ok(Crossing {
+        return Ok(ArgumentCrossing {
             before: quote!(let mut #name: #staged = __callee.argument(#position, #given);),
             argument: quote!(#name),
             after: None,
@@ -57,7 +62,7 @@ fn cross(twin: &Twin, parameter: &TwinParameter, given: &Ident, position: usize)
         }
     };
     let mutability = reference.mutability;
-    Ok(Crossing { before, argument: quote!(&#mutability #name), after: mutability.map(|_| after) })
+    Ok(ArgumentCrossing { before, argument: quote!(&#mutability #name), after: mutability.map(|_| after) })
 }
 
 /// An expression that claims the pending call of a method of `owner`, if that is the twin's.
@@ -71,7 +76,7 @@ pub fn call(twin: &Twin, given: &[Ident], claim: &TokenStream, callee: Callee) -
     let (mut crossings, mut held, mut changed) = (Vec::new(), Vec::new(), Vec::new());
     for (position, (parameter, given)) in twin.parameters.iter().zip(given).enumerate() {
         if is_passed_as_is(twin, &parameter.written) {
-            crossings.push(Crossing { argument: quote!(#given), ..Crossing::default() });
+            crossings.push(ArgumentCrossing { argument: quote!(#given), ..ArgumentCrossing::default() });
             continue;
         }
         let crossing = cross(twin, parameter, given, position)?;

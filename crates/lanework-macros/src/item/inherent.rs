@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Error, ImplItem, ItemImpl, Type, Visibility};
 
-use super::self_type::{self, Derived};
+use super::self_type::{self, DerivedType};
 use super::twin::{Twin, TwinParameter};
 use super::{accessors, bridge, proxy};
 use crate::generics::{add_predicates, for_twin};
@@ -19,8 +19,8 @@ pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
 
 /// The block as the host has it, and the items that staged code needs beside it.
 pub fn with_twins(block: &ItemImpl) -> syn::Result<(ItemImpl, TokenStream)> {
-    let Some(Derived { own, staged, own_differs }) =
-        Derived::new(&block.self_ty, &Types::default().with(&block.generics))?
+    let Some(DerivedType { own, staged, own_differs }) =
+        DerivedType::new(&block.self_ty, &Types::default().with(&block.generics))?
     else {
         return Err(Error::new_spanned(
             &block.self_ty,

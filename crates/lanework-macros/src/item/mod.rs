@@ -16,6 +16,7 @@ mod trait_definition;
 mod trait_impl;
 mod twin;
 mod unbounded;
+mod unmarked_bounds;
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -24,7 +25,7 @@ use syn::{Error, ImplItem, Item, ItemFn};
 pub use kernel::kernel;
 pub use trait_impl::{TraitImpl, implement};
 
-use self::assembly::InlinePtx;
+use self::assembly::PtxAttribute;
 use self::twin::Twin;
 use crate::generics::type_params;
 use crate::surroundings::{Meaning, expect_derive, meaning, missing_imports};
@@ -32,11 +33,11 @@ use crate::tokens::allow_lints;
 use crate::types::{Types, type_name};
 
 pub fn device(attributes: TokenStream, item: &Item) -> syn::Result<TokenStream> {
-    if InlinePtx::is_asked_by(&attributes) {
+    if PtxAttribute::is_asked_by(&attributes) {
         let Item::Fn(function) = item else {
             return Err(Error::new_spanned(attributes, "inline PTX goes on a free function"));
         };
-        return free_function(function, None, Some(InlinePtx::parse(attributes)?));
+        return free_function(function, None, Some(PtxAttribute::parse(attributes)?));
     }
     let twin_of = twin_of(attributes)?;
     match item {
@@ -87,7 +88,7 @@ fn twin_of(attributes: TokenStream) -> syn::Result<Option<syn::ExprPath>> {
 fn free_function(
     function: &ItemFn,
     twin_of: Option<&syn::ExprPath>,
-    ptx: Option<InlinePtx>,
+    ptx: Option<PtxAttribute>,
 ) -> syn::Result<TokenStream> {
     let name = &function.sig.ident;
     let mut twin = Twin::new(&function.sig, &function.block, &Types::default(), name.to_string())?;
@@ -115,7 +116,7 @@ fn carrier(function: &ItemFn, twin: &Twin, items: TokenStream) -> syn::Result<To
     let doc = format!("What runs [`{name}()`] on a device.");
     let definition = twin.define(visibility, &quote::format_ident!("__staged"));
     let comparison = identity::comparison(twin, visibility)?;
-    Ok(quote! {
+    let items = quote! {
         #[doc = #doc]
         #allow
         #visibility enum #name {}
@@ -126,7 +127,8 @@ fn carrier(function: &ItemFn, twin: &Twin, items: TokenStream) -> syn::Result<To
             #comparison
             #items
         }
-    })
+    };
+    unmarked_bounds::explained(&function.sig, items)
 }
 
 /// The error, in a form that keeps the item's users from reporting more.

@@ -1,13 +1,12 @@
 //! Rust's traits whose signatures cannot hold staged values. Staged code reaches each through a trait of its own.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote};
-use syn::visit::{self, Visit};
+use quote::{format_ident, quote};
 use syn::{Expr, ImplItem, ImplItemFn, ItemImpl, Path, Type, parse_quote};
 
 use super::inherent::{referent, with_twins};
-use super::self_type::{self, Derived, associated_types, spell_out};
-use super::shadowing::Subject;
+use super::self_type::{self, DerivedType, associated_types, spell_out};
+use super::shadowing::ImplSubject;
 use super::twin::Twin;
 use crate::choices::for_results;
 use crate::generics::{self, for_twin, without_lifetimes};
@@ -19,7 +18,7 @@ use crate::types::{Types, has_lifetime, peel, type_name};
 /// The methods that a staged iterator has, and a user's type may have too.
 const OF_ITERATORS: &str = "all any chain cloned copied count cycle enumerate filter filter_map find find_map flat_map \
     flatten fold for_each inspect is_sorted last len map map_while max max_by max_by_key min min_by min_by_key next \
-    next_back next_if nth peek peekable position product reduce rev rfind rfold rposition scan search skip skip_while \
+    next_back next_if next_if_eq nth peek peekable position product reduce rev rfind rfold rposition scan search skip skip_while \
     step_by sum take take_while try_fold try_for_each zip";
 
 /// The `impl` of one of those traits for a type that has the derive.
@@ -39,7 +38,7 @@ impl<'a> Protocol<'a> {
             ImplItem::Fn(function) if function.sig.ident == name => Some(function),
             _ => None,
         });
-        let (Some(function), Some(derived)) = (function, Derived::new(&block.self_ty, &types)?) else {
+        let (Some(function), Some(derived)) = (function, DerivedType::new(&block.self_ty, &types)?) else {
             return Ok(None);
         };
         let may_be_pure =
@@ -89,7 +88,7 @@ impl<'a> Protocol<'a> {
 
     pub fn iterator(&self) -> syn::Result<TokenStream> {
         let (twin, item) = (self_type::twin(self.function, self.block)?, self.associated()?);
-        let subject = Subject::of(self.block, &self.types)?;
+        let subject = ImplSubject::of(self.block, &self.types)?;
         // rustc cannot be asked about a generic method, which the derive knows of.
         let own = type_name(&self.block.self_ty).map(functions_of).unwrap_or_default();
         let is_probed =
@@ -130,7 +129,7 @@ impl<'a> Protocol<'a> {
     pub fn try_from(&self) -> syn::Result<TokenStream> {
         let (twin, error, source) =
             (self_type::twin(self.function, self.block)?, self.associated()?, self.operand()?);
-        let is_hidden = Subject::of(self.block, &self.types)?.hides_written(&twin.signature, true);
+        let is_hidden = ImplSubject::of(self.block, &self.types)?.hides_written(&twin.signature, true);
         Ok(self.implement(
             &twin,
             |subject| quote!(__rt::TryConvert<#subject> for #source),
@@ -182,6 +181,13 @@ impl<'a> Protocol<'a> {
     }
 
     pub fn index(&self) -> syn::Result<Option<TokenStream>> {
+        if let Some(index) = parameter_types(&self.function.sig).last().and_then(type_name)
+            && self.types.is_param(index)
+            && associated_types(self.block).any(|(_, output)| any_ident(output, &|word| word == index))
+        {
+            let message = "in device code the type of an element cannot depend on that of its index; write `Index<usize>`";
+            return Err(syn::Error::new(index.span(), message));
+        }
         let mut function = self.function.clone();
         for_results(&mut function.block, &|result| *result = place_behind(result));
         function.sig.output =
@@ -205,12 +211,6 @@ impl<'a> Protocol<'a> {
 
     pub fn index_mut(&self) -> syn::Result<Option<TokenStream>> {
         let (mut function, index) = (self.function.clone(), self.operand()?);
-        // It runs for each write through its reference, so it must have no effect that adds up.
-        if let Some(update) = compound_assignment(&function.block) {
-            let message =
-                "in device code `index_mut` can only name a place; do this in a method that gives the `&mut`";
-            return Err(syn::Error::new_spanned(update, message));
-        }
         let (value, owner) = (format_ident!("__element"), self.staged(&self.block.self_ty)?);
         for_results(&mut function.block, &|result| {
             let place = place_behind(result);
@@ -258,30 +258,6 @@ impl<'a> Protocol<'a> {
             },
         )))
     }
-}
-
-/// A `+=` or its like that changes a part of `self`.
-fn compound_assignment(body: &syn::Block) -> Option<&Expr> {
-    struct Search<'a>(Option<&'a Expr>);
-
-    impl<'a> Visit<'a> for Search<'a> {
-        fn visit_expr(&mut self, expression: &'a Expr) {
-            if let Expr::Binary(syn::ExprBinary { left, op, .. }) = expression
-                && quote!(#op)
-                    .to_string()
-                    .strip_suffix('=')
-                    .is_some_and(|it| !["=", "!", "<", ">", "|", "&"].contains(&it))
-                && left.to_token_stream().to_string().trim_start_matches(['*', '(', ' ']).starts_with("self")
-            {
-                self.0 = Some(expression);
-            }
-            visit::visit_expr(self, expression);
-        }
-    }
-
-    let mut search = Search(None);
-    search.visit_block(body);
-    search.0
 }
 
 /// The place that a reference points to.

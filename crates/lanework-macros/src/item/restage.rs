@@ -9,7 +9,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{FnArg, GenericArgument, ItemImpl, ItemTrait, Path, ReturnType, Signature, Type, parse_quote};
 
 use super::inherent::referent;
-use super::self_type::{Derived, associated_types, spell_out};
+use super::self_type::{DerivedType, associated_types, spell_out};
 use crate::generics::{substitute, type_params};
 use crate::signatures::{parameter_types, result_of};
 use crate::tokens::any_ident;
@@ -59,7 +59,7 @@ pub fn variants(
         staged.push((spelling(ty), if needs_counterpart { counterpart(ty, quote!(Type)) } else { image }));
     }
     for &subject in &header {
-        let Some(derived) = Derived::new(subject, types)? else { continue };
+        let Some(derived) = DerivedType::new(subject, types)? else { continue };
         let naming =
             |ty: Type| Restage([(spelling(subject), ty)].into_iter().chain(staged.clone()).collect());
         let is_bare = matches!(peel(subject), Type::Path(it) if type_arguments(&it.path).next().is_none());
@@ -96,14 +96,14 @@ fn for_children(ty: &mut Type, visit: impl FnMut(&mut Type)) {
 }
 
 /// A method of an `impl`, beside its declaration in a `#[device]` trait.
-pub struct Declared<'a> {
+pub struct DeclaredMethod<'a> {
     pub block: &'a ItemImpl,
     pub definition: &'a ItemTrait,
     pub declared: &'a Signature,
     pub written: &'a Signature,
 }
 
-impl Declared<'_> {
+impl DeclaredMethod<'_> {
     fn is_own(&self, name: &Ident) -> bool {
         name == "Self" || type_params(&self.definition.generics).contains(name)
     }

@@ -73,7 +73,7 @@ pub fn twin(function: &ImplItemFn, block: &ItemImpl) -> syn::Result<Twin> {
 }
 
 /// A struct or enum that has the derive, with its arguments staged.
-pub struct Derived {
+pub struct DerivedType {
     /// Its own path, which is its staged type if it is made of its parameters alone.
     pub own: Path,
     /// The path of the struct that the derive made.
@@ -82,7 +82,7 @@ pub struct Derived {
     pub own_differs: bool,
 }
 
-impl Derived {
+impl DerivedType {
     /// `None` for a type of Rust or of another crate.
     pub fn new(ty: &Type, types: &Types) -> syn::Result<Option<Self>> {
         let (Type::Path(path), Some(name)) = (peel(ty), type_name(ty)) else { return Ok(None) };

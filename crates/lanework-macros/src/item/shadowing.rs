@@ -7,7 +7,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::{ItemImpl, Signature};
 
-use super::self_type::Derived;
+use super::self_type::DerivedType;
 use crate::generics::{self, sample};
 use crate::probe;
 use crate::signatures::{parameter_types, result_of};
@@ -15,7 +15,7 @@ use crate::tokens::any_ident;
 use crate::types::{Types, is_primitive, type_name, with_static_lifetimes};
 
 /// The type of a trait's `impl`, as far as its own functions can be looked up.
-pub enum Subject {
+pub enum ImplSubject {
     /// A struct or an enum of the user's, in both precisions.
     Derived([TokenStream; 2]),
     /// A number, or the two floats that a blanket `impl` may be for.
@@ -26,12 +26,12 @@ pub enum Subject {
     Foreign,
 }
 
-impl Subject {
+impl ImplSubject {
     pub fn of(block: &ItemImpl, types: &Types) -> syn::Result<Self> {
         let (ty, floats) = (&*block.self_ty, [quote!(f64), quote!(f32)]);
         let lasting = with_static_lifetimes(ty.clone());
         let samples = floats.clone().map(|float| sample(&lasting, &block.generics, &float));
-        Ok(match (Derived::new(ty, types)?, samples) {
+        Ok(match (DerivedType::new(ty, types)?, samples) {
             (Some(_), [Some(double), Some(single)]) => Self::Derived([double, single]),
             (Some(_), _) => Self::Bounded(quote!(#ty)),
             _ if type_name(ty).is_some_and(is_primitive) => Self::Numbers([quote!(#ty), quote!(#ty)]),

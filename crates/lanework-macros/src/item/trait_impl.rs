@@ -1,7 +1,7 @@
 //! `#[device] impl Trait for Type { .. }`: each method gets a twin, and the trait is implemented for the staged type too.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::parse::{Parse, ParseStream};
 use syn::visit_mut::VisitMut;
 use syn::{
@@ -12,9 +12,9 @@ use syn::{
 use super::bridge;
 use super::inherent::referent;
 use super::protocols::Protocol;
-use super::restage::{Declared, Restage, variants};
-use super::self_type::{self, Derived, associated_types, spell_out};
-use super::shadowing::{self, Subject};
+use super::restage::{DeclaredMethod, Restage, variants};
+use super::self_type::{self, DerivedType, associated_types, spell_out};
+use super::shadowing::{self, ImplSubject};
 use super::trait_definition::{self, local_alias};
 use super::twin::Twin;
 use super::unbounded::Helper;
@@ -24,7 +24,7 @@ use crate::names::{constant_reader, sibling_name, twin_name};
 use crate::signatures::{self, parameter_types, result_of};
 use crate::surroundings::has_plain_operands;
 use crate::tokens::{allow_lints, any_ident, cfg_attributes, without_arguments};
-use crate::types::{Types, has_lifetime, is_number, peel, type_arguments, type_name};
+use crate::types::{Types, has_lifetime, is_matrix_or_complex, is_number, peel, type_arguments, type_name};
 
 /// Traits whose methods only name a part of the value, which needs no staging.
 const PROJECTIONS: [&str; 4] = ["Index", "IndexMut", "Deref", "DerefMut"];
@@ -79,10 +79,10 @@ impl Parse for TraitImpl {
 }
 
 /// A function of the block.
-struct Method<'a> {
+struct ImplMethod<'a> {
     written: &'a ImplItemFn,
     twin: Twin,
-    declared: Option<Declared<'a>>,
+    declared: Option<DeclaredMethod<'a>>,
     is_routed: bool,
 }
 
@@ -91,8 +91,8 @@ struct Writer<'a> {
     definition: Option<&'a ItemTrait>,
     trait_path: Path,
     types: Types,
-    subject: Subject,
-    methods: Vec<Method<'a>>,
+    subject: ImplSubject,
+    methods: Vec<ImplMethod<'a>>,
 }
 
 pub fn implement(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Result<TokenStream> {
@@ -111,10 +111,7 @@ pub fn implement(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Resul
             "device code cannot call this trait; remove `#[device]` from its `impl`",
         ));
     }
-    if is_one_of(&FOLDS) && !of_itself {
-        // Staged code sums references by the `impl` for values.
-        return Ok(quote!(#block));
-    }
+    expect_stageable_supertraits(block, definition)?;
     let protocol =
         |name, function| if is_one_of(&[name]) { Protocol::new(block, function) } else { Ok(None) };
     let mut indexing = None;
@@ -132,8 +129,9 @@ pub fn implement(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Resul
         .items
         .iter()
         .filter_map(|item| if let ImplItem::Fn(function) = item { Some(function) } else { None });
-    let methods = functions.filter(|_| !projects).map(|function| Method::new(function, block, definition));
-    let (subject, methods) = (Subject::of(block, &types)?, methods.collect::<syn::Result<_>>()?);
+    let methods =
+        functions.filter(|_| !projects).map(|function| ImplMethod::new(function, block, definition));
+    let (subject, methods) = (ImplSubject::of(block, &types)?, methods.collect::<syn::Result<_>>()?);
     let writer = Writer { block, definition, trait_path, types, subject, methods };
 
     let twins = writer
@@ -157,6 +155,26 @@ pub fn implement(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Resul
     )
 }
 
+/// Refuses an `impl` whose trait asks an operator with a plain number of another crate's type: nobody may give that
+/// to the staged type.
+fn expect_stageable_supertraits(block: &ItemImpl, definition: Option<&ItemTrait>) -> syn::Result<()> {
+    let takes_number = |bound: &&syn::TypeParamBound| {
+        matches!(bound, syn::TypeParamBound::Trait(it)
+            if type_arguments(&it.path).any(|operand| type_name(operand).is_some_and(is_number)))
+    };
+    match definition.and_then(|definition| definition.supertraits.iter().find(takes_number)) {
+        Some(bound) if type_name(&block.self_ty).is_some_and(is_matrix_or_complex) => {
+            let message = format!(
+                "in device code a matrix or a `Complex` cannot meet the supertrait `{}`; put that bound on the type \
+                 parameters of the functions, or wrap this type in a struct",
+                quote!(#bound).to_string().replace(' ', "").replace(',', ", ").replace('=', " = ")
+            );
+            Err(Error::new_spanned(&block.self_ty, message))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Makes a result such as `&0.0` a reference to a staged number.
 fn stage_literal(result: &mut Expr) {
     if let Expr::Reference(syn::ExprReference { expr: number, .. }) = result
@@ -166,7 +184,7 @@ fn stage_literal(result: &mut Expr) {
     }
 }
 
-impl<'a> Method<'a> {
+impl<'a> ImplMethod<'a> {
     fn new(
         written: &'a ImplItemFn,
         block: &'a ItemImpl,
@@ -192,7 +210,7 @@ impl<'a> Method<'a> {
         Ok(Self {
             written,
             twin: self_type::twin(written, block)?,
-            declared: found.map(|(definition, it)| Declared {
+            declared: found.map(|(definition, it)| DeclaredMethod {
                 block,
                 definition,
                 declared: &it.sig,
@@ -216,14 +234,14 @@ impl<'a> Method<'a> {
 }
 
 impl Writer<'_> {
-    fn call_twin(&self, method: &Method, arguments: &[TokenStream]) -> TokenStream {
+    fn call_twin(&self, method: &ImplMethod, arguments: &[TokenStream]) -> TokenStream {
         let generics = generics::merged(&self.block.generics, &method.twin.signature.generics);
         let (name, turbofish) = (method.name(), generics::arguments(&generics, &[], generics::staged));
         quote!(#name::<#turbofish>(#(#arguments),*))
     }
 
     /// An expression that claims the pending call, unless a function of the type's own would get it on the host.
-    fn claim(&self, method: &Method, owner: &TokenStream) -> TokenStream {
+    fn claim(&self, method: &ImplMethod, owner: &TokenStream) -> TokenStream {
         let (claim, is_blanket) =
             (bridge::claim(&method.twin, owner), shadowing::is_blanket(self.block, &self.types));
         let is_shadowed = self.subject.hides_written(&method.twin.signature, method.is_routed);
@@ -231,10 +249,36 @@ impl Writer<'_> {
         quote!(#claim.#guard(#is_shadowed).unless_unseen(#is_blanket))
     }
 
+    /// The same for a derivable trait, whose `impl` may be asked which methods it has.
+    fn surveyed_claim(&self, method: &ImplMethod) -> TokenStream {
+        let claim = bridge::claim(&method.twin, &quote!(Self));
+        let names =
+            self.methods.iter().map(|it| it.configured(&it.written.sig.ident.to_string().to_token_stream()));
+        quote!({
+            let callee = #claim.unless_shadowed(false);
+            if callee.answers_survey(&[#(#names),*]) {
+                return __rt::blank();
+            }
+            callee
+        })
+    }
+
+    fn is_fold(&self) -> bool {
+        self.definition.is_none()
+            && self.trait_path.segments.last().is_some_and(|last| FOLDS.iter().any(|name| last.ident == name))
+    }
+
+    /// The call of the twin of a `sum` or a `product`.
+    fn call_fold(&self, method: &ImplMethod, given: &[Ident]) -> TokenStream {
+        let call = self
+            .call_twin(method, &[quote!(::lanework::__private::iter::of_terms::<Self, _, _>(#(#given)*))]);
+        quote!(::lanework::__private::same_type(#call))
+    }
+
     /// The signature and the body with which an `impl` of `trait_path` for `owner` overrides a routed method's twin.
     fn routed(
         &self,
-        method: &Method,
+        method: &ImplMethod,
         trait_path: &Path,
         owner: &TokenStream,
     ) -> syn::Result<Option<(Signature, TokenStream)>> {
@@ -298,7 +342,7 @@ impl Writer<'_> {
     fn as_written(&self, is_always_called: bool) -> syn::Result<(ItemImpl, Option<TokenStream>)> {
         let (block, allow) = (self.block, allow_lints());
         let (mut original, self_ty) = (block.clone(), &block.self_ty);
-        let may_be_own_twin = Derived::new(self_ty, &self.types)?.is_some() && !has_lifetime(self_ty)
+        let may_be_own_twin = DerivedType::new(self_ty, &self.types)?.is_some() && !has_lifetime(self_ty)
             || matches!(peel(self_ty), Type::Array(_) | Type::Tuple(_));
         let is_bounded = are_bounded(&block.generics);
         let mut own_types = type_arguments(&self.trait_path).chain(associated_types(block).map(|(_, ty)| ty));
@@ -322,6 +366,8 @@ impl Writer<'_> {
             // rustc has found this function as it does on the host, unless the `impl` is for any type.
             let claim = &if shadowing::is_blanket(block, &self.types) {
                 self.claim(method, &owner)
+            } else if is_always_called {
+                self.surveyed_claim(method)
             } else {
                 let claim = bridge::claim(twin, &owner);
                 quote!(#claim.unless_shadowed(false))
@@ -332,6 +378,13 @@ impl Writer<'_> {
                     helper.add_prologue(function, (twin, &conditions), |given| {
                         bridge::call(twin, given, claim, &callee)
                     })?;
+                }
+                _ if self.is_fold() && is_bounded && self.types.is_generic(self_ty) => {
+                    let (given, _) = bridge::name_parameters(&mut function.sig.clone());
+                    let is_staged =
+                        quote!(::lanework::__private::iter::are_staged_terms::<Self, _>(#(&#given)*));
+                    let call = |given: &[Ident]| Ok(self.call_fold(method, given));
+                    bridge::return_early(&mut function.sig, &mut function.block, &is_staged, call)?;
                 }
                 _ => {
                     let outer = Some(bridge::Outer { generics: &block.generics, claim, is_always_called });
@@ -449,21 +502,15 @@ impl Writer<'_> {
     }
 
     /// Makes a function of the staged `impl` call its twin.
-    fn hand_over(&self, function: &mut ImplItemFn, method: &Method) -> syn::Result<()> {
+    fn hand_over(&self, function: &mut ImplItemFn, method: &ImplMethod) -> syn::Result<()> {
         let (given, _) = bridge::name_parameters(&mut function.sig);
         let (twin, name) = (&method.twin, function.sig.ident.to_string());
         let call = if bridge::can_cross(twin)? && are_bounded(&twin.signature.generics) {
             bridge::call(twin, &given, &self.claim(method, &quote!(Self)), &|arguments| {
                 self.call_twin(method, arguments)
             })?
-        } else if self
-            .trait_path
-            .segments
-            .last()
-            .is_some_and(|last| FOLDS.iter().any(|name| last.ident == name))
-        {
-            let call = self.call_twin(method, &[quote!(::lanework::__private::iter::of_terms(#(#given)*).map(::lanework::__private::same_type))]);
-            quote!(use ::lanework::__private::methods::*; ::lanework::__private::same_type(#call))
+        } else if self.is_fold() {
+            self.call_fold(method, &given)
         } else if any_ident(&function.sig.output, &|word| word == "impl") {
             // Only the body as written has a type for the result.
             let (self_ty, trait_path, function) =
@@ -481,10 +528,9 @@ impl Writer<'_> {
     /// The twins of the functions without a receiver, where a call by the type's name finds them.
     fn siblings(&self) -> syn::Result<Option<TokenStream>> {
         let methods = self.methods.iter().filter(|method| !method.twin.has_receiver());
-        let sibling = |method: &Method| {
+        let sibling = |method: &ImplMethod| {
             let (twin, name) = (&method.twin, method.written.sig.ident.to_string());
-            let arguments: Vec<_> =
-                twin.parameters.iter().map(|it| quote::ToTokens::to_token_stream(&it.name)).collect();
+            let arguments: Vec<_> = twin.parameters.iter().map(|it| it.name.to_token_stream()).collect();
             let (is_shadowed, call) =
                 (self.subject.hides_written(&twin.signature, false), self.call_twin(method, &arguments));
             let body = quote!(if #is_shadowed { ::lanework::__private::refuse_shadowed(#name) } #call);
@@ -498,7 +544,8 @@ impl Writer<'_> {
         let siblings: Vec<_> =
             methods.filter(|_| type_arguments(&self.trait_path).next().is_none()).map(sibling).collect();
         let (generics, allow) = (for_twin(&self.block.generics), allow_lints());
-        let (where_clause, owner) = (&generics.where_clause, Derived::new(&self.block.self_ty, &self.types)?);
+        let (where_clause, owner) =
+            (&generics.where_clause, DerivedType::new(&self.block.self_ty, &self.types)?);
         let owner = owner.filter(|_| !siblings.is_empty()).map(|derived| derived.own);
         Ok(owner.map(|own| quote!(#allow impl #generics #own #where_clause { #(#siblings)* })))
     }

@@ -49,7 +49,7 @@ const ITERATOR_SOURCES: [&str; 8] =
     ["empty", "once", "repeat", "repeat_n", "repeat_with", "from_fn", "successors", "zip"];
 
 /// The functions that other crates' types may offer.
-const CONSTRUCTORS: [&str; 22] = [
+pub const CONSTRUCTORS: [&str; 22] = [
     "new",
     "origin",
     "from_iterator",

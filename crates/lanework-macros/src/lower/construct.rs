@@ -8,7 +8,7 @@ use syn::{Expr, ExprCall, ExprLit, ExprPath, ExprStruct, Lit, Member, Path};
 use super::syntax::peel;
 use super::{Lowered, Lowerer};
 use crate::names::variant_methods;
-use crate::surroundings::expect_derive;
+use crate::surroundings::{Meaning, expect_derive, meaning};
 use crate::tokens::is_capitalised;
 use crate::types::{is_known_as, is_primitive};
 
@@ -105,6 +105,8 @@ impl Lowerer {
         let name = names.next_back().expect("a path has a name");
         // `R::PI()` is a function, and so is any in capitals that has no arguments.
         let is_function = path.qself.is_some()
+            || is_capitalised(name)
+                && matches!(meaning(name), Some(Meaning::PlainFunction | Meaning::MarkedFunction))
             || names.any(|owner| self.types.is_param(owner) || is_primitive(owner))
             || call.args.is_empty() && matches!(named(&path.path), Named::Variant(_));
         if !is_capitalised(name) || is_function {

@@ -93,15 +93,15 @@ impl Fallbacks {
             // The bound gives a closure's parameters their types.
             let position = quote!(::lanework::Val<usize>);
             quote! {
-                fn #twin<F: Fn(#position, #position) -> T, T>(element: F) -> __rt::Wanted<Self, { __rt::name("from_fn") }, (F,)> {
-                    __rt::Wanted((element,), ::core::marker::PhantomData)
+                fn #twin<F: Fn(#position, #position) -> T, T>(element: F) -> __rt::WantedCall<Self, { __rt::name("from_fn") }, (F,)> {
+                    __rt::WantedCall((element,), ::core::marker::PhantomData)
                 }
             }
         } else if on_offer {
             let name = twin.to_string().trim_start_matches("__staged_").to_owned();
             quote! {
-                fn #twin<#(#types),*>(#(#names: #types),*) -> __rt::Wanted<Self, { __rt::name(#name) }, (#(#types,)*)> {
-                    __rt::Wanted((#(#names,)*), ::core::marker::PhantomData)
+                fn #twin<#(#types),*>(#(#names: #types),*) -> __rt::WantedCall<Self, { __rt::name(#name) }, (#(#types,)*)> {
+                    __rt::WantedCall((#(#names,)*), ::core::marker::PhantomData)
                 }
             }
         } else {

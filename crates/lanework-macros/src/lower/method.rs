@@ -78,67 +78,36 @@ const READ_ONLY: [(&str, usize); 30] = [
 ];
 
 /// Methods of slices. An array that they are called on stays where it lies.
-const OF_SLICES: [&str; 37] = [
-    "is_sorted_by",
-    "is_sorted_by_key",
-    "rchunks",
-    "copy_within",
-    "swap_with_slice",
-    "starts_with",
-    "ends_with",
-    "len",
-    "is_empty",
-    "as_slice",
-    "iter",
-    "get",
-    "first",
-    "last",
-    "split_at",
-    "split_first",
-    "split_last",
-    "windows",
-    "chunks",
-    "chunks_exact",
-    "contains",
-    "is_sorted",
-    "binary_search",
-    "binary_search_by",
-    "binary_search_by_key",
-    "partition_point",
-    "swap",
-    "fill",
-    "fill_with",
-    "copy_from_slice",
-    "clone_from_slice",
-    "reverse",
-    "rotate_left",
-    "rotate_right",
-    "sort",
-    "sort_by",
-    "sort_by_key",
-];
+const OF_SLICES: &str = "len is_empty as_slice iter get first last first_chunk last_chunk split_at split_at_checked \
+    split_first split_last windows chunks chunks_exact rchunks contains starts_with ends_with strip_prefix strip_suffix \
+    is_sorted is_sorted_by is_sorted_by_key binary_search binary_search_by binary_search_by_key partition_point swap \
+    swap_with_slice fill fill_with copy_within copy_from_slice clone_from_slice reverse rotate_left rotate_right sort \
+    sort_by sort_by_key";
 
 /// The first words of the methods of slices, options and matrices that take `&mut self`.
 const CHANGING: &str = "swap fill copy_from copy_within clone_from sort take replace";
 
-/// Methods of iterators that device code lacks.
-const OF_HOST_ITERATORS: [&str; 9] =
-    ["unzip", "partition", "by_ref", "fuse", "nth_back", "size_hint", "is_sorted_by", "cmp", "partial_cmp"];
+/// Methods of iterators that device code lacks, and that other types have too.
+const OF_HOST_ITERATORS: &str =
+    "unzip by_ref is_sorted_by is_sorted_by_key cmp partial_cmp lt le gt ge as_slice";
+
+/// Those that only iterators have.
+const ONLY_OF_HOST_ITERATORS: &str =
+    "partition fuse nth_back size_hint peek_mut next_if_map try_rfold remainder into_remainder";
 
 /// Methods of iterators that device code has only at the end of a chain.
 const OF_TEMPORARIES: [&str; 5] = ["rposition", "rfind", "next_back", "try_fold", "try_for_each"];
 
 /// Methods of slices that device code lacks, and that an array of symbolic numbers would otherwise get from Rust.
-const OF_HOST_SLICES: [&str; 8] = [
-    "as_flattened",
-    "as_flattened_mut",
-    "as_chunks",
-    "as_chunks_mut",
-    "chunk_by",
-    "split_first_mut",
-    "split_last_mut",
-    "get_disjoint_mut",
-];
+const OF_HOST_SLICES: &str = "as_flattened as_flattened_mut as_chunks as_chunks_mut as_rchunks as_rchunks_mut as_array \
+    as_mut_array array_windows chunk_by chunk_by_mut each_mut first_chunk_mut last_chunk_mut split_first_chunk \
+    split_first_chunk_mut split_last_chunk split_last_chunk_mut split_first_mut split_last_mut split_at_mut_checked \
+    split_mut split_inclusive split_inclusive_mut split_off split_off_first split_off_last rchunks_exact rchunks_mut \
+    rchunks_exact_mut get_disjoint_mut sort_by_cached_key trim_ascii trim_ascii_start trim_ascii_end";
+
+fn is_in(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|it| it == name)
+}
 
 /// Methods whose last argument is a function, each with the number of that function's parameters.
 const TAKING_FUNCTIONS: [(&[&str], usize); 2] = [
@@ -182,7 +151,7 @@ fn lends(name: &str) -> bool {
 }
 
 /// What makes the place of a receiver the one behind `&mut`, if a method of this name may take `&mut self`.
-fn mutable_step(method: &Ident) -> Option<TokenStream> {
+fn mutable_step(method: &Ident, Located { holder, .. }: &Located) -> Option<TokenStream> {
     let (name, own) = (method.to_string(), functions_named(method));
     let owners = Vec::from_iter(own.iter().filter(|it| it.takes_mutable).map(|it| &it.owner));
     let is_changing = lends(&name)
@@ -193,12 +162,12 @@ fn mutable_step(method: &Ident) -> Option<TokenStream> {
     // Integers and orderings have these too, and take a value.
     if own.is_empty() && ["reverse", "rotate_left", "rotate_right"].contains(&&*name) || name == "swap_bytes"
     {
-        return Some(quote!(mutably_in(&["[]"])));
+        return Some(quote!(mutably_in(#holder.to_read(), &["[]"])));
     }
     if is_changing && owners.len() == own.len() {
-        return Some(quote!(mutably()));
+        return Some(quote!(mutably(#holder.to_read())));
     }
-    (!owners.is_empty()).then(|| quote!(mutably_in(&[#(#owners),*])))
+    (!owners.is_empty()).then(|| quote!(mutably_in(#holder.to_read(), &[#(#owners),*])))
 }
 
 /// What to write in place of a method that device code lacks.
@@ -220,13 +189,15 @@ fn refusal(call: &ExprMethodCall) -> Option<String> {
         }
         "split_at_mut" => "in device code `split_at_mut` must be the right side of a `let (a, b)`".into(),
         "as_mut_slice" => "device code has no `as_mut_slice`; write `&mut x[..]`".into(),
-        "to_vec" | "to_string" | "into_boxed_slice" => {
+        "to_vec" | "to_string" | "into_boxed_slice" | "concat" => {
             format!("device code cannot use `{name}`: it has no heap; use an array")
         }
         "collect" => {
             "device code cannot `collect`: it has no heap; use `std::array::from_fn`, or a `for` loop".into()
         }
-        name if OF_HOST_ITERATORS.contains(&name) && is_sequence(&call.receiver) => {
+        name if is_in(OF_HOST_ITERATORS, name) && is_sequence(&call.receiver)
+            || is_in(ONLY_OF_HOST_ITERATORS, name) =>
+        {
             format!("an iterator in device code has no `{name}`; write a `for` loop")
         }
         name if OF_TEMPORARIES.contains(&name)
@@ -234,7 +205,7 @@ fn refusal(call: &ExprMethodCall) -> Option<String> {
         {
             format!("in device code `{name}` must end a chain of calls; clone the iterator")
         }
-        name if OF_HOST_SLICES.contains(&name)
+        name if is_in(OF_HOST_SLICES, name)
             || name.contains("split")
                 && matches!(call.args.last(), Some(Expr::Closure(_)))
                 && !name.contains('_') =>
@@ -360,7 +331,7 @@ impl Lowerer {
         } else {
             self.locate_referent(&call.receiver, &mut setup)?
         };
-        let receiver = match mutable_step(method) {
+        let receiver = match mutable_step(method, &receiver) {
             Some(step) => self.reindexed(receiver, &call.receiver, &step, &mut setup),
             None => receiver,
         };
@@ -453,8 +424,7 @@ impl Lowerer {
             _ => self.handed_over(&quote!(#route), 1, &call.args)?,
         };
         let question = self.route_of(&call.method);
-        let is_lent =
-            self.known_reference(&call.receiver) == Some(true) && CONSUMING.split(' ').any(|it| it == name);
+        let is_lent = self.known_reference(&call.receiver) == Some(true) && is_in(CONSUMING, &name);
         let unless_lent = is_lent.then(|| quote_spanned!(span=> .unless_lent(#name, |mut probe| #question)));
         // On the host, a trait of arrays comes before the methods of slices.
         let is_of_arrays = functions_named(&call.method).iter().any(|it| it.is_for_array);
@@ -481,8 +451,10 @@ impl Lowerer {
         };
 
         // A method that may change its receiver works on a copy, so that its arguments can read the original.
-        let may_change = receiver.writable && (for_effect || !READ_ONLY.contains(&(&name, call.args.len())));
-        let as_value = is_of_arrays || !OF_SLICES.contains(&&*name) && !name.contains("_unstable");
+        let is_read_only = READ_ONLY.contains(&(&name, call.args.len()))
+            && !functions_named(&call.method).iter().any(|it| it.takes_mutable && it.is_marked);
+        let may_change = receiver.writable && (for_effect || !is_read_only);
+        let as_value = is_of_arrays || !is_in(OF_SLICES, &name) && !name.contains("_unstable");
         let (holder, copy, result) = (&receiver.holder, self.fresh("copy", span), self.fresh("result", span));
         let (copied, put_back) = match (receiver.direct(), receiver.typed_place()) {
             (Some((value, false)), _) => return Ok(call_through(quote_spanned!(span=> __rt::keep(#value)))),

@@ -1,6 +1,6 @@
 //! Methods that give mutable references. Such a reference exists only in the macro, as the place that it names.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit::Visit;
@@ -14,7 +14,7 @@ use super::variables::VariableKind;
 use super::{Lowerer, unsupported};
 use crate::choices::{Choice, in_tails};
 use crate::names::selecting_name;
-use crate::surroundings::is_accessor;
+use crate::surroundings::{is_accessor, is_own_method};
 use crate::tokens::any_ident;
 
 /// The iterators over mutable parts of a slice.
@@ -49,6 +49,11 @@ pub fn unwrapped(expression: &mut Expr) -> Option<&mut Expr> {
         inner = &mut call.receiver;
     }
     optional_element(inner).is_some().then_some(inner)
+}
+
+/// The call, if the expression is one that fills an `Option` and gives a `&mut` into it.
+pub fn insertion(expression: &Expr) -> Option<&ExprMethodCall> {
+    call_of(expression, &["get_or_insert", "get_or_insert_with"]).filter(|call| !is_own_method(&call.method))
 }
 
 /// Whether it is an iterator whose items hold mutable references.
@@ -99,8 +104,7 @@ impl Lowerer {
             let whole = self.stabilise(whole, span, setup);
             let option = whole.read(span);
             setup.extend(quote_spanned!(span=> let #is_present = #option.__is_Some();));
-            let fields = self.field(whole, &parse_quote_spanned!(span=> Some), setup);
-            return Ok((self.field(fields, &parse_quote_spanned!(span=> 0), setup), is_present));
+            return Ok((self.inside_option(whole, span, setup), is_present));
         }
         let (whole, slice) = self.place_of(whole, span, setup);
         let position = match call.args.first() {
@@ -119,6 +123,11 @@ impl Lowerer {
         Ok((whole.with_place(&place), is_present))
     }
 
+    fn inside_option(&mut self, option: Located, span: Span, setup: &mut TokenStream) -> Located {
+        let fields = self.field(option, &parse_quote_spanned!(span=> Some), setup);
+        self.field(fields, &parse_quote_spanned!(span=> 0), setup)
+    }
+
     /// What a pattern takes apart, if the expression is a call of `get_mut` or its like.
     pub fn optional_subject(
         &mut self,
@@ -130,12 +139,17 @@ impl Lowerer {
         Ok(optional.map(|(place, is_present)| Scrutinee::optional(place, is_present)))
     }
 
-    /// The place that the expression points to, if it unwraps such a call.
+    /// The place that the expression points to, if it unwraps such a call or is an [`insertion`].
     pub fn unwrapped_element(
         &mut self,
         expression: &Expr,
         setup: &mut TokenStream,
     ) -> syn::Result<Option<Located>> {
+        if let Some(call) = insertion(expression) {
+            let (option, inserted) = self.call_on_place(call, setup)?;
+            setup.extend(quote!(let _ = #inserted;));
+            return Ok(Some(self.inside_option(option, call.method.span(), setup)));
+        }
         let mut check = peel(expression).clone();
         let Some(optional) = unwrapped(&mut check) else { return Ok(None) };
         let call = optional_element(optional).expect("that is what is unwrapped").clone();
@@ -218,17 +232,29 @@ impl Lowerer {
         ))
     }
 
-    /// The place that a call of a method of the user's gives a `&mut` to.
-    pub fn accessed(&mut self, call: &ExprMethodCall, setup: &mut TokenStream) -> syn::Result<Located> {
+    /// The place of the receiver of a method that takes `&mut self`, and the call on that.
+    fn call_on_place(
+        &mut self,
+        call: &ExprMethodCall,
+        setup: &mut TokenStream,
+    ) -> syn::Result<(Located, TokenStream)> {
         let (span, mark) = (call.method.span(), self.variables.mark());
         let (whole, receiver) = (self.locate_mutably(&call.receiver, setup)?, self.fresh("receiver", span));
         let whole = self.stabilise(whole, span, setup);
         self.variables.declare(&receiver, VariableKind::Alias { place: whole.clone(), mutable: true });
-        let (method, receiver) = (selecting_name(&call.method), parse_quote_spanned!(span=> #receiver));
-        let selector = self.method_call(&ExprMethodCall { method, receiver, ..call.clone() }, false)?;
+        let receiver = parse_quote_spanned!(span=> #receiver);
+        let code = self.method_call(&ExprMethodCall { receiver, ..call.clone() }, false)?;
         self.variables.release(mark);
+        Ok((whole, code))
+    }
+
+    /// The place that a call of a method of the user's gives a `&mut` to.
+    pub fn accessed(&mut self, call: &ExprMethodCall, setup: &mut TokenStream) -> syn::Result<Located> {
+        let (span, method) = (call.method.span(), selecting_name(&call.method));
+        let (whole, selector) = self.call_on_place(&ExprMethodCall { method, ..call.clone() }, setup)?;
         let whole = self.place_of(whole, span, setup);
-        Ok(self.indexed(whole, &quote_spanned!(span=> at(#selector).mutably()), span, setup))
+        let holder = whole.0.holder.clone();
+        Ok(self.indexed(whole, &quote_spanned!(span=> at(#selector).mutably(#holder.to_read())), span, setup))
     }
 
     /// `let (left, right) = slice.split_at_mut(middle);`

@@ -6,13 +6,13 @@ use syn::spanned::Spanned;
 use syn::{ExprCall, ExprPath, Type, parse_quote_spanned};
 
 use super::Lowerer;
-use super::call::parent;
+use super::call::{CONSTRUCTORS, parent};
 use super::method::COMPARISONS;
 use crate::names::twin_name;
 use crate::signatures::{functions, is_routed};
 use crate::surroundings::{Meaning, functions_named, marked_trait, meaning};
-use crate::tokens::renamed;
-use crate::types::{is_complex, is_known_as, is_matrix_name, is_number, peel};
+use crate::tokens::{is_capitalised, renamed};
+use crate::types::{is_known_as, is_matrix_or_complex, is_number, peel};
 
 /// The methods of operators, which a type has from a trait.
 const OPERATORS: [&str; 9] = ["add", "sub", "mul", "div", "neg", "not", "bitand", "bitor", "bitxor"];
@@ -48,9 +48,17 @@ impl Lowerer {
             return is_one_of(&COMPARISONS);
         }
         if is_known_as(owner, &["Option", "Result"]) {
-            return !is_one_of(&["default", "from"]) && !crate::tokens::is_capitalised(function);
+            return !is_one_of(&["default", "from"]) && !is_capitalised(function);
         }
-        if is_number(owner) || is_matrix_name(owner) || is_complex(owner) {
+        if is_matrix_or_complex(owner) {
+            let makes_one = is_one_of(&CONSTRUCTORS)
+                || ["new", "from", "try_from", "default", "zero", "one"]
+                    .iter()
+                    .any(|start| function.to_string().starts_with(start));
+            let takes_self = functions_named(function).iter().all(|it| it.has_receiver);
+            return is_of_rust || !makes_one && !is_capitalised(function) && takes_self;
+        }
+        if is_number(owner) {
             // Rust's methods of ASCII take a reference.
             return is_of_rust || function.to_string().contains("_ascii");
         }

@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprUnary, UnOp};
 
 use super::flow::Arm;
-use super::syntax::{indices_of, is_harmless, peel};
+use super::syntax::{indices_of, is_harmless, is_typed_by_use, peel};
 use super::variables::VariableKind;
 use super::{Lowered, Lowerer};
 use crate::tokens::any_ident;
@@ -25,7 +25,7 @@ const METHODS: [(&str, &str); 10] = [
     (">>", "shr"),
 ];
 
-/// The method of `Operands` for such an operator, and whether that assigns.
+/// The method of `OperandPair` for such an operator, and whether that assigns.
 fn method_of(operator: BinOp) -> Option<(Ident, bool)> {
     let spelled = quote!(#operator).to_string();
     let (_, method) = METHODS.iter().find(|(own, _)| *own == spelled.trim_end_matches('='))?;
@@ -38,7 +38,7 @@ impl Lowerer {
         let (span, operand) = (unary.op.span(), self.expression(&unary.expr)?);
         let method =
             Ident::new(if matches!(unary.op, UnOp::Neg(_)) { "operate_neg" } else { "operate_not" }, span);
-        Ok(quote_spanned!(span=> __rt::Operands(#operand, ()).#method()))
+        Ok(quote_spanned!(span=> __rt::OperandPair(#operand, ()).#method()))
     }
 
     pub fn binary(&mut self, binary: &ExprBinary) -> Lowered {
@@ -47,14 +47,12 @@ impl Lowerer {
             Some((method, true)) => return self.compound_assignment(binary, &method),
             Some((method, false)) => {
                 let (left, right) = (self.expression(&binary.left)?, self.expression(&binary.right)?);
-                return Ok(quote_spanned!(span=> __rt::Operands(#left, #right).#method()));
+                return Ok(quote_spanned!(span=> __rt::OperandPair(#left, #right).#method()));
             }
             None => {}
         }
         let is_slice = |side: &Expr| matches!(peel(side), Expr::Index(_)) && self.has_elements(side);
-        if matches!(operator, BinOp::Eq(_) | BinOp::Ne(_))
-            && (is_slice(&binary.left) || is_slice(&binary.right))
-        {
+        if is_slice(&binary.left) || is_slice(&binary.right) {
             let (left, right) = (&binary.left, &binary.right);
             return self.binary(&syn::parse_quote!(&(#left)[..] #operator &(#right)[..]));
         }
@@ -62,13 +60,31 @@ impl Lowerer {
         let literal = |value: bool| move |_: &mut Self| Ok(Arm::value(quote!(__rt::literal(#value))));
         let right = |this: &mut Self| this.expression(&binary.right);
         match operator {
-            BinOp::And(_) if !is_harmless(&binary.right) => self.branch(span, &left, |this| this.arm(&binary.right), literal(false)),
-            BinOp::Or(_) if !is_harmless(&binary.right) => self.branch(span, &left, literal(true), |this| this.arm(&binary.right)),
+            BinOp::And(_) if !is_harmless(&binary.right) => {
+                self.branch(span, &left, |this| this.arm(&binary.right), literal(false))
+            }
+            BinOp::Or(_) if !is_harmless(&binary.right) => {
+                self.branch(span, &left, literal(true), |this| this.arm(&binary.right))
+            }
             BinOp::And(_) => right(self).map(|right| quote_spanned!(span=> (#left & #right))),
             BinOp::Or(_) => right(self).map(|right| quote_spanned!(span=> (#left | #right))),
-            _ => right(self).map(|right| {
-                quote_spanned!(span=> (match (#left, #right) { (left, right) => __rt::holds(|| left #operator right) }))
-            }),
+            _ => {
+                let relation = match operator {
+                    BinOp::Eq(_) => "eq",
+                    BinOp::Ne(_) => "ne",
+                    BinOp::Lt(_) => "lt",
+                    BinOp::Le(_) => "le",
+                    BinOp::Gt(_) => "gt",
+                    _ => "ge",
+                };
+                let (method, right) = (format_ident!("operate_{relation}", span = span), right(self)?);
+                // A staged number compares with more types than a plain one, which would leave this one open.
+                let tie =
+                    is_typed_by_use(&binary.right).then(|| quote_spanned!(span=> let _ = [&left, &right];));
+                Ok(quote_spanned!(span=> (match (#left, #right) {
+                    (left, right) => { #tie __rt::holds(|| __rt::OperandPair(&left, &right).#method()) }
+                })))
+            }
         }
     }
 
@@ -77,8 +93,9 @@ impl Lowerer {
         let (span, mut setup) = (binary.op.span(), TokenStream::new());
         let (name, value) = (self.fresh("value", span), self.expression(&binary.right)?);
         let target = self.locate(&binary.left, &mut setup)?;
-        let target = self.reindexed(target, &binary.left, &quote!(mutably()), &mut setup);
-        let apply = |place: &TokenStream| quote_spanned!(span=> __rt::Operands(&mut #place, #name).#method());
+        let target = self.reindexed(target, &binary.left, &quote!(to_update()), &mut setup);
+        let apply =
+            |place: &TokenStream| quote_spanned!(span=> __rt::OperandPair(&mut #place, #name).#method());
         let update = self.modify(&target, binary.left.span(), apply);
         if !self.may_interfere(&indices_of(&binary.left), &binary.right) {
             return Ok(quote!(({ let #name = #value; #setup #update })));
@@ -124,7 +141,10 @@ impl Lowerer {
         };
         let is_shared = |name: &Ident| is_changeable(name) && any_ident(&value, &|other| other == name);
         let both = quote!(#indices #value);
-        any_ident(&both, &changes_anything) || any_ident(&indices, &is_shared) && may_change(&both)
+        let may_vary = |name: &Ident| is_changeable(name) || changes_anything(name);
+        any_ident(&indices, &changes_anything)
+            || any_ident(&value, &changes_anything) && any_ident(&indices, &may_vary)
+            || any_ident(&indices, &is_shared) && may_change(&both)
     }
 }
 

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Member, Pat, PatIdent, PatOr, PatSlice, Path, RangeLimits, Token, Type};
 
 use super::construct::{Named, named, prelude_variant};
-use super::mutable::{optional_element, unwrapped};
+use super::mutable::{insertion, optional_element, unwrapped};
 use super::place::Located;
 use super::syntax::{self, single_name};
 use super::variables::{Referent, VariableKind};
@@ -84,7 +84,9 @@ impl Matched {
 impl Lowerer {
     /// Whether the expression is a reference that [`subject`](Self::subject) knows as a place.
     pub fn is_reference(&self, expression: &Expr) -> bool {
-        self.known_reference(expression).is_some() || unwrapped(&mut expression.clone()).is_some()
+        self.known_reference(expression).is_some()
+            || unwrapped(&mut expression.clone()).is_some()
+            || insertion(expression).is_some()
     }
 
     /// Whether the expression is a tuple with a mutable reference in it, or with an `Option` of one.

@@ -232,7 +232,8 @@ impl Lowerer {
     /// As [`locate_referent`](Self::locate_referent), where the host calls `index_mut`.
     pub fn locate_mutably(&mut self, expression: &Expr, setup: &mut TokenStream) -> syn::Result<Located> {
         let located = self.locate_referent(expression, setup)?;
-        Ok(self.reindexed(located, expression, &quote!(mutably()), setup))
+        let holder = located.holder.clone();
+        Ok(self.reindexed(located, expression, &quote!(mutably(#holder.to_read())), setup))
     }
 
     /// What `step` makes of the place of `expression`, if that has an index.

@@ -16,6 +16,7 @@ use super::syntax::{
 };
 use super::variables::{Referent, VariableKind};
 use super::{Lowered, Lowerer, unsupported};
+use crate::surroundings::is_accessor;
 use crate::tokens::any_ident;
 use crate::types::type_name;
 
@@ -101,7 +102,9 @@ impl Lowerer {
                     self.closures_may_last = outer;
                     (code, false)
                 }
-                Stmt::Expr(Expr::MethodCall(call), Some(_)) => (self.method_call(call, true)?, true),
+                Stmt::Expr(Expr::MethodCall(call), Some(_)) if !is_accessor(&call.method) => {
+                    (self.method_call(call, true)?, true)
+                }
                 Stmt::Expr(value, semicolon) => {
                     (self.expression(value)?, semicolon.is_some() || !later.is_empty())
                 }
@@ -191,6 +194,15 @@ impl Lowerer {
         let bindings = self.bind(pattern, Scrutinee::value(&name))?;
         let annotation = annotation
             .or_else(|| shape_of(pattern).filter(|_| is_typed_by_use(&init.expr)).map(|it| quote!(: #it)));
+        let value = match pattern {
+            Pat::Struct(syn::PatStruct { path, .. }) | Pat::TupleStruct(syn::PatTupleStruct { path, .. })
+                if written.is_none() && is_typed_by_use(&init.expr) =>
+            {
+                let path = self.types.stage_owner(path)?;
+                quote_spanned!(pattern.span()=> __rt::twin_like(|witness| { let #path { .. } = witness; }, #value))
+            }
+            _ => value,
+        };
         Ok(quote!(let #name #annotation = #value; #bindings))
     }
 

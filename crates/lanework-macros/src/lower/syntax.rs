@@ -160,9 +160,9 @@ impl Visit<'_> for Bindings {
 /// The pattern once for each case of each `|` that binds a name, in the order in which Rust tries them.
 pub fn binding_alternatives(pattern: &Pat) -> Vec<Pat> {
     /// Replaces the first such `|` by one of its cases, and counts those.
-    struct Pick(usize, Option<usize>);
+    struct CasePicker(usize, Option<usize>);
 
-    impl VisitMut for Pick {
+    impl VisitMut for CasePicker {
         fn visit_pat_mut(&mut self, pattern: &mut Pat) {
             let mut names = Bindings::default();
             names.visit_pat(pattern);
@@ -175,7 +175,7 @@ pub fn binding_alternatives(pattern: &Pat) -> Vec<Pat> {
     }
 
     let pick = |case| {
-        let (mut picked, mut pick) = (pattern.clone(), Pick(case, None));
+        let (mut picked, mut pick) = (pattern.clone(), CasePicker(case, None));
         pick.visit_pat_mut(&mut picked);
         (picked, pick.1)
     };

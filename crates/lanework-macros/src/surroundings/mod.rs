@@ -2,16 +2,18 @@
 //!
 //! An attribute is given only its own item, and cannot tell `Trait::f` from `Type::f`, or a user's `Complex` from
 //! `num-complex`'s. The files around it often can. An answer only chooses between forms that rustc then checks, or adds
-//! a refusal. With no answer, as for an item that a macro defines, a name's spelling decides.
+//! a refusal. With no answer, as for a type that a macro defines, a name's spelling decides.
 
+mod derives;
 mod outline;
 mod sources;
+mod templates;
 
 use proc_macro2::Ident;
-use syn::{ItemImpl, ItemTrait, Path};
+use syn::{DeriveInput, ItemImpl, ItemTrait, Path};
 
-pub use self::outline::{Function, Meaning};
-use self::outline::{Outline, fingerprint};
+use self::outline::{FileOutline, fingerprint};
+pub use self::outline::{Meaning, OutlinedFunction};
 use self::sources::Sources;
 
 /// Names that a file may have from Rust's prelude or Lanework's, whatever another file defines.
@@ -28,8 +30,8 @@ fn agreed<T: PartialEq>(all: impl IntoIterator<Item = T>) -> Option<T> {
 }
 
 /// The files that may have an `impl` for the type `name` of the own file, and not for a namesake of theirs.
-fn implementing<'a>(sources: &'a Sources, name: &'a str) -> impl Iterator<Item = &'a Outline> {
-    let is_same_type = |outline: &&Outline| {
+fn implementing<'a>(sources: &'a Sources, name: &'a str) -> impl Iterator<Item = &'a FileOutline> {
+    let is_same_type = |outline: &&FileOutline| {
         std::ptr::eq(*outline, sources.own()) || outline.meanings_of(name).next().is_none()
     };
     sources.mentioning(&["impl"], name).filter(is_same_type)
@@ -93,7 +95,7 @@ pub fn marked_trait(name: &Ident) -> Option<ItemTrait> {
 }
 
 /// The functions of this name in all `impl`s and traits.
-pub fn functions_named(name: &Ident) -> Vec<Function> {
+pub fn functions_named(name: &Ident) -> Vec<OutlinedFunction> {
     let word = name.to_string();
     let all = |sources: Sources| {
         let functions = sources.mentioning(&["fn"], &word).flat_map(|outline| &outline.functions);
@@ -103,13 +105,46 @@ pub fn functions_named(name: &Ident) -> Vec<Function> {
 }
 
 /// The functions in the `impl`s of a type that the file of `owner` defines.
-pub fn functions_of(owner: &Ident) -> Vec<Function> {
+pub fn functions_of(owner: &Ident) -> Vec<OutlinedFunction> {
     let word = owner.to_string();
     let all = |sources: Sources| {
-        let functions = implementing(&sources, &word).flat_map(|outline| &outline.functions);
-        functions.filter(|function| function.owner == word).cloned().collect()
+        let written = implementing(&sources, &word).flat_map(|outline| &outline.functions);
+        let mut functions = Vec::from_iter(written.filter(|function| function.owner == word).cloned());
+        let calls = sources.mentioning(&["argument"], &word).flat_map(|outline| &outline.macro_calls);
+        for (name, _) in calls.filter(|(_, arguments)| arguments.contains(&word)) {
+            let generated = sources.mentioning(&["macro_rules"], name).flat_map(|outline| &outline.functions);
+            functions.extend(generated.filter(|function| function.owner == format!("{name}!")).cloned());
+        }
+        functions
     };
     Sources::around(owner).map(all).unwrap_or_default()
+}
+
+/// The methods of this name that `owner` has from traits.
+fn of_traits(owner: &Ident, method: &str) -> impl Iterator<Item = OutlinedFunction> {
+    functions_of(owner).into_iter().filter(move |it| !it.is_inherent && it.name == method)
+}
+
+/// Whether the type has an `impl Clone` that gives `*self`.
+pub fn is_cloned_by_copy(owner: &Ident) -> bool {
+    agreed(of_traits(owner, "clone").map(|it| it.only_copies)) == Some(true)
+}
+
+/// Whether the type has an `impl Iterator` without `#[device]`.
+pub fn has_unmarked_iterator(owner: &Ident) -> bool {
+    agreed(of_traits(owner, "next").map(|it| it.is_of_iterator && !it.is_marked)) == Some(true)
+}
+
+/// The traits that the item of the running derive surely derives.
+pub fn derived_traits(item: &DeriveInput) -> Vec<String> {
+    let later = item
+        .attrs
+        .iter()
+        .filter_map(|it| it.meta.require_list().ok().filter(|it| it.path.is_ident("derive")));
+    // In a macro's output, the attributes may have been written before the derive, or before the type's name.
+    let places = [proc_macro::Span::call_site().end(), item.ident.span().unwrap()];
+    let written = places.into_iter().filter_map(sources::derived_before);
+    written.chain(later.map(|list| derives::listed(&list.tokens))).flatten().collect()
 }
 
 /// Whether the crate has a marked method of its own under this name, which may be that of one of Rust's.

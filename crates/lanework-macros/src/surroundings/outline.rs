@@ -6,11 +6,12 @@ use proc_macro2::Ident;
 use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
 use syn::{
-    Attribute, Block, File, ImplItem, Item, ItemImpl, ItemMod, ItemTrait, PathArguments, ReturnType,
-    Signature, Stmt, TraitItem, Type, UseTree,
+    Attribute, Block, File, ImplItem, Item, ItemImpl, ItemMacro, ItemMod, ItemTrait, Macro, PathArguments,
+    ReturnType, Signature, Stmt, TraitItem, Type, UseTree,
 };
 
-use crate::tokens::{any_ident, is_primitive};
+use super::templates::{VARIABLE, impls_in};
+use crate::tokens::{any_ident, is_primitive, same, words};
 
 /// Crates whose globs bring no staged struct.
 const KNOWN_CRATES: [&str; 3] = ["std", "core", "lanework"];
@@ -35,7 +36,8 @@ pub enum Meaning {
 
 /// A function of an `impl` or of a trait.
 #[derive(Clone)]
-pub struct Function {
+pub struct OutlinedFunction {
+    /// Its type or its trait. If a macro's caller chooses that, it is the macro's name with a `!`.
     pub owner: String,
     pub name: String,
     pub is_inherent: bool,
@@ -44,21 +46,25 @@ pub struct Function {
     pub has_receiver: bool,
     /// Whether that is `&mut self`.
     pub takes_mutable: bool,
-    pub is_of_ord: bool,
+    /// Whether it is all of an `impl`, and gives `*self`.
+    pub only_copies: bool,
     /// Whether its `impl` gives the type a number as an argument.
     pub is_for_numbers: bool,
     /// Whether its `impl` is for a reference.
     pub is_for_reference: bool,
     pub is_for_array: bool,
+    pub is_of_iterator: bool,
     pub gives_mutable: bool,
 }
 
 #[derive(Default)]
-pub struct Outline {
+pub struct FileOutline {
     meanings: Vec<(String, Meaning)>,
     /// The names that it imports from its own crate.
     pub imported: HashSet<String>,
-    pub functions: Vec<Function>,
+    pub functions: Vec<OutlinedFunction>,
+    /// The macros that it calls, each with the names that it gives to one.
+    pub macro_calls: Vec<(String, HashSet<String>)>,
     /// The types that it may make `Copy`.
     pub copied: HashSet<String>,
     /// The traits that a trait of the file asks for with a number as their argument.
@@ -69,7 +75,7 @@ pub struct Outline {
 
 /// A module or a block.
 #[derive(Default)]
-struct Scope {
+struct ItemScope {
     is_module: bool,
     defined: Vec<String>,
     /// Each imported name, or `*`, with the path that it has there.
@@ -77,19 +83,19 @@ struct Scope {
 }
 
 #[derive(Default)]
-struct Reader {
-    outline: Outline,
-    scopes: Vec<Scope>,
+struct OutlineReader {
+    outline: FileOutline,
+    scopes: Vec<ItemScope>,
     modules: HashSet<String>,
     imports: Vec<(String, Vec<String>)>,
     is_in_device_code: bool,
 }
 
-impl Outline {
+impl FileOutline {
     pub fn of(file: &File) -> Self {
-        let mut reader = Reader::default();
+        let mut reader = OutlineReader::default();
         reader.inside(true, &file.items, |reader| visit::visit_file(reader, file));
-        let Reader { mut outline, modules, imports, .. } = reader;
+        let OutlineReader { mut outline, modules, imports, .. } = reader;
         for (name, path) in imports {
             if ["crate", "self", "super"].contains(&&*path[0]) || modules.contains(&path[0]) {
                 // Under another name it is not what other files define by that one.
@@ -98,7 +104,8 @@ impl Outline {
                     continue;
                 }
             }
-            outline.meanings.push((name, Meaning::Foreign));
+            let renamed = path.last().filter(|&original| *original != name).and_then(|it| complex_alias(it));
+            outline.meanings.push((name, renamed.unwrap_or(Meaning::Foreign)));
         }
         outline
     }
@@ -163,12 +170,12 @@ fn flatten(tree: &UseTree, mut path: Vec<String>, imports: &mut Vec<(String, Vec
     imports.push((name, path));
 }
 
-fn function(owner: &impl ToString, signature: &Signature, is_marked: bool) -> Function {
+fn function(owner: &impl ToString, signature: &Signature, is_marked: bool) -> OutlinedFunction {
     let gives_mutable = matches!(
         &signature.output,
         ReturnType::Type(_, ty) if matches!(&**ty, Type::Reference(it) if it.mutability.is_some())
     );
-    Function {
+    OutlinedFunction {
         owner: owner.to_string(),
         name: signature.ident.to_string(),
         is_inherent: false,
@@ -180,22 +187,23 @@ fn function(owner: &impl ToString, signature: &Signature, is_marked: bool) -> Fu
         takes_mutable: signature
             .receiver()
             .is_some_and(|it| matches!(&*it.ty, Type::Reference(it) if it.mutability.is_some())),
-        is_of_ord: false,
+        only_copies: false,
         is_for_numbers: false,
         is_for_reference: false,
         is_for_array: false,
+        is_of_iterator: false,
         gives_mutable,
     }
 }
 
-impl Reader {
+impl OutlineReader {
     fn inside<'a>(
         &mut self,
         is_module: bool,
         items: impl IntoIterator<Item = &'a Item>,
         visit: impl FnOnce(&mut Self),
     ) {
-        let mut scope = Scope { is_module, ..Scope::default() };
+        let mut scope = ItemScope { is_module, ..ItemScope::default() };
         for item in items {
             match item {
                 Item::Use(import) => flatten(&import.tree, Vec::new(), &mut scope.imports),
@@ -226,27 +234,47 @@ impl Reader {
         Some(path.join("::") + "Staged")
     }
 
-    fn read_impl(&mut self, block: &ItemImpl) {
-        let is_marked = self.is_in_device_code;
+    /// Notes the functions of an `impl`, which may stand in the macro `template`.
+    fn read_functions(&mut self, block: &ItemImpl, is_marked: bool, template: Option<&Ident>) {
         if let Some(owner) = last_segment(&block.self_ty) {
-            if block.trait_.as_ref().is_some_and(|(_, path, _)| any_ident(path, &|word| word == "Copy")) {
-                self.outline.copied.insert(owner.ident.to_string());
-            }
-            let is_for_numbers = any_ident(&owner.arguments, &is_primitive);
-            self.outline.functions.extend(signatures(block).map(|signature| Function {
-                is_inherent: block.trait_.is_none(),
-                is_of_ord:
-                    block.trait_.as_ref().is_some_and(|(_, path, _)| any_ident(path, &|word| word == "Ord")),
-                is_for_numbers,
-                is_for_reference: matches!(*block.self_ty, Type::Reference(_)),
-                ..function(&owner.ident, signature, is_marked)
+            let is_open = template.is_some() && any_ident(owner, &|word| word == VARIABLE);
+            let is_for_numbers = any_ident(&owner.arguments, &is_primitive)
+                || is_open && block.generics.type_params().next().is_none();
+            let name = match template {
+                Some(template) if owner.ident == VARIABLE => format!("{template}!"),
+                _ => owner.ident.to_string(),
+            };
+            let only_copies =
+                matches!(&block.items[..], [ImplItem::Fn(it)] if same(&it.block, &quote!({ *self })));
+            self.outline.functions.extend(signatures(block).map(|signature| {
+                OutlinedFunction {
+                    is_inherent: block.trait_.is_none(),
+                    only_copies,
+                    // A macro may be given the attribute.
+                    is_of_iterator: template.is_none()
+                        && block
+                            .trait_
+                            .as_ref()
+                            .is_some_and(|(_, path, _)| any_ident(path, &|word| word == "Iterator")),
+                    is_for_numbers,
+                    is_for_reference: matches!(*block.self_ty, Type::Reference(_)),
+                    ..function(&name, signature, is_marked)
+                }
             }));
         }
         if matches!(*block.self_ty, Type::Array(_)) {
-            let of_array = |it: &Signature| Function { is_for_array: true, ..function(&"[]", it, is_marked) };
+            let of_array =
+                |it: &Signature| OutlinedFunction { is_for_array: true, ..function(&"[]", it, is_marked) };
             self.outline.functions.extend(signatures(block).map(of_array));
         }
-        if is_marked {
+    }
+
+    fn read_impl(&mut self, block: &ItemImpl) {
+        self.read_functions(block, self.is_in_device_code, None);
+        if block.trait_.as_ref().is_some_and(|(_, path, _)| any_ident(path, &|word| word == "Copy")) {
+            self.outline.copied.extend(last_segment(&block.self_ty).map(|owner| owner.ident.to_string()));
+        }
+        if self.is_in_device_code {
             let operands =
                 block.trait_.iter().filter_map(|(_, path, _)| match &path.segments.last()?.arguments {
                     PathArguments::AngleBracketed(list)
@@ -288,21 +316,43 @@ impl Reader {
     }
 }
 
+fn complex_alias(original: &str) -> Option<Meaning> {
+    matches!(original, "Complex32" | "Complex64").then(|| Meaning::InstanceAlias("Complex".into()))
+}
+
 fn alias_of(alias: &syn::ItemType) -> Meaning {
     match (&*alias.ty, last_segment(&alias.ty)) {
         (Type::Path(_), Some(last)) if is_primitive(&last.ident) => Meaning::NumberAlias,
         (Type::Path(_), Some(last)) if alias.generics.params.is_empty() && !last.arguments.is_none() => {
             Meaning::InstanceAlias(last.ident.to_string())
         }
+        (Type::Path(_), Some(last)) if let Some(alias) = complex_alias(&last.ident.to_string()) => alias,
         _ => Meaning::OtherAlias,
     }
 }
 
-impl Visit<'_> for Reader {
+impl Visit<'_> for OutlineReader {
     fn visit_item_mod(&mut self, module: &ItemMod) {
         self.modules.insert(module.ident.to_string());
         let items = module.content.iter().flat_map(|(_, items)| items);
         self.inside(true, items, |reader| visit::visit_item_mod(reader, module));
+    }
+
+    fn visit_item_macro(&mut self, item: &ItemMacro) {
+        let Some(name) = &item.ident else { return self.visit_macro(&item.mac) };
+        for (block, is_marked) in impls_in(&item.mac.tokens) {
+            self.read_functions(&block, is_marked, Some(name));
+        }
+    }
+
+    fn visit_macro(&mut self, call: &Macro) {
+        let name = &call.path.segments[call.path.segments.len() - 1].ident;
+        self.outline
+            .macro_calls
+            .push((name.to_string(), words(&call.tokens.to_string()).map(Into::into).collect()));
+        for (block, is_marked) in impls_in(&call.tokens) {
+            self.read_functions(&block, is_marked, Some(name));
+        }
     }
 
     fn visit_block(&mut self, block: &Block) {

@@ -9,36 +9,36 @@ use std::time::SystemTime;
 
 use proc_macro2::Ident;
 
-use super::outline::Outline;
+use super::derives::DeriveLists;
+use super::outline::FileOutline;
+use crate::tokens::words;
 
 /// Each folder directly inside one of these is a crate.
 const TARGET_FOLDERS: [&str; 4] = ["tests", "examples", "benches", "bin"];
 
-struct Source {
+struct SourceFile {
+    path: PathBuf,
     modified: SystemTime,
     text: String,
     /// Names, each after the kind of place where it may stand, as in `struct Ray`.
     mentions: OnceCell<HashSet<String>>,
-    outline: OnceCell<Outline>,
+    outline: OnceCell<FileOutline>,
+    derives: OnceCell<DeriveLists>,
 }
 
 /// One file, and all those of its crate.
 #[derive(Clone)]
 pub struct Sources {
-    own: Rc<Source>,
-    all: Rc<[Rc<Source>]>,
+    own: Rc<SourceFile>,
+    all: Rc<[Rc<SourceFile>]>,
 }
 
 thread_local! {
-    static FILES: RefCell<HashMap<PathBuf, Rc<Source>>> = RefCell::default();
+    static FILES: RefCell<HashMap<PathBuf, Rc<SourceFile>>> = RefCell::default();
     static CRATES: RefCell<HashMap<PathBuf, Sources>> = RefCell::default();
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty())
-}
-
-impl Source {
+impl SourceFile {
     /// An editor keeps the macros loaded while the files change.
     fn read(path: &Path) -> Option<Rc<Self>> {
         let modified = fs::metadata(path).and_then(|it| it.modified()).ok()?;
@@ -48,19 +48,33 @@ impl Source {
             return Some(known);
         }
         let text = fs::read_to_string(path).ok()?;
-        let source = Rc::new(Self { modified, text, mentions: OnceCell::new(), outline: OnceCell::new() });
+        let (mentions, outline, derives) = Default::default();
+        let source = Rc::new(Self { path: path.into(), modified, text, mentions, outline, derives });
         FILES.with_borrow_mut(|files| files.insert(path.into(), source.clone()));
         Some(source)
     }
 
-    fn outline(&self) -> &Outline {
-        self.outline
-            .get_or_init(|| syn::parse_file(&self.text).map(|file| Outline::of(&file)).unwrap_or_default())
+    fn outline(&self) -> &FileOutline {
+        self.outline.get_or_init(|| {
+            syn::parse_file(&self.text).map(|file| FileOutline::of(&file)).unwrap_or_default()
+        })
+    }
+
+    /// The files that it has by `include!`.
+    fn included(&self) -> impl Iterator<Item = Rc<Self>> {
+        self.text.split("include!(").skip(1).filter_map(|call| {
+            let argument = call.split(';').next()?;
+            let name = argument.rsplit('"').nth(1)?;
+            Self::read(&match std::env::var("OUT_DIR") {
+                Ok(folder) if argument.contains("OUT_DIR") => (folder + name).into(),
+                _ => self.path.with_file_name(name),
+            })
+        })
     }
 
     fn mentions(&self) -> &HashSet<String> {
         self.mentions.get_or_init(|| {
-            let (mut mentions, mut is_importing) = (HashSet::new(), false);
+            let (mut mentions, mut is_importing, mut follows_macro) = (HashSet::new(), false, false);
             for piece in self.text.split_inclusive(['{', ';']) {
                 let words: Vec<_> = words(piece).collect();
                 let mut note = |kind: &str, names: &[&str]| {
@@ -70,7 +84,7 @@ impl Source {
                     let after = &words[position + 1..];
                     let next = &after[..after.len().min(1)];
                     match word {
-                        "struct" | "enum" | "trait" | "type" | "fn" => note(word, next),
+                        "struct" | "enum" | "trait" | "type" | "fn" | "macro_rules" => note(word, next),
                         "impl" => note(word, after),
                         "use" => is_importing = true,
                         _ => {}
@@ -83,6 +97,10 @@ impl Source {
                         _ => {}
                     }
                 }
+                if follows_macro || piece.contains('!') {
+                    note("argument", &words);
+                }
+                follows_macro = piece.trim_end_matches(['{', ' ']).ends_with('!');
                 if is_importing {
                     note("use", &words);
                     is_importing = !piece.ends_with(';');
@@ -107,15 +125,25 @@ fn crate_folder(file: &Path) -> Option<&Path> {
         .find(is_root)
 }
 
-fn read_folder(folder: &Path, sources: &mut Vec<Rc<Source>>) {
+fn read_folder(folder: &Path, sources: &mut Vec<Rc<SourceFile>>) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let path = entry.path();
         if entry.file_type().is_ok_and(|it| it.is_dir()) {
             read_folder(&path, sources);
         } else if path.extension().is_some_and(|it| it == "rs") {
-            sources.extend(Source::read(&path));
+            sources.extend(SourceFile::read(&path));
         }
     }
+}
+
+/// The traits that are derived with the last word before `place`, if its file can be read.
+pub fn derived_before(place: proc_macro::Span) -> Option<Vec<String>> {
+    let source = SourceFile::read(&place.local_file()?)?;
+    let mut lines = source.text.split_inclusive('\n');
+    let line_start: usize = lines.by_ref().take(place.line().checked_sub(1)?).map(str::len).sum();
+    let (column, _) = lines.next()?.char_indices().nth(place.column().checked_sub(1)?)?;
+    let lists = source.derives.get_or_init(|| DeriveLists::of(&source.text));
+    Some(lists.at(source.text[..line_start + column].trim_end().len()))
 }
 
 impl Sources {
@@ -123,7 +151,7 @@ impl Sources {
     pub fn around(name: &Ident) -> Option<Self> {
         let file =
             name.span().unwrap().local_file().filter(|file| file.extension().is_some_and(|it| it == "rs"))?;
-        let own = Source::read(&file)?;
+        let own = SourceFile::read(&file)?;
         let known =
             CRATES.with_borrow(|crates| crates.get(&file).filter(|it| Rc::ptr_eq(&it.own, &own)).cloned());
         known.or_else(|| {
@@ -132,13 +160,15 @@ impl Sources {
                 Some(folder) => read_folder(folder, &mut all),
                 None => all.push(own.clone()),
             }
+            let included = Vec::from_iter(all.iter().flat_map(|source| source.included()));
+            all.extend(included);
             let sources = Self { own, all: all.into() };
             CRATES.with_borrow_mut(|crates| crates.insert(file, sources.clone()));
             Some(sources)
         })
     }
 
-    pub fn own(&self) -> &Outline {
+    pub fn own(&self) -> &FileOutline {
         self.own.outline()
     }
 
@@ -147,9 +177,10 @@ impl Sources {
         &'a self,
         kinds: &[&str],
         name: &str,
-    ) -> impl Iterator<Item = &'a Outline> + use<'a> {
+    ) -> impl Iterator<Item = &'a FileOutline> + use<'a> {
         let sought: Vec<_> = kinds.iter().map(|kind| format!("{kind} {name}")).collect();
-        let is_relevant = move |source: &&Rc<Source>| sought.iter().any(|it| source.mentions().contains(it));
+        let is_relevant =
+            move |source: &&Rc<SourceFile>| sought.iter().any(|it| source.mentions().contains(it));
         self.all.iter().filter(is_relevant).map(|source| source.outline())
     }
 }

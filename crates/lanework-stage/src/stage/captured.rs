@@ -94,9 +94,9 @@ impl Drop for Capture<'_> {
 }
 
 /// The cells that a region carries beside its state: those that were live at its start.
-pub(super) struct Carried(Vec<Cell>);
+pub(super) struct CarriedCells(Vec<Cell>);
 
-impl Carried {
+impl CarriedCells {
     pub fn now() -> Self {
         with(|trace| {
             // Nothing closes the cell of a `move` closure, which may have been left behind in an arm.

@@ -62,6 +62,18 @@ impl<T: Integer> Val<T> {
 
     methods_of! { i32;
         fn checked_abs(self) -> StagedOption<Self> { self.differs(Self::least()).then_some(self.abs()) }
+        fn checked_add_unsigned(self, other: Val<T::Unsigned>) -> StagedOption<Self> {
+            some(self.wrapping_add_unsigned(other)).filter(|&sum| self.at_most(sum))
+        }
+        fn checked_sub_unsigned(self, other: Val<T::Unsigned>) -> StagedOption<Self> {
+            some(self.wrapping_sub_unsigned(other)).filter(|difference| difference.at_most(self))
+        }
+        fn saturating_add_unsigned(self, other: Val<T::Unsigned>) -> Self {
+            self.checked_add_unsigned(other).unwrap_or(!Self::least())
+        }
+        fn saturating_sub_unsigned(self, other: Val<T::Unsigned>) -> Self {
+            self.checked_sub_unsigned(other).unwrap_or(Self::least())
+        }
     }
 }
 

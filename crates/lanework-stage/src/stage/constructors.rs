@@ -1,6 +1,6 @@
 //! The associated functions of other crates' types, such as `Vector3::new`.
 //!
-//! A call of a function that has no twin beside it becomes a [`Wanted`], and the type answers through [`Offers`].
+//! A call of a function that has no twin beside it becomes a [`WantedCall`], and the type answers through [`Offers`].
 
 use std::marker::PhantomData;
 
@@ -32,9 +32,9 @@ pub trait Offers<const NAME: u64, Arguments> {
 }
 
 /// A call of the function `NAME` of `Owner`.
-pub struct Wanted<Owner: ?Sized, const NAME: u64, Arguments>(pub Arguments, pub PhantomData<Owner>);
+pub struct WantedCall<Owner: ?Sized, const NAME: u64, Arguments>(pub Arguments, pub PhantomData<Owner>);
 
-/// The result of a call by a type's name: that of a twin, or a [`Wanted`].
+/// The result of a call by a type's name: that of a twin, or a [`WantedCall`].
 pub struct Made<T>(pub T);
 
 /// A type with arguments that a call may leave to inference, and which are then staged.
@@ -42,7 +42,7 @@ pub trait MayBeInferred {}
 
 impl<T: Scalar> MayBeInferred for Complex<Val<T>> {}
 
-impl<Owner: MayBeInferred, const NAME: u64, Arguments> Made<Wanted<Owner, NAME, Arguments>> {
+impl<Owner: MayBeInferred, const NAME: u64, Arguments> Made<WantedCall<Owner, NAME, Arguments>> {
     /// The call, of the staged type.
     pub fn of_staged_type(self) -> Self {
         self
@@ -55,15 +55,15 @@ pub trait OfAlias<Staged> {
     fn of_staged_type(self) -> Staged;
 }
 
-impl<Owner: Concrete, const NAME: u64, Arguments> OfAlias<Made<Wanted<Owner::Staged, NAME, Arguments>>>
-    for Made<Wanted<Owner, NAME, Arguments>>
+impl<Owner: Concrete, const NAME: u64, Arguments> OfAlias<Made<WantedCall<Owner::Staged, NAME, Arguments>>>
+    for Made<WantedCall<Owner, NAME, Arguments>>
 {
-    fn of_staged_type(self) -> Made<Wanted<<Owner as Stageable>::Staged, NAME, Arguments>> {
-        Made(Wanted(self.0.0, PhantomData))
+    fn of_staged_type(self) -> Made<WantedCall<<Owner as Stageable>::Staged, NAME, Arguments>> {
+        Made(WantedCall(self.0.0, PhantomData))
     }
 }
 
-impl<Owner, const NAME: u64, Arguments> Made<Wanted<Owner, NAME, Arguments>> {
+impl<Owner, const NAME: u64, Arguments> Made<WantedCall<Owner, NAME, Arguments>> {
     /// The result.
     #[track_caller]
     pub fn made(self) -> Owner
@@ -93,13 +93,13 @@ impl<T: Copy> AsMade<T> for Made<T> {
     }
 }
 
-impl<Owner: ?Sized, const NAME: u64, Arguments: Copy> Clone for Wanted<Owner, NAME, Arguments> {
+impl<Owner: ?Sized, const NAME: u64, Arguments: Copy> Clone for WantedCall<Owner, NAME, Arguments> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<Owner: ?Sized, const NAME: u64, Arguments: Copy> Copy for Wanted<Owner, NAME, Arguments> {}
+impl<Owner: ?Sized, const NAME: u64, Arguments: Copy> Copy for WantedCall<Owner, NAME, Arguments> {}
 
 /// Implements [`Offers`] for some functions of a type.
 macro_rules! offers {

@@ -5,7 +5,7 @@
 
 use lanework_record::RegionHandle;
 
-use super::captured::Carried;
+use super::captured::CarriedCells;
 use super::storage::State;
 use super::views::{assemble_like, common_model};
 use crate::trace::{Compute, Node, Trace, record, with};
@@ -40,11 +40,11 @@ pub fn or_blank<T: Held>(value: Option<T>) -> T {
 }
 
 /// A region that yields a `T`: a function's body, a labelled block, a loop, or the arms of a branch.
-pub struct Scope<T>(RegionHandle, Carried, Option<T>);
+pub struct Scope<T>(RegionHandle, CarriedCells, Option<T>);
 
 impl<T: Held> Scope<T> {
     pub(super) fn around(region: RegionHandle) -> Self {
-        Self(region, Carried::now(), None)
+        Self(region, CarriedCells::now(), None)
     }
 
     /// Opens a block.
@@ -55,7 +55,7 @@ impl<T: Held> Scope<T> {
     /// Opens a `loop` or a `while`.
     #[track_caller]
     pub fn begin_loop(state: State) -> Self {
-        let carried = Carried::now();
+        let carried = CarriedCells::now();
         let first = carried.gather(state);
         let (region, current) = record(|recorder| recorder.begin_loop(&first));
         carried.scatter(state, &current);

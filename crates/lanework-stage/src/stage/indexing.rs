@@ -8,30 +8,35 @@ use lanework_ir::{Compare, Type};
 use super::flow::when;
 use super::place::TypedPlace;
 use super::storage::{PlaceAccess, ScalarStorage, write};
-use crate::trace::{Compute, Node, fail, keep_owned};
+use crate::trace::{Compute, Node, fail, keep_owned, with};
 use crate::value::{Held, Owned, Stageable, Symbolic, Val, assemble, convert, leaves};
 
 /// Where the scalars of a place come from.
 #[derive(Clone, Copy)]
-pub(super) enum Origin {
+pub(super) enum PlaceOrigin {
     /// A variable or a memory.
     Storage,
     /// The same, for a struct of slices, which its scalars alone do not give back.
     Borrowing(&'static dyn Any),
     /// What a twin of `index` gives.
-    Indexed(&'static dyn Element),
+    Indexed(&'static dyn IndexedElement),
 }
 
 /// An element that is read and written whole, by calls.
-pub(super) trait Element {
+pub(super) trait IndexedElement {
     #[track_caller]
     fn read(&self, storage: &dyn ScalarStorage) -> Vec<Node>;
 
     #[track_caller]
     fn write(&self, storage: &mut dyn ScalarStorage, scalars: Vec<Node>);
 
+    /// Which of `index` and `index_mut` names it, and what for.
+    fn purpose(&self) -> Purpose {
+        Purpose::Borrowed
+    }
+
     /// The element that `index_mut` names, unless this is known to be it.
-    fn mutably(&self) -> Option<&'static dyn Element> {
+    fn mutably(&self, _purpose: Purpose) -> Option<&'static dyn IndexedElement> {
         None
     }
 }
@@ -90,20 +95,24 @@ fn assignment<T: IndexTwin<I>, I>() -> Assign<T, I, T::Output> {
     assign
 }
 
-/// Which of `index` and `index_mut` the host calls.
+/// What an element is named for.
 #[derive(Clone, Copy, PartialEq)]
-enum Access {
+pub(super) enum Purpose {
+    /// To read it, so the host calls `index`.
     Shared,
-    Mutable,
+    /// To write it once. Whatever else `index_mut` changes is written with it.
+    Assigned,
+    /// To make a `&mut`. The twin of `index_mut` runs at each use of that, so it must change nothing.
+    Borrowed,
 }
 
-struct ElementOf<T, I>(TypedPlace<T>, I, Access);
+struct ElementOf<T, I>(TypedPlace<T>, I, Purpose);
 
 impl<T: Owned, I> ElementOf<T, I> {
     #[track_caller]
     fn whole(&self, storage: &dyn ScalarStorage) -> T {
         match self.0.1 {
-            Origin::Borrowing(model) if let Some(&(mut whole)) = model.downcast_ref::<T>() => {
+            PlaceOrigin::Borrowing(model) if let Some(&(mut whole)) = model.downcast_ref::<T>() => {
                 whole.write_held(0, &storage.read_held(0..T::LEAVES));
                 whole
             }
@@ -112,17 +121,34 @@ impl<T: Owned, I> ElementOf<T, I> {
     }
 }
 
-impl<T: IndexTwin<I>, I: Copy + 'static> Element for ElementOf<T, I> {
+impl<T: IndexTwin<I>, I: Copy + 'static> IndexedElement for ElementOf<T, I> {
     fn read(&self, storage: &dyn ScalarStorage) -> Vec<Node> {
         let mut whole = self.whole(storage);
-        leaves(match self.2 {
-            Access::Shared => whole.element_at(self.1),
-            Access::Mutable => (assignment::<T, I>().read)(&mut whole, self.1),
-        })
+        if self.2 == Purpose::Shared {
+            return leaves(whole.element_at(self.1));
+        }
+        let (old, stores) = (whole, with(|trace| trace.stores));
+        let element = (assignment::<T, I>().read)(&mut whole, self.1);
+        if T::BORROWS && with(|trace| trace.stores) != stores {
+            fail(
+                "device code cannot let `index_mut` write to a slice; do that in a method that gives the `&mut`",
+            );
+        }
+        if self.2 == Purpose::Borrowed {
+            let message = "`index_mut` changes its value, so device code can only assign through it; make the change \
+                in a method that gives the `&mut`";
+            expect_same_bits(old, whole, message);
+        }
+        leaves(element)
     }
 
-    fn mutably(&self) -> Option<&'static dyn Element> {
-        (self.2 == Access::Shared).then(|| keep_owned(Self(self.0.mutably(), self.1, Access::Mutable)) as _)
+    fn purpose(&self) -> Purpose {
+        self.2
+    }
+
+    fn mutably(&self, purpose: Purpose) -> Option<&'static dyn IndexedElement> {
+        (self.2 == Purpose::Shared)
+            .then(|| keep_owned(Self(self.0.through_index_mut(purpose), self.1, purpose)) as _)
     }
 
     fn write(&self, storage: &mut dyn ScalarStorage, scalars: Vec<Node>) {
@@ -147,23 +173,47 @@ fn bits(node: Node) -> Node {
     if node.ty() == Type::Bool { node } else { node.bitcast(node.ty().unsigned()) }
 }
 
+/// Faults unless two values have the same bits.
+#[track_caller]
+fn expect_same_bits<T: Held>(first: T, second: T, message: &str) {
+    for (first, second) in
+        leaves(first).into_iter().zip(leaves(second)).filter(|(first, second)| first != second)
+    {
+        Val::<bool>::new(bits(first).compare(Compare::Eq, bits(second))).or_panic(message);
+    }
+}
+
 impl<T: ?Sized> TypedPlace<T> {
-    fn mutable_origin(&self) -> Option<Origin> {
-        let Origin::Indexed(element) = self.1 else { return None };
-        element.mutably().map(Origin::Indexed)
+    fn mutable_element(&self, purpose: Purpose) -> Option<&'static dyn IndexedElement> {
+        let PlaceOrigin::Indexed(element) = self.1 else { return None };
+        element.mutably(purpose)
     }
 
-    /// The place that the same expression names behind `&mut`.
-    pub fn mutably(&self) -> Self {
-        self.clone().starting_at(self.mutable_origin().unwrap_or(self.1))
+    fn through_index_mut(&self, purpose: Purpose) -> Self {
+        self.clone().starting_at(self.mutable_element(purpose).map_or(self.1, PlaceOrigin::Indexed))
+    }
+
+    /// The place that the same expression names on the left of `+=`.
+    pub fn to_update(&self) -> Self {
+        self.through_index_mut(Purpose::Assigned)
+    }
+
+    /// The place that the same expression names behind `&mut`. It starts at `storage`.
+    #[track_caller]
+    pub fn mutably(&self, storage: &dyn ScalarStorage) -> Self {
+        let Some(element) = self.mutable_element(Purpose::Borrowed) else { return self.clone() };
+        // The host calls `index_mut` even if the reference is never used.
+        element.read(storage);
+        self.clone().starting_at(PlaceOrigin::Indexed(element))
     }
 
     /// The place as the receiver of a method, which takes `&mut self` in the types named `owners`. An array is `[]`.
-    pub fn mutably_in(&self, owners: &[&str]) -> Self {
+    #[track_caller]
+    pub fn mutably_in(&self, storage: &dyn ScalarStorage, owners: &[&str]) -> Self {
         let path = if type_name::<T>().starts_with('[') { "[]" } else { type_name::<T>() };
         let name = path.split('<').next().and_then(|path| path.rsplit("::").next());
         let is_owner = |name: &str| owners.contains(&name.strip_suffix("Staged").unwrap_or(name));
-        if name.is_some_and(is_owner) { self.mutably() } else { self.clone() }
+        if name.is_some_and(is_owner) { self.mutably(storage) } else { self.clone() }
     }
 }
 
@@ -172,21 +222,16 @@ impl<T: Held> TypedPlace<T> {
     /// would have given it that value too.
     #[track_caller]
     pub(super) fn expect_same_element(&self, storage: &dyn ScalarStorage, read: T) {
-        if self.mutable_origin().is_none() {
-            return;
-        }
-        let pairs = leaves(read).into_iter().zip(leaves(storage.load_from(&self.mutably())));
-        for (shared, mutable) in pairs.filter(|(shared, mutable)| shared != mutable) {
-            Val::<bool>::new(bits(shared).compare(Compare::Eq, bits(mutable))).or_panic(
-                "`index_mut` names another element than `index`; call this method as `(&mut x[i]).method(..)`",
-            );
+        if self.mutable_element(Purpose::Borrowed).is_some() {
+            let message = "`index_mut` names another element than `index`; call this method as `(&mut x[i]).method(..)`";
+            expect_same_bits(read, storage.load_from(&self.mutably(storage)), message);
         }
     }
 }
 
 struct Accessed<Read, Write>(Read, Write);
 
-impl<T: Owned, Read: Fn() -> T, Write: Fn(T)> Element for Accessed<Read, Write> {
+impl<T: Owned, Read: Fn() -> T, Write: Fn(T)> IndexedElement for Accessed<Read, Write> {
     fn read(&self, _: &dyn ScalarStorage) -> Vec<Node> {
         leaves(self.0())
     }
@@ -204,7 +249,9 @@ pub fn accessed<T: Owned>(
 ) -> &'static TypedPlace<T> {
     // Rust checks the indices of a reference when that is made.
     read();
-    keep_owned(TypedPlace::in_variable("").starting_at(Origin::Indexed(keep_owned(Accessed(read, write)))))
+    keep_owned(
+        TypedPlace::in_variable("").starting_at(PlaceOrigin::Indexed(keep_owned(Accessed(read, write)))),
+    )
 }
 
 /// Indexing through an [`IndexTwin`].
@@ -220,8 +267,8 @@ impl<T: IndexTwin<I>, I: Copy + 'static> TwinIndex<I> for TypedPlace<T> {
     type Output = T::Output;
 
     fn at(&self, index: I) -> TypedPlace<T::Output> {
-        let element = keep_owned(ElementOf(self.clone(), index, Access::Shared));
-        TypedPlace::in_variable(self.0.name()).starting_at(Origin::Indexed(element))
+        let element = keep_owned(ElementOf(self.clone(), index, Purpose::Shared));
+        TypedPlace::in_variable(self.0.name()).starting_at(PlaceOrigin::Indexed(element))
     }
 }
 

@@ -42,6 +42,11 @@ pub fn blank_twin<T: HasTwin<Twin: Stageable>>(_witness: impl FnOnce() -> T) -> 
     T::Twin::blank()
 }
 
+/// `value`, as the twin of the type that `witness` takes. That is never called.
+pub fn twin_like<Owner: HasTwin>(_witness: impl FnOnce(Owner), value: Owner::Twin) -> Owner::Twin {
+    value
+}
+
 /// The twin of a constant whose type's arguments are staged already.
 pub fn twin_of<T: Stageable + HasTwin<Twin: Stageable>>(constant: T) -> T::Twin {
     convert(constant)

@@ -3,7 +3,8 @@
 use std::ops::{Deref, DerefMut, Mul};
 
 use nalgebra::{
-    ArrayStorage, Const, DefaultAllocator, Matrix, Point, SMatrix, SVector, Storage, allocator::Allocator,
+    ArrayStorage, Const, DefaultAllocator, Matrix, Point, SMatrix, SVector, Storage, StorageMut,
+    allocator::Allocator,
 };
 use num_complex::Complex;
 use num_traits::{One, Zero};
@@ -22,9 +23,9 @@ use crate::trace::record;
 use crate::value::{Compares, Floating, Held, Numeric, Scalar, Stageable, Symbolic, Val, convert};
 
 /// What an element must be for `nalgebra`.
-pub trait Element: nalgebra::Scalar + Held {}
+pub trait MatrixElement: nalgebra::Scalar + Held {}
 
-impl<T: nalgebra::Scalar + Held> Element for T {}
+impl<T: nalgebra::Scalar + Held> MatrixElement for T {}
 
 impl<T: Scalar, const R: usize, const C: usize> MayBeInferred for SMatrix<Val<T>, R, C> {}
 
@@ -33,7 +34,7 @@ impl<T: Scalar, const R: usize, const C: usize> MayBeInferred for SMatrix<Comple
 /// The functions that take the elements row by row.
 macro_rules! from_elements {
     ($($rows:literal $columns:literal: $($element:ident)*;)*) => {$(
-        offers! { [T: Element] SMatrix<T, $rows, $columns>:
+        offers! { [T: MatrixElement] SMatrix<T, $rows, $columns>:
             new($($element: T),*) { Self::from_row_slice(&[$($element),*]) }
         }
     )*};
@@ -49,11 +50,11 @@ from_elements! {
 
 impl<T: Scalar, const N: usize> MayBeInferred for Point<Val<T>, N> {}
 
-offers! { [T: Element] Point<T, 2>: new(x: T, y: T) { [x, y].into() } }
-offers! { [T: Element] Point<T, 3>: new(x: T, y: T, z: T) { [x, y, z].into() } }
-offers! { [T: Element + Zero, const N: usize] Point<T, N>: origin() { Self::origin() } }
+offers! { [T: MatrixElement] Point<T, 2>: new(x: T, y: T) { [x, y].into() } }
+offers! { [T: MatrixElement] Point<T, 3>: new(x: T, y: T, z: T) { [x, y, z].into() } }
+offers! { [T: MatrixElement + Zero, const N: usize] Point<T, N>: origin() { Self::origin() } }
 
-impl<T: Element, const N: usize> TypedPlace<Point<T, N>> {
+impl<T: MatrixElement, const N: usize> TypedPlace<Point<T, N>> {
     /// The place of a coordinate.
     #[track_caller]
     pub fn at(&self, axis: Val<usize>) -> TypedPlace<T> {
@@ -63,12 +64,12 @@ impl<T: Element, const N: usize> TypedPlace<Point<T, N>> {
 
 /// Elements of a slice that must have so many.
 #[track_caller]
-fn listed<T: Element>(slice: &dyn Slice<T>, count: usize) -> Vec<T> {
+fn listed<T: MatrixElement>(slice: &dyn Slice<T>, count: usize) -> Vec<T> {
     slice.len().equals(count.into()).or_panic("the slice does not have as many elements as the matrix needs");
     (0..count).map(|position| *super::slices::element(slice, position.into())).collect()
 }
 
-offers! { [T: Element + Zero + One, const R: usize, const C: usize] SMatrix<T, R, C>:
+offers! { [T: MatrixElement + Zero + One, const R: usize, const C: usize] SMatrix<T, R, C>:
     zeros() { Self::zeros() }
     identity() { Self::identity() }
     repeat(element: T) { Self::repeat(element) }
@@ -78,22 +79,22 @@ offers! { [T: Element + Zero + One, const R: usize, const C: usize] SMatrix<T, R
     from_rows(rows: &[SMatrix<T, 1, C>; R]) { Self::from_fn(|row, column| rows[row][column]) }
 }
 
-offers! { [T: Element, S: Slice<T> + ?Sized, const R: usize, const C: usize] SMatrix<T, R, C>:
+offers! { [T: MatrixElement, S: Slice<T> + ?Sized, const R: usize, const C: usize] SMatrix<T, R, C>:
     from_row_slice(slice: &S) { Self::from_row_slice(&listed(slice.as_slice(), R * C)) }
     from_column_slice(slice: &S) { Self::from_column_slice(&listed(slice.as_slice(), R * C)) }
 }
 
-offers! { [T: Element, F: Fn(Val<usize>, Val<usize>) -> T, const R: usize, const C: usize] SMatrix<T, R, C>:
+offers! { [T: MatrixElement, F: Fn(Val<usize>, Val<usize>) -> T, const R: usize, const C: usize] SMatrix<T, R, C>:
     from_fn(element: F) { Self::from_fn(|row, column| element(row.into(), column.into())) }
 }
 
-offers! { ['a, T: Element, S: IntoSequence<'a, Item = T>, const R: usize, const C: usize] SMatrix<T, R, C>:
+offers! { ['a, T: MatrixElement, S: IntoSequence<'a, Item = T>, const R: usize, const C: usize] SMatrix<T, R, C>:
     from_iterator(elements: S) { collected(elements.into_sequence()) }
     from_row_iterator(elements: S) { collected::<T, C, R>(elements.into_sequence()).transpose() }
 }
 
 #[track_caller]
-fn collected<T: Element, const R: usize, const C: usize>(elements: Iter<T>) -> SMatrix<T, R, C> {
+fn collected<T: MatrixElement, const R: usize, const C: usize>(elements: Iter<T>) -> SMatrix<T, R, C> {
     let add = |(mut matrix, count): (SMatrix<T, R, C>, Val<usize>), element| {
         matrix.store_to(&matrix.elements().at_unchecked(count), element);
         (matrix, count + 1)
@@ -103,15 +104,15 @@ fn collected<T: Element, const R: usize, const C: usize>(elements: Iter<T>) -> S
     matrix
 }
 
-offers! { [T: Element + Zero, const N: usize] SMatrix<T, N, N>:
+offers! { [T: MatrixElement + Zero, const N: usize] SMatrix<T, N, N>:
     from_diagonal(diagonal: &SVector<T, N>) { Self::from_diagonal(diagonal) }
 }
 
-fn axis<T: Element + Zero + One, const N: usize>(axis: usize) -> SVector<T, N> {
+fn axis<T: MatrixElement + Zero + One, const N: usize>(axis: usize) -> SVector<T, N> {
     SVector::from_fn(|row, _| if row == axis { T::one() } else { T::zero() })
 }
 
-offers! { [T: Element + Zero + One, const N: usize] SVector<T, N>:
+offers! { [T: MatrixElement + Zero + One, const N: usize] SVector<T, N>:
     x() { axis(0) }
     y() { axis(1) }
     z() { axis(2) }
@@ -247,7 +248,7 @@ impl<P: DerefMut> DerefMut for MatrixMethods<P> {
     }
 }
 
-impl<T: Element, const R: usize, const C: usize, S, P> MatrixMethods<P>
+impl<T: MatrixElement, const R: usize, const C: usize, S, P> MatrixMethods<P>
 where
     P: Deref<Target = Matrix<T, Const<R>, Const<C>, S>>,
     S: Storage<T, Const<R>, Const<C>>,
@@ -300,7 +301,9 @@ where
     }
 }
 
-impl<T: Element, const R: usize, const C: usize, P: DerefMut<Target = SMatrix<T, R, C>>> MatrixMethods<P> {
+impl<T: MatrixElement, const R: usize, const C: usize, P: DerefMut<Target = SMatrix<T, R, C>>>
+    MatrixMethods<P>
+{
     #[track_caller]
     fn set(&mut self, index: (Val<usize>, Val<usize>), element: T) {
         self.0.store_to(&TypedPlace::<SMatrix<T, R, C>>::in_variable("matrix").at(index), element);
@@ -420,15 +423,18 @@ where
     }
 }
 
-impl<T: Floating, const R: usize, const C: usize, P: DerefMut<Target = SMatrix<Val<T>, R, C>>>
-    MatrixMethods<P>
+impl<T: Floating, const R: usize, const C: usize, S, P> MatrixMethods<P>
+where
+    P: DerefMut<Target = Matrix<Val<T>, Const<R>, Const<C>, S>>,
+    S: StorageMut<Val<T>, Const<R>, Const<C>>,
 {
     methods_of! { Matrix;
         fn normalize_mut(&mut self) -> Val<T> {
             let norm = self.norm();
-            *self.0 = self.unscale(norm);
+            self.unscale_mut(norm);
             norm
         }
-        fn scale_mut(&mut self, factor: Val<T>) { *self.0 = self.scale(factor); }
+        fn scale_mut(&mut self, factor: Val<T>) { *self.0 *= factor; }
+        fn unscale_mut(&mut self, divisor: Val<T>) { *self.0 /= divisor; }
     }
 }

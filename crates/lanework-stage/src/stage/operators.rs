@@ -12,7 +12,7 @@ use crate::value::{Scalar, Val};
 
 /// What stands on the two sides of an operator. A compound assignment has a reference on its left, and a unary
 /// operator nothing on its right.
-pub struct Operands<Left, Right>(pub Left, pub Right);
+pub struct OperandPair<Left, Right>(pub Left, pub Right);
 
 /// An operator, as a number, whose right operand may be a plain number.
 #[diagnostic::on_unimplemented(
@@ -29,11 +29,27 @@ pub trait PlainOperator<const NAME: u64, Right> {
     fn apply(self, right: Right) -> Self::Output;
 }
 
+/// Nothing has it.
+#[diagnostic::on_unimplemented(
+    message = "device code cannot make this comparison: it has no twin",
+    label = "no `#[device]` twin",
+    note = "mark the `impl PartialEq` or `impl PartialOrd` with `#[device]`, or compare the parts"
+)]
+pub trait HasComparison<Right> {}
+
 macro_rules! operators {
-    ($($name:ident: $left:ty as $trait:ident::$method:ident $(($right:ident))? -> $output:ty;)*) => {
+    ($($name:ident: $left:ty as $trait:ident::$method:ident $(($right:ident))? -> $output:ty;)* @comparing $($comparison:ident: $relation:tt by $order:ident;)*) => {
         $(operators!(@own $name: $left as $trait::$method $(($right))? -> $output);)*
 
-        /// The methods of [`Operands`] that lack the operator.
+        $(impl<Left: $order<Right>, Right> OperandPair<&Left, &Right> {
+            #[doc = concat!("`", stringify!($relation), "`.")]
+            #[track_caller]
+            pub fn $comparison(self) -> bool {
+                *self.0 $relation *self.1
+            }
+        })*
+
+        /// The methods of [`OperandPair`] that lack the operator.
         #[allow(missing_docs, reason = "see above")]
         pub trait LackingOperator<Left, Right>: Sized {
             fn both_operands(self) -> (Left, Right);
@@ -48,10 +64,19 @@ macro_rules! operators {
                     left.apply(right)
                 }
             )*
+
+            $(
+                fn $comparison(self) -> bool
+                where
+                    Left: HasComparison<Right>,
+                {
+                    unreachable!("it does not compile")
+                }
+            )*
         }
     };
     (@own $name:ident: $left:ty as $trait:ident::$method:ident -> $output:ty) => {
-        impl<Left: ops::$trait> Operands<Left, ()> {
+        impl<Left: ops::$trait> OperandPair<Left, ()> {
             #[doc = concat!("[`ops::", stringify!($trait), "`].")]
             #[track_caller]
             pub fn $name(self) -> $output {
@@ -60,7 +85,7 @@ macro_rules! operators {
         }
     };
     (@own $name:ident: $left:ty as $trait:ident::$method:ident($right:ident) -> $output:ty) => {
-        impl<Left: ops::$trait<$right>, $right> Operands<$left, $right> {
+        impl<Left: ops::$trait<$right>, $right> OperandPair<$left, $right> {
             #[doc = concat!("[`ops::", stringify!($trait), "`].")]
             #[track_caller]
             pub fn $name(self) -> $output {
@@ -107,9 +132,16 @@ operators! {
     operate_bitxor_assign: &mut Left as BitXorAssign::bitxor_assign(Right) -> ();
     operate_shl_assign: &mut Left as ShlAssign::shl_assign(Right) -> ();
     operate_shr_assign: &mut Left as ShrAssign::shr_assign(Right) -> ();
+    @comparing
+    operate_eq: == by PartialEq;
+    operate_ne: != by PartialEq;
+    operate_lt: < by PartialOrd;
+    operate_le: <= by PartialOrd;
+    operate_gt: > by PartialOrd;
+    operate_ge: >= by PartialOrd;
 }
 
-impl<Left, Right> LackingOperator<Left, Right> for Operands<Left, Right> {
+impl<Left, Right> LackingOperator<Left, Right> for OperandPair<Left, Right> {
     fn both_operands(self) -> (Left, Right) {
         (self.0, self.1)
     }

@@ -179,7 +179,7 @@ impl<T: Held> StagedOption<T> {
 impl<T: Held> StagedOption<&T> {
     methods_of! { Option;
         fn copied(self) -> StagedOption<T> { StagedOption::new(self.is_some, *self.Some.0) }
-        fn cloned(self) -> StagedOption<T> { StagedOption::new(self.is_some, Clone::clone(self.Some.0)) }
+        fn cloned(self) -> StagedOption<T> { self.map(T::clone) }
     }
 }
 

@@ -5,7 +5,7 @@ use std::cmp::{Ordering, Reverse};
 use super::flow::{either, if_else};
 use super::lift::{Castable, Lift, compared};
 use super::option::methods_of;
-use super::route::{Direct, LibraryType, Route};
+use super::route::{Direct, LibraryType, OrderedCompound, Route};
 use crate::trace::{Node, decide};
 use crate::value::{Compares, Concrete, Flatten, Floating, HasTwin, Impure, Pure, Stageable, Symbolic, Val};
 
@@ -61,6 +61,24 @@ impl PartialEq for StagedOrdering {
         decide(self.matches_pattern(other))
     }
 }
+
+impl Eq for StagedOrdering {}
+
+impl PartialOrd for StagedOrdering {
+    #[track_caller]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for StagedOrdering {
+    #[track_caller]
+    fn cmp(&self, other: &Self) -> Ordering {
+        Val::<i8>::new(self.number()).cmp(&Val::new(other.number()))
+    }
+}
+
+impl OrderedCompound for StagedOrdering {}
 
 impl Castable for StagedOrdering {
     fn number(self) -> Node {

@@ -5,12 +5,12 @@ use std::marker::PhantomData;
 use lanework_ir::{Atomic, MemoryId};
 use lanework_record::RawPlace;
 
-use super::indexing::Origin;
-use crate::trace::{Node, fail, record};
+use super::indexing::PlaceOrigin;
+use crate::trace::{Node, fail, record, with};
 use crate::value::{Compares, Held, Layout, Val, assemble, leaves};
 
 /// A place of the recorder's that holds a `T`. It borrows nothing.
-pub struct TypedPlace<T: ?Sized>(pub(super) RawPlace, pub(super) Origin, PhantomData<T>);
+pub struct TypedPlace<T: ?Sized>(pub(super) RawPlace, pub(super) PlaceOrigin, PhantomData<T>);
 
 impl<T: ?Sized> Clone for TypedPlace<T> {
     fn clone(&self) -> Self {
@@ -20,7 +20,7 @@ impl<T: ?Sized> Clone for TypedPlace<T> {
 
 impl<T: ?Sized> TypedPlace<T> {
     fn new(untyped: RawPlace) -> Self {
-        Self(untyped, Origin::Storage, PhantomData)
+        Self(untyped, PlaceOrigin::Storage, PhantomData)
     }
 
     /// Another place that is reached from the same origin.
@@ -28,7 +28,7 @@ impl<T: ?Sized> TypedPlace<T> {
         TypedPlace(untyped, self.1, PhantomData)
     }
 
-    pub(super) fn starting_at(self, origin: Origin) -> Self {
+    pub(super) fn starting_at(self, origin: PlaceOrigin) -> Self {
         Self(self.0, origin, PhantomData)
     }
 
@@ -90,6 +90,7 @@ impl<T: Held> TypedPlace<T> {
     #[track_caller]
     pub fn atomic(&self, operator: Atomic, operand: T) -> T {
         let operand = first_scalar(operand);
+        with(|trace| trace.stores += 1);
         assemble([record(|recorder| recorder.atomic(&self.0, operator, operand))])
     }
 
@@ -97,6 +98,7 @@ impl<T: Held> TypedPlace<T> {
     #[track_caller]
     pub fn compare_exchange(&self, expected: T, new: T) -> T {
         let [expected, new] = [expected, new].map(first_scalar);
+        with(|trace| trace.stores += 1);
         assemble([record(|recorder| recorder.compare_exchange(&self.0, expected, new))])
     }
 }

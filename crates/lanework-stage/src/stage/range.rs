@@ -29,7 +29,7 @@ pub enum Through {}
 
 /// `start..`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Open {}
+pub enum Unending {}
 
 impl Ending for Before {}
 
@@ -37,7 +37,7 @@ impl Ending for Through {
     const IS_INCLUSIVE: bool = true;
 }
 
-impl Ending for Open {
+impl Ending for Unending {
     const IS_OPEN: bool = true;
 }
 
@@ -62,7 +62,7 @@ pub fn range_through<T>(start: T, end: T) -> StagedRange<T, Through> {
 }
 
 /// `start..`.
-pub fn range_from<T: Integer>(start: Val<T>) -> StagedRange<Val<T>, Open> {
+pub fn range_from<T: Integer>(start: Val<T>) -> StagedRange<Val<T>, Unending> {
     StagedRange { start, end: !Val::least(), ending: PhantomData }
 }
 

@@ -3,7 +3,7 @@
 use lanework_ir::{Binary, Compare, Type};
 use lanework_record::RegionHandle;
 
-use super::captured::Carried;
+use super::captured::CarriedCells;
 use super::flow::{Scope, abandon_arm};
 use super::storage::State;
 use super::unrolling::LoopWatch;
@@ -45,7 +45,7 @@ pub(super) enum Round {
 /// A `for` loop, whatever it runs over.
 pub(super) struct Rounds {
     has_jumps: bool,
-    carried: Carried,
+    carried: CarriedCells,
     size_before: usize,
     progress: Unrolling,
     exit: Option<Scope<()>>,
@@ -57,7 +57,7 @@ impl Rounds {
         let progress = Unrolling::Unrolled { rounds: 0, open: None };
         Self {
             has_jumps,
-            carried: Carried::now(),
+            carried: CarriedCells::now(),
             size_before: with(|trace| trace.recorder.code().len()),
             progress,
             exit: None,

@@ -190,11 +190,12 @@ pub trait SeparateTwin {
 
 /// The methods that every symbolic integer has, and only a signed one of Rust's.
 const OF_SIGNED: &str = "abs signum is_negative is_positive unsigned_abs wrapping_abs saturating_abs saturating_neg \
-    checked_abs cast_unsigned";
+    checked_abs cast_unsigned wrapping_add_unsigned wrapping_sub_unsigned checked_add_unsigned checked_sub_unsigned \
+    saturating_add_unsigned saturating_sub_unsigned";
 
 /// The same for the unsigned.
 const OF_UNSIGNED: &str = "div_ceil next_multiple_of is_multiple_of is_power_of_two next_power_of_two checked_next_power_of_two cast_signed \
-    wrapping_add_signed checked_add_signed saturating_add_signed";
+    wrapping_add_signed checked_add_signed saturating_add_signed carrying_add borrowing_sub carrying_mul";
 
 impl<T: Scalar> SeparateTwin for Val<T> {
     fn is_hidden(method: &str) -> bool {
@@ -352,8 +353,8 @@ impl Direct {
     }
 
     /// The callee's result.
-    pub fn result<T>(self, result: T) -> Returned<T> {
-        Returned(result)
+    pub fn result<T>(self, result: T) -> DirectResult<T> {
+        DirectResult(result)
     }
 }
 
@@ -383,9 +384,9 @@ impl HandedOver {
 }
 
 /// As [`Lift`], for what is known to be staged.
-pub struct Returned<T>(T);
+pub struct DirectResult<T>(T);
 
-impl<T> Returned<T> {
+impl<T> DirectResult<T> {
     /// Ends the call.
     pub fn returned(self) -> T {
         handover::end_unchecked();

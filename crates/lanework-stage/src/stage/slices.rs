@@ -1,11 +1,13 @@
 //! What staged code does to whole slices and arrays.
 
+use std::cmp::Ordering;
+
 use lanework_ir::{NumberStyle, Space};
 
 use super::flow::if_else;
 use super::format::Message;
-use super::lift::holds;
-use super::option::StagedOption;
+use super::lift::{Lift, compared, holds};
+use super::option::{StagedOption, some};
 use super::ordering::StagedOrdering;
 use super::place::TypedPlace;
 use super::range::{Ending, StagedRange, range};
@@ -14,7 +16,7 @@ use super::sequence::{For, Iter, Sequence, places};
 use super::sorting;
 use super::storage::{PlaceAccess, ScalarStorage, Slice, StoredValue};
 use crate::trace::{decide, keep, keep_owned};
-use crate::value::{Compares, Held, Val, leaves};
+use crate::value::{Compares, Held, Val, convert, leaves};
 
 /// An array of up to this many scalars stays in registers, even if its index is known only at run time.
 const MAX_SELECTED_SCALARS: usize = 16;
@@ -157,6 +159,39 @@ pub trait SliceMethods<T: Held + 'static>: Slice<T> {
     }
 
     #[track_caller]
+    fn split_at_checked(&self, middle: Val<usize>) -> StagedOption<(Part<T>, Part<T>)> {
+        self.get(range(0.into(), middle)).zip(self.get(range(middle, self.len())))
+    }
+
+    #[track_caller]
+    fn first_chunk<const N: usize>(&self) -> StagedOption<&'static [T; N]> {
+        let chunk = || &*keep(std::array::from_fn(|position| *element(self, position.into())));
+        Val::from(N).at_most(self.len()).then(chunk)
+    }
+
+    #[track_caller]
+    fn last_chunk<const N: usize>(&self) -> StagedOption<&'static [T; N]> {
+        let start = self.len().saturating_sub(N.into());
+        part(self, start, self.len() - start).first_chunk()
+    }
+
+    #[track_caller]
+    fn strip_prefix(&self, prefix: &dyn Slice<T>) -> StagedOption<Part<T>>
+    where
+        T: PartialEq,
+    {
+        self.starts_with(prefix).then_some(part(self, prefix.len(), self.len() - prefix.len()))
+    }
+
+    #[track_caller]
+    fn strip_suffix(&self, suffix: &dyn Slice<T>) -> StagedOption<Part<T>>
+    where
+        T: PartialEq,
+    {
+        self.ends_with(suffix).then_some(part(self, 0.into(), self.len() - suffix.len()))
+    }
+
+    #[track_caller]
     fn windows(&self, size: Val<usize>) -> Iter<'static, Part<T>> {
         size.differs(0.into()).or_panic("window size must be non-zero");
         let slice = self.as_slice();
@@ -269,7 +304,10 @@ pub trait SliceMethods<T: Held + 'static>: Slice<T> {
 
     #[track_caller]
     fn fill(&mut self, value: T) {
-        self.fill_with(|| Clone::clone(&value));
+        let (clone, last) = (Clone::clone(&value), self.len() - 1);
+        overwrite(self.elements(), self.storage_mut(), &|position| {
+            clone_unless(position, last, value, clone)
+        });
     }
 
     #[track_caller]
@@ -279,17 +317,19 @@ pub trait SliceMethods<T: Held + 'static>: Slice<T> {
 
     #[track_caller]
     fn copy_from_slice(&mut self, source: &dyn Slice<T>) {
-        let length = |message: Message, length| message.value(length, NumberStyle::Display, "");
-        let message = length(Message::default().text("cannot copy a slice of length "), source.len());
-        length(message.text(" to one of length "), self.len()).assert(source.len().equals(self.len()));
+        expect_same_length(source.len(), self.len());
         overwrite(self.elements(), self.storage_mut(), &|position| *element(source, position));
     }
 
     #[track_caller]
     fn clone_from_slice(&mut self, source: &dyn Slice<T>) {
-        // A `clone` that is no copy stops the trace.
-        let _ = Clone::clone(&T::blank());
-        self.copy_from_slice(source);
+        expect_same_length(source.len(), self.len());
+        overwrite(self.elements(), self.storage_mut(), &|position| {
+            // A staged `clone_from` never looks at its target.
+            let mut target = T::blank();
+            target.clone_from(element(source, position));
+            target
+        });
     }
 
     #[track_caller]
@@ -408,6 +448,22 @@ pub trait SliceMethods<T: Held + 'static>: Slice<T> {
 
 impl<T: Held + 'static, S: Slice<T> + ?Sized> SliceMethods<T> for S {}
 
+#[track_caller]
+fn expect_same_length(source: Val<usize>, target: Val<usize>) {
+    let length = |message: Message, length| message.value(length, NumberStyle::Display, "");
+    let message = length(Message::default().text("cannot copy a slice of length "), source);
+    length(message.text(" to one of length "), target).assert(source.equals(target));
+}
+
+/// Where Rust repeats a value, it moves that to the `last` position, and clones it for the others.
+pub(super) fn clone_unless<T: Held>(position: Val<usize>, last: Val<usize>, value: T, clone: T) -> T {
+    if leaves(value) == leaves(clone) {
+        value
+    } else {
+        super::flow::either(position.equals(last), value, clone)
+    }
+}
+
 fn shared<T: Held + 'static>(
     slice: Part<T>,
     pieces: Iter<'static, TypedPlace<[T]>>,
@@ -434,5 +490,36 @@ impl<T: PartialEq + Held + 'static, Other: Slice<T> + ?Sized> PartialEq<Other> f
     fn eq(&self, other: &Other) -> bool {
         let same_elements = || self.starts_with(other.as_slice());
         decide(if_else(self.len().equals(other.len()), same_elements, || false.into()).0)
+    }
+}
+
+impl<T: PartialOrd + Held + 'static, Other: Slice<T> + ?Sized> PartialOrd<Other> for dyn Slice<T> + '_ {
+    #[track_caller]
+    fn partial_cmp(&self, other: &Other) -> Option<Ordering> {
+        let order = |(own, other): (&T, &T)| compared(|| Lift(own.partial_cmp(other)).lift());
+        let unequal =
+            self.iter().zip(other.as_slice()).map(order).find(|it| it.is_none_or(StagedOrdering::is_ne));
+        convert(unequal.unwrap_or(some(StagedOrdering::of(&self.len(), &other.len()))))
+    }
+}
+
+impl<T: PartialEq + Held + 'static, const N: usize> PartialEq<[T; N]> for &(dyn Slice<T> + '_) {
+    #[track_caller]
+    fn eq(&self, other: &[T; N]) -> bool {
+        **self == *other
+    }
+}
+
+impl<T: PartialEq + Held + 'static, const N: usize> PartialEq<dyn Slice<T> + '_> for [T; N] {
+    #[track_caller]
+    fn eq(&self, other: &(dyn Slice<T> + '_)) -> bool {
+        *SliceMethods::as_slice(self) == *other
+    }
+}
+
+impl<T: PartialEq + Held + 'static, const N: usize> PartialEq<&(dyn Slice<T> + '_)> for [T; N] {
+    #[track_caller]
+    fn eq(&self, other: &&(dyn Slice<T> + '_)) -> bool {
+        *self == **other
     }
 }

@@ -4,9 +4,9 @@ use std::ops::{Deref, DerefMut, Range};
 
 use lanework_ir::Space;
 
-use super::indexing::Origin;
+use super::indexing::{PlaceOrigin, Purpose};
 use super::place::TypedPlace;
-use crate::trace::{Node, fail, keep, record};
+use crate::trace::{Node, fail, keep, record, with};
 use crate::value::{Held, Owned, Stageable, Val, assemble, duplicate, leaves, refuse_slices};
 
 /// A variable. One that lies in memory holds no scalars itself.
@@ -141,7 +141,7 @@ pub trait PlaceAccess: ScalarStorage {
             return assemble(record(|recorder| recorder.load(&place.0)));
         }
         let reach = place.0.reach();
-        if let Origin::Indexed(element) = place.1 {
+        if let PlaceOrigin::Indexed(element) = place.1 {
             let scalars = element.read(self.storage());
             return assemble(record(|recorder| recorder.pick(&place.0, &scalars[reach])));
         }
@@ -184,12 +184,13 @@ pub(super) fn write<T>(
     scalars: Vec<(usize, Node)>,
 ) {
     if place.0.is_in_memory() {
+        with(|trace| trace.stores += scalars.len());
         return record(|recorder| recorder.store(&place.0, &scalars));
     }
     let reach = place.0.reach();
-    if let Origin::Indexed(element) = place.1 {
-        if !scalars.is_empty() {
-            let element = element.mutably().unwrap_or(element);
+    if let PlaceOrigin::Indexed(element) = place.1 {
+        if !scalars.is_empty() || element.purpose() == Purpose::Assigned {
+            let element = element.mutably(Purpose::Assigned).unwrap_or(element);
             let mut nodes = element.read(storage.storage());
             record(|recorder| recorder.put(&place.0, &mut nodes[reach], &scalars));
             element.write(storage.storage_mut(), nodes);
@@ -273,7 +274,7 @@ impl<T, const N: usize> Root for dyn SizedSlice<T, N> + '_ {}
 pub trait Whole: Owned {
     /// The place of all of it.
     fn place_named(&self, name: &str) -> TypedPlace<Self> {
-        let origin = if Self::BORROWS { Origin::Borrowing(keep(*self)) } else { Origin::Storage };
+        let origin = if Self::BORROWS { PlaceOrigin::Borrowing(keep(*self)) } else { PlaceOrigin::Storage };
         TypedPlace::in_variable(name).starting_at(origin)
     }
 

@@ -7,13 +7,13 @@ use std::cell::RefCell;
 use lanework_ir::Type;
 use lanework_record::RawPlace;
 
-use super::indexing::Origin;
+use super::indexing::PlaceOrigin;
 use super::storage::{PlaceAccess, ScalarStorage, Slice, StoredValue, WritableSlice};
 use crate::trace::{Node, fail, keep_owned};
 use crate::value::{ByReference, ByValue, Held, Stageable, assemble, leaves};
 
 /// What a slice is a part of.
-enum Array {
+enum SlicedArray {
     /// Nothing, as in a `None` or in `&[]`.
     Blank,
     /// The place of the slice, and the scalars that this starts at.
@@ -24,14 +24,14 @@ enum Array {
 
 thread_local! {
     /// While it is `Some`, each slice that is visited adds its array.
-    static VISITED: RefCell<Option<Vec<Array>>> = const { RefCell::new(None) };
+    static VISITED: RefCell<Option<Vec<SlicedArray>>> = const { RefCell::new(None) };
 }
 
-fn note(array: impl FnOnce() -> Array) {
+fn note(array: impl FnOnce() -> SlicedArray) {
     VISITED.with_borrow_mut(|arrays| arrays.as_mut().map(|arrays| arrays.push(array())));
 }
 
-fn arrays<T: Held>(mut value: T) -> Vec<Array> {
+fn arrays<T: Held>(mut value: T) -> Vec<SlicedArray> {
     VISITED.set(Some(Vec::new()));
     value.visit(&mut |_| {});
     VISITED.take().unwrap_or_default()
@@ -40,11 +40,11 @@ fn arrays<T: Held>(mut value: T) -> Vec<Array> {
 /// Whether `model` has the array of each slice in `value`.
 fn covers<T: Held>(model: T, value: T) -> bool {
     arrays(model).iter().zip(&arrays(value)).all(|pair| match pair {
-        (_, Array::Blank) => true,
-        (Array::Shared(own, scalars), Array::Shared(other, others)) => {
+        (_, SlicedArray::Blank) => true,
+        (SlicedArray::Shared(own, scalars), SlicedArray::Shared(other, others)) => {
             own.has_same_array(other) && scalars == others
         }
-        (Array::Unique(own), Array::Unique(other)) => own == other,
+        (SlicedArray::Unique(own), SlicedArray::Unique(other)) => own == other,
         _ => false,
     })
 }
@@ -121,9 +121,9 @@ unsafe impl<T: Held + 'static> Stageable for &(dyn Slice<T> + '_) {
         let (slice, mut has_moved) = (*self, false);
         let mut place = slice.elements();
         match place.1 {
-            Origin::Indexed(_) => note(|| Array::Unique(std::ptr::from_ref(slice).cast())),
-            _ if !place.0.is_in_memory() && (*slice).held() == 0 => note(|| Array::Blank),
-            _ => note(|| Array::Shared(place.0.clone(), (*slice).read_held(0..(*slice).held()))),
+            PlaceOrigin::Indexed(_) => note(|| SlicedArray::Unique(std::ptr::from_ref(slice).cast())),
+            _ if !place.0.is_in_memory() && (*slice).held() == 0 => note(|| SlicedArray::Blank),
+            _ => note(|| SlicedArray::Shared(place.0.clone(), (*slice).read_held(0..(*slice).held()))),
         }
         for bound in place.0.bounds_mut().unwrap_or_else(|error| fail(error)) {
             let old = *bound;
@@ -147,9 +147,9 @@ unsafe impl<T: Held + 'static> Stageable for WritableSlice<T> {
     fn visit(&mut self, _: &mut dyn FnMut(&mut Node)) {
         note(|| {
             if self.0.0.is_in_memory() {
-                Array::Unique(std::ptr::from_ref(self.0).cast())
+                SlicedArray::Unique(std::ptr::from_ref(self.0).cast())
             } else {
-                Array::Blank
+                SlicedArray::Blank
             }
         });
     }

@@ -6,30 +6,30 @@ use crate::trace::{Compute, Node, each_path, speculate, try_with};
 use crate::value::{assemble, leaves};
 
 mod sealed {
-    pub trait Sealed {
+    pub trait SealedCondition {
         #[track_caller]
         fn truth(&self) -> super::Node;
     }
 }
 
 /// What [`select`] decides by: a `bool`, a `Val<bool>`, or a closure that compares symbolic values.
-pub trait Condition: sealed::Sealed {}
+pub trait Condition: sealed::SealedCondition {}
 
-impl<C: sealed::Sealed> Condition for C {}
+impl<C: sealed::SealedCondition> Condition for C {}
 
-impl sealed::Sealed for bool {
+impl sealed::SealedCondition for bool {
     fn truth(&self) -> Node {
         Node::of(*self)
     }
 }
 
-impl sealed::Sealed for Val<bool> {
+impl sealed::SealedCondition for Val<bool> {
     fn truth(&self) -> Node {
         self.0
     }
 }
 
-impl<C: Condition, F: Fn() -> C> sealed::Sealed for F {
+impl<C: Condition, F: Fn() -> C> sealed::SealedCondition for F {
     fn truth(&self) -> Node {
         speculate(|| self().truth())
     }

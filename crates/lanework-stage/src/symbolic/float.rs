@@ -78,6 +78,12 @@ impl<T: Floating> Val<T> {
         f64::to_degrees(x) -> Self { x * Self::rounded(180.0 / PI) }
         f64::to_radians(x) -> Self { x * (Self::rounded(PI) / Self::whole(180)) }
         f64::to_bits(x) -> Val<T::Bits> { Val::new(x.0.bitcast(<T::Bits as Scalar>::TYPE)) }
+        f64::next_up(x) -> Self {
+            let (bits, one) = (x.abs().to_bits(), Val::with_bits(1));
+            let next = x.is_below_zero().choose(-Self::from_bits(bits - one), Self::from_bits(bits + one));
+            x.below(T::infinity().into()).choose(next, x)
+        }
+        f64::next_down(x) -> Self { -(-x).next_up() }
 
         f64::is_nan(x) -> Val<bool> { x.differs(x) }
         f64::is_infinite(x) -> Val<bool> { x.abs().equals(T::infinity().into()) }

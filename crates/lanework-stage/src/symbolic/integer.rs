@@ -46,6 +46,8 @@ impl<T: Integer> Val<T> {
         u32::wrapping_shl(x, n: Val<u32>) -> Self { x << n }
         u32::wrapping_shr(x, n: Val<u32>) -> Self { x >> n }
         u32::wrapping_add_signed(x, y: Val<T::Signed>) -> Self { x + y.cast::<T>() }
+        i32::wrapping_add_unsigned(x, y: Val<T::Unsigned>) -> Self { x + y.cast::<T>() }
+        i32::wrapping_sub_unsigned(x, y: Val<T::Unsigned>) -> Self { x - y.cast::<T>() }
         i32::wrapping_div(x, y: Self) -> Self { x / x.divisor_without_overflow(y) }
         i32::wrapping_rem(x, y: Self) -> Self { x % x.divisor_without_overflow(y) }
 
@@ -54,6 +56,20 @@ impl<T: Integer> Val<T> {
         i32::overflowing_mul(x, y: Self) -> (Self, Val<bool>) {
             let extension = (x * y).is_below_zero().choose(Self::whole(-1), Self::whole(0));
             (x * y, x.binary(Binary::MulHigh, y).differs(extension))
+        }
+        u32::carrying_add(x, y: Self, carry: Val<bool>) -> (Self, Val<bool>) {
+            let (sum, first) = x.overflowing_add(y);
+            let (sum, second) = sum.overflowing_add(carry.cast());
+            (sum, first | second)
+        }
+        u32::borrowing_sub(x, y: Self, borrow: Val<bool>) -> (Self, Val<bool>) {
+            let (difference, first) = x.overflowing_sub(y);
+            let (difference, second) = difference.overflowing_sub(borrow.cast());
+            (difference, first | second)
+        }
+        u32::carrying_mul(x, y: Self, carry: Self) -> (Self, Self) {
+            let (low, overflows) = (x * y).overflowing_add(carry);
+            (low, x.binary(Binary::MulHigh, y) + overflows.cast::<T>())
         }
         i32::saturating_add(x, y: Self) -> Self {
             x.overflowing_add(y).1.choose(Self::bound(y.is_below_zero()), x + y)

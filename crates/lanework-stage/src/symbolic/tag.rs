@@ -106,7 +106,7 @@ impl<E: Variants> Tag<E> {
 
     /// The way to take at a branch on `relation`.
     #[track_caller]
-    pub fn relates(self, other: Self, relation: fn(&E, &E) -> bool) -> bool {
+    pub fn relates(self, other: Self, relation: impl Fn(&E, &E) -> bool) -> bool {
         let pairs = || E::ALL.iter().flat_map(|a| E::ALL.iter().map(move |b| (a, b)));
         let is = |on_numbers: fn(&i128, &i128) -> bool| {
             pairs().all(|(a, b)| relation(a, b) == on_numbers(&a.discriminant(), &b.discriminant()))
@@ -124,20 +124,13 @@ impl<E: Variants> Tag<E> {
         })
     }
 
-    /// [`PartialOrd::partial_cmp`] of `E`.
+    /// What `order`, the `partial_cmp` or the `cmp` of `E`, gives.
     #[track_caller]
-    pub fn ordering(self, other: Self) -> Option<Ordering>
-    where
-        E: PartialOrd,
-    {
+    pub fn ordering(self, other: Self, order: fn(&E, &E) -> Option<Ordering>) -> Option<Ordering> {
         match () {
-            () if self.relates(other, |a, b| a.partial_cmp(b) == Some(Ordering::Less)) => {
-                Some(Ordering::Less)
-            }
-            () if self.relates(other, |a, b| a.partial_cmp(b) == Some(Ordering::Equal)) => {
-                Some(Ordering::Equal)
-            }
-            () => self.relates(other, |a, b| a.partial_cmp(b).is_some()).then_some(Ordering::Greater),
+            () if self.relates(other, |a, b| order(a, b) == Some(Ordering::Less)) => Some(Ordering::Less),
+            () if self.relates(other, |a, b| order(a, b) == Some(Ordering::Equal)) => Some(Ordering::Equal),
+            () => self.relates(other, |a, b| order(a, b).is_some()).then_some(Ordering::Greater),
         }
     }
 }

@@ -10,7 +10,7 @@ use lanework_record::{CallStart, Error, Recorder, Result};
 use rustc_hash::FxHashMap;
 
 use super::kept::Kept;
-use super::state::{Cells, Fork, Handover, LoopNotes, SourceLine, Units};
+use super::state::{CapturedCells, Fork, Handover, LoopNotes, SourceLine, Units};
 
 /// `#[device]` calls inside one another.
 const MAX_CALL_DEPTH: usize = 64;
@@ -35,10 +35,10 @@ pub struct Trace {
     pub(crate) loops: LoopNotes,
     pub(crate) forks: Vec<Fork>,
     pub(crate) handovers: Vec<Handover>,
-    pub(crate) cells: Cells,
+    pub(crate) cells: CapturedCells,
     pub(super) kept: Kept,
-    /// The types and traits whose `impl`s were found to be the derived ones.
-    pub(crate) derived: Vec<(std::any::TypeId, &'static str)>,
+    /// The stores and atomic operations so far.
+    pub(crate) stores: usize,
     /// Copies of device memory that are lent out as `&mut`.
     pub(crate) loans: usize,
     /// Whether generated code makes the next call, so that its line is not the user's.
@@ -59,9 +59,9 @@ impl Trace {
             loops: LoopNotes::default(),
             forks: Vec::new(),
             handovers: Vec::new(),
-            cells: Cells::default(),
+            cells: CapturedCells::default(),
             kept: Kept::default(),
-            derived: Vec::new(),
+            stores: 0,
             loans: 0,
             is_bridging: false,
             keeps_calls: false,

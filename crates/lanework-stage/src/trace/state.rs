@@ -37,11 +37,13 @@ pub enum ReceiverKind {
     Number,
     /// It stands for a struct or an enum of the user's, and has only the methods that are marked.
     Separate,
+    /// The call only asks a marked `impl` which methods it has.
+    Surveyed,
 }
 
 /// Scalars that every branch and loop carries, because code that it cannot see may change them.
 #[derive(Default)]
-pub(crate) struct Cells {
+pub(crate) struct CapturedCells {
     pub contents: Vec<Vec<Node>>,
     /// Those that are still in use.
     pub live: Vec<usize>,
@@ -60,6 +62,8 @@ pub(crate) struct Handover {
     pub passed: PassedArguments,
     pub claimed: bool,
     pub result: Option<Vec<Node>>,
+    /// The answer to a survey.
+    pub methods: Option<&'static [&'static str]>,
 }
 
 /// What decides the code of a call.

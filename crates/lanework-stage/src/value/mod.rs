@@ -19,7 +19,8 @@ pub use lanework_record::Layout;
 pub use scalar::{Bitwise, Floating, Integer, Numeric, Scalar, Val};
 pub(crate) use twin::counterparts;
 pub use twin::{
-    Concrete, Counterpart, Flag, HasTwin, Impure, Pick, Pure, Purity, Restaged, Twin, TwinOwner, UnlessPure,
+    Concrete, Counterpart, Flag, HasTwin, Impure, PickedType, Pure, Purity, Restaged, Twin, TwinOwner,
+    UnlessPure,
 };
 pub use val::Compares;
 
@@ -121,16 +122,16 @@ pub unsafe trait Stageable: Sized {
     #[doc(hidden)]
     const HALF: Option<lanework_record::HalfFormat> = None;
 
-    /// Whether the user's `Ord` has a `method` of its own.
+    /// Whether it is a struct or an enum of the user's, for which Rust's traits may mean anything.
     #[doc(hidden)]
+    const IS_USERS: bool = false;
+
+    /// Whether the user's `Ord` may have a `method` of its own.
+    #[doc(hidden)]
+    #[track_caller]
     fn overrides(_method: &str) -> bool {
         false
     }
-
-    /// Stops the trace if the user's `sum` or `product` of references is not that of values.
-    #[doc(hidden)]
-    #[track_caller]
-    fn expect_same_total(_method: &str) {}
 
     /// Writes the value to [`SIZE`](Self::SIZE) zeroed bytes, leaving the padding alone.
     #[doc(hidden)]

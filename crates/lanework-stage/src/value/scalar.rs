@@ -36,11 +36,11 @@ impl<T: Scalar> Val<T> {
 }
 
 mod sealed {
-    pub trait Sealed {}
+    pub trait SealedScalar {}
 }
 
 /// `bool`, an integer of up to 64 bits, `f32` or `f64`: what a [`Val`] can stand for.
-pub trait Scalar: DeviceValue<Staged = Val<Self>> + Concrete + Debug + sealed::Sealed {
+pub trait Scalar: DeviceValue<Staged = Val<Self>> + Concrete + Debug + sealed::SealedScalar {
     /// The type in the IR.
     #[doc(hidden)]
     const TYPE: Type;
@@ -76,7 +76,7 @@ pub trait Floating: Numeric + Float + FloatConst {
 
 macro_rules! scalars {
     ($($rust:ident: $ty:ident, |$bits:ident| $from_bits:expr;)*) => {$(
-        impl sealed::Sealed for $rust {}
+        impl sealed::SealedScalar for $rust {}
 
         impl Concrete for $rust {}
 

@@ -80,18 +80,18 @@ pub trait Counterpart<Local> {
     type Other;
 }
 
-impl<Local, Own, Separate> Counterpart<Local> for Pick<Pure, Own, Separate> {
+impl<Local, Own, Separate> Counterpart<Local> for PickedType<Pure, Own, Separate> {
     type Type = Own;
     type Other = Own;
 }
 
-impl<Local, Own, Separate> Counterpart<Local> for Pick<Impure, Own, Separate> {
+impl<Local, Own, Separate> Counterpart<Local> for PickedType<Impure, Own, Separate> {
     type Type = Separate;
     type Other = Separate;
 }
 
 /// [`Purity::Pick`] as a [`Counterpart`].
-pub struct Pick<Purity, Own, Separate>(Purity, Own, Separate);
+pub struct PickedType<Purity, Own, Separate>(Purity, Own, Separate);
 
 /// Implements [`Counterpart`] for some types, each with its parameters and its staged form.
 macro_rules! counterparts {

@@ -267,3 +267,32 @@ fn plain_code_may_pass_a_call_on_but_not_change_it() {
         [refusal!(swapped), refusal!(doubled)].iter().all(|error| error.contains("mark it with `#[device]`"))
     );
 }
+
+#[test]
+#[allow(non_snake_case, reason = "physicists do")]
+fn a_function_has_a_capital_and_a_method_of_a_complex_number_is_named_by_an_alias() {
+    use num_complex::Complex64 as Amplitude;
+
+    #[device]
+    fn Psi(n: u32) -> Amplitude {
+        Amplitude::new(n as f64, 2.0)
+    }
+    crate::agrees!(|n| -> f64 { [Psi(n), Psi(3)].iter().map(Amplitude::norm_sqr).sum() });
+}
+
+#[test]
+fn a_pattern_or_a_comparison_tells_the_type_of_a_conversion() {
+    #[derive(Clone, Copy, DeviceValue)]
+    struct Digits(u32, u32);
+
+    #[device]
+    impl From<u32> for Digits {
+        fn from(n: u32) -> Self {
+            Self(n / 10, n % 10)
+        }
+    }
+    crate::agrees!(|n| -> u32 {
+        let Digits(tens, ones) = n.into();
+        if tens == Default::default() { ones } else { tens }
+    });
+}

@@ -126,3 +126,26 @@ fn a_plain_parameter_never_gets_a_blank() {
         refusal(staged!(|x: &Val<f64>| Scaled(*x).times(*x as u32))).contains("`times` takes a plain number")
     );
 }
+
+#[test]
+fn a_bound_needs_no_attribute_if_its_impl_has_one() {
+    trait Metric {
+        fn of(&self, x: u32) -> u32;
+    }
+
+    #[derive(Clone, Copy, DeviceValue)]
+    struct Scale(u32);
+
+    #[device]
+    impl Metric for Scale {
+        fn of(&self, x: u32) -> u32 {
+            self.0 * x
+        }
+    }
+
+    #[device]
+    fn composed<M: Metric>(outer: M, inner: &impl Metric, x: u32) -> u32 {
+        outer.of(inner.of(x))
+    }
+    crate::agrees!(|n| -> u32 { composed(Scale(n), &Scale(3), n) });
+}

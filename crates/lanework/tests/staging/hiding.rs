@@ -323,33 +323,34 @@ fn a_marked_method_or_that_of_a_pure_struct_is_preferred() {
 }
 
 #[test]
+#[allow(deprecated, reason = "device code has nearly all other methods")]
 fn a_traits_method_does_not_stand_in_for_one_of_a_number() {
     #[device]
     trait Nudge: DeviceValue {
-        fn next_up(self) -> Self {
-            self
+        fn classify(self) -> u8 {
+            9
         }
 
-        fn next_down(self) -> Self;
+        fn abs_sub(self, other: Self) -> Self;
     }
 
     #[device]
     impl Nudge for f64 {
-        fn next_down(self) -> f64 {
-            self - 1.0
+        fn abs_sub(self, other: f64) -> f64 {
+            self - other
         }
     }
 
     #[device]
     fn provided(x: f64) -> f64 {
-        x.next_up()
+        x.classify() as u8 as f64
     }
     #[device]
     fn written(x: f64) -> f64 {
-        x.next_down()
+        x.abs_sub(1.0)
     }
-    assert!(refusal!(provided).contains("has a `next_up` of its own"));
-    assert!(refusal!(written).contains("has a `next_down` of its own"));
+    assert!(refusal!(provided).contains("has a `classify` of its own"));
+    assert!(refusal!(written).contains("has a `abs_sub` of its own"));
 }
 
 mod under_awkward_names {

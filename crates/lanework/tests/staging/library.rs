@@ -5,7 +5,7 @@ use std::mem::swap;
 
 use lanework::prelude::*;
 
-use crate::{agrees, numbers};
+use crate::{agrees, numbers, same_as_host};
 
 #[test]
 fn imported_and_nested_functions() {
@@ -169,5 +169,46 @@ fn functions_of_arrays_by_reference_and_results_that_their_use_types() {
         let turned = Complex64::new((n as f32).to_real(), 1.0) * unit;
         let largest = rows.iter().fold(0, |best: u32, row: &[u32; 2]| best.max(row[0]));
         ([rows.iter().map(length).sum(), rows.iter().map(scaled).sum(), largest], turned)
+    });
+}
+
+#[test]
+#[allow(clippy::type_complexity, reason = "one kernel tries them all")]
+fn the_neighbours_of_a_float_and_integers_of_mixed_signs() {
+    #[device]
+    fn neighbours(x: f32) -> [u32; 2] {
+        [x.next_up().to_bits(), x.next_down().to_bits()]
+    }
+    let edges = [0.0, 1.0, f32::from_bits(1), f32::MAX, f32::INFINITY];
+    same_as_host!(neighbours(f32) -> [u32; 2], edges.into_iter().flat_map(|x| [x, -x]));
+    agrees!(|n| -> ([i8; 3], [Option<i8>; 2], [(u8, bool); 2], (u8, u8)) {
+        let (x, y, carry) = ((n * 37) as i8, (n * 111) as u8, n % 2 == 1);
+        (
+            [x.saturating_add_unsigned(y), x.saturating_sub_unsigned(y), x.wrapping_sub_unsigned(y)],
+            [x.checked_add_unsigned(y), x.checked_sub_unsigned(y)],
+            [y.carrying_add(144, carry), y.borrowing_sub(111, carry)],
+            y.carrying_mul(201, x as u8),
+        )
+    });
+}
+
+#[test]
+#[allow(clippy::type_complexity, reason = "one kernel tries them all")]
+fn the_ends_of_a_slice_and_a_run_of_equal_items() {
+    agrees!(|n| -> ([Option<[u32; 2]>; 2], [Option<u32>; 3], u32) {
+        let all = numbers(n);
+        let slice = &all[..n as usize % 5];
+        let total = |rest: &[u32]| rest.iter().sum::<u32>();
+        let rests = [
+            slice.strip_prefix(&[7]).map(total),
+            slice.strip_suffix(&[3]).map(total),
+            slice.split_at_checked(2).map(|it| total(it.1)),
+        ];
+        let (mut thirds, mut run) = ((0..n).map(|k| k / 3).peekable(), 0);
+        while thirds.next_if_eq(&0).is_some() {
+            run += 1;
+        }
+        let chunks = [slice.first_chunk().copied(), slice.last_chunk().copied()];
+        (chunks, rests, run)
     });
 }

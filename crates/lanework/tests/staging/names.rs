@@ -156,7 +156,7 @@ fn a_clone_that_is_no_copy_is_refused() {
     fn run(x: f64) -> f64 {
         Tally { sum: x, uses: 3 }.clone().uses as f64
     }
-    assert!(refusal!(run).contains("is not a copy"));
+    assert!(refusal!(run).contains("the `Clone` of"));
 }
 
 #[test]

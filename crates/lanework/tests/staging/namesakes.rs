@@ -160,26 +160,27 @@ fn a_types_own_conversion_comes_first() {
         }
     }
 
+    #[derive(Clone, Copy, DeviceValue)]
+    struct Kelvin(f64);
+
+    #[device]
+    impl From<f64> for Kelvin {
+        fn from(degrees: f64) -> Self {
+            Self(degrees)
+        }
+    }
+
+    /// Only rustc learns the name of its function.
     macro_rules! unseen {
-        ($($items:item)*) => { $($items)* };
-    }
-    unseen! {
-        #[derive(Clone, Copy, DeviceValue)]
-        struct Kelvin(f64);
-
-        #[device]
-        impl From<f64> for Kelvin {
-            fn from(degrees: f64) -> Self {
-                Self(degrees)
+        ($name:ident) => {
+            impl Kelvin {
+                fn $name(celsius: f64) -> Self {
+                    Self(celsius + 273.0)
+                }
             }
-        }
-
-        impl Kelvin {
-            fn from(celsius: f64) -> Self {
-                Self(celsius + 273.0)
-            }
-        }
+        };
     }
+    unseen!(from);
 
     agrees!(|n| -> [u32; 2] { [Celsius::from(n), n.into()].map(|it: Celsius| it.0) });
     refuses!("has a `from` of its own", |x| Kelvin::from(x).0);
@@ -372,7 +373,7 @@ fn an_overridden_comparison_is_called_or_refused() {
         [Fuzzy(x) < Fuzzy(1.0), Fuzzy(x) <= Fuzzy(1.0)]
     }
     same_as_host!(run(f64) -> [bool; 2], [-1.0, 0.5, 2.0]);
-    refuses!("is not the derived one", |x| (Capped(x as u32) == Capped(1)).into());
+    refuses!("the `PartialEq` of", |x| (Capped(x as u32) == Capped(1)).into());
 }
 
 #[test]
@@ -533,4 +534,22 @@ mod elsewhere {
         }
         same_as_host!(run(f64) -> [f64; 5], [0.5, 3.0]);
     }
+}
+
+#[test]
+fn a_method_changes_its_receiver_under_the_name_of_a_numbers() {
+    #[derive(Clone, Copy, DeviceValue)]
+    struct Peak(u32);
+
+    #[device]
+    impl Peak {
+        fn pow(&mut self, other: u32) -> u32 {
+            self.0 += other;
+            self.0
+        }
+    }
+    agrees!(|n| -> [u32; 2] {
+        let mut peaks = [Peak(1); 2];
+        [peaks[n as usize % 2].pow(n), peaks[0].0]
+    });
 }

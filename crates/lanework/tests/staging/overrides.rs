@@ -152,51 +152,156 @@ fn a_method_that_is_not_known_to_change_an_element_faults_where_that_matters() {
     assert!(run(7).unwrap_err().to_string().contains("`index_mut` names another element"));
 }
 
-/// A type whose totals of references are `$sum` and `$product`.
-macro_rules! with_totals {
-    ($name:ident, |$terms:ident| $sum:expr, $product:expr) => {
+/// It counts the calls of its `index_mut`.
+#[derive(Clone, Copy, DeviceValue)]
+struct Watched([u32; 2], u32);
+
+#[device]
+impl Watched {
+    fn note(&mut self) {
+        self.1 += 1;
+    }
+}
+
+#[device]
+impl Index<usize> for Watched {
+    type Output = u32;
+
+    fn index(&self, i: usize) -> &u32 {
+        &self.0[i]
+    }
+}
+
+#[device]
+impl IndexMut<usize> for Watched {
+    fn index_mut(&mut self, i: usize) -> &mut u32 {
+        self.note();
+        &mut self.0[i]
+    }
+}
+
+#[test]
+#[allow(clippy::identity_op, reason = "it still calls `index_mut`")]
+fn what_index_mut_changes_is_kept_by_an_assignment_and_faults_in_a_reference() {
+    agrees!(|n| -> ([u32; 2], u32) {
+        let (mut m, i) = (Watched([1, 2], n), n as usize % 2);
+        m[i] = 7;
+        m[1 - i] += m[i];
+        m[0] += 0;
+        (m.0, m.1)
+    });
+    #[kernel]
+    fn borrow(outputs: &mut [u32]) {
+        let mut m = Watched([1, 2], outputs[0]);
+        let element = &mut m[0];
+        if outputs[0] > 5 {
+            *element = 3;
+        }
+        outputs[0] = m.1;
+    }
+    let device = Device::cpu().unwrap();
+    let mut outputs = device.upload(&[0]).unwrap();
+    let outcome = borrow::launch(&device, 1, &mut outputs).and_then(|()| outputs.to_vec());
+    assert!(outcome.unwrap_err().to_string().contains("`index_mut` changes its value"));
+}
+
+#[test]
+fn index_mut_cannot_write_to_a_slice() {
+    #[derive(DeviceValue)]
+    struct Logged<'a>(&'a mut [f64]);
+
+    #[device]
+    impl Index<usize> for Logged<'_> {
+        type Output = f64;
+
+        fn index(&self, i: usize) -> &f64 {
+            &self.0[i]
+        }
+    }
+
+    #[device]
+    impl IndexMut<usize> for Logged<'_> {
+        fn index_mut(&mut self, i: usize) -> &mut f64 {
+            self.0[0] += 1.0;
+            &mut self.0[i]
+        }
+    }
+
+    #[kernel]
+    fn write(mut logged: Logged<'_>) {
+        logged[1] = 2.0;
+    }
+    assert!(write::kernel().name().unwrap_err().to_string().contains("cannot let `index_mut` write"));
+}
+
+#[derive(Clone, Copy, DeviceValue)]
+struct Mass(f64);
+
+#[device]
+impl Sum for Mass {
+    fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
+        terms.fold(Self(0.0), |a, b| Self(a.0 + b.0))
+    }
+}
+
+#[device]
+impl<'a> Sum<&'a Mass> for Mass {
+    fn sum<I: Iterator<Item = &'a Self>>(terms: I) -> Self {
+        terms.copied().filter(|it| it.0 != 17.0).sum()
+    }
+}
+
+#[device]
+impl<'a> Product<&'a Self> for Mass {
+    fn product<I: Iterator<Item = &'a Self>>(terms: I) -> Self {
+        Self(terms.skip(1).map(|it| it.0).product())
+    }
+}
+
+#[test]
+fn a_total_of_references_has_its_own_twin() {
+    agrees!(|n| -> [f64; 3] {
+        let terms = [Mass(n as f64), Mass(-2.5)];
+        [
+            terms.iter().sum::<Mass>().0,
+            terms.iter().product::<Mass>().0,
+            terms.iter().copied().sum::<Mass>().0,
+        ]
+    });
+}
+
+/// A type that is its own twin, with this `sum`.
+macro_rules! with_sum {
+    ($(#[$mark:meta])? $name:ident, |$terms:ident| $sum:expr) => {
         #[derive(Clone, Copy, DeviceValue)]
-        struct $name(f64);
+        struct $name<R>(R);
 
-        #[device]
-        impl Sum for $name {
-            fn sum<I: Iterator<Item = Self>>(terms: I) -> Self {
-                terms.fold(Self(0.0), |a, b| Self(a.0 + b.0))
-            }
-        }
-
-        #[device]
-        impl Product for $name {
-            fn product<I: Iterator<Item = Self>>(terms: I) -> Self {
-                terms.fold(Self(1.0), |a, b| Self(a.0 * b.0))
-            }
-        }
-
-        #[device]
-        impl<'a> Sum<&'a $name> for $name {
-            fn sum<I: Iterator<Item = &'a Self>>($terms: I) -> Self {
+        $(#[$mark])?
+        impl<R: Real> Sum for $name<R> {
+            fn sum<I: Iterator<Item = Self>>($terms: I) -> Self {
                 $sum
-            }
-        }
-
-        impl<'a> Product<&'a $name> for $name {
-            fn product<I: Iterator<Item = &'a Self>>($terms: I) -> Self {
-                $product
             }
         }
     };
 }
 
 #[test]
-fn a_total_of_references_does_not_pass_for_that_of_values() {
-    with_totals!(Usual, |terms| terms.copied().sum(), Self(terms.map(|it| it.0).product()));
-    with_totals!(Odd, |terms| Self(terms.map(|it| it.0.abs()).sum()), terms.skip(1).copied().product());
+fn a_total_is_not_taken_for_a_fold_of_pairs() {
+    with_sum!(Folded, |terms| terms.fold(Self(R::one()), |a, b| Self(a.0 + a.0 + b.0)));
+    with_sum!(Skipping, |terms| Self(terms.skip(1).map(|it| it.0).sum()));
+    with_sum!(
+        #[device]
+        Marked,
+        |terms| Self(terms.skip(1).map(|it| it.0).sum())
+    );
     agrees!(|n| -> [f64; 3] {
-        let (usual, odd) = ([Usual(n as f64), Usual(-2.5)], [Odd(n as f64), Odd(-2.5)]);
-        [usual.iter().sum::<Usual>().0, usual.iter().product::<Usual>().0, odd.iter().copied().sum::<Odd>().0]
+        [
+            (0..n).map(|i| Folded(i as f64)).sum::<Folded<f64>>().0,
+            (0..5).map(|i| Skipping((i + n) as f64)).sum::<Skipping<f64>>().0,
+            (3..n).map(|i| Marked(i as f64)).sum::<Marked<f64>>().0,
+        ]
     });
-    refuses!("the `sum` of references", |x| [Odd(x); 2].iter().sum::<Odd>().0);
-    refuses!("the `product` of references", |x| [Odd(x); 2].iter().product::<Odd>().0);
+    refuses!("known only at run time; mark", |x| (0..x as u32).map(|_| Skipping(x)).sum::<Skipping<f64>>().0);
 }
 
 /// An order by the first field.
@@ -251,48 +356,51 @@ fn an_order_has_its_own_extremes() {
     });
 }
 
-#[derive(Copy, PartialEq, Eq, DeviceValue)]
-struct Unmarked(u32);
+/// What a macro writes, for a type that its caller names.
+macro_rules! with_order {
+    ($name:ident $(, $mark:meta)?) => {
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, DeviceValue)]
+        struct $name(u32);
 
-#[allow(clippy::non_canonical_clone_impl, reason = "that is the point")]
-impl Clone for Unmarked {
-    fn clone(&self) -> Self {
-        *self
-    }
+        $(#[$mark])?
+        #[allow(clippy::derive_ord_xor_partial_ord, reason = "only its `max` is its own")]
+        impl Ord for $name {
+            fn cmp(&self, other: &Self) -> Ordering {
+                self.0.cmp(&other.0)
+            }
 
-    fn clone_from(&mut self, source: &Self) {
-        self.0 |= source.0;
-    }
-}
-
-impl PartialOrd for Unmarked {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Ord for Unmarked {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.cmp(&other.0)
-    }
-
-    fn min(self, other: Self) -> Self {
-        Self(self.0.min(other.0))
-    }
-
-    fn max(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
+            fn max(self, other: Self) -> Self {
+                Self(self.0 | other.0)
+            }
+        }
+    };
 }
 
 #[test]
-fn a_plain_override_is_refused_unless_it_changes_nothing() {
-    agrees!(|n| -> u32 { Unmarked(n).min(Unmarked(5)).0 });
-    refuses!("not the one that `Ord` provides", |x| Unmarked(x as u32).max(Unmarked(5)).0 as f64);
-    refuses!("not the one that `Ord` provides", |x| std::cmp::max(Unmarked(x as u32), Unmarked(5)).0 as f64);
-    refuses!("the `clone_from` of", |x| {
-        let mut target = Unmarked(1);
-        target.clone_from(&Unmarked(x as u32));
-        target.0 as f64
+fn an_override_that_a_macro_writes_is_called_or_refused() {
+    with_order!(Joined, device);
+    with_order!(Unmarked);
+    agrees!(|n| -> [u32; 3] {
+        [Joined(n).max(Joined(5)).0, std::cmp::max(Joined(n), Joined(5)).0, Joined(n).min(Joined(5)).0]
     });
+    refuses!("the `Ord` of", |x| Unmarked(x as u32).max(Unmarked(5)).0 as f64);
+    refuses!("the `Ord` of", |x| std::cmp::max(Unmarked(x as u32), Unmarked(5)).0 as f64);
+}
+
+#[test]
+fn so_is_a_method_that_it_writes_for_one_instance() {
+    #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, DeviceValue)]
+    struct Corner<T>(T, u8);
+
+    macro_rules! componentwise {
+        ($($ty:ty),*) => {$(
+            impl $ty {
+                fn min(self, other: Self) -> Self {
+                    Self(self.0.min(other.0), self.1.min(other.1))
+                }
+            }
+        )*};
+    }
+    componentwise!(Corner<u32>);
+    refuses!("has a `min` of its own", |x| Corner(x as u32, 2).min(Corner(3u32, 1)).1 as f64);
 }

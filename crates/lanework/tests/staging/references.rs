@@ -127,3 +127,31 @@ fn a_pattern_counts_from_the_end_of_a_tuple() {
         [one, two[1]]
     });
 }
+
+#[test]
+fn a_method_gives_self_back_and_an_option_is_filled_in_place() {
+    #[derive(Clone, Copy, DeviceValue)]
+    struct Digest(u32);
+
+    #[device]
+    impl Digest {
+        fn absorb(&mut self, word: impl FnOnce() -> u32) -> &mut Self {
+            let mut words = [self.0 * 3];
+            words[LAST] += word();
+            self.0 = words[0];
+            self
+        }
+    }
+    const LAST: usize = 0;
+
+    agrees!(|n| -> (u32, [Option<u32>; 2]) {
+        let (mut digest, mut counts) = (Digest(1), [None; 2]);
+        for k in 0..n % 4 {
+            digest.absorb(|| k).absorb(|| n);
+            *counts[k as usize % 2].get_or_insert(n) += 1;
+        }
+        let count = counts[1].get_or_insert_with(|| n.pow(2));
+        *count *= 2;
+        (digest.absorb(|| 3).0, counts)
+    });
+}

@@ -103,3 +103,20 @@ fn two_parts_are_lent_at_once() {
         all
     });
 }
+
+#[test]
+#[allow(clippy::op_ref, reason = "each form has its own `impl`")]
+fn slices_are_ordered_and_compare_with_arrays() {
+    crate::agrees!(|n| -> [bool; 6] {
+        let all = [n % 3, 1, n % 2, 1];
+        let (front, order) = (&all[..n as usize % 5], n.cmp(&4));
+        [
+            all[..2] < all[2..],
+            front >= &all[1..],
+            front == [2, 1],
+            [2, 1] == front,
+            &[0] != front,
+            order.max(std::cmp::Ordering::Equal) > order,
+        ]
+    });
+}

@@ -1,5 +1,3 @@
-#![allow(non_snake_case)]
-
 use lanework::prelude::*;
 
 mod shadowed {
@@ -26,15 +24,6 @@ fn own_module(x: u32) -> u32 {
     cmp::min(x, 1)
 }
 
-fn Turn(x: f32) -> (f32, f32) {
-    (-x, x)
-}
-
-#[device]
-fn capital(x: f32) -> f32 {
-    Turn(x).0
-}
-
 #[device]
 fn configured_out(x: f32) -> f32 {
     [
@@ -54,21 +43,5 @@ macro_rules! hygienic {
     };
 }
 hygienic!(t);
-
-#[derive(Clone, Copy, DeviceValue)]
-struct Counter(u32);
-
-#[device]
-impl Counter {
-    fn max(&mut self, other: u32) -> u32 {
-        self.0 += other;
-        self.0
-    }
-}
-
-#[kernel]
-fn lost_change(counters: &mut [Counter], out: &mut [u32]) {
-    out[0] = counters[0].max(1);
-}
 
 fn main() {}

@@ -49,8 +49,8 @@ fn method(disc: Disc) -> f32 {
 }
 
 #[device]
-fn of_a_number(x: f32) -> f32 {
-    x.next_up()
+fn of_a_number(x: u32) -> Option<u32> {
+    x.checked_isqrt()
 }
 
 fn helper(x: f32) -> f32 {

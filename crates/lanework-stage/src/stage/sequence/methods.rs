@@ -1,38 +1,15 @@
 //! The methods of iterators.
 
-use std::borrow::Borrow;
-use std::cell::Cell;
-use std::iter::{Product, Sum};
-
-use super::source::{Item, Source};
+use super::source::{Item, ItemSource};
+use super::totals::{self, Multiplied, Summed, Term};
 use super::walk::Gate;
-use super::{For, IntoSequence, Iter, Terms, erased, typed};
+use super::{For, IntoSequence, Iter, erased, typed};
 use crate::stage::flow::{Scope, abandon_arm, either, if_else, jump_if, or_blank};
 use crate::stage::option::{Fallible, StagedOption, none, some};
 use crate::stage::ordering::StagedOrdering;
 use crate::stage::views::assigned;
 use crate::trace::{Node, fail, keep};
 use crate::value::{Compares, Held, Val, leaves};
-
-macro_rules! totals {
-    ($($name:ident: $trait:ident;)*) => {$(
-        #[doc = concat!("[`", stringify!($trait), "`], with words for a type that lacks it.")]
-        #[diagnostic::on_unimplemented(
-            message = "device code cannot take this total: it has no twin",
-            label = "no `#[device]` twin",
-            note = "mark the `impl Sum` or `impl Product` with `#[device]`, or use `fold`"
-        )]
-        pub trait $name: $trait {}
-
-        #[diagnostic::do_not_recommend]
-        impl<T: $trait> $name for T {}
-    )*};
-}
-
-totals! {
-    Summed: Sum;
-    Multiplied: Product;
-}
 
 /// The methods of an [`Iter`] and of a range. Each means what it means on [`Iterator`].
 #[allow(missing_docs, clippy::len_without_is_empty, reason = "see above")]
@@ -265,6 +242,14 @@ pub trait Sequence<'a>: Copy {
     }
 
     #[track_caller]
+    fn next_if_eq<T>(&mut self, expected: &T) -> StagedOption<Self::Item>
+    where
+        Self::Item: Held + PartialEq<T>,
+    {
+        self.next_if(|item| crate::stage::lift::holds(|| item == expected))
+    }
+
+    #[track_caller]
     fn for_each(self, visit: impl Fn(Self::Item)) {
         self.fold((), |(), item| visit(item));
     }
@@ -278,25 +263,19 @@ pub trait Sequence<'a>: Copy {
     }
 
     #[track_caller]
-    fn sum<T: Held + Summed + 'static>(self) -> T
+    fn sum<T: Held + Summed<Self::Item> + 'static>(self) -> T
     where
-        Self::Item: Borrow<T>,
+        Self::Item: Term<T>,
     {
-        if typeid::of::<Self::Item>() != typeid::of::<T>() {
-            T::expect_same_total("sum");
-        }
-        self.map(|item| *item.borrow()).total(T::sum, |pair| T::sum(pair.into_iter()))
+        totals::sum(self.items())
     }
 
     #[track_caller]
-    fn product<T: Held + Multiplied + 'static>(self) -> T
+    fn product<T: Held + Multiplied<Self::Item> + 'static>(self) -> T
     where
-        Self::Item: Borrow<T>,
+        Self::Item: Term<T>,
     {
-        if typeid::of::<Self::Item>() != typeid::of::<T>() {
-            T::expect_same_total("product");
-        }
-        self.map(|item| *item.borrow()).total(T::product, |pair| T::product(pair.into_iter()))
+        totals::product(self.items())
     }
 
     #[track_caller]
@@ -474,25 +453,16 @@ impl<'a, T: 'static> Iter<'a, T> {
         Iter::of(self.source.adapted(memory, step))
     }
 
-    /// What `whole` makes of all the items if it has a twin, and else of none and then of each `pair`.
-    #[track_caller]
-    fn total(self, whole: impl FnOnce(Terms<'a, T>) -> T, pair: fn([T; 2]) -> T) -> T
-    where
-        T: Held,
-    {
-        let is_plain = &*keep(Cell::new(false));
-        let total = whole(Terms(self, is_plain));
-        if is_plain.get() { self.folded(total, &|total, item| pair([total, item])) } else { total }
-    }
-
     /// The first item.
     fn front(self) -> StagedOption<T>
     where
         T: Held,
     {
         match self.source {
-            Source::Listed(listed) => listed.length.differs(0.into()).then(|| typed((listed.at)(0.into()))),
-            Source::Walked(_) => self.searched(&some),
+            ItemSource::Listed(listed) => {
+                listed.length.differs(0.into()).then(|| typed((listed.at)(0.into())))
+            }
+            ItemSource::Walked(_) => self.searched(&some),
         }
     }
 
@@ -512,7 +482,7 @@ impl<'a, T: 'static> Iter<'a, T> {
     where
         T: Held,
     {
-        if let Source::Listed(listed) = self.source {
+        if let ItemSource::Listed(listed) = self.source {
             let reduce =
                 || Self::of(listed.without_first(1.into())).folded(typed((listed.at)(0.into())), combine);
             return listed.length.differs(0.into()).then(reduce);

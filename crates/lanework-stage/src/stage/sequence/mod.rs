@@ -5,31 +5,32 @@
 
 mod methods;
 mod source;
+mod totals;
 mod walk;
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Range;
 
 pub use methods::Sequence;
+pub use totals::{are_staged_terms, of_terms};
 
-use self::source::{Item, Source};
-use self::walk::Walk;
+use self::source::{Item, ItemSource};
+use self::walk::ItemLoop;
 use super::flow::jump_if;
 use super::lift::holds;
 use super::option::StagedOption;
 use super::place::TypedPlace;
 use super::rounds::Cursor;
 use super::route::{Direct, LibraryType, Route};
-use super::slices::SliceMethods;
-use super::storage::{PlaceAccess, ScalarStorage, SizedSlice, Slice, State, StoredValue};
+use super::slices::{SliceMethods, clone_unless};
+use super::storage::{PlaceAccess, ScalarStorage, SizedSlice, Slice, State};
 use crate::handover;
 use crate::trace::{Node, fail, keep, keep_owned};
-use crate::value::{Compares, Held, Owned, Val, same_type};
+use crate::value::{Compares, Held, Owned, Val};
 
 /// The staged form of every iterator.
 pub struct Iter<'a, T> {
-    source: Source<'a>,
+    source: ItemSource<'a>,
     /// The items that `next`, `find` and their like have used up.
     taken: Val<usize>,
     item: PhantomData<fn() -> T>,
@@ -52,13 +53,13 @@ fn typed<T: 'static>(item: Item) -> T {
 }
 
 impl<'a, T: 'static> Iter<'a, T> {
-    fn of(source: Source<'a>) -> Self {
+    fn of(source: ItemSource<'a>) -> Self {
         Self { source, taken: 0.into(), item: PhantomData }
     }
 
     /// So many items, each made from its position.
     pub fn listed(length: Val<usize>, at: impl Fn(Val<usize>) -> T + 'a) -> Self {
-        Self::of(Source::listed(length, keep(move |position| erased(at(position)))))
+        Self::of(ItemSource::listed(length, keep(move |position| erased(at(position)))))
     }
 
     /// The same items, in a loop with another counter.
@@ -68,7 +69,7 @@ impl<'a, T: 'static> Iter<'a, T> {
 }
 
 /// A `for` loop.
-pub struct For<'a, T>(Box<dyn Walk + 'a>, PhantomData<T>);
+pub struct For<'a, T>(Box<dyn ItemLoop + 'a>, PhantomData<T>);
 
 impl<'a, T: 'static> For<'a, T> {
     /// Starts a loop whose body has a `break` or `continue` if `has_jumps`.
@@ -129,26 +130,6 @@ impl<'a, 'own: 'a, T: 'static> Sequence<'a> for Iter<'own, T> {
     fn pass_over(&mut self, count: Val<usize>) {
         self.taken = self.taken.saturating_add(count);
     }
-}
-
-/// A staged iterator on its way through `Sum` or `Product`. To an `impl` without `#[device]` it is empty.
-struct Terms<'a, T>(Iter<'a, T>, &'a Cell<bool>);
-
-impl<T> Iterator for Terms<'_, T> {
-    type Item = T;
-
-    fn next(&mut self) -> Option<T> {
-        self.1.set(true);
-        None
-    }
-}
-
-/// The terms that the twin of a `Sum` or a `Product` is given.
-pub fn of_terms<'a, T: Held + 'static, I: Iterator<Item = T> + 'a>(terms: I) -> Iter<'a, T> {
-    if typeid::of::<I>() == typeid::of::<Terms<T>>() {
-        return same_type::<I, Terms<T>>(terms).0;
-    }
-    keep_owned(StoredValue::<[T]>::from_elements(&Vec::from_iter(terms))).iter().copied()
 }
 
 /// A parameter that is written `impl Iterator<Item = T>`.
@@ -228,6 +209,31 @@ impl<'a, S: IteratorTwin> Sequence<'a> for S {
         handover::claim_any::<S>(S::hides);
         self.next_item()
     }
+}
+
+macro_rules! without_twins {
+    (@one $method:ident ($($parameter:ty),*)) => {
+        fn $method<Unknown>(&self $(, _: $parameter)*) -> Unknown
+        where
+            Self: IteratorTwin,
+        {
+            unreachable!("it does not compile")
+        }
+    };
+    ($([$($method:ident)*] $parameters:tt;)*) => {
+        /// The methods of a user's `Iterator` that lacks the attribute, so that rustc has Lanework's words for them.
+        #[allow(missing_docs, reason = "see above")]
+        pub trait WithoutIteratorTwin: Sized {
+            $($(without_twins!(@one $method $parameters);)*)*
+        }
+    };
+}
+
+without_twins! {
+    [cloned copied count cycle enumerate flatten last max min next peekable product rev sum] ();
+    [all any chain filter filter_map find find_map flat_map for_each inspect map map_while max_by max_by_key min_by
+        min_by_key nth position reduce skip skip_while step_by take take_while zip] (impl Sized);
+    [fold scan try_fold] (impl Sized, impl Sized);
 }
 
 impl<S: IteratorTwin> AnySequence<S::Yield> for S {
@@ -341,17 +347,17 @@ pub fn once<'a, T: Copy + 'static>(item: T) -> Iter<'a, T> {
 
 /// As [`std::iter::empty`].
 pub fn empty<'a, T: Held + 'static>() -> Iter<'a, T> {
-    repeat_n(T::blank(), 0.into())
+    Iter::listed(0.into(), |_| T::blank())
 }
 
 /// As [`std::iter::repeat`].
 pub fn repeat<'a, T: Copy + 'static>(item: T) -> Iter<'a, T> {
-    Iter::listed(usize::MAX.into(), move |_| item)
+    Iter::listed(usize::MAX.into(), move |_| Clone::clone(&item))
 }
 
 /// As [`std::iter::repeat_n`].
-pub fn repeat_n<'a, T: Copy + 'static>(item: T, count: Val<usize>) -> Iter<'a, T> {
-    Iter::listed(count, move |_| item)
+pub fn repeat_n<'a, T: Held + 'static>(item: T, count: Val<usize>) -> Iter<'a, T> {
+    Iter::listed(count, move |position| clone_unless(position, count - 1, item, Clone::clone(&item)))
 }
 
 /// As [`std::iter::repeat_with`].

@@ -4,7 +4,7 @@ use std::any::Any;
 
 use lanework_ir::Binary;
 
-use super::walk::{Adapted, Chained, Gate, Nested, Walked};
+use super::walk::{Adapted, Chained, Gate, Nested, Walkable};
 use crate::stage::captured::Cell;
 use crate::stage::rounds::Cursor;
 use crate::trace::{Node, fail, keep, keep_owned};
@@ -16,9 +16,9 @@ pub(super) type Item = Box<dyn Any>;
 pub(super) type Step<'a> = &'a dyn Fn(Item, &mut Gate) -> Option<Item>;
 
 #[derive(Clone, Copy)]
-pub(super) enum Source<'a> {
+pub(super) enum ItemSource<'a> {
     Listed(Listed<'a>),
-    Walked(&'a dyn Walked),
+    Walked(&'a dyn Walkable),
 }
 
 /// So many items, each made from its position.
@@ -42,11 +42,11 @@ pub(super) struct Counter<'a> {
 
 impl<'a> Listed<'a> {
     /// So many other items that are made of these.
-    fn relisted(self, length: Val<usize>, at: impl Fn(Val<usize>) -> Item + 'a) -> Source<'a> {
-        Source::Listed(Self { length, at: keep(at), counter: None, ..self })
+    fn relisted(self, length: Val<usize>, at: impl Fn(Val<usize>) -> Item + 'a) -> ItemSource<'a> {
+        ItemSource::Listed(Self { length, at: keep(at), counter: None, ..self })
     }
 
-    pub fn without_first(self, count: Val<usize>) -> Source<'a> {
+    pub fn without_first(self, count: Val<usize>) -> ItemSource<'a> {
         self.relisted(self.length.saturating_sub(count), move |position| (self.at)(position + count))
     }
 }
@@ -56,7 +56,7 @@ fn count_one(gate: &mut Gate) -> Val<usize> {
     gate.remember(|seen: &mut Val<usize>| std::mem::replace(seen, *seen + 1))
 }
 
-impl<'a> Source<'a> {
+impl<'a> ItemSource<'a> {
     pub fn listed(length: Val<usize>, at: &'a dyn Fn(Val<usize>) -> Item) -> Self {
         Self::Listed(Listed { length, at, counter: None, has_effects: false })
     }
@@ -68,7 +68,7 @@ impl<'a> Source<'a> {
         self
     }
 
-    pub fn walked(walked: impl Walked + 'a) -> Self {
+    pub fn walked(walked: impl Walkable + 'a) -> Self {
         Self::Walked(keep(walked))
     }
 

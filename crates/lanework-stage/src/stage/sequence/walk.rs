@@ -1,6 +1,6 @@
 //! The loops that iterators become.
 
-use super::source::{Item, Listed, Source, Step};
+use super::source::{Item, ItemSource, Listed, Step};
 use crate::stage::captured::Cell;
 use crate::stage::flow::{Scope, abandon_arm, jump_if};
 use crate::stage::rounds::{Cursor, Round, Rounds};
@@ -20,7 +20,7 @@ pub(super) trait Jumps {
 }
 
 /// A loop that is being recorded.
-pub(super) trait Walk: Jumps {
+pub(super) trait ItemLoop: Jumps {
     /// The item to trace the body with, while there is one.
     #[track_caller]
     fn next(&mut self, state: State) -> Option<Item>;
@@ -31,19 +31,19 @@ pub(super) trait Walk: Jumps {
 }
 
 /// An iterator whose items have no known positions.
-pub(super) trait Walked {
+pub(super) trait Walkable {
     /// Starts a loop whose body has a `break` or a `continue` if `has_jumps`.
-    fn walk(&self, has_jumps: bool) -> Box<dyn Walk + '_>;
+    fn walk(&self, has_jumps: bool) -> Box<dyn ItemLoop + '_>;
 
     /// The same items from the back.
-    fn reversed(&self) -> Source<'_>;
+    fn reversed(&self) -> ItemSource<'_>;
 }
 
-impl<'a> Source<'a> {
-    pub fn walk(self, has_jumps: bool) -> Box<dyn Walk + 'a> {
+impl<'a> ItemSource<'a> {
+    pub fn walk(self, has_jumps: bool) -> Box<dyn ItemLoop + 'a> {
         match self {
-            Source::Listed(listed) => Box::new(ByPosition(listed, Rounds::begin(has_jumps))),
-            Source::Walked(walked) => walked.walk(has_jumps),
+            ItemSource::Listed(listed) => Box::new(ByPosition(listed, Rounds::begin(has_jumps))),
+            ItemSource::Walked(walked) => walked.walk(has_jumps),
         }
     }
 }
@@ -73,7 +73,7 @@ impl Jumps for ByPosition<'_> {
     }
 }
 
-impl Walk for ByPosition<'_> {
+impl ItemLoop for ByPosition<'_> {
     fn next(&mut self, state: State) -> Option<Item> {
         let listed = self.0;
         Some(match self.1.next(state, &|| listed.length, &|first| listed.cursor(first))? {
@@ -115,7 +115,7 @@ impl Gate<'_, '_, '_> {
 
 /// An adapter that makes at most one item of each of its source's.
 pub(super) struct Adapted<'a> {
-    pub source: Source<'a>,
+    pub source: ItemSource<'a>,
     pub step: Step<'a>,
     pub has_jumps: bool,
     /// What it remembers at first.
@@ -126,26 +126,26 @@ pub(super) struct Adapted<'a> {
 
 type GoesOn<'a> = &'a dyn Fn(&mut Gate) -> Val<bool>;
 
-impl Walked for Adapted<'_> {
-    fn walk(&self, has_jumps: bool) -> Box<dyn Walk + '_> {
+impl Walkable for Adapted<'_> {
+    fn walk(&self, has_jumps: bool) -> Box<dyn ItemLoop + '_> {
         let memory = (!self.memory.is_empty()).then(|| Cell::new(self.memory.to_vec()));
         Box::new(AdaptedWalk { adapter: self, source: self.source.walk(has_jumps || self.has_jumps), memory })
     }
 
-    fn reversed(&self) -> Source<'_> {
+    fn reversed(&self) -> ItemSource<'_> {
         // Rust reverses no adapter that stops early, so only a memory depends on the direction.
         if !self.memory.is_empty() {
             fail(
                 "device code cannot reverse this iterator; put `rev` before `enumerate`, `zip`, `skip` or `take`",
             );
         }
-        Source::walked(Adapted { source: self.source.reversed(), ..*self })
+        ItemSource::walked(Adapted { source: self.source.reversed(), ..*self })
     }
 }
 
 struct AdaptedWalk<'a> {
     adapter: &'a Adapted<'a>,
-    source: Box<dyn Walk + 'a>,
+    source: Box<dyn ItemLoop + 'a>,
     memory: Option<Cell>,
 }
 
@@ -163,7 +163,7 @@ impl Jumps for AdaptedWalk<'_> {
     }
 }
 
-impl Walk for AdaptedWalk<'_> {
+impl ItemLoop for AdaptedWalk<'_> {
     fn next(&mut self, state: State) -> Option<Item> {
         loop {
             let item = self.source.next(state)?;
@@ -182,10 +182,10 @@ impl Walk for AdaptedWalk<'_> {
 }
 
 /// A loop inside a loop.
-pub(super) struct Nested<'a>(pub Source<'a>, pub &'a dyn Fn(Item) -> Source<'a>);
+pub(super) struct Nested<'a>(pub ItemSource<'a>, pub &'a dyn Fn(Item) -> ItemSource<'a>);
 
-impl Walked for Nested<'_> {
-    fn walk(&self, has_jumps: bool) -> Box<dyn Walk + '_> {
+impl Walkable for Nested<'_> {
+    fn walk(&self, has_jumps: bool) -> Box<dyn ItemLoop + '_> {
         Box::new(NestedWalk {
             outer: self.0.walk(has_jumps),
             inner_of: keep(|item| (self.1)(item)),
@@ -194,15 +194,15 @@ impl Walked for Nested<'_> {
         })
     }
 
-    fn reversed(&self) -> Source<'_> {
-        Source::walked(Nested(self.0.reversed(), keep(|item| (self.1)(item).reversed())))
+    fn reversed(&self) -> ItemSource<'_> {
+        ItemSource::walked(Nested(self.0.reversed(), keep(|item| (self.1)(item).reversed())))
     }
 }
 
 struct NestedWalk<'a> {
-    outer: Box<dyn Walk + 'a>,
-    inner_of: &'a dyn Fn(Item) -> Source<'a>,
-    inner: Option<Box<dyn Walk + 'a>>,
+    outer: Box<dyn ItemLoop + 'a>,
+    inner_of: &'a dyn Fn(Item) -> ItemSource<'a>,
+    inner: Option<Box<dyn ItemLoop + 'a>>,
     has_jumps: bool,
 }
 
@@ -216,7 +216,7 @@ impl Jumps for NestedWalk<'_> {
     }
 }
 
-impl Walk for NestedWalk<'_> {
+impl ItemLoop for NestedWalk<'_> {
     fn next(&mut self, state: State) -> Option<Item> {
         loop {
             if let Some(item) = self.inner.as_mut().and_then(|inner| inner.next(state)) {
@@ -237,23 +237,23 @@ impl Walk for NestedWalk<'_> {
 }
 
 /// A loop after a loop. The body is traced for each.
-pub(super) struct Chained<'a>(pub Source<'a>, pub Source<'a>);
+pub(super) struct Chained<'a>(pub ItemSource<'a>, pub ItemSource<'a>);
 
-impl Walked for Chained<'_> {
-    fn walk(&self, has_jumps: bool) -> Box<dyn Walk + '_> {
+impl Walkable for Chained<'_> {
+    fn walk(&self, has_jumps: bool) -> Box<dyn ItemLoop + '_> {
         let exit = has_jumps.then(Scope::begin);
         Box::new(ChainedWalk { exit, current: Some(self.0.walk(has_jumps)), second: Some(self.1) })
     }
 
-    fn reversed(&self) -> Source<'_> {
-        Source::walked(Chained(self.1.reversed(), self.0.reversed()))
+    fn reversed(&self) -> ItemSource<'_> {
+        ItemSource::walked(Chained(self.1.reversed(), self.0.reversed()))
     }
 }
 
 struct ChainedWalk<'a> {
     exit: Option<Scope<()>>,
-    current: Option<Box<dyn Walk + 'a>>,
-    second: Option<Source<'a>>,
+    current: Option<Box<dyn ItemLoop + 'a>>,
+    second: Option<ItemSource<'a>>,
 }
 
 impl Jumps for ChainedWalk<'_> {
@@ -266,7 +266,7 @@ impl Jumps for ChainedWalk<'_> {
     }
 }
 
-impl Walk for ChainedWalk<'_> {
+impl ItemLoop for ChainedWalk<'_> {
     fn next(&mut self, state: State) -> Option<Item> {
         loop {
             if let Some(item) = self.current.as_mut()?.next(state) {
