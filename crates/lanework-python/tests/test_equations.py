@@ -481,6 +481,23 @@ def test_derivatives_follow_a_jump_that_moves(name, method, device):
         assert_allclose(found, derivative(lambda p: exact(*p))(point), atol=1e-6)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_jumps_in_one_step_or_at_one_instant_each_have_their_derivative(method, device):
+    def slope(t, y, off, on):
+        weather = np.interp(t, [0, 1, 2], [0, 1, 0])
+        return [
+            weather + 1.0 * (t < off) + 2.0 * (t > on),
+            *np.where(y[1:] > 0, -1, -3),
+        ]
+
+    def solved(p):
+        return solve_ivp(slope, (0, 2), [0, *p[2:]], tuple(p[:2]), method=method).y_end
+
+    slopes = lanework.compile(lanework.jacobian(solved), shapes=[4], device=device)
+    for found in slopes.map([[1.0, 1, 1, 1], [1, 1 + 1e-8, 1 - 1e-8, 1.5]]):
+        assert_allclose(found, [[1, -2, 0, 0], [0, 0, 3, 0], [0, 0, 0, 3]], atol=1e-5)
+
+
 def test_a_jump_has_higher_derivatives_and_none_at_an_end_of_the_span():
     def solved(end, span):
         return solve_ivp(_infused, span, [0], (end, 0.9), **TIGHT).y_end[0]

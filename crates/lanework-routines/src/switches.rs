@@ -114,6 +114,22 @@ impl<'c> SwitchMark<'c> {
             code.only_if(is_early, (middle, high), || (low, middle))
         })
     }
+
+    /// As [`narrowed`](Self::narrowed), but around the earliest of several switches at which the results jump.
+    pub fn earliest(
+        code: &'c Code,
+        (first, last): (Self, Self),
+        width: Expr<'c>,
+        is_jump: impl Fn((Self, Self)) -> Expr<'c>,
+        at: impl Fn(Expr<'c>) -> Self,
+    ) -> (Self, Self) {
+        let earlier = |((low, high), _): ((Self, Self), Expr<'c>)| {
+            let found = Self::narrowed(code, (first, low), width, at);
+            let kept = code.only_if(is_jump(found) | low.share.equals(high.share), (low, high), || found);
+            (kept, is_jump(found) & found.0.hash.differs(first.hash))
+        };
+        code.repeat(((last, last), code.constant(true)), |&(_, goes_on)| goes_on, earlier).0
+    }
 }
 
 /// The outcome and the gap of an instruction that is a switch.
