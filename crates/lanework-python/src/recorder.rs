@@ -18,7 +18,8 @@ use crate::{Few, geometry};
 #[pyclass(module = "lanework._native", name = "Recorder")]
 pub struct PyRecorder(pub Recorder, pub Handles);
 
-#[pyclass(frozen, module = "lanework._native", name = "Recording")]
+#[pyclass(frozen, eq, module = "lanework._native", name = "Recording")]
+#[derive(PartialEq)]
 pub struct PyRecording(pub Recording);
 
 /// An array, its first position, and the length and the step of each axis.

@@ -773,12 +773,13 @@ def test_a_second_run_sees_the_world_as_the_first_did():
     stack, random = [1.0, 2.0], np.random.default_rng(3)
 
     def function(x):
-        out = np.array([stack.pop(), random.random()])
+        stack.pop(), random.random()
+        out = np.ones(2)
         out[0] *= x
         return out
 
-    expected = [[4.0, np.random.default_rng(3).random()]]
-    assert lanework.compile(function).map([2.0]).tolist() == expected and stack == [1.0]
+    assert lanework.compile(function).map([2.0]).tolist() == [[2, 1]] and stack == [1.0]
+    assert random.random() == np.random.default_rng(3).random(2)[1]
 
 
 def test_a_table_is_an_argument(device):

@@ -96,6 +96,9 @@ def of_body(run_cell, body):
         "return all(it is np.float64 for it in map(type, [x]))",
         "import operator\nreturn operator.is_(bool(x > 0), True)",
         "y = x if x > 0 else 0\nreturn isinstance(y, (int, float))",
+        "return [hasattr(it, 'shape') for it in (x, float(x), x * np.ones(2))]",
+        "return [hasattr(x, 'sqrt'), hasattr(x * np.ones(2), 'items')]",
+        "return [np.iscomplexobj(x * 1j), np.isrealobj(x * 1j), np.isrealobj(x)]",
         "b = Body(x) if x > 0 else Body(1.0)\nreturn b is not Body and b is b",
         "xs = [x, x + 1]\nreturn sum(a * b for a in xs for b in xs if a is not b)",
         "class Flag:\n    def __init__(self, it):\n        self.on = it is True\n"
@@ -113,6 +116,8 @@ def test_what_is_chosen_at_run_time_is_known_by_its_class(run_cell, body):
         "y = x if x > 0 else -x\nreturn y is x",
         "y = x if x > 0 else 0\nreturn isinstance(y, int)",
         "y = x if x > 0 else 0\nreturn type(y) is int",
+        "root = np.sqrt(x if x > 0 else x + 0j)\nreturn isinstance(root / 2, complex)",
+        "root = np.sqrt(x if x > 0 else x + 0j)\nreturn np.iscomplexobj(root / 2)",
         "y = True if x > 0 else 2\nreturn y is True",
         "a, b = Body(x), Body(-x)\nc = a if x > 0 else b\nreturn c is a",
         "a, b = Body(x), Body(-x)\nc = a if x > 0 else b\nreturn c == a",

@@ -11,7 +11,7 @@ use crate::node::{Node, expect_types, types};
 use crate::recorder::Recorder;
 
 /// A finished function of scalars, for any device.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Recording {
     /// The units, and all that they and the entry refer to.
     library: Module,

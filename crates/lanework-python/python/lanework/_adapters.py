@@ -23,7 +23,7 @@ import numpy as np
 
 from . import _dispatch, _linear, _math, _math_module, _native, _scipy
 from ._captures import Captures, Unchanging, is_installed
-from ._identity import TypeAdapter
+from ._identity import TypeAdapter, is_complex
 from ._locals import fresh_unless_given
 from ._staging import questions_in, staged_code
 from ._trace import LIBRARIES, TRIES
@@ -85,6 +85,8 @@ class _FunctionAdapter(_Adapter):
         function = self.__wrapped__
         if function is np.fromiter and _thread.is_tracing and arguments:
             return _from_iterator(*arguments, **keywords)
+        if function in (np.iscomplexobj, np.isrealobj) and len(arguments) == 1:
+            return is_complex(*arguments) == (function is np.iscomplexobj)
         is_ours = function in FUNCTIONS or function not in _MAKERS
         if is_ours and has_symbolic([*arguments, *keywords.values()]):
             return _dispatch.function(function, arguments, keywords)

@@ -15,6 +15,7 @@ from ._complex import join
 from ._indexing import item
 from ._integers import as_pythons, lesser, truncated
 from ._loops import as_rounds, refuse_change
+from ._masked import Masked
 from ._memory import MemoryArray
 from ._merge import select
 from ._native import Operation
@@ -156,6 +157,8 @@ def _length(given: Any, /) -> Any:
         return given.shape[0]
     if type(given) is str and FIELD_START in given:
         refuse_reading()
+    if type(given) is Masked:
+        return given.size
     return given.count if isinstance(given, Rounds) else len(given)
 
 

@@ -93,6 +93,10 @@ class Column:
         self._carried = INT64 if self._is_checked else dtype
         self.value = Value(trace, dtype, (), is_weak)
         self.value.stands_for = frozenset().union(*map(classes_of, numbers))
+        if dtype.kind == "c" and not is_carried:
+            trace.has_made_complex |= any(
+                type(it) is Value and it.dtype.kind != "c" for it in numbers
+            )
         if is_weak and dtype == INT64:
             lows, highs = zip(*map(limits_of, numbers), *[(0.0, 0.0)] * self._is_unsure)
             limits = min(lows), max(highs)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ._moves import move
 from ._routines import unless_plain
-from ._value import SCALARS, Rule
+from ._value import INT64, SCALARS, Rule
 from ._values import as_array, expected, has_symbolic
 
 
@@ -59,18 +59,28 @@ def _choose(a: Any, choices: Any) -> Any:
     ]
 
 
-def _take(a: Any, indices: Any, axis: Any = None, **options: Any) -> Any:
+def _take(
+    a: Any, indices: Any, axis: Any = None, out: None = None, mode: Any = "raise"
+) -> Any:
     if not has_symbolic(indices):
-        return move(np.take, a, indices, axis, **options)
-    if any(it is not None and it != "raise" for it in options.values()):
-        raise TypeError("`take` at symbolic indices has no option but `axis`")
+        return move(np.take, a, indices, axis, mode=mode)
     array: Any = as_array(a).ravel() if axis is None else as_array(a)
     axis = (axis or 0) % array.ndim
+    if mode in ("wrap", "clip"):
+        indices, count = as_array(indices, INT64)[()], array.shape[axis]
+        indices = indices % count if mode == "wrap" else np.clip(indices, 0, count - 1)
     found = np.moveaxis(array, axis, 0)[indices]
     count = np.ndim(as_array(indices))
     return (
         np.moveaxis(found, range(count), range(axis, axis + count)) if count else found
     )
+
+
+def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
+    if not (has_symbolic(shift) and np.ndim(shift) == 0):
+        return move(np.roll, a, shift, axis)
+    places = np.arange(np.size(a, axis)) - shift.astype(INT64)
+    return _take(a, places, axis, mode="wrap").reshape(np.shape(a))
 
 
 def _piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Any:
@@ -109,6 +119,14 @@ def _nanmean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     return mean.astype(expected(np.mean, a).dtype)
 
 
+def _nanvar(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: bool = False) -> Any:
+    is_there = ~np.isnan(a := as_array(a))
+    squares = abs(np.where(is_there, a - _nanmean(a, axis, keepdims=True), 0)) ** 2
+    freedom = np.count_nonzero(is_there, axis, keepdims=keepdims) - ddof
+    total = np.sum(squares, axis, keepdims=keepdims)
+    return np.where(freedom > 0, total / freedom, np.nan).astype(total.dtype)
+
+
 def _array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> Any:
     a, b = as_array(a1), as_array(a2)
     if a.shape != b.shape:
@@ -121,6 +139,17 @@ def _isin(element: Any, test_elements: Any, *, invert: bool = False, **_: Any) -
     matches = (element == it for it in as_array(test_elements).ravel())
     found = reduce(np.logical_or, matches, np.zeros(element.shape, bool))
     return ~found if invert else found
+
+
+def _unwrap(p: Any, *, axis: int = -1, period: float = 2 * np.pi) -> Any:
+    like = expected(np.unwrap, p, axis=axis, period=period)
+    p, half = np.moveaxis(_operand(p), axis, -1), period / 2
+    steps = np.diff(p)
+    least = (steps + half) % period - half
+    least = np.where((least == -half) & (steps > 0), half, least)
+    shifts = np.cumsum(np.where(abs(steps) < half, 0, least - steps), -1)
+    joined = np.concatenate([p[..., :1], p[..., 1:] + shifts], -1)
+    return np.moveaxis(joined, -1, axis).astype(like.dtype)
 
 
 def _cov(
@@ -169,18 +198,24 @@ _RULES: dict[Rule, Rule] = {
     np.choose: _choose,
     np.piecewise: _piecewise,
     np.nansum: _filling_nan(np.sum, 0),
+    np.nancumsum: _filling_nan(np.cumsum, 0),
     np.nanprod: _filling_nan(np.prod, 1),
     np.nanmax: _skipping_nan(np.fmax),
     np.nanmin: _skipping_nan(np.fmin),
     np.nanmean: _nanmean,
+    np.nanvar: _nanvar,
+    np.nanstd: lambda *given, **options: np.sqrt(_nanvar(*given, **options)),
+    np.fix: lambda x: np.trunc(_operand(x)),
     np.allclose: lambda *given, **options: np.all(
         np.isclose(*map(_operand, given), **options)
     ),
     np.array_equal: _array_equal,
     np.isin: _isin,
+    np.unwrap: _unwrap,
     np.cov: _cov,
     np.corrcoef: _corrcoef,
     np.quantile: _quantile,
     np.percentile: lambda a, q, axis=None: _quantile(a, np.divide(q, 100), axis),
 }
-RULES = {it: unless_plain(it, rule) for it, rule in _RULES.items()} | {np.take: _take}
+RULES = {it: unless_plain(it, rule) for it, rule in _RULES.items()}
+RULES |= {np.take: _take, np.roll: _roll}

@@ -21,19 +21,26 @@ Transformed = Callable[..., Any]
 Argnums = int | Sequence[int]
 
 
+class _Noted:
+    """What a trace found out. In a list it would count as something that the function keeps."""
+
+    tree: Tree
+    places: list[tuple[int, int]]
+
+
 def anywhere(step: Callable[[Trace], Any]) -> Any:
     """What a step gives in the current trace. With none, it is compiled and run on the CPU."""
     if thread.trace is not None:
         return step(thread.trace)
-    trees: list[Tree] = []
+    noted = _Noted()
 
     def derivative(anchor: Value) -> tuple[Any, ...]:
-        trees.append(tree_of(step(anchor.trace)))
-        return anchor, *(it.item for it in trees[-1].leaves if it.is_symbolic)
+        noted.tree = tree_of(step(anchor.trace))
+        return anchor, *(it.item for it in noted.tree.leaves if it.is_symbolic)
 
     _, *arrays = compile(derivative).map(np.zeros(1))
-    return trees[-1].replaced(
-        [it for it in trees[-1].leaves if it.is_symbolic], [it[0] for it in arrays]
+    return noted.tree.replaced(
+        [it for it in noted.tree.leaves if it.is_symbolic], [it[0] for it in arrays]
     )
 
 
@@ -355,12 +362,12 @@ class SparseJacobian:
     ) -> tuple[list[tuple[int, int]], Any]:
         """The places of the entries, and their values, with all numbers known only at run time."""
         given = tree_of((tuple(arguments), keywords))
-        places: list[tuple[int, int]] = []
+        noted = _Noted()
 
         def look(*items: Any) -> tuple[Any, ...]:
             assert thread.trace is not None
             entries = self._entries(thread.trace, *given.fill(items))
-            places[:] = entries
+            noted.places = list(entries)
             return (
                 (0.0, np.array(list(entries.values()))) if entries and runs else (0.0,)
             )
@@ -368,7 +375,7 @@ class SparseJacobian:
         arrays = [np.asarray(it.item) for it in given.leaves]
         compiled = compile(look, shapes=[it.shape for it in arrays], device="cpu")
         _, *values = compiled.map(*(it[None][: int(runs)] for it in arrays))
-        return places, values[0][0] if values else np.zeros(0)
+        return noted.places, values[0][0] if values else np.zeros(0)
 
     def pattern(
         self, *point: Any, **keywords: Any

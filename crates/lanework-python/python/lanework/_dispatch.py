@@ -26,6 +26,7 @@ from ._value import (
     Rule,
     Symbolic,
     apply,
+    dtype_of,
     loop_of,
     supported,
 )
@@ -43,6 +44,7 @@ from ._values import (
     leaves,
     map_leaves,
     numpys_own,
+    objects_of,
     refuse_others_labels,
     unwrapped,
     wrapped,
@@ -131,6 +133,9 @@ def _as_real_objects(called: Rule, arguments: Any, keywords: dict[str, Any]) -> 
 
     own = partial(numpys_own, called)
     result = _on_objects(own, *map_leaves(promoted, (arguments, keywords)))
+    items = (it for part in leaves(result) for it in objects_of(part).flat)
+    if dtype == INT64 and any(dtype_of(it).kind == "f" for it in items):
+        raise TypeError("its own code would round these to integers")
     return map_leaves(partial(wrapped, dtype=dtype), result)
 
 
@@ -160,7 +165,7 @@ def ufunc(
     if method == "reduce" and mask is not True:
         operands, mask = [_neutralised(called, operands[0], mask, options)], True
     if method == "at":
-        raise TypeError(f"`{called.__name__}.at` cannot scatter symbolic numbers")
+        return _at(called, *operands)
     if mask is not True and (outs is None or len(outs) > 1):
         raise TypeError(f"with `where`, `{called.__name__}` needs one `out`")
     if method == "__call__" and options and called.signature is None:
@@ -178,6 +183,21 @@ def ufunc(
     return (
         _store(result, outs[0]) if len(outs) == 1 else tuple(map(_store, result, outs))
     )
+
+
+def _at(called: np.ufunc, array: Any, index: Any, *others: Any) -> None:
+    """`ufunc.at`, which counts a repeated index each time."""
+    if not isinstance(array, Values):
+        _store(array, array)
+    parts = index if type(index) is tuple else (index,)
+    if len(parts) != array.ndim or any(
+        type(it) is slice or as_array(it).held.kind not in "iu" for it in parts
+    ):
+        raise TypeError(f"`{called.__name__}.at` needs integers for each axis")
+    columns = (as_array(it).items.copy() for it in (*parts, *others))
+    for row in zip(*(it.flat for it in np.broadcast_arrays(*columns))):
+        place = row[: len(parts)]
+        array[place] = called(array[place], *row[len(parts) :])
 
 
 def _neutralised(

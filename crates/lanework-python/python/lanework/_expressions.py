@@ -133,7 +133,7 @@ class ExpressionRewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load):
             node.value = self.helper("target", node.value, node.value)
-        elif not is_literal:
+        elif not is_literal or ast.unparse(node.slice) in ("()", "..."):
             index = node.slice
             if any(isinstance(it, ast.Slice) for it in getattr(index, "elts", [index])):
                 index = self.expression(

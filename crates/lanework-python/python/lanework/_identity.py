@@ -88,6 +88,13 @@ def _answer(given: Any, question: Callable[[type], Any]) -> Any:
         given.trace.refuse(
             "an `IntEnum` or the like that is passed as a number has lost its class"
         )
+    if (
+        given.dtype.kind == "c"
+        and given.trace.has_made_complex
+        and not given.stands_for
+    ):
+        # It may be computed from that number.
+        others += {question(class_of(given.real))} - {answer}
     if given.unsure and given.unsure.may_be_none:
         if (of_none := question(type(None))) is not answer:
             if not others and type(answer) is bool:
@@ -128,6 +135,20 @@ def _type(given: Any, /, *rest: Any, **options: Any) -> Any:
     if _is_ours(sys._getframe(1)):
         return type(given)
     return _answer(given, lambda it: it)
+
+
+def _hasattr(given: Any, name: str, /) -> Any:
+    is_array = issubclass(type(given), Values) and not given.held.names
+    if not (is_array or type(given) is Value) or _is_ours(sys._getframe(1)):
+        return hasattr(given, name)
+    return _answer(given, lambda it: any(name in vars(base) for base in it.__mro__))
+
+
+def is_complex(given: Any) -> Any:
+    """`numpy.iscomplexobj`"""
+    if type(given) is not Value:
+        return np.iscomplexobj(given)
+    return is_instance(given, (complex, np.complexfloating))
 
 
 def _is_scalar(element: Any) -> Any:
@@ -171,6 +192,7 @@ class TypeAdapter(Unchanging):
 
 REPLACEMENTS: dict[Any, Callable[..., Any]] = {
     isinstance: _isinstance,
+    hasattr: _hasattr,
     type: _type,
     np.isscalar: _is_scalar,
 }

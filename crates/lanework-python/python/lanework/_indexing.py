@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ._declaring import constants
 from ._heap import Contents, Hidden, contents
+from ._labels import refuse_labels
 from ._locals import before_choosing, make_symbolic
 from ._masked import Masked
 from ._memory import Record, checked_index, expanded, window
@@ -60,7 +61,7 @@ def _each_index(index: Any) -> tuple[tuple[int, ...], Iterator[tuple[Any, ...]]]
 
 
 def _is_mask(index: Any) -> bool:
-    return issubclass(type(index), _ARRAYS) and as_array(index).held == BOOL
+    return issubclass(type(index), (Value, *_ARRAYS)) and as_array(index).held == BOOL
 
 
 def gathered(array: Any, index: Any) -> Any:
@@ -167,13 +168,13 @@ class Selection(Values):
         return Selection(self.whole, np.asarray(first), shifts, chosen)
 
     def __getitem__(self, index: Any) -> Any:
-        if has_arrays(index):
+        if has_arrays(index) or (not self.ndim and _is_mask(index)):
             return gathered(self, index)
         part = self.at(index)
         return part if part.ndim else part.items[()]
 
     def __setitem__(self, index: Any, given: Any) -> None:
-        if has_arrays(index):
+        if has_arrays(index) or (not self.ndim and _is_mask(index)):
             return scatter(self, index, given)
         part, items = self.at(index), self.whole.items
         numbers = np.broadcast_to(
@@ -215,6 +216,8 @@ def _position(container: Any, index: Value) -> tuple[list[Any], Value]:
 
 def item(container: Any, index: Any) -> Any:
     """`container[index]`"""
+    if type(container) is Value and not container.exact and type(index) is not int:
+        return as_array(container)[index]
     if type(index) is int or not is_run_time(index):
         return container[index]
     if issubclass(type(container), np.ndarray):
@@ -227,6 +230,7 @@ def item(container: Any, index: Any) -> Any:
     if type(index) is not Value or not (
         isinstance(container, (list, tuple, range)) or type(container) is dict
     ):
+        refuse_labels(container)
         return container[index]
     trace, (keys, position) = index.trace, _position(container, index)
     if not keys:

@@ -163,6 +163,12 @@ class Merger:
     def _merged(self, items: Sequence[Any], key: tuple[int, ...]) -> Any:
         if not self._is_carried and {*map(type, items)} == {Value}:
             return self._number(items)
+        if any(isinstance(it, SCALARS) for it in items):
+            # Beside a number, an array with no axis stands for its own.
+            items = [
+                way.held[id(it)].values[0] if type(it) is Values and not it.ndim else it
+                for it, way in zip(items, self._ways)
+            ]
         present = [it for it in items if it is not UNBOUND]
         if not present or any(it is SPOILT for it in present):
             return SPOILT if present else UNBOUND

@@ -29,7 +29,7 @@ _MOVING = """
     append array_split atleast_1d atleast_2d atleast_3d block broadcast_arrays
     broadcast_to column_stack concatenate copy delete diag diagflat diagonal dsplit dstack
     expand_dims flip fliplr flipud hsplit hstack insert matrix_transpose meshgrid moveaxis
-    ravel repeat reshape resize roll rollaxis rot90 split squeeze stack swapaxes
+    ravel repeat reshape resize rollaxis rot90 split squeeze stack swapaxes
     tile transpose tril triu unstack vsplit vstack
 """
 # Only these have numbers after their first argument.
@@ -91,7 +91,9 @@ def _array(
 def _full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = None) -> Any:
     fill = _asarray(fill_value, dtype)
     held = fill.dtype if dtype is None else np.dtype(dtype)
-    return wrapped(np.broadcast_to(objects_of(fill), shape).copy(), held)
+    full = wrapped(np.broadcast_to(objects_of(fill), shape).copy(), held)
+    # One with no axis can be stored in too.
+    return full if held == OBJECT else as_array(full)
 
 
 def _full_like(

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _native
-from ._errors import Error
 from ._forms import Form, rebuild
+from ._heap import Global, State
+from ._later_calls import refuse_memory
 from ._memory import MemoryArray
+from ._running import MOST_OUTSIDE_OBJECTS
 from ._trace import Trace, enter, thread
 from ._tracer import numbers_of
 from ._units import apart
@@ -120,21 +122,17 @@ class _Path:
         self, role: str, function: Callable[..., Any], count: int, dtype: Dtype
     ) -> _native.Closure:
         """Of a function of the time and the state that gives so many numbers."""
-        trace, given = self.trace, (role, function, count, dtype)
-        before = trace.outside.later()
+        given = role, function, count, dtype
+        before = State([function, *self.system.constants], MOST_OUTSIDE_OBJECTS)
         closure = self._traced(*given)
+        changes, outside = list(before.changes()), self.trace.outside
+        # The rest is tested with the whole function.
         if any(
-            it.has_form_of(before.held[id(it.item)]) and Value in map(type, it.values)
-            for it in before.changes()
+            id(it.item) not in outside.seen and type(it.item) is not Global
+            for it in changes
         ):
-            # It has kept a number. That is out of scope now, so a second call that uses it fails.
-            try:
-                self._traced(*given)
-            except (TypeError, ValueError, Error):
-                trace.refuse(
-                    f"{role} uses a number that it has kept from its last call; make "
-                    "that one more equation"
-                )
+            # Closures cannot be compared, but one that uses a number of another fails.
+            refuse_memory(True, before, changes, lambda _: bool(self._traced(*given)))
         return closure
 
     def _traced(

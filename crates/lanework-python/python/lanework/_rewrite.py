@@ -352,10 +352,10 @@ class Rewriter(ExpressionRewriter):
         if not kinds:
             return node
         lines = range(node.lineno, (last.end_lineno or 0) + 1)
-        self._handlers.append(
-            Handler(self._name, lines, [getattr(it, "id", None) for it in kinds])
-        )
-        return self._filled("with LW.Trying(): BODY", node, BODY=[node])
+        names = [getattr(it, "id", None) for it in kinds]
+        self._handlers.append(Handler(self._name, lines, names))
+        is_for_floats = "FloatingPointError" in names or "RuntimeWarning" in names
+        return self._filled(f"with LW.Trying({is_for_floats}): BODY", node, BODY=[node])
 
     def visit_Try(self, node: ast.Try) -> Any:
         kinds = [getattr(it.type, "elts", [it.type]) for it in node.handlers]

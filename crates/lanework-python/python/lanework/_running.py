@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 from . import _adapters, _functions, _native, _plain
 from ._aliases import Aliases
 from ._heap import State
+from ._later_calls import refuse_memory
 from ._staging import replacements
 from ._trace import Again, Left, Lessons, Trace, enter, thread
 
 Result = TypeVar("Result")
 
 # Of all that a function can reach, so many objects are known to outlive it.
-_MOST_OUTSIDE_OBJECTS = 20_000
+MOST_OUTSIDE_OBJECTS = 20_000
 
 _functions.register()
 
@@ -25,6 +26,7 @@ def run(trace: Trace, function: Callable[..., Any], /, *arguments: Any) -> Any:
     """Calls the function that is being traced."""
     captures = _adapters.adapted_captures([function])
     trace.may_take_parts = captures.may_name("real", "imag")
+    trace.may_draw = any(map(captures.does_name, ["random", "default_rng", "rvs"]))
     try:
         result = enter(function, *arguments)
     except Left:
@@ -44,11 +46,26 @@ def traced(
     kernel: Callable[[], _native.Recorder] | None = None,
 ) -> Result:
     """Gives what `record` makes of a trace in which it `run`s the function."""
-    lessons, outside, outer = (
-        Lessons(),
-        State([function], _MOST_OUTSIDE_OBJECTS),
-        thread.trace,
-    )
+    lessons, outside = Lessons(), State([function], MOST_OUTSIDE_OBJECTS)
+    result, may_draw = _settled(record, kernel, lessons, outside)
+    if (changes := list(outside.changes())) or may_draw:
+        refuse_memory(
+            result,
+            outside,
+            changes,
+            lambda it: _settled(record, kernel, lessons, it)[0],
+        )
+    return result
+
+
+def _settled(
+    record: Callable[[Trace], Result],
+    kernel: Callable[[], _native.Recorder] | None,
+    lessons: Lessons,
+    outside: State,
+) -> tuple[Result, bool]:
+    """Of the first run that learns nothing: the result, and whether it `may_draw`."""
+    outer = thread.trace
     while True:
         with (
             closing(Trace(kernel and kernel(), lessons)) as trace,
@@ -60,7 +77,7 @@ def traced(
             try:
                 result = record(trace)
                 if not trace.wants_again:
-                    return result
+                    return result, trace.may_draw
             except (Exception, Again) as error:
                 if not trace.wants_again:
                     # A number that a loop has made symbolic may be needed as a plain one.

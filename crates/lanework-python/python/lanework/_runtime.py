@@ -25,6 +25,7 @@ from ._loops import Loop
 from ._patterns import field_of, has_fields, is_sequence, starred
 from ._text import formatted
 from ._trace import Trying, thread
+from ._value import Value
 
 __all__ = [
     "Call",
@@ -72,6 +73,10 @@ def target(container: Any) -> Any:
         return container
     if type(container) in (list, dict, np.ndarray):
         return Target(trace, container)
+    if type(container) is Value:
+        raise TypeError(
+            "a number cannot be stored in; make it an array with `numpy.array`"
+        )
     if type(container) is np.flatiter:
         before_unseen_store(trace, container.base)
     refuse_unwatched(trace, container)

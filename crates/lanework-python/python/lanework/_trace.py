@@ -72,7 +72,11 @@ class Trace:
         self.unwatched: dict[int, object] = {}
         # Whether any of the user's code may ask for a `.real` or an `.imag`.
         self.may_take_parts = True
+        # Whether it may draw from a generator that `outside` does not see.
+        self.may_draw = False
         self.has_complex = False
+        # Whether a number is real on one way of a branch, and complex on another.
+        self.has_made_complex = False
         # The ways by which numbers got into NumPy's plain arrays; see `_plain.py`.
         self.exposures: dict[Hashable, Any] = {}
         self.refusals: list[str] = []
@@ -172,11 +176,21 @@ TRIES: list[None] = []
 
 
 class Trying:
+    def __init__(self, is_for_floats: bool) -> None:
+        """That is whether it catches what `numpy.errstate` lets any arithmetic raise."""
+        self._trace = thread.trace if is_for_floats else None
+
     def __enter__(self) -> None:
+        self._size = self._trace and self._trace.recorder.size()
         TRIES.append(None)
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         TRIES.pop()
+        if self._trace and not error and self._trace.recorder.size() != self._size:
+            self._trace.refuse(
+                "compiled arithmetic raises no `FloatingPointError` or `RuntimeWarning` "
+                "for a `try` to catch; test the result with `numpy.isfinite`"
+            )
 
 
 def frames_within_entry() -> Iterator[FrameType]:

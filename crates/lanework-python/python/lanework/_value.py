@@ -111,7 +111,6 @@ class Symbolic:
     argmin, argmax = _method(np.argmin), _method(np.argmax)
     argsort, searchsorted = _method(np.argsort), _method(np.searchsorted)
     clip, round = _method(np.clip), _method(np.round)
-    conj = conjugate = _method(np.conjugate)
 
     @property
     def real(self) -> Any:
@@ -131,8 +130,15 @@ class Symbolic:
             raise TypeError("array does not have imaginary part to set")
         self.imag[...] = given
 
-    def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
+    def conjugate(self: Any) -> Any:
+        return np.conjugate(self) if self.dtype.kind in "cO" else self
+
+    conj = conjugate
+
+    def astype(self: Any, dtype: Any, *_: Any, copy: bool = True, **__: Any) -> Any:
         """As NumPy's, except that a float outside the range of an integer saturates."""
+        if not copy and self.dtype == dtype:
+            return self
         return _dispatch.function(np.array, (self, dtype), {})
 
     def __array_ufunc__(
@@ -337,6 +343,16 @@ class Value(_native.Scalar, Symbolic):
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Value:
         wanted = np.dtype(dtype)
         return self if wanted.kind == "O" else _conversion(wanted)(self)
+
+    def view(self, dtype: Any) -> Value:
+        wanted = np.dtype(dtype)
+        if wanted.itemsize != self.dtype.itemsize or {wanted.kind, self.dtype.kind} - {
+            *"iuf"
+        }:
+            raise TypeError(f"a symbolic {self.dtype} cannot be viewed as {wanted}")
+        return Value(
+            self.trace, wanted, [self.trace.recorder.bitcast(self.handles[0], wanted)]
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return _plain.expose_number(self)
