@@ -63,7 +63,8 @@ pub(super) fn outline(module: &mut Module, frame: &KernelFrame) {
 /// The fields that one task reads or writes together.
 fn runs(fields: &[PortField]) -> impl Iterator<Item = &[PortField]> {
     fields.chunk_by(|a, b| a.memory == b.memory).flat_map(|port| {
-        let is_long = port[0].stride >= LONG_ROW * SECTOR_BYTES && is_array_of_cells(port);
+        let is_uniform = is_array_of_cells(port) && port.iter().all(|field| field.ty == port[0].ty);
+        let is_long = is_uniform && port[0].stride >= LONG_ROW * SECTOR_BYTES;
         port.chunks(if is_long { (SECTOR_BYTES / port[0].ty.size()) as usize } else { 1 })
     })
 }
