@@ -1,5 +1,5 @@
-//! A method that gives a `&mut` to `self` or a part of it. Staged code asks it for a [selector](crate::choices), and then
-//! indexes by that.
+//! A method that gives a `&mut` to `self` or a part of it. Staged code asks it for a [selector](crate::choices),
+//! and then indexes by that.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 

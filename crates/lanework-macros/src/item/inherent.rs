@@ -6,7 +6,7 @@ use syn::{Error, ImplItem, ItemImpl, Type, Visibility};
 
 use super::self_type::{self, DerivedType};
 use super::twin::{Twin, TwinParameter};
-use super::{accessors, bridge, proxy};
+use super::{accessors, bridge, proxy, unmarked_bounds};
 use crate::generics::{add_predicates, for_twin};
 use crate::names::{marker, sibling_name};
 use crate::probe::mark_if_generic;
@@ -14,7 +14,10 @@ use crate::tokens::{allow_lints, cfg_attributes};
 use crate::types::{Types, peel};
 
 pub fn expand(block: &ItemImpl) -> syn::Result<TokenStream> {
-    with_twins(block).map(|(original, added)| quote!(#[allow(dead_code)] #original #added))
+    let (original, added) = with_twins(block)?;
+    let signatures =
+        block.items.iter().filter_map(|it| if let ImplItem::Fn(it) = it { Some(&it.sig) } else { None });
+    unmarked_bounds::explained(signatures, added).map(|added| quote!(#[allow(dead_code)] #original #added))
 }
 
 /// The block as the host has it, and the items that staged code needs beside it.

@@ -128,7 +128,7 @@ fn carrier(function: &ItemFn, twin: &Twin, items: TokenStream) -> syn::Result<To
             #items
         }
     };
-    unmarked_bounds::explained(&function.sig, items)
+    unmarked_bounds::explained([&function.sig], items)
 }
 
 /// The error, in a form that keeps the item's users from reporting more.

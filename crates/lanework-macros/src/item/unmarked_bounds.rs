@@ -7,7 +7,10 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
-use syn::{File, Generics, ImplItem, Item, Path, Signature, TraitBound, Type, WherePredicate, parse_quote};
+use syn::{
+    File, Generics, ImplItem, ImplItemFn, ItemImpl, Path, Signature, TraitBound, Type, WherePredicate,
+    parse_quote,
+};
 
 use crate::generics::{add_predicates, bounds};
 use crate::surroundings::{Meaning, meaning};
@@ -59,26 +62,36 @@ impl VisitMut for Subtraits {
     }
 }
 
-/// The `items` that hold the twin of a free function, with subtraits for such bounds of its `signature`.
-pub fn explained(signature: &Signature, items: TokenStream) -> syn::Result<TokenStream> {
+/// Puts the subtraits in the signatures of inherent functions.
+struct TwinSignatures<'a>(&'a mut Subtraits);
+
+impl VisitMut for TwinSignatures<'_> {
+    fn visit_item_impl_mut(&mut self, block: &mut ItemImpl) {
+        for item in block.items.iter_mut().filter(|_| block.trait_.is_none()) {
+            let ImplItem::Fn(ImplItemFn { sig, .. }) = item else { continue };
+            self.0.visit_generics_mut(&mut sig.generics);
+            let first = self.0.first_bounds(&sig.generics);
+            add_predicates(&mut sig.generics, first);
+            sig.inputs.iter_mut().for_each(|input| self.0.visit_fn_arg_mut(input));
+        }
+    }
+}
+
+/// The `items` that hold the twins of some functions, with subtraits for such bounds of their `signatures`.
+pub fn explained<'a>(
+    signatures: impl IntoIterator<Item = &'a Signature>,
+    items: TokenStream,
+) -> syn::Result<TokenStream> {
     let mut subtraits = Subtraits::default();
-    subtraits.visit_generics(&signature.generics);
-    signature.inputs.iter().for_each(|input| subtraits.visit_fn_arg(input));
+    for signature in signatures {
+        subtraits.visit_generics(&signature.generics);
+        signature.inputs.iter().for_each(|input| subtraits.visit_fn_arg(input));
+    }
     if subtraits.0.is_empty() {
         return Ok(items);
     }
     let (mut items, allow): (File, _) = (syn::parse2(items)?, allow_lints());
-    for item in &mut items.items {
-        let Item::Impl(block) = item else { continue };
-        for member in &mut block.items {
-            if let ImplItem::Fn(function) = member {
-                subtraits.visit_generics_mut(&mut function.sig.generics);
-                let first = subtraits.first_bounds(&function.sig.generics);
-                add_predicates(&mut function.sig.generics, first);
-                function.sig.inputs.iter_mut().for_each(|input| subtraits.visit_fn_arg_mut(input));
-            }
-        }
-    }
+    TwinSignatures(&mut subtraits).visit_file_mut(&mut items);
     let definitions = subtraits.0.iter().map(|(path, subtrait)| {
         let name = &path.segments[path.segments.len() - 1].ident;
         let message = format!("device code cannot use `{name}` of this type: it has no twin");

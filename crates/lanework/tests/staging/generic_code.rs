@@ -147,5 +147,11 @@ fn a_bound_needs_no_attribute_if_its_impl_has_one() {
     fn composed<M: Metric>(outer: M, inner: &impl Metric, x: u32) -> u32 {
         outer.of(inner.of(x))
     }
-    crate::agrees!(|n| -> u32 { composed(Scale(n), &Scale(3), n) });
+    #[device]
+    impl Scale {
+        fn after<M: Metric>(&self, first: M, second: &impl Metric) -> u32 {
+            self.of(composed(first, second, 1))
+        }
+    }
+    crate::agrees!(|n| -> u32 { Scale(2).after(Scale(n), &Scale(3)) });
 }

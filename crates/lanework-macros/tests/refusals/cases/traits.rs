@@ -101,4 +101,16 @@ impl<I: std::slice::SliceIndex<[f32]>> std::ops::Index<I> for Disc {
     }
 }
 
+#[device]
+impl Disc {
+    fn covers<S: Shape>(&self, other: S) -> bool {
+        other.area() < self.0
+    }
+}
+
+#[device]
+fn bound_of_a_method(disc: Disc) -> bool {
+    disc.covers(disc)
+}
+
 fn main() {}
