@@ -40,7 +40,8 @@ impl UnitCall {
         let shapes = arguments.iter().map(|argument| argument.shape()).collect();
         let is_general =
             with(|trace| trace.units.specialisations.get(&function) >= Some(&MAX_SPECIALISATIONS));
-        let mut key = UnitKey { function, shapes, fixed: fixed_scalars(arguments, true) };
+        let order = with(|trace| trace.recorder.open_closures());
+        let mut key = UnitKey { function, shapes, fixed: fixed_scalars(arguments, true), order };
         if is_general && with(|trace| !trace.units.traced.contains_key(&key)) {
             key.fixed = fixed_scalars(arguments, false);
         }

@@ -74,6 +74,8 @@ pub(crate) struct UnitKey {
     pub shapes: Vec<usize>,
     /// For each scalar, its value if the body is specialised on it.
     pub fixed: Vec<Option<Node>>,
+    /// The derivatives around the call, for which a solve inside it records other code.
+    pub order: usize,
 }
 
 /// A unit, and for each scalar that a call of it gives, the constant that it is, if it is no result.

@@ -194,6 +194,24 @@ fn sensitivities_are_right_at_rest_and_through_an_event() -> Result<()> {
 }
 
 #[test]
+fn a_unit_that_holds_a_solve_serves_a_value_and_a_derivative() -> Result<()> {
+    fn swung<S: Real>(start: S) -> S {
+        let swing = Ode::new(oscillator::<R>).tolerances(1e-9, 1e-12);
+        let start = [start.to_real(), R::of(0.0)];
+        swing.path((R::of(0.0), R::of(4.0)), start, R::of(3.0)).state[0].to_real()
+    }
+    #[device]
+    fn unit<S: Real>(start: S) -> S {
+        host!(swung(start))
+    }
+    let device = Device::cpu()?;
+    let f = device.compile(|&start: &R| [unit(start), lanework::grad(unit, start)])?;
+    let found = f.map(&device.upload(&[0.0])?)?.to_vec()?;
+    assert_close(&found[0], &[0.0, 12f64.cos()], 1e-6, "the swing at rest");
+    Ok(())
+}
+
+#[test]
 fn mistakes_are_errors_that_name_their_cause() -> Result<()> {
     let (device, ode) = (Device::cpu()?, || Ode::new(oscillator::<R>));
     let refusal = |ode: Ode<R, 2, R>, span, starts: &[[f64; 2]]| {
