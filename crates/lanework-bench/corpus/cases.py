@@ -67,6 +67,8 @@ CASES = {
     "mlp32": Case(lambda _: vectors.network(32, 3), 2500, "matrices"),
     "mlp64": Case(lambda _: vectors.network(64, 5), 650, "matrices"),
     "mlp128": Case(lambda _: vectors.network(128, 6), 190, "matrices"),
+    "residual64": Case(lambda _: vectors.residual(64, 3), kind="matrices"),
+    "recurrent32": Case(lambda _: vectors.recurrent(32, 8), kind="matrices"),
     "rational_5k": Case(lambda _: rational.coefficients(700), 3300),
     "rational_30k": Case(lambda _: rational.coefficients(4400), 569),
     "rational_150k": Case(lambda _: rational.coefficients(22000), 108),

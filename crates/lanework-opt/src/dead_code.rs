@@ -6,6 +6,9 @@ use rustc_hash::FxHashMap;
 
 use crate::structure::Structure;
 
+/// A function whose name starts with this keeps all its results, since its maker knows them by number.
+pub const NUMBERED: char = '#';
+
 /// Removes dead code. The entry keeps its parameters and results; other functions may be renumbered, and lose
 /// the results that no caller uses. A loop with an exit and no effect is taken to end.
 pub fn remove_dead_code(module: &mut Module) {
@@ -21,7 +24,9 @@ pub fn remove_dead_code(module: &mut Module) {
         for call in function.values().filter(|&value| live[value]) {
             let Op::Call(callee, _) = function.op(call) else { continue };
             // Inline PTX names its results by number, and so does the kernel of an elimination.
-            let is_numbered = |it: &Function| crate::is_assembly(it) || Elimination::of(it).is_some();
+            let is_numbered = |it: &Function| {
+                it.name.starts_with(NUMBERED) || crate::is_assembly(it) || Elimination::of(it).is_some()
+            };
             let keeps_all = || vec![is_numbered(&module[callee]); module[callee].results.len()];
             let used = wanted[callee].get_or_insert_with(keeps_all);
             function.results_of(call).for_each(|(slot, result)| used[slot] |= live[result]);

@@ -50,7 +50,7 @@ pub use calls::{
     LongSum, LongSums, TeamId, Teams, expose_accumulators, hoist_from_calls, outline_regions, unshare,
 };
 pub use checks::{hoist_checks, merge_checks};
-pub use dead_code::{functions_with_effects, has_effects, remove_dead_code, without_dead_code};
+pub use dead_code::{NUMBERED, functions_with_effects, has_effects, remove_dead_code, without_dead_code};
 pub use division::divide_by_constants;
 pub use floats::{
     Entry, fuse_multiply_add, judge_floats, judged_with_zero_arguments, merge_repeats, regroup_sums,

@@ -48,7 +48,7 @@ macro_rules! math_table {
                     { host: One(libm::cosh), near: &[Level], carries: NonFinite, sign: Plus, slopes: &["sinh(x)"] }
                 std Tanh tanh(x) => exponential::tanh {
                     host: One(libm::tanh), near: &[Smooth], carries: Nan, sign: OfOperand,
-                    slopes: &["exp(-2 * if(x < 0, -x, x)) * (1 + if(x < 0, -value, value))^2"]
+                    slopes: &["4 * exp(-2 * if(x < 0, -x, x)) / (1 + exp(-2 * if(x < 0, -x, x)))^2"]
                 }
                 std Asinh asinh(x) => logarithm::asinh {
                     host: One(libm::asinh), near: &[Smooth], carries: NonFinite, sign: OfOperand,

@@ -33,8 +33,9 @@ pub(super) enum Action {
 /// A chain of products, and the values that it takes and gives.
 pub(super) struct Products {
     pub chain: Chain,
-    pub inputs: Ends,
-    pub outputs: Ends,
+    /// For each of its loads, and of its stores.
+    pub inputs: Vec<Ends>,
+    pub outputs: Vec<Ends>,
 }
 
 pub(super) enum Ends {
@@ -250,30 +251,41 @@ impl StepGraph {
         writes: &mut Vec<Chunk>,
     ) {
         let Op::Call(_, list) = self.function.op(call) else { unreachable!("a chain is a call") };
-        let arguments = self.function.list(list).to_vec();
-        let results: Vec<_> = self.function.results_of(call).map(|(_, result)| result).collect();
-
-        let (first, count) = (arguments[0].index(), arguments.len());
-        let are_inputs = arguments.iter().zip(first..).all(|(argument, index)| argument.index() == index);
-        let inputs =
-            self.frame.inputs.get(first..first + count).filter(|&it| are_inputs && are_neighbours(it));
-        let inputs = inputs.map_or(Ends::Values(arguments), |fields| Ends::Fields(fields[0]));
-
-        let place = self.results.windows(results.len()).position(|outputs| outputs == results);
-        let outputs =
-            place.map(|first| &self.frame.outputs[first..first + results.len()]).filter(|&fields| {
-                let is_whole_row = fields[0].stride as usize == fields.len() * fields[0].ty.size() as usize;
-                is_whole_row && are_neighbours(fields) && !results.iter().any(|&it| used_twice.contains(it))
-            });
-        let outputs = outputs.map_or(Ends::Values(results), |fields| Ends::Fields(fields[0]));
-        let has_effect = matches!(outputs, Ends::Fields(_));
-        if let Ends::Fields(first) = outputs {
-            writes.retain(|chunk| self.frame.outputs[chunk.fields.start].memory != first.memory);
+        let mut arguments = self.function.list(list).iter().copied();
+        let mut results = self.function.results_of(call).map(|(_, result)| result);
+        let loads = chain.loads().map(|count| self.loaded(arguments.by_ref().take(count).collect()));
+        let stores =
+            chain.stores().map(|count| self.stored(results.by_ref().take(count).collect(), used_twice));
+        let (inputs, outputs): (Vec<_>, Vec<_>) = (loads.collect(), stores.collect());
+        drop(results);
+        let mut has_effect = false;
+        for ends in &outputs {
+            if let Ends::Fields(first) = ends {
+                writes.retain(|chunk| self.frame.outputs[chunk.fields.start].memory != first.memory);
+                has_effect = true;
+            }
         }
-
-        let (operands, defined) = (inputs.values().to_vec(), outputs.values().to_vec());
+        let [operands, defined] =
+            [&inputs, &outputs].map(|all| Vec::from_iter(all.iter().flat_map(Ends::values).copied()));
         let action = Action::Products(Box::new(Products { chain, inputs, outputs }));
         self.add(StepFacts::of_own_kernel(action, has_effect), operands, defined.into_iter());
+    }
+
+    fn loaded(&self, values: Vec<Value>) -> Ends {
+        let first = values[0].index();
+        let are_inputs = values.iter().zip(first..).all(|(value, index)| value.index() == index);
+        let fields =
+            self.frame.inputs.get(first..first + values.len()).filter(|&it| are_inputs && are_neighbours(it));
+        fields.map_or(Ends::Values(values), |fields| Ends::Fields(fields[0]))
+    }
+
+    fn stored(&self, values: Vec<Value>, used_twice: &EntitySet<Value>) -> Ends {
+        let place = self.results.windows(values.len()).position(|outputs| outputs == values);
+        let fields = place.map(|first| &self.frame.outputs[first..first + values.len()]).filter(|&fields| {
+            let is_whole_row = fields[0].stride as usize == fields.len() * fields[0].ty.size() as usize;
+            is_whole_row && are_neighbours(fields) && !values.iter().any(|&it| used_twice.contains(it))
+        });
+        fields.map_or(Ends::Values(values), |fields| Ends::Fields(fields[0]))
     }
 
     fn used_twice(&self) -> EntitySet<Value> {

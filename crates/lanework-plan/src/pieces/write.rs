@@ -128,8 +128,8 @@ impl KernelWriter<'_> {
             shell: &self.body.shell,
             layout: self.layout,
             table_offset: earlier.map(|chain| chain.scratch_bytes(self.target)).sum::<u64>() as u32,
-            inputs: rows(&products.inputs),
-            outputs: rows(&products.outputs),
+            inputs: products.inputs.iter().map(rows).collect(),
+            outputs: products.outputs.iter().map(rows).collect(),
         }
     }
 }

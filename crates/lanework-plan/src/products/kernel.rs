@@ -1,43 +1,20 @@
-//! Writes a chain as a kernel.
-//!
-//! Shared memory holds a row for each input of the current layer, with an entry for each of the block's points. A
-//! *team* of 32 threads multiplies 32 points by up to four tiles of 8 columns. Each thread has the sums of 4 points,
-//! and of 2 columns in each tile, in registers; they then take the inputs' place.
+//! Writes a chain as a kernel, in which all threads make one vector after another.
 
 use lanework_ir::{
-    Address, Axis, Binary, Builder, Compare, Constant, FunctionId, Memory, MemoryId, Module, Op, Space,
-    Special, Type, Value,
+    Address, Axis, Binary, Builder, Constant, FunctionId, Memory, MemoryId, Module, Op, Space, Special, Type,
+    Value,
 };
 
+use super::copy::ChainRows;
+use super::layout::{ChainBlock, MAX_THREADS, TEAM, TILE};
 use super::table::{CoefficientTable, GATHERING_THREADS};
-use super::{Chain, Coefficient, Layer, WeightedSum, tensor};
+use super::{Chain, ChainCell, ChainVector, ColumnMap, Layer, VectorSource, tensor};
 use crate::code::{add_words, count_up, divide, is_below, only_if, scale_and_add, with};
-use crate::cost::{EvenWork, OVERHEAD_REGISTERS, RESERVED_BYTES};
-use crate::frame::{KernelFrame, PortField};
+use crate::cost::RESERVED_BYTES;
+use crate::frame::KernelFrame;
 use crate::planned::PlannedKernel;
 use crate::scratch::ScratchLayout;
 use crate::target::{Target, WIDEST_ACCESS};
-
-/// The inputs in one step of a product, and the columns in a tile.
-pub(super) const TILE: u32 = 8;
-/// About how many instructions a layer has, but for those that finish eight sums.
-pub(super) const LAYER_INSTRUCTIONS: f64 = 300.0;
-const TEAM: u32 = 32;
-const TEAM_TILES: u32 = 4;
-/// In a multiprocessor. With more, a thread would have too few registers.
-const MAX_THREADS: u32 = 512;
-/// Between two rows of shared memory, so that neighbouring rows fall on different banks.
-const PADDING_BYTES: u32 = 32;
-/// The loads that a thread has under way when it copies the chain's inputs.
-const LOADS_AT_ONCE: usize = 16;
-
-/// Where a chain's inputs or outputs are.
-pub(crate) enum ChainRows {
-    /// Side by side in a row of an array, from this field on.
-    Array(PortField),
-    /// At these offsets in scratch memory.
-    Scratch(Vec<u32>),
-}
 
 pub(crate) struct Surroundings<'a> {
     pub name: &'a str,
@@ -46,109 +23,22 @@ pub(crate) struct Surroundings<'a> {
     pub layout: ScratchLayout,
     /// Where the chain's [own scratch memory](Chain::scratch_bytes) starts.
     pub table_offset: u32,
-    pub inputs: ChainRows,
-    pub outputs: ChainRows,
-}
-
-/// The most inputs, and the most columns, of a layer.
-pub(super) fn widest(target: &Target) -> usize {
-    let by_threads = target.max_block_threads.min(MAX_THREADS) / TEAM * TEAM_TILES * TILE;
-    let by_memory =
-        target.max_shared_bytes / (TEAM * 8 + PADDING_BYTES) / (TEAM_TILES * TILE) * (TEAM_TILES * TILE);
-    by_threads.min(by_memory) as usize
-}
-
-/// How the threads of a block are arranged.
-#[derive(Clone, Copy)]
-struct Teams {
-    /// Teams side by side along the columns.
-    teams: u32,
-    points: u32,
-    rows: u32,
-    /// Bytes in a row.
-    pitch: u32,
-}
-
-/// How a layer's work is shared out, and where the table has its coefficients.
-struct LayerLayout<'a> {
-    layer: &'a Layer,
-    on_tensor_cores: bool,
-    steps: u32,
-    /// The teams that have columns, and the tiles of each.
-    teams: u32,
-    tiles: u32,
-    weights: u32,
-    starts: u32,
-    arguments: Vec<u32>,
-}
-
-impl Teams {
-    fn threads(self) -> u32 {
-        self.teams * self.points
-    }
-
-    fn bytes(self) -> u32 {
-        self.rows * self.pitch
-    }
-}
-
-impl Layer {
-    /// The steps of its product, how many of `teams` have columns, and the tiles of each.
-    fn shape(&self, teams: u32) -> [u32; 3] {
-        let all_tiles = (self.columns.len() as u32).div_ceil(TILE);
-        let tiles = all_tiles.div_ceil(teams);
-        [(self.depth() as u32).div_ceil(TILE), all_tiles.div_ceil(tiles), tiles]
-    }
+    /// One for each of its [loads](Chain::loads), and of its stores.
+    pub inputs: Vec<ChainRows>,
+    pub outputs: Vec<ChainRows>,
 }
 
 impl Chain {
-    /// What a block of its kernel takes of a multiprocessor.
-    pub(super) fn occupancy(&self, target: &Target) -> EvenWork {
-        let block = self.block(target);
-        let registers = target.multiprocessor_registers / MAX_THREADS - OVERHEAD_REGISTERS;
-        let (threads, points, shared_bytes) = (block.threads(), block.points, block.bytes());
-        EvenWork { threads, points, shared_bytes, registers, ..EvenWork::default() }
-    }
-
-    fn teams(&self) -> u32 {
-        let widest = self.layers.iter().map(|layer| layer.columns.len()).max().unwrap_or(0);
-        (widest as u32).div_ceil(TEAM_TILES * TILE)
-    }
-
-    fn stages(&self, target: &Target) -> (Vec<LayerLayout<'_>>, CoefficientTable) {
-        let mut table = CoefficientTable { ty: self.ty, entries: Vec::new() };
-        let stage =
-            |layer| LayerLayout::new(layer, self.teams(), tensor::serves(target, self.ty, layer), &mut table);
-        (self.layers.iter().map(stage).collect(), table)
-    }
-
-    fn block(&self, target: &Target) -> Teams {
-        let rows = self.layers.iter().map(|layer| layer.shape(self.teams()));
-        let rows = rows.map(|[steps, teams, tiles]| TILE * steps.max(teams * tiles)).max().unwrap_or(0);
-        let with_points = |points| Teams {
-            teams: self.teams(),
-            points,
-            rows,
-            pitch: points * self.ty.size() + PADDING_BYTES,
-        };
-        // Teams with the same columns share their weights in the cache, and several blocks hide each other's barriers.
-        let suits = |block: &Teams| {
-            block.threads() <= target.max_block_threads.min(MAX_THREADS / 4)
-                && block.bytes() <= target.max_shared_bytes.min(target.multiprocessor_shared_bytes / 3)
-        };
-        [4, 2].map(|teams| with_points(teams * TEAM)).into_iter().find(suits).unwrap_or(with_points(TEAM))
-    }
-
     /// What it needs of the fixed part of scratch memory.
     pub fn scratch_bytes(&self, target: &Target) -> u64 {
-        let (_, table) = self.stages(target);
+        let (table, _) = CoefficientTable::of(self, self.block(target).teams, target);
         if table.has_parameters() { u64::from(table.bytes()).next_multiple_of(256) } else { 0 }
     }
 
     /// Its kernel, after one that gathers its parameters if it has any.
     pub fn kernels(&self, around: &Surroundings<'_>, target: &Target) -> Vec<PlannedKernel> {
-        let (stages, table) = self.stages(target);
         let (block, mut kernels) = (self.block(target), Vec::new());
+        let (table, starts) = CoefficientTable::of(self, block.teams, target);
         let mut module = around.shell.clone();
         let coefficients = if table.has_parameters() {
             let mut module = module.clone();
@@ -163,19 +53,17 @@ impl Chain {
         let shared = module.add_memory(Memory { name: "layer".into(), space, element_size, align });
         let step = module.add_function(tensor::step());
 
-        let mut builder = Builder::new(around.name, &[]);
-        let out = &mut builder;
-        let writer = ChainWriter::new(out, self.ty, block, (shared, coefficients, step), around);
-        writer.copy(out, &mut module, &around.inputs, self.layers[0].depth() as u32, true);
-        stages.iter().for_each(|stage| writer.layer(out, stage));
-        out.push(Op::Barrier, None);
-        let last = self.layers.last().expect("a chain has a layer");
-        writer.copy(out, &mut module, &around.outputs, last.columns.len() as u32, false);
-        module.add_function(builder.finish(&[]));
-
         let by_memory = target.multiprocessor_shared_bytes / (block.bytes() + RESERVED_BYTES as u32);
         module.resident_blocks = Some((MAX_THREADS / block.threads()).min(by_memory).max(1));
-        kernels.push(planned(module, block.threads(), block.points));
+
+        let (mut out, lists) = (Builder::new(around.name, &[]), MemoryId::new(module.memories.len()));
+        let mut writer =
+            ChainWriter::new(&mut out, self.ty, block, (shared, lists, coefficients, step), around);
+        writer.chain(&mut out, self, &starts, target);
+        // A table may not be empty.
+        add_words(&mut module, "lists", writer.listed.into_iter().chain([0]));
+        module.add_function(out.finish(&[]));
+        kernels.push(planned(module, writer.block.threads(), writer.block.points));
         kernels
     }
 }
@@ -187,48 +75,40 @@ fn planned(mut module: Module, block_threads: u32, block_points: u32) -> Planned
     PlannedKernel::new(module, block_threads, block_points)
 }
 
-impl<'a> LayerLayout<'a> {
-    fn new(layer: &'a Layer, teams: u32, on_tensor_cores: bool, table: &mut CoefficientTable) -> Self {
-        let [steps, teams, tiles] = layer.shape(teams);
-        // A row past the inputs holds zeros, and their products with this change no sum.
-        let nothing = Coefficient::Known(Constant::float(table.ty, -0.0));
-        let vector = WIDEST_ACCESS / table.ty.size();
-        let column = |index: u32| layer.columns.get(index as usize);
-        let weight = |step: u32, tile: u32, index: u32| {
-            let (input, within) = if on_tensor_cores {
-                (index / 2 % 4 + index % 2 * 4, index / 16 + index / 8 % 2 * 4)
-            } else {
-                // The four threads that differ read neighbouring vectors.
-                (index / (4 * vector) * (vector / 2) + index % vector / 2, index / vector % 4 + index % 2 * 4)
-            };
-            let weights = column(tile * TILE + within).map_or(&[][..], |column| &column.weights);
-            weights.get((step * TILE + input) as usize).copied().unwrap_or(nothing)
-        };
-        let each_tile = (0..steps).flat_map(|step| (0..teams * tiles).map(move |tile| (step, tile)));
-        let weights =
-            each_tile.flat_map(|(step, tile)| (0..TILE * TILE).map(move |index| weight(step, tile, index)));
-        let weights = table.extend(weights);
-        // A thread's two columns of a tile stand side by side.
-        let mut add_row = |pick: &dyn Fn(&WeightedSum) -> Coefficient| {
-            let columns =
-                (0..teams * tiles * TILE).map(|index| index / 8 * 8 + index % 8 / 2 + index % 2 * 4);
-            table.extend(columns.map(|index| column(index).map_or(nothing, pick)))
-        };
-        let starts = add_row(&|column| column.start);
-        let arguments = (0..layer.columns[0].arguments.len()).map(|index| add_row(&|it| it.arguments[index]));
-        Self { layer, on_tensor_cores, steps, teams, tiles, weights, starts, arguments: arguments.collect() }
-    }
+/// Numbers that the kernel looks up by their position.
+#[derive(Clone, Copy)]
+pub(super) enum NumberList {
+    /// They count up.
+    From(u32),
+    /// They stand in the table of lists, from this position on.
+    At(u32),
 }
 
-struct ChainWriter<'a> {
-    ty: Type,
-    block: Teams,
-    shared: MemoryId,
-    /// The memory of the table, and its first byte there.
+/// A layer, as its threads see it.
+struct LayerWork<'a> {
+    layer: &'a Layer,
+    inputs: NumberList,
+    /// The teams that have columns, and the tiles of each.
+    teams: u32,
+    tiles: u32,
+    /// The byte of the table at which its weights start.
+    weights: u32,
+}
+
+pub(super) struct ChainWriter<'a> {
+    pub ty: Type,
+    pub block: ChainBlock,
+    pub around: &'a Surroundings<'a>,
+    pub shared: MemoryId,
+    /// The table of lists, and what it is to hold.
+    lists: MemoryId,
+    listed: Vec<u32>,
+    /// The memory of the coefficients, and their first byte there.
     coefficients: (MemoryId, u32),
     step: FunctionId,
-    around: &'a Surroundings<'a>,
-    thread: Value,
+    /// The batch's first point in the arrays, and its last counted from there.
+    pub batch: (Value, Value),
+    pub thread: Value,
     /// The thread's team among the columns, its lane in the team, and its first column in each tile.
     team: Value,
     lane: Value,
@@ -238,11 +118,12 @@ struct ChainWriter<'a> {
 }
 
 impl<'a> ChainWriter<'a> {
+    /// It also fills the row of zeros.
     fn new(
         out: &mut Builder,
         ty: Type,
-        block: Teams,
-        (shared, coefficients, step): (MemoryId, (MemoryId, u32), FunctionId),
+        block: ChainBlock,
+        (shared, lists, coefficients, step): (MemoryId, MemoryId, (MemoryId, u32), FunctionId),
         around: &'a Surroundings<'a>,
     ) -> Self {
         let thread = out.special(Special::ThreadIndex(Axis::X));
@@ -251,22 +132,126 @@ impl<'a> ChainWriter<'a> {
         let (group, column) = divide(out, lane, 4);
         let within = with(out, Binary::Mul, group, WIDEST_ACCESS / ty.size());
         let point = scale_and_add(out, along, TEAM, within);
-        Self { ty, block, shared, coefficients, step, around, thread, team, lane, column, point }
+        let (first, count) = around.frame.batch(out);
+        let count = out.cast(count, Type::U32);
+        let batch = (first, with(out, Binary::Sub, count, 1));
+
+        let at = Address {
+            memory: shared,
+            index: thread,
+            stride: ty.size(),
+            offset: block.zero_row * block.pitch,
+        };
+        let (zero, is_in_row) = (out.constant(Constant::float(ty, 0.0)), is_below(out, thread, block.points));
+        only_if(out, Some(is_in_row), |out| out.store(at, zero));
+        let listed = Vec::new();
+        Self {
+            ty,
+            block,
+            around,
+            shared,
+            lists,
+            listed,
+            coefficients,
+            step,
+            batch,
+            thread,
+            team,
+            lane,
+            column,
+            point,
+        }
     }
 
-    /// An index for [`Self::cells`]: the thread's first point in a row.
-    fn in_row(&self, out: &mut Builder, row: Value) -> Value {
-        scale_and_add(out, row, self.block.pitch / self.ty.size(), self.point)
+    /// `starts` has the bytes at which each vector's lists of coefficients start.
+    fn chain(&mut self, out: &mut Builder, chain: &Chain, starts: &[Vec<u32>], target: &Target) {
+        let (mut inputs, mut outputs) = (self.around.inputs.iter(), self.around.outputs.iter());
+        for (number, (vector, starts)) in chain.vectors.iter().zip(starts).enumerate() {
+            if number > 0 && !self.goes_straight_on(chain, number) {
+                out.push(Op::Barrier, None);
+            }
+            let first_row = self.block.first_rows[number];
+            match &vector.source {
+                VectorSource::Loaded => {
+                    let rows = (first_row..first_row + vector.width).collect();
+                    self.load(out, inputs.next().expect("each load has its place"), rows);
+                }
+                VectorSource::Layer(layer) => {
+                    let ([teams, tiles], inputs) =
+                        (vector.shares(self.block.teams), self.tiles_of(&layer.inputs));
+                    let work = LayerWork { layer, inputs, teams, tiles, weights: starts[0] };
+                    self.layer(out, &work, (starts[1], first_row), tensor::serves(target, self.ty, layer));
+                }
+                VectorSource::Map(map) => self.map(out, (vector, map), starts, first_row),
+            }
+            if !vector.stored.is_empty() {
+                out.push(Op::Barrier, None);
+                let rows = vector.stored.iter().map(|column| first_row + column).collect();
+                self.store(out, rows, outputs.next().expect("each store has its place"));
+            }
+        }
     }
 
-    /// The thread's four points, `rows` further on than `index`.
-    fn cells(&self, index: Value, rows: u32) -> [Address; 4] {
-        let size = self.ty.size();
-        let vector = WIDEST_ACCESS / size;
+    /// Whether a vector is a map in which each thread finishes its own sums of the layer before, where they lie.
+    fn goes_straight_on(&self, chain: &Chain, number: usize) -> bool {
+        let (before, own) = (&chain.vectors[number - 1], &chain.vectors[number]);
+        matches!((&before.source, &own.source), (VectorSource::Layer(_), VectorSource::Map(_)))
+            && (before.width, self.block.first_rows[number - 1]) == (own.width, self.block.first_rows[number])
+            && before.stored.is_empty()
+            && own.reads_straight(number - 1)
+    }
+
+    pub fn list(&mut self, numbers: Vec<u32>) -> NumberList {
+        if numbers.windows(2).all(|pair| pair[0] + 1 == pair[1]) {
+            return NumberList::From(numbers[0]);
+        }
+        self.listed.extend(&numbers);
+        NumberList::At((self.listed.len() - numbers.len()) as u32)
+    }
+
+    /// The rows of some cells, and zeros to the end of their last tile.
+    fn tiles_of(&mut self, cells: &[ChainCell]) -> NumberList {
+        let mut rows: Vec<_> = cells.iter().map(|&cell| self.block.row(cell)).collect();
+        rows.resize(rows.len().next_multiple_of(TILE as usize), self.block.zero_row);
+        self.list(rows)
+    }
+
+    /// The number at `position + ahead`.
+    pub fn entry(&self, out: &mut Builder, list: NumberList, position: Value, ahead: u32) -> Value {
+        match list {
+            NumberList::From(first) => with(out, Binary::Add, position, first + ahead),
+            NumberList::At(start) => out.load(
+                Address { memory: self.lists, index: position, stride: 4, offset: 4 * (start + ahead) },
+                Type::U32,
+            ),
+        }
+    }
+
+    /// The thread's four points in the row at `position + ahead` of a list.
+    fn cells(&self, out: &mut Builder, rows: NumberList, position: Value, ahead: u32) -> [Address; 4] {
+        let (row, further) = match rows {
+            NumberList::From(first) => (position, first + ahead),
+            NumberList::At(_) => (self.entry(out, rows, position, ahead), 0),
+        };
+        let (size, vector) = (self.ty.size(), WIDEST_ACCESS / self.ty.size());
+        let index = scale_and_add(out, row, self.block.pitch / size, self.point);
         [0, 1, 2, 3].map(|point| {
-            let offset = rows * self.block.pitch + (point / vector * 8 * vector + point % vector) * size;
+            let offset = further * self.block.pitch + (point / vector * 8 * vector + point % vector) * size;
             Address { memory: self.shared, index, stride: size, offset }
         })
+    }
+
+    fn read(&self, out: &mut Builder, rows: NumberList, position: Value, ahead: u32) -> [Value; 4] {
+        self.cells(out, rows, position, ahead).map(|cell| out.load(cell, self.ty))
+    }
+
+    /// Four values for each of the thread's columns, from those of `tile` on.
+    fn write(&self, out: &mut Builder, first_row: u32, tile: Value, values: &[Value]) {
+        let position = scale_and_add(out, tile, TILE, self.column);
+        for (column, values) in (0..).zip(values.chunks(4)) {
+            let cells = self.cells(out, NumberList::From(first_row), position, 4 * column);
+            cells.into_iter().zip(values).for_each(|(at, &value)| out.store(at, value));
+        }
     }
 
     /// Two neighbouring entries of the table, `2 * pair + entry` after those that start at byte `start`.
@@ -278,62 +263,53 @@ impl<'a> ChainWriter<'a> {
         })
     }
 
-    fn layer(&self, out: &mut Builder, stage: &LayerLayout<'_>) {
-        out.push(Op::Barrier, None);
-        let is_busy = (stage.teams < self.block.teams).then(|| is_below(out, self.team, stage.teams));
-        let first_tile = with(out, Binary::Mul, self.team, stage.tiles);
+    /// `starts` is the byte of the table that has what the sums start from.
+    fn layer(
+        &self,
+        out: &mut Builder,
+        work: &LayerWork<'_>,
+        (starts, first_row): (u32, u32),
+        on_tensor_cores: bool,
+    ) {
+        let is_busy = (work.teams < self.block.teams).then(|| is_below(out, self.team, work.teams));
+        let first_tile = with(out, Binary::Mul, self.team, work.tiles);
+        let sums = |out: &mut Builder| {
+            let pair = scale_and_add(out, first_tile, TILE / 2, self.column);
+            let starts = (0..work.tiles).flat_map(|tile| self.pair(out, starts, pair, tile * TILE));
+            let starts: Vec<_> = starts.flat_map(|start| [start; 4]).collect();
+            let steps =
+                (out.constant(0u32), out.constant((work.layer.inputs.len() as u32).div_ceil(TILE)), 1);
+            count_up(out, steps, &starts, |out, step, sums| {
+                let (tile, mut sums) =
+                    (scale_and_add(out, step, work.teams * work.tiles, first_tile), sums.to_vec());
+                let add = if on_tensor_cores { Self::step_on_tensor_cores } else { Self::step_by_terms };
+                add(self, out, work, (step, tile), &mut sums);
+                sums
+            })
+        };
         let sums = match is_busy {
-            None => self.sums(out, stage, first_tile),
+            None => sums(out),
             Some(is_busy) => {
-                let idle = vec![out.constant(Constant::float(self.ty, 0.0)); 8 * stage.tiles as usize];
-                out.if_else(is_busy, |out| self.sums(out, stage, first_tile), |_| idle)
+                let idle = vec![out.constant(Constant::float(self.ty, 0.0)); 8 * work.tiles as usize];
+                out.if_else(is_busy, sums, |_| idle)
             }
         };
         out.push(Op::Barrier, None);
-        only_if(out, is_busy, |out| {
-            let first_row = scale_and_add(out, first_tile, TILE, self.column);
-            let index = self.in_row(out, first_row);
-            for (column, sums) in (0..).zip(sums.chunks(4)) {
-                self.cells(index, 4 * column).into_iter().zip(sums).for_each(|(at, &sum)| out.store(at, sum));
-            }
-            let end = with(out, Binary::Add, first_tile, stage.tiles);
-            count_up(out, (first_tile, end, 1), &[], |out, tile, _| {
-                self.finish(out, stage, tile);
-                Vec::new()
-            });
-        });
-    }
-
-    /// For each of the thread's columns, those of its four points.
-    fn sums(&self, out: &mut Builder, stage: &LayerLayout<'_>, first_tile: Value) -> Vec<Value> {
-        let pair = scale_and_add(out, first_tile, TILE / 2, self.column);
-        let starts = (0..stage.tiles).flat_map(|tile| self.pair(out, stage.starts, pair, tile * TILE));
-        let starts: Vec<_> = starts.flat_map(|start| [start; 4]).collect();
-        let rounds = (out.constant(0u32), out.constant(stage.steps), 1);
-        count_up(out, rounds, &starts, |out, step, sums| {
-            let (tile, mut sums) =
-                (scale_and_add(out, step, stage.teams * stage.tiles, first_tile), sums.to_vec());
-            if stage.on_tensor_cores {
-                self.step_on_tensor_cores(out, stage, (step, tile), &mut sums);
-            } else {
-                self.step_by_terms(out, stage, (step, tile), &mut sums);
-            }
-            sums
-        })
+        only_if(out, is_busy, |out| self.write(out, first_row, first_tile, &sums));
     }
 
     fn step_on_tensor_cores(
         &self,
         out: &mut Builder,
-        stage: &LayerLayout<'_>,
+        work: &LayerWork<'_>,
         at: (Value, Value),
         sums: &mut [Value],
     ) {
         let row = scale_and_add(out, at.0, TILE, self.column);
-        let (index, pair) = (self.in_row(out, row), scale_and_add(out, at.1, TEAM, self.lane));
-        let [low, high] = [0, 4].map(|rows| self.cells(index, rows).map(|cell| out.load(cell, self.ty)));
+        let pair = scale_and_add(out, at.1, TEAM, self.lane);
+        let [low, high] = [0, 4].map(|ahead| self.read(out, work.inputs, row, ahead));
         for (tile, sums) in (0..).zip(sums.chunks_mut(8)) {
-            let weights = self.pair(out, stage.weights, pair, tile * TILE * TILE);
+            let weights = self.pair(out, work.weights, pair, tile * TILE * TILE);
             for point in [0, 2] {
                 let places = [point, 4 + point, point + 1, 4 + point + 1];
                 let inputs = [&low[point..point + 2], &high[point..point + 2]].concat();
@@ -344,29 +320,22 @@ impl<'a> ChainWriter<'a> {
         }
     }
 
-    fn step_by_terms(
-        &self,
-        out: &mut Builder,
-        stage: &LayerLayout<'_>,
-        at: (Value, Value),
-        sums: &mut [Value],
-    ) {
+    fn step_by_terms(&self, out: &mut Builder, work: &LayerWork<'_>, at: (Value, Value), sums: &mut [Value]) {
         // The inputs whose weights are in one vector.
         let together = WIDEST_ACCESS / self.ty.size() / 2;
         let (row, own) = (with(out, Binary::Mul, at.0, TILE), with(out, Binary::Mul, self.column, together));
-        let (index, pair) = (self.in_row(out, row), scale_and_add(out, at.1, TEAM, own));
+        let pair = scale_and_add(out, at.1, TEAM, own);
         for input in (0..TILE).step_by(2) {
-            let rows =
-                [input, input + 1].map(|row| self.cells(index, row).map(|cell| out.load(cell, self.ty)));
+            let rows = [input, input + 1].map(|ahead| self.read(out, work.inputs, row, ahead));
             for (tile, sums) in (0..).zip(sums.chunks_mut(8)) {
                 let weights = [input, input + 1].map(|input| {
                     let entry = input / together * together * TILE + input % together * 2;
-                    self.pair(out, stage.weights, pair, tile * TILE * TILE + entry)
+                    self.pair(out, work.weights, pair, tile * TILE * TILE + entry)
                 });
                 for (values, weights) in rows.into_iter().zip(weights) {
                     for (place, sum) in sums.iter_mut().enumerate() {
                         let (value, weight) = (values[place % 4], weights[place / 4]);
-                        *sum = if stage.layer.is_fused {
+                        *sum = if work.layer.is_fused {
                             out.fma(value, weight, *sum)
                         } else {
                             let term = out.binary(Binary::Mul, value, weight);
@@ -378,104 +347,29 @@ impl<'a> ChainWriter<'a> {
         }
     }
 
-    /// Finishes the thread's sums of one tile where they lie. The columns past the layer's become zeros.
-    fn finish(&self, out: &mut Builder, stage: &LayerLayout<'_>, tile: Value) {
-        let columns = stage.layer.columns.len() as u32;
-        let (row, pair) =
-            (scale_and_add(out, tile, TILE, self.column), scale_and_add(out, tile, TILE / 2, self.column));
-        let index = self.in_row(out, row);
-        let arguments: Vec<_> = stage.arguments.iter().map(|&start| self.pair(out, start, pair, 0)).collect();
-        let cells = [self.cells(index, 0), self.cells(index, 4)].concat();
-        let mut values: Vec<_> = cells.iter().map(|&cell| out.load(cell, self.ty)).collect();
-        for (place, value) in values.iter_mut().enumerate() {
-            let own = std::iter::once(*value).chain(arguments.iter().map(|pair| pair[place / 4]));
-            *value = out.inline(&stage.layer.finish, &own.collect::<Vec<_>>())[0];
-            if !columns.is_multiple_of(TILE) {
-                let column = with(out, Binary::Add, row, place as u32 / 4 * 4);
-                let (exists, zero) =
-                    (is_below(out, column, columns), out.constant(Constant::float(self.ty, 0.0)));
-                *value = out.select(exists, *value, zero);
-            }
-        }
-        cells.into_iter().zip(values).for_each(|(cell, value)| out.store(cell, value));
-    }
-
-    /// Copies the first `count` rows of shared memory in or out. Points past the last are read as the last.
-    fn copy(&self, out: &mut Builder, module: &mut Module, rows: &ChainRows, count: u32, is_inwards: bool) {
-        let (block, size) = (self.block, self.ty.size());
-        let (first, points) = self.around.frame.batch(out);
-        let (points, number) = (out.cast(points, Type::U32), out.special(Special::BlockIndex(Axis::X)));
-        let last = with(out, Binary::Sub, points, 1);
-        let offsets = match rows {
-            ChainRows::Array(_) => None,
-            ChainRows::Scratch(offsets) => {
-                Some(add_words(module, "rows", offsets.iter().map(|it| it / size)))
-            }
-        };
-        // The two addresses of the block's access `access`, and whether it has a point.
-        let ends = |out: &mut Builder, access: Value| {
-            let (point, row) = match rows {
-                ChainRows::Array(_) => divide(out, access, count),
-                ChainRows::Scratch(_) => {
-                    let (row, point) = divide(out, access, block.points);
-                    (point, row)
-                }
+    /// A thread has the same columns as it would have of a layer that is as wide.
+    fn map(
+        &mut self,
+        out: &mut Builder,
+        (vector, map): (&ChainVector, &ColumnMap),
+        starts: &[u32],
+        first_row: u32,
+    ) {
+        let operands: Vec<_> = map.operands.iter().map(|cells| self.tiles_of(cells)).collect();
+        let [_, tiles] = vector.shares(self.block.teams);
+        let first_tile = with(out, Binary::Mul, self.team, tiles);
+        let end = with(out, Binary::Add, first_tile, tiles);
+        let end = with(out, Binary::Min, end, vector.width.div_ceil(TILE));
+        count_up(out, (first_tile, end, 1), &[], |out, tile, _| {
+            let [position, pair] = [TILE, TILE / 2].map(|each| scale_and_add(out, tile, each, self.column));
+            let read = |&rows| [0, 4].map(|ahead| self.read(out, rows, position, ahead));
+            let mut given: Vec<_> = operands.iter().map(read).collect();
+            given.extend(starts.iter().map(|&start| self.pair(out, start, pair, 0).map(|it| [it; 4])));
+            let value = |place: usize| {
+                out.inline(&map.code, &Vec::from_iter(given.iter().map(|it| it[place / 4][place % 4])))[0]
             };
-            let index = scale_and_add(out, row, block.pitch / size, point);
-            let wanted = scale_and_add(out, number, block.points, point);
-            let point = out.binary(Binary::Min, wanted, last);
-            let outside = match (rows, offsets) {
-                (ChainRows::Array(field), _) => {
-                    let [point, row] = [point, row].map(|index| out.cast(index, Type::U64));
-                    let point = out.binary(Binary::Add, first, point);
-                    let index = scale_and_add(out, point, field.stride / size, row);
-                    Address { memory: field.memory, index, stride: size, offset: field.offset }
-                }
-                (_, offsets) => {
-                    let (memory, layout) = (offsets.expect("scratch rows have offsets"), self.around.layout);
-                    let offset = out.load(Address { memory, index: row, stride: 4, offset: 0 }, Type::U32);
-                    let (group, within) = divide(out, point, layout.group_points);
-                    let within = out.binary(Binary::Add, offset, within);
-                    let index = layout.index(out, group, within, size);
-                    Address { memory: self.around.frame.scratch, index, stride: size, offset: 0 }
-                }
-            };
-            (
-                Address { memory: self.shared, index, stride: size, offset: 0 },
-                outside,
-                out.compare(Compare::Le, wanted, last),
-            )
-        };
-        let (accesses, threads) = (count * block.points, block.threads());
-        if !is_inwards {
-            let all = (self.thread, out.constant(accesses), threads);
-            count_up(out, all, &[], |out, access, _| {
-                let (inside, outside, has_point) = ends(out, access);
-                let value = out.load(inside, self.ty);
-                only_if(out, Some(has_point), |out| out.store(outside, value));
-                Vec::new()
-            });
-            return;
-        }
-        let rounds: Vec<_> = (0..accesses).step_by(threads as usize).collect();
-        for rounds in rounds.chunks(LOADS_AT_ONCE) {
-            let loaded = rounds.iter().map(|&start| {
-                let access = with(out, Binary::Add, self.thread, start);
-                let is_needed = (start + threads > accesses).then(|| is_below(out, access, accesses));
-                let access =
-                    if is_needed.is_some() { with(out, Binary::Min, access, accesses - 1) } else { access };
-                let (inside, outside, _) = ends(out, access);
-                (inside, out.load(outside, self.ty), is_needed)
-            });
-            for (inside, value, is_needed) in loaded.collect::<Vec<_>>() {
-                only_if(out, is_needed, |out| out.store(inside, value));
-            }
-        }
-        let start = with(out, Binary::Add, self.thread, count * block.pitch / size);
-        let end = out.constant(count.next_multiple_of(TILE) * block.pitch / size);
-        count_up(out, (start, end, threads), &[], |out, index, _| {
-            let zero = out.constant(Constant::float(self.ty, 0.0));
-            out.store(Address { memory: self.shared, index, stride: size, offset: 0 }, zero);
+            let values: Vec<_> = (0..8).map(value).collect();
+            self.write(out, first_row, tile, &values);
             Vec::new()
         });
     }

@@ -1,28 +1,30 @@
 //! Products of a point's vector with a matrix that all points share.
 //!
 //! Written out, each of their terms is an instruction with a constant of its own. Here they run as loops over a table,
-//! and a block multiplies the vectors of many points at once. A *layer* is one product, and the code that finishes each
-//! of its sums alike, such as a bias and a `tanh`. Layers that feed each other and nothing else are a *chain*, whose
-//! values stay in shared memory.
+//! and a block multiplies the vectors of many points at once. A *layer* is one product. A *map* is code that many columns
+//! run alike on earlier vectors, such as a bias and a `tanh`, a gate or a skip. Layers and the maps between them are a
+//! *chain*, whose vectors stay in shared memory.
 //!
-//! `sums` finds the products in a function, and `columns` the code after them. `outline` takes the chains out of the
-//! function. `kernel` writes one as a kernel, with `table` for its numbers and `tensor` for the tensor cores.
+//! `sums` finds the products in a function, `template` the code between them, and `link` joins both into chains, which
+//! `work` prices. `outline` takes the chains out of the function. `layout` places a chain's vectors, and `kernel` and `copy`
+//! write it as a kernel, with `table` for its numbers and `tensor` for the tensor cores.
 
-mod columns;
+mod copy;
 mod kernel;
+mod layout;
+mod link;
 mod outline;
 mod sums;
 mod table;
+mod template;
 mod tensor;
+mod work;
 
-pub(crate) use kernel::{ChainRows, Surroundings};
+pub(crate) use copy::ChainRows;
+pub(crate) use kernel::Surroundings;
 pub(crate) use outline::optimise_around;
 
 use lanework_ir::{Constant, Function, MemoryId, Module, Op, Space, Type, Unary, Value, eval};
-
-use crate::cost::{CostModel, EvenWork, MOST_REGISTERS, Traffic, WorkCount, moves_for};
-use crate::frame::{BLOCK_THREADS, PIECE_INSTRUCTIONS};
-use crate::target::Target;
 
 /// A number that is the same for all points.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,21 +67,24 @@ impl Coefficient {
     }
 }
 
-/// One sum of a layer.
+/// One sum of a layer: what it starts from, and the factor of each input, in the order in which the terms are added.
 #[derive(Clone)]
 struct WeightedSum {
-    /// What the sum starts from, and the factor of each input, in the order in which the terms are added.
     start: Coefficient,
     weights: Vec<Coefficient>,
-    /// The arguments of [`Layer::finish`], after the sum.
-    arguments: Vec<Coefficient>,
+}
+
+/// One number of a chain.
+#[derive(Clone, Copy, PartialEq)]
+struct ChainCell {
+    vector: usize,
+    column: u32,
 }
 
 #[derive(Clone)]
 struct Layer {
+    inputs: Vec<ChainCell>,
     columns: Vec<WeightedSum>,
-    /// Gives a column's value from its sum. It has only pure instructions.
-    finish: Function,
     /// Whether the source leaves the order of its sums open, as for a library's product. A library fuses such a product,
     /// so no tie within it is the source's.
     is_open: bool,
@@ -88,123 +93,63 @@ struct Layer {
 }
 
 #[derive(Clone)]
-pub(crate) struct Chain {
-    ty: Type,
-    /// The inputs of each are the columns of the one before.
-    layers: Vec<Layer>,
+struct ColumnMap {
+    /// Gives a column's value from its operands and then its arguments. It has only pure instructions.
+    code: Function,
+    /// Each of these has an entry for each column.
+    operands: Vec<Vec<ChainCell>>,
+    arguments: Vec<Vec<Coefficient>>,
 }
 
-impl Layer {
-    fn depth(&self) -> usize {
-        self.columns[0].weights.len()
-    }
+#[derive(Clone)]
+enum VectorSource {
+    /// The next inputs of the chain.
+    Loaded,
+    Layer(Layer),
+    Map(ColumnMap),
+}
 
-    fn terms(&self) -> usize {
-        self.depth() * self.columns.len()
-    }
+#[derive(Clone)]
+struct ChainVector {
+    width: u32,
+    source: VectorSource,
+    /// The columns that are the next outputs of the chain.
+    stored: Vec<u32>,
+}
 
-    /// The instructions on floats that `terms` of its terms take, one at a time.
-    fn instructions(&self, terms: usize) -> f64 {
-        terms as f64 * if self.is_fused { 1.0 } else { 2.0 }
-    }
+#[derive(Clone)]
+pub(crate) struct Chain {
+    ty: Type,
+    /// In the order in which they are made.
+    vectors: Vec<ChainVector>,
+}
 
-    /// Of finishing all columns.
-    fn finishing(&self) -> WorkCount {
-        let mut work = WorkCount::default();
-        work.add(WorkCount::after_fusing(&self.finish).0, self.columns.len() as f64);
-        work
+impl ChainVector {
+    /// The lists of cells that it is made from.
+    fn reads(&self) -> &[Vec<ChainCell>] {
+        match &self.source {
+            VectorSource::Loaded => &[],
+            VectorSource::Layer(layer) => std::slice::from_ref(&layer.inputs),
+            VectorSource::Map(map) => &map.operands,
+        }
     }
 }
 
 impl Chain {
-    pub fn operations(&self) -> u64 {
-        let finishing = |layer: &Layer| crate::size::of_function(&layer.finish) * layer.columns.len() as u64;
-        self.layers.iter().map(|layer| finishing(layer) + layer.instructions(layer.terms()) as u64).sum()
+    fn layers(&self) -> impl Iterator<Item = &Layer> {
+        self.vectors
+            .iter()
+            .filter_map(|it| if let VectorSource::Layer(layer) = &it.source { Some(layer) } else { None })
     }
 
-    /// The least work for a point. A term on the tensor cores counts as half an instruction.
-    pub fn arithmetic(&self, target: &Target) -> WorkCount {
-        self.work_for(target, Layer::terms)
+    /// How many of its inputs each load takes.
+    pub fn loads(&self) -> impl Iterator<Item = usize> {
+        let loaded = self.vectors.iter().filter(|vector| matches!(vector.source, VectorSource::Loaded));
+        loaded.map(|vector| vector.width as usize)
     }
 
-    fn work_for(&self, target: &Target, terms: impl Fn(&Layer) -> usize) -> WorkCount {
-        let mut work = WorkCount::default();
-        for layer in &self.layers {
-            let share = if tensor::serves(target, self.ty, layer) { 0.5 } else { 1.0 };
-            work += layer.finishing();
-            work += WorkCount::of_counts(self.ty, share * layer.instructions(terms(layer)), 0.0);
-        }
-        work
-    }
-
-    fn traffic(&self) -> Traffic {
-        let bytes = |values: usize| values as f64 * f64::from(self.ty.size());
-        let last = self.layers.last().expect("a chain has a layer");
-        Traffic { read: bytes(self.layers[0].depth()), written: bytes(last.columns.len()), spilled: 0.0 }
-    }
-
-    /// What its kernel does.
-    pub fn work(&self, target: &Target) -> EvenWork {
-        let padded = |count: usize| count.next_multiple_of(kernel::TILE as usize);
-        let terms = |layer: &Layer| padded(layer.depth()) * padded(layer.columns.len());
-        let work = self.work_for(target, terms);
-        // A thread loads 12 numbers for 32 terms, and the tensor cores share each load among more.
-        let loaded = |layer: &Layer| {
-            let for_each_term = if tensor::serves(target, self.ty, layer) { 1.0 / 16.0 } else { 12.0 / 32.0 };
-            for_each_term * terms(layer) as f64 + 3.0 * layer.columns.len() as f64
-        };
-        EvenWork {
-            instructions: work.issued(),
-            doubles: work.double(),
-            code: self
-                .layers
-                .iter()
-                .map(|layer| kernel::LAYER_INSTRUCTIONS + 8.0 * layer.finishing().length)
-                .sum(),
-            shared_traffic: self.layers.iter().map(loaded).sum::<f64>() * f64::from(self.ty.size()),
-            traffic: self.traffic(),
-            ..self.occupancy(target)
-        }
-    }
-
-    /// Whether it is faster than its terms written out, fused or not. Its inputs and its outputs go through memory,
-    /// which costs nothing more where they are the function's own.
-    fn pays(&self, model: &CostModel, written_fuses: bool, are_own: [bool; 2]) -> bool {
-        let (mut written, mut filled) = (WorkCount::default(), 0);
-        for layer in &self.layers {
-            let weights = layer.columns.iter().flat_map(|column| &column.weights);
-            let known = weights.map(|it| if let Coefficient::Known(it) = it { Some(*it) } else { None });
-            let (mut arithmetic, mut moves) = (0.0, 0.0);
-            for weight in known.filter(|weight| weight.is_none_or(|it| it.to_f64() != 0.0)) {
-                arithmetic += if written_fuses { 1.0 } else { 2.0 };
-                filled += 1;
-                moves += weight.map_or(1.0, moves_for);
-            }
-            written += layer.finishing();
-            written += WorkCount::of_counts(self.ty, arithmetic, moves);
-        }
-        // Written out in several pieces, it would pass whole layers through memory, and take seconds to compile. An
-        // `f32` weight is free within its instruction, which makes up for that for longer.
-        let most_pieces = if self.ty == Type::F64 { 1.0 } else { 3.0 };
-        if written.issued() > most_pieces * f64::from(PIECE_INSTRUCTIONS)
-            && 2 * filled >= self.layers.iter().map(Layer::terms).sum::<usize>()
-        {
-            return true;
-        }
-        let ends = [self.traffic().read, self.traffic().written];
-        let own_bytes = ends.into_iter().zip(are_own).filter(|end| end.1).map(|end| end.0).sum::<f64>();
-        let written = EvenWork {
-            threads: BLOCK_THREADS,
-            points: BLOCK_THREADS,
-            registers: MOST_REGISTERS / 2,
-            code: written.issued().min(PIECE_INSTRUCTIONS.into()),
-            instructions: written.issued(),
-            doubles: written.double(),
-            traffic: Traffic { read: own_bytes, ..Traffic::default() },
-            ..EvenWork::default()
-        };
-        let passing = model.memory_cycles(ends[0] + ends[1] - own_bytes) / 2.0;
-        let own = model.cycles(&self.work(&model.target).describe(model)) + passing;
-        own < model.cycles(&written.describe(model))
+    /// How many of its outputs each store gives.
+    pub fn stores(&self) -> impl Iterator<Item = usize> {
+        self.vectors.iter().map(|vector| vector.stored.len()).filter(|&count| count > 0)
     }
 }

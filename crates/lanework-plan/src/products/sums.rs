@@ -82,6 +82,8 @@ struct Finder<'a> {
     /// The count is 0 for a value that is no sum of multiples.
     inputs: SecondaryMap<Value, InputsHash>,
     has_start: EntitySet<Value>,
+    /// The values that have another use than in an open sum. So they are no part of one, but a term.
+    finished: EntitySet<Value>,
     /// The sums that are a part of one that has been read.
     covered: EntitySet<Value>,
     /// The sums of the products so far.
@@ -94,9 +96,15 @@ pub(super) fn products(module: &Module, values: &[Value], widest: usize) -> Vec<
         module,
         inputs: SecondaryMap::new(),
         has_start: EntitySet::new(),
+        finished: EntitySet::new(),
         covered: EntitySet::new(),
         taken: EntitySet::new(),
     };
+    for &value in values {
+        if !finder.is_open(value) {
+            module.entry().for_each_operand(value, |operand| _ = finder.finished.insert(operand));
+        }
+    }
     let mut groups = FxHashMap::<InputsHash, Vec<Value>>::default();
     for &value in values {
         let Some(parts) = finder.parts(value) else { continue };
@@ -142,7 +150,9 @@ impl Finder<'_> {
     fn parts(&self, value: Value) -> Option<[SumPart; 2]> {
         let mut terms = terms_of(self.module.entry(), value)?;
         // Negating each term of a sum would change the sign of its zero.
-        let count = |term: Signed| if term.negative { 0 } else { self.inputs[term.magnitude].count };
+        let is_term =
+            |term: Signed| term.negative || self.is_open(value) && self.finished.contains(term.magnitude);
+        let count = |term: Signed| if is_term(term) { 0 } else { self.inputs[term.magnitude].count };
         if count(terms[1]) > count(terms[0]) && (count(terms[0]) == 0 || !self.is_open(value)) {
             terms.swap(0, 1);
         }
@@ -203,7 +213,7 @@ impl Finder<'_> {
         let mut product =
             Product { inputs: Vec::new(), sums: sums.to_vec(), columns: Vec::new(), is_open: true };
         for &sum in sums {
-            let mut column = WeightedSum { start: nothing, weights: Vec::new(), arguments: Vec::new() };
+            let mut column = WeightedSum { start: nothing, weights: Vec::new() };
             let (mut inputs, mut pending, mut open_sums) = (Vec::new(), vec![SumPart::Sum(sum)], 0);
             while let Some(part) = pending.pop() {
                 match part {

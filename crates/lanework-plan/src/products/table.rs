@@ -6,20 +6,75 @@ use lanework_ir::{
     Address, Axis, Binary, Builder, Compare, Constant, MemoryId, Module, Special, Type, Unary,
 };
 
-use super::Coefficient;
+use super::layout::TILE;
+use super::{Chain, Coefficient, Layer, VectorSource, tensor};
 use crate::code::{add_table, add_words, count_up, with};
+use crate::target::{Target, WIDEST_ACCESS};
 
 /// The threads of the one block that gathers parameters.
 pub(super) const GATHERING_THREADS: u32 = 128;
 
 pub(super) struct CoefficientTable {
-    pub ty: Type,
-    pub entries: Vec<Coefficient>,
+    ty: Type,
+    entries: Vec<Coefficient>,
 }
 
 impl CoefficientTable {
+    /// The table, and for each vector the bytes at which its lists start: a layer's weights and the starts of its sums, or a
+    /// map's arguments.
+    pub fn of(chain: &Chain, teams: u32, target: &Target) -> (Self, Vec<Vec<u32>>) {
+        let (mut table, mut starts) = (Self { ty: chain.ty, entries: Vec::new() }, Vec::new());
+        for vector in &chain.vectors {
+            let tiles = vector.shares(teams).iter().product();
+            starts.push(match &vector.source {
+                VectorSource::Loaded => Vec::new(),
+                VectorSource::Layer(layer) => {
+                    let weights = table.add_weights(layer, tiles, tensor::serves(target, chain.ty, layer));
+                    vec![
+                        weights,
+                        table.add_row(&Vec::from_iter(layer.columns.iter().map(|it| it.start)), tiles),
+                    ]
+                }
+                VectorSource::Map(map) => map.arguments.iter().map(|row| table.add_row(row, tiles)).collect(),
+            });
+        }
+        (table, starts)
+    }
+
+    /// A row past the inputs holds zeros, and their products with this change no sum.
+    fn nothing(&self) -> Coefficient {
+        Coefficient::Known(Constant::float(self.ty, -0.0))
+    }
+
+    fn add_weights(&mut self, layer: &Layer, tiles: u32, on_tensor_cores: bool) -> u32 {
+        let (nothing, vector) = (self.nothing(), WIDEST_ACCESS / self.ty.size());
+        let weight = |step: u32, tile: u32, index: u32| {
+            let (input, within) = if on_tensor_cores {
+                (index / 2 % 4 + index % 2 * 4, index / 16 + index / 8 % 2 * 4)
+            } else {
+                // The four threads that differ read neighbouring vectors.
+                (index / (4 * vector) * (vector / 2) + index % vector / 2, index / vector % 4 + index % 2 * 4)
+            };
+            let weights =
+                layer.columns.get((tile * TILE + within) as usize).map_or(&[][..], |column| &column.weights);
+            weights.get((step * TILE + input) as usize).copied().unwrap_or(nothing)
+        };
+        let steps = (layer.inputs.len() as u32).div_ceil(TILE);
+        let each_tile = (0..steps).flat_map(|step| (0..tiles).map(move |tile| (step, tile)));
+        self.extend(
+            each_tile.flat_map(|(step, tile)| (0..TILE * TILE).map(move |index| weight(step, tile, index))),
+        )
+    }
+
+    /// One for each column. A thread's two columns of a tile stand side by side.
+    fn add_row(&mut self, row: &[Coefficient], tiles: u32) -> u32 {
+        let (columns, nothing) =
+            ((0..tiles * TILE).map(|it| it / 8 * 8 + it % 8 / 2 + it % 2 * 4), self.nothing());
+        self.extend(columns.map(|column| row.get(column as usize).copied().unwrap_or(nothing)))
+    }
+
     /// Appends entries, whose count is a multiple of 4, and gives the byte at which they start.
-    pub fn extend(&mut self, entries: impl Iterator<Item = Coefficient>) -> u32 {
+    fn extend(&mut self, entries: impl Iterator<Item = Coefficient>) -> u32 {
         let start = self.bytes();
         self.entries.extend(entries);
         start

@@ -98,7 +98,11 @@ fn every_float_mode_finds_the_layers() {
 
 #[test]
 fn with_no_fusing_a_product_keeps_every_bit_and_every_special_value() {
-    let mut function = network(Type::F64, &[37, 53, 50], Binary::Add, |b, x| b.unary(Unary::Abs, x));
+    let plain = network(Type::F64, &[37, 53, 50], Binary::Add, |b, x| b.unary(Unary::Abs, x));
+    [plain, gated_cell(Type::F64, 37, 2)].into_iter().for_each(keeps_every_bit);
+}
+
+fn keeps_every_bit(mut function: PointFunction) {
     (function.module.float_mode, function.module.fuse) = (FloatMode::Strict, false);
     let draw = |rng: &mut Rng| match rng.u32(..150) {
         0 => [f64::INFINITY, f64::NEG_INFINITY, f64::NAN][rng.usize(..3)],
@@ -128,19 +132,97 @@ fn before_a_comparison_only_a_product_whose_order_is_open_is_fused() {
     }
 }
 
-/// The outputs of the first product are used twice, once with a term more.
+fn zipped(b: &mut Builder, operator: Binary, x: &[Value], y: &[Value]) -> Vec<Value> {
+    x.iter().zip(y).map(|(&x, &y)| b.binary(operator, x, y)).collect()
+}
+
+/// It has the same bits in every plan, as a math function has not.
+fn squashed(b: &mut Builder, x: Value) -> Value {
+    let (size, one) = (b.unary(Unary::Abs, x), b.constant(Constant::float(b.function().ty(x), 1.0)));
+    let divisor = b.binary(Binary::Add, size, one);
+    b.binary(Binary::Div, x, divisor)
+}
+
+fn dense(b: &mut Builder, x: &[Value], columns: usize, rng: &mut Rng) -> Vec<Value> {
+    product(b, x, columns, Binary::Add, rng).into_iter().map(|sum| squashed(b, sum)).collect()
+}
+
+/// Steps of a recurrent cell. Each takes one more input, has two gates from one product, and changes its state.
+fn gated_cell(ty: Type, width: usize, steps: usize) -> PointFunction {
+    let ((mut sketch, x), mut rng) = (Sketch::new(&vec![ty; width + steps]), Rng::with_seed(4));
+    let (b, mut state) = (&mut sketch.entry, x[..width].to_vec());
+    for &input in &x[width..] {
+        let gates = dense(b, &[&state[..], &[input]].concat(), 2 * width, &mut rng);
+        let gated = zipped(b, Binary::Mul, &gates[..width], &state);
+        let change = dense(b, &gated, width, &mut rng);
+        let change = zipped(b, Binary::Mul, &gates[width..], &change);
+        state = zipped(b, Binary::Sub, &state, &change).into_iter().map(|it| squashed(b, it)).collect();
+    }
+    sketch.finish(&state)
+}
+
 #[test]
-fn other_code_runs_before_between_and_after_products() {
+fn gates_and_skips_stay_in_one_kernel() {
+    for (ty, width, tolerance) in [(Type::F64, 32, 1e-12), (Type::F64, 37, 1e-12), (Type::F32, 50, 1e-5)] {
+        for target in [Target::H100, NO_TENSOR_CORES] {
+            let plan =
+                Sample::new(&gated_cell(ty, width, 3), 67).check(&target, &forced(Plan::Pieces), tolerance);
+            assert_eq!(
+                (plan.kernels.len(), chains(&plan), plan.scratch_bytes(67)),
+                (1, 1, 0),
+                "{ty} {width}"
+            );
+        }
+    }
+}
+
+/// No product reads the running total itself, but only its quotients by the sum of its squares.
+#[test]
+fn blocks_that_normalise_a_total_and_add_to_it_are_one_kernel() {
+    let ((mut sketch, mut total), mut rng) = (Sketch::new(&[Type::F64; 64]), Rng::with_seed(6));
+    for _ in 0..4 {
+        let squares = zipped(&mut sketch.entry, Binary::Mul, &total, &total);
+        let (norm, b) = (sketch.sum(squares), &mut sketch.entry);
+        let scaled = zipped(b, Binary::Div, &total, &[norm; 64]);
+        let change = dense(b, &scaled, 64, &mut rng);
+        total = zipped(b, Binary::Add, &total, &change);
+    }
+    let plan = Sample::new(&sketch.finish(&total), 35).check(&Target::H100, &forced(Plan::Pieces), 1e-12);
+    assert_eq!((plan.kernels.len(), chains(&plan)), (2, 1));
+}
+
+/// The way back uses each layer's values again, as a gradient does.
+#[test]
+fn vectors_that_shared_memory_cannot_hold_pass_between_chains() {
+    let ((mut sketch, x), mut rng) = (Sketch::new(&[Type::F64; 64]), Rng::with_seed(5));
+    let (b, mut layers) = (&mut sketch.entry, vec![x]);
+    (0..4).for_each(|last| layers.push(dense(b, &layers[last], 64, &mut rng)));
+    let last = layers.pop().unwrap();
+    let back = layers.iter().rev().fold(last, |later, layer| {
+        let sums = product(b, &later, 64, Binary::Add, &mut rng);
+        zipped(b, Binary::Mul, &sums, layer)
+    });
+    let function = sketch.finish(&back);
+    let sample = Sample::new(&function, 33);
+    let plan = sample.check(&Target::H100, &forced(Plan::Pieces), 1e-12);
+    assert_eq!((plan.kernels.len(), chains(&plan)), (2, 2));
+    assert!(chains(&sample.check(&small_target(32 << 10), &forced(Plan::Pieces), 1e-12)) > 2);
+}
+
+/// The outputs of the first product are used twice, and no two columns of the code between the products are alike.
+#[test]
+fn other_code_runs_before_and_between_products() {
     let ((mut sketch, x), mut rng) = (Sketch::new(&[Type::F64; 90]), Rng::with_seed(2));
     let b = &mut sketch.entry;
     let sizes: Vec<_> = x.iter().map(|&x| b.unary(Unary::Abs, x)).collect();
     let first = product(b, &sizes, 90, Binary::Add, &mut rng);
-    let mixed: Vec<_> = first.iter().zip(&x).map(|(&sum, &x)| b.binary(Binary::Mul, sum, x)).collect();
+    let scaled =
+        |column: usize| x[..=column].iter().fold(first[column], |it, &x| b.binary(Binary::Mul, it, x));
+    let mixed: Vec<_> = (0..90).map(scaled).collect();
     let second = product(b, &mixed, 90, Binary::Add, &mut rng);
-    let results: Vec<_> = first.into_iter().zip(second).map(|(a, c)| b.binary(Binary::Sub, a, c)).collect();
-    let function = sketch.finish(&results);
-    let plan = Sample::new(&function, 131).check(&Target::H100, &forced(Plan::Pieces), 1e-12);
-    assert_eq!((chains(&plan), plan.kernels.len()), (2, 5));
+    let results = zipped(b, Binary::Sub, &first, &second);
+    let plan = Sample::new(&sketch.finish(&results), 131).check(&Target::H100, &forced(Plan::Pieces), 1e-12);
+    assert_eq!((chains(&plan), plan.kernels.len()), (2, 4));
 }
 
 #[test]
@@ -185,29 +267,34 @@ fn a_small_matrix_is_written_out() {
 #[test]
 fn random_arrangements_of_products_keep_their_values() {
     let mut found = 0;
-    for seed in 0..12 {
+    for seed in 0..16 {
         let mut rng = Rng::with_seed(seed);
         let ((mut sketch, x), add) = (
             Sketch::new(&vec![Type::F64; rng.usize(48..64)]),
             [Binary::Add, Binary::AddAnyOrder][rng.usize(..2)],
         );
         let (b, mut vectors) = (&mut sketch.entry, vec![x]);
-        for _ in 0..3 {
+        for _ in 0..rng.usize(3..6) {
             let [from, other] = [(); 2].map(|()| vectors[rng.usize(..vectors.len())].clone());
             let (skipped, columns) = (rng.usize(..2), rng.usize(48..64));
+            let other = other.into_iter().cycle().skip(rng.usize(..2) * rng.usize(..9));
             let (sums, finish) = (product(b, &from[skipped..], columns, add, &mut rng), rng.u32(..5));
-            let finished = sums.into_iter().zip(other.into_iter().cycle()).map(|(sum, other)| match finish {
+            let finished = sums.into_iter().zip(other).map(|(sum, other)| match finish {
                 0 => sum,
                 1 => tanh(b, sum),
                 2 => b.binary(add, sum, other),
                 3 => b.binary(Binary::Sub, other, sum),
                 _ => b.binary(Binary::Mul, sum, other),
             });
-            vectors.push(finished.collect());
+            let mut finished: Vec<_> = finished.collect();
+            if rng.u32(..4) == 0 {
+                rng.shuffle(&mut finished);
+            }
+            vectors.push(finished);
         }
         let function = sketch.finish(&vectors[rng.usize(1..4)..].concat());
-        let target = [Target::H100, NO_TENSOR_CORES][rng.usize(..2)];
+        let target = [Target::H100, NO_TENSOR_CORES, small_target(32 << 10)][rng.usize(..3)];
         found += chains(&Sample::new(&function, 3).check(&target, &forced(Plan::Pieces), 1e-12));
     }
-    assert!(found >= 12, "{found}");
+    assert!(found >= 16, "{found}");
 }

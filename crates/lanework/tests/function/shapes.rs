@@ -188,7 +188,7 @@ fn long_rows_in_and_out(device: &Device) -> Result<()> {
     check::<9>(device).and(check::<67>(device))
 }
 
-/// Widths that fill no tile.
+/// Widths that fill no tile, a gate and a skip.
 fn a_network(device: &Device) -> Result<()> {
     fn layer<R: Real>(x: Vec<R>, width: usize) -> Vec<R> {
         let column = |weights: &[f64]| {
@@ -198,7 +198,10 @@ fn a_network(device: &Device) -> Result<()> {
         numbers(x.len() * width).chunks(x.len()).map(column).collect()
     }
     fn network<R: Real>(x: &[R; 5]) -> [R; 3] {
-        let y = [83, 77, 3].into_iter().fold(x.to_vec(), layer);
+        let first = layer(x.to_vec(), 83);
+        let gates = layer(first.clone(), 2 * 77);
+        let gated = (0..77).map(|i| first[i + 3] + gates[i] * gates[77 + i] * x[0]).collect();
+        let y = layer(gated, 3);
         [y[0], y[1], y[2]]
     }
     let doubles = arrays::<5>(POINTS);
