@@ -15,8 +15,10 @@ use crate::frame::{KernelFrame, PortField};
 use crate::rows::{SECTOR_BYTES, is_array_of_cells};
 use crate::target::WIDEST_ACCESS;
 
-/// A row of so many sectors is long.
-const LONG_ROW: u32 = 4;
+/// An input of so many sectors is long.
+const LONG_INPUT: u32 = 4;
+/// The outputs of a sector are computed by one task, which a short row does not make up for.
+const LONG_OUTPUT: u32 = 16;
 
 /// All that the function for an access depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,7 +39,8 @@ pub(super) fn outline(module: &mut Module, frame: &KernelFrame) {
     let entry = module.functions.pop().expect("a module has an entry function");
     let mut accessors = Accessors { module, known: FxHashMap::default() };
     let mut out = Builder::new(entry.name.clone(), &[Type::U64]);
-    let inputs: Vec<_> = runs(&frame.inputs).flat_map(|run| accessors.port(&mut out, run, &[])).collect();
+    let inputs: Vec<_> =
+        runs(&frame.inputs, LONG_INPUT).flat_map(|run| accessors.port(&mut out, run, &[])).collect();
     let mut rewriter = Rewriter::whole(&entry, out, inputs);
     for value in rewriter.body() {
         match entry.op(value) {
@@ -49,7 +52,7 @@ pub(super) fn outline(module: &mut Module, frame: &KernelFrame) {
             }
             Op::Return(list) => {
                 let mut results = rewriter.get_list(list).into_iter();
-                for run in runs(&frame.outputs) {
+                for run in runs(&frame.outputs, LONG_OUTPUT) {
                     let written: Vec<_> = results.by_ref().take(run.len()).collect();
                     accessors.port(&mut rewriter.out, run, &written);
                 }
@@ -61,10 +64,10 @@ pub(super) fn outline(module: &mut Module, frame: &KernelFrame) {
 }
 
 /// The fields that one task reads or writes together.
-fn runs(fields: &[PortField]) -> impl Iterator<Item = &[PortField]> {
-    fields.chunk_by(|a, b| a.memory == b.memory).flat_map(|port| {
+fn runs(fields: &[PortField], long: u32) -> impl Iterator<Item = &[PortField]> {
+    fields.chunk_by(|a, b| a.memory == b.memory).flat_map(move |port| {
         let is_uniform = is_array_of_cells(port) && port.iter().all(|field| field.ty == port[0].ty);
-        let is_long = is_uniform && port[0].stride >= LONG_ROW * SECTOR_BYTES;
+        let is_long = is_uniform && port[0].stride >= long * SECTOR_BYTES;
         port.chunks(if is_long { (SECTOR_BYTES / port[0].ty.size()) as usize } else { 1 })
     })
 }

@@ -1,6 +1,7 @@
 //! Builds one function of naga's, with Rust's operators for its expressions.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
 use std::ops;
 
 use lanework_ir::Type;
@@ -9,12 +10,16 @@ use naga::{
     Scalar, Span, Statement, TypeInner, UnaryOperator,
 };
 
+/// The distinct `f64` literals in a function. NVIDIA's compiler pools them, and past about twice as many it mixes up their words.
+const MOST_DOUBLES: usize = 4096;
+
 /// A function under construction. Statements go to the innermost open block.
 pub struct NagaBuilder<'m> {
     pub module: &'m RefCell<naga::Module>,
     pub function: RefCell<naga::Function>,
     blocks: RefCell<Vec<Block>>,
     unknown_zero: OnceCell<Handle<Expression>>,
+    doubles: RefCell<HashSet<u64>>,
 }
 
 /// An expression, or a pointer to one, of a type that is `Bool` or has 32 or 64 bits.
@@ -78,6 +83,7 @@ impl<'c> NagaBuilder<'c> {
             function: RefCell::default(),
             blocks: RefCell::new(vec![Block::new()]),
             unknown_zero: OnceCell::new(),
+            doubles: RefCell::default(),
         }
     }
 
@@ -136,6 +142,7 @@ impl<'c> NagaBuilder<'c> {
         let literal = match ty {
             Type::Bool => Literal::Bool(bits != 0),
             Type::F32 if bits == 0 || single.is_normal() => Literal::F32(single),
+            Type::F64 if !self.has_room_for(bits) => return self.unknown(ty, bits),
             Type::F64 if bits == 0 || double.is_normal() => Literal::F64(double),
             // Text cannot spell the rest, or might lose it.
             Type::F32 | Type::F64 => return self.literal(ty.unsigned(), bits).bitcast(ty),
@@ -145,6 +152,12 @@ impl<'c> NagaBuilder<'c> {
             Type::I8 | Type::I16 | Type::U8 | Type::U16 | Type::U32 => Literal::U32(bits as u32),
         };
         self.given(Expression::Literal(literal), ty)
+    }
+
+    /// Takes a place among the `f64` literals, if one is left.
+    fn has_room_for(&self, bits: u64) -> bool {
+        let mut doubles = self.doubles.borrow_mut();
+        doubles.contains(&bits) || doubles.len() < MOST_DOUBLES && doubles.insert(bits)
     }
 
     pub fn word(&'c self, value: u32) -> ShaderExpr<'c> {

@@ -188,7 +188,7 @@ fn long_rows_in_and_out(device: &Device) -> Result<()> {
     check::<9>(device).and(check::<67>(device))
 }
 
-/// Widths that fill no tile, a gate and a skip.
+/// Widths that fill no tile, a gate and a skip; and more constants than a shader's compiler can pool.
 fn a_network(device: &Device) -> Result<()> {
     fn layer<R: Real>(x: Vec<R>, width: usize) -> Vec<R> {
         let column = |weights: &[f64]| {
