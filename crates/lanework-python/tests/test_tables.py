@@ -230,3 +230,11 @@ def test_mistakes():
     ]:
         with pytest.raises(ValueError, match=message):
             lanework.compile(function).map(INSIDE)
+
+
+def test_take_at_a_symbolic_index_refuses_an_unknown_mode():
+    def taken(x):
+        return np.take(x, x[0].astype(int), mode="warp")
+
+    with pytest.raises(ValueError, match="'wrap' or 'clip', not 'warp'"):
+        lanework.compile(taken, shapes=[3], device="cpu").map(np.ones((1, 3)))

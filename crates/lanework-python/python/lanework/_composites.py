@@ -69,6 +69,8 @@ def _take(
     if mode in ("wrap", "clip"):
         indices, count = as_array(indices, INT64)[()], array.shape[axis]
         indices = indices % count if mode == "wrap" else np.clip(indices, 0, count - 1)
+    elif mode not in ("raise", None):
+        raise ValueError(f"`mode` is 'raise', 'wrap' or 'clip', not {mode!r}")
     found = np.moveaxis(array, axis, 0)[indices]
     count = np.ndim(as_array(indices))
     return (
